@@ -45,6 +45,8 @@ pub enum Unit {
     Ratio,
     /// A plain number.
     Count,
+    /// A signal's strength, in decibels over a milliwatt.
+    Dbm,
 }
 
 /// The direction in which a metric improves.

@@ -1,7 +1,6 @@
 //! From groups as written to nodes with names and trajectories.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use emud_mobility::{Driver, Driving, StreetMap, Trajectory, read_trace};
@@ -9,8 +8,7 @@ use emud_world::{Fault, MAX_NODES, NodeId, Point, Seed, Speed, Time};
 use indexmap::IndexMap;
 
 use crate::document::{self, City, Mobility, Model};
-use crate::files::Location;
-use crate::{Command, Group, Located, Node, Place, Setting};
+use crate::{Group, Located, Medium, Node, Place, Sending, Setting, attachment, command};
 
 const DEFAULT_DURATION: Duration = Duration::from_secs(60);
 /// The longest label of a host name.
@@ -49,10 +47,11 @@ pub(crate) fn is_removed(setting: &Setting) -> bool {
 pub(crate) fn cast(
     written: IndexMap<Located<String>, Located<Option<document::Group>>>,
     map: Option<&StreetMap>,
+    medium: &Medium,
     duration: Option<Duration>,
     seed: Seed,
 ) -> Result<Cast, Fault> {
-    let (mut groups, mut placed) = (Vec::new(), Vec::new());
+    let (mut groups, mut placed, mut attachments) = (Vec::new(), Vec::new(), Vec::new());
     let mut taken = BTreeSet::from(["localhost".to_owned()]);
     let group_names: Vec<String> = written.keys().map(|name| name.value.clone()).collect();
     for (name, group) in written {
@@ -67,7 +66,12 @@ pub(crate) fn cast(
         };
         check_name(&name, &name.place)?;
         let mut ids = Vec::new();
-        for (suffix, movement) in members(&group, map)? {
+        group.protocols.retain(|_, setting| !is_removed(setting));
+        let physical = group.mobility.take_if(|mobility| mobility.text().is_some());
+        let physical = physical.as_ref().map(left_to_the_air).transpose()?;
+        let members = members(&group, map)?;
+        attachments.extend(attachment::attach(&group, members.len())?);
+        for (suffix, movement) in members {
             let node_name =
                 suffix.map_or_else(|| name.value.clone(), |own| format!("{}-{own}", *name));
             check_name(&node_name, &name.place)?;
@@ -80,9 +84,9 @@ pub(crate) fn cast(
             ids.push(NodeId::from_index(placed.len()));
             placed.push((node_name, groups.len(), movement));
         }
-        group.protocols.retain(|_, setting| !is_removed(setting));
-        let command = command(&group)?;
-        groups.push(Group { name, members: ids, protocols: group.protocols, command });
+        let (command, sending) = (command::read(&group)?, Sending::new(medium, &group.medium));
+        let protocols = group.protocols;
+        groups.push(Group { name, members: ids, protocols, command, sending, physical });
     }
 
     let traced = placed.iter().filter_map(|(.., movement)| match movement {
@@ -103,7 +107,8 @@ pub(crate) fn cast(
             .help("use fewer cars or a shorter `duration`"));
     }
 
-    let nodes = placed.into_iter().enumerate().map(|(index, (name, group, movement))| {
+    let nodes = placed.into_iter().zip(attachments).enumerate();
+    let nodes = nodes.map(|(index, ((name, group, movement), attachment))| {
         let trajectory = match movement {
             Movement::Known(trajectory) => trajectory,
             // Seeded by name, so that adding other nodes changes nobody's route.
@@ -114,9 +119,17 @@ pub(crate) fn cast(
                 seed.named("driving").named(&name),
             ),
         };
-        Node { id: NodeId::from_index(index), name, group, trajectory }
+        Node { id: NodeId::from_index(index), name, group, trajectory, attachment }
     });
     Ok(Cast { nodes: nodes.collect(), groups, duration })
+}
+
+fn left_to_the_air(mobility: &Setting) -> Result<Place, Fault> {
+    if mobility.text() == Some("physical") {
+        return Ok(mobility.place().clone());
+    }
+    let fault = mobility.fault("`mobility` takes `{model: …}`, `{trace: FILE}` or `physical`");
+    Err(fault.suggest(mobility.text().unwrap_or_default(), ["physical"]))
 }
 
 fn too_many(place: &Place) -> Fault {
@@ -167,7 +180,8 @@ fn members<'a>(
             fault().help("add `map: {generate: manhattan}` or `map: {file: city.osm}`")
         })
     };
-    match (&group.at, &group.mobility) {
+    let mobility = group.mobility.as_ref().map(Setting::decode::<Located<Mobility>>).transpose()?;
+    match (&group.at, &mobility) {
         (Some(at), Some(_)) => Err(at.fault("a node has either `at` or `mobility`, not both")),
         (None, None) => Ok(alike(&|| fixed(Point::default()))),
         (Some(at), None) => match (at.text(), at.items()) {
@@ -242,42 +256,4 @@ fn driving(mobility: &Mobility) -> Result<Driving, Fault> {
         turn_speed: speed(&mobility.turn_speed, usual.turn_speed)?,
         pause: mobility.pause.as_ref().map_or(usual.pause, |pause| pause.value),
     })
-}
-
-fn command(group: &document::Group) -> Result<Option<Command>, Fault> {
-    let Some(written) = &group.command else {
-        let stray = group.may_fail.as_ref().map(|flag| &flag.place);
-        return match stray.or(group.directory.as_ref().map(|name| name.place())) {
-            Some(place) => Err(place.fault("this setting needs a `command`")),
-            None => Ok(None),
-        };
-    };
-    let (arguments, empty) = match (written.text(), written.items()) {
-        (Some(line), _) => {
-            (["/bin/sh", "-c", line].map(String::from).into(), line.trim().is_empty())
-        }
-        (_, Some(items)) => (written.decode::<Vec<String>>()?, items.is_empty()),
-        _ => {
-            let fault = written.fault("a command is a shell line or a list of arguments");
-            return Err(fault.help("put a line that holds `: ` in quotes"));
-        }
-    };
-    if empty || arguments.iter().any(|argument| argument.contains('\0')) {
-        return Err(written.fault("the command is empty or holds a zero byte"));
-    }
-    let (folder, place) = match &group.directory {
-        Some(name) => (name.location(), name.place()),
-        None => (written.place().source.folder.clone(), written.place()),
-    };
-    let folder =
-        if matches!(folder, Location::Disk(_)) { folder } else { Location::working_directory() };
-    let directory = PathBuf::from(folder.absolute().path());
-    if !directory.is_dir() {
-        return Err(place.fault(format!("there is no folder `{folder}`")));
-    }
-    Ok(Some(Command {
-        arguments: Located { value: arguments, place: written.place().clone() },
-        directory,
-        may_fail: group.may_fail.as_ref().is_some_and(|flag| flag.value),
-    }))
 }

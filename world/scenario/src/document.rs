@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{FileName, Located, Setting};
+use crate::{FileName, Located, Setting, Wifi};
 
 /// The version of the scenario format that this build reads.
 pub(crate) const VERSION: u64 = 1;
@@ -40,6 +40,10 @@ pub(crate) struct Document {
     pub(crate) map: Option<Located<Map>>,
     /// Who hears whom, and how well.
     pub(crate) medium: Medium,
+    /// The ad-hoc cell that radios join.
+    pub(crate) wifi: Wifi,
+    /// `physical` leaves it to the air which of the nodes on cards hear each other.
+    pub(crate) mobility: Option<Located<Physical>>,
     /// The network layer under the protocols.
     pub(crate) network: Network,
     /// The packet capture.
@@ -61,6 +65,8 @@ pub enum Backend {
     /// The best one that this host offers for the scenario.
     #[default]
     Auto,
+    /// The kernel, with a netem queue for each sender and each link.
+    Netem,
     /// A relay in the controller.
     Userspace,
 }
@@ -208,8 +214,21 @@ pub(crate) struct Group {
     pub(crate) count: Option<Located<u64>>,
     /// Where they stand: `[x, y]` in metres, a list of those, or `intersections`.
     pub(crate) at: Option<Setting>,
-    /// How they move.
-    pub(crate) mobility: Option<Located<Mobility>>,
+    /// How they move; or `physical`, to leave it to the air whom their cards hear.
+    #[serde(default)]
+    #[schemars(schema_with = "mobility_schema")]
+    pub(crate) mobility: Option<Setting>,
+    /// Settings that replace the medium's, for what these nodes send.
+    #[serde(default)]
+    pub(crate) medium: OwnMedium,
+    /// A Wi-Fi card for each: a phy, an interface, an Ethernet address or `auto`, or a list.
+    pub(crate) radio: Option<Setting>,
+    /// A wired interface for each. With nothing to run, the node is the device on that cable.
+    pub(crate) interface: Option<Setting>,
+    /// Whether they have an emulated interface beside their card.
+    pub(crate) gateway: Option<Located<bool>>,
+    /// `external` if `emud-node` runs them on other machines.
+    pub(crate) host: Option<Located<Host>>,
     /// The protocols that they run, each with its settings.
     #[serde(default)]
     pub(crate) protocols: IndexMap<Located<String>, Setting>,
@@ -219,6 +238,47 @@ pub(crate) struct Group {
     pub(crate) directory: Option<FileName>,
     /// Whether the run passes even if the command exits with an error.
     pub(crate) may_fail: Option<Located<bool>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Host {
+    Local,
+    External,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Physical {
+    Physical,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct OwnMedium {
+    /// The greatest distance at which they are heard.
+    pub(crate) range: Option<Metres>,
+    /// The rate at which each one's queue drains.
+    pub(crate) rate: Option<BitRate>,
+    /// How many frames each one's queue holds.
+    #[serde(deserialize_with = "own_queue_length")]
+    pub(crate) queue: Option<u32>,
+    /// The delay of their links, one way.
+    pub(crate) delay: Option<Period>,
+    /// How much that varies.
+    pub(crate) jitter: Option<Period>,
+    /// The chance that a copy of their frames is lost.
+    pub(crate) loss: Option<Ratio>,
+}
+
+fn own_queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
+    queue_length(from).map(Some)
+}
+
+fn mobility_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let forms =
+        [generator.subschema_for::<Option<Mobility>>(), generator.subschema_for::<Physical>()];
+    schemars::json_schema!({"anyOf": forms})
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -245,7 +305,7 @@ pub(crate) enum Model {
     Tourist,
 }
 
-/// One thing that happens: `ask`, `cut`, `restore`, `kill` or `start`.
+/// One thing that happens: `ask`, `cut`, `restore`, `link`, `kill` or `start`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Event {
@@ -261,8 +321,25 @@ pub(crate) struct Event {
     pub(crate) cut: Option<[Located<String>; 2]>,
     /// Two nodes whose cut ends.
     pub(crate) restore: Option<[Located<String>; 2]>,
+    /// New settings for one direction of a link.
+    pub(crate) link: Option<Located<Link>>,
     /// A node that is switched off.
     pub(crate) kill: Option<Located<String>>,
     /// A killed node that is switched on again.
     pub(crate) start: Option<Located<String>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Link {
+    /// The sender.
+    pub(crate) from: Located<String>,
+    /// The receiver.
+    pub(crate) to: Located<String>,
+    /// Its delay from then on.
+    pub(crate) delay: Option<Period>,
+    /// Its jitter from then on.
+    pub(crate) jitter: Option<Period>,
+    /// Its loss from then on.
+    pub(crate) loss: Option<Ratio>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use emud_world::{Fault, NodeId, Period, Time};
+use emud_world::{Fault, NodeId, Period, Ratio, Time};
 
 use crate::{Located, Place, Scenario, document};
 
@@ -34,10 +34,23 @@ pub enum Action {
     Cut(NodeId, NodeId),
     /// A cut ends.
     Restore(NodeId, NodeId),
+    /// The link from one node to another gets new settings, which last through later contacts.
+    Link(NodeId, NodeId, LinkEdit),
     /// A node's processes are killed and its radio falls silent.
     Kill(NodeId),
     /// A killed node's processes start afresh.
     Start(NodeId),
+}
+
+/// The settings of a link that an event changes.
+#[derive(Debug, Clone, Copy)]
+pub struct LinkEdit {
+    /// Its mean delay.
+    pub delay: Option<Period>,
+    /// How much that varies.
+    pub jitter: Option<Period>,
+    /// The chance of loss.
+    pub loss: Option<Ratio>,
 }
 
 impl Action {
@@ -48,6 +61,15 @@ impl Action {
             Self::Ask { id, node, .. } => format!("{} asks {id}", name(node)),
             Self::Cut(a, b) => format!("cut {} and {}", name(a), name(b)),
             Self::Restore(a, b) => format!("restore {} and {}", name(a), name(b)),
+            Self::Link(from, to, LinkEdit { delay, jitter, loss }) => {
+                let settings = [
+                    delay.map(|delay| format!("delay {delay}")),
+                    jitter.map(|jitter| format!("jitter {jitter}")),
+                    loss.map(|loss| format!("loss {loss}")),
+                ];
+                let settings: Vec<_> = settings.into_iter().flatten().collect();
+                format!("{} to {}: {}", name(from), name(to), settings.join(", "))
+            }
             Self::Kill(node) => format!("kill {}", name(node)),
             Self::Start(node) => format!("start {}", name(node)),
         }
@@ -103,32 +125,47 @@ impl Story<'_> {
         if let (None, Some(node)) = (&event.ask, &event.node) {
             return Err(node.fault("`node` goes with `ask`"));
         }
-        match (&event.ask, &event.cut, &event.restore, &event.kill, &event.start) {
-            (Some(_), None, None, None, None) => self.ask(event, index),
-            (None, Some(names), None, None, None) => {
-                let (a, b) = self.pair(names)?;
+        match (&event.ask, &event.cut, &event.restore, &event.link, &event.kill, &event.start) {
+            (Some(_), None, None, None, None, None) => self.ask(event, index),
+            (None, Some(names), None, None, None, None) => {
+                let (a, b) = self.pair(names.each_ref())?;
                 self.cut.insert((a.min(b), a.max(b)));
                 Ok(Action::Cut(a, b))
             }
-            (None, None, Some(names), None, None) => match self.pair(names)? {
+            (None, None, Some(names), None, None, None) => match self.pair(names.each_ref())? {
                 (a, b) if self.cut.remove(&(a.min(b), a.max(b))) => Ok(Action::Restore(a, b)),
                 _ => Err(names[0].fault("these nodes are not cut at that time")),
             },
-            (None, None, None, Some(name), None) => match self.node(name)? {
+            (None, None, None, Some(link), None, None) => self.link(link),
+            (None, None, None, None, Some(name), None) => match self.node(name)? {
                 node if self.killed.insert(node) => Ok(Action::Kill(node)),
                 _ => Err(name.fault(format!("`{}` has been killed already", name.value))),
             },
-            (None, None, None, None, Some(name)) => match self.node(name)? {
+            (None, None, None, None, None, Some(name)) => match self.node(name)? {
                 node if self.killed.remove(&node) => Ok(Action::Start(node)),
                 _ => Err(name
                     .fault(format!("`{}` is running at that time", name.value))
                     .help("to have a node start late, kill it at 0s")),
             },
-            _ => {
-                Err(event
-                    .fault("an event takes one of `ask`, `cut`, `restore`, `kill` and `start`"))
+            _ => Err(event.fault(
+                "an event takes one of `ask`, `cut`, `restore`, `link`, `kill` and `start`",
+            )),
+        }
+    }
+
+    fn link(&self, link: &Located<document::Link>) -> Result<Action, Fault> {
+        let (from, to) = self.pair([&link.from, &link.to])?;
+        let document::Link { delay, jitter, loss, .. } = link.value;
+        if (delay, jitter, loss) == (None, None, None) {
+            return Err(link.fault("`link` needs a `delay`, a `jitter` or a `loss` to set"));
+        }
+        for (node, name) in [(from, &link.from), (to, &link.to)] {
+            if !self.scenario.node(node).attachment.is_emulated() {
+                let cause = format!("`{}` is on a real card, whose links cannot be set", **name);
+                return Err(name.fault(cause).help("`cut` and `restore` do apply to it"));
             }
         }
+        Ok(Action::Link(from, to, LinkEdit { delay, jitter, loss }))
     }
 
     fn ask(&mut self, event: &Located<document::Event>, index: usize) -> Result<Action, Fault> {
@@ -168,7 +205,7 @@ impl Story<'_> {
         })
     }
 
-    fn pair(&self, [a, b]: &[Located<String>; 2]) -> Result<(NodeId, NodeId), Fault> {
+    fn pair(&self, [a, b]: [&Located<String>; 2]) -> Result<(NodeId, NodeId), Fault> {
         match (self.node(a)?, self.node(b)?) {
             (one, other) if one == other => Err(b.fault("a link joins two different nodes")),
             pair => Ok(pair),

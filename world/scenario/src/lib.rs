@@ -4,7 +4,9 @@
 //! merge such trees, so a fault is reported at the place that the user has to edit. Protocols get
 //! their settings as branches of that tree, and decode them into types of their own.
 
+mod attachment;
 mod cast;
+mod command;
 mod document;
 mod event;
 mod expectation;
@@ -13,14 +15,18 @@ mod load;
 mod overrides;
 mod scenario;
 mod tree;
+mod wifi;
 
+pub use attachment::{Attachment, CardName};
+pub use command::Command;
 pub use document::{
     Access, Backend, Capture, Medium, Network, Propagation, PropagationModel, schema,
 };
-pub use event::{Action, Event};
+pub use event::{Action, Event, LinkEdit};
 pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};
 pub use load::{load, load_text};
 pub use overrides::Override;
-pub use scenario::{Command, Group, Node, Scenario};
+pub use scenario::{Group, Node, Scenario, Sending};
 pub use tree::{Located, Place, Setting};
+pub use wifi::{Frequency, Mac, Power, Wifi};

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use emud_mobility::{StreetMap, Trajectory};
-use emud_world::{Fault, NodeId, Seed, Time, TimeOfDay};
+use emud_world::{BitRate, Fault, Metres, NodeId, Period, Ratio, Seed, Time, TimeOfDay};
 use indexmap::IndexMap;
 
-use crate::document::{Document, VERSION};
+use crate::document::{Document, OwnMedium, VERSION};
 use crate::files::Files;
 use crate::{
-    Backend, Capture, Event, Expectation, Located, Medium, Network, Setting, UsedFile, cast, event,
+    Attachment, Backend, Capture, Command, Event, Expectation, Located, Medium, Network, Place,
+    Setting, UsedFile, Wifi, attachment, cast, event,
 };
 
 const DEFAULT_CLOCK: TimeOfDay = TimeOfDay(Duration::from_secs(12 * 3600));
@@ -33,6 +34,10 @@ pub struct Scenario {
     pub map: Option<StreetMap>,
     /// Who hears whom, and how well.
     pub medium: Medium,
+    /// The cell that radios join.
+    pub wifi: Wifi,
+    /// Where it says `mobility: physical` for all nodes, if it does.
+    pub physical: Option<Place>,
     /// The network layer's settings.
     pub network: Network,
     /// The capture's settings.
@@ -64,17 +69,40 @@ pub struct Group {
     pub protocols: IndexMap<Located<String>, Setting>,
     /// The program that its nodes run.
     pub command: Option<Command>,
+    /// The medium, for what its nodes send.
+    pub sending: Sending,
+    /// Where it says `mobility: physical`, if it does.
+    pub physical: Option<Place>,
 }
 
-/// A user's program.
-#[derive(Debug, Clone)]
-pub struct Command {
-    /// The program and its arguments.
-    pub arguments: Located<Vec<String>>,
-    /// The absolute path of the folder that it runs in.
-    pub directory: PathBuf,
-    /// Whether an exit with an error is acceptable.
-    pub may_fail: bool,
+/// The medium as it is for what a group's nodes send.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Sending {
+    /// The greatest distance at which they are heard.
+    pub range: Metres,
+    /// The rate at which each one's queue drains.
+    pub rate: BitRate,
+    /// How many frames that holds, the one being sent included.
+    pub queue: u32,
+    /// The mean delay of their links.
+    pub delay: Period,
+    /// How much that varies.
+    pub jitter: Period,
+    /// The chance that a copy is lost.
+    pub loss: Ratio,
+}
+
+impl Sending {
+    pub(crate) fn new(all: &Medium, own: &OwnMedium) -> Self {
+        Self {
+            range: own.range.unwrap_or(all.propagation.range),
+            rate: own.rate.unwrap_or(all.rate),
+            queue: own.queue.unwrap_or(all.queue),
+            delay: own.delay.unwrap_or(all.delay),
+            jitter: own.jitter.unwrap_or(all.jitter),
+            loss: own.loss.unwrap_or(all.loss),
+        }
+    }
 }
 
 /// One node.
@@ -88,6 +116,8 @@ pub struct Node {
     pub group: usize,
     /// Where it is, from time 0 until the end at least.
     pub trajectory: Trajectory,
+    /// How it reaches the others.
+    pub attachment: Attachment,
 }
 
 impl Scenario {
@@ -101,7 +131,7 @@ impl Scenario {
             document.expect.iter().map(Expectation::read).collect::<Result<_, _>>()?;
         let map = document.map.as_ref().map(cast::read_map).transpose()?;
         let written = document.duration.as_ref().map(|period| period.0);
-        let cast = cast::cast(document.nodes, map.as_ref(), written, seed)?;
+        let cast = cast::cast(document.nodes, map.as_ref(), &document.medium, written, seed)?;
         if cast.nodes.is_empty() {
             let fault = tree.get("nodes").unwrap_or(&tree).fault("the scenario has no nodes");
             return Err(fault.help("add some under `nodes:`, or start from `emud new hello`"));
@@ -114,6 +144,8 @@ impl Scenario {
             clock: document.clock.unwrap_or(DEFAULT_CLOCK),
             map,
             medium: document.medium,
+            wifi: document.wifi,
+            physical: document.mobility.map(|mobility| mobility.place),
             network: document.network,
             capture: document.capture,
             groups: cast.groups,
@@ -129,7 +161,32 @@ impl Scenario {
         let duration_place = document.duration.map(|period| period.place);
         (scenario.events, scenario.warnings) =
             event::check(document.events, &scenario, duration_place.as_ref())?;
+        scenario.warnings.extend(attachment::check(&scenario)?);
         Ok(scenario)
+    }
+
+    /// Makes it a field test, in which every node is on a machine of its own.
+    pub fn disperse(&mut self) -> Result<(), Fault> {
+        self.nodes.iter_mut().for_each(|node| node.attachment = Attachment::External);
+        if self.events.iter().any(|event| matches!(event.action, crate::Action::Link(..))) {
+            let events = self.tree.get("events").unwrap_or(&self.tree);
+            return Err(events.fault("a `link` event cannot set a link between real cards"));
+        }
+        let fresh = attachment::check(self)?.into_iter().filter(|new| !self.warnings.contains(new));
+        self.warnings.extend(fresh.collect::<Vec<_>>());
+        Ok(())
+    }
+
+    /// Whether a node is given unicast frames that are meant for others. Only a user's program or
+    /// device can listen for them; to anything else they are noise.
+    pub fn overhears(&self, id: NodeId) -> bool {
+        self.group_of(id).command.is_some()
+            || matches!(self.node(id).attachment, Attachment::Device { external: false, .. })
+    }
+
+    /// Whether the air, and not the node's position, decides whom its card hears.
+    pub fn is_physical(&self, id: NodeId) -> bool {
+        self.physical.is_some() || self.group_of(id).physical.is_some()
     }
 
     /// When the run ends.
@@ -176,7 +233,7 @@ impl Scenario {
     pub fn resolved(&self) -> serde_json::Value {
         let mut resolved = serde_json::json!({
             "version": VERSION,
-            "duration": emud_world::Period(self.duration),
+            "duration": Period(self.duration),
             "seed": self.seed.0,
             "clock": self.clock,
             "medium": self.medium,
@@ -185,7 +242,7 @@ impl Scenario {
         if let serde_json::Value::Object(written) = self.tree.to_json() {
             // The run may have been shortened, and events past its end would not load again.
             let late = |event: &serde_json::Value| {
-                let at = event["at"].as_str().and_then(|at| at.parse::<emud_world::Period>().ok());
+                let at = event["at"].as_str().and_then(|at| at.parse::<Period>().ok());
                 at.is_some_and(|at| at.0 > self.duration)
             };
             for (key, mut value) in written {
@@ -196,6 +253,9 @@ impl Scenario {
                     resolved[key] = value;
                 }
             }
+        }
+        if self.nodes.iter().any(|node| node.attachment.is_on_cards()) {
+            resolved["wifi"] = serde_json::json!(self.wifi);
         }
         for group in &self.groups {
             if let Some(command) = &group.command {

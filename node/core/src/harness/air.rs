@@ -25,7 +25,7 @@ pub(super) fn contacts(scenario: &Scenario) -> Vec<Contact> {
                 Action::Restore(a, b) => cut.remove(&(a.min(b), a.max(b))),
                 Action::Kill(node) => killed.insert(node),
                 Action::Start(node) => killed.remove(&node),
-                Action::Ask { .. } => false,
+                Action::Ask { .. } | Action::Link(..) => false,
             };
         }
         for node in scenario.nodes.iter().filter(|node| moves[node.id.index()]) {

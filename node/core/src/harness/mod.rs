@@ -174,7 +174,7 @@ impl<'a> Harness<'a> {
                 self.drive(node, Stack::start);
             }
             // These are in the contacts already.
-            Step::Act(Action::Cut(..) | Action::Restore(..)) => {}
+            Step::Act(Action::Cut(..) | Action::Restore(..) | Action::Link(..)) => {}
             Step::Wake(node) => {
                 if self.stations[node.index()].alarm.take_if(|alarm| *alarm <= self.now).is_some() {
                     self.drive(node, Stack::handle_timeout);

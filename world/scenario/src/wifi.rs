@@ -1,0 +1,137 @@
+//! The ad-hoc cell that radios join.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The ad-hoc cell that radios join.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Wifi {
+    /// The cell's name.
+    #[serde(deserialize_with = "ssid")]
+    pub ssid: String,
+    /// The centre of its channel, such as `2412MHz`.
+    #[schemars(with = "serde_json::Value")]
+    pub frequency: Frequency,
+    /// Its address. It is fixed, since a cell that chooses its own can split in two.
+    #[schemars(with = "String")]
+    pub bssid: Mac,
+    /// The transmit power, such as `10dBm` or `5mW`. By default the card chooses.
+    #[schemars(with = "Option<String>")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tx_power: Option<Power>,
+}
+
+impl Default for Wifi {
+    fn default() -> Self {
+        let bssid = Mac(*b"\x02emud\x01");
+        Self { ssid: "emud".into(), frequency: Frequency(2412), bssid, tx_power: None }
+    }
+}
+
+fn ssid<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    match String::deserialize(from)? {
+        name if (1..=32).contains(&name.len()) => Ok(name),
+        _ => Err(serde::de::Error::custom("an SSID has from 1 to 32 bytes")),
+    }
+}
+
+/// Splits `2.4 GHz` into its number and its unit, in lower case.
+fn measure(text: &str) -> Option<(f64, String)> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    Some((number.trim().parse().ok()?, unit.trim().to_lowercase()))
+}
+
+/// Megahertz.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Frequency(pub u32);
+
+impl TryFrom<String> for Frequency {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let megahertz = match measure(&text) {
+            Some((channel @ 1.0..=13.0, unit)) if unit.is_empty() && channel.fract() == 0.0 => {
+                let centre = 2407.0 + 5.0 * channel;
+                return Err(format!("`{text}` looks like a channel; write it as `{centre}MHz`"));
+            }
+            Some((number, unit)) if unit.is_empty() || unit == "mhz" => number,
+            Some((number, unit)) if unit == "ghz" => number * 1000.0,
+            _ => f64::NAN,
+        };
+        if (700.0..=72_000.0).contains(&megahertz) && (megahertz - megahertz.round()).abs() < 1e-6 {
+            return Ok(Self(megahertz.round() as u32));
+        }
+        Err(format!("`{text}` is not the centre of a Wi-Fi channel; write one such as `2412MHz`"))
+    }
+}
+
+impl From<Frequency> for String {
+    fn from(frequency: Frequency) -> Self {
+        format!("{}MHz", frequency.0)
+    }
+}
+
+/// Decibels over a milliwatt.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Power(pub f64);
+
+impl TryFrom<String> for Power {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let decibels = match measure(&text) {
+            Some((number, unit)) if unit == "dbm" => number,
+            Some((number, unit)) if unit == "mw" => 10.0 * number.log10(),
+            _ => {
+                return Err(format!("`{text}` is not a power; write one such as `10dBm` or `5mW`"));
+            }
+        };
+        if (0.0..=40.0).contains(&decibels) {
+            // Linux sets whole decibels.
+            return Ok(Self(decibels.round()));
+        }
+        Err(format!("`{text}` is not between 0dBm and 40dBm"))
+    }
+}
+
+impl From<Power> for String {
+    fn from(power: Power) -> Self {
+        format!("{}dBm", power.0)
+    }
+}
+
+/// A cell's Ethernet address.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Mac(pub [u8; 6]);
+
+impl TryFrom<String> for Mac {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let byte = |part: &str| {
+            let is_hex = part.len() == 2 && part.bytes().all(|digit| digit.is_ascii_hexdigit());
+            u8::from_str_radix(part, 16).ok().filter(|_| is_hex)
+        };
+        let bytes: Option<Vec<u8>> = text.split([':', '-']).map(byte).collect();
+        match bytes.and_then(|bytes| <[u8; 6]>::try_from(bytes).ok()) {
+            Some(bytes) if bytes[0] & 1 == 0 && bytes != [0; 6] => Ok(Self(bytes)),
+            Some(_) => Err(format!("`{text}` is a group's address or none; start it with `02`")),
+            None => Err(format!("`{text}` is not an address such as `02:ca:ff:ee:ba:be`")),
+        }
+    }
+}
+
+impl fmt::Display for Mac {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0.map(|byte| format!("{byte:02x}")).join(":"))
+    }
+}
+
+impl From<Mac> for String {
+    fn from(mac: Mac) -> Self {
+        mac.to_string()
+    }
+}
