@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use emud_scenario::Override;
 
+use crate::start::StartAt;
+
 /// A hardware-in-the-loop emulator and benchmark suite for mobile ad-hoc networks.
 #[derive(Parser)]
 #[command(
@@ -32,10 +34,42 @@ pub(crate) enum Command {
     },
     /// Find out what this host can do, and how to mend what it cannot
     Doctor,
-    /// Redo the summary and the report page from results folders
+    /// Look at this host's Wi-Fi cards
+    #[command(subcommand)]
+    Radio(Radio),
+    /// Redo the summary and the report page from results folders, or merge those of a field test
     Report(Report),
     /// Print the JSON Schema of scenarios, for editors
     Schema,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Radio {
+    /// List the cards, and say whether each can do ad-hoc mode
+    List {
+        /// Print JSON in place of the table
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+/// Runs one node of a scenario on a real card, for a field test without a controller.
+#[derive(Parser)]
+#[command(
+    name = "emud-node",
+    version,
+    after_help = "Give every machine the same scenario and the same --start-at. Afterwards, \
+    `emud report` merges their folders."
+)]
+pub(crate) struct FieldNode {
+    /// The node to run
+    #[arg(long, value_name = "NAME")]
+    pub(crate) node: String,
+    /// Its card, which leaves this host for the run: an interface, a phy, an address or `auto`
+    #[arg(long, value_name = "IF")]
+    pub(crate) interface: String,
+    #[command(flatten)]
+    pub(crate) up: Up,
 }
 
 /// A scenario, and changes to it.
@@ -43,7 +77,7 @@ pub(crate) enum Command {
 pub(crate) struct Choice {
     /// A path, a file in topologies/, or a built-in name
     pub(crate) scenario: String,
-    /// What carries the frames: auto or userspace
+    /// What carries the frames: auto, netem or userspace
     #[arg(long)]
     backend: Option<String>,
     /// How long to run, such as 30s
@@ -75,6 +109,12 @@ pub(crate) struct Up {
     /// The results folder [default: results/SCENARIO/TIME]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+    /// Wait with time 0 until then: 14:30, 2031-05-17T14:30:00Z, @SECONDS since 1970, or +30s
+    #[arg(long, value_name = "TIME")]
+    pub(crate) start_at: Option<StartAt>,
+    /// Take a card even if it carries this host's default route
+    #[arg(long)]
+    pub(crate) force: bool,
     #[command(flatten)]
     pub(crate) verdict: Verdict,
 }
@@ -84,7 +124,7 @@ pub(crate) struct Report {
     /// Results folders
     #[arg(required = true, value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
-    /// Write here, and leave the results as they are; several folders get one each inside it
+    /// Write here, and leave the results as they are; several runs get a folder each inside it
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
     #[command(flatten)]

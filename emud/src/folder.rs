@@ -3,22 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use emud_report::files::{self, LOGS};
 use emud_world::Fault;
 
 use crate::status::Error;
-
-const LOGS: &str = "logs";
-/// If a folder has any of these, it holds an earlier run.
-const TRACES_OF_A_RUN: [&str; 8] = [
-    LOGS,
-    "run.json",
-    "evidence.json",
-    "summary.json",
-    "report.html",
-    "capture.pcapng",
-    "latency.hlog",
-    "answers.jsonl",
-];
+use crate::{caller, terminal};
 
 /// A results folder that this run has to itself.
 pub(crate) struct Folder {
@@ -38,7 +27,7 @@ impl Folder {
                 Fault::new(format!("`{}` is not a folder", file.display())).in_file("--out")
             );
         }
-        match TRACES_OF_A_RUN.iter().find(|name| out.join(name).symlink_metadata().is_ok()) {
+        match files::ALL.iter().find(|name| out.join(name).symlink_metadata().is_ok()) {
             Some(name) => Err(occupied(&out.join(name))),
             None => Ok(()),
         }
@@ -57,9 +46,7 @@ impl Folder {
             Path::new("results").join(if scenario.is_empty() { "scenario" } else { &scenario });
         let mut path = out.map_or_else(|| parent.join(&stamp), Path::to_owned);
         for attempt in 2.. {
-            let missing =
-                path.ancestors().take_while(|path| !path.exists() && *path != Path::new(""));
-            let made: Vec<_> = missing.map(Path::to_owned).collect();
+            let made = missing(&path);
             // Of two runs that pick the same folder, only one can make `logs` in it.
             match fs::create_dir_all(&path).and_then(|()| fs::create_dir(path.join(LOGS))) {
                 Ok(()) => return Ok(Self { path, made, listed: out.is_none() }),
@@ -83,22 +70,46 @@ impl Folder {
     }
 
     /// Points `latest` here. The link is replaced in one step, so it never dangles.
-    pub(crate) fn mark_latest(&self) -> io::Result<()> {
-        let Some(name) = self.path.file_name().filter(|_| self.listed) else { return Ok(()) };
+    pub(crate) fn mark_latest(&self) {
+        let Some(name) = self.path.file_name().filter(|_| self.listed) else { return };
         let draft = self.path.with_file_name(format!(".latest-{}", name.display()));
-        std::os::unix::fs::symlink(name, &draft)?;
-        fs::rename(&draft, self.path.with_file_name("latest"))
-            .inspect_err(|_| _ = fs::remove_file(&draft))
+        let marked = std::os::unix::fs::symlink(name, &draft).and_then(|()| {
+            caller::hand_over(&draft);
+            fs::rename(&draft, self.path.with_file_name("latest"))
+                .inspect_err(|_| _ = fs::remove_file(&draft))
+        });
+        if let Err(error) = marked {
+            terminal::warn(format_args!("cannot make the `latest` link: {error}"));
+        }
+    }
+
+    /// Under `sudo`, gives what has been written so far to the calling user.
+    pub(crate) fn hand_over(&self) {
+        let logs = fs::read_dir(self.path.join(LOGS)).into_iter().flatten().flatten();
+        let own = logs.map(|log| log.path()).chain(files::ALL.map(|name| self.path.join(name)));
+        own.chain(self.made.iter().cloned()).for_each(|path| caller::hand_over(&path));
     }
 
     /// Removes what a run that never started has written, and nothing else.
     pub(crate) fn abandon(self) {
         _ = fs::remove_dir_all(self.path.join(LOGS));
-        for name in TRACES_OF_A_RUN {
+        for name in files::ALL {
             _ = fs::remove_file(self.path.join(name));
         }
         remove_if_empty(&self.made);
     }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        self.hand_over();
+    }
+}
+
+/// The folders that making `path` would make, innermost first.
+pub(crate) fn missing(path: &Path) -> Vec<PathBuf> {
+    let missing = path.ancestors().take_while(|path| !path.exists() && *path != Path::new(""));
+    missing.map(Path::to_owned).collect()
 }
 
 fn remove_if_empty(folders: &[PathBuf]) {

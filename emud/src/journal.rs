@@ -3,7 +3,7 @@
 //! Every backend reports through here, so that all of them leave the same files, and a slow disk
 //! holds up no frame.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use emud_core::AnswerRecord;
 use emud_medium::Frame;
-use emud_report::{AnswerLog, CaptureSettings, LatencyLog, Recorder, Tally};
+use emud_report::{AnswerLog, CaptureSettings, LatencyLog, Recorder, Tally, files};
 use emud_scenario::Scenario;
 use emud_world::{NodeId, Time};
 use hdrhistogram::Histogram;
@@ -22,11 +22,13 @@ use crate::status::Error;
 const INTERVAL: Duration = Duration::from_secs(1);
 /// How long an interval stays open for samples that nodes have yet to report.
 const STRAGGLE: Duration = Duration::from_secs(5);
+/// Frames come from several threads and processors, so they wait this long to be put in order.
+const SORTING: Duration = Duration::from_millis(500);
 /// With this many entries unwritten, senders wait. That bounds memory, and shows as delay error.
 const BACKLOG: usize = 4096;
 
 pub(crate) enum Entry {
-    /// Transmissions, in order of time.
+    /// Transmissions, roughly in order of time.
     Frames(Vec<(Time, NodeId, Frame)>),
     /// A histogram's tag, and samples with the time of each.
     Latencies(String, Vec<(Time, Duration)>),
@@ -57,9 +59,9 @@ impl Journal {
     ) -> Result<Self, Error> {
         let names: Vec<String> = scenario.nodes.iter().map(|node| node.name.clone()).collect();
         let [capture, latency, answers] =
-            ["capture.pcapng", "latency.hlog", "answers.jsonl"].map(|name| folder.join(name));
+            [files::CAPTURE, files::LATENCY, files::ANSWERS].map(|name| folder.join(name));
         let settings = CaptureSettings { limit: scenario.capture.limit.0 };
-        let files = Files {
+        let open = Files {
             capture: (
                 Recorder::create(&capture, &names, epoch, settings)
                     .map_err(Error::writing(&capture))?,
@@ -70,12 +72,14 @@ impl Journal {
                 latency,
             ),
             answers: (AnswerLog::create(&answers).map_err(Error::writing(&answers))?, answers),
+            unsorted: VecDeque::new(),
+            recorded_until: Time::ZERO,
             intervals: BTreeMap::new(),
         };
         let (pen, entries) = sync_channel(BACKLOG);
         let writer = std::thread::Builder::new().name("emud-journal".into()).spawn(move || {
             emud_host::give_way();
-            files.write_all(entries)
+            open.write_all(entries)
         });
         Ok(Self { pen: Pen(pen), writer: writer.map_err(Error::trying("start a thread"))? })
     }
@@ -100,6 +104,9 @@ struct Files {
     capture: (Recorder, PathBuf),
     latency: (LatencyLog, PathBuf),
     answers: (AnswerLog, PathBuf),
+    /// The frames that an earlier one may yet have to go before, in order of time.
+    unsorted: VecDeque<(Time, NodeId, Frame)>,
+    recorded_until: Time,
     /// The histograms that are still open, by their start and tag.
     intervals: BTreeMap<(Time, String), Histogram<u64>>,
 }
@@ -107,7 +114,7 @@ struct Files {
 impl Files {
     fn write_all(mut self, entries: Receiver<Entry>) -> (Tally, Result<(), Error>) {
         let written = entries.into_iter().try_for_each(|entry| self.write(entry));
-        let written = written.and(self.close_intervals(Time::NEVER));
+        let written = written.and(self.record(Time::NEVER)).and(self.close_intervals(Time::NEVER));
         let Self { capture: (capture, capture_path), latency, answers, .. } = self;
         let tally = capture.tally().clone();
         let closed = [
@@ -121,11 +128,11 @@ impl Files {
     fn write(&mut self, entry: Entry) -> Result<(), Error> {
         match entry {
             Entry::Frames(frames) => {
-                let (capture, path) = &mut self.capture;
-                let recorded = frames
-                    .iter()
-                    .try_for_each(|(time, sender, frame)| capture.record(*time, *sender, frame));
-                recorded.map_err(|error| Error::writing(path)(error))
+                for frame in frames {
+                    let place = self.unsorted.partition_point(|(at, ..)| *at <= frame.0);
+                    self.unsorted.insert(place, frame);
+                }
+                self.record(self.unsorted.back().map_or(Time::ZERO, |(at, ..)| *at - SORTING))
             }
             Entry::Answer(answer) => {
                 self.answers.0.write(&answer).map_err(Error::writing(&self.answers.1))
@@ -149,6 +156,18 @@ impl Files {
                 )
             }
         }
+    }
+
+    /// After an error the frames are still counted.
+    fn record(&mut self, before: Time) -> Result<(), Error> {
+        let ((capture, path), mut outcome) = (&mut self.capture, Ok(()));
+        while let Some((time, sender, frame)) = self.unsorted.pop_front_if(|(at, ..)| *at < before)
+        {
+            // One that comes later still takes the time of the last that was recorded.
+            self.recorded_until = self.recorded_until.max(time);
+            outcome = outcome.and(capture.record(self.recorded_until, sender, &frame));
+        }
+        outcome.map_err(|error| Error::writing(path)(error))
     }
 
     fn close_intervals(&mut self, before: Time) -> Result<(), Error> {

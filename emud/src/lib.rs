@@ -1,14 +1,20 @@
 //! The controller: the command line, and a run's life from scenario to report.
+//!
+//! It is a library only so that `emud` and `emud-node` can share it, and has no interface of its own.
 
+mod caller;
 mod cli;
 mod commands;
 mod folder;
 mod journal;
 mod machine;
 mod plan;
+mod program;
 mod progress;
 mod realtime;
 mod results;
+mod site;
+mod start;
 mod status;
 mod terminal;
 
@@ -18,7 +24,7 @@ use std::time::Instant;
 use clap::Parser;
 use emud_scenario::BuiltIns;
 
-use crate::cli::{Cli, Command};
+use crate::cli::{Cli, Command, FieldNode, Radio};
 use crate::status::{Error, Status};
 
 const BUILT_INS: BuiltIns = BuiltIns(include!(concat!(env!("OUT_DIR"), "/built_ins.rs")));
@@ -27,20 +33,39 @@ const BUILT_INS: BuiltIns = BuiltIns(include!(concat!(env!("OUT_DIR"), "/built_i
 const AS_NODE: &str = "node";
 const AS_HUB: &str = "hub";
 
-fn main() -> ExitCode {
+/// The program `emud`.
+#[doc(hidden)]
+pub fn controller() -> ExitCode {
+    main(|began| match mended(Cli::parse()).command {
+        Command::Up(options) => commands::up(&options, began),
+        Command::Check(options) => commands::check(&options),
+        Command::New { name } => commands::new(name.as_deref()),
+        Command::Doctor => commands::doctor(),
+        Command::Radio(Radio::List { json }) => commands::radio_list(json),
+        Command::Report(options) => commands::report(&options),
+        Command::Schema => commands::schema(),
+    })
+}
+
+/// The program `emud-node`.
+#[doc(hidden)]
+pub fn field_node() -> ExitCode {
+    main(|began| commands::field_node(&mended(FieldNode::parse()), began))
+}
+
+/// Every command starts by putting back any cards that a killed run has left astray.
+fn mended<T>(options: T) -> T {
+    emud_host::mend_cards().into_iter().for_each(terminal::warn);
+    options
+}
+
+fn main(command: impl FnOnce(Instant) -> Result<Status, Error>) -> ExitCode {
     let began = Instant::now();
     // These two skip the parser, whose tables every node would otherwise build and keep.
     let outcome = match std::env::args_os().nth(1).as_deref().and_then(|role| role.to_str()) {
         Some(AS_NODE) => internal(|| emud_node::run(emud_node::REGISTRY)),
         Some(AS_HUB) => internal(emud_host::serve),
-        _ => match Cli::parse().command {
-            Command::Up(options) => commands::up(&options, began),
-            Command::Check(options) => commands::check(&options),
-            Command::New { name } => commands::new(name.as_deref()),
-            Command::Doctor => commands::doctor(),
-            Command::Report(options) => commands::report(&options),
-            Command::Schema => commands::schema(),
-        },
+        _ => command(began),
     };
     let status = outcome.unwrap_or_else(|error| {
         terminal::tell(format_args!("error: {error}"));

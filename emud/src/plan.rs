@@ -1,33 +1,50 @@
 //! Everything that can be known, and can be found faulty, before anything is created.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
 use emud_core::Roster;
 use emud_medium::LinkPlan;
 use emud_node::REGISTRY;
-use emud_scenario::{Command, Scenario};
-use emud_world::Fault;
-use nix::unistd::{AccessFlags, access};
+use emud_scenario::{Attachment, Backend, Node, Override, Scenario};
+use emud_world::{Fault, NodeId};
 
 use crate::BUILT_INS;
+use crate::program::find_program;
+use crate::site::Site;
 
 /// A run, ready for any backend.
 pub(crate) struct Plan {
     pub(crate) scenario: Scenario,
     pub(crate) links: LinkPlan,
     pub(crate) roster: Roster<'static>,
+    pub(crate) site: Site,
 }
 
 impl Plan {
-    pub(crate) fn load(name: &str, overrides: &[emud_scenario::Override]) -> Result<Self, Fault> {
+    pub(crate) fn load(name: &str, overrides: &[Override]) -> Result<Self, Fault> {
+        let scenario = emud_scenario::load(name, overrides, BUILT_INS)?;
+        let site = Site::controller(&scenario)?;
+        let plan = Self::new(scenario, site)?;
+        if plan.scenario.backend == Backend::Netem {
+            crate::realtime::check_for_netem(&plan.scenario, &plan.links)?;
+        }
+        Ok(plan)
+    }
+
+    /// For a machine that runs one `node`, on its card `interface`.
+    pub(crate) fn load_for_field(
+        name: &str,
+        overrides: &[Override],
+        node: &str,
+        interface: &str,
+    ) -> Result<Self, Fault> {
         let mut scenario = emud_scenario::load(name, overrides, BUILT_INS)?;
-        scenario
-            .groups
-            .iter()
-            .filter_map(|group| group.command.as_ref())
-            .try_for_each(find_program)?;
+        let site = Site::field(&mut scenario, node, interface)?;
+        Self::new(scenario, site)
+    }
+
+    fn new(mut scenario: Scenario, site: Site) -> Result<Self, Fault> {
+        let runs_here = |id: &NodeId| site.runs(scenario.node(*id));
+        let own = scenario.groups.iter().filter(|group| group.members.iter().any(runs_here));
+        own.filter_map(|group| group.command.as_ref()).try_for_each(find_program)?;
         let links = LinkPlan::of(&scenario)?;
         let roster = Roster::prepare(&scenario, REGISTRY, &links.contacts)?;
 
@@ -46,7 +63,37 @@ impl Plan {
             let fault = unknown.fault(format!("this run has no metric `{}`", unknown.metric));
             return Err(fault.suggest(&unknown.metric, metrics.iter().map(String::as_str)));
         }
-        Ok(Self { scenario, links, roster })
+        Ok(Self { scenario, links, roster, site })
+    }
+
+    /// Whether what the node does, it does on this machine.
+    pub(crate) fn runs(&self, node: NodeId) -> bool {
+        self.site.runs(self.scenario.node(node))
+    }
+
+    /// The nodes that this machine runs.
+    pub(crate) fn own(&self) -> impl Iterator<Item = &Node> {
+        self.scenario.nodes.iter().filter(|node| self.site.runs(node))
+    }
+
+    /// Those of them that run protocols.
+    pub(crate) fn running_protocols(&self) -> impl Iterator<Item = NodeId> {
+        self.roster.nodes.keys().copied().filter(|node| self.runs(*node))
+    }
+
+    /// The nodes that have a namespace on this machine.
+    pub(crate) fn housed(&self) -> impl Iterator<Item = &Node> {
+        self.scenario.nodes.iter().filter(|node| self.site.houses(node))
+    }
+
+    /// Whether the node's namespace only passes on the frames of a device beyond it.
+    pub(crate) fn is_device(&self, node: &Node) -> bool {
+        self.site.emulates(node) && matches!(node.attachment, Attachment::Device { .. })
+    }
+
+    /// Whether other machines have a part in the run.
+    pub(crate) fn is_part(&self) -> bool {
+        self.own().count() < self.scenario.nodes.len()
     }
 
     pub(crate) fn warnings(&self) -> impl Iterator<Item = &String> {
@@ -71,46 +118,4 @@ impl Plan {
         let nodes = crate::terminal::counted(nodes.len(), "node");
         format!("{name}: {nodes} ({}) for {duration}, seed {}", parts.join(", "), seed.0)
     }
-}
-
-/// Looks for a command's program as `execvp` will. What a shell line runs is the shell's business.
-fn find_program(command: &Command) -> Result<(), Fault> {
-    let Some(program) = command.arguments.first() else { return Ok(()) };
-    let path = if program.contains('/') { ".".into() } else { emud_host::program_path() };
-    let mut candidates =
-        std::env::split_paths(&path).map(|folder| command.directory.join(folder).join(program));
-    let Some(file) = candidates.find(|file| is_executable(file)) else {
-        let fault = command.arguments.fault(format!("there is no executable program `{program}`"));
-        let joined = program.contains(' ');
-        return Err(if joined {
-            fault.help("in a list, each argument is an item of its own")
-        } else {
-            fault
-        });
-    };
-    match interpreter(&file) {
-        Some(named) if !is_executable(&command.directory.join(&named)) => {
-            let fault = command
-                .arguments
-                .fault(format!("`{program}` needs the interpreter {named:?}, which is not there"));
-            Err(if named.ends_with('\r') {
-                fault.help("save the script with Unix line ends")
-            } else {
-                fault
-            })
-        }
-        _ => Ok(()),
-    }
-}
-
-fn is_executable(file: &Path) -> bool {
-    file.is_file() && access(file, AccessFlags::X_OK).is_ok()
-}
-
-/// What a script's first line names, read as the kernel reads it.
-fn interpreter(script: &Path) -> Option<String> {
-    let mut start = Vec::new();
-    File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
-    let line = String::from_utf8_lossy(start.strip_prefix(b"#!")?);
-    line.trim_start_matches([' ', '\t']).split([' ', '\t', '\n']).next().map(String::from)
 }

@@ -19,6 +19,10 @@ impl Progress {
         self.show("starting", done as u64, nodes as u64, format!("{done} of {nodes} nodes"));
     }
 
+    pub(crate) fn waiting(&self, left: Duration) {
+        self.show("waiting", 0, 1, format!("{}s until time 0", left.as_secs()));
+    }
+
     pub(crate) fn running(&self, now: Time, end: Time, frames: u64, answers: u64) {
         let minutes =
             |time: Duration| format!("{}:{:02}", time.as_secs() / 60, time.as_secs() % 60);

@@ -8,7 +8,8 @@ use std::time::Instant;
 use emud_core::Counters;
 use emud_node::REGISTRY;
 use emud_report::{
-    Ending, Evidence, InputFile, NodeRecord, ProtocolRecord, RunRecord, Summary, Switch,
+    Ending, Evidence, InputFile, NodeRecord, Part, ProtocolRecord, Reach, RunRecord, Summary,
+    Switch, files,
 };
 use emud_scenario::{Action, Event, Medium, Scenario, UsedFile};
 use emud_world::NodeId;
@@ -38,7 +39,7 @@ pub(crate) fn write_record(
         host: machine::describe(),
         inputs: scenario.used_files().into_iter().map(input).collect(),
     };
-    record.write(folder).map_err(Error::writing(&folder.join("run.json")))
+    record.write(folder).map_err(Error::writing(&folder.join(files::RUN)))
 }
 
 /// The evidence as it stands before the run. The backend fills in the rest.
@@ -55,10 +56,21 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
         key: key.clone(),
         counters: no_counters.clone(),
     });
+    let range = scenario.medium.propagation.range.0;
+    let reach = |node: &emud_scenario::Node| Reach {
+        range: scenario.group_of(node.id).sending.range.0,
+        emulated: node.attachment.is_emulated(),
+        card: node.attachment.is_on_cards(),
+    };
+    let is_usual = |node| reach(node) == Reach { range, emulated: true, card: false };
+    let all_usual = scenario.nodes.iter().all(is_usual);
+    let own = || plan.own().map(|node| node.id).collect();
     Evidence {
+        reaches: scenario.nodes.iter().filter(|_| !all_usual).map(reach).collect(),
+        part: plan.is_part().then(|| Part { nodes: own(), ..Part::default() }),
         planned: scenario.duration,
         medium_settings: describe(&scenario.medium),
-        range: scenario.medium.propagation.range.0,
+        range,
         nodes: scenario.nodes.iter().map(node).collect(),
         streets: scenario.map.iter().flat_map(|map| map.streets()).collect(),
         map_credit: scenario.map.as_ref().and_then(|map| map.credit()).map(String::from),
@@ -84,7 +96,7 @@ fn switch(Event { at, action }: &Event) -> Option<Switch> {
     let nodes = match *action {
         Action::Cut(a, b) | Action::Restore(a, b) => vec![a, b],
         Action::Kill(node) | Action::Start(node) => vec![node],
-        Action::Ask { .. } => return None,
+        Action::Ask { .. } | Action::Link(..) => return None,
     };
     Some(Switch { at: *at, nodes, on: matches!(action, Action::Restore(..) | Action::Start(_)) })
 }
@@ -138,7 +150,7 @@ pub(crate) fn conclude(
     began: Instant,
 ) -> Result<Summary, Error> {
     evidence.wall_time = began.elapsed();
-    let written = evidence.write(folder).map_err(Error::writing(&folder.join("evidence.json")));
+    let written = evidence.write(folder).map_err(Error::writing(&folder.join(files::EVIDENCE)));
     let summary = written.and_then(|()| Ok(emud_report::reduce(folder, folder, REGISTRY)?));
     // Whatever is wrong with the folder now is not the user's input, and the first error says most.
     summary.map_err(|error| match evidence.ending {

@@ -4,17 +4,20 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use emud_report::{Status, Summary};
+use emud_report::{Status, Summary, files};
 use emud_world::printable;
 
 use crate::status::Error;
 
 /// The figures that follow the protocols' own, as label and metric.
-const FIGURES: [(&str, &str); 6] = [
+const FIGURES: [(&str, &str); 9] = [
     ("Frames sent", "medium.frames_sent"),
     ("Copies delivered", "medium.frames_delivered"),
     ("Delay error, median", "fidelity.delay_error.p50"),
     ("Delay error, p99", "fidelity.delay_error.p99"),
+    ("Radio signal, mean", "radio.signal.mean"),
+    ("Radio retries", "radio.retries"),
+    ("Clock offset, greatest", "field.clock_offset.max"),
     ("Ready in", "run.setup_time"),
     ("Peak memory", "run.peak_memory"),
 ];
@@ -66,7 +69,7 @@ pub(crate) fn present(summary: &Summary, folder: &Path, json: bool) -> Result<()
         print(digest(summary).join("\n"))?;
         print(format_args!(
             "\nReport: {}",
-            printable(&folder.join("report.html").to_string_lossy())
+            printable(&folder.join(files::REPORT).to_string_lossy())
         ))?;
     }
     Ok(())

@@ -88,6 +88,16 @@ impl<T, E: Into<io::Error>> Attempt<T> for Result<T, E> {
 }
 
 impl HostError {
+    /// Says which node it concerns.
+    pub fn about(self, node: &str) -> Self {
+        Self { cause: format!("{node}: {}", self.cause), ..self }
+    }
+
+    /// A cause and its remedy.
+    pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedy: Some(remedy.into()) }
+    }
+
     /// Explains a failed system call. `step` completes the sentence "cannot …".
     pub fn from_io(error: io::Error, step: &str) -> Self {
         Self::explain(error, Facility::Other, step)

@@ -1,4 +1,4 @@
-//! Everything that emud asks of Linux: namespaces, veths, packet sockets and processes.
+//! Everything that emud asks of Linux: namespaces, veths, netem, packet sockets, cards and processes.
 //!
 //! The controller stays where it was started, and has no privileges of its own. It starts a [`Hub`]:
 //! a second process that is the first one of a new PID namespace, and that lives in the network
@@ -9,26 +9,41 @@
 
 #![allow(unsafe_code)]
 
+mod bpf;
 mod capacity;
+mod cards;
 mod channel;
 mod error;
 mod hub;
 mod memory;
 mod messages;
+mod modules;
+mod netem;
 mod netlink;
 mod offload;
+mod ring;
 mod scheduling;
 mod signals;
+mod stack;
 mod tap;
 
 pub use capacity::{Demand, Resource, raise_descriptor_limit};
+pub use cards::{
+    Block, Card, Cell, Loan, Placing, Radio, Station, Wish, choose_cards, may_borrow_cards,
+    mend_cards, radios,
+};
 pub use error::HostError;
 pub use hub::{Hub, serve};
 pub use memory::MemoryMeter;
-pub use messages::{Exit, NodeStack, Notice, ProcessId, Program};
+pub use messages::{Drops, Exit, Notice, ProcessId, Program, Veth};
+pub use modules::Need;
+pub use netem::ends::Shaping;
+pub use netem::{Impairment, Wiring};
+pub use ring::Sighting;
 pub use scheduling::{be_punctual, give_way};
 pub use signals::Interrupts;
-pub use tap::Tap;
+pub use stack::NodeStack;
+pub use tap::{CopyTap, Tap};
 
 /// The name of a node's interface.
 pub const INTERFACE: &str = "wlan0";

@@ -2,22 +2,34 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::net::Ipv4Addr;
 
 use emud_world::NodeId;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
-use crate::HostError;
+use crate::ring::Watch;
+use crate::{HostError, Need, NodeStack, Shaping};
 
-/// How a node's kernel is set up.
+/// A node's interface on the emulated medium.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct NodeStack {
-    /// For a user's program: forwarding on, redirects and `rp_filter` off. Otherwise the kernel
-    /// is kept from sending anything of its own.
-    pub ordinary: bool,
-    /// A multicast group that the node will send to.
-    pub group: Option<Ipv4Addr>,
+pub struct Veth {
+    /// Whether the node's address is there. Otherwise it belongs to a device beyond the node.
+    pub addressed: bool,
+    /// Its queues, if the kernel carries the frames.
+    pub shaping: Option<Shaping>,
+}
+
+/// What the kernel's counters say became of frames.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Drops {
+    /// Frames that the hub could not take from their senders.
+    pub inbound: u64,
+    /// Copies that it could not pass to their receivers.
+    pub outbound: u64,
+    /// Frames that found a sender's netem queue full.
+    pub overflowed: u64,
+    /// The nodes that were given such a queue, and have it no longer.
+    pub unshaped: Vec<NodeId>,
 }
 
 /// Something to run in a node.
@@ -73,9 +85,14 @@ pub enum Notice {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     NameHosts(Vec<String>),
-    OpenTap,
+    Probe,
+    OpenRing(Watch),
+    OpenNetlink,
+    OpenNamespace(NodeId),
     OpenProc,
-    AddNode(NodeId, NodeStack),
+    AddNode(NodeId, NodeStack, Option<Veth>),
+    /// Carries the namespace that the node's interface with this index belongs in.
+    Guard(NodeId, u32),
     Settle,
     Introduce(Vec<(NodeId, NodeId)>),
     /// Carries the log, and then any standard input.
@@ -85,10 +102,18 @@ pub(crate) enum Request {
     Terminate,
 }
 
+/// What a request yields, beside any descriptor.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Reply {
+    Done,
+    Started(ProcessId),
+    Drops(Drops),
+    Probed(Vec<(Need, Option<HostError>)>),
+}
+
 /// Notices and replies share one stream.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum FromHub {
-    /// A number, for the requests that yield one.
-    Reply(Result<u64, HostError>),
+    Reply(Result<Reply, HostError>),
     Notice(Notice),
 }

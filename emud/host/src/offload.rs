@@ -1,10 +1,17 @@
-//! Makes a veth send what a radio would: frames with checksums, no larger than the MTU.
+//! Makes an interface deal in what a radio would: frames with checksums, no larger than the MTU.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
-/// From `linux/ethtool.h`. Without checksum offload, the kernel segments TCP in software too.
-const SET_TX_CHECKSUM: u32 = 0x17;
+/// Work that a driver may do in the kernel's place. The numbers are `linux/ethtool.h`'s commands
+/// for reading the switch, and the next one sets it.
+#[derive(Clone, Copy)]
+pub(crate) enum Offload {
+    /// Without it, the kernel segments TCP in software too.
+    Checksums = 0x16,
+    /// Joins arriving frames into large ones.
+    Merging = 0x2b,
+}
 
 /// `struct ethtool_value`.
 #[repr(C)]
@@ -13,9 +20,18 @@ struct Switch {
     on: u32,
 }
 
-/// Turns offload off on an interface of the namespace that `socket` was opened in.
-pub(crate) fn turn_off(socket: BorrowedFd<'_>, interface: &str) -> io::Result<()> {
-    let mut switch = Switch { command: SET_TX_CHECKSUM, on: 0 };
+/// These act on an interface of the namespace that `socket` was opened in.
+impl Offload {
+    pub(crate) fn is_on(self, socket: BorrowedFd<'_>, interface: &str) -> bool {
+        exchange(socket, interface, Switch { command: self as u32, on: 0 }).is_ok_and(|on| on)
+    }
+
+    pub(crate) fn set(self, socket: BorrowedFd<'_>, interface: &str, on: bool) -> io::Result<()> {
+        exchange(socket, interface, Switch { command: self as u32 + 1, on: on.into() }).map(drop)
+    }
+}
+
+fn exchange(socket: BorrowedFd<'_>, interface: &str, mut switch: Switch) -> io::Result<bool> {
     // SAFETY: `ifreq` is plain data, for which all zeroes is a valid value.
     let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
     for (slot, byte) in request.ifr_name[..libc::IFNAMSIZ - 1].iter_mut().zip(interface.bytes()) {
@@ -26,5 +42,5 @@ pub(crate) fn turn_off(socket: BorrowedFd<'_>, interface: &str) -> io::Result<()
     // that SIOCETHTOOL expects for this command.
     let status =
         unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &raw mut request) };
-    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(switch.on != 0) }
 }

@@ -1,4 +1,4 @@
-//! The one packet socket through which all frames leave and enter the nodes.
+//! A packet socket.
 //!
 //! Frames are read from a ring that is shared with the kernel. Unlike a socket's buffer, its size
 //! is not capped for ordinary users, and looking into it costs no system call.
@@ -10,88 +10,132 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, SystemTime};
 
-use emud_world::NodeId;
 use nix::errno::Errno;
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
 use nix::sys::socket::{
     AddressFamily, SockFlag, SockProtocol, SockType, setsockopt, socket, sockopt,
 };
+use serde::{Deserialize, Serialize};
 
-use crate::HostError;
 use crate::error::{Attempt, Facility};
-use crate::hub::{hub_end, node_at};
+use crate::{HostError, bpf};
 
-/// Room for the kernel's header and a full frame.
-const SLOT_BYTES: usize = 2048;
-/// At 50,000 frames a second, the reader may fall 160 ms behind.
-const SLOTS: usize = 8192;
 /// A multiple of every page size in use.
 const BLOCK_BYTES: usize = 1 << 16;
-const RING_BYTES: NonZeroUsize = NonZeroUsize::new(SLOTS * SLOT_BYTES).unwrap();
 /// The sender's address follows the header, at the next multiple of 16.
 const ADDRESS_OFFSET: usize = size_of::<libc::tpacket2_hdr>().next_multiple_of(16);
 
-fn set_option<T>(socket: BorrowedFd<'_>, option: libc::c_int, value: &T) -> nix::Result<()> {
+/// What a ring is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Watch {
+    /// Whole frames that arrive. At 50,000 a second, the reader may fall 160 ms behind.
+    Arrivals,
+    /// The starts of frames that leave.
+    Departures,
+    /// Whole frames, both ways, on the interface with this index.
+    Card(u32),
+}
+
+impl Watch {
+    /// The size of a slot, which holds the kernel's header of 66 bytes too, and how many there are.
+    fn slots(self) -> (usize, usize) {
+        match self {
+            Self::Arrivals => (2048, 8192),
+            Self::Departures => (256, 32_768),
+            Self::Card(_) => (2048, 2048),
+        }
+    }
+
+    fn bytes(self) -> NonZeroUsize {
+        NonZeroUsize::new(self.slots().0 * self.slots().1).unwrap_or(NonZeroUsize::MIN)
+    }
+
+    fn filter(self) -> [libc::sock_filter; 4] {
+        let (fact, value, wanted) = match self {
+            Self::Card(index) => (libc::SKF_AD_IFINDEX, index, true),
+            _ => (libc::SKF_AD_PKTTYPE, libc::PACKET_OUTGOING.into(), self == Self::Departures),
+        };
+        let test = bpf::compare(value, (!wanted).into(), wanted.into());
+        [bpf::load_word(libc::SKF_AD_OFF + fact), test, bpf::finish(u32::MAX), bpf::finish(0)]
+    }
+}
+
+fn set_option<T>(socket: &OwnedFd, level: i32, option: i32, value: &T) -> nix::Result<()> {
     let (pointer, size) = (std::ptr::from_ref(value).cast(), size_of::<T>() as libc::socklen_t);
-    // SAFETY: the kernel only reads `size` bytes at `pointer`, which is what `value` covers.
-    Errno::result(unsafe {
-        libc::setsockopt(socket.as_raw_fd(), libc::SOL_PACKET, option, pointer, size)
-    })
-    .map(drop)
+    // SAFETY: the kernel only reads `size` bytes at `pointer`, which is what `value` covers, and
+    // what a filter's `value` points to, which its caller keeps alive.
+    Errno::result(unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, pointer, size) })
+        .map(drop)
 }
 
 /// Opens the socket on every interface of the current namespace. Only this step needs privileges.
-pub(crate) fn open() -> nix::Result<OwnedFd> {
+pub(crate) fn open(watch: Watch) -> nix::Result<OwnedFd> {
     let tap =
         socket(AddressFamily::Packet, SockType::Raw, SockFlag::SOCK_CLOEXEC, SockProtocol::EthAll)?;
+    let mut filter = watch.filter();
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    set_option(&tap, libc::SOL_SOCKET, libc::SO_ATTACH_FILTER, &program)?;
     // Has frames stamped as they leave the node, and not when they reach the ring.
     setsockopt(&tap, sockopt::ReceiveTimestampns, &true)?;
     // A new veth's queue drops everything until the kernel gets round to noticing the carrier.
-    set_option(tap.as_fd(), libc::PACKET_QDISC_BYPASS, &1)?;
-    set_option(
-        tap.as_fd(),
-        libc::PACKET_VERSION,
-        &(libc::tpacket_versions::TPACKET_V2 as libc::c_int),
-    )?;
+    let bypass = libc::c_int::from(watch == Watch::Arrivals);
+    set_option(&tap, libc::SOL_PACKET, libc::PACKET_QDISC_BYPASS, &bypass)?;
+    let version = libc::tpacket_versions::TPACKET_V2 as libc::c_int;
+    set_option(&tap, libc::SOL_PACKET, libc::PACKET_VERSION, &version)?;
     let ring = libc::tpacket_req {
         tp_block_size: BLOCK_BYTES as u32,
-        tp_block_nr: (RING_BYTES.get() / BLOCK_BYTES) as u32,
-        tp_frame_size: SLOT_BYTES as u32,
-        tp_frame_nr: SLOTS as u32,
+        tp_block_nr: (watch.bytes().get() / BLOCK_BYTES) as u32,
+        tp_frame_size: watch.slots().0 as u32,
+        tp_frame_nr: watch.slots().1 as u32,
     };
-    set_option(tap.as_fd(), libc::PACKET_RX_RING, &ring)?;
+    set_option(&tap, libc::SOL_PACKET, libc::PACKET_RX_RING, &ring)?;
     Ok(tap)
 }
 
-/// Takes the frames that nodes send, and hands frames to nodes. Poll its descriptor to wait.
-pub struct Tap {
+/// A frame that passed an interface.
+pub struct Sighting<'a> {
+    pub(crate) interface: u32,
+    /// Whether it was leaving.
+    pub outgoing: bool,
+    /// The kernel's stamp.
+    pub stamp: SystemTime,
+    /// As much of it as there was room for.
+    pub bytes: &'a [u8],
+    /// Its whole length.
+    pub length: usize,
+}
+
+pub(crate) struct Ring {
     socket: OwnedFd,
+    watch: Watch,
     ring: NonNull<libc::c_void>,
     next_slot: usize,
-    missed: u64,
+    overrun: u64,
 }
 
 // SAFETY: the mapping belongs to this value alone, and nothing ties it to a thread.
-unsafe impl Send for Tap {}
+unsafe impl Send for Ring {}
 
-impl Tap {
-    pub(crate) fn map(socket: OwnedFd) -> Result<Self, HostError> {
+impl Ring {
+    /// Maps the ring of a socket that was opened for `watch`.
+    pub(crate) fn map(socket: OwnedFd, watch: Watch) -> Result<Self, HostError> {
         let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
         // SAFETY: the kernel chooses the address, so no existing mapping is disturbed.
-        let ring = unsafe { mmap(None, RING_BYTES, access, MapFlags::MAP_SHARED, &socket, 0) };
+        let ring = unsafe { mmap(None, watch.bytes(), access, MapFlags::MAP_SHARED, &socket, 0) };
         Ok(Self {
             ring: ring.to(Facility::PacketSockets, "map the packet ring")?,
             socket,
             next_slot: 0,
-            missed: 0,
+            watch,
+            overrun: 0,
         })
     }
 
-    /// Passes the oldest waiting frame to `take`, with its sender and the kernel's stamp.
-    /// Returns whether there was one.
-    pub fn receive(&mut self, take: impl FnOnce(NodeId, SystemTime, &[u8])) -> bool {
-        // SAFETY: `next_slot` is below SLOTS, so the slot lies inside the mapping.
-        let slot = unsafe { self.ring.cast::<u8>().add(self.next_slot * SLOT_BYTES) };
+    /// Passes the oldest waiting frame to `take`. Returns whether there was one.
+    pub(crate) fn receive(&mut self, take: impl FnOnce(Sighting<'_>)) -> bool {
+        let (slot_bytes, slots) = self.watch.slots();
+        // SAFETY: `next_slot` is below `slots`, so the slot lies inside the mapping.
+        let slot = unsafe { self.ring.cast::<u8>().add(self.next_slot * slot_bytes) };
         // SAFETY: a slot is aligned and starts with its status word, by which the kernel and this
         // thread hand the slot back and forth.
         let status = unsafe { AtomicU32::from_ptr(slot.cast().as_ptr()) };
@@ -104,34 +148,28 @@ impl Tap {
             (
                 slot.cast::<libc::tpacket2_hdr>().read(),
                 slot.add(ADDRESS_OFFSET).cast::<libc::sockaddr_ll>().read(),
-                std::slice::from_raw_parts(slot.as_ptr(), SLOT_BYTES),
+                std::slice::from_raw_parts(slot.as_ptr(), slot_bytes),
             )
         };
-        let frame = bytes
-            .get(usize::from(header.tp_mac)..)
-            .and_then(|rest| rest.get(..header.tp_len as usize));
-        match (node_at(address.sll_ifindex as u32), frame) {
-            (Some(_), _) if address.sll_pkttype == libc::PACKET_OUTGOING => {}
-            (Some(sender), Some(frame)) => {
-                take(
-                    sender,
-                    SystemTime::UNIX_EPOCH + Duration::new(header.tp_sec.into(), header.tp_nsec),
-                    frame,
-                );
-            }
-            _ => self.missed += 1,
-        }
+        let kept = bytes.get(usize::from(header.tp_mac)..).unwrap_or_default();
+        take(Sighting {
+            interface: address.sll_ifindex as u32,
+            outgoing: address.sll_pkttype == libc::PACKET_OUTGOING,
+            stamp: SystemTime::UNIX_EPOCH + Duration::new(header.tp_sec.into(), header.tp_nsec),
+            bytes: kept.get(..header.tp_snaplen as usize).unwrap_or(kept),
+            length: header.tp_len as usize,
+        });
         status.store(libc::TP_STATUS_KERNEL, Ordering::Release);
-        self.next_slot = (self.next_slot + 1) % SLOTS;
+        self.next_slot = (self.next_slot + 1) % slots;
         true
     }
 
-    /// Hands a frame to a node. When this returns, the node's kernel has dealt with it.
-    pub fn deliver(&self, to: NodeId, frame: &[u8]) -> io::Result<()> {
+    /// Sends a frame out of an interface.
+    pub(crate) fn send(&self, interface: u32, frame: &[u8]) -> io::Result<()> {
         let address = libc::sockaddr_ll {
             sll_family: libc::AF_PACKET as u16,
             sll_protocol: 0,
-            sll_ifindex: hub_end(to) as i32,
+            sll_ifindex: interface as i32,
             sll_hatype: 0,
             sll_pkttype: 0,
             sll_halen: 0,
@@ -153,8 +191,8 @@ impl Tap {
         Ok(Errno::result(sent).map(drop)?)
     }
 
-    /// How many frames have been sent that [`Self::receive`] never passed on.
-    pub fn missed(&mut self) -> io::Result<u64> {
+    /// How many frames have found the ring full.
+    pub(crate) fn overrun(&mut self) -> io::Result<u64> {
         let mut since_last = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
         let mut size = size_of_val(&since_last) as libc::socklen_t;
         let (socket, pointer) = (self.socket.as_raw_fd(), (&raw mut since_last).cast());
@@ -168,20 +206,20 @@ impl Tap {
                 &raw mut size,
             )
         })?;
-        self.missed += u64::from(since_last.tp_drops);
-        Ok(self.missed)
+        self.overrun += u64::from(since_last.tp_drops);
+        Ok(self.overrun)
     }
 }
 
-impl AsFd for Tap {
+impl AsFd for Ring {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.socket.as_fd()
     }
 }
 
-impl Drop for Tap {
+impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: this is the mapping that `map` made, and no borrow of it outlives `receive`.
-        _ = unsafe { munmap(self.ring, RING_BYTES.get()) };
+        _ = unsafe { munmap(self.ring, self.watch.bytes().get()) };
     }
 }

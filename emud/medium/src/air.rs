@@ -48,6 +48,8 @@ struct Link {
 }
 
 struct Radio {
+    rate: BitRate,
+    queue_limit: usize,
     links: BTreeMap<NodeId, Link>,
     /// When each frame in the queue will have been sent.
     queue: VecDeque<Time>,
@@ -57,8 +59,6 @@ struct Radio {
 
 /// The frames that are queued or in flight.
 pub struct Air {
-    rate: BitRate,
-    queue_limit: usize,
     seed: Seed,
     radios: Vec<Radio>,
     changes: VecDeque<LinkChange>,
@@ -74,17 +74,16 @@ pub struct Air {
 impl Air {
     /// The air as it is at time 0, which will follow `changes`.
     pub fn new(scenario: &Scenario, changes: Vec<LinkChange>) -> Self {
-        // Only a user's program can listen for others' frames; to anything else they are noise.
         let radio = |node: &emud_scenario::Node| Radio {
+            rate: scenario.group_of(node.id).sending.rate,
+            queue_limit: scenario.group_of(node.id).sending.queue as usize,
             links: BTreeMap::new(),
             queue: VecDeque::new(),
-            overhears: scenario.group_of(node.id).command.is_some(),
+            overhears: scenario.overhears(node.id),
         };
         let qualities = changes.iter().filter_map(|change| change.quality);
         let delays = qualities.map(|quality| quality.delay.saturating_sub(quality.jitter));
         let mut air = Self {
-            rate: scenario.medium.rate,
-            queue_limit: scenario.medium.queue as usize,
             seed: scenario.seed.named("links"),
             radios: scenario.nodes.iter().map(radio).collect(),
             least_delay: delays.min().unwrap_or_default(),
@@ -99,13 +98,16 @@ impl Air {
 
     /// Puts a frame in its sender's queue, which it joined at `time`.
     pub fn send(&mut self, time: Time, sender: NodeId, frame: Frame) {
-        let Some(Radio { queue, .. }) = self.radios.get_mut(sender.index()) else { return };
+        let Some(Radio { queue, queue_limit, rate, .. }) = self.radios.get_mut(sender.index())
+        else {
+            return;
+        };
         while queue.pop_front_if(|sent| *sent <= time).is_some() {}
-        if queue.len() >= self.queue_limit {
+        if queue.len() >= *queue_limit {
             self.counts.overflowed += 1;
             return;
         }
-        let sent = queue.back().copied().unwrap_or(time) + self.rate.airtime(frame.len());
+        let sent = queue.back().copied().unwrap_or(time) + rate.airtime(frame.len());
         queue.push_back(sent);
         self.queued.push(sent, (sender, frame));
     }

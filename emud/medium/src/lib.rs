@@ -1,12 +1,15 @@
 //! The radio medium, without I/O: positions become links, and frames become deliveries.
 //!
 //! [`LinkPlan`] says when each directed link changes, and every backend follows it. [`Air`] models
-//! what happens to frames, for the backends that carry frames themselves.
+//! what happens to frames, for the backends that carry frames themselves. Where the kernel does,
+//! an [`Audit`] checks its timing.
 
 mod agenda;
 mod air;
+mod audit;
 mod plan;
 mod proximity;
 
 pub use air::{Air, Counts, Frame, Happening};
-pub use plan::{LinkChange, LinkPlan, LinkQuality};
+pub use audit::{Audit, Fingerprint};
+pub use plan::{Gate, LinkChange, LinkPlan, LinkQuality};

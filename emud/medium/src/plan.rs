@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use emud_scenario::{Action, Scenario};
+use emud_scenario::{Action, LinkEdit, Scenario};
 use emud_world::{Contact, Fault, NodeId, Ratio, Time};
 
-use crate::proximity::{Pair, TooMany, crossings, pair};
+use crate::proximity::{Crossing, Pair, TooMany, crossings, pair};
 
 /// The plan is held in memory, at about 200 bytes a crossing.
 const MAX_CROSSINGS: usize = 5_000_000;
@@ -36,50 +36,64 @@ pub struct LinkChange {
 }
 
 /// Every link change of a run.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct LinkPlan {
-    /// The changes, in order of time.
+    /// The changes in the emulated medium, in order of time.
     pub changes: Vec<LinkChange>,
-    /// The same as stretches of time, in order of beginning.
+    /// When a node on a real card starts and stops taking another's frames, in order of time.
+    pub gates: Vec<Gate>,
+    /// When nodes hear each other both ways, by either means, in order of beginning.
     pub contacts: Vec<Contact>,
+}
+
+/// Cards on one desk all hear each other, so a receiver drops what it ought not to have heard.
+/// Every gate is shut until it is opened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Gate {
+    /// When.
+    pub at: Time,
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver.
+    pub to: NodeId,
+    /// Whether frames pass from then on.
+    pub open: bool,
 }
 
 impl LinkPlan {
     /// Works the links out from the nodes' movement and the events.
     pub fn of(scenario: &Scenario) -> Result<Self, Fault> {
-        let paths: Vec<_> = scenario.nodes.iter().map(|node| &node.trajectory).collect();
-        let medium = &scenario.medium;
-        let crossings =
-            crossings(&paths, medium.propagation.range.0, scenario.end(), MAX_CROSSINGS);
-        let crossings = crossings.map_err(|TooMany| {
-            let cause = format!("nodes would meet and part more than {MAX_CROSSINGS} times");
-            let fault = scenario.groups.iter().max_by_key(|group| group.members.len());
-            (fault.map_or_else(|| Fault::new(&cause), |largest| largest.name.fault(&cause)))
-                .help("use fewer nodes, spread them out, or shorten the range or the run")
-        })?;
         let mut planner = Planner {
-            quality: LinkQuality {
-                delay: medium.delay.0,
-                jitter: medium.jitter.0,
-                loss: medium.loss,
-            },
-            end: scenario.end(),
-            near: vec![BTreeSet::new(); paths.len()],
+            scenario,
+            pairs: BTreeMap::new(),
+            others: vec![BTreeSet::new(); scenario.nodes.len()],
+            edited: BTreeMap::new(),
             cut: BTreeSet::new(),
             killed: BTreeSet::new(),
-            open: BTreeMap::new(),
-            plan: Self { changes: Vec::new(), contacts: Vec::new() },
+            plan: Self::default(),
         };
         // Events go first at equal times, so that a pair which is cut at time 0 never meets.
         let mut events = scenario.events.iter().peekable();
-        for crossing in crossings {
+        while let Some(event) = events.next_if(|event| event.at == Time::ZERO) {
+            planner.act(event.at, &event.action);
+        }
+        let on_cards = scenario.nodes.iter().filter(|node| node.attachment.is_on_cards());
+        let on_cards: Vec<NodeId> = on_cards.map(|node| node.id).collect();
+        for &a in on_cards.iter().filter(|node| scenario.is_physical(**node)) {
+            for &b in on_cards.iter().filter(|b| **b != a) {
+                planner.review(Time::ZERO, pair(a, b));
+            }
+        }
+        for (range, crossing) in all_crossings(scenario)? {
             while let Some(event) = events.next_if(|event| event.at <= crossing.at) {
                 planner.act(event.at, &event.action);
             }
             let (a, b) = crossing.pair;
-            for (node, other) in [(a, b), (b, a)] {
-                let near = &mut planner.near[node.index()];
-                _ = if crossing.near { near.insert(other) } else { near.remove(&other) };
+            let state = planner.pairs.entry(crossing.pair).or_default();
+            for (way, sender) in state.ways.iter_mut().zip([a, b]) {
+                if scenario.group_of(sender).sending.range.0 == range {
+                    way.reaches = crossing.near;
+                }
             }
             planner.review(crossing.at, crossing.pair);
         }
@@ -88,18 +102,57 @@ impl LinkPlan {
     }
 }
 
-struct Planner {
-    quality: LinkQuality,
-    end: Time,
-    near: Vec<BTreeSet<NodeId>>,
+/// The crossings of every range that a sender has, each with that range, in order of time.
+fn all_crossings(scenario: &Scenario) -> Result<Vec<(f64, Crossing)>, Fault> {
+    let paths: Vec<_> = scenario.nodes.iter().map(|node| &node.trajectory).collect();
+    let range_of = |node: NodeId| scenario.group_of(node).sending.range.0;
+    let ranges: BTreeSet<u64> = scenario.nodes.iter().map(|n| range_of(n.id).to_bits()).collect();
+    let mut all = Vec::new();
+    for range in ranges.into_iter().map(f64::from_bits) {
+        let wanted = |(a, b): &Pair| range_of(*a) == range || range_of(*b) == range;
+        let room = MAX_CROSSINGS.saturating_sub(all.len());
+        let found = crossings(&paths, wanted, range, scenario.end(), room).map_err(|TooMany| {
+            let cause = format!("nodes would meet and part more than {MAX_CROSSINGS} times");
+            let fault = scenario.groups.iter().max_by_key(|group| group.members.len());
+            (fault.map_or_else(|| Fault::new(&cause), |largest| largest.name.fault(&cause)))
+                .help("use fewer nodes, spread them out, or shorten the range or the run")
+        })?;
+        all.extend(found.into_iter().map(|crossing| (range, crossing)));
+    }
+    all.sort_by_key(|(_, crossing)| crossing.at);
+    Ok(all)
+}
+
+/// One direction between two nodes.
+#[derive(Default, Clone, Copy, PartialEq)]
+struct Way {
+    reaches: bool,
+    link: Option<LinkQuality>,
+    gate: bool,
+}
+
+#[derive(Default, PartialEq)]
+struct PairState {
+    /// From the lower id, and then from the higher.
+    ways: [Way; 2],
+    /// The index of the contact that they are in.
+    contact: Option<usize>,
+}
+
+struct Planner<'a> {
+    scenario: &'a Scenario,
+    /// The pairs that hear each other, or would if nothing silenced them.
+    pairs: BTreeMap<Pair, PairState>,
+    /// The same, by node.
+    others: Vec<BTreeSet<NodeId>>,
+    /// The links that events have set, by sender and receiver.
+    edited: BTreeMap<(NodeId, NodeId), LinkQuality>,
     cut: BTreeSet<Pair>,
     killed: BTreeSet<NodeId>,
-    /// The pairs that are linked, each with the index of its contact.
-    open: BTreeMap<Pair, usize>,
     plan: LinkPlan,
 }
 
-impl Planner {
+impl Planner<'_> {
     fn act(&mut self, at: Time, action: &Action) {
         let (node, others) = match *action {
             Action::Ask { .. } => return,
@@ -108,66 +161,71 @@ impl Planner {
                 _ = if cut { self.cut.insert(pair(a, b)) } else { self.cut.remove(&pair(a, b)) };
                 (a, BTreeSet::from([b]))
             }
+            Action::Link(from, to, LinkEdit { delay, jitter, loss }) => {
+                let old = self.quality(from, to);
+                let new = LinkQuality {
+                    delay: delay.map_or(old.delay, |delay| delay.0),
+                    jitter: jitter.map_or(old.jitter, |jitter| jitter.0),
+                    loss: loss.unwrap_or(old.loss),
+                };
+                self.edited.insert((from, to), new);
+                (from, BTreeSet::from([to]))
+            }
             Action::Kill(node) | Action::Start(node) => {
                 let killed = matches!(action, Action::Kill(_));
                 _ = if killed { self.killed.insert(node) } else { self.killed.remove(&node) };
-                (node, self.near[node.index()].clone())
+                (node, self.others[node.index()].clone())
             }
         };
-        others.into_iter().for_each(|other| self.review(at, pair(node, other)));
-    }
-
-    /// Brings a pair's links up or down, if they are not as they should be.
-    fn review(&mut self, at: Time, (a, b): Pair) {
-        let silenced =
-            self.cut.contains(&(a, b)) || self.killed.contains(&a) || self.killed.contains(&b);
-        let linked = self.near[a.index()].contains(&b) && !silenced;
-        if linked == self.open.contains_key(&(a, b)) {
-            return;
-        }
-        match self.open.remove(&(a, b)) {
-            Some(contact) => self.plan.contacts[contact].until = at,
-            None => {
-                self.open.insert((a, b), self.plan.contacts.len());
-                self.plan.contacts.push(Contact { a, b, from: at, until: self.end });
+        for other in others {
+            if self.pairs.contains_key(&pair(node, other)) {
+                self.review(at, pair(node, other));
             }
         }
-        let quality = linked.then_some(self.quality);
-        self.plan.changes.extend([(a, b), (b, a)].map(|(from, to)| LinkChange {
-            at,
-            from,
-            to,
-            quality,
-        }));
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    fn quality(&self, from: NodeId, to: NodeId) -> LinkQuality {
+        let usual = &self.scenario.group_of(from).sending;
+        let usual = LinkQuality { delay: usual.delay.0, jitter: usual.jitter.0, loss: usual.loss };
+        self.edited.get(&(from, to)).copied().unwrap_or(usual)
+    }
 
-    #[test]
-    fn a_link_needs_range_no_cut_and_both_nodes_alive() {
-        let text = "
-            nodes: {a: {}, b: {at: [125, 0]}, far: {at: [251, 0]}}
-            events:
-              - {at: 0s, cut: [a, b]}
-              - {at: 1s, cut: [b, far]}
-              - {at: 2s, restore: [far, b]}
-              - {at: 5s, restore: [b, a]}
-              - {at: 10s, kill: a}
-              - {at: 11s, cut: [a, b]}
-              - {at: 12s, start: a}
-              - {at: 20s, restore: [a, b]}";
-        let plan = LinkPlan::of(&emud_scenario::load_text("t", text, &[]).unwrap()).unwrap();
-        let spans: Vec<_> = plan
-            .contacts
-            .iter()
-            .map(|c| (c.a.0, c.b.0, c.from.seconds(), c.until.seconds()))
-            .collect();
-        assert_eq!(spans, [(0, 1, 5.0, 10.0), (0, 1, 20.0, 60.0)]);
-        let ups: Vec<_> =
-            plan.changes.iter().map(|change| (change.from.0, change.quality.is_some())).collect();
-        assert_eq!(ups, [(0, true), (1, true), (0, false), (1, false), (0, true), (1, true)]);
+    /// Changes a pair's links and gates, if they are not as they should be.
+    fn review(&mut self, at: Time, (a, b): Pair) {
+        let live =
+            !(self.cut.contains(&(a, b)) || self.killed.contains(&a) || self.killed.contains(&b));
+        let ends = [a, b].map(|node| &self.scenario.node(node).attachment);
+        let emulated = ends.iter().all(|end| end.is_emulated());
+        let on_cards = ends.iter().all(|end| end.is_on_cards());
+        let physical = on_cards && (self.scenario.is_physical(a) || self.scenario.is_physical(b));
+
+        let mut state = self.pairs.remove(&(a, b)).unwrap_or_default();
+        for (way, (from, to)) in state.ways.iter_mut().zip([(a, b), (b, a)]) {
+            let quality = (live && emulated && way.reaches).then(|| self.quality(from, to));
+            if std::mem::replace(&mut way.link, quality) != quality {
+                self.plan.changes.push(LinkChange { at, from, to, quality });
+            }
+            let open = live && on_cards && (way.reaches || physical);
+            if std::mem::replace(&mut way.gate, open) != open {
+                self.plan.gates.push(Gate { at, from, to, open });
+            }
+        }
+        match (state.ways.iter().all(|way| way.link.is_some() || way.gate), state.contact) {
+            (true, None) => {
+                state.contact = Some(self.plan.contacts.len());
+                self.plan.contacts.push(Contact { a, b, from: at, until: self.scenario.end() });
+            }
+            (false, Some(contact)) => {
+                state.contact = None;
+                self.plan.contacts[contact].until = at;
+            }
+            _ => {}
+        }
+        let matters = physical || state != PairState::default();
+        self.pairs.extend(matters.then_some(((a, b), state)));
+        for (node, other) in [(a, b), (b, a)] {
+            let others = &mut self.others[node.index()];
+            _ = if matters { others.insert(other) } else { others.remove(&other) };
+        }
     }
 }

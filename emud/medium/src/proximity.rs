@@ -35,9 +35,11 @@ pub(crate) struct TooMany;
 
 type Area = GeomWithData<Rectangle<[f64; 2]>, NodeId>;
 
-/// The crossings before `end`, in order of time. Pairs that start in range cross at time 0.
+/// The crossings of the `wanted` pairs before `end`, in order of time. Pairs that start in range
+/// cross at time 0.
 pub(crate) fn crossings(
     paths: &[&Trajectory],
+    wanted: impl Fn(&Pair) -> bool,
     range: f64,
     end: Time,
     most: usize,
@@ -51,7 +53,7 @@ pub(crate) fn crossings(
     let mut found = Vec::new();
     let mut standing = BTreeSet::new();
     for node in &fixed {
-        standing.extend(candidates(&fixed, node, range));
+        standing.extend(candidates(&fixed, node, range).filter(&wanted));
         if standing.len() > most {
             return Err(TooMany);
         }
@@ -71,7 +73,8 @@ pub(crate) fn crossings(
         // Pairs that are near are always looked at, since one of them may have jumped away.
         let mut pairs: BTreeSet<Pair> = near.clone();
         for node in &movers {
-            pairs.extend(candidates(&fixed, node, range).chain(candidates(&movers, node, range)));
+            let close = candidates(&fixed, node, range).chain(candidates(&movers, node, range));
+            pairs.extend(close.filter(&wanted));
             if pairs.len().max(found.len()) > most {
                 return Err(TooMany);
             }
@@ -188,7 +191,8 @@ mod tests {
     /// The milliseconds at which a node crosses the 100 m circle round the origin.
     fn past_the_origin(stops: &[(f64, f64, f64)]) -> Vec<(u64, bool)> {
         let paths = [&Trajectory::fixed(Point::default()), &path(stops)];
-        let found = crossings(&paths, 100.0, Time::from_seconds(100.0), 100).ok().unwrap();
+        let found =
+            crossings(&paths, |_| true, 100.0, Time::from_seconds(100.0), 100).ok().unwrap();
         found
             .iter()
             .map(|crossing| ((crossing.at.seconds() * 1e3).round() as u64, crossing.near))
@@ -236,10 +240,15 @@ mod tests {
             path(&(0..stops).map(|_| stop()).collect::<Vec<_>>())
         };
         let paths: Vec<_> = (0..30).map(|index| wander(1 + index % 3 * 5)).collect();
-        let found =
-            crossings(&paths.iter().collect::<Vec<_>>(), 125.0, Time::from_seconds(60.0), 100_000)
-                .ok()
-                .unwrap();
+        let found = crossings(
+            &paths.iter().collect::<Vec<_>>(),
+            |_| true,
+            125.0,
+            Time::from_seconds(60.0),
+            100_000,
+        )
+        .ok()
+        .unwrap();
         assert!(found.len() > 300 && found.is_sorted_by_key(|crossing| crossing.at));
         let (mut found, mut near) = (found.iter().peekable(), BTreeSet::new());
         for time in (0..590).map(|step| Time::from_seconds(f64::from(step) * 0.1013)) {

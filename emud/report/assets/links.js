@@ -38,3 +38,21 @@ export function forEachLink(positions, range, visit) {
     columns.set(column, cells.set(row, cell));
   }
 }
+
+/** @typedef {{range: number, emulated: boolean, card: boolean}} Reach */
+
+/**
+ * Whether two nodes that are within the longest range of any do hear each other both ways.
+ *
+ * @param {Float64Array} positions x and y of each node, in metres
+ * @param {Reach[]} reaches one for each node, or none if all are alike
+ * @param {number} a
+ * @param {number} b
+ */
+export function isMutual(positions, reaches, a, b) {
+  if (reaches.length === 0) return true;
+  const [one, other] = [reaches[a], reaches[b]];
+  const [dx, dy] = [0, 1].map((axis) => positions[2 * a + axis] - positions[2 * b + axis]);
+  const shareMedium = (one.emulated && other.emulated) || (one.card && other.card);
+  return shareMedium && Math.hypot(dx, dy) <= Math.min(one.range, other.range);
+}

@@ -1,13 +1,14 @@
 // Draws streets, nodes and links on a canvas. It is told where the nodes are, and knows no clock.
 
 import { Camera } from "./camera.js";
-import { forEachLink, switchName } from "./links.js";
+import { forEachLink, isMutual, switchName } from "./links.js";
 
 /**
  * @typedef {object} Scene what stays the same throughout a run
  * @property {{points: number[], oneWay: boolean}[]} streets with x and y by turns, in metres
  * @property {{name: string, colour: string, moves: boolean}[]} nodes
- * @property {number} range in metres
+ * @property {number} range the longest, in metres
+ * @property {import("./links.js").Reach[]} reaches one for each node, or none if all are alike
  */
 
 const INK = "#1d2733";
@@ -79,6 +80,7 @@ export class MapView {
     this.#off = off;
     this.#links = [];
     forEachLink(positions, this.#scene.range, (a, b) => {
+      if (!isMutual(positions, this.#scene.reaches, a, b)) return;
       const names = off.size > 0 ? [switchName(a), switchName(b), switchName(a, b)] : [];
       if (!names.some((name) => off.has(name))) this.#links.push([a, b]);
     });
@@ -98,7 +100,8 @@ export class MapView {
     if (this.#positions.length === 0) return;
     const pointedAt = this.#pointedAt();
     if (pointedAt !== undefined) {
-      this.#disc(pointedAt, this.#scene.range * this.camera.scale, RANGE);
+      const { range } = this.#scene.reaches[pointedAt] ?? this.#scene;
+      this.#disc(pointedAt, range * this.camera.scale, RANGE);
     }
     this.#drawLinks(false);
     this.#drawNodes(false);

@@ -6,7 +6,8 @@ import { MapView } from "./map.js";
 /**
  * @typedef {object} Recording
  * @property {number} end in seconds
- * @property {number} range in metres
+ * @property {number} range the longest, in metres
+ * @property {import("./links.js").Reach[]} reaches
  * @property {{points: number[], oneWay: boolean}[]} streets
  * @property {{name: string, colour: string, moves: boolean, track: number[]}[]} nodes
  *   with the time, x and y of each waypoint by turns

@@ -7,7 +7,7 @@ use std::path::Path;
 use emud_core::AnswerRecord;
 use emud_world::Fault;
 
-use crate::store;
+use crate::{files, store};
 
 /// Writes `answers.jsonl`. Each answer is in the file as soon as it is given.
 #[derive(Debug)]
@@ -33,7 +33,7 @@ impl AnswerLog {
 }
 
 pub(crate) fn read(dir: &Path, warnings: &mut Vec<String>) -> Result<Vec<AnswerRecord>, Fault> {
-    let path = dir.join("answers.jsonl");
+    let path = dir.join(files::ANSWERS);
     let log = store::read_log(&path, warnings)?;
     (1..)
         .zip(log.split(|byte| *byte == b'\n'))

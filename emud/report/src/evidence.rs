@@ -11,9 +11,7 @@ use emud_world::{Fault, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Versioned};
-use crate::{Tally, thinning};
-
-pub(crate) const FILE: &str = "evidence.json";
+use crate::{CardRecord, MachineRecord, Part, Tally, files, thinning};
 
 /// What the controller saw of a run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -60,6 +58,32 @@ pub struct Evidence {
     pub warnings: Vec<String>,
     /// The scenario's conditions for passing.
     pub expectations: Vec<Expectation>,
+    /// Ways in which the host fell short of the model that no metric shows.
+    #[serde(default)]
+    pub doubts: Vec<String>,
+    /// Whom each node can hear, in order of id. Empty if all are emulated, with the one `range`.
+    #[serde(default)]
+    pub reaches: Vec<Reach>,
+    /// The real cards that nodes had.
+    #[serde(default)]
+    pub cards: Vec<CardRecord>,
+    /// This machine's share, if other machines ran some of the nodes.
+    #[serde(default)]
+    pub part: Option<Part>,
+    /// The machines, if their folders were merged into this one.
+    #[serde(default)]
+    pub machines: Vec<MachineRecord>,
+}
+
+/// How far a node is heard, and by what kind of node.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Reach {
+    /// In metres.
+    pub range: f64,
+    /// Whether it is on the emulated medium.
+    pub emulated: bool,
+    /// Whether it is on a real card.
+    pub card: bool,
 }
 
 /// How a run ended.
@@ -148,11 +172,11 @@ impl Evidence {
     pub fn write(&self, dir: &Path) -> io::Result<()> {
         let mut thinned = self.clone();
         thinning::thin(&mut thinned.nodes, self.end());
-        store::write_json(dir, FILE, serde_json::to_string(&Versioned::new(&thinned))?)
+        store::write_json(dir, files::EVIDENCE, serde_json::to_string(&Versioned::new(&thinned))?)
     }
 
     pub(crate) fn read(dir: &Path) -> Result<Self, Fault> {
-        store::read_json(&dir.join(FILE))
+        store::read_json(&dir.join(files::EVIDENCE))
     }
 
     pub(crate) fn end(&self) -> Time {
@@ -164,6 +188,21 @@ impl Dropped {
     pub(crate) fn by_reason(self) -> [(&'static str, u64); 4] {
         let Self { loss, queue, collision, host } = self;
         [("loss", loss), ("queue", queue), ("collision", collision), ("host", host)]
+    }
+}
+
+impl std::ops::AddAssign for MediumCounts {
+    fn add_assign(&mut self, other: Self) {
+        let Self { frames_sent, frames_delivered, dropped } = self;
+        let pairs = [
+            (frames_sent, other.frames_sent),
+            (frames_delivered, other.frames_delivered),
+            (&mut dropped.loss, other.dropped.loss),
+            (&mut dropped.queue, other.dropped.queue),
+            (&mut dropped.collision, other.dropped.collision),
+            (&mut dropped.host, other.dropped.host),
+        ];
+        pairs.into_iter().for_each(|(sum, more)| *sum = sum.saturating_add(more));
     }
 }
 

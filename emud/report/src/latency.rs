@@ -15,7 +15,7 @@ use hdrhistogram::serialization::interval_log::{
 };
 use hdrhistogram::serialization::{Deserializer, V2DeflateSerializer};
 
-use crate::store;
+use crate::{files, store};
 
 /// All the samples of each tag that has any.
 pub(crate) type Latencies = BTreeMap<String, Histogram<u64>>;
@@ -67,37 +67,54 @@ impl LatencyLog {
     }
 }
 
+/// One line of the log.
+pub(crate) struct Interval {
+    pub(crate) tag: String,
+    pub(crate) start: Time,
+    pub(crate) length: Duration,
+    pub(crate) samples: Histogram<u64>,
+}
+
 /// Merges the intervals of each tag.
 pub(crate) fn read(dir: &Path, warnings: &mut Vec<String>) -> Result<Latencies, Fault> {
-    let path = dir.join("latency.hlog");
-    let log = store::read_log(&path, warnings)?;
     let mut merged = Latencies::new();
-    let mut deserializer = Deserializer::new();
-    for (line, text) in (1..).zip(log.split_inclusive(|byte| *byte == b'\n')) {
-        merge_line(text, &mut deserializer, &mut merged)
-            .map_err(|error| store::damaged(&path, line, &error))?;
-    }
+    each_interval(dir, warnings, |Interval { tag, mut samples, .. }| {
+        if let Some(so_far) = merged.get_mut(&tag) {
+            so_far.add(samples)?;
+        } else {
+            samples.auto(true);
+            merged.insert(tag, samples);
+        }
+        Ok(())
+    })?;
     merged.retain(|_, samples| !samples.is_empty());
     Ok(merged)
 }
 
-fn merge_line(
-    text: &[u8],
-    deserializer: &mut Deserializer,
-    merged: &mut Latencies,
-) -> Result<(), Box<dyn Error>> {
-    for entry in IntervalLogIterator::new(text) {
-        let entry = entry.map_err(|_| "this is not a line of an interval log")?;
-        let LogEntry::Interval(interval) = entry else { continue };
-        let tag = interval.tag().ok_or("this interval has no tag")?;
-        let encoded = BASE64_STANDARD.decode(interval.encoded_histogram())?;
-        let mut samples: Histogram<u64> = deserializer.deserialize(&mut &encoded[..])?;
-        if let Some(so_far) = merged.get_mut(tag.as_str()) {
-            so_far.add(samples)?;
-        } else {
-            samples.auto(true);
-            merged.insert(tag.as_str().to_owned(), samples);
+pub(crate) fn each_interval(
+    dir: &Path,
+    warnings: &mut Vec<String>,
+    mut take: impl FnMut(Interval) -> Result<(), Box<dyn Error>>,
+) -> Result<(), Fault> {
+    let path = dir.join(files::LATENCY);
+    let log = store::read_log(&path, warnings)?;
+    let mut deserializer = Deserializer::new();
+    let mut read_line = |text| -> Result<(), Box<dyn Error>> {
+        for entry in IntervalLogIterator::new(text) {
+            let entry = entry.map_err(|_| "this is not a line of an interval log")?;
+            let LogEntry::Interval(interval) = entry else { continue };
+            let encoded = BASE64_STANDARD.decode(interval.encoded_histogram())?;
+            take(Interval {
+                tag: interval.tag().ok_or("this interval has no tag")?.as_str().into(),
+                start: Time::ZERO + interval.start_timestamp(),
+                length: interval.duration(),
+                samples: deserializer.deserialize(&mut &encoded[..])?,
+            })?;
         }
+        Ok(())
+    };
+    for (line, text) in (1..).zip(log.split_inclusive(|byte| *byte == b'\n')) {
+        read_line(text).map_err(|error| store::damaged(&path, line, &error))?;
     }
     Ok(())
 }

@@ -7,7 +7,10 @@
 mod answers;
 mod chart;
 mod evidence;
+pub mod files;
+mod hardware;
 mod latency;
+mod merge;
 mod metrics;
 mod page;
 mod quantity;
@@ -20,9 +23,11 @@ mod traffic;
 
 pub use answers::AnswerLog;
 pub use evidence::{
-    Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord, Switch,
+    Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord, Reach, Switch,
 };
+pub use hardware::{CardRecord, MachineRecord, Part, PeerRecord, TimeSignal};
 pub use latency::LatencyLog;
+pub use merge::FieldTest;
 pub use metrics::metric_names;
 pub use quantity::format_value;
 pub use reduce::reduce;

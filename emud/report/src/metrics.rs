@@ -2,23 +2,36 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use emud_core::Better::Lower;
+use emud_core::Better::{Higher, Lower};
 use emud_core::fidelity::{DELAY_ERROR, LINK_LAG, TIMER_LAG};
 use emud_core::{Experiment, NET, NET_COUNTERS, Unit};
 
 use crate::latency::{self, Latencies};
 use crate::traffic::Flow;
-use crate::{Evidence, Measurement, Volume};
+use crate::{Evidence, Measurement, PeerRecord, Volume, hardware};
 
 pub(crate) type Metrics = BTreeMap<String, Measurement>;
 
 const QUANTILES: [(&str, f64); 3] = [("p50", 0.5), ("p99", 0.99), ("max", 1.0)];
+
+/// Those that only runs with radios, or over several machines, have.
+const HARDWARE: [&str; 8] = [
+    "radio.signal.min",
+    "radio.signal.mean",
+    "radio.signal.max",
+    "radio.retries",
+    "radio.failed",
+    "radio.lost",
+    "field.clock_offset.max",
+    "field.clock_uncertainty.max",
+];
 
 /// Every metric that a run of these protocols can yield, in alphabetical order.
 pub fn metric_names(protocols: &[&dyn Experiment]) -> Vec<String> {
     let names: Vec<_> = protocols.iter().map(|protocol| protocol.name()).collect();
     let always = measure(&Evidence::default(), &names, &[], &Latencies::new());
     let mut all: BTreeSet<String> = always.into_keys().collect();
+    all.extend(HARDWARE.map(String::from));
     for protocol in protocols {
         all.extend(protocol.metrics());
         all.extend(QUANTILES.map(|(suffix, _)| format!("{}.latency.{suffix}", protocol.name())));
@@ -72,5 +85,37 @@ pub(crate) fn measure(
             add(tag, suffix, value, Unit::Seconds, Some(Lower));
         }
     }
+    metrics.extend(measure_hardware(evidence));
     metrics
+}
+
+fn measure_hardware(evidence: &Evidence) -> impl Iterator<Item = (String, Measurement)> {
+    let Evidence { cards, machines, .. } = evidence;
+    let peers = || cards.iter().flat_map(|card| &card.peers);
+    let signal =
+        |which: usize| (hardware::signal(peers()).map(|all| all[which]), Unit::Dbm, Higher);
+    let total = |count: fn(&PeerRecord) -> Option<u64>| {
+        (
+            peers().filter_map(count).map(|count| count as f64).reduce(|a, b| a + b),
+            Unit::Count,
+            Lower,
+        )
+    };
+    let lost = cards.iter().filter(|card| card.lost.is_some()).count() as f64;
+    let others = || machines.iter().skip(1);
+    let offsets = others().filter_map(|machine| machine.clock_offset.map(f64::abs));
+    let bounds = others().filter_map(|machine| Some(machine.uncertainty?.as_secs_f64()));
+    let values = [
+        signal(0),
+        signal(1),
+        signal(2),
+        total(|peer| peer.retries),
+        total(|peer| peer.failed),
+        ((!cards.is_empty()).then_some(lost), Unit::Count, Lower),
+        (offsets.reduce(f64::max), Unit::Seconds, Lower),
+        (bounds.reduce(f64::max), Unit::Seconds, Lower),
+    ];
+    HARDWARE.into_iter().zip(values).filter_map(|(name, (value, unit, better))| {
+        Some((name.into(), Measurement { value: value?, unit, better: Some(better) }))
+    })
 }

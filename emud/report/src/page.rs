@@ -1,6 +1,7 @@
 //! `report.html`: one page that needs no other file and no network.
 
 mod answers;
+mod hardware;
 mod latency;
 mod outcome;
 mod record;
@@ -39,6 +40,7 @@ impl Page<'_> {
         let rest = [
             ("Latency", latency::section(self)),
             ("Traffic", traffic::section(self)),
+            ("Hardware", hardware::section(self)),
             ("Answers", answers::section(self.answers)),
             ("All metrics", record::metrics(self.summary)),
             ("How it was run", record::section(self)),

@@ -30,6 +30,7 @@ pub(crate) fn scale(value: f64, unit: Unit) -> (f64, &'static str) {
         Unit::Bytes => largest_within(SIZES),
         Unit::Ratio => (0.01, "%"),
         Unit::Count => (1.0, ""),
+        Unit::Dbm => (1.0, " dBm"),
     }
 }
 

@@ -8,7 +8,7 @@ use emud_world::Fault;
 use crate::page::Page;
 use crate::traffic::Traffic;
 use crate::{
-    Evidence, Measurement, ProtocolRecord, ReportError, RunRecord, Summary, answers, evidence,
+    Evidence, Measurement, ProtocolRecord, ReportError, RunRecord, Summary, answers, files,
     latency, metrics, store,
 };
 
@@ -30,7 +30,7 @@ pub fn reduce(dir: &Path, out: &Path, registry: Registry<'_>) -> Result<Summary,
     let (mut headlines, mut figures) = (Vec::new(), Vec::new());
     for protocol in &evidence.protocols {
         let score = score(protocol, &evidence, &answers, registry)
-            .map_err(|fault| fault.in_file(dir.join(evidence::FILE).display().to_string()))?;
+            .map_err(|fault| fault.in_file(dir.join(files::EVIDENCE).display().to_string()))?;
         for Metric { name, value, unit, better } in score.metrics {
             if value.is_finite() {
                 metrics.insert(name, Measurement { value, unit, better });
@@ -79,6 +79,6 @@ fn write(out: &Path, summary: &Summary, page: &str) -> Result<(), ReportError> {
     let json =
         serde_json::to_string_pretty(summary).map_err(|error| unwritten(error.into()))? + "\n";
     std::fs::create_dir_all(out).map_err(unwritten)?;
-    store::replace(out, &[("summary.json", json.as_bytes()), ("report.html", page.as_bytes())])
+    store::replace(out, &[(files::SUMMARY, json.as_bytes()), (files::REPORT, page.as_bytes())])
         .map_err(|(path, source)| ReportError::Write { path, source })
 }

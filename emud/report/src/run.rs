@@ -6,9 +6,8 @@ use std::path::Path;
 use emud_world::Fault;
 use serde::{Deserialize, Serialize};
 
+use crate::files::RUN;
 use crate::store::{self, Versioned};
-
-const FILE: &str = "run.json";
 
 /// What was run, with what, and where.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -58,10 +57,10 @@ pub struct InputFile {
 impl RunRecord {
     /// Writes `run.json` into `dir`.
     pub fn write(&self, dir: &Path) -> io::Result<()> {
-        store::write_json(dir, FILE, serde_json::to_string_pretty(&Versioned::new(self))?)
+        store::write_json(dir, RUN, serde_json::to_string_pretty(&Versioned::new(self))?)
     }
 
     pub(crate) fn read(dir: &Path) -> Result<Self, Fault> {
-        store::read_json(&dir.join(FILE))
+        store::read_json(&dir.join(RUN))
     }
 }

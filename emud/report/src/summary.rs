@@ -8,7 +8,7 @@ use emud_core::{Better, Headline, Unit};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::metrics::Metrics;
-use crate::{Ending, Evidence, Failure, MediumCounts, RunRecord, format_value, store};
+use crate::{Ending, Evidence, Failure, RunRecord, format_value, store};
 
 /// The largest share of copies that the host may drop in a good run.
 const HOST_DROP_LIMIT: f64 = 0.001;
@@ -17,6 +17,9 @@ pub(crate) const LAG_LIMITS: [(&str, f64, &str); 2] =
     [(DELAY_ERROR, 0.005, "frames were delivered late"), (LINK_LAG, 0.1, "links changed late")];
 /// The same for the nodes. The verdict is about the medium, so passing this earns a warning.
 const TIMER_LIMIT: (&str, f64, &str) = (TIMER_LAG, 0.1, "nodes' timers fired late");
+
+const ONLY_A_PART: &str = "this is one machine's part of a field test; for the whole, and to check \
+    any expectations, give every machine's folder to `emud report`";
 
 /// The content of `summary.json`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -124,7 +127,13 @@ impl Summary {
                 passed: value.is_some_and(|value| expectation.holds(value)),
             }
         };
-        let expectations: Vec<_> = evidence.expectations.iter().map(check).collect();
+        let expectations: Vec<_> = match evidence.part {
+            None => evidence.expectations.iter().map(check).collect(),
+            Some(_) => {
+                warnings.push(ONLY_A_PART.into());
+                Vec::new()
+            }
+        };
         let is_clean = evidence.failures.is_empty() && expectations.iter().all(|e| e.passed);
         let (status, error) = match &evidence.ending {
             Ending::Broke(cause) => (Status::Error, Some(cause.clone())),
@@ -139,7 +148,7 @@ impl Summary {
             backend: run.backend.clone(),
             status,
             nodes: evidence.nodes.len(),
-            fidelity: Fidelity::judge(evidence.medium, &metrics),
+            fidelity: Fidelity::judge(evidence, &metrics),
             metrics,
             expectations,
             failures: evidence.failures.clone(),
@@ -151,8 +160,8 @@ impl Summary {
 }
 
 impl Fidelity {
-    fn judge(medium: MediumCounts, metrics: &Metrics) -> Self {
-        let mut reasons = Vec::new();
+    fn judge(Evidence { medium, doubts, .. }: &Evidence, metrics: &Metrics) -> Self {
+        let mut reasons = doubts.clone();
         let dropped = medium.dropped.host as f64 / medium.copies();
         if dropped > HOST_DROP_LIMIT {
             let [share, limit] = [dropped, HOST_DROP_LIMIT].map(|x| format_value(x, Unit::Ratio));

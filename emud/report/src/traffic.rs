@@ -8,10 +8,11 @@ use std::path::Path;
 
 use emud_core::Registry;
 
+pub(crate) use capture::Frames;
 pub use capture::{CaptureSettings, Recorder};
 pub use tally::{Tally, Volume};
 
-use crate::{Ending, Evidence};
+use crate::{Ending, Evidence, files};
 
 /// A run's traffic figures.
 pub(crate) struct Traffic {
@@ -37,7 +38,7 @@ impl Traffic {
             warnings.push(format!("the medium sent {sent} frames, but {frames} were recorded"));
         }
         let from_tally = |source| Self { tally: kept.clone(), source };
-        let path = dir.join("capture.pcapng");
+        let path = dir.join(files::CAPTURE);
         if kept.is_capture_cut_short() {
             return from_tally("From exact counters, since the capture was cut short.");
         } else if !path.exists() {

@@ -1,11 +1,11 @@
 //! `emud doctor`: what this host can do, found out by doing it.
 
-use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use emud_host::{Demand, HostError, Hub, NodeStack, Resource, Tap};
-use emud_world::NodeId;
-use nix::poll::{PollFd, PollFlags, ppoll};
+use emud_host::{
+    Demand, HostError, Hub, Impairment, Need, NodeStack, Resource, Shaping, Tap, Veth,
+};
+use emud_world::{NodeId, Seed};
 
 use crate::status::{Error, Status};
 use crate::{AS_HUB, machine, terminal};
@@ -13,12 +13,34 @@ use crate::{AS_HUB, machine, terminal};
 /// The size of `manhattan.yaml`.
 const CITY: Demand = Demand { nodes: 893, processes: 893 };
 const NODE: NodeId = NodeId(0);
+const ASKER: NodeId = NodeId(1);
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Prints a row for each finding, and remembers whether all was well.
-struct Findings(Status);
+const STACK: NodeStack = NodeStack { ordinary: true, group: None };
+
+/// Prints a row for each finding, and remembers whether a run could be made.
+struct Findings {
+    status: Status,
+    /// Whether a run can do without what is being tried now.
+    is_optional: bool,
+}
 
 impl Findings {
+    /// Returns whether the kernel has them all.
+    fn modules(
+        &mut self,
+        probed: &[(Need, Option<HostError>)],
+        needs: &[Need],
+    ) -> Result<bool, Error> {
+        let mut has_all = true;
+        for (need, lack) in probed.iter().filter(|(need, _)| needs.contains(need)) {
+            let (module, purpose) = need.describe();
+            has_all &=
+                self.row(module, lack.clone().map_or(Ok(((), purpose.into())), Err))?.is_some();
+        }
+        Ok(has_all)
+    }
+
     fn row<T>(
         &mut self,
         what: &str,
@@ -29,10 +51,11 @@ impl Findings {
                 terminal::print(format_args!("ok       {what:<20} {detail}")).map(|()| Some(found))
             }
             Err(HostError { cause, remedy }) => {
-                self.0 = Status::Broke;
+                let word = if self.is_optional { "absent" } else { "lacking" };
+                self.status = if self.is_optional { self.status } else { Status::Broke };
                 let remedy =
                     remedy.map(|remedy| format!("\n{:30}help: {remedy}", "")).unwrap_or_default();
-                terminal::print(format_args!("lacking  {what:<20} {cause}{remedy}")).map(|()| None)
+                terminal::print(format_args!("{word:<8} {what:<20} {cause}{remedy}")).map(|()| None)
             }
         }
     }
@@ -47,19 +70,72 @@ pub(crate) fn doctor() -> Result<Status, Error> {
         terminal::counted(host.cores, "core"),
         host.cpu
     ))?;
-    let mut findings = Findings(Status::Success);
-    if try_a_run(&mut findings)?.is_none() {
+    let mut findings = Findings { status: Status::Success, is_optional: false };
+    let hub = try_a_run(&mut findings)?;
+    if hub.is_none() {
         terminal::print("untried  the later steps of a run, which need that one")?;
     }
     terminal::print(format_args!("\nRoom for the {} nodes of manhattan.yaml:", CITY.nodes))?;
     for resource in Resource::ALL {
         findings.row(resource.name(), resource.check(CITY).map(|figures| ((), figures)))?;
     }
-    Ok(findings.0)
+    findings.is_optional = true;
+    if let Some(mut hub) = hub {
+        let probed = hub.probe()?;
+        terminal::print("\nFor the netem backend, without which `auto` takes userspace:")?;
+        if findings.modules(&probed, &Need::NETEM)? {
+            let detail = "a frame crossed a link".into();
+            findings.row("netem backend", try_netem().map(|()| ((), detail)))?;
+        }
+        terminal::print("\nFor real cards:")?;
+        findings.modules(&probed, &[Need::Gates])?;
+        try_radios(&mut findings)?;
+    }
+    Ok(findings.status)
+}
+
+fn try_radios(findings: &mut Findings) -> Result<(), Error> {
+    findings.row(
+        "rights",
+        emud_host::may_borrow_cards().map(|()| ((), "cards can be moved into nodes".into())),
+    )?;
+    let radios = emud_host::radios().and_then(|radios| match radios.len() {
+        0 => Err(HostError::new(
+            "there is no Wi-Fi card",
+            "plug one in; docs/radios.md lists some that work",
+        )),
+        count => Ok((radios, terminal::counted(count, "card"))),
+    });
+    for radio in findings.row("Wi-Fi", radios)?.unwrap_or_default() {
+        let fit = radio.check_alone().map(|()| ((), "does ad-hoc mode, and is not blocked".into()));
+        findings.row(&emud_world::printable(&radio.name), fit)?;
+    }
+    Ok(())
+}
+
+/// Has one node's kernel answer another across a netem link.
+fn try_netem() -> Result<(), HostError> {
+    let mut hub = Hub::start(AS_HUB)?;
+    let (mut tap, mut copies) = (hub.open_tap()?, hub.open_copy_tap()?);
+    let shaping = Some(Shaping { bytes_per_second: 1 << 20, queue: 10, overhears: false });
+    for node in [NODE, ASKER] {
+        hub.add_node(node, STACK, Some(Veth { addressed: true, shaping }))?;
+    }
+    let mut wiring = hub.open_wiring(Seed(1))?;
+    let link = Impairment { delay: Duration::from_millis(1), jitter: Duration::ZERO, loss: 0.0 };
+    wiring.set(NODE, ASKER, Some(link));
+    wiring.flush()?;
+    hub.settle()?;
+    echo(&mut tap)?;
+    await_frame(|| {
+        let mut crossed = false;
+        while copies.receive(|receiver, _, _| crossed |= receiver == ASKER) {}
+        crossed
+    })
 }
 
 /// Goes through a run's steps with one node. A host may allow the first and forbid the next.
-fn try_a_run(findings: &mut Findings) -> Result<Option<()>, Error> {
+fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
     let how = if nix::unistd::geteuid().is_root() {
         "as root"
     } else {
@@ -73,7 +149,7 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<()>, Error> {
     let named = hub.name_hosts(vec!["doctor".into()]);
     findings
         .row("host names", named.map(|()| ((), "nodes get an /etc/hosts of their own".into())))?;
-    let added = hub.add_node(NODE, NodeStack { ordinary: true, group: None });
+    let added = hub.add_node(NODE, STACK, Some(Veth { addressed: true, shaping: None }));
     if findings
         .row("veth", added.map(|()| ((), "made over netlink, with offload off".into())))?
         .is_none()
@@ -85,28 +161,32 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<()>, Error> {
         "userspace backend",
         echoed.map(|()| ((), "a frame went to a node, and its reply came back".into())),
     )?;
-    Ok(Some(()))
+    Ok(Some(hub))
 }
 
 /// Asks the node for its Ethernet address by ARP, which its kernel answers.
 fn echo(tap: &mut Tap) -> Result<(), HostError> {
     const ARP_REQUEST: [u8; 10] = [0x08, 0x06, 0, 1, 0x08, 0, 6, 4, 0, 1];
-    let asker = NodeId(1);
-    let (from, to) = (asker.address().octets(), NODE.address().octets());
+    let (from, to) = (ASKER.address().octets(), NODE.address().octets());
     let frame =
-        [&[0xff; 6][..], &asker.mac(), &ARP_REQUEST, &asker.mac(), &from, &[0; 6], &to].concat();
+        [&[0xff; 6][..], &ASKER.mac(), &ARP_REQUEST, &ASKER.mac(), &from, &[0; 6], &to].concat();
     tap.deliver(NODE, &frame)
         .map_err(|error| HostError::from_io(error, "hand a frame to a node"))?;
-    let (deadline, mut answered) = (Instant::now() + PATIENCE, false);
-    while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-        _ = ppoll(&mut [PollFd::new(tap.as_fd(), PollFlags::POLLIN)], Some(left.into()), None);
-        while tap.receive(|_, _, reply| answered |= reply.starts_with(&asker.mac())) {}
-        if answered {
-            return Ok(());
-        }
-    }
-    Err(HostError {
-        cause: "a node did not answer a frame".into(),
-        remedy: Some("use a Linux kernel, not a sandbox that imitates one".into()),
+    await_frame(|| {
+        let mut answered = false;
+        while tap.receive(|_, _, reply| answered |= reply.starts_with(&ASKER.mac())) {}
+        answered
     })
+}
+
+fn await_frame(mut has_come: impl FnMut() -> bool) -> Result<(), HostError> {
+    let began = Instant::now();
+    while !has_come() {
+        if began.elapsed() > PATIENCE {
+            let remedy = "use a Linux kernel, not a sandbox that imitates one";
+            return Err(HostError::new("a node's answer to a frame never came", remedy));
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 mod check;
 mod doctor;
 mod new;
+mod radio;
 mod report;
 mod schema;
 mod up;
@@ -10,6 +11,7 @@ mod up;
 pub(crate) use check::check;
 pub(crate) use doctor::doctor;
 pub(crate) use new::new;
+pub(crate) use radio::radio_list;
 pub(crate) use report::report;
 pub(crate) use schema::schema;
-pub(crate) use up::up;
+pub(crate) use up::{field_node, up};

@@ -50,12 +50,14 @@ fn copy(name: &str) -> Result<(), Error> {
     }
     for (path, content) in files {
         let folder = path.parent().unwrap_or(Path::new(""));
+        let made = crate::folder::missing(path);
         let mut file = fs::create_dir_all(folder)
             .and_then(|()| File::create_new(path))
             .map_err(Error::writing(path))?;
         file.write_all(content)
             .inspect_err(|_| _ = fs::remove_file(path))
             .map_err(Error::writing(path))?;
+        made.iter().for_each(|path| crate::caller::hand_over(path));
         terminal::print(path.display())?;
     }
     terminal::tell(format_args!("\nRun it with `emud up {scenario}`."));

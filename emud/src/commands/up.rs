@@ -1,32 +1,61 @@
-//! `emud up`.
+//! `emud up`, and `emud-node`, which is the same for one node.
 
 use std::time::Instant;
 
 use emud_host::Interrupts;
+use emud_world::Fault;
 
-use crate::cli::Up;
+use crate::cli::{FieldNode, Up};
 use crate::folder::Folder;
 use crate::plan::Plan;
 use crate::progress::Progress;
+use crate::realtime::{self, Stage};
 use crate::status::{Error, Status};
-use crate::{realtime, results, terminal};
+use crate::{results, terminal};
 
 pub(crate) fn up(options: &Up, began: Instant) -> Result<Status, Error> {
-    let started = jiff::ZonedDateTime::now();
     options.out.as_deref().map(Folder::check).transpose()?;
     let plan = Plan::load(&options.choice.scenario, &options.choice.overrides())?;
+    if plan.housed().next().is_none() {
+        let fault = Fault::new("every node is external, so there is nothing to run here");
+        return Err(fault
+            .in_file(&options.choice.scenario)
+            .help("run each with `emud-node`")
+            .into());
+    }
+    run(&plan, options, began)
+}
+
+pub(crate) fn field_node(options: &FieldNode, began: Instant) -> Result<Status, Error> {
+    let FieldNode { up, node, interface } = options;
+    up.out.as_deref().map(Folder::check).transpose()?;
+    run(
+        &Plan::load_for_field(&up.choice.scenario, &up.choice.overrides(), node, interface)?,
+        up,
+        began,
+    )
+}
+
+fn run(plan: &Plan, options: &Up, began: Instant) -> Result<Status, Error> {
+    let started = jiff::ZonedDateTime::now();
+    options.start_at.map(|start| start.check(plan.scenario.duration)).transpose()?;
     plan.warnings().for_each(terminal::warn);
+    if plan.is_part() && options.start_at.is_none() {
+        terminal::warn(
+            "without `--start-at`, this machine will not start together with the others",
+        );
+    }
 
     let interrupts = Interrupts::catch()?;
-    let hub = realtime::open_host(&plan)?;
-    let (backend, reason) = realtime::choose(plan.scenario.backend);
-    let reason = reason.map(|reason| format!(", {reason}")).unwrap_or_default();
-    terminal::tell(format_args!("{}\nbackend: {backend}{reason}", plan.outline()));
+    let stage = Stage::open(plan, options.force)?;
+    terminal::tell(format_args!("{}\n{}", plan.outline(), stage.outline(plan)));
 
     let folder = Folder::claim(options.out.as_deref(), &plan.scenario.name, &started)?;
     let progress = Progress::new();
-    let evidence = results::write_record(&plan.scenario, backend, &started, folder.path())
-        .and_then(|()| realtime::run(&plan, hub, &folder, &interrupts, &progress, began));
+    let timing = realtime::Timing { began, start_at: options.start_at };
+    let evidence =
+        results::write_record(&plan.scenario, stage.backend.name(), &started, folder.path())
+            .and_then(|()| realtime::run(plan, stage, &folder, &interrupts, &progress, timing));
     let evidence = match evidence {
         Ok(evidence) => evidence,
         Err(error) => {
@@ -37,9 +66,7 @@ pub(crate) fn up(options: &Up, began: Instant) -> Result<Status, Error> {
     progress.reporting();
     let summary = results::conclude(evidence, folder.path(), began)?;
     drop(progress);
-    if let Err(error) = folder.mark_latest() {
-        terminal::warn(format_args!("cannot make the `latest` link: {error}"));
-    }
+    folder.mark_latest();
     terminal::present(&summary, folder.path(), options.verdict.json)?;
     let interrupted = summary.status == emud_report::Status::Interrupted;
     Ok(if interrupted { Status::Interrupted } else { Status::of(&summary, options.verdict.strict) })

@@ -1,18 +1,20 @@
 //! From time 0 until every process is gone.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use emud_core::{Answer, AnswerRecord};
-use emud_host::{Exit, Hub};
+use emud_host::Exit;
 use emud_node::Clock;
 use emud_node::control::{Order, Report};
 use emud_report::{Ending, Evidence, Failure};
 use emud_scenario::Action;
-use emud_world::{Contact, NodeId, Time};
+use emud_world::{NodeId, Time};
 
 use super::carrier::{Carrier, undeliver};
 use super::fleet::{Fleet, News, Role};
+use super::introductions::Introductions;
 use crate::folder::Folder;
 use crate::journal::{Entry, Journal};
 use crate::plan::Plan;
@@ -21,39 +23,17 @@ use crate::results::{add_counters, log_tail};
 use crate::status::Error;
 
 const TICK: Duration = Duration::from_millis(200);
-/// How long before they meet two nodes are told each other's Ethernet address.
-const INTRODUCE_AHEAD: Duration = Duration::from_secs(3);
 /// Nodes that are told to stop are taken to hang when none has reported for this long.
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 /// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
-
-/// The contacts whose nodes have yet to be introduced.
-pub(super) struct Introductions<'a>(&'a [Contact]);
-
-impl<'a> Introductions<'a> {
-    pub(super) fn new(contacts: &'a [Contact]) -> Self {
-        Self(contacts)
-    }
-
-    pub(super) fn make(&mut self, hub: &mut Hub, now: Time) -> Result<(), Error> {
-        let (soon, later) = self
-            .0
-            .split_at(self.0.partition_point(|contact| contact.from <= now + INTRODUCE_AHEAD));
-        self.0 = later;
-        if !soon.is_empty() {
-            hub.introduce(soon.iter().map(|contact| (contact.a, contact.b)).collect())?;
-        }
-        Ok(())
-    }
-}
 
 pub(super) struct Director<'a> {
     pub(super) plan: &'a Plan,
     pub(super) folder: &'a Folder,
     pub(super) progress: &'a Progress,
     pub(super) fleet: Fleet<'a>,
-    pub(super) carrier: Box<dyn Carrier>,
+    pub(super) carriers: Vec<Box<dyn Carrier + 'a>>,
     pub(super) introductions: Introductions<'a>,
     pub(super) clock: Clock,
     pub(super) journal: Journal,
@@ -82,16 +62,19 @@ impl Director<'_> {
         let ended = Instant::now();
         self.evidence.elapsed = self.clock.now().min(self.plan.scenario.end()) - Time::ZERO;
         let released = self.fleet.release_commands();
-        let carried =
-            self.carrier.stop(&mut self.fleet.hub).map(|carried| self.evidence.medium = carried);
+        let mut carried = Ok(());
+        for carrier in &mut self.carriers {
+            carried = carried.and(carrier.stop(&mut self.fleet.hub, &mut self.evidence));
+        }
         let stopped = self.wind_down();
         while let Some(&(node, _)) = self.memo.open_asks.keys().next() {
             self.fail_open_asks(node, "the run ended before the node answered");
         }
         undeliver(&mut self.evidence.medium, self.memo.overflowed);
 
-        let Self { fleet, carrier, journal, mut evidence, .. } = self;
-        drop((fleet, carrier));
+        let Self { fleet, mut carriers, journal, mut evidence, .. } = self;
+        carriers.iter_mut().for_each(|carrier| carrier.release(&mut evidence));
+        drop((carriers, fleet));
         evidence.teardown_time = ended.elapsed();
         let written;
         (evidence.tally, written) = journal.close();
@@ -104,7 +87,9 @@ impl Director<'_> {
 
     fn play(&mut self) -> Result<Ending, Error> {
         let (scenario, end) = (&self.plan.scenario, self.plan.scenario.end());
-        self.carrier.start(self.clock, end, self.journal.pen().clone())?;
+        for carrier in &mut self.carriers {
+            carrier.start(self.clock, end, self.journal.pen().clone())?;
+        }
         self.fleet.order_all(&Order::Start(self.clock));
         std::thread::sleep(self.clock.until(Time::ZERO));
         let at_zero = scenario.events.iter().take_while(|event| event.at == Time::ZERO);
@@ -124,14 +109,15 @@ impl Director<'_> {
             while let Some(event) = events.next_if(|event| event.at <= now) {
                 self.act(&event.action)?;
             }
-            // If the journal has failed, its error takes the place of this ending.
-            if now >= end || self.journal.has_failed() {
+            // If something has failed, its error takes the place of this ending.
+            let has_failed = self.carriers.iter().any(|carrier| carrier.gauge().has_failed());
+            if now >= end || has_failed || self.journal.has_failed() {
                 return Ok(Ending::Completed);
             }
             if now >= next_tick {
                 next_tick = now + TICK;
                 self.introductions.make(&mut self.fleet.hub, now)?;
-                self.progress.running(now, end, self.carrier.frames_sent(), self.memo.answers);
+                self.show_progress(now, end);
             }
             let wake = events.peek().map_or(end, |event| event.at).min(next_tick);
             let patience = self.clock.until(wake);
@@ -145,8 +131,19 @@ impl Director<'_> {
         }
     }
 
+    fn show_progress(&self, now: Time, end: Time) {
+        let gauges = || self.carriers.iter().map(|carrier| carrier.gauge());
+        let frames = gauges().map(|gauge| gauge.frames_sent.load(Relaxed)).sum();
+        self.progress.running(now, end, frames, self.memo.answers);
+        for mut news in gauges().filter_map(|gauge| gauge.news.lock().ok()) {
+            news.drain(..).for_each(|line| self.progress.tell(format_args!("warning: {line}")));
+        }
+    }
+
     fn act(&mut self, action: &Action) -> Result<(), Error> {
         match action {
+            Action::Ask { node, .. } | Action::Kill(node) | Action::Start(node)
+                if !self.plan.runs(*node) => {}
             Action::Ask { id, node, protocol, text } => {
                 let order = Order::Ask {
                     protocol: protocol.clone(),
@@ -170,8 +167,8 @@ impl Director<'_> {
                 self.fleet.order(*node, &Order::Start(self.clock));
                 self.fleet.start_command(*node)?;
             }
-            // These are in the link plan, which the carrier follows.
-            Action::Cut(..) | Action::Restore(..) => {}
+            // These are in the link plan, which the carriers follow.
+            Action::Cut(..) | Action::Restore(..) | Action::Link(..) => {}
         }
         Ok(())
     }

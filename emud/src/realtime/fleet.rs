@@ -7,12 +7,14 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use emud_core::wire::GROUP;
-use emud_host::{Exit, Hub, INTERFACE, Interrupts, NodeStack, Notice, ProcessId, Program};
+use emud_host::{Exit, Hub, INTERFACE, Interrupts, NodeStack, Notice, ProcessId, Program, Veth};
 use emud_node::control::{Line, Order, Report};
 use emud_world::NodeId;
 use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 
+use super::netem;
+use super::stage::Backend;
 use crate::AS_NODE;
 use crate::folder::Folder;
 use crate::plan::Plan;
@@ -38,6 +40,12 @@ pub(super) enum News {
     Interrupted,
 }
 
+/// How a node's kernel is set up.
+pub(super) fn stack_of(plan: &Plan, node: NodeId) -> NodeStack {
+    let ordinary = plan.scenario.group_of(node).command.is_some();
+    NodeStack { ordinary, group: plan.roster.nodes.contains_key(&node).then_some(GROUP) }
+}
+
 pub(super) struct Fleet<'a> {
     pub(super) hub: Hub,
     plan: &'a Plan,
@@ -45,6 +53,8 @@ pub(super) struct Fleet<'a> {
     interrupts: &'a Interrupts,
     poller: Epoll,
     lines: BTreeMap<NodeId, Line>,
+    /// The gateways' cards.
+    pub(super) second_interfaces: BTreeMap<NodeId, &'static str>,
     /// The processes whose end would be news.
     processes: BTreeMap<ProcessId, (NodeId, Role)>,
     news: Vec<News>,
@@ -64,16 +74,31 @@ impl<'a> Fleet<'a> {
                 .add(source, EpollEvent::new(EpollFlags::EPOLLIN, NOT_A_NODE))
                 .map_err(Error::trying("use a poller"))?;
         }
-        let (lines, processes, news) = Default::default();
-        Ok(Self { hub, plan, folder, interrupts, poller, lines, processes, news })
+        let (lines, second_interfaces, processes, news) = Default::default();
+        Ok(Self {
+            hub,
+            plan,
+            folder,
+            interrupts,
+            poller,
+            lines,
+            second_interfaces,
+            processes,
+            news,
+        })
     }
 
     /// Makes a node's namespace and its log.
-    pub(super) fn add(&mut self, node: NodeId) -> Result<(), Error> {
-        let ordinary = self.plan.scenario.group_of(node).command.is_some();
-        let group = self.plan.roster.nodes.contains_key(&node).then_some(GROUP);
-        self.log(node)?;
-        Ok(self.hub.add_node(node, NodeStack { ordinary, group })?)
+    pub(super) fn add(&mut self, id: NodeId, backend: Backend) -> Result<(), Error> {
+        let (plan, node) = (self.plan, self.plan.scenario.node(id));
+        let veth = plan.site.emulates(node).then(|| Veth {
+            addressed: !plan.is_device(node),
+            shaping: (backend == Backend::Netem).then(|| netem::shaping(&plan.scenario, id)),
+        });
+        if plan.runs(id) {
+            self.log(id)?;
+        }
+        Ok(self.hub.add_node(id, stack_of(plan, id), veth)?)
     }
 
     fn log(&self, node: NodeId) -> Result<File, Error> {
@@ -83,7 +108,8 @@ impl<'a> Fleet<'a> {
 
     /// Starts the node's protocols, if it has any. They report ready, and wait for `Start`.
     pub(super) fn start_protocols(&mut self, node: NodeId) -> Result<(), Error> {
-        let Some(inputs) = self.plan.roster.nodes.get(&node) else { return Ok(()) };
+        let inputs = self.plan.roster.nodes.get(&node).filter(|_| self.plan.runs(node));
+        let Some(inputs) = inputs else { return Ok(()) };
         let (ours, theirs) = UnixStream::pair().map_err(Error::trying("make a node's socket"))?;
         ours.set_write_timeout(Some(SEND_TIMEOUT))
             .map_err(Error::trying("set up a node's socket"))?;
@@ -96,13 +122,16 @@ impl<'a> Fleet<'a> {
         drop(theirs);
         self.processes.insert(process, (node, Role::Protocols));
         self.lines.insert(node, Line::new(ours));
-        self.order(node, &Order::Configure(Box::new(inputs.clone()), vec![INTERFACE.into()]));
+        let interfaces = [INTERFACE].into_iter().chain(self.second_interfaces.get(&node).copied());
+        let interfaces = interfaces.map(String::from).collect();
+        self.order(node, &Order::Configure(Box::new(inputs.clone()), interfaces));
         Ok(())
     }
 
     /// Starts the node's command, if it has one.
     pub(super) fn start_command(&mut self, node: NodeId) -> Result<(), Error> {
-        let Some(command) = &self.plan.scenario.group_of(node).command else { return Ok(()) };
+        let command = self.plan.scenario.group_of(node).command.as_ref();
+        let Some(command) = command.filter(|_| self.plan.runs(node)) else { return Ok(()) };
         let name = &self.plan.scenario.node(node).name;
         let program = Program::Foreign {
             arguments: command.arguments.value.clone(),

@@ -2,22 +2,22 @@
 
 use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::thread::JoinHandle;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use emud_core::fidelity::{DELAY_ERROR, LINK_LAG};
 use emud_host::{Hub, Tap};
-use emud_medium::{Air, Frame, Happening};
+use emud_medium::{Air, Happening};
 use emud_node::Clock;
-use emud_report::{Dropped, MediumCounts};
-use emud_world::{NodeId, Time};
+use emud_report::{Dropped, Evidence, MediumCounts};
+use emud_world::Time;
 use nix::poll::{PollFd, PollFlags, ppoll};
 
-use super::carrier::{Carrier, undeliver};
+use super::carrier::{Carrier, Gauge, Shift, undeliver};
 use super::margin::Margin;
+use super::seen::Seen;
 use super::stamps::Stamps;
-use crate::journal::{Entry, Pen};
+use crate::journal::Pen;
+use crate::plan::Plan;
 use crate::status::Error;
 
 /// How often, or after how many samples, the relay passes on what it has seen.
@@ -28,65 +28,42 @@ const BURST: usize = 64;
 /// How long the relay may go on past the end to catch up. What is left then is the host's loss.
 const CATCH_UP: Duration = Duration::from_millis(200);
 
-#[derive(Default)]
-struct Shared {
-    stop: AtomicBool,
-    frames_sent: AtomicU64,
-}
-
 pub(super) struct Userspace {
     waiting: Option<(Tap, Air)>,
-    running: Option<JoinHandle<std::io::Result<Relayed>>>,
-    shared: Arc<Shared>,
+    running: Option<Shift<Relayed>>,
+    gauge: Arc<Gauge>,
 }
 
 impl Userspace {
-    pub(super) fn new(hub: &mut Hub, air: Air) -> Result<Self, Error> {
-        Ok(Self { waiting: Some((hub.open_tap()?, air)), running: None, shared: Arc::default() })
+    pub(super) fn new(hub: &mut Hub, plan: &Plan) -> Result<Self, Error> {
+        let air = Air::new(&plan.scenario, plan.links.changes.clone());
+        Ok(Self { waiting: Some((hub.open_tap()?, air)), running: None, gauge: Arc::default() })
     }
 }
 
 impl Carrier for Userspace {
     fn start(&mut self, clock: Clock, end: Time, pen: Pen) -> Result<(), Error> {
         let Some((tap, air)) = self.waiting.take() else { return Ok(()) };
-        let (shared, stamps) = (self.shared.clone(), Stamps::new(clock));
-        let relay = Relay {
-            tap,
-            air,
-            clock,
-            stamps,
-            pen,
-            shared,
-            seen: Seen::default(),
-            margin: Margin::default(),
-            refused: 0,
-        };
-        let thread =
-            std::thread::Builder::new().name("emud-relay".into()).spawn(move || relay.run(end));
-        self.running = Some(thread.map_err(Error::trying("start a thread"))?);
+        let (stamps, seen, margin) = (Stamps::new(clock), Seen::default(), Margin::default());
+        let relay = Relay { tap, air, clock, stamps, pen, seen, margin, refused: 0 };
+        let work =
+            move |gauge: &Gauge| relay.run(end, gauge).map_err(Error::trying("relay frames"));
+        self.running = Some(Shift::start("emud-relay", &self.gauge, work)?);
         Ok(())
     }
 
-    fn frames_sent(&self) -> u64 {
-        self.shared.frames_sent.load(Relaxed)
+    fn gauge(&self) -> &Gauge {
+        &self.gauge
     }
 
-    fn stop(&mut self, hub: &mut Hub) -> Result<MediumCounts, Error> {
-        self.shared.stop.store(true, Relaxed);
-        let Some(thread) = self.running.take() else { return Ok(MediumCounts::default()) };
-        let relayed = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        let Relayed { mut carried, refused } = relayed.map_err(Error::trying("relay frames"))?;
+    fn stop(&mut self, hub: &mut Hub, evidence: &mut Evidence) -> Result<(), Error> {
+        let Some(relay) = self.running.take() else { return Ok(()) };
+        let Relayed { mut carried, refused } = relay.finish()?;
         // Some kernels fail the send when a veth drops a frame, and some only count it. If the hub
         // is gone, the run has broken already.
-        let undelivered = refused.max(hub.dropped_frames().unwrap_or(0));
-        undeliver(&mut carried, undelivered);
-        Ok(carried)
-    }
-}
-
-impl Drop for Userspace {
-    fn drop(&mut self) {
-        self.shared.stop.store(true, Relaxed);
+        undeliver(&mut carried, refused.max(hub.drops().map_or(0, |drops| drops.outbound)));
+        evidence.medium += carried;
+        Ok(())
     }
 }
 
@@ -96,38 +73,26 @@ struct Relayed {
     refused: u64,
 }
 
-/// What has yet to go to the journal.
-#[derive(Default)]
-struct Seen {
-    frames: Vec<(Time, NodeId, Frame)>,
-    delay_errors: Vec<(Time, Duration)>,
-    link_lags: Vec<(Time, Duration)>,
-    last_sent: Time,
-}
-
 struct Relay {
     tap: Tap,
     air: Air,
     clock: Clock,
     stamps: Stamps,
     pen: Pen,
-    shared: Arc<Shared>,
     seen: Seen,
     margin: Margin,
     refused: u64,
 }
 
 impl Relay {
-    fn run(mut self, mut end: Time) -> std::io::Result<Relayed> {
+    fn run(mut self, mut end: Time, gauge: &Gauge) -> std::io::Result<Relayed> {
         emud_host::be_punctual();
         std::thread::sleep(self.clock.until(Time::ZERO));
         self.stamps.calibrate();
         let mut next_flush = Time::ZERO + FLUSH_EVERY;
         loop {
             let now = self.clock.now();
-            if self.shared.stop.load(Relaxed) {
-                end = end.min(now);
-            }
+            end = gauge.end(end, now);
             let busy = self.take_in(end) | self.act(end);
             if now >= end && (!busy || now - end > CATCH_UP) {
                 break;
@@ -135,7 +100,7 @@ impl Relay {
             if now >= next_flush
                 || self.seen.frames.len().max(self.seen.delay_errors.len()) >= FLUSH_SIZE
             {
-                self.flush();
+                self.flush(gauge);
                 next_flush = now + FLUSH_EVERY;
             }
             if !busy {
@@ -155,7 +120,7 @@ impl Relay {
         {
             missed += u64::from(before_end);
         }
-        self.flush();
+        self.flush(gauge);
         let counts = self.air.counts();
         let dropped =
             Dropped { loss: counts.lost, queue: counts.overflowed, collision: 0, host: missed };
@@ -198,11 +163,7 @@ impl Relay {
     fn carry_out(&mut self, due: Time, happening: Happening) {
         match happening {
             Happening::LinkChanged => self.seen.link_lags.push((due, self.clock.now() - due)),
-            Happening::Sent(sender, frame) => {
-                // A frame that was taken in late can be due before one that has been recorded.
-                self.seen.last_sent = self.seen.last_sent.max(due);
-                self.seen.frames.push((self.seen.last_sent, sender, frame));
-            }
+            Happening::Sent(sender, frame) => self.seen.frames.push((due, sender, frame)),
             Happening::Arrived(hearer, frame) => match self.tap.deliver(hearer, &frame) {
                 Ok(()) => self.seen.delay_errors.push((due, self.clock.now() - due)),
                 Err(_) => self.refused += 1,
@@ -210,18 +171,9 @@ impl Relay {
         }
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self, gauge: &Gauge) {
         self.stamps.calibrate();
-        self.shared.frames_sent.store(self.air.counts().sent, Relaxed);
-        if !self.seen.frames.is_empty() {
-            self.pen.write(Entry::Frames(std::mem::take(&mut self.seen.frames)));
-        }
-        for (tag, samples) in
-            [(DELAY_ERROR, &mut self.seen.delay_errors), (LINK_LAG, &mut self.seen.link_lags)]
-        {
-            if !samples.is_empty() {
-                self.pen.write(Entry::Latencies(tag.into(), std::mem::take(samples)));
-            }
-        }
+        gauge.frames_sent.store(self.air.counts().sent, Relaxed);
+        self.seen.pass_to(&self.pen);
     }
 }

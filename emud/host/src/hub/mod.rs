@@ -4,6 +4,7 @@ mod isolation;
 mod node;
 mod server;
 mod spawn;
+mod veths;
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -12,26 +13,32 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use emud_world::NodeId;
+use emud_world::{NodeId, Seed};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 pub use server::serve;
 
 use crate::channel::Channel;
 use crate::error::{Attempt, Facility};
-use crate::messages::{FromHub, Request};
-use crate::{HostError, MemoryMeter, NodeStack, Notice, ProcessId, Program, Tap};
+use crate::messages::{FromHub, Reply, Request};
+use crate::ring::{Ring, Watch};
+use crate::{
+    CopyTap, Drops, HostError, MemoryMeter, Need, NodeStack, Notice, ProcessId, Program, Tap, Veth,
+    Wiring,
+};
 
-/// Interface 1 is the loopback, in every namespace.
-const FIRST_VETH: u32 = 2;
+/// The index of a node's veth. Interface 1 is the loopback, in every namespace.
+pub(crate) const NODE_END: u32 = 2;
+/// The kernel takes up to a second to notice the carrier of a veth whose ends have the same index.
+const FIRST_HUB_END: u32 = 3;
 
 /// The index, in the hub, of the interface that leads to a node.
 pub(crate) fn hub_end(node: NodeId) -> u32 {
-    node.0 + FIRST_VETH
+    node.0 + FIRST_HUB_END
 }
 
 pub(crate) fn node_at(hub_end: u32) -> Option<NodeId> {
-    hub_end.checked_sub(FIRST_VETH).map(NodeId)
+    hub_end.checked_sub(FIRST_HUB_END).map(NodeId)
 }
 
 /// This very executable, even if its file has been replaced since it started.
@@ -71,7 +78,44 @@ impl Hub {
 
     /// Opens the packet socket on all the veths, present and future.
     pub fn open_tap(&mut self) -> Result<Tap, HostError> {
-        Tap::map(self.request_descriptor(Request::OpenTap)?)
+        Ok(Tap { ring: self.open_ring(Watch::Arrivals)?, oversized: 0 })
+    }
+
+    /// Opens a packet socket on what the kernel hands to the nodes.
+    pub fn open_copy_tap(&mut self) -> Result<CopyTap, HostError> {
+        self.open_ring(Watch::Departures).map(CopyTap)
+    }
+
+    /// Opens the way to the links between nodes that have [`crate::Shaping`].
+    pub fn open_wiring(&mut self, seed: Seed) -> Result<Wiring, HostError> {
+        Ok(Wiring::new(self.request_descriptor(Request::OpenNetlink)?.into(), seed))
+    }
+
+    /// Tries the parts of the kernel that backends and cards need, and gives each one's lack.
+    pub fn probe(&mut self) -> Result<Vec<(Need, Option<HostError>)>, HostError> {
+        match self.request(Request::Probe, &[])?.0 {
+            Reply::Probed(found) => Ok(found),
+            _ => Err(garbled()),
+        }
+    }
+
+    pub(crate) fn open_namespace(&mut self, node: NodeId) -> Result<OwnedFd, HostError> {
+        self.request_descriptor(Request::OpenNamespace(node))
+    }
+
+    /// Has the hub send a node's interface `home` if the controller dies. The kernel does that
+    /// itself for real cards, but destroys a virtual one, such as a VLAN's.
+    pub(crate) fn guard(
+        &mut self,
+        node: NodeId,
+        index: u32,
+        home: BorrowedFd<'_>,
+    ) -> Result<(), HostError> {
+        self.request(Request::Guard(node, index), &[home]).map(drop)
+    }
+
+    fn open_ring(&mut self, watch: Watch) -> Result<Ring, HostError> {
+        Ring::map(self.request_descriptor(Request::OpenRing(watch))?, watch)
     }
 
     /// Opens a meter on the run's memory.
@@ -79,17 +123,22 @@ impl Hub {
         Ok(MemoryMeter { proc: self.request_descriptor(Request::OpenProc)? })
     }
 
-    /// Makes a node's namespace, with an interface that is up and has its address.
-    pub fn add_node(&mut self, node: NodeId, stack: NodeStack) -> Result<(), HostError> {
-        self.request(Request::AddNode(node, stack), &[]).map(drop)
+    /// Makes a node's namespace, with its `veth` up.
+    pub fn add_node(
+        &mut self,
+        node: NodeId,
+        stack: NodeStack,
+        veth: Option<Veth>,
+    ) -> Result<(), HostError> {
+        self.request(Request::AddNode(node, stack, veth), &[]).map(drop)
     }
 
-    /// Says that set-up is over, and that from now on the relay has to come first.
+    /// Ends the set-up: waits until every veth passes frames, and puts the nodes behind the relay.
     pub fn settle(&mut self) -> Result<(), HostError> {
         self.request(Request::Settle, &[]).map(drop)
     }
 
-    /// Tells each node of a pair the other's Ethernet address, so that they need no ARP.
+    /// Tells the first node of each pair the second's Ethernet address, so that it needs no ARP.
     pub fn introduce(&mut self, pairs: Vec<(NodeId, NodeId)>) -> Result<(), HostError> {
         self.request(Request::Introduce(pairs), &[]).map(drop)
     }
@@ -103,7 +152,10 @@ impl Hub {
         input: Option<BorrowedFd<'_>>,
     ) -> Result<ProcessId, HostError> {
         let descriptors: Vec<_> = [log.as_fd()].into_iter().chain(input).collect();
-        Ok(ProcessId(self.request(Request::Spawn(node, program), &descriptors)?.0 as i32))
+        match self.request(Request::Spawn(node, program), &descriptors)?.0 {
+            Reply::Started(process) => Ok(process),
+            _ => Err(garbled()),
+        }
     }
 
     /// Sends SIGKILL to every process in a node, however it was started.
@@ -111,9 +163,12 @@ impl Hub {
         self.request(Request::Kill(node), &[]).map(drop)
     }
 
-    /// How many frames the kernel has dropped on their way into the nodes.
-    pub fn dropped_frames(&mut self) -> Result<u64, HostError> {
-        Ok(self.request(Request::CountDrops, &[])?.0)
+    /// Reads the counters of the nodes' veths.
+    pub fn drops(&mut self) -> Result<Drops, HostError> {
+        match self.request(Request::CountDrops, &[])?.0 {
+            Reply::Drops(drops) => Ok(drops),
+            _ => Err(garbled()),
+        }
     }
 
     /// Sends SIGTERM to every process. [`Notice::Deserted`] follows when all have gone.
@@ -140,19 +195,16 @@ impl Hub {
         &mut self,
         request: Request,
         descriptors: &[BorrowedFd<'_>],
-    ) -> Result<(u64, Vec<OwnedFd>), HostError> {
+    ) -> Result<(Reply, Vec<OwnedFd>), HostError> {
         self.channel.send(&request, descriptors).map_err(lost)?;
         self.reply()
     }
 
     fn request_descriptor(&mut self, request: Request) -> Result<OwnedFd, HostError> {
-        self.request(request, &[])?
-            .1
-            .pop()
-            .ok_or_else(|| lost(std::io::ErrorKind::InvalidData.into()))
+        self.request(request, &[])?.1.pop().ok_or_else(garbled)
     }
 
-    fn reply(&mut self) -> Result<(u64, Vec<OwnedFd>), HostError> {
+    fn reply(&mut self) -> Result<(Reply, Vec<OwnedFd>), HostError> {
         loop {
             match self.channel.receive().map_err(lost)? {
                 (FromHub::Reply(reply), descriptors) => return Ok((reply?, descriptors)),
@@ -165,6 +217,10 @@ impl Hub {
 fn is_hang_up(error: &std::io::Error) -> bool {
     use std::io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
     matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof)
+}
+
+fn garbled() -> HostError {
+    lost(std::io::ErrorKind::InvalidData.into())
 }
 
 fn lost(error: std::io::Error) -> HostError {

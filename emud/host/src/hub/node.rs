@@ -1,22 +1,24 @@
 //! A node's network namespace.
 
 use std::fs::File;
-use std::io;
-use std::net::Ipv4Addr;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 
 use emud_world::NodeId;
+use netlink_packet_route::link::LinkAttribute;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, openat};
 use nix::sched::{CloneFlags, setns, unshare};
 use nix::sys::stat::Mode;
 use nix::unistd::write;
 
-use super::{FIRST_VETH, hub_end};
+use super::{NODE_END, hub_end};
 use crate::error::Attempt;
-use crate::error::Facility::{Namespaces, Other, Veth};
-use crate::netlink::{End, Netlink};
-use crate::{HostError, INTERFACE, NodeStack, offload};
+use crate::error::Facility::{self, Namespaces, Other};
+use crate::netem::ends;
+use crate::netlink::links::End;
+use crate::netlink::{Netlink, is_gone};
+use crate::offload::Offload;
+use crate::{HostError, INTERFACE, NodeStack, Veth};
 
 const LOOPBACK: u32 = 1;
 
@@ -41,7 +43,9 @@ const FOR_SILENCE: &[(&str, &str)] = &[
 ///
 /// One descriptor for each node is what lets a city fit under a limit of 1,024.
 pub(super) struct Namespace {
-    netlink: Netlink,
+    pub(super) netlink: Netlink,
+    /// Whether it was given a netem queue.
+    pub(super) is_shaped: bool,
 }
 
 impl Namespace {
@@ -60,7 +64,8 @@ impl Namespace {
         for (setting, value) in settings {
             set(&format!("ipv4/{setting}"), value).to(Namespaces, &format!("set {setting}"))?;
         }
-        Ok(Self { netlink: Netlink::open().to(Namespaces, "open a netlink socket")? })
+        let netlink = Netlink::open().to(Namespaces, "open a netlink socket")?;
+        Ok(Self { netlink, is_shaped: false })
     }
 
     /// Opens the namespace itself.
@@ -78,42 +83,48 @@ impl Namespace {
         setns(self.handle()?, CloneFlags::CLONE_NEWNET).to(Namespaces, "enter a network namespace")
     }
 
-    /// Makes a node's namespace and joins it to `hub` by a veth. It leaves the hub in the new one.
-    pub(super) fn for_node(node: NodeId, stack: NodeStack, hub: &Self) -> Result<Self, HostError> {
+    /// Makes a node's namespace and joins it to `hub` by any `veth`. It leaves the hub in the new one.
+    pub(super) fn for_node(
+        node: NodeId,
+        stack: NodeStack,
+        veth: Option<Veth>,
+        hub: &Self,
+    ) -> Result<Self, HostError> {
         unshare(CloneFlags::CLONE_NEWNET).to(Namespaces, "create a network namespace")?;
-        let new = Self::current(if stack.ordinary { FOR_PROGRAMS } else { FOR_SILENCE })?;
+        let mut new = Self::current(if stack.ordinary { FOR_PROGRAMS } else { FOR_SILENCE })?;
+        if stack.ordinary {
+            new.netlink.set_up(LOOPBACK).to(Namespaces, "set up a node's loopback")?;
+        }
+        let Some(Veth { addressed, shaping }) = veth else { return Ok(new) };
         let near = End { name: &format!("h{}", node.0), index: hub_end(node) };
-        let far = End { name: INTERFACE, index: FIRST_VETH };
+        let far = End { name: INTERFACE, index: NODE_END };
         hub.netlink
             .add_veth(near, far, node.mac(), new.handle()?.as_fd())
-            .to(Veth, "create a veth")?;
-        offload::turn_off(new.netlink.as_fd(), INTERFACE).to(Veth, "turn checksum offload off")?;
-        new.configure(node, stack).to(Veth, "set up a node's interface")?;
+            .to(Facility::Veth, "create a veth")?;
+        (Offload::Checksums.set(new.netlink.as_fd(), INTERFACE, false))
+            .to(Facility::Veth, "turn checksum offload off")?;
+        if let Some(shaping) = shaping {
+            new.is_shaped = true;
+            // TCP would otherwise hand the queue many frames as one.
+            (new.netlink.set(NODE_END, vec![LinkAttribute::GsoMaxSegs(1)]))
+                .and_then(|()| ends::prepare_node_end(&new.netlink, NODE_END, shaping))
+                .and_then(|()| ends::prepare_hub_end(&hub.netlink, node, shaping))
+                .to(Other, "give a node its queues")?;
+        }
+        (hub.netlink.set_up(hub_end(node)))
+            .and_then(|()| new.netlink.set_up(NODE_END))
+            .and_then(
+                |()| if addressed { stack.install(&new.netlink, NODE_END, node) } else { Ok(()) },
+            )
+            .to(Facility::Veth, "set up a node's interface")?;
         Ok(new)
-    }
-
-    fn configure(&self, node: NodeId, stack: NodeStack) -> io::Result<()> {
-        self.netlink.set_up(FIRST_VETH)?;
-        self.netlink.add_address(FIRST_VETH, node.address(), NodeId::PREFIX_LENGTH)?;
-        if stack.ordinary {
-            self.netlink.set_up(LOOPBACK)?;
-            // There is no default route, so a lookup in the DNS fails at once, and off the air.
-            self.netlink.add_route(FIRST_VETH, Ipv4Addr::new(224, 0, 0, 0), 4)?;
-            self.netlink.add_route(FIRST_VETH, Ipv4Addr::BROADCAST, 32)?;
-        }
-        if let Some(group) = stack.group {
-            // Sending to a group takes a neighbour entry too. The mapping is RFC 1112's.
-            let [_, b, c, d] = group.octets();
-            self.netlink.add_neighbour(FIRST_VETH, group, [0x01, 0x00, 0x5e, b & 0x7f, c, d])?;
-        }
-        Ok(())
     }
 
     /// Teaches this node another's Ethernet address.
     pub(super) fn introduce(&self, other: NodeId) -> Result<(), HostError> {
-        match self.netlink.add_neighbour(FIRST_VETH, other.address(), other.mac()) {
+        match self.netlink.add_neighbour(NODE_END, other.address(), other.mac()) {
             // A user's program may have done away with the interface, as is its right.
-            Err(error) if error.raw_os_error() == Some(libc::ENODEV) => Ok(()),
+            Err(error) if is_gone(&error) => Ok(()),
             outcome => outcome.to(Other, "add a neighbour entry"),
         }
     }

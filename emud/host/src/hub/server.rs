@@ -1,7 +1,7 @@
 //! The hub's main loop: it serves the controller, and reaps the run's processes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -14,11 +14,12 @@ use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::node::Namespace;
-use super::{isolation, spawn};
+use super::{isolation, spawn, veths};
 use crate::channel::Channel;
 use crate::error::{Attempt, Facility};
-use crate::messages::{FromHub, Request};
-use crate::{Exit, HostError, Notice, ProcessId, scheduling, tap};
+use crate::messages::{FromHub, Reply, Request};
+use crate::netlink::Netlink;
+use crate::{Exit, HostError, Notice, ProcessId, ring, scheduling};
 
 /// Every namespace leaves an entry for `/proc/sys/net` in the same hash chain of the kernel's
 /// cache, and searching that came to a third of set-up. A fresh mount starts a fresh chain.
@@ -41,13 +42,14 @@ pub fn serve() -> io::Result<()> {
         Ok(None) => Namespace::current(&[]),
         Err(error) => Err(error),
     };
-    channel.send(&FromHub::Reply(home.as_ref().map(|_| 0).map_err(Clone::clone)), &[])?;
+    channel.send(&FromHub::Reply(home.as_ref().map(|_| Reply::Done).map_err(Clone::clone)), &[])?;
     let Ok(home) = home else { return Ok(()) };
     let mut server = Server {
         channel,
         home,
         nodes: BTreeMap::new(),
         started: BTreeSet::new(),
+        guarded: Vec::new(),
         terminating: false,
     };
     match server.run() {
@@ -64,6 +66,8 @@ struct Server {
     nodes: BTreeMap<NodeId, Namespace>,
     /// The processes whose end the controller wants to hear of.
     started: BTreeSet<Pid>,
+    /// Interfaces of nodes, each with the namespace that it has to go back to.
+    guarded: Vec<(NodeId, u32, OwnedFd)>,
     terminating: bool,
 }
 
@@ -125,34 +129,44 @@ impl Server {
         request: Request,
         descriptors: Vec<OwnedFd>,
         opened: &mut Option<OwnedFd>,
-    ) -> Result<u64, HostError> {
+    ) -> Result<Reply, HostError> {
         match request {
             Request::NameHosts(names) => isolation::name_hosts(&names)?,
-            Request::OpenTap => {
-                *opened = Some(tap::open().to(Facility::PacketSockets, "open a packet socket")?)
+            Request::Probe => return veths::probe(&self.home).map(Reply::Probed),
+            Request::OpenRing(watch) => {
+                *opened =
+                    Some(ring::open(watch).to(Facility::PacketSockets, "open a packet socket")?)
+            }
+            Request::OpenNetlink => {
+                let socket = Netlink::open().and_then(|socket| socket.as_fd().try_clone_to_owned());
+                *opened = Some(socket.to(Facility::Other, "open a netlink socket")?);
+            }
+            Request::OpenNamespace(id) => *opened = Some(self.node(id)?.handle()?.into()),
+            Request::Guard(id, index) => {
+                self.guarded.extend(descriptors.into_iter().map(|home| (id, index, home)))
             }
             Request::OpenProc => {
                 *opened = Some(File::open("/proc").to(Facility::Other, "open /proc")?.into())
             }
-            Request::AddNode(id, stack) => {
+            Request::AddNode(id, stack, veth) => {
                 if self.nodes.len() % NODES_PER_PROC == NODES_PER_PROC - 1 {
                     // It only saves time, so a refusal does not matter.
                     _ = isolation::mount_kernel_files("proc", "/proc");
                 }
-                let made = Namespace::for_node(id, stack, &self.home);
+                let made = Namespace::for_node(id, stack, veth, &self.home);
                 self.home.enter()?;
                 self.nodes.insert(id, made?);
             }
             Request::Settle => {
+                veths::await_carriers(&self.home, &self.nodes)?;
                 // What the hub starts from now on inherits its place.
                 for process in self.started.iter().copied().chain([Pid::this()]) {
                     scheduling::put_behind(process, self.nodes.len());
                 }
             }
             Request::Introduce(pairs) => {
-                for (a, b) in pairs {
-                    self.node(a)?.introduce(b)?;
-                    self.node(b)?.introduce(a)?;
+                for (learner, other) in pairs {
+                    self.node(learner)?.introduce(other)?;
                 }
             }
             Request::Spawn(id, program) => {
@@ -166,13 +180,14 @@ impl Server {
                 self.home.enter()?;
                 let process = spawned.to(Facility::Other, "start a process")?;
                 self.started.insert(process);
-                return Ok(process.as_raw() as u64);
+                return Ok(Reply::Started(ProcessId(process.as_raw())));
             }
             Request::Kill(id) => {
                 spawn::kill_all_in(&self.node(id)?.handle()?).to(Facility::Other, "kill a node")?
             }
             Request::CountDrops => {
-                return dropped_frames().to(Facility::Other, "read the veths' counters");
+                let drops = veths::drops(&self.nodes).map(Reply::Drops);
+                return drops.to(Facility::Other, "read the veths' counters");
             }
             Request::Terminate => {
                 // From the first process of a PID namespace, this reaches all the others and no more.
@@ -180,17 +195,15 @@ impl Server {
                 self.terminating = true;
             }
         }
-        Ok(0)
+        Ok(Reply::Done)
     }
 }
 
-/// The frames that the hub's ends of the veths could not pass on to the nodes.
-fn dropped_frames() -> io::Result<u64> {
-    const TRANSMIT_DROPS: usize = 11;
-    let table = fs::read_to_string("/proc/self/net/dev")?;
-    let counters =
-        table.lines().filter_map(|line| line.split_once(':')).map(|(_, counters)| counters);
-    Ok(counters
-        .filter_map(|counters| counters.split_whitespace().nth(TRANSMIT_DROPS)?.parse::<u64>().ok())
-        .sum())
+impl Drop for Server {
+    fn drop(&mut self) {
+        for (node, index, home) in &self.guarded {
+            // After an orderly end, the interface has left already.
+            _ = self.node(*node).map(|node| node.netlink.send_to(*index, home.as_fd()));
+        }
+    }
 }

@@ -2,12 +2,9 @@
 
 use std::io;
 use std::net::Ipv4Addr;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd};
 
-use netlink_packet_core::{
-    NLM_F_ACK, NLM_F_CREATE, NLM_F_REPLACE, NLM_F_REQUEST, NetlinkHeader, NetlinkMessage,
-    NetlinkPayload,
-};
+use netlink_packet_core::{NLM_F_CREATE, NLM_F_REPLACE, NetlinkSerializable};
 use netlink_packet_route::address::{AddressAttribute, AddressMessage};
 use netlink_packet_route::link::{
     InfoData, InfoKind, InfoVeth, LinkAttribute, LinkFlags, LinkInfo, LinkMessage,
@@ -19,10 +16,49 @@ use netlink_packet_route::route::{
     RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteProtocol, RouteScope, RouteType,
 };
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
-use netlink_sys::{Socket, protocols::NETLINK_ROUTE};
 
-/// A socket that acts on the network namespace in which it was opened.
-pub(crate) struct Netlink(Socket);
+use super::{Attributes, Body, Netlink, Request};
+
+/// The size of `struct ifinfomsg`.
+const LINK_HEADER_BYTES: usize = 16;
+
+/// An interface as the kernel describes it.
+#[derive(Debug, Clone)]
+pub(crate) struct Link {
+    pub(crate) index: u32,
+    pub(crate) name: String,
+    pub(crate) alias: String,
+    /// Absent if it is not Ethernet.
+    pub(crate) mac: Option<[u8; 6]>,
+    /// The address that it was made with.
+    pub(crate) own_mac: Option<[u8; 6]>,
+    pub(crate) mtu: u32,
+    pub(crate) flags: LinkFlags,
+    /// The bridge or bond that it is a port of.
+    pub(crate) master: Option<u32>,
+    /// The interface of this namespace that it is built on, as a VLAN is.
+    pub(crate) parent: Option<u32>,
+}
+
+impl Link {
+    fn read(body: &[u8]) -> Option<Self> {
+        let attributes = Attributes::after(LINK_HEADER_BYTES, body);
+        let is_ethernet = body.get(2..4)? == libc::ARPHRD_ETHER.to_ne_bytes();
+        let kind = attributes.inside(libc::IFLA_LINKINFO).text(libc::IFLA_INFO_KIND);
+        let is_peer = attributes.has(libc::IFLA_LINK_NETNSID) || kind.as_deref() == Some("veth");
+        Some(Self {
+            index: Attributes(body).word(1)?,
+            name: attributes.text(libc::IFLA_IFNAME)?,
+            alias: attributes.text(libc::IFLA_IFALIAS).unwrap_or_default(),
+            mac: attributes.array(libc::IFLA_ADDRESS).filter(|_| is_ethernet),
+            own_mac: attributes.array(libc::IFLA_PERM_ADDRESS),
+            mtu: attributes.u32(libc::IFLA_MTU)?,
+            flags: LinkFlags::from_bits_retain(Attributes(body).word(2)?),
+            master: attributes.u32(libc::IFLA_MASTER),
+            parent: attributes.u32(libc::IFLA_LINK).filter(|_| !is_peer),
+        })
+    }
+}
 
 /// One end of a veth.
 pub(crate) struct End<'a> {
@@ -44,17 +80,19 @@ impl End<'_> {
     }
 }
 
-fn up(mut link: LinkMessage) -> LinkMessage {
-    (link.header.flags, link.header.change_mask) = (LinkFlags::Up, LinkFlags::Up);
-    link
-}
-
 impl Netlink {
-    pub(crate) fn open() -> io::Result<Self> {
-        Socket::new(NETLINK_ROUTE).map(Self)
+    pub(crate) fn links(&self) -> io::Result<Vec<Link>> {
+        let links = self.ask(&Request::dump(libc::RTM_GETLINK, Body::words(&[0; 4])))?;
+        Ok(links.iter().filter_map(|body| Link::read(body)).collect())
     }
 
-    /// Makes a veth whose `near` end is here and up, and whose `far` end is in another namespace.
+    pub(crate) fn link(&self, index: u32) -> io::Result<Link> {
+        let body = Body::words(&[0, index, 0, 0]);
+        let replies = self.ask(&Request { kind: libc::RTM_GETLINK, flags: 0, body })?;
+        replies.first().and_then(|body| Link::read(body)).ok_or(io::ErrorKind::InvalidData.into())
+    }
+
+    /// Makes a veth whose `near` end is here, and whose `far` end is in another namespace.
     pub(crate) fn add_veth(
         &self,
         near: End<'_>,
@@ -67,7 +105,7 @@ impl Netlink {
             LinkAttribute::Address(far_mac.into()),
             LinkAttribute::NetNsFd(namespace.as_raw_fd()),
         ]);
-        let mut link = up(near.link());
+        let mut link = near.link();
         let kind =
             [LinkInfo::Kind(InfoKind::Veth), LinkInfo::Data(InfoData::Veth(InfoVeth::Peer(peer)))];
         link.attributes.push(LinkAttribute::LinkInfo(kind.into()));
@@ -75,9 +113,32 @@ impl Netlink {
     }
 
     pub(crate) fn set_up(&self, index: u32) -> io::Result<()> {
+        self.set_flag(index, LinkFlags::Up, true)
+    }
+
+    pub(crate) fn set_flag(&self, index: u32, flag: LinkFlags, on: bool) -> io::Result<()> {
         let mut link = LinkMessage::default();
-        link.header.index = index;
-        self.request(RouteNetlinkMessage::SetLink(up(link)), 0)
+        (link.header.index, link.header.change_mask) = (index, flag);
+        link.header.flags.set(flag, on);
+        self.request(RouteNetlinkMessage::SetLink(link), 0)
+    }
+
+    pub(crate) fn set(&self, index: u32, attributes: Vec<LinkAttribute>) -> io::Result<()> {
+        let mut link = LinkMessage::default();
+        (link.header.index, link.attributes) = (index, attributes);
+        self.request(RouteNetlinkMessage::SetLink(link), 0)
+    }
+
+    /// An empty alias is none, so long as it comes without the zero that ends other texts.
+    pub(crate) fn set_alias(&self, index: u32, alias: &str) -> io::Result<()> {
+        let body = Body::words(&[0, index, 0, 0]).bytes(libc::IFLA_IFALIAS, alias.as_bytes());
+        self.order(&Request { kind: libc::RTM_SETLINK, flags: 0, body })
+    }
+
+    /// Moves an interface to another namespace, under a name that is free there.
+    pub(crate) fn send_to(&self, index: u32, namespace: BorrowedFd<'_>) -> io::Result<()> {
+        let name = LinkAttribute::IfName("emud%d".into());
+        self.set(index, vec![LinkAttribute::NetNsFd(namespace.as_raw_fd()), name])
     }
 
     pub(crate) fn add_address(
@@ -92,8 +153,9 @@ impl Netlink {
         message.attributes = vec![
             AddressAttribute::Local(address.into()),
             AddressAttribute::Address(address.into()),
-            AddressAttribute::Broadcast(address | Ipv4Addr::from_bits(u32::MAX >> prefix_length)),
         ];
+        let hosts = u32::MAX.checked_shr(prefix_length.into()).map(Ipv4Addr::from_bits);
+        message.attributes.extend(hosts.map(|hosts| AddressAttribute::Broadcast(address | hosts)));
         self.request(RouteNetlinkMessage::NewAddress(message), NLM_F_CREATE)
     }
 
@@ -138,28 +200,9 @@ impl Netlink {
         self.request(RouteNetlinkMessage::NewNeighbour(neighbour), NLM_F_CREATE | NLM_F_REPLACE)
     }
 
-    fn request(&self, request: RouteNetlinkMessage, flags: u16) -> io::Result<()> {
-        let mut message = NetlinkMessage::new(NetlinkHeader::default(), request.into());
-        message.header.flags = NLM_F_REQUEST | NLM_F_ACK | flags;
-        message.finalize();
-        let mut bytes = vec![0; message.buffer_len()];
-        message.serialize(&mut bytes);
-        self.0.send(&bytes, 0)?;
-        let mut reply = Vec::with_capacity(bytes.len() + 1024);
-        self.0.recv(&mut reply, 0)?;
-        match NetlinkMessage::<RouteNetlinkMessage>::deserialize(&reply)
-            .map_err(io::Error::other)?
-            .payload
-        {
-            NetlinkPayload::Error(error) if error.code.is_some() => Err(error.to_io()),
-            NetlinkPayload::Error(_) => Ok(()),
-            other => Err(io::Error::other(format!("the kernel replied {other:?}"))),
-        }
-    }
-}
-
-impl AsFd for Netlink {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+    fn request(&self, message: RouteNetlinkMessage, flags: u16) -> io::Result<()> {
+        let mut body = vec![0; message.buffer_len()];
+        message.serialize(&mut body);
+        self.order(&Request { kind: message.message_type(), flags, body: Body(body) })
     }
 }

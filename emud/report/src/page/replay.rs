@@ -59,7 +59,8 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
         }
         p.note {
             "Drag to pan. Double-click, pinch, or hold Ctrl and scroll to zoom. Point at a node for \
-             its name and its range of " (evidence.range) " m. A node that is down is grey."
+             its name and its range. A line joins nodes that the scenario lets hear each other. \
+             A node that is down is grey."
             noscript { " The replay needs JavaScript." }
         }
     }
@@ -108,7 +109,8 @@ fn recording(evidence: &Evidence) -> Value {
         evidence.events.iter().map(|(time, text)| json!({"time": time.seconds(), "text": text}));
     json!({
         "end": evidence.elapsed.as_secs_f64(),
-        "range": evidence.range,
+        "range": evidence.reaches.iter().map(|reach| reach.range).reduce(f64::max).unwrap_or(evidence.range),
+        "reaches": evidence.reaches,
         "streets": Value::from_iter(evidence.streets.iter().map(street)),
         "nodes": Value::from_iter(nodes),
         "switches": Value::from_iter(evidence.switches.iter().map(switch)),

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use emud_world::{NodeId, Time};
 use pcap_file::DataLink;
@@ -97,22 +97,37 @@ fn into_io(error: PcapNgWriteError) -> io::Error {
     }
 }
 
+/// A capture's frames, each with its time and sender, as far as they can be read.
+pub(crate) struct Frames {
+    /// Absent once the file has proved missing or damaged.
+    reader: Option<PcapNgReader<File>>,
+    epoch: Duration,
+}
+
+impl Frames {
+    pub(crate) fn open(path: &Path, epoch: Duration) -> Self {
+        Self { reader: File::open(path).ok().and_then(|file| PcapNgReader::new(file).ok()), epoch }
+    }
+}
+
+impl Iterator for Frames {
+    type Item = (Time, NodeId, Vec<u8>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while let Ok((block, _)) = self.reader.as_mut()?.next_block()? {
+            if let Block::EnhancedPacket(packet) = block {
+                let time = Time::ZERO + packet.timestamp.saturating_sub(self.epoch);
+                return Some((time, NodeId(packet.interface_id), packet.data.into()));
+            }
+        }
+        self.reader = None;
+        None
+    }
+}
+
 /// Counts the capture that `kept` was made with, and says whether damage stopped the count.
 pub(super) fn count(path: &Path, kept: &Tally) -> (Tally, bool) {
-    let mut tally = Tally::new(kept.epoch);
-    let Some(mut reader) = File::open(path).ok().and_then(|file| PcapNgReader::new(file).ok())
-    else {
-        return (tally, true);
-    };
-    while let Some(block) = reader.next_block() {
-        match block {
-            Ok((Block::EnhancedPacket(packet), _)) => {
-                let time = Time::ZERO + packet.timestamp.saturating_sub(kept.epoch);
-                tally.count(time, NodeId(packet.interface_id), &packet.data);
-            }
-            Ok(_) => {}
-            Err(_) => return (tally, true),
-        }
-    }
-    (tally, false)
+    let (mut tally, mut frames) = (Tally::new(kept.epoch), Frames::open(path, kept.epoch));
+    frames.by_ref().for_each(|(time, sender, frame)| tally.count(time, sender, &frame));
+    (tally, frames.reader.is_none())
 }

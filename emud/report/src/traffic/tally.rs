@@ -69,6 +69,11 @@ impl Tally {
         *self.senders.entry(sender.0).or_default() += volume;
     }
 
+    /// The time of day at time 0, counted from 1970.
+    pub(crate) fn epoch(&self) -> Duration {
+        self.epoch
+    }
+
     /// All the traffic.
     pub fn total(&self) -> Volume {
         self.kinds().flat_map(|(_, buckets)| buckets).copied().sum()

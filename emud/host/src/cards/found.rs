@@ -1,0 +1,105 @@
+//! An interface as it was found, and how it is made so again.
+
+use std::io;
+use std::os::fd::AsFd;
+
+use netlink_packet_route::link::{LinkAttribute, LinkFlags};
+use serde::{Deserialize, Serialize};
+
+use super::managers::Manager;
+use super::nl80211::Nl80211;
+use super::routes::Addressing;
+use crate::HostError;
+use crate::netlink::Netlink;
+use crate::netlink::links::Link;
+use crate::offload::Offload;
+
+pub(super) const OFFLOADS: [Offload; 2] = [Offload::Checksums, Offload::Merging];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Found {
+    pub(super) name: String,
+    /// Its alias while it is on loan. Unlike its name and index, that survives every move.
+    pub(super) mark: String,
+    alias: String,
+    mac: Option<[u8; 6]>,
+    mtu: u32,
+    up: bool,
+    promiscuous: bool,
+    offloads: [bool; 2],
+    /// If it is wireless.
+    mode: Option<u32>,
+    /// Whether the run fixes its transmit power.
+    pub(super) power_is_fixed: bool,
+    addressing: Addressing,
+    pub(super) manager: Option<Manager>,
+}
+
+impl Found {
+    pub(super) fn note(netlink: &Netlink, link: &Link, mode: Option<u32>) -> io::Result<Self> {
+        Ok(Self {
+            name: link.name.clone(),
+            mark: format!("{}, lent to emud process {}", link.name, std::process::id()),
+            alias: link.alias.clone(),
+            mac: link.mac,
+            mtu: link.mtu,
+            up: link.flags.contains(LinkFlags::Up),
+            promiscuous: link.flags.contains(LinkFlags::Promisc),
+            offloads: OFFLOADS.map(|offload| offload.is_on(netlink.as_fd(), &link.name)),
+            mode,
+            power_is_fixed: false,
+            addressing: Addressing::of(netlink, link.index)?,
+            manager: Manager::of(&link.name),
+        })
+    }
+
+    /// The interface, if it is in this namespace.
+    pub(super) fn locate(&self, netlink: &Netlink) -> io::Result<Option<Link>> {
+        Ok(netlink.links()?.into_iter().find(|link| link.alias == self.mark))
+    }
+
+    /// Takes it down, and gives it a name that is in nobody's way.
+    pub(super) fn park(&self, netlink: &Netlink) -> io::Result<Option<u32>> {
+        let Some(Link { index, .. }) = self.locate(netlink)? else { return Ok(None) };
+        netlink.set_flag(index, LinkFlags::Up, false)?;
+        netlink.set(index, vec![LinkAttribute::IfName("emud%d".into())])?;
+        Ok(Some(index))
+    }
+
+    /// Restores a parked interface as far as it can, and says what it could not do.
+    pub(super) fn restore(&self, netlink: &Netlink, index: u32) -> Vec<HostError> {
+        let mut failures = Vec::new();
+        let mut step = |what: &str, outcome: io::Result<()>| {
+            let step = format!("give {} back its {what}", self.name);
+            failures.extend(outcome.err().map(|error| HostError::from_io(error, &step)));
+        };
+        let set = |attribute| netlink.set(index, vec![attribute]);
+        if let Some(mode) = self.mode {
+            let nl80211 = || Nl80211::open()?.ok_or(io::Error::from(io::ErrorKind::Unsupported));
+            if self.power_is_fixed {
+                step("own choice of power", nl80211().and_then(|card| card.set_power(index, None)));
+            }
+            step("mode", nl80211().and_then(|card| card.set_mode(index, mode)));
+        }
+        step("name", set(LinkAttribute::IfName(self.name.clone())));
+        if let Ok(now) = netlink.link(index) {
+            if let Some(mac) = self.mac.filter(|_| now.mac != self.mac) {
+                step("Ethernet address", set(LinkAttribute::Address(mac.into())));
+            }
+            step("MTU", set(LinkAttribute::Mtu(self.mtu)));
+            for (offload, on) in OFFLOADS.into_iter().zip(self.offloads) {
+                if offload.is_on(netlink.as_fd(), &now.name) != on {
+                    step("offloads", offload.set(netlink.as_fd(), &now.name, on));
+                }
+            }
+        }
+        step("flags", netlink.set_flag(index, LinkFlags::Promisc, self.promiscuous));
+        step("state", netlink.set_flag(index, LinkFlags::Up, self.up));
+        step("addresses and routes", self.addressing.restore(netlink, index));
+        step("alias", netlink.set_alias(index, &self.alias));
+        if let Some(manager) = self.manager {
+            step(&format!("place with {}", manager.name()), manager.resume(&self.name));
+        }
+        failures
+    }
+}

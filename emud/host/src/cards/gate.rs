@@ -1,0 +1,34 @@
+//! Drops, on arrival, the frames of nodes that a card ought not to hear.
+
+use emud_world::NodeId;
+
+use crate::modules::{Need, try_in_turn};
+use crate::netlink::tc::{self, Verdict};
+use crate::netlink::{Netlink, Request};
+use crate::{HostError, bpf};
+
+const SOURCE: i32 = 6;
+
+/// Replaces an interface's gate in one step. Frames of strangers always pass.
+pub(super) fn shut_out(index: u32, senders: &[NodeId]) -> Request {
+    let pass = bpf::finish(Verdict::Pass as u32);
+    let [prefix @ .., _, _] = NodeId(0).mac();
+    let mut program = vec![
+        bpf::load_word(SOURCE),
+        bpf::compare(u32::from_be_bytes(prefix), 1, 0),
+        pass,
+        bpf::load_half_word(SOURCE + 4),
+    ];
+    for sender in senders {
+        let [.., high, low] = sender.mac();
+        program.push(bpf::compare(u16::from_be_bytes([high, low]).into(), 0, 1));
+        program.push(bpf::finish(Verdict::Consume as u32));
+    }
+    program.push(pass);
+    tc::ingress_program(index, &program)
+}
+
+/// Tries a gate on an interface that is then thrown away.
+pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostError>)> {
+    try_in_turn(netlink, [(Need::Gates, vec![tc::hooks(index), shut_out(index, &[])])])
+}

@@ -1,0 +1,216 @@
+//! A card in a node's namespace, from when it is taken until it is back.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+
+use emud_world::NodeId;
+use netlink_packet_route::link::{LinkAttribute, LinkFlags};
+
+use super::choice::Kind;
+use super::found::{Found, OFFLOADS};
+use super::ledger::Entry;
+use super::nl80211::AD_HOC;
+use super::pledge::{Pledge, Side, inside};
+use super::{Card, Cell, Station, gate};
+use crate::error::Attempt;
+use crate::error::Facility::{Other, PacketSockets};
+use crate::hub::NODE_END;
+use crate::netlink::tc::{self, Action, Frames, Hook};
+use crate::netlink::{Request, is_gone};
+use crate::ring::{self, Ring, Watch};
+use crate::{HostError, Hub, INTERFACE, NodeStack, Sighting};
+
+const MTU: u32 = 1500;
+
+/// What a card is to its node.
+#[derive(Debug, Clone, Copy)]
+pub enum Placing<'a> {
+    /// Its only interface, by which it reaches these peers.
+    Alone(NodeStack, &'a [NodeId]),
+    /// A second interface, beside the emulated one.
+    Beside(NodeStack, &'a [NodeId]),
+    /// The way to a device, whose frames pass straight between the card and the emulated interface.
+    Through,
+}
+
+/// A card that a node has. Dropping it puts the card back.
+pub struct Loan {
+    ring: Ring,
+    index: u32,
+    name: &'static str,
+    pledge: Pledge,
+}
+
+impl Loan {
+    /// The EtherType of the controller's own frames, which IEEE 802 sets aside for experiments.
+    /// They never enter the emulated medium.
+    pub const OWN_TYPE: u16 = 0x88b5;
+
+    /// Takes a card from the host and sets it up in a node, with its gate shut to every peer.
+    /// What is amiss but does not stop that goes to `warnings`.
+    pub fn take(
+        card: &Card,
+        hub: &mut Hub,
+        node: NodeId,
+        placing: Placing<'_>,
+        cell: &Cell,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, HostError> {
+        let step = |what: &str| format!("{what} {}", card.name());
+        let (phy, links) = match &card.0 {
+            Kind::Wire(link) => (None, vec![(link, None)]),
+            Kind::Radio(radio) => (
+                Some(radio.number),
+                radio.links.iter().map(|(link, mode)| (link, Some(*mode))).collect(),
+            ),
+        };
+        let side = |namespace| Side::open(namespace, phy.is_some());
+        let home = File::open("/proc/thread-self/ns/net").and_then(|here| side(here.into()));
+        let home = home.to(Other, "open this network namespace")?;
+        let away = side(hub.open_namespace(node)?).to(Other, "enter a node's namespace")?;
+        let noted = links.iter().map(|(link, mode)| Found::note(&home.netlink, link, *mode));
+        let mut interfaces = noted.collect::<io::Result<Vec<_>>>().to(Other, &step("look at"))?;
+        interfaces[0].power_is_fixed = phy.is_some() && cell.power.is_some();
+        let entry = Entry::write(&interfaces).inspect_err(|error| {
+            let name = card.name();
+            warnings.push(format!(
+                "cannot record the loan of {name} ({error}), so `kill -9` would leave it astray"
+            ));
+        });
+
+        let pledge = Pledge { home, away, phy, interfaces, entry: entry.ok() };
+        for ((link, _), found) in links.iter().zip(&pledge.interfaces) {
+            pledge.home.netlink.set_alias(link.index, &found.mark).to(Other, &step("mark"))?;
+            if let Some(manager) = found.manager {
+                manager
+                    .release(&found.name)
+                    .to(Other, &step(&format!("ask {} for", manager.name())))?;
+            }
+        }
+        pledge.send(&pledge.home, &pledge.away).to(Other, &step("move"))?;
+        let parked = pledge.interfaces.iter().map(|found| found.park(&pledge.away.netlink));
+        let first = parked
+            .collect::<io::Result<Vec<_>>>()
+            .and_then(|indexes| indexes[0].ok_or(io::Error::from_raw_os_error(libc::ENODEV)));
+        let index = first.to(Other, &step("find"))?;
+        if phy.is_none() {
+            hub.guard(node, index, pledge.home.namespace.as_fd())?;
+        }
+
+        let name = match placing {
+            Placing::Alone(..) => INTERFACE,
+            _ if phy.is_some() => "wlan1",
+            _ => "eth1",
+        };
+        let socket = inside(&pledge.away.namespace, || {
+            // A gateway hears some nodes on the interface that it does not route them by.
+            std::fs::write("/proc/sys/net/ipv4/conf/all/rp_filter", "0")?;
+            Ok(ring::open(Watch::Card(index))?)
+        });
+        let ring = Ring::map(socket.to(PacketSockets, &step("listen on"))?, Watch::Card(index))?;
+        let loan = Self { ring, index, name, pledge };
+        loan.set_up(node, placing).to(Other, &step("set up"))?;
+        if let Some(nl80211) = &loan.pledge.away.nl80211 {
+            nl80211.join(index, cell).to(Other, &step("join the cell with"))?;
+            if cell.power.is_some() {
+                nl80211.set_power(index, cell.power).to(Other, &step("set the power of"))?;
+            }
+        }
+        Ok(loan)
+    }
+
+    fn set_up(&self, node: NodeId, placing: Placing<'_>) -> io::Result<()> {
+        let (Side { netlink, nl80211, .. }, index) = (&self.pledge.away, self.index);
+        netlink
+            .set(index, vec![LinkAttribute::IfName(self.name.into()), LinkAttribute::Mtu(MTU)])?;
+        nl80211.iter().try_for_each(|nl80211| nl80211.set_mode(index, AD_HOC))?;
+        // Some drivers cannot turn these off. The capture then shows what the driver was given.
+        OFFLOADS.into_iter().for_each(|offload| _ = offload.set(netlink.as_fd(), self.name, false));
+        netlink.order(&tc::hooks(index))?;
+        let (Placing::Alone(stack, peers) | Placing::Beside(stack, peers)) = placing else {
+            netlink.order(&tc::hooks(NODE_END))?;
+            netlink.order(&tc::rule(
+                index,
+                Hook::Ingress,
+                1,
+                Frames::OfType(Self::OWN_TYPE),
+                &[],
+            ))?;
+            return netlink.set_flag(index, LinkFlags::Promisc | LinkFlags::Up, true);
+        };
+        self.shut_out(peers)?;
+        netlink.set(index, vec![LinkAttribute::Address(node.mac().into())])?;
+        netlink.set_up(index)?;
+        match placing {
+            Placing::Alone(..) => stack.install(netlink, index, node)?,
+            _ => stack.install_beside(netlink, index, node, peers)?,
+        }
+        peers.iter().try_for_each(|peer| netlink.add_neighbour(index, peer.address(), peer.mac()))
+    }
+
+    /// The card's name in the node.
+    pub fn interface(&self) -> &'static str {
+        self.name
+    }
+
+    /// Whether it has a link, or nothing if the card has gone.
+    pub fn has_carrier(&self) -> io::Result<Option<bool>> {
+        match self.pledge.away.netlink.link(self.index) {
+            Err(error) if is_gone(&error) => Ok(None),
+            link => Ok(Some(link?.flags.contains(LinkFlags::Running))),
+        }
+    }
+
+    /// The cell that a radio is in, read back from the kernel.
+    pub fn joined(&self) -> io::Result<Option<Cell>> {
+        self.pledge.away.nl80211.as_ref().map_or(Ok(None), |nl80211| nl80211.joined(self.index))
+    }
+
+    /// The other radios that this one hears.
+    pub fn stations(&self) -> io::Result<Vec<Station>> {
+        self.pledge.away.nl80211.as_ref().map_or(Ok(Vec::new()), |card| card.stations(self.index))
+    }
+
+    /// From now on, the node gets no frames from just these senders. It takes one request.
+    pub fn shut_out(&self, senders: &[NodeId]) -> io::Result<()> {
+        self.order(&gate::shut_out(self.index, senders))
+    }
+
+    /// From now on, frames pass to and from the device that the card leads to.
+    pub fn let_through(&self) -> io::Result<()> {
+        [(self.index, NODE_END), (NODE_END, self.index)].into_iter().try_for_each(|(from, to)| {
+            self.order(&tc::rule(from, Hook::Ingress, 2, Frames::All, &[Action::Redirect(to)]))
+        })
+    }
+
+    /// A card that has gone needs no orders.
+    fn order(&self, request: &Request) -> io::Result<()> {
+        self.pledge
+            .away
+            .netlink
+            .order(request)
+            .or_else(|error| if is_gone(&error) { Ok(()) } else { Err(error) })
+    }
+
+    /// Sends a frame of the controller's own.
+    pub fn send(&self, frame: &[u8]) -> io::Result<()> {
+        self.ring.send(self.index, frame)
+    }
+
+    /// Passes on the oldest frame that the card has sent or received, whatever its gate did with
+    /// it. Returns whether there was one.
+    pub fn receive(&mut self, take: impl FnOnce(Sighting<'_>)) -> bool {
+        self.ring.receive(take)
+    }
+
+    /// How many frames [`Self::receive`] never passed on.
+    pub fn missed(&mut self) -> io::Result<u64> {
+        self.ring.overrun()
+    }
+
+    /// Puts the card back as it was found, and says what of that failed.
+    pub fn give_back(mut self) -> Vec<HostError> {
+        self.pledge.redeem()
+    }
+}

@@ -1,0 +1,27 @@
+//! Real network cards, borrowed from the host for a run.
+//!
+//! [`choose_cards`] only looks, and finds every fault that can be found that way. A [`Loan`] writes
+//! down how its card was, moves it into a node, and puts it back. If the controller is killed first,
+//! [`mend_cards`] puts it back from what was written down.
+
+mod choice;
+mod found;
+pub(crate) mod gate;
+mod ledger;
+mod loan;
+mod managers;
+mod nl80211;
+mod pledge;
+mod routes;
+mod survey;
+
+pub use choice::{Card, Wish, choose_cards, may_borrow_cards};
+pub use ledger::mend_cards;
+pub use loan::{Loan, Placing};
+pub use nl80211::{Cell, Station};
+pub use survey::{Block, Radio, radios};
+
+/// `02:00:0a:00:00:01`.
+fn spell(mac: [u8; 6]) -> String {
+    mac.map(|byte| format!("{byte:02x}")).join(":")
+}

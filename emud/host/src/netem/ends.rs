@@ -1,0 +1,68 @@
+//! What the two ends of a node's veth need before any link comes up.
+
+use std::io;
+
+use emud_world::NodeId;
+use serde::{Deserialize, Serialize};
+
+use crate::HostError;
+use crate::hub::hub_end;
+use crate::modules::{Need, try_in_turn};
+use crate::netlink::Netlink;
+use crate::netlink::tc::{self, Action, Frames, Hook, LAST_RULE, Netem, Verdict};
+
+/// A node's part in the kernel's medium.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Shaping {
+    /// The rate at which its queue drains.
+    pub bytes_per_second: u64,
+    /// How many frames that holds, the one being sent included.
+    pub queue: u32,
+    /// Whether it is given unicast frames that are meant for other nodes.
+    pub overhears: bool,
+}
+
+const CONSUME: [Action; 1] = [Action::Decide(Verdict::Consume)];
+
+/// Sets up the hub's end. It should be down, or the kernel waits for all processors at each queue.
+pub(crate) fn prepare_hub_end(hub: &Netlink, node: NodeId, shaping: Shaping) -> io::Result<()> {
+    let index = hub_end(node);
+    // The last rule also keeps the table from becoming empty, which would be slow to undo.
+    let mut requests = vec![
+        tc::hooks(index),
+        tc::classful_root(index),
+        tc::rule(index, Hook::Ingress, LAST_RULE, Frames::All, &CONSUME),
+    ];
+    if !shaping.overhears {
+        let mac = node.mac();
+        requests.push(tc::rule(index, Hook::Egress, 1, Frames::To(&mac), &[]));
+        requests.push(tc::rule(index, Hook::Egress, 2, Frames::To(&mac[..4]), &CONSUME));
+    }
+    hub.order_all(&requests)?.into_iter().next().map_or(Ok(()), Err)
+}
+
+/// Gives a node's interface its transmit queue.
+pub(crate) fn prepare_node_end(node: &Netlink, index: u32, shaping: Shaping) -> io::Result<()> {
+    let Shaping { bytes_per_second, queue: limit, .. } = shaping;
+    node.order(&tc::netem(index, None, &Netem { limit, bytes_per_second, ..Netem::default() }))
+}
+
+/// Tries each part of the wiring on an interface that is then thrown away.
+pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostError>)> {
+    let rule =
+        |number, actions: &[Action]| tc::rule(index, Hook::Ingress, number, Frames::All, actions);
+    let mut found =
+        try_in_turn(netlink, [(Need::Netem, vec![tc::netem(index, None, &Netem::default())])]);
+    // A root queue cannot be replaced by one of another kind with the same handle.
+    _ = netlink.order(&tc::no_root(index));
+    let steps = [
+        (Need::Classes, vec![tc::classful_root(index), tc::class(index, 1)]),
+        (Need::Hooks, vec![tc::hooks(index)]),
+        (Need::Rules, vec![rule(1, &[])]),
+        (Need::Mirrors, vec![rule(2, &[Action::Mirror(index)])]),
+        (Need::Marks, vec![rule(3, &[Action::Classify(1)])]),
+        (Need::Verdicts, vec![rule(4, &CONSUME)]),
+    ];
+    found.extend(try_in_turn(netlink, steps));
+    found
+}

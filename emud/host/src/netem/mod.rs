@@ -1,0 +1,126 @@
+//! A radio medium out of the kernel's own parts, in the hub.
+//!
+//! A frame takes its airtime in a netem queue on its sender's interface. At the hub's end of that
+//! veth, one rule for each link copies it to the receiver's veth, into a *lane*: a netem queue with
+//! the link's delay, jitter and loss. Links to one receiver that are alike share a lane. A lane is
+//! never removed, so copies in flight outlive their link and its count of losses stays.
+
+pub(crate) mod ends;
+mod lanes;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use emud_world::{NodeId, Seed};
+
+use self::lanes::{Lanes, Vacancy};
+use crate::HostError;
+use crate::error::{Attempt, Facility};
+use crate::hub::hub_end;
+use crate::netlink::tc::{self, Action, Frames, Hook, Netem};
+use crate::netlink::{Netlink, Request, is_gone};
+
+/// What a link does to each copy.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Impairment {
+    /// The mean delay.
+    pub delay: Duration,
+    /// How much that varies either way, up to [`Wiring::MAX_JITTER`].
+    pub jitter: Duration,
+    /// The chance of loss, from 0 to 1.
+    pub loss: f64,
+}
+
+/// A sender's links, each with its rule and its lane.
+#[derive(Default)]
+struct Rules {
+    links: BTreeMap<NodeId, (u16, u16)>,
+    /// The numbers below the highest in use that are free again.
+    free: Vec<u16>,
+}
+
+/// The links of a run, as the kernel has them.
+pub struct Wiring {
+    netlink: Netlink,
+    seed: Seed,
+    senders: BTreeMap<NodeId, Rules>,
+    receivers: BTreeMap<NodeId, Lanes>,
+    unsent: Vec<Request>,
+    requests: u64,
+}
+
+impl Wiring {
+    /// The most receivers that a sender can have at once.
+    pub const MAX_LINKS: usize = tc::LAST_RULE as usize - 1;
+    /// netem keeps jitter in 31 bits of nanoseconds.
+    pub const MAX_JITTER: Duration = Duration::from_nanos(i32::MAX as u64);
+    /// So many changes go well into one call of [`Self::flush`].
+    pub const BATCH: usize = 32;
+
+    pub(crate) fn new(netlink: Netlink, seed: Seed) -> Self {
+        let (senders, receivers, unsent) = Default::default();
+        Self { netlink, seed, senders, receivers, unsent, requests: 0 }
+    }
+
+    /// Brings a link up, changes it or takes it down, with the next [`Self::flush`].
+    ///
+    /// That takes one request, or up to three if the receiver has no lane of this kind yet.
+    pub fn set(&mut self, from: NodeId, to: NodeId, impairment: Option<Impairment>) {
+        let rules = self.senders.entry(from).or_default();
+        let lanes = self.receivers.entry(to).or_default();
+        let old = rules.links.remove(&to);
+        if let Some((_, lane)) = old {
+            lanes.leave(lane);
+        }
+        let Some(impairment) = impairment else {
+            self.unsent.extend(old.map(|(rule, _)| tc::no_rule(hub_end(from), rule)));
+            return rules.free.extend(old.map(|(rule, _)| rule));
+        };
+        let (lane, vacancy) = lanes.join(impairment, old.map(|(_, lane)| lane));
+        if vacancy == Vacancy::New {
+            self.unsent.push(tc::class(hub_end(to), lane));
+        }
+        if vacancy != Vacancy::Ready {
+            let Impairment { delay, jitter, loss } = impairment;
+            let seed = self.seed.numbered(self.requests + self.unsent.len() as u64).0;
+            // The limit counts copies in flight, which only the senders' rates should bound.
+            let netem =
+                Netem { limit: u32::MAX / 2, bytes_per_second: 0, delay, jitter, loss, seed };
+            self.unsent.push(tc::netem(hub_end(to), Some(lane), &netem));
+        }
+        let rule = old.map(|(rule, _)| rule).or_else(|| rules.free.pop());
+        let rule = rule.unwrap_or(rules.links.len() as u16 + 1);
+        rules.links.insert(to, (rule, lane));
+        if old != Some((rule, lane)) {
+            let actions = [Action::Classify(lane), Action::Mirror(hub_end(to))];
+            self.unsent.push(tc::rule(hub_end(from), Hook::Ingress, rule, Frames::All, &actions));
+        }
+    }
+
+    /// Has the kernel make the changes. They are in force when this returns.
+    pub fn flush(&mut self) -> Result<(), HostError> {
+        let unsent = std::mem::take(&mut self.unsent);
+        self.requests += unsent.len() as u64;
+        for batch in unsent.chunks(3 * Self::BATCH) {
+            let refusals = self.netlink.order_all(batch).to(Facility::Other, "change links")?;
+            // A user's program may do away with its interface, as is its right. A rule that
+            // pointed there was then never made, and so cannot be removed.
+            let was_unmade = |error: &std::io::Error| error.raw_os_error() == Some(libc::ENOENT);
+            if let Some(error) = refusals.into_iter().find(|e| !is_gone(e) && !was_unmade(e)) {
+                return Err(error).to(Facility::Other, "change a link");
+            }
+        }
+        Ok(())
+    }
+
+    /// How many netlink requests have been made.
+    pub fn requests(&self) -> u64 {
+        self.requests
+    }
+
+    /// How many copies the links have lost.
+    pub fn lost(&self) -> Result<u64, HostError> {
+        let lanes = self.netlink.netem_drops().to(Facility::Other, "read the links' counters")?;
+        Ok(lanes.iter().map(|(_, drops)| drops).sum())
+    }
+}

@@ -1,0 +1,65 @@
+//! Packet sockets in the hub, on the far end of every node's interface.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::SystemTime;
+
+use emud_world::NodeId;
+
+use crate::hub::{hub_end, node_at};
+use crate::ring::Ring;
+
+/// Takes the frames that nodes send, and hands frames to nodes. Poll its descriptor to wait.
+pub struct Tap {
+    pub(crate) ring: Ring,
+    pub(crate) oversized: u64,
+}
+
+impl Tap {
+    /// Passes the oldest waiting frame to `take`, with its sender and the kernel's stamp.
+    /// Returns whether there was one.
+    pub fn receive(&mut self, take: impl FnOnce(NodeId, SystemTime, &[u8])) -> bool {
+        self.ring.receive(|seen| match node_at(seen.interface) {
+            Some(sender) if seen.bytes.len() == seen.length => take(sender, seen.stamp, seen.bytes),
+            _ => self.oversized += 1,
+        })
+    }
+
+    /// Hands a frame to a node. When this returns, the node's kernel has dealt with it.
+    pub fn deliver(&self, to: NodeId, frame: &[u8]) -> io::Result<()> {
+        self.ring.send(hub_end(to), frame)
+    }
+
+    /// How many frames have been sent that [`Self::receive`] never passed on.
+    pub fn missed(&mut self) -> io::Result<u64> {
+        Ok(self.oversized + self.ring.overrun()?)
+    }
+}
+
+impl AsFd for Tap {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.ring.as_fd()
+    }
+}
+
+/// Sees the start of each copy that the kernel hands to a node.
+///
+/// It has a ring of its own, so that a flood of copies cannot crowd frames out of the capture.
+pub struct CopyTap(pub(crate) Ring);
+
+impl CopyTap {
+    /// Passes the oldest waiting copy to `take`: its receiver, the kernel's stamp, and at least
+    /// its first 96 bytes. Returns whether there was one.
+    pub fn receive(&mut self, take: impl FnOnce(NodeId, SystemTime, &[u8])) -> bool {
+        self.0.receive(|seen| {
+            if let Some(receiver) = node_at(seen.interface) {
+                take(receiver, seen.stamp, seen.bytes);
+            }
+        })
+    }
+
+    /// How many copies were handed over that [`Self::receive`] never passed on.
+    pub fn missed(&mut self) -> io::Result<u64> {
+        self.0.overrun()
+    }
+}

@@ -1,0 +1,124 @@
+//! Checks the timing of a medium that something else carries, from what goes in and comes out.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use emud_world::{NodeId, Time};
+
+use crate::{LinkChange, LinkQuality};
+
+/// A frame is known by so many of its first bytes, among which are its checksums.
+const KNOWN_BY: usize = 96;
+/// How long past its last due time a frame is remembered.
+const MEMORY: Duration = Duration::from_secs(10);
+
+/// What tells a frame from others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    /// Takes a frame, or at least its first 96 bytes.
+    pub fn of(frame: &[u8]) -> Self {
+        let mut hasher = DefaultHasher::new();
+        frame[..frame.len().min(KNOWN_BY)].hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+/// Matches copies to their transmissions.
+pub struct Audit {
+    /// For each sender and receiver, what their link is like from each time on while it is up.
+    qualities: BTreeMap<(NodeId, NodeId), Vec<(Time, LinkQuality)>>,
+    horizon: Duration,
+    /// When and by whom each frame was sent, oldest first.
+    sent: HashMap<Fingerprint, VecDeque<(Time, NodeId)>>,
+    in_order: VecDeque<(Time, Fingerprint)>,
+}
+
+impl Audit {
+    /// For a medium that follows these changes.
+    pub fn new(changes: &[LinkChange]) -> Self {
+        let (mut qualities, mut longest) = (BTreeMap::<_, Vec<_>>::new(), Duration::ZERO);
+        for &LinkChange { at, from, to, quality } in changes {
+            let Some(quality) = quality else { continue };
+            let history = qualities.entry((from, to)).or_default();
+            if history.last().is_none_or(|(_, last)| *last != quality) {
+                history.push((at, quality));
+            }
+            longest = longest.max(quality.delay + quality.jitter);
+        }
+        Self {
+            qualities,
+            horizon: longest + MEMORY,
+            sent: HashMap::new(),
+            in_order: VecDeque::new(),
+        }
+    }
+
+    /// Notes a transmission.
+    pub fn sent(&mut self, time: Time, sender: NodeId, frame: Fingerprint) {
+        while let Some((_, old)) = self.in_order.pop_front_if(|(at, _)| time - *at > self.horizon) {
+            if self
+                .sent
+                .get_mut(&old)
+                .is_some_and(|alike| alike.pop_front().is_some() && alike.is_empty())
+            {
+                self.sent.remove(&old);
+            }
+        }
+        self.sent.entry(frame).or_default().push_back((time, sender));
+        self.in_order.push_back((time, frame));
+    }
+
+    /// How far outside its link's span of delays a copy arrived, if its transmission is known.
+    ///
+    /// Of identical frames, it is taken for the latest that could have arrived by then.
+    pub fn error(&self, time: Time, receiver: NodeId, frame: Fingerprint) -> Option<Duration> {
+        let alike = self.sent.get(&frame)?;
+        let before = alike.range(..alike.partition_point(|(sent, _)| *sent <= time));
+        let mut too_early = None;
+        for &(sent, sender) in before.rev() {
+            let Some(history) = self.qualities.get(&(sender, receiver)) else { continue };
+            let (_, link) =
+                history[history.partition_point(|(at, _)| *at <= sent).saturating_sub(1)];
+            let earliest = sent + link.delay.saturating_sub(link.jitter);
+            if time >= earliest {
+                return Some(time - (sent + link.delay + link.jitter));
+            }
+            too_early = Some(earliest - time);
+        }
+        too_early
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use emud_world::Ratio;
+
+    use super::*;
+
+    #[test]
+    fn a_copy_is_judged_by_its_link_as_that_was_when_it_was_sent() {
+        let (a, b, ms) = (NodeId(0), NodeId(1), Duration::from_millis);
+        let at = |millis| Time::ZERO + ms(millis);
+        let link = |from, delay, jitter| {
+            let quality =
+                Some(LinkQuality { delay: ms(delay), jitter: ms(jitter), loss: Ratio(0.0) });
+            LinkChange { at: at(from), from: a, to: b, quality }
+        };
+        let mut audit = Audit::new(&[link(0, 50, 0), link(100, 10, 4)]);
+        let [first, second] = [b"1", b"2"].map(|frame| Fingerprint::of(frame));
+        audit.sent(at(90), a, first);
+        audit.sent(at(110), a, second);
+        audit.sent(at(200), a, second);
+        assert_eq!(audit.error(at(143), b, first), Some(ms(3)));
+        assert_eq!(audit.error(at(100), b, first), Some(ms(40)));
+        assert_eq!(audit.error(at(123), b, second), Some(ms(0)));
+        assert_eq!(audit.error(at(201), b, second), Some(ms(77)));
+        assert_eq!(audit.error(at(215), b, second), Some(ms(1)));
+        assert_eq!(audit.error(at(143), a, first), None);
+        audit.sent(at(60_000), a, second);
+        assert_eq!(audit.error(at(60_010), b, first), None);
+    }
+}

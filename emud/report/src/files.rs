@@ -1,0 +1,20 @@
+//! The names in a results folder.
+
+/// What was run.
+pub const RUN: &str = "run.json";
+/// What the controller saw.
+pub const EVIDENCE: &str = "evidence.json";
+/// The verdict and the metrics.
+pub const SUMMARY: &str = "summary.json";
+/// The page.
+pub const REPORT: &str = "report.html";
+/// The frames.
+pub const CAPTURE: &str = "capture.pcapng";
+/// The histograms.
+pub const LATENCY: &str = "latency.hlog";
+/// The answers.
+pub const ANSWERS: &str = "answers.jsonl";
+/// The folder of the nodes' logs.
+pub const LOGS: &str = "logs";
+/// All of them.
+pub const ALL: [&str; 8] = [LOGS, RUN, EVIDENCE, SUMMARY, REPORT, CAPTURE, LATENCY, ANSWERS];

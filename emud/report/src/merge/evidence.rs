@@ -1,0 +1,64 @@
+//! Adds up what the machines saw.
+
+use emud_core::Counters;
+use emud_world::NodeId;
+
+use super::Machine;
+use crate::{Ending, Evidence, MachineRecord};
+
+/// The tally is left for the merged capture to fill in.
+pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evidence {
+    let mut all = machines[0].evidence.clone();
+    for Machine { evidence: own, part, .. } in &machines[1..] {
+        all.ending = match (all.ending, &own.ending) {
+            (broke @ Ending::Broke(_), _) => broke,
+            (so_far, Ending::Completed) => so_far,
+            (_, worse) => worse.clone(),
+        };
+        all.elapsed = all.elapsed.max(own.elapsed);
+        all.setup_time = all.setup_time.max(own.setup_time);
+        all.teardown_time = all.teardown_time.max(own.teardown_time);
+        all.wall_time = all.wall_time.max(own.wall_time);
+        all.peak_memory = all.peak_memory.saturating_add(own.peak_memory);
+        all.medium += own.medium;
+        adopt(&mut all.net_counters, &own.net_counters, &part.nodes);
+        for (protocol, theirs) in all.protocols.iter_mut().zip(&own.protocols) {
+            adopt(&mut protocol.counters, &theirs.counters, &part.nodes);
+        }
+        all.failures.extend(own.failures.iter().cloned());
+        all.cards.extend(own.cards.iter().cloned());
+        all.doubts.extend(own.doubts.iter().cloned());
+        let fresh = own.warnings.iter().filter(|warning| !all.warnings.contains(warning));
+        all.warnings.extend(fresh.cloned().collect::<Vec<_>>());
+    }
+
+    let has_run = |name: &String| machines.iter().flat_map(Machine::names).any(|ran| ran == name);
+    let absent = all.nodes.iter().map(|node| &node.name).filter(|name| !has_run(name));
+    let absent: Vec<&str> = absent.map(String::as_str).collect();
+    if !absent.is_empty() {
+        let absent = absent.join(", ");
+        all.warnings.push(format!("no folder holds the part of {absent}, so the figures lack it"));
+    }
+    for MachineRecord { folder, clock_offset, uncertainty, .. } in &records {
+        all.warnings.extend(match (clock_offset, uncertainty) {
+            (None, _) => Some(format!(
+                "no time signals link {folder} with {}, so its clock is taken on trust",
+                records[0].folder
+            )),
+            (_, None) => Some(format!(
+                "time signals went only one way, so the clock offset of {folder} is off by their delay"
+            )),
+            _ => None,
+        });
+    }
+    Evidence { machines: records, ..all }
+}
+
+/// Takes over the counters of the nodes that a machine ran.
+fn adopt(all: &mut [Counters], own: &[Counters], nodes: &[NodeId]) {
+    for node in nodes {
+        if let Some((into, from)) = all.get_mut(node.index()).zip(own.get(node.index())) {
+            into.clone_from(from);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Interleaves the machines' captures, histograms and answers, and gathers their nodes' logs.
+
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
+use emud_world::Time;
+
+use super::Machine;
+use crate::traffic::Frames;
+use crate::{
+    AnswerLog, CaptureSettings, Evidence, LatencyLog, Recorder, ReportError, Tally, answers, files,
+    latency,
+};
+
+/// `epoch` is the time of day at the merged run's time 0.
+pub(super) fn combine(
+    machines: &[Machine],
+    out: &Path,
+    epoch: SystemTime,
+    evidence: &mut Evidence,
+) -> Result<(), ReportError> {
+    let (mut intervals, mut all_answers) = (Vec::new(), Vec::new());
+    for machine in machines {
+        latency::each_interval(&machine.folder, &mut evidence.warnings, |mut interval| {
+            interval.start = machine.merged(interval.start);
+            intervals.push(interval);
+            Ok(())
+        })?;
+        for mut answer in answers::read(&machine.folder, &mut evidence.warnings)? {
+            for time in [&mut answer.asked, &mut answer.answered] {
+                *time = machine.merged(Time::from_seconds(*time)).seconds();
+            }
+            all_answers.push(answer);
+        }
+        // A name that came from a damaged file must not lead out of the folder.
+        for name in machine.names().filter(|name| !name.contains(['/', '\0'])) {
+            let log = Path::new(files::LOGS).join(format!("{name}.log"));
+            if machine.folder.join(&log).is_file() {
+                write(&out.join(&log), |path| std::fs::copy(machine.folder.join(&log), path))?;
+            }
+        }
+    }
+    intervals.sort_by_key(|interval| interval.start);
+    all_answers.sort_by(|a, b| a.answered.total_cmp(&b.answered));
+    write(&out.join(files::LATENCY), |path| {
+        let mut log = LatencyLog::create(path, epoch)?;
+        intervals.iter().try_for_each(|i| log.write(&i.tag, i.start, i.length, &i.samples))?;
+        log.finish()
+    })?;
+    write(&out.join(files::ANSWERS), |path| {
+        let mut log = AnswerLog::create(path)?;
+        all_answers.iter().try_for_each(|answer| log.write(answer))?;
+        log.finish()
+    })?;
+    evidence.tally =
+        write(&out.join(files::CAPTURE), |path| capture(machines, path, epoch, evidence))?;
+    // A controller also counts the frames of an external node on a cable, as that node does itself.
+    evidence.medium.frames_sent = evidence.tally.total().frames;
+    Ok(())
+}
+
+fn write<T>(path: &Path, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T, ReportError> {
+    work(path).map_err(|source| ReportError::Write { path: path.into(), source })
+}
+
+/// Each frame is taken from the machine that ran its sender, so that none comes twice.
+fn capture(
+    machines: &[Machine],
+    path: &Path,
+    epoch: SystemTime,
+    evidence: &mut Evidence,
+) -> io::Result<Tally> {
+    let names: Vec<String> = evidence.nodes.iter().map(|node| node.name.clone()).collect();
+    let mut recorder = Recorder::create(path, &names, epoch, CaptureSettings { limit: u64::MAX })?;
+    let mut sources = Vec::new();
+    for machine in machines {
+        let frames =
+            Frames::open(&machine.folder.join(files::CAPTURE), machine.evidence.tally.epoch());
+        let shifted = frames.map(|(time, sender, frame)| (machine.merged(time), sender, frame));
+        sources.push((shifted.peekable(), machine, 0));
+    }
+    loop {
+        let heads = sources.iter_mut().filter_map(|source| Some((source.0.peek()?.0, source)));
+        let Some((_, (frames, machine, count))) = heads.min_by_key(|(time, _)| *time) else {
+            break;
+        };
+        let own = frames.next().filter(|(_, sender, _)| machine.part.nodes.contains(sender));
+        own.map_or(Ok(()), |(time, sender, frame)| recorder.record(time, sender, &frame))?;
+        *count += 1;
+    }
+    for (_, machine, count) in sources {
+        let (folder, sent) = (machine.folder.display(), machine.evidence.tally.total().frames);
+        if count != sent {
+            evidence.warnings.push(format!(
+                "the capture in {folder} has {count} of its {sent} frames, and the traffic figures lack the rest"
+            ));
+        }
+    }
+    recorder.finish()
+}

@@ -1,0 +1,5 @@
+//! `emud-node`.
+
+fn main() -> std::process::ExitCode {
+    emud::field_node()
+}

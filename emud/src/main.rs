@@ -1,0 +1,5 @@
+//! `emud`.
+
+fn main() -> std::process::ExitCode {
+    emud::controller()
+}

@@ -1,0 +1,162 @@
+//! Real cards as a carrier: the air or a wire moves the frames, and this takes the cards, keeps
+//! their gates, and watches.
+
+mod proof;
+mod signal;
+mod stations;
+mod watch;
+
+use std::sync::Arc;
+
+use emud_host::{Card, Hub, Interrupts, Loan, Placing};
+use emud_node::Clock;
+use emud_report::{CardRecord, Evidence, Switch};
+use emud_scenario::{Attachment, Node};
+use emud_world::{NodeId, Time};
+
+use self::watch::{Watch, Watched};
+use super::carrier::{Carrier, Gauge, Shift};
+use super::fleet::stack_of;
+use crate::journal::Pen;
+use crate::plan::Plan;
+use crate::status::Error;
+use crate::{site, terminal};
+
+/// A card that a node has.
+struct Lent {
+    node: NodeId,
+    loan: Loan,
+    is_radio: bool,
+    /// Whether it only leads to a device, whose frames the emulated medium captures and counts.
+    is_through: bool,
+    record: CardRecord,
+}
+
+pub(super) struct Cards<'a> {
+    plan: &'a Plan,
+    untaken: Vec<(NodeId, Card)>,
+    lent: Vec<Lent>,
+    /// Whether there is time to wait for what a run can do without.
+    is_patient: bool,
+    warnings: Vec<String>,
+    running: Option<Shift<Watched>>,
+    gauge: Arc<Gauge>,
+}
+
+impl<'a> Cards<'a> {
+    pub(super) fn new(plan: &'a Plan, untaken: Vec<(NodeId, Card)>, is_patient: bool) -> Self {
+        let (lent, warnings, gauge) = Default::default();
+        Self { plan, untaken, lent, is_patient, warnings, running: None, gauge }
+    }
+
+    /// The nodes that a node's card can lead to, and whose Ethernet addresses are known.
+    fn peers(&self, node: &Node) -> Vec<NodeId> {
+        let is_peer = |other: &&Node| match (&node.attachment, &other.attachment) {
+            (_, Attachment::Device { external: false, .. }) => false,
+            (Attachment::Device { .. }, other) => other.is_emulated(),
+            (_, other) => other.is_on_cards(),
+        };
+        let others = self.plan.scenario.nodes.iter().filter(|other| other.id != node.id);
+        others.filter(is_peer).map(|other| other.id).collect()
+    }
+}
+
+impl Carrier for Cards<'_> {
+    fn attach(&mut self, id: NodeId, hub: &mut Hub) -> Result<(), Error> {
+        let Some((_, card)) = self.untaken.iter().find(|(node, _)| *node == id) else {
+            return Ok(());
+        };
+        let (plan, node) = (self.plan, self.plan.scenario.node(id));
+        let (stack, peers) = (stack_of(plan, id), self.peers(node));
+        let placing = match (plan.is_device(node), plan.site.emulates(node)) {
+            (true, _) => Placing::Through,
+            (_, true) => Placing::Beside(stack, &peers),
+            _ => Placing::Alone(stack, &peers),
+        };
+        let loan =
+            Loan::take(card, hub, id, placing, &site::cell(&plan.scenario), &mut self.warnings);
+        let driver = card.radio().and_then(|radio| radio.driver.as_ref());
+        let record = CardRecord {
+            node: node.name.clone(),
+            card: driver.map_or(card.name().into(), |driver| format!("{} ({driver})", card.name())),
+            cell: None,
+            lost: None,
+            peers: Vec::new(),
+        };
+        self.lent.push(Lent {
+            node: id,
+            loan: loan.map_err(|error| error.about(&node.name))?,
+            is_radio: card.radio().is_some(),
+            is_through: plan.is_device(node),
+            record,
+        });
+        Ok(())
+    }
+
+    fn second_interface(&self, node: NodeId) -> Option<&'static str> {
+        let lent = self.lent.iter().find(|lent| lent.node == node)?;
+        Some(lent.loan.interface()).filter(|name| *name != emud_host::INTERFACE)
+    }
+
+    fn prepare(&mut self, interrupts: &Interrupts) -> Result<bool, Error> {
+        let scenario = &self.plan.scenario;
+        proof::prove(&mut self.lent, scenario, self.is_patient, interrupts, &mut self.warnings)
+    }
+
+    fn start(&mut self, clock: Clock, end: Time, pen: Pen) -> Result<(), Error> {
+        let watch = Watch::new(std::mem::take(&mut self.lent), self.plan, clock);
+        self.running = Some(Shift::start("emud-cards", &self.gauge, move |gauge| {
+            watch.run(end, &pen, gauge)
+        })?);
+        Ok(())
+    }
+
+    fn gauge(&self) -> &Gauge {
+        &self.gauge
+    }
+
+    fn stop(&mut self, _: &mut Hub, evidence: &mut Evidence) -> Result<(), Error> {
+        evidence.warnings.append(&mut self.warnings);
+        let Some(watch) = self.running.take() else { return Ok(()) };
+        let Watched { lent, counts, unseen, part, silent } = watch.finish()?;
+        evidence.medium += counts;
+        if unseen > 0 {
+            evidence
+                .doubts
+                .push(format!("{unseen} frames passed the cards too fast to be counted"));
+        }
+        if let Some(own) = &mut evidence.part {
+            (own.tag, own.signals) = (part.tag, part.signals);
+        }
+        evidence.warnings.extend(silent);
+        for Lent { node, record, .. } in &lent {
+            if let Some(at) = record.lost {
+                evidence.doubts.push(watch::loss_of(record, at));
+                evidence.events.push((at, format!("{} loses its card", record.node)));
+                let only_card = !self.plan.scenario.node(*node).attachment.is_emulated();
+                evidence.switches.extend(only_card.then(|| Switch {
+                    at,
+                    nodes: vec![*node],
+                    on: false,
+                }));
+            }
+            evidence.cards.push(record.clone());
+        }
+        evidence.events.sort_by_key(|(at, _)| *at);
+        evidence.switches.sort_by_key(|switch| switch.at);
+        self.lent = lent;
+        Ok(())
+    }
+
+    fn release(&mut self, evidence: &mut Evidence) {
+        let failures = self.lent.drain(..).flat_map(|lent| lent.loan.give_back());
+        evidence.warnings.extend(failures.map(|failure| failure.cause));
+    }
+}
+
+impl Drop for Cards<'_> {
+    /// A run that never started has no evidence to put its failures in.
+    fn drop(&mut self) {
+        self.lent.drain(..).flat_map(|lent| lent.loan.give_back()).for_each(terminal::warn);
+    }
+}

@@ -1,0 +1,93 @@
+//! Captures what the kernel carries, and times each copy by the kernel's own stamps.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use emud_host::{CopyTap, Tap};
+use emud_medium::{Audit, Fingerprint};
+use emud_node::Clock;
+use emud_world::Time;
+
+use crate::journal::Pen;
+use crate::realtime::carrier::Gauge;
+use crate::realtime::seen::Seen;
+use crate::realtime::stamps::Stamps;
+use crate::status::Error;
+
+/// No frame waits for this thread, so it looks only now and then and leaves the processor alone.
+const PAUSE: Duration = Duration::from_millis(5);
+/// So many copies are read before the transmissions get their turn.
+const BURST: usize = 2048;
+
+#[derive(Default)]
+pub(super) struct Observed {
+    pub(super) sent: u64,
+    pub(super) delivered: u64,
+    /// Transmissions that were carried, but that found the ring full.
+    pub(super) unseen: u64,
+}
+
+pub(super) struct Observer {
+    transmissions: Tap,
+    copies: CopyTap,
+    audit: Audit,
+}
+
+impl Observer {
+    pub(super) fn new(transmissions: Tap, copies: CopyTap, audit: Audit) -> Self {
+        Self { transmissions, copies, audit }
+    }
+
+    pub(super) fn run(
+        mut self,
+        clock: Clock,
+        mut end: Time,
+        pen: &Pen,
+        gauge: &Gauge,
+    ) -> Result<Observed, Error> {
+        emud_host::be_punctual();
+        let (mut stamps, mut seen, mut observed) =
+            (Stamps::new(clock), Seen::default(), Observed::default());
+        loop {
+            let now = clock.now();
+            end = gauge.end(end, now);
+            stamps.calibrate();
+            // Copies are read first, so that their transmissions are sure to be known.
+            let (mut copies, mut in_time) = (Vec::new(), true);
+            while in_time
+                && copies.len() < BURST
+                && self.copies.receive(|receiver, stamp, start| match stamps.time(stamp) {
+                    time if time < end => copies.push((time, receiver, Fingerprint::of(start))),
+                    _ => in_time = false,
+                })
+            {}
+            let (read_by, mut is_older) = (clock.now(), true);
+            while is_older
+                && self.transmissions.receive(|sender, stamp, frame| {
+                    let time = stamps.time(stamp);
+                    is_older = time < read_by.min(end);
+                    if time < end {
+                        self.audit.sent(time, sender, Fingerprint::of(frame));
+                        seen.frames.push((time, sender, frame.into()));
+                    }
+                })
+            {}
+            observed.sent += seen.frames.len() as u64;
+            observed.delivered += copies.len() as u64;
+            let error =
+                |&(time, receiver, frame)| Some((time, self.audit.error(time, receiver, frame)?));
+            seen.delay_errors.extend(copies.iter().filter_map(error));
+            seen.pass_to(pen);
+            gauge.frames_sent.store(observed.sent, Relaxed);
+            match copies.len() < BURST {
+                true if now >= end => break,
+                true => std::thread::park_timeout(PAUSE.min(clock.until(end))),
+                false => {}
+            }
+        }
+        let missed = Error::trying("read a packet socket's counters");
+        observed.unseen = self.transmissions.missed().map_err(&missed)?;
+        observed.delivered += self.copies.missed().map_err(&missed)?;
+        Ok(observed)
+    }
+}

@@ -1,0 +1,122 @@
+//! What a run needs of the host, secured before anything is written or any card is touched.
+
+use emud_host::{Card, Demand, Hub, Need, Resource};
+use emud_scenario::{Attachment, Backend as Asked};
+use emud_world::{NodeId, printable};
+
+use super::netem;
+use crate::AS_HUB;
+use crate::plan::Plan;
+use crate::site::{self, Site};
+use crate::status::Error;
+
+/// What carries the frames of emulated nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Backend {
+    Netem,
+    Userspace,
+    /// There are none here.
+    Cards,
+}
+
+impl Backend {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Netem => "netem",
+            Self::Userspace => "userspace",
+            Self::Cards => "cards",
+        }
+    }
+}
+
+pub(crate) struct Stage {
+    pub(super) hub: Hub,
+    pub(crate) backend: Backend,
+    /// Why that one, if it was ours to choose.
+    reason: Option<String>,
+    pub(super) cards: Vec<(NodeId, Card)>,
+}
+
+impl Stage {
+    /// `force` allows a card that carries the default route.
+    pub(crate) fn open(plan: &Plan, force: bool) -> Result<Self, Error> {
+        emud_host::raise_descriptor_limit();
+        let scenario = &plan.scenario;
+        let commands =
+            plan.own().filter(|node| scenario.group_of(node.id).command.is_some()).count();
+        let processes = (plan.running_protocols().count() + commands) as u64;
+        for resource in Resource::ALL {
+            resource.check(Demand { nodes: plan.housed().count() as u64, processes })?;
+        }
+        let wishes =
+            plan.housed().filter_map(|node| Some((node.id, (&*node.name, plan.site.wish(node)?))));
+        let (ids, wishes): (Vec<_>, Vec<_>) = wishes.unzip();
+        let cards = match wishes.is_empty() {
+            true => Vec::new(),
+            false => emud_host::choose_cards(&wishes, &site::cell(scenario), force)?,
+        };
+
+        let mut hub = Hub::start(AS_HUB)?;
+        if commands > 0 {
+            hub.name_hosts(scenario.nodes.iter().map(|node| node.name.clone()).collect())?;
+        }
+        let needs_nothing = scenario.backend == Asked::Userspace && cards.is_empty();
+        let probed = if needs_nothing { Vec::new() } else { hub.probe()? };
+        let lack = |needs: &[Need]| {
+            probed
+                .iter()
+                .filter(|(need, _)| needs.contains(need))
+                .find_map(|(_, lack)| lack.clone())
+        };
+        for id in &ids {
+            let node = scenario.node(*id);
+            let needs: &[Need] = match plan.site.runs(node) && !plan.is_device(node) {
+                true => &[Need::Hooks, Need::Gates],
+                false => &[Need::Hooks, Need::Rules, Need::Mirrors],
+            };
+            lack(needs).map_or(Ok(()), |lack| Err(lack.about(&node.name)))?;
+        }
+
+        let any_emulated = scenario.nodes.iter().any(|node| plan.site.emulates(node));
+        let (backend, reason) = match (&plan.site, scenario.backend, lack(&Need::NETEM)) {
+            (Site::Field { .. }, ..) => (Backend::Cards, None),
+            (_, Asked::Userspace, _) => (Backend::Userspace, None),
+            (_, Asked::Netem, None) => (Backend::Netem, None),
+            (_, Asked::Netem, Some(mut lack)) => {
+                lack.cause = format!("the netem backend cannot run here: {}", lack.cause);
+                lack.remedy = lack.remedy.map(|remedy| remedy + "; or use `--backend userspace`");
+                return Err(lack.into());
+            }
+            (_, Asked::Auto, _) if !any_emulated => {
+                (Backend::Cards, Some("no node is emulated".into()))
+            }
+            (_, Asked::Auto, Some(lack)) => (Backend::Userspace, Some(lack.cause)),
+            (_, Asked::Auto, None) => match netem::objection(plan) {
+                Some(objection) => (Backend::Userspace, Some(objection)),
+                None => (Backend::Netem, Some("the kernel has all that it needs".into())),
+            },
+        };
+        Ok(Self { hub, backend, reason, cards: ids.into_iter().zip(cards).collect() })
+    }
+
+    /// The backend, and who gets which card.
+    pub(crate) fn outline(&self, plan: &Plan) -> String {
+        let reason = self.reason.as_ref().map(|reason| format!(", since {reason}"));
+        let mut lines =
+            vec![format!("backend: {}{}", self.backend.name(), reason.unwrap_or_default())];
+        for (id, card) in &self.cards {
+            let (node, card) = (plan.scenario.node(*id), printable(card.name()));
+            lines.push(match node.attachment {
+                Attachment::Device { external: false, .. } => {
+                    let address = format!("{id}/{}", NodeId::PREFIX_LENGTH);
+                    format!(
+                        "{} is the device on {card}, which needs the address {address}",
+                        node.name
+                    )
+                }
+                _ => format!("{} is on {card}, at {id}", node.name),
+            });
+        }
+        lines.join("\n")
+    }
+}
