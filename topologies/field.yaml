@@ -32,22 +32,28 @@ nodes:
     radio: auto
     gateway: true
     protocols:
-      cqp: {}
+      cqp: {data: {laundromat: hello/laundromats.csv}, gossip: {batch: 0}}
 
-  # Emulated, like every node without a card.
+  # Emulated, like every node without a card. With gossip off, it speaks only when it is asked.
   guide:
     at: [200, 0]
     protocols:
-      cqp: {role: beacon, data: {restaurant: hello/restaurants.csv}}
+      cqp: {role: beacon, data: {restaurant: hello/restaurants.csv}, gossip: {batch: 0}}
 
 events:
+  # The gateway takes the join on, and buys the restaurants from the guide: a chained plan.
   - at: 4s
-    id: lunch
+    id: lunch-and-laundry
     node: walker
     ask:
-      cqp: SELECT r.name, r.price FROM restaurant r WHERE r.price < 30 ORDER BY r.price TIME 5s
+      cqp: >
+        SELECT r.name, l.name FROM restaurant r, laundromat l
+        WHERE r.cuisine = 'chinese' AND r.price < 30 AND distance(r, l) < 100
+        ORDER BY r.name, l.name
+        TIME 5s
   - {at: 12s, cut: [walker, gateway]}
   - {at: 16s, restore: [walker, gateway]}
 
 expect:
   - cqp.success_rate == 1
+  - cqp.plans.chained >= 1

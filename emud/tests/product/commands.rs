@@ -46,6 +46,11 @@ fn every_built_in_scenario_can_be_copied_and_run() {
     assert!(names.contains(&"manhattan") && names.contains(&"manhattan-4h"), "{listing}");
     for name in names {
         desk.emud(&format!("new {name}")).exits(0);
+        if name == "field" {
+            // It would take this host's Wi-Fi cards. The kernel tests run it on simulated ones.
+            desk.emud("check field.yaml").exits(0);
+            continue;
+        }
         desk.emud(&format!("up {name}.yaml --duration 4s --set expect=[]")).exits(0);
         let summary = desk.json(&format!("results/{name}/latest/summary.json"));
         assert_eq!(summary["nodes"], if name.starts_with("manhattan") { 893 } else { 3 });

@@ -7,6 +7,7 @@ mod bad_input;
 mod cleanup;
 mod commands;
 mod corpus;
+#[path = "../desk/mod.rs"]
 mod desk;
 mod host_limits;
 mod medium;

@@ -1,4 +1,4 @@
-//! The medium, as unmodified programs see it.
+//! The medium, as unmodified programs see it. The kernel tests hold every backend to more.
 
 use nix::sys::signal::Signal;
 
@@ -15,7 +15,7 @@ fn replies(log: &str) -> Vec<(u32, f64)> {
 
 fn pinging(medium: &str, options: &str) -> String {
     format!(
-        "medium: {medium}\nnodes: {{shop: {{at: [9, 0]}}, probe: {{command: 'ping {options} shop; echo done'}}}}"
+        "backend: userspace\nmedium: {medium}\nnodes: {{shop: {{at: [9, 0]}}, probe: {{command: 'ping {options} shop; echo done'}}}}"
     )
 }
 

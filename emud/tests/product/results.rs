@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::desk::{Desk, desk_with};
 
 const TOWN: &str = "duration: 3s
+backend: userspace
 medium: {loss: 10%}
 nodes:
   shop: {protocols: {cqp: {data: {dish: dishes.csv}}}}

@@ -1,5 +1,6 @@
 //! An interface as it was found, and how it is made so again.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::os::fd::AsFd;
 
@@ -62,7 +63,10 @@ impl Found {
     pub(super) fn park(&self, netlink: &Netlink) -> io::Result<Option<u32>> {
         let Some(Link { index, .. }) = self.locate(netlink)? else { return Ok(None) };
         netlink.set_flag(index, LinkFlags::Up, false)?;
-        netlink.set(index, vec![LinkAttribute::IfName("emud%d".into())])?;
+        // A radio that arrives under a name that is taken gets the first free `wlan`, which may be
+        // that of a card which another run is about to put back.
+        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.mark) as u32;
+        netlink.set(index, vec![LinkAttribute::IfName(format!("emud-{digest:08x}"))])?;
         Ok(Some(index))
     }
 

@@ -13,7 +13,7 @@ use nix::unistd::{Pid, geteuid};
 use serde_json::Value;
 
 const EMUD: &str = env!("CARGO_BIN_EXE_emud");
-const NOBODY: u32 = 65_534;
+pub(crate) const NOBODY: u32 = 65_534;
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -61,7 +61,15 @@ pub(crate) struct Desk {
 
 impl Desk {
     pub(crate) fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), program: EMUD.into(), user: None }
+        Self::of(EMUD.into(), None)
+    }
+
+    /// The desk of another `user`, who has to be able to run `program`.
+    pub(crate) fn of(program: PathBuf, user: Option<u32>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
+        std::os::unix::fs::chown(folder.path(), user, user).unwrap();
+        Self { folder, program, user }
     }
 
     /// If the tests run as root, hands the desk to a user who has no privileges.

@@ -1,0 +1,234 @@
+//! What every real-time backend has to do, as an ordinary user sees it from inside the nodes.
+
+use crate::guest::{Datagram, Guest, once};
+
+/// What the guest's processor adds between a sender's call and its receiver's: usually, and at most.
+const SLACK: f64 = 0.001;
+const HELD_UP: f64 = 0.008;
+/// Clocks are printed to the microsecond.
+const ROUNDING: f64 = 0.000_003;
+
+macro_rules! on_every_backend {
+    ($($test:ident,)*) => {
+        mod netem { $(#[test] fn $test() { super::$test("netem") })* }
+        mod userspace { $(#[test] fn $test() { super::$test("userspace") })* }
+    };
+}
+
+on_every_backend! {
+    multicast_reaches_the_neighbours_and_nobody_else,
+    a_link_can_go_one_way_and_differ_from_its_reverse,
+    a_frame_takes_its_airtime_and_its_delay,
+    jitter_spreads_the_delay_evenly,
+    each_link_loses_its_share_by_itself,
+    a_queue_drains_at_the_senders_rate_and_overflows_at_its_length,
+    links_change_under_traffic_and_frames_in_flight_arrive,
+    programs_overhear_unicast_and_protocols_are_spared_it,
+    a_program_may_do_away_with_its_interface,
+}
+
+fn play(backend: &str, scenario: &str, senders: &[&str]) -> Guest {
+    let guest = Guest::as_user();
+    guest.play(&format!("{scenario}\n        backend: {backend}"), senders);
+    let summary = guest.json("out/summary.json");
+    assert!(summary["backend"] == backend && summary["fidelity"]["verdict"] == "good", "{summary}");
+    assert_eq!(guest.metric("medium.dropped.host"), 0.0);
+    guest
+}
+
+fn numbers(heard: &[Datagram]) -> Vec<u32> {
+    heard.iter().map(|datagram| datagram.number).collect()
+}
+
+/// None may be early. A few may be held up by a program that starts on the guest's one processor.
+#[track_caller]
+fn all_took<'a>(heard: impl IntoIterator<Item = &'a Datagram>, seconds: f64) {
+    all_on_time(heard.into_iter().map(|datagram| datagram.took - seconds).collect());
+}
+
+#[track_caller]
+fn all_on_time(late_by: Vec<f64>) {
+    let punctual = late_by.iter().filter(|late| **late < SLACK).count();
+    assert!(punctual > 0 && punctual * 10 >= late_by.len() * 8, "{late_by:?}");
+    assert!(late_by.iter().all(|late| (-ROUNDING..HELD_UP).contains(late)), "{late_by:?}");
+}
+
+fn multicast_reaches_the_neighbours_and_nobody_else(backend: &str) {
+    let send = once(&["near-0", "near-1", "near-2", "far"], "rig send group 20 10 100");
+    let scenario = format!(
+        "
+        nodes:
+          sender: {{{send}}}
+          near: {{at: [[100, 0], [-125, 0], [0, 30]], command: [rig, listen]}}
+          far: {{at: [126, 0], command: [rig, listen]}}"
+    );
+    let guest = play(backend, &scenario, &["sender"]);
+    for near in ["near-0", "near-1", "near-2"] {
+        assert_eq!(numbers(&guest.heard(near)), Vec::from_iter(0..20));
+    }
+    assert_eq!(numbers(&guest.heard("far")), [0; 0]);
+    assert_eq!(guest.capture().iter().filter(|(sender, ..)| *sender == 0).count(), 20);
+}
+
+fn a_link_can_go_one_way_and_differ_from_its_reverse(backend: &str) {
+    let talk = once(&["loud", "near", "far"], "rig send group 10 10 125").replacen(
+        '\'',
+        "'rig listen & ",
+        1,
+    );
+    let scenario = format!(
+        "
+        medium: {{rate: 1Mbit, delay: 5ms}}
+        nodes:
+          loud: {{medium: {{range: 300m, delay: 30ms, rate: 250kbit}}, {talk}}}
+          near: {{at: [-100, 0], {talk}}}
+          far: {{at: [200, 0], {talk}}}"
+    );
+    let guest = play(backend, &scenario, &["loud", "near", "far"]);
+    let from = |sender: &str, hearer| {
+        guest.heard(hearer).into_iter().filter(|heard| heard.from == sender).collect::<Vec<_>>()
+    };
+    let counts =
+        [("loud", "far"), ("far", "loud"), ("loud", "near"), ("near", "loud"), ("near", "far")];
+    assert_eq!(counts.map(|(sender, hearer)| from(sender, hearer).len()), [10, 0, 10, 10, 0]);
+    all_took(&from("loud", "near"), 0.034);
+    all_took(&from("near", "loud"), 0.006);
+}
+
+/// One node sends to another, which listens.
+fn pair(medium: &str, script: &str) -> String {
+    let send = once(&["b"], script);
+    format!(
+        "\n        medium: {medium}\n        nodes: {{a: {{{send}}}, b: {{command: [rig, listen]}}}}"
+    )
+}
+
+fn a_frame_takes_its_airtime_and_its_delay(backend: &str) {
+    let guest = play(backend, &pair("{delay: 25ms, rate: 1Mbit}", "rig send b 30 20 1250"), &["a"]);
+    assert_eq!(guest.heard("b").len(), 30);
+    all_took(&guest.heard("b"), 0.035);
+    let error = guest.metric("fidelity.delay_error.p50");
+    assert!(error > 0.0 && error < SLACK, "{error}");
+    // The capture has a frame when it has been sent, and with good checksums.
+    let (_, stamp, frame) = guest.capture().into_iter().find(|(sender, ..)| *sender == 0).unwrap();
+    let packet = etherparse::SlicedPacket::from_ethernet(&frame).unwrap();
+    let Some(etherparse::TransportSlice::Udp(udp)) = packet.transport else { panic!() };
+    let sum = udp.to_header().calc_checksum_ipv4_raw([10, 0, 0, 1], [10, 0, 0, 2], udp.payload());
+    assert_eq!(sum, Ok(udp.checksum()));
+    let called: f64 =
+        String::from_utf8_lossy(udp.payload()).split(' ').nth(3).unwrap().parse().unwrap();
+    assert!((0.01 - ROUNDING..0.01 + HELD_UP).contains(&(stamp - called)), "{}", stamp - called);
+}
+
+fn jitter_spreads_the_delay_evenly(backend: &str) {
+    let medium = "{delay: 30ms, jitter: 20ms, rate: 1Gbit}";
+    let heard = play(backend, &pair(medium, "rig send b 400 2 100"), &["a"]).heard("b");
+    // A hundred in each quarter, give or take four and a half standard deviations.
+    let within =
+        |from: f64, to| heard.iter().filter(|heard| (from..to).contains(&heard.took)).count();
+    let quarters = [0.01, 0.02, 0.03, 0.04].map(|from| within(from, from + 0.01));
+    assert!(quarters.iter().all(|count| (61..=139).contains(count)), "{quarters:?}");
+    assert_eq!(within(0.01, 0.05 + HELD_UP), 400);
+    assert!(!numbers(&heard).is_sorted(), "copies overtake each other");
+}
+
+fn each_link_loses_its_share_by_itself(backend: &str) {
+    let send = once(&["b-0", "b-1"], "rig send group 1000 1 100");
+    let scenario = format!(
+        "
+        nodes: {{a: {{medium: {{loss: 30%}}, {send}}}, b: {{count: 2, command: [rig, listen]}}}}"
+    );
+    let guest = play(backend, &scenario, &["a"]);
+    let [one, other] = ["b-0", "b-1"].map(|node| numbers(&guest.heard(node)));
+    let both = one.iter().filter(|number| other.contains(number)).count();
+    // 700 each and 490 together, give or take four and a half standard deviations.
+    assert!([&one, &other].iter().all(|heard| (635..=765).contains(&heard.len())));
+    assert!((419..=561).contains(&both), "{both}");
+    assert_eq!(guest.metric("medium.dropped.loss") as usize, 2000 - one.len() - other.len());
+}
+
+fn a_queue_drains_at_the_senders_rate_and_overflows_at_its_length(backend: &str) {
+    let medium = "{rate: 500kbit, queue: 20, delay: 0ms}";
+    let guest = play(backend, &pair(medium, "rig send b 50 0 1250"), &["a"]);
+    let heard = guest.heard("b");
+    assert_eq!(numbers(&heard), Vec::from_iter(0..20));
+    let due = |datagram: &Datagram| heard[0].sent + 0.02 * f64::from(datagram.number + 1);
+    all_on_time(
+        heard.iter().map(|datagram| datagram.sent + datagram.took - due(datagram)).collect(),
+    );
+    assert_eq!(guest.metric("medium.dropped.queue"), 30.0);
+    assert_eq!(guest.capture().iter().filter(|(sender, ..)| *sender == 0).count(), 20);
+}
+
+fn links_change_under_traffic_and_frames_in_flight_arrive(backend: &str) {
+    let events = "
+        events:
+          - {at: 2s, cut: [a, b]}
+          - {at: 2.5s, restore: [a, b]}
+          - {at: 3s, link: {from: a, to: b, delay: 10ms}}
+          - {at: 3.5s, link: {from: a, to: b, loss: 100%}}
+          - {at: 4s, link: {from: a, to: b, loss: 0%, delay: 50ms}}";
+    let send = once(&["b"], "rig send b 1000 5 125");
+    // The third node keeps a link to b as it was, while a's changes beside it.
+    let beside = once(&["b"], "rig send b 250 20 125");
+    let scenario = format!(
+        "
+        medium: {{delay: 200ms, rate: 1Gbit}}
+        nodes: {{a: {{{send}}}, b: {{command: [rig, listen]}}, c: {{{beside}}}}}{events}"
+    );
+    let guest = play(backend, &scenario, &["a", "c"]);
+    let (heard, steady): (Vec<_>, Vec<_>) =
+        guest.heard("b").into_iter().partition(|d| d.from == "a");
+    assert_eq!(steady.len(), 250);
+    all_took(&steady, 0.2);
+    let stretches = [
+        (1.5, Some(0.2)),
+        (2.0, None),
+        (2.5, Some(0.2)),
+        (3.0, Some(0.01)),
+        (3.5, None),
+        (4.0, Some(0.05)),
+    ];
+    for (from, delay) in stretches {
+        let sent_then =
+            || heard.iter().filter(|d| (from + HELD_UP..from + 0.5 - HELD_UP).contains(&d.sent));
+        let count = sent_then().count();
+        assert!(
+            if delay.is_some() { (95..=99).contains(&count) } else { count == 0 },
+            "{count} at {from}"
+        );
+        delay.into_iter().for_each(|delay| all_took(sent_then(), delay));
+    }
+    let lag = guest.metric("fidelity.link_lag.max");
+    assert!(lag > 0.0 && lag < HELD_UP, "{lag}");
+}
+
+fn programs_overhear_unicast_and_protocols_are_spared_it(backend: &str) {
+    let send = once(&["b", "spy", "far"], "rig send b 25 5 100");
+    let scenario = format!(
+        "
+        nodes:
+          a: {{{send}}}
+          b: {{command: [rig, sniff]}}
+          spy: {{at: [0, 125], command: [rig, sniff]}}
+          far: {{at: [0, 200], command: [rig, sniff]}}
+          idle: {{at: [-125, 0]}}
+        events: [{{at: 0s, link: {{from: b, to: a, loss: 100%}}}}, {{at: 0s, cut: [b, spy]}}]"
+    );
+    let guest = play(backend, &scenario, &["a"]);
+    assert_eq!(["b", "spy", "far"].map(|node| guest.heard(node).len()), [25, 25, 0]);
+    assert_eq!(guest.metric("medium.frames_delivered"), 50.0);
+}
+
+fn a_program_may_do_away_with_its_interface(backend: &str) {
+    let guest = Guest::as_user();
+    let scenario = format!(
+        "{}
+        backend: {backend}
+        events: [{{at: 1s, cut: [a, vandal]}}, {{at: 2s, restore: [a, vandal]}}, {{at: 3s, cut: [a, vandal]}}]",
+        pair("{}", "rig send b 40 100 100").replace("}}", "}, vandal: {command: ip link delete wlan0}}")
+    );
+    let ran = guest.play(&scenario, &["a"]);
+    assert_eq!(guest.heard("b").len(), 40);
+    assert_eq!(ran.stdout().contains("vandal lost the netem queue"), backend == "netem");
+}

@@ -1,0 +1,16 @@
+//! The program on a kernel that has netem and simulated radios.
+//!
+//! These tests load modules and change the host's cards, so they run only in the throwaway machine
+//! of `scripts/in-vm`. Its clock counts instructions, which makes times exact on a busy host.
+
+mod backends;
+mod conformance;
+#[allow(dead_code, reason = "the product tests use the rest")]
+#[path = "../desk/mod.rs"]
+mod desk;
+mod field;
+mod guest;
+mod radios;
+mod refusals;
+mod returning;
+mod wires;
