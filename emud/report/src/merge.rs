@@ -126,7 +126,8 @@ fn belong_together(earlier: &Machine, new: &Machine) -> Result<(), Fault> {
         ("nodes", cast(a) != cast(b)),
         ("seed", earlier.run.seed != new.run.seed),
         ("duration", a.planned != b.planned),
-        ("events", a.events != b.events),
+        ("events", earlier.run.scenario["events"] != new.run.scenario["events"]),
+        ("medium", a.medium_settings != b.medium_settings || a.reaches != b.reaches),
         ("data or queries", keys(a) != keys(b)),
     ];
     let other = earlier.folder.display();

@@ -22,6 +22,7 @@ on_every_backend! {
     jitter_spreads_the_delay_evenly,
     each_link_loses_its_share_by_itself,
     a_queue_drains_at_the_senders_rate_and_overflows_at_its_length,
+    tcp_fills_the_rate_with_frames_that_fit,
     links_change_under_traffic_and_frames_in_flight_arrive,
     programs_overhear_unicast_and_protocols_are_spared_it,
     a_program_may_do_away_with_its_interface,
@@ -158,6 +159,17 @@ fn a_queue_drains_at_the_senders_rate_and_overflows_at_its_length(backend: &str)
     );
     assert_eq!(guest.metric("medium.dropped.queue"), 30.0);
     assert_eq!(guest.capture().iter().filter(|(sender, ..)| *sender == 0).count(), 20);
+}
+
+fn tcp_fills_the_rate_with_frames_that_fit(backend: &str) {
+    let scenario =
+        pair("{rate: 8Mbit, delay: 1ms}", "rig pour b 1448000").replace("listen", "drain");
+    let guest = play(backend, &scenario, &["b"]);
+    let log = guest.read("out/logs/b.log");
+    let ["1448000", seconds, _] = log.split(' ').collect::<Vec<_>>()[..] else { panic!("{log}") };
+    // A thousand frames of 1,514 bytes.
+    assert!((1.514..1.514 * 1.03).contains(&seconds.parse().unwrap()), "{seconds}");
+    assert_eq!(guest.capture().iter().map(|(.., frame)| frame.len()).max(), Some(1514));
 }
 
 fn links_change_under_traffic_and_frames_in_flight_arrive(backend: &str) {

@@ -161,3 +161,12 @@ fn under_sudo_the_results_belong_to_the_caller() {
         find . -mindepth 1 -printf '%U:%G\\n' | sort -u; stat -c %u .");
     assert_eq!(owners, "1234:99\n0");
 }
+
+#[test]
+fn a_program_that_removes_its_cards_interface_is_told_on() {
+    let guest = Guest::with_radios(1);
+    let phy = guest.phy_of("wlan0");
+    let ran = guest.up("duration: 2s\nnodes: {a: {radio: auto, command: iw dev wlan0 del}}");
+    ran.exits(0).prints("wlan0 was removed from its card");
+    guest.emud("radio list").prints(&phy).complains("interface add");
+}

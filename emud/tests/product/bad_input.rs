@@ -64,3 +64,24 @@ fn a_folder_that_holds_a_run_is_never_written_to() {
     desk.emud("up hello --out summary.json/below").exits(2).complains("is not a folder");
     assert_eq!(desk.read("summary.json"), "earlier");
 }
+
+#[test]
+fn a_field_test_that_cannot_work_is_refused_before_any_card_is_looked_for() {
+    let desk = Desk::new();
+    desk.write("all.yaml", "nodes: {a: {host: external}, b: {host: external}}");
+    desk.write("some.yaml", "nodes: {a: {host: external}, b: {}}");
+    desk.emud("check all.yaml").exits(0);
+    desk.emud("up all.yaml").exits(2).complains("run each with `emud-node`");
+    desk.emud("check hello --set mobility=physical").exits(2).complains("for nodes on real cards");
+    let cases = [
+        ("hello --node wset", "did you mean `west`?"),
+        ("some.yaml --node b", "mark it `host: external`"),
+        ("hello --node west --start-at soon", "write a time such as"),
+        ("hello --node west --start-at 2001-01-01T00:00:00Z", "the run is over"),
+    ];
+    for (line, cause) in cases {
+        let field_node = env!("CARGO_BIN_EXE_emud-node");
+        desk.shell(&format!("'{field_node}' {line} --interface none0")).exits(2).complains(cause);
+    }
+    assert!(!desk.path("results").exists());
+}

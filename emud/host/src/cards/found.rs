@@ -100,10 +100,11 @@ impl Found {
         step("flags", netlink.set_flag(index, LinkFlags::Promisc, self.promiscuous));
         step("state", netlink.set_flag(index, LinkFlags::Up, self.up));
         step("addresses and routes", self.addressing.restore(netlink, index));
-        step("alias", netlink.set_alias(index, &self.alias));
         if let Some(manager) = self.manager {
             step(&format!("place with {}", manager.name()), manager.resume(&self.name));
         }
+        // Last, so that a restoration which is cut short can be done again.
+        step("alias", netlink.set_alias(index, &self.alias));
         failures
     }
 }

@@ -50,12 +50,17 @@ pub(super) struct Pledge {
 }
 
 impl Pledge {
+    fn phy_is_at(&self, side: &Side) -> bool {
+        let phys = side.nl80211.as_ref().and_then(|nl80211| nl80211.phys().ok());
+        phys.zip(self.phy).is_some_and(|(phys, phy)| phys.contains_key(&phy))
+    }
+
     /// Moves the card, if it is at `from`.
     pub(super) fn send(&self, from: &Side, to: &Side) -> io::Result<()> {
         let here = self.interfaces.iter().map(|found| found.locate(&from.netlink));
         let here = here.collect::<io::Result<Vec<_>>>()?.into_iter().flatten().next();
         match (self.phy.zip(from.nl80211.as_ref()), here) {
-            (Some((phy, nl80211)), _) if nl80211.phys()?.contains_key(&phy) => {
+            (Some((phy, nl80211)), _) if self.phy_is_at(from) => {
                 nl80211.send_to(phy, to.namespace.as_fd())
             }
             (None, Some(link)) => from.netlink.send_to(link.index, to.namespace.as_fd()),
@@ -75,9 +80,15 @@ impl Pledge {
         match sent.and_then(|()| parked.collect::<io::Result<Vec<_>>>()) {
             Ok(indexes) => {
                 for (found, index) in self.interfaces.iter().zip(indexes) {
-                    failures.extend(
-                        index.into_iter().flat_map(|at| found.restore(&self.home.netlink, at)),
-                    );
+                    match index {
+                        Some(index) => failures.extend(found.restore(&self.home.netlink, index)),
+                        None if self.phy_is_at(&self.home) => failures.push(HostError::new(
+                            format!("{} was removed from its card during the run", found.name),
+                            "make it again with `sudo iw phy PHY interface add`",
+                        )),
+                        // It has been pulled out.
+                        None => {}
+                    }
                 }
             }
             Err(error) => {

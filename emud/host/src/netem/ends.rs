@@ -58,11 +58,19 @@ pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostErro
     let steps = [
         (Need::Classes, vec![tc::classful_root(index), tc::class(index, 1)]),
         (Need::Hooks, vec![tc::hooks(index)]),
-        (Need::Rules, vec![rule(1, &[])]),
+    ];
+    found.extend(try_in_turn(netlink, steps));
+    // Each of the rest is tried only if what it hangs on is there, and so is not blamed for that.
+    let rules = vec![(Need::Rules, vec![rule(1, &[])])];
+    let actions = vec![
         (Need::Mirrors, vec![rule(2, &[Action::Mirror(index)])]),
         (Need::Marks, vec![rule(3, &[Action::Classify(1)])]),
         (Need::Verdicts, vec![rule(4, &CONSUME)]),
     ];
-    found.extend(try_in_turn(netlink, steps));
+    for steps in [rules, actions] {
+        if found.last().is_some_and(|(_, lack)| lack.is_none()) {
+            found.extend(try_in_turn(netlink, steps));
+        }
+    }
     found
 }

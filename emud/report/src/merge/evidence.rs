@@ -28,9 +28,13 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
         all.failures.extend(own.failures.iter().cloned());
         all.cards.extend(own.cards.iter().cloned());
         all.doubts.extend(own.doubts.iter().cloned());
-        let fresh = own.warnings.iter().filter(|warning| !all.warnings.contains(warning));
-        all.warnings.extend(fresh.cloned().collect::<Vec<_>>());
+        // The scenario's are in every folder, but a card's loss is only in one.
+        add_fresh(&mut all.warnings, &own.warnings);
+        add_fresh(&mut all.events, &own.events);
+        add_fresh(&mut all.switches, &own.switches);
     }
+    all.events.sort_by_key(|(at, _)| *at);
+    all.switches.sort_by_key(|switch| switch.at);
 
     let has_run = |name: &String| machines.iter().flat_map(Machine::names).any(|ran| ran == name);
     let absent = all.nodes.iter().map(|node| &node.name).filter(|name| !has_run(name));
@@ -52,6 +56,13 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
         });
     }
     Evidence { machines: records, ..all }
+}
+
+fn add_fresh<T: Clone + PartialEq>(all: &mut Vec<T>, own: &[T]) {
+    if all[..] != *own {
+        let fresh: Vec<T> = own.iter().filter(|item| !all.contains(item)).cloned().collect();
+        all.extend(fresh);
+    }
 }
 
 /// Takes over the counters of the nodes that a machine ran.

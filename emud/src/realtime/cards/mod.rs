@@ -150,7 +150,9 @@ impl Carrier for Cards<'_> {
 
     fn release(&mut self, evidence: &mut Evidence) {
         let failures = self.lent.drain(..).flat_map(|lent| lent.loan.give_back());
-        evidence.warnings.extend(failures.map(|failure| failure.cause));
+        evidence
+            .warnings
+            .extend(failures.map(|failure| failure.to_string().replace("\n  help:", ";")));
     }
 }
 

@@ -6,16 +6,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use socket2::{Domain, Protocol, Socket, Type};
 
+use crate::{own_name, say_ready};
+
 const PORT: u16 = 4000;
 const GROUP: std::net::Ipv4Addr = std::net::Ipv4Addr::new(224, 0, 0, 77);
 const HEADERS: usize = 14 + 20 + 8;
 
 fn now() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
-}
-
-fn own_name() -> String {
-    std::env::var("EMUD_NODE").unwrap_or("outsider".into())
 }
 
 /// `bytes` counts the whole frame. The host `group` stands for every listener.
@@ -36,9 +34,8 @@ pub(crate) fn send(host: &str, count: u32, milliseconds: f64, bytes: usize) -> i
     Ok(())
 }
 
-/// Tells senders, by a file, that it is ready.
 fn print_all(mut socket: Socket, headers: usize) -> io::Result<()> {
-    std::fs::write(format!("{}.ready", own_name()), "")?;
+    say_ready()?;
     let mut buffer = [0; 2048];
     loop {
         let (length, came) = (socket.read(&mut buffer)?, now());
