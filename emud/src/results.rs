@@ -60,9 +60,10 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
     let reach = |node: &emud_scenario::Node| Reach {
         range: scenario.group_of(node.id).sending.range.0,
         emulated: node.attachment.is_emulated(),
-        card: node.attachment.is_on_cards(),
+        air: node.attachment.is_on_air(),
+        wire: node.attachment.is_on_wire(),
     };
-    let is_usual = |node| reach(node) == Reach { range, emulated: true, card: false };
+    let is_usual = |node| reach(node) == Reach { range, emulated: true, air: false, wire: false };
     let all_usual = scenario.nodes.iter().all(is_usual);
     let own = || plan.own().map(|node| node.id).collect();
     Evidence {

@@ -43,7 +43,9 @@ impl StartAt {
         match self.0.elapsed() {
             Ok(ago) if ago > duration => {
                 let cause = format!("that was {}s ago, so the run is over", ago.as_secs());
-                Err(Fault::new(cause).in_file("--start-at").help("see whether `date` is right"))
+                Err(Fault::new(cause)
+                    .in_file("--start-at")
+                    .help("see whether `date` is right; a time on another day needs its date"))
             }
             _ => Ok(()),
         }

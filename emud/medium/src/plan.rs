@@ -196,7 +196,7 @@ impl Planner<'_> {
             !(self.cut.contains(&(a, b)) || self.killed.contains(&a) || self.killed.contains(&b));
         let ends = [a, b].map(|node| &self.scenario.node(node).attachment);
         let emulated = ends.iter().all(|end| end.is_emulated());
-        let on_cards = ends.iter().all(|end| end.is_on_cards());
+        let on_cards = ends[0].shares_cards_with(ends[1]);
         let physical = on_cards && (self.scenario.is_physical(a) || self.scenario.is_physical(b));
 
         let mut state = self.pairs.remove(&(a, b)).unwrap_or_default();

@@ -83,3 +83,9 @@ fn physical_mobility_ignores_distance_but_not_cuts() {
     let expected = [(0.0, 0, 1, true), (0.0, 1, 0, true), (2.0, 0, 1, false), (2.0, 1, 0, false)];
     assert_eq!(gates(&plan(&format!("{text}\n        mobility: physical"))), expected);
 }
+
+#[test]
+fn a_radio_and_a_wired_card_do_not_meet() {
+    let plan = plan("nodes: {a: {radio: auto}, b: {interface: eth1, command: 'true'}}");
+    assert!(plan.gates.is_empty() && plan.contacts.is_empty());
+}

@@ -39,7 +39,7 @@ export function forEachLink(positions, range, visit) {
   }
 }
 
-/** @typedef {{range: number, emulated: boolean, card: boolean}} Reach */
+/** @typedef {{range: number, emulated: boolean, air: boolean, wire: boolean}} Reach */
 
 /**
  * Whether two nodes that are within the longest range of any do hear each other both ways.
@@ -53,6 +53,7 @@ export function isMutual(positions, reaches, a, b) {
   if (reaches.length === 0) return true;
   const [one, other] = [reaches[a], reaches[b]];
   const [dx, dy] = [0, 1].map((axis) => positions[2 * a + axis] - positions[2 * b + axis]);
-  const shareMedium = (one.emulated && other.emulated) || (one.card && other.card);
+  const shareMedium =
+    (one.emulated && other.emulated) || (one.air && other.air) || (one.wire && other.wire);
   return shareMedium && Math.hypot(dx, dy) <= Math.min(one.range, other.range);
 }

@@ -82,8 +82,10 @@ pub struct Reach {
     pub range: f64,
     /// Whether it is on the emulated medium.
     pub emulated: bool,
-    /// Whether it is on a real card.
-    pub card: bool,
+    /// Whether it is on a Wi-Fi card.
+    pub air: bool,
+    /// Whether it is on a wired one.
+    pub wire: bool,
 }
 
 /// How a run ended.

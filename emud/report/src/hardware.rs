@@ -16,6 +16,8 @@ pub struct CardRecord {
     pub cell: Option<String>,
     /// When it disappeared, if it did.
     pub lost: Option<Time>,
+    /// When its link went down, and when that came back.
+    pub outages: Vec<(Time, Option<Time>)>,
     /// The other radios that it heard.
     pub peers: Vec<PeerRecord>,
 }

@@ -2,6 +2,7 @@
 
 mod clocks;
 mod evidence;
+mod likeness;
 mod logs;
 
 use std::path::{Path, PathBuf};
@@ -119,24 +120,12 @@ fn belong_together(earlier: &Machine, new: &Machine) -> Result<(), Fault> {
     let cast = |evidence: &Evidence| {
         evidence.nodes.iter().map(|node| node.name.clone()).collect::<Vec<_>>()
     };
-    let keys = |evidence: &Evidence| {
-        evidence.protocols.iter().map(|own| (own.name.clone(), own.key.clone())).collect::<Vec<_>>()
-    };
-    let differences = [
-        ("nodes", cast(a) != cast(b)),
-        ("seed", earlier.run.seed != new.run.seed),
-        ("duration", a.planned != b.planned),
-        ("events", earlier.run.scenario["events"] != new.run.scenario["events"]),
-        ("medium", a.medium_settings != b.medium_settings || a.reaches != b.reaches),
-        ("data or queries", keys(a) != keys(b)),
-    ];
     let other = earlier.folder.display();
-    if let Some((what, _)) = differences.into_iter().find(|(_, differs)| *differs) {
-        return Err(store::fault(
-            &new.folder,
-            format!("its run and {other}'s differ in their {what}"),
-        )
-        .help("every machine needs the same scenario, files and flags"));
+    let difference = likeness::first_difference(&earlier.run, &new.run);
+    if let Some(key) = difference.or((cast(a) != cast(b)).then(|| "nodes".into())) {
+        let cause = format!("its scenario and {other}'s differ in `{key}`");
+        return Err(store::fault(&new.folder, cause)
+            .help("every machine needs the same scenario, files and flags"));
     }
     match new.names().find(|name| earlier.names().any(|taken| taken == *name)) {
         Some(name) => {

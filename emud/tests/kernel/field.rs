@@ -78,8 +78,16 @@ fn three_machines_run_hello_and_their_folders_merge_onto_one_clock() {
     guest.emud("report west car-0 --out two").exits(0).prints("no folder holds the part of east");
     guest.emud("report west east west").exits(2).complains("west ran both here and in");
     guest.emud("report west out").exits(2).complains("not a part of a field test");
-    guest.sh("sed -i 's/\"seed\": 1/\"seed\": 2/' east/run.json");
-    guest.emud("report west east").exits(2).complains("differ in their seed");
+    // Where a machine keeps its files does not matter, but what is in them does.
+    guest.sh(
+        "sed -i 's|builtin:|/elsewhere/|' east/run.json; $EMUD report west east car-0 --out moved",
+    );
+    guest.sh("sed -i 's/\"sha256\": \"/&0/' east/run.json; sed -i 's/\"hops\": 16/\"hops\": 3/' car-0/run.json");
+    guest
+        .emud("report west east")
+        .exits(2)
+        .complains("in `nodes.west.protocols.cqp.data.restaurant`");
+    guest.emud("report west car-0").exits(2).complains("differ in `network.hops`");
     assert!(!guest.path("results").exists());
 }
 

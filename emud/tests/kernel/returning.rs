@@ -139,17 +139,38 @@ fn wpa_supplicant_gives_up_just_that_card_and_gets_it_back() {
 #[test]
 fn network_manager_is_asked_for_just_that_card() {
     let guest = Guest::with_radios(3);
-    // It manages wlan0 and wlan1, as the real one would say.
+    // These are the real one's replies, when it has a profile up on wlan1 and leaves wlan2 alone.
     let stand_in = "#!/bin/sh
         case $* in
         *'show wlan2') echo '10 (unmanaged)' ;;
-        *show*) echo '30 (disconnected)' ;;
-        *) [ -e /sys/class/net/$3 ] && echo $* >>asked ;;
+        *'device show'*) echo '100 (connected)' ;;
+        *--active) echo 7e57:no:wlan1 ;;
+        *emud-*) ;;
+        *) echo $* $(ls /sys/class/net | grep wlan1) >>asked ;;
         esac";
     guest.write("nmcli", stand_in);
     guest.write("test.yaml", "duration: 1s\nnodes: {n: {count: 2, radio: [wlan1, wlan2]}}");
-    guest.sh("chmod +x nmcli; PATH=$PWD:$PATH $EMUD up test.yaml");
-    assert_eq!(guest.read("asked"), "device set wlan1 managed no\ndevice set wlan1 managed yes\n");
+    guest.sh(
+        "ip address add 192.0.2.7/24 dev wlan1; chmod +x nmcli; PATH=$PWD:$PATH $EMUD up test.yaml",
+    );
+    let asked = [
+        "device set wlan1 managed no wlan1",
+        "device set wlan1 managed yes wlan1",
+        "--wait 0 connection up uuid 7e57 ifname wlan1 wlan1",
+    ];
+    assert_eq!(guest.read("asked").lines().collect::<Vec<_>>(), asked);
+    // Finding the address there, it would leave the card to whoever had set it.
+    assert_eq!(guest.sh("ip -4 address show wlan1"), "");
+}
+
+#[test]
+fn runs_that_start_together_get_a_card_each() {
+    let guest = Guest::with_radios(3);
+    let before = state(&guest);
+    guest.write("test.yaml", "duration: 2s\nnodes: {a: {radio: auto}}");
+    let statuses = guest
+        .sh("for run in 1 2 3 4; do ($EMUD up test.yaml >&2 && echo 0 || echo $?) & done | sort");
+    assert_eq!((&*statuses, state(&guest)), ("0\n0\n0\n3", before));
 }
 
 #[test]

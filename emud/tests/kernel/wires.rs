@@ -47,10 +47,23 @@ fn a_node_with_something_to_run_runs_it_on_the_wire() {
 }
 
 #[test]
-fn a_port_of_a_bridge_and_the_card_under_the_default_route_are_refused() {
+fn a_card_that_the_host_has_built_on_is_refused() {
     let guest = with_device("10.0.0.1");
     guest.sh("ip link add br0 type bridge; ip link set eth1 master br0 up");
     guest.up("nodes: {a: {interface: eth1}}").exits(3).complains("part of a bridge");
     guest.sh("ip link delete br0; ip link add link eth1 name vlan7 up type vlan id 7; ip -6 route add default dev vlan7");
     guest.up("nodes: {a: {interface: eth1}}").exits(3).complains("default route");
+    guest.sh("ip -6 route delete default");
+    guest.up("nodes: {a: {interface: eth1}}").exits(3).complains("has vlan7 built on it");
+    guest.up("duration: 1s\nnodes: {a: {interface: vlan7}}").exits(0);
+}
+
+#[test]
+fn a_cable_that_is_pulled_for_a_while_is_reported() {
+    let guest = with_device("10.0.0.1");
+    let run = guest.start("nodes: {printer: {interface: eth1}, a: {command: ping printer}}");
+    guest.wait_for("out/logs/a.log", "time=");
+    guest.sh("ip -n device link set eth0 down; sleep 3; ip -n device link set eth0 up; sleep 3");
+    let warning = "printer had no link on eth1 from";
+    run.interrupt().complains(warning).prints(warning).prints(" until ").prints("degraded");
 }

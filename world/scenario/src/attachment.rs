@@ -50,6 +50,21 @@ impl Attachment {
         matches!(self, Self::Card { .. } | Self::External)
     }
 
+    /// Whether it may be on a Wi-Fi card. An external node's card is not known.
+    pub fn is_on_air(&self) -> bool {
+        matches!(self, Self::Card { card: CardName::Radio(_), .. } | Self::External)
+    }
+
+    /// Whether it may be on a wired card. All of those are taken to be on one network.
+    pub fn is_on_wire(&self) -> bool {
+        matches!(self, Self::Card { card: CardName::Wire(_), .. } | Self::External)
+    }
+
+    /// Whether its card and another node's can reach each other.
+    pub fn shares_cards_with(&self, other: &Self) -> bool {
+        (self.is_on_air() && other.is_on_air()) || (self.is_on_wire() && other.is_on_wire())
+    }
+
     /// Whether it is for `emud-node` to run.
     pub fn is_external(&self) -> bool {
         matches!(self, Self::External | Self::Device { external: true, .. })
@@ -122,14 +137,19 @@ pub(crate) fn check(scenario: &crate::Scenario) -> Result<Vec<String>, Fault> {
         return Err(scenario.group_of(extra.id).name.fault(cause));
     }
     let mut warnings = Vec::new();
-    let any_emulated = scenario.nodes.iter().any(|node| node.attachment.is_emulated());
-    let any_gateway = on_cards().any(|node| node.attachment.is_emulated());
-    if any_emulated && !any_gateway && on_cards().next().is_some() {
-        warnings.push(
-            "no node has `gateway: true`, so the emulated nodes and those on cards never meet"
-                .into(),
-        );
-    }
+    let has_gateway = |node: &crate::Node| {
+        let mut gateways = on_cards().filter(|other| other.attachment.is_emulated());
+        gateways.any(|gateway| gateway.attachment.shares_cards_with(&node.attachment))
+    };
+    let stranded = on_cards().filter(|node| !has_gateway(node)).find_map(|node| {
+        let is_apart = |other: &&crate::Node| !node.attachment.shares_cards_with(&other.attachment);
+        Some((&node.name, &scenario.nodes.iter().find(is_apart)?.name))
+    });
+    warnings.extend(stranded.map(|(node, other)| {
+        format!(
+            "{node} and {other} never meet: no node on {node}'s kind of card has `gateway: true`"
+        )
+    }));
     let impaired = |node: &&crate::Node| {
         let sending = &scenario.group_of(node.id).sending;
         !node.attachment.is_emulated() && (sending.loss.0 > 0.0 || !sending.jitter.0.is_zero())

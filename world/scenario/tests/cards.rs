@@ -51,7 +51,7 @@ fn each_fault_names_its_place_and_cause() {
         ("wifi: {frequency: 2.4Hz}".into(), "1:19: `2.4Hz` is not the centre"),
         ("wifi: {tx_power: 10}".into(), "1:18: `10` is not a power"),
         ("wifi: {tx_power: 0mW}".into(), "1:18: `0mW` is not between"),
-        ("wifi: {ssid: ''}".into(), "1:14: an SSID has from 1 to 32 bytes"),
+        ("wifi: {ssid: ''}".into(), "1:8: an SSID has from 1 to 32 bytes"),
         ("wifi: {bssid: 'ff:ff:ff:ff:ff:ff'}".into(), "1:15: `ff:ff:ff:ff:ff:ff` is a group's"),
         ("wifi: {bssid: '02:+1:00:00:00:00'}".into(), "is not an address"),
         ("nodes: {a: {count: 2, radio: phy1}}".into(), "1:30: each node needs a card of its own"),

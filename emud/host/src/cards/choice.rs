@@ -1,9 +1,13 @@
-//! Which card each node gets, and whether it will do. Nothing here changes the host.
+//! Which card each node gets. Nothing here changes the host.
+
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 
 use emud_world::printable;
 
 use super::Cell;
-use super::survey::{self, Block, Radio, Survey};
+use super::fitness::check_wire;
+use super::survey::{self, Radio, Survey};
 use crate::HostError;
 use crate::netlink::Netlink;
 use crate::netlink::links::Link;
@@ -21,9 +25,13 @@ pub enum Wish<'a> {
     Either(&'a str),
 }
 
-/// A card that is fit for a run.
-#[derive(Debug, Clone)]
-pub struct Card(pub(super) Kind);
+/// A card that is fit for a run, and that no other run will choose while this lasts.
+#[derive(Debug)]
+pub struct Card {
+    pub(super) kind: Kind,
+    /// A socket with the card's name, which only one process of a network namespace can have.
+    _claim: UnixDatagram,
+}
 
 #[derive(Debug, Clone)]
 pub(super) enum Kind {
@@ -32,9 +40,24 @@ pub(super) enum Kind {
 }
 
 impl Card {
+    fn claim(kind: Kind) -> Result<Self, HostError> {
+        let (name, key) = match &kind {
+            Kind::Radio(radio) => (&radio.name, format!("emud-phy-{}", radio.number)),
+            Kind::Wire(link) => (&link.name, format!("emud-link-{}", link.index)),
+        };
+        match SocketAddr::from_abstract_name(key).and_then(|key| UnixDatagram::bind_addr(&key)) {
+            Ok(_claim) => Ok(Self { kind, _claim }),
+            Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => Err(HostError::new(
+                format!("another run has {name}"),
+                "wait for that to end, or use another card",
+            )),
+            Err(error) => Err(HostError::from_io(error, &format!("reserve {name}"))),
+        }
+    }
+
     /// What the host calls it.
     pub fn name(&self) -> &str {
-        match &self.0 {
+        match &self.kind {
             Kind::Radio(radio) => &radio.name,
             Kind::Wire(link) => &link.name,
         }
@@ -42,7 +65,7 @@ impl Card {
 
     /// Its description, if it is a Wi-Fi card.
     pub fn radio(&self) -> Option<&Radio> {
-        if let Kind::Radio(radio) = &self.0 { Some(radio) } else { None }
+        if let Kind::Radio(radio) = &self.kind { Some(radio) } else { None }
     }
 }
 
@@ -53,22 +76,18 @@ pub fn choose_cards(
     force: bool,
 ) -> Result<Vec<Card>, HostError> {
     let survey = Survey::take()?;
-    let mut chosen: Vec<Option<Card>> = vec![None; wishes.len()];
+    let mut chosen: Vec<Option<Card>> = wishes.iter().map(|_| None).collect();
     let mut in_turn: Vec<_> = wishes.iter().enumerate().collect();
     in_turn.sort_by_key(|(_, (_, wish))| matches!(wish, Wish::Radio("auto")));
     for (place, (node, wish)) in in_turn {
-        let holder = |name: &str| {
+        let check_free = |name: &str| {
             let has = |card: &Option<Card>| card.as_ref().is_some_and(|card| card.name() == name);
-            chosen.iter().position(has).map(|place| wishes[place].0)
+            chosen.iter().position(has).map_or(Ok(()), |place| {
+                let cause = format!("{name} is {}'s card already", wishes[place].0);
+                Err(HostError::new(cause, "each node needs a card of its own"))
+            })
         };
-        let card = grant(&survey, *wish, cell, force, |name| holder(name).is_none());
-        let card = card.and_then(|card| match holder(card.name()) {
-            Some(other) => Err(HostError::new(
-                format!("{} is {other}'s card already", card.name()),
-                "each node needs a card of its own",
-            )),
-            None => Ok(card),
-        });
+        let card = grant(&survey, *wish, cell, force, check_free);
         chosen[place] = Some(card.map_err(|error| error.about(node))?);
     }
     may_borrow_cards()?;
@@ -94,25 +113,29 @@ fn grant(
     wish: Wish<'_>,
     cell: &Cell,
     force: bool,
-    is_free: impl Fn(&str) -> bool,
+    check_free: impl Fn(&str) -> Result<(), HostError>,
 ) -> Result<Card, HostError> {
     let (Wish::Radio(name) | Wish::Wire(name) | Wish::Either(name)) = wish;
     let radio = survey.radios.iter().flatten().find(|radio| radio.answers_to(name));
     let link = survey.links.iter().find(|link| survey::answers_to(link, name));
     let shown = printable(name);
     match (wish, radio, link) {
-        (Wish::Radio("auto"), ..) => any_radio(survey, cell, is_free),
+        (Wish::Radio("auto"), ..) => any_radio(survey, cell, check_free),
         (Wish::Wire(_), Some(_), _) => Err(HostError::new(
             format!("{shown} is a Wi-Fi card"),
             format!("write `radio: {shown}`"),
         )),
-        (_, Some(radio), _) => radio.check(cell, force).map(|()| Card(Kind::Radio(radio.clone()))),
+        (_, Some(radio), _) => {
+            check_free(&radio.name).and_then(|()| radio.check(survey, cell, force))?;
+            Card::claim(Kind::Radio(radio.clone()))
+        }
         (Wish::Radio(_), _, Some(_)) => Err(HostError::new(
             format!("{shown} is not a Wi-Fi card"),
             format!("for a wired one, write `interface: {shown}`"),
         )),
         (_, _, Some(link)) => {
-            check_wire(survey, link, force).map(|()| Card(Kind::Wire(link.clone())))
+            check_free(&link.name).and_then(|()| check_wire(survey, link, force))?;
+            Card::claim(Kind::Wire(link.clone()))
         }
         (Wish::Radio(_), ..) if survey.radios.is_none() => Err(survey::no_wifi()),
         (Wish::Radio(_), ..) => {
@@ -131,15 +154,21 @@ fn grant(
 fn any_radio(
     survey: &Survey,
     cell: &Cell,
-    is_free: impl Fn(&str) -> bool,
+    check_free: impl Fn(&str) -> Result<(), HostError>,
 ) -> Result<Card, HostError> {
     let radios = survey.radios.as_ref().ok_or_else(survey::no_wifi)?;
-    let free = || radios.iter().filter(|radio| is_free(&radio.name));
-    let fit = free().filter(|radio| radio.check(cell, false).is_ok());
-    if let Some(radio) = fit.min_by_key(|radio| radio.ssid.is_some()) {
-        return Ok(Card(Kind::Radio(radio.clone())));
+    let mut free: Vec<_> = radios.iter().filter(|radio| check_free(&radio.name).is_ok()).collect();
+    free.sort_by_key(|radio| radio.ssid.is_some());
+    let mut unfit = Vec::new();
+    for radio in free {
+        match radio
+            .check(survey, cell, false)
+            .and_then(|()| Card::claim(Kind::Radio(radio.clone())))
+        {
+            Ok(card) => return Ok(card),
+            Err(error) => unfit.push(error),
+        }
     }
-    let unfit: Vec<HostError> = free().filter_map(|radio| radio.check(cell, false).err()).collect();
     let reasons: String = unfit.iter().map(|error| format!("; {}", error.cause)).collect();
     let cause = match radios.len() {
         0 => "there is no Wi-Fi card".into(),
@@ -147,86 +176,4 @@ fn any_radio(
     };
     let remedy = unfit.into_iter().find_map(|error| error.remedy);
     Err(HostError::new(cause, remedy.unwrap_or(format!("plug one in; {SEE_THE_LIST}"))))
-}
-
-impl Radio {
-    /// Says why a run could not use the card, whatever its cell.
-    pub fn check_alone(&self) -> Result<(), HostError> {
-        let name = &self.name;
-        let other_card = "use another card, such as one with an AR9271, RT5370, RT5572 or MT7612U";
-        let (cause, remedy) = match self.block {
-            _ if !self.does_ad_hoc => ("has no ad-hoc mode", other_card.into()),
-            _ if !self.can_move => {
-                ("has a driver that keeps it from moving to a namespace", other_card.into())
-            }
-            Some(Block::Hard) => {
-                ("is blocked by a switch", "turn Wi-Fi on at the switch or in the firmware".into())
-            }
-            Some(Block::Soft) => ("is blocked", "run `sudo rfkill unblock wifi`".into()),
-            None if self.links.first().is_none_or(|(link, _)| link.mac.is_none()) => (
-                "has no interface for ordinary traffic",
-                format!("run `sudo iw phy {name} interface add wlan{} type managed`", self.number),
-            ),
-            None => return Ok(()),
-        };
-        Err(HostError::new(format!("{name} {cause}"), remedy))
-    }
-
-    fn check(&self, cell: &Cell, force: bool) -> Result<(), HostError> {
-        self.check_alone()?;
-        let (name, megahertz) = (&self.name, cell.megahertz);
-        let channel = self.channels.iter().find(|channel| channel.megahertz == megahertz);
-        let allowed: Vec<String> = self.frequencies().map(|allowed| allowed.to_string()).collect();
-        let choose = match &allowed[..] {
-            [] => "use another card".into(),
-            _ => format!("set `wifi.frequency` to one of {} MHz", allowed.join(", ")),
-        };
-        let Some(channel) = channel else {
-            return Err(HostError::new(
-                format!("{name} has no channel at {megahertz} MHz"),
-                choose,
-            ));
-        };
-        if !channel.is_allowed {
-            return Err(HostError::new(
-                format!("the rules in force forbid {name} to start a cell at {megahertz} MHz"),
-                format!("say which country you are in with `sudo iw reg set CODE`, or {choose}"),
-            ));
-        }
-        if let Some((power, most)) = cell.power.zip(channel.most_power).filter(|(a, b)| a > b) {
-            return Err(HostError::new(
-                format!("{name} may not send with {power} dBm at {megahertz} MHz"),
-                format!("set `wifi.tx_power` to at most {}dBm", most.floor()),
-            ));
-        }
-        self.links.iter().try_for_each(|(link, _)| check_unbound(link))?;
-        check_spare(name, self.carries_default_route && !force)
-    }
-}
-
-fn check_wire(survey: &Survey, link: &Link, force: bool) -> Result<(), HostError> {
-    let name = &link.name;
-    if link.mac.is_none() {
-        let remedy = "name a wired card, a VLAN or one end of a veth";
-        return Err(HostError::new(format!("{name} is not an Ethernet interface"), remedy));
-    }
-    check_unbound(link)?;
-    check_spare(name, survey.carries_default_route(link.index) && !force)
-}
-
-fn check_unbound(Link { name, master, .. }: &Link) -> Result<(), HostError> {
-    let remedy = format!("run `sudo ip link set {name} nomaster`");
-    master.map_or(Ok(()), |_| {
-        Err(HostError::new(format!("{name} is part of a bridge or bond"), remedy))
-    })
-}
-
-fn check_spare(name: &str, is_needed: bool) -> Result<(), HostError> {
-    if !is_needed {
-        return Ok(());
-    }
-    Err(HostError::new(
-        format!("{name} carries this host's default route"),
-        "use another card, or name this one and add `--force` to go offline for the run",
-    ))
 }

@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use netlink_packet_route::link::{LinkAttribute, LinkFlags};
 use serde::{Deserialize, Serialize};
 
-use super::managers::Manager;
+use super::managers::{Manager, shake_off_network_manager};
 use super::nl80211::Nl80211;
 use super::routes::Addressing;
 use crate::HostError;
@@ -70,6 +70,14 @@ impl Found {
         Ok(Some(index))
     }
 
+    /// Parks it if it has come home, where it may have been picked up under whatever name it had.
+    pub(super) fn reclaim(&self, home: &Netlink) -> io::Result<Option<u32>> {
+        if let Some(link) = self.locate(home)? {
+            shake_off_network_manager(&link.name);
+        }
+        self.park(home)
+    }
+
     /// Restores a parked interface as far as it can, and says what it could not do.
     pub(super) fn restore(&self, netlink: &Netlink, index: u32) -> Vec<HostError> {
         let mut failures = Vec::new();
@@ -99,8 +107,10 @@ impl Found {
         }
         step("flags", netlink.set_flag(index, LinkFlags::Promisc, self.promiscuous));
         step("state", netlink.set_flag(index, LinkFlags::Up, self.up));
-        step("addresses and routes", self.addressing.restore(netlink, index));
-        if let Some(manager) = self.manager {
+        if !self.manager.as_ref().is_some_and(Manager::sets_addresses) {
+            step("addresses and routes", self.addressing.restore(netlink, index));
+        }
+        if let Some(manager) = &self.manager {
             step(&format!("place with {}", manager.name()), manager.resume(&self.name));
         }
         // Last, so that a restoration which is cut short can be done again.

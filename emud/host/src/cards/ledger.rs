@@ -122,7 +122,11 @@ fn mend(orphans: Vec<(Entry, Record)>, news: &mut Vec<String>) -> io::Result<()>
     }
     // Cards may have come home under each other's names, so all are parked before any is renamed.
     let park = |(_, record): &(Entry, Record)| {
-        record.interfaces.iter().map(|found| found.park(&netlink)).collect::<io::Result<Vec<_>>>()
+        record
+            .interfaces
+            .iter()
+            .map(|found| found.reclaim(&netlink))
+            .collect::<io::Result<Vec<_>>>()
     };
     let parked = orphans.iter().map(park).collect::<io::Result<Vec<_>>>()?;
     for ((entry, record), indexes) in orphans.into_iter().zip(parked) {

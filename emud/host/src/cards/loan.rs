@@ -58,7 +58,7 @@ impl Loan {
         warnings: &mut Vec<String>,
     ) -> Result<Self, HostError> {
         let step = |what: &str| format!("{what} {}", card.name());
-        let (phy, links) = match &card.0 {
+        let (phy, links) = match &card.kind {
             Kind::Wire(link) => (None, vec![(link, None)]),
             Kind::Radio(radio) => (
                 Some(radio.number),
@@ -82,7 +82,7 @@ impl Loan {
         let pledge = Pledge { home, away, phy, interfaces, entry: entry.ok() };
         for ((link, _), found) in links.iter().zip(&pledge.interfaces) {
             pledge.home.netlink.set_alias(link.index, &found.mark).to(Other, &step("mark"))?;
-            if let Some(manager) = found.manager {
+            if let Some(manager) = &found.manager {
                 manager
                     .release(&found.name)
                     .to(Other, &step(&format!("ask {} for", manager.name())))?;
@@ -112,10 +112,11 @@ impl Loan {
         let loan = Self { ring, index, name, pledge };
         loan.set_up(node, placing).to(Other, &step("set up"))?;
         if let Some(nl80211) = &loan.pledge.away.nl80211 {
-            nl80211.join(index, cell).to(Other, &step("join the cell with"))?;
+            // Set after the join, it would take effect, but Linux 6.12 would report the old value.
             if cell.power.is_some() {
                 nl80211.set_power(index, cell.power).to(Other, &step("set the power of"))?;
             }
+            nl80211.join(index, cell).to(Other, &step("join the cell with"))?;
         }
         Ok(loan)
     }

@@ -9,14 +9,47 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-/// A daemon takes a moment to notice that a card is back.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum Manager {
-    NetworkManager,
+    /// With the profile that it had brought up on the card, if any.
+    NetworkManager(Option<Profile>),
     /// One that runs by itself. NetworkManager's own follows NetworkManager.
     Supplicant,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Profile {
+    uuid: String,
+    comes_up_by_itself: bool,
+}
+
+fn active_profile(interface: &str) -> Option<Profile> {
+    let active =
+        nmcli(&["--get-values", "UUID,AUTOCONNECT,DEVICE", "connection", "show", "--active"]);
+    active.ok()?.lines().find_map(|line| match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+        [uuid, by_itself, device] if device == interface => {
+            Some(Profile { uuid: uuid.into(), comes_up_by_itself: by_itself == "yes" })
+        }
+        _ => None,
+    })
+}
+
+/// Has NetworkManager let go of an interface that it has picked up, if it is there and has.
+pub(super) fn shake_off_network_manager(interface: &str) {
+    _ = Manager::NetworkManager(None).release(interface);
+}
+
+/// A daemon takes a moment to notice that a card is back.
+fn insist(mut attempt: impl FnMut() -> io::Result<String>) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        match attempt() {
+            Err(_) if began.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(100)),
+            outcome => return outcome.map(drop),
+        }
+    }
 }
 
 fn nmcli(arguments: &[&str]) -> io::Result<String> {
@@ -49,43 +82,46 @@ impl Manager {
     pub(super) fn of(interface: &str) -> Option<Self> {
         const UNMANAGED: &str = "10 ";
         match nmcli(&["--get-values", "GENERAL.STATE", "device", "show", interface]) {
-            Ok(state) if !state.starts_with(UNMANAGED) => Some(Self::NetworkManager),
+            // It calls the addresses that someone else has set a profile too.
+            Ok(state) if state.contains("externally") => Some(Self::NetworkManager(None)),
+            Ok(state) if !state.starts_with(UNMANAGED) => {
+                Some(Self::NetworkManager(active_profile(interface)))
+            }
             _ => supplicant(interface, "PING").ok().map(|_| Self::Supplicant),
         }
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(super) fn name(&self) -> &'static str {
         match self {
-            Self::NetworkManager => "NetworkManager",
+            Self::NetworkManager(_) => "NetworkManager",
             Self::Supplicant => "wpa_supplicant",
         }
     }
 
-    fn set(self, interface: &str, manages: bool) -> io::Result<()> {
-        let reply = match self {
-            Self::NetworkManager => {
-                nmcli(&["device", "set", interface, "managed", if manages { "yes" } else { "no" }])
-            }
-            Self::Supplicant => {
-                supplicant(interface, if manages { "RECONNECT" } else { "DISCONNECT" })
-            }
+    /// Whether it will set the card's addresses again. If it found them set, it would take them for
+    /// someone else's, and never renew their lease.
+    pub(super) fn sets_addresses(&self) -> bool {
+        matches!(self, Self::NetworkManager(Some(_)))
+    }
+
+    pub(super) fn release(&self, interface: &str) -> io::Result<()> {
+        match self {
+            Self::NetworkManager(_) => nmcli(&["device", "set", interface, "managed", "no"]),
+            Self::Supplicant => supplicant(interface, "DISCONNECT"),
+        }
+        .map(drop)
+    }
+
+    pub(super) fn resume(&self, interface: &str) -> io::Result<()> {
+        let Self::NetworkManager(profile) = self else {
+            return insist(|| supplicant(interface, "RECONNECT"));
         };
-        reply.map(drop)
-    }
-
-    pub(super) fn release(self, interface: &str) -> io::Result<()> {
-        self.set(interface, false)
-    }
-
-    pub(super) fn resume(self, interface: &str) -> io::Result<()> {
-        let began = Instant::now();
-        loop {
-            match self.set(interface, true) {
-                Err(_) if began.elapsed() < PATIENCE => {
-                    std::thread::sleep(Duration::from_millis(100))
-                }
-                outcome => return outcome,
-            }
+        insist(|| nmcli(&["device", "set", interface, "managed", "yes"]))?;
+        match profile {
+            Some(Profile { uuid, comes_up_by_itself: false }) => insist(|| {
+                nmcli(&["--wait", "0", "connection", "up", "uuid", uuid, "ifname", interface])
+            }),
+            _ => Ok(()),
         }
     }
 }

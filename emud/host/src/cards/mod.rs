@@ -5,6 +5,7 @@
 //! [`mend_cards`] puts it back from what was written down.
 
 mod choice;
+mod fitness;
 mod found;
 pub(crate) mod gate;
 mod ledger;

@@ -76,7 +76,7 @@ impl Pledge {
         self.interfaces.iter().for_each(|found| _ = found.park(&self.away.netlink));
         let sent = self.send(&self.away, &self.home);
         let (mut failures, mut is_settled) = (Vec::new(), true);
-        let parked = self.interfaces.iter().map(|found| found.park(&self.home.netlink));
+        let parked = self.interfaces.iter().map(|found| found.reclaim(&self.home.netlink));
         match sent.and_then(|()| parked.collect::<io::Result<Vec<_>>>()) {
             Ok(indexes) => {
                 for (found, index) in self.interfaces.iter().zip(indexes) {

@@ -34,7 +34,8 @@ struct Lent {
 
 pub(super) struct Cards<'a> {
     plan: &'a Plan,
-    untaken: Vec<(NodeId, Card)>,
+    /// Kept until the cards are back, so that no other run chooses one meanwhile.
+    chosen: Vec<(NodeId, Card)>,
     lent: Vec<Lent>,
     /// Whether there is time to wait for what a run can do without.
     is_patient: bool,
@@ -44,9 +45,9 @@ pub(super) struct Cards<'a> {
 }
 
 impl<'a> Cards<'a> {
-    pub(super) fn new(plan: &'a Plan, untaken: Vec<(NodeId, Card)>, is_patient: bool) -> Self {
+    pub(super) fn new(plan: &'a Plan, chosen: Vec<(NodeId, Card)>, is_patient: bool) -> Self {
         let (lent, warnings, gauge) = Default::default();
-        Self { plan, untaken, lent, is_patient, warnings, running: None, gauge }
+        Self { plan, chosen, lent, is_patient, warnings, running: None, gauge }
     }
 
     /// The nodes that a node's card can lead to, and whose Ethernet addresses are known.
@@ -54,7 +55,7 @@ impl<'a> Cards<'a> {
         let is_peer = |other: &&Node| match (&node.attachment, &other.attachment) {
             (_, Attachment::Device { external: false, .. }) => false,
             (Attachment::Device { .. }, other) => other.is_emulated(),
-            (_, other) => other.is_on_cards(),
+            (own, other) => own.shares_cards_with(other),
         };
         let others = self.plan.scenario.nodes.iter().filter(|other| other.id != node.id);
         others.filter(is_peer).map(|other| other.id).collect()
@@ -63,7 +64,7 @@ impl<'a> Cards<'a> {
 
 impl Carrier for Cards<'_> {
     fn attach(&mut self, id: NodeId, hub: &mut Hub) -> Result<(), Error> {
-        let Some((_, card)) = self.untaken.iter().find(|(node, _)| *node == id) else {
+        let Some((_, card)) = self.chosen.iter().find(|(node, _)| *node == id) else {
             return Ok(());
         };
         let (plan, node) = (self.plan, self.plan.scenario.node(id));
@@ -81,6 +82,7 @@ impl Carrier for Cards<'_> {
             card: driver.map_or(card.name().into(), |driver| format!("{} ({driver})", card.name())),
             cell: None,
             lost: None,
+            outages: Vec::new(),
             peers: Vec::new(),
         };
         self.lent.push(Lent {
@@ -130,6 +132,13 @@ impl Carrier for Cards<'_> {
         }
         evidence.warnings.extend(silent);
         for Lent { node, record, .. } in &lent {
+            for &(from, until) in &record.outages {
+                evidence.events.push((from, format!("{}'s link goes down", record.node)));
+                evidence
+                    .events
+                    .extend(until.map(|at| (at, format!("{}'s link is back", record.node))));
+            }
+            evidence.doubts.extend(watch::outages_of(record));
             if let Some(at) = record.lost {
                 evidence.doubts.push(watch::loss_of(record, at));
                 evidence.events.push((at, format!("{} loses its card", record.node)));

@@ -33,6 +33,14 @@ pub(super) fn loss_of(CardRecord { node, card, .. }: &CardRecord, at: Time) -> S
     format!("{node} lost its card {card} at {at}, and the run went on without it")
 }
 
+pub(super) fn outages_of(CardRecord { node, card, outages, .. }: &CardRecord) -> Option<String> {
+    let (from, until) = outages.first()?;
+    let back = until.map(|at| format!(" until {at}")).unwrap_or_default();
+    let more =
+        if outages.len() > 1 { format!(", {} times in all", outages.len()) } else { String::new() };
+    Some(format!("{node} had no link on {card} from {from}{back}{more}"))
+}
+
 pub(super) struct Watched {
     pub(super) lent: Vec<Lent>,
     pub(super) counts: MediumCounts,
@@ -48,6 +56,8 @@ struct Post {
     shut_out: BTreeSet<NodeId>,
     stations: Stations,
     had_link: bool,
+    /// Since when the link has been down, if it was up before.
+    down_since: Option<Time>,
     /// Whether a controller elsewhere counts the copies that it receives.
     is_counted_elsewhere: bool,
 }
@@ -77,7 +87,8 @@ impl Watch {
             Post {
                 shut_out: on_cards().filter(|_| is_gated).collect(),
                 stations: Stations::since(card.loan.stations().unwrap_or_default()),
-                had_link: false,
+                had_link: card.loan.has_carrier().is_ok_and(|link| link == Some(true)),
+                down_since: None,
                 is_counted_elsewhere: !is_gated,
                 card,
             }
@@ -190,13 +201,27 @@ impl Watch {
     }
 
     fn go_round(&mut self, gauge: &Gauge) {
-        for Post { card, stations, had_link, .. } in &mut self.posts {
+        let now = self.clock.now();
+        let tell = |line| _ = gauge.news.lock().map(|mut news| news.push(line));
+        for Post { card, stations, had_link, down_since, .. } in &mut self.posts {
+            let open_outage = card.record.outages.last_mut().filter(|(_, until)| until.is_none());
             match card.loan.has_carrier() {
                 Ok(None) if card.record.lost.is_none() => {
-                    let at = *card.record.lost.insert(self.clock.now());
-                    _ = gauge.news.lock().map(|mut news| news.push(loss_of(&card.record, at)));
+                    card.record.lost = Some(now);
+                    tell(loss_of(&card.record, now));
                 }
-                Ok(Some(has_link)) => *had_link |= has_link,
+                Ok(Some(true)) => {
+                    (*had_link, *down_since) = (true, None);
+                    open_outage.into_iter().for_each(|(_, until)| *until = Some(now));
+                }
+                // A single round is let pass: a machine on the same cable may just have finished first.
+                Ok(Some(false)) if *had_link && open_outage.is_none() => {
+                    let since = *down_since.get_or_insert(now);
+                    if now - since >= ROUND {
+                        card.record.outages.push((since, None));
+                        outages_of(&card.record).into_iter().for_each(tell);
+                    }
+                }
                 _ => {}
             }
             // A card that is on its way out fails these, and the next round finds it gone.
