@@ -85,7 +85,7 @@ fn digest(summary: &Summary) -> Vec<String> {
 
     let headlines = summary.headlines.iter().map(|headline| (&*headline.label, &*headline.metric));
     let figures =
-        headlines.chain(FIGURES).filter_map(|(label, name)| Some((label, metrics.get(name)?)));
+        headlines.chain(FIGURES).filter_map(|(label, name)| Some((label, summary.figure(name)?)));
     lines.extend(figures.map(|(label, value)| format!("  {label:<28}{value:>12}")));
 
     lines.extend(expectations.first().map(|_| String::new()));

@@ -1,6 +1,6 @@
 //! A run's time, which all its processes read from the same kernel clock.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use emud_world::Time;
 use nix::time::{ClockId, clock_gettime};
@@ -34,8 +34,32 @@ impl Clock {
         self.reading_at(time).saturating_sub(monotonic())
     }
 
+    /// The time of day at time 0, whether that has passed or not.
+    pub fn epoch(self) -> SystemTime {
+        let read = || {
+            let (before, day, after) = (monotonic(), SystemTime::now(), monotonic());
+            (after - before, day + self.zero - (before + after) / 2)
+        };
+        // The quickest reading is the one least likely to have been interrupted.
+        read().min(read()).min(read()).1
+    }
+
     /// What the monotonic clock will read at `time`.
     pub(crate) fn reading_at(self, time: Time) -> Duration {
         self.zero + (time - Time::ZERO)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_epoch_stays_where_it_was_once_time_0_has_passed() {
+        let ago = Duration::from_secs(2);
+        let (before, clock, after) =
+            (SystemTime::now(), Clock { zero: monotonic() - ago }, SystemTime::now());
+        let slack = Duration::from_millis(100);
+        assert!((before - ago - slack..after - ago + slack).contains(&clock.epoch()));
     }
 }

@@ -110,6 +110,13 @@ pub struct Checked {
 }
 
 impl Summary {
+    /// A metric for a headline. Where no frame had a modelled time, an error of 0 would be a boast.
+    pub fn figure(&self, name: &str) -> Option<&Measurement> {
+        let is_idle =
+            |measured: &&Measurement| name.starts_with(DELAY_ERROR) && measured.value == 0.0;
+        self.metrics.get(name).filter(|measured| !is_idle(measured))
+    }
+
     pub(crate) fn judge(
         run: &RunRecord,
         evidence: &Evidence,

@@ -14,7 +14,7 @@ mod setup;
 mod stage;
 mod stamps;
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use emud_host::Interrupts;
 use emud_node::Clock;
@@ -95,8 +95,7 @@ pub(crate) fn run(
         lead = if ready { lead.max(start.left()) } else { lead };
     }
     let clock = Clock::starting_in(lead);
-    let epoch = SystemTime::now() + clock.until(Time::ZERO);
-    let journal = Journal::open(folder.path(), &plan.scenario, epoch)?;
+    let journal = Journal::open(folder.path(), &plan.scenario, clock.epoch())?;
     folder.hand_over();
     let memory = memory::MemoryWatch::start(meter, clock, plan.scenario.end())?;
     let memo = Default::default();

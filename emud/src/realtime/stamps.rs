@@ -1,6 +1,6 @@
 //! Turns the kernel's stamps on frames, which are times of day, into the run's time.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use emud_node::Clock;
 use emud_world::Time;
@@ -12,17 +12,12 @@ pub(super) struct Stamps {
 
 impl Stamps {
     pub(super) fn new(clock: Clock) -> Self {
-        let mut stamps = Self { clock, zero: SystemTime::now() + clock.until(Time::ZERO) };
-        stamps.calibrate();
-        stamps
+        Self { clock, zero: clock.epoch() }
     }
 
-    /// Follows any step of the time of day. A reading that was interrupted is passed over.
+    /// Follows any step of the time of day.
     pub(super) fn calibrate(&mut self) {
-        let (before, day, after) = (self.clock.now(), SystemTime::now(), self.clock.now());
-        if before > Time::ZERO && after - before < Duration::from_micros(5) {
-            self.zero = day - (before - Time::ZERO);
-        }
+        self.zero = self.clock.epoch();
     }
 
     pub(super) fn time(&self, stamp: SystemTime) -> Time {

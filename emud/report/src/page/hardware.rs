@@ -22,7 +22,7 @@ fn cards(cards: &[CardRecord]) -> Markup {
             tr { th { "Node" } th { "Card" } th { "Cell" } }
             @for card in cards {
                 tr {
-                    td { (card.node) }
+                    td.name { (card.node) }
                     td { (card.card) @if let Some(at) = card.lost { " " span.bad { "lost at " (at) } } }
                     td { (card.cell.as_deref().unwrap_or("wired")) }
                 }

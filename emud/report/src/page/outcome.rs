@@ -50,7 +50,7 @@ pub(super) fn figures(summary: &Summary) -> Markup {
     html! {
         .headlines {
             @for (label, name) in own.chain(STANDING_HEADLINES) {
-                @if let Some(measurement) = summary.metrics.get(name) {
+                @if let Some(measurement) = summary.figure(name) {
                     .card title=(name) { strong { (measurement) } span { (label) } }
                 }
             }

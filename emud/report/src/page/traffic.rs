@@ -103,8 +103,12 @@ fn drops(page: &Page<'_>) -> Markup {
         .map(|(reason, n)| (reason.to_owned(), n as f64))
         .into_iter()
         .unzip();
+    let unseen = match page.evidence.cards.is_empty() {
+        true => "",
+        false => " What was lost between real cards is not counted.",
+    };
     let caption = format!(
-        "{} of {} copies arrived. Only those that the host dropped were not meant to be lost.",
+        "{} of {} copies arrived. Only those that the host dropped were not meant to be lost.{unseen}",
         count(medium.frames_delivered),
         format_value(medium.copies(), Unit::Count),
     );
