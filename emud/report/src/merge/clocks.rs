@@ -1,7 +1,7 @@
 //! How the machines' run times relate, from the time signals that passed between them.
 //!
-//! A signal's lag is its time on the way plus the difference between the two times. As in NTP
-//! (RFC 5905), half the difference between the least lags of the two directions estimates that
+//! A signal's lag is its time on the way plus the difference between the two times. As in NTP,
+//! half the difference between the least lags of the two directions estimates that
 //! difference, and half their sum bounds the error.
 
 use crate::TimeSignal;
