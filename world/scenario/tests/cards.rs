@@ -3,17 +3,17 @@
 use emud_scenario::{Attachment, CardName, load_text};
 
 #[test]
-fn what_a_node_has_to_run_decides_which_end_of_a_cable_it_is() {
+fn what_a_node_has_to_do_decides_which_end_of_a_cable_it_is() {
     let text = "nodes:
       device: {interface: eth1}
-      here: {interface: eth2, command: 'true'}
+      here: {interface: eth2, gateway: true}
       there: {interface: eth3, host: external, command: 'true'}
       pair: {count: 2, radio: [phy1, auto], gateway: true}";
     let scenario = load_text("t", text, &[]).unwrap();
     let attachments: Vec<_> = scenario.nodes.iter().map(|node| &node.attachment).collect();
     let [
         Attachment::Device { external: false, .. },
-        Attachment::Card { card: CardName::Wire(_), gateway: false },
+        Attachment::Card { card: CardName::Wire(_), gateway: true },
         Attachment::Device { external: true, .. },
         Attachment::Card { card: CardName::Radio(first), gateway: true },
         Attachment::Card { card: CardName::Radio(second), gateway: true },

@@ -95,6 +95,38 @@ fn percentiles_come_from_merged_samples_not_from_averaged_intervals() {
         assert!((value(&summary, &format!("{tag}.{suffix}")) / expected - 1.0).abs() < 1e-3);
     }
     assert_eq!(value(&summary, "fidelity.link_lag.p99"), 0.0);
+}
+
+#[test]
+fn with_radios_and_several_machines_a_run_has_every_metric_that_can_be_expected() {
+    use emud_report::{CardRecord, MachineRecord, PeerRecord};
+    let mut run = Run::new();
+    run.log_latencies(&[("echo.latency", 1000, 1)]);
+    assert!(!run.summary().metrics.keys().any(|name| name.starts_with("radio.")));
+    let peer =
+        |signal, retries| PeerRecord { signal, retries, failed: Some(1), ..Default::default() };
+    run.evidence.cards.push(CardRecord {
+        node: "a".into(),
+        card: "phy0".into(),
+        cell: None,
+        lost: None,
+        outages: Vec::new(),
+        peers: vec![peer(vec![(-80, 1), (-40, 2)], Some(7)), peer(vec![(-60, 1)], None)],
+    });
+    let machine = |offset| MachineRecord {
+        folder: "f".into(),
+        nodes: Vec::new(),
+        clock_offset: Some(offset),
+        uncertainty: Some(Default::default()),
+        drift: None,
+        late_by: Default::default(),
+    };
+    run.evidence.machines = [0.0, -3.0, 2.0].map(machine).into();
+    let summary = run.summary();
+    let names = ["signal.min", "signal.mean", "signal.max", "retries", "failed", "lost"];
+    let values = names.map(|name| value(&summary, &format!("radio.{name}")));
+    assert_eq!(values, [-80.0, -55.0, -40.0, 7.0, 2.0, 0.0]);
+    assert_eq!(value(&summary, "field.clock_offset.max"), 3.0);
     assert_eq!(Vec::from_iter(summary.metrics.into_keys()), metric_names(&[&Echo]));
 }
 
