@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use crate::guest::Guest;
 
-/// Runs commands side by side. `$T` is a start that leaves them all time to get ready.
+/// Runs commands side by side. `$T` is a start so far off that they are all ready long before, which
+/// costs little, since the guest skips idle time.
 fn together(guest: &Guest, commands: &[String]) {
     let started: String =
         commands.iter().map(|command| format!("{command} & all=\"$all $!\"\n")).collect();
-    guest.sh(&format!("T=$(($(date +%s) + 4))\n{started}for one in $all; do wait $one; done"));
+    guest.sh(&format!("T=$(($(date +%s) + 40))\n{started}for one in $all; do wait $one; done"));
 }
 
 /// Makes a folder look as if its machine's clock had been ahead.
