@@ -113,9 +113,14 @@ fn install() {
     for program in ["emud", "emud-node", "examples/rig"].map(|name| built.join(name)) {
         std::fs::copy(&program, Path::new(PROGRAMS).join(program.file_name().unwrap())).unwrap();
     }
+    // Listings are never cached, and every run would list the time zones.
+    Desk::new()
+        .shell("[ ! -d /usr/share/zoneinfo ] || mount -t tmpfs none /usr/share/zoneinfo")
+        .exits(0);
     let warm_up =
         "emud doctor; sleep 0; ping -c 1 localhost; ip link; iw dev; tc qdisc; getent hosts x
-        rig send localhost 1 0 99; cp /dev/null x; mount -t debugfs debugfs /sys/kernel/debug";
+        rig send localhost 1 0 99; cp /dev/null x; date; emud up hello --duration 1s
+        mount -t debugfs debugfs /sys/kernel/debug";
     Desk::new().shell(warm_up).exits(0);
 }
 
