@@ -4,6 +4,7 @@
 mod fault;
 mod id;
 mod input;
+mod mac;
 mod point;
 mod seed;
 mod table;
@@ -14,6 +15,7 @@ mod value;
 pub use fault::{Fault, nearest, printable};
 pub use id::{MAX_NODES, NodeId};
 pub use input::Input;
+pub use mac::Mac;
 pub use point::Point;
 pub use seed::{Seed, Stream};
 pub use table::{Row, Table};

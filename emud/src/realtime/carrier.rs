@@ -22,14 +22,10 @@ pub(super) fn undeliver(counts: &mut MediumCounts, copies: u64) {
 ///
 /// It is built once the hub exists and before any node does, so that it can fail early.
 pub(super) trait Carrier {
-    /// Does its part for a node that has just got its namespace.
-    fn attach(&mut self, _node: NodeId, _hub: &mut Hub) -> Result<(), Error> {
-        Ok(())
-    }
-
-    /// The interface that it gave a node beside `wlan0`.
-    fn second_interface(&self, _node: NodeId) -> Option<&'static str> {
-        None
+    /// Does its part for a node that has just got its namespace. Returns the name of any interface
+    /// that it has given the node beside `wlan0`.
+    fn attach(&mut self, _node: NodeId, _hub: &mut Hub) -> Result<Option<&'static str>, Error> {
+        Ok(None)
     }
 
     /// Gets ready for time 0, once every node is. Returns false if it was interrupted.

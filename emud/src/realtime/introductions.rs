@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use emud_host::Hub;
 use emud_medium::LinkChange;
-use emud_scenario::Attachment;
 use emud_world::{NodeId, Time};
 
 use crate::plan::Plan;
@@ -43,6 +42,6 @@ impl<'a> Introductions<'a> {
         let [learner, other] = [learner, other].map(|id| self.plan.scenario.node(id));
         self.plan.site.emulates(learner)
             && !self.plan.is_device(learner)
-            && !matches!(other.attachment, Attachment::Device { external: false, .. })
+            && !other.attachment.is_foreign_device()
     }
 }

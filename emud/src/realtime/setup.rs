@@ -44,8 +44,7 @@ impl SetUp<'_> {
                     self.progress.starting(done, count);
                     fleet.add(node.id, backend)?;
                     for carrier in &mut *carriers {
-                        carrier.attach(node.id, &mut fleet.hub)?;
-                        let second = carrier.second_interface(node.id);
+                        let second = carrier.attach(node.id, &mut fleet.hub)?;
                         fleet.second_interfaces.extend(second.map(|name| (node.id, name)));
                     }
                     fleet.start_protocols(node.id)?;

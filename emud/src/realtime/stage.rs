@@ -1,7 +1,7 @@
 //! What a run needs of the host, secured before anything is written or any card is touched.
 
 use emud_host::{Card, Demand, Hub, Need, Resource};
-use emud_scenario::{Attachment, Backend as Asked};
+use emud_scenario::Backend as Asked;
 use emud_world::{NodeId, printable};
 
 use super::netem;
@@ -70,9 +70,9 @@ impl Stage {
         };
         for id in &ids {
             let node = scenario.node(*id);
-            let needs: &[Need] = match plan.site.runs(node) && !plan.is_device(node) {
-                true => &[Need::Hooks, Need::Gates],
-                false => &[Need::Hooks, Need::Rules, Need::Mirrors],
+            let needs: &[Need] = match plan.is_device(node) {
+                true => &[Need::Hooks, Need::Rules, Need::Mirrors],
+                false => &[Need::Hooks, Need::Gates],
             };
             lack(needs).map_or(Ok(()), |lack| Err(lack.about(&node.name)))?;
         }
@@ -106,15 +106,15 @@ impl Stage {
             vec![format!("backend: {}{}", self.backend.name(), reason.unwrap_or_default())];
         for (id, card) in &self.cards {
             let (node, card) = (plan.scenario.node(*id), printable(card.name()));
-            lines.push(match node.attachment {
-                Attachment::Device { external: false, .. } => {
+            lines.push(match node.attachment.is_foreign_device() {
+                true => {
                     let address = format!("{id}/{}", NodeId::PREFIX_LENGTH);
                     format!(
                         "{} is the device on {card}, which needs the address {address}",
                         node.name
                     )
                 }
-                _ => format!("{} is on {card}, at {id}", node.name),
+                false => format!("{} is on {card}, at {id}", node.name),
             });
         }
         lines.join("\n")

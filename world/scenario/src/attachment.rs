@@ -65,6 +65,11 @@ impl Attachment {
         (self.is_on_air() && other.is_on_air()) || (self.is_on_wire() && other.is_on_wire())
     }
 
+    /// Whether it is a device that runs nothing of ours, and so has an Ethernet address of its own.
+    pub fn is_foreign_device(&self) -> bool {
+        matches!(self, Self::Device { external: false, .. })
+    }
+
     /// Whether it is for `emud-node` to run.
     pub fn is_external(&self) -> bool {
         matches!(self, Self::External | Self::Device { external: true, .. })

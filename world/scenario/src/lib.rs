@@ -29,4 +29,4 @@ pub use load::{load, load_text};
 pub use overrides::Override;
 pub use scenario::{Group, Node, Scenario, Sending};
 pub use tree::{Located, Place, Setting};
-pub use wifi::{Frequency, Mac, Power, Wifi};
+pub use wifi::{Frequency, Power, Wifi};

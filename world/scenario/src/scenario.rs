@@ -180,8 +180,7 @@ impl Scenario {
     /// Whether a node is given unicast frames that are meant for others. Only a user's program or
     /// device can listen for them; to anything else they are noise.
     pub fn overhears(&self, id: NodeId) -> bool {
-        self.group_of(id).command.is_some()
-            || matches!(self.node(id).attachment, Attachment::Device { external: false, .. })
+        self.group_of(id).command.is_some() || self.node(id).attachment.is_foreign_device()
     }
 
     /// Whether the air, and not the node's position, decides whom its card hears.

@@ -21,8 +21,3 @@ pub use ledger::mend_cards;
 pub use loan::{Loan, Placing};
 pub use nl80211::{Cell, Station};
 pub use survey::{Block, Radio, radios};
-
-/// `02:00:0a:00:00:01`.
-fn spell(mac: [u8; 6]) -> String {
-    mac.map(|byte| format!("{byte:02x}")).join(":")
-}

@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::{fs, io};
 
+use emud_world::Mac;
+
 use super::nl80211::{Channel, Nl80211};
-use super::{routes, spell};
+use super::routes;
 use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::netlink::Netlink;
@@ -45,7 +47,9 @@ pub struct Radio {
 impl Radio {
     /// The name and Ethernet address of each of its interfaces.
     pub fn interfaces(&self) -> impl Iterator<Item = (&str, String)> {
-        self.links.iter().map(|(link, _)| (&*link.name, link.mac.map(spell).unwrap_or_default()))
+        self.links.iter().map(|(link, _)| {
+            (&*link.name, link.mac.map(|mac| Mac(mac).to_string()).unwrap_or_default())
+        })
     }
 
     /// The frequencies, in MHz, on which it may start a cell.
@@ -63,7 +67,8 @@ impl Radio {
 /// Whether `name` is an interface's name or Ethernet address.
 pub(super) fn answers_to(link: &Link, name: &str) -> bool {
     let address = name.to_lowercase().replace('-', ":");
-    link.name == name || [link.mac, link.own_mac].into_iter().flatten().any(|m| spell(m) == address)
+    link.name == name
+        || [link.mac, link.own_mac].into_iter().flatten().any(|m| Mac(m).to_string() == address)
 }
 
 pub(super) struct Survey {

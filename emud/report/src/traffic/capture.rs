@@ -108,16 +108,13 @@ impl Frames {
     pub(crate) fn open(path: &Path, epoch: Duration) -> Self {
         Self { reader: File::open(path).ok().and_then(|file| PcapNgReader::new(file).ok()), epoch }
     }
-}
 
-impl Iterator for Frames {
-    type Item = (Time, NodeId, Vec<u8>);
-
-    fn next(&mut self) -> Option<Self::Item> {
+    /// Lends the next frame to `take`.
+    fn next_with<T>(&mut self, take: impl FnOnce(Time, NodeId, &[u8]) -> T) -> Option<T> {
         while let Ok((block, _)) = self.reader.as_mut()?.next_block()? {
             if let Block::EnhancedPacket(packet) = block {
                 let time = Time::ZERO + packet.timestamp.saturating_sub(self.epoch);
-                return Some((time, NodeId(packet.interface_id), packet.data.into()));
+                return Some(take(time, NodeId(packet.interface_id), &packet.data));
             }
         }
         self.reader = None;
@@ -125,9 +122,17 @@ impl Iterator for Frames {
     }
 }
 
+impl Iterator for Frames {
+    type Item = (Time, NodeId, Vec<u8>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_with(|time, sender, frame| (time, sender, frame.into()))
+    }
+}
+
 /// Counts the capture that `kept` was made with, and says whether damage stopped the count.
 pub(super) fn count(path: &Path, kept: &Tally) -> (Tally, bool) {
     let (mut tally, mut frames) = (Tally::new(kept.epoch), Frames::open(path, kept.epoch));
-    frames.by_ref().for_each(|(time, sender, frame)| tally.count(time, sender, &frame));
+    while frames.next_with(|time, sender, frame| tally.count(time, sender, frame)).is_some() {}
     (tally, frames.reader.is_none())
 }

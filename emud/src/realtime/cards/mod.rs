@@ -53,7 +53,7 @@ impl<'a> Cards<'a> {
     /// The nodes that a node's card can lead to, and whose Ethernet addresses are known.
     fn peers(&self, node: &Node) -> Vec<NodeId> {
         let is_peer = |other: &&Node| match (&node.attachment, &other.attachment) {
-            (_, Attachment::Device { external: false, .. }) => false,
+            (_, other) if other.is_foreign_device() => false,
             (Attachment::Device { .. }, other) => other.is_emulated(),
             (own, other) => own.shares_cards_with(other),
         };
@@ -63,9 +63,9 @@ impl<'a> Cards<'a> {
 }
 
 impl Carrier for Cards<'_> {
-    fn attach(&mut self, id: NodeId, hub: &mut Hub) -> Result<(), Error> {
+    fn attach(&mut self, id: NodeId, hub: &mut Hub) -> Result<Option<&'static str>, Error> {
         let Some((_, card)) = self.chosen.iter().find(|(node, _)| *node == id) else {
-            return Ok(());
+            return Ok(None);
         };
         let (plan, node) = (self.plan, self.plan.scenario.node(id));
         let (stack, peers) = (stack_of(plan, id), self.peers(node));
@@ -75,7 +75,9 @@ impl Carrier for Cards<'_> {
             _ => Placing::Alone(stack, &peers),
         };
         let loan =
-            Loan::take(card, hub, id, placing, &site::cell(&plan.scenario), &mut self.warnings);
+            Loan::take(card, hub, id, placing, &site::cell(&plan.scenario), &mut self.warnings)
+                .map_err(|error| error.about(&node.name))?;
+        let second = Some(loan.interface()).filter(|name| *name != emud_host::INTERFACE);
         let driver = card.radio().and_then(|radio| radio.driver.as_ref());
         let record = CardRecord {
             node: node.name.clone(),
@@ -87,17 +89,12 @@ impl Carrier for Cards<'_> {
         };
         self.lent.push(Lent {
             node: id,
-            loan: loan.map_err(|error| error.about(&node.name))?,
+            loan,
             is_radio: card.radio().is_some(),
             is_through: plan.is_device(node),
             record,
         });
-        Ok(())
-    }
-
-    fn second_interface(&self, node: NodeId) -> Option<&'static str> {
-        let lent = self.lent.iter().find(|lent| lent.node == node)?;
-        Some(lent.loan.interface()).filter(|name| *name != emud_host::INTERFACE)
+        Ok(second)
     }
 
     fn prepare(&mut self, interrupts: &Interrupts) -> Result<bool, Error> {
@@ -120,7 +117,7 @@ impl Carrier for Cards<'_> {
     fn stop(&mut self, _: &mut Hub, evidence: &mut Evidence) -> Result<(), Error> {
         evidence.warnings.append(&mut self.warnings);
         let Some(watch) = self.running.take() else { return Ok(()) };
-        let Watched { lent, counts, unseen, part, silent } = watch.finish()?;
+        let Watched { lent, counts, unseen, tag, signals, silent } = watch.finish()?;
         evidence.medium += counts;
         if unseen > 0 {
             evidence
@@ -128,7 +125,7 @@ impl Carrier for Cards<'_> {
                 .push(format!("{unseen} frames passed the cards too fast to be counted"));
         }
         if let Some(own) = &mut evidence.part {
-            (own.tag, own.signals) = (part.tag, part.signals);
+            (own.tag, own.signals) = (tag, signals);
         }
         evidence.warnings.extend(silent);
         for Lent { node, record, .. } in &lent {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use emud_host::{Cell, HostError, Interrupts};
-use emud_scenario::{Mac, Scenario};
-use emud_world::{NodeId, Time};
+use emud_scenario::Scenario;
+use emud_world::{Mac, NodeId, Time};
 
 use super::Lent;
 use super::signal::{self, EVERYONE, Signal};

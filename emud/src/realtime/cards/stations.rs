@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use emud_host::Station;
 use emud_report::PeerRecord;
-use emud_scenario::Mac;
-use emud_world::NodeId;
+use emud_world::{Mac, NodeId};
 
 #[derive(Default)]
 struct Peer {

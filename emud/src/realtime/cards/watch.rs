@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use emud_medium::Gate;
 use emud_node::Clock;
-use emud_report::{CardRecord, MediumCounts, Part, TimeSignal};
+use emud_report::{CardRecord, MediumCounts, TimeSignal};
 use emud_world::{NodeId, Time};
 
 use super::Lent;
@@ -46,7 +46,9 @@ pub(super) struct Watched {
     pub(super) counts: MediumCounts,
     /// Frames that found a ring full.
     pub(super) unseen: u64,
-    pub(super) part: Part,
+    /// What this machine's time signals were marked with, and the others' that it heard.
+    pub(super) tag: u64,
+    pub(super) signals: Vec<TimeSignal>,
     /// Warnings of cards that never had anyone to talk to.
     pub(super) silent: Vec<String>,
 }
@@ -253,11 +255,8 @@ impl Watch {
             }
             lent.push(card);
         }
-        let part = Part {
-            nodes: Vec::new(),
-            tag: self.tag,
-            signals: self.signals.into_values().collect(),
-        };
-        Watched { lent, counts: self.counts, unseen: unseen.saturating_sub(early), part, silent }
+        let (unseen, signals) =
+            (unseen.saturating_sub(early), self.signals.into_values().collect());
+        Watched { lent, counts: self.counts, unseen, tag: self.tag, signals, silent }
     }
 }
