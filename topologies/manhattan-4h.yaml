@@ -2,6 +2,8 @@
 version: 1
 extends: manhattan.yaml
 duration: 4h
+backend: sim                     # `--backend auto` runs it for real
+capture: none                    # a full one would pass 2 GiB
 clock: "10:00"
 nodes:
   # Over hours a car hears a good part of the city, so the size of its cache begins to matter.

@@ -77,7 +77,7 @@ pub(crate) struct FieldNode {
 pub(crate) struct Choice {
     /// A path, a file in topologies/, or a built-in name
     pub(crate) scenario: String,
-    /// What carries the frames: auto, netem or userspace
+    /// What carries the frames: auto, netem, userspace or sim
     #[arg(long)]
     backend: Option<String>,
     /// How long to run, such as 30s

@@ -3,7 +3,7 @@
 use emud_core::Roster;
 use emud_medium::LinkPlan;
 use emud_node::REGISTRY;
-use emud_scenario::{Attachment, Backend, Node, Override, Scenario};
+use emud_scenario::{Attachment, Backend, CaptureMode, Node, Override, Scenario};
 use emud_world::{Fault, NodeId};
 
 use crate::BUILT_INS;
@@ -20,7 +20,10 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn load(name: &str, overrides: &[Override]) -> Result<Self, Fault> {
-        let scenario = emud_scenario::load(name, overrides, BUILT_INS)?;
+        Self::of(emud_scenario::load(name, overrides, BUILT_INS)?)
+    }
+
+    pub(crate) fn of(scenario: Scenario) -> Result<Self, Fault> {
         let site = Site::controller(&scenario)?;
         let plan = Self::new(scenario, site)?;
         if plan.scenario.backend == Backend::Netem {
@@ -42,6 +45,13 @@ impl Plan {
     }
 
     fn new(mut scenario: Scenario, site: Site) -> Result<Self, Fault> {
+        if scenario.backend == Backend::Sim {
+            emud_sim::check(&scenario)?;
+        }
+        if scenario.capture.mode != CaptureMode::Full && !scenario.nodes.iter().all(|n| site.runs(n)) {
+            let fault = Fault::new("a field test is merged from its captures, so they must be full");
+            return Err(fault.in_file(&scenario.name).help("add `--set capture=full`"));
+        }
         let runs_here = |id: &NodeId| site.runs(scenario.node(*id));
         let own = scenario.groups.iter().filter(|group| group.members.iter().any(runs_here));
         own.filter_map(|group| group.command.as_ref()).try_for_each(find_program)?;

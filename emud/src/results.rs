@@ -8,7 +8,7 @@ use std::time::Instant;
 use emud_core::Counters;
 use emud_node::REGISTRY;
 use emud_report::{
-    Ending, Evidence, InputFile, NodeRecord, Part, ProtocolRecord, Reach, RunRecord, Summary,
+    Dropped, Ending, Evidence, InputFile, MediumCounts, NodeRecord, Part, ProtocolRecord, Reach, RunRecord, Summary,
     Switch, files,
 };
 use emud_scenario::{Action, Event, Medium, Scenario, UsedFile};
@@ -114,6 +114,12 @@ fn describe(medium: &Medium) -> Vec<(String, String)> {
         ("Loss", loss.to_string()),
     ];
     settings.map(|(label, value)| (label.into(), value)).into()
+}
+
+/// What the model of the air has done, before any losses of the host's.
+pub(crate) fn modelled(counts: emud_medium::Counts) -> MediumCounts {
+    let dropped = Dropped { loss: counts.lost, queue: counts.overflowed, ..Dropped::default() };
+    MediumCounts { frames_sent: counts.sent, frames_delivered: counts.arrived, dropped }
 }
 
 /// Adds what a node has counted, by protocol or for the network layer.

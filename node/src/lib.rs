@@ -12,7 +12,7 @@ mod worker;
 use emud_core::Registry;
 
 pub use clock::Clock;
-pub use runtime::run;
+pub use runtime::{log_line, run};
 
 /// Every protocol that emud knows. A new one is a crate and a line here.
 pub const REGISTRY: Registry<'static> = &[&emud_cqp::Cqp];

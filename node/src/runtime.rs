@@ -193,11 +193,11 @@ impl Node {
 
     /// A full disk is the controller's to report, and no reason for a node to crash.
     fn log(&self, text: impl std::fmt::Display) {
-        let line = format!(
-            "{:>9.3} {}\n",
-            self.clock.now().seconds(),
-            emud_world::printable(&text.to_string())
-        );
-        _ = io::stderr().write_all(line.as_bytes());
+        _ = io::stderr().write_all(log_line(self.clock.now(), &text.to_string()).as_bytes());
     }
+}
+
+/// A line of a node's log.
+pub fn log_line(time: Time, text: &str) -> String {
+    format!("{:>9.3} {}\n", time.seconds(), emud_world::printable(text))
 }

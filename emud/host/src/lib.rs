@@ -34,7 +34,7 @@ pub use cards::{
 };
 pub use error::HostError;
 pub use hub::{Hub, serve};
-pub use memory::MemoryMeter;
+pub use memory::{MemoryMeter, own_peak_memory};
 pub use messages::{Drops, Exit, Notice, ProcessId, Program, Veth};
 pub use modules::Need;
 pub use netem::ends::Shaping;

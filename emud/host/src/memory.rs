@@ -12,6 +12,11 @@ pub(crate) fn kilobytes_line(file: &Path, label: &str) -> Option<u64> {
     number.parse::<u64>().ok().map(|kilobytes| kilobytes * 1024)
 }
 
+/// The most memory that this process has had resident, in bytes.
+pub fn own_peak_memory() -> u64 {
+    kilobytes_line(Path::new("/proc/self/status"), "VmHWM:").unwrap_or(0)
+}
+
 /// Reads the memory of a run's processes. It works from any thread.
 pub struct MemoryMeter {
     /// The `/proc` of the run's PID namespace.

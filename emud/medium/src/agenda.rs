@@ -1,14 +1,17 @@
 //! A queue in order of time.
 
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
 use emud_world::Time;
 
 /// Items come out earliest first, and in the order they went in when their times are equal.
 pub(crate) struct Agenda<T> {
-    entries: BinaryHeap<Entry<T>>,
+    /// Those that went in after all before them, as nearly all do when links are alike.
+    in_order: VecDeque<Entry<T>>,
+    others: BinaryHeap<Entry<T>>,
     pushed: u64,
+    next: Time,
 }
 
 struct Entry<T> {
@@ -18,22 +21,34 @@ struct Entry<T> {
 
 impl<T> Default for Agenda<T> {
     fn default() -> Self {
-        Self { entries: BinaryHeap::new(), pushed: 0 }
+        Self { in_order: VecDeque::new(), others: BinaryHeap::new(), pushed: 0, next: Time::NEVER }
     }
 }
 
 impl<T> Agenda<T> {
     pub(crate) fn push(&mut self, at: Time, item: T) {
         self.pushed += 1;
-        self.entries.push(Entry { due: (at, self.pushed), item });
+        self.next = self.next.min(at);
+        let entry = Entry { due: (at, self.pushed), item };
+        match self.in_order.back() {
+            Some(last) if at < last.due.0 => self.others.push(entry),
+            _ => self.in_order.push_back(entry),
+        }
     }
 
     pub(crate) fn next(&self) -> Time {
-        self.entries.peek().map_or(Time::NEVER, |entry| entry.due.0)
+        self.next
     }
 
     pub(crate) fn pop(&mut self) -> Option<T> {
-        self.entries.pop().map(|entry| entry.item)
+        // The earlier of two entries is the greater, and any is greater than none.
+        let first = match self.in_order.front() > self.others.peek() {
+            true => self.in_order.pop_front(),
+            false => self.others.pop(),
+        };
+        let next = self.in_order.front().max(self.others.peek());
+        self.next = next.map_or(Time::NEVER, |entry| entry.due.0);
+        first.map(|entry| entry.item)
     }
 }
 

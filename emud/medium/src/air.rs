@@ -4,7 +4,7 @@
 //! it has been sent decide who gets a copy. Each copy then meets its link's loss and delay, and
 //! arrives even if the link goes down meanwhile.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,15 +18,34 @@ use crate::{LinkChange, LinkQuality};
 /// An Ethernet frame, shared by its copies.
 pub type Frame = Arc<[u8]>;
 
+/// All that the air has to know of a frame. A simulator need not spell its headers out.
+pub trait Airborne: Clone {
+    /// Its bytes, with all its headers.
+    fn size(&self) -> usize;
+
+    /// The node that it is for. One that is for no node, such as a group's, goes to everyone.
+    fn addressee(&self) -> Option<NodeId>;
+}
+
+impl Airborne for Frame {
+    fn size(&self) -> usize {
+        self.len()
+    }
+
+    fn addressee(&self) -> Option<NodeId> {
+        self.first_chunk().copied().and_then(NodeId::from_mac)
+    }
+}
+
 /// Something that has come due.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Happening {
+pub enum Happening<F = Frame> {
     /// A link has changed.
     LinkChanged,
     /// A node has finished sending a frame.
-    Sent(NodeId, Frame),
+    Sent(NodeId, F),
     /// A copy is to be handed to a node.
-    Arrived(NodeId, Frame),
+    Arrived(NodeId, F),
 }
 
 /// What the model has done so far.
@@ -43,41 +62,57 @@ pub struct Counts {
 }
 
 struct Link {
+    hearer: NodeId,
+    /// Whether the hearer takes unicast frames that are meant for others.
+    overheard: bool,
     quality: LinkQuality,
     random: Stream,
+}
+
+impl Link {
+    /// The delay of the next copy, unless it is lost.
+    fn carry(&mut self) -> Option<Duration> {
+        let LinkQuality { delay, jitter, loss } = self.quality;
+        if loss.0 == 0.0 && jitter.is_zero() {
+            return Some(delay);
+        }
+        (!self.random.random_bool(loss.0)).then(|| {
+            (delay + jitter.mul_f64(2.0 * self.random.random::<f64>())).saturating_sub(jitter)
+        })
+    }
 }
 
 struct Radio {
     rate: BitRate,
     queue_limit: usize,
-    links: BTreeMap<NodeId, Link>,
+    /// In order of hearer.
+    links: Vec<Link>,
     /// When each frame in the queue will have been sent.
     queue: VecDeque<Time>,
-    /// Whether it takes unicast frames that are meant for others.
     overhears: bool,
 }
 
 /// The frames that are queued or in flight.
-pub struct Air {
+pub struct Air<F = Frame> {
     seed: Seed,
     radios: Vec<Radio>,
     changes: VecDeque<LinkChange>,
     /// Frames with their senders, by when they will have been sent.
-    queued: Agenda<(NodeId, Frame)>,
+    queued: Agenda<(NodeId, F)>,
     /// Copies with their receivers, by when they arrive.
-    in_flight: Agenda<(NodeId, Frame)>,
+    in_flight: Agenda<(NodeId, F)>,
     /// No link of the run is ever quicker than this.
     least_delay: Duration,
     counts: Counts,
 }
 
-impl Air {
+impl<F: Airborne> Air<F> {
     /// The air as it is at time 0, which will follow `changes`.
     pub fn new(scenario: &Scenario, changes: Vec<LinkChange>) -> Self {
         let radio = |node: &emud_scenario::Node| Radio {
             rate: scenario.group_of(node.id).sending.rate,
             queue_limit: scenario.group_of(node.id).sending.queue as usize,
-            links: BTreeMap::new(),
+            links: Vec::new(),
             queue: VecDeque::new(),
             overhears: scenario.overhears(node.id),
         };
@@ -97,7 +132,7 @@ impl Air {
     }
 
     /// Puts a frame in its sender's queue, which it joined at `time`.
-    pub fn send(&mut self, time: Time, sender: NodeId, frame: Frame) {
+    pub fn send(&mut self, time: Time, sender: NodeId, frame: F) {
         let Some(Radio { queue, queue_limit, rate, .. }) = self.radios.get_mut(sender.index())
         else {
             return;
@@ -107,7 +142,7 @@ impl Air {
             self.counts.overflowed += 1;
             return;
         }
-        let sent = queue.back().copied().unwrap_or(time) + rate.airtime(frame.len());
+        let sent = queue.back().copied().unwrap_or(time) + rate.airtime(frame.size());
         queue.push_back(sent);
         self.queued.push(sent, (sender, frame));
     }
@@ -125,7 +160,7 @@ impl Air {
     }
 
     /// The earliest thing that is due by `now`, with its modelled time.
-    pub fn poll(&mut self, now: Time) -> Option<(Time, Happening)> {
+    pub fn poll(&mut self, now: Time) -> Option<(Time, Happening<F>)> {
         let due = self.next_change().min(self.queued.next()).min(self.in_flight.next());
         if due > now {
             None
@@ -149,33 +184,25 @@ impl Air {
     }
 
     fn apply(&mut self, LinkChange { at, from, to, quality }: LinkChange) {
+        let overheard = self.radios[to.index()].overhears;
         let links = &mut self.radios[from.index()].links;
+        let place = links.partition_point(|link| link.hearer < to);
+        let old = links.get(place).is_some_and(|link| link.hearer == to);
         let seed = self.seed.numbered(from.0.into()).numbered(to.0.into()).numbered(at.nanos());
-        match quality {
-            Some(quality) => links.insert(to, Link { quality, random: seed.stream() }),
-            None => links.remove(&to),
-        };
+        let link = |quality| Link { hearer: to, overheard, quality, random: seed.stream() };
+        links.splice(place..place + usize::from(old), quality.map(link));
     }
 
-    fn spread(&mut self, now: Time, sender: NodeId, frame: &Frame) {
+    fn spread(&mut self, now: Time, sender: NodeId, frame: &F) {
         self.counts.sent += 1;
-        // A frame for an address that is nobody's, such as a group's, goes to everyone.
-        let addressee = frame.first_chunk().copied().and_then(NodeId::from_mac);
-        let mut links = std::mem::take(&mut self.radios[sender.index()].links);
-        for (&hearer, Link { quality, random }) in &mut links {
-            if addressee.is_some_and(|addressee| addressee != hearer)
-                && !self.radios[hearer.index()].overhears
-            {
-                continue;
+        let addressee = frame.addressee();
+        for link in &mut self.radios[sender.index()].links {
+            if link.overheard || addressee.is_none_or(|addressee| addressee == link.hearer) {
+                match link.carry() {
+                    Some(delay) => self.in_flight.push(now + delay, (link.hearer, frame.clone())),
+                    None => self.counts.lost += 1,
+                }
             }
-            if random.random_bool(quality.loss.0) {
-                self.counts.lost += 1;
-                continue;
-            }
-            let spread = quality.jitter.mul_f64(2.0 * random.random::<f64>());
-            let delay = (quality.delay + spread).saturating_sub(quality.jitter);
-            self.in_flight.push(now + delay, (hearer, frame.clone()));
         }
-        self.radios[sender.index()].links = links;
     }
 }

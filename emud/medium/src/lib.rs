@@ -10,6 +10,6 @@ mod audit;
 mod plan;
 mod proximity;
 
-pub use air::{Air, Counts, Frame, Happening};
+pub use air::{Air, Airborne, Counts, Frame, Happening};
 pub use audit::{Audit, Fingerprint};
 pub use plan::{Gate, LinkChange, LinkPlan, LinkQuality};

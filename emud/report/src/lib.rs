@@ -34,4 +34,4 @@ pub use reduce::reduce;
 pub use run::{InputFile, Machine, RunRecord};
 pub use store::ReportError;
 pub use summary::{Checked, Fidelity, Measurement, Status, Summary, Verdict};
-pub use traffic::{CaptureSettings, Recorder, Tally, Volume};
+pub use traffic::{Recorder, Tally, Volume};

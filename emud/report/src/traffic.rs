@@ -1,15 +1,17 @@
 //! Every transmitted frame: captured, counted, and the two checked against each other.
 
 mod capture;
+mod framing;
 mod kind;
 mod tally;
 
 use std::path::Path;
 
 use emud_core::Registry;
+use emud_scenario::CaptureMode;
 
 pub(crate) use capture::Frames;
-pub use capture::{CaptureSettings, Recorder};
+pub use capture::Recorder;
 pub use tally::{Tally, Volume};
 
 use crate::{Ending, Evidence, files};
@@ -39,19 +41,34 @@ impl Traffic {
         }
         let from_tally = |source| Self { tally: kept.clone(), source };
         let path = dir.join(files::CAPTURE);
-        if kept.is_capture_cut_short() {
+        if kept.capture_mode == CaptureMode::None {
+            return from_tally("From exact counters, since the scenario asks for no capture.");
+        } else if kept.capture_cut_short {
             return from_tally("From exact counters, since the capture was cut short.");
         } else if !path.exists() {
             return from_tally("From exact counters, since the capture has been deleted.");
         }
         let (found, is_damaged) = capture::count(&path, kept);
         let Volume { frames: found_frames, bytes: found_bytes } = found.total();
+        let frames = kept.captured.frames;
         if is_damaged || found_frames < frames {
             warnings.push(format!(
                 "capture.pcapng is cut short or damaged after {found_frames} of {frames} frames, \
                  so the traffic figures come from counters"
             ));
             from_tally("From exact counters, since the capture is damaged.")
+        } else if !kept.is_capture_whole() {
+            if found.captured != kept.captured {
+                warnings.push(format!(
+                    "capture.pcapng stands for {found_frames} frames of {found_bytes} bytes, but \
+                     {frames} frames of {} bytes went into it",
+                    kept.captured.bytes
+                ));
+            }
+            from_tally(match kept.capture_mode {
+                CaptureMode::Sampled => "From exact counters, since the capture is a sample.",
+                _ => "From exact counters, since the capture holds headers only.",
+            })
         } else if found != *kept {
             warnings.push(format!(
                 "capture.pcapng ({found_frames} frames, {found_bytes} bytes) disagrees with the \

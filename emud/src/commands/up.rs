@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use emud_host::Interrupts;
+use emud_scenario::Backend;
 use emud_world::Fault;
 
 use crate::cli::{FieldNode, Up};
@@ -11,7 +12,7 @@ use crate::plan::Plan;
 use crate::progress::Progress;
 use crate::realtime::{self, Stage};
 use crate::status::{Error, Status};
-use crate::{results, terminal};
+use crate::{results, simulated, terminal};
 
 pub(crate) fn up(options: &Up, began: Instant) -> Result<Status, Error> {
     options.out.as_deref().map(Folder::check).transpose()?;
@@ -38,6 +39,11 @@ pub(crate) fn field_node(options: &FieldNode, began: Instant) -> Result<Status, 
 
 fn run(plan: &Plan, options: &Up, began: Instant) -> Result<Status, Error> {
     let started = jiff::ZonedDateTime::now();
+    let is_simulated = plan.scenario.backend == Backend::Sim;
+    if is_simulated && options.start_at.is_some() {
+        let fault = Fault::new("the sim backend keeps virtual time, so it has nothing to wait for");
+        return Err(fault.in_file("--start-at").into());
+    }
     options.start_at.map(|start| start.check(plan.scenario.duration)).transpose()?;
     plan.warnings().for_each(terminal::warn);
     if plan.is_part() && options.start_at.is_none() {
@@ -47,15 +53,21 @@ fn run(plan: &Plan, options: &Up, began: Instant) -> Result<Status, Error> {
     }
 
     let interrupts = Interrupts::catch()?;
-    let stage = Stage::open(plan, options.force)?;
-    terminal::tell(format_args!("{}\n{}", plan.outline(), stage.outline(plan)));
+    let stage = (!is_simulated).then(|| Stage::open(plan, options.force)).transpose()?;
+    let (backend, outline) = match &stage {
+        Some(stage) => (stage.backend.name(), stage.outline(plan)),
+        None => (simulated::NAME, format!("backend: {}", simulated::NAME)),
+    };
+    terminal::tell(format_args!("{}\n{outline}", plan.outline()));
 
     let folder = Folder::claim(options.out.as_deref(), &plan.scenario.name, &started)?;
     let progress = Progress::new();
     let timing = realtime::Timing { began, start_at: options.start_at };
-    let evidence =
-        results::write_record(&plan.scenario, stage.backend.name(), &started, folder.path())
-            .and_then(|()| realtime::run(plan, stage, &folder, &interrupts, &progress, timing));
+    let recorded = results::write_record(&plan.scenario, backend, &started, folder.path());
+    let evidence = recorded.and_then(|()| match stage {
+        Some(stage) => realtime::run(plan, stage, &folder, &interrupts, &progress, timing),
+        None => simulated::run(plan, &folder, &interrupts, &progress, began),
+    });
     let evidence = match evidence {
         Ok(evidence) => evidence,
         Err(error) => {

@@ -9,7 +9,7 @@ use emud_node::Clock;
 use emud_report::{Evidence, MediumCounts};
 use emud_world::{NodeId, Time};
 
-use crate::journal::Pen;
+use super::journal::Pen;
 use crate::status::Error;
 
 /// Counts copies that had been taken for delivered as dropped by the host.

@@ -16,7 +16,7 @@ use super::carrier::{Carrier, undeliver};
 use super::fleet::{Fleet, News, Role};
 use super::introductions::Introductions;
 use crate::folder::Folder;
-use crate::journal::{Entry, Journal};
+use super::journal::{Entry, Journal};
 use crate::plan::Plan;
 use crate::progress::Progress;
 use crate::results::{add_counters, log_tail};

@@ -8,7 +8,7 @@ use std::time::Duration;
 use emud_host::{Hub, Tap};
 use emud_medium::{Air, Happening};
 use emud_node::Clock;
-use emud_report::{Dropped, Evidence, MediumCounts};
+use emud_report::{Evidence, MediumCounts};
 use emud_world::Time;
 use nix::poll::{PollFd, PollFlags, ppoll};
 
@@ -16,8 +16,9 @@ use super::carrier::{Carrier, Gauge, Shift, undeliver};
 use super::margin::Margin;
 use super::seen::Seen;
 use super::stamps::Stamps;
-use crate::journal::Pen;
+use super::journal::Pen;
 use crate::plan::Plan;
+use crate::results::modelled;
 use crate::status::Error;
 
 /// How often, or after how many samples, the relay passes on what it has seen.
@@ -121,11 +122,8 @@ impl Relay {
             missed += u64::from(before_end);
         }
         self.flush(gauge);
-        let counts = self.air.counts();
-        let dropped =
-            Dropped { loss: counts.lost, queue: counts.overflowed, collision: 0, host: missed };
-        let carried =
-            MediumCounts { frames_sent: counts.sent, frames_delivered: counts.arrived, dropped };
+        let mut carried = modelled(self.air.counts());
+        carried.dropped.host = missed;
         Ok(Relayed { carried, refused: self.refused })
     }
 

@@ -6,7 +6,7 @@ use emud_core::fidelity::{DELAY_ERROR, LINK_LAG};
 use emud_medium::Frame;
 use emud_world::{NodeId, Time};
 
-use crate::journal::{Entry, Pen};
+use super::journal::{Entry, Pen};
 
 #[derive(Default)]
 pub(super) struct Seen {

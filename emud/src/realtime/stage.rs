@@ -80,6 +80,7 @@ impl Stage {
         let any_emulated = scenario.nodes.iter().any(|node| plan.site.emulates(node));
         let (backend, reason) = match (&plan.site, scenario.backend, lack(&Need::NETEM)) {
             (Site::Field { .. }, ..) => (Backend::Cards, None),
+            (_, Asked::Sim, _) => return Err(Error::Broke("`sim` needs no stage".into())),
             (_, Asked::Userspace, _) => (Backend::Userspace, None),
             (_, Asked::Netem, None) => (Backend::Netem, None),
             (_, Asked::Netem, Some(mut lack)) => {

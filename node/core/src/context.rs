@@ -8,7 +8,7 @@ use emud_world::{NodeId, Point, Stream, Time};
 
 use crate::stack::Services;
 use crate::wire::{MAX_ADVERT, MAX_PAYLOAD, MAX_TRANSFER, Message};
-use crate::{Answer, Cancelled, Job, JobId, Output, TransferId};
+use crate::{Answer, Ticket, Job, JobId, Output, TransferId};
 
 /// A message that is larger than the way of sending it allows.
 #[derive(Debug, thiserror::Error)]
@@ -153,20 +153,20 @@ impl Context<'_> {
     /// Has `work` done outside the state machine. A node's jobs run one at a time, in order.
     pub fn start_job<R: Any + Send>(
         &mut self,
-        work: impl FnOnce(&Cancelled) -> R + Send + 'static,
+        work: impl FnOnce(&Ticket) -> R + Send + 'static,
     ) -> JobId {
         self.services.jobs_started += 1;
-        let (id, cancelled) = (JobId(self.services.jobs_started), Cancelled::default());
-        self.services.jobs.insert(id, (self.tenancy.number, cancelled.clone()));
-        let job = Job { id, cancelled, work: Box::new(|cancelled| Box::new(work(cancelled))) };
+        let (id, ticket) = (JobId(self.services.jobs_started), Ticket::default());
+        self.services.jobs.insert(id, (self.tenancy.number, ticket.clone()));
+        let job = Job { id, ticket, work: Box::new(|ticket| Box::new(work(ticket))) };
         self.services.outputs.push_back(Output::Job(job));
         id
     }
 
     /// Asks a job to stop. Its result will not be delivered.
     pub fn cancel_job(&mut self, job: JobId) {
-        if let Some((_, cancelled)) = self.services.jobs.remove(&job) {
-            cancelled.set();
+        if let Some((_, ticket)) = self.services.jobs.remove(&job) {
+            ticket.cancel();
         }
     }
 

@@ -22,7 +22,7 @@ pub mod wire;
 pub use answer::{Answer, AnswerRecord, AnswerStatus};
 pub use context::{Context, Neighbour, TooLarge};
 pub use experiment::{Counters, Experiment, Outcome, Preparation, Registry, Unreadable};
-pub use job::{Cancelled, Job, JobId, JobResult};
+pub use job::{Job, JobId, JobResult, Ticket};
 pub use net::{NET_COUNTERS, TransferId};
 pub use protocol::{Protocol, Received};
 pub use roster::{NodeInputs, Roster};

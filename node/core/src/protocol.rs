@@ -38,7 +38,8 @@ pub trait Protocol {
     /// The run is ending. Answer what is still open; nothing more is sent, and no job is run.
     fn finish(&mut self, _cx: &mut Context<'_>) {}
 
-    /// A neighbour's hello carried what its protocol gave to [`Context::advertise`].
+    /// A neighbour's hello carried what its protocol gave to [`Context::advertise`]. A hello that
+    /// is the same as the one before, in the same contact, is not reported.
     fn on_advert(&mut self, _cx: &mut Context<'_>, _from: NodeId, _advert: &[u8]) {}
 
     /// A node that was not a neighbour has been heard.

@@ -10,7 +10,7 @@ use crate::context::Tenancy;
 use crate::net::{Net, Notice};
 use crate::timers::Timers;
 use crate::{
-    Answer, Cancelled, Context, Counters, Job, JobId, JobResult, NodeInputs, Protocol, Received,
+    Answer, Ticket, Context, Counters, Job, JobId, JobResult, NodeInputs, Protocol, Received,
     Registry, Unreadable,
 };
 
@@ -55,7 +55,7 @@ pub(crate) struct Services {
     pub(crate) trajectory: Trajectory,
     pub(crate) net: Net,
     pub(crate) timers: Timers<(u8, u64)>,
-    pub(crate) jobs: BTreeMap<JobId, (u8, Cancelled)>,
+    pub(crate) jobs: BTreeMap<JobId, (u8, Ticket)>,
     pub(crate) jobs_started: u64,
     pub(crate) outputs: VecDeque<Output>,
 }
@@ -151,7 +151,7 @@ impl Stack {
     /// Ends the run. What can be polled afterwards holds no datagram and no job.
     pub fn finish(&mut self, now: Time) {
         self.call(now, None, |protocol, cx| protocol.finish(cx));
-        std::mem::take(&mut self.services.jobs).values().for_each(|(_, cancelled)| cancelled.set());
+        std::mem::take(&mut self.services.jobs).values().for_each(|(_, ticket)| ticket.cancel());
         self.services.outputs.retain(|output| !matches!(output, Output::Job(_)));
         while self.services.net.poll_send().is_some() {}
     }

@@ -7,6 +7,7 @@ use std::net::Ipv4Addr;
 
 use emud_world::NodeId;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 /// The UDP port of all protocol traffic.
 pub const PORT: u16 = 3683;
@@ -36,7 +37,7 @@ pub(crate) struct Packet<'a> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Body<'a> {
     /// Each advert follows its protocol's number.
-    Hello(#[serde(borrow)] Vec<(u8, &'a [u8])>),
+    Hello(#[serde(borrow)] SmallVec<[(u8, &'a [u8]); 2]>),
     Local(Message<'a>),
     Flood(Flood, Message<'a>),
     Routed(Journey, Cargo<'a>),
@@ -104,6 +105,11 @@ impl<'a> Packet<'a> {
         postcard::to_extend(self, datagram).unwrap_or_default()
     }
 
+    /// Who a datagram says that it is from, without a look at the rest.
+    pub(crate) fn sender(datagram: &[u8]) -> Option<NodeId> {
+        Some(postcard::take_from_bytes(datagram.strip_prefix(&PREFIX)?).ok()?.0)
+    }
+
     pub(crate) fn decode(datagram: &'a [u8]) -> Option<Self> {
         let encoded = datagram.strip_prefix(&PREFIX).filter(|_| datagram.len() <= MAX_DATAGRAM)?;
         match postcard::take_from_bytes(encoded) {
@@ -145,6 +151,18 @@ pub fn label(datagram: &[u8]) -> Option<Label> {
         | Body::Routed(_, Cargo::Whole(message) | Cargo::Fragment(_, message)) => {
             Label::Message { protocol: message.protocol, kind: message.kind }
         }
+    })
+}
+
+/// How many bytes at the end of a datagram are a protocol's message, and not our headers.
+pub fn message_bytes(datagram: &[u8]) -> Option<usize> {
+    Some(match Packet::decode(datagram)?.body {
+        Body::Local(message)
+        | Body::Flood(_, message)
+        | Body::Routed(_, Cargo::Whole(message) | Cargo::Fragment(_, message)) => {
+            message.payload.len()
+        }
+        _ => 0,
     })
 }
 

@@ -1,5 +1,7 @@
 //! What work costs, and whose account it goes to.
 
+use std::time::Duration;
+
 use emud_query::Meter;
 
 /// Reading a message, in the unit of computing cost: one row scanned or one conjunct tested.
@@ -13,6 +15,11 @@ const COMBINE: u64 = 2;
 
 pub(crate) fn of_evaluation(meter: &Meter<'_>) -> u64 {
     meter.scanned + meter.tested + COMBINE * meter.joined
+}
+
+/// How long a job of this cost takes in virtual time: about what it does on one core of a server.
+pub(crate) fn duration(cost: u64) -> Duration {
+    Duration::from_nanos(cost.saturating_mul(20))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -118,7 +118,11 @@ impl Desk<'_, '_> {
     pub(crate) fn evaluate(&mut self, task: Task) {
         self.pending = Some(match task.try_briefly() {
             Some(evaluated) => Pending::Done(evaluated),
-            None => Pending::Job(self.cx.start_job(move |job| task.run(&|_| job.is_set()))),
+            None => Pending::Job(self.cx.start_job(move |ticket| {
+                let evaluated = task.run(&|_| ticket.is_cancelled());
+                ticket.takes(cost::duration(evaluated.cost));
+                evaluated
+            })),
         });
     }
 }

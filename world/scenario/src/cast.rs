@@ -32,9 +32,14 @@ enum Movement<'a> {
 type Member<'a> = (Option<String>, Movement<'a>);
 
 pub(crate) fn read_map(map: &Located<document::Map>) -> Result<StreetMap, Fault> {
-    match (&map.generate, &map.file) {
-        (Some(City::Manhattan), None) => Ok(StreetMap::manhattan()),
-        (None, Some(file)) => StreetMap::from_osm(&file.read()?),
+    match (&map.generate, &map.file, &map.scale) {
+        (Some(City::Manhattan), None, None) => Ok(StreetMap::manhattan()),
+        (Some(City::Manhattan), None, Some(scale)) => match scale.value {
+            1.0..=50.0 => Ok(StreetMap::greater_manhattan(scale.value)),
+            _ => Err(scale.fault("`scale` lies between 1 and 50")),
+        },
+        (None, Some(_), Some(scale)) => Err(scale.fault("`scale` is for a generated city")),
+        (None, Some(file), None) => StreetMap::from_osm(&file.read()?),
         _ => Err(map.fault("a map takes either `generate: manhattan` or `file: FILE`")),
     }
 }

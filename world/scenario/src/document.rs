@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use emud_world::{BitRate, ByteSize, Metres, Period, Ratio, Speed, TimeOfDay};
+use emud_world::{BitRate, Metres, Period, Ratio, Speed, TimeOfDay};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,8 @@ pub(crate) struct Document {
     /// The network layer under the protocols.
     pub(crate) network: Network,
     /// The packet capture.
-    pub(crate) capture: Capture,
+    #[schemars(schema_with = "crate::capture::schema")]
+    pub(crate) capture: Option<Setting>,
     /// Nodes and groups of nodes, by name.
     pub(crate) nodes: IndexMap<Located<String>, Located<Option<Group>>>,
     /// Generated data, profiles and queries, by protocol.
@@ -69,6 +70,8 @@ pub enum Backend {
     Netem,
     /// A relay in the controller.
     Userspace,
+    /// An event queue in virtual time, with no processes. It repeats bit for bit.
+    Sim,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -76,6 +79,8 @@ pub enum Backend {
 pub(crate) struct Map {
     /// A generated city.
     pub(crate) generate: Option<City>,
+    /// How many times its usual area the generated city has, from 1 to 50. Blocks keep their size.
+    pub(crate) scale: Option<Located<f64>>,
     /// An OpenStreetMap XML file.
     pub(crate) file: Option<FileName>,
 }
@@ -189,20 +194,6 @@ fn hop_limit<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u8, D::Error> 
     match u8::deserialize(from)? {
         0 => Err(serde::de::Error::custom("a route has at least one hop")),
         hops => Ok(hops),
-    }
-}
-
-/// The packet capture.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Capture {
-    /// The size at which the file is cut short. Frames are still counted after that.
-    pub limit: ByteSize,
-}
-
-impl Default for Capture {
-    fn default() -> Self {
-        Self { limit: ByteSize(2 << 30) }
     }
 }
 

@@ -5,6 +5,7 @@
 //! their settings as branches of that tree, and decode them into types of their own.
 
 mod attachment;
+mod capture;
 mod cast;
 mod command;
 mod document;
@@ -18,9 +19,10 @@ mod tree;
 mod wifi;
 
 pub use attachment::{Attachment, CardName};
+pub use capture::{Capture, CaptureMode};
 pub use command::Command;
 pub use document::{
-    Access, Backend, Capture, Medium, Network, Propagation, PropagationModel, schema,
+    Access, Backend, Medium, Network, Propagation, PropagationModel, schema,
 };
 pub use event::{Action, Event, LinkEdit};
 pub use expectation::Expectation;

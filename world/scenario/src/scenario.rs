@@ -147,7 +147,7 @@ impl Scenario {
             wifi: document.wifi,
             physical: document.mobility.map(|mobility| mobility.place),
             network: document.network,
-            capture: document.capture,
+            capture: document.capture.as_ref().map(Capture::read).transpose()?.unwrap_or_default(),
             groups: cast.groups,
             nodes: cast.nodes,
             workload: document.workload,

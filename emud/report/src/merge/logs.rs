@@ -5,11 +5,13 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use emud_world::Time;
+use emud_scenario::Capture;
+use emud_world::ByteSize;
 
 use super::Machine;
 use crate::traffic::Frames;
 use crate::{
-    AnswerLog, CaptureSettings, Evidence, LatencyLog, Recorder, ReportError, Tally, answers, files,
+    AnswerLog, Evidence, LatencyLog, Recorder, ReportError, Tally, answers, files,
     latency,
 };
 
@@ -72,7 +74,8 @@ fn capture(
     evidence: &mut Evidence,
 ) -> io::Result<Tally> {
     let names: Vec<String> = evidence.nodes.iter().map(|node| node.name.clone()).collect();
-    let mut recorder = Recorder::create(path, &names, epoch, CaptureSettings { limit: u64::MAX })?;
+    let whole = Capture { limit: ByteSize(u64::MAX), ..Capture::default() };
+    let mut recorder = Recorder::create(path, &names, epoch, whole)?;
     let mut sources = Vec::new();
     for machine in machines {
         let frames =

@@ -5,6 +5,8 @@ use std::io::{self, BufWriter};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use emud_core::wire::HEADER_BYTES;
+use emud_scenario::{Capture, CaptureMode};
 use emud_world::{NodeId, Time};
 use pcap_file::DataLink;
 use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
@@ -13,24 +15,22 @@ use pcap_file::pcapng::blocks::interface_description::{
 };
 use pcap_file::pcapng::{Block, PcapNgReader, PcapNgWriteError, PcapNgWriter};
 
-use super::Tally;
+use super::kind::Kind;
+use super::{Tally, Volume, framing};
 
 const BUFFER: usize = 256 << 10;
 /// The bytes of a packet block other than its frame.
 const BLOCK_OVERHEAD: u64 = 32;
 
-/// How much to capture.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct CaptureSettings {
-    /// The file stops at the first frame that would take it past this many bytes.
-    pub limit: u64,
-}
-
 /// Writes the capture, and keeps a tally that stays exact whatever becomes of the file.
 pub struct Recorder {
-    writer: PcapNgWriter<BufWriter<File>>,
+    /// Absent if there is to be no capture.
+    writer: Option<PcapNgWriter<BufWriter<File>>>,
     /// How many more bytes the file may take.
     room: u64,
+    /// How many frames are passed over after each that is captured, and how many before the next.
+    gap: u32,
+    to_skip: u32,
     tally: Tally,
 }
 
@@ -40,10 +40,17 @@ impl Recorder {
         path: &Path,
         names: &[String],
         epoch: SystemTime,
-        settings: CaptureSettings,
+        Capture { mode, one_in, limit }: Capture,
     ) -> io::Result<Self> {
+        let mut tally = Tally::new(epoch.duration_since(UNIX_EPOCH).unwrap_or_default());
+        tally.capture_mode = mode;
+        let gap = if mode == CaptureMode::Sampled { one_in.get() - 1 } else { 0 };
+        let mut recorder = Self { writer: None, room: 0, gap, to_skip: 0, tally };
+        if mode == CaptureMode::None {
+            return Ok(recorder);
+        }
         let file = BufWriter::with_capacity(BUFFER, File::create(path)?);
-        let mut writer = PcapNgWriter::new(file).map_err(into_io)?;
+        let writer = recorder.writer.insert(PcapNgWriter::new(file).map_err(into_io)?);
         let mut written = writer.get_ref().buffer().len();
         for name in names {
             let options = vec![
@@ -54,27 +61,56 @@ impl Recorder {
                 InterfaceDescriptionBlock { linktype: DataLink::ETHERNET, snaplen: 0, options };
             written += writer.write_pcapng_block(block).map_err(into_io)?;
         }
-        let tally = Tally::new(epoch.duration_since(UNIX_EPOCH).unwrap_or_default());
-        Ok(Self { writer, room: settings.limit.saturating_sub(written as u64), tally })
+        recorder.room = limit.0.saturating_sub(written as u64);
+        Ok(recorder)
     }
 
     /// Adds one Ethernet frame. After an error the frame is still counted, as are later ones.
     pub fn record(&mut self, time: Time, sender: NodeId, frame: &[u8]) -> io::Result<()> {
-        self.tally.count(time, sender, frame);
-        let size = BLOCK_OVERHEAD + frame.len().next_multiple_of(4) as u64;
-        self.tally.capture_cut_short |= size > self.room;
-        if self.tally.capture_cut_short {
+        self.tally.count(time, sender, Kind::of(frame), frame.len());
+        if self.takes_next() { self.write(time, sender, frame) } else { Ok(()) }
+    }
+
+    /// Adds the frame that would carry a protocol's datagram to a node, or to the group.
+    pub fn record_datagram(
+        &mut self,
+        time: Time,
+        sender: NodeId,
+        to: Option<NodeId>,
+        datagram: &[u8],
+    ) -> io::Result<()> {
+        self.tally.count(time, sender, Kind::of_datagram(datagram), HEADER_BYTES + datagram.len());
+        match self.takes_next() {
+            true => self.write(time, sender, &framing::frame(sender, to, datagram)),
+            false => Ok(()),
+        }
+    }
+
+    fn takes_next(&mut self) -> bool {
+        let is_due = self.to_skip == 0;
+        self.to_skip = if is_due { self.gap } else { self.to_skip - 1 };
+        is_due && self.writer.is_some() && !self.tally.capture_cut_short
+    }
+
+    fn write(&mut self, time: Time, sender: NodeId, frame: &[u8]) -> io::Result<()> {
+        let Self { writer: Some(writer), room, tally, .. } = self else { return Ok(()) };
+        let is_trimmed = tally.capture_mode == CaptureMode::Headers;
+        let kept = if is_trimmed { framing::headers(frame) } else { frame };
+        let size = BLOCK_OVERHEAD + kept.len().next_multiple_of(4) as u64;
+        tally.capture_cut_short = size > *room;
+        if tally.capture_cut_short {
             return Ok(());
         }
-        self.room -= size;
-        let written = self.writer.write_pcapng_block(EnhancedPacketBlock {
+        *room -= size;
+        tally.captured += Volume { frames: 1, bytes: frame.len() as u64 };
+        let written = writer.write_pcapng_block(EnhancedPacketBlock {
             interface_id: sender.0,
-            timestamp: self.tally.epoch.saturating_add(time - Time::ZERO),
+            timestamp: tally.epoch.saturating_add(time - Time::ZERO),
             original_len: frame.len() as u32,
-            data: frame.into(),
+            data: kept.into(),
             options: Vec::new(),
         });
-        self.tally.capture_cut_short = written.is_err();
+        tally.capture_cut_short = written.is_err();
         written.map(drop).map_err(into_io)
     }
 
@@ -85,7 +121,9 @@ impl Recorder {
 
     /// Makes sure that the capture is on the disk.
     pub fn finish(self) -> io::Result<Tally> {
-        self.writer.into_inner().into_inner()?.sync_data()?;
+        if let Some(writer) = self.writer {
+            writer.into_inner().into_inner()?.sync_data()?;
+        }
         Ok(self.tally)
     }
 }
@@ -109,12 +147,13 @@ impl Frames {
         Self { reader: File::open(path).ok().and_then(|file| PcapNgReader::new(file).ok()), epoch }
     }
 
-    /// Lends the next frame to `take`.
-    fn next_with<T>(&mut self, take: impl FnOnce(Time, NodeId, &[u8]) -> T) -> Option<T> {
+    /// Lends the next frame to `take`, with the size that it had on the air.
+    fn next_with<T>(&mut self, take: impl FnOnce(Time, NodeId, &[u8], usize) -> T) -> Option<T> {
         while let Ok((block, _)) = self.reader.as_mut()?.next_block()? {
             if let Block::EnhancedPacket(packet) = block {
                 let time = Time::ZERO + packet.timestamp.saturating_sub(self.epoch);
-                return Some(take(time, NodeId(packet.interface_id), &packet.data));
+                let (sender, size) = (NodeId(packet.interface_id), packet.original_len as usize);
+                return Some(take(time, sender, &packet.data, size));
             }
         }
         self.reader = None;
@@ -126,13 +165,17 @@ impl Iterator for Frames {
     type Item = (Time, NodeId, Vec<u8>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_with(|time, sender, frame| (time, sender, frame.into()))
+        self.next_with(|time, sender, frame, _| (time, sender, frame.into()))
     }
 }
 
 /// Counts the capture that `kept` was made with, and says whether damage stopped the count.
 pub(super) fn count(path: &Path, kept: &Tally) -> (Tally, bool) {
     let (mut tally, mut frames) = (Tally::new(kept.epoch), Frames::open(path, kept.epoch));
-    while frames.next_with(|time, sender, frame| tally.count(time, sender, frame)).is_some() {}
+    let mut count = |time, sender, frame: &[u8], size| {
+        tally.count(time, sender, Kind::of(frame), size);
+    };
+    while frames.next_with(&mut count).is_some() {}
+    tally.captured = tally.total();
     (tally, frames.reader.is_none())
 }

@@ -23,7 +23,22 @@ pub(super) enum Kind {
     Foreign(Cow<'static, str>),
 }
 
+impl From<Label> for Kind {
+    fn from(label: Label) -> Self {
+        match label {
+            Label::Net(name) => Self::Net(name.into()),
+            Label::Message { protocol, kind } => Self::Message { protocol, kind },
+            Label::Receipt { protocol } => Self::Receipt { protocol },
+        }
+    }
+}
+
 impl Kind {
+    /// As [`Self::of`] the frame that carries this datagram to our port.
+    pub(super) fn of_datagram(datagram: &[u8]) -> Self {
+        wire::label(datagram).map_or(Self::Foreign("udp".into()), Self::from)
+    }
+
     pub(super) fn of(frame: &[u8]) -> Self {
         let foreign = |name: &'static str| Self::Foreign(name.into());
         let Ok(packet) = LaxSlicedPacket::from_ethernet(frame) else { return foreign("other") };
@@ -31,11 +46,7 @@ impl Kind {
             && udp.destination_port() == wire::PORT
             && let Some(label) = wire::label(udp.payload())
         {
-            return match label {
-                Label::Net(name) => Self::Net(name.into()),
-                Label::Message { protocol, kind } => Self::Message { protocol, kind },
-                Label::Receipt { protocol } => Self::Receipt { protocol },
-            };
+            return label.into();
         }
         foreign(match packet.ip_payload().map(|payload| payload.ip_number) {
             Some(IpNumber::UDP) => "udp",

@@ -1,12 +1,12 @@
 //! An exact count of frames and bytes, in bounded memory.
 
-use std::collections::BTreeMap;
 use std::iter::Sum;
 use std::num::NonZeroU64;
 use std::ops::AddAssign;
 use std::time::Duration;
 
-use emud_world::{NodeId, Time};
+use emud_scenario::CaptureMode;
+use emud_world::{MAX_NODES, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::kind::Kind;
@@ -29,11 +29,15 @@ pub struct Volume {
 pub struct Tally {
     /// The capture's stamp for time 0, counted from 1970.
     pub(super) epoch: Duration,
+    pub(super) capture_mode: CaptureMode,
+    /// The frames that went into the capture, at their full size.
+    pub(super) captured: Volume,
     pub(super) capture_cut_short: bool,
     bucket_nanos: NonZeroU64,
     /// In order of kind.
     kinds: Vec<(Kind, Vec<Volume>)>,
-    senders: BTreeMap<u32, Volume>,
+    /// In order of id, as far as the last that has sent any.
+    senders: Vec<Volume>,
 }
 
 impl Default for Tally {
@@ -44,18 +48,17 @@ impl Default for Tally {
 
 impl Tally {
     pub(super) fn new(epoch: Duration) -> Self {
-        let (kinds, senders) = Default::default();
-        Self { epoch, capture_cut_short: false, bucket_nanos: FIRST_WIDTH, kinds, senders }
+        let (capture_mode, captured, kinds, senders) = Default::default();
+        Self { epoch, capture_mode, captured, capture_cut_short: false, bucket_nanos: FIRST_WIDTH, kinds, senders }
     }
 
-    pub(super) fn count(&mut self, time: Time, sender: NodeId, frame: &[u8]) {
+    pub(super) fn count(&mut self, time: Time, sender: NodeId, kind: Kind, bytes: usize) {
         while time.nanos() / self.bucket_nanos >= MOST_BUCKETS {
             self.bucket_nanos = self.bucket_nanos.saturating_add(self.bucket_nanos.get());
             for (_, buckets) in &mut self.kinds {
                 *buckets = buckets.chunks(2).map(|pair| pair.iter().copied().sum()).collect();
             }
         }
-        let kind = Kind::of(frame);
         let index =
             self.kinds.binary_search_by(|(other, _)| other.cmp(&kind)).unwrap_or_else(|at| {
                 self.kinds.insert(at, (kind, Vec::new()));
@@ -64,9 +67,14 @@ impl Tally {
         let buckets = &mut self.kinds[index].1;
         let bucket = (time.nanos() / self.bucket_nanos) as usize;
         buckets.resize(buckets.len().max(bucket + 1), Volume::default());
-        let volume = Volume { frames: 1, bytes: frame.len() as u64 };
+        let volume = Volume { frames: 1, bytes: bytes as u64 };
         buckets[bucket] += volume;
-        *self.senders.entry(sender.0).or_default() += volume;
+        // A damaged capture may name any sender.
+        let sender = sender.index().min(MAX_NODES);
+        if sender >= self.senders.len() {
+            self.senders.resize(sender + 1, Volume::default());
+        }
+        self.senders[sender] += volume;
     }
 
     /// The time of day at time 0, counted from 1970.
@@ -79,9 +87,9 @@ impl Tally {
         self.kinds().flat_map(|(_, buckets)| buckets).copied().sum()
     }
 
-    /// Whether the capture holds only the first of the frames counted here.
-    pub fn is_capture_cut_short(&self) -> bool {
-        self.capture_cut_short
+    /// Whether the capture holds every frame counted here, whole.
+    pub fn is_capture_whole(&self) -> bool {
+        self.capture_mode == CaptureMode::Full && !self.capture_cut_short
     }
 
     pub(crate) fn bucket_seconds(&self) -> f64 {
@@ -93,7 +101,7 @@ impl Tally {
     }
 
     pub(crate) fn senders(&self) -> impl Iterator<Item = (NodeId, Volume)> {
-        self.senders.iter().map(|(id, volume)| (NodeId(*id), *volume))
+        (0..).map(NodeId).zip(self.senders.iter().copied()).filter(|(_, sent)| sent.frames > 0)
     }
 }
 
@@ -120,7 +128,7 @@ mod tests {
     fn a_long_run_gets_wider_buckets_and_loses_no_frame() {
         let mut tally = Tally::default();
         for second in 0..1024 {
-            tally.count(Time::from_seconds(second.into()), NodeId(0), &[0; 10]);
+            tally.count(Time::from_seconds(second.into()), NodeId(0), Kind::of(&[]), 10);
         }
         assert_eq!(tally.bucket_seconds(), 4.0);
         assert_eq!(tally.kinds[0].1, [Volume { frames: 4, bytes: 40 }; 256]);

@@ -17,7 +17,7 @@ use emud_world::{NodeId, Time};
 use self::watch::{Watch, Watched};
 use super::carrier::{Carrier, Gauge, Shift};
 use super::fleet::stack_of;
-use crate::journal::Pen;
+use crate::realtime::journal::Pen;
 use crate::plan::Plan;
 use crate::status::Error;
 use crate::{site, terminal};

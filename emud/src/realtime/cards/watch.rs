@@ -13,7 +13,7 @@ use emud_world::{NodeId, Time};
 use super::Lent;
 use super::signal::{self, EVERYONE, Signal};
 use super::stations::Stations;
-use crate::journal::Pen;
+use crate::realtime::journal::Pen;
 use crate::plan::Plan;
 use crate::realtime::carrier::Gauge;
 use crate::realtime::seen::Seen;

@@ -19,7 +19,7 @@ pub(super) use self::limits::objection;
 use self::observer::{Observed, Observer};
 use super::carrier::{Carrier, Gauge, Shift, undeliver};
 use super::seen::Seen;
-use crate::journal::Pen;
+use crate::realtime::journal::Pen;
 use crate::plan::Plan;
 use crate::status::Error;
 

@@ -56,7 +56,9 @@ pub(crate) struct Net {
     next_hello: Time,
     timers: Timers<Timer>,
     adverts: BTreeMap<u8, Vec<u8>>,
-    neighbours: BTreeMap<NodeId, Neighbour>,
+    /// Empty until it is next needed, after a change of advert.
+    hello: neighbours::Hello,
+    neighbours: neighbours::Neighbours,
     floods: flood::Seen,
     routes: routes::Routes,
     searches: BTreeMap<NodeId, discovery::Search>,
@@ -79,7 +81,8 @@ impl Net {
             next_hello: Time::NEVER,
             timers: Timers::default(),
             adverts: BTreeMap::new(),
-            neighbours: BTreeMap::new(),
+            hello: neighbours::Hello::new(),
+            neighbours: neighbours::Neighbours::default(),
             floods: flood::Seen::default(),
             routes: routes::Routes::default(),
             searches: BTreeMap::new(),
@@ -129,6 +132,9 @@ impl Net {
     }
 
     pub(crate) fn receive(&mut self, now: Time, interface: usize, datagram: &[u8]) {
+        if self.neighbours.hear_again(now, interface, datagram) {
+            return;
+        }
         let packet = Packet::decode(datagram).filter(|packet| packet.sender.index() < MAX_NODES);
         let Some(Packet { sender, body }) = packet else { return self.count("malformed") };
         if sender == self.id {
@@ -138,6 +144,7 @@ impl Net {
         let frame_bytes = datagram.len() + HEADER_BYTES;
         match body {
             Body::Hello(adverts) => {
+                self.neighbours.note_hello(sender, datagram);
                 let notice = |(protocol, advert): (u8, &[u8])| {
                     (Some(protocol), Notice::Advert(sender, advert.into()))
                 };
@@ -172,7 +179,10 @@ impl Net {
 
     /// Multicasts on every interface, and returns the size of one frame.
     fn send_to_all(&mut self, body: Body<'_>) -> usize {
-        let datagram = self.encode(body);
+        self.multicast_datagram(self.encode(body))
+    }
+
+    fn multicast_datagram(&mut self, datagram: Vec<u8>) -> usize {
         let frame_bytes = datagram.len() + HEADER_BYTES;
         for (interface, datagram) in std::iter::repeat_n(datagram, self.interfaces).enumerate() {
             self.sends.push_back(Output::Send { interface, to: None, datagram });

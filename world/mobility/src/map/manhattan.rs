@@ -15,12 +15,11 @@ const CROSS_STREETS: usize = 68;
 const STREET_SPACING: f64 = 120.0;
 /// One cross street in this many is a two-way thoroughfare, counting from the northern edge.
 const THOROUGHFARE_EVERY: usize = 9;
-/// The x of each avenue. The long side of a block is too long for beacons to hear across.
-const AVENUES: [f64; 15] = [
-    310.0, 580.0, 850.0, 1120.0, 1390.0, 1660.0, 1930.0, 2200.0, 2470.0, 2740.0, 3010.0, 3280.0,
-    3550.0, 3820.0, 4090.0,
-];
-/// The avenues with two-way traffic. The first two flank the park.
+/// The long side of a block is too long for beacons to hear across.
+const AVENUE_SPACING: f64 = 270.0;
+const FIRST_AVENUE: f64 = 310.0;
+const AVENUES: usize = 15;
+/// The avenues with two-way traffic, which flank the park.
 const TWO_WAY_AVENUES: [usize; 2] = [3, 6];
 const PARK_AVENUES: RangeInclusive<usize> = 4..=5;
 const PARK_STREETS: RangeInclusive<usize> = 59..=66;
@@ -79,16 +78,26 @@ enum Flow {
     Both,
 }
 
+/// How many times longer and wider than life the island is. Its blocks keep their size.
+#[derive(Clone, Copy)]
+struct Stretch(f64);
+
 impl StreetMap {
     /// The same city every time: 793 intersections on an island in a box of 5000 by 9000 m.
     pub fn manhattan() -> Self {
+        Self::greater_manhattan(1.0)
+    }
+
+    /// That city with `scale` times the area, which must be at least 1, and the same blocks.
+    pub fn greater_manhattan(scale: f64) -> Self {
+        let stretch = Stretch(scale.sqrt());
         let mut corners = Vec::new();
         let mut blocks = Vec::new();
         let mut below: Vec<(usize, Crossing)> = Vec::new();
-        for street in 0..CROSS_STREETS {
-            let row: Vec<_> = (corners.len()..).zip(crossings(street)).collect();
+        for street in 0..=((CROSS_STREETS - 1) as f64 * stretch.0) as usize {
+            let row: Vec<_> = (corners.len()..).zip(crossings(street, stretch)).collect();
             corners.extend(row.iter().map(|(_, crossing)| Corner {
-                point: tilted(crossing.x, street as f64 * STREET_SPACING),
+                point: tilted(crossing.x, street as f64 * STREET_SPACING, stretch),
                 is_intersection: true,
                 has_lights: has_lights(street, crossing),
             }));
@@ -112,20 +121,22 @@ impl StreetMap {
 }
 
 /// What one cross street meets, from west to east.
-fn crossings(street: usize) -> Vec<Crossing> {
+fn crossings(street: usize, Stretch(stretch): Stretch) -> Vec<Crossing> {
     let y = street as f64 * STREET_SPACING;
+    let x_on = |line| Some(x_at(line, y / stretch)? * stretch);
     let crossing = |x, road| Crossing { x, roads: vec![road] };
-    let (Some(west), Some(east)) = (x_at(HUDSON, y), x_at(EAST_RIVER, y)) else {
+    let (Some(west), Some(east)) = (x_on(HUDSON), x_on(EAST_RIVER)) else {
         return Vec::new();
     };
     let mut row = vec![crossing(west, Road::WestShore), crossing(east, Road::EastShore)];
-    for (avenue, x) in AVENUES.into_iter().enumerate() {
+    for avenue in 0..(AVENUES as f64 * stretch).ceil() as usize {
+        let x = FIRST_AVENUE + avenue as f64 * AVENUE_SPACING;
         let in_park = PARK_STREETS.contains(&street) && PARK_AVENUES.contains(&avenue);
         if !in_park && (west + SHORE_MARGIN..east - SHORE_MARGIN).contains(&x) {
             row.push(crossing(x, Road::Avenue(avenue)));
         }
     }
-    if let Some(x) = x_at(BROADWAY, y) {
+    if let Some(x) = x_on(BROADWAY) {
         match row.iter_mut().find(|crossing| (crossing.x - x).abs() < SQUARE_WIDTH) {
             Some(square) => square.roads.push(Road::Broadway),
             None => row.push(crossing(x, Road::Broadway)),
@@ -141,17 +152,17 @@ fn x_at(line: &[(f64, f64)], y: f64) -> Option<f64> {
     })
 }
 
-fn tilted(x: f64, y: f64) -> Point {
+fn tilted(x: f64, y: f64, Stretch(stretch): Stretch) -> Point {
     let (sin, cos) = TILT;
     let to_centimetre = |metres: f64| (metres * 100.0).round() / 100.0;
     Point::new(
-        to_centimetre(x * cos + y * sin + SHIFT.x),
-        to_centimetre(y * cos - x * sin + SHIFT.y),
+        to_centimetre(x * cos + y * sin + SHIFT.x * stretch),
+        to_centimetre(y * cos - x * sin + SHIFT.y * stretch),
     )
 }
 
 fn is_thoroughfare(street: usize) -> bool {
-    street == 0 || (CROSS_STREETS - 1 - street).is_multiple_of(THOROUGHFARE_EVERY)
+    street == 0 || street.abs_diff(CROSS_STREETS - 1).is_multiple_of(THOROUGHFARE_EVERY)
 }
 
 fn has_lights(street: usize, crossing: &Crossing) -> bool {
@@ -197,6 +208,12 @@ mod tests {
         for Point { x, y } in map.intersections() {
             assert!((0.0..=5000.0).contains(&x) && (0.0..=9000.0).contains(&y), "{x}, {y}");
         }
+    }
+
+    #[test]
+    fn ten_times_the_area_has_about_ten_times_the_intersections() {
+        let corners = StreetMap::greater_manhattan(10.0).intersections().len();
+        assert!((7000..8500).contains(&corners), "{corners}");
     }
 
     #[test]

@@ -1,0 +1,62 @@
+//! The headers around a datagram: writing them, and finding where they end.
+
+use emud_core::wire::{self, GROUP, HEADER_BYTES, PORT};
+use emud_world::NodeId;
+use etherparse::{LaxSlicedPacket, PacketBuilder, TransportSlice};
+
+/// Linux's defaults, so that a simulated frame looks like a real one.
+const MULTICAST_TTL: u8 = 1;
+const UNICAST_TTL: u8 = 64;
+const ETHERNET_HEADER: usize = 14;
+
+/// The Ethernet frame in which a node's kernel would send a datagram, to a node or to the group.
+pub(super) fn frame(sender: NodeId, to: Option<NodeId>, datagram: &[u8]) -> Vec<u8> {
+    let [_, b, c, d] = GROUP.octets();
+    let (mac, address, ttl) = match to {
+        Some(to) => (to.mac(), to.address(), UNICAST_TTL),
+        None => ([0x01, 0x00, 0x5e, b & 0x7f, c, d], GROUP, MULTICAST_TTL),
+    };
+    let headers = PacketBuilder::ethernet2(sender.mac(), mac)
+        .ipv4(sender.address().octets(), address.octets(), ttl)
+        .udp(PORT, PORT);
+    let mut frame = Vec::with_capacity(HEADER_BYTES + datagram.len());
+    // Only a payload of over 64 KiB is refused, and a datagram fits the MTU.
+    _ = headers.write(&mut frame, datagram);
+    frame
+}
+
+/// A frame without its payload. The network layer's header stays, since it names the message.
+pub(super) fn headers(frame: &[u8]) -> &[u8] {
+    let Ok(packet) = LaxSlicedPacket::from_ethernet(frame) else { return frame };
+    let payload = match &packet.transport {
+        Some(TransportSlice::Udp(udp)) => {
+            let ours = wire::message_bytes(udp.payload()).filter(|_| udp.destination_port() == PORT);
+            &udp.payload()[udp.payload().len() - ours.unwrap_or(udp.payload().len())..]
+        }
+        Some(TransportSlice::Tcp(tcp)) => tcp.payload(),
+        Some(TransportSlice::Icmpv4(icmp)) => icmp.payload(),
+        Some(TransportSlice::Icmpv6(icmp)) => icmp.payload(),
+        _ => match (packet.ip_payload(), &packet.net) {
+            (Some(ip), _) => ip.payload,
+            (None, Some(_)) => return frame,
+            (None, None) => &frame[ETHERNET_HEADER..],
+        },
+    };
+    // By its place and not its length, since a short frame may be padded after it.
+    let start = payload.as_ptr().addr().wrapping_sub(frame.as_ptr().addr());
+    frame.get(..start).unwrap_or(frame)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn headers_end_before_a_message_and_before_a_strangers_payload() {
+        let message = [b'E', 1, 7, 1, 1, 4, 2, b'h', b'i'];
+        assert_eq!(headers(&frame(NodeId(7), None, &message)).len(), 42 + 7);
+        assert_eq!(headers(&frame(NodeId(7), Some(NodeId(1)), b"secret")).len(), 42);
+        assert_eq!(headers(&[0xff; 60]).len(), 14);
+        assert_eq!(headers(&[0xff; 9]).len(), 9);
+    }
+}

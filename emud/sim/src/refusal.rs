@@ -1,0 +1,27 @@
+//! What cannot happen in virtual time.
+
+use emud_scenario::{Attachment, CardName, Scenario};
+use emud_world::Fault;
+
+/// Refuses a scenario with anything in it that keeps real time.
+pub fn check(scenario: &Scenario) -> Result<(), Fault> {
+    for node in &scenario.nodes {
+        let (group, name) = (scenario.group_of(node.id), &node.name);
+        let (place, what) = match (&group.command, &node.attachment) {
+            (Some(command), _) => (&command.arguments.place, "a `command`, which is a real program"),
+            (_, Attachment::Emulated) => continue,
+            (_, Attachment::Card { card: CardName::Radio(_), .. }) => {
+                (&group.name.place, "a `radio`, which is a real card")
+            }
+            (_, Attachment::Card { .. } | Attachment::Device { .. }) => {
+                (&group.name.place, "an `interface`, which is a real card")
+            }
+            (_, Attachment::External) => {
+                (&group.name.place, "`host: external`, which is a real machine")
+            }
+        };
+        let cause = format!("the sim backend cannot run {name}: it has {what} and keeps real time");
+        return Err(place.fault(cause).help("use `--backend auto`, or leave that node out"));
+    }
+    Ok(())
+}

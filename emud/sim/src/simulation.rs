@@ -1,0 +1,210 @@
+//! The event loop.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use emud_core::{Answer, AnswerRecord, Output, Registry, Roster, Stack};
+use emud_medium::{Air, Counts, Happening, LinkChange};
+use emud_scenario::{Action, Event, Scenario};
+use emud_world::{NodeId, Time};
+
+use crate::alarms::Alarms;
+use crate::witness::{Datagram, Flight, Witness};
+use crate::worker::Worker;
+
+/// A node that is switched on.
+struct Station {
+    stack: Stack,
+    /// Made for the first job.
+    worker: Option<Box<Worker>>,
+}
+
+/// A run in virtual time.
+pub struct Simulation<'a, W> {
+    scenario: &'a Scenario,
+    roster: &'a Roster<'a>,
+    registry: Registry<'a>,
+    /// Those still to come.
+    events: &'a [Event],
+    air: Air<Flight>,
+    alarms: Alarms,
+    stations: Vec<Option<Station>>,
+    /// The asks that have no answer yet, by node and id, each with its protocol and time.
+    open_asks: BTreeMap<(NodeId, String), (&'a str, Time)>,
+    now: Time,
+    /// Who is told what happens.
+    pub witness: W,
+}
+
+impl<'a, W: Witness> Simulation<'a, W> {
+    /// Switches every node on at time 0. The links will follow `changes`.
+    pub fn new(
+        scenario: &'a Scenario,
+        changes: Vec<LinkChange>,
+        roster: &'a Roster<'a>,
+        registry: Registry<'a>,
+        witness: W,
+    ) -> Self {
+        let mut simulation = Self {
+            scenario,
+            roster,
+            registry,
+            events: &scenario.events,
+            air: Air::new(scenario, changes),
+            alarms: Alarms::new(scenario.nodes.len()),
+            stations: scenario.nodes.iter().map(|_| None).collect(),
+            open_asks: BTreeMap::new(),
+            now: Time::ZERO,
+            witness,
+        };
+        roster.nodes.keys().for_each(|node| simulation.start(*node));
+        simulation
+    }
+
+    /// How far it has run.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// What has become of the frames so far.
+    pub fn counts(&self) -> Counts {
+        self.air.counts()
+    }
+
+    /// Runs up to and including `time`. How a run is cut into such steps changes nothing.
+    pub fn run_until(&mut self, time: Time) {
+        while let Some((event, later)) = self.events.split_first().filter(|(e, _)| e.at <= time) {
+            if event.at > self.now {
+                self.play(Time::from_nanos(event.at.nanos() - 1));
+            }
+            (self.now, self.events) = (event.at, later);
+            self.act(&event.action);
+        }
+        self.play(time);
+    }
+
+    /// Ends the run where it stands: protocols answer what is open, and give up their counters.
+    pub fn finish(mut self) -> W {
+        for &node in self.roster.nodes.keys() {
+            if self.drive(node, |station, now| station.stack.finish(now)) {
+                self.witness.logged(self.now, node, "stopped");
+                self.stop(node, "the run ended before the node answered");
+            }
+        }
+        self.witness
+    }
+
+    /// Lets the air and the nodes' alarms take their course.
+    fn play(&mut self, until: Time) {
+        loop {
+            let alarm = self.alarms.next();
+            if let Some((at, happening)) = self.air.poll(alarm.min(until)) {
+                self.now = at;
+                match happening {
+                    Happening::LinkChanged => {}
+                    Happening::Sent(sender, Flight(sent)) => self.witness.sent(at, sender, &sent),
+                    Happening::Arrived(hearer, Flight(copy)) => {
+                        self.drive(hearer, |own, now| own.stack.handle_datagram(now, 0, &copy.bytes));
+                    }
+                }
+            } else if alarm <= until
+                && let Some(node) = self.alarms.pop()
+            {
+                self.now = alarm;
+                self.drive(node, Station::wake);
+            } else {
+                return self.now = self.now.max(until);
+            }
+        }
+    }
+
+    fn act(&mut self, action: &'a Action) {
+        match action {
+            Action::Ask { id, node, protocol, text } => {
+                self.open_asks.insert((*node, id.clone()), (protocol, self.now));
+                if !self.drive(*node, |own, now| own.stack.handle_ask(now, protocol, id, text)) {
+                    self.stop(*node, "the node was not running");
+                }
+            }
+            Action::Kill(node) => self.stop(*node, "the node was killed"),
+            Action::Start(node) => self.start(*node),
+            // These are in the link changes, which the air follows.
+            Action::Cut(..) | Action::Restore(..) | Action::Link(..) => {}
+        }
+    }
+
+    fn start(&mut self, node: NodeId) {
+        let Some(inputs) = self.roster.nodes.get(&node) else { return };
+        match Stack::new(inputs.clone(), 1, self.registry) {
+            Ok(stack) => {
+                self.stations[node.index()] = Some(Station { stack, worker: None });
+                self.witness.logged(self.now, node, &format!("up at {node} in virtual time"));
+                self.drive(node, |station, now| station.stack.start(now));
+            }
+            Err(unreadable) => self.witness.crashed(self.now, node, &unreadable.0),
+        }
+    }
+
+    /// Drops a node with its unfinished jobs. Every `ask` still gets a line in the answers.
+    fn stop(&mut self, node: NodeId, cause: &str) {
+        if let Some(mut station) = self.stations[node.index()].take() {
+            self.witness.counted(node, station.stack.take_counters());
+        }
+        self.alarms.set(node, Time::NEVER);
+        let name = &self.scenario.node(node).name;
+        for ((_, id), (protocol, asked)) in self.open_asks.extract_if(.., |key, _| key.0 == node) {
+            let answer = Answer::failed(&id, asked, cause);
+            self.witness.answered(AnswerRecord::new(answer, name, protocol, self.now));
+        }
+    }
+
+    /// Gives a node an input, and does what it asks for. Returns whether it is still running.
+    fn drive(&mut self, node: NodeId, input: impl FnOnce(&mut Station, Time)) -> bool {
+        let Self { scenario, air, stations, open_asks, witness, .. } = self;
+        let (Some(station), now) = (&mut stations[node.index()], self.now) else { return false };
+        let step = || {
+            input(station, now);
+            while let Some(output) = station.stack.poll() {
+                match output {
+                    Output::Send { to, datagram: bytes, .. } => {
+                        air.send(now, node, Flight(Rc::new(Datagram { to, bytes })));
+                    }
+                    Output::Answer { protocol, answer } => {
+                        open_asks.remove(&(node, answer.id.clone()));
+                        let name = &scenario.node(node).name;
+                        witness.answered(AnswerRecord::new(answer, name, protocol, now));
+                    }
+                    Output::Latency { tag, latency } => witness.measured(now, tag, latency),
+                    Output::Log(line) => witness.logged(now, node, &line),
+                    Output::Job(job) => station.worker.get_or_insert_default().submit(job),
+                }
+            }
+            let result = station.worker.as_mut().map_or(Time::NEVER, |own| own.advance(now));
+            station.stack.next_timeout().min(result)
+        };
+        // As a process would, a node that panics takes only itself down.
+        match catch_unwind(AssertUnwindSafe(step)) {
+            Ok(due) => {
+                self.alarms.set(node, due.max(now));
+                true
+            }
+            Err(panic) => {
+                let said = panic.downcast_ref::<String>().map(String::as_str);
+                let said = said.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
+                self.witness.crashed(now, node, &format!("panicked: {said}"));
+                self.stop(node, "the node crashed");
+                false
+            }
+        }
+    }
+}
+
+impl Station {
+    fn wake(&mut self, now: Time) {
+        match self.worker.as_mut().and_then(|worker| worker.take_result(now)) {
+            Some((job, result)) => self.stack.handle_job(now, job, result),
+            None => self.stack.handle_timeout(now),
+        }
+    }
+}
