@@ -52,7 +52,7 @@ fn unfenced(text: &str) -> &str {
 
 /// A cell's text as a value. A no-break space looks like a space, so a query must find it as one.
 fn text_value(text: &str) -> Value {
-    Value::Text(text.replace(['\u{a0}', '\u{202f}'], " "))
+    Value::Text(text.replace(['\u{a0}', '\u{202f}'], " ").into())
 }
 
 fn read_delimited(text: &str) -> Result<Table, Fault> {

@@ -1,5 +1,6 @@
 //! The scalars of tables, queries and answers.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 /// One cell of a table or of an answer.
@@ -13,8 +14,8 @@ pub enum Value {
     Int(i64),
     /// Any other finite number.
     Float(f64),
-    /// Text.
-    Text(String),
+    /// Text. Up to 24 bytes of it need no memory of their own.
+    Text(CompactString),
 }
 
 impl From<&Value> for serde_json::Value {

@@ -61,23 +61,24 @@ pub struct Counts {
     pub overflowed: u64,
 }
 
+/// It is read for every copy, so it is kept small.
 struct Link {
     hearer: NodeId,
     /// Whether the hearer takes unicast frames that are meant for others.
     overheard: bool,
-    quality: LinkQuality,
-    random: Stream,
+    delay_nanos: u64,
+    /// Only a link with loss or jitter has it.
+    chance: Option<Box<(LinkQuality, Stream)>>,
 }
 
 impl Link {
-    /// The delay of the next copy, unless it is lost.
-    fn carry(&mut self) -> Option<Duration> {
-        let LinkQuality { delay, jitter, loss } = self.quality;
-        if loss.0 == 0.0 && jitter.is_zero() {
-            return Some(delay);
-        }
-        (!self.random.random_bool(loss.0)).then(|| {
-            (delay + jitter.mul_f64(2.0 * self.random.random::<f64>())).saturating_sub(jitter)
+    /// When a copy that has been sent `now` arrives, unless it is lost.
+    fn carry(&mut self, now: Time) -> Option<Time> {
+        let Some((LinkQuality { delay, jitter, loss }, random)) = self.chance.as_deref_mut() else {
+            return Some(Time::from_nanos(now.nanos().saturating_add(self.delay_nanos)));
+        };
+        (!random.random_bool(loss.0)).then(|| {
+            now + (*delay + jitter.mul_f64(2.0 * random.random::<f64>())).saturating_sub(*jitter)
         })
     }
 }
@@ -87,8 +88,9 @@ struct Radio {
     queue_limit: usize,
     /// In order of hearer.
     links: Vec<Link>,
-    /// When each frame in the queue will have been sent.
-    queue: VecDeque<Time>,
+    /// When the last frame in the queue will have been sent, and when each before it.
+    idle: Time,
+    ahead: VecDeque<Time>,
     overhears: bool,
 }
 
@@ -113,7 +115,8 @@ impl<F: Airborne> Air<F> {
             rate: scenario.group_of(node.id).sending.rate,
             queue_limit: scenario.group_of(node.id).sending.queue as usize,
             links: Vec::new(),
-            queue: VecDeque::new(),
+            idle: Time::ZERO,
+            ahead: VecDeque::new(),
             overhears: scenario.overhears(node.id),
         };
         let qualities = changes.iter().filter_map(|change| change.quality);
@@ -133,18 +136,20 @@ impl<F: Airborne> Air<F> {
 
     /// Puts a frame in its sender's queue, which it joined at `time`.
     pub fn send(&mut self, time: Time, sender: NodeId, frame: F) {
-        let Some(Radio { queue, queue_limit, rate, .. }) = self.radios.get_mut(sender.index())
+        let Some(Radio { idle, ahead, queue_limit, rate, .. }) = self.radios.get_mut(sender.index())
         else {
             return;
         };
-        while queue.pop_front_if(|sent| *sent <= time).is_some() {}
-        if queue.len() >= *queue_limit {
-            self.counts.overflowed += 1;
-            return;
+        while ahead.pop_front_if(|sent| *sent <= time).is_some() {}
+        if *idle > time {
+            if ahead.len() + 1 >= *queue_limit {
+                self.counts.overflowed += 1;
+                return;
+            }
+            ahead.push_back(*idle);
         }
-        let sent = queue.back().copied().unwrap_or(time) + rate.airtime(frame.size());
-        queue.push_back(sent);
-        self.queued.push(sent, (sender, frame));
+        *idle = time.max(*idle) + rate.airtime(frame.size());
+        self.queued.push(*idle, (sender, frame));
     }
 
     /// When a link next changes.
@@ -189,7 +194,11 @@ impl<F: Airborne> Air<F> {
         let place = links.partition_point(|link| link.hearer < to);
         let old = links.get(place).is_some_and(|link| link.hearer == to);
         let seed = self.seed.numbered(from.0.into()).numbered(to.0.into()).numbered(at.nanos());
-        let link = |quality| Link { hearer: to, overheard, quality, random: seed.stream() };
+        let link = |quality: LinkQuality| {
+            let is_certain = quality.loss.0 == 0.0 && quality.jitter.is_zero();
+            let chance = (!is_certain).then(|| Box::new((quality, seed.stream())));
+            Link { hearer: to, overheard, delay_nanos: quality.delay.as_nanos() as u64, chance }
+        };
         links.splice(place..place + usize::from(old), quality.map(link));
     }
 
@@ -198,8 +207,8 @@ impl<F: Airborne> Air<F> {
         let addressee = frame.addressee();
         for link in &mut self.radios[sender.index()].links {
             if link.overheard || addressee.is_none_or(|addressee| addressee == link.hearer) {
-                match link.carry() {
-                    Some(delay) => self.in_flight.push(now + delay, (link.hearer, frame.clone())),
+                match link.carry(now) {
+                    Some(arrival) => self.in_flight.push(arrival, (link.hearer, frame.clone())),
                     None => self.counts.lost += 1,
                 }
             }

@@ -104,9 +104,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
                 match happening {
                     Happening::LinkChanged => {}
                     Happening::Sent(sender, Flight(sent)) => self.witness.sent(at, sender, &sent),
-                    Happening::Arrived(hearer, Flight(copy)) => {
-                        self.drive(hearer, |own, now| own.stack.handle_datagram(now, 0, &copy.bytes));
-                    }
+                    Happening::Arrived(hearer, Flight(copy)) => self.deliver(hearer, &copy.bytes),
                 }
             } else if alarm <= until
                 && let Some(node) = self.alarms.pop()
@@ -116,6 +114,13 @@ impl<'a, W: Witness> Simulation<'a, W> {
             } else {
                 return self.now = self.now.max(until);
             }
+        }
+    }
+
+    fn deliver(&mut self, hearer: NodeId, datagram: &[u8]) {
+        let station = self.stations[hearer.index()].as_mut();
+        if station.is_some_and(|station| !station.stack.absorbs(self.now, 0, datagram)) {
+            self.drive(hearer, |station, now| station.stack.handle_datagram(now, 0, datagram));
         }
     }
 

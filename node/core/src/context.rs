@@ -1,12 +1,12 @@
 //! A protocol's only way to sense and to act.
 
 use std::any::Any;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use emud_world::{NodeId, Point, Stream, Time};
 
 use crate::stack::Services;
+use crate::tallies::Tallies;
 use crate::wire::{MAX_ADVERT, MAX_PAYLOAD, MAX_TRANSFER, Message};
 use crate::{Answer, Ticket, Job, JobId, Output, TransferId};
 
@@ -39,7 +39,7 @@ pub(crate) struct Tenancy {
     pub(crate) name: &'static str,
     pub(crate) number: u8,
     pub(crate) random: Stream,
-    pub(crate) counters: BTreeMap<&'static str, u64>,
+    pub(crate) counters: Tallies,
 }
 
 /// Handed to a protocol with every input.
@@ -177,8 +177,7 @@ impl Context<'_> {
 
     /// Adds to one of this protocol's counters.
     pub fn count(&mut self, counter: &'static str, amount: u64) {
-        let total = self.tenancy.counters.entry(counter).or_default();
-        *total = total.saturating_add(amount);
+        self.tenancy.counters.add(counter, amount);
     }
 
     /// Records a latency. The tag, such as `cqp.latency`, is the stem of the metrics' names.

@@ -16,6 +16,7 @@ mod protocol;
 mod roster;
 mod score;
 mod stack;
+mod tallies;
 mod timers;
 pub mod wire;
 

@@ -8,6 +8,7 @@ use emud_world::{NodeId, Time, TimeOfDay};
 
 use crate::context::Tenancy;
 use crate::net::{Net, Notice};
+use crate::tallies::Tallies;
 use crate::timers::Timers;
 use crate::{
     Answer, Ticket, Context, Counters, Job, JobId, JobResult, NodeInputs, Protocol, Received,
@@ -81,7 +82,7 @@ impl Stack {
                 name: experiment.name(),
                 number: experiment.number(),
                 random: inputs.seed.named(name).stream(),
-                counters: BTreeMap::new(),
+                counters: Tallies::default(),
             };
             protocols.push((tenancy, experiment.instantiate(bytes)?));
         }
@@ -105,7 +106,13 @@ impl Stack {
         self.settle(now);
     }
 
-    /// Takes a UDP payload that arrived on an interface.
+    /// Takes a UDP payload that arrived on an interface, if it is only a neighbour's last hello
+    /// over again. There is then nothing to poll, and the next timeout is as it was.
+    pub fn absorbs(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
+        self.services.net.absorbs(now, interface, datagram)
+    }
+
+    /// Takes any UDP payload that arrived on an interface.
     pub fn handle_datagram(&mut self, now: Time, interface: usize, datagram: &[u8]) {
         self.services.net.receive(now, interface, datagram);
         self.settle(now);
@@ -171,11 +178,8 @@ impl Stack {
         let protocols =
             self.protocols.iter_mut().map(|(tenancy, _)| (tenancy.name, &mut tenancy.counters));
         (protocols.chain([(NET, self.services.net.counters())]))
+            .map(|(owner, counters)| (owner.to_owned(), counters.take()))
             .filter(|(_, counters)| !counters.is_empty())
-            .map(|(owner, counters)| {
-                let taken = std::mem::take(counters).into_iter();
-                (owner.to_owned(), taken.map(|(name, count)| (name.to_owned(), count)).collect())
-            })
             .collect()
     }
 

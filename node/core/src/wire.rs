@@ -53,7 +53,13 @@ pub(crate) enum Body<'a> {
 pub(crate) struct Message<'a> {
     pub(crate) protocol: u8,
     pub(crate) kind: u8,
+    #[serde(serialize_with = "at_once")]
     pub(crate) payload: &'a [u8],
+}
+
+/// The same bytes as serde's own way, which writes them one by one.
+fn at_once<S: serde::Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_bytes(bytes)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -99,7 +105,7 @@ pub(crate) struct Receipt {
 
 impl<'a> Packet<'a> {
     pub(crate) fn encode(&self) -> Vec<u8> {
-        let mut datagram = Vec::with_capacity(64);
+        let mut datagram = Vec::with_capacity(128);
         datagram.extend(PREFIX);
         // Postcard fails only on sequences of unknown length, and a packet has none.
         postcard::to_extend(self, datagram).unwrap_or_default()

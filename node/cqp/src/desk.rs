@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use emud_core::wire::MAX_PAYLOAD;
 use emud_core::{Context, JobId};
-use emud_query::{Meter, Situation};
+use emud_query::{Join, Meter, Situation};
 use emud_world::{NodeId, Time};
 
 use crate::cost::{self, Account};
-use crate::evaluation::{Evaluated, Task};
-use crate::holdings::{Holdings, Instance};
+use crate::evaluation::{Evaluated, Finding, Survey, Task};
+use crate::holdings::{Holdings, Instance, Operands};
 use crate::inputs::{Conduct, Timers};
 use crate::tally;
 use crate::wire::{Encoded, ErrandId, Message, Session};
@@ -64,7 +64,9 @@ impl Desk<'_, '_> {
     }
 
     pub(crate) fn charge(&mut self, cost: u64) {
-        self.cx.count(self.account.ledger().computing, cost);
+        if cost > 0 {
+            self.cx.count(self.account.ledger().computing, cost);
+        }
     }
 
     pub(crate) fn charge_for(&mut self, meter: &Meter<'_>) {
@@ -108,10 +110,37 @@ impl Desk<'_, '_> {
     }
 
     pub(crate) fn cache(&mut self, instance: &Arc<Instance>) {
-        let evicted = self.held.cache.admit(instance, self.cx.now(), &self.held.ontology);
+        self.held.cache.admit(instance, self.cx.now());
+        self.make_room();
+    }
+
+    pub(crate) fn make_room(&mut self) {
+        let evicted = self.held.cache.make_room(self.cx.now());
         if evicted > 0 {
             self.cx.count(tally::EVICTED, evicted);
         }
+    }
+
+    /// For each source of a join, the cached instances that may fill it.
+    pub(crate) fn operands(&mut self, join: &Join, situation: &Situation) -> Operands {
+        let mut meter = Meter::default();
+        let operands = join.sources().iter().map(|source| {
+            let candidates = self.held.candidates(join, source, situation, &mut meter);
+            candidates.iter().map(|entry| entry.instance.clone()).collect()
+        });
+        let operands = operands.collect();
+        self.charge_for(&meter);
+        operands
+    }
+
+    /// Has the cache searched for up to `limit` matches of an anchored join.
+    pub(crate) fn survey(&mut self, join: Arc<Join>, limit: usize) {
+        let operands = self.operands(&join, &Situation::default());
+        if operands.iter().all(Vec::is_empty) {
+            let finding = Finding::Survey(Survey { operands, tuples: Vec::new() });
+            return self.pending = Some(Pending::Done(Evaluated { cost: 0, finding }));
+        }
+        self.evaluate(Task::Survey { join, operands, limit });
     }
 
     /// The result comes as the errand's next input if the task is small, and later if it is not.

@@ -111,7 +111,7 @@ fn survey(
     let settle = |steps| steps > SURVEY_STEPS || stop(steps);
     let mut joining = Meter::stopping(&settle);
     let mut tuples = Vec::new();
-    let search = join.run(&inputs(&operands), &anywhere, &mut joining, |numbers| {
+    let search = join.combine(&inputs(&operands), &anywhere, &mut joining, |numbers| {
         tuples.push(pick(operands.iter().map(Vec::as_slice), numbers));
         if tuples.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });

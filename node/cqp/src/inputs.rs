@@ -73,7 +73,7 @@ pub(crate) struct Timers {
 /// An implicit query: something that the profile expects the user to want.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Interest {
-    pub(crate) join: Join,
+    pub(crate) join: Arc<Join>,
     pub(crate) limit: Limit,
     /// How long one attempt may take.
     pub(crate) time: Duration,
@@ -94,7 +94,7 @@ impl Interest {
         Self {
             limit: query.target(),
             time: query.time,
-            join: query.select.join,
+            join: query.select.join.into(),
             area,
             windows,
             probability,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use emud_query::{Expr, Join, Situation};
 use emud_world::{NodeId, Time};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::holdings::{Advert, Instance, InstanceId, Tuple};
 
@@ -25,6 +26,9 @@ pub(crate) const NAMES: &[&str] = &[
     "end",
     "error",
 ];
+
+const GOSSIP: u8 = 2;
+const CALL: u8 = 3;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -124,13 +128,32 @@ impl Encoded {
 
 impl Message {
     pub(crate) fn encode(&self) -> Encoded {
-        Encoded(postcard::to_stdvec(self).unwrap_or_default())
+        Encoded(postcard::to_extend(self, Vec::with_capacity(256)).unwrap_or_default())
     }
 
     pub(crate) fn decode(kind: u8, payload: &[u8]) -> Option<Self> {
-        let bytes = [&[kind], payload].concat();
+        let mut bytes = SmallVec::<[u8; 1024]>::from_slice(&[kind]);
+        bytes.extend_from_slice(payload);
         let (message, rest) = postcard::take_from_bytes(&bytes).ok()?;
         (usize::from(kind) < NAMES.len() && rest.is_empty()).then_some(message)
+    }
+}
+
+/// What can be told of a message from its first bytes, which spares a node reading on in one that
+/// it has no use for.
+pub(crate) enum Glance {
+    Gossip,
+    /// With the number of classes that it joins.
+    Call(usize),
+    Other,
+}
+
+pub(crate) fn glance(kind: u8, payload: &[u8]) -> Glance {
+    match kind {
+        GOSSIP => Glance::Gossip,
+        CALL => postcard::from_bytes::<(Session, usize)>(payload)
+            .map_or(Glance::Other, |(_, classes)| Glance::Call(classes)),
+        _ => Glance::Other,
     }
 }
 

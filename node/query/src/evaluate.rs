@@ -46,7 +46,20 @@ impl Expr {
     }
 
     fn truth(&self, rows: &[Row<'_>], situation: &Situation) -> Option<bool> {
-        self.scalar(rows, situation).to_float().map(|number| number != 0.0)
+        match self {
+            Self::Apply(op, operands) if op.is_test() => test(*op, operands, rows, situation),
+            _ => self.scalar(rows, situation).to_float().map(|number| number != 0.0),
+        }
+    }
+
+    /// Its value if that is stored somewhere, and need not be worked out.
+    #[inline]
+    fn stored<'a>(&'a self, rows: &[Row<'a>]) -> Option<&'a Value> {
+        match self {
+            Self::Literal(value) => Some(value),
+            Self::Column { source, index } => Some(cell(rows, *source, *index)),
+            Self::Variable(_) | Self::Apply(..) => None,
+        }
     }
 
     #[inline]
@@ -55,6 +68,7 @@ impl Expr {
             Self::Literal(value) => value.into(),
             Self::Column { source, index } => cell(rows, *source, *index).into(),
             Self::Variable(variable) => Scalar::float(situation.get(*variable)),
+            Self::Apply(op, operands) if op.is_test() => test(*op, operands, rows, situation).into(),
             Self::Apply(op, operands) => {
                 apply(*op, operands, rows, situation).unwrap_or(Scalar::Null)
             }
@@ -68,31 +82,51 @@ fn cell<'a>(rows: &[Row<'a>], source: u8, index: u16) -> &'a Value {
     row.and_then(|row| row.get(usize::from(index))).unwrap_or(&Value::Null)
 }
 
+impl Op {
+    /// Whether it gives a truth value.
+    fn is_test(self) -> bool {
+        use Op::*;
+        matches!(self, And | Or | Not | Is | In | Like | Equal | NotEqual)
+            | matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual)
+    }
+}
+
 /// `None` is NULL, so that `?` passes a NULL operand on.
+fn test(op: Op, operands: &[Expr], rows: &[Row<'_>], at: &Situation) -> Option<bool> {
+    let value = |index: usize| operands[index].scalar(rows, at);
+    let order = || match (operands[0].stored(rows), operands[1].stored(rows)) {
+        (Some(Value::Float(a)), Some(Value::Float(b))) => a.partial_cmp(b),
+        (Some(Value::Text(a)), Some(Value::Text(b))) => Some(a.cmp(b)),
+        _ => value(0).compare(&value(1)),
+    };
+    let text = |index| value(index).into_text();
+    match (op, operands) {
+        (Op::Equal, [_, _]) => order().map(Ordering::is_eq),
+        (Op::NotEqual, [_, _]) => order().map(Ordering::is_ne),
+        (Op::Less, [_, _]) => order().map(Ordering::is_lt),
+        (Op::LessOrEqual, [_, _]) => order().map(Ordering::is_le),
+        (Op::Greater, [_, _]) => order().map(Ordering::is_gt),
+        (Op::GreaterOrEqual, [_, _]) => order().map(Ordering::is_ge),
+        (Op::Is, [_, _]) => Some(value(0) == value(1)),
+        (Op::Not, [a]) => Some(!a.truth(rows, at)?),
+        (Op::Or, _) => any(operands.iter().map(|a| a.truth(rows, at))),
+        (Op::And, _) => Some(!any(operands.iter().map(|a| Some(!a.truth(rows, at)?)))?),
+        (Op::In, [_, ..]) => {
+            let sought = value(0);
+            any((1..operands.len()).map(|item| sought.compare(&value(item)).map(Ordering::is_eq)))
+        }
+        (Op::Like, [_, _]) => Some(like(&text(0)?, &text(1)?, None)),
+        (Op::Like, [_, _, _]) => Some(like(&text(0)?, &text(1)?, text(2)?.chars().next())),
+        _ => None,
+    }
+}
+
+/// As [`test`], for the other operators.
 fn apply<'a>(op: Op, operands: &'a [Expr], rows: &[Row<'a>], at: &Situation) -> Option<Scalar<'a>> {
     let value = |operand: &'a Expr| operand.scalar(rows, at);
     let number = |operand: &'a Expr| value(operand).to_float();
     let text = |operand: &'a Expr| value(operand).into_text();
-    let compare = |a, b, test: fn(Ordering) -> bool| value(a).compare(&value(b)).map(test).into();
     Some(match (op, operands) {
-        (Op::Equal, [a, b]) => compare(a, b, Ordering::is_eq),
-        (Op::NotEqual, [a, b]) => compare(a, b, Ordering::is_ne),
-        (Op::Less, [a, b]) => compare(a, b, Ordering::is_lt),
-        (Op::LessOrEqual, [a, b]) => compare(a, b, Ordering::is_le),
-        (Op::Greater, [a, b]) => compare(a, b, Ordering::is_gt),
-        (Op::GreaterOrEqual, [a, b]) => compare(a, b, Ordering::is_ge),
-        (Op::Is, [a, b]) => Some(value(a) == value(b)).into(),
-        (Op::Not, [a]) => Some(!a.truth(rows, at)?).into(),
-        (Op::Or, _) => any(operands.iter().map(|a| a.truth(rows, at))).into(),
-        (Op::And, _) => Some(!any(operands.iter().map(|a| Some(!a.truth(rows, at)?)))?).into(),
-        (Op::In, [sought, list @ ..]) => {
-            let sought = value(sought);
-            any(list.iter().map(|item| sought.compare(&value(item)).map(Ordering::is_eq))).into()
-        }
-        (Op::Like, [a, pattern]) => Some(like(&text(a)?, &text(pattern)?, None)).into(),
-        (Op::Like, [a, pattern, escape]) => {
-            Some(like(&text(a)?, &text(pattern)?, text(escape)?.chars().next())).into()
-        }
         (Op::Add | Op::Subtract | Op::Multiply | Op::Divide | Op::Remainder, [a, b]) => {
             value(a).calculate(op, value(b))
         }

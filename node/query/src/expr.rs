@@ -1,9 +1,9 @@
-//! The expression tree, and the flat form in which it travels.
+//! The expression tree.
 
 use emud_world::Value;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 
-use crate::{MAX_SOURCES, Situation, Sources};
+use crate::{Situation, Sources};
 
 /// The deepest nesting of an expression. Everything that walks one recurses this far at most.
 pub(crate) const MAX_DEPTH: usize = 64;
@@ -102,15 +102,20 @@ impl Op {
 }
 
 impl Expr {
-    fn operands(&self) -> &[Self] {
+    pub(crate) fn operands(&self) -> &[Self] {
         if let Self::Apply(_, operands) = self { operands } else { &[] }
     }
 
     /// The rows that it reads.
     pub fn sources(&self) -> Sources {
-        match self {
+        let read = |term: &Self| match term {
             Self::Column { source, .. } => Sources::only(usize::from(*source)),
-            _ => self.operands().iter().fold(Sources::NONE, |all, next| all.with(next.sources())),
+            Self::Apply(..) => term.sources(),
+            Self::Literal(_) | Self::Variable(_) => Sources::NONE,
+        };
+        match self {
+            Self::Apply(_, all) => all.iter().map(read).fold(Sources::NONE, Sources::with),
+            leaf => read(leaf),
         }
     }
 
@@ -138,110 +143,11 @@ impl Expr {
 
     /// How many operators, names and constants it has.
     pub fn terms(&self) -> usize {
-        1 + self.operands().iter().map(Self::terms).sum::<usize>()
+        let terms = |term: &Self| if let Self::Apply(..) = term { term.terms() } else { 1 };
+        1 + self.operands().iter().map(terms).sum::<usize>()
     }
 
     pub(crate) fn depth(&self) -> usize {
         1 + self.operands().iter().map(Self::depth).max().unwrap_or(0)
-    }
-
-    fn flatten(&self, terms: &mut Vec<Term>) {
-        self.operands().iter().for_each(|operand| operand.flatten(terms));
-        terms.push(match self {
-            Self::Literal(value) => Term::Literal(value.clone()),
-            Self::Column { source, index } => Term::Column(*source, *index),
-            Self::Variable(variable) => Term::Variable(*variable),
-            Self::Apply(op, operands) => Term::Apply(*op, operands.len()),
-        });
-    }
-
-    fn assemble(terms: Vec<Term>) -> Result<Self, Malformed> {
-        if terms.len() > MAX_TERMS {
-            return Err(Malformed::TooLarge);
-        }
-        let mut stack: Vec<(Self, usize)> = Vec::new();
-        for term in terms {
-            let next = match term {
-                Term::Literal(value) => (Self::Literal(value), 1),
-                Term::Variable(variable) => (Self::Variable(variable), 1),
-                Term::Column(source, index) if usize::from(source) < MAX_SOURCES => {
-                    (Self::Column { source, index }, 1)
-                }
-                Term::Apply(op, count) if op.takes(count) && count <= stack.len() => {
-                    let (operands, depths): (_, Vec<_>) =
-                        stack.drain(stack.len() - count..).unzip();
-                    (Self::Apply(op, operands), 1 + depths.into_iter().max().unwrap_or(0))
-                }
-                Term::Column(..) | Term::Apply(..) => return Err(Malformed::Inconsistent),
-            };
-            if next.1 > MAX_DEPTH {
-                return Err(Malformed::TooLarge);
-            }
-            stack.push(next);
-        }
-        stack.pop().filter(|_| stack.is_empty()).map(|top| top.0).ok_or(Malformed::Inconsistent)
-    }
-}
-
-/// Why encoded bytes are not a query.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Malformed {
-    /// It passes the limits on depth or size.
-    #[error("the query is too large")]
-    TooLarge,
-    /// It refers to operands or rows that are not there.
-    #[error("the query's parts do not fit together")]
-    Inconsistent,
-}
-
-/// Expressions travel in postfix order, so that decoding never recurses on a stranger's bytes.
-#[derive(Serialize, Deserialize)]
-enum Term {
-    Literal(Value),
-    Column(u8, u16),
-    Variable(Variable),
-    Apply(Op, usize),
-}
-
-impl Serialize for Expr {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let mut terms = Vec::new();
-        self.flatten(&mut terms);
-        terms.serialize(to)
-    }
-}
-
-impl<'de> Deserialize<'de> for Expr {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Self::assemble(Vec::deserialize(from)?).map_err(de::Error::custom)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn decode(terms: &[Term]) -> postcard::Result<Expr> {
-        postcard::from_bytes(&postcard::to_stdvec(terms).unwrap())
-    }
-
-    #[test]
-    fn a_tower_of_operators_from_the_air_is_refused() {
-        let tower = |height| {
-            let nots = (1..height).map(|_| Term::Apply(Op::Not, 1));
-            decode(&[Term::Column(0, 0)].into_iter().chain(nots).collect::<Vec<_>>())
-        };
-        assert_eq!(tower(MAX_DEPTH).unwrap().depth(), MAX_DEPTH);
-        assert!(tower(MAX_DEPTH + 1).is_err());
-        assert!(tower(1_000_000).is_err());
-    }
-
-    #[test]
-    fn terms_that_do_not_make_one_tree_are_refused() {
-        assert!(decode(&[]).is_err());
-        assert!(decode(&[Term::Column(0, 0), Term::Column(0, 1)]).is_err());
-        assert!(decode(&[Term::Column(0, 0), Term::Apply(Op::Add, 2)]).is_err());
-        assert!(decode(&[Term::Column(0, 0), Term::Apply(Op::Add, 1)]).is_err());
-        assert!(decode(&[Term::Column(200, 0)]).is_err());
     }
 }

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use emud_world::Value;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::expr::MAX_TERMS;
 use crate::index::{Index, Link};
@@ -135,7 +136,7 @@ impl Join {
         meter: &mut Meter<'_>,
     ) -> Result<Vec<usize>, Cancelled> {
         let own = |conjunct: &&Expr| Sources::only(source).covers(conjunct.sources());
-        let tests: Vec<_> = self.conjuncts.iter().filter(own).collect();
+        let tests: SmallVec<[_; 16]> = self.conjuncts.iter().filter(own).collect();
         let mut numbers = Vec::new();
         for (number, row) in input.into_iter().enumerate() {
             meter.scanned += 1;
@@ -146,7 +147,18 @@ impl Join {
         Ok(numbers)
     }
 
-    /// As [`Self::run`], over inputs that have been sifted, and with no index. This suits a
+    /// As [`Self::run`], over inputs that have been sifted.
+    pub fn combine<'a>(
+        &'a self,
+        inputs: &[Vec<Row<'a>>],
+        situation: &Situation,
+        meter: &mut Meter<'_>,
+        found: impl FnMut(&[usize]) -> ControlFlow<()>,
+    ) -> Result<(), Cancelled> {
+        self.search_sifted(inputs, true, situation, meter, found)
+    }
+
+    /// As [`Self::combine`], with no index. This suits a
     /// stream, where one input is a single row and an index would serve only once.
     pub fn nested_loop<'a>(
         &'a self,
@@ -155,11 +167,22 @@ impl Join {
         meter: &mut Meter<'_>,
         found: impl FnMut(&[usize]) -> ControlFlow<()>,
     ) -> Result<(), Cancelled> {
+        self.search_sifted(inputs, false, situation, meter, found)
+    }
+
+    fn search_sifted<'a>(
+        &'a self,
+        inputs: &[Vec<Row<'a>>],
+        indexed: bool,
+        situation: &Situation,
+        meter: &mut Meter<'_>,
+        found: impl FnMut(&[usize]) -> ControlFlow<()>,
+    ) -> Result<(), Cancelled> {
         if inputs.len() != self.classes.len() || inputs.iter().any(Vec::is_empty) {
             return Ok(());
         }
         let all = inputs.iter().map(|input| (0..input.len()).collect()).collect();
-        Self::search(&self.plan(inputs, all, false, situation), inputs, situation, meter, found)
+        Self::search(&self.plan(inputs, all, indexed, situation), inputs, situation, meter, found)
     }
 
     fn search<'a>(

@@ -5,6 +5,13 @@
 ///
 /// Only the latest `%` is ever retried, so the time is at worst the product of the two lengths.
 pub(crate) fn like(text: &str, pattern: &str, escape: Option<char>) -> bool {
+    // The commonest patterns only give an ending.
+    if let (Some(ending), None) = (pattern.strip_prefix('%'), escape)
+        && !ending.bytes().any(|byte| matches!(byte, b'%' | b'_'))
+    {
+        let start = text.len().checked_sub(ending.len());
+        return start.is_some_and(|at| text.as_bytes()[at..].eq_ignore_ascii_case(ending.as_bytes()));
+    }
     let (mut text, mut pattern) = (text.chars(), pattern.chars());
     let mut retry = None;
     loop {
@@ -13,6 +20,7 @@ pub(crate) fn like(text: &str, pattern: &str, escape: Option<char>) -> bool {
                 Some(plain) => text.next().is_some_and(|next| next.eq_ignore_ascii_case(&plain)),
                 None => return false,
             },
+            Some('%') if pattern.as_str().is_empty() => return true,
             Some('%') => {
                 retry = Some((text.clone(), pattern.clone()));
                 true

@@ -25,7 +25,7 @@ impl<'a> From<&'a Value> for Scalar<'a> {
             Value::Bool(truth) => Self::Int(i64::from(*truth)),
             Value::Int(number) => Self::Int(*number),
             Value::Float(number) => Self::float(*number),
-            Value::Text(text) => Self::Text(text.into()),
+            Value::Text(text) => Self::Text(text.as_str().into()),
         }
     }
 }
@@ -36,7 +36,7 @@ impl From<Scalar<'_>> for Value {
             Scalar::Null => Self::Null,
             Scalar::Int(number) => Self::Int(number),
             Scalar::Float(number) => Self::Float(number),
-            Scalar::Text(text) => Self::Text(text.into_owned()),
+            Scalar::Text(text) => Self::Text(text.into()),
         }
     }
 }

@@ -81,7 +81,7 @@ fn stored(value: &Value) -> Stored {
         Value::Bool(truth) => Stored::Integer(i64::from(*truth)),
         Value::Int(number) => Stored::Integer(*number),
         Value::Float(number) => Stored::Real(*number),
-        Value::Text(text) => Stored::Text(text.clone()),
+        Value::Text(text) => Stored::Text(text.to_string()),
     }
 }
 

@@ -44,7 +44,7 @@ impl Net {
     pub(super) fn search_further(&mut self, now: Time, target: NodeId) {
         let Some(search) = self.searches.get_mut(&target) else { return };
         let Some(&(hops, patience)) = RINGS.get(search.requests) else {
-            *self.counters.entry("unroutable").or_default() += search.waiting.len() as u64;
+            self.counters.add("unroutable", search.waiting.len() as u64);
             self.searches.remove(&target);
             return self.notices.push_back((None, Notice::Unreachable(target)));
         };

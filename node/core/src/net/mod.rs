@@ -15,6 +15,7 @@ use emud_world::{MAX_NODES, NodeId, Stream, Time};
 
 pub use transfer::TransferId;
 
+use crate::tallies::Tallies;
 use crate::timers::Timers;
 use crate::wire::{Body, HEADER_BYTES, Message, Packet};
 use crate::{Neighbour, Output};
@@ -40,7 +41,7 @@ pub(crate) enum Notice {
     TransferEnd(TransferId, bool),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Timer {
     Search(NodeId),
     Transfer(TransferId),
@@ -67,7 +68,7 @@ pub(crate) struct Net {
     sends: VecDeque<Output>,
     /// Each is for the protocol with that number, or for all.
     notices: VecDeque<(Option<u8>, Notice)>,
-    counters: BTreeMap<&'static str, u64>,
+    counters: Tallies,
 }
 
 impl Net {
@@ -90,7 +91,7 @@ impl Net {
             incoming: reassembly::Reassembly::default(),
             sends: VecDeque::new(),
             notices: VecDeque::new(),
-            counters: BTreeMap::new(),
+            counters: Tallies::default(),
         }
     }
 
@@ -98,7 +99,7 @@ impl Net {
         self.id
     }
 
-    pub(crate) fn counters(&mut self) -> &mut BTreeMap<&'static str, u64> {
+    pub(crate) fn counters(&mut self) -> &mut Tallies {
         &mut self.counters
     }
 
@@ -131,8 +132,12 @@ impl Net {
         }
     }
 
+    pub(crate) fn absorbs(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
+        self.neighbours.hear_again(now, interface, datagram)
+    }
+
     pub(crate) fn receive(&mut self, now: Time, interface: usize, datagram: &[u8]) {
-        if self.neighbours.hear_again(now, interface, datagram) {
+        if self.absorbs(now, interface, datagram) {
             return;
         }
         let packet = Packet::decode(datagram).filter(|packet| packet.sender.index() < MAX_NODES);
@@ -203,6 +208,6 @@ impl Net {
 
     fn count(&mut self, counter: &'static str) {
         debug_assert!(NET_COUNTERS.contains(&counter));
-        *self.counters.entry(counter).or_default() += 1;
+        self.counters.add(counter, 1);
     }
 }

@@ -33,6 +33,9 @@ pub(super) struct Reassembly {
 
 impl Reassembly {
     pub(super) fn expire(&mut self, now: Time) {
+        if self.transfers.is_empty() {
+            return;
+        }
         for (_, stale) in self.transfers.extract_if(.., |_, incoming| now - incoming.heard > MEMORY)
         {
             self.held -= stale.pieces.len();

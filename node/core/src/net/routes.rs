@@ -90,6 +90,8 @@ impl Routes {
     }
 
     pub(super) fn expire(&mut self, now: Time) {
-        self.0.retain(|_, route| route.until + MEMORY > now);
+        if !self.0.is_empty() {
+            self.0.retain(|_, route| route.until + MEMORY > now);
+        }
     }
 }

@@ -19,7 +19,7 @@ const MAX_DOUBLINGS: u32 = 2;
 pub(super) const PATIENCE: Duration = Duration::from_secs(15);
 
 /// Names a transfer within the node that sends it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TransferId(u64);
 
 struct Attempt {

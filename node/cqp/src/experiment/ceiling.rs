@@ -1,12 +1,11 @@
 //! What a node could have answered, had it copied the providers of every node that it met.
 
-use std::collections::BTreeMap;
-
-use emud_query::{Meter, Row, Situation};
+use emud_query::{Meter, Numbers, Row, Situation};
 use emud_scenario::Scenario;
 use emud_world::{Contact, NodeId, Time};
+use rustc_hash::FxHashMap;
 
-use crate::holdings::{InstanceId, Ontology, Provided};
+use crate::holdings::{Instance, InstanceId, Ontology, Provided};
 use crate::query::Query;
 
 /// A join that takes longer than this to find its rows is left without a ceiling.
@@ -16,7 +15,8 @@ const DAY: f64 = 86_400.0;
 pub(super) struct Encounters<'a> {
     scenario: &'a Scenario,
     ontology: &'a Ontology,
-    provided: &'a [Vec<Provided>],
+    /// For each node, what it provides, in order of birth.
+    provided: Vec<Vec<(Time, InstanceId, &'a Instance)>>,
     /// For each node, those that it meets and when.
     meetings: Vec<Vec<(NodeId, &'a Contact)>>,
 }
@@ -25,7 +25,7 @@ pub(super) struct Encounters<'a> {
 pub(super) struct Hoard<'a> {
     encounters: &'a Encounters<'a>,
     node: NodeId,
-    classes: Vec<Vec<(Time, &'a Provided)>>,
+    classes: Vec<(Vec<(Time, &'a Instance)>, Numbers)>,
 }
 
 impl<'a> Encounters<'a> {
@@ -40,28 +40,35 @@ impl<'a> Encounters<'a> {
             meetings[contact.a.index()].push((contact.b, contact));
             meetings[contact.b.index()].push((contact.a, contact));
         }
-        Self { scenario, ontology, provided, meetings }
+        let by_birth = |all: &'a Vec<Provided>| {
+            let mut all = Vec::from_iter(all.iter().map(|p| (p.from, p.instance.id, &*p.instance)));
+            all.sort_by_key(|(born, ..)| *born);
+            all
+        };
+        Self { scenario, ontology, provided: provided.iter().map(by_birth).collect(), meetings }
     }
 
     pub(super) fn hoard(&'a self, node: NodeId) -> Hoard<'a> {
-        let mut first: BTreeMap<InstanceId, (Time, &Provided)> = BTreeMap::new();
         let met = self.meetings[node.index()]
             .iter()
             .map(|(peer, contact)| (*peer, contact.from, contact.until));
+        let mut classes = vec![(Vec::new(), Numbers::default()); self.ontology.classes().len()];
+        let mut places = FxHashMap::default();
         // After one meeting, only what was not yet born is still to be had from a peer.
-        let mut copied = vec![None; self.provided.len()];
+        let mut copied: FxHashMap<NodeId, usize> = FxHashMap::default();
         for (peer, from, until) in [(node, Time::ZERO, Time::NEVER)].into_iter().chain(met) {
-            let earlier = copied[peer.index()].replace(until);
-            for provided in &self.provided[peer.index()] {
-                if provided.from < until && earlier.is_none_or(|earlier| provided.from >= earlier) {
-                    let since = from.max(provided.from);
-                    let known = first.entry(provided.instance.id).or_insert((since, provided));
-                    known.0 = known.0.min(since);
+            let (provided, copied) = (&self.provided[peer.index()], copied.entry(peer).or_default());
+            for &(born, id, instance) in provided[*copied..].iter().take_while(|p| p.0 < until) {
+                let (copies, numbers) = &mut classes[usize::from(id.class)];
+                let place = *places.entry(id).or_insert(copies.len());
+                if place == copies.len() {
+                    copies.push((Time::NEVER, instance));
+                    numbers.push(&instance.values);
                 }
+                copies[place].0 = copies[place].0.min(from.max(born));
+                *copied += 1;
             }
         }
-        let mut classes = vec![Vec::new(); self.ontology.classes().len()];
-        first.into_iter().for_each(|(id, copy)| classes[usize::from(id.class)].push(copy));
         Hoard { encounters: self, node, classes }
     }
 }
@@ -75,14 +82,19 @@ impl Hoard<'_> {
             now: asked.seconds(),
             time_of_day: (asked + scenario.clock.0).seconds() % DAY,
         };
-        let input = |class: &u16| -> Vec<Row<'_>> {
-            let copies =
-                ontology.family(*class).flat_map(|class| &self.classes[usize::from(class)]);
-            let usable =
-                copies.filter(|(since, copy)| *since <= by && copy.instance.lives_at(asked));
-            usable.map(|(_, copy)| &*copy.instance.values).collect()
+        let join = &query.select.join;
+        let input = |source: usize| {
+            let (screen, mut rows) = (join.screen(source, &situation), Vec::<Row<'_>>::new());
+            for class in ontology.family(join.classes()[source]) {
+                let (copies, numbers) = &self.classes[usize::from(class)];
+                screen.pass(numbers, |place| match copies[place] {
+                    (since, copy) if since <= by && copy.lives_at(asked) => rows.push(&copy.values),
+                    _ => {}
+                });
+            }
+            rows
         };
-        let inputs: Vec<_> = query.select.join.classes().iter().map(input).collect();
+        let inputs: Vec<_> = join.sources().iter().map(input).collect();
         let unordered = emud_query::Select { order: Vec::new(), ..query.select.clone() };
         let mut meter = Meter::stopping(&|steps| steps > MAX_STEPS);
         unordered.run(&inputs, &situation, query.limit.min, &mut meter).ok().map(|rows| rows.len())

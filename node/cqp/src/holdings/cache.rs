@@ -1,15 +1,15 @@
 //! Instances from providers and peers, until their lifetime ends or their room is needed.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use emud_query::{Numbers, Screen};
 use emud_world::Time;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::tastes::{Claim, Tastes};
-use super::{Instance, InstanceId, Ontology};
-use crate::inputs::Interest;
+use super::{Instance, InstanceId};
 
 /// An instance from one of the node's own providers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,52 +19,75 @@ pub(crate) struct Provided {
     pub(crate) instance: Arc<Instance>,
 }
 
-struct Entry {
-    instance: Arc<Instance>,
-    origin: Origin,
+/// The id and the weight are here too, so that looking through a cache reads no instance.
+pub(crate) struct Entry {
+    pub(crate) instance: Arc<Instance>,
+    pub(crate) id: InstanceId,
+    /// Absent if it is from a provider: it then takes none of the room, and is never evicted.
+    lodging: Option<Lodging>,
 }
 
-enum Origin {
-    /// It takes none of the cache's room, and is never evicted.
-    Provider,
-    Peer {
-        arrived: Time,
-        claim: Option<Claim>,
-    },
+struct Lodging {
+    arrived: Time,
+    weight: u64,
+    claim: Claim,
+}
+
+impl Entry {
+    /// When it came from a peer, if it did.
+    pub(crate) fn arrived(&self) -> Option<Time> {
+        self.lodging.as_ref().map(|lodging| lodging.arrived)
+    }
+}
+
+/// One class's instances, in no order, and their numbers in the same.
+#[derive(Default)]
+struct Shelf {
+    entries: Vec<Entry>,
+    numbers: Numbers,
 }
 
 pub(crate) struct Cache {
-    entries: BTreeMap<InstanceId, Entry>,
+    /// By class.
+    shelves: Vec<Shelf>,
+    /// Each instance's place on its shelf.
+    places: FxHashMap<InstanceId, u32>,
     /// The latest first.
     unborn: Vec<Provided>,
     expiries: BTreeSet<(Time, InstanceId)>,
+    /// Nothing is born or dies before this.
+    settled_until: Time,
     tastes: Tastes,
     capacity: u64,
     used: u64,
-    /// How many instances each class has.
-    census: BTreeMap<u16, usize>,
     classes_changed: bool,
 }
 
 impl Cache {
-    pub(crate) fn new(mut provided: Vec<Provided>, capacity: u64, profile: &[Interest]) -> Self {
+    pub(crate) fn new(mut provided: Vec<Provided>, capacity: u64, tastes: Tastes) -> Self {
+        provided.reverse();
         provided.sort_by_key(|provided| std::cmp::Reverse(provided.from));
         Self {
-            entries: BTreeMap::new(),
+            shelves: Vec::new(),
+            places: FxHashMap::default(),
             unborn: provided,
             expiries: BTreeSet::new(),
-            tastes: Tastes::of(profile),
+            settled_until: Time::ZERO,
+            tastes,
             capacity,
             used: 0,
-            census: BTreeMap::new(),
             classes_changed: true,
         }
     }
 
     /// Catches up with births and deaths. Doing so at each input spares an idle node a timer.
     pub(crate) fn advance(&mut self, now: Time) {
+        if now < self.settled_until {
+            return;
+        }
         while let Some(born) = self.unborn.pop_if(|provided| provided.from <= now) {
-            self.insert(born.instance, Origin::Provider);
+            self.remove(born.instance.id);
+            self.insert(born.instance, None);
         }
         if self.unborn.len() < self.unborn.capacity() / 4 {
             self.unborn.shrink_to_fit();
@@ -72,96 +95,139 @@ impl Cache {
         while let Some(&(_, id)) = self.expiries.first().filter(|(expires, _)| *expires <= now) {
             self.remove(id);
         }
+        let birth = self.unborn.last().map_or(Time::NEVER, |next| next.from);
+        self.settled_until = self.expiries.first().map_or(birth, |(death, _)| birth.min(*death));
     }
 
-    pub(crate) fn get(&self, id: InstanceId) -> Option<&Arc<Instance>> {
-        self.entries.get(&id).map(|entry| &entry.instance)
+    pub(crate) fn has(&self, id: InstanceId) -> bool {
+        self.places.contains_key(&id)
+    }
+
+    pub(crate) fn get(&self, id: InstanceId) -> Option<&Entry> {
+        let place = *self.places.get(&id)?;
+        Some(&self.shelves[usize::from(id.class)].entries[place as usize])
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.entries.len()
+        self.places.len()
     }
 
-    pub(crate) fn of_class(&self, class: u16) -> impl Iterator<Item = &Arc<Instance>> {
-        let id = |serial| InstanceId { class, serial };
-        self.entries.range(id(0)..=id(u32::MAX)).map(|(_, entry)| &entry.instance)
+    /// Adds the entries of a class that pass a screen to `passed`, and returns how many do not.
+    pub(crate) fn screen<'a>(
+        &'a self,
+        class: u16,
+        screen: &Screen<'_>,
+        passed: &mut impl Extend<&'a Entry>,
+    ) -> usize {
+        let Some(Shelf { entries, numbers }) = self.shelves.get(usize::from(class)) else {
+            return 0;
+        };
+        let mut held_back = entries.len();
+        screen.pass(numbers, |place| {
+            held_back -= 1;
+            passed.extend([&entries[place]]);
+        });
+        held_back
     }
 
-    /// Every instance once, starting after `last` and wrapping round.
-    pub(crate) fn round_from(
-        &self,
-        last: Option<InstanceId>,
-    ) -> impl Iterator<Item = &Arc<Instance>> {
-        let later =
-            self.entries.range((last.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
-        later.chain(&self.entries).take(self.len()).map(|(_, entry)| &entry.instance)
+    /// Every instance once, wrapping round, after passing over so many.
+    pub(crate) fn round_from(&self, start: usize) -> impl Iterator<Item = &Arc<Instance>> {
+        let all = self.shelves.iter().flat_map(|shelf| &shelf.entries);
+        let (start, count) = (start.checked_rem(self.len()).unwrap_or(0), self.len());
+        all.clone().chain(all).skip(start).take(count).map(|entry| &entry.instance)
     }
 
     /// The classes that have instances, if they have changed since the last call.
     pub(crate) fn changed_classes(&mut self) -> Option<impl Iterator<Item = u16>> {
-        std::mem::take(&mut self.classes_changed).then(|| self.census.keys().copied())
+        std::mem::take(&mut self.classes_changed).then(|| {
+            let stocked = (0..).zip(&self.shelves).filter(|(_, shelf)| !shelf.entries.is_empty());
+            stocked.map(|(class, _)| class)
+        })
     }
 
-    /// Keeps a peer's instance. Returns how many were evicted to make room.
-    pub(crate) fn admit(
-        &mut self,
-        instance: &Arc<Instance>,
-        now: Time,
-        ontology: &Ontology,
-    ) -> u64 {
-        if self.entries.contains_key(&instance.id) || instance.weight() > self.capacity {
+    /// Keeps a peer's instance, and says whether it is new. [`Self::make_room`] must follow.
+    pub(crate) fn admit(&mut self, instance: &Arc<Instance>, now: Time) -> bool {
+        let weight = instance.weight();
+        let is_new = !self.has(instance.id) && weight <= self.capacity;
+        if is_new {
+            let claim = self.tastes.claim(instance, now);
+            self.used += weight;
+            self.insert(instance.clone(), Some(Lodging { arrived: now, weight, claim }));
+        }
+        is_new
+    }
+
+    pub(crate) fn is_overfull(&self) -> bool {
+        self.used > self.capacity
+    }
+
+    /// Replaces the profile's claims with a closer judgement of what each instance is worth.
+    pub(crate) fn appraise(&mut self, worth: impl Fn(InstanceId) -> f64) {
+        for Entry { id, lodging, .. } in self.shelves.iter_mut().flat_map(|s| &mut s.entries) {
+            if let Some(lodging) = lodging {
+                lodging.claim = Claim::lasting(worth(*id));
+            }
+        }
+    }
+
+    /// Drops the least useful, and among equals the oldest, and returns how many. Ranking is done
+    /// once for a sixteenth of the cache, and not for each arrival.
+    pub(crate) fn make_room(&mut self, now: Time) -> u64 {
+        if !self.is_overfull() {
             return 0;
         }
-        let claim = self.tastes.claim(instance, now, ontology);
-        self.used += instance.weight();
-        self.insert(instance.clone(), Origin::Peer { arrived: now, claim });
-        if self.used > self.capacity { self.evict(now, ontology) } else { 0 }
-    }
-
-    /// Drops the least useful, and among equals the oldest. Ranking is done once for a sixteenth
-    /// of the cache, and not for each arrival.
-    fn evict(&mut self, now: Time, ontology: &Ontology) -> u64 {
-        let mut ranked = Vec::new();
-        for (id, Entry { instance, origin }) in &mut self.entries {
-            let Origin::Peer { arrived, claim } = origin else { continue };
-            if claim.is_some_and(|claim| claim.has_lapsed(now)) {
-                *claim = self.tastes.claim(instance, now, ontology);
+        let mut ranked = Vec::with_capacity(self.len());
+        for Entry { instance, id, lodging } in self.shelves.iter_mut().flat_map(|s| &mut s.entries) {
+            let Some(Lodging { arrived, claim, .. }) = lodging else { continue };
+            if claim.has_lapsed(now) {
+                *claim = self.tastes.claim(instance, now);
             }
-            ranked.push((claim.map_or(0.0, |claim| claim.worth(now)), *arrived, *id));
+            // Floats that are not negative are in the order of their bits.
+            ranked.push((claim.worth(now).to_bits(), *arrived, *id));
         }
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        let before = ranked.len();
-        while self.used > self.capacity - self.capacity / 16
-            && let Some((.., id)) = ranked.pop()
-        {
-            self.remove(id);
+        let (goal, mut rest, mut evicted) = (self.capacity - self.capacity / 16, &mut ranked[..], 0);
+        while self.used > goal && !rest.is_empty() {
+            let share = rest.len() / 12;
+            rest.select_nth_unstable(share);
+            let (least, others) = rest.split_at_mut(share + 1);
+            least.sort_unstable();
+            for (.., id) in least {
+                if self.used > goal {
+                    self.remove(*id);
+                    evicted += 1;
+                }
+            }
+            rest = others;
         }
-        (before - ranked.len()) as u64
+        evicted
     }
 
-    fn insert(&mut self, instance: Arc<Instance>, origin: Origin) {
-        let id = instance.id;
-        self.remove(id);
-        self.expiries.extend(instance.expires.map(|expires| (expires, id)));
-        self.entries.insert(id, Entry { instance, origin });
-        let count = self.census.entry(id.class).or_default();
-        self.classes_changed |= *count == 0;
-        *count += 1;
+    fn insert(&mut self, instance: Arc<Instance>, lodging: Option<Lodging>) {
+        let (id, class) = (instance.id, usize::from(instance.id.class));
+        if let Some(expires) = instance.expires {
+            self.expiries.insert((expires, id));
+            self.settled_until = self.settled_until.min(expires);
+        }
+        if class >= self.shelves.len() {
+            self.shelves.resize_with(class + 1, Shelf::default);
+        }
+        let Shelf { entries, numbers } = &mut self.shelves[class];
+        self.classes_changed |= entries.is_empty();
+        self.places.insert(id, entries.len() as u32);
+        numbers.push(&instance.values);
+        entries.push(Entry { instance, id, lodging });
     }
 
     fn remove(&mut self, id: InstanceId) {
-        let Some(Entry { instance, origin }) = self.entries.remove(&id) else { return };
+        let Some(place) = self.places.remove(&id) else { return };
+        let Shelf { entries, numbers } = &mut self.shelves[usize::from(id.class)];
+        let Entry { instance, lodging, .. } = entries.swap_remove(place as usize);
+        numbers.swap_remove(place as usize);
+        self.places.extend(entries.get(place as usize).map(|moved| (moved.id, place)));
+        self.classes_changed |= entries.is_empty();
+        self.used -= lodging.map_or(0, |lodging| lodging.weight);
         if let Some(expires) = instance.expires {
             self.expiries.remove(&(expires, id));
-        }
-        if let Origin::Peer { .. } = origin {
-            self.used -= instance.weight();
-        }
-        let count = self.census.entry(id.class).or_insert(1);
-        *count -= 1;
-        if *count == 0 {
-            self.census.remove(&id.class);
-            self.classes_changed = true;
         }
     }
 }
@@ -172,6 +238,8 @@ mod tests {
     use emud_world::Value;
 
     use super::*;
+    use crate::holdings::Ontology;
+    use crate::inputs::Interest;
     use crate::query::Query;
 
     fn ontology() -> Ontology {
@@ -189,7 +257,13 @@ mod tests {
     }
 
     fn serials(cache: &Cache) -> Vec<u32> {
-        cache.of_class(0).map(|instance| instance.id.serial).collect()
+        let all: BTreeSet<_> = cache.round_from(0).map(|instance| instance.id.serial).collect();
+        all.into_iter().collect()
+    }
+
+    fn keep(cache: &mut Cache, serial: u32) {
+        cache.admit(&thing(serial, None), at(serial));
+        cache.make_room(at(serial));
     }
 
     #[test]
@@ -198,10 +272,10 @@ mod tests {
         let query = Query::parse("SELECT n FROM thing WHERE n < 3", &ontology).unwrap();
         let profile = [Interest::new(query, None, vec![(at(0), at(100))], 0.5)];
         let own = vec![Provided { from: at(0), instance: thing(1000, None) }];
-        let mut cache = Cache::new(own, 6 * thing(0, None).weight(), &profile);
+        let mut cache = Cache::new(own, 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
         cache.advance(at(0));
         for serial in 0..200 {
-            cache.admit(&thing(serial, None), at(serial), &ontology);
+            keep(&mut cache, serial);
             assert!(cache.len() <= 7);
             if serial == 90 {
                 assert_eq!(serials(&cache)[..3], [0, 1, 2]);
@@ -221,16 +295,16 @@ mod tests {
             Interest::new(query, None, vec![(at(from), at(from + 900))], probability)
         };
         let profile = [interest("n < 3", 0, 0.5), interest("n >= 3", 7200, 1.0)];
-        let mut cache = Cache::new(Vec::new(), 6 * thing(0, None).weight(), &profile);
-        (0..50).for_each(|serial| _ = cache.admit(&thing(serial, None), at(serial), &ontology));
+        let mut cache = Cache::new(Vec::new(), 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
+        (0..50).for_each(|serial| keep(&mut cache, serial));
         assert_eq!(serials(&cache)[..3], [0, 1, 2]);
     }
 
     #[test]
     fn an_instance_is_there_from_its_birth_until_its_lifetime_ends() {
         let jam = Provided { from: at(5), instance: thing(1, Some(at(8))) };
-        let mut cache = Cache::new(vec![jam], 1000, &[]);
-        cache.admit(&thing(2, Some(at(6))), at(0), &ontology());
+        let mut cache = Cache::new(vec![jam], 1000, Tastes::default());
+        cache.admit(&thing(2, Some(at(6))), at(0));
         for (time, expected) in [(4, &[2][..]), (5, &[1, 2]), (6, &[1]), (8, &[])] {
             cache.advance(at(time));
             assert_eq!(serials(&cache), expected);

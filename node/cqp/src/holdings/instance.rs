@@ -7,7 +7,7 @@ use emud_world::{Time, Value};
 use serde::{Deserialize, Serialize};
 
 /// Names an instance throughout the run. Rows that look alike but differ in id are different rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct InstanceId {
     pub(crate) class: u16,
     pub(crate) serial: u32,

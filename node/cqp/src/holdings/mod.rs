@@ -7,10 +7,14 @@ mod peers;
 mod tastes;
 mod views;
 
-pub(crate) use cache::{Cache, Provided};
+use emud_query::{Join, Meter, Situation};
+use smallvec::SmallVec;
+
+pub(crate) use cache::{Cache, Entry, Provided};
 pub(crate) use instance::{Instance, InstanceId, Operands, Tuple, inputs, pick, rows};
 pub(crate) use ontology::{MAX_CLASSES, Ontology};
 pub(crate) use peers::{Advert, Peers};
+pub(crate) use tastes::Tastes;
 pub(crate) use views::Views;
 
 pub(crate) struct Holdings {
@@ -21,10 +25,21 @@ pub(crate) struct Holdings {
 }
 
 impl Holdings {
-    /// The instances of each of `classes`, those of their descendants included, in order of id.
-    pub(crate) fn operands(&self, classes: &[u16]) -> Operands {
-        let family =
-            |class: &u16| self.ontology.family(*class).flat_map(|c| self.cache.of_class(c));
-        classes.iter().map(|class| family(class).cloned().collect()).collect()
+    /// The entries that may fill one source of a join, in order of id. Those that the screen has
+    /// ruled out count as scanned and tested once.
+    pub(crate) fn candidates(
+        &self,
+        join: &Join,
+        source: usize,
+        situation: &Situation,
+        meter: &mut Meter<'_>,
+    ) -> SmallVec<[&Entry; 32]> {
+        let (screen, mut passed) = (join.screen(source, situation), SmallVec::<[&Entry; 32]>::new());
+        for class in self.ontology.family(join.classes()[source]) {
+            let held_back = self.cache.screen(class, &screen, &mut passed) as u64;
+            (meter.scanned, meter.tested) = (meter.scanned + held_back, meter.tested + held_back);
+        }
+        passed.sort_unstable_by_key(|entry| entry.id);
+        passed
     }
 }

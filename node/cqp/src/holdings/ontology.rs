@@ -15,12 +15,15 @@ pub(crate) const MAX_CLASSES: usize = 1000;
 pub(crate) struct Ontology {
     schemas: Vec<Schema>,
     parents: Vec<Option<u16>>,
+    /// Whether no class has a parent, as is usual.
+    is_flat: bool,
     known: Vec<bool>,
 }
 
 impl Ontology {
     pub(crate) fn new(schemas: Vec<Schema>, parents: Vec<Option<u16>>) -> Self {
-        Self { known: vec![true; schemas.len()], schemas, parents }
+        let is_flat = parents.iter().all(Option::is_none);
+        Self { known: vec![true; schemas.len()], schemas, parents, is_flat }
     }
 
     /// For a node that knows only `classes` and their descendants.
@@ -50,13 +53,18 @@ impl Ontology {
     }
 
     pub(crate) fn is_a(&self, class: u16, ancestor: u16) -> bool {
+        if self.is_flat {
+            return class == ancestor;
+        }
         let parent = |class: &u16| *self.parents.get(usize::from(*class))?;
         std::iter::successors(Some(class), parent).take(MAX_CLASSES).any(|next| next == ancestor)
     }
 
     /// The class and its descendants, in order.
     pub(crate) fn family(&self, ancestor: u16) -> impl Iterator<Item = u16> {
-        self.classes().filter(move |class| self.is_a(*class, ancestor))
+        let all = self.classes();
+        let possible = if self.is_flat { ancestor..all.end.min(ancestor.saturating_add(1)) } else { all };
+        possible.filter(move |class| self.is_a(*class, ancestor))
     }
 
     /// Whether something from the air is a proper instance of a known class.

@@ -17,52 +17,66 @@ pub(super) struct Claim {
 }
 
 impl Claim {
+    /// One whose worth does not change with time.
+    pub(super) fn lasting(worth: f64) -> Self {
+        Self { probability: worth, window: (Time::ZERO, Time::NEVER) }
+    }
+
     pub(super) fn has_lapsed(self, now: Time) -> bool {
         self.window.1 <= now
     }
 
     /// The chance that the user will want it, discounted by the wait.
     pub(super) fn worth(self, now: Time) -> f64 {
-        self.probability / (1.0 + (self.window.0 - now).as_secs_f64() / HALVING)
+        match self.window.0 > now {
+            true => self.probability / (1.0 + (self.window.0.seconds() - now.seconds()) / HALVING),
+            false => self.probability,
+        }
     }
 }
 
 /// What one source of an implicit query asks of an instance, wherever and whenever it is asked.
+#[derive(Clone)]
 struct Taste {
     test: Join,
     probability: f64,
     windows: Vec<(Time, Time)>,
 }
 
-pub(super) struct Tastes(Vec<Taste>);
+/// By the class of the instance.
+#[derive(Default)]
+pub(crate) struct Tastes(Vec<Vec<Taste>>);
 
 impl Tastes {
-    pub(super) fn of(profile: &[Interest]) -> Self {
+    pub(crate) fn of(profile: &[Interest], ontology: &Ontology) -> Self {
         let tastes = profile.iter().flat_map(|Interest { join, probability, windows, .. }| {
             join.sources().iter().filter_map(|source| {
                 let part = join.part(Sources::only(source))?;
-                let lasting = part.conjuncts().iter().filter(|test| !test.is_situated()).cloned();
-                let test = Join::new(part.classes().into(), lasting.collect()).ok()?;
+                let lasting = part.conjuncts().iter().filter(|test| !test.is_situated());
+                let mut lasting: Vec<_> = lasting.cloned().collect();
+                lasting.sort_by_key(|test| !test.is_arithmetic());
+                let test = Join::new(part.classes().into(), lasting).ok()?;
                 Some(Taste { test, probability: *probability, windows: windows.clone() })
             })
         });
-        Self(tastes.collect())
+        let mut by_class = Vec::new();
+        for taste in tastes {
+            by_class.resize_with(ontology.classes().len(), Vec::new);
+            for class in ontology.family(taste.test.classes()[0]) {
+                by_class[usize::from(class)].push(taste.clone());
+            }
+        }
+        Self(by_class)
     }
 
-    /// The strongest claim on an instance, if it has any.
-    pub(super) fn claim(
-        &self,
-        instance: &Instance,
-        now: Time,
-        ontology: &Ontology,
-    ) -> Option<Claim> {
-        let alike =
-            self.0.iter().filter(|taste| ontology.is_a(instance.id.class, taste.test.classes()[0]));
+    /// The strongest claim on an instance.
+    pub(super) fn claim(&self, instance: &Instance, now: Time) -> Claim {
+        let alike = self.0.get(usize::from(instance.id.class)).into_iter().flatten();
         let claims = alike.filter_map(|Taste { test, probability, windows }| {
             let window = *windows.iter().find(|(_, until)| now < *until)?;
             let suits = test.matches(&[&instance.values], &Situation::default());
             suits.then_some(Claim { probability: *probability, window })
         });
-        claims.max_by(|a, b| a.worth(now).total_cmp(&b.worth(now)))
+        claims.max_by(|a, b| a.worth(now).total_cmp(&b.worth(now))).unwrap_or(Claim::lasting(0.0))
     }
 }

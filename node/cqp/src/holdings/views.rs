@@ -46,7 +46,7 @@ impl Views {
         let candidates: BTreeSet<_> = alike.flat_map(|view| &view.tuples).collect();
         meter.scanned += candidates.len() as u64;
         let resolve =
-            |ids: &Vec<InstanceId>| ids.iter().map(|id| cache.get(*id).cloned()).collect();
+            |ids: &Vec<InstanceId>| ids.iter().map(|id| Some(cache.get(*id)?.instance.clone())).collect();
         let tuples = candidates.into_iter().filter_map(resolve);
         tuples.filter(|tuple: &Tuple| join.matches(&rows(tuple), at)).collect()
     }

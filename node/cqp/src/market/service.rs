@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use emud_world::{NodeId, Time};
-use rand::RngExt;
 
 use super::live_join::LiveJoin;
 use super::stream::{Outlook, Stream};
 use super::subcontract::{Subcontract, Wants};
 use crate::desk::{Desk, Input};
-use crate::evaluation::{Evaluated, Finding, Survey, Task};
+use crate::evaluation::{Evaluated, Finding, Survey};
 use crate::holdings::Operands;
-use crate::inputs::{Role, Timers};
+use crate::inputs::Timers;
 use crate::wire::{Bid, Call, Message, Session};
 
 /// Whatever a contractor says, a bidder waits no longer than this for it to speak.
@@ -60,7 +59,7 @@ enum Supply {
 }
 
 impl Service {
-    /// Takes a call up, unless the node cannot or will not.
+    /// Takes a call up, unless the node cannot.
     pub(crate) fn consider(
         desk: &mut Desk<'_, '_>,
         contractor: NodeId,
@@ -70,11 +69,10 @@ impl Service {
     ) -> Option<Self> {
         let classes = call.join.classes();
         let able = classes.iter().all(|class| desk.held.ontology.knows(*class))
-            && (desk.conduct.role == Role::Car || classes.len() == 1)
             && (call.scanners.is_empty() || call.scanners.len() == classes.len())
             && call.scanners.iter().all(|scanner| desk.held.peers.contains(*scanner))
             && (desk.now()..desk.now() + longest_wait(desk.timers())).contains(&call.award);
-        (able && desk.cx.random().random::<f64>() < desk.conduct.willingness).then(|| Self {
+        able.then(|| Self {
             contractor,
             session,
             call,
@@ -135,8 +133,7 @@ impl Service {
     fn reckon(&mut self, desk: &mut Desk<'_, '_>) {
         let join = self.call.join.clone();
         if self.call.scanners.is_empty() {
-            let operands = desk.held.operands(join.classes());
-            desk.evaluate(Task::Survey { join, operands, limit: self.stock() });
+            desk.survey(join, self.stock());
         } else {
             let wants = self.call.scanners.iter().copied().map(Some).enumerate().collect();
             self.supply = Supply::ToBuy(vec![Vec::new(); join.classes().len()], wants);

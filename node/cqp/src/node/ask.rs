@@ -61,12 +61,7 @@ impl Ask {
         let (target, deadline) = (self.query.target(), self.deadline());
         self.state = match (std::mem::replace(&mut self.state, State::Answered), input) {
             (State::Surveying, Input::Start) => {
-                let operands = desk.held.operands(self.join.classes());
-                desk.evaluate(Task::Survey {
-                    join: self.join.clone(),
-                    operands,
-                    limit: target.horizon(),
-                });
+                desk.survey(self.join.clone(), target.horizon());
                 State::Surveying
             }
             (
@@ -112,7 +107,8 @@ impl Ask {
         };
         self.state = match std::mem::replace(&mut self.state, State::Answered) {
             State::Pursuing(pursuit) if pursuit.due().is_none() => {
-                desk.evaluate(self.task(desk, Some(&pursuit)));
+                let task = self.task(desk, Some(&pursuit));
+                desk.evaluate(task);
                 State::Answering(pursuit)
             }
             unchanged => unchanged,
@@ -120,7 +116,7 @@ impl Ask {
     }
 
     /// What remains to be done if the run ends now.
-    pub(super) fn last_task(&self, desk: &Desk<'_, '_>) -> Task {
+    pub(super) fn last_task(&self, desk: &mut Desk<'_, '_>) -> Task {
         match &self.state {
             State::Pursuing(pursuit) | State::Answering(pursuit) => self.task(desk, Some(pursuit)),
             State::Surveying | State::Answered => self.task(desk, None),
@@ -155,8 +151,8 @@ impl Ask {
     }
 
     /// Over the cache, and over what was bought for this query and has since been evicted.
-    fn task(&self, desk: &Desk<'_, '_>, pursuit: Option<&Pursuit>) -> Task {
-        let mut operands = desk.held.operands(self.join.classes());
+    fn task(&self, desk: &mut Desk<'_, '_>, pursuit: Option<&Pursuit>) -> Task {
+        let mut operands = desk.operands(&self.join, &self.situation);
         for (cached, bought) in
             operands.iter_mut().zip(pursuit.into_iter().flat_map(Pursuit::operands))
         {

@@ -61,7 +61,8 @@ impl Errand {
         };
         match self {
             Self::Ask(mut ask) => {
-                let finding = run(desk, ask.last_task(desk));
+                let task = ask.last_task(desk);
+                let finding = run(desk, task);
                 ask.answer(desk, finding);
             }
             Self::Explicit(mut explicit) => {

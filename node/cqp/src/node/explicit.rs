@@ -43,7 +43,8 @@ impl Explicit {
             (State::Unasked, Input::Timer) => match self.look_in_views(desk) {
                 Some(finding) => self.answer(desk, finding),
                 None => {
-                    desk.evaluate(self.task(desk));
+                    let task = self.task(desk);
+                    desk.evaluate(task);
                     self.state = State::Joining;
                 }
             },
@@ -53,13 +54,14 @@ impl Explicit {
     }
 
     /// What remains to be done if the run ends now.
-    pub(super) fn last_task(&self, desk: &Desk<'_, '_>) -> Option<Task> {
+    pub(super) fn last_task(&self, desk: &mut Desk<'_, '_>) -> Option<Task> {
         matches!(self.state, State::Joining).then(|| self.task(desk))
     }
 
-    fn task(&self, desk: &Desk<'_, '_>) -> Task {
-        let operands = desk.held.operands(self.query.select.join.classes());
-        Task::Answer { query: self.query.clone(), operands, situation: desk.situation() }
+    fn task(&self, desk: &mut Desk<'_, '_>) -> Task {
+        let situation = desk.situation();
+        let operands = desk.operands(&self.query.select.join, &situation);
+        Task::Answer { query: self.query.clone(), operands, situation }
     }
 
     fn look_in_views(&self, desk: &mut Desk<'_, '_>) -> Option<Finding> {

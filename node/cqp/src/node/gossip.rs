@@ -7,8 +7,7 @@ use emud_world::Time;
 use rand::RngExt;
 
 use crate::desk::Desk;
-use crate::holdings::{Instance, InstanceId};
-use crate::inputs::Role;
+use crate::holdings::Instance;
 use crate::tally;
 use crate::wire::{self, Message};
 
@@ -16,8 +15,8 @@ use crate::wire::{self, Message};
 pub(super) struct Gossip {
     /// Whether the timer is set. It is not while nobody listens, so a lone beacon sleeps.
     running: bool,
-    /// The last instance told. Batches go round the cache from a random start.
-    told: Option<InstanceId>,
+    /// Where the next batch begins. Batches go round the cache from a random start.
+    next: Option<usize>,
 }
 
 impl Gossip {
@@ -37,13 +36,11 @@ impl Gossip {
             return None;
         }
         let cache = &desk.held.cache;
-        if self.told.is_none() && cache.len() > 0 {
-            let start = desk.cx.random().random_range(0..cache.len() as u64);
-            self.told = cache.round_from(None).nth(start as usize).map(|instance| instance.id);
-        }
+        let next = self.next.get_or_insert_with(|| desk.cx.random().random::<u32>() as usize / 2);
+        *next %= cache.len().max(1);
         // Two bytes hold the count. An instance that fills more than a datagram is never gossiped.
         let (mut batch, mut room) = (Vec::new(), MAX_PAYLOAD - 2);
-        for instance in cache.round_from(self.told).take(desk.conduct.gossip_batch.into()) {
+        for instance in cache.round_from(*next).take(desk.conduct.gossip_batch.into()) {
             match room.checked_sub(wire::size(instance)) {
                 Some(left) => {
                     batch.push(instance.clone());
@@ -52,7 +49,7 @@ impl Gossip {
                 None if batch.is_empty() => {}
                 None => break,
             }
-            self.told = Some(instance.id);
+            *next += 1;
         }
         if !batch.is_empty() {
             desk.broadcast(&Message::Gossip(batch));
@@ -68,16 +65,11 @@ fn has_audience(desk: &Desk<'_, '_>) -> bool {
     desk.conduct.gossip_batch > 0 && desk.held.peers.cars().next().is_some()
 }
 
+/// Caches a batch. Making room for it is left to the caller.
 pub(super) fn listen(desk: &mut Desk<'_, '_>, batch: &[Arc<Instance>]) {
-    if desk.conduct.role == Role::Beacon {
-        return;
-    }
-    let mut new = 0;
+    let (now, mut new) = (desk.now(), 0);
     for instance in batch {
-        if desk.accepts(instance) && desk.held.cache.get(instance.id).is_none() {
-            desk.cache(instance);
-            new += 1;
-        }
+        new += u64::from(desk.accepts(instance) && desk.held.cache.admit(instance, now));
     }
     desk.charge(batch.len() as u64);
     desk.cx.count(tally::GOSSIPED, new);

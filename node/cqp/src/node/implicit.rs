@@ -8,7 +8,7 @@ use emud_world::Time;
 use rand::RngExt;
 
 use crate::desk::{Desk, Input};
-use crate::evaluation::{Evaluated, Finding, Task};
+use crate::evaluation::{Evaluated, Finding};
 use crate::inputs::Interest;
 use crate::market::{Manner, Purchases, Pursuit};
 use crate::tally;
@@ -113,9 +113,8 @@ impl Implicit {
         if in_views >= limit.min {
             return self.pause(desk);
         }
-        let (operands, join) =
-            (desk.held.operands(join.classes()), Arc::new(join.anchored(&situation)));
-        desk.evaluate(Task::Survey { join: join.clone(), operands, limit: limit.horizon() });
+        let join = if join.is_situated() { Arc::new(join.anchored(&situation)) } else { join.clone() };
+        desk.survey(join.clone(), limit.horizon());
         self.state = State::Surveying(join);
     }
 

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use emud_core::{Answer, Context, JobId, JobResult, Protocol, Received};
 use emud_world::{NodeId, Time};
+use rand::RngExt;
 
 use self::ask::Ask;
 use self::errand::Errand;
@@ -20,12 +21,12 @@ use self::implicit::Implicit;
 use crate::cost::{self, Account};
 use crate::desk::{Desk, Input, Pending, packets};
 use crate::evaluation::Evaluated;
-use crate::holdings::{Advert, Cache, Holdings, Peers, Views};
+use crate::holdings::{Advert, Cache, Holdings, Peers, Tastes, Views};
 use crate::inputs::{Conduct, Inputs, Interest, Question, Role};
 use crate::market::Service;
 use crate::query::Query;
 use crate::tally;
-use crate::wire::{Call, ErrandId, Message, Session};
+use crate::wire::{self, Call, ErrandId, Glance, Message, Session};
 
 /// Stands for the node's background work. Its timer is that of gossip.
 const BACKGROUND: ErrandId = ErrandId(0);
@@ -70,7 +71,7 @@ impl Station {
 
 impl Node {
     pub(crate) fn new(Inputs { conduct, ontology, provided, profile, questions }: Inputs) -> Self {
-        let mut cache = Cache::new(provided, conduct.cache_bytes, &profile);
+        let mut cache = Cache::new(provided, conduct.cache_bytes, Tastes::of(&profile, &ontology));
         // A large table is loaded now, and not once the clock is running.
         cache.advance(Time::ZERO);
         let held = Holdings { ontology, cache, views: Views::default(), peers: Peers::default() };
@@ -198,7 +199,9 @@ impl Node {
                 Account::Background
             }
             Message::Gossip(batch) => {
-                gossip::listen(&mut self.station.background(cx), &batch);
+                let mut desk = self.station.background(cx);
+                gossip::listen(&mut desk, &batch);
+                desk.make_room();
                 self.advertise(cx);
                 Account::Background
             }
@@ -258,10 +261,18 @@ impl Protocol for Node {
     }
 
     fn on_message(&mut self, cx: &mut Context<'_>, received: Received<'_>) {
-        let Some(message) = Message::decode(received.kind, received.payload) else {
-            return cx.count(tally::MALFORMED, 1);
+        let Received { from, kind, payload, .. } = received;
+        let Conduct { role, willingness, .. } = self.station.conduct;
+        let account = match wire::glance(kind, payload) {
+            Glance::Gossip if role == Role::Beacon => Account::Background,
+            Glance::Call(2..) if role == Role::Beacon => Account::Others,
+            Glance::Call(_) if cx.random().random::<f64>() >= willingness => Account::Others,
+            _ => match Message::decode(kind, payload) {
+                Some(message) => self.route(cx, from, message),
+                None => return cx.count(tally::MALFORMED, 1),
+            },
         };
-        let ledger = self.route(cx, received.from, message).ledger();
+        let ledger = account.ledger();
         cx.count(ledger.computing, cost::READ);
         cx.count(ledger.packets_received, packets(received.payload.len()));
         cx.count(ledger.bytes_received, received.frame_bytes as u64);

@@ -46,7 +46,7 @@ impl Workload<'_> {
 
     fn record(&self, class: &Class, random: &mut Stream) -> Record {
         let mut choose = |words: &[&'static str; CHOICES]| words[random.random_range(0..CHOICES)];
-        let name = Value::Text(format!("{} {}", choose(&ADJECTIVES), choose(&NOUNS)));
+        let name = Value::Text(format!("{} {}", choose(&ADJECTIVES), choose(&NOUNS)).into());
         let category = Value::Text(choose(&class.categories).into());
         let ([a, b], holders) =
             if class.located { self.locate(random) } else { self.scatter(random) };

@@ -192,7 +192,7 @@ impl<'a> Binder<'a> {
         Ok(Expr::Literal(match &written.value {
             ast::Value::Null => Value::Null,
             ast::Value::Boolean(truth) => Value::Int(i64::from(*truth)),
-            ast::Value::SingleQuotedString(text) => Value::Text(text.clone()),
+            ast::Value::SingleQuotedString(text) => Value::Text(text.into()),
             ast::Value::Number(digits, false) => {
                 let text = format!("{sign}{digits}");
                 let float = || text.parse().ok().filter(|n: &f64| n.is_finite()).map(Value::Float);
