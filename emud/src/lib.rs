@@ -28,6 +28,9 @@ use emud_scenario::BuiltIns;
 use crate::cli::{Cli, Command, FieldNode, Radio};
 use crate::status::{Error, Status};
 
+#[global_allocator]
+static ALLOCATOR: emud_host::Pool = emud_host::Pool;
+
 const BUILT_INS: BuiltIns = BuiltIns(include!(concat!(env!("OUT_DIR"), "/built_ins.rs")));
 
 /// The arguments with which the controller runs this executable again.

@@ -52,6 +52,9 @@ fn run(plan: &Plan, options: &Up, began: Instant) -> Result<Status, Error> {
         );
     }
 
+    if is_simulated {
+        emud_host::Pool::switch_on();
+    }
     let interrupts = Interrupts::catch()?;
     let stage = (!is_simulated).then(|| Stage::open(plan, options.force)).transpose()?;
     let (backend, outline) = match &stage {

@@ -21,7 +21,7 @@ pub(crate) enum Input {
     Start,
     /// The time that it was waiting for has come.
     Timer,
-    /// A peer has appeared where there was none. Only an errand that waits for one is told.
+    /// A peer has appeared. Only an errand that waits for one is told.
     Peer,
     Message(NodeId, Message),
     Evaluated(Evaluated),

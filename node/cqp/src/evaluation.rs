@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use emud_query::{Cancelled, Expr, Join, Meter, Situation};
+use emud_query::{Cancelled, Join, Meter, Situation};
 use emud_world::Value;
 
 use crate::cost;
@@ -44,8 +44,7 @@ pub(crate) struct Survey {
 
 /// How many steps of `join` a handler can afford.
 pub(crate) fn brief_steps(join: &Join) -> u64 {
-    let longest = join.conjuncts().iter().map(Expr::terms).max().unwrap_or(0);
-    BRIEF_STEPS / (1 + longest as u64 / 16)
+    BRIEF_STEPS / (1 + join.longest_conjunct() as u64 / 16)
 }
 
 impl Task {

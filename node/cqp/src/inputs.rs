@@ -8,6 +8,7 @@ use emud_world::{Point, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::forage::Tuning;
 use crate::holdings::{Ontology, Provided};
 use crate::query::{Limit, Query};
 
@@ -39,12 +40,15 @@ pub(crate) enum Policy {
     /// The contract net of the publication.
     #[default]
     Published,
+    /// This project's own, which answers more queries with fewer bytes.
+    Tuned,
 }
 
 /// How a node behaves.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Conduct {
-    pub(crate) policy: Policy,
+    /// Absent under the published policy.
+    pub(crate) tuning: Option<Tuning>,
     pub(crate) role: Role,
     /// The chance that it bids when it could.
     pub(crate) willingness: f64,
@@ -68,6 +72,8 @@ pub(crate) struct Timers {
     pub(crate) patience: Duration,
     /// Before an unmet query is tried again.
     pub(crate) pause: Duration,
+    /// The longest that a peer in range goes unheard, if nothing is lost.
+    pub(crate) hello: Duration,
 }
 
 /// An implicit query: something that the profile expects the user to want.
@@ -79,7 +85,9 @@ pub(crate) struct Interest {
     pub(crate) time: Duration,
     /// Where the node must be for it to be active.
     pub(crate) area: Option<Area>,
-    /// When it is active, in order.
+    /// When the user may want it, in order.
+    pub(crate) needs: Vec<(Time, Time)>,
+    /// When it is active: from some time ahead of each need.
     pub(crate) windows: Vec<(Time, Time)>,
     pub(crate) probability: f64,
 }
@@ -88,7 +96,8 @@ impl Interest {
     pub(crate) fn new(
         query: Query,
         area: Option<Area>,
-        windows: Vec<(Time, Time)>,
+        needs: Vec<(Time, Time)>,
+        ahead: Duration,
         probability: f64,
     ) -> Self {
         Self {
@@ -96,7 +105,8 @@ impl Interest {
             time: query.time,
             join: query.select.join.into(),
             area,
-            windows,
+            windows: needs.iter().map(|(from, until)| (*from - ahead, *until)).collect(),
+            needs,
             probability,
         }
     }

@@ -4,12 +4,13 @@
 //! contract net, and answers from its own cache. [`Cqp`] is all that a program needs to name.
 //!
 //! `experiment` and `workload` have the whole view. In a node, `node` runs the user's queries,
-//! `market` is the contract net, and `holdings` is what the node knows.
+//! `market` is the contract net, `forage` is the tuned policy, and `holdings` is what the node knows.
 
 mod cost;
 mod desk;
 mod evaluation;
 mod experiment;
+mod forage;
 mod holdings;
 mod inputs;
 mod market;

@@ -1,6 +1,7 @@
 //! The names of what nodes count. Each is also a metric, with `cqp.` in front.
 
 pub(crate) const CALLS: &str = "calls";
+pub(crate) const REQUESTS: &str = "requests";
 pub(crate) const AWARDS: &str = "contracts.awarded";
 pub(crate) const STREAMS: &str = "contracts.started";
 pub(crate) const DRAINED: &str = "contracts.finished";
@@ -11,8 +12,8 @@ pub(crate) const EVICTED: &str = "rows.evicted";
 pub(crate) const VIEW_ANSWERS: &str = "views.used";
 pub(crate) const MALFORMED: &str = "malformed";
 
-pub(crate) const ALL: [&str; 10] =
-    [CALLS, AWARDS, STREAMS, DRAINED, ROWS, FILTERED, GOSSIPED, EVICTED, VIEW_ANSWERS, MALFORMED];
+pub(crate) const ALL: [&str; 11] =
+    [CALLS, REQUESTS, AWARDS, STREAMS, DRAINED, ROWS, FILTERED, GOSSIPED, EVICTED, VIEW_ANSWERS, MALFORMED];
 
 /// How long the network took to satisfy a query.
 pub(crate) const LATENCY: &str = "cqp.latency";

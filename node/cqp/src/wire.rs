@@ -1,5 +1,6 @@
 //! CQP's messages. A message's kind is its variant's number, and the payload is the rest.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use emud_world::{NodeId, Time};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::forage::Summary;
 use crate::holdings::{Advert, Instance, InstanceId, Tuple};
 
 /// In the order of [`Message`]'s variants.
@@ -25,10 +27,17 @@ pub(crate) const NAMES: &[&str] = &[
     "wait",
     "end",
     "error",
+    "request",
+    "delivery",
 ];
 
 const GOSSIP: u8 = 2;
 const CALL: u8 = 3;
+
+thread_local! {
+    /// The multicast that was decoded last. In a simulation its hearers come one after another.
+    static LATEST: RefCell<(u8, Vec<u8>, Option<Message>)> = const { RefCell::new((0, Vec::new(), None)) };
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -51,6 +60,8 @@ pub(crate) enum Message {
     End(Session, u32),
     /// The winner cannot go on.
     Error(Session),
+    Request(Session, Request),
+    Delivery(Session, Vec<Arc<Instance>>, Rest),
 }
 
 /// Names a call, and the contracts that follow from it, within the contractor.
@@ -83,6 +94,37 @@ pub(crate) struct Bid {
     pub(crate) soon: u32,
     /// Whether the bidder will have to buy some of its input.
     pub(crate) subcontracts: bool,
+}
+
+/// All that a tuned node wants of one peer.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub(crate) wants: Vec<Want>,
+    /// Instances that the asker has.
+    pub(crate) held: Summary,
+    /// Whether each row is to have a datagram of its own.
+    pub(crate) singly: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Want {
+    /// A scan of one class.
+    pub(crate) join: Arc<Join>,
+    /// The most rows to send.
+    pub(crate) rows: u32,
+    /// A row is of no use unless it is still alive this many seconds after time 0.
+    pub(crate) alive: u32,
+}
+
+/// What a peer has beyond the rows of one delivery.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Rest {
+    /// Or nothing that it is willing to send.
+    Nothing,
+    /// Another delivery is on its way.
+    Follows,
+    /// The want with this number is the first to have more rows than were sent.
+    Unsent(u32),
 }
 
 /// A further filter, which the winner applies before transmitting.
@@ -132,6 +174,19 @@ impl Message {
     }
 
     pub(crate) fn decode(kind: u8, payload: &[u8]) -> Option<Self> {
+        if !matches!(kind, CALL | GOSSIP) {
+            return Self::decode_afresh(kind, payload);
+        }
+        LATEST.with_borrow_mut(|(known_kind, known, message)| {
+            if (*known_kind, &known[..]) != (kind, payload) {
+                (*known_kind, *message) = (kind, Self::decode_afresh(kind, payload));
+                payload.clone_into(known);
+            }
+            message.clone()
+        })
+    }
+
+    fn decode_afresh(kind: u8, payload: &[u8]) -> Option<Self> {
         let mut bytes = SmallVec::<[u8; 1024]>::from_slice(&[kind]);
         bytes.extend_from_slice(payload);
         let (message, rest) = postcard::take_from_bytes(&bytes).ok()?;

@@ -101,27 +101,57 @@ impl Op {
     }
 }
 
+/// What a join often needs to know of a conjunct, and would have to walk it for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub(crate) sources: Sources,
+    pub(crate) terms: u32,
+    pub(crate) is_situated: bool,
+    pub(crate) is_arithmetic: bool,
+}
+
 impl Expr {
+    pub(crate) fn shape(&self) -> Shape {
+        let mut shape =
+            Shape { sources: Sources::NONE, terms: 0, is_situated: false, is_arithmetic: true };
+        self.add_to(&mut shape);
+        shape
+    }
+
+    fn add_to(&self, shape: &mut Shape) {
+        shape.terms = shape.terms.saturating_add(1);
+        match self {
+            Self::Literal(value) => {
+                shape.is_arithmetic &= matches!(value, Value::Int(_) | Value::Float(_));
+            }
+            Self::Column { source, .. } => {
+                shape.sources = shape.sources.with(Sources::only(usize::from(*source)));
+            }
+            Self::Variable(_) => shape.is_situated = true,
+            Self::Apply(op, operands) => {
+                shape.is_arithmetic &= op.is_arithmetic();
+                operands.iter().for_each(|operand| operand.add_to(shape));
+            }
+        }
+    }
+
+    /// Whether it only calculates with numbers and compares them. Such a conjunct is quick to test.
+    pub fn is_arithmetic(&self) -> bool {
+        self.shape().is_arithmetic
+    }
+
     pub(crate) fn operands(&self) -> &[Self] {
         if let Self::Apply(_, operands) = self { operands } else { &[] }
     }
 
     /// The rows that it reads.
     pub fn sources(&self) -> Sources {
-        let read = |term: &Self| match term {
-            Self::Column { source, .. } => Sources::only(usize::from(*source)),
-            Self::Apply(..) => term.sources(),
-            Self::Literal(_) | Self::Variable(_) => Sources::NONE,
-        };
-        match self {
-            Self::Apply(_, all) => all.iter().map(read).fold(Sources::NONE, Sources::with),
-            leaf => read(leaf),
-        }
+        self.shape().sources
     }
 
     /// Whether it depends on where or when it is asked.
     pub fn is_situated(&self) -> bool {
-        matches!(self, Self::Variable(_)) || self.operands().iter().any(Self::is_situated)
+        self.shape().is_situated
     }
 
     /// The same expression, with `here`, `now` and `time_of_day` fixed at their present values.

@@ -6,7 +6,7 @@ use emud_world::Value;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::expr::MAX_TERMS;
+use crate::expr::{MAX_TERMS, Shape};
 use crate::index::{Index, Link};
 use crate::{Cancelled, Expr, MAX_SOURCES, Malformed, Meter, Situation, Sources};
 
@@ -19,6 +19,8 @@ pub type Row<'a> = &'a [Value];
 pub struct Join {
     classes: Vec<u16>,
     conjuncts: Vec<Expr>,
+    #[serde(skip)]
+    shapes: SmallVec<[Shape; 8]>,
 }
 
 #[derive(Deserialize)]
@@ -45,12 +47,13 @@ struct Level<'a> {
 impl Join {
     /// Joins `classes`, each a position in the list of schemas, under all of `conjuncts`.
     pub fn new(classes: Vec<u16>, conjuncts: Vec<Expr>) -> Result<Self, Malformed> {
-        let terms: usize = conjuncts.iter().map(Expr::terms).sum();
+        let shapes: SmallVec<[_; 8]> = conjuncts.iter().map(Expr::shape).collect();
+        let terms: usize = shapes.iter().map(|shape| shape.terms as usize).sum();
         if classes.len() > MAX_SOURCES || terms > MAX_TERMS {
             return Err(Malformed::TooLarge);
         }
-        let join = Self { classes, conjuncts };
-        let fits = join.conjuncts.iter().all(|conjunct| join.sources().covers(conjunct.sources()));
+        let join = Self { classes, conjuncts, shapes };
+        let fits = join.shapes.iter().all(|shape| join.sources().covers(shape.sources));
         if fits && !join.classes.is_empty() { Ok(join) } else { Err(Malformed::Inconsistent) }
     }
 
@@ -64,6 +67,15 @@ impl Join {
         &self.conjuncts
     }
 
+    pub(crate) fn shaped(&self) -> impl Iterator<Item = (&Expr, &Shape)> {
+        self.conjuncts.iter().zip(&self.shapes)
+    }
+
+    /// The most terms in one of its conditions.
+    pub fn longest_conjunct(&self) -> usize {
+        self.shapes.iter().map(|shape| shape.terms as usize).max().unwrap_or(0)
+    }
+
     /// Every place in `FROM`.
     pub fn sources(&self) -> Sources {
         (0..self.classes.len()).collect()
@@ -71,13 +83,14 @@ impl Join {
 
     /// Whether it depends on where or when it is asked.
     pub fn is_situated(&self) -> bool {
-        self.conjuncts.iter().any(Expr::is_situated)
+        self.shapes.iter().any(|shape| shape.is_situated)
     }
 
     /// The same join, with `here`, `now` and `time_of_day` fixed at their present values.
     pub fn anchored(&self, situation: &Situation) -> Self {
         let conjuncts = self.conjuncts.iter().map(|conjunct| conjunct.anchored(situation));
-        Self { classes: self.classes.clone(), conjuncts: conjuncts.collect() }
+        let shapes = self.shapes.iter().map(|shape| Shape { is_situated: false, ..*shape });
+        Self { classes: self.classes.clone(), conjuncts: conjuncts.collect(), shapes: shapes.collect() }
     }
 
     /// The join of just `kept`, renumbered, under the conjuncts that read nothing else. `None` if
@@ -91,8 +104,8 @@ impl Join {
             ref other => other.clone(),
         };
         let classes = kept.iter().map(|source| self.classes.get(source).copied());
-        let conjuncts = self.conjuncts.iter().filter(|conjunct| kept.covers(conjunct.sources()));
-        let conjuncts = conjuncts.map(|conjunct| conjunct.with_leaves(&renumber));
+        let conjuncts = self.shaped().filter(|(_, shape)| kept.covers(shape.sources));
+        let conjuncts = conjuncts.map(|(conjunct, _)| conjunct.with_leaves(&renumber));
         Self::new(classes.collect::<Option<_>>()?, conjuncts.collect()).ok()
     }
 
@@ -135,8 +148,8 @@ impl Join {
         situation: &Situation,
         meter: &mut Meter<'_>,
     ) -> Result<Vec<usize>, Cancelled> {
-        let own = |conjunct: &&Expr| Sources::only(source).covers(conjunct.sources());
-        let tests: SmallVec<[_; 16]> = self.conjuncts.iter().filter(own).collect();
+        let own = self.shaped().filter(|(_, shape)| Sources::only(source).covers(shape.sources));
+        let tests: SmallVec<[_; 16]> = own.map(|(conjunct, _)| conjunct).collect();
         let mut numbers = Vec::new();
         for (number, row) in input.into_iter().enumerate() {
             meter.scanned += 1;
@@ -225,11 +238,10 @@ impl Join {
         let mut joined = Sources::NONE;
         loop {
             let options = self.sources().without(joined).iter().map(|source| {
-                let decidable = |conjunct: &&Expr| {
-                    let read = conjunct.sources();
+                let decidable = self.shaped().filter(|(_, Shape { sources: read, .. })| {
                     read.count() > 1 && read.without(joined) == Sources::only(source)
-                };
-                let tests: Vec<_> = self.conjuncts.iter().filter(decidable).collect();
+                });
+                let tests: Vec<_> = decidable.map(|(conjunct, _)| conjunct).collect();
                 (source, Link::find(&self.conjuncts, joined, source).filter(|_| indexed), tests)
             });
             let best = options.min_by_key(|(source, link, tests)| {

@@ -14,7 +14,7 @@ const LANES: usize = 16;
 const EXACT: f64 = (1u64 << 52) as f64;
 /// A screen must be quick however large the query, so it takes only so many conjuncts, so large.
 const MAX_CONJUNCTS: usize = 4;
-const MAX_TERMS: usize = 32;
+const MAX_TERMS: u32 = 32;
 
 type Lanes = [f64; LANES];
 
@@ -77,12 +77,10 @@ pub struct Screen<'a> {
 impl Join {
     /// The screen for the rows of `source`.
     pub fn screen<'a>(&'a self, source: usize, situation: &'a Situation) -> Screen<'a> {
-        let fits = |conjunct: &&Expr| {
-            conjunct.is_arithmetic()
-                && conjunct.sources() == Sources::only(source)
-                && conjunct.terms() <= MAX_TERMS
-        };
-        let conjuncts = self.conjuncts().iter().filter(fits).take(MAX_CONJUNCTS).collect();
+        let fitting = self.shaped().filter(|(_, shape)| {
+            shape.is_arithmetic && shape.sources == Sources::only(source) && shape.terms <= MAX_TERMS
+        });
+        let conjuncts = fitting.map(|(conjunct, _)| conjunct).take(MAX_CONJUNCTS).collect();
         Screen { conjuncts, situation }
     }
 }
@@ -107,21 +105,16 @@ impl Screen<'_> {
     }
 }
 
-impl Expr {
-    /// Whether it only calculates with numbers and compares them. Such a conjunct is quick to test.
-    pub fn is_arithmetic(&self) -> bool {
+impl Op {
+    /// Whether a screen can work it out.
+    pub(crate) fn is_arithmetic(self) -> bool {
         use Op::*;
-        match self {
-            Self::Literal(value) => matches!(value, Value::Int(_) | Value::Float(_)),
-            Self::Column { .. } | Self::Variable(_) => true,
-            Self::Apply(op, operands) => {
-                matches!(op, And | Equal | Less | LessOrEqual | Greater | GreaterOrEqual)
-                    | matches!(op, Add | Subtract | Multiply | Remainder | Distance | AsNumber)
-                    && operands.iter().all(Self::is_arithmetic)
-            }
-        }
+        matches!(self, And | Equal | Less | LessOrEqual | Greater | GreaterOrEqual)
+            | matches!(self, Add | Subtract | Multiply | Remainder | Distance | AsNumber)
     }
+}
 
+impl Expr {
     #[inline]
     fn lanes(&self, columns: &[Lanes], at: &Situation) -> Lanes {
         match self {

@@ -19,7 +19,7 @@ use serde::Deserialize;
 
 use self::key::Key;
 use self::metrics::Evidence;
-use crate::inputs::{Inputs, Policy};
+use crate::inputs::Inputs;
 use crate::node::Node;
 use crate::{wire, workload};
 
@@ -59,9 +59,7 @@ impl Experiment for Cqp {
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
         let inputs: Inputs = postcard::from_bytes(inputs)
             .map_err(|error| Unreadable(format!("cannot read the inputs for CQP: {error}")))?;
-        match inputs.conduct.policy {
-            Policy::Published => Ok(Box::new(Node::new(inputs))),
-        }
+        Ok(Box::new(Node::new(inputs)))
     }
 
     fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {

@@ -31,16 +31,17 @@ pub(super) fn compile(
 ) -> Result<Interest, Fault> {
     let area = (desire.area.as_ref())
         .map(|area| Area { centre: Point::new(area.at[0], area.at[1]), radius: area.radius.0 });
-    let windows = match &desire.during {
-        Some(during) => windows(during, desire.ahead.map_or(AHEAD, |ahead| ahead.0), scenario)?,
+    let ahead = desire.ahead.map_or(AHEAD, |ahead| ahead.0);
+    let needs = match &desire.during {
+        Some(during) => needs(during, ahead, scenario)?,
         None => vec![(Time::ZERO, Time::NEVER)],
     };
     let probability = desire.probability.map_or(1.0, |probability| probability.0);
-    Ok(Interest::new(query(&desire.query, ontology)?, area, windows, probability))
+    Ok(Interest::new(query(&desire.query, ontology)?, area, needs, ahead, probability))
 }
 
 /// Times of day come round daily, and may run past midnight.
-fn windows(
+fn needs(
     [from, until]: &[Located<String>; 2],
     ahead: Duration,
     scenario: &Scenario,
@@ -50,7 +51,7 @@ fn windows(
             |text: &Located<String>| text.parse::<Period>().map_err(|cause| text.fault(cause));
         let (start, end) = (Time::ZERO + read(from)?.0, Time::ZERO + read(until)?.0);
         return if start < end {
-            Ok(vec![(start - ahead, end)])
+            Ok(vec![(start, end)])
         } else {
             Err(until.fault("`during` must end after it begins"))
         };
@@ -61,7 +62,7 @@ fn windows(
     let end = if end > start { end } else { end + DAY };
     // Counting starts from the day before, whose window may still be open.
     let on = |day: u32, time: Duration| Time::ZERO + DAY * day + time - (DAY + scenario.clock.0);
-    let daily = (0..).map(|day| (on(day, start) - ahead, on(day, end)));
-    let within = daily.take_while(|(from, _)| *from < scenario.end());
+    let daily = (0..).map(|day| (on(day, start), on(day, end)));
+    let within = daily.take_while(|(from, _)| *from - ahead < scenario.end());
     Ok(within.filter(|(_, until)| *until > Time::ZERO).collect())
 }

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::forage::Tuning;
 use crate::inputs::{self, Conduct, Policy, Role};
 
 /// One node's CQP settings.
@@ -20,6 +21,8 @@ pub(super) struct Settings {
     pub(super) role: Role,
     /// Which protocol it speaks.
     policy: Policy,
+    /// Switches for the ideas of `policy: tuned`. The published policy has none of them.
+    tuning: Tuning,
     /// The share of the generated queries' answers that its profile foresees.
     pub(super) accuracy: Ratio,
     /// The chance that it bids when it could.
@@ -45,6 +48,7 @@ impl Default for Settings {
         Self {
             role: Role::default(),
             policy: Policy::default(),
+            tuning: Tuning::default(),
             accuracy: Ratio(1.0),
             willingness: Ratio(1.0),
             data: IndexMap::new(),
@@ -138,9 +142,10 @@ impl Settings {
             silence,
             patience: silence + scenario.network.hello.0 * 5,
             pause: timer(&written.pause, ms(5000))?,
+            hello: scenario.network.hello.0.mul_f64(1.1),
         };
         Ok(Conduct {
-            policy: self.policy,
+            tuning: (self.policy == Policy::Tuned).then_some(self.tuning),
             role: self.role,
             willingness: self.willingness.0,
             cache_bytes: self.cache.0,

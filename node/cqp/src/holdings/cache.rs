@@ -234,6 +234,8 @@ impl Cache {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use emud_query::{Attribute, Kind, Schema};
     use emud_world::Value;
 
@@ -270,7 +272,7 @@ mod tests {
     fn eviction_spares_providers_and_what_the_profile_wants_while_it_wants_it() {
         let ontology = ontology();
         let query = Query::parse("SELECT n FROM thing WHERE n < 3", &ontology).unwrap();
-        let profile = [Interest::new(query, None, vec![(at(0), at(100))], 0.5)];
+        let profile = [Interest::new(query, None, vec![(at(0), at(100))], Duration::ZERO, 0.5)];
         let own = vec![Provided { from: at(0), instance: thing(1000, None) }];
         let mut cache = Cache::new(own, 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
         cache.advance(at(0));
@@ -292,7 +294,7 @@ mod tests {
         let interest = |test: &str, from, probability| {
             let query =
                 Query::parse(&format!("SELECT n FROM thing WHERE {test}"), &ontology).unwrap();
-            Interest::new(query, None, vec![(at(from), at(from + 900))], probability)
+            Interest::new(query, None, vec![(at(from), at(from + 900))], Duration::ZERO, probability)
         };
         let profile = [interest("n < 3", 0, 0.5), interest("n >= 3", 7200, 1.0)];
         let mut cache = Cache::new(Vec::new(), 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 pub(crate) use cache::{Cache, Entry, Provided};
 pub(crate) use instance::{Instance, InstanceId, Operands, Tuple, inputs, pick, rows};
 pub(crate) use ontology::{MAX_CLASSES, Ontology};
-pub(crate) use peers::{Advert, Peers};
+pub(crate) use peers::{Advert, Kind, Peers};
 pub(crate) use tastes::Tastes;
 pub(crate) use views::Views;
 

@@ -1,7 +1,6 @@
 //! A join that grows as rows stream in. Each arrival meets the rest by a nested loop, since the
 //! order and size of a stream are not the receiver's to choose.
 
-use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -15,18 +14,24 @@ pub(super) struct LiveJoin {
     pub(super) join: Arc<Join>,
     /// For each source, the instances that pass its own conjuncts.
     pub(super) operands: Operands,
-    ids: Vec<BTreeSet<InstanceId>>,
+    /// Their ids, in order.
+    ids: Vec<Vec<InstanceId>>,
 }
 
 impl LiveJoin {
     pub(super) fn new(join: Arc<Join>, operands: Operands) -> Self {
-        let ids =
+        let mut ids: Vec<Vec<_>> =
             operands.iter().map(|all| all.iter().map(|instance| instance.id).collect()).collect();
+        ids.iter_mut().for_each(|ids| ids.sort_unstable());
         Self { join, operands, ids }
     }
 
     pub(super) fn has(&self, source: usize, id: InstanceId) -> bool {
-        self.ids[source].contains(&id)
+        self.ids[source].binary_search(&id).is_ok()
+    }
+
+    fn place_of(&self, source: usize, id: InstanceId) -> usize {
+        self.ids[source].partition_point(|other| *other < id)
     }
 
     /// Adds an instance to a source, and returns up to `limit` of the matches that this makes.
@@ -64,7 +69,8 @@ impl LiveJoin {
         }
         desk.charge_for(&meter);
         belongs.then(|| {
-            self.ids[source].insert(instance.id);
+            let place = self.place_of(source, instance.id);
+            self.ids[source].insert(place, instance.id);
             self.operands[source].push(instance.clone());
             tuples
         })
@@ -76,7 +82,7 @@ impl LiveJoin {
         const MAX_RUNS: usize = 64;
         const MAX_IDS: usize = 8192;
         let mut runs: Vec<(InstanceId, u32)> = Vec::new();
-        for next in self.ids[source].range(id..).take(MAX_IDS) {
+        for next in self.ids[source][self.place_of(source, id)..].iter().take(MAX_IDS) {
             if let Some((first, length)) = runs.last_mut()
                 && first.class == next.class
                 && next.serial - first.serial == *length

@@ -115,10 +115,13 @@ impl Pursuit {
         pursuit
     }
 
-    /// Takes over earlier rounds' purchases, as far as they can still be part of a match.
+    /// Takes over earlier rounds' purchases. Those that can no longer be part of a match are
+    /// dropped once they are most of them.
     pub(crate) fn remember(&mut self, mut purchases: Purchases) {
         let sources = self.live.join.sources();
-        purchases.retain(|id, _| sources.iter().any(|source| self.live.has(source, *id)));
+        if purchases.len() > 2 * self.live.operands.iter().map(Vec::len).sum::<usize>() {
+            purchases.retain(|id, _| sources.iter().any(|source| self.live.has(source, *id)));
+        }
         self.purchases = purchases;
     }
 

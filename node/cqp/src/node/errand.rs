@@ -1,6 +1,6 @@
 //! The things that a node can be busy with. Each is a state machine with one timer.
 
-use emud_world::Time;
+use emud_world::{NodeId, Time};
 
 use super::ask::Ask;
 use super::explicit::Explicit;
@@ -8,7 +8,9 @@ use super::implicit::Implicit;
 use crate::cost::Account;
 use crate::desk::{Desk, Input};
 use crate::evaluation::Task;
+use crate::forage::{Forager, Purveyor};
 use crate::market::Service;
+use crate::wire::Session;
 
 /// The end of a run cannot wait for a join of more steps than this.
 const LAST_STEPS: u64 = 20_000_000;
@@ -18,14 +20,16 @@ pub(super) enum Errand {
     Explicit(Box<Explicit>),
     Ask(Box<Ask>),
     Service(Box<Service>),
+    Forager(Box<Forager>),
+    Purveyor(Box<Purveyor>),
 }
 
 impl Errand {
     pub(super) fn account(&self) -> Account {
         match self {
-            Self::Implicit(_) | Self::Ask(_) => Account::Own,
+            Self::Implicit(_) | Self::Ask(_) | Self::Forager(_) => Account::Own,
             Self::Explicit(_) => Account::Background,
-            Self::Service(_) => Account::Others,
+            Self::Service(_) | Self::Purveyor(_) => Account::Others,
         }
     }
 
@@ -36,6 +40,17 @@ impl Errand {
             Self::Explicit(explicit) => explicit.due(),
             Self::Ask(ask) => ask.due(),
             Self::Service(service) => service.due(),
+            Self::Forager(forager) => forager.due(),
+            Self::Purveyor(purveyor) => purveyor.due(),
+        }
+    }
+
+    /// The peer that it works for, and that peer's name for the work.
+    pub(super) fn client(&self) -> Option<(NodeId, Session)> {
+        match self {
+            Self::Service(service) => Some((service.contractor, service.session)),
+            Self::Purveyor(purveyor) => Some((purveyor.asker, purveyor.session)),
+            Self::Implicit(_) | Self::Explicit(_) | Self::Ask(_) | Self::Forager(_) => None,
         }
     }
 
@@ -49,6 +64,8 @@ impl Errand {
             Self::Explicit(explicit) => explicit.handle(desk, input),
             Self::Ask(ask) => ask.handle(desk, input),
             Self::Service(service) => service.handle(desk, input),
+            Self::Forager(forager) => forager.handle(desk, input),
+            Self::Purveyor(purveyor) => purveyor.handle(desk, input),
         }
     }
 
@@ -71,7 +88,7 @@ impl Errand {
                     explicit.answer(desk, finding);
                 }
             }
-            Self::Implicit(_) | Self::Service(_) => {}
+            Self::Implicit(_) | Self::Service(_) | Self::Forager(_) | Self::Purveyor(_) => {}
         }
     }
 }

@@ -62,7 +62,7 @@ impl Gossip {
 }
 
 fn has_audience(desk: &Desk<'_, '_>) -> bool {
-    desk.conduct.gossip_batch > 0 && desk.held.peers.cars().next().is_some()
+    desk.conduct.gossip_batch > 0 && desk.held.peers.any_want_gossip()
 }
 
 /// Caches a batch. Making room for it is left to the caller.

@@ -21,12 +21,13 @@ use self::implicit::Implicit;
 use crate::cost::{self, Account};
 use crate::desk::{Desk, Input, Pending, packets};
 use crate::evaluation::Evaluated;
-use crate::holdings::{Advert, Cache, Holdings, Peers, Tastes, Views};
+use crate::forage::{Forager, Purveyor};
+use crate::holdings::{Advert, Cache, Holdings, Kind, Peers, Tastes, Views};
 use crate::inputs::{Conduct, Inputs, Interest, Question, Role};
 use crate::market::Service;
 use crate::query::Query;
 use crate::tally;
-use crate::wire::{self, Call, ErrandId, Glance, Message, Session};
+use crate::wire::{self, Call, ErrandId, Glance, Message, Request, Rest, Session};
 
 /// Stands for the node's background work. Its timer is that of gossip.
 const BACKGROUND: ErrandId = ErrandId(0);
@@ -38,7 +39,10 @@ pub(crate) struct Node {
     /// What is taken up when the node starts.
     agenda: (Vec<Interest>, Vec<Question>),
     advert: Advert,
+    kind: Kind,
     gossip: Gossip,
+    /// Under the tuned policy, the errand that serves the profile.
+    forager: Option<ErrandId>,
     errands: BTreeMap<ErrandId, Errand>,
     last_errand: ErrandId,
     services: BTreeMap<(NodeId, Session), ErrandId>,
@@ -75,11 +79,19 @@ impl Node {
         // A large table is loaded now, and not once the clock is running.
         cache.advance(Time::ZERO);
         let held = Holdings { ontology, cache, views: Views::default(), peers: Peers::default() };
+        let kind = match (conduct.role, conduct.tuning) {
+            (Role::Beacon, _) => Kind::Beacon,
+            // With an empty profile, gossip is a car's only supply.
+            (Role::Car, Some(tuning)) if tuning.quiet && !profile.is_empty() => Kind::QuietCar,
+            (Role::Car, _) => Kind::Car,
+        };
         Self {
             station: Station { conduct, held, calls: 0 },
             agenda: (profile, questions),
             advert: Advert::default(),
+            kind,
             gossip: Gossip::default(),
+            forager: None,
             errands: BTreeMap::new(),
             last_errand: BACKGROUND,
             services: BTreeMap::new(),
@@ -89,9 +101,7 @@ impl Node {
 
     fn begin(&mut self, cx: &mut Context<'_>, errand: Errand) {
         self.last_errand.0 += 1;
-        if let Errand::Service(service) = &errand {
-            self.services.insert((service.contractor, service.session), self.last_errand);
-        }
+        self.services.extend(errand.client().map(|client| (client, self.last_errand)));
         self.errands.insert(self.last_errand, errand);
         self.drive(cx, self.last_errand, Input::Start);
     }
@@ -129,15 +139,16 @@ impl Node {
         for (job, _) in self.jobs.extract_if(.., |_, owner| *owner == id) {
             cx.cancel_job(job);
         }
-        if let Some(Errand::Service(service)) = self.errands.remove(&id) {
-            self.services.remove(&(service.contractor, service.session));
+        if let Some(client) = self.errands.remove(&id).and_then(|errand| errand.client()) {
+            self.services.remove(&client);
         }
+        self.forager.take_if(|forager| *forager == id);
     }
 
     /// Keeps the advert in the node's hellos true to its cache.
     fn advertise(&mut self, cx: &mut Context<'_>) {
         if let Some(classes) = self.station.held.cache.changed_classes() {
-            self.advert = Advert::new(self.station.conduct.role, classes);
+            self.advert = Advert::new(self.kind, classes);
             if let Err(too_large) =
                 cx.advertise(&postcard::to_stdvec(&self.advert).unwrap_or_default())
             {
@@ -153,6 +164,9 @@ impl Node {
             self.station.held.peers.hear(peer, advert);
             if was_alone {
                 self.rouse(cx);
+            }
+            if let Some(forager) = self.forager {
+                self.drive(cx, forager, Input::Peer);
             }
         }
         if let Some(due) = self.gossip.wake(&mut self.station.background(cx)) {
@@ -185,9 +199,22 @@ impl Node {
         }
     }
 
+    /// An unwilling node says so, which spares the asker from trying again.
+    fn on_request(&mut self, cx: &mut Context<'_>, from: NodeId, session: Session, request: Request) {
+        if self.services.len() >= MAX_SERVICES || self.services.contains_key(&(from, session)) {
+            return;
+        }
+        if cx.random().random::<f64>() < self.station.conduct.willingness {
+            self.begin(cx, Errand::Purveyor(Box::new(Purveyor::new(from, session, request))));
+        } else {
+            let refusal = Message::Delivery(session, Vec::new(), Rest::Nothing);
+            self.station.desk(cx, BACKGROUND, Account::Others).send(from, &refusal);
+        }
+    }
+
     /// Hands a message on, and returns whose account it belongs to.
     fn route(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message) -> Account {
-        use Message::{Award, Bid, ContractorAck, End, Error, Pull, Row, Wait, WinnerAck};
+        use Message::{Award, Bid, ContractorAck, Delivery, End, Error, Pull, Row, Wait, WinnerAck};
         match message {
             Message::Solicit(advert) => {
                 self.meet(cx, from, advert);
@@ -196,6 +223,10 @@ impl Node {
             }
             Message::Advert(advert) => {
                 self.meet(cx, from, advert);
+                Account::Background
+            }
+            Message::Gossip(_) if let Some(forager) = self.forager => {
+                self.drive(cx, forager, Input::Message(from, message));
                 Account::Background
             }
             Message::Gossip(batch) => {
@@ -207,6 +238,10 @@ impl Node {
             }
             Message::Call(session, call) => {
                 self.on_call(cx, from, session, call);
+                Account::Others
+            }
+            Message::Request(session, request) => {
+                self.on_request(cx, from, session, request);
                 Account::Others
             }
             Award(session, _) | ContractorAck(session) | Pull(session, ..) => {
@@ -224,6 +259,7 @@ impl Node {
             | Row(session, ..)
             | Wait(session, _)
             | End(session, _)
+            | Delivery(session, ..)
             | Error(session) => {
                 let account =
                     self.errands.get(&session.errand).map_or(Account::Own, Errand::account);
@@ -250,8 +286,13 @@ impl Protocol for Node {
         let (profile, questions) = std::mem::take(&mut self.agenda);
         let spread = Duration::from_millis(500).saturating_mul(profile.len() as u32);
         let spread = spread.min(self.station.conduct.timers.pause);
-        for interest in profile {
-            self.begin(cx, Errand::Implicit(Box::new(Implicit::new(interest, spread))));
+        if let Some(tuning) = self.station.conduct.tuning {
+            self.forager = Some(ErrandId(self.last_errand.0 + 1));
+            self.begin(cx, Errand::Forager(Box::new(Forager::new(profile, tuning))));
+        } else {
+            for interest in profile {
+                self.begin(cx, Errand::Implicit(Box::new(Implicit::new(interest, spread))));
+            }
         }
         for Question { query, asked } in questions {
             for (at, id) in asked.into_iter().filter(|(at, _)| *at >= now) {

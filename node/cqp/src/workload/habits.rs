@@ -1,10 +1,11 @@
 //! What one car's user asks, and what the car's profile foresees of it.
 
+use std::f64::consts::TAU;
 use std::sync::Arc;
 use std::time::Duration;
 
 use emud_scenario::Node;
-use emud_world::{Fault, Stream, Time};
+use emud_world::{Fault, Point, Stream, Time};
 use rand::RngExt;
 
 use super::Workload;
@@ -14,11 +15,13 @@ use crate::query::Query;
 
 /// The most times that one query is asked.
 const MOST_OCCASIONS: u32 = 3;
+/// A query is first asked anywhere within this share of its area's radius.
+const OFF_CENTRE: f64 = 0.5;
 
 /// A query's place, time, frequency and probability.
 struct Routine {
     area: Area,
-    window: (Time, Time),
+    need: (Time, Time),
     probability: f64,
     /// The occasions on which it does get asked.
     asked: Vec<Time>,
@@ -52,13 +55,13 @@ impl Workload<'_> {
                     |queries: u32| (f64::from(queries) * self.parameters.situated.0).floor();
                 let sketch =
                     self.sketch(&known, size, so_far(number + 1) > so_far(number), &mut random);
-                let Routine { area, window, probability, asked } =
+                let Routine { area, need, probability, asked } =
                     self.routine(car, number == 0, &mut random);
                 let query = parse(sketch.write(1.0))?;
                 if accuracy > 0.0 {
                     let foreseen =
                         if accuracy < 1.0 { parse(sketch.write(accuracy))? } else { query.clone() };
-                    profile.push(Interest::new(foreseen, Some(area), vec![window], probability));
+                    profile.push(Interest::new(foreseen, Some(area), vec![need], self.ahead, probability));
                 }
                 let id = |occasion| format!("{}/{}.{occasion}", car.name, questions.len() + 1);
                 let asked = (1..).zip(asked).map(|(occasion, at)| (at, id(occasion))).collect();
@@ -73,15 +76,19 @@ impl Workload<'_> {
         let duration = self.scenario.duration;
         let latest = duration - (duration / 10).min(Duration::from_secs(1));
         let first = Time::ZERO + self.ahead + (latest - self.ahead).mul_f64(random.random());
-        let area = Area { centre: car.trajectory.position(first), radius: self.parameters.area.0 };
+        // The area's centre must not give away where the car will be.
+        let (place, radius) = (car.trajectory.position(first), self.parameters.area.0);
+        let off = radius * OFF_CENTRE * random.random::<f64>().sqrt();
+        let (sin, cos) = random.random_range(0.0..TAU).sin_cos();
+        let area = Area { centre: Point::new(place.x + off * cos, place.y + off * sin), radius };
         let probability = if certain { 1.0 } else { random.random_range(0.5..1.0) };
         let every = self.ahead.mul_f64(random.random_range(0.1..0.2));
         let occasions = (0..random.random_range(1..=MOST_OCCASIONS)).map(|n| first + every * n);
         let mut asked: Vec<_> = occasions.filter(|at| *at <= Time::ZERO + latest).collect();
-        let window = (first - self.ahead, asked.last().copied().unwrap_or(first));
+        let need = (first, asked.last().copied().unwrap_or(first));
         asked.retain(|at| {
             random.random::<f64>() < probability && area.contains(car.trajectory.position(*at))
         });
-        Routine { area, window, probability, asked }
+        Routine { area, need, probability, asked }
     }
 }
