@@ -1,5 +1,7 @@
 //! The command line.
 
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -25,9 +27,11 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Run a scenario and write its results
     Up(Up),
-    /// Check a scenario and everything it names, without running it
+    /// Run a scenario over a grid of settings and seeds, and plot the results
+    Sweep(Sweep),
+    /// Check a scenario or a sweep and everything it names, without running it
     Check(Choice),
-    /// List the built-in scenarios, or copy one with its data into this folder
+    /// List the built-in scenarios and sweeps, or copy one with its data into this folder
     New {
         /// The scenario to copy
         name: Option<String>,
@@ -77,15 +81,21 @@ pub(crate) struct FieldNode {
 pub(crate) struct Choice {
     /// A path, a file in topologies/, or a built-in name
     pub(crate) scenario: String,
+    /// The number that decides everything random
+    #[arg(long, value_name = "N")]
+    seed: Option<String>,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+#[derive(Args)]
+pub(crate) struct Changes {
     /// What carries the frames: auto, netem, userspace or sim
     #[arg(long)]
     backend: Option<String>,
     /// How long to run, such as 30s
     #[arg(long, value_name = "TIME")]
     duration: Option<String>,
-    /// The number that decides everything random
-    #[arg(long, value_name = "N")]
-    seed: Option<String>,
     /// Change a setting, such as medium.loss=5%; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<Override>,
@@ -93,19 +103,33 @@ pub(crate) struct Choice {
 
 impl Choice {
     pub(crate) fn overrides(&self) -> Vec<Override> {
-        let flags =
-            [("backend", &self.backend), ("duration", &self.duration), ("seed", &self.seed)];
-        let flags = flags.into_iter().filter_map(|(key, value)| {
-            Some(Override::new(&format!("--{key}"), key, value.as_ref()?))
-        });
-        self.set.iter().cloned().chain(flags).collect()
+        self.changes.overrides().into_iter().chain(flag("seed", &self.seed)).collect()
     }
+}
+
+impl Changes {
+    pub(crate) fn overrides(&self) -> Vec<Override> {
+        let flags = [flag("backend", &self.backend), flag("duration", &self.duration)];
+        self.set.iter().cloned().chain(flags.into_iter().flatten()).collect()
+    }
+}
+
+/// A flag that stands for the scenario key of the same name.
+fn flag(key: &str, value: &Option<String>) -> Option<Override> {
+    Some(Override::new(&format!("--{key}"), key, value.as_ref()?))
 }
 
 #[derive(Args)]
 pub(crate) struct Up {
     #[command(flatten)]
     pub(crate) choice: Choice,
+    #[command(flatten)]
+    pub(crate) manner: Manner,
+}
+
+/// How a run is done, whatever its scenario.
+#[derive(Args, Default)]
+pub(crate) struct Manner {
     /// The results folder [default: results/SCENARIO/TIME]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
@@ -117,6 +141,38 @@ pub(crate) struct Up {
     pub(crate) force: bool,
     #[command(flatten)]
     pub(crate) verdict: Verdict,
+}
+
+#[derive(Args)]
+pub(crate) struct Sweep {
+    /// A path, a file in topologies/, or a built-in name
+    pub(crate) file: String,
+    /// The sweep's folder. Runs that it has already are kept [default: results/SWEEP/TIME, or the
+    /// latest if that was interrupted]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Use the seeds from 1 to N
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub(crate) seeds: Option<u64>,
+    /// How many simulated runs go at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) changes: Changes,
+    #[command(flatten)]
+    pub(crate) verdict: Verdict,
+    /// The one run to do, for a sweep that has started this process.
+    #[arg(long, hide = true)]
+    pub(crate) task: Option<String>,
+}
+
+impl Sweep {
+    /// Those that decide what the runs are.
+    pub(crate) fn arguments(&self) -> Vec<OsString> {
+        let changes = self.changes.overrides().into_iter().map(|change| format!("--set={change}"));
+        let seeds = self.seeds.map(|seeds| format!("--seeds={seeds}"));
+        changes.chain(seeds).chain(["--".into(), self.file.clone()]).map(OsString::from).collect()
+    }
 }
 
 #[derive(Args)]
@@ -132,9 +188,9 @@ pub(crate) struct Report {
 }
 
 /// How a summary is given.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Verdict {
-    /// Print summary.json in place of the short summary
+    /// Print JSON in place of the short summary
     #[arg(long)]
     pub(crate) json: bool,
     /// Exit with 4 if the host could not keep up

@@ -9,6 +9,8 @@ use emud_world::Fault;
 use crate::status::Error;
 use crate::{caller, terminal};
 
+pub(crate) const LATEST: &str = "latest";
+
 /// A results folder that this run has to itself.
 pub(crate) struct Folder {
     path: PathBuf,
@@ -39,11 +41,7 @@ impl Folder {
         scenario: &str,
         started: &jiff::ZonedDateTime,
     ) -> Result<Self, Error> {
-        let stamp = started.strftime("%Y-%m-%d_%H-%M-%S").to_string();
-        let safe = |c: char| if c == '/' || c.is_control() { '_' } else { c };
-        let scenario: String = scenario.trim_start_matches('.').chars().map(safe).collect();
-        let parent =
-            Path::new("results").join(if scenario.is_empty() { "scenario" } else { &scenario });
+        let (stamp, parent) = (stamp(started), usual_parent(scenario));
         let mut path = out.map_or_else(|| parent.join(&stamp), Path::to_owned);
         for attempt in 2.. {
             let made = missing(&path);
@@ -69,17 +67,9 @@ impl Folder {
         self.path.join(LOGS).join(format!("{node}.log"))
     }
 
-    /// Points `latest` here. The link is replaced in one step, so it never dangles.
     pub(crate) fn mark_latest(&self) {
-        let Some(name) = self.path.file_name().filter(|_| self.listed) else { return };
-        let draft = self.path.with_file_name(format!(".latest-{}", name.display()));
-        let marked = std::os::unix::fs::symlink(name, &draft).and_then(|()| {
-            caller::hand_over(&draft);
-            fs::rename(&draft, self.path.with_file_name("latest"))
-                .inspect_err(|_| _ = fs::remove_file(&draft))
-        });
-        if let Err(error) = marked {
-            terminal::warn(format_args!("cannot make the `latest` link: {error}"));
+        if self.listed {
+            mark_latest(&self.path);
         }
     }
 
@@ -103,6 +93,31 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         self.hand_over();
+    }
+}
+
+/// `results/NAME`, whatever the name holds.
+pub(crate) fn usual_parent(name: &str) -> PathBuf {
+    let safe = |c: char| if c == '/' || c.is_control() { '_' } else { c };
+    let name: String = name.trim_start_matches('.').chars().map(safe).collect();
+    Path::new("results").join(if name.is_empty() { "scenario" } else { &name })
+}
+
+pub(crate) fn stamp(time: &jiff::ZonedDateTime) -> String {
+    time.strftime("%Y-%m-%d_%H-%M-%S").to_string()
+}
+
+/// Points the link beside a folder at it. The link is replaced in one step, so it never dangles.
+pub(crate) fn mark_latest(folder: &Path) {
+    let Some(name) = folder.file_name() else { return };
+    let draft = folder.with_file_name(format!(".{LATEST}-{}", name.display()));
+    let marked = std::os::unix::fs::symlink(name, &draft).and_then(|()| {
+        caller::hand_over(&draft);
+        fs::rename(&draft, folder.with_file_name(LATEST))
+            .inspect_err(|_| _ = fs::remove_file(&draft))
+    });
+    if let Err(error) = marked {
+        terminal::warn(format_args!("cannot make the `{LATEST}` link: {error}"));
     }
 }
 

@@ -17,6 +17,7 @@ mod simulated;
 mod site;
 mod start;
 mod status;
+mod sweep;
 mod terminal;
 
 use std::process::ExitCode;
@@ -42,6 +43,7 @@ const AS_HUB: &str = "hub";
 pub fn controller() -> ExitCode {
     main(|began| match mended(Cli::parse()).command {
         Command::Up(options) => commands::up(&options, began),
+        Command::Sweep(options) => commands::sweep(&options, began),
         Command::Check(options) => commands::check(&options),
         Command::New { name } => commands::new(name.as_deref()),
         Command::Doctor => commands::doctor(),

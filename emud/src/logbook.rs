@@ -43,8 +43,13 @@ impl Logbook {
     ) -> Result<Self, Error> {
         let names: Vec<String> = scenario.nodes.iter().map(|node| node.name.clone()).collect();
         Ok(Self {
-            capture: Recorder::create(&folder.join(files::CAPTURE), &names, epoch, scenario.capture)
-                .map_err(writing(folder, files::CAPTURE))?,
+            capture: Recorder::create(
+                &folder.join(files::CAPTURE),
+                &names,
+                epoch,
+                scenario.capture,
+            )
+            .map_err(writing(folder, files::CAPTURE))?,
             latency: LatencyLog::create(&folder.join(files::LATENCY), epoch)
                 .map_err(writing(folder, files::LATENCY))?,
             answers: AnswerLog::create(&folder.join(files::ANSWERS))
@@ -67,7 +72,11 @@ impl Logbook {
     }
 
     /// Adds samples, each with its time, to the histograms of a tag.
-    pub(crate) fn latencies(&mut self, tag: &str, samples: &[(Time, Duration)]) -> Result<(), Error> {
+    pub(crate) fn latencies(
+        &mut self,
+        tag: &str,
+        samples: &[(Time, Duration)],
+    ) -> Result<(), Error> {
         let start =
             |time: Time| Time::from_nanos(time.nanos() - time.nanos() % INTERVAL.as_nanos() as u64);
         for alike in samples.chunk_by(|a, b| start(a.0) == start(b.0)) {

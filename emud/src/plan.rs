@@ -48,8 +48,11 @@ impl Plan {
         if scenario.backend == Backend::Sim {
             emud_sim::check(&scenario)?;
         }
-        if scenario.capture.mode != CaptureMode::Full && !scenario.nodes.iter().all(|n| site.runs(n)) {
-            let fault = Fault::new("a field test is merged from its captures, so they must be full");
+        if scenario.capture.mode != CaptureMode::Full
+            && !scenario.nodes.iter().all(|n| site.runs(n))
+        {
+            let fault =
+                Fault::new("a field test is merged from its captures, so they must be full");
             return Err(fault.in_file(&scenario.name).help("add `--set capture=full`"));
         }
         let runs_here = |id: &NodeId| site.runs(scenario.node(*id));
@@ -64,16 +67,24 @@ impl Plan {
                 .map(|path| format!("`{path}` has changed since the run that is being repeated")),
         );
 
-        let protocols: Vec<_> =
-            roster.protocols.iter().map(|(experiment, _)| *experiment).collect();
-        let metrics = emud_report::metric_names(&protocols);
-        if let Some(unknown) =
-            scenario.expectations.iter().find(|expectation| !metrics.contains(&expectation.metric))
+        let plan = Self { scenario, links, roster, site };
+        let metrics = plan.metrics();
+        if let Some(unknown) = plan
+            .scenario
+            .expectations
+            .iter()
+            .find(|expectation| !metrics.contains(&expectation.metric))
         {
             let fault = unknown.fault(format!("this run has no metric `{}`", unknown.metric));
             return Err(fault.suggest(&unknown.metric, metrics.iter().map(String::as_str)));
         }
-        Ok(Self { scenario, links, roster, site })
+        Ok(plan)
+    }
+
+    /// The names of those that the run can yield.
+    pub(crate) fn metrics(&self) -> Vec<String> {
+        let protocols = self.roster.protocols.iter().map(|(experiment, _)| *experiment);
+        emud_report::metric_names(&Vec::from_iter(protocols))
     }
 
     /// Whether what the node does, it does on this machine.

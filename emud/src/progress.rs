@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use emud_world::Time;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::terminal;
 
@@ -33,6 +33,12 @@ impl Progress {
             end.nanos(),
             format!("{elapsed} of {whole}, {frames} frames, {answers} answers"),
         );
+    }
+
+    pub(crate) fn sweeping(&self, done: usize, runs: usize, left: Option<Duration>) {
+        let left = left.map(|left| format!(", about {} left", HumanDuration(left)));
+        let detail = format!("{done} of {runs} runs{}", left.unwrap_or_default());
+        self.show("sweeping", done as u64, runs as u64, detail);
     }
 
     pub(crate) fn reporting(&self) {

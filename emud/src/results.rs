@@ -8,8 +8,8 @@ use std::time::Instant;
 use emud_core::Counters;
 use emud_node::REGISTRY;
 use emud_report::{
-    Dropped, Ending, Evidence, InputFile, MediumCounts, NodeRecord, Part, ProtocolRecord, Reach, RunRecord, Summary,
-    Switch, files,
+    Dropped, Ending, Evidence, InputFile, MediumCounts, NodeRecord, Part, ProtocolRecord, Reach,
+    RunRecord, Summary, Switch, files,
 };
 use emud_scenario::{Action, Event, Medium, Scenario, UsedFile};
 use emud_world::NodeId;

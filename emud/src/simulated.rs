@@ -50,7 +50,12 @@ pub(crate) fn run(
         simulation.run_until(end.min(simulation.now() + stride));
         stride = if started.elapsed() < TICK { stride * 2 } else { stride.div_f32(1.5) };
         stride = stride.clamp(Duration::from_millis(1), Duration::from_secs(60));
-        progress.running(simulation.now(), end, simulation.counts().sent, simulation.witness.answers);
+        progress.running(
+            simulation.now(),
+            end,
+            simulation.counts().sent,
+            simulation.witness.answers,
+        );
     }
 
     let (ended, elapsed) = (Instant::now(), simulation.now() - Time::ZERO);
@@ -59,7 +64,16 @@ pub(crate) fn run(
     let (tally, closed) = logbook.close();
     let ending = trouble.or(closed.err()).map_or(ending, |error| Ending::Broke(error.to_string()));
     let (teardown_time, peak_memory) = (ended.elapsed(), emud_host::own_peak_memory());
-    Ok(Evidence { ending, elapsed, setup_time, teardown_time, peak_memory, medium, tally, ..evidence })
+    Ok(Evidence {
+        ending,
+        elapsed,
+        setup_time,
+        teardown_time,
+        peak_memory,
+        medium,
+        tally,
+        ..evidence
+    })
 }
 
 /// Writes down what the simulation tells.
@@ -103,7 +117,8 @@ impl Witness for Clerk<'_> {
     fn logged(&mut self, at: Time, node: NodeId, line: &str) {
         let path = self.folder.log(&self.plan.scenario.node(node).name);
         let log = File::options().create(true).append(true).open(&path);
-        let written = log.and_then(|mut log| log.write_all(emud_node::log_line(at, line).as_bytes()));
+        let written =
+            log.and_then(|mut log| log.write_all(emud_node::log_line(at, line).as_bytes()));
         self.check(written.map_err(Error::writing(&path)));
     }
 
@@ -113,7 +128,8 @@ impl Witness for Clerk<'_> {
 
     fn crashed(&mut self, at: Time, node: NodeId, cause: &str) {
         self.logged(at, node, cause);
-        let (node, cause) = (self.plan.scenario.node(node).name.clone(), format!("crashed at {at}"));
+        let (node, cause) =
+            (self.plan.scenario.node(node).name.clone(), format!("crashed at {at}"));
         if self.evidence.failures.is_empty() {
             self.progress.tell(format_args!("warning: {node}: {cause}"));
         }

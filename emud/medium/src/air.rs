@@ -136,7 +136,8 @@ impl<F: Airborne> Air<F> {
 
     /// Puts a frame in its sender's queue, which it joined at `time`.
     pub fn send(&mut self, time: Time, sender: NodeId, frame: F) {
-        let Some(Radio { idle, ahead, queue_limit, rate, .. }) = self.radios.get_mut(sender.index())
+        let Some(Radio { idle, ahead, queue_limit, rate, .. }) =
+            self.radios.get_mut(sender.index())
         else {
             return;
         };

@@ -18,6 +18,7 @@ mod reduce;
 mod run;
 mod store;
 mod summary;
+pub mod sweep;
 mod thinning;
 mod traffic;
 

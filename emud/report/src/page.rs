@@ -16,7 +16,7 @@ use crate::latency::Latencies;
 use crate::traffic::{Flow, Traffic};
 use crate::{Evidence, RunRecord, Summary};
 
-const STYLE: &str = include_str!("../assets/report.css");
+pub(crate) const STYLE: &str = include_str!("../assets/report.css");
 
 /// All that goes onto the page.
 pub(crate) struct Page<'a> {

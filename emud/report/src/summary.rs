@@ -110,6 +110,11 @@ pub struct Checked {
 }
 
 impl Summary {
+    /// Reads the one in a results folder.
+    pub fn read(folder: &std::path::Path) -> Result<Self, emud_world::Fault> {
+        store::read_json(&folder.join(crate::files::SUMMARY))
+    }
+
     /// A metric for a headline. Where no frame had a modelled time, an error of 0 would be a boast.
     pub fn figure(&self, name: &str) -> Option<&Measurement> {
         let is_idle =

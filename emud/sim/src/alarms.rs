@@ -136,7 +136,8 @@ mod tests {
         let (mut random, mut now, mut rung) = (Seed(5).stream(), Time::ZERO, 0);
         for _ in 0..40_000 {
             if random.random_bool(0.5) {
-                let reach = [1, 1_000_000, 3_000_000_000, 90_000_000_000][random.random_range(0..4)];
+                let reach =
+                    [1, 1_000_000, 3_000_000_000, 90_000_000_000][random.random_range(0..4)];
                 let at = now + Duration::from_nanos(random.random_range(0..reach));
                 let at = if random.random_bool(0.05) { Time::NEVER } else { at };
                 let node = NodeId(random.random_range(0..NODES));

@@ -8,7 +8,9 @@ pub fn check(scenario: &Scenario) -> Result<(), Fault> {
     for node in &scenario.nodes {
         let (group, name) = (scenario.group_of(node.id), &node.name);
         let (place, what) = match (&group.command, &node.attachment) {
-            (Some(command), _) => (&command.arguments.place, "a `command`, which is a real program"),
+            (Some(command), _) => {
+                (&command.arguments.place, "a `command`, which is a real program")
+            }
             (_, Attachment::Emulated) => continue,
             (_, Attachment::Card { card: CardName::Radio(_), .. }) => {
                 (&group.name.place, "a `radio`, which is a real card")

@@ -1,11 +1,19 @@
 //! `emud check`.
 
+use emud_scenario::sweep::Sweep;
+
 use crate::cli::Choice;
 use crate::plan::Plan;
 use crate::status::{Error, Status};
-use crate::terminal;
+use crate::sweep::Checked;
+use crate::{BUILT_INS, terminal};
 
 pub(crate) fn check(choice: &Choice) -> Result<Status, Error> {
+    if Sweep::is_named(&choice.scenario, BUILT_INS) {
+        let sweep = Sweep::load(&choice.scenario, &choice.overrides(), None, BUILT_INS)?;
+        terminal::print(format_args!("{}; no faults found", Checked::new(sweep)?.outline()))?;
+        return Ok(Status::Success);
+    }
     let plan = Plan::load(&choice.scenario, &choice.overrides())?;
     plan.warnings().for_each(terminal::warn);
     let counts = [

@@ -6,6 +6,7 @@ mod new;
 mod radio;
 mod report;
 mod schema;
+mod sweep;
 mod up;
 
 pub(crate) use check::check;
@@ -14,4 +15,5 @@ pub(crate) use new::new;
 pub(crate) use radio::radio_list;
 pub(crate) use report::report;
 pub(crate) use schema::schema;
+pub(crate) use sweep::sweep;
 pub(crate) use up::{field_node, up};

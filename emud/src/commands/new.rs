@@ -4,10 +4,12 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
+use emud_scenario::sweep::Sweep;
 use emud_world::Fault;
 
 use crate::plan::Plan;
 use crate::status::{Error, Status};
+use crate::sweep::Checked;
 use crate::{BUILT_INS, terminal};
 
 pub(crate) fn new(name: Option<&str>) -> Result<Status, Error> {
@@ -28,7 +30,9 @@ fn list() -> Result<(), Error> {
             text.lines().next().and_then(|line| line.strip_prefix("# ")).unwrap_or_default();
         terminal::print(format_args!("{name:width$}  {about}"))?;
     }
-    terminal::tell("\n`emud new NAME` copies one into this folder, and `emud up NAME` runs it.");
+    terminal::tell(
+        "\n`emud new NAME` copies one into this folder, and `emud up NAME` or\n`emud sweep NAME` runs it.",
+    );
     Ok(())
 }
 
@@ -39,8 +43,14 @@ fn copy(name: &str) -> Result<(), Error> {
         return Err(fault.suggest(name, BUILT_INS.scenarios()).into());
     }
     // Loading it is how to learn which files it names. One second of it names them all.
-    let brief = emud_scenario::Override::new("emud new", "duration", "1s");
-    let used = Plan::load(&format!("builtin:{scenario}"), &[brief])?.scenario.built_ins_read();
+    let built_in = format!("builtin:{scenario}");
+    let (command, used) = if Sweep::is_named(&built_in, BUILT_INS) {
+        let checked = Checked::new(Sweep::load(&built_in, &[], None, BUILT_INS)?)?;
+        ("sweep", checked.sweep.built_ins_read())
+    } else {
+        let brief = emud_scenario::Override::new("emud new", "duration", "1s");
+        ("up", Plan::load(&built_in, &[brief])?.scenario.built_ins_read())
+    };
     let mut files: Vec<(&Path, &[u8])> =
         used.iter().filter_map(|path| Some((&**path, BUILT_INS.get(path.to_str()?)?))).collect();
     files.retain(|(path, content)| !fs::read(path).is_ok_and(|present| present == *content));
@@ -60,6 +70,6 @@ fn copy(name: &str) -> Result<(), Error> {
         made.iter().for_each(|path| crate::caller::hand_over(path));
         terminal::print(path.display())?;
     }
-    terminal::tell(format_args!("\nRun it with `emud up {scenario}`."));
+    terminal::tell(format_args!("\nRun it with `emud {command} {scenario}`."));
     Ok(())
 }

@@ -6,7 +6,7 @@ use emud_host::Interrupts;
 use emud_scenario::Backend;
 use emud_world::Fault;
 
-use crate::cli::{FieldNode, Up};
+use crate::cli::{FieldNode, Manner, Up};
 use crate::folder::Folder;
 use crate::plan::Plan;
 use crate::progress::Progress;
@@ -15,29 +15,30 @@ use crate::status::{Error, Status};
 use crate::{results, simulated, terminal};
 
 pub(crate) fn up(options: &Up, began: Instant) -> Result<Status, Error> {
-    options.out.as_deref().map(Folder::check).transpose()?;
-    let plan = Plan::load(&options.choice.scenario, &options.choice.overrides())?;
+    let Up { choice, manner } = options;
+    manner.out.as_deref().map(Folder::check).transpose()?;
+    run_here(&Plan::load(&choice.scenario, &choice.overrides())?, manner, began)
+}
+
+pub(super) fn run_here(plan: &Plan, options: &Manner, began: Instant) -> Result<Status, Error> {
     if plan.housed().next().is_none() {
         let fault = Fault::new("every node is external, so there is nothing to run here");
-        return Err(fault
-            .in_file(&options.choice.scenario)
-            .help("run each with `emud-node`")
-            .into());
+        return Err(fault.in_file(&plan.scenario.name).help("run each with `emud-node`").into());
     }
-    run(&plan, options, began)
+    run(plan, options, began)
 }
 
 pub(crate) fn field_node(options: &FieldNode, began: Instant) -> Result<Status, Error> {
     let FieldNode { up, node, interface } = options;
-    up.out.as_deref().map(Folder::check).transpose()?;
+    up.manner.out.as_deref().map(Folder::check).transpose()?;
     run(
         &Plan::load_for_field(&up.choice.scenario, &up.choice.overrides(), node, interface)?,
-        up,
+        &up.manner,
         began,
     )
 }
 
-fn run(plan: &Plan, options: &Up, began: Instant) -> Result<Status, Error> {
+fn run(plan: &Plan, options: &Manner, began: Instant) -> Result<Status, Error> {
     let started = jiff::ZonedDateTime::now();
     let is_simulated = plan.scenario.backend == Backend::Sim;
     if is_simulated && options.start_at.is_some() {

@@ -13,10 +13,10 @@ use emud_world::Time;
 use nix::poll::{PollFd, PollFlags, ppoll};
 
 use super::carrier::{Carrier, Gauge, Shift, undeliver};
+use super::journal::Pen;
 use super::margin::Margin;
 use super::seen::Seen;
 use super::stamps::Stamps;
-use super::journal::Pen;
 use crate::plan::Plan;
 use crate::results::modelled;
 use crate::status::Error;

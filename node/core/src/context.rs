@@ -8,7 +8,7 @@ use emud_world::{NodeId, Point, Stream, Time};
 use crate::stack::Services;
 use crate::tallies::Tallies;
 use crate::wire::{MAX_ADVERT, MAX_PAYLOAD, MAX_TRANSFER, Message};
-use crate::{Answer, Ticket, Job, JobId, Output, TransferId};
+use crate::{Answer, Job, JobId, Output, Ticket, TransferId};
 
 /// A message that is larger than the way of sending it allows.
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +73,7 @@ impl Context<'_> {
 
     /// Where this node is now, as a GPS would say.
     pub fn position(&self) -> Point {
-        self.services.trajectory.position(self.now)
+        self.services.trajectory.follow(self.now, &self.services.waypoints_passed)
     }
 
     /// Random numbers for this protocol on this node.

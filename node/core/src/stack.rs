@@ -1,5 +1,6 @@
 //! One node as a state machine: its protocols over the network layer.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -11,8 +12,8 @@ use crate::net::{Net, Notice};
 use crate::tallies::Tallies;
 use crate::timers::Timers;
 use crate::{
-    Answer, Ticket, Context, Counters, Job, JobId, JobResult, NodeInputs, Protocol, Received,
-    Registry, Unreadable,
+    Answer, Context, Counters, Job, JobId, JobResult, NodeInputs, Protocol, Received, Registry,
+    Ticket, Unreadable,
 };
 
 /// The name under which the network layer's own counters and frames go.
@@ -54,6 +55,7 @@ pub(crate) struct Services {
     pub(crate) name: String,
     pub(crate) clock: TimeOfDay,
     pub(crate) trajectory: Trajectory,
+    pub(crate) waypoints_passed: Cell<usize>,
     pub(crate) net: Net,
     pub(crate) timers: Timers<(u8, u64)>,
     pub(crate) jobs: BTreeMap<JobId, (u8, Ticket)>,
@@ -91,6 +93,7 @@ impl Stack {
             name: inputs.name,
             clock: inputs.clock,
             trajectory: inputs.trajectory,
+            waypoints_passed: Cell::new(0),
             timers: Timers::default(),
             jobs: BTreeMap::new(),
             jobs_started: 0,

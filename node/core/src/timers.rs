@@ -75,6 +75,9 @@ mod tests {
         timers.cancel('c');
         assert!(timers.by_time.len() < 100);
         let mut due = |now| timers.pop_due(Time::from_nanos(now));
-        assert_eq!([4, 1000, 1000, 1001, 9999].map(&mut due), [None, Some('a'), None, Some('b'), None]);
+        assert_eq!(
+            [4, 1000, 1000, 1001, 9999].map(&mut due),
+            [None, Some('a'), None, Some('b'), None]
+        );
     }
 }

@@ -12,8 +12,19 @@ pub(crate) const EVICTED: &str = "rows.evicted";
 pub(crate) const VIEW_ANSWERS: &str = "views.used";
 pub(crate) const MALFORMED: &str = "malformed";
 
-pub(crate) const ALL: [&str; 11] =
-    [CALLS, REQUESTS, AWARDS, STREAMS, DRAINED, ROWS, FILTERED, GOSSIPED, EVICTED, VIEW_ANSWERS, MALFORMED];
+pub(crate) const ALL: [&str; 11] = [
+    CALLS,
+    REQUESTS,
+    AWARDS,
+    STREAMS,
+    DRAINED,
+    ROWS,
+    FILTERED,
+    GOSSIPED,
+    EVICTED,
+    VIEW_ANSWERS,
+    MALFORMED,
+];
 
 /// How long the network took to satisfy a query.
 pub(crate) const LATENCY: &str = "cqp.latency";

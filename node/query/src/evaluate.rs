@@ -68,7 +68,9 @@ impl Expr {
             Self::Literal(value) => value.into(),
             Self::Column { source, index } => cell(rows, *source, *index).into(),
             Self::Variable(variable) => Scalar::float(situation.get(*variable)),
-            Self::Apply(op, operands) if op.is_test() => test(*op, operands, rows, situation).into(),
+            Self::Apply(op, operands) if op.is_test() => {
+                test(*op, operands, rows, situation).into()
+            }
             Self::Apply(op, operands) => {
                 apply(*op, operands, rows, situation).unwrap_or(Scalar::Null)
             }

@@ -90,7 +90,11 @@ impl Join {
     pub fn anchored(&self, situation: &Situation) -> Self {
         let conjuncts = self.conjuncts.iter().map(|conjunct| conjunct.anchored(situation));
         let shapes = self.shapes.iter().map(|shape| Shape { is_situated: false, ..*shape });
-        Self { classes: self.classes.clone(), conjuncts: conjuncts.collect(), shapes: shapes.collect() }
+        Self {
+            classes: self.classes.clone(),
+            conjuncts: conjuncts.collect(),
+            shapes: shapes.collect(),
+        }
     }
 
     /// The join of just `kept`, renumbered, under the conjuncts that read nothing else. `None` if

@@ -10,7 +10,8 @@ pub(crate) fn like(text: &str, pattern: &str, escape: Option<char>) -> bool {
         && !ending.bytes().any(|byte| matches!(byte, b'%' | b'_'))
     {
         let start = text.len().checked_sub(ending.len());
-        return start.is_some_and(|at| text.as_bytes()[at..].eq_ignore_ascii_case(ending.as_bytes()));
+        return start
+            .is_some_and(|at| text.as_bytes()[at..].eq_ignore_ascii_case(ending.as_bytes()));
     }
     let (mut text, mut pattern) = (text.chars(), pattern.chars());
     let mut retry = None;

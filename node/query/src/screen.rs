@@ -78,7 +78,9 @@ impl Join {
     /// The screen for the rows of `source`.
     pub fn screen<'a>(&'a self, source: usize, situation: &'a Situation) -> Screen<'a> {
         let fitting = self.shaped().filter(|(_, shape)| {
-            shape.is_arithmetic && shape.sources == Sources::only(source) && shape.terms <= MAX_TERMS
+            shape.is_arithmetic
+                && shape.sources == Sources::only(source)
+                && shape.terms <= MAX_TERMS
         });
         let conjuncts = fitting.map(|(conjunct, _)| conjunct).take(MAX_CONJUNCTS).collect();
         Screen { conjuncts, situation }
@@ -224,7 +226,8 @@ mod tests {
             for (row, passed) in rows.iter().zip(passed) {
                 let matches = join.matches(&[row], &anywhere);
                 assert!(passed || !matches, "{join:?} on {row:?}");
-                (failing, held_back) = (failing + u32::from(!matches), held_back + u32::from(!passed));
+                (failing, held_back) =
+                    (failing + u32::from(!matches), held_back + u32::from(!passed));
             }
         }
         assert!(held_back > failing / 2, "{held_back} of {failing}");

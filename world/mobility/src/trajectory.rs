@@ -1,5 +1,7 @@
 //! Position as a pure function of time.
 
+use std::cell::Cell;
+
 use emud_world::{Point, Time};
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +48,18 @@ impl Trajectory {
 
     /// Where the node is at `time`.
     pub fn position(&self, time: Time) -> Point {
-        let next = self.waypoints.partition_point(|waypoint| waypoint.time <= time);
+        self.before(self.waypoints.partition_point(|waypoint| waypoint.time <= time), time)
+    }
+
+    /// The same, for times that never go back. `passed` keeps count of the waypoints behind.
+    pub fn follow(&self, time: Time, passed: &Cell<usize>) -> Point {
+        let ahead = self.waypoints.iter().skip(passed.get());
+        passed.update(|passed| passed + ahead.take_while(|next| next.time <= time).count());
+        self.before(passed.get(), time)
+    }
+
+    /// The position on the leg that leads to the waypoint `next`.
+    fn before(&self, next: usize, time: Time) -> Point {
         match (self.waypoints[..next].last(), self.waypoints.get(next)) {
             (Some(from), Some(to)) => {
                 let share = (time - from.time).div_duration_f64(to.time - from.time);

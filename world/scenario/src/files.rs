@@ -65,6 +65,11 @@ impl Location {
         path
     }
 
+    /// The file's name without its ending.
+    pub(crate) fn stem(&self) -> String {
+        self.path().file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     pub(crate) fn folder(&self) -> Self {
         let folder = self.path().parent().map(Path::to_owned).unwrap_or_default();
         match self {

@@ -15,15 +15,14 @@ mod files;
 mod load;
 mod overrides;
 mod scenario;
+pub mod sweep;
 mod tree;
 mod wifi;
 
 pub use attachment::{Attachment, CardName};
 pub use capture::{Capture, CaptureMode};
 pub use command::Command;
-pub use document::{
-    Access, Backend, Medium, Network, Propagation, PropagationModel, schema,
-};
+pub use document::{Access, Backend, Medium, Network, Propagation, PropagationModel, schema};
 pub use event::{Action, Event, LinkEdit};
 pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};

@@ -15,19 +15,17 @@ const RUN_RECORD_FORMAT: &str = "1";
 /// Loads a path; failing that, a file in `topologies/`; failing that, a built-in scenario.
 pub fn load(name: &str, overrides: &[Override], built_ins: BuiltIns) -> Result<Scenario, Fault> {
     let files = Arc::new(Files::new(built_ins));
-    let here = Location::working_directory();
-    let location = find(name, &[here.join("topologies"), here], None, &files)?;
+    let location = find_from_here(name, &files)?;
     let (tree, recorded_name) = read(&location, &files, &mut Vec::new())?;
-    let stem = || location.path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let name = recorded_name.unwrap_or_else(stem);
-    finish(name, tree, overrides, &files)
+    finish(recorded_name.unwrap_or_else(|| location.stem()), tree, overrides, &files)
 }
 
 /// Loads a scenario from text. Its paths start from the working directory.
 pub fn load_text(name: &str, text: &str, overrides: &[Override]) -> Result<Scenario, Fault> {
     let files = Arc::new(Files::new(BuiltIns::default()));
     let location = Location::working_directory().join(&format!("{name}.yaml"));
-    let tree = inherit(parse(text.into(), &location, &files)?, &location, &mut Vec::new())?;
+    let tree =
+        inherit(as_scenario(parse(text.into(), &location, &files)?)?, &location, &mut Vec::new())?;
     finish(name.into(), tree, overrides, &files)
 }
 
@@ -42,6 +40,11 @@ fn finish(
     }
     check_version(&tree)?;
     Scenario::check(name, tree)
+}
+
+pub(crate) fn find_from_here(name: &str, files: &Files) -> Result<Location, Fault> {
+    let here = Location::working_directory();
+    find(name, &[here.join("topologies"), here], None, files)
 }
 
 /// Looks in `folders` from last to first, then among the built-ins, taking `except` only if
@@ -78,7 +81,7 @@ fn read(
     files: &Arc<Files>,
     chain: &mut Vec<Location>,
 ) -> Result<(Setting, Option<String>), Fault> {
-    let tree = parse(files.read(location)?.text()?.into_owned(), location, files)?;
+    let tree = as_scenario(read_tree(location, files)?)?;
     match (tree.get("format"), tree.get("scenario")) {
         (Some(format), Some(_)) if format.text() != Some(RUN_RECORD_FORMAT) => {
             Err(format.fault("this record of a run comes from a newer emud"))
@@ -97,11 +100,26 @@ fn read(
     }
 }
 
+pub(crate) fn read_tree(location: &Location, files: &Arc<Files>) -> Result<Setting, Fault> {
+    parse(files.read(location)?.text()?.into_owned(), location, files)
+}
+
 fn parse(text: String, location: &Location, files: &Arc<Files>) -> Result<Setting, Fault> {
     let (name, folder) = (location.to_string(), location.folder());
-    let source = Arc::new(Source { name, text, folder, files: files.clone() });
-    let tree = tree::parse(&source)?;
+    tree::parse(&Arc::new(Source { name, text, folder, files: files.clone() }))
+}
+
+/// The record of a run has a `scenario` too, but that is a map.
+pub(crate) fn is_sweep(tree: &Setting) -> bool {
+    tree.get("nodes").is_none() && tree.get("scenario").is_some_and(|named| named.text().is_some())
+}
+
+fn as_scenario(tree: Setting) -> Result<Setting, Fault> {
+    if is_sweep(&tree) {
+        return Err(tree.fault("this is a sweep, not a scenario").help("run it with `emud sweep`"));
+    }
     if tree.entries().is_none() {
+        let source = tree.place().source.clone();
         let fault = Place { source, line: 1, column: 1 }.fault("a scenario needs a `nodes:` key");
         return Err(fault.help("`emud new hello` writes a small one to start from"));
     }
@@ -114,12 +132,24 @@ fn inherit(
     location: &Location,
     chain: &mut Vec<Location>,
 ) -> Result<Setting, Fault> {
-    let source = tree.place().source.clone();
-    let files = &source.files;
     check_version(&tree)?;
     let Some(parent) = tree.take("extends").filter(|parent| !parent.is_null()) else {
         return Ok(tree);
     };
+    let (mut merged, _) = read_named(&parent, location, chain)?;
+    merged.move_to(tree.place().clone());
+    merged.merge(tree);
+    Ok(merged)
+}
+
+/// Reads the scenario that the file at `location` names in `parent`, and returns its name too.
+pub(crate) fn read_named(
+    parent: &Setting,
+    location: &Location,
+    chain: &mut Vec<Location>,
+) -> Result<(Setting, String), Fault> {
+    let source = &parent.place().source;
+    let files = &source.files;
     let here = Location::working_directory();
     let folders = match location {
         Location::Disk(_) => vec![here.join("topologies"), source.folder.clone()],
@@ -132,14 +162,12 @@ fn inherit(
     if chain.contains(&found.absolute()) {
         return Err(parent.fault(format!("`{found}` ends up extending itself")));
     }
-    let (mut merged, _) = read(&found, files, chain).map_err(located)?;
-    merged.move_to(tree.place().clone());
-    merged.merge(tree);
-    Ok(merged)
+    let (tree, recorded_name) = read(&found, files, chain).map_err(located)?;
+    Ok((tree, recorded_name.unwrap_or_else(|| found.stem())))
 }
 
 /// Comes before all other checks, since a newer file's keys would be blamed instead.
-fn check_version(tree: &Setting) -> Result<(), Fault> {
+pub(crate) fn check_version(tree: &Setting) -> Result<(), Fault> {
     let Some(written) = tree.get("version") else { return Ok(()) };
     match written.decode()? {
         None | Some(VERSION) => Ok(()),

@@ -31,29 +31,61 @@ impl Override {
             Arc::new(Source { name, text: text.into(), folder, files: files.clone() })
         };
         let key_source = source(&self.key);
-        let mut keys = Vec::new();
-        let mut column = 1;
-        for key in self.key.split('.') {
-            let place = Place { source: key_source.clone(), line: 1, column };
-            if key.is_empty() || keys.len() == MAX_KEYS {
-                return Err(place.fault("write a key such as `medium.loss`"));
-            }
-            if keys.is_empty() && key == "extends" {
-                return Err(place.fault("`extends` can only be written in a file"));
-            }
-            column += key.chars().count() + 1;
-            keys.push(Located { value: key.to_owned(), place });
-        }
+        let keys =
+            split(&self.key, |column| Place { source: key_source.clone(), line: 1, column })?;
         let value = tree::parse(&source(&self.value))?;
         if self.value.trim().is_empty() {
             return Err(value.fault("the value is missing").help("write `null` to remove a key"));
         }
-        if let [nodes, group, _, ..] = &keys[..]
-            && let Some(groups) = tree.get("nodes").filter(|_| nodes.value == "nodes")
-        {
-            refuse_misspelt(group, groups)?;
+        set(tree, &keys, value)
+    }
+
+    pub(crate) fn key(&self) -> &str {
+        &self.key
+    }
+
+    pub(crate) fn fault(&self, cause: String) -> Fault {
+        Fault::new(cause).in_file(&self.flag)
+    }
+}
+
+/// The parts of a dotted key. `place` is told the column of each.
+pub(crate) fn split(
+    dotted: &str,
+    place: impl Fn(usize) -> Place,
+) -> Result<Vec<Located<String>>, Fault> {
+    let (mut keys, mut column) = (Vec::new(), 1);
+    for key in dotted.split('.') {
+        let place = place(column);
+        if key.is_empty() || keys.len() == MAX_KEYS {
+            return Err(place.fault("write a key such as `medium.loss`"));
         }
-        tree.set(&keys, value)
+        if keys.is_empty() && key == "extends" {
+            return Err(place.fault("`extends` can only be written in a scenario"));
+        }
+        column += key.chars().count() + 1;
+        keys.push(Located { value: key.to_owned(), place });
+    }
+    Ok(keys)
+}
+
+pub(crate) fn set(
+    tree: &mut Setting,
+    keys: &[Located<String>],
+    value: Setting,
+) -> Result<(), Fault> {
+    if let [nodes, group, _, ..] = keys
+        && let Some(groups) = tree.get("nodes").filter(|_| nodes.value == "nodes")
+    {
+        refuse_misspelt(group, groups)?;
+    }
+    tree.set(keys, value)
+}
+
+impl std::fmt::Display for Override {
+    /// As `--set` reads it.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}={}", self.key, self.value)
     }
 }
 

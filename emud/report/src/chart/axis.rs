@@ -10,9 +10,9 @@ const STEPS: f64 = 5.0;
 
 /// A range of values, with its ticks and title.
 pub(crate) struct Axis {
-    pub(super) title: String,
+    pub(crate) title: String,
     /// Values and their labels.
-    pub(super) ticks: Vec<(f64, String)>,
+    pub(crate) ticks: Vec<(f64, String)>,
     low: f64,
     high: f64,
     is_logarithmic: bool,
@@ -26,6 +26,24 @@ impl Axis {
         let least_step =
             if unit == Unit::Count && per.is_empty() && most >= 1.0 { 1.0 } else { 0.0 };
         Self::stepped(title, most, worth, &format!("{}{per}", symbol.trim()), least_step)
+    }
+
+    /// Round numbers around `least`, `most` and 0. A share is given as a number from 0 to 1.
+    pub(crate) fn around(title: &str, least: f64, most: f64, unit: Unit) -> Self {
+        let (least, most) = (least.min(0.0), most.max(0.0));
+        let span = Some(most - least).filter(|span| span.is_normal()).unwrap_or(1.0);
+        let (worth, symbol) = match unit {
+            Unit::Ratio => (1.0, ""),
+            Unit::Count if span >= 1e6 => (1e6, "millions"),
+            _ => scale(span, unit),
+        };
+        let mut axis = Self::stepped(title, span, worth, symbol.trim(), 0.0);
+        let step = axis.ticks[1].0;
+        let first = (least / step + 1e-9).floor() as i32;
+        let last = ((most / step - 1e-9).ceil() as i32).max(first + 1);
+        let tick = |number: i32| f64::from(number) * step;
+        axis.ticks = (first..=last).map(|n| (tick(n), three_figures(tick(n) / worth))).collect();
+        Self { low: tick(first), high: tick(last), ..axis }
     }
 
     /// From time 0 to exactly `end` seconds.
@@ -86,7 +104,7 @@ impl Axis {
     }
 
     /// How far along the axis `value` lies, from 0 to 1.
-    pub(super) fn share(&self, value: f64) -> f64 {
+    pub(crate) fn share(&self, value: f64) -> f64 {
         let value = value.max(self.low).min(self.high);
         if self.is_logarithmic {
             (value / self.low).ln() / (self.high / self.low).ln()
@@ -112,6 +130,8 @@ mod tests {
             (Axis::linear("Won", 1.0, Unit::Ratio, ""), "Won (%): 0, 20, 40, 60, 80, 100"),
             (Axis::linear("Lost", 2.0, Unit::Count, ""), "Lost: 0, 1, 2"),
             (Axis::linear("Lost", 0.0, Unit::Count, ""), "Lost: 0, 1"),
+            (Axis::around("Won", 0.2, 0.52, Unit::Ratio), "Won: 0, 0.2, 0.4, 0.6"),
+            (Axis::around("Heard", -70.0, -40.0, Unit::Dbm), "Heard (dBm): -80, -60, -40, -20, 0"),
             (Axis::time(14_400.0), "Time (min): 0, 50, 100, 150, 200"),
             (Axis::logarithmic_time("Lag", 4e-5, 2e-3), "Lag: 10 µs, 100 µs, 1 ms, 10 ms"),
             (Axis::logarithmic_time("Lag", 0.2, 0.9), "Lag: 100 ms, 200 ms, 500 ms, 1 s"),

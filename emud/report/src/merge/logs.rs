@@ -4,15 +4,14 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
-use emud_world::Time;
 use emud_scenario::Capture;
 use emud_world::ByteSize;
+use emud_world::Time;
 
 use super::Machine;
 use crate::traffic::Frames;
 use crate::{
-    AnswerLog, Evidence, LatencyLog, Recorder, ReportError, Tally, answers, files,
-    latency,
+    AnswerLog, Evidence, LatencyLog, Recorder, ReportError, Tally, answers, files, latency,
 };
 
 /// `epoch` is the time of day at the merged run's time 0.

@@ -30,7 +30,8 @@ pub(super) fn headers(frame: &[u8]) -> &[u8] {
     let Ok(packet) = LaxSlicedPacket::from_ethernet(frame) else { return frame };
     let payload = match &packet.transport {
         Some(TransportSlice::Udp(udp)) => {
-            let ours = wire::message_bytes(udp.payload()).filter(|_| udp.destination_port() == PORT);
+            let ours =
+                wire::message_bytes(udp.payload()).filter(|_| udp.destination_port() == PORT);
             &udp.payload()[udp.payload().len() - ours.unwrap_or(udp.payload().len())..]
         }
         Some(TransportSlice::Tcp(tcp)) => tcp.payload(),

@@ -49,7 +49,15 @@ impl Default for Tally {
 impl Tally {
     pub(super) fn new(epoch: Duration) -> Self {
         let (capture_mode, captured, kinds, senders) = Default::default();
-        Self { epoch, capture_mode, captured, capture_cut_short: false, bucket_nanos: FIRST_WIDTH, kinds, senders }
+        Self {
+            epoch,
+            capture_mode,
+            captured,
+            capture_cut_short: false,
+            bucket_nanos: FIRST_WIDTH,
+            kinds,
+            senders,
+        }
     }
 
     pub(super) fn count(&mut self, time: Time, sender: NodeId, kind: Kind, bytes: usize) {

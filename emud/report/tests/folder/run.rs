@@ -9,8 +9,8 @@ use emud_core::{
 };
 use emud_mobility::Trajectory;
 use emud_report::*;
-use emud_scenario::Scenario;
 use emud_scenario::Capture;
+use emud_scenario::Scenario;
 use emud_world::{ByteSize, Contact, Fault, NodeId, Point, Time};
 use etherparse::PacketBuilder;
 use hdrhistogram::Histogram;
@@ -84,8 +84,13 @@ impl Run {
         let dir = TempDir::new().unwrap();
         let names = ["ann".to_owned(), "bob".to_owned()];
         let path = dir.path().join("capture.pcapng");
-        let mut recorder =
-            Recorder::create(&path, &names, epoch(), Capture { limit: ByteSize(limit), ..Capture::default() }).unwrap();
+        let mut recorder = Recorder::create(
+            &path,
+            &names,
+            epoch(),
+            Capture { limit: ByteSize(limit), ..Capture::default() },
+        )
+        .unwrap();
         for second in 0..10 {
             for frame in frames() {
                 let time = Time::from_nanos(u64::from(second) * 1_000_000_000 + 7);

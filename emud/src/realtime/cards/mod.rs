@@ -17,8 +17,8 @@ use emud_world::{NodeId, Time};
 use self::watch::{Watch, Watched};
 use super::carrier::{Carrier, Gauge, Shift};
 use super::fleet::stack_of;
-use crate::realtime::journal::Pen;
 use crate::plan::Plan;
+use crate::realtime::journal::Pen;
 use crate::status::Error;
 use crate::{site, terminal};
 

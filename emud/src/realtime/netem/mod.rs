@@ -19,8 +19,8 @@ pub(super) use self::limits::objection;
 use self::observer::{Observed, Observer};
 use super::carrier::{Carrier, Gauge, Shift, undeliver};
 use super::seen::Seen;
-use crate::realtime::journal::Pen;
 use crate::plan::Plan;
+use crate::realtime::journal::Pen;
 use crate::status::Error;
 
 /// A node's queue, and what it is given.

@@ -8,8 +8,8 @@ use emud_medium::{Audit, Fingerprint};
 use emud_node::Clock;
 use emud_world::Time;
 
-use crate::realtime::journal::Pen;
 use crate::realtime::carrier::Gauge;
+use crate::realtime::journal::Pen;
 use crate::realtime::seen::Seen;
 use crate::realtime::stamps::Stamps;
 use crate::status::Error;

@@ -57,7 +57,8 @@ impl<'a> Encounters<'a> {
         // After one meeting, only what was not yet born is still to be had from a peer.
         let mut copied: FxHashMap<NodeId, usize> = FxHashMap::default();
         for (peer, from, until) in [(node, Time::ZERO, Time::NEVER)].into_iter().chain(met) {
-            let (provided, copied) = (&self.provided[peer.index()], copied.entry(peer).or_default());
+            let (provided, copied) =
+                (&self.provided[peer.index()], copied.entry(peer).or_default());
             for &(born, id, instance) in provided[*copied..].iter().take_while(|p| p.0 < until) {
                 let (copies, numbers) = &mut classes[usize::from(id.class)];
                 let place = *places.entry(id).or_insert(copies.len());

@@ -31,6 +31,9 @@ const MARGIN: f64 = 2.0;
 const HALVING: f64 = 1800.0;
 /// A row that waits for a partner, as a share of one that has it.
 const UNMATCHED: f64 = 0.2;
+/// A query is reviewed for new rows, and put to a beacon, at most this many times in what is left
+/// of its wait. Neighbouring beacons hold much the same, and a distant need can afford to miss some.
+const THRIFT: u32 = 64;
 const DAY: f64 = 86_400.0;
 
 pub(super) struct Appetite {
@@ -45,6 +48,8 @@ pub(super) struct Appetite {
     pub(super) worths: Vec<(InstanceId, f64)>,
     /// When it is next to be reviewed.
     pub(super) due: Time,
+    /// How the latest review valued a further row.
+    outlook: (f64, Forecast),
     matches: usize,
     /// If rows have been bought for it since its review, when their seller came into range.
     bought: Option<Time>,
@@ -54,6 +59,8 @@ pub(super) struct Scan {
     pub(super) want: Want,
     /// For each peer that has had this want, when it had it and when it is worth asking again.
     pub(super) asked: FxHashMap<NodeId, (Time, Time)>,
+    /// When a beacon last had it.
+    pub(super) latest: Option<Time>,
 }
 
 impl Appetite {
@@ -66,6 +73,7 @@ impl Appetite {
             scans: Vec::new(),
             worths: Vec::new(),
             due: Time::ZERO,
+            outlook: Default::default(),
             matches: 0,
             bought: None,
         }
@@ -76,14 +84,30 @@ impl Appetite {
         self.need.0 - now
     }
 
-    /// Has it reviewed at once if a new row could be part of a match.
+    /// How long it can be left alone without much loss.
+    pub(super) fn slack(&self, now: Time) -> Duration {
+        self.wait(now) / THRIFT
+    }
+
+    /// If a new row could be part of a match, takes it to be one until the next review.
     pub(super) fn notice(&mut self, desk: &Desk<'_, '_>, row: &Instance, met: Option<Time>) {
-        let suits = |test: &Join| {
-            desk.held.ontology.is_a(row.id.class, test.classes()[0])
+        let (now, (stake, forecast)) = (desk.now(), self.outlook);
+        let has_broad_source = || self.tests.iter().any(|test| test.conjuncts().is_empty());
+        for (source, test) in self.tests.iter().enumerate() {
+            if desk.held.ontology.is_a(row.id.class, test.classes()[0])
                 && test.matches(&[&row.values], &Situation::default())
-        };
-        if self.due > desk.now() && self.tests.iter().any(suits) {
-            (self.due, self.bought) = (desk.now(), met);
+            {
+                let (chance, is_broad) = (
+                    self.outline.chance(source, &row.values, forecast),
+                    test.conjuncts().is_empty(),
+                );
+                let share = if self.tests.len() > 1 && is_broad { UNMATCHED } else { 1.0 };
+                self.worths.push((row.id, stake * chance * share));
+                // Its partners are likely to be with the peers that are in range now.
+                let is_urgent = !is_broad && has_broad_source();
+                self.due = self.due.min(if is_urgent { now } else { now + self.slack(now) });
+                self.bought = met.or(self.bought);
+            }
         }
     }
 
@@ -108,7 +132,10 @@ impl Appetite {
         let join = &self.outline.join;
         self.tests = join.sources().iter().filter_map(|s| join.part(Sources::only(s))).collect();
         self.due = Time::NEVER;
-        desk.survey(join.clone(), self.interest.limit.max.unwrap_or(0).max(MATCHES).max(self.least()));
+        desk.survey(
+            join.clone(),
+            self.interest.limit.max.unwrap_or(0).max(MATCHES).max(self.least()),
+        );
         true
     }
 
@@ -137,8 +164,9 @@ impl Appetite {
 
         let margin = if self.outline.is_tethered() { MARGIN } else { 1.0 };
         let enough = self.interest.limit.max.map_or(f64::INFINITY, |max| max as f64 * margin);
-        let is_active = self.interest.windows.iter().any(|(from, until)| (*from..=*until).contains(&now))
-            && self.interest.area.is_none_or(|area| area.contains(desk.cx.position()));
+        let is_active =
+            self.interest.windows.iter().any(|(from, until)| (*from..=*until).contains(&now))
+                && self.interest.area.is_none_or(|area| area.contains(desk.cx.position()));
         let scans = match expected < enough && (tuning.early || is_active) {
             true => self.outline.scans(&operands, tuning),
             false => Vec::new(),
@@ -160,9 +188,10 @@ impl Appetite {
         let mut earlier = std::mem::take(&mut self.scans).into_iter();
         let (rows, alive) = (rows as u32, self.need.0.seconds() as u32);
         self.scans.extend(scans.into_iter().map(|join| {
-            let (earlier, want) = (earlier.next().flatten(), Want { join: join?.into(), rows, alive });
-            let asked = earlier.filter(|scan| scan.want == want).map(|scan| scan.asked);
-            Some(Scan { want, asked: asked.unwrap_or_default() })
+            let (earlier, want) =
+                (earlier.next().flatten(), Want { join: join?.into(), rows, alive });
+            let same = earlier.filter(|scan| scan.want == want);
+            Some(same.unwrap_or_else(|| Scan { want, asked: FxHashMap::default(), latest: None }))
         }));
     }
 
@@ -180,11 +209,13 @@ impl Appetite {
             let lasts = [self.need.0, self.need.1].map(|time| f64::from(row.lives_at(time)));
             self.outline.chance(source, &row.values, forecast) * (lasts[0] + lasts[1]) / 2.0
         };
-        let of_tuple = |tuple: &Tuple| tuple.iter().enumerate().map(|(s, row)| chance(s, row)).product();
+        let of_tuple =
+            |tuple: &Tuple| tuple.iter().enumerate().map(|(s, row)| chance(s, row)).product();
         let mut likely: Vec<(f64, &Tuple)> = tuples.iter().map(|t| (of_tuple(t), t)).collect();
         likely.sort_by(|a, b| b.0.total_cmp(&a.0));
         let least = self.least() as f64;
-        let stake = self.interest.probability / least / (1.0 + self.wait(now).as_secs_f64() / HALVING);
+        let stake =
+            self.interest.probability / least / (1.0 + self.wait(now).as_secs_f64() / HALVING);
         let (mut worths, mut expected) = (Vec::new(), 0.0_f64);
         for (chance, tuple) in likely {
             let worth = stake * chance * (-expected / least).exp();
@@ -199,6 +230,7 @@ impl Appetite {
             worths.extend(rows.iter().enumerate().map(crowded));
         }
         self.worths = worths;
+        self.outlook = (stake * (-expected / least).exp(), forecast);
         expected
     }
 
@@ -212,7 +244,8 @@ impl Appetite {
             let all = tuple.iter().filter_map(|row| desk.held.cache.get(row.id)?.arrived());
             (all.clone().max(), all.min())
         };
-        let is_delayed = tuples.iter().map(arrivals).max().is_some_and(|(_, first)| first < Some(met));
+        let is_delayed =
+            tuples.iter().map(arrivals).max().is_some_and(|(_, first)| first < Some(met));
         desk.cx.count(if is_delayed { Plan::Delayed } else { Plan::Half }.counter(), 1);
     }
 }

@@ -13,7 +13,7 @@ use super::forecast::Odometer;
 use super::{Summary, Tuning};
 use crate::desk::{Desk, Input};
 use crate::evaluation::{Evaluated, Finding};
-use crate::holdings::{Instance, InstanceId};
+use crate::holdings::{Advert, Instance, InstanceId};
 use crate::inputs::Interest;
 use crate::tally;
 use crate::wire::{self, Message, Request, Rest, Session, Want};
@@ -116,7 +116,10 @@ impl Forager {
 
         // One at a time, so that each request's summary covers what the one before has brought.
         let turn = |open: &BTreeMap<_, Order>| {
-            open.values().map(|order| order.sent + timers.retry * 2).filter(|turn| *turn > now).max()
+            open.values()
+                .map(|order| order.sent + timers.retry * 2)
+                .filter(|turn| *turn > now)
+                .max()
         };
         if turn(&self.open).is_none() {
             let is_there = |peer: &Neighbour| now - peer.heard <= timers.hello;
@@ -139,14 +142,17 @@ impl Forager {
         }
         let mut room = MAX_PAYLOAD - FRAMING - RECENT;
         let mut wants = Vec::new();
-        let appetites = self.appetites.iter().enumerate().filter_map(|(n, a)| Some((n, a.as_ref()?)));
+        let appetites =
+            self.appetites.iter().enumerate().filter_map(|(n, a)| Some((n, a.as_ref()?)));
         'full: for (number, appetite) in appetites {
             for (source, scan) in appetite.scans.iter().enumerate() {
                 let Some(scan) = scan else { continue };
                 let is_fresh = |(when, again): &(Time, Time)| {
                     now < *again && (self.tuning.memory || *when >= peer.since)
                 };
-                if scan.asked.get(&peer.id).is_some_and(is_fresh)
+                let is_spared = |latest| self.tuning.thrift && now < latest + appetite.slack(now);
+                if (!advert.is_car() && scan.latest.is_some_and(is_spared))
+                    || scan.asked.get(&peer.id).is_some_and(is_fresh)
                     || !advert.offers(scan.want.join.classes()[0], &desk.held.ontology)
                 {
                     continue;
@@ -208,6 +214,7 @@ impl Forager {
     fn settle(&mut self, desk: &Desk<'_, '_>, peer: NodeId, order: &Order, rest: Rest) {
         let (now, pause) = (desk.now(), desk.timers().pause);
         self.silences.remove(&peer);
+        let is_car = desk.held.peers.get(peer).is_some_and(Advert::is_car);
         for (place, (number, source, want)) in order.wants.iter().enumerate() {
             let Some(appetite) = &mut self.appetites[*number] else { continue };
             let wait = match rest {
@@ -217,12 +224,18 @@ impl Forager {
             let scan = appetite.scans.get_mut(*source).and_then(Option::as_mut);
             if let Some(scan) = scan.filter(|scan| scan.want == *want) {
                 scan.asked.insert(peer, (now, now + wait));
+                scan.latest = if is_car { scan.latest } else { Some(now) };
             }
         }
     }
 
     /// Caches rows, and returns how many are new. `met` is when their seller came into range.
-    fn take_in(&mut self, desk: &mut Desk<'_, '_>, rows: &[Arc<Instance>], met: Option<Time>) -> u64 {
+    fn take_in(
+        &mut self,
+        desk: &mut Desk<'_, '_>,
+        rows: &[Arc<Instance>],
+        met: Option<Time>,
+    ) -> u64 {
         let (now, mut new) = (desk.now(), 0);
         for row in rows.iter().filter(|row| desk.accepts(row)).collect::<Vec<_>>() {
             if met.is_some() && !self.recent.contains(&row.id) {
@@ -241,8 +254,6 @@ impl Forager {
                 worths.entry(*id).and_modify(|best| *best = best.max(*worth)).or_insert(*worth);
             }
             desk.charge(worths.len() as u64);
-            // The rows that have just come stay until they have been reviewed.
-            worths.extend(rows.iter().map(|row| (row.id, 1.0)));
             desk.held.cache.appraise(|id| worths.get(&id).copied().unwrap_or(0.0));
         }
         desk.make_room();

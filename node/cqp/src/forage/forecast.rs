@@ -35,7 +35,7 @@ impl Odometer {
 }
 
 /// A bell over the map.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Forecast {
     pub(super) centre: Point,
     spread: f64,

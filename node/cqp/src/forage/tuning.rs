@@ -26,6 +26,8 @@ pub(crate) struct Tuning {
     pub(crate) summary: bool,
     /// Remember from one meeting to the next what a peer has been asked for.
     pub(crate) memory: bool,
+    /// Pass over some of the beacons while a need is far off.
+    pub(crate) thrift: bool,
     /// Ask for a class that has no conditions only as far as it joins the rows in hand.
     pub(crate) semijoin: bool,
     /// Tell peers not to gossip for this node's sake.
@@ -44,6 +46,7 @@ impl Default for Tuning {
             brief: true,
             summary: true,
             memory: true,
+            thrift: true,
             semijoin: true,
             quiet: true,
         }

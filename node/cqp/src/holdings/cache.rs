@@ -177,7 +177,8 @@ impl Cache {
             return 0;
         }
         let mut ranked = Vec::with_capacity(self.len());
-        for Entry { instance, id, lodging } in self.shelves.iter_mut().flat_map(|s| &mut s.entries) {
+        for Entry { instance, id, lodging } in self.shelves.iter_mut().flat_map(|s| &mut s.entries)
+        {
             let Some(Lodging { arrived, claim, .. }) = lodging else { continue };
             if claim.has_lapsed(now) {
                 *claim = self.tastes.claim(instance, now);
@@ -185,7 +186,8 @@ impl Cache {
             // Floats that are not negative are in the order of their bits.
             ranked.push((claim.worth(now).to_bits(), *arrived, *id));
         }
-        let (goal, mut rest, mut evicted) = (self.capacity - self.capacity / 16, &mut ranked[..], 0);
+        let (goal, mut rest, mut evicted) =
+            (self.capacity - self.capacity / 16, &mut ranked[..], 0);
         while self.used > goal && !rest.is_empty() {
             let share = rest.len() / 12;
             rest.select_nth_unstable(share);
@@ -274,7 +276,8 @@ mod tests {
         let query = Query::parse("SELECT n FROM thing WHERE n < 3", &ontology).unwrap();
         let profile = [Interest::new(query, None, vec![(at(0), at(100))], Duration::ZERO, 0.5)];
         let own = vec![Provided { from: at(0), instance: thing(1000, None) }];
-        let mut cache = Cache::new(own, 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
+        let mut cache =
+            Cache::new(own, 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
         cache.advance(at(0));
         for serial in 0..200 {
             keep(&mut cache, serial);
@@ -294,10 +297,17 @@ mod tests {
         let interest = |test: &str, from, probability| {
             let query =
                 Query::parse(&format!("SELECT n FROM thing WHERE {test}"), &ontology).unwrap();
-            Interest::new(query, None, vec![(at(from), at(from + 900))], Duration::ZERO, probability)
+            Interest::new(
+                query,
+                None,
+                vec![(at(from), at(from + 900))],
+                Duration::ZERO,
+                probability,
+            )
         };
         let profile = [interest("n < 3", 0, 0.5), interest("n >= 3", 7200, 1.0)];
-        let mut cache = Cache::new(Vec::new(), 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
+        let mut cache =
+            Cache::new(Vec::new(), 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
         (0..50).for_each(|serial| keep(&mut cache, serial));
         assert_eq!(serials(&cache)[..3], [0, 1, 2]);
     }

@@ -34,7 +34,8 @@ impl Holdings {
         situation: &Situation,
         meter: &mut Meter<'_>,
     ) -> SmallVec<[&Entry; 32]> {
-        let (screen, mut passed) = (join.screen(source, situation), SmallVec::<[&Entry; 32]>::new());
+        let (screen, mut passed) =
+            (join.screen(source, situation), SmallVec::<[&Entry; 32]>::new());
         for class in self.ontology.family(join.classes()[source]) {
             let held_back = self.cache.screen(class, &screen, &mut passed) as u64;
             (meter.scanned, meter.tested) = (meter.scanned + held_back, meter.tested + held_back);

@@ -63,7 +63,8 @@ impl Ontology {
     /// The class and its descendants, in order.
     pub(crate) fn family(&self, ancestor: u16) -> impl Iterator<Item = u16> {
         let all = self.classes();
-        let possible = if self.is_flat { ancestor..all.end.min(ancestor.saturating_add(1)) } else { all };
+        let possible =
+            if self.is_flat { ancestor..all.end.min(ancestor.saturating_add(1)) } else { all };
         possible.filter(move |class| self.is_a(*class, ancestor))
     }
 

@@ -45,8 +45,9 @@ impl Views {
         let alike = self.0.values().filter(|view| view.classes == join.classes());
         let candidates: BTreeSet<_> = alike.flat_map(|view| &view.tuples).collect();
         meter.scanned += candidates.len() as u64;
-        let resolve =
-            |ids: &Vec<InstanceId>| ids.iter().map(|id| Some(cache.get(*id)?.instance.clone())).collect();
+        let resolve = |ids: &Vec<InstanceId>| {
+            ids.iter().map(|id| Some(cache.get(*id)?.instance.clone())).collect()
+        };
         let tuples = candidates.into_iter().filter_map(resolve);
         tuples.filter(|tuple: &Tuple| join.matches(&rows(tuple), at)).collect()
     }

@@ -113,7 +113,8 @@ impl Implicit {
         if in_views >= limit.min {
             return self.pause(desk);
         }
-        let join = if join.is_situated() { Arc::new(join.anchored(&situation)) } else { join.clone() };
+        let join =
+            if join.is_situated() { Arc::new(join.anchored(&situation)) } else { join.clone() };
         desk.survey(join.clone(), limit.horizon());
         self.state = State::Surveying(join);
     }

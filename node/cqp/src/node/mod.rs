@@ -200,7 +200,13 @@ impl Node {
     }
 
     /// An unwilling node says so, which spares the asker from trying again.
-    fn on_request(&mut self, cx: &mut Context<'_>, from: NodeId, session: Session, request: Request) {
+    fn on_request(
+        &mut self,
+        cx: &mut Context<'_>,
+        from: NodeId,
+        session: Session,
+        request: Request,
+    ) {
         if self.services.len() >= MAX_SERVICES || self.services.contains_key(&(from, session)) {
             return;
         }
@@ -214,7 +220,9 @@ impl Node {
 
     /// Hands a message on, and returns whose account it belongs to.
     fn route(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message) -> Account {
-        use Message::{Award, Bid, ContractorAck, Delivery, End, Error, Pull, Row, Wait, WinnerAck};
+        use Message::{
+            Award, Bid, ContractorAck, Delivery, End, Error, Pull, Row, Wait, WinnerAck,
+        };
         match message {
             Message::Solicit(advert) => {
                 self.meet(cx, from, advert);

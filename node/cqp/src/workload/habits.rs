@@ -61,7 +61,13 @@ impl Workload<'_> {
                 if accuracy > 0.0 {
                     let foreseen =
                         if accuracy < 1.0 { parse(sketch.write(accuracy))? } else { query.clone() };
-                    profile.push(Interest::new(foreseen, Some(area), vec![need], self.ahead, probability));
+                    profile.push(Interest::new(
+                        foreseen,
+                        Some(area),
+                        vec![need],
+                        self.ahead,
+                        probability,
+                    ));
                 }
                 let id = |occasion| format!("{}/{}.{occasion}", car.name, questions.len() + 1);
                 let asked = (1..).zip(asked).map(|(occasion, at)| (at, id(occasion))).collect();

@@ -1,0 +1,51 @@
+//! A mean and its 95% confidence interval, by Student's t. One run is one sample.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Estimate {
+    pub(super) runs: usize,
+    pub(super) mean: f64,
+    /// The samples' standard deviation. A single run has none.
+    pub(super) deviation: Option<f64>,
+    /// Half the interval's width.
+    pub(super) margin: Option<f64>,
+}
+
+impl Estimate {
+    /// `None` if there are no samples.
+    pub(super) fn of(samples: &[f64]) -> Option<Self> {
+        let (first, count) = (*samples.first()?, samples.len() as f64);
+        // Counted from the first, so that equal samples give exactly themselves.
+        let mean = first + samples.iter().map(|sample| sample - first).sum::<f64>() / count;
+        let squares: f64 = samples.iter().map(|sample| (sample - mean).powi(2)).sum();
+        let t = StudentsT::new(0.0, 1.0, count - 1.0).ok().map(|t| t.inverse_cdf(0.975));
+        let deviation = t.map(|_| (squares / (count - 1.0)).sqrt());
+        let margin = t.zip(deviation).map(|(t, deviation)| t * deviation / count.sqrt());
+        Some(Self { runs: samples.len(), mean, deviation, margin })
+    }
+
+    pub(super) fn interval(self) -> Option<[f64; 2]> {
+        self.margin.map(|margin| [self.mean - margin, self.mean + margin])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn margins_are_those_of_the_t_table() {
+        let margin = |samples: &[f64]| Estimate::of(samples).unwrap().margin.unwrap();
+        assert!((margin(&[0.0, 2.0]) - 12.706).abs() < 1e-3);
+        assert!((margin(&[1.0, 2.0, 3.0]) - 4.303 / 3_f64.sqrt()).abs() < 1e-3);
+        assert!((margin(&[2.0, 4.0, 4.0, 4.0, 6.0]) - 2.776 * 0.4_f64.sqrt()).abs() < 1e-3);
+        assert_eq!(margin(&[0.1; 3]), 0.0);
+    }
+
+    #[test]
+    fn one_run_has_no_interval_and_none_has_no_mean() {
+        assert_eq!(Estimate::of(&[3.0]).map(|one| (one.mean, one.interval())), Some((3.0, None)));
+        assert_eq!(Estimate::of(&[]), None);
+    }
+}

@@ -1,0 +1,211 @@
+//! A sweep's folder: its record, its tables, its plots and its page.
+//!
+//! A plot goes from `curves` through `layout` to a `drawing`, which `svg` and `pdf` spell alike.
+
+mod curves;
+mod drawing;
+mod estimate;
+mod font;
+mod layout;
+mod page;
+mod pdf;
+mod spacing;
+mod svg;
+mod tables;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use emud_scenario::sweep::{Point, Sweep};
+use serde::{Deserialize, Serialize};
+
+use self::curves::Figure;
+use crate::store::{self, Versioned};
+use crate::{Measurement, ReportError, files};
+
+/// What the sweep is, and how each run went.
+pub const RECORD: &str = "sweep.json";
+/// A row for each run.
+pub const RUNS_TABLE: &str = "runs.csv";
+/// A row for each point and metric.
+pub const MEANS_TABLE: &str = "means.csv";
+/// The folder of the plots.
+pub const PLOTS: &str = "plots";
+/// The folder of the runs' own results folders.
+pub const RUNS: &str = "runs";
+/// All that a sweep writes.
+pub const ALL: [&str; 6] = [RECORD, RUNS_TABLE, MEANS_TABLE, files::REPORT, PLOTS, RUNS];
+
+/// How one run of a sweep has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    /// It has not been run to its end yet.
+    Pending,
+    /// It counts.
+    Passed,
+    /// It counts too, though an expectation was not met: leaving it out would bend the means.
+    Unmet,
+    /// The host could not keep up, however often it was tried. It is set aside.
+    Degraded,
+    /// A node or a command failed.
+    Failed,
+    /// It broke, or never started.
+    Error,
+}
+
+impl Fate {
+    /// Whether the run's metrics go into the means.
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Passed | Self::Unmet)
+    }
+
+    /// As it is written in the record and the table.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Passed => "passed",
+            Self::Unmet => "unmet",
+            Self::Degraded => "degraded",
+            Self::Failed => "failed",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// One run of a sweep.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    /// For each axis, the number of its value.
+    pub point: Point,
+    /// Its seed.
+    pub seed: u64,
+    /// Its results folder, from the sweep's.
+    pub folder: String,
+    /// How it has ended.
+    pub status: Fate,
+    /// Why, unless it passed.
+    pub cause: Option<String>,
+    /// How many tries were degraded.
+    pub degraded_tries: u32,
+    /// What it measured. That is in its own summary, and not in the record.
+    #[serde(skip)]
+    pub metrics: BTreeMap<String, Measurement>,
+}
+
+/// The content of `sweep.json`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    /// The sweep's name.
+    pub sweep: String,
+    /// Its scenario's.
+    pub scenario: String,
+    /// Each axis's name and values.
+    pub axes: Vec<(String, Vec<String>)>,
+    /// In order of point, and then of seed.
+    pub runs: Vec<Run>,
+}
+
+impl Record {
+    /// Of these runs of a sweep.
+    pub fn new(sweep: &Sweep, runs: Vec<Run>) -> Self {
+        let axes = sweep.axes.iter().map(|axis| (axis.name.value.clone(), axis.labels.clone()));
+        Self {
+            sweep: sweep.name.clone(),
+            scenario: sweep.scenario.clone(),
+            axes: axes.collect(),
+            runs,
+        }
+    }
+
+    /// Reads the one in a sweep's folder.
+    pub fn read(folder: &Path) -> Result<Self, emud_world::Fault> {
+        store::read_json(&folder.join(RECORD))
+    }
+
+    /// As it is in the file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(&Versioned::new(self)).unwrap_or_default()
+    }
+
+    /// Replaces the file.
+    pub fn write(&self, folder: &Path) -> Result<(), ReportError> {
+        replace(folder, &[(RECORD, (self.to_json() + "\n").as_bytes())])
+    }
+
+    /// How many runs have met this fate.
+    pub fn count(&self, fate: Fate) -> usize {
+        self.runs.iter().filter(|run| run.status == fate).count()
+    }
+
+    /// The runs by fate, in words.
+    pub fn tally(&self) -> String {
+        let fates = [
+            (Fate::Passed, "passed"),
+            (Fate::Unmet, "with an expectation not met"),
+            (Fate::Degraded, "set aside as degraded"),
+            (Fate::Failed, "failed"),
+            (Fate::Error, "broke"),
+            (Fate::Pending, "not run yet"),
+        ];
+        let fates = fates.iter().filter(|(fate, _)| self.count(*fate) > 0);
+        let parts =
+            Vec::from_iter(fates.map(|(fate, words)| format!("{} {words}", self.count(*fate))));
+        match self.runs.iter().map(|run| run.degraded_tries).sum::<u32>() {
+            0 => parts.join(", "),
+            tries => format!("{}; degraded tries: {tries}", parts.join(", ")),
+        }
+    }
+
+    /// A run's settings and seed, in words.
+    pub fn describe(&self, run: &Run) -> String {
+        let settings = self.settings(&run.point).map(|(name, value)| format!("{name} {value}, "));
+        format!("{}seed {}", String::from_iter(settings), run.seed)
+    }
+
+    /// Each axis's name, and its value at a point.
+    pub fn settings(&self, point: &[usize]) -> impl Iterator<Item = (&str, &str)> {
+        self.axes.iter().zip(point).map(|((name, labels), value)| (&**name, &*labels[*value]))
+    }
+
+    /// For each point, its runs.
+    fn by_point(&self) -> impl Iterator<Item = &[Run]> {
+        self.runs.chunk_by(|a, b| a.point == b.point)
+    }
+
+    /// Writes the record, the tables, the plots and the page. Returns reasons to doubt the plots.
+    pub fn publish(&self, sweep: &Sweep, folder: &Path) -> Result<Vec<String>, ReportError> {
+        self.write(folder)?;
+        let (runs, means) = (tables::runs(self), tables::means(self));
+        replace(folder, &[(RUNS_TABLE, &runs), (MEANS_TABLE, &means)])?;
+
+        let plots = folder.join(PLOTS);
+        fs::create_dir_all(&plots)
+            .map_err(|source| ReportError::Write { path: plots.clone(), source })?;
+        let (mut drawn, mut warnings) = (Vec::new(), Vec::new());
+        for (number, figure) in (1..).zip(Figure::all(sweep, self)) {
+            warnings.extend(figure.doubts.iter().map(|doubt| format!("plot {number}: {doubt}")));
+            let (name, drawing) =
+                (format!("{number}-{}", slug(&figure.title)), layout::draw(&figure));
+            let svg = svg::spell(&drawing);
+            let [svg_name, pdf_name] = ["svg", "pdf"].map(|ending| format!("{name}.{ending}"));
+            let file = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", svg.0);
+            replace(&plots, &[(&svg_name, file.as_bytes()), (&pdf_name, &pdf::spell(&drawing))])?;
+            drawn.push(page::Drawn { name, figure, svg });
+        }
+        replace(folder, &[(files::REPORT, page::render(self, &drawn).as_bytes())])?;
+        Ok(warnings)
+    }
+}
+
+/// Some of a text, as part of a file's name.
+pub fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let whole = Vec::from_iter(words).join("-").to_lowercase();
+    whole[..whole.len().min(60)].trim_end_matches('-').into()
+}
+
+fn replace(folder: &Path, files: &[(&str, &[u8])]) -> Result<(), ReportError> {
+    store::replace(folder, files).map_err(|(path, source)| ReportError::Write { path, source })
+}

@@ -1,0 +1,115 @@
+//! A sweep's `report.html`. It shows everything by itself, and links to the files beside it.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::curves::Figure;
+use super::estimate::Estimate;
+use super::{Fate, MEANS_TABLE, PLOTS, RUNS_TABLE, Record};
+use crate::page::STYLE;
+use crate::quantity::three_figures;
+use crate::{files, format_value};
+
+/// A plot, and the name of its files without their endings.
+pub(super) struct Drawn {
+    pub(super) name: String,
+    pub(super) figure: Figure,
+    pub(super) svg: Markup,
+}
+
+pub(super) fn render(record: &Record, plots: &[Drawn]) -> String {
+    let troubled = Vec::from_iter(record.runs.iter().filter(|run| run.cause.is_some()));
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                link rel="icon" href="data:,";
+                title { (record.sweep) " · emud sweep" }
+                style { (PreEscaped(STYLE)) "svg { height: auto; margin: 0 auto; }" }
+            }
+            body {
+                header { div {
+                    p.kind { "emud sweep" }
+                    h1 { (record.sweep) }
+                    p.facts { (record.runs.len()) " runs of " (record.scenario) ": " (record.tally()) }
+                } }
+                nav {
+                    a href=(RUNS_TABLE) { "Every run, as CSV" }
+                    a href=(MEANS_TABLE) { "Means and intervals, as CSV" }
+                }
+                main {
+                    @if record.count(Fate::Pending) > 0 {
+                        .notice.doubtful { h3 { "This sweep was interrupted" } p { "The same command goes on with it." } }
+                    }
+                    @if !troubled.is_empty() {
+                        .notice.bad {
+                            h3 { "Runs that did not pass" }
+                            ul { @for run in troubled {
+                                li { (record.describe(run)) ": " (run.cause.as_deref().unwrap_or_default()) }
+                            } }
+                        }
+                    }
+                    .grid { @for plot in plots { (card(plot)) } }
+                    h2 { "Runs" }
+                    .card.wide { (runs(record)) }
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn card(Drawn { name, figure, svg }: &Drawn) -> Markup {
+    let show = |value: f64| match figure.unit {
+        emud_core::Unit::Ratio => three_figures(value),
+        unit => format_value(value, unit),
+    };
+    let cell = |Estimate { mean, margin, runs, .. }: &Estimate| {
+        html! { (show(*mean)) @if let Some(margin) = margin { " ± " (show(*margin)) } " (n = " (runs) ")" }
+    };
+    html! {
+        figure.card {
+            (svg)
+            @for doubt in &figure.doubts { p.note.doubtful { "Warning: " (doubt) } }
+            p.note { "For a paper: " a href={ (PLOTS) "/" (name) ".pdf" } { "PDF" } ", " a href={ (PLOTS) "/" (name) ".svg" } { "SVG" } }
+            details.wide {
+                summary { "The figures" }
+                table {
+                    tr {
+                        th { (figure.x_label) }
+                        @for curve in &figure.curves { th { (curve.label) } }
+                        @for marks in &figure.marks { th { (marks.label) } }
+                    }
+                    @for (x, value) in figure.values.iter().enumerate() { tr {
+                        td { (value) }
+                        @for curve in &figure.curves {
+                            td.name { @for (_, own) in curve.points.iter().filter(|(at, _)| *at == x) { (cell(own)) } }
+                        }
+                        @for marks in &figure.marks {
+                            td.name { @for (_, own) in marks.figures.iter().filter(|(at, _)| *at == x) { (show(*own)) } }
+                        }
+                    } }
+                }
+            }
+        }
+    }
+}
+
+fn runs(record: &Record) -> Markup {
+    html! {
+        table {
+            tr { @for (name, _) in &record.axes { th { (name) } } th { "Seeds" } }
+            @for runs in record.by_point() { tr {
+                @for (_, value) in record.settings(&runs[0].point) { td { (value) } }
+                td { @for run in runs {
+                    @if run.metrics.is_empty() { (run.seed) } @else {
+                        a href={ (run.folder) "/" (files::REPORT) } { (run.seed) }
+                    }
+                    @if run.status != Fate::Passed { " (" (run.status.name()) ")" }
+                    " "
+                } }
+            } }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The two CSV files.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Record;
+use super::estimate::Estimate;
+
+pub(super) fn runs(record: &Record) -> Vec<u8> {
+    let names: BTreeSet<_> = record.runs.iter().flat_map(|run| run.metrics.keys()).collect();
+    let own = ["seed", "status", "counted", "degraded_tries", "folder"];
+    let head = header(record, own.into_iter().chain(names.iter().map(|name| name.as_str())));
+    let rows = record.runs.iter().map(|run| {
+        let mut row = Vec::from_iter(record.settings(&run.point).map(|(_, value)| text(value)));
+        row.extend([
+            run.seed.to_string(),
+            run.status.name().into(),
+            run.status.counts().to_string(),
+        ]);
+        row.extend([run.degraded_tries.to_string(), text(&run.folder)]);
+        row.extend(names.iter().map(|name| number(run.metrics.get(*name).map(|own| own.value))));
+        row
+    });
+    write([head].into_iter().chain(rows))
+}
+
+pub(super) fn means(record: &Record) -> Vec<u8> {
+    let own = ["metric", "unit", "runs", "mean", "sd", "ci95_low", "ci95_high"];
+    let mut rows = vec![header(record, own.into_iter())];
+    for runs in record.by_point() {
+        let mut samples = BTreeMap::new();
+        for (name, own) in
+            runs.iter().filter(|run| run.status.counts()).flat_map(|run| &run.metrics)
+        {
+            samples.entry(name).or_insert((own.unit, Vec::new())).1.push(own.value);
+        }
+        for (name, (unit, samples)) in samples {
+            let Some(estimate) = Estimate::of(&samples) else { continue };
+            let unit = serde_json::to_value(unit).unwrap_or_default();
+            let mut row = Vec::from_iter(record.settings(&runs[0].point).map(|(_, own)| text(own)));
+            row.extend([
+                text(name),
+                text(unit.as_str().unwrap_or_default()),
+                samples.len().to_string(),
+            ]);
+            let [low, high] = [0, 1].map(|end| estimate.interval().map(|interval| interval[end]));
+            row.extend([Some(estimate.mean), estimate.deviation, low, high].map(number));
+            rows.push(row);
+        }
+    }
+    write(rows)
+}
+
+/// An axis that has the name of another column gets `vary.` in front.
+fn header<'a>(record: &Record, others: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+    let axes =
+        record.axes.iter().map(|(name, _)| match others.clone().any(|other| other == name) {
+            true => format!("vary.{name}"),
+            false => text(name),
+        });
+    axes.chain(others.clone().map(text)).collect()
+}
+
+fn number(value: Option<f64>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// A spreadsheet would run some texts as formulas, unless an apostrophe comes first.
+fn text(text: &str) -> String {
+    let is_formula =
+        text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
+    if is_formula { format!("'{text}") } else { text.into() }
+}
+
+fn write(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
+    let mut table = csv::Writer::from_writer(Vec::new());
+    // Rows of one length go into memory without fail.
+    rows.into_iter().for_each(|row| _ = table.write_record(row));
+    table.into_inner().unwrap_or_default()
+}

@@ -1,0 +1,181 @@
+//! Gets a sweep's runs done: simulated ones side by side, and real-time ones alone.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use emud_host::Interrupts;
+use emud_report::sweep::Fate;
+use emud_world::printable;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::{Checked, SweepFolder, outcome};
+use crate::progress::Progress;
+use crate::status::{Error, Status};
+
+const TICK: Duration = Duration::from_millis(20);
+
+pub(crate) struct Campaign<'a> {
+    checked: &'a mut Checked,
+    folder: &'a SweepFolder,
+    /// What makes this program load the same sweep again.
+    arguments: Vec<OsString>,
+    /// Runs, by their numbers in the record.
+    waiting: VecDeque<usize>,
+    running: Vec<(usize, Child)>,
+    progress: Progress,
+}
+
+impl<'a> Campaign<'a> {
+    /// Takes stock of the folder. Runs that broke or were cut short are to be done again.
+    pub(crate) fn new(
+        checked: &'a mut Checked,
+        folder: &'a SweepFolder,
+        arguments: Vec<OsString>,
+    ) -> Self {
+        let (waiting, running) = Default::default();
+        let mut campaign =
+            Self { checked, folder, arguments, waiting, running, progress: Progress::new() };
+        for number in 0..campaign.checked.tasks.len() {
+            let path = campaign.path(number);
+            outcome::read(&mut campaign.checked.record.runs[number], &path);
+            if campaign.is_owed(number)
+                || campaign.checked.record.runs[number].status == Fate::Error
+            {
+                campaign.waiting.push_back(number);
+            }
+        }
+        // Seed by seed, so that a sweep that is cut short has something at every point.
+        let Checked { sweep, tasks, .. } = &*campaign.checked;
+        let turn = |number: &usize| (!tasks[*number].is_simulated, number % sweep.seeds.len());
+        campaign.waiting.make_contiguous().sort_by_key(turn);
+        campaign
+    }
+
+    /// How many runs have ended for good.
+    pub(crate) fn done(&self) -> usize {
+        self.checked.tasks.len() - self.waiting.len() - self.running.len()
+    }
+
+    /// Returns whether it was interrupted.
+    pub(crate) fn run(mut self, jobs: usize, interrupts: &Interrupts) -> Result<bool, Error> {
+        let (began, before, mut is_interrupted) = (Instant::now(), self.done(), false);
+        loop {
+            if interrupts.take() {
+                is_interrupted = true;
+                self.signal(Signal::SIGINT);
+            }
+            let mut ended = Vec::new();
+            self.running.retain_mut(|(number, child)| {
+                let exit = child.try_wait().ok().flatten();
+                ended.extend(exit.map(|exit| (*number, exit)));
+                exit.is_none()
+            });
+            // Ctrl-C reaches the runs too, and one of them may be the first to act on it.
+            is_interrupted |= !ended.is_empty() && interrupts.take();
+            self.waiting.extend(ended.iter().map(|(number, _)| *number));
+            for (number, exit) in ended {
+                self.conclude(number, exit, is_interrupted);
+            }
+            while !is_interrupted && let Some(number) = self.next(jobs) {
+                let child = self.start(number).map_err(Error::writing(&self.path(number)))?;
+                self.running.push((number, child));
+            }
+            if self.running.is_empty() {
+                return Ok(is_interrupted);
+            }
+            let (done, all) = (self.done(), self.checked.tasks.len());
+            let left = (done > before)
+                .then(|| began.elapsed() * (all - done) as u32 / (done - before) as u32);
+            self.progress.sweeping(done, all, left);
+            std::thread::sleep(TICK);
+        }
+    }
+
+    fn path(&self, number: usize) -> PathBuf {
+        self.folder.path.join(&self.checked.record.runs[number].folder)
+    }
+
+    fn is_owed(&self, number: usize) -> bool {
+        let run = &self.checked.record.runs[number];
+        run.status == Fate::Pending
+            || (run.status == Fate::Degraded && run.degraded_tries <= self.checked.sweep.repeats)
+    }
+
+    /// A real-time run has the machine to itself.
+    fn next(&mut self, jobs: usize) -> Option<usize> {
+        let is_simulated = |number: &usize| self.checked.tasks[*number].is_simulated;
+        let has_room =
+            self.running.len() < jobs && self.running.iter().all(|(own, _)| is_simulated(own));
+        self.waiting
+            .pop_front_if(|next| self.running.is_empty() || (has_room && is_simulated(next)))
+    }
+
+    fn start(&mut self, number: usize) -> io::Result<Child> {
+        let path = self.path(number);
+        let run = &mut self.checked.record.runs[number];
+        if run.status == Fate::Degraded {
+            fs::rename(&path, outcome::aside(&path, run.degraded_tries))?;
+        } else if path.exists() {
+            fs::remove_dir_all(&path)?;
+        }
+        outcome::read(run, &path);
+        // By this name it is the same program even if its file has been replaced meanwhile.
+        Command::new("/proc/self/exe")
+            .args(["sweep", "--task", &format!("{number}:{}", self.checked.tasks[number].digest)])
+            .arg(OsString::from_iter(["--out=".as_ref(), path.as_os_str()]))
+            .args(&self.arguments)
+            .stdin(self.folder.lock.try_clone()?)
+            .stdout(Stdio::null())
+            .stderr(File::create(outcome::log(&path))?)
+            .spawn()
+    }
+
+    /// Takes a run that has ended off the waiting list, unless it is to be done again.
+    fn conclude(&mut self, number: usize, exit: ExitStatus, is_interrupted: bool) {
+        let path = self.path(number);
+        let run = &mut self.checked.record.runs[number];
+        outcome::read(run, &path);
+        if run.status == Fate::Pending {
+            if is_interrupted {
+                return;
+            }
+            let cause = match exit.code() {
+                Some(code) if code == Status::Interrupted as i32 => "it was interrupted".into(),
+                _ => outcome::last_words(&path, exit),
+            };
+            (run.status, run.cause) = (Fate::Error, Some(cause));
+        }
+        self.waiting.retain(|other| *other != number);
+        let again = self.is_owed(number);
+        if again {
+            self.waiting.push_back(number);
+        }
+        let record = &self.checked.record;
+        let (run, later) = (&record.runs[number], if again { ", to be repeated" } else { "" });
+        let (place, status) = (printable(&record.describe(run)), run.status.name());
+        self.progress.tell(format_args!(
+            "[{}/{}] {place}: {status}{later}",
+            self.done(),
+            record.runs.len()
+        ));
+    }
+
+    fn signal(&self, signal: Signal) {
+        for (_, child) in &self.running {
+            _ = kill(Pid::from_raw(child.id() as i32), signal);
+        }
+    }
+}
+
+impl Drop for Campaign<'_> {
+    fn drop(&mut self) {
+        self.signal(Signal::SIGINT);
+        self.running.iter_mut().for_each(|(_, child)| _ = child.wait());
+    }
+}

@@ -1,0 +1,109 @@
+//! A sweep's life: checked as a whole, run as child processes, and resumed from its folder.
+//!
+//! Each run is this program again, so one that breaks or panics takes nothing else with it.
+
+mod campaign;
+mod folder;
+mod outcome;
+
+use std::collections::BTreeSet;
+
+use emud_report::sweep::{Fate, RUNS, Record, Run, slug};
+use emud_scenario::sweep::Sweep;
+use emud_world::Fault;
+
+pub(crate) use self::campaign::Campaign;
+pub(crate) use self::folder::SweepFolder;
+use crate::plan::Plan;
+
+/// A sweep in which nothing has been found wrong.
+pub(crate) struct Checked {
+    pub(crate) sweep: Sweep,
+    /// With every run pending.
+    pub(crate) record: Record,
+    /// In the order of the record's runs.
+    tasks: Vec<Task>,
+}
+
+/// What a child process needs to know of its run.
+struct Task {
+    digest: String,
+    is_simulated: bool,
+}
+
+impl Checked {
+    /// Prepares a moment of enough runs to try every value, so that a fault is found now and not
+    /// hours from now.
+    pub(crate) fn new(sweep: Sweep) -> Result<Self, Fault> {
+        let mut drafts = Vec::new();
+        for point in &sweep.points {
+            for &seed in &sweep.seeds {
+                let draft = sweep.draft(point, seed)?;
+                drafts.push((
+                    point,
+                    seed,
+                    Task { digest: draft.digest, is_simulated: draft.is_simulated },
+                ));
+            }
+        }
+        let mut metrics = BTreeSet::new();
+        for point in sweep.sample() {
+            metrics
+                .extend(Plan::of(sweep.draft(point, sweep.seeds[0])?.check_briefly()?)?.metrics());
+        }
+        let mut plotted = sweep.plots.iter().flat_map(|plot| &plot.y).map(|(_, metric)| metric);
+        if let Some(unknown) = plotted.find(|metric| !metrics.contains(&metric.value)) {
+            let fault = unknown.fault(format!("these runs have no metric `{}`", unknown.value));
+            return Err(fault.suggest(unknown, metrics.iter().map(String::as_str)));
+        }
+
+        // A folder's name stands for all that its run depends on, so it is never taken for another's.
+        let inputs = sweep.inputs_digest();
+        let (mut runs, mut tasks, mut taken) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (point, seed, task) in drafts {
+            let values = sweep.axes.iter().zip(point).map(|(axis, value)| &*axis.labels[*value]);
+            let values = slug(&Vec::from_iter(values).join("-"));
+            let name = format!("{values}-seed-{seed}-{}{}", &task.digest[..8], &inputs[..4]);
+            let mut folder = format!("{RUNS}/{}", name.trim_start_matches('-'));
+            // Two ways of writing one value make the same run.
+            while !taken.insert(folder.clone()) {
+                folder.push('x');
+            }
+            let (point, metrics) = (point.clone(), Default::default());
+            runs.push(Run {
+                point,
+                seed,
+                folder,
+                status: Fate::Pending,
+                cause: None,
+                degraded_tries: 0,
+                metrics,
+            });
+            tasks.push(task);
+        }
+        Ok(Self { record: Record::new(&sweep, runs), sweep, tasks })
+    }
+
+    /// The sweep in one line.
+    pub(crate) fn outline(&self) -> String {
+        use crate::terminal::counted;
+        let Sweep { name, scenario, points, seeds, .. } = &self.sweep;
+        let [runs, points, seeds] =
+            [(self.tasks.len(), "run"), (points.len(), "point"), (seeds.len(), "seed")]
+                .map(|(count, noun)| counted(count, noun));
+        emud_world::printable(&format!("{name}: {runs} of {scenario} ({points}, {seeds})"))
+    }
+}
+
+/// The plan for the run that a child process has been given, as `NUMBER:DIGEST`.
+pub(crate) fn plan_task(sweep: &Sweep, task: &str) -> Result<Plan, Fault> {
+    let changed = || Fault::new("the sweep or its scenario has changed since the sweep began");
+    let (number, digest) = task.split_once(':').ok_or_else(changed)?;
+    let number: usize = number.parse().map_err(|_| changed())?;
+    let point = sweep.points.get(number / sweep.seeds.len()).ok_or_else(changed)?;
+    let draft = sweep.draft(point, sweep.seeds[number % sweep.seeds.len()])?;
+    if draft.digest != digest {
+        return Err(changed());
+    }
+    Plan::of(draft.check()?)
+}

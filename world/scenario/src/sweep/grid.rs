@@ -1,0 +1,158 @@
+//! What a sweep varies, and which combinations it runs.
+
+use emud_world::Fault;
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::{Located, Setting, overrides};
+
+/// For each axis, the number of a value.
+pub type Point = Vec<usize>;
+
+/// One thing that varies.
+#[derive(Debug)]
+pub struct Axis {
+    /// Its key under `vary`.
+    pub name: Located<String>,
+    /// Its values, as they are shown.
+    pub labels: Vec<String>,
+    /// The dotted keys that take each value.
+    keys: Vec<Located<String>>,
+    values: Vec<Setting>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a list of values, or `{keys, values}`")]
+struct Named {
+    keys: Option<Vec<Located<String>>>,
+    /// A list, or a map from labels to values.
+    values: Setting,
+}
+
+impl Axis {
+    fn read(name: &Located<String>, written: &Setting) -> Result<Self, Fault> {
+        let Named { keys, values } = match written.items() {
+            Some(_) => Named { keys: None, values: written.clone() },
+            None => written.decode()?,
+        };
+        let labelled: Vec<_> = match values.entries() {
+            Some(entries) => {
+                entries.iter().map(|(label, v)| (label.value.clone(), v.clone())).collect()
+            }
+            None => values.decode::<Vec<Setting>>()?.into_iter().map(|v| (label(&v), v)).collect(),
+        };
+        let keys = keys.unwrap_or_else(|| vec![name.clone()]);
+        if labelled.is_empty() || keys.is_empty() {
+            return Err(written.fault(format!("`{}` has nothing to vary", name.value)));
+        }
+        let mut seen = std::collections::BTreeSet::new();
+        if let Some((_, twice)) = labelled.iter().find(|(label, _)| !seen.insert(label)) {
+            return Err(twice.fault("this value is listed twice"));
+        }
+        let (labels, values) = labelled.into_iter().unzip();
+        Ok(Self { name: name.clone(), labels, keys, values })
+    }
+
+    pub(super) fn sets(&self, key: &str) -> bool {
+        self.keys.iter().any(|own| own.value == key)
+    }
+
+    pub(super) fn apply(&self, value: usize, tree: &mut Setting) -> Result<(), Fault> {
+        let value = &self.values[value];
+        self.keys.iter().try_for_each(|key| overrides::set(tree, &keys(key)?, value.clone()))
+    }
+
+    /// The number of the value that has this label.
+    pub(super) fn find(&self, label: &Located<String>) -> Result<usize, Fault> {
+        self.labels.iter().position(|own| *own == label.value).ok_or_else(|| {
+            let fault = label.fault(format!("`{}` has no value `{}`", *self.name, label.value));
+            fault.suggest(label, self.labels.iter().map(String::as_str))
+        })
+    }
+
+    pub(super) fn find_written(&self, value: &Setting) -> Result<usize, Fault> {
+        self.find(&Located { value: label(value), place: value.place().clone() })
+    }
+}
+
+/// A value in YAML's one-line style, without quotes.
+fn label(value: &Setting) -> String {
+    let entry = |(key, value): &(Located<String>, Setting)| format!("{}: {}", **key, label(value));
+    match (value.items(), value.entries()) {
+        (Some(items), _) => format!("[{}]", Vec::from_iter(items.iter().map(label)).join(", ")),
+        (_, Some(all)) => format!("{{{}}}", Vec::from_iter(all.iter().map(entry)).join(", ")),
+        _ => value.text().unwrap_or_default().into(),
+    }
+}
+
+/// The parts of a dotted key, each placed at the whole.
+pub(super) fn keys(dotted: &Located<String>) -> Result<Vec<Located<String>>, Fault> {
+    if dotted.value == "seed" {
+        return Err(dotted.fault("a sweep chooses the seed").help("write `seeds: [5, 6, 7]`"));
+    }
+    overrides::split(dotted, |_| dotted.place.clone())
+}
+
+pub(super) fn axes(vary: &IndexMap<Located<String>, Setting>) -> Result<Vec<Axis>, Fault> {
+    let mut axes: Vec<Axis> = Vec::new();
+    for (name, written) in vary {
+        let axis = Axis::read(name, written)?;
+        if let Some(twice) = axis.keys.iter().find(|key| axes.iter().any(|other| other.sets(key))) {
+            return Err(twice.fault(format!("`{}` is varied twice", twice.value)));
+        }
+        axes.push(axis);
+    }
+    Ok(axes)
+}
+
+/// The number of the axis with this name, or with this key.
+pub(super) fn find(axes: &[Axis], name: &Located<String>) -> Result<usize, Fault> {
+    let found = axes.iter().position(|axis| axis.name == *name || axis.sets(name));
+    found.ok_or_else(|| {
+        let fault = name.fault(format!("the sweep does not vary `{}`", name.value));
+        fault.suggest(name, axes.iter().map(|axis| axis.name.as_str()))
+    })
+}
+
+/// A part of the grid: for some axes, the values that they may have.
+#[derive(Debug, Clone, Default)]
+pub struct Choices(Vec<(usize, Vec<usize>)>);
+
+impl Choices {
+    /// Reads `{AXIS: VALUE or [VALUES]}`.
+    pub(super) fn read(written: &Setting, axes: &[Axis]) -> Result<Self, Fault> {
+        let choice = |(name, values): (Located<String>, Setting)| {
+            let number = find(axes, &name)?;
+            let axis = &axes[number];
+            // A value may itself be a list.
+            let chosen = match (axis.find_written(&values), values.items()) {
+                (Err(_), Some(items)) => items.iter().map(|item| axis.find_written(item)).collect(),
+                (one, _) => one.map(|one| vec![one]),
+            };
+            Ok((number, chosen?))
+        };
+        let written: IndexMap<Located<String>, Setting> = written.decode()?;
+        written.into_iter().map(choice).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Whether the point is in this part.
+    pub fn admit(&self, point: &[usize]) -> bool {
+        self.0.iter().all(|(axis, values)| values.contains(&point[*axis]))
+    }
+}
+
+/// Every point, or those in any of the parts that `only` lists.
+pub(super) fn points(axes: &[Axis], only: &[Setting]) -> Result<Vec<Point>, Fault> {
+    let parts = only.iter().map(|part| Choices::read(part, axes)).collect::<Result<Vec<_>, _>>()?;
+    let mut points = vec![Point::new()];
+    for axis in axes {
+        let extended =
+            |point: Point| (0..axis.labels.len()).map(move |v| [&point[..], &[v]].concat());
+        points = points.into_iter().flat_map(extended).collect();
+    }
+    points.retain(|point| parts.is_empty() || parts.iter().any(|part| part.admit(point)));
+    match only.first() {
+        Some(part) if points.is_empty() => Err(part.fault("`only` leaves nothing to run")),
+        _ => Ok(points),
+    }
+}
