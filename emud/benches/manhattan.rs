@@ -3,11 +3,15 @@
 //! `cargo bench --bench manhattan` takes about seven minutes, and three more for the real streets
 //! if `EMUD_CORPUS` is set. It exits with 1 if a target is missed.
 
-use std::process::{Command, ExitCode, Stdio};
+mod verdicts;
+
+use std::process::{Command, ExitCode};
 
 use emud_core::Unit;
 use emud_report::format_value;
 use serde_json::Value;
+
+use self::verdicts::{EMUD, metric, row};
 
 /// Each metric with the most that it should be.
 const TARGETS: [(&str, f64); 6] = [
@@ -22,25 +26,7 @@ const TARGETS: [(&str, f64); 6] = [
 const PROFILES_GAIN: f64 = 1.25;
 
 fn run(title: &str, settings: &[&str]) -> Value {
-    println!("\n{title}");
-    let folder = tempfile::tempdir().expect("a scratch folder");
-    let output = Command::new(env!("CARGO_BIN_EXE_emud"))
-        .args(["up", "manhattan", "--json"])
-        .args(settings.iter().flat_map(|setting| ["--set", setting]))
-        .current_dir(folder.path())
-        .stderr(Stdio::inherit())
-        .output()
-        .expect("emud starts");
-    serde_json::from_slice(&output.stdout).expect("emud prints a summary")
-}
-
-fn metric(summary: &Value, name: &str) -> f64 {
-    summary["metrics"][name]["value"].as_f64().unwrap_or(f64::NAN)
-}
-
-fn row(what: &str, measured: &str, target: &str, met: bool) -> bool {
-    println!("  {what:<28}{measured:>12}   {target:<20}{}", if met { "met" } else { "MISSED" });
-    met
+    verdicts::summary(title, Command::new(EMUD).args(["up", "manhattan"]), settings)
 }
 
 fn judge(summary: &Value) -> bool {
@@ -60,7 +46,7 @@ fn judge(summary: &Value) -> bool {
     for name in
         ["medium.frames_sent", "medium.frames_delivered", "medium.dropped.host", "cqp.success_rate"]
     {
-        println!("  {name:<28}{:>12}", (metric(summary, name) * 1e3).round() / 1e3);
+        println!("  {name:<44}{:>14}", (metric(summary, name) * 1e3).round() / 1e3);
     }
     met
 }

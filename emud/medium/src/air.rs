@@ -153,6 +153,11 @@ impl<F: Airborne> Air<F> {
         self.queued.push(*idle, (sender, frame));
     }
 
+    /// The nodes that a sender has links to at present.
+    pub fn hearers(&self, sender: NodeId) -> impl Iterator<Item = NodeId> {
+        self.radios[sender.index()].links.iter().map(|link| link.hearer)
+    }
+
     /// When a link next changes.
     pub fn next_change(&self) -> Time {
         self.changes.front().map_or(Time::NEVER, |change| change.at)

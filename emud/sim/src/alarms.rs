@@ -13,6 +13,9 @@ const SPAN_BITS: u32 = 31;
 /// Ends a slot's list.
 const END: u32 = u32::MAX;
 
+/// How many slots are looked ahead at a time. Each has an alarm or two.
+const AHEAD: u64 = 24;
+
 type Alarm = (Time, NodeId);
 
 /// An alarm that has been moved stays in the calendar, and is passed over when its time comes.
@@ -31,6 +34,8 @@ pub(crate) struct Alarms {
     entries: Vec<(Alarm, u32)>,
     free: u32,
     in_slots: usize,
+    /// The last slot that [`Self::look_ahead`] has listed.
+    foreseen: u64,
     /// Those that were beyond the calendar when they were set.
     far: BinaryHeap<Reverse<Alarm>>,
 }
@@ -47,6 +52,7 @@ impl Alarms {
             entries: Vec::new(),
             free: END,
             in_slots: 0,
+            foreseen: 0,
             far: BinaryHeap::new(),
         }
     }
@@ -95,6 +101,23 @@ impl Alarms {
         let Reverse((_, node)) = self.near.pop()?;
         self.due[node.index()] = Time::NEVER;
         Some(node)
+    }
+
+    /// Now and then, lists most of the nodes that are about to wake, and returns true.
+    pub(crate) fn look_ahead(&mut self, nodes: &mut Vec<NodeId>) -> bool {
+        if self.open < self.foreseen {
+            return false;
+        }
+        self.foreseen = self.open + AHEAD;
+        nodes.clear();
+        for slot in self.open + 1..=self.foreseen {
+            let mut index = self.slots[self.place_of(slot)];
+            while let Some(&((_, node), next)) = self.entries.get(index as usize) {
+                nodes.push(node);
+                index = next;
+            }
+        }
+        true
     }
 
     fn slot_of(&self, time: Time) -> u64 {

@@ -32,6 +32,8 @@ pub struct Simulation<'a, W> {
     stations: Vec<Option<Station>>,
     /// The asks that have no answer yet, by node and id, each with its protocol and time.
     open_asks: BTreeMap<(NodeId, String), (&'a str, Time)>,
+    /// Room for [`Self::warm_up`]'s lists.
+    upcoming: [Vec<NodeId>; 2],
     now: Time,
     /// Who is told what happens.
     pub witness: W,
@@ -55,6 +57,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
             alarms: Alarms::new(scenario.nodes.len()),
             stations: scenario.nodes.iter().map(|_| None).collect(),
             open_asks: BTreeMap::new(),
+            upcoming: Default::default(),
             now: Time::ZERO,
             witness,
         };
@@ -110,11 +113,26 @@ impl<'a, W: Witness> Simulation<'a, W> {
                 && let Some(node) = self.alarms.pop()
             {
                 self.now = alarm;
+                self.warm_up();
                 self.drive(node, Station::wake);
             } else {
                 return self.now = self.now.max(until);
             }
         }
+    }
+
+    /// Reads what the next few hellos will need. In a large run nearly all of it has left the
+    /// processor's cache, and the waits for it overlap here, where they would come one by one.
+    fn warm_up(&mut self) {
+        let [speakers, hearers] = &mut self.upcoming;
+        if !self.alarms.look_ahead(speakers) {
+            return;
+        }
+        let stack = |node: &NodeId| Some(&self.stations[node.index()].as_ref()?.stack);
+        speakers.iter().filter_map(stack).for_each(Stack::warm_up_to_speak);
+        hearers.clear();
+        hearers.extend(speakers.iter().flat_map(|node| self.air.hearers(*node)));
+        hearers.iter().chain(&*speakers).filter_map(stack).for_each(Stack::warm_up_to_hear);
     }
 
     fn deliver(&mut self, hearer: NodeId, datagram: &[u8]) {

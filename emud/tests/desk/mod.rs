@@ -173,8 +173,13 @@ impl Desk {
     /// Starts a scenario that runs until it is stopped, with the results in `out`.
     pub(crate) fn start(&self, scenario: &str) -> Running {
         self.write("test.yaml", scenario);
+        self.spawn("up test.yaml --out out --duration 10m")
+    }
+
+    /// Starts emud with the words of `line` as its arguments.
+    pub(crate) fn spawn(&self, line: &str) -> Running {
         let mut command = self.command(&self.program);
-        command.args(["up", "test.yaml", "--out", "out", "--duration", "10m"]).process_group(0);
+        command.args(line.split_whitespace()).process_group(0);
         Running(Some(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
     }
 
@@ -215,6 +220,11 @@ impl Running {
     /// Signals its process group, as a terminal does.
     pub(crate) fn signal(&self, signal: Signal) {
         killpg(Pid::from_raw(self.0.as_ref().unwrap().id() as i32), signal).unwrap();
+    }
+
+    /// Signals it alone, and not what it has started.
+    pub(crate) fn signal_alone(&self, signal: Signal) {
+        kill(Pid::from_raw(self.0.as_ref().unwrap().id() as i32), signal).unwrap();
     }
 
     pub(crate) fn wait(mut self) -> Ran {

@@ -51,6 +51,10 @@ fn every_built_in_scenario_can_be_copied_and_run() {
             desk.emud("check field.yaml").exits(0);
             continue;
         }
+        if desk.read(&format!("{name}.yaml")).starts_with("# A sweep") {
+            desk.emud(&format!("check {name}.yaml")).exits(0).prints("runs of manhattan");
+            continue;
+        }
         desk.emud(&format!("up {name}.yaml --duration 4s --set expect=[]")).exits(0);
         let summary = desk.json(&format!("results/{name}/latest/summary.json"));
         assert_eq!(summary["nodes"], if name.starts_with("manhattan") { 893 } else { 3 });

@@ -14,3 +14,5 @@ mod medium;
 mod programs;
 mod queries;
 mod results;
+mod sim;
+mod sweep;

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
+use std::hint::black_box;
 use std::time::Duration;
 
 use emud_mobility::Trajectory;
@@ -113,6 +114,17 @@ impl Stack {
     /// over again. There is then nothing to poll, and the next timeout is as it was.
     pub fn absorbs(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
         self.services.net.absorbs(now, interface, datagram)
+    }
+
+    /// Brings what the node reads when it says hello into the processor's cache. It changes nothing.
+    pub fn warm_up_to_speak(&self) {
+        black_box((self.services.timers.next(), self.services.outputs.len()));
+        self.services.net.warm_up_to_speak();
+    }
+
+    /// The same for hearing one.
+    pub fn warm_up_to_hear(&self) {
+        self.services.net.warm_up_to_hear();
     }
 
     /// Takes any UDP payload that arrived on an interface.

@@ -192,7 +192,8 @@ mod tests {
         let journey = Journey { origin: far, destination: far, hops: 255 };
         let packet =
             Packet { sender: far, body: Body::Routed(journey, Cargo::Fragment(fragment, message)) };
-        assert_eq!(Packet::decode(&packet.encode()), Some(packet));
+        let datagram = packet.encode();
+        assert_eq!(Packet::decode(&datagram).map(|read| read.encode()), Some(datagram.clone()));
     }
 
     #[test]

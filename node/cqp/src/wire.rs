@@ -31,6 +31,8 @@ pub(crate) const NAMES: &[&str] = &[
     "delivery",
 ];
 
+pub(crate) const MAX_WANTS: usize = u64::BITS as usize;
+
 const GOSSIP: u8 = 2;
 const CALL: u8 = 3;
 
@@ -99,6 +101,7 @@ pub(crate) struct Bid {
 /// All that a tuned node wants of one peer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Request {
+    /// Those beyond [`MAX_WANTS`] are ignored.
     pub(crate) wants: Vec<Want>,
     /// Instances that the asker has.
     pub(crate) held: Summary,
@@ -119,12 +122,10 @@ pub(crate) struct Want {
 /// What a peer has beyond the rows of one delivery.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Rest {
-    /// Or nothing that it is willing to send.
-    Nothing,
     /// Another delivery is on its way.
     Follows,
-    /// The want with this number is the first to have more rows than were sent.
-    Unsent(u32),
+    /// A bit for each want that has more rows than were sent. An unwilling peer sets none.
+    Unsent(u64),
 }
 
 /// A further filter, which the winner applies before transmitting.

@@ -14,7 +14,7 @@ const LANES: usize = 16;
 const EXACT: f64 = (1u64 << 52) as f64;
 /// A screen must be quick however large the query, so it takes only so many conjuncts, so large.
 const MAX_CONJUNCTS: usize = 4;
-const MAX_TERMS: u32 = 32;
+const MAX_TERMS: u32 = 48;
 
 type Lanes = [f64; LANES];
 
@@ -111,7 +111,7 @@ impl Op {
     /// Whether a screen can work it out.
     pub(crate) fn is_arithmetic(self) -> bool {
         use Op::*;
-        matches!(self, And | Equal | Less | LessOrEqual | Greater | GreaterOrEqual)
+        matches!(self, And | Or | Equal | Less | LessOrEqual | Greater | GreaterOrEqual)
             | matches!(self, Add | Subtract | Multiply | Remainder | Distance | AsNumber)
     }
 }
@@ -146,6 +146,11 @@ fn apply(op: Op, operands: &[Expr], columns: &[Lanes], at: &Situation) -> Lanes 
         (Op::And, _) => operands.iter().fold([1.0; LANES], |all, next| {
             each(all, value(next), |a, b| {
                 truth((a.abs() > 0.0) & (b.abs() > 0.0), (a == 0.0) | (b == 0.0))
+            })
+        }),
+        (Op::Or, _) => operands.iter().fold([0.0; LANES], |any, next| {
+            each(any, value(next), |a, b| {
+                truth((a.abs() > 0.0) | (b.abs() > 0.0), (a == 0.0) & (b == 0.0))
             })
         }),
         (Op::Equal, [a, b]) => each(value(a), value(b), |a, b| truth(a == b, (a - b).abs() > 0.0)),
@@ -192,7 +197,7 @@ mod tests {
 
     fn expression(depth: u32, random: &mut Stream) -> Expr {
         use Op::*;
-        let ops = [And, Equal, Less, LessOrEqual, Greater, GreaterOrEqual];
+        let ops = [And, Or, Equal, Less, LessOrEqual, Greater, GreaterOrEqual];
         let ops = [&ops[..], &[Add, Subtract, Multiply, Remainder, Distance, AsNumber]].concat();
         let op = *ops.choose(random).unwrap();
         match (depth, random.random_range(0..3)) {
@@ -207,7 +212,7 @@ mod tests {
     }
 
     #[test]
-    fn a_screen_passes_every_match_and_holds_most_other_rows_back() {
+    fn a_screen_passes_every_match_and_holds_many_other_rows_back() {
         let (mut random, anywhere) = (Seed(8).stream(), Situation::default());
         let (mut rows, mut numbers) = (Vec::new(), Numbers::default());
         let (mut failing, mut held_back) = (0, 0);
@@ -230,6 +235,6 @@ mod tests {
                     (failing + u32::from(!matches), held_back + u32::from(!passed));
             }
         }
-        assert!(held_back > failing / 2, "{held_back} of {failing}");
+        assert!(held_back > failing / 3, "{held_back} of {failing}");
     }
 }

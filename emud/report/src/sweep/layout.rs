@@ -126,6 +126,29 @@ impl Sheet {
         self.depth = bottom;
     }
 
+    /// Writes names that would not fit side by side upright under their ticks.
+    fn names(&mut self, names: &[String], places: &[f64]) {
+        const LONGEST: f64 = 80.0;
+        let (top, mut free) = (self.depth, f64::MIN);
+        for (name, x) in names.iter().zip(places.iter().copied()) {
+            self.drawing.lines.push(Line::solid([[x, top], [x, top + 2.5]], BLACK, 0.5));
+            if x >= free {
+                let lines = font::wrap(name, SMALL, LONGEST);
+                let text = lines[0].clone() + if lines.len() > 1 { "…" } else { "" };
+                self.depth = self.depth.max(top + 4.0 + font::width(&text, SMALL));
+                let at = [x + SMALL * 0.3, top + 4.0];
+                self.drawing.words.push(Words {
+                    text,
+                    at,
+                    anchor: Anchor::End,
+                    size: SMALL,
+                    is_turned: true,
+                });
+                free = x + SMALL;
+            }
+        }
+    }
+
     /// Writes the values under their ticks, and leaves out those for which there is no room.
     fn values(&mut self, values: &[String], places: &[f64], room: f64) {
         let mut order = Vec::from_iter(values.iter().zip(places.iter().copied()));
@@ -156,9 +179,16 @@ pub(super) fn draw(figure: &Figure) -> Drawing {
     let inset = if spacing.is_measured { 14.0 } else { 0.0 };
     let along = |share: &f64| left + inset + share * (right - left - 2.0 * inset);
     let places = Vec::from_iter(spacing.shares.iter().map(along));
-    let room = (right - left) / if spacing.is_measured { 6.0 } else { places.len().min(8) as f64 };
+    let room = (right - left) / if spacing.is_measured { 6.0 } else { places.len() as f64 };
     sheet.depth = bottom;
-    sheet.values(&figure.values, &places, room - 2.0);
+    let is_too_wide = |word: &str| font::width(word, SMALL) > room - 2.0;
+    if !spacing.is_measured
+        && figure.values.iter().flat_map(|value| value.split(' ')).any(is_too_wide)
+    {
+        sheet.names(&figure.values, &places);
+    } else {
+        sheet.values(&figure.values, &places, room - 2.0);
+    }
     let scale = if spacing.is_logarithmic { " (logarithmic)" } else { "" };
     sheet.depth += 1.0;
     sheet.paragraph(&format!("{}{scale}", figure.x_label), [left, right], Anchor::Middle, TEXT);

@@ -20,6 +20,10 @@ pub(super) struct Seen {
 }
 
 impl Seen {
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_age.is_empty()
+    }
+
     fn is_new(&mut self, now: Time, flood: &Flood) -> bool {
         let key = (flood.origin, flood.sequence);
         let new = self.floods.insert(key);

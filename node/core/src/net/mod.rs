@@ -104,7 +104,24 @@ impl Net {
     }
 
     pub(crate) fn poll_send(&mut self) -> Option<Output> {
-        self.sends.pop_front()
+        let send = self.sends.pop_front();
+        if self.sends.is_empty() {
+            // This starts the queue from its first place again, which is the one in the cache.
+            self.sends.clear();
+        }
+        send
+    }
+
+    pub(crate) fn warm_up_to_speak(&self) {
+        let queues = self.sends.len() + self.notices.len() + self.hello.len() + self.interfaces;
+        let is_idle = self.floods.is_empty() & self.routes.is_empty() & self.incoming.is_empty();
+        std::hint::black_box((
+            self.next_timeout(),
+            self.random.clone(),
+            self.settings.hello,
+            queues,
+            is_idle,
+        ));
     }
 
     pub(crate) fn poll_notice(&mut self) -> Option<(Option<u8>, Notice)> {

@@ -58,6 +58,13 @@ impl Net {
         self.next_hello = now + self.hellos(share);
     }
 
+    pub(crate) fn warm_up_to_hear(&self) {
+        let all = self.neighbours.0.iter();
+        std::hint::black_box(
+            all.fold(0, |sum, (known, hello)| sum ^ known.id.index() ^ hello.len()),
+        );
+    }
+
     /// So many hello intervals.
     fn hellos(&self, count: f64) -> Duration {
         Duration::from_nanos((self.settings.hello.0.as_nanos() as u64 as f64 * count) as u64)

@@ -32,8 +32,12 @@ pub(super) struct Reassembly {
 }
 
 impl Reassembly {
+    pub(super) fn is_empty(&self) -> bool {
+        self.transfers.is_empty()
+    }
+
     pub(super) fn expire(&mut self, now: Time) {
-        if self.transfers.is_empty() {
+        if self.is_empty() {
             return;
         }
         for (_, stale) in self.transfers.extract_if(.., |_, incoming| now - incoming.heard > MEMORY)

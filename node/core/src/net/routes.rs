@@ -28,6 +28,10 @@ pub(super) struct Route {
 pub(super) struct Routes(BTreeMap<NodeId, Route>);
 
 impl Routes {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn get(&self, now: Time, destination: NodeId) -> Option<Route> {
         self.0.get(&destination).filter(|route| route.until > now).copied()
     }
@@ -90,7 +94,7 @@ impl Routes {
     }
 
     pub(super) fn expire(&mut self, now: Time) {
-        if !self.0.is_empty() {
+        if !self.is_empty() {
             self.0.retain(|_, route| route.until + MEMORY > now);
         }
     }

@@ -109,7 +109,8 @@ fn neighbours_come_go_and_advertise() {
         harness.run_until(Time::from_seconds(time));
         assert_eq!((lines(&harness, "up").len(), lines(&harness, "down").len()), (ups, downs));
     }
-    assert!((20..=26).contains(&harness.total("probe", "adverts")));
+    // An advert that does not change is reported once in each contact, at each end.
+    assert_eq!(harness.total("probe", "adverts"), 4);
 }
 
 #[test]

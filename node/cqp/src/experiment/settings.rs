@@ -105,7 +105,7 @@ pub(super) struct Area {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "CqpGossip")]
 struct Gossip {
-    /// The mean time between batches. 10s by default.
+    /// The mean time between batches. 12s by default.
     every: Option<Located<Period>>,
     /// The most instances in a batch, which is one datagram. 12 by default, and 0 for no gossip.
     batch: Option<u16>,
@@ -123,7 +123,7 @@ struct Timers {
     repeats: Option<u8>,
     /// How long a stream may be silent. By default 1s, or ten retries if that is longer.
     silence: Option<Located<Period>>,
-    /// Before an unmet query is tried again. 5s by default.
+    /// Before an unmet query is tried again. 10s by default.
     pause: Option<Located<Period>>,
 }
 
@@ -141,7 +141,7 @@ impl Settings {
             repeats: written.repeats.unwrap_or(2),
             silence,
             patience: silence + scenario.network.hello.0 * 5,
-            pause: timer(&written.pause, ms(5000))?,
+            pause: timer(&written.pause, ms(10_000))?,
             hello: scenario.network.hello.0.mul_f64(1.1),
         };
         Ok(Conduct {
@@ -149,7 +149,7 @@ impl Settings {
             role: self.role,
             willingness: self.willingness.0,
             cache_bytes: self.cache.0,
-            gossip_every: timer(&self.gossip.every, ms(10_000))?,
+            gossip_every: timer(&self.gossip.every, ms(12_000))?,
             gossip_batch: self.gossip.batch.unwrap_or(12),
             timers,
         })

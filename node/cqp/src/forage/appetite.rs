@@ -180,7 +180,7 @@ impl Appetite {
         // Only the passing of time changes a query that does not depend on the place.
         let moves = self.interest.join.is_situated() || !tuning.early;
         let rest = if moves { self.wait(now) / 8 } else { self.wait(now) / 2 + pause * 4 };
-        self.due = self.due.min(now + rest.max(pause));
+        self.due = self.due.min(now + rest.max(pause)).min(self.need.1 + Duration::from_nanos(1));
     }
 
     /// A scan that is as it was keeps its memory of who has been asked.

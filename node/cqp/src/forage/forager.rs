@@ -16,7 +16,7 @@ use crate::evaluation::{Evaluated, Finding};
 use crate::holdings::{Advert, Instance, InstanceId};
 use crate::inputs::Interest;
 use crate::tally;
-use crate::wire::{self, Message, Request, Rest, Session, Want};
+use crate::wire::{self, MAX_WANTS, Message, Request, Rest, Session, Want};
 
 /// A summary covers this many of the latest rows. Neighbouring beacons hold much the same.
 const RECENT: usize = 192;
@@ -109,7 +109,7 @@ impl Forager {
             let silences = self.silences.entry(peer).or_default();
             *silences = silences.saturating_add(1);
             if *silences > timers.repeats {
-                self.settle(desk, peer, &order, Rest::Nothing);
+                self.settle(desk, peer, &order, Rest::Unsent(0));
             }
         }
         self.silences.retain(|peer, _| desk.held.peers.contains(*peer));
@@ -158,7 +158,9 @@ impl Forager {
                     continue;
                 }
                 let size = wire::size(&scan.want);
-                if !wants.is_empty() && (size > room || !self.tuning.bundle) {
+                if !wants.is_empty()
+                    && (size > room || wants.len() == MAX_WANTS || !self.tuning.bundle)
+                {
                     break 'full;
                 }
                 room = room.saturating_sub(size);
@@ -218,7 +220,7 @@ impl Forager {
         for (place, (number, source, want)) in order.wants.iter().enumerate() {
             let Some(appetite) = &mut self.appetites[*number] else { continue };
             let wait = match rest {
-                Rest::Unsent(first) if place == first as usize => pause,
+                Rest::Unsent(wants) if wants >> place & 1 == 1 => pause,
                 _ => (appetite.wait(now) / 2).max(pause * RESPITE),
             };
             let scan = appetite.scans.get_mut(*source).and_then(Option::as_mut);

@@ -9,7 +9,7 @@ use rand::RngExt;
 use crate::desk::{Desk, Input};
 use crate::evaluation::{Evaluated, Finding};
 use crate::holdings::{Instance, InstanceId};
-use crate::wire::{self, Message, Request, Rest, Session};
+use crate::wire::{self, MAX_WANTS, Message, Request, Rest, Session};
 
 /// Whatever is asked for, a delivery stops at about this size, which a short contact can carry.
 const MAX_BYTES: usize = 32 << 10;
@@ -22,13 +22,13 @@ pub(crate) struct Purveyor {
     next: usize,
     rows: BTreeMap<InstanceId, Arc<Instance>>,
     bytes: usize,
-    rest: Rest,
+    unsent: u64,
 }
 
 impl Purveyor {
-    pub(crate) fn new(asker: NodeId, session: Session, request: Request) -> Self {
-        let (rows, rest) = (BTreeMap::new(), Rest::Nothing);
-        Self { asker, session, request, next: 0, rows, bytes: 0, rest }
+    pub(crate) fn new(asker: NodeId, session: Session, mut request: Request) -> Self {
+        request.wants.truncate(MAX_WANTS);
+        Self { asker, session, request, next: 0, rows: BTreeMap::new(), bytes: 0, unsent: 0 }
     }
 
     pub(crate) fn due(&self) -> Option<Time> {
@@ -68,9 +68,7 @@ impl Purveyor {
         found.rotate_left(start as usize);
         for row in found {
             if sent == want.rows || self.bytes >= MAX_BYTES {
-                if self.rest == Rest::Nothing {
-                    self.rest = Rest::Unsent(self.next as u32);
-                }
+                self.unsent |= 1 << self.next;
                 break;
             }
             (self.bytes, sent) = (self.bytes + wire::size(&row), sent + 1);
@@ -85,6 +83,6 @@ impl Purveyor {
         for row in rows.drain(..singles) {
             desk.send(self.asker, &Message::Delivery(self.session, vec![row], Rest::Follows));
         }
-        desk.send(self.asker, &Message::Delivery(self.session, rows, self.rest));
+        desk.send(self.asker, &Message::Delivery(self.session, rows, Rest::Unsent(self.unsent)));
     }
 }

@@ -49,7 +49,7 @@ impl Default for Parameters {
             ahead: Period(Duration::from_secs(15 * 60)),
             area: Metres(3000.0),
             rows: 5,
-            plenty: [0.6, 1.1, 0.15],
+            plenty: [0.46, 1.3, 0.12],
         }
     }
 }

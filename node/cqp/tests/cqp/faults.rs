@@ -37,7 +37,8 @@ fn a_faulty_setting_is_reported_at_its_line() {
     for (setting, words) in [
         ("willingnes: 5%", "did you mean `willingness`?"),
         ("accuracy: 120%", "more than 100%"),
-        ("policy: tuned", "published"),
+        ("policy: tund", "did you mean `tuned`?"),
+        ("tuning: {erly: false}", "did you mean `early`?"),
         ("role: becon", "did you mean `beacon`?"),
         ("timers: {pause: 0s}", "at least 1ms"),
         ("gossip: {every: 0s}", "at least 1ms"),

@@ -11,3 +11,4 @@ mod profile;
 mod scoring;
 mod sqlite;
 mod stage;
+mod tuned;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use emud_core::Experiment;
 use emud_core::harness::Harness;
+use emud_core::wire::Label;
 use emud_cqp::Cqp;
 use emud_scenario::{BuiltIns, Override, Scenario, load};
 
@@ -43,6 +44,20 @@ fn manhattan_uses_every_plan_and_a_profile_beats_gossip_alone() {
     assert!(foreseeing.answers.iter().all(|answer| answer.error.is_none()));
     let frames: u64 = foreseeing.traffic.values().map(|(frames, _)| frames).sum();
     assert!(frames < 30 * 5000, "{frames}");
+}
+
+#[test]
+fn the_tuned_policy_answers_more_with_fewer_bytes() {
+    let cities = ["published", "tuned"].map(|policy| city("manhattan.yaml", &[("policy", policy)]));
+    let [published, tuned] = cities.each_ref().map(run);
+    assert!(metric(&tuned, "success_rate") > metric(&published, "success_rate") + 0.02);
+    let bytes = |run: &Harness<'_>| -> u64 {
+        let own = run.traffic.iter().filter(|(label, _)| !matches!(label, Label::Net(_)));
+        own.map(|(_, (_, bytes))| bytes).sum()
+    };
+    assert!(bytes(&tuned) < bytes(&published), "{} of {}", bytes(&tuned), bytes(&published));
+    assert!(metric(&tuned, "plans.half") > 0.0 && metric(&tuned, "plans.delayed") > 0.0);
+    assert_eq!(metric(&tuned, "malformed"), 0.0);
 }
 
 #[test]

@@ -1,0 +1,150 @@
+//! Holds the virtual-time backend and the CQP experiment to the project's targets.
+//!
+//! `cargo bench --bench simulation -- [speed] [twin] [paper] [tuned]` takes an hour for all four. It
+//! exits with 1 if a target is missed. The sweeps' folders stay in `target/tmp`.
+
+mod verdicts;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use self::verdicts::{EMUD, metric, row};
+
+/// A larger island has less shore for its size, so ten times the corners take a little more room.
+const TENFOLD: [&str; 5] = [
+    "map.scale=11.1",
+    "nodes.beacon.count=7930",
+    "nodes.taxi.count=500",
+    "nodes.tourist.count=500",
+    "workload.cqp.instances=40960",
+];
+/// Accuracy and willingness, the end of the metric's name, and the publication's figure. The first
+/// five were used for calibration.
+const PUBLISHED: [(&str, &str, f64); 13] = [
+    ("0% 0%", "", 0.193),
+    ("0% 0%", ".classes_1", 0.260),
+    ("0% 0%", ".classes_2", 0.177),
+    ("0% 0%", ".classes_3", 0.0),
+    ("100% 0%", "", 0.387),
+    ("100% 75%", "", 0.439),
+    ("100% 75%", ".classes_2", 0.506),
+    ("80% 0%", "", 0.37),
+    ("80% 0%", ".classes_2", 0.425),
+    ("80% 0%", ".classes_3", 0.103),
+    ("80% 100%", "", 0.433),
+    ("80% 100%", ".classes_2", 0.506),
+    ("80% 100%", ".classes_3", 0.15),
+];
+
+/// A sweep's means, by the values at a point and by metric.
+struct Means(BTreeMap<(String, String), f64>);
+
+impl Means {
+    /// Runs a built-in sweep afresh. The first row says whether every run counts.
+    fn of(sweep: &str) -> (bool, Self) {
+        println!("\n{sweep}");
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(sweep);
+        _ = std::fs::remove_dir_all(&folder);
+        let mut command = Command::new(EMUD);
+        let status = command.args(["sweep", sweep, "--strict", "--out"]).arg(&folder).status();
+        let status = status.expect("emud starts");
+        let mut table = csv::Reader::from_path(folder.join("means.csv")).expect("a table of means");
+        let head = table.headers().expect("a header");
+        let [name, mean] = ["metric", "mean"].map(|own| head.iter().position(|name| name == own));
+        let (name, mean) = name.zip(mean).expect("the documented columns");
+        let means = table.records().flatten().filter_map(|cells| {
+            let point = Vec::from_iter(cells.iter().take(name)).join(" ");
+            Some(((point, cells[name].to_owned()), cells[mean].parse().ok()?))
+        });
+        (row("every run counts", &status.to_string(), "0", status.success()), Self(means.collect()))
+    }
+
+    fn at(&self, point: &str, metric: &str) -> f64 {
+        self.0.get(&(point.into(), metric.into())).copied().unwrap_or(f64::NAN)
+    }
+}
+
+fn at_most(what: &str, measured: f64, most: f64) -> bool {
+    row(what, &format!("{measured:.3}"), &format!("at most {most}"), measured <= most)
+}
+
+fn speed() -> bool {
+    let run = |title, settings| {
+        let (began, mut command) = (Instant::now(), Command::new("taskset"));
+        command.args(["--cpu-list", "0", EMUD, "up", "manhattan-4h"]);
+        let summary = verdicts::summary(title, &mut command, settings);
+        let passed =
+            row("status", &summary["status"].to_string(), "passed", summary["status"] == "passed");
+        (
+            passed,
+            began.elapsed().as_secs_f64(),
+            metric(&summary, "run.peak_memory") / 1024_f64.powi(3),
+        )
+    };
+    let (mut met, time, memory) = run("Four hours on one core", &[]);
+    met &= at_most("seconds", time, 40.0) & at_most("GiB", memory, 1.0);
+    let (passed, longer, more) = run("Ten times the nodes on ten times the area", &TENFOLD);
+    met & passed
+        & at_most("times as long", longer / time, 12.0)
+        & at_most("times the memory", more / memory, 12.0)
+}
+
+fn twin() -> bool {
+    let (mut met, means) = Means::of("manhattan-twin");
+    let both = |metric| ["sim", "userspace"].map(|backend| means.at(backend, metric));
+    let [simulated, real] = both("cqp.success_rate");
+    met &= at_most("cqp.success_rate differs by", (simulated - real).abs(), 0.03);
+    for metric in ["medium.frames_sent", "medium.bytes_sent", "cqp.frames_sent", "cqp.bytes_sent"] {
+        let [simulated, real] = both(metric);
+        met &= at_most(
+            &format!("{metric} differs by (%)"),
+            (simulated / real - 1.0).abs() * 100.0,
+            5.0,
+        );
+    }
+    met
+}
+
+fn paper() -> bool {
+    let began = Instant::now();
+    let (mut met, means) = Means::of("cqp-paper");
+    met &= at_most("minutes", began.elapsed().as_secs_f64() / 60.0, 20.0);
+    for (point, classes, published) in PUBLISHED {
+        let ours = means.at(point, &format!("cqp.success_rate{classes}"));
+        let (what, target) =
+            (format!("success{classes} at {point}"), format!("{published} ± 0.05"));
+        met &= row(&what, &format!("{ours:.3}"), &target, (ours - published).abs() <= 0.05);
+    }
+    met
+}
+
+fn tuned() -> bool {
+    let (met, means) = Means::of("cqp-tuned");
+    let both = |metric| ["published", "tuned"].map(|policy| means.at(policy, metric));
+    let ([before, after], [many, few]) = (both("cqp.success_rate"), both("cqp.bytes_sent"));
+    let closed = (after - before) / (means.at("published", "cqp.ceiling") - before);
+    met & row(
+        "share of the gap closed",
+        &format!("{closed:.2}"),
+        "at least 2/3",
+        closed >= 2.0 / 3.0,
+    ) & at_most("share of CQP's bytes", few / many, 0.5)
+}
+
+fn main() -> ExitCode {
+    let checks =
+        [("speed", speed as fn() -> bool), ("twin", twin), ("paper", paper), ("tuned", tuned)];
+    let chosen = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
+    let mut met = true;
+    for name in chosen.iter().filter(|name| checks.iter().all(|(known, _)| known != name)) {
+        met = row(name, "unknown", "a check's name", false);
+    }
+    for (name, check) in checks {
+        if chosen.is_empty() || chosen.iter().any(|own| own == name) {
+            met &= check();
+        }
+    }
+    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,214 @@
+//! `emud sweep`.
+
+use std::collections::BTreeMap;
+
+use nix::sys::signal::Signal;
+
+use crate::desk::{Desk, desk_with, wait_until};
+
+/// Two nodes that say hello to each other.
+const PAIR: &str = "duration: 100s
+backend: sim
+nodes: {a: {count: 2, protocols: {cqp: {}}}}";
+
+fn with_pair(desk: Desk, sweep: &str) -> Desk {
+    desk.write("pair.yaml", PAIR);
+    desk.write("grid.yaml", &format!("scenario: pair.yaml\n{sweep}"));
+    desk
+}
+
+fn table(desk: &Desk, name: &str) -> Vec<BTreeMap<String, String>> {
+    csv::Reader::from_path(desk.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
+}
+
+fn column(desk: &Desk, name: &str) -> Vec<String> {
+    table(desk, "out/runs.csv").iter().map(|row| row[name].clone()).collect()
+}
+
+#[test]
+fn a_grid_gives_tables_that_match_its_runs_and_plots_that_other_programs_read() {
+    let Some(desk) = desk_with(&["pdffonts", "xmllint"]) else { return };
+    let sweep = "vary: {medium.loss: [0%, 50%], network.hello: [1s, 2s]}
+plots:
+  - {x: medium.loss, y: medium.frames_delivered, by: network.hello, title: '<b>Löss & “gain”',
+     marks: {Elsewhere: {50%: 77}}}";
+    let desk = with_pair(desk, sweep);
+    desk.emud("sweep grid.yaml --out out").exits(0).prints("12 passed").complains("[12/12]");
+    let runs = table(&desk, "out/runs.csv");
+    assert_eq!(column(&desk, "seed")[..4], ["1", "2", "3", "1"]);
+
+    let (last, name) = (&runs[11], "medium.frames_delivered");
+    assert_eq!([&last["medium.loss"], &last["network.hello"]], ["50%", "2s"]);
+    desk.emud("up pair.yaml --seed 3 --set medium.loss=50% --set network.hello=2s --out alone")
+        .exits(0);
+    assert_eq!(last[name], desk.json("alone/summary.json")["metrics"][name]["value"].to_string());
+
+    let samples = Vec::from_iter(runs[9..].iter().map(|run| run[name].parse::<f64>().unwrap()));
+    let mean = samples.iter().sum::<f64>() / 3.0;
+    let deviation = (samples.iter().map(|n| (n - mean).powi(2)).sum::<f64>() / 2.0).sqrt();
+    let means = table(&desk, "out/means.csv");
+    let row = means.iter().rfind(|row| row["metric"] == name).unwrap();
+    let high: f64 = row["ci95_high"].parse().unwrap();
+    assert!(deviation > 0.0 && (high - mean - 4.3027 * deviation / 3_f64.sqrt()).abs() < 0.01);
+
+    let file = "out/plots/1-b-l-ss-gain";
+    let words = ["<b>Löss & “gain”", "n = 3 runs", "95%", "network.hello 2s", "Elsewhere"];
+    for reader in
+        [format!("pdftotext {file}.pdf -"), format!("xmllint --xpath 'string(/*)' {file}.svg")]
+    {
+        let read = desk.shell(&reader).exits(0);
+        assert_eq!(read.stderr(), "");
+        words.iter().fold(read, |read, words| read.prints(words));
+    }
+    desk.shell(&format!("pdffonts {file}.pdf")).prints("yes yes yes");
+    let page = desk.read("out/report.html");
+    assert!(page.contains("<svg") && !page.contains("<b>"));
+}
+
+#[test]
+fn the_number_of_jobs_changes_no_result() {
+    let desk =
+        with_pair(Desk::new(), "vary: {medium.loss: [10%, 50%]}\nset: {capture: full}\nseeds: 2");
+    desk.emud("sweep grid.yaml --out out --jobs 1").exits(0);
+    desk.emud("sweep grid.yaml --out many --jobs 4").exits(0);
+    for folder in column(&desk, "folder") {
+        desk.shell(&format!("cmp out/{folder}/capture.pcapng many/{folder}/capture.pcapng"))
+            .exits(0);
+    }
+}
+
+#[test]
+fn it_resumes_after_an_interrupt_and_after_a_kill_without_redoing_a_run() {
+    for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+        let desk = with_pair(
+            Desk::new(),
+            "set: {network.hello: 10ms}\nvary: {duration: [1s, 366d]}\nseeds: 1",
+        );
+        let sweep = desk.spawn("sweep grid.yaml --jobs 1");
+        wait_until("the long run is under way", || {
+            desk.shell("ls results/grid/latest/runs/366d*/logs/a-0.log").stdout().contains("a-0")
+        });
+        sweep.signal_alone(signal);
+        let ended = sweep.wait();
+        if signal == Signal::SIGTERM {
+            ended.exits(130).prints("1 passed, 1 not run yet");
+        }
+        wait_until("its run has ended", || desk.processes().is_empty());
+
+        let first = "cat results/grid/latest/runs/1s*/summary.json";
+        let before = desk.shell(first).exits(0).stdout();
+        desk.write("grid.yaml", &desk.read("grid.yaml").replace("366d", "2s"));
+        desk.emud("sweep grid.yaml").exits(0).complains("has 1 run already").prints("2 passed");
+        assert_eq!(desk.shell(first).stdout(), before);
+        assert!(!desk.emud("sweep grid.yaml").exits(0).stderr().contains("resuming"));
+    }
+}
+
+#[test]
+fn a_run_is_done_again_if_its_scenario_or_its_data_have_changed() {
+    let desk = with_pair(Desk::new(), "set: {nodes.a.protocols.cqp.data.t: t.csv}\nseeds: 1");
+    let is_kept = || desk.emud("sweep grid.yaml --out out").exits(0).stderr().contains("already");
+    desk.write("t.csv", "n\n1\n");
+    assert_eq!([is_kept(), is_kept()], [false, true]);
+    desk.write("t.csv", "n\n2\n");
+    assert_eq!([is_kept(), is_kept()], [false, true]);
+    desk.write("pair.yaml", &PAIR.replace("100s", "99s"));
+    assert_eq!([is_kept(), is_kept()], [false, true]);
+}
+
+#[test]
+fn real_runs_go_one_at_a_time_and_one_that_fails_is_listed_while_the_others_finish() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let mark = "echo in >>turns; sleep 0.2; echo out >>turns";
+    desk.write("one.yaml", "duration: 4s\nbackend: userspace\nnodes: {a: {}}");
+    let values = format!("{{'=bad': '{mark}; exit 7', good: '{mark}'}}");
+    desk.write(
+        "grid.yaml",
+        &format!("scenario: one\nvary: {{nodes.a.command: {{values: {values}}}}}\nseeds: 1"),
+    );
+    let ran = desk.emud("sweep grid.yaml --out out --jobs 4").exits(1);
+    ran.prints("1 passed, 1 failed").prints("nodes.a.command =bad, seed 1: a: ");
+    assert_eq!(desk.read("turns"), "in\nout\nin\nout\n");
+    assert_eq!(column(&desk, "nodes.a.command"), ["'=bad", "good"]);
+    assert!(table(&desk, "out/means.csv").iter().all(|row| row["nodes.a.command"] == "good"));
+}
+
+#[test]
+fn a_run_that_cannot_start_is_listed_with_its_error_and_an_unmet_expectation_still_counts() {
+    // Each value is sound, but the event is past the end at one of the points.
+    let sweep = "set: {expect: [medium.frames_sent > 100]}
+vary: {duration: [100s, 5s], events: [[{at: 50s, kill: a-0}], []]}\nseeds: 1";
+    let desk = with_pair(Desk::new(), sweep);
+    desk.emud("sweep grid.yaml --out out")
+        .exits(3)
+        .prints("2 passed, 1 with an expectation not met, 1 broke");
+    assert_eq!(column(&desk, "status"), ["passed", "passed", "error", "unmet"]);
+    assert_eq!(column(&desk, "counted"), ["true", "true", "false", "true"]);
+    assert!(desk.json("out/sweep.json")["runs"][2]["cause"].as_str().unwrap().contains("5s"));
+}
+
+#[test]
+fn a_degraded_run_is_repeated_or_else_set_aside_and_is_counted_either_way() {
+    let desk = with_pair(Desk::new(), "vary: {medium.loss: [0%]}\nseeds: 2\nrepeats: 1");
+    desk.emud("sweep grid.yaml --out out").exits(0);
+    let summary = format!("out/{}/summary.json", column(&desk, "folder")[0]);
+    let degrade = || desk.write(&summary, &desk.read(&summary).replace("\"good\"", "\"degraded\""));
+    degrade();
+    desk.emud("sweep grid.yaml --out out --strict").exits(0).prints("2 passed; degraded tries: 1");
+    degrade();
+    desk.emud("sweep grid.yaml --out out --strict").exits(4).prints("1 set aside as degraded");
+    assert_eq!(column(&desk, "degraded_tries"), ["2", "0"]);
+    assert!(table(&desk, "out/means.csv").iter().all(|row| row["runs"] == "1"));
+    assert!(desk.read("out/report.html").contains("n = 1 run per point"));
+}
+
+#[test]
+fn a_faulty_sweep_is_refused_at_its_line_before_the_first_run() {
+    let ten = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]";
+    let huge = |keys: u32| {
+        format!("vary: {{{}}}", String::from_iter((0..keys).map(|n| format!("k{n}: {ten}, "))))
+    };
+    let loss = |rest: &str| format!("{{x: medium.loss, {rest}}}]\nvary: {{medium.loss: [0%]}}");
+    for (sweep, cause) in [
+        ("vary: {medium.los: [0%]}".into(), "did you mean `loss`?"),
+        ("vary: {nodes.a.protocols.cqp.acuracy: [0%]}".into(), "did you mean `accuracy`?"),
+        ("vary: {medium.loss: [0%, 1%, 120%]}".into(), "more than 100%"),
+        ("vary: {duration: [1s, 5]}".into(), "has no unit"),
+        ("vary: {medium.loss: []}".into(), "nothing to vary"),
+        ("vary: {medium.loss: 5%}".into(), "a list of values"),
+        ("vary: {medium.loss: [5%, 5%]}".into(), "listed twice"),
+        ("vary: {nodes.a.command: [ls]}".into(), "the sim backend cannot run"),
+        ("sedes: 2".into(), "did you mean `seeds`?"),
+        ("seeds: 0".into(), "at least one seed"),
+        ("seeds: [1, 1]".into(), "listed twice"),
+        ("version: 2".into(), "not version 2"),
+        ("only: [{medium.loss: 1%}]".into(), "does not vary `medium.loss`"),
+        (format!("plots: [{}", loss("y: cqp.sucess_rate")), "did you mean `cqp.success_rate`?"),
+        (
+            format!("plots: [{}", loss("y: cqp.calls, where: {medium.loss: 1%}")),
+            "has no value `1%`",
+        ),
+        (huge(9), "3000000000 runs"),
+        (huge(50), "about 10^50 runs"),
+    ] {
+        let desk = with_pair(Desk::new(), &sweep);
+        for command in ["check", "sweep"] {
+            desk.emud(&format!("{command} grid.yaml"))
+                .exits(2)
+                .complains("grid.yaml:2:")
+                .complains(cause);
+        }
+        assert!(!desk.path("results").exists());
+    }
+}
+
+#[test]
+fn a_mistaken_command_line_is_refused_and_overwrites_nothing() {
+    let desk = with_pair(Desk::new(), "vary: {medium.loss: [0%]}");
+    desk.emud("up grid.yaml").exits(2).complains("run it with `emud sweep`");
+    desk.emud("sweep pair.yaml").exits(2).complains("`emud up` runs a scenario");
+    desk.emud("sweep grid.yaml --set medium.loss=1%").exits(2).complains("the sweep varies");
+    desk.write("runs.csv", "mine");
+    desk.emud("sweep grid.yaml --out .").exits(2).complains("never overwritten");
+    assert_eq!(desk.read("runs.csv"), "mine");
+}
