@@ -12,7 +12,7 @@ use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
 /// How far ahead the spatial index looks. It affects the speed of the search, not its result.
-const WINDOW: Duration = Duration::from_secs(2);
+const WINDOW: Duration = Duration::from_secs(5);
 const INSTANT: Duration = Duration::from_nanos(1);
 
 /// Two nodes, the lower id first.

@@ -144,10 +144,12 @@ pub enum Label {
     },
 }
 
+const HELLO: Label = Label::Net("hello");
+
 /// Labels the payload of a UDP datagram, unless it is malformed or not ours.
 pub fn label(datagram: &[u8]) -> Option<Label> {
     Some(match Packet::decode(datagram)?.body {
-        Body::Hello(_) => Label::Net("hello"),
+        Body::Hello(_) => HELLO,
         Body::RouteRequest(..) => Label::Net("route request"),
         Body::RouteReply(..) => Label::Net("route reply"),
         Body::RouteError(_) => Label::Net("route error"),
@@ -158,6 +160,14 @@ pub fn label(datagram: &[u8]) -> Option<Label> {
             Label::Message { protocol: message.protocol, kind: message.kind }
         }
     })
+}
+
+/// The same for a datagram that a node of this program has written, so that most need only a glance.
+pub fn label_own(datagram: &[u8]) -> Option<Label> {
+    match postcard::take_from_bytes::<(NodeId, u8)>(datagram.strip_prefix(&PREFIX)?) {
+        Ok(((_, 0), _)) => Some(HELLO),
+        _ => label(datagram),
+    }
 }
 
 /// How many bytes at the end of a datagram are a protocol's message, and not our headers.
@@ -199,7 +209,7 @@ mod tests {
     #[test]
     fn another_version_a_cut_datagram_and_trailing_bytes_are_not_ours() {
         let hello = [b'E', 1, 0, 0, 0];
-        assert_eq!(label(&hello), Some(Label::Net("hello")));
+        assert_eq!([label(&hello), label_own(&hello)], [Some(Label::Net("hello")); 2]);
         for wrong in [&[b'E', 2, 0, 0, 0], &hello[..4], &[b'E', 1, 0, 0, 0, 0]] {
             assert_eq!(label(wrong), None);
         }

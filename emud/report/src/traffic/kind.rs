@@ -34,9 +34,9 @@ impl From<Label> for Kind {
 }
 
 impl Kind {
-    /// As [`Self::of`] the frame that carries this datagram to our port.
+    /// As [`Self::of`] the frame that carries one of our own datagrams.
     pub(super) fn of_datagram(datagram: &[u8]) -> Self {
-        wire::label(datagram).map_or(Self::Foreign("udp".into()), Self::from)
+        wire::label_own(datagram).map_or(Self::Foreign("udp".into()), Self::from)
     }
 
     pub(super) fn of(frame: &[u8]) -> Self {
