@@ -2,7 +2,7 @@
 #
 #     emud sweep cqp-tuned.yaml
 #
-# It is 42 runs of four hours in virtual time, at accuracy 100% and willingness 75%.
+# It is 39 runs of four hours in virtual time, at accuracy 100% and willingness 75%.
 version: 1
 scenario: manhattan-4h.yaml
 set:
@@ -22,7 +22,6 @@ vary:
       no bundle: {policy: tuned, tuning: {bundle: false}}
       no batch: {policy: tuned, tuning: {batch: false}}
       no brief: {policy: tuned, tuning: {brief: false}}
-      no summary: {policy: tuned, tuning: {summary: false}}
       no memory: {policy: tuned, tuning: {memory: false}}
       no thrift: {policy: tuned, tuning: {thrift: false}}
       no semijoin: {policy: tuned, tuning: {semijoin: false}}

@@ -147,8 +147,8 @@ pub(crate) struct Manner {
 pub(crate) struct Sweep {
     /// A path, a file in topologies/, or a built-in name
     pub(crate) file: String,
-    /// The sweep's folder. Runs that it has already are kept [default: results/SWEEP/TIME, or the
-    /// latest if that was interrupted]
+    /// The sweep's folder. Runs that it has already are kept [default: results/SWEEP/TIME, or one
+    /// in which it was left unfinished]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
     /// Use the seeds from 1 to N
@@ -164,6 +164,9 @@ pub(crate) struct Sweep {
     /// The one run to do, for a sweep that has started this process.
     #[arg(long, hide = true)]
     pub(crate) task: Option<String>,
+    /// Each file that the sweep has read, after its digest.
+    #[arg(long, hide = true)]
+    pub(crate) input: Vec<String>,
 }
 
 impl Sweep {

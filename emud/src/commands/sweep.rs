@@ -25,12 +25,12 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
     let sweep = Sweep::load(&options.file, &options.changes.overrides(), options.seeds, BUILT_INS)?;
     if let Some(task) = &options.task {
         let manner = Manner { out: options.out.clone(), ..Manner::default() };
-        return super::up::run_here(&plan_task(&sweep, task)?, &manner, began);
+        return super::up::run_here(&plan_task(&sweep, task, &options.input)?, &manner, began);
     }
 
     let mut checked = Checked::new(sweep)?;
     terminal::tell(checked.outline());
-    let folder = SweepFolder::claim(options.out.as_deref(), &checked.record)?;
+    let folder = SweepFolder::claim(options.out.as_deref(), &mut checked.record)?;
     let interrupts = Interrupts::catch()?;
     let campaign = Campaign::new(&mut checked, &folder, options.arguments());
     let path = |name: &str| printable(&folder.path.join(name).to_string_lossy());

@@ -125,9 +125,11 @@ impl<'a> Campaign<'a> {
             fs::remove_dir_all(&path)?;
         }
         outcome::read(run, &path);
+        let inputs = self.checked.sweep.inputs();
         // By this name it is the same program even if its file has been replaced meanwhile.
         Command::new("/proc/self/exe")
-            .args(["sweep", "--task", &format!("{number}:{}", self.checked.tasks[number].digest)])
+            .args(["sweep", "--task", &self.checked.tasks[number].digest])
+            .args(inputs.iter().map(|input| format!("--input={}:{}", input.sha256, input.path)))
             .arg(OsString::from_iter(["--out=".as_ref(), path.as_os_str()]))
             .args(&self.arguments)
             .stdin(self.folder.lock.try_clone()?)

@@ -1,15 +1,17 @@
 //! Where a sweep's results go.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use emud_report::sweep::{self, Fate, RECORD, RUNS, Record};
+use emud_report::sweep::{self, Fate, RECORD, RUNS, Record, Run};
 use emud_world::Fault;
 
-use crate::caller;
+use super::outcome;
 use crate::folder::{self, Folder};
 use crate::status::Error;
+use crate::{caller, terminal};
 
 /// How long the runs of a sweep that was killed may take to notice.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -23,11 +25,11 @@ pub(crate) struct SweepFolder {
 }
 
 impl SweepFolder {
-    /// Takes `out`, or else the sweep's latest folder if that is unfinished, or else a new one.
-    pub(crate) fn claim(out: Option<&Path>, record: &Record) -> Result<Self, Error> {
+    /// Takes `out`, or else the latest in which this sweep was left unfinished, or else a new one.
+    pub(crate) fn claim(out: Option<&Path>, record: &mut Record) -> Result<Self, Error> {
         let path = match out {
             Some(out) => check(out, &record.sweep).map(|()| out.to_owned())?,
-            None => usual(&record.sweep),
+            None => usual(record),
         };
         let made = folder::missing(&path.join(RUNS));
         let lock = fs::create_dir_all(&path).and_then(|()| File::open(&path));
@@ -42,6 +44,13 @@ impl SweepFolder {
                     .into());
             }
             std::thread::sleep(Duration::from_millis(50));
+        }
+        let earlier = Record::read(&path).map(|earlier| earlier.builds).unwrap_or_default();
+        record.builds.extend(earlier);
+        if record.builds.len() > 1 {
+            terminal::warn(
+                "this folder has been used by another build of emud, whose runs are kept; for figures from one build, give a new `--out`",
+            );
         }
         record.write(&path)?;
         fs::create_dir_all(path.join(RUNS)).map_err(Error::writing(&path))?;
@@ -74,12 +83,25 @@ fn check(out: &Path, name: &str) -> Result<(), Fault> {
     taken.map_or(Ok(()), |path| Err(folder::occupied(&path)))
 }
 
-fn usual(name: &str) -> PathBuf {
-    let parent = folder::usual_parent(name);
-    let latest = fs::read_link(parent.join(folder::LATEST)).map(|latest| parent.join(latest));
-    let is_unfinished =
-        |path: &PathBuf| Record::read(path).is_ok_and(|own| own.count(Fate::Pending) > 0);
-    latest.ok().filter(is_unfinished).unwrap_or_else(|| {
+/// Whether a folder's sweep has work left, and `record` would lose none of the work done.
+fn is_left_to(record: &Record, folder: &Path) -> bool {
+    let Ok(earlier) = Record::read(folder) else { return false };
+    let wanted = BTreeSet::from_iter(record.runs.iter().map(|run| &run.folder));
+    let is_done = |run: &&Run| {
+        let (path, mut run) = (folder.join(&run.folder), Run::clone(run));
+        outcome::read(&mut run, &path);
+        !matches!(run.status, Fate::Pending | Fate::Error)
+    };
+    let (done, left): (Vec<_>, Vec<_>) = earlier.runs.iter().partition(is_done);
+    let is_wanted = |run: &&Run| wanted.contains(&run.folder);
+    !left.is_empty() && done.iter().all(is_wanted) && done.iter().chain(&left).any(is_wanted)
+}
+
+fn usual(record: &Record) -> PathBuf {
+    let parent = folder::usual_parent(&record.sweep);
+    let earlier = fs::read_dir(&parent).into_iter().flatten().flatten().map(|entry| entry.path());
+    let unfinished = earlier.filter(|path| !path.is_symlink() && is_left_to(record, path));
+    unfinished.max().unwrap_or_else(|| {
         let stamp = folder::stamp(&jiff::ZonedDateTime::now());
         let (mut path, mut attempt) = (parent.join(&stamp), 1);
         while path.exists() {

@@ -7,6 +7,7 @@ mod folder;
 mod outcome;
 
 use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hasher};
 
 use emud_report::sweep::{Fate, RUNS, Record, Run, slug};
 use emud_scenario::sweep::Sweep;
@@ -15,6 +16,7 @@ use emud_world::Fault;
 pub(crate) use self::campaign::Campaign;
 pub(crate) use self::folder::SweepFolder;
 use crate::plan::Plan;
+use crate::terminal::{self, counted};
 
 /// A sweep in which nothing has been found wrong.
 pub(crate) struct Checked {
@@ -46,6 +48,12 @@ impl Checked {
                 ));
             }
         }
+        let mut digests = BTreeSet::new();
+        if !drafts.iter().all(|(.., task)| digests.insert(&task.digest)) {
+            terminal::warn(
+                "some points have the very same settings; a map under `vary` adds to the scenario's, and `null` removes a key",
+            );
+        }
         let mut metrics = BTreeSet::new();
         for point in sweep.sample() {
             metrics
@@ -65,7 +73,7 @@ impl Checked {
             let values = slug(&Vec::from_iter(values).join("-"));
             let name = format!("{values}-seed-{seed}-{}{}", &task.digest[..8], &inputs[..4]);
             let mut folder = format!("{RUNS}/{}", name.trim_start_matches('-'));
-            // Two ways of writing one value make the same run.
+            // Two points may be the same run.
             while !taken.insert(folder.clone()) {
                 folder.push('x');
             }
@@ -81,12 +89,11 @@ impl Checked {
             });
             tasks.push(task);
         }
-        Ok(Self { record: Record::new(&sweep, runs), sweep, tasks })
+        Ok(Self { record: Record::new(&sweep, build(), runs), sweep, tasks })
     }
 
     /// The sweep in one line.
     pub(crate) fn outline(&self) -> String {
-        use crate::terminal::counted;
         let Sweep { name, scenario, points, seeds, .. } = &self.sweep;
         let [runs, points, seeds] =
             [(self.tasks.len(), "run"), (points.len(), "point"), (seeds.len(), "seed")]
@@ -95,15 +102,26 @@ impl Checked {
     }
 }
 
-/// The plan for the run that a child process has been given, as `NUMBER:DIGEST`.
-pub(crate) fn plan_task(sweep: &Sweep, task: &str) -> Result<Plan, Fault> {
-    let changed = || Fault::new("the sweep or its scenario has changed since the sweep began");
-    let (number, digest) = task.split_once(':').ok_or_else(changed)?;
-    let number: usize = number.parse().map_err(|_| changed())?;
-    let point = sweep.points.get(number / sweep.seeds.len()).ok_or_else(changed)?;
-    let draft = sweep.draft(point, sweep.seeds[number % sweep.seeds.len()])?;
-    if draft.digest != digest {
-        return Err(changed());
+/// The plan for the run with this digest. `inputs` are the files as they were, each `SHA256:PATH`.
+pub(crate) fn plan_task(sweep: &Sweep, digest: &str, inputs: &[String]) -> Result<Plan, Fault> {
+    let changed = |what: &str| Fault::new(format!("{what} has changed since the sweep began"));
+    let runs =
+        sweep.points.iter().flat_map(|point| sweep.seeds.iter().map(move |seed| (point, *seed)));
+    let draft =
+        runs.flat_map(|(point, seed)| sweep.draft(point, seed)).find(|own| own.digest == digest);
+    for (sha256, path) in inputs.iter().filter_map(|input| input.split_once(':')) {
+        sweep.expect_input(path, sha256);
     }
-    Plan::of(draft.check()?)
+    let plan = Plan::of(draft.ok_or_else(|| changed("the sweep or its scenario"))?.check()?)?;
+    match plan.scenario.changed_files().first() {
+        Some(path) => Err(changed(&format!("`{path}`"))),
+        None => Ok(plan),
+    }
+}
+
+/// Tells one build of this program from another.
+fn build() -> String {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&std::fs::read("/proc/self/exe").unwrap_or_default());
+    format!("{:016x}", hasher.finish())
 }

@@ -108,7 +108,7 @@ fn the_counts_are_the_same_whatever_the_capture_holds() {
     assert_eq!(run("{mode: sampled, one_in: 7}"), metrics);
     assert_eq!(lengths("frame.cap_len"), Vec::from_iter(whole.into_iter().step_by(7)));
 
-    assert_eq!(run("none"), metrics);
+    assert_eq!(run("none' --set 'capture.limit=1MiB"), metrics);
     assert!(!desk.path("out/capture.pcapng").exists());
 }
 

@@ -98,6 +98,13 @@ fn it_resumes_after_an_interrupt_and_after_a_kill_without_redoing_a_run() {
         let first = "cat results/grid/latest/runs/1s*/summary.json";
         let before = desk.shell(first).exits(0).stdout();
         desk.write("grid.yaml", &desk.read("grid.yaml").replace("366d", "2s"));
+        assert!(
+            !desk
+                .emud("sweep grid.yaml --set medium.loss=1%")
+                .exits(0)
+                .stderr()
+                .contains("resuming")
+        );
         desk.emud("sweep grid.yaml").exits(0).complains("has 1 run already").prints("2 passed");
         assert_eq!(desk.shell(first).stdout(), before);
         assert!(!desk.emud("sweep grid.yaml").exits(0).stderr().contains("resuming"));
@@ -114,6 +121,16 @@ fn a_run_is_done_again_if_its_scenario_or_its_data_have_changed() {
     assert_eq!([is_kept(), is_kept()], [false, true]);
     desk.write("pair.yaml", &PAIR.replace("100s", "99s"));
     assert_eq!([is_kept(), is_kept()], [false, true]);
+}
+
+#[test]
+fn a_run_whose_data_have_changed_since_the_sweep_began_does_not_count() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write("t.csv", "n\n1\n");
+    let nodes = "{a: {command: echo 2 >>t.csv}, b: {protocols: {cqp: {data: {t: t.csv}}}}}";
+    desk.write("one.yaml", &format!("duration: 3s\nbackend: userspace\nnodes: {nodes}"));
+    desk.write("grid.yaml", "scenario: one\nseeds: 2\nrepeats: 0");
+    desk.emud("sweep grid.yaml").exits(3).prints("t.csv` has changed since the sweep began");
 }
 
 #[test]
@@ -174,6 +191,8 @@ fn a_faulty_sweep_is_refused_at_its_line_before_the_first_run() {
         ("vary: {nodes.a.protocols.cqp.acuracy: [0%]}".into(), "did you mean `accuracy`?"),
         ("vary: {medium.loss: [0%, 1%, 120%]}".into(), "more than 100%"),
         ("vary: {duration: [1s, 5]}".into(), "has no unit"),
+        ("vary: {nodes.car.count: [1, 2]}".into(), "there is no group `car`"),
+        ("vary: {medium.loss: [0%, 9%], medium: [{loss: 1%}]}".into(), "varied twice"),
         ("vary: {medium.loss: []}".into(), "nothing to vary"),
         ("vary: {medium.loss: 5%}".into(), "a list of values"),
         ("vary: {medium.loss: [5%, 5%]}".into(), "listed twice"),

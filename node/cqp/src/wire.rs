@@ -9,7 +9,6 @@ use emud_world::{NodeId, Time};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::forage::Summary;
 use crate::holdings::{Advert, Instance, InstanceId, Tuple};
 
 /// In the order of [`Message`]'s variants.
@@ -31,7 +30,7 @@ pub(crate) const NAMES: &[&str] = &[
     "delivery",
 ];
 
-pub(crate) const MAX_WANTS: usize = u64::BITS as usize;
+pub(crate) const MAX_WANTS: usize = 64;
 
 const GOSSIP: u8 = 2;
 const CALL: u8 = 3;
@@ -102,9 +101,7 @@ pub(crate) struct Bid {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Request {
     /// Those beyond [`MAX_WANTS`] are ignored.
-    pub(crate) wants: Vec<Want>,
-    /// Instances that the asker has.
-    pub(crate) held: Summary,
+    pub(crate) wants: Vec<(Want, Bookmark)>,
     /// Whether each row is to have a datagram of its own.
     pub(crate) singly: bool,
 }
@@ -119,13 +116,16 @@ pub(crate) struct Want {
     pub(crate) alive: u32,
 }
 
+/// The last row that a peer has sent for a want. Rows come in order of id, and it goes on from there.
+pub(crate) type Bookmark = Option<InstanceId>;
+
 /// What a peer has beyond the rows of one delivery.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Rest {
     /// Another delivery is on its way.
     Follows,
-    /// A bit for each want that has more rows than were sent. An unwilling peer sets none.
-    Unsent(u64),
+    /// The numbers of the wants that have more rows than were sent. An unwilling peer lists none.
+    Unsent(Vec<(u8, Bookmark)>),
 }
 
 /// A further filter, which the winner applies before transmitting.

@@ -47,8 +47,8 @@ impl Default for Capture {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Capture")]
 struct Written {
-    /// Which frames it holds, and how much of each. `full` by default.
-    mode: CaptureMode,
+    /// Which frames it holds, and how much of each. `full` by default, or `sampled` with `one_in`.
+    mode: Option<CaptureMode>,
     /// Of how many frames a sampled capture holds one. 100 by default.
     one_in: Option<Located<u32>>,
     /// The size at which the file is cut short. 2GiB by default.
@@ -69,6 +69,7 @@ impl Capture {
             return Ok(Self { mode: setting.decode()?, ..usual });
         }
         let Written { mode, one_in, limit } = setting.decode()?;
+        let mode = mode.unwrap_or(if one_in.is_some() { CaptureMode::Sampled } else { usual.mode });
         let positive = |count: Located<u32>| {
             NonZeroU32::new(count.value).ok_or_else(|| count.fault("`one_in` must be at least 1"))
         };

@@ -37,7 +37,12 @@ impl Override {
         if self.value.trim().is_empty() {
             return Err(value.fault("the value is missing").help("write `null` to remove a key"));
         }
-        set(tree, &keys, value)
+        if let [nodes, group, _, ..] = &keys[..]
+            && let Some(groups) = tree.get("nodes").filter(|_| nodes.value == "nodes")
+        {
+            refuse_misspelt(group, groups)?;
+        }
+        tree.set(&keys, value)
     }
 
     pub(crate) fn key(&self) -> &str {
@@ -67,19 +72,6 @@ pub(crate) fn split(
         keys.push(Located { value: key.to_owned(), place });
     }
     Ok(keys)
-}
-
-pub(crate) fn set(
-    tree: &mut Setting,
-    keys: &[Located<String>],
-    value: Setting,
-) -> Result<(), Fault> {
-    if let [nodes, group, _, ..] = keys
-        && let Some(groups) = tree.get("nodes").filter(|_| nodes.value == "nodes")
-    {
-        refuse_misspelt(group, groups)?;
-    }
-    tree.set(keys, value)
 }
 
 impl std::fmt::Display for Override {

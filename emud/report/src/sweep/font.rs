@@ -18,6 +18,10 @@ pub(super) fn glyph(character: char) -> GlyphId {
     FACE.glyph_index(character).unwrap_or_default()
 }
 
+pub(super) fn has(text: &str) -> bool {
+    text.chars().all(|character| FACE.glyph_index(character).is_some())
+}
+
 /// A length in the font's units, as a share of its size.
 pub(super) fn ems(length: impl Into<f64>) -> f64 {
     length.into() / f64::from(FACE.units_per_em())

@@ -13,7 +13,7 @@ mod spacing;
 mod svg;
 mod tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -101,6 +101,8 @@ pub struct Record {
     pub sweep: String,
     /// Its scenario's.
     pub scenario: String,
+    /// A mark of each build of emud that has worked on it.
+    pub builds: BTreeSet<String>,
     /// Each axis's name and values.
     pub axes: Vec<(String, Vec<String>)>,
     /// In order of point, and then of seed.
@@ -109,11 +111,12 @@ pub struct Record {
 
 impl Record {
     /// Of these runs of a sweep.
-    pub fn new(sweep: &Sweep, runs: Vec<Run>) -> Self {
+    pub fn new(sweep: &Sweep, build: String, runs: Vec<Run>) -> Self {
         let axes = sweep.axes.iter().map(|axis| (axis.name.value.clone(), axis.labels.clone()));
         Self {
             sweep: sweep.name.clone(),
             scenario: sweep.scenario.clone(),
+            builds: [build].into(),
             axes: axes.collect(),
             runs,
         }
@@ -188,12 +191,18 @@ impl Record {
             warnings.extend(figure.doubts.iter().map(|doubt| format!("plot {number}: {doubt}")));
             let (name, drawing) =
                 (format!("{number}-{}", slug(&figure.title)), layout::draw(&figure));
+            if drawing.words.iter().any(|words| !font::has(&words.text)) {
+                warnings.push(format!(
+                    "plot {number}: the PDF's font lacks some of its characters; the SVG has them"
+                ));
+            }
             let svg = svg::spell(&drawing);
             let [svg_name, pdf_name] = ["svg", "pdf"].map(|ending| format!("{name}.{ending}"));
             let file = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", svg.0);
             replace(&plots, &[(&svg_name, file.as_bytes()), (&pdf_name, &pdf::spell(&drawing))])?;
             drawn.push(page::Drawn { name, figure, svg });
         }
+        remove_stale(&plots, &drawn);
         replace(folder, &[(files::REPORT, page::render(self, &drawn).as_bytes())])?;
         Ok(warnings)
     }
@@ -204,6 +213,20 @@ pub fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let whole = Vec::from_iter(words).join("-").to_lowercase();
     whole[..whole.len().min(60)].trim_end_matches('-').into()
+}
+
+/// A plot from before the sweep was edited would pass for one of these runs.
+fn remove_stale(plots: &Path, drawn: &[page::Drawn]) {
+    for path in fs::read_dir(plots).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_plot = path.extension().is_some_and(|ending| ending == "svg" || ending == "pdf")
+            && stem
+                .split_once('-')
+                .is_some_and(|(number, rest)| number.parse::<u32>().is_ok() && slug(rest) == rest);
+        if is_plot && drawn.iter().all(|plot| plot.name != stem) {
+            _ = fs::remove_file(&path);
+        }
+    }
 }
 
 fn replace(folder: &Path, files: &[(&str, &[u8])]) -> Result<(), ReportError> {

@@ -13,7 +13,7 @@ use super::key::{self, Key, Scored};
 use super::settings::Settings;
 use super::{NAME, cores, profile};
 use crate::holdings::{Ontology, Provided};
-use crate::inputs::{Inputs, Interest, Role};
+use crate::inputs::{Inputs, Interest, Policy, Role};
 use crate::query::Query;
 use crate::workload::Workload;
 
@@ -46,6 +46,12 @@ pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Prepa
     let mut agenda = Agenda::new();
     for (group, settings) in &groups {
         let (conduct, ontology) = (settings.conduct(scenario)?, known(settings, &ontology)?);
+        if settings.tuning.is_some() && settings.policy != Policy::Tuned {
+            let group = &group.name.value;
+            preparation
+                .warnings
+                .push(format!("cqp: `tuning` does nothing for {group} without `policy: tuned`"));
+        }
         let written =
             settings.profile.iter().map(|desire| profile::compile(desire, &ontology, scenario));
         let mut written: Vec<Interest> = written.collect::<Result<_, _>>()?;

@@ -20,9 +20,9 @@ pub(super) struct Settings {
     /// What part the node plays.
     pub(super) role: Role,
     /// Which protocol it speaks.
-    policy: Policy,
+    pub(super) policy: Policy,
     /// Switches for the ideas of `policy: tuned`. The published policy has none of them.
-    tuning: Tuning,
+    pub(super) tuning: Option<Tuning>,
     /// The share of the generated queries' answers that its profile foresees.
     pub(super) accuracy: Ratio,
     /// The chance that it bids when it could.
@@ -48,7 +48,7 @@ impl Default for Settings {
         Self {
             role: Role::default(),
             policy: Policy::default(),
-            tuning: Tuning::default(),
+            tuning: None,
             accuracy: Ratio(1.0),
             willingness: Ratio(1.0),
             data: IndexMap::new(),
@@ -145,7 +145,7 @@ impl Settings {
             hello: scenario.network.hello.0.mul_f64(1.1),
         };
         Ok(Conduct {
-            tuning: (self.policy == Policy::Tuned).then_some(self.tuning),
+            tuning: (self.policy == Policy::Tuned).then(|| self.tuning.unwrap_or_default()),
             role: self.role,
             willingness: self.willingness.0,
             cache_bytes: self.cache.0,

@@ -17,7 +17,7 @@ use crate::evaluation::Survey;
 use crate::holdings::{Entry, Instance, InstanceId, Tuple};
 use crate::inputs::Interest;
 use crate::tally::Plan;
-use crate::wire::Want;
+use crate::wire::{Bookmark, Want};
 
 /// A need that lasts longer than this is taken a piece at a time.
 const PIECE: Duration = Duration::from_secs(600);
@@ -34,6 +34,8 @@ const UNMATCHED: f64 = 0.2;
 /// A query is reviewed for new rows, and put to a beacon, at most this many times in what is left
 /// of its wait. Neighbouring beacons hold much the same, and a distant need can afford to miss some.
 const THRIFT: u32 = 64;
+/// A need that is this near leaves nothing to chance.
+const IMMINENT: Duration = Duration::from_secs(30);
 const DAY: f64 = 86_400.0;
 
 pub(super) struct Appetite {
@@ -57,10 +59,17 @@ pub(super) struct Appetite {
 
 pub(super) struct Scan {
     pub(super) want: Want,
-    /// For each peer that has had this want, when it had it and when it is worth asking again.
-    pub(super) asked: FxHashMap<NodeId, (Time, Time)>,
+    /// The peers that have had this want.
+    pub(super) asked: FxHashMap<NodeId, Asked>,
     /// When a beacon last had it.
     pub(super) latest: Option<Time>,
+}
+
+pub(super) struct Asked {
+    pub(super) when: Time,
+    /// When the peer is worth asking again.
+    pub(super) again: Time,
+    pub(super) bookmark: Bookmark,
 }
 
 impl Appetite {
@@ -132,11 +141,12 @@ impl Appetite {
         let join = &self.outline.join;
         self.tests = join.sources().iter().filter_map(|s| join.part(Sources::only(s))).collect();
         self.due = Time::NEVER;
-        desk.survey(
-            join.clone(),
-            self.interest.limit.max.unwrap_or(0).max(MATCHES).max(self.least()),
-        );
+        desk.survey(join.clone(), self.horizon());
         true
+    }
+
+    fn horizon(&self) -> usize {
+        self.interest.limit.max.unwrap_or(0).max(MATCHES).max(self.least())
     }
 
     fn least(&self) -> usize {
@@ -163,12 +173,13 @@ impl Appetite {
         let expected = self.appraise(now, &operands, &tuples, forecast);
 
         let margin = if self.outline.is_tethered() { MARGIN } else { 1.0 };
-        let enough = self.interest.limit.max.map_or(f64::INFINITY, |max| max as f64 * margin);
+        let enough =
+            self.interest.limit.max.map_or(self.horizon() as f64, |max| max as f64 * margin);
         let is_active =
             self.interest.windows.iter().any(|(from, until)| (*from..=*until).contains(&now))
                 && self.interest.area.is_none_or(|area| area.contains(desk.cx.position()));
         let scans = match expected < enough && (tuning.early || is_active) {
-            true => self.outline.scans(&operands, tuning),
+            true => self.outline.scans(&operands, self.wait(now) <= IMMINENT, tuning),
             false => Vec::new(),
         };
         let rows = match (self.interest.limit.max, &operands[..]) {

@@ -1,6 +1,6 @@
 //! The asking side: one errand that serves the whole profile.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use emud_core::Neighbour;
@@ -8,21 +8,19 @@ use emud_core::wire::MAX_PAYLOAD;
 use emud_world::{NodeId, Time};
 use rustc_hash::FxHashMap;
 
-use super::appetite::Appetite;
+use super::Tuning;
+use super::appetite::{Appetite, Asked};
 use super::forecast::Odometer;
-use super::{Summary, Tuning};
 use crate::desk::{Desk, Input};
 use crate::evaluation::{Evaluated, Finding};
 use crate::holdings::{Advert, Instance, InstanceId};
 use crate::inputs::Interest;
 use crate::tally;
-use crate::wire::{self, MAX_WANTS, Message, Request, Rest, Session, Want};
+use crate::wire::{self, Bookmark, MAX_WANTS, Message, Request, Rest, Session, Want};
 
-/// A summary covers this many of the latest rows. Neighbouring beacons hold much the same.
-const RECENT: usize = 192;
 /// A peer that has been drained is left alone for at least this many pauses.
 const RESPITE: u32 = 6;
-/// What a request takes besides its wants and its summary, at most.
+/// What a request takes besides its wants, at most.
 const FRAMING: usize = 24;
 
 pub(crate) struct Forager {
@@ -31,7 +29,6 @@ pub(crate) struct Forager {
     appetites: Vec<Option<Appetite>>,
     reviewing: Option<usize>,
     odometer: Odometer,
-    recent: VecDeque<InstanceId>,
     open: BTreeMap<NodeId, Order>,
     /// Requests in a row that a peer in range has left unanswered.
     silences: BTreeMap<NodeId, u8>,
@@ -43,7 +40,7 @@ struct Order {
     session: Session,
     sent: Time,
     /// Each want with its appetite and source.
-    wants: Vec<(usize, usize, Want)>,
+    wants: Vec<(usize, usize, (Want, Bookmark))>,
 }
 
 impl Forager {
@@ -53,7 +50,6 @@ impl Forager {
             appetites: profile.into_iter().map(|own| Some(Appetite::new(own, tuning))).collect(),
             reviewing: None,
             odometer: Odometer::default(),
-            recent: VecDeque::new(),
             open: BTreeMap::new(),
             silences: BTreeMap::new(),
             due: None,
@@ -109,12 +105,12 @@ impl Forager {
             let silences = self.silences.entry(peer).or_default();
             *silences = silences.saturating_add(1);
             if *silences > timers.repeats {
-                self.settle(desk, peer, &order, Rest::Unsent(0));
+                self.settle(desk, peer, &order, &[]);
             }
         }
         self.silences.retain(|peer, _| desk.held.peers.contains(*peer));
 
-        // One at a time, so that each request's summary covers what the one before has brought.
+        // One at a time, so that each request can leave out what the one before has brought.
         let turn = |open: &BTreeMap<_, Order>| {
             open.values()
                 .map(|order| order.sent + timers.retry * 2)
@@ -140,46 +136,39 @@ impl Forager {
         if advert.is_car() && !self.tuning.hearsay {
             return false;
         }
-        let mut room = MAX_PAYLOAD - FRAMING - RECENT;
+        let mut room = MAX_PAYLOAD - FRAMING;
         let mut wants = Vec::new();
         let appetites =
             self.appetites.iter().enumerate().filter_map(|(n, a)| Some((n, a.as_ref()?)));
         'full: for (number, appetite) in appetites {
             for (source, scan) in appetite.scans.iter().enumerate() {
                 let Some(scan) = scan else { continue };
-                let is_fresh = |(when, again): &(Time, Time)| {
-                    now < *again && (self.tuning.memory || *when >= peer.since)
-                };
+                let asked = scan.asked.get(&peer.id);
+                let asked = asked.filter(|asked| self.tuning.memory || asked.when >= peer.since);
                 let is_spared = |latest| self.tuning.thrift && now < latest + appetite.slack(now);
                 if (!advert.is_car() && scan.latest.is_some_and(is_spared))
-                    || scan.asked.get(&peer.id).is_some_and(is_fresh)
+                    || asked.is_some_and(|asked| now < asked.again)
                     || !advert.offers(scan.want.join.classes()[0], &desk.held.ontology)
                 {
                     continue;
                 }
-                let size = wire::size(&scan.want);
+                let want = (scan.want.clone(), asked.and_then(|asked| asked.bookmark));
+                let size = wire::size(&want);
                 if !wants.is_empty()
                     && (size > room || wants.len() == MAX_WANTS || !self.tuning.bundle)
                 {
                     break 'full;
                 }
                 room = room.saturating_sub(size);
-                wants.push((number, source, scan.want.clone()));
+                wants.push((number, source, want));
             }
         }
         if wants.is_empty() {
             return false;
         }
         let session = desk.new_session();
-        let is_asked_for = |id: &InstanceId| {
-            let mut classes = wants.iter().map(|(.., want)| want.join.classes()[0]);
-            self.tuning.summary && classes.any(|class| desk.held.ontology.is_a(id.class, class))
-        };
-        let held = self.recent.iter().copied().filter(is_asked_for);
-        let held = Vec::from_iter(held.filter(|id| desk.held.cache.has(*id)));
         let request = Request {
             wants: wants.iter().map(|(.., want)| want.clone()).collect(),
-            held: Summary::of(&held, session.call as u8),
             singly: !self.tuning.batch,
         };
         desk.send(peer.id, &Message::Request(session, request));
@@ -201,31 +190,38 @@ impl Forager {
         desk.cx.count(tally::ROWS, rows.len() as u64);
         let is_awaited = self.open.get(&from).is_some_and(|order| order.session == session);
         if is_awaited
-            && rest != Rest::Follows
+            && let Rest::Unsent(unsent) = rest
             && let Some(order) = self.open.remove(&from)
         {
             if new > 0 {
                 desk.cx.latency(tally::LATENCY, desk.now() - order.sent);
             }
-            self.settle(desk, from, &order, rest);
+            self.settle(desk, from, &order, &unsent);
         }
     }
 
     /// Notes that a peer has had its wants. What it holds changes, so it is worth asking again
     /// halfway to the need.
-    fn settle(&mut self, desk: &Desk<'_, '_>, peer: NodeId, order: &Order, rest: Rest) {
+    fn settle(
+        &mut self,
+        desk: &Desk<'_, '_>,
+        peer: NodeId,
+        order: &Order,
+        unsent: &[(u8, Bookmark)],
+    ) {
         let (now, pause) = (desk.now(), desk.timers().pause);
         self.silences.remove(&peer);
         let is_car = desk.held.peers.get(peer).is_some_and(Advert::is_car);
-        for (place, (number, source, want)) in order.wants.iter().enumerate() {
+        for (place, (number, source, (want, _))) in (0..).zip(&order.wants) {
             let Some(appetite) = &mut self.appetites[*number] else { continue };
-            let wait = match rest {
-                Rest::Unsent(wants) if wants >> place & 1 == 1 => pause,
-                _ => (appetite.wait(now) / 2).max(pause * RESPITE),
+            let (wait, bookmark) = match unsent.iter().find(|(unfinished, _)| *unfinished == place)
+            {
+                Some((_, bookmark)) => (appetite.slack(now), *bookmark),
+                None => ((appetite.wait(now) / 2).max(pause * RESPITE), None),
             };
             let scan = appetite.scans.get_mut(*source).and_then(Option::as_mut);
             if let Some(scan) = scan.filter(|scan| scan.want == *want) {
-                scan.asked.insert(peer, (now, now + wait));
+                scan.asked.insert(peer, Asked { when: now, again: now + wait, bookmark });
                 scan.latest = if is_car { scan.latest } else { Some(now) };
             }
         }
@@ -240,10 +236,6 @@ impl Forager {
     ) -> u64 {
         let (now, mut new) = (desk.now(), 0);
         for row in rows.iter().filter(|row| desk.accepts(row)).collect::<Vec<_>>() {
-            if met.is_some() && !self.recent.contains(&row.id) {
-                self.recent.truncate(RECENT - 1);
-                self.recent.push_front(row.id);
-            }
             if desk.held.cache.admit(row, now) {
                 new += 1;
                 self.appetites.iter_mut().flatten().for_each(|own| own.notice(desk, row, met));

@@ -10,10 +10,8 @@ mod forager;
 mod forecast;
 mod outline;
 mod purveyor;
-mod summary;
 mod tuning;
 
 pub(crate) use forager::Forager;
 pub(crate) use purveyor::Purveyor;
-pub(crate) use summary::Summary;
 pub(crate) use tuning::Tuning;

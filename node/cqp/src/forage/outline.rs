@@ -80,7 +80,14 @@ impl Outline {
 
     /// What to have peers scan for each source, given the rows in hand with the latest first. A
     /// source that waits for partners has no scan yet.
-    pub(super) fn scans(&self, in_hand: &Operands, tuning: Tuning) -> Vec<Option<Join>> {
+    ///
+    /// A semi-join covers the latest few rows. If there are more, a thorough scan does without it.
+    pub(super) fn scans(
+        &self,
+        in_hand: &Operands,
+        is_thorough: bool,
+        tuning: Tuning,
+    ) -> Vec<Option<Join>> {
         let own = |source| {
             let part = self.join.part(Sources::only(source));
             let mut own = part.map(|part| part.conjuncts().to_vec()).unwrap_or_default();
@@ -97,6 +104,10 @@ impl Outline {
         let mut partners: Vec<Vec<&Instance>> =
             in_hand.iter().map(|rows| rows.iter().map(|row| &**row).collect()).collect();
         while let Some((link, partner, source)) = self.link(settled).filter(|_| tuning.semijoin) {
+            settled = settled.with(Sources::only(source));
+            if is_thorough && partners[partner].len() > PARTNERS {
+                continue;
+            }
             let mut latest = Vec::from_iter(partners[partner].iter().copied().take(PARTNERS));
             latest.sort_by_key(|instance| instance.id);
             let tests = Vec::from_iter(latest.iter().map(|row| given(link, partner, &row.values)));
@@ -104,7 +115,6 @@ impl Outline {
             partners[source].retain(|row| tests.iter().any(|t| t.holds(&[&row.values], &anywhere)));
             conditions[source] = conditions[source].take().filter(|_| !tests.is_empty());
             conditions[source].iter_mut().for_each(|own| own.push(either(tests.clone())));
-            settled = settled.with(Sources::only(source));
         }
         let scan = |(class, own): (&u16, Option<_>)| Join::new(vec![*class], own?).ok();
         self.join.classes().iter().zip(conditions).map(scan).collect()

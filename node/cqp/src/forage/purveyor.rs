@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use emud_world::{NodeId, Time};
-use rand::RngExt;
 
 use crate::desk::{Desk, Input};
 use crate::evaluation::{Evaluated, Finding};
 use crate::holdings::{Instance, InstanceId};
-use crate::wire::{self, MAX_WANTS, Message, Request, Rest, Session};
+use crate::wire::{self, Bookmark, MAX_WANTS, Message, Request, Rest, Session};
 
 /// Whatever is asked for, a delivery stops at about this size, which a short contact can carry.
 const MAX_BYTES: usize = 32 << 10;
@@ -22,13 +21,21 @@ pub(crate) struct Purveyor {
     next: usize,
     rows: BTreeMap<InstanceId, Arc<Instance>>,
     bytes: usize,
-    unsent: u64,
+    unsent: Vec<(u8, Bookmark)>,
 }
 
 impl Purveyor {
     pub(crate) fn new(asker: NodeId, session: Session, mut request: Request) -> Self {
         request.wants.truncate(MAX_WANTS);
-        Self { asker, session, request, next: 0, rows: BTreeMap::new(), bytes: 0, unsent: 0 }
+        Self {
+            asker,
+            session,
+            request,
+            next: 0,
+            rows: BTreeMap::new(),
+            bytes: 0,
+            unsent: Vec::new(),
+        }
     }
 
     pub(crate) fn due(&self) -> Option<Time> {
@@ -40,14 +47,14 @@ impl Purveyor {
             Input::Start => {}
             Input::Evaluated(Evaluated { finding, .. }) => {
                 if let Finding::Survey(survey) = finding {
-                    self.choose(desk, survey.operands.concat());
+                    self.choose(survey.operands.concat());
                 }
                 self.next += 1;
             }
             Input::Timer | Input::Peer | Input::Message(..) => return,
         }
         let knows = |class: &u16| desk.held.ontology.knows(*class);
-        while let Some(want) = self.request.wants.get(self.next) {
+        while let Some((want, _)) = self.request.wants.get(self.next) {
             if matches!(want.join.classes(), [class] if knows(class)) {
                 return desk.survey(want.join.clone(), 0);
             }
@@ -56,22 +63,15 @@ impl Purveyor {
         self.deliver(desk);
     }
 
-    /// If there are too many, the choice starts anywhere, so that asking again brings others.
-    fn choose(&mut self, desk: &mut Desk<'_, '_>, mut found: Vec<Arc<Instance>>) {
-        let want = &self.request.wants[self.next];
+    fn choose(&mut self, mut found: Vec<Arc<Instance>>) {
+        let (want, mut bookmark) = self.request.wants[self.next].clone();
         let alive = Time::from_seconds(want.alive.into());
-        found.retain(|row| row.lives_at(alive) && !self.request.held.may_hold(row.id));
-        if found.is_empty() {
-            return;
-        }
-        let (start, mut sent) = (desk.cx.random().random_range(0..found.len() as u32), 0);
-        found.rotate_left(start as usize);
-        for row in found {
+        found.retain(|row| row.lives_at(alive) && Some(row.id) > bookmark);
+        for (sent, row) in (0..).zip(found) {
             if sent == want.rows || self.bytes >= MAX_BYTES {
-                self.unsent |= 1 << self.next;
-                break;
+                return self.unsent.push((self.next as u8, bookmark));
             }
-            (self.bytes, sent) = (self.bytes + wire::size(&row), sent + 1);
+            (self.bytes, bookmark) = (self.bytes + wire::size(&row), Some(row.id));
             self.rows.insert(row.id, row);
         }
     }
@@ -83,6 +83,7 @@ impl Purveyor {
         for row in rows.drain(..singles) {
             desk.send(self.asker, &Message::Delivery(self.session, vec![row], Rest::Follows));
         }
-        desk.send(self.asker, &Message::Delivery(self.session, rows, Rest::Unsent(self.unsent)));
+        let rest = Rest::Unsent(std::mem::take(&mut self.unsent));
+        desk.send(self.asker, &Message::Delivery(self.session, rows, rest));
     }
 }

@@ -22,8 +22,6 @@ pub(crate) struct Tuning {
     pub(crate) batch: bool,
     /// Leave out of a request the conditions that rule out few rows.
     pub(crate) brief: bool,
-    /// Send a summary of the rows that have just come, so that they do not come again.
-    pub(crate) summary: bool,
     /// Remember from one meeting to the next what a peer has been asked for.
     pub(crate) memory: bool,
     /// Pass over some of the beacons while a need is far off.
@@ -44,7 +42,6 @@ impl Default for Tuning {
             bundle: true,
             batch: true,
             brief: true,
-            summary: true,
             memory: true,
             thrift: true,
             semijoin: true,

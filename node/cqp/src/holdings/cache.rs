@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::tastes::{Claim, Tastes};
-use super::{Instance, InstanceId};
+use super::{Instance, InstanceId, warm_up};
 
 /// An instance from one of the node's own providers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -193,6 +193,7 @@ impl Cache {
             rest.select_nth_unstable(share);
             let (least, others) = rest.split_at_mut(share + 1);
             least.sort_unstable();
+            warm_up(least.iter().filter_map(|(.., id)| Some(&self.get(*id)?.instance)));
             for (.., id) in least {
                 if self.used > goal {
                     self.remove(*id);

@@ -35,6 +35,15 @@ impl Instance {
     }
 }
 
+/// Reads instances that are about to be used. Few are in the processor's cache, and the waits for
+/// them overlap in so plain a loop.
+pub(crate) fn warm_up<'a>(instances: impl IntoIterator<Item = &'a Arc<Instance>>) {
+    let values = instances.into_iter().flat_map(|instance| instance.values.iter().step_by(2));
+    std::hint::black_box(
+        values.fold(0, |nulls, value| nulls + usize::from(matches!(value, Value::Null))),
+    );
+}
+
 /// One match of a join: an instance for each source.
 pub(crate) type Tuple = Vec<Arc<Instance>>;
 

@@ -11,7 +11,7 @@ use emud_query::{Join, Meter, Situation};
 use smallvec::SmallVec;
 
 pub(crate) use cache::{Cache, Entry, Provided};
-pub(crate) use instance::{Instance, InstanceId, Operands, Tuple, inputs, pick, rows};
+pub(crate) use instance::{Instance, InstanceId, Operands, Tuple, inputs, pick, rows, warm_up};
 pub(crate) use ontology::{MAX_CLASSES, Ontology};
 pub(crate) use peers::{Advert, Kind, Peers};
 pub(crate) use tastes::Tastes;
@@ -40,6 +40,7 @@ impl Holdings {
             let held_back = self.cache.screen(class, &screen, &mut passed) as u64;
             (meter.scanned, meter.tested) = (meter.scanned + held_back, meter.tested + held_back);
         }
+        warm_up(passed.iter().map(|entry| &entry.instance));
         passed.sort_unstable_by_key(|entry| entry.id);
         passed
     }

@@ -7,7 +7,7 @@ use emud_world::Time;
 use rand::RngExt;
 
 use crate::desk::Desk;
-use crate::holdings::Instance;
+use crate::holdings::{Instance, warm_up};
 use crate::tally;
 use crate::wire::{self, Message};
 
@@ -40,7 +40,9 @@ impl Gossip {
         *next %= cache.len().max(1);
         // Two bytes hold the count. An instance that fills more than a datagram is never gossiped.
         let (mut batch, mut room) = (Vec::new(), MAX_PAYLOAD - 2);
-        for instance in cache.round_from(*next).take(desk.conduct.gossip_batch.into()) {
+        let turn = Vec::from_iter(cache.round_from(*next).take(desk.conduct.gossip_batch.into()));
+        warm_up(turn.iter().copied());
+        for instance in turn {
             match room.checked_sub(wire::size(instance)) {
                 Some(left) => {
                     batch.push(instance.clone());

@@ -213,7 +213,7 @@ impl Node {
         if cx.random().random::<f64>() < self.station.conduct.willingness {
             self.begin(cx, Errand::Purveyor(Box::new(Purveyor::new(from, session, request))));
         } else {
-            let refusal = Message::Delivery(session, Vec::new(), Rest::Unsent(0));
+            let refusal = Message::Delivery(session, Vec::new(), Rest::Unsent(Vec::new()));
             self.station.desk(cx, BACKGROUND, Account::Others).send(from, &refusal);
         }
     }

@@ -17,6 +17,8 @@ use crate::query::Query;
 const MOST_OCCASIONS: u32 = 3;
 /// A query is first asked anywhere within this share of its area's radius.
 const OFF_CENTRE: f64 = 0.5;
+/// A profile's idea of the need is too wide at each end by up to this share of `ahead`.
+const OFF_TIME: f64 = 0.2;
 
 /// A query's place, time, frequency and probability.
 struct Routine {
@@ -61,13 +63,13 @@ impl Workload<'_> {
                 if accuracy > 0.0 {
                     let foreseen =
                         if accuracy < 1.0 { parse(sketch.write(accuracy))? } else { query.clone() };
-                    profile.push(Interest::new(
-                        foreseen,
-                        Some(area),
-                        vec![need],
-                        self.ahead,
-                        probability,
-                    ));
+                    let exact =
+                        Interest::new(foreseen, Some(area), vec![need], self.ahead, probability);
+                    // Nor does a profile know the very moment at which the user will ask.
+                    let [early, late] =
+                        [(); 2].map(|()| self.ahead.mul_f64(random.random_range(0.0..OFF_TIME)));
+                    profile
+                        .push(Interest { needs: vec![(need.0 - early, need.1 + late)], ..exact });
                 }
                 let id = |occasion| format!("{}/{}.{occasion}", car.name, questions.len() + 1);
                 let asked = (1..).zip(asked).map(|(occasion, at)| (at, id(occasion))).collect();

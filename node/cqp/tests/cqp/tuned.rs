@@ -102,16 +102,18 @@ fn a_class_without_conditions_is_fetched_only_as_far_as_it_joins() {
 }
 
 #[test]
-fn rows_that_one_beacon_has_sent_do_not_come_from_the_next() {
-    let shops = SHOP.replace("at: [50, 0]", "at: [[50, 0], [0, 50], [9, 9]]");
-    let pulled = |tuning| {
-        let stage =
-            stage(&wanting("SELECT n FROM t WHERE n < 30", tuning), &shops, "", "SELECT n FROM t");
-        let run = stage.run();
-        assert_eq!(cached(&run).len(), 30);
-        metric(&run, "rows.pulled")
-    };
-    assert_eq!([pulled(""), pulled("summary: false")], [30.0, 90.0]);
+fn a_join_with_more_rows_than_a_semijoin_covers_is_still_met() {
+    let join = "SELECT t.n FROM u, t WHERE u.n < 10 AND t.n = u.x LIMIT [10, 10]";
+    let stage = stage(&wanting(join, ""), SHOP, "", join);
+    assert_eq!(cached(&stage.run()), Vec::from_iter((0..1000).step_by(100)));
+}
+
+#[test]
+fn a_long_scan_comes_piece_by_piece_with_no_row_twice_and_then_stops() {
+    let stage = stage(&wanting("SELECT n FROM t WHERE n < 900", ""), SHOP, "", "SELECT n FROM t");
+    let run = stage.run();
+    assert_eq!(cached(&run), Vec::from_iter(0..256));
+    assert_eq!((metric(&run, "rows.pulled"), frames(&run, "request")), (256.0, 4));
 }
 
 #[test]

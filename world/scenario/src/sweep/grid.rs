@@ -1,5 +1,7 @@
 //! What a sweep varies, and which combinations it runs.
 
+use std::collections::BTreeSet;
+
 use emud_world::Fault;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -45,7 +47,7 @@ impl Axis {
         if labelled.is_empty() || keys.is_empty() {
             return Err(written.fault(format!("`{}` has nothing to vary", name.value)));
         }
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         if let Some((_, twice)) = labelled.iter().find(|(label, _)| !seen.insert(label)) {
             return Err(twice.fault("this value is listed twice"));
         }
@@ -53,13 +55,33 @@ impl Axis {
         Ok(Self { name: name.clone(), labels, keys, values })
     }
 
-    pub(super) fn sets(&self, key: &str) -> bool {
-        self.keys.iter().any(|own| own.value == key)
+    /// The dotted keys of the innermost settings that its values replace.
+    fn leaves(&self) -> BTreeSet<String> {
+        let mut leaves = BTreeSet::new();
+        let with_values = |key: &Located<String>| {
+            Vec::from_iter(self.values.iter().map(|v| (key.value.clone(), v)))
+        };
+        let mut branches = Vec::from_iter(self.keys.iter().flat_map(with_values));
+        while let Some((key, value)) = branches.pop() {
+            match value.entries() {
+                Some(all) => {
+                    branches.extend(all.iter().map(|(own, v)| (format!("{key}.{}", **own), v)))
+                }
+                None => _ = leaves.insert(key),
+            }
+        }
+        leaves
+    }
+
+    /// Whether one of its values would undo a setting of this key.
+    pub(super) fn replaces(&self, key: &str) -> bool {
+        self.leaves().iter().any(|leaf| {
+            key.strip_prefix(leaf).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        })
     }
 
     pub(super) fn apply(&self, value: usize, tree: &mut Setting) -> Result<(), Fault> {
-        let value = &self.values[value];
-        self.keys.iter().try_for_each(|key| overrides::set(tree, &keys(key)?, value.clone()))
+        self.keys.iter().try_for_each(|key| set(tree, key, &self.values[value]))
     }
 
     /// The number of the value that has this label.
@@ -85,20 +107,37 @@ fn label(value: &Setting) -> String {
     }
 }
 
-/// The parts of a dotted key, each placed at the whole.
-pub(super) fn keys(dotted: &Located<String>) -> Result<Vec<Located<String>>, Fault> {
+/// As `--set`, except that a key within a group does not add the group: a sweep over one that is
+/// not there would run for hours and show nothing.
+pub(super) fn set(
+    tree: &mut Setting,
+    dotted: &Located<String>,
+    value: &Setting,
+) -> Result<(), Fault> {
     if dotted.value == "seed" {
         return Err(dotted.fault("a sweep chooses the seed").help("write `seeds: [5, 6, 7]`"));
     }
-    overrides::split(dotted, |_| dotted.place.clone())
+    let keys = overrides::split(dotted, |_| dotted.place.clone())?;
+    if let [nodes, group, _, ..] = &keys[..]
+        && let Some(groups) = tree.get("nodes").filter(|_| nodes.value == "nodes")
+        && groups.get(group).is_none()
+    {
+        let known = groups.entries().unwrap_or_default().iter().map(|(name, _)| name.as_str());
+        return Err(group
+            .fault(format!("there is no group `{}`", group.value))
+            .suggest(group, known));
+    }
+    tree.set(&keys, value.clone())
 }
 
 pub(super) fn axes(vary: &IndexMap<Located<String>, Setting>) -> Result<Vec<Axis>, Fault> {
     let mut axes: Vec<Axis> = Vec::new();
     for (name, written) in vary {
         let axis = Axis::read(name, written)?;
-        if let Some(twice) = axis.keys.iter().find(|key| axes.iter().any(|other| other.sets(key))) {
-            return Err(twice.fault(format!("`{}` is varied twice", twice.value)));
+        if let Some(twice) = axes.iter().flat_map(Axis::leaves).find(|key| axis.replaces(key)) {
+            return Err(
+                name.fault(format!("`{twice}` is varied twice, and this would undo the first"))
+            );
         }
         axes.push(axis);
     }
@@ -107,8 +146,13 @@ pub(super) fn axes(vary: &IndexMap<Located<String>, Setting>) -> Result<Vec<Axis
 
 /// The number of the axis with this name, or with this key.
 pub(super) fn find(axes: &[Axis], name: &Located<String>) -> Result<usize, Fault> {
-    let found = axes.iter().position(|axis| axis.name == *name || axis.sets(name));
+    let found = axes.iter().position(|axis| axis.name == *name || axis.keys.contains(name));
     found.ok_or_else(|| {
+        if name.value == "seed" {
+            return name
+                .fault("a plot gives the mean over the seeds")
+                .help("runs.csv has each seed's figures");
+        }
         let fault = name.fault(format!("the sweep does not vary `{}`", name.value));
         fault.suggest(name, axes.iter().map(|axis| axis.name.as_str()))
     })

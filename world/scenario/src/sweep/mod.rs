@@ -15,7 +15,7 @@ pub use self::grid::{Axis, Choices, Point};
 pub use self::plot::{Marks, Plot};
 use crate::document::Document;
 use crate::files::Files;
-use crate::{BuiltIns, Located, Override, Scenario, Setting, UsedFile, load, overrides};
+use crate::{BuiltIns, Located, Override, Scenario, Setting, UsedFile, load};
 
 /// The most runs in a sweep, counted before `only`.
 const MAX_RUNS: u32 = 10_000;
@@ -100,7 +100,7 @@ impl Sweep {
         let mut written: Written = tree.decode()?;
         let (mut base, scenario) = load::read_named(&written.scenario, &location, &mut Vec::new())?;
         for (key, value) in &written.set {
-            overrides::set(&mut base, &grid::keys(key)?, value.clone())?;
+            grid::set(&mut base, key, value)?;
         }
         for change in changes {
             change.apply(&mut base, &files)?;
@@ -114,7 +114,7 @@ impl Sweep {
             return Err(twice.fault("the seeds are given twice").help("keep `seeds:` alone"));
         }
         let axes = grid::axes(&written.vary)?;
-        let is_varied = |key| key == "seed" || axes.iter().any(|axis| axis.sets(key));
+        let is_varied = |key| key == "seed" || axes.iter().any(|axis| axis.replaces(key));
         if let Some(change) = changes.iter().find(|change| is_varied(change.key())) {
             return Err(change.fault(format!("the sweep varies `{}`", change.key())));
         }
@@ -175,7 +175,17 @@ impl Sweep {
         }
     }
 
-    /// Of the maps, traces and data that its scenarios have read so far.
+    /// The maps, traces and data that its scenarios have read so far.
+    pub fn inputs(&self) -> Vec<UsedFile> {
+        self.files.used()
+    }
+
+    /// Has its scenarios list this file among the changed ones, unless it still has this digest.
+    pub fn expect_input(&self, path: &str, sha256: &str) {
+        self.files.expect_digest(path, sha256);
+    }
+
+    /// Of all the inputs.
     pub fn inputs_digest(&self) -> String {
         digest(&String::from_iter(
             self.files.used().into_iter().map(|UsedFile { sha256, .. }| sha256),

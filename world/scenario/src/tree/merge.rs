@@ -22,7 +22,16 @@ impl Setting {
         self.merge_at(over, &mut Vec::new());
     }
 
-    fn merge_at(&mut self, over: Setting, path: &mut Vec<String>) {
+    fn merge_at(&mut self, mut over: Setting, path: &mut Vec<String>) {
+        // `capture: none` is short for `{mode: none}`, and merges as that does.
+        if *path == ["capture"] {
+            for side in [&mut *self, &mut over].into_iter().filter(|side| side.text().is_some()) {
+                *side = Self::single(
+                    Located { value: "mode".into(), place: side.place.clone() },
+                    side.clone(),
+                );
+            }
+        }
         let (Shape::Map(base), Shape::Map(changes)) = (&mut self.shape, &over.shape) else {
             *self = over;
             return;
