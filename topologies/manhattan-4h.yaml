@@ -1,9 +1,9 @@
-# The published CQP experiment: the same city, with 36 queries a car. Four hours.
+# The published CQP experiment: the same city, with 36 queries a car. Four hours, in virtual time.
 version: 1
 extends: manhattan.yaml
 duration: 4h
 backend: sim                     # `--backend auto` runs it for real
-capture: none                    # a full one would pass 2 GiB
+capture: none                    # a full one would take about 2 GiB
 clock: "10:00"
 nodes:
   # Over hours a car hears a good part of the city, so the size of its cache begins to matter.

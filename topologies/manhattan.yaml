@@ -12,6 +12,7 @@
 #                            --set nodes.tourist.protocols.cqp.accuracy=0%
 #
 # docs/cqp.md describes the protocol. manhattan-4h.yaml is the published experiment at full length.
+# `--backend sim` runs either in virtual time.
 version: 1
 duration: 3m
 clock: "11:30"

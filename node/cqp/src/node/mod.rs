@@ -5,13 +5,13 @@ mod errand;
 mod explicit;
 mod gossip;
 mod implicit;
+mod inbox;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use emud_core::{Answer, Context, JobId, JobResult, Protocol, Received};
 use emud_world::{NodeId, Time};
-use rand::RngExt;
 
 use self::ask::Ask;
 use self::errand::Errand;
@@ -19,20 +19,17 @@ use self::explicit::Explicit;
 use self::gossip::Gossip;
 use self::implicit::Implicit;
 use crate::cost::{self, Account};
-use crate::desk::{Desk, Input, Pending, packets};
+use crate::desk::{Desk, Input, Pending};
 use crate::evaluation::Evaluated;
-use crate::forage::{Forager, Purveyor};
+use crate::forage::Forager;
 use crate::holdings::{Advert, Cache, Holdings, Kind, Peers, Tastes, Views};
 use crate::inputs::{Conduct, Inputs, Interest, Question, Role};
-use crate::market::Service;
 use crate::query::Query;
 use crate::tally;
-use crate::wire::{self, Call, ErrandId, Glance, Message, Request, Rest, Session};
+use crate::wire::{ErrandId, Message, Session};
 
 /// Stands for the node's background work. Its timer is that of gossip.
 const BACKGROUND: ErrandId = ErrandId(0);
-/// A node with this many bids and contracts open stays silent.
-const MAX_SERVICES: usize = 128;
 
 pub(crate) struct Node {
     station: Station,
@@ -186,96 +183,6 @@ impl Node {
     fn solicit(&mut self, cx: &mut Context<'_>) {
         self.station.background(cx).broadcast(&Message::Solicit(self.advert.clone()));
     }
-
-    fn on_call(&mut self, cx: &mut Context<'_>, from: NodeId, session: Session, call: Call) {
-        if self.services.len() >= MAX_SERVICES || self.services.contains_key(&(from, session)) {
-            return;
-        }
-        let busy = |id: &&ErrandId| matches!(self.errands.get(id), Some(Errand::Service(s)) if s.is_busy());
-        let queue = self.services.values().filter(busy).count() as u32;
-        let mut desk = self.station.desk(cx, BACKGROUND, Account::Others);
-        if let Some(service) = Service::consider(&mut desk, from, session, call, queue) {
-            self.begin(cx, Errand::Service(Box::new(service)));
-        }
-    }
-
-    /// An unwilling node says so, which spares the asker from trying again.
-    fn on_request(
-        &mut self,
-        cx: &mut Context<'_>,
-        from: NodeId,
-        session: Session,
-        request: Request,
-    ) {
-        if self.services.len() >= MAX_SERVICES || self.services.contains_key(&(from, session)) {
-            return;
-        }
-        if cx.random().random::<f64>() < self.station.conduct.willingness {
-            self.begin(cx, Errand::Purveyor(Box::new(Purveyor::new(from, session, request))));
-        } else {
-            let refusal = Message::Delivery(session, Vec::new(), Rest::Unsent(Vec::new()));
-            self.station.desk(cx, BACKGROUND, Account::Others).send(from, &refusal);
-        }
-    }
-
-    /// Hands a message on, and returns whose account it belongs to.
-    fn route(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message) -> Account {
-        use Message::{
-            Award, Bid, ContractorAck, Delivery, End, Error, Pull, Row, Wait, WinnerAck,
-        };
-        match message {
-            Message::Solicit(advert) => {
-                self.meet(cx, from, advert);
-                self.station.background(cx).send(from, &Message::Advert(self.advert.clone()));
-                Account::Background
-            }
-            Message::Advert(advert) => {
-                self.meet(cx, from, advert);
-                Account::Background
-            }
-            Message::Gossip(_) if let Some(forager) = self.forager => {
-                self.drive(cx, forager, Input::Message(from, message));
-                Account::Background
-            }
-            Message::Gossip(batch) => {
-                let mut desk = self.station.background(cx);
-                gossip::listen(&mut desk, &batch);
-                desk.make_room();
-                self.advertise(cx);
-                Account::Background
-            }
-            Message::Call(session, call) => {
-                self.on_call(cx, from, session, call);
-                Account::Others
-            }
-            Message::Request(session, request) => {
-                self.on_request(cx, from, session, request);
-                Account::Others
-            }
-            Award(session, _) | ContractorAck(session) | Pull(session, ..) => {
-                match self.services.get(&(from, session)) {
-                    Some(&id) => self.drive(cx, id, Input::Message(from, message)),
-                    None => self
-                        .station
-                        .desk(cx, BACKGROUND, Account::Others)
-                        .send(from, &Error(session)),
-                }
-                Account::Others
-            }
-            Bid(session, _)
-            | WinnerAck(session)
-            | Row(session, ..)
-            | Wait(session, _)
-            | End(session, _)
-            | Delivery(session, ..)
-            | Error(session) => {
-                let account =
-                    self.errands.get(&session.errand).map_or(Account::Own, Errand::account);
-                self.drive(cx, session.errand, Input::Message(from, message));
-                account
-            }
-        }
-    }
 }
 
 impl Protocol for Node {
@@ -310,21 +217,7 @@ impl Protocol for Node {
     }
 
     fn on_message(&mut self, cx: &mut Context<'_>, received: Received<'_>) {
-        let Received { from, kind, payload, .. } = received;
-        let Conduct { role, willingness, .. } = self.station.conduct;
-        let account = match wire::glance(kind, payload) {
-            Glance::Gossip if role == Role::Beacon => Account::Background,
-            Glance::Call(2..) if role == Role::Beacon => Account::Others,
-            Glance::Call(_) if cx.random().random::<f64>() >= willingness => Account::Others,
-            _ => match Message::decode(kind, payload) {
-                Some(message) => self.route(cx, from, message),
-                None => return cx.count(tally::MALFORMED, 1),
-            },
-        };
-        let ledger = account.ledger();
-        cx.count(ledger.computing, cost::READ);
-        cx.count(ledger.packets_received, packets(received.payload.len()));
-        cx.count(ledger.bytes_received, received.frame_bytes as u64);
+        self.receive(cx, received);
     }
 
     fn on_timer(&mut self, cx: &mut Context<'_>, token: u64) {
