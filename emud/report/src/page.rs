@@ -16,7 +16,7 @@ use crate::latency::Latencies;
 use crate::traffic::{Flow, Traffic};
 use crate::{Evidence, RunRecord, Summary};
 
-pub(crate) const STYLE: &str = include_str!("../assets/report.css");
+const STYLE: &str = include_str!("../assets/report.css");
 
 /// All that goes onto the page.
 pub(crate) struct Page<'a> {
@@ -51,13 +51,7 @@ impl Page<'_> {
         let page = html! {
             (DOCTYPE)
             html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    link rel="icon" href="data:,";
-                    title { (self.summary.scenario) " · emud report" }
-                    style { (PreEscaped(STYLE)) }
-                }
+                (head(&self.summary.scenario, "report"))
                 body {
                     (outcome::heading(self))
                     nav { @for (title, _) in &sections { a href={ "#" (anchor(title)) } { (title) } } }
@@ -76,6 +70,19 @@ impl Page<'_> {
             }
         };
         page.into_string()
+    }
+}
+
+/// For a page of this `kind`.
+pub(crate) fn head(name: &str, kind: &str) -> Markup {
+    html! {
+        head {
+            meta charset="utf-8";
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            link rel="icon" href="data:,";
+            title { (name) " · emud " (kind) }
+            style { (PreEscaped(STYLE)) }
+        }
     }
 }
 

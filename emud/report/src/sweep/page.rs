@@ -1,11 +1,11 @@
 //! A sweep's `report.html`. It shows everything by itself, and links to the files beside it.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Markup, html};
 
 use super::curves::Figure;
 use super::estimate::Estimate;
 use super::{Fate, MEANS_TABLE, PLOTS, RUNS_TABLE, Record};
-use crate::page::STYLE;
+use crate::page::head;
 use crate::quantity::three_figures;
 use crate::{files, format_value};
 
@@ -21,13 +21,7 @@ pub(super) fn render(record: &Record, plots: &[Drawn]) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                link rel="icon" href="data:,";
-                title { (record.sweep) " · emud sweep" }
-                style { (PreEscaped(STYLE)) "svg { height: auto; margin: 0 auto; }" }
-            }
+            (head(&record.sweep, "sweep"))
             body {
                 header { div {
                     p.kind { "emud sweep" }
@@ -69,7 +63,7 @@ fn card(Drawn { name, figure, svg }: &Drawn) -> Markup {
         html! { (show(*mean)) @if let Some(margin) = margin { " ± " (show(*margin)) } " (n = " (runs) ")" }
     };
     html! {
-        figure.card {
+        figure.card.plot {
             (svg)
             @for doubt in &figure.doubts { p.note.doubtful { "Warning: " (doubt) } }
             p.note { "For a paper: " a href={ (PLOTS) "/" (name) ".pdf" } { "PDF" } ", " a href={ (PLOTS) "/" (name) ".svg" } { "SVG" } }
