@@ -1,6 +1,6 @@
 //! Holds the virtual-time backend and the CQP experiment to the project's targets.
 //!
-//! `cargo bench --bench simulation -- [speed] [twin] [paper] [tuned]` takes an hour for all four. It
+//! `cargo bench --bench simulation -- [speed] [twin] [paper] [tuned]` takes 70 minutes for all four. It
 //! exits with 1 if a target is missed, other than the two misses that the manual gives, or if one of
 //! those has grown. The sweeps' folders stay in `target/tmp`.
 
