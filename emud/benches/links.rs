@@ -54,7 +54,7 @@ fn fresh_hub(nodes: u32) -> Hub {
         hub.add_node(node, NodeStack { ordinary: false, group: None }, veth)
             .expect("netem is there");
     }
-    hub.settle().expect("the veths come up");
+    hub.settle(0).expect("the veths come up");
     hub
 }
 

@@ -1,11 +1,14 @@
 //! The command line.
 
+pub(crate) mod trace;
+
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use emud_scenario::Override;
+use emud_world::Period;
 
 use crate::start::StartAt;
 
@@ -41,7 +44,10 @@ pub(crate) enum Command {
     /// Look at this host's Wi-Fi cards
     #[command(subcommand)]
     Radio(Radio),
-    /// Redo the summary and the report page from results folders, or merge those of a field test
+    /// Read a trace of positions or links in any known format
+    #[command(subcommand)]
+    Trace(Box<trace::Command>),
+    /// Make a summary and a page from results folders, or from other captures and histogram logs
     Report(Report),
     /// Print the JSON Schema of scenarios, for editors
     Schema,
@@ -180,12 +186,15 @@ impl Sweep {
 
 #[derive(Args)]
 pub(crate) struct Report {
-    /// Results folders
+    /// Results folders, those of a field test to merge, or pcap, pcapng and HdrHistogram files
     #[arg(required = true, value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
     /// Write here, and leave the results as they are; several runs get a folder each inside it
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+    /// What a value of 1 stands for in other programs' histogram logs
+    #[arg(long, value_name = "TIME", default_value = "1ns")]
+    pub(crate) unit: Period,
     #[command(flatten)]
     pub(crate) verdict: Verdict,
 }

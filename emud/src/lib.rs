@@ -48,6 +48,7 @@ pub fn controller() -> ExitCode {
         Command::New { name } => commands::new(name.as_deref()),
         Command::Doctor => commands::doctor(),
         Command::Radio(Radio::List { json }) => commands::radio_list(json),
+        Command::Trace(command) => commands::trace(&command),
         Command::Report(options) => commands::report(&options),
         Command::Schema => commands::schema(),
     })

@@ -97,12 +97,12 @@ impl Plan {
         self.scenario.nodes.iter().filter(|node| self.site.runs(node))
     }
 
-    /// Those of them that run protocols.
-    pub(crate) fn running_protocols(&self) -> impl Iterator<Item = NodeId> {
-        self.roster.nodes.keys().copied().filter(|node| self.runs(*node))
+    /// Whether it is one of them, and runs protocols.
+    pub(crate) fn runs_protocols(&self, node: NodeId) -> bool {
+        self.roster.nodes.contains_key(&node) && self.runs(node)
     }
 
-    /// The nodes that have a namespace on this machine.
+    /// The nodes that may have a namespace on this machine.
     pub(crate) fn housed(&self) -> impl Iterator<Item = &Node> {
         self.scenario.nodes.iter().filter(|node| self.site.houses(node))
     }

@@ -1,18 +1,21 @@
 //! What the controller puts in a results folder, whichever backend ran.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::Instant;
 
 use emud_core::Counters;
+use emud_mobility::Stay;
+use emud_mobility::proximity::pair;
 use emud_node::REGISTRY;
 use emud_report::{
     Dropped, Ending, Evidence, InputFile, MediumCounts, NodeRecord, Part, ProtocolRecord, Reach,
     RunRecord, Summary, Switch, files,
 };
 use emud_scenario::{Action, Event, Medium, Scenario, UsedFile};
-use emud_world::NodeId;
+use emud_world::{Contact, NodeId};
 
 use crate::machine;
 use crate::plan::Plan;
@@ -50,6 +53,7 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
         name: node.name.clone(),
         group: scenario.group_of(node.id).name.value.clone(),
         trajectory: node.trajectory.clone(),
+        presence: node.presence.clone(),
     };
     let protocols = plan.roster.protocols.iter().map(|(experiment, key)| ProtocolRecord {
         name: experiment.name().into(),
@@ -57,11 +61,14 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
         counters: no_counters.clone(),
     });
     let range = scenario.medium.propagation.range.0;
-    let reach = |node: &emud_scenario::Node| Reach {
-        range: scenario.group_of(node.id).sending.range.0,
-        emulated: node.attachment.is_emulated(),
-        air: node.attachment.is_on_air(),
-        wire: node.attachment.is_on_wire(),
+    let reach = |node: &emud_scenario::Node| match scenario.group_of(node.id).goes_by_distance {
+        false => Reach::default(),
+        true => Reach {
+            range: scenario.group_of(node.id).sending.range.0,
+            emulated: node.attachment.is_emulated(),
+            air: node.attachment.is_on_air(),
+            wire: node.attachment.is_on_wire(),
+        },
     };
     let is_usual = |node| reach(node) == Reach { range, emulated: true, air: false, wire: false };
     let all_usual = scenario.nodes.iter().all(is_usual);
@@ -78,9 +85,11 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
         events: scenario
             .events
             .iter()
+            .filter(|event| event.action.is_written())
             .map(|event| (event.at, event.action.describe(scenario)))
             .collect(),
         switches: scenario.events.iter().filter_map(switch).collect(),
+        listed: listed(plan),
         protocols: protocols.collect(),
         net_counters: no_counters,
         warnings: plan.warnings().cloned().collect(),
@@ -93,11 +102,21 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
     }
 }
 
+/// The contacts of the pairs that have listed links, which a replay cannot work out.
+fn listed(plan: &Plan) -> Vec<([NodeId; 2], Stay)> {
+    let pairs: BTreeSet<_> =
+        plan.scenario.links.iter().map(|link| pair(link.from, link.to)).collect();
+    let own = plan.links.contacts.iter().filter(|contact| pairs.contains(&(contact.a, contact.b)));
+    own.map(|&Contact { a, b, from, until }| ([a, b], Stay { from, until })).collect()
+}
+
 fn switch(Event { at, action }: &Event) -> Option<Switch> {
     let nodes = match *action {
         Action::Cut(a, b) | Action::Restore(a, b) => vec![a, b],
         Action::Kill(node) | Action::Start(node) => vec![node],
-        Action::Ask { .. } | Action::Link(..) => return None,
+        Action::Ask { .. } | Action::Link(..) | Action::Arrive(_) | Action::Leave(_) => {
+            return None;
+        }
     };
     Some(Switch { at: *at, nodes, on: matches!(action, Action::Restore(..) | Action::Start(_)) })
 }

@@ -56,6 +56,18 @@ impl Fault {
         self
     }
 
+    /// The same, unless it says so already.
+    pub fn or_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help.get_or_insert(help.into());
+        self
+    }
+
+    /// Puts what it says to do in other words.
+    pub fn reword_help(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        self.0.help = self.0.help.as_deref().map(reword);
+        self
+    }
+
     /// Offers the choice nearest in spelling to `word`, or lists the choices if none is near.
     pub fn suggest<'a>(self, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
         const LISTED: usize = 16;
@@ -69,6 +81,23 @@ impl Fault {
                 let more = if choices.len() > LISTED { ", …" } else { "" };
                 self.help(format!("choose from {}{more}", listed.join(", ")))
             }
+        }
+    }
+
+    /// Gives a place to a fault that has no file yet. A line that it has already stays.
+    pub fn or_at(mut self, file: &str, line: usize) -> Self {
+        if self.0.file.is_none() {
+            self.0.file = Some(file.into());
+            self.0.line.get_or_insert(line);
+        }
+        self
+    }
+
+    /// The fault behind an error in reading `file`, which may have been one all along.
+    pub fn reading(file: &str, error: &std::io::Error) -> Self {
+        match error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
+            Some(fault) => fault.clone(),
+            None => Self::new(format!("cannot read `{file}`: {error}")),
         }
     }
 
@@ -121,6 +150,14 @@ pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Op
         .filter(|(distance, _)| *distance <= tolerated)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, choice)| choice)
+}
+
+/// A value in backquotes, cut to a length that suits a message.
+pub fn cite(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("`{}…`", &text[..end]),
+        None => format!("`{text}`"),
+    }
 }
 
 /// Users' text made safe for one line of a terminal: no control character survives.

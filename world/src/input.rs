@@ -1,10 +1,7 @@
-//! A user's file in memory, and its decoding as text.
+//! A user's file in memory.
 
-use std::borrow::Cow;
-
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-
-use crate::Fault;
+use crate::unpack::unpack;
+use crate::{Fault, Text};
 
 /// A file's bytes, with the name that messages call it by.
 #[derive(Debug, Clone)]
@@ -21,25 +18,9 @@ impl Input {
         Self { name: name.into(), bytes: bytes.into() }
     }
 
-    /// The content as text: UTF-8 or UTF-16, less any byte-order mark, with lone carriage returns
-    /// read as line ends. Other encodings cannot be told apart, so they are refused, not guessed.
-    pub fn text(&self) -> Result<Cow<'_, str>, Fault> {
-        let (encoding, mark) = Encoding::for_bom(&self.bytes).unwrap_or(match self.bytes[..] {
-            [1..=127, 0, 1..=127, 0, ..] => (UTF_16LE, 0),
-            [0, 1..=127, 0, 1..=127, ..] => (UTF_16BE, 0),
-            _ => (UTF_8, 0),
-        });
-        let (text, damaged) = encoding.decode_without_bom_handling(&self.bytes[mark..]);
-        let unreadable = |c| c == '\0' || (damaged && c == char::REPLACEMENT_CHARACTER);
-        if (damaged || text.contains('\0'))
-            && let Some(offset) = text.find(unreadable)
-        {
-            let line = text[..offset].matches('\n').count() + 1;
-            let fault = self.fault(line, format!("this is not {} text", encoding.name()));
-            return Err(fault.help("save the file as plain text in UTF-8"));
-        }
-        let old_macintosh = text.contains('\r') && !text.contains('\n');
-        Ok(if old_macintosh { text.replace('\r', "\n").into() } else { text })
+    /// The whole content, as [`Text`] reads it.
+    pub fn text(&self) -> Result<String, Fault> {
+        Text::new(&self.name, unpack(&self.name, &self.bytes[..])?)?.whole()
     }
 
     /// A fault on one line of this file, counted from 1.

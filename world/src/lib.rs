@@ -1,5 +1,5 @@
 //! What every part of emud shares: units, identities, seeds, faults in users' input, and the
-//! reader for their tables.
+//! readers for their files and tables.
 
 mod fault;
 mod id;
@@ -7,18 +7,25 @@ mod input;
 mod mac;
 mod point;
 mod seed;
+mod source;
 mod table;
+mod text;
 mod time;
 mod units;
+mod unpack;
 mod value;
 
-pub use fault::{Fault, nearest, printable};
+pub use fault::{Fault, cite, nearest, printable};
 pub use id::{MAX_NODES, NodeId};
 pub use input::Input;
 pub use mac::Mac;
 pub use point::Point;
 pub use seed::{Seed, Stream};
-pub use table::{Row, Table};
+pub use source::Source;
+pub use table::{
+    DayOrder, Mark, Moment, Numbers, Record, Row, Sheet, Table, inert_cell, is_missing, is_number,
+};
+pub use text::Text;
 pub use time::{Contact, Time};
-pub use units::{BitRate, ByteSize, Metres, Period, Ratio, Speed, TimeOfDay};
+pub use units::{BitRate, ByteSize, Metres, Period, Ratio, Speed, TimeOfDay, with_decimal_point};
 pub use value::Value;

@@ -1,16 +1,26 @@
 //! Users' tables: CSV and JSON Lines, as people and spreadsheets really save them.
 //!
-//! A file that can be read in two ways is refused, with the line, the value and the fix.
+//! A [`Table`] of data is read whole, and a [`Sheet`] of measurements row by row. Both split cells
+//! and read numbers and dates alike. A file that can be read in two ways is refused, with the line, the value and the fix.
 
 mod column;
+mod date;
 mod json;
 mod layout;
 mod number;
+mod numbers;
 mod record;
+mod sheet;
 #[cfg(test)]
 mod tests;
 
-use crate::{Fault, Input, Value};
+pub use date::{DayOrder, Moment};
+pub use number::{Mark, is_missing, is_number};
+pub use numbers::Numbers;
+pub use record::Record;
+pub use sheet::Sheet;
+
+use crate::{Fault, Input, Value, cite};
 
 /// The most columns in a table.
 const MAX_COLUMNS: usize = 4096;
@@ -37,8 +47,7 @@ impl Table {
     /// Reads CSV with a header, or JSON Lines, whichever the content is.
     pub fn read(input: &Input) -> Result<Self, Fault> {
         let text = input.text()?;
-        // DOS ends a file with this character.
-        let text = unfenced(text.trim_end_matches('\u{1a}'));
+        let text = unfenced(&text);
         let table = if json::is_json(text) { json::read(text) } else { read_delimited(text) };
         table.map_err(|fault| fault.in_file(&input.name))
     }
@@ -93,10 +102,10 @@ fn too_many_columns(line: usize) -> Fault {
     fault(line, format!("the table has more than {MAX_COLUMNS} columns"))
 }
 
-/// A value in backquotes, cut to a length that suits a message.
-fn cite(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("`{}…`", &text[..end]),
-        None => format!("`{text}`"),
-    }
+/// Text as a cell of a table that we write. A spreadsheet would run some texts as formulas, unless
+/// an apostrophe comes first.
+pub fn inert_cell(text: &str) -> String {
+    let is_formula =
+        text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
+    if is_formula { format!("'{text}") } else { text.into() }
 }

@@ -92,7 +92,8 @@ impl Scale {
     fn read(&self, text: &str) -> Result<f64, String> {
         let Self { what, example, most: (most, most_text), .. } = self;
         let refuse = |why: &str| format!("`{text}` {why}; write {what} such as {example}");
-        let mut rest = text.trim();
+        let pointed = with_decimal_point(text);
+        let mut rest = pointed.trim();
         let mut sum = 0.0;
         let mut larger_unit = f64::INFINITY;
         if rest.starts_with('-') {
@@ -105,7 +106,9 @@ impl Scale {
             let unit = tail[..end].trim();
             let lower = unit.to_lowercase();
             let worth = match self.units.iter().find(|(names, _)| names.contains(&&*lower)) {
-                _ if unit.starts_with(',') => return Err(refuse("has a comma in its number")),
+                _ if unit.starts_with(',') => {
+                    return Err(refuse("has a comma that could mark thousands"));
+                }
                 _ if unit.ends_with("Bps") => return Err(refuse("counts bytes, not bits")),
                 Some((_, worth)) => *worth,
                 None if unit.is_empty() && number == 0.0 => 0.0,
@@ -124,6 +127,15 @@ impl Scale {
         }
         if sum > *most { Err(refuse(&format!("is more than {most_text}"))) } else { Ok(sum) }
     }
+}
+
+/// `text` with a point for its comma, if that can only be a decimal one.
+pub fn with_decimal_point(text: &str) -> Cow<'_, str> {
+    let Some((whole, rest)) = text.split_once(',') else { return text.into() };
+    let places = rest.bytes().take_while(u8::is_ascii_digit).count();
+    let is_decimal =
+        places > 0 && (places != 3 || whole.trim() == "0") && !rest.contains([',', '.']);
+    if is_decimal && !whole.contains('.') { format!("{whole}.{rest}").into() } else { text.into() }
 }
 
 /// Splits off a leading decimal number, with its exponent if it has one.
@@ -301,6 +313,7 @@ mod tests {
     fn quantities_read_in_their_usual_spellings() {
         assert_eq!("1h30m".parse(), Ok(Period(Duration::from_secs(5400))));
         assert_eq!("2.5 ms".parse(), Ok(Period(Duration::from_micros(2500))));
+        assert_eq!("2,5ms".parse(), Ok(Period(Duration::from_micros(2500))));
         assert_eq!("0".parse(), Ok(Period(Duration::ZERO)));
         assert_eq!("1.5km".parse(), Ok(Metres(1500.0)));
         assert_eq!("2Mbit".parse(), Ok(BitRate(2_000_000)));
@@ -317,7 +330,7 @@ mod tests {
         let why = |text: &str| text.parse::<Period>().unwrap_err();
         assert!(why("60").contains("has no unit"));
         assert!(why("-1s").contains("is negative"));
-        assert!(why("1,5s").contains("comma"));
+        assert!(why("1,500s").contains("comma"));
         assert!(why("3 fortnights").contains("unknown unit `fortnights`"));
         assert!(why("1e400s").contains("more than 366d"));
         assert!(why("1s 2s").contains("is not a time"));

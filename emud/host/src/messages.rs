@@ -93,11 +93,15 @@ pub(crate) enum Request {
     AddNode(NodeId, NodeStack, Option<Veth>),
     /// Carries the namespace that the node's interface with this index belongs in.
     Guard(NodeId, u32),
-    Settle,
+    RemoveNode(NodeId),
+    /// With the most nodes that there will be at once.
+    Settle(usize),
     Introduce(Vec<(NodeId, NodeId)>),
     /// Carries the log, and then any standard input.
     Spawn(NodeId, Program),
     Kill(NodeId),
+    /// With a process to spare.
+    Dismiss(NodeId, Option<ProcessId>),
     CountDrops,
     Terminate,
 }

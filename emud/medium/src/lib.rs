@@ -8,7 +8,6 @@ mod agenda;
 mod air;
 mod audit;
 mod plan;
-mod proximity;
 
 pub use air::{Air, Airborne, Counts, Frame, Happening};
 pub use audit::{Audit, Fingerprint};

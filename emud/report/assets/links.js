@@ -13,7 +13,7 @@ export function switchName(...nodes) {
  * Calls `visit` once for each pair of nodes that are at most `range` apart. A grid of cells keeps
  * the work in proportion to the nodes and their neighbours.
  *
- * @param {Float64Array} positions x and y of each node, in metres
+ * @param {Float64Array} positions x and y of each node, in metres, or NaN if it is away
  * @param {number} range in metres
  * @param {(a: number, b: number) => void} visit
  */
@@ -23,6 +23,7 @@ export function forEachLink(positions, range, visit) {
   const columns = new Map();
   for (let node = 0; 2 * node < positions.length; node++) {
     const [x, y] = [positions[2 * node], positions[2 * node + 1]];
+    if (Number.isNaN(x)) continue;
     const [column, row] = [Math.floor(x / size), Math.floor(y / size)];
     for (let across = column - 1; across <= column + 1; across++) {
       for (let up = row - 1; up <= row + 1; up++) {

@@ -71,16 +71,19 @@ export class MapView {
   /**
    * Puts the nodes in new places.
    *
-   * @param {Float64Array} positions x and y of each node, in metres
+   * @param {Float64Array} positions x and y of each node, in metres, or NaN if it is away
    * @param {Set<string>} off the nodes that are down and the links that are cut
+   * @param {[number, number][]} listed the pairs that are linked wherever they are
    * @returns {number} how many pairs are linked
    */
-  show(positions, off) {
+  show(positions, off, listed) {
     this.#positions = positions;
     this.#off = off;
-    this.#links = [];
+    this.#links = [...listed];
+    const known = new Set(listed.map((ends) => switchName(...ends)));
     forEachLink(positions, this.#scene.range, (a, b) => {
       if (!isMutual(positions, this.#scene.reaches, a, b)) return;
+      if (known.size > 0 && known.has(switchName(a, b))) return;
       const names = off.size > 0 ? [switchName(a), switchName(b), switchName(a, b)] : [];
       if (!names.some((name) => off.has(name))) this.#links.push([a, b]);
     });
@@ -141,10 +144,10 @@ export class MapView {
   /** @param {boolean} moving whether to draw the nodes that move, or the others */
   #drawNodes(moving) {
     const { nodes, range } = this.#scene;
-    const crowded = Math.max(1.5, Math.min(4.5, (range * this.camera.scale) / 9));
+    const crowded = Math.max(1.5, Math.min(4.5, ((range || 125) * this.camera.scale) / 9));
     const radius = nodes.length <= FEW_NODES ? 6 : crowded + (moving ? 2 : 0);
     nodes.forEach(({ moves, colour }, node) => {
-      if (moves !== moving) return;
+      if (moves !== moving || Number.isNaN(this.#positions[2 * node])) return;
       if (radius > 3) this.#disc(node, radius + 1, "white");
       this.#disc(node, radius, this.#off.has(switchName(node)) ? DOWN : colour);
     });

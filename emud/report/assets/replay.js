@@ -3,14 +3,17 @@
 import { switchName } from "./links.js";
 import { MapView } from "./map.js";
 
+/** @typedef {[number, number]} Pair */
+
 /**
  * @typedef {object} Recording
  * @property {number} end in seconds
  * @property {number} range the longest, in metres
  * @property {import("./links.js").Reach[]} reaches
  * @property {{points: number[], oneWay: boolean}[]} streets
- * @property {{name: string, colour: string, moves: boolean, track: number[]}[]} nodes
+ * @property {{name: string, colour: string, moves: boolean, track: number[], stays: Pair[]}[]} nodes
  *   with the time, x and y of each waypoint by turns
+ * @property {[Pair, Pair][]} listed two nodes that are linked wherever they are, and when
  * @property {{time: number, nodes: number[], on: boolean}[]} switches
  * @property {{time: number, text: string}[]} events
  */
@@ -51,7 +54,7 @@ function positionAt(track, time) {
  */
 function extent({ streets, nodes, range }) {
   const box = { left: Infinity, right: -Infinity, bottom: Infinity, top: -Infinity };
-  const spare = Math.max(5, Math.min(range / 2, 100));
+  const spare = Math.max(range > 0 ? 5 : 20, Math.min(range / 2, 100));
   /** @type {(numbers: number[], stride: number) => void} */
   const include = (numbers, stride) => {
     for (let at = stride - 2; at < numbers.length; at += stride) {
@@ -85,14 +88,21 @@ function startReplay(recording) {
 
   const show = () => {
     const time = scrub.valueAsNumber;
-    recording.nodes.forEach(({ track }, node) => positions.set(positionAt(track, time), 2 * node));
+    // What lasts until the end is still there in the last picture.
+    const moment = Math.max(0, Math.min(time, recording.end - 0.001));
+    const isNow = (/** @type {Pair} */ [from, until]) => from <= moment && moment < until;
+    recording.nodes.forEach(({ track, stays }, node) => {
+      positions.set(stays.some(isNow) ? positionAt(track, time) : [NaN, NaN], 2 * node);
+    });
+    const listed = recording.listed.filter(([, when]) => isNow(when)).map(([ends]) => ends);
     /** @type {Set<string>} */
     const off = new Set();
     for (const { nodes, on } of recording.switches.filter((change) => change.time <= time)) {
       if (on) off.delete(switchName(...nodes));
       else off.add(switchName(...nodes));
     }
-    element("links", HTMLElement).textContent = view.show(positions, off).toLocaleString("en");
+    const links = view.show(positions, off, listed);
+    element("links", HTMLElement).textContent = links.toLocaleString("en");
     element("clock", HTMLElement).textContent = `${clockFace(time)} / ${clockFace(recording.end)}`;
     const event = recording.events.findLast((event) => event.time <= time);
     const words = event ? `${clockFace(event.time)} · ${event.text}` : "";

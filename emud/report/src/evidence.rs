@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use emud_core::Counters;
-use emud_mobility::{Street, Trajectory};
+use emud_mobility::{Presence, Stay, Street, Trajectory};
 use emud_scenario::Expectation;
 use emud_world::{Fault, NodeId, Time};
 use serde::{Deserialize, Serialize};
@@ -64,6 +64,9 @@ pub struct Evidence {
     /// Whom each node can hear, in order of id. Empty if all are emulated, with the one `range`.
     #[serde(default)]
     pub reaches: Vec<Reach>,
+    /// The contacts that traces and lists gave outright, in order of beginning.
+    #[serde(default)]
+    pub listed: Vec<([NodeId; 2], Stay)>,
     /// The real cards that nodes had.
     #[serde(default)]
     pub cards: Vec<CardRecord>,
@@ -75,8 +78,8 @@ pub struct Evidence {
     pub machines: Vec<MachineRecord>,
 }
 
-/// How far a node is heard, and by what kind of node.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// How far a node is heard, and by what kind of node. By none, if it has listed links only.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reach {
     /// In metres.
     pub range: f64,
@@ -134,6 +137,9 @@ pub struct NodeRecord {
     pub group: String,
     /// Its movement. [`Evidence::write`] keeps only as much as a replay needs.
     pub trajectory: Trajectory,
+    /// When it was there.
+    #[serde(default, skip_serializing_if = "Presence::is_constant")]
+    pub presence: Presence,
 }
 
 /// A node, or the link between two, is switched off or on again.

@@ -78,17 +78,22 @@ pub(crate) struct Interval {
 /// Merges the intervals of each tag.
 pub(crate) fn read(dir: &Path, warnings: &mut Vec<String>) -> Result<Latencies, Fault> {
     let mut merged = Latencies::new();
-    each_interval(dir, warnings, |Interval { tag, mut samples, .. }| {
-        if let Some(so_far) = merged.get_mut(&tag) {
-            so_far.add(samples)?;
-        } else {
-            samples.auto(true);
-            merged.insert(tag, samples);
-        }
-        Ok(())
-    })?;
-    merged.retain(|_, samples| !samples.is_empty());
+    each_interval(dir, warnings, |interval| merge(&mut merged, interval.tag, interval.samples))?;
     Ok(merged)
+}
+
+pub(crate) fn merge(
+    merged: &mut Latencies,
+    tag: String,
+    mut samples: Histogram<u64>,
+) -> Result<(), Box<dyn Error>> {
+    if let Some(so_far) = merged.get_mut(&tag) {
+        so_far.add(samples)?;
+    } else if !samples.is_empty() {
+        samples.auto(true);
+        merged.insert(tag, samples);
+    }
+    Ok(())
 }
 
 pub(crate) fn each_interval(
@@ -98,25 +103,28 @@ pub(crate) fn each_interval(
 ) -> Result<(), Fault> {
     let path = dir.join(files::LATENCY);
     let log = store::read_log(&path, warnings)?;
-    let mut deserializer = Deserializer::new();
-    let mut read_line = |text| -> Result<(), Box<dyn Error>> {
-        for entry in IntervalLogIterator::new(text) {
-            let entry = entry.map_err(|_| "this is not a line of an interval log")?;
-            let LogEntry::Interval(interval) = entry else { continue };
-            let encoded = BASE64_STANDARD.decode(interval.encoded_histogram())?;
-            take(Interval {
-                tag: interval.tag().ok_or("this interval has no tag")?.as_str().into(),
-                start: Time::ZERO + interval.start_timestamp(),
-                length: interval.duration(),
-                samples: deserializer.deserialize(&mut &encoded[..])?,
-            })?;
-        }
-        Ok(())
-    };
     for (line, text) in (1..).zip(log.split_inclusive(|byte| *byte == b'\n')) {
-        read_line(text).map_err(|error| store::damaged(&path, line, &error))?;
+        let taken = read_line(text).and_then(|interval| match interval {
+            Some(interval) if interval.tag.is_empty() => Err("this interval has no tag".into()),
+            interval => interval.map_or(Ok(()), &mut take),
+        });
+        taken.map_err(|error| store::damaged(&path, line, &error))?;
     }
     Ok(())
+}
+
+/// The interval on a line, with its end, unless that is a comment. It may have an empty tag.
+pub(crate) fn read_line(text: &[u8]) -> Result<Option<Interval>, Box<dyn Error>> {
+    let entry = IntervalLogIterator::new(text).next().transpose();
+    let entry = entry.map_err(|_| "this is not a line of an interval log")?;
+    let Some(LogEntry::Interval(interval)) = entry else { return Ok(None) };
+    let encoded = BASE64_STANDARD.decode(interval.encoded_histogram())?;
+    Ok(Some(Interval {
+        tag: interval.tag().map_or("", |tag| tag.as_str()).into(),
+        start: Time::ZERO + interval.start_timestamp(),
+        length: interval.duration(),
+        samples: Deserializer::new().deserialize(&mut &encoded[..])?,
+    }))
 }
 
 /// The value, in seconds, that a `share` of the samples do not exceed.

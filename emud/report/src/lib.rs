@@ -8,6 +8,7 @@ mod answers;
 mod chart;
 mod evidence;
 pub mod files;
+pub mod foreign;
 mod hardware;
 mod latency;
 mod merge;

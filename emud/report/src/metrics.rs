@@ -12,7 +12,7 @@ use crate::{Evidence, Measurement, PeerRecord, Volume, hardware};
 
 pub(crate) type Metrics = BTreeMap<String, Measurement>;
 
-const QUANTILES: [(&str, f64); 3] = [("p50", 0.5), ("p99", 0.99), ("max", 1.0)];
+pub(crate) const QUANTILES: [(&str, f64); 3] = [("p50", 0.5), ("p99", 0.99), ("max", 1.0)];
 
 /// Those that only runs with radios, or over several machines, have.
 const HARDWARE: [&str; 8] = [
@@ -59,6 +59,7 @@ pub(crate) fn measure(
     add("medium", "frames_sent", all.frames as f64, Unit::Count, None);
     add("medium", "bytes_sent", all.bytes as f64, Unit::Bytes, None);
     add("medium", "frames_delivered", evidence.medium.frames_delivered as f64, Unit::Count, None);
+    add("capture", "frames", evidence.tally.captured().frames as f64, Unit::Count, None);
     for (reason, count) in evidence.medium.dropped.by_reason() {
         let better = (reason == "host").then_some(Lower);
         add("medium.dropped", reason, count as f64, Unit::Count, better);

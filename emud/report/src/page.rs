@@ -11,6 +11,7 @@ mod traffic;
 use emud_core::{AnswerRecord, Chart, Figure, Series};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+pub(crate) use self::traffic::Air;
 use crate::chart::{self, Axis, Curve, Plot};
 use crate::latency::Latencies;
 use crate::traffic::{Flow, Traffic};
@@ -38,7 +39,7 @@ impl Page<'_> {
             sections.push((name.to_uppercase(), protocol(figures)));
         }
         let rest = [
-            ("Latency", latency::section(self)),
+            ("Latency", latency::section(self.latencies)),
             ("Traffic", traffic::section(self)),
             ("Hardware", hardware::section(self)),
             ("Answers", answers::section(self.answers)),
@@ -71,6 +72,32 @@ impl Page<'_> {
         };
         page.into_string()
     }
+}
+
+/// The page for other people's captures and histogram logs.
+pub(crate) fn of_findings(summary: &Summary, air: &Air<'_>, latencies: &Latencies) -> String {
+    let sections = [
+        ("Traffic", traffic::of_captures(air)),
+        ("Latency", latency::section(latencies)),
+        ("All metrics", record::metrics(summary)),
+    ];
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            (head(&summary.scenario, "report"))
+            body {
+                header { div { p.kind { "emud report" } h1 { (summary.scenario) } } }
+                main {
+                    @for gap in &summary.fidelity.reasons { p.note { (gap) } }
+                    (outcome::figures(summary))
+                    @for (title, content) in sections.iter().filter(|(_, content)| !content.0.is_empty()) {
+                        section { h2 { (title) } (content) }
+                    }
+                }
+            }
+        }
+    };
+    page.into_string()
 }
 
 /// For a page of this `kind`.

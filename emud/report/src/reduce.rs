@@ -74,7 +74,7 @@ fn score(
     experiment.score(outcome).map_err(|error| Fault::new(error.to_string()))
 }
 
-fn write(out: &Path, summary: &Summary, page: &str) -> Result<(), ReportError> {
+pub(crate) fn write(out: &Path, summary: &Summary, page: &str) -> Result<(), ReportError> {
     let unwritten = |source| ReportError::Write { path: out.to_owned(), source };
     let json =
         serde_json::to_string_pretty(summary).map_err(|error| unwritten(error.into()))? + "\n";

@@ -13,7 +13,7 @@ const FINEST: f64 = 0.5;
 const WINDOW: usize = 1024;
 
 pub(crate) fn thin(nodes: &mut [NodeRecord], end: Time) {
-    let whole: Vec<_> = nodes.iter().map(|node| until(&node.trajectory, end)).collect();
+    let whole: Vec<_> = nodes.iter().map(|node| node.trajectory.between(Time::ZERO, end)).collect();
     let mut tolerance = FINEST;
     let thinned = loop {
         let thinned: Vec<_> = whole.iter().map(|course| simplify(course, tolerance)).collect();
@@ -25,15 +25,6 @@ pub(crate) fn thin(nodes: &mut [NodeRecord], end: Time) {
     for (node, waypoints) in nodes.iter_mut().zip(thinned) {
         node.trajectory = Trajectory::through(waypoints);
     }
-}
-
-fn until(trajectory: &Trajectory, end: Time) -> Vec<Waypoint> {
-    let all = trajectory.waypoints();
-    let mut kept = all[..all.partition_point(|waypoint| waypoint.time <= end)].to_vec();
-    if kept.len() < all.len() {
-        kept.push(Waypoint { time: end, point: trajectory.position(end) });
-    }
-    kept
 }
 
 /// The Douglas–Peucker method, with each error measured at the waypoint's own time.
@@ -77,6 +68,7 @@ mod tests {
         let car = |seed| NodeRecord {
             name: String::new(),
             group: String::new(),
+            presence: Default::default(),
             trajectory: map.drive(Driver::Tourist, &Driving::default(), end, Seed(seed)),
         };
         let whole: Vec<_> = (0..cars).map(car).collect();

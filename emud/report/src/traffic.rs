@@ -12,6 +12,7 @@ use emud_scenario::CaptureMode;
 
 pub(crate) use capture::Frames;
 pub use capture::Recorder;
+pub(crate) use kind::Kind;
 pub use tally::{Tally, Volume};
 
 use crate::{Ending, Evidence, files};
@@ -82,7 +83,7 @@ impl Traffic {
     }
 
     pub(crate) fn flows(&self, registry: Registry<'_>) -> Vec<Flow<'_>> {
-        let flow = |(kind, buckets): (&kind::Kind, _)| {
+        let flow = |(kind, buckets): (&Kind, _)| {
             let (protocol, message) = kind.names(registry);
             Flow { protocol, message, buckets }
         };

@@ -40,7 +40,7 @@ pub struct Simulation<'a, W> {
 }
 
 impl<'a, W: Witness> Simulation<'a, W> {
-    /// Switches every node on at time 0. The links will follow `changes`.
+    /// Switches on every node that is there at time 0. The links will follow `changes`.
     pub fn new(
         scenario: &'a Scenario,
         changes: Vec<LinkChange>,
@@ -61,7 +61,9 @@ impl<'a, W: Witness> Simulation<'a, W> {
             now: Time::ZERO,
             witness,
         };
-        roster.nodes.keys().for_each(|node| simulation.start(*node));
+        let present =
+            roster.nodes.keys().filter(|node| scenario.node(**node).presence.holds(Time::ZERO));
+        present.for_each(|node| simulation.start(*node));
         simulation
     }
 
@@ -90,10 +92,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
     /// Ends the run where it stands: protocols answer what is open, and give up their counters.
     pub fn finish(mut self) -> W {
         for &node in self.roster.nodes.keys() {
-            if self.drive(node, |station, now| station.stack.finish(now)) {
-                self.witness.logged(self.now, node, "stopped");
-                self.stop(node, "the run ended before the node answered");
-            }
+            self.dismiss(node, "the run ended before the node answered");
         }
         self.witness
     }
@@ -151,7 +150,8 @@ impl<'a, W: Witness> Simulation<'a, W> {
                 }
             }
             Action::Kill(node) => self.stop(*node, "the node was killed"),
-            Action::Start(node) => self.start(*node),
+            Action::Start(node) | Action::Arrive(node) => self.start(*node),
+            Action::Leave(node) => self.dismiss(*node, "the node left before it answered"),
             // These are in the link changes, which the air follows.
             Action::Cut(..) | Action::Restore(..) | Action::Link(..) => {}
         }
@@ -166,6 +166,14 @@ impl<'a, W: Witness> Simulation<'a, W> {
                 self.drive(node, |station, now| station.stack.start(now));
             }
             Err(unreadable) => self.witness.crashed(self.now, node, &unreadable.0),
+        }
+    }
+
+    /// Stops a node in good order.
+    fn dismiss(&mut self, node: NodeId, cause: &str) {
+        if self.drive(node, |station, now| station.stack.finish(now)) {
+            self.witness.logged(self.now, node, "stopped");
+            self.stop(node, cause);
         }
     }
 

@@ -18,7 +18,7 @@ pub(crate) fn check(choice: &Choice) -> Result<Status, Error> {
     plan.warnings().for_each(terminal::warn);
     let counts = [
         (plan.links.contacts.len(), "contact"),
-        (plan.scenario.events.len(), "event"),
+        (plan.scenario.events.iter().filter(|event| event.action.is_written()).count(), "event"),
         (plan.scenario.expectations.len(), "expectation"),
     ];
     let counts = counts.map(|(count, noun)| terminal::counted(count, noun));

@@ -125,7 +125,7 @@ fn try_netem() -> Result<(), HostError> {
     let link = Impairment { delay: Duration::from_millis(1), jitter: Duration::ZERO, loss: 0.0 };
     wiring.set(NODE, ASKER, Some(link));
     wiring.flush()?;
-    hub.settle()?;
+    hub.settle(2)?;
     echo(&mut tap)?;
     await_frame(|| {
         let mut crossed = false;

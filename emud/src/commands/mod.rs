@@ -7,6 +7,7 @@ mod radio;
 mod report;
 mod schema;
 mod sweep;
+mod trace;
 mod up;
 
 pub(crate) use check::check;
@@ -16,4 +17,5 @@ pub(crate) use radio::radio_list;
 pub(crate) use report::report;
 pub(crate) use schema::schema;
 pub(crate) use sweep::sweep;
+pub(crate) use trace::trace;
 pub(crate) use up::{field_node, up};

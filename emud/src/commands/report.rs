@@ -4,15 +4,35 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use emud_node::REGISTRY;
+use emud_report::foreign::{self, Findings};
 use emud_report::{FieldTest, files};
+use emud_world::{Fault, Source};
 
 use crate::cli::Report;
-use crate::folder::{Folder, missing, occupied};
+use crate::folder::{Folder, mark_latest, missing, occupied, stamp, usual_parent};
 use crate::status::{Error, Status};
 use crate::{caller, terminal};
 
 pub(crate) fn report(options: &Report) -> Result<Status, Error> {
-    let paths: Vec<PathBuf> = options.paths.iter().map(|path| results_folder(path)).collect();
+    let (mut paths, mut strangers) = (Vec::new(), Vec::new());
+    for path in options.paths.iter().map(|path| results_folder(path)) {
+        match strangers_at(&path)? {
+            found if found.is_empty() => paths.push(path),
+            found => strangers.extend(found),
+        }
+    }
+    match (strangers.first(), paths.first()) {
+        (Some(_), None) => return of_strangers(&strangers, options),
+        (Some(one), Some(other)) => {
+            let cause = format!(
+                "`{}` is no capture or histogram log, so it cannot go with `{}`",
+                other.display(),
+                one.name
+            );
+            return Err(Fault::new(cause).help("report on results folders by themselves").into());
+        }
+        (None, _) => {}
+    }
     // A folder that cannot be read may well be a part too, and the merge says what is wrong with it.
     if paths.len() > 1 && paths.iter().any(|path| FieldTest::is_part(path)) {
         return merge(&paths, options);
@@ -35,6 +55,56 @@ pub(crate) fn report(options: &Report) -> Result<Status, Error> {
     Ok(worst)
 }
 
+/// A file that is in no results folder, or the captures and histogram logs of some other folder.
+fn strangers_at(path: &Path) -> Result<Vec<Source>, Fault> {
+    let is_results =
+        [files::RUN, files::EVIDENCE, files::ANSWERS].iter().any(|name| path.join(name).exists());
+    if is_results || (!path.exists() && path.extension().is_none()) {
+        return Ok(Vec::new());
+    }
+    let mut found = Source::all_at(path)?;
+    // Folders further down are other runs, which should not be added up unasked.
+    found.retain(|source| {
+        !path.is_dir()
+            || (Path::new(&source.name).parent() == Some(path) && foreign::is_known(source))
+    });
+    Ok(found)
+}
+
+/// Makes one report of them all.
+fn of_strangers(sources: &[Source], options: &Report) -> Result<Status, Error> {
+    let first = Path::new(&sources[0].name).file_name().unwrap_or_default().to_string_lossy();
+    let name = if sources.len() == 1 {
+        first.to_string()
+    } else {
+        format!("{first} and {} more", sources.len() - 1)
+    };
+    if let Some(run) =
+        options.out.as_ref().map(|out| out.join(files::RUN)).filter(|run| run.exists())
+    {
+        return Err(occupied(&run).into());
+    }
+    let findings = Findings::read(&name, sources, options.unit.0)?;
+    let usual = || usual_parent(&first).join(stamp(&jiff::ZonedDateTime::now()));
+    let out = options.out.clone().unwrap_or_else(usual);
+    let made = made_in(&out);
+    let summary = findings.write(&out, REGISTRY)?;
+    made.iter().for_each(|path| caller::hand_over(path));
+    if options.out.is_none() {
+        mark_latest(&out);
+    }
+    terminal::present(&summary, &out, options.verdict.json)?;
+    Ok(Status::of(&summary, options.verdict.strict))
+}
+
+/// What writing a report will make.
+fn made_in(out: &Path) -> Vec<PathBuf> {
+    missing(out)
+        .into_iter()
+        .chain([files::SUMMARY, files::REPORT].map(|name| out.join(name)))
+        .collect()
+}
+
 /// Makes one new results folder out of those of a field test's machines.
 fn merge(paths: &[PathBuf], options: &Report) -> Result<Status, Error> {
     options.out.as_deref().map(Folder::check).transpose()?;
@@ -53,10 +123,9 @@ fn redo(path: &Path, out: &Path, options: &Report) -> Result<Status, Error> {
     if out.join(files::RUN).exists() && out.canonicalize().ok() != path.canonicalize().ok() {
         return Err(occupied(&out.join(files::RUN)).into());
     }
-    let made =
-        missing(out).into_iter().chain([files::SUMMARY, files::REPORT].map(|name| out.join(name)));
+    let made = made_in(out);
     let summary = emud_report::reduce(path, out, REGISTRY)?;
-    made.for_each(|path| caller::hand_over(&path));
+    made.iter().for_each(|path| caller::hand_over(path));
     terminal::present(&summary, out, options.verdict.json)?;
     Ok(Status::of(&summary, options.verdict.strict))
 }

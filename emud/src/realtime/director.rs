@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use emud_core::fidelity::LINK_LAG;
 use emud_core::{Answer, AnswerRecord};
 use emud_host::Exit;
 use emud_node::Clock;
 use emud_node::control::{Order, Report};
 use emud_report::{Ending, Evidence, Failure};
-use emud_scenario::Action;
+use emud_scenario::{Action, Event, Node};
 use emud_world::{NodeId, Time};
 
 use super::carrier::{Carrier, undeliver};
 use super::fleet::{Fleet, News, Role};
+use super::housing::Housing;
 use super::introductions::Introductions;
 use super::journal::{Entry, Journal};
+use super::stage::Backend;
 use crate::folder::Folder;
 use crate::plan::Plan;
 use crate::progress::Progress;
@@ -33,6 +36,8 @@ pub(super) struct Director<'a> {
     pub(super) folder: &'a Folder,
     pub(super) progress: &'a Progress,
     pub(super) fleet: Fleet<'a>,
+    pub(super) housing: Housing,
+    pub(super) backend: Backend,
     pub(super) carriers: Vec<Box<dyn Carrier + 'a>>,
     pub(super) introductions: Introductions<'a>,
     pub(super) clock: Clock,
@@ -90,7 +95,10 @@ impl Director<'_> {
         for carrier in &mut self.carriers {
             carrier.start(self.clock, end, self.journal.pen().clone())?;
         }
-        self.fleet.order_all(&Order::Start(self.clock));
+        let is_first = |node: &&Node| self.plan.runs(node.id) && node.presence.holds(Time::ZERO);
+        let first: Vec<NodeId> =
+            scenario.nodes.iter().filter(is_first).map(|node| node.id).collect();
+        first.iter().try_for_each(|node| self.fleet.switch_on(*node, self.clock))?;
         std::thread::sleep(self.clock.until(Time::ZERO));
         let at_zero = scenario.events.iter().take_while(|event| event.at == Time::ZERO);
         let unborn: Vec<NodeId> = at_zero
@@ -98,8 +106,8 @@ impl Director<'_> {
                 |event| if let Action::Kill(node) = event.action { Some(node) } else { None },
             )
             .collect();
-        for node in scenario.nodes.iter().filter(|node| !unborn.contains(&node.id)) {
-            self.fleet.start_command(node.id)?;
+        for node in first.into_iter().filter(|node| !unborn.contains(node)) {
+            self.fleet.start_command(node)?;
         }
 
         let mut events = scenario.events.iter().peekable();
@@ -107,19 +115,25 @@ impl Director<'_> {
         loop {
             let now = self.clock.now();
             while let Some(event) = events.next_if(|event| event.at <= now) {
-                self.act(&event.action)?;
+                self.housing.catch_up(&mut self.fleet, self.backend, event.at)?;
+                self.act(event)?;
             }
             // If something has failed, its error takes the place of this ending.
             let has_failed = self.carriers.iter().any(|carrier| carrier.gauge().has_failed());
             if now >= end || has_failed || self.journal.has_failed() {
                 return Ok(Ending::Completed);
             }
+            if let Some(gone) = self.housing.step(&mut self.fleet, self.backend, now)? {
+                self.listen(Duration::ZERO)?;
+                self.fail_open_asks(gone, "the node left before it answered");
+            }
             if now >= next_tick {
                 next_tick = now + TICK;
-                self.introductions.make(&mut self.fleet.hub, now)?;
+                self.introductions.make(&mut self.fleet, now)?;
                 self.show_progress(now, end);
             }
-            let wake = events.peek().map_or(end, |event| event.at).min(next_tick);
+            let wake =
+                events.peek().map_or(end, |event| event.at).min(next_tick).min(self.housing.due());
             let patience = self.clock.until(wake);
             if patience < Duration::from_millis(1) {
                 std::thread::sleep(patience);
@@ -140,9 +154,13 @@ impl Director<'_> {
         }
     }
 
-    fn act(&mut self, action: &Action) -> Result<(), Error> {
+    fn act(&mut self, Event { at, action }: &Event) -> Result<(), Error> {
         match action {
-            Action::Ask { node, .. } | Action::Kill(node) | Action::Start(node)
+            Action::Ask { node, .. }
+            | Action::Kill(node)
+            | Action::Start(node)
+            | Action::Arrive(node)
+            | Action::Leave(node)
                 if !self.plan.runs(*node) => {}
             Action::Ask { id, node, protocol, text } => {
                 let order = Order::Ask {
@@ -153,7 +171,7 @@ impl Director<'_> {
                 self.memo
                     .open_asks
                     .insert((*node, id.clone()), (protocol.clone(), self.clock.now()));
-                if !self.fleet.order(*node, &order) {
+                if !(self.fleet.is_on(*node) && self.fleet.order(*node, &order)) {
                     self.fail_open_asks(*node, "the node was not running");
                 }
             }
@@ -163,10 +181,18 @@ impl Director<'_> {
                 self.fail_open_asks(*node, "the node was killed");
             }
             Action::Start(node) => {
-                self.fleet.start_protocols(*node)?;
-                self.fleet.order(*node, &Order::Start(self.clock));
+                self.fleet.switch_on(*node, self.clock)?;
                 self.fleet.start_command(*node)?;
             }
+            Action::Arrive(node) => {
+                self.introductions.make(&mut self.fleet, *at)?;
+                self.fleet.switch_on(*node, self.clock)?;
+                self.fleet.start_command(*node)?;
+                // Its links are of no use to it until now.
+                let lag = vec![(*at, self.clock.now() - *at)];
+                self.journal.pen().write(Entry::Latencies(LINK_LAG.into(), lag));
+            }
+            Action::Leave(node) => self.fleet.dismiss(*node)?,
             // These are in the link plan, which the carriers follow.
             Action::Cut(..) | Action::Restore(..) | Action::Link(..) => {}
         }

@@ -1,6 +1,6 @@
 //! The nodes' processes: starting them, hearing from them, and noticing how they end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use emud_core::wire::GROUP;
 use emud_host::{Exit, Hub, INTERFACE, Interrupts, NodeStack, Notice, ProcessId, Program, Veth};
+use emud_node::Clock;
 use emud_node::control::{Line, Order, Report};
 use emud_world::NodeId;
 use nix::errno::Errno;
@@ -58,6 +59,12 @@ pub(super) struct Fleet<'a> {
     /// The processes whose end would be news.
     processes: BTreeMap<ProcessId, (NodeId, Role)>,
     news: Vec<News>,
+    /// The nodes that have a namespace.
+    housed: BTreeSet<NodeId>,
+    /// Those whose protocols wait for `Start`.
+    primed: BTreeSet<NodeId>,
+    /// Those whose protocols have been told to stop, because the node has left.
+    leaving: BTreeSet<NodeId>,
 }
 
 impl<'a> Fleet<'a> {
@@ -74,7 +81,8 @@ impl<'a> Fleet<'a> {
                 .add(source, EpollEvent::new(EpollFlags::EPOLLIN, NOT_A_NODE))
                 .map_err(Error::trying("use a poller"))?;
         }
-        let (lines, second_interfaces, processes, news) = Default::default();
+        let (lines, second_interfaces, processes, news, housed, primed, leaving) =
+            Default::default();
         Ok(Self {
             hub,
             plan,
@@ -85,6 +93,9 @@ impl<'a> Fleet<'a> {
             second_interfaces,
             processes,
             news,
+            housed,
+            primed,
+            leaving,
         })
     }
 
@@ -98,7 +109,54 @@ impl<'a> Fleet<'a> {
         if plan.runs(id) {
             self.log(id)?;
         }
+        self.housed.insert(id);
         Ok(self.hub.add_node(id, stack_of(plan, id), veth)?)
+    }
+
+    /// Kills what is left of a node, and gives up its namespace.
+    pub(super) fn remove(&mut self, node: NodeId) -> Result<(), Error> {
+        let has_command = self.plan.scenario.group_of(node).command.is_some();
+        if has_command || self.running().any(|running| running == node) {
+            self.kill(node)?;
+        }
+        self.housed.remove(&node);
+        Ok(self.hub.remove_node(node)?)
+    }
+
+    pub(super) fn houses(&self, node: NodeId) -> bool {
+        self.housed.contains(&node)
+    }
+
+    /// Sets a node's protocols going, after ending whatever an earlier stay has left behind.
+    pub(super) fn switch_on(&mut self, node: NodeId, clock: Clock) -> Result<(), Error> {
+        if self.leaving.contains(&node) && !self.primed.contains(&node) {
+            self.kill(node)?;
+        }
+        if !self.primed.contains(&node) {
+            self.start_protocols(node)?;
+        }
+        self.primed.remove(&node);
+        self.leaving.remove(&node);
+        self.order(node, &Order::Start(clock));
+        Ok(())
+    }
+
+    /// Tells a node's processes to stop. Their ending is no fault.
+    pub(super) fn dismiss(&mut self, node: NodeId) -> Result<(), Error> {
+        self.order(node, &Order::Stop);
+        self.leaving.insert(node);
+        if self.plan.scenario.group_of(node).command.is_some() {
+            self.hear_hub()?;
+            self.processes.retain(|_, owner| *owner != (node, Role::Command));
+            let protocols = self.processes.iter().find(|(_, (owner, _))| *owner == node);
+            self.hub.dismiss(node, protocols.map(|(process, _)| *process))?;
+        }
+        Ok(())
+    }
+
+    /// Whether a node has been switched on, and has not left.
+    pub(super) fn is_on(&self, node: NodeId) -> bool {
+        !self.primed.contains(&node) && !self.leaving.contains(&node)
     }
 
     fn log(&self, node: NodeId) -> Result<File, Error> {
@@ -121,6 +179,7 @@ impl<'a> Fleet<'a> {
         let process = self.hub.spawn(node, program, &self.log(node)?, Some(theirs.as_fd()))?;
         drop(theirs);
         self.processes.insert(process, (node, Role::Protocols));
+        self.primed.insert(node);
         self.lines.insert(node, Line::new(ours));
         let interfaces = [INTERFACE].into_iter().chain(self.second_interfaces.get(&node).copied());
         let interfaces = interfaces.map(String::from).collect();
@@ -219,7 +278,8 @@ impl<'a> Fleet<'a> {
                     if let Some((node, role)) = self.processes.remove(&process) {
                         // Its last words come before the news of its end.
                         self.hear_node(node);
-                        self.news.push(News::Exited(node, role, exit));
+                        let has_left = self.leaving.contains(&node) && exit == Exit::Status(0);
+                        self.news.extend((!has_left).then_some(News::Exited(node, role, exit)));
                     }
                 }
             }

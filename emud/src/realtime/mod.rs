@@ -4,6 +4,7 @@ mod cards;
 mod carrier;
 mod director;
 mod fleet;
+mod housing;
 mod introductions;
 mod journal;
 mod margin;
@@ -60,9 +61,9 @@ pub(crate) fn run(
     progress: &Progress,
     Timing { began, start_at }: Timing,
 ) -> Result<Evidence, Error> {
-    let Stage { mut hub, backend, cards, .. } = stage;
+    let Stage { mut hub, mut housing, backend, cards, .. } = stage;
     let medium: Option<Box<dyn Carrier>> = match backend {
-        Backend::Netem => Some(Box::new(netem::Netem::new(&mut hub, plan)?)),
+        Backend::Netem => Some(Box::new(netem::Netem::new(&mut hub, plan, &housing)?)),
         Backend::Userspace => Some(Box::new(relay::Userspace::new(&mut hub, plan)?)),
         Backend::Cards => None,
     };
@@ -74,18 +75,20 @@ pub(crate) fn run(
         carriers.push(Box::new(cards::Cards::new(plan, cards, start_at.is_none())));
     }
     let set_up = SetUp { plan, folder, progress };
-    let mut ready = set_up.make_nodes(&mut fleet, &mut carriers, backend)?;
+    let first_nodes = Vec::from_iter(housing.first_nodes());
+    let mut ready = set_up.make_nodes(&mut fleet, &mut carriers, backend, &first_nodes)?;
+    housing.open();
     for carrier in &mut carriers {
         ready = ready && carrier.prepare(interrupts)?;
     }
     let mut evidence = blank_evidence(plan);
     let mut introductions = Introductions::new(plan);
     if ready {
-        introductions.make(&mut fleet.hub, Time::ZERO)?;
-        fleet.hub.settle()?;
+        introductions.make(&mut fleet, Time::ZERO)?;
+        fleet.hub.settle(housing.peak)?;
     }
 
-    let mut lead = LEAD + LEAD_PER_NODE * plan.running_protocols().count() as u32;
+    let mut lead = LEAD + LEAD_PER_NODE * fleet.running().count() as u32;
     evidence.setup_time = began.elapsed() + lead;
     if let Some(start) = start_at.filter(|_| ready) {
         ready = set_up.await_start(&mut fleet, start, lead)?;
@@ -105,6 +108,8 @@ pub(crate) fn run(
         folder,
         progress,
         fleet,
+        housing,
+        backend,
         carriers,
         introductions,
         clock,

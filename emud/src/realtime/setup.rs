@@ -28,26 +28,28 @@ pub(super) struct SetUp<'a> {
 }
 
 impl SetUp<'_> {
-    /// Makes every node, and waits until all are ready.
+    /// Makes the first nodes, and waits until all are ready.
     pub(super) fn make_nodes(
         &self,
         fleet: &mut Fleet<'_>,
         carriers: &mut [Box<dyn Carrier + '_>],
         backend: Backend,
+        nodes: &[NodeId],
     ) -> Result<bool, Error> {
-        let (mut unmade, count) = (self.plan.housed().enumerate(), self.plan.housed().count());
-        let mut awaited: BTreeSet<NodeId> = self.plan.running_protocols().collect();
+        let (mut unmade, count) = (nodes.iter().copied().enumerate(), nodes.len());
+        let mut awaited: BTreeSet<NodeId> =
+            nodes.iter().copied().filter(|node| self.plan.runs_protocols(*node)).collect();
         let mut last_step = Instant::now();
         loop {
             let patience = match (unmade.next(), awaited.first()) {
                 (Some((done, node)), _) => {
                     self.progress.starting(done, count);
-                    fleet.add(node.id, backend)?;
+                    fleet.add(node, backend)?;
                     for carrier in &mut *carriers {
-                        let second = carrier.attach(node.id, &mut fleet.hub)?;
-                        fleet.second_interfaces.extend(second.map(|name| (node.id, name)));
+                        let second = carrier.attach(node, &mut fleet.hub)?;
+                        fleet.second_interfaces.extend(second.map(|name| (node, name)));
                     }
-                    fleet.start_protocols(node.id)?;
+                    fleet.start_protocols(node)?;
                     last_step = Instant::now();
                     Duration::ZERO
                 }

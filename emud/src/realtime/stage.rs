@@ -4,6 +4,7 @@ use emud_host::{Card, Demand, Hub, Need, Resource};
 use emud_scenario::Backend as Asked;
 use emud_world::{NodeId, printable};
 
+use super::housing::Housing;
 use super::netem;
 use crate::AS_HUB;
 use crate::plan::Plan;
@@ -31,6 +32,7 @@ impl Backend {
 
 pub(crate) struct Stage {
     pub(super) hub: Hub,
+    pub(super) housing: Housing,
     pub(crate) backend: Backend,
     /// Why that one, if it was ours to choose.
     reason: Option<String>,
@@ -44,9 +46,11 @@ impl Stage {
         let scenario = &plan.scenario;
         let commands =
             plan.own().filter(|node| scenario.group_of(node.id).command.is_some()).count();
-        let processes = (plan.running_protocols().count() + commands) as u64;
+        let housing = Housing::of(plan);
+        let protocols = plan.own().filter(|node| plan.runs_protocols(node.id)).count();
+        let processes = (protocols.min(housing.peak) + commands.min(housing.peak)) as u64;
         for resource in Resource::ALL {
-            resource.check(Demand { nodes: plan.housed().count() as u64, processes })?;
+            resource.check(Demand { nodes: housing.peak as u64, processes })?;
         }
         let wishes =
             plan.housed().filter_map(|node| Some((node.id, (&*node.name, plan.site.wish(node)?))));
@@ -97,7 +101,7 @@ impl Stage {
                 None => (Backend::Netem, Some("the kernel has all that it needs".into())),
             },
         };
-        Ok(Self { hub, backend, reason, cards: ids.into_iter().zip(cards).collect() })
+        Ok(Self { hub, housing, backend, reason, cards: ids.into_iter().zip(cards).collect() })
     }
 
     /// The backend, and who gets which card.
@@ -105,6 +109,12 @@ impl Stage {
         let reason = self.reason.as_ref().map(|reason| format!(", since {reason}"));
         let mut lines =
             vec![format!("backend: {}{}", self.backend.name(), reason.unwrap_or_default())];
+        if self.housing.peak < plan.housed().count() {
+            lines.push(format!(
+                "nodes come and go, and at most {} are up at once",
+                self.housing.peak
+            ));
+        }
         for (id, card) in &self.cards {
             let (node, card) = (plan.scenario.node(*id), printable(card.name()));
             lines.push(match node.attachment.is_foreign_device() {

@@ -1,13 +1,20 @@
 //! Where everyone is at time t: street maps, movement models and trace readers.
 
 mod drive;
+mod link;
 mod map;
-mod ns2;
+mod presence;
 mod projection;
+pub mod proximity;
+mod roam;
+pub mod trace;
 mod trajectory;
+mod xml;
 
 pub use drive::{Driver, Driving};
+pub use link::{Link, LinkEdit};
 pub use map::{Street, StreetMap};
-pub use ns2::read_trace;
+pub use presence::{Presence, Stay};
 pub use projection::{Degrees, Projection};
+pub use roam::{Field, Gait, Roaming};
 pub use trajectory::{Trajectory, Waypoint};

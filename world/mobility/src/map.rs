@@ -4,8 +4,9 @@ mod heading;
 mod light;
 mod manhattan;
 mod osm;
+mod sumo;
 
-use emud_world::Point;
+use emud_world::{Fault, Point, Source};
 use petgraph::Direction::Incoming;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use heading::Heading;
 pub(crate) use light::Light;
 
-use crate::Projection;
+use crate::{Projection, xml};
 
 /// A stretch of street between two corners, for drawing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -66,6 +67,27 @@ struct Block {
 }
 
 impl StreetMap {
+    /// Reads OpenStreetMap's XML or PBF, or a SUMO network, whichever the content is.
+    pub fn read(source: &Source) -> Result<Self, Fault> {
+        if osm::is_pbf(source)? {
+            return osm::from_pbf(source);
+        }
+        let text = source.text()?;
+        match xml::root(text.ahead()).as_deref() {
+            Some("net") => sumo::read(text),
+            Some("osm" | "") => osm::from_xml(text),
+            _ => {
+                let help = "a map is OpenStreetMap XML or PBF, or a SUMO `.net.xml`";
+                Err(source.fault(1, "this is not a map").help(help))
+            }
+        }
+    }
+
+    /// Whether a car can drive on it for ever.
+    pub fn is_drivable(&self) -> bool {
+        self.roads.edge_count() > 0
+    }
+
     /// Joins `blocks` at their `corners`, and sets the lights.
     fn assemble(corners: &[Corner], blocks: Vec<Block>) -> Self {
         let mut graph = DiGraph::<Point, Lane>::new();
@@ -139,8 +161,8 @@ impl StreetMap {
     }
 
     /// How degrees became this map's metres, if it is of a real place.
-    pub fn projection(&self) -> Option<Projection> {
-        self.projection
+    pub fn projection(&self) -> Option<&Projection> {
+        self.projection.as_ref()
     }
 }
 

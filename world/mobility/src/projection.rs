@@ -1,9 +1,14 @@
 //! From latitude and longitude to metres.
 
-use emud_world::Point;
+use std::fmt;
+use std::sync::Arc;
+
+use emud_world::{Fault, Point, cite};
+use proj4rs::Proj;
 
 /// The semi-major axis of WGS 84, in metres.
 const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
+const MEAN_RADIUS: f64 = 6_371_009.0;
 /// The square of the first eccentricity of WGS 84.
 const ECCENTRICITY_SQUARED: f64 = 6.694_379_990_14e-3;
 
@@ -16,59 +21,125 @@ pub struct Degrees {
     pub longitude: f64,
 }
 
-/// A plane that touches the Earth at one place, with x to the east and y to the north.
-///
-/// Within 50 km of that place, distances are true to one part in 30,000.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// How degrees become metres, with x to the east and y to the north.
+#[derive(Clone)]
 pub struct Projection {
-    centre: Degrees,
-    /// Where the centre lies on the plane.
+    kind: Kind,
+    /// What is added last.
     offset: Point,
+}
+
+#[derive(Clone)]
+enum Kind {
+    Local(Tangent),
+    /// From degrees, and to the plane.
+    Named(Arc<[Proj; 2]>),
+}
+
+/// An azimuthal equidistant projection: distances from its centre are true.
+///
+/// Within 50 km of there, all distances are true to one part in 30,000.
+#[derive(Clone, Copy)]
+struct Tangent {
+    centre: [f64; 3],
+    /// The sine and cosine of the centre's latitude, and of its longitude.
+    angles: [(f64, f64); 2],
 }
 
 impl Projection {
     /// The projection that is truest in the midst of `places`, and puts the south-west corner of
     /// the box around them at the origin. There is none for no places.
     pub fn around(places: &[Degrees]) -> Option<Self> {
-        if places.is_empty() {
-            return None;
-        }
+        let centred = Self::amid(places.iter().copied());
+        let corner = (places.iter().filter_map(|place| centred.project(*place)))
+            .reduce(|a, b| Point::new(a.x.min(b.x), a.y.min(b.y)))?;
+        Some(centred.starting_at(corner))
+    }
+
+    /// The same with the midst of `places` at the origin.
+    pub(crate) fn amid(places: impl Iterator<Item = Degrees>) -> Self {
         // A mean of vectors, unlike one of longitudes, holds across the 180th meridian.
         let [x, y, z] = places
-            .iter()
-            .map(|place| place.in_space())
+            .map(Degrees::in_space)
             .fold([0.0; 3], |sum, next| [sum[0] + next[0], sum[1] + next[1], sum[2] + next[2]]);
         let centre = Degrees {
             latitude: z.atan2(x.hypot(y) * (1.0 - ECCENTRICITY_SQUARED)).to_degrees(),
             longitude: y.atan2(x).to_degrees(),
         };
-        let centred = Self { centre, offset: Point::default() };
-        let corner = places
-            .iter()
-            .map(|place| centred.project(*place))
-            .reduce(|a, b| Point::new(a.x.min(b.x), a.y.min(b.y)))?;
-        Some(Self { centre, offset: Point::new(-corner.x, -corner.y) })
+        let angles = [centre.latitude, centre.longitude].map(|angle| angle.to_radians().sin_cos());
+        let kind = Kind::Local(Tangent { centre: centre.in_space(), angles });
+        Self { kind, offset: Point::default() }
     }
 
-    /// Where `place` lies on the plane.
-    pub fn project(&self, place: Degrees) -> Point {
-        let (from, to) = (self.centre.in_space(), place.in_space());
+    /// Moves the origin to what is now `corner`.
+    pub(crate) fn starting_at(self, corner: Point) -> Self {
+        Self { offset: Point::new(self.offset.x - corner.x, self.offset.y - corner.y), ..self }
+    }
+
+    /// One in PROJ's notation, such as `+proj=utm +zone=18`, followed by an `offset`.
+    pub(crate) fn named(definition: &str, offset: Point) -> Result<Self, Fault> {
+        let read = |text| {
+            Proj::from_proj_string(text).map_err(|error| {
+                Fault::new(format!("the projection {} cannot be used: {error}", cite(text)))
+            })
+        };
+        let both = [read("+proj=longlat +ellps=WGS84 +datum=WGS84")?, read(definition)?];
+        Ok(Self { kind: Kind::Named(Arc::new(both)), offset })
+    }
+
+    /// Where `place` lies on the plane. A named projection does not cover the whole Earth.
+    pub fn project(&self, place: Degrees) -> Option<Point> {
+        let (x, y) = match &self.kind {
+            Kind::Local(tangent) => tangent.project(place),
+            Kind::Named(both) => {
+                let (east, north) = (place.longitude.to_radians(), place.latitude.to_radians());
+                proj4rs::adaptors::transform_xy(&both[0], &both[1], east, north).ok()?
+            }
+        };
+        let point = Point::new(x + self.offset.x, y + self.offset.y);
+        (point.x.abs() <= Point::LIMIT && point.y.abs() <= Point::LIMIT).then_some(point)
+    }
+
+    /// How far `point` is from where the projection is truest, in metres, if that is known.
+    pub(crate) fn reach(&self, point: Point) -> Option<f64> {
+        matches!(self.kind, Kind::Local(_)).then(|| point.distance(self.offset))
+    }
+}
+
+impl fmt::Debug for Projection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Projection").field("offset", &self.offset).finish_non_exhaustive()
+    }
+}
+
+impl Tangent {
+    fn project(&self, place: Degrees) -> (f64, f64) {
+        let (from, to) = (self.centre, place.in_space());
         let [x, y, z] = [to[0] - from[0], to[1] - from[1], to[2] - from[2]];
-        let (sin_latitude, cos_latitude) = self.centre.latitude.to_radians().sin_cos();
-        let (sin_longitude, cos_longitude) = self.centre.longitude.to_radians().sin_cos();
+        let [(sin_latitude, cos_latitude), (sin_longitude, cos_longitude)] = self.angles;
+        let outward = x * cos_longitude + y * sin_longitude;
         let east = y * cos_longitude - x * sin_longitude;
-        let north = z * cos_latitude - (x * cos_longitude + y * sin_longitude) * sin_latitude;
-        Point::new(east + self.offset.x, north + self.offset.y)
-    }
-
-    /// The straight distance from the place of contact to `place`, in metres.
-    pub fn reach(&self, place: Degrees) -> f64 {
-        let (from, to) = (self.centre.in_space(), place.in_space());
-        (to[0] - from[0]).hypot(to[1] - from[1]).hypot(to[2] - from[2])
+        let north = z * cos_latitude - outward * sin_latitude;
+        let up = z * sin_latitude + outward * cos_latitude;
+        // Without this, the far side of the Earth would fold back over the near one.
+        let aside = (east * east + north * north).sqrt();
+        let arc = MEAN_RADIUS * aside.atan2(MEAN_RADIUS + up);
+        if aside > 0.0 { (east * arc / aside, north * arc / aside) } else { (arc, 0.0) }
     }
 }
 
 impl Degrees {
+    /// The place, if there is one with these figures.
+    pub fn checked(latitude: f64, longitude: f64) -> Result<Self, Fault> {
+        for (name, angle, most) in [("latitude", latitude, 90.0), ("longitude", longitude, 180.0)] {
+            if !(-most..=most).contains(&angle) {
+                let cause = format!("the {name} `{angle}` is not between -{most} and {most}");
+                return Err(Fault::new(cause));
+            }
+        }
+        Ok(Self { latitude, longitude })
+    }
+
     /// Metres from the centre of the Earth, along its three axes.
     fn in_space(self) -> [f64; 3] {
         let (sin_latitude, cos_latitude) = self.latitude.to_radians().sin_cos();
@@ -90,7 +161,7 @@ mod tests {
         let places: Vec<_> =
             places.iter().map(|&(latitude, longitude)| Degrees { latitude, longitude }).collect();
         let projection = Projection::around(&places).unwrap();
-        places.iter().map(|place| projection.project(*place)).collect()
+        places.iter().map(|place| projection.project(*place).unwrap()).collect()
     }
 
     #[test]
@@ -100,6 +171,14 @@ mod tests {
         assert!(points[0].distance(Point::default()) < 0.1);
         assert!(points[1].distance(Point::new(0.0, 1111.32)) < 0.2);
         assert!(points[2].distance(Point::new(788.47, 0.0)) < 0.2);
+    }
+
+    #[test]
+    fn the_far_side_of_the_earth_stays_far() {
+        let centre = Degrees { latitude: 0.0, longitude: 0.0 };
+        let far = Degrees { longitude: 170.0, ..centre };
+        let point = Projection::amid([centre].into_iter()).project(far).unwrap();
+        assert!((point.x / (170.0 * 111_319.0) - 1.0).abs() < 0.01, "{point:?}");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Position as a pure function of time.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use emud_world::{Point, Time};
 use serde::{Deserialize, Serialize};
@@ -21,24 +22,43 @@ pub struct Waypoint {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trajectory {
     /// In order of time.
-    waypoints: Vec<Waypoint>,
+    waypoints: Arc<[Waypoint]>,
 }
 
 impl Trajectory {
     /// A node that never moves.
     pub fn fixed(point: Point) -> Self {
-        Self { waypoints: vec![Waypoint { time: Time::ZERO, point }] }
+        Self { waypoints: Arc::new([Waypoint { time: Time::ZERO, point }]) }
     }
 
     /// A node that passes `waypoints`. Those with equal times keep their order.
     pub fn through(mut waypoints: Vec<Waypoint>) -> Self {
         waypoints.sort_by_key(|waypoint| waypoint.time);
-        Self { waypoints }
+        Self { waypoints: waypoints.into() }
     }
 
     /// The waypoints, in order of time.
     pub fn waypoints(&self) -> &[Waypoint] {
         &self.waypoints
+    }
+
+    /// The waypoints after `time`.
+    pub fn after(&self, time: Time) -> &[Waypoint] {
+        &self.waypoints[self.waypoints.partition_point(|waypoint| waypoint.time <= time)..]
+    }
+
+    /// The same course between two times, with a waypoint at the first, and at the second if the
+    /// course goes on.
+    pub fn between(&self, from: Time, until: Time) -> Vec<Waypoint> {
+        let at = |time| Waypoint { time, point: self.position(time) };
+        let later = self.after(from);
+        let within = later.partition_point(|waypoint| waypoint.time <= until);
+        let mut kept =
+            Vec::from_iter([at(from)].into_iter().chain(later[..within].iter().copied()));
+        if within < later.len() && kept.last().is_some_and(|last| last.time < until) {
+            kept.push(at(until));
+        }
+        kept
     }
 
     /// Whether the node stays in one place for ever.

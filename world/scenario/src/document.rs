@@ -1,8 +1,10 @@
 //! A scenario as it is written. The comments here become the JSON Schema's descriptions.
 
+pub(crate) mod movement;
+
 use std::time::Duration;
 
-use emud_world::{BitRate, Metres, Period, Ratio, Speed, TimeOfDay};
+use emud_world::{BitRate, Metres, Period, Ratio, TimeOfDay};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,6 +53,9 @@ pub(crate) struct Document {
     pub(crate) capture: Option<Setting>,
     /// Nodes and groups of nodes, by name.
     pub(crate) nodes: IndexMap<Located<String>, Located<Option<Group>>>,
+    /// Links between nodes, wherever they are. A node without a position then has no others.
+    #[schemars(schema_with = "movement::list_schema")]
+    pub(crate) links: Option<Setting>,
     /// Generated data, profiles and queries, by protocol.
     pub(crate) workload: IndexMap<Located<String>, Setting>,
     /// What happens during the run.
@@ -81,7 +86,7 @@ pub(crate) struct Map {
     pub(crate) generate: Option<City>,
     /// How many times its usual area the generated city has, from 1 to 50. Blocks keep their size.
     pub(crate) scale: Option<Located<f64>>,
-    /// An OpenStreetMap XML file.
+    /// OpenStreetMap XML or PBF, or a SUMO network.
     pub(crate) file: Option<FileName>,
 }
 
@@ -203,12 +208,16 @@ fn hop_limit<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u8, D::Error> 
 pub(crate) struct Group {
     /// How many nodes. They are called NAME-0, NAME-1 and so on.
     pub(crate) count: Option<Located<u64>>,
-    /// Where they stand: `[x, y]` in metres, a list of those, or `intersections`.
+    /// Where they stand: `[x, y]` in metres, `{latitude, longitude}`, a list of those, or `intersections`.
     pub(crate) at: Option<Setting>,
     /// How they move; or `physical`, to leave it to the air whom their cards hear.
     #[serde(default)]
-    #[schemars(schema_with = "mobility_schema")]
+    #[schemars(schema_with = "movement::mobility_schema")]
     pub(crate) mobility: Option<Setting>,
+    /// Whom they hear, wherever they are: `{trace: FILE}`, or a list of links among them.
+    #[serde(default)]
+    #[schemars(schema_with = "movement::links_schema")]
+    pub(crate) links: Option<Setting>,
     /// Settings that replace the medium's, for what these nodes send.
     #[serde(default)]
     pub(crate) medium: OwnMedium,
@@ -264,36 +273,6 @@ pub(crate) struct OwnMedium {
 
 fn own_queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
     queue_length(from).map(Some)
-}
-
-fn mobility_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    let forms =
-        [generator.subschema_for::<Option<Mobility>>(), generator.subschema_for::<Physical>()];
-    schemars::json_schema!({"anyOf": forms})
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Mobility {
-    /// A way of driving on the map.
-    pub(crate) model: Option<Model>,
-    /// An ns-2 movement file. Each id in it becomes a node.
-    pub(crate) trace: Option<FileName>,
-    /// A car's greatest speed.
-    pub(crate) top_speed: Option<Located<Speed>>,
-    /// Its speed round a corner.
-    pub(crate) turn_speed: Option<Located<Speed>>,
-    /// How long a taxi waits at its destination, or a tourist typically parks.
-    pub(crate) pause: Option<Located<Period>>,
-}
-
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Model {
-    /// Shortest paths to random destinations.
-    Taxi,
-    /// A random choice at each corner.
-    Tourist,
 }
 
 /// One thing that happens: `ask`, `cut`, `restore`, `link`, `kill` or `start`.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use emud_world::{Fault, NodeId, Period, Ratio, Time};
+use emud_mobility::LinkEdit;
+use emud_world::{Fault, NodeId, Period, Time};
 
 use crate::{Located, Place, Scenario, document};
 
@@ -40,20 +41,18 @@ pub enum Action {
     Kill(NodeId),
     /// A killed node's processes start afresh.
     Start(NodeId),
-}
-
-/// The settings of a link that an event changes.
-#[derive(Debug, Clone, Copy)]
-pub struct LinkEdit {
-    /// Its mean delay.
-    pub delay: Option<Period>,
-    /// How much that varies.
-    pub jitter: Option<Period>,
-    /// The chance of loss.
-    pub loss: Option<Ratio>,
+    /// A node of a trace appears, and its processes start afresh.
+    Arrive(NodeId),
+    /// It disappears, and its processes are told to stop.
+    Leave(NodeId),
 }
 
 impl Action {
+    /// Whether the user wrote it, as opposed to a trace implying it.
+    pub fn is_written(&self) -> bool {
+        !matches!(self, Self::Arrive(_) | Self::Leave(_))
+    }
+
     /// The action in a few words, for people.
     pub fn describe(&self, scenario: &Scenario) -> String {
         let name = |id: &NodeId| &scenario.node(*id).name;
@@ -72,6 +71,8 @@ impl Action {
             }
             Self::Kill(node) => format!("kill {}", name(node)),
             Self::Start(node) => format!("start {}", name(node)),
+            Self::Arrive(node) => format!("{} arrives", name(node)),
+            Self::Leave(node) => format!("{} leaves", name(node)),
         }
     }
 }
@@ -91,12 +92,36 @@ pub(crate) fn check(
         cut: BTreeSet::new(),
         asked: BTreeSet::new(),
     };
-    let (mut events, mut late) = (Vec::new(), 0);
+    let (mut events, mut warnings, mut late) = (Vec::new(), Vec::new(), 0);
+    let mut implied = comings_and_goings(scenario).into_iter().peekable();
     let end = Period(scenario.duration);
     for (index, event) in written {
+        let at = Time::ZERO + event.at.0;
+        let is_earlier = |other: &Event| {
+            other.at < at || (other.at == at && matches!(other.action, Action::Arrive(_)))
+        };
+        while let Some(other) = implied.next_if(is_earlier) {
+            if let Action::Arrive(node) = other.action {
+                story.killed.remove(&node);
+            }
+            events.push(other);
+        }
         let action = story.action(event, index)?;
+        if let Action::Ask { node, .. } | Action::Kill(node) | Action::Start(node) = action
+            && !scenario.node(node).presence.holds(at)
+        {
+            let cause = format!(
+                "by its trace, `{}` is not there at {}",
+                scenario.node(node).name,
+                *event.at
+            );
+            match &action {
+                Action::Ask { id, .. } => warnings.push(format!("{cause}, so `{id}` will fail")),
+                _ => return Err(event.at.fault(cause)),
+            }
+        }
         if event.at.0 <= scenario.duration {
-            events.push(Event { at: Time::ZERO + event.at.0, action });
+            events.push(Event { at, action });
         } else if duration_place
             .is_some_and(|place| !Arc::ptr_eq(&place.source, &event.at.place.source))
         {
@@ -107,8 +132,24 @@ pub(crate) fn check(
             return Err(fault.help("set a longer `duration`"));
         }
     }
-    let warning = (late > 0).then(|| format!("the run ends at {end}, before {late} of its events"));
-    Ok((events, warning.into_iter().collect()))
+    events.extend(implied);
+    warnings
+        .extend((late > 0).then(|| format!("the run ends at {end}, before {late} of its events")));
+    Ok((events, warnings))
+}
+
+/// Those after time 0 and before the end, in order of time, with arrivals first.
+fn comings_and_goings(scenario: &Scenario) -> Vec<Event> {
+    let mut events = Vec::new();
+    for node in &scenario.nodes {
+        for stay in node.presence.stays().iter().filter(|stay| stay.from < stay.until) {
+            events.push(Event { at: stay.from, action: Action::Arrive(node.id) });
+            events.push(Event { at: stay.until, action: Action::Leave(node.id) });
+        }
+    }
+    events.retain(|event| Time::ZERO < event.at && event.at < scenario.end());
+    events.sort_by_key(|event| (event.at, matches!(event.action, Action::Leave(_))));
+    events
 }
 
 /// What the events so far have done, against which the next one must make sense.

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use emud_world::{Fault, Input};
+use emud_world::{Fault, Input, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -15,7 +15,7 @@ use crate::{Located, Place};
 
 /// Marks a path as one of the built-in files.
 const BUILT_IN: &str = "builtin:";
-/// Files are read whole, so a device that never ends must not be.
+/// Scenarios and data files are read whole.
 const MAX_BYTES: u64 = 1 << 30;
 
 /// The built-in scenarios and their data: each file's path under `topologies/`, and its content.
@@ -105,7 +105,7 @@ pub struct UsedFile {
     pub path: String,
     /// Its size.
     pub bytes: u64,
-    /// Its SHA-256 digest, in hexadecimal.
+    /// Its SHA-256 digest, in hexadecimal. That of a folder covers its files' names and content.
     pub sha256: String,
 }
 
@@ -138,23 +138,36 @@ impl Files {
         }
     }
 
-    pub(crate) fn read(&self, location: &Location) -> Result<Input, Fault> {
-        if let Location::BuiltIn(path) = location {
-            self.lock().built_in.insert(path.clone());
-        }
-        let bytes = match location {
-            Location::Disk(path) => read_whole(path),
-            Location::BuiltIn(path) => (self.built_ins.get(&path.to_string_lossy()))
-                .map(<[u8]>::to_vec)
-                .ok_or_else(|| io::ErrorKind::NotFound.into()),
-        };
-        bytes.map(|bytes| Input::new(location.to_string(), bytes)).map_err(|error| {
-            if error.kind() == io::ErrorKind::NotFound {
-                missing(location)
-            } else {
-                Fault::new(format!("cannot read `{location}`: {error}"))
+    /// The file, or with `is_folder_fine` those of a folder.
+    fn open(&self, location: &Location, is_folder_fine: bool) -> Result<Vec<Source>, Fault> {
+        let found = match location {
+            Location::Disk(path) if is_folder_fine => Source::all_at(path),
+            Location::Disk(path) => Source::at(path).map(|source| vec![source]),
+            Location::BuiltIn(path) => {
+                self.lock().built_in.insert(path.clone());
+                let content = self.built_ins.get(&path.to_string_lossy());
+                let missing = || Fault::new(format!("there is no file `{location}`"));
+                content
+                    .map(|bytes| vec![Source::new(location.to_string(), bytes)])
+                    .ok_or_else(missing)
             }
+        };
+        found.map_err(|fault| match location.path().exists() {
+            true => fault,
+            false => fault.or_help("a path starts from the folder of the file that names it"),
         })
+    }
+
+    pub(crate) fn read(&self, location: &Location) -> Result<Input, Fault> {
+        let mut bytes = Vec::new();
+        for source in self.open(location, false)? {
+            if source.size() > MAX_BYTES {
+                return Err(Fault::new(format!("`{location}` is larger than the limit of 1 GiB")));
+            }
+            let read = source.stored()?.read_to_end(&mut bytes);
+            read.map_err(|error| Fault::reading(&source.name, &error))?;
+        }
+        Ok(Input::new(location.to_string(), bytes))
     }
 
     /// The full path of the file that was named at `place`, if one was.
@@ -190,28 +203,6 @@ impl Files {
     }
 }
 
-fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(io::Error::other("it is larger than the limit of 1 GiB"));
-    }
-    Ok(bytes)
-}
-
-fn missing(location: &Location) -> Fault {
-    let siblings = std::fs::read_dir(Path::new(".").join(location.folder().path()));
-    let siblings: Vec<String> = (siblings.into_iter().flatten().flatten())
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect();
-    let name = location.path().file_name().unwrap_or_default().to_string_lossy();
-    let fault = Fault::new(format!("there is no file `{location}`"));
-    match emud_world::nearest(&name, siblings.iter().map(String::as_str)) {
-        Some(sibling) => fault.help(format!("did you mean `{sibling}`?")),
-        None => fault.help("a path starts from the folder of the file that names it"),
-    }
-}
-
 /// A path, relative to the file that names it.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -222,13 +213,37 @@ impl FileName {
     pub fn read(&self) -> Result<Input, Fault> {
         let (place, location) = (self.place(), self.location());
         let input = place.source.files.read(&location).map_err(|fault| place.locate(fault))?;
-        let used = UsedFile {
-            path: self.full_path(),
-            bytes: input.bytes.len() as u64,
-            sha256: Sha256::digest(&input.bytes).iter().map(|byte| format!("{byte:02x}")).collect(),
-        };
-        place.source.files.lock().used.insert(place.identity(), used);
+        self.note(input.bytes.len() as u64, Sha256::new_with_prefix(&input.bytes));
         Ok(input)
+    }
+
+    /// The same for a file of any size, or with `is_folder_fine` the files of a folder.
+    pub(crate) fn sources(&self, is_folder_fine: bool) -> Result<Vec<Source>, Fault> {
+        let (place, location) = (self.place(), self.location());
+        let read = || {
+            let sources = place.source.files.open(&location, is_folder_fine)?;
+            let (mut digest, mut block) = (Sha256::new(), vec![0; 1 << 16]);
+            for source in &sources {
+                let below = Path::new(&source.name).strip_prefix(location.path()).ok();
+                if let Some(name) = below.filter(|name| !name.as_os_str().is_empty()) {
+                    digest.update(format!("{} {}\n", name.display(), source.size()));
+                }
+                let (mut bytes, unread) =
+                    (source.stored()?, |error| Fault::reading(&source.name, &error));
+                while let length @ 1.. = bytes.read(&mut block).map_err(unread)? {
+                    digest.update(&block[..length]);
+                }
+            }
+            self.note(sources.iter().map(Source::size).sum(), digest);
+            Ok(sources)
+        };
+        read().map_err(|fault| place.locate(fault))
+    }
+
+    fn note(&self, bytes: u64, digest: Sha256) {
+        let sha256 = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let used = UsedFile { path: self.full_path(), bytes, sha256 };
+        self.place().source.files.lock().used.insert(self.place().identity(), used);
     }
 
     /// The same for all ways of naming one file.

@@ -23,7 +23,7 @@ pub use attachment::{Attachment, CardName};
 pub use capture::{Capture, CaptureMode};
 pub use command::Command;
 pub use document::{Access, Backend, Medium, Network, Propagation, PropagationModel, schema};
-pub use event::{Action, Event, LinkEdit};
+pub use event::{Action, Event};
 pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};
 pub use load::{load, load_text};

@@ -101,7 +101,7 @@ fn read(
 }
 
 pub(crate) fn read_tree(location: &Location, files: &Arc<Files>) -> Result<Setting, Fault> {
-    parse(files.read(location)?.text()?.into_owned(), location, files)
+    parse(files.read(location)?.text()?, location, files)
 }
 
 fn parse(text: String, location: &Location, files: &Arc<Files>) -> Result<Setting, Fault> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_mobility::{StreetMap, Trajectory};
+use emud_mobility::{Link, Presence, StreetMap, Trajectory};
 use emud_world::{BitRate, Fault, Metres, NodeId, Period, Ratio, Seed, Time, TimeOfDay};
 use indexmap::IndexMap;
 
@@ -46,9 +46,11 @@ pub struct Scenario {
     pub groups: Vec<Group>,
     /// The nodes, in order of id.
     pub nodes: Vec<Node>,
+    /// The links that traces and lists give outright, as far as they begin within the run.
+    pub links: Vec<Link>,
     /// What to generate, by protocol.
     pub workload: IndexMap<Located<String>, Setting>,
-    /// The events that fall within the run, in order of time.
+    /// The events that fall within the run, nodes' comings and goings among them, in order of time.
     pub events: Vec<Event>,
     /// Conditions on the metrics.
     pub expectations: Vec<Located<Expectation>>,
@@ -73,6 +75,8 @@ pub struct Group {
     pub sending: Sending,
     /// Where it says `mobility: physical`, if it does.
     pub physical: Option<Place>,
+    /// Whether its nodes meet others by coming near them. If not, they have listed links only.
+    pub goes_by_distance: bool,
 }
 
 /// The medium as it is for what a group's nodes send.
@@ -116,6 +120,8 @@ pub struct Node {
     pub group: usize,
     /// Where it is, from time 0 until the end at least.
     pub trajectory: Trajectory,
+    /// When it is there.
+    pub presence: Presence,
     /// How it reaches the others.
     pub attachment: Attachment,
 }
@@ -131,7 +137,9 @@ impl Scenario {
             document.expect.iter().map(Expectation::read).collect::<Result<_, _>>()?;
         let map = document.map.as_ref().map(cast::read_map).transpose()?;
         let written = document.duration.as_ref().map(|period| period.0);
-        let cast = cast::cast(document.nodes, map.as_ref(), &document.medium, written, seed)?;
+        let listed = document.links.as_ref();
+        let cast =
+            cast::cast(document.nodes, listed, map.as_ref(), &document.medium, written, seed)?;
         if cast.nodes.is_empty() {
             let fault = tree.get("nodes").unwrap_or(&tree).fault("the scenario has no nodes");
             return Err(fault.help("add some under `nodes:`, or start from `emud new hello`"));
@@ -150,6 +158,7 @@ impl Scenario {
             capture: document.capture.as_ref().map(Capture::read).transpose()?.unwrap_or_default(),
             groups: cast.groups,
             nodes: cast.nodes,
+            links: cast.links,
             workload: document.workload,
             events: Vec::new(),
             expectations,
@@ -161,6 +170,7 @@ impl Scenario {
         let duration_place = document.duration.map(|period| period.place);
         (scenario.events, scenario.warnings) =
             event::check(document.events, &scenario, duration_place.as_ref())?;
+        scenario.warnings.extend(cast.warnings);
         scenario.warnings.extend(attachment::check(&scenario)?);
         Ok(scenario)
     }

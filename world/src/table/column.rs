@@ -1,5 +1,6 @@
 //! Gives each column of delimited text one type.
 
+use super::date::{DayOrder, Moment};
 use super::layout::Grid;
 use super::number::{self, Mark, is_code, is_missing, is_number};
 use super::record::Cell;
@@ -11,6 +12,8 @@ enum Kind {
     Truths,
     /// With the decimal mark, if some value can be read with only one.
     Numbers(Option<Mark>),
+    /// Dates in some other spelling than ISO 8601's.
+    Dates(DayOrder),
     Text,
 }
 
@@ -40,6 +43,10 @@ pub(super) fn infer(grid: &Grid) -> Result<Vec<Row>, Fault> {
                 _ if cell.text.is_empty() => Value::Null,
                 Kind::Text => text_value(&cell.text),
                 _ if is_missing(&cell.text) => Value::Null,
+                Kind::Dates(order) => {
+                    let date = Moment::read(&cell.text).and_then(|date| date.standard(*order));
+                    text_value(&date.unwrap_or_default())
+                }
                 Kind::Truths => truth(&cell.text).map_or(Value::Null, Value::Bool),
                 Kind::Numbers(mark) => {
                     column.number(line, &cell.text, mark.or(usual_mark), trusts_points)?
@@ -89,6 +96,9 @@ impl<'a> Column<'a> {
         if self.present().all(|(_, cell)| truth(&cell.text).is_some()) {
             return Ok(Kind::Truths);
         }
+        if self.present().all(|(_, cell)| is_date(&cell.text)) {
+            return self.dates();
+        }
         let is_amount = |(_, cell): (_, &Cell)| !cell.quoted && number::is_amount(&cell.text);
         if let Some((line, cell)) = self.present().next()
             && self.present().all(is_amount)
@@ -105,6 +115,31 @@ impl<'a> Column<'a> {
         let (stray, name) = (cite(&stray.text), self.name());
         Err(fault(line, format!("{stray} is not a number, unlike other values of {name}")).help(
             "correct it or leave it empty; or put it in double quotes to make the column text",
+        ))
+    }
+
+    /// Dates become text that sorts and compares as they do.
+    fn dates(self) -> Result<Kind, Fault> {
+        let is_standard = |text: &str| text.as_bytes().get(4) == Some(&b'-') && text.len() >= 10;
+        if self.present().all(|(_, cell)| is_standard(&cell.text)) {
+            return Ok(Kind::Text);
+        }
+        let date = |cell: &Cell, order| Moment::read(&cell.text)?.date(order);
+        let ruling_out = |order| self.present().find(|(_, cell)| date(cell, order).is_none());
+        let mut doubtful = (self.present())
+            .filter(|(_, cell)| date(cell, DayOrder::DayFirst) != date(cell, DayOrder::MonthFirst));
+        let orders = [DayOrder::DayFirst, DayOrder::MonthFirst].map(ruling_out);
+        let ((line, cell), why) = match (orders, doubtful.next()) {
+            ([None, Some(_)], _) | (_, None) => return Ok(Kind::Dates(DayOrder::DayFirst)),
+            ([Some(_), None], _) => return Ok(Kind::Dates(DayOrder::MonthFirst)),
+            ([None, None], Some(first)) => (first, "could have the day or the month first"),
+            ([Some(odd), Some(_)], _) => (odd, "has the month first, but other dates have the day"),
+        };
+        if cell.quoted {
+            return Ok(Kind::Text);
+        }
+        Err(fault(line, format!("{} in {} {why}", cite(&cell.text), self.name())).help(
+            "write dates as `2024-03-02`; or put this one in double quotes to keep them as text",
         ))
     }
 
@@ -145,6 +180,12 @@ impl<'a> Column<'a> {
             || fault(line, format!("{} in {} is too large a number", cite(text), self.name())),
         )
     }
+}
+
+/// `1.2.10` is more likely a version.
+fn is_date(text: &str) -> bool {
+    let is_version = text.len() <= 8 && text.contains('.');
+    Moment::read(text).is_some_and(|moment| moment.has_date()) && !is_version && !is_number(text)
 }
 
 fn truth(text: &str) -> Option<bool> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::number::{is_missing, is_number};
-use super::record::{Record, Records, is_padding};
+use super::record::{Record, Records, SPACES, is_padding};
 use super::{MAX_COLUMNS, cite, fault, too_many_columns};
 use crate::Fault;
 
@@ -39,7 +39,9 @@ pub(super) fn read(text: &str) -> Result<Grid<'_>, Fault> {
     let candidates = declared.map_or(SEPARATORS.to_vec(), |separator| vec![separator]);
     let best = match choose(candidates.iter().copied().map(reading).collect())? {
         Some(best) => best,
-        None => reading(NO_SEPARATOR),
+        None => {
+            Some(reading(SPACES)).filter(Reading::is_even).unwrap_or_else(|| reading(NO_SEPARATOR))
+        }
     };
     let mut records = Records::new(text, first_line, best.separator).skip(best.header);
     let empty = || fault(1, "the table is empty").help("its first line should name the columns");
@@ -54,7 +56,7 @@ pub(super) fn read(text: &str) -> Result<Grid<'_>, Fault> {
 }
 
 /// The separator that a first line such as `sep=;` declares, and the text after that line.
-fn declared_separator(text: &str) -> Option<(char, &str)> {
+pub(super) fn declared_separator(text: &str) -> Option<(char, &str)> {
     let (first, rest) = text.split_once('\n')?;
     let (key, value) = first.trim_start_matches(['"', ' ']).split_once('=')?;
     let separator = value.chars().next().filter(|c| !matches!(c, '"' | '\r'))?;
@@ -98,6 +100,15 @@ impl<'a> Reading<'a> {
         self.sample.get(self.header).is_some_and(|header| {
             header.cells.len() > 1 && (self.header == 0 || self.sample.len() > self.header + 1)
         })
+    }
+
+    /// Whether all rows are as wide as the header, over a column of numbers. Nothing less shows
+    /// that spaces are separators.
+    fn is_even(&self) -> bool {
+        let table = self.sample.get(self.header..).unwrap_or_default();
+        self.has_columns()
+            && heads_numbers(table)
+            && table.iter().all(|row| row.width() == table[0].width())
     }
 
     /// Whether the header is names, then how many rows fit it, then its width.
@@ -163,7 +174,7 @@ fn check_single_column(header: &Record, body: &[Record]) -> Result<(), Fault> {
         !row.cells[0].quoted && row.text(0).contains(SEPARATORS) && !is_number(row.text(0))
     };
     if is_spaced {
-        Err(fault(header.line, "the columns seem to be separated by spaces")
+        Err(fault(header.line, "the columns seem to be separated by spaces, but not evenly")
             .help("separate them with commas or tabs; if there is only one, quote its name"))
     } else if !body.is_empty() && body.iter().all(is_divided) {
         Err(fault(header.line, "this line names one column, but the rows have several")

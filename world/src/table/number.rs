@@ -12,20 +12,22 @@ const MISSING: [&str; 11] =
     ["na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "–", "—"];
 
 /// What stands between the whole part of a number and its fraction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mark {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
     /// 1,234.5
     Point,
     /// 1.234,5
     Comma,
 }
 
-pub(super) fn is_missing(text: &str) -> bool {
+/// Whether `text` is what programs write for a missing value.
+pub fn is_missing(text: &str) -> bool {
     MISSING.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// Whether `text` is a number with either mark.
-pub(super) fn is_number(text: &str) -> bool {
+pub fn is_number(text: &str) -> bool {
     read(text, Mark::Point).or_else(|| read(text, Mark::Comma)).is_some()
 }
 

@@ -64,6 +64,21 @@ fn other_numbers_in_the_file_settle_a_doubtful_one() {
 }
 
 #[test]
+fn dates_in_any_spelling_become_standard_ones() {
+    let expected = json!([["n", "on"], [1, "2024-03-02"], [2, "2024-03-13 21:05"]]);
+    for text in [
+        "n,on\n1,2024-03-02\n2,2024-03-13 21:05\n",
+        "n;on\n1;2.3.2024\n2;13.03.2024 21:05\n",
+        "n,on\n1,02/03/2024\n2,13/03/2024 21:05\n",
+        "n,on\n1,3/2/24\n2,3/13/24 9:05 PM\n",
+        "n   on\n1   \"2 Mar 2024\"\n2   \"March 13, 2024 21:05\"\n",
+    ] {
+        assert_eq!(cells(text), expected, "{text:?}");
+    }
+    assert_eq!(cells("n,version\n1,1.2.10\n")[1], json!([1, "1.2.10"]));
+}
+
+#[test]
 fn a_row_after_a_gap_is_not_taken_for_the_header() {
     assert_eq!(cells("a,b\n\nx,N/A\ny,2\n"), json!([["a", "b"], ["x", null], ["y", 2]]));
     assert_eq!(cells("a,b,c\n\nx,,u\ny,2,v\n")[0], json!(["a", "b", "c"]));
@@ -106,7 +121,9 @@ fn a_doubtful_table_is_refused_with_its_line_and_cause() {
         ("a;b\nx;1.5\ny;2,5\n", 3, "but a comma in `2,5`"),
         ("name;price, EUR\nx;1,5\n", 1, "could be separated by"),
         ("name\nLee, A\nMing, B\n", 1, "could be a title"),
-        ("name x y\nshop 1 2\n", 1, "separated by spaces"),
+        ("name x y\nshop 1 2\nold mill 3 4\n", 1, "separated by spaces"),
+        ("a,on\nx,02/03/2024\n", 2, "the day or the month first"),
+        ("a,on\nx,13/03/2024\ny,03/13/2024\n", 3, "has the month first"),
         ("All shops\nMing,1,2\nLee,3,4\n", 1, "the rows have several"),
         ("{\"a\":1}\n{\"a\":\"1\"}\n", 2, "but `1` on line 1"),
         ("{\"a\":1}\n{\"a\":1,\"a\":2}\n", 2, "appears twice"),

@@ -134,8 +134,14 @@ impl Hub {
     }
 
     /// Ends the set-up: waits until every veth passes frames, and puts the nodes behind the relay.
-    pub fn settle(&mut self) -> Result<(), HostError> {
-        self.request(Request::Settle, &[]).map(drop)
+    /// `crowd` is the most nodes that there will be at once.
+    pub fn settle(&mut self, crowd: usize) -> Result<(), HostError> {
+        self.request(Request::Settle(crowd), &[]).map(drop)
+    }
+
+    /// Lets go of a node's namespace, which ends with its last process. Its counters are kept.
+    pub fn remove_node(&mut self, node: NodeId) -> Result<(), HostError> {
+        self.request(Request::RemoveNode(node), &[]).map(drop)
     }
 
     /// Tells the first node of each pair the second's Ethernet address, so that it needs no ARP.
@@ -161,6 +167,11 @@ impl Hub {
     /// Sends SIGKILL to every process in a node, however it was started.
     pub fn kill(&mut self, node: NodeId) -> Result<(), HostError> {
         self.request(Request::Kill(node), &[]).map(drop)
+    }
+
+    /// Sends SIGTERM to every process in a node but one.
+    pub fn dismiss(&mut self, node: NodeId, spared: Option<ProcessId>) -> Result<(), HostError> {
+        self.request(Request::Dismiss(node, spared), &[]).map(drop)
     }
 
     /// Reads the counters of the nodes' veths.

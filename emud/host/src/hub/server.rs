@@ -19,7 +19,7 @@ use crate::channel::Channel;
 use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
 use crate::netlink::Netlink;
-use crate::{Exit, HostError, Notice, ProcessId, ring, scheduling};
+use crate::{Drops, Exit, HostError, NodeStack, Notice, ProcessId, Veth, ring, scheduling};
 
 /// Every namespace leaves an entry for `/proc/sys/net` in the same hash chain of the kernel's
 /// cache, and searching that came to a third of set-up. A fresh mount starts a fresh chain.
@@ -51,6 +51,10 @@ pub fn serve() -> io::Result<()> {
         started: BTreeSet::new(),
         guarded: Vec::new(),
         terminating: false,
+        departed: BTreeSet::new(),
+        past_drops: Drops::default(),
+        made: 0,
+        is_settled: false,
     };
     match server.run() {
         // This is how every run ends.
@@ -69,6 +73,12 @@ struct Server {
     /// Interfaces of nodes, each with the namespace that it has to go back to.
     guarded: Vec<(NodeId, u32, OwnedFd)>,
     terminating: bool,
+    /// The nodes that have been removed, and what they had dropped.
+    departed: BTreeSet<NodeId>,
+    past_drops: Drops,
+    /// How many namespaces there have been.
+    made: usize,
+    is_settled: bool,
 }
 
 impl Server {
@@ -123,6 +133,30 @@ impl Server {
             .ok_or_else(|| HostError { cause: format!("node {id} has no namespace"), remedy: None })
     }
 
+    fn add_node(
+        &mut self,
+        id: NodeId,
+        stack: NodeStack,
+        veth: Option<Veth>,
+    ) -> Result<(), HostError> {
+        self.made += 1;
+        if self.made.is_multiple_of(NODES_PER_PROC) {
+            // It only saves time, so a refusal does not matter.
+            _ = isolation::mount_kernel_files("proc", "/proc");
+        }
+        if self.departed.remove(&id) {
+            veths::remove(&self.home, id)?;
+        }
+        let made = Namespace::for_node(id, stack, veth, &self.home);
+        self.home.enter()?;
+        let made = made?;
+        if self.is_settled {
+            veths::await_carriers(&self.home, [(&id, &made)].into_iter())?;
+        }
+        self.nodes.insert(id, made);
+        Ok(())
+    }
+
     /// Between requests the hub is always at home.
     fn handle(
         &mut self,
@@ -148,20 +182,20 @@ impl Server {
             Request::OpenProc => {
                 *opened = Some(File::open("/proc").to(Facility::Other, "open /proc")?.into())
             }
-            Request::AddNode(id, stack, veth) => {
-                if self.nodes.len() % NODES_PER_PROC == NODES_PER_PROC - 1 {
-                    // It only saves time, so a refusal does not matter.
-                    _ = isolation::mount_kernel_files("proc", "/proc");
-                }
-                let made = Namespace::for_node(id, stack, veth, &self.home);
-                self.home.enter()?;
-                self.nodes.insert(id, made?);
+            Request::AddNode(id, stack, veth) => self.add_node(id, stack, veth)?,
+            Request::RemoveNode(id) => {
+                self.departed.insert(id);
+                veths::add_drops(
+                    &BTreeMap::from_iter(self.nodes.remove_entry(&id)),
+                    &mut self.past_drops,
+                )?;
             }
-            Request::Settle => {
-                veths::await_carriers(&self.home, &self.nodes)?;
+            Request::Settle(crowd) => {
+                veths::await_carriers(&self.home, self.nodes.iter())?;
+                self.is_settled = true;
                 // What the hub starts from now on inherits its place.
                 for process in self.started.iter().copied().chain([Pid::this()]) {
-                    scheduling::put_behind(process, self.nodes.len());
+                    scheduling::put_behind(process, crowd);
                 }
             }
             Request::Introduce(pairs) => {
@@ -183,11 +217,18 @@ impl Server {
                 return Ok(Reply::Started(ProcessId(process.as_raw())));
             }
             Request::Kill(id) => {
-                spawn::kill_all_in(&self.node(id)?.handle()?).to(Facility::Other, "kill a node")?
+                spawn::signal_all_in(&self.node(id)?.handle()?, Signal::SIGKILL, None)
+                    .to(Facility::Other, "kill a node")?
+            }
+            Request::Dismiss(id, spared) => {
+                let spared = spared.map(|process| process.0);
+                spawn::signal_all_in(&self.node(id)?.handle()?, Signal::SIGTERM, spared)
+                    .to(Facility::Other, "stop a node")?
             }
             Request::CountDrops => {
-                let drops = veths::drops(&self.nodes).map(Reply::Drops);
-                return drops.to(Facility::Other, "read the veths' counters");
+                let mut drops = self.past_drops.clone();
+                veths::add_drops(&self.nodes, &mut drops)?;
+                return Ok(Reply::Drops(drops));
             }
             Request::Terminate => {
                 // From the first process of a PID namespace, this reaches all the others and no more.

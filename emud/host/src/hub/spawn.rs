@@ -1,5 +1,6 @@
-//! Starts and kills the processes of nodes.
+//! Starts and ends the processes of nodes.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
@@ -59,10 +60,14 @@ fn foreign(arguments: &[String], host_name: String) -> io::Result<Command> {
     Ok(command)
 }
 
-/// Kills every process in a network namespace, including daemons that have left their parents.
-pub(super) fn kill_all_in(namespace: &File) -> io::Result<()> {
+/// Signals every process in a network namespace, including daemons that have left their parents.
+pub(super) fn signal_all_in(
+    namespace: &File,
+    signal: Signal,
+    spared: Option<i32>,
+) -> io::Result<()> {
     let wanted = namespace.metadata()?.ino();
-    let mut killed = std::collections::BTreeSet::from([std::process::id() as i32]);
+    let mut killed = BTreeSet::from_iter(spared.into_iter().chain([std::process::id() as i32]));
     // A process may fork between being listed and being killed, so look until nobody is new.
     loop {
         let before = killed.len();
@@ -72,10 +77,11 @@ pub(super) fn kill_all_in(namespace: &File) -> io::Result<()> {
                     .is_ok_and(|found| found.ino() == wanted)
                 && killed.insert(id)
             {
-                _ = kill(Pid::from_raw(id), Signal::SIGKILL);
+                _ = kill(Pid::from_raw(id), signal);
             }
         }
-        if killed.len() == before {
+        // What a process starts on being asked to stop is part of its stopping.
+        if killed.len() == before || signal != Signal::SIGKILL {
             return Ok(());
         }
     }

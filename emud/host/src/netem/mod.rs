@@ -2,8 +2,8 @@
 //!
 //! A frame takes its airtime in a netem queue on its sender's interface. At the hub's end of that
 //! veth, one rule for each link copies it to the receiver's veth, into a *lane*: a netem queue with
-//! the link's delay, jitter and loss. Links to one receiver that are alike share a lane. A lane is
-//! never removed, so copies in flight outlive their link and its count of losses stays.
+//! the link's delay, jitter and loss. Links to one receiver that are alike share a lane. A lane
+//! lasts as long as its receiver, so copies in flight outlive their link and its count of losses stays.
 
 pub(crate) mod ends;
 mod lanes;
@@ -16,7 +16,7 @@ use emud_world::{NodeId, Seed};
 use self::lanes::{Lanes, Vacancy};
 use crate::HostError;
 use crate::error::{Attempt, Facility};
-use crate::hub::hub_end;
+use crate::hub::{hub_end, node_at};
 use crate::netlink::tc::{self, Action, Frames, Hook, Netem};
 use crate::netlink::{Netlink, Request, is_gone};
 
@@ -47,6 +47,8 @@ pub struct Wiring {
     receivers: BTreeMap<NodeId, Lanes>,
     unsent: Vec<Request>,
     requests: u64,
+    /// By the lanes of nodes that have gone.
+    lost: u64,
 }
 
 impl Wiring {
@@ -59,7 +61,7 @@ impl Wiring {
 
     pub(crate) fn new(netlink: Netlink, seed: Seed) -> Self {
         let (senders, receivers, unsent) = Default::default();
-        Self { netlink, seed, senders, receivers, unsent, requests: 0 }
+        Self { netlink, seed, senders, receivers, unsent, requests: 0, lost: 0 }
     }
 
     /// Brings a link up, changes it or takes it down, with the next [`Self::flush`].
@@ -118,9 +120,24 @@ impl Wiring {
         self.requests
     }
 
+    /// Forgets a node whose links are all down, before its veth goes.
+    pub fn retire(&mut self, node: NodeId) -> Result<(), HostError> {
+        self.flush()?;
+        self.senders.remove(&node);
+        if self.receivers.remove(&node).is_some() {
+            self.lost += self.lost_at(|receiver| receiver == node)?;
+        }
+        Ok(())
+    }
+
     /// How many copies the links have lost.
     pub fn lost(&self) -> Result<u64, HostError> {
+        Ok(self.lost + self.lost_at(|receiver| self.receivers.contains_key(&receiver))?)
+    }
+
+    fn lost_at(&self, is_wanted: impl Fn(NodeId) -> bool) -> Result<u64, HostError> {
         let lanes = self.netlink.netem_drops().to(Facility::Other, "read the links' counters")?;
-        Ok(lanes.iter().map(|(_, drops)| drops).sum())
+        let wanted = lanes.iter().filter(|(index, _)| node_at(*index).is_some_and(&is_wanted));
+        Ok(wanted.map(|(_, drops)| drops).sum())
     }
 }

@@ -112,6 +112,12 @@ impl Netlink {
         self.request(RouteNetlinkMessage::NewLink(link), NLM_F_CREATE)
     }
 
+    pub(crate) fn remove_link(&self, index: u32) -> io::Result<()> {
+        let mut link = LinkMessage::default();
+        link.header.index = index;
+        self.request(RouteNetlinkMessage::DelLink(link), 0)
+    }
+
     pub(crate) fn set_up(&self, index: u32) -> io::Result<()> {
         self.set_flag(index, LinkFlags::Up, true)
     }

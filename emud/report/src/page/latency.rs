@@ -4,10 +4,10 @@ use emud_core::Unit;
 use hdrhistogram::Histogram;
 use maud::{Markup, html};
 
-use super::{Page, count, figure};
+use super::{count, figure};
 use crate::chart::{Axis, Curve, Plot};
 use crate::format_value;
-use crate::latency::quantile;
+use crate::latency::{Latencies, quantile};
 use crate::summary::LAG_LIMITS;
 
 const POINTS_PER_NINE: u8 = 24;
@@ -15,9 +15,9 @@ const MOST_NINES: u32 = 5;
 
 type Tagged<'a> = (&'a String, &'a Histogram<u64>);
 
-pub(super) fn section(page: &Page<'_>) -> Markup {
+pub(super) fn section(all: &Latencies) -> Markup {
     let (errors, latencies): (Vec<Tagged<'_>>, Vec<_>) =
-        page.latencies.iter().partition(|(tag, _)| tag.starts_with("fidelity."));
+        all.iter().partition(|(tag, _)| tag.starts_with("fidelity."));
     let limits = LAG_LIMITS
         .map(|(tag, limit, _)| format!("{} for {}", format_value(limit, Unit::Seconds), name(tag)));
     let caption = format!(
@@ -25,9 +25,9 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
         limits.join(", ")
     );
     html! {
-        @if !page.latencies.is_empty() {
+        @if !all.is_empty() {
             .grid {
-                (card("Protocol latency", "Every sample of the run, from merged histograms.", "Latency", &latencies))
+                (card("Latency", "Every sample, from merged histograms.", "Latency", &latencies))
                 (card("Emulation error", &caption, "Error", &errors))
             }
         }

@@ -1,6 +1,6 @@
 //! The map that replays the run: its controls, its data and its scripts.
 
-use emud_mobility::{Street, Waypoint};
+use emud_mobility::{Stay, Street, Waypoint};
 use maud::{Markup, PreEscaped, html};
 use serde_json::{Value, json};
 
@@ -19,6 +19,8 @@ const SPEEDS: [u32; 7] = [1, 2, 5, 10, 30, 100, 300];
 /// At the speed first chosen, a replay lasts at most this many seconds.
 const PLAYING_TIME: f64 = 60.0;
 const LISTED_GROUPS: usize = 16;
+/// So many listed contacts take some 3 MB.
+const MOST_LISTED: usize = 100_000;
 
 pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
     let end = evidence.elapsed.as_secs_f64();
@@ -61,6 +63,9 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
             "Drag to pan. Double-click, pinch, or hold Ctrl and scroll to zoom. Point at a node for \
              its name and its range. A line joins nodes that the scenario lets hear each other. \
              A node that is down is grey."
+            @if let Some((_, unseen)) = evidence.listed.get(MOST_LISTED) {
+                " Listed links that begin after " (unseen.from) " are too many to draw."
+            }
             noscript { " The replay needs JavaScript." }
         }
     }
@@ -90,6 +95,9 @@ fn recording(evidence: &Evidence) -> Value {
         let points = points.iter().flat_map(|point| [round(point.x, 10.0), round(point.y, 10.0)]);
         json!({"points": Value::from_iter(points), "oneWay": one_way})
     };
+    let stay = |stay: &Stay| [stay.from, stay.until].map(|time| round(time.seconds(), 1000.0));
+    let listed =
+        evidence.listed.iter().take(MOST_LISTED).map(|(ends, when)| json!([ends, stay(when)]));
     let node = |group: usize, node: &NodeRecord| {
         let track = node.trajectory.waypoints().iter().flat_map(|Waypoint { time, point }| {
             [round(time.seconds(), 100.0), round(point.x, 10.0), round(point.y, 10.0)]
@@ -99,6 +107,7 @@ fn recording(evidence: &Evidence) -> Value {
             "colour": colour(group),
             "moves": !node.trajectory.is_fixed(),
             "track": Value::from_iter(track),
+            "stays": Value::from_iter(node.presence.stays().iter().map(stay)),
         })
     };
     let nodes = (groups(evidence).into_iter().enumerate())
@@ -113,6 +122,7 @@ fn recording(evidence: &Evidence) -> Value {
         "reaches": evidence.reaches,
         "streets": Value::from_iter(evidence.streets.iter().map(street)),
         "nodes": Value::from_iter(nodes),
+        "listed": Value::from_iter(listed),
         "switches": Value::from_iter(evidence.switches.iter().map(switch)),
         "events": Value::from_iter(events),
     })

@@ -9,21 +9,46 @@ use maud::{Markup, html};
 use super::{Page, count, figure};
 use crate::chart::{self, Axis, Curve, MOST_SERIES, Plot};
 use crate::traffic::Flow;
-use crate::{Volume, format_value};
+use crate::{Tally, Volume, format_value};
 
 const BUSIEST: usize = 8;
+
+/// The frames of a run or of a capture.
+pub(crate) struct Air<'a> {
+    pub(crate) tally: &'a Tally,
+    pub(crate) flows: &'a [Flow<'a>],
+    /// How long they were counted for.
+    pub(crate) seconds: f64,
+    /// In the tally's order.
+    pub(crate) senders: Vec<&'a str>,
+}
 
 pub(super) fn section(page: &Page<'_>) -> Markup {
     if page.flows.is_empty() {
         return html! { p.note { "No frame was sent." } };
     }
+    let air = &Air {
+        tally: &page.traffic.tally,
+        flows: page.flows,
+        seconds: page.evidence.elapsed.as_secs_f64(),
+        senders: page.evidence.nodes.iter().map(|node| &*node.name).collect(),
+    };
     html! {
         p.note { "Each transmission counts once, with all its headers. " (page.traffic.source) }
         .grid {
-            (over_time(page, "Traffic by protocol", |flow| flow.protocol.clone()))
-            (over_time(page, "Traffic by message", full_name))
-            (totals(page))
-            .stack { (drops(page)) (senders(page)) }
+            (over_time(air, "Traffic by protocol", |flow| flow.protocol.clone()))
+            (over_time(air, "Traffic by message", full_name))
+            (totals(air))
+            .stack { (drops(page)) (senders(air)) }
+        }
+    }
+}
+
+pub(super) fn of_captures(air: &Air<'_>) -> Markup {
+    html! {
+        @if !air.flows.is_empty() {
+            p.note { "Each frame counts at its full size, and once for every capture that holds it." }
+            .grid { (over_time(air, "Traffic by kind", full_name)) (totals(air)) (senders(air)) }
         }
     }
 }
@@ -33,16 +58,16 @@ fn full_name(flow: &Flow<'_>) -> String {
 }
 
 /// Bytes a second, stacked by the name that `group` gives each flow, with the largest lowest.
-fn over_time(page: &Page<'_>, title: &str, group: fn(&Flow<'_>) -> String) -> Markup {
-    let end = page.evidence.elapsed.as_secs_f64();
-    let bucket = page.traffic.tally.bucket_seconds();
+fn over_time(air: &Air<'_>, title: &str, group: fn(&Flow<'_>) -> String) -> Markup {
+    let end = air.seconds;
+    let bucket = air.tally.bucket_seconds();
     // Over less than a second, a rate shows little but the beat of periodic messages.
     let merged = (1.0 / bucket).ceil().min(4.0) as usize;
     let width = bucket * merged as f64;
     // A sliver at the end joins the step before it, where it cannot make a spike.
     let steps = ((end / width).round() as usize).clamp(1, 512);
     let mut groups = BTreeMap::<String, Vec<f64>>::new();
-    for flow in page.flows {
+    for flow in air.flows {
         let bytes = groups.entry(group(flow)).or_insert_with(|| vec![0.0; steps]);
         for (index, volume) in flow.buckets.iter().enumerate() {
             bytes[(index / merged).min(steps - 1)] += volume.bytes as f64;
@@ -73,9 +98,9 @@ fn over_time(page: &Page<'_>, title: &str, group: fn(&Flow<'_>) -> String) -> Ma
     figure(title, &caption, plot.stacked())
 }
 
-fn totals(page: &Page<'_>) -> Markup {
-    let all = page.traffic.tally.total();
-    let mut rows: Vec<_> = page.flows.iter().map(|flow| (full_name(flow), flow.total())).collect();
+fn totals(air: &Air<'_>) -> Markup {
+    let all = air.tally.total();
+    let mut rows: Vec<_> = air.flows.iter().map(|flow| (full_name(flow), flow.total())).collect();
     rows.sort_by_key(|(_, volume)| Reverse(volume.bytes));
     let cells = |name: &str, Volume { frames, bytes }| {
         html! {
@@ -116,13 +141,14 @@ fn drops(page: &Page<'_>) -> Markup {
     figure(title, &caption, chart::bars(title, &reasons, &[series], Unit::Count))
 }
 
-fn senders(page: &Page<'_>) -> Markup {
-    let mut senders: Vec<_> = page.traffic.tally.senders().collect();
+fn senders(air: &Air<'_>) -> Markup {
+    let mut senders: Vec<_> = air.tally.senders().collect();
     senders.sort_by_key(|(_, volume)| Reverse(volume.bytes));
-    let (names, values): (Vec<_>, _) = (senders.into_iter().take(BUSIEST))
+    let (names, values): (Vec<_>, _) = (senders.into_iter())
         .filter_map(|(id, volume)| {
-            Some((page.evidence.nodes.get(id.index())?.name.clone(), volume.bytes as f64))
+            Some((air.senders.get(id.index())?.to_string(), volume.bytes as f64))
         })
+        .take(BUSIEST)
         .unzip();
     let (title, series) = ("Busiest senders", Series { name: "Sent".into(), values });
     figure(title, "", chart::bars(title, &names, &[series], Unit::Bytes))

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use emud_world::inert_cell;
+
 use super::Record;
 use super::estimate::Estimate;
 
@@ -10,13 +12,14 @@ pub(super) fn runs(record: &Record) -> Vec<u8> {
     let own = ["seed", "status", "counted", "degraded_tries", "folder"];
     let head = header(record, own.into_iter().chain(names.iter().map(|name| name.as_str())));
     let rows = record.runs.iter().map(|run| {
-        let mut row = Vec::from_iter(record.settings(&run.point).map(|(_, value)| text(value)));
+        let mut row =
+            Vec::from_iter(record.settings(&run.point).map(|(_, value)| inert_cell(value)));
         row.extend([
             run.seed.to_string(),
             run.status.name().into(),
             run.status.counts().to_string(),
         ]);
-        row.extend([run.degraded_tries.to_string(), text(&run.folder)]);
+        row.extend([run.degraded_tries.to_string(), inert_cell(&run.folder)]);
         row.extend(names.iter().map(|name| number(run.metrics.get(*name).map(|own| own.value))));
         row
     });
@@ -36,10 +39,11 @@ pub(super) fn means(record: &Record) -> Vec<u8> {
         for (name, (unit, samples)) in samples {
             let Some(estimate) = Estimate::of(&samples) else { continue };
             let unit = serde_json::to_value(unit).unwrap_or_default();
-            let mut row = Vec::from_iter(record.settings(&runs[0].point).map(|(_, own)| text(own)));
+            let mut row =
+                Vec::from_iter(record.settings(&runs[0].point).map(|(_, own)| inert_cell(own)));
             row.extend([
-                text(name),
-                text(unit.as_str().unwrap_or_default()),
+                inert_cell(name),
+                inert_cell(unit.as_str().unwrap_or_default()),
                 samples.len().to_string(),
             ]);
             let [low, high] = [0, 1].map(|end| estimate.interval().map(|interval| interval[end]));
@@ -55,20 +59,13 @@ fn header<'a>(record: &Record, others: impl Iterator<Item = &'a str> + Clone) ->
     let axes =
         record.axes.iter().map(|(name, _)| match others.clone().any(|other| other == name) {
             true => format!("vary.{name}"),
-            false => text(name),
+            false => inert_cell(name),
         });
-    axes.chain(others.clone().map(text)).collect()
+    axes.chain(others.clone().map(inert_cell)).collect()
 }
 
 fn number(value: Option<f64>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
-}
-
-/// A spreadsheet would run some texts as formulas, unless an apostrophe comes first.
-fn text(text: &str) -> String {
-    let is_formula =
-        text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
-    if is_formula { format!("'{text}") } else { text.into() }
 }
 
 fn write(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {

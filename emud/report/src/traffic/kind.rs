@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// A frame's kind. Protocols go by number, so that recording needs no registry.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Message {
         protocol: u8,
         kind: u8,
@@ -40,8 +40,12 @@ impl Kind {
     }
 
     pub(super) fn of(frame: &[u8]) -> Self {
+        Self::of_packet(LaxSlicedPacket::from_ethernet(frame).ok())
+    }
+
+    pub(crate) fn of_packet(packet: Option<LaxSlicedPacket<'_>>) -> Self {
         let foreign = |name: &'static str| Self::Foreign(name.into());
-        let Ok(packet) = LaxSlicedPacket::from_ethernet(frame) else { return foreign("other") };
+        let Some(packet) = packet else { return foreign("other") };
         if let Some(TransportSlice::Udp(udp)) = &packet.transport
             && udp.destination_port() == wire::PORT
             && let Some(label) = wire::label(udp.payload())

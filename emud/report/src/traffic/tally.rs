@@ -60,7 +60,7 @@ impl Tally {
         }
     }
 
-    pub(super) fn count(&mut self, time: Time, sender: NodeId, kind: Kind, bytes: usize) {
+    pub(crate) fn count(&mut self, time: Time, sender: NodeId, kind: Kind, bytes: usize) {
         while time.nanos() / self.bucket_nanos >= MOST_BUCKETS {
             self.bucket_nanos = self.bucket_nanos.saturating_add(self.bucket_nanos.get());
             for (_, buckets) in &mut self.kinds {
@@ -93,6 +93,11 @@ impl Tally {
     /// All the traffic.
     pub fn total(&self) -> Volume {
         self.kinds().flat_map(|(_, buckets)| buckets).copied().sum()
+    }
+
+    /// The part of it that went into the capture.
+    pub(crate) fn captured(&self) -> Volume {
+        self.captured
     }
 
     /// Whether the capture holds every frame counted here, whole.

@@ -101,6 +101,7 @@ impl Run {
             group: name.clone(),
             name,
             trajectory: Trajectory::fixed(Point::default()),
+            presence: Default::default(),
         };
         let evidence = Evidence {
             planned: Duration::from_secs(10),

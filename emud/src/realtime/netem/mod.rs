@@ -3,12 +3,12 @@
 
 mod limits;
 mod observer;
+mod replayer;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use emud_host::{Hub, Impairment, Interrupts, Shaping, Wiring};
-use emud_medium::{Audit, LinkChange, LinkQuality};
+use emud_host::{Hub, Interrupts, Shaping};
+use emud_medium::Audit;
 use emud_node::Clock;
 use emud_report::{Dropped, Evidence, MediumCounts};
 use emud_scenario::Scenario;
@@ -17,8 +17,9 @@ use emud_world::{NodeId, Time};
 pub(crate) use self::limits::check;
 pub(super) use self::limits::objection;
 use self::observer::{Observed, Observer};
+use self::replayer::Replayer;
 use super::carrier::{Carrier, Gauge, Shift, undeliver};
-use super::seen::Seen;
+use super::housing::Housing;
 use crate::plan::Plan;
 use crate::realtime::journal::Pen;
 use crate::status::Error;
@@ -38,9 +39,9 @@ pub(super) struct Netem {
 }
 
 impl Netem {
-    pub(super) fn new(hub: &mut Hub, plan: &Plan) -> Result<Self, Error> {
+    pub(super) fn new(hub: &mut Hub, plan: &Plan, housing: &Housing) -> Result<Self, Error> {
         let wiring = hub.open_wiring(plan.scenario.seed.named("links"))?;
-        let replayer = Replayer { wiring, changes: plan.links.changes.iter().copied().collect() };
+        let replayer = Replayer::new(wiring, &plan.links.changes, housing);
         let observer =
             Observer::new(hub.open_tap()?, hub.open_copy_tap()?, Audit::new(&plan.links.changes));
         Ok(Self { waiting: Some((replayer, observer)), running: None, gauge: Arc::default() })
@@ -104,51 +105,5 @@ impl Carrier for Netem {
             ));
         }
         lost.map(drop)
-    }
-}
-
-struct Replayer {
-    wiring: Wiring,
-    changes: VecDeque<LinkChange>,
-}
-
-impl Replayer {
-    /// Makes a batch of the changes that are due, and returns when each was.
-    fn apply(&mut self, now: Time) -> Result<Vec<Time>, Error> {
-        let mut due = Vec::new();
-        while due.len() < Wiring::BATCH
-            && let Some(LinkChange { at, from, to, quality }) =
-                self.changes.pop_front_if(|change| change.at <= now)
-        {
-            let impairment =
-                |LinkQuality { delay, jitter, loss }| Impairment { delay, jitter, loss: loss.0 };
-            self.wiring.set(from, to, quality.map(impairment));
-            due.push(at);
-        }
-        self.wiring.flush()?;
-        Ok(due)
-    }
-
-    fn run(mut self, clock: Clock, mut end: Time, pen: &Pen, gauge: &Gauge) -> Result<u64, Error> {
-        emud_host::be_punctual();
-        let mut seen = Seen::default();
-        loop {
-            let now = clock.now();
-            end = gauge.end(end, now);
-            if now >= end {
-                break;
-            }
-            let due = self.apply(now)?;
-            let done = clock.now();
-            seen.link_lags.extend(due.iter().map(|at| (*at, done - *at)));
-            seen.pass_to(pen);
-            let next = self.changes.front().map_or(end, |change| change.at.min(end));
-            std::thread::park_timeout(clock.until(next));
-        }
-        // A change that was never made was late by at least the rest of the run.
-        let unmade = self.changes.iter().take_while(|change| change.at < end);
-        seen.link_lags.extend(unmade.map(|change| (change.at, end - change.at)));
-        seen.pass_to(pen);
-        Ok(self.wiring.lost()?)
     }
 }

@@ -1,4 +1,4 @@
-//! Who hears whom in the harness: a disk, looked at every so often.
+//! Who hears whom in the harness: a disk and the listed links, looked at every so often.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -15,6 +15,9 @@ pub(super) fn contacts(scenario: &Scenario) -> Vec<Contact> {
     let mut points: Vec<Point> =
         scenario.nodes.iter().map(|node| node.trajectory.position(Time::ZERO)).collect();
     let (mut cut, mut killed, mut lasting) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    killed.extend(
+        scenario.nodes.iter().filter(|node| !node.presence.holds(Time::ZERO)).map(|node| node.id),
+    );
     let (mut open, mut contacts) = (BTreeMap::new(), Vec::<Contact>::new());
     let mut events = scenario.events.iter().peekable();
     let mut now = Time::ZERO;
@@ -23,8 +26,8 @@ pub(super) fn contacts(scenario: &Scenario) -> Vec<Contact> {
             match event.action {
                 Action::Cut(a, b) => cut.insert((a.min(b), a.max(b))),
                 Action::Restore(a, b) => cut.remove(&(a.min(b), a.max(b))),
-                Action::Kill(node) => killed.insert(node),
-                Action::Start(node) => killed.remove(&node),
+                Action::Kill(node) | Action::Leave(node) => killed.insert(node),
+                Action::Start(node) | Action::Arrive(node) => killed.remove(&node),
                 Action::Ask { .. } | Action::Link(..) => false,
             };
         }
@@ -40,6 +43,10 @@ pub(super) fn contacts(scenario: &Scenario) -> Vec<Contact> {
                 lasting.extend((!moves[a] && !moves[b]).then_some(pair));
             }
         }
+        near.retain(|(a, b)| [a, b].iter().all(|node| scenario.group_of(**node).goes_by_distance));
+        let listed =
+            scenario.links.iter().filter(|link| (link.stay.from..link.stay.until).contains(&now));
+        near.extend(listed.map(|link| emud_mobility::proximity::pair(link.from, link.to)));
         near.retain(|pair| {
             !cut.contains(pair) && !killed.contains(&pair.0) && !killed.contains(&pair.1)
         });

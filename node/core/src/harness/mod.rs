@@ -82,7 +82,7 @@ impl<'a> Harness<'a> {
             harness.plan(contact.from, Step::Link(contact.a, contact.b, true));
             harness.plan(contact.until, Step::Link(contact.a, contact.b, false));
         }
-        for node in &scenario.nodes {
+        for node in scenario.nodes.iter().filter(|node| node.presence.holds(Time::ZERO)) {
             harness.plan(Time::ZERO, Step::Act(Action::Start(node.id)));
         }
         for event in &scenario.events {
@@ -162,11 +162,11 @@ impl<'a> Harness<'a> {
             Step::Act(Action::Ask { id, node, protocol, text }) => {
                 self.ask(node, &protocol, &id, &text)
             }
-            Step::Act(Action::Kill(node)) => {
+            Step::Act(Action::Kill(node) | Action::Leave(node)) => {
                 self.collect(node);
                 self.stations[node.index()].stack = None;
             }
-            Step::Act(Action::Start(node)) => {
+            Step::Act(Action::Start(node) | Action::Arrive(node)) => {
                 let build =
                     |inputs: &crate::NodeInputs| Stack::new(inputs.clone(), 1, self.registry);
                 let stack = self.roster.nodes.get(&node).map(build).transpose();

@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 use std::time::Duration;
 
+use emud_mobility::Stay;
 use emud_scenario::Node;
 use emud_world::{Fault, Point, Stream, Time};
 use rand::RngExt;
@@ -81,9 +82,14 @@ impl Workload<'_> {
 
     /// The first query of each size is `certain`, so that every car is scored on every size.
     fn routine(&self, car: &Node, certain: bool, random: &mut Stream) -> Routine {
-        let duration = self.scenario.duration;
-        let latest = duration - (duration / 10).min(Duration::from_secs(1));
-        let first = Time::ZERO + self.ahead + (latest - self.ahead).mul_f64(random.random());
+        // A car from a trace asks during its longest stay.
+        let run = Stay { from: Time::ZERO, until: self.scenario.end() };
+        let stays = car.presence.stays().iter().filter_map(|stay| stay.overlap(run));
+        let stay = stays.max_by_key(|stay| stay.until - stay.from).unwrap_or(run);
+        let duration = stay.until - stay.from;
+        let (ahead, latest) =
+            (self.ahead.min(duration / 3), duration - (duration / 10).min(Duration::from_secs(1)));
+        let first = stay.from + ahead + (latest - ahead).mul_f64(random.random());
         // The area's centre must not give away where the car will be.
         let (place, radius) = (car.trajectory.position(first), self.parameters.area.0);
         let off = radius * OFF_CENTRE * random.random::<f64>().sqrt();
@@ -92,7 +98,8 @@ impl Workload<'_> {
         let probability = if certain { 1.0 } else { random.random_range(0.5..1.0) };
         let every = self.ahead.mul_f64(random.random_range(0.1..0.2));
         let occasions = (0..random.random_range(1..=MOST_OCCASIONS)).map(|n| first + every * n);
-        let mut asked: Vec<_> = occasions.filter(|at| *at <= Time::ZERO + latest).collect();
+        let mut asked: Vec<_> =
+            occasions.filter(|at| *at <= stay.from + latest && car.presence.holds(*at)).collect();
         let need = (first, asked.last().copied().unwrap_or(first));
         asked.retain(|at| {
             random.random::<f64>() < probability && area.contains(car.trajectory.position(*at))

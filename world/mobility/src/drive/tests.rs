@@ -1,6 +1,6 @@
 //! The rules of the road, checked from trajectories alone.
 
-use emud_world::{Input, Point};
+use emud_world::{Point, Source};
 use petgraph::algo::dijkstra;
 
 use super::*;
@@ -31,7 +31,7 @@ fn old_town() -> StreetMap {
         let nodes: String = nodes.iter().map(|node| format!("<nd ref='{node}'/>")).collect();
         xml += &format!("<way id='{id}'>{nodes}<tag k='highway' v='primary'/><tag {tag}/></way>");
     }
-    StreetMap::from_osm(&Input::new("town.osm", xml + "</osm>")).unwrap()
+    StreetMap::read(&Source::new("town.osm", xml + "</osm>")).unwrap()
 }
 
 fn every_car(check: impl Fn(&StreetMap, &[Waypoint])) {

@@ -1,5 +1,6 @@
 //! A street map from an OpenStreetMap extract.
 
+mod pbf;
 mod tags;
 #[cfg(test)]
 mod tests;
@@ -7,13 +8,14 @@ mod xml;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use emud_world::{Fault, Input, Point};
+use emud_world::{Fault, Point, Source, Text};
 
 use super::{Block, Corner, Heading, Street, StreetMap};
 use crate::{Degrees, Projection};
+pub(super) use pbf::is_pbf;
 use tags::Rules;
 
-const CREDIT: &str = "© OpenStreetMap contributors, ODbL";
+pub(super) const CREDIT: &str = "© OpenStreetMap contributors, ODbL";
 /// Further from the middle than this, in metres, a flat map is wrong by more than 0.3%.
 const MAX_REACH: f64 = 500_000.0;
 
@@ -27,7 +29,7 @@ struct Extract {
 struct Node {
     place: Degrees,
     has_lights: bool,
-    line: usize,
+    line: Option<usize>,
 }
 
 struct Way {
@@ -39,7 +41,7 @@ struct Way {
 struct Vertex {
     place: Degrees,
     has_lights: bool,
-    line: usize,
+    line: Option<usize>,
     neighbours: BTreeSet<usize>,
     /// How many times runs pass here or end here.
     visits: usize,
@@ -52,35 +54,46 @@ struct Run {
     rules: Rules,
 }
 
-impl StreetMap {
-    /// Reads OpenStreetMap XML. The south-west corner of the box around its streets is the origin.
-    pub fn from_osm(input: &Input) -> Result<Self, Fault> {
-        let fault = |cause: &str| Fault::new(cause).in_file(&input.name);
-        let (vertices, runs) = survey(&xml::read(input)?);
-        let places: Vec<_> = vertices.iter().map(|vertex| vertex.place).collect();
-        let projection = Projection::around(&places).ok_or_else(|| {
-            fault("the map has no street that a car may use").help(
-                "export the ways tagged `highway`, such as `highway=residential`, with their nodes",
-            )
-        })?;
-        let reach = |vertex: &Vertex| projection.reach(vertex.place);
-        if let Some(furthest) = vertices.iter().max_by(|a, b| reach(a).total_cmp(&reach(b)))
-            && reach(furthest) > MAX_REACH
-        {
-            let kilometres = reach(furthest) / 1e3;
-            let cause = format!("this node is {kilometres:.0} km from the middle of the map");
-            let help = "check its `lat` and `lon`; a map may reach 500 km from its middle";
-            return Err(input.fault(furthest.line, cause).help(help));
-        }
-        let points: Vec<_> = places.iter().map(|place| projection.project(*place)).collect();
-        let (corners, blocks) = cut_into_blocks(&vertices, &points, &runs);
-        let map = Self::assemble(&corners, blocks);
-        if map.roads.edge_count() == 0 {
-            return Err(fault("every street on the map is one-way, and none leads back")
-                .help("export a larger area, so that a car can drive round a block"));
-        }
-        Ok(Self { credit: Some(CREDIT), projection: Some(projection), ..map })
+pub(super) fn from_xml(text: Text<'_>) -> Result<StreetMap, Fault> {
+    let name = text.name();
+    draw(name, &xml::read(text)?)
+}
+
+pub(super) fn from_pbf(source: &Source) -> Result<StreetMap, Fault> {
+    draw(&source.name, &pbf::read(source)?)
+}
+
+/// The south-west corner of the box around the streets becomes the origin.
+fn draw(name: &str, extract: &Extract) -> Result<StreetMap, Fault> {
+    let fault = |cause: &str| Fault::new(cause).in_file(name);
+    let (vertices, runs) = survey(extract);
+    let places: Vec<_> = vertices.iter().map(|vertex| vertex.place).collect();
+    let projection = Projection::around(&places).ok_or_else(|| {
+        fault("the map has no street that a car may use").help(
+            "export the ways tagged `highway`, such as `highway=residential`, with their nodes",
+        )
+    })?;
+    let project = |place: &Degrees| projection.project(*place).unwrap_or_default();
+    let points: Vec<_> = places.iter().map(project).collect();
+    let reaches = points.iter().filter_map(|point| projection.reach(*point)).zip(&vertices);
+    if let Some((reach, furthest)) = reaches.max_by(|a, b| a.0.total_cmp(&b.0))
+        && reach > MAX_REACH
+    {
+        let Degrees { latitude, longitude } = furthest.place;
+        let fault = fault(&format!(
+            "the node at {latitude}, {longitude} is {:.0} km from the middle of the map",
+            reach / 1e3
+        ));
+        let fault = fault.help("a map may reach 500 km from its middle; cut out a smaller one");
+        return Err(furthest.line.into_iter().fold(fault, Fault::on_line));
     }
+    let (corners, blocks) = cut_into_blocks(&vertices, &points, &runs);
+    let map = StreetMap::assemble(&corners, blocks);
+    if !map.is_drivable() {
+        return Err(fault("every street on the map is one-way, and none leads back")
+            .help("export a larger area, so that a car can drive round a block"));
+    }
+    Ok(StreetMap { credit: Some(CREDIT), projection: Some(projection), ..map })
 }
 
 /// Follows the ways. One that leaves the extract, or leaves and returns, is kept where it is inside.

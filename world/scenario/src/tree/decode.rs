@@ -206,11 +206,15 @@ impl<'de> Deserializer<'de> for &Setting {
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &'static str,
-        _: &'static [&'static str],
+        choices: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
         match (self.text(), self.entries()) {
-            (Some(name), _) => visitor.visit_enum(de::value::StrDeserializer::new(name)),
+            (Some(name), _) => {
+                let plain = name.to_lowercase().replace(['-', ' ', '–'], "_");
+                let name = if choices.contains(&&*plain) { &plain } else { name };
+                visitor.visit_enum(de::value::StrDeserializer::new(name))
+            }
             (_, Some(entry @ [_])) => {
                 let entry = Entries { rest: entry.iter(), value: None };
                 visitor.visit_enum(de::value::MapAccessDeserializer::new(entry))
@@ -223,8 +227,15 @@ impl<'de> Deserializer<'de> for &Setting {
         visitor.visit_unit()
     }
 
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.text() {
+            Some(text) => visit_plain(&emud_world::with_decimal_point(text), visitor),
+            None => self.deserialize_any(visitor),
+        }
+    }
+
     ignoring_quotes! {
-        deserialize_bool deserialize_f32 deserialize_f64
+        deserialize_bool deserialize_f32
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64
     }

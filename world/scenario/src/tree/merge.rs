@@ -11,7 +11,6 @@ fn rivals(path: &[String]) -> &'static [&'static str] {
     match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["map"] => &["generate", "file"],
         ["nodes", _] => &["at", "mobility"],
-        ["nodes", _, "mobility"] => &["model", "trace"],
         _ => &[],
     }
 }
@@ -30,6 +29,20 @@ impl Setting {
                     Located { value: "mode".into(), place: side.place.clone() },
                     side.clone(),
                 );
+            }
+        }
+        // The settings of a trace mean nothing to a model, nor those of one model to the next.
+        if matches!(&path[..], [nodes, _, key] if nodes == "nodes" && key == "mobility") {
+            let kind = |side: &Self| match side.get("model").and_then(Self::text) {
+                _ if side.get("trace").is_some_and(|trace| !trace.is_null()) => {
+                    Some("trace".to_owned())
+                }
+                Some("taxi" | "tourist") => Some("car".to_owned()),
+                model => model.map(String::from),
+            };
+            if kind(&over).zip(kind(self)).is_some_and(|(new, old)| new != old) {
+                *self = over;
+                return;
             }
         }
         let (Shape::Map(base), Shape::Map(changes)) = (&mut self.shape, &over.shape) else {

@@ -23,7 +23,7 @@ fn way(id: u8, nodes: &[u8], tags: &str) -> String {
 }
 
 fn read(body: &str) -> Result<StreetMap, Fault> {
-    StreetMap::from_osm(&Input::new("city.osm", format!("<osm>\n{body}</osm>")))
+    StreetMap::read(&Source::new("city.osm", format!("<osm>\n{body}</osm>")))
 }
 
 /// The street from node 4 to node 6, with `tags`, across a two-way ring road.
@@ -132,8 +132,8 @@ fn a_faulty_map_is_refused_with_its_line_and_cause() {
     let far = "<node id='1' lat='40' lon='-74'/>\n<node id='2' lat='40.1' lon='-74'/>\n\
                <node id='3' lat='0' lon='0'/>\n";
     for (body, line, cause) in [
-        ("\n<node id='1' lat='91' lon='0'/>".into(), Some(3), "`lat` is `91`"),
-        ("<node id='1' lat='1' lon='NaN'/>".into(), Some(2), "`lon` is `NaN`"),
+        ("\n<node id='1' lat='91' lon='0'/>".into(), Some(3), "latitude `91`"),
+        ("<node id='1' lat='1' lon='NaN'/>".into(), Some(2), "longitude `NaN`"),
         ("<node id='1' lat='1'/>".into(), Some(2), "has no `lon`"),
         ("<way id='1'>\n<nd ref='x'/></way>".into(), Some(3), "`ref` is `x`"),
         ("<way id='1'>\n</node>".into(), Some(3), "damaged"),
@@ -149,7 +149,7 @@ fn a_faulty_map_is_refused_with_its_line_and_cause() {
 #[test]
 fn a_file_cut_short_anywhere_is_refused() {
     let whole = format!("<?xml version='1.0'?>\n<osm>{}{}</osm>", nodes(), way(1, &[1, 2], ""));
-    let read = |length| StreetMap::from_osm(&Input::new("city.osm", &whole[..length]));
+    let read = |length| StreetMap::read(&Source::new("city.osm", &whole[..length]));
     assert!(read(whole.len()).is_ok());
     assert!((0..whole.len()).all(|length| read(length).is_err()));
 }

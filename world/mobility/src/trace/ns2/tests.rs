@@ -1,11 +1,17 @@
 //! Traces whose positions can be worked out by hand.
 
+use emud_world::Source;
+
 use super::*;
+use crate::Trajectory;
+use crate::trace::{Format, Options, Trace};
 
 const AT_ORIGIN: &str = "$node_(0) set X_ 0.0\n$node_(0) set Y_ 0.0\n$node_(0) set Z_ 0.0\n";
 
 fn read(text: &str) -> Result<Vec<(String, Trajectory)>, Fault> {
-    read_trace(&Input::new("moves.tcl", text))
+    let options = Options { format: Some(Format::Ns2), ..Options::default() };
+    let trace = Trace::read(&[Source::new("moves.tcl", text)], &options, None)?;
+    Ok(trace.nodes.into_iter().map(|node| (node.id, node.trajectory.unwrap())).collect())
 }
 
 /// Checks node 0, which starts at the origin, against positions given as (time, x, y).
@@ -77,12 +83,12 @@ fn a_faulty_line_is_refused_with_its_number_and_cause() {
         ("$ns_ at 1 \"$node_(7) setdest 1 1 1\"", "node 7 has no starting position"),
         ("$node_(7) set X_ 1", "node 7 has no starting position"),
         ("$node_(0) set X_ 1e9", "further from 0"),
-        ("$node_(0) set X_ 1,5", "has a comma"),
+        ("$node_(0) set X_ 1,5", "another decimal mark"),
         ("$node_($i) set X_ 1", "not an ns-2 movement command"),
         ("time,node,x,y", "not an ns-2 movement command"),
     ] {
         let fault = read(&format!("{AT_ORIGIN}{line}\n")).unwrap_err();
         assert!(fault.line() == Some(4) && fault.cause().contains(cause), "{fault}");
     }
-    assert!(read("# nothing\n").unwrap_err().cause().contains("no nodes"));
+    assert!(read("nothing\n").unwrap_err().cause().contains("no nodes"));
 }

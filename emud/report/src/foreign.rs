@@ -1,0 +1,117 @@
+//! Other people's captures and histogram logs, reduced to a summary and a page.
+
+mod capture;
+mod dissect;
+mod hlog;
+
+use std::path::Path;
+use std::time::Duration;
+
+use emud_core::{Better, Headline, Registry, Unit};
+use emud_world::{Fault, Source};
+
+use self::capture::Packets;
+use crate::latency::{Latencies, quantile};
+use crate::metrics::{Metrics, QUANTILES};
+use crate::traffic::Traffic;
+use crate::{Fidelity, Measurement, ReportError, Status, Summary, Verdict, page, reduce, store};
+
+/// Whether a file is a capture or a histogram log, by its content.
+pub fn is_known(source: &Source) -> bool {
+    capture::is_capture(source) || hlog::is_log(source)
+}
+
+/// What some files hold between them.
+pub struct Findings {
+    name: String,
+    packets: Option<Packets>,
+    latencies: Latencies,
+    /// What is missing from them.
+    gaps: Vec<String>,
+}
+
+impl Findings {
+    /// Reads them all. Each value in a histogram log stands for so many times `unit`.
+    pub fn read(name: &str, sources: &[Source], unit: Duration) -> Result<Self, Fault> {
+        let (captures, logs): (Vec<_>, Vec<_>) =
+            sources.iter().partition(|one| capture::is_capture(one));
+        let (mut latencies, mut gaps) = (Latencies::new(), Vec::new());
+        for log in logs {
+            if log.text().is_ok_and(|text| hlog::is_like(text.ahead())) {
+                hlog::read(log, unit, &mut latencies, &mut gaps)?;
+            } else {
+                log.head(1)?;
+                return Err(log.fault(1, "this is neither a capture nor a histogram log").help(
+                    "name a results folder, a pcap or pcapng file, or an HdrHistogram interval log",
+                ));
+            }
+        }
+        let packets =
+            (!captures.is_empty()).then(|| Packets::read(&captures, &mut gaps)).transpose()?;
+        Ok(Self { name: name.into(), packets, latencies, gaps })
+    }
+
+    /// Writes `summary.json` and `report.html` into `out`.
+    pub fn write(self, out: &Path, registry: Registry<'_>) -> Result<Summary, ReportError> {
+        let Self { name, packets, latencies, gaps } = self;
+        let (mut metrics, mut headlines) = (Metrics::new(), Vec::new());
+        let mut add = |metric: String, label: Option<String>, value: f64, unit, better| {
+            headlines.extend(label.map(|label| Headline { label, metric: metric.clone() }));
+            metrics.insert(metric, Measurement { value, unit, better });
+        };
+        let has_packets = packets.is_some();
+        let Packets { tally, senders, span } = packets.unwrap_or_default();
+        let traffic = Traffic { tally, source: "" };
+        let flows = traffic.flows(registry);
+        let total = traffic.tally.total();
+        for (name, label, value, unit) in [
+            ("frames", "Frames", total.frames as f64, Unit::Count),
+            ("bytes", "Bytes", total.bytes as f64, Unit::Bytes),
+            ("duration", "Duration", span.as_secs_f64(), Unit::Seconds),
+            ("senders", "Senders", senders.len() as f64, Unit::Count),
+        ]
+        .into_iter()
+        .filter(|_| has_packets)
+        {
+            add(format!("capture.{name}"), Some(label.into()), value, unit, None);
+        }
+        for (tag, samples) in &latencies {
+            add(format!("{tag}.samples"), None, samples.len() as f64, Unit::Count, None);
+            for (suffix, share) in QUANTILES {
+                let label =
+                    (share < 1.0 && latencies.len() <= 4).then(|| format!("{tag}, {suffix}"));
+                add(
+                    format!("{tag}.{suffix}"),
+                    label,
+                    quantile(samples, share),
+                    Unit::Seconds,
+                    Some(Better::Lower),
+                );
+            }
+        }
+        let verdict = if gaps.is_empty() { Verdict::Good } else { Verdict::Degraded };
+        let summary = Summary {
+            format: store::FORMAT,
+            scenario: name,
+            backend: "none".into(),
+            status: Status::Passed,
+            nodes: senders.len(),
+            fidelity: Fidelity { verdict, reasons: gaps },
+            metrics,
+            expectations: Vec::new(),
+            failures: Vec::new(),
+            warnings: Vec::new(),
+            error: None,
+            headlines,
+        };
+        let senders = senders.iter().map(String::as_str).collect();
+        let air = page::Air {
+            tally: &traffic.tally,
+            flows: &flows,
+            seconds: span.as_secs_f64(),
+            senders,
+        };
+        reduce::write(out, &summary, &page::of_findings(&summary, &air, &latencies))?;
+        Ok(summary)
+    }
+}

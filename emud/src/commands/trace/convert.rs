@@ -1,0 +1,110 @@
+//! `emud trace convert`.
+
+use std::fs::Permissions;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use emud_mobility::trace::{Trace, write};
+use emud_world::{Fault, Metres};
+
+use crate::cli::trace::{Reading, Target};
+use crate::status::Error;
+use crate::{caller, terminal};
+
+const STANDARD_OUTPUT: &str = "-";
+
+/// Refuses, before a long read, to write over something.
+pub(super) fn check(out: &Path, reading: &Reading, force: bool) -> Result<(), Fault> {
+    let fault = |cause: &str| Fault::new(cause).in_file(out.display().to_string());
+    if out == STANDARD_OUTPUT || out.symlink_metadata().is_err() {
+        Ok(())
+    } else if out.canonicalize().ok() == reading.file.canonicalize().ok() {
+        Err(fault("this is the trace that is being read").help("write to another file"))
+    } else if !out.is_file() {
+        Err(fault("this is not a file").help("name a file, or `-` for standard output"))
+    } else if force {
+        Ok(())
+    } else {
+        Err(fault("this file exists already").help("add `--force` to replace it"))
+    }
+}
+
+fn target(trace: &Trace, out: &Path, range: Option<Metres>) -> Result<Target, Fault> {
+    let ending = out.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    match ending.as_str() {
+        "ns_movements" | "ns2" | "ns" | "tcl" | "scen" => Ok(Target::Ns2),
+        "contacts" => Ok(Target::Contacts),
+        _ if range.is_some() || super::need_positions(trace).is_err() => Ok(Target::Contacts),
+        "csv" => Ok(Target::Csv),
+        _ => Err(Fault::new("its name does not say what to write").in_file(out.display().to_string())
+            .help("end it in `.ns_movements` or `.csv`, or add `--to ns2`, `--to csv` or `--to contacts`")),
+    }
+}
+
+pub(super) fn convert(
+    trace: &Trace,
+    out: &Path,
+    to: Option<Target>,
+    range: Option<Metres>,
+    force: bool,
+) -> Result<(), Error> {
+    let target = to.map_or_else(|| target(trace, out, range), Ok)?;
+    let mut contacts = Vec::new();
+    if target == Target::Contacts {
+        let help = "give the distance within which nodes meet, as in `--range 125m`";
+        contacts = super::contacts(trace, range)?
+            .ok_or_else(|| Fault::new("this trace has positions, but no links").help(help))?;
+    } else if range.is_some() {
+        return Err(Fault::new("a range is for writing contacts").in_file("--range").into());
+    } else {
+        super::need_positions(trace)?;
+        let unplaced = trace.nodes.iter().filter(|node| node.trajectory.is_none()).count();
+        (unplaced > 0).then(|| {
+            terminal::warn(format_args!("{unplaced} nodes have no position, and are left out"))
+        });
+    }
+    let write = |to: &mut dyn Write| match target {
+        Target::Ns2 => write::ns2(trace, BufWriter::new(to)),
+        Target::Csv => write::csv(trace, to),
+        Target::Contacts => write::contacts(trace, &contacts, to),
+    };
+    if out == STANDARD_OUTPUT {
+        let written = write(&mut Unheeded(io::stdout().lock()));
+        return written.map_err(Error::writing(Path::new("standard output")));
+    }
+    // It gets its name only once it is whole.
+    let save = || {
+        let folder =
+            out.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let mut draft = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        write(draft.as_file_mut())?;
+        draft.as_file().sync_all()?;
+        if force { draft.persist(out) } else { draft.persist_noclobber(out) }
+            .map_err(|error| error.error)
+    };
+    save().map_err(Error::writing(out))?;
+    caller::hand_over(out);
+    Ok(())
+}
+
+/// A reader that has gone away, such as `head`, is no error.
+struct Unheeded<W>(W);
+
+fn unless_gone<T>(outcome: io::Result<T>, instead: T) -> io::Result<T> {
+    outcome.or_else(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe { Ok(instead) } else { Err(error) }
+    })
+}
+
+impl<W: Write> Write for Unheeded<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_gone(self.0.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_gone(self.0.flush(), ())
+    }
+}

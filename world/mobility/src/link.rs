@@ -1,0 +1,49 @@
+//! Links that are given outright, and do not follow from positions.
+
+use std::sync::Arc;
+
+use emud_world::{NodeId, Period, Ratio};
+
+use crate::Stay;
+
+/// One node hears another for a time.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Link {
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver.
+    pub to: NodeId,
+    /// Whether it works the same way back.
+    pub is_mutual: bool,
+    /// When it is up.
+    pub stay: Stay,
+    /// How it differs from the medium. Most links do not, and a trace may have millions.
+    pub quality: Option<Arc<LinkEdit>>,
+}
+
+/// Settings of one link that replace the medium's.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct LinkEdit {
+    /// Its mean delay.
+    pub delay: Option<Period>,
+    /// How much that varies.
+    pub jitter: Option<Period>,
+    /// The chance of loss.
+    pub loss: Option<Ratio>,
+}
+
+impl LinkEdit {
+    /// As a [`Link`] holds it.
+    pub fn shared(self) -> Option<Arc<Self>> {
+        (self != Self::default()).then(|| Arc::new(self))
+    }
+
+    /// These settings, and those of `other` where they are silent.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            delay: self.delay.or(other.delay),
+            jitter: self.jitter.or(other.jitter),
+            loss: self.loss.or(other.loss),
+        }
+    }
+}

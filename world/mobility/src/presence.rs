@@ -1,0 +1,76 @@
+//! When a node is there at all.
+
+use emud_world::Time;
+use serde::{Deserialize, Serialize};
+
+/// An unbroken stretch of time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stay {
+    /// When it begins.
+    pub from: Time,
+    /// When it ends, which may be [`Time::NEVER`].
+    pub until: Time,
+}
+
+impl Stay {
+    /// From time 0 on.
+    pub const ALWAYS: Self = Self { from: Time::ZERO, until: Time::NEVER };
+
+    /// The time that it shares with `other`, if that has any length.
+    pub fn overlap(self, other: Self) -> Option<Self> {
+        let (from, until) = (self.from.max(other.from), self.until.min(other.until));
+        (from < until).then_some(Self { from, until })
+    }
+}
+
+/// A node's stays, in order of time. No two touch.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Presence(Vec<Stay>);
+
+/// Always there.
+impl Default for Presence {
+    fn default() -> Self {
+        Self(vec![Stay::ALWAYS])
+    }
+}
+
+impl FromIterator<Stay> for Presence {
+    fn from_iter<I: IntoIterator<Item = Stay>>(stays: I) -> Self {
+        let mut stays = Vec::from_iter(stays);
+        stays.sort_unstable();
+        stays.dedup_by(|later, earlier| {
+            let touches = later.from <= earlier.until;
+            if touches {
+                earlier.until = earlier.until.max(later.until);
+            }
+            touches
+        });
+        Self(stays)
+    }
+}
+
+impl Presence {
+    /// The stays.
+    pub fn stays(&self) -> &[Stay] {
+        &self.0
+    }
+
+    /// Whether the node never comes or goes.
+    pub fn is_constant(&self) -> bool {
+        self.0 == [Stay::ALWAYS]
+    }
+
+    /// Whether the node is there at `time`, and does not leave just then.
+    pub fn holds(&self, time: Time) -> bool {
+        self.latest_begun(time).is_some_and(|stay| time < stay.until)
+    }
+
+    /// Whether it is there at `time`, if only to leave.
+    pub fn touches(&self, time: Time) -> bool {
+        self.latest_begun(time).is_some_and(|stay| time <= stay.until)
+    }
+
+    fn latest_begun(&self, time: Time) -> Option<&Stay> {
+        self.0[..self.0.partition_point(|stay| stay.from <= time)].last()
+    }
+}

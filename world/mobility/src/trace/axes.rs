@@ -1,0 +1,166 @@
+//! Whether a trace's pairs of numbers are metres or degrees, and which is which.
+
+use emud_world::{Fault, Point};
+
+use super::Coordinates;
+use crate::{Degrees, Projection, Waypoint};
+
+/// So many places settle the centre of a projection.
+const SAMPLE: usize = 10_000;
+/// Further from that centre than this, in metres, a flat map is wrong by more than 0.1%.
+const FAR: f64 = 500_000.0;
+
+/// Which of two angles comes first, unless one is too large for a latitude.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    LongitudeFirst,
+    LatitudeFirst,
+    Unknown,
+}
+
+/// What a reader knows of its pairs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Axes {
+    pub(super) unit: Option<Coordinates>,
+    pub(super) order: Order,
+}
+
+impl Axes {
+    pub(super) const METRES: Self =
+        Self { unit: Some(Coordinates::Metres), order: Order::LongitudeFirst };
+    /// With the longitude as x.
+    pub(super) const DEGREES: Self = Self { unit: Some(Coordinates::Degrees), ..Self::METRES };
+
+    /// Turns every node's waypoints into metres. Returns the projection, if they needed one.
+    pub(super) fn settle(
+        self,
+        courses: &mut [&mut Vec<Waypoint>],
+        is_dated: bool,
+        given: Option<&Projection>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Projection>, Fault> {
+        if self.unit == Some(Coordinates::Metres) {
+            return Ok(None);
+        }
+        // A receiver without a fix writes zeros.
+        let is_zero = |point: &Point| *point == Point::default();
+        let all = || courses.iter().flat_map(|course| course.iter().map(|waypoint| waypoint.point));
+        let zeros = all().filter(is_zero).count();
+        let are_zeros_stray = zeros * 4 < all().count() || self.unit.is_some();
+        let fixes = || all().filter(|point| !(are_zeros_stray && is_zero(point)));
+        let Some(bounds) = Bounds::around(fixes()).or_else(|| Bounds::around(all())) else {
+            return Ok(None);
+        };
+        let is_fine = |value: f64| (value * 1e3 - (value * 1e3).round()).abs() > 1e-6;
+        let is_fine = || all().any(|point| is_fine(point.x) || is_fine(point.y));
+        if self.unit.is_none() && !bounds.are_degrees(is_dated, is_fine)? {
+            return Ok(None);
+        }
+        let is_swapped = bounds.is_latitude_first(self.order)?;
+        let degrees = |Point { x, y }| match is_swapped {
+            true => Degrees { latitude: x, longitude: y },
+            false => Degrees { latitude: y, longitude: x },
+        };
+        if zeros > 0 && bounds.distance_from_origin() > 1.0 {
+            courses
+                .iter_mut()
+                .for_each(|course| course.retain(|waypoint| !is_zero(&waypoint.point)));
+            warnings.push(format!(
+                "{zeros} of its positions are at 0° north and 0° east, and were left out"
+            ));
+        }
+        project(courses, degrees, given, warnings).map(Some)
+    }
+}
+
+fn project(
+    courses: &mut [&mut Vec<Waypoint>],
+    degrees: impl Fn(Point) -> Degrees,
+    given: Option<&Projection>,
+    warnings: &mut Vec<String>,
+) -> Result<Projection, Fault> {
+    let stride = courses.iter().map(|course| course.len()).sum::<usize>() / SAMPLE + 1;
+    let sample = courses.iter().flat_map(|course| course.iter()).step_by(stride);
+    let own = || Projection::amid(sample.map(|waypoint| degrees(waypoint.point)));
+    let projection = given.cloned().unwrap_or_else(own);
+    let (mut corner, mut furthest) = (Point::new(f64::MAX, f64::MAX), 0_f64);
+    for Waypoint { point, .. } in courses.iter_mut().flat_map(|course| course.iter_mut()) {
+        let place @ Degrees { latitude, longitude } = degrees(*point);
+        let beyond =
+            || Fault::new(format!("the map's projection does not reach {latitude}, {longitude}"));
+        *point = projection.project(place).ok_or_else(beyond)?;
+        corner = Point::new(corner.x.min(point.x), corner.y.min(point.y));
+        furthest = furthest.max(projection.reach(*point).unwrap_or(0.0));
+    }
+    if furthest > FAR {
+        let middle = if given.is_some() { "the map or the first trace" } else { "the others" };
+        warnings.push(format!(
+            "a position is {:.0} km from the middle of {middle}, and so far out distances are stretched",
+            furthest / 1e3
+        ));
+    }
+    if given.is_some() {
+        return Ok(projection);
+    }
+    for Waypoint { point, .. } in courses.iter_mut().flat_map(|course| course.iter_mut()) {
+        *point = Point::new(point.x - corner.x, point.y - corner.y);
+    }
+    Ok(projection.starting_at(corner))
+}
+
+/// The least and the greatest of the first numbers, and of the second.
+#[derive(Clone, Copy)]
+struct Bounds([[f64; 2]; 2]);
+
+impl Bounds {
+    fn around(points: impl Iterator<Item = Point>) -> Option<Self> {
+        let widen = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
+        let each = points.map(|Point { x, y }| [[x; 2], [y; 2]]);
+        each.reduce(|a, b| [widen(a[0], b[0]), widen(a[1], b[1])]).map(Self)
+    }
+
+    fn largest(self) -> [f64; 2] {
+        self.0.map(|[least, most]| least.abs().max(most.abs()))
+    }
+
+    fn fits_the_earth(self) -> bool {
+        let [first, second] = self.largest();
+        first.max(second) <= 180.0 && first.min(second) <= 90.0
+    }
+
+    fn distance_from_origin(self) -> f64 {
+        let [x, y] = self.0.map(|[least, most]| 0_f64.clamp(least, most));
+        x.hypot(y)
+    }
+
+    /// Nobody emulates a network that fits on a desk, and far from its own origin at that.
+    fn are_degrees(self, is_dated: bool, is_fine: impl Fn() -> bool) -> Result<bool, Fault> {
+        let [width, height] = self.0.map(|[least, most]| most - least);
+        let (spread, away) = (width.max(height), self.distance_from_origin());
+        if !self.fits_the_earth() || spread == 0.0 {
+            Ok(false)
+        } else if spread < 0.5 && away > 2.0 {
+            Ok(true)
+        } else if (spread < 0.5 || (away > 10.0 && (spread < 10.0 || is_dated))) && is_fine() {
+            Err(Fault::new("the positions could be metres or degrees")
+                .help("say which: `coordinates: metres` or `coordinates: degrees`"))
+        } else {
+            Ok(false)
+        }
+    }
+
+    fn is_latitude_first(self, order: Order) -> Result<bool, Fault> {
+        match (self.largest().map(|angle| angle > 90.0), order) {
+            _ if !self.fits_the_earth() => {
+                Err(Fault::new("the positions are too large for degrees")
+                    .help("if they are metres, say `coordinates: metres`"))
+            }
+            ([true, _], _) | ([false, false], Order::LongitudeFirst) => Ok(false),
+            ([_, true], _) | (_, Order::LatitudeFirst) => Ok(true),
+            (_, Order::Unknown) => Err(Fault::new("the latitude could come first or second").help(
+                "name the columns in order, as in `columns: [node, time, latitude, longitude]`; \
+                 one that holds both is `lat_lon` or `lon_lat`",
+            )),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! A trace's times: its own seconds, seconds since 1970, dates, or times of day.
+
+use emud_world::{DayOrder, Fault, Moment, Numbers, Time, cite};
+
+use super::TimeUnit;
+
+/// The latest time in a trace, in seconds. It leaves room for dates.
+pub(super) const LATEST: f64 = 1e10;
+/// From this many seconds on, which is 1973, a number counts from 1970.
+const UNIX_FROM: f64 = 1e8;
+/// Dates are kept as times since 1900, because receivers without a fix write some before 1970.
+const BEFORE_1970: i64 = 2_208_988_800 * 1_000_000_000;
+const HOUR: u64 = 3600 * 1_000_000_000;
+/// The years from 1970 to 2100, as spreadsheets count days.
+const SERIAL_DAYS: std::ops::Range<f64> = 25_569.0..73_051.0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Own,
+    Calendar,
+    TimeOfDay,
+}
+
+/// Reads times, and holds them all to the kind of the first.
+pub(super) struct Clock {
+    /// As the user has named it.
+    named_unit: Option<TimeUnit>,
+    /// As the header of the file in hand names it.
+    pub(super) unit: Option<TimeUnit>,
+    order: DayOrder,
+    is_order_settled: bool,
+    /// How much later the first date would be with the month first, and whether others differ in that.
+    other_order: Option<(i64, bool)>,
+    wants_month_first: bool,
+    kind: Option<Kind>,
+    has_daytime: bool,
+    pub(super) earliest: Time,
+    pub(super) latest: Time,
+}
+
+impl Clock {
+    pub(super) fn new(unit: Option<TimeUnit>, order: DayOrder, is_order_settled: bool) -> Self {
+        Self {
+            named_unit: unit,
+            unit: None,
+            order,
+            is_order_settled,
+            other_order: None,
+            wants_month_first: false,
+            kind: None,
+            has_daytime: false,
+            earliest: Time::NEVER,
+            latest: Time::ZERO,
+        }
+    }
+
+    /// Whether a date was refused that would do with the month first.
+    pub(super) fn wants_month_first(&self) -> bool {
+        self.wants_month_first
+    }
+
+    /// Reads a number, a date or a time of day.
+    #[inline]
+    pub(super) fn read(&mut self, numbers: &mut Numbers, text: &str) -> Result<Time, Fault> {
+        let is_plain =
+            text.len() != 14 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
+        // Only a date has two points, and 14 digits could not be a time since 1970 before 2286.
+        let is_plain = is_plain && text.find('.') == text.rfind('.');
+        match Some(text).filter(|_| !is_plain).and_then(Moment::read) {
+            Some(moment) => self.moment(moment, text),
+            None if !is_plain && text.contains([':', '/']) => Err(no_date(text)),
+            None => self.number(numbers.read("time", text)?),
+        }
+    }
+
+    /// Reads a date and a time of day that have a column each.
+    pub(super) fn read_apart(&mut self, date: &str, clock: &str) -> Result<Time, Fault> {
+        match Moment::read_apart(date, clock) {
+            Some(moment) => self.moment(moment, date),
+            None => Err(no_date(&format!("{date} {clock}"))),
+        }
+    }
+
+    /// The nanoseconds in one of its numbers, where that is not a moment but a length of time.
+    pub(super) fn scale(&self) -> f64 {
+        self.named_unit.or(self.unit).unwrap_or(TimeUnit::S).nanos()
+    }
+
+    #[inline]
+    pub(super) fn number(&mut self, number: f64) -> Result<Time, Fault> {
+        let unit = self.named_unit.or(self.unit).unwrap_or(match number {
+            ..1e11 => TimeUnit::S,
+            ..1e14 => TimeUnit::Ms,
+            ..1e17 => TimeUnit::Us,
+            _ => TimeUnit::Ns,
+        });
+        let nanos = number * unit.nanos();
+        if !(0.0..=LATEST * 1e9).contains(&nanos) {
+            let why = if number < 0.0 { "negative" } else { "further from 0 than 300 years" };
+            let shown =
+                if number.abs() < 1e16 { number.to_string() } else { format!("{number:e}") };
+            return Err(Fault::new(format!("the time `{shown}` is {why}")));
+        }
+        // Numbers so large are too coarse for nanoseconds.
+        let rounded = |step: u64| (nanos / step as f64 + 0.5) as u64 * step;
+        match unit {
+            _ if nanos < UNIX_FROM * 1e9 => self.note(Kind::Own, rounded(1)),
+            TimeUnit::D => self.note(Kind::Calendar, rounded(1_000_000) - 48 * HOUR),
+            _ => self.note(Kind::Calendar, rounded(1000) + BEFORE_1970 as u64),
+        }
+    }
+
+    fn moment(&mut self, moment: Moment, text: &str) -> Result<Time, Fault> {
+        let [day_first, month_first] =
+            [DayOrder::DayFirst, DayOrder::MonthFirst].map(|order| moment.nanos(order));
+        let Some(nanos) = [day_first, month_first][self.order as usize] else {
+            self.wants_month_first = month_first.is_some();
+            let first = if self.order == DayOrder::DayFirst { "day" } else { "month" };
+            return Err(match day_first.or(month_first) {
+                Some(_) => Fault::new(format!("{} is no date with the {first} first", cite(text))),
+                None => out_of_range(text),
+            });
+        };
+        if !moment.has_date() {
+            return self.time_of_day(nanos.rem_euclid(24 * HOUR as i64) as u64, moment, text);
+        }
+        match day_first.zip(month_first) {
+            Some((day, month)) => {
+                let later = month.saturating_sub(day);
+                let (first, differs) = self.other_order.get_or_insert((later, false));
+                *differs |= *first != later;
+            }
+            None => self.is_order_settled = true,
+        }
+        let since_1900 = u64::try_from(i128::from(nanos) + i128::from(BEFORE_1970));
+        self.note(Kind::Calendar, since_1900.map_err(|_| out_of_range(text))?)
+    }
+
+    fn time_of_day(&mut self, nanos: u64, moment: Moment, text: &str) -> Result<Time, Fault> {
+        let nanos = match self.named_unit {
+            _ if moment.has_seconds() => nanos,
+            Some(TimeUnit::S) => nanos / 60,
+            Some(_) => nanos,
+            None => {
+                let cause =
+                    format!("{} could be hours and minutes, or minutes and seconds", cite(text));
+                return Err(Fault::new(cause)
+                    .help("name its last part: `time_unit: min` or `time_unit: s`"));
+            }
+        };
+        self.has_daytime |= (6 * HOUR..18 * HOUR).contains(&nanos);
+        self.note(Kind::TimeOfDay, nanos)
+    }
+
+    #[inline]
+    fn note(&mut self, kind: Kind, nanos: u64) -> Result<Time, Fault> {
+        let first = *self.kind.get_or_insert(kind);
+        if first != kind {
+            return Err(mixed(first, kind));
+        }
+        let time = Time::from_nanos(nanos);
+        (self.earliest, self.latest) = (self.earliest.min(time), self.latest.max(time));
+        Ok(time)
+    }
+
+    /// The time that becomes 0 and, if that is a date beyond doubt, which.
+    pub(super) fn origin(&self) -> Result<(Time, Option<jiff::Timestamp>), Fault> {
+        let [first, last] = [self.earliest, self.latest].map(Time::nanos);
+        let doubt = self.other_order.filter(|_| !self.is_order_settled);
+        match self.kind {
+            Some(Kind::Own) if self.is_like_serial_days() => {
+                let cause = format!(
+                    "the time `{}` could be seconds, or days as a spreadsheet counts them",
+                    self.earliest.seconds()
+                );
+                Err(Fault::new(cause).help("say which: `time_unit: s` or `time_unit: d`"))
+            }
+            None | Some(Kind::Own) => Ok((Time::ZERO, None)),
+            Some(Kind::TimeOfDay) if first < 6 * HOUR && last >= 18 * HOUR && !self.has_daytime => {
+                Err(Fault::new("the times of day may or may not pass midnight")
+                    .help("add a `date` column"))
+            }
+            Some(Kind::TimeOfDay) => Ok((self.earliest, None)),
+            Some(Kind::Calendar) if doubt.is_some_and(|(_, differs)| differs) => {
+                Err(Fault::new("the dates could have the day first or the month first")
+                    .help("say which: `dates: day_first` or `dates: month_first`"))
+            }
+            Some(Kind::Calendar) => {
+                let epoch =
+                    jiff::Timestamp::from_nanosecond(i128::from(first) - i128::from(BEFORE_1970));
+                Ok((
+                    self.earliest,
+                    epoch.ok().filter(|_| doubt.is_none_or(|(later, _)| later == 0)),
+                ))
+            }
+        }
+    }
+
+    fn is_like_serial_days(&self) -> bool {
+        let [first, last] = [self.earliest, self.latest];
+        self.named_unit.or(self.unit).is_none()
+            && SERIAL_DAYS.contains(&first.seconds())
+            && last.seconds() - first.seconds() < 31.0
+            && [first, last].iter().any(|time| time.nanos() % 1_000_000 != 0)
+    }
+}
+
+#[cold]
+fn no_date(text: &str) -> Fault {
+    Fault::new(format!("the time {} is no date or time of day", cite(text.trim())))
+        .help("write one such as `2024-03-02 14:30:00`")
+}
+
+fn out_of_range(text: &str) -> Fault {
+    Fault::new(format!("the date {} is not between 1900 and 2261", cite(text)))
+}
+
+#[cold]
+fn mixed(first: Kind, this: Kind) -> Fault {
+    let [first, this] = [first, this].map(|kind| match kind {
+        Kind::Own => "counts from the trace's start",
+        Kind::Calendar => "is a date, or counts from 1970",
+        Kind::TimeOfDay => "is a time of day",
+    });
+    Fault::new(format!("this time {this}, but the first one {first}"))
+        .help("correct it; if the times are not in seconds, say so, as in `time_unit: ms`")
+}

@@ -1,0 +1,195 @@
+//! A trace while it is being read.
+
+mod finish;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use emud_world::{DayOrder, Fault, NodeId, Numbers, Point, Time, cite};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::axes::Axes;
+use super::clock::Clock;
+use super::{Coordinates, Options, ns2};
+use crate::{Link, LinkEdit, Stay, Waypoint};
+
+/// A run takes fewer, but may take them from a trace that has this many.
+const MAX_NODES: usize = 1_000_000;
+/// Positions and links together. They are held in memory, at about 30 bytes each.
+const MAX_POINTS: usize = 100_000_000;
+const MAX_ID: usize = 1024;
+/// How long a contact lasts that begins and ends at once.
+const BRIEF: Duration = Duration::from_secs(1);
+
+/// What the readers have found so far.
+pub(super) struct Draft<'a> {
+    pub(super) options: &'a Options,
+    pub(super) clock: Clock,
+    pub(super) is_folder: bool,
+    /// ns-2's orders by node, which can be carried out only once all are known.
+    pub(super) scripts: ns2::Scripts,
+    /// The times at which every node that is there has a position.
+    pub(super) roll_calls: Vec<Time>,
+    /// The stays that a file spells out, by node and a name for each.
+    pub(super) stays: BTreeMap<(NodeId, String), Stay>,
+    tracks: IndexMap<String, Vec<Waypoint>, FxBuildHasher>,
+    latest: NodeId,
+    links: Vec<Link>,
+    /// Each pair's ups and downs, with `true` for a down so that it sorts last.
+    switches: Vec<([NodeId; 2], Time, bool)>,
+    axes: Option<Axes>,
+    points: usize,
+    /// How often each thing was passed over.
+    omissions: IndexMap<&'static str, u64>,
+    /// The first file and its first row, for faults that only the whole shows.
+    first_place: Option<(String, usize)>,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn new(options: &'a Options, order: DayOrder, is_folder: bool) -> Self {
+        let (scripts, roll_calls, stays, tracks, links, switches, omissions) = Default::default();
+        Self {
+            options,
+            clock: Clock::new(options.time_unit, order, options.dates.is_some()),
+            is_folder,
+            scripts,
+            roll_calls,
+            stays,
+            tracks,
+            latest: NodeId(0),
+            links,
+            switches,
+            axes: None,
+            points: 0,
+            omissions,
+            first_place: None,
+        }
+    }
+
+    /// Notes where a file's data begin, and returns a reader for numbers that are never grouped.
+    pub(super) fn begin(&mut self, file: &str, line: usize) -> Numbers {
+        self.first_place.get_or_insert_with(|| (file.into(), line));
+        Numbers::ungrouped().with_mark(self.options.decimal)
+    }
+
+    /// Says what a file's pairs of numbers are. The user's word settles what the file leaves open.
+    pub(super) fn set_axes(&mut self, axes: Axes) -> Result<(), Fault> {
+        let axes = Axes { unit: self.options.coordinates.or(axes.unit), ..axes };
+        if *self.axes.get_or_insert(axes) == axes {
+            return Ok(());
+        }
+        Err(Fault::new("this file gives its positions in another way than the first one"))
+    }
+
+    /// The same for a file that calls them latitude and longitude, which cannot be metres.
+    pub(super) fn set_degrees(&mut self) -> Result<(), Fault> {
+        match self.options.coordinates {
+            Some(Coordinates::Metres) => {
+                Err(Fault::new("latitudes and longitudes cannot be `coordinates: metres`"))
+            }
+            _ => self.set_axes(Axes::DEGREES),
+        }
+    }
+
+    pub(super) fn node_count(&self) -> usize {
+        self.tracks.len()
+    }
+
+    pub(super) fn knows(&self, id: &str) -> bool {
+        self.tracks.contains_key(id)
+    }
+
+    /// The node with this id, which is made if it is new.
+    #[inline]
+    pub(super) fn node(&mut self, id: &str) -> Result<NodeId, Fault> {
+        // Rows mostly go node by node, or time by time through the same nodes.
+        let is_at =
+            |index: &usize| self.tracks.get_index(*index).is_some_and(|(known, _)| known == id);
+        let near = [self.latest.index(), self.latest.index() + 1].into_iter().find(is_at);
+        let index = match near.or_else(|| self.tracks.get_index_of(id)) {
+            Some(index) => index,
+            None => self.admit(id)?,
+        };
+        self.latest = NodeId::from_index(index);
+        Ok(self.latest)
+    }
+
+    #[cold]
+    fn admit(&mut self, id: &str) -> Result<usize, Fault> {
+        if id.is_empty() {
+            Err(Fault::new("the node's id is missing"))
+        } else if id.len() > MAX_ID {
+            Err(Fault::new(format!("the id {} is longer than {MAX_ID} bytes", cite(id))))
+        } else if self.tracks.len() == MAX_NODES {
+            Err(Fault::new(format!("the trace has more than {MAX_NODES} nodes")))
+        } else {
+            Ok(self.tracks.insert_full(id.into(), Vec::new()).0)
+        }
+    }
+
+    /// Counts one more position or link against the limit.
+    #[inline]
+    pub(super) fn count(&mut self) -> Result<(), Fault> {
+        self.points += 1;
+        if self.points > MAX_POINTS {
+            return Err(Fault::new(format!(
+                "the trace has more than {MAX_POINTS} positions and links"
+            )));
+        }
+        Ok(())
+    }
+
+    /// A node's positions so far, in the order of the file.
+    pub(super) fn track(&mut self, node: NodeId) -> &mut Vec<Waypoint> {
+        &mut self.tracks[node.index()]
+    }
+
+    #[inline]
+    pub(super) fn place(&mut self, node: NodeId, time: Time, point: Point) -> Result<(), Fault> {
+        self.track(node).push(Waypoint { time, point });
+        self.count()
+    }
+
+    /// Says that `time` lies within the node's stay of this name.
+    pub(super) fn attend(&mut self, node: NodeId, name: &str, time: Time) {
+        let stay =
+            self.stays.entry((node, name.into())).or_insert(Stay { from: time, until: time });
+        *stay = Stay { from: stay.from.min(time), until: stay.until.max(time) };
+    }
+
+    pub(super) fn link(
+        &mut self,
+        [from, to]: [NodeId; 2],
+        is_mutual: bool,
+        mut stay: Stay,
+        quality: LinkEdit,
+    ) -> Result<(), Fault> {
+        if stay.until == stay.from {
+            stay.until += BRIEF;
+        }
+        match stay.until - stay.from {
+            Duration::ZERO => return Err(Fault::new("this contact ends before it starts")),
+            _ if from == to => self.omit("links of a node with itself were left out"),
+            _ => self.links.push(Link { from, to, is_mutual, stay, quality: quality.shared() }),
+        }
+        self.count()
+    }
+
+    /// A contact begins or ends, by a word such as `up`.
+    pub(super) fn switch(&mut self, ends: [&str; 2], time: Time, word: &str) -> Result<(), Fault> {
+        let is = |words: [&str; 5]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
+        let is_down = is(["down", "0", "false", "off", "disconnect"]);
+        if !is_down && !is(["up", "1", "true", "on", "connect"]) {
+            return Err(Fault::new(format!("{} is neither `up` nor `down`", cite(word))));
+        }
+        let (a, b) = (self.node(ends[0])?, self.node(ends[1])?);
+        self.switches.push(([a.min(b), a.max(b)], time, is_down));
+        self.count()
+    }
+
+    /// Counts something towards a warning, which puts the count before `what`.
+    pub(super) fn omit(&mut self, what: &'static str) {
+        *self.omissions.entry(what).or_default() += 1;
+    }
+}

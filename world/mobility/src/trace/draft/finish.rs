@@ -1,0 +1,191 @@
+//! From a draft to a trace: times from 0, metres, presence, and nodes in order.
+
+use std::mem::take;
+use std::time::Duration;
+
+use emud_world::{Fault, NodeId, Time};
+
+use super::Draft;
+use crate::trace::{Attendance, Format, Trace, Traced, ns2};
+use crate::{LinkEdit, Presence, Projection, Stay, Trajectory, Waypoint};
+
+impl Draft<'_> {
+    pub(in crate::trace) fn finish(
+        mut self,
+        format: Format,
+        given: Option<&Projection>,
+    ) -> Result<Trace, Fault> {
+        let (file, line) = self.first_place.take().unwrap_or_default();
+        self.build(format, given).map_err(|fault| fault.or_at(&file, line))
+    }
+
+    fn build(mut self, format: Format, given: Option<&Projection>) -> Result<Trace, Fault> {
+        let (origin, epoch) = self.clock.origin()?;
+        ns2::carry_out(&mut self)?;
+        self.pair_switches()?;
+        self.sort_tracks(format);
+        let mut order: Vec<usize> = (0..self.tracks.len()).collect();
+        order.sort_by_cached_key(|index| self.tracks.get_index(*index).map(|(id, _)| natural(id)));
+        let mut ranks = vec![NodeId(0); order.len()];
+        order.iter().zip(0..).for_each(|(index, rank)| ranks[*index] = NodeId(rank));
+
+        let mut warnings = Vec::new();
+        let mut courses: Vec<_> = self.tracks.values_mut().zip(&ranks).collect();
+        courses.sort_unstable_by_key(|(_, rank)| **rank);
+        let mut courses: Vec<_> = courses.into_iter().map(|(course, _)| course).collect();
+        let settled = self
+            .axes
+            .map(|axes| axes.settle(&mut courses, origin > Time::ZERO, given, &mut warnings));
+        let projection = settled.transpose()?.flatten();
+
+        let last_stops = self.tracks.values().filter_map(|course| Some(course.last()?.time));
+        let link_ends =
+            self.links.iter().map(|link| link.stay.until).filter(|end| *end < Time::NEVER);
+        let end = last_stops.chain(link_ends).fold(self.clock.latest, Time::max);
+        let first_stops = self.tracks.values().filter_map(|course| Some(course.first()?.time));
+        let start = first_stops.fold(self.clock.earliest, Time::min).min(end);
+        let presences = self.presences(format, end);
+
+        let shift =
+            |time: Time| if time == Time::NEVER { time } else { time - (origin - Time::ZERO) };
+        let shift_stay = |Stay { from, until }| Stay { from: shift(from), until: shift(until) };
+        let node = |((id, mut course), presence): ((String, Vec<Waypoint>), Presence)| {
+            course.iter_mut().for_each(|waypoint| waypoint.time = shift(waypoint.time));
+            let trajectory = (!course.is_empty()).then(|| Trajectory::through(course));
+            Traced {
+                id,
+                trajectory,
+                presence: presence.stays().iter().copied().map(shift_stay).collect(),
+            }
+        };
+        let mut nodes: Vec<_> =
+            ranks.iter().zip(self.tracks.into_iter().zip(presences).map(node)).collect();
+        nodes.sort_unstable_by_key(|(rank, _)| **rank);
+        for link in &mut self.links {
+            (link.from, link.to) = (ranks[link.from.index()], ranks[link.to.index()]);
+            if link.is_mutual && link.from > link.to {
+                (link.from, link.to) = (link.to, link.from);
+            }
+            link.stay = shift_stay(link.stay);
+        }
+        self.links.sort_unstable_by_key(|link| (link.stay, link.from, link.to));
+        warnings.extend(self.omissions.iter().map(|(what, count)| format!("{count} {what}")));
+        let nodes = nodes.into_iter().map(|(_, node)| node).collect();
+        let (start, end) = (shift(start), shift(end));
+        Ok(Trace { format, nodes, links: self.links, start, end, epoch, projection, warnings })
+    }
+
+    /// A pair is in contact while it has had more ups than downs. Where those never balance, its
+    /// last down ends the contact.
+    fn pair_switches(&mut self) -> Result<(), Fault> {
+        let mut switches = take(&mut self.switches);
+        self.points -= switches.len();
+        switches.sort_unstable();
+        for own in switches.chunk_by(|a, b| a.0 == b.0) {
+            let (ends, mut open, mut from) = (own[0].0, 0_usize, Time::ZERO);
+            for (index, &(_, time, is_down)) in own.iter().enumerate() {
+                if !is_down {
+                    from = if open == 0 { time } else { from };
+                    open += 1;
+                } else if open == 0 {
+                    self.omit("downs end no contact, and were left out");
+                } else {
+                    open = if index + 1 == own.len() { 0 } else { open - 1 };
+                    if open == 0 {
+                        self.link(ends, true, Stay { from, until: time }, LinkEdit::default())?;
+                    }
+                }
+            }
+            if open > 0 {
+                self.link(ends, true, Stay { from, until: Time::NEVER }, LinkEdit::default())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn sort_tracks(&mut self, format: Format) {
+        let mut repeats = 0;
+        for course in self.tracks.values_mut() {
+            course.sort_by_key(|waypoint| waypoint.time);
+            course.dedup();
+            repeats += course.windows(2).filter(|pair| pair[0].time == pair[1].time).count() as u64;
+        }
+        if repeats > 0 && is_sampled(format) {
+            let what = "positions have the same time as another of their node, which jumps there";
+            self.omissions.insert(what, repeats);
+        }
+    }
+
+    /// In the order of the draft.
+    fn presences(&mut self, format: Format, end: Time) -> Vec<Presence> {
+        let options = self.options;
+        let is_recorded = match options.presence {
+            Some(rule) => rule == Attendance::Recorded,
+            None => options.gap.is_some() || is_sampled(format),
+        };
+        let mut spelt = vec![Vec::new(); self.tracks.len()];
+        for ((node, _), stay) in take(&mut self.stays) {
+            spelt[node.index()].push(stay);
+        }
+        let mut linked = vec![None; self.tracks.len()];
+        for link in self.links.iter().filter(|_| is_recorded) {
+            for node in [link.from, link.to] {
+                let so_far: &mut Stay = linked[node.index()].get_or_insert(link.stay);
+                (so_far.from, so_far.until) =
+                    (so_far.from.min(link.stay.from), so_far.until.max(link.stay.until));
+            }
+        }
+        self.roll_calls.sort_unstable();
+        let legs = self.tracks.values().flat_map(|course| course.windows(2));
+        let steps = legs.map(|leg| leg[1].time - leg[0].time).filter(|step| !step.is_zero());
+        let usual_step = if self.roll_calls.is_empty() { None } else { steps.min() };
+        // A vehicle that SUMO samples only now and then misses roll calls too, but not its turn.
+        let is_away = |from: Time, until: Time| {
+            let next_call =
+                || self.roll_calls.get(self.roll_calls.partition_point(|call| *call <= from));
+            options.gap.is_some_and(|gap| until - from > gap.0)
+                || (until - from > usual_step.map_or(Duration::MAX, |step| step.mul_f64(1.5))
+                    && next_call().is_some_and(|call| *call < until))
+        };
+        let presence = |((course, spelt), linked): ((&Vec<Waypoint>, Vec<Stay>), Option<Stay>)| {
+            let recorded = || {
+                let runs = course.chunk_by(|a, b| !is_away(a.time, b.time));
+                runs.map(|run| Stay { from: run[0].time, until: run[run.len() - 1].time }).collect()
+            };
+            let stays: Vec<Stay> = match &course[..] {
+                _ if options.presence == Some(Attendance::Always) => return Presence::default(),
+                _ if !spelt.is_empty() && options.gap.is_none() => spelt,
+                _ if !is_recorded => return Presence::default(),
+                [] => vec![linked.unwrap_or(Stay::ALWAYS)],
+                // One position, in a table, is that of something that stands.
+                [only] if format != Format::Fcd => {
+                    vec![Stay { from: only.time, until: Time::NEVER }]
+                }
+                _ => recorded(),
+            };
+            // Whoever is there at the end has not been seen to leave.
+            let lasting = |stay: Stay| {
+                if stay.until >= end { Stay { until: Time::NEVER, ..stay } } else { stay }
+            };
+            stays.into_iter().map(lasting).collect()
+        };
+        self.tracks.values().zip(spelt).zip(linked).map(presence).collect()
+    }
+}
+
+/// Whether a format records nodes while they are there, as opposed to scripting them for ever.
+fn is_sampled(format: Format) -> bool {
+    matches!(format, Format::Fcd | Format::One | Format::Gpx | Format::Geolife | Format::Csv)
+}
+
+/// A key that puts `car9` before `car10`.
+fn natural(id: &str) -> Vec<u8> {
+    let mut key = Vec::with_capacity(id.len() + 4);
+    for run in id.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        if run[0].is_ascii_digit() {
+            key.extend([b'0', run.len().min(255) as u8]);
+        }
+        key.extend(run);
+    }
+    key
+}

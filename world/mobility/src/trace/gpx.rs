@@ -1,0 +1,97 @@
+//! GPX. Each track that has times is a node.
+
+use emud_world::{Fault, Point, Text};
+
+use super::draft::Draft;
+use super::stem;
+use crate::xml::{Step, walk};
+use crate::{Degrees, Waypoint};
+
+#[derive(Default)]
+struct Track {
+    name: String,
+    waypoints: Vec<Waypoint>,
+}
+
+/// The element that is open at each depth, as far as it matters.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Track,
+    Name,
+    Segment,
+    Fix(Point),
+    Time,
+    Other,
+}
+
+pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    let (file, mut numbers) = (text.name(), draft.begin(text.name(), 1));
+    let (mut tracks, mut path) = (Vec::<Track>::new(), Vec::new());
+    let (mut words, mut time) = (String::new(), None);
+    walk(text, "gpx", |depth, step| {
+        match step {
+            Step::Open(tag) => path.push(match path.last() {
+                _ if depth == 1 && tag.is("trk") => {
+                    tracks.push(Track::default());
+                    Within::Track
+                }
+                Some(Within::Track) if tag.is("name") => Within::Name,
+                Some(Within::Track) if tag.is("trkseg") => Within::Segment,
+                Some(Within::Track | Within::Segment) if tag.is("trkpt") => {
+                    let [north, east] = tag.needs(["lat", "lon"])?;
+                    let place = Degrees::checked(
+                        numbers.read("latitude", &north)?,
+                        numbers.read("longitude", &east)?,
+                    )?;
+                    Within::Fix(Point::new(place.longitude, place.latitude))
+                }
+                Some(Within::Fix(_)) if tag.is("time") => Within::Time,
+                _ => Within::Other,
+            }),
+            Step::Words(more)
+                if matches!(path.last(), Some(Within::Name | Within::Time))
+                    && words.len() < 1000 =>
+            {
+                words += more
+            }
+            Step::Close => {
+                let words = std::mem::take(&mut words);
+                match (path.pop(), tracks.last_mut()) {
+                    (Some(Within::Name), Some(track)) => {
+                        track.name = words.trim().chars().take(200).collect()
+                    }
+                    (Some(Within::Time), _) if !words.trim().is_empty() => {
+                        time = Some(draft.clock.read(&mut numbers, words.trim())?)
+                    }
+                    (Some(Within::Fix(point)), Some(track)) => match time.take() {
+                        Some(time) => draft
+                            .count()
+                            .map(|()| track.waypoints.push(Waypoint { time, point }))?,
+                        None => draft.omit("track points have no time, and were left out"),
+                    },
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+    tracks.retain(|track| !track.waypoints.is_empty());
+    let names: std::collections::BTreeSet<_> =
+        tracks.iter().map(|track| track.name.clone()).collect();
+    let (count, are_named) = (tracks.len(), names.len() == tracks.len() && !names.contains(""));
+    for (number, Track { name, waypoints }) in tracks.into_iter().enumerate() {
+        let mut id = match (draft.is_folder, are_named) {
+            (true, _) if count == 1 => stem(file).to_owned(),
+            (true, _) => format!("{}-{number}", stem(file)),
+            (false, true) => name,
+            (false, false) => number.to_string(),
+        };
+        while draft.knows(&id) {
+            id += &format!("-{}", draft.node_count());
+        }
+        let node = draft.node(&id)?;
+        *draft.track(node) = waypoints;
+    }
+    draft.set_degrees()
+}

@@ -1,0 +1,95 @@
+//! Tables of positions and of contacts, and the formats that are such tables with a fixed layout.
+
+mod guess;
+mod header;
+mod layout;
+mod role;
+mod rows;
+mod survey;
+
+use emud_world::{Fault, Record, Sheet, Text, is_number};
+
+pub(super) use self::header::is_header;
+use self::layout::Layout;
+pub(super) use self::role::Role;
+use self::rows::Rows;
+use self::survey::Survey;
+use super::Format;
+use super::draft::Draft;
+
+/// Returns the format, unless the table has no rows.
+pub(super) fn read(
+    text: Text<'_>,
+    given: Option<Format>,
+    draft: &mut Draft<'_>,
+) -> Result<Option<Format>, Fault> {
+    let mut sheet = Sheet::open(text)?;
+    let (name, options) = (sheet.name(), draft.options);
+    let mut format = given.or_else(|| recognise(&sheet).filter(|_| options.columns.is_none()));
+    let skipped = match (format, &sheet.sample[..]) {
+        (Some(Format::One), [bounds, ..]) if bounds.width() > 5 => 1,
+        (Some(Format::Geolife), rows) => {
+            rows.iter().take_while(|row| row.line <= 7 && !is_fix(row)).count()
+        }
+        // Where nothing is a number, the header looks like any other row.
+        (_, [first, ..]) => usize::from(is_header(first.filled())),
+        _ => 0,
+    };
+    let skipped = Vec::from_iter(sheet.sample.drain(..skipped));
+    sheet.above.extend(skipped);
+    let Some(first_line) = sheet.sample.first().map(|row| row.line) else {
+        let is_table = format.is_some() || sheet.above.iter().any(|row| is_header(row.filled()));
+        return if is_table { Ok(None) } else { Err(unknown().or_at(name, 1)) };
+    };
+    draft.begin(name, first_line);
+    let numbers = sheet.numbers().with_mark(options.decimal);
+    let survey = Survey::new(&sheet, &numbers);
+    let mut lay_out = || {
+        let layout = match format {
+            Some(Format::One) if options.columns.is_none() => Layout::the_one(&survey),
+            Some(Format::Geolife) if options.columns.is_none() => Layout::geolife(&survey),
+            _ => match header::layout(&sheet, &survey, options.columns.as_ref())? {
+                Some(layout) => layout,
+                None => guess::layout(&survey, format, options)?,
+            },
+        };
+        let found = layout.format()?;
+        let is_positions = |format| !matches!(format, Format::Contacts | Format::Slots);
+        match *format.get_or_insert(found) {
+            given if is_positions(given) == is_positions(found) => Ok(layout),
+            given => {
+                Err(Fault::new(format!("these columns are not those of the format `{given}`")))
+            }
+        }
+    };
+    let layout = lay_out().map_err(|fault| fault.or_at(name, first_line))?;
+    let rows = Rows::new(layout, &survey, numbers.clone(), format == Some(Format::Geolife), draft);
+    let mut rows = rows.map_err(|fault| fault.or_at(name, first_line))?;
+    sheet.each_row(|row| if row.line < first_line { Ok(()) } else { rows.take(row) })?;
+    Ok(format)
+}
+
+/// The formats that announce themselves above their rows.
+fn recognise(sheet: &Sheet<'_>) -> Option<Format> {
+    let says = |row: &Record<'_>| row.text(0).to_lowercase().starts_with("geolife");
+    let is_geolife = sheet.above.first().is_some_and(says)
+        && sheet.sample.iter().all(|row| row.line <= 7 || row.width() > 4);
+    if is_geolife && !sheet.above.iter().any(|row| is_header(row.filled())) {
+        return Some(Format::Geolife);
+    }
+    // The ONE opens with the bounds of time, x, y and perhaps z.
+    let [bounds, rows @ ..] = &sheet.sample[..] else { return None };
+    let fitting = rows.iter().filter(|row| matches!(row.width(), 4 | 5)).count();
+    let has_bounds = matches!(bounds.width(), 6 | 8) && bounds.filled().all(is_number);
+    (has_bounds && fitting * 2 > rows.len()).then_some(Format::One)
+}
+
+/// Whether a row of GeoLife's is no longer its header, whose last two lines are figures too.
+fn is_fix(row: &Record<'_>) -> bool {
+    row.width() > 1 && !row.filled().any(|cell| cell.to_lowercase().contains("track"))
+}
+
+fn unknown() -> Fault {
+    Fault::new("this is no trace in any format that emud knows")
+        .help("if it is a table, name its columns in order, as in `columns: [time, node, x, y]`")
+}

@@ -1,0 +1,268 @@
+//! Takes a table's rows into the draft, once its layout is known.
+
+use std::time::Duration;
+
+use emud_world::{Fault, Numbers, Period, Point, Ratio, Record, Time, cite, is_missing};
+
+use super::Role;
+use super::layout::{Layout, is_degrees, metres_in, time_unit};
+use super::survey::{Field, Survey, pair};
+use crate::trace::axes::Axes;
+use crate::trace::draft::Draft;
+use crate::trace::{Format, stem, too_far};
+use crate::{Degrees, LinkEdit, Stay};
+
+/// That of SocioPatterns.
+const SLOT: Duration = Duration::from_secs(20);
+
+pub(super) struct Rows<'a, 'b> {
+    draft: &'a mut Draft<'b>,
+    layout: Layout,
+    numbers: Numbers,
+    shape: Shape,
+    /// The node of a table that has no column for it.
+    own_id: String,
+    /// A name for the stay, if the whole table is one.
+    own_stay: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Shape {
+    /// With the metres in a unit of each, unless they are longitude and latitude for certain.
+    Positions([Field; 2], Option<[f64; 2]>),
+    Contacts,
+    Slots(Duration),
+}
+
+impl<'a, 'b> Rows<'a, 'b> {
+    pub(super) fn new(
+        layout: Layout,
+        survey: &Survey<'_>,
+        numbers: Numbers,
+        is_geolife: bool,
+        draft: &'a mut Draft<'b>,
+    ) -> Result<Self, Fault> {
+        let time = [Role::Start, Role::Time].into_iter().find(|role| layout.has(*role));
+        draft.clock.unit = time.and_then(|role| time_unit(layout.unit(role)));
+        let shape = match (layout.place(), time.and_then(|role| layout.get(role))) {
+            (Some((Role::Longitude, fields)), _) => {
+                draft.set_degrees().map(|()| Shape::Positions(fields, None))?
+            }
+            (Some((role, fields)), _) => {
+                let units = [role, if role == Role::X { Role::Y } else { role }]
+                    .map(|role| layout.unit(role));
+                let is_strange = |unit: &&&str| {
+                    !unit.is_empty() && metres_in(unit).is_none() && !is_degrees(unit)
+                };
+                if let Some(unit) =
+                    units.iter().find(is_strange).filter(|_| draft.options.coordinates.is_none())
+                {
+                    return Err(Fault::new(format!("the positions are in the unknown unit {}", cite(unit)))
+                        .help("say what to take them for: `coordinates: metres` or `coordinates: degrees`"));
+                }
+                let axes: Axes = layout.axes_of(role);
+                draft.set_axes(axes)?;
+                Shape::Positions(fields, Some(units.map(|unit| metres_in(unit).unwrap_or(1.0))))
+            }
+            (None, Some(time)) if layout.format()? == Format::Slots => {
+                let seconds = |value: f64| {
+                    if time.is_number() { value * draft.clock.scale() / 1e9 } else { value }
+                };
+                let times = survey.seconds(time).into_iter().map(seconds).collect();
+                Shape::Slots(
+                    draft.options.slot.map_or_else(|| usual_slot(times), |slot| Ok(slot.0))?,
+                )
+            }
+            (None, _) => Shape::Contacts,
+        };
+        let path = std::path::absolute(survey.file).unwrap_or_default();
+        let mut folders = path.iter().rev().skip(1).map(|name| name.to_string_lossy());
+        let own_id = match folders.find(|name| !name.eq_ignore_ascii_case("trajectory")) {
+            Some(folder) if is_geolife => folder.into(),
+            _ => stem(survey.file).strip_prefix("new_").unwrap_or(stem(survey.file)).into(),
+        };
+        Ok(Self {
+            draft,
+            layout,
+            numbers,
+            shape,
+            own_id,
+            own_stay: is_geolife.then(|| survey.file.into()),
+        })
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self, row: &Record<'_>) -> Result<(), Fault> {
+        if !self.layout.width.contains(&row.span()) && !self.layout.width.contains(&row.width()) {
+            return Err(Fault::new(format!(
+                "this row has {} values, unlike the others",
+                row.width()
+            ))
+            .help("put a value that contains the separator in double quotes"));
+        }
+        match self.shape {
+            Shape::Positions(fields, scales) => self.position(row, fields, scales),
+            Shape::Contacts => self.contact(row),
+            Shape::Slots(slot) => {
+                let until = self.start(row)?.unwrap_or_default();
+                self.draft.clock.earliest = self.draft.clock.earliest.min(until - slot);
+                self.link(row, Stay { from: until - slot, until })
+            }
+        }
+    }
+
+    #[inline]
+    fn position(
+        &mut self,
+        row: &Record<'_>,
+        [first, second]: [Field; 2],
+        scales: Option<[f64; 2]>,
+    ) -> Result<(), Fault> {
+        let time = self.time(row, Role::Time)?.unwrap_or_default();
+        let [x, y] = match [row.text(first.cell), row.text(second.cell)] {
+            [both, _] if first == second && !both.is_empty() => {
+                pair(both).ok_or_else(|| Fault::new(format!("{} is not a point", cite(both))))?
+            }
+            apart => apart,
+        };
+        let is_blank =
+            |text: &str| text.is_empty() || (is_missing(text) && !text.eq_ignore_ascii_case("nan"));
+        if !x.ends_with(|c: char| c.is_ascii_digit())
+            && is_blank(x)
+            && is_blank(y)
+            && row.span() > first.cell.max(second.cell)
+        {
+            self.draft.omit("rows have no position, and were left out");
+            return Ok(());
+        }
+        let point = match scales {
+            Some(scales) => {
+                let point = Point::new(
+                    self.numbers.read("x", x)? * scales[0],
+                    self.numbers.read("y", y)? * scales[1],
+                );
+                if point.x.abs().max(point.y.abs()) > Point::LIMIT {
+                    return Err(too_far(if point.x.abs() > Point::LIMIT { x } else { y }));
+                }
+                point
+            }
+            None => {
+                let place = Degrees::checked(
+                    self.numbers.read("latitude", y)?,
+                    self.numbers.read("longitude", x)?,
+                )?;
+                Point::new(place.longitude, place.latitude)
+            }
+        };
+        let node = self
+            .draft
+            .node(self.layout.get(Role::Node).map_or(&self.own_id, |field| row.text(field.cell)))?;
+        if let Some(stay) = self
+            .layout
+            .get(Role::Stay)
+            .map(|field| row.text(field.cell))
+            .or(self.own_stay.as_deref())
+        {
+            self.draft.attend(node, stay, time);
+        }
+        self.draft.place(node, time, point)
+    }
+
+    fn contact(&mut self, row: &Record<'_>) -> Result<(), Fault> {
+        let from = self.start(row)?.unwrap_or_default();
+        if let Some(state) = self.text(row, Role::State) {
+            return self.draft.switch(self.ends(row), from, state);
+        }
+        let until = match self.text(row, Role::End) {
+            // A contact that is still going on has no end.
+            Some("") if self.layout.get(Role::End).is_some_and(|field| field.cell < row.span()) => {
+                None
+            }
+            Some(_) => self.time(row, Role::End)?,
+            None => self
+                .period(row, Role::Duration, Some(self.draft.clock.scale()))?
+                .map(|period| from + period.0),
+        };
+        self.link(row, Stay { from, until: until.unwrap_or(Time::NEVER) })
+    }
+
+    fn link(&mut self, row: &Record<'_>, stay: Stay) -> Result<(), Fault> {
+        let (delay, jitter) =
+            (self.period(row, Role::Delay, None)?, self.period(row, Role::Jitter, None)?);
+        let percent =
+            if matches!(self.layout.unit(Role::Loss), "%" | "percent") { "%" } else { "" };
+        let loss = self.text(row, Role::Loss).filter(|text| !text.is_empty());
+        let loss = loss
+            .map(|text| format!("{}{percent}", text.trim_end_matches(percent)).parse::<Ratio>());
+        let quality = LinkEdit { delay, jitter, loss: loss.transpose().map_err(Fault::new)? };
+        let [a, b] = self.ends(row);
+        let ends = [self.draft.node(a)?, self.draft.node(b)?];
+        self.draft.link(ends, true, stay, quality)
+    }
+
+    fn ends<'r>(&self, row: &'r Record<'_>) -> [&'r str; 2] {
+        [Role::A, Role::B].map(|role| self.text(row, role).unwrap_or_default())
+    }
+
+    fn text<'r>(&self, row: &'r Record<'_>, role: Role) -> Option<&'r str> {
+        self.layout.get(role).map(|field| row.text(field.cell))
+    }
+
+    fn start(&mut self, row: &Record<'_>) -> Result<Option<Time>, Fault> {
+        self.time(row, if self.layout.has(Role::Start) { Role::Start } else { Role::Time })
+    }
+
+    #[inline]
+    fn time(&mut self, row: &Record<'_>, role: Role) -> Result<Option<Time>, Fault> {
+        let read = |Field { cell, clock, .. }| match clock {
+            Some(clock) => self.draft.clock.read_apart(row.text(cell), row.text(clock)),
+            None => self.draft.clock.read(&mut self.numbers, row.text(cell)),
+        };
+        self.layout.get(role).map(read).transpose()
+    }
+
+    /// A length of time, in the unit of its cell or of its column, or else in so many `nanos`.
+    fn period(
+        &mut self,
+        row: &Record<'_>,
+        role: Role,
+        nanos: Option<f64>,
+    ) -> Result<Option<Period>, Fault> {
+        let Some(text) = self.text(row, role).filter(|text| !text.is_empty() || nanos.is_some())
+        else {
+            return Ok(None);
+        };
+        match time_unit(self.layout.unit(role)).map(|unit| unit.nanos()).or(nanos) {
+            Some(nanos) if !text.ends_with(char::is_alphabetic) => {
+                match self.numbers.read(role.name(), text)? * nanos {
+                    nanos @ 0.0..1e18 => {
+                        Ok(Some(Period(Duration::from_nanos(nanos.round() as u64))))
+                    }
+                    _ => Err(Fault::new(format!(
+                        "the {} {} is negative or too long",
+                        role.name(),
+                        cite(text)
+                    ))),
+                }
+            }
+            _ => text.parse().map(Some).map_err(Fault::new),
+        }
+    }
+}
+
+/// SocioPatterns' slot, if sightings at these times follow its beat.
+fn usual_slot(mut times: Vec<f64>) -> Result<Duration, Fault> {
+    /// Among so many different times, some would be in neighbouring slots.
+    const MANY: usize = 10;
+    times.retain(|time| time.is_finite());
+    times.sort_by(f64::total_cmp);
+    times.dedup();
+    let steps: Vec<f64> =
+        times.windows(2).map(|two| (two[1] - two[0]) / SLOT.as_secs_f64()).collect();
+    if steps.iter().all(|step| step.fract() == 0.0) && (steps.len() < MANY || steps.contains(&1.0))
+    {
+        return Ok(SLOT);
+    }
+    Err(Fault::new("the sightings have no end, and do not come every 20 s")
+        .help("say how long each lasts, as in `slot: 5min`"))
+}

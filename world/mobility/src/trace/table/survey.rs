@@ -1,0 +1,177 @@
+//! What the first rows of a table show about its columns.
+
+use std::collections::BTreeSet;
+
+use emud_world::{Moment, Numbers, Record, Sheet, is_missing};
+
+/// What most of a column's cells are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Numbers that are all written as whole ones.
+    Whole,
+    Decimal,
+    /// Dates, with or without a time of day.
+    Date,
+    Clock,
+    /// Such as `POINT(1 2)`.
+    Point,
+    Word,
+}
+
+/// A column, or a date and the time of day beside it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Field {
+    pub(super) cell: usize,
+    pub(super) clock: Option<usize>,
+    pub(super) kind: Kind,
+}
+
+pub(super) struct Survey<'a> {
+    pub(super) rows: &'a [Record<'static>],
+    /// One for each column.
+    pub(super) cells: Vec<Field>,
+    /// The same, with each date joined to the time of day that follows it.
+    pub(super) fields: Vec<Field>,
+    pub(super) file: &'a str,
+    pub(super) is_spaced: bool,
+    numbers: &'a Numbers,
+}
+
+/// The two numbers of `POINT(1 2)`, `(1, 2)` or `1 2`.
+pub(super) fn pair(text: &str) -> Option<[&str; 2]> {
+    let inside = text
+        .split_once(['(', '['])
+        .map_or(text, |(_, inside)| inside.trim_end_matches([')', ']']))
+        .trim();
+    let (first, rest) =
+        inside.split_once(char::is_whitespace).or_else(|| inside.split_once(','))?;
+    Some([first, rest.split_whitespace().next()?].map(|number| number.trim_end_matches(',')))
+}
+
+fn kind_of(text: &str) -> Kind {
+    match Moment::read(text) {
+        Some(moment) if moment.has_date() => Kind::Date,
+        Some(_) => Kind::Clock,
+        None if text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) => {
+            Kind::Whole
+        }
+        None if emud_world::is_number(text) => Kind::Decimal,
+        None if text.ends_with(')')
+            && pair(text).is_some_and(|both| both.into_iter().all(emud_world::is_number)) =>
+        {
+            Kind::Point
+        }
+        None => Kind::Word,
+    }
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn new(sheet: &'a Sheet<'_>, numbers: &'a Numbers) -> Self {
+        const GLANCE: usize = 200;
+        let rows = &sheet.sample[..];
+        let mut widths: Vec<usize> = rows.iter().map(Record::width).collect();
+        widths.sort_unstable();
+        let field = |cell| {
+            let texts = rows
+                .iter()
+                .map(|row| row.text(cell))
+                .filter(|text| !text.is_empty() && !is_missing(text));
+            let kinds: Vec<Kind> = texts.take(GLANCE).map(kind_of).collect();
+            let count = |kind| kinds.iter().filter(|own| **own == kind).count();
+            let number = if count(Kind::Decimal) > 0 { Kind::Decimal } else { Kind::Whole };
+            let others =
+                [Kind::Word, Kind::Date, Kind::Clock, Kind::Point].map(|kind| (count(kind), kind));
+            let all =
+                others.into_iter().chain([(count(Kind::Whole) + count(Kind::Decimal), number)]);
+            Field {
+                cell,
+                clock: None,
+                kind: all.max_by_key(|(count, _)| *count).map_or(Kind::Word, |(_, kind)| kind),
+            }
+        };
+        let cells: Vec<Field> = (0..widths[widths.len() / 2].min(4096)).map(field).collect();
+        let mut fields = cells.clone();
+        fields.dedup_by(|next, field| {
+            let is_bare =
+                || Moment::read(rows[0].text(field.cell)).is_none_or(|date| !date.has_clock());
+            let joins = (field.kind, next.kind, field.clock) == (Kind::Date, Kind::Clock, None)
+                && is_bare();
+            if joins {
+                field.clock = Some(next.cell);
+            }
+            joins
+        });
+        Self { rows, cells, fields, file: sheet.name(), is_spaced: sheet.is_spaced(), numbers }
+    }
+
+    /// The column at this place, even beyond the usual width.
+    pub(super) fn cell(&self, cell: usize) -> Field {
+        self.cells.get(cell).copied().unwrap_or(Field { cell, clock: None, kind: Kind::Word })
+    }
+
+    /// A field's text in each row, in two parts.
+    pub(super) fn texts(&self, field: Field) -> impl Iterator<Item = [&'a str; 2]> + use<'a> {
+        self.rows
+            .iter()
+            .map(move |row| [row.text(field.cell), field.clock.map_or("", |cell| row.text(cell))])
+    }
+
+    /// Its number in each row, or NaN.
+    pub(super) fn values(&self, field: Field) -> Vec<f64> {
+        let mut numbers = self.numbers.clone();
+        self.texts(field).map(|[text, _]| numbers.read("", text).unwrap_or(f64::NAN)).collect()
+    }
+
+    /// Its time in each row, in seconds from whenever, or NaN.
+    pub(super) fn seconds(&self, field: Field) -> Vec<f64> {
+        let seconds = |[date, clock]: [&str; 2]| {
+            let moment = if clock.is_empty() {
+                Moment::read(date)
+            } else {
+                Moment::read_apart(date, clock)
+            }?;
+            let orders = [emud_world::DayOrder::DayFirst, emud_world::DayOrder::MonthFirst];
+            orders
+                .into_iter()
+                .find_map(|order| moment.nanos(order))
+                .map(|nanos| (nanos / 1_000_000) as f64 / 1e3)
+        };
+        match field.kind {
+            Kind::Date | Kind::Clock => {
+                self.texts(field).map(|texts| seconds(texts).unwrap_or(f64::NAN)).collect()
+            }
+            _ => self.values(field),
+        }
+    }
+
+    /// How many different rows there are, if only these fields are looked at.
+    pub(super) fn variety(&self, fields: &[Field]) -> usize {
+        let cells = || fields.iter().flat_map(|field| [Some(field.cell), field.clock]).flatten();
+        let key = |row: &'a Record<'_>| Vec::from_iter(cells().map(|cell| row.text(cell)));
+        self.rows.iter().map(key).collect::<BTreeSet<_>>().len()
+    }
+
+    /// Whether it can only be a time.
+    pub(super) fn is_time(&self, field: Field) -> bool {
+        let is_unix = |value: &&f64| {
+            [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (6e8 * unit..4e9 * unit).contains(*value))
+        };
+        let count = || self.values(field).iter().filter(is_unix).count();
+        matches!(field.kind, Kind::Date | Kind::Clock)
+            || (field.is_number() && count() * 2 > self.rows.len())
+    }
+}
+
+impl Field {
+    pub(super) fn is_number(self) -> bool {
+        matches!(self.kind, Kind::Whole | Kind::Decimal)
+    }
+
+    pub(super) fn may_be_id(self) -> bool {
+        matches!(self.kind, Kind::Whole | Kind::Word)
+    }
+
+    pub(super) fn may_be_time(self) -> bool {
+        !matches!(self.kind, Kind::Point | Kind::Word)
+    }
+}

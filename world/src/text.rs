@@ -1,0 +1,242 @@
+//! Bytes to text, a block at a time.
+
+use std::io::{self, BufRead, Read};
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::Fault;
+use crate::unpack::Bytes;
+
+const BLOCK: u64 = 256 << 10;
+/// A BonnMotion file has a line for each node, which may run to megabytes.
+const MAX_LINE: usize = 64 << 20;
+const MAX_WHOLE: usize = 1 << 30;
+
+/// A file's text, which is never in memory all at once.
+///
+/// It is UTF-8 or UTF-16, or whatever an XML declaration says. Other encodings cannot be told
+/// apart, so they are refused, not guessed. A byte-order mark is dropped, and in a file with no
+/// line feeds a carriage return ends a line.
+pub struct Text<'a> {
+    name: &'a str,
+    /// None once they have all been read.
+    bytes: Option<Bytes<'a>>,
+    decoder: Decoder,
+    block: Vec<u8>,
+    window: String,
+    /// How much of the window is behind us.
+    passed: usize,
+    line: usize,
+    is_old_macintosh: bool,
+}
+
+impl<'a> Text<'a> {
+    pub(crate) fn new(name: &'a str, bytes: Bytes<'a>) -> Result<Self, Fault> {
+        let mut text = Self {
+            name,
+            bytes: Some(bytes),
+            decoder: UTF_8.new_decoder(),
+            block: Vec::new(),
+            window: String::new(),
+            passed: 0,
+            line: 1,
+            is_old_macintosh: false,
+        };
+        text.fetch()?;
+        text.decoder = encoding(&text.block).new_decoder();
+        text.is_old_macintosh = text.block.contains(&b'\r') && !text.block.contains(&b'\n');
+        text.decode()?;
+        Ok(text)
+    }
+
+    /// The file's name.
+    pub fn name(&self) -> &'a str {
+        self.name
+    }
+
+    /// The number of the line that it has reached.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// What lies just ahead: at first, the file's opening 256 KiB. It may end within a line.
+    pub fn ahead(&self) -> &str {
+        self.window.get(self.passed..).unwrap_or_default()
+    }
+
+    /// Whether [`Self::ahead`] is all that is left.
+    pub fn is_all_ahead(&self) -> bool {
+        self.bytes.is_none()
+    }
+
+    /// One or more whole lines that lie ahead, unless the file is at its end.
+    pub(crate) fn passage(&mut self) -> Result<&str, Fault> {
+        let mut searched = 0;
+        while !self.is_all_ahead() {
+            if let Some(last) = memchr::memrchr(b'\n', &self.ahead().as_bytes()[searched..]) {
+                return Ok(&self.ahead()[..=searched + last]);
+            }
+            searched = self.ahead().len();
+            self.look_further()?;
+        }
+        Ok(self.ahead())
+    }
+
+    /// Adds a block to what lies ahead.
+    pub(crate) fn look_further(&mut self) -> Result<(), Fault> {
+        if self.ahead().len() > MAX_LINE {
+            let cause = format!("this line is longer than the limit of {} MiB", MAX_LINE >> 20);
+            return Err(Fault::new(cause).or_at(self.name, self.line));
+        }
+        self.window.drain(..std::mem::take(&mut self.passed));
+        self.fetch()?;
+        self.decode()
+    }
+
+    /// Gives `take` each line without its end, and places a fault of its making on that line.
+    pub fn each_line(
+        mut self,
+        mut take: impl FnMut(usize, &str) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let (name, mut number) = (self.name, self.line);
+        loop {
+            let passage = self.passage()?;
+            if passage.is_empty() {
+                return Ok(());
+            }
+            for line in passage.lines() {
+                take(number, line).map_err(|fault| fault.or_at(name, number))?;
+                number += 1;
+            }
+            let length = passage.len();
+            (self.passed, self.line) = (self.passed + length, number);
+        }
+    }
+
+    /// All that is left.
+    pub fn whole(mut self) -> Result<String, Fault> {
+        while !self.is_all_ahead() {
+            if self.window.len() > MAX_WHOLE {
+                return Err(Fault::new("it is larger than the limit of 1 GiB").in_file(self.name));
+            }
+            self.fetch()?;
+            self.decode()?;
+        }
+        self.window.drain(..self.passed);
+        Ok(self.window)
+    }
+
+    fn fetch(&mut self) -> Result<(), Fault> {
+        self.block.clear();
+        if let Some(bytes) = &mut self.bytes {
+            let read = bytes.take(BLOCK).read_to_end(&mut self.block);
+            if (read.map_err(|error| Fault::reading(self.name, &error))? as u64) < BLOCK {
+                self.bytes = None;
+            }
+        }
+        Ok(())
+    }
+
+    fn decode(&mut self) -> Result<(), Fault> {
+        let (old, is_last) = (self.window.len(), self.is_all_ahead());
+        let Self { decoder, block, window, .. } = self;
+        let room = decoder.max_utf8_buffer_length_without_replacement(block.len());
+        window.reserve(room.unwrap_or_default());
+        let (outcome, _) = decoder.decode_to_string_without_replacement(block, window, is_last);
+        if self.is_old_macintosh {
+            let mended = window[old..].replace('\r', "\n");
+            window.replace_range(old.., &mended);
+        }
+        let zero = memchr::memchr(0, &window.as_bytes()[old..]).map(|offset| old + offset);
+        if let Some(end) = zero.or((outcome != DecoderResult::InputEmpty).then_some(window.len())) {
+            let line = self.line + count_lines(&window.as_bytes()[self.passed..end]);
+            let fault = Fault::new(format!("this is not {} text", decoder.encoding().name()));
+            return Err(fault.or_at(self.name, line).help("save the file as plain text in UTF-8"));
+        }
+        // DOS ends a file with this character.
+        if is_last && window.len() > old && window.ends_with('\u{1a}') {
+            window.pop();
+        }
+        Ok(())
+    }
+}
+
+fn count_lines(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
+}
+
+/// The encoding of a file that starts so, unless it has a byte-order mark to say otherwise.
+fn encoding(start: &[u8]) -> &'static Encoding {
+    let declared = || {
+        let declaration = start.strip_prefix(b"<?xml")?.split(|byte| *byte == b'>').next()?;
+        let after = memchr::memmem::find(declaration, b"encoding")?;
+        let label = declaration[after..].split(|byte| matches!(byte, b'"' | b'\'')).nth(1)?;
+        // An editor that saves a file anew leaves its declaration as it was.
+        let is_utf8 = !start.is_ascii() && Encoding::utf8_valid_up_to(start) == start.len();
+        Encoding::for_label(label).filter(|found| found.is_ascii_compatible() && !is_utf8)
+    };
+    match start {
+        [1..=127, 0, 1..=127, 0, ..] => UTF_16LE,
+        [0, 1..=127, 0, 1..=127, ..] => UTF_16BE,
+        _ => declared().unwrap_or(UTF_8),
+    }
+}
+
+impl Read for Text<'_> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let length = self.fill_buf()?.read(into)?;
+        self.consume(length);
+        Ok(length)
+    }
+}
+
+/// Errors carry a [`Fault`].
+impl BufRead for Text<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.passed == self.window.len() && !self.is_all_ahead() {
+            self.look_further().map_err(io::Error::other)?;
+        }
+        Ok(&self.window.as_bytes()[self.passed..])
+    }
+
+    fn consume(&mut self, length: usize) {
+        self.line += count_lines(&self.window.as_bytes()[self.passed..][..length]);
+        self.passed += length;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Source;
+
+    #[test]
+    fn lines_are_whole_and_counted_across_blocks_in_any_encoding() {
+        let clean = (1..=60_000).map(|number| format!("é{number}\n")).collect::<String>();
+        let utf16 = clean.encode_utf16().flat_map(u16::to_be_bytes);
+        let marked = [0xfe, 0xff].into_iter().chain(utf16).collect();
+        let ends = ["\r\n", "\r"].map(|end| clean.replace('\n', end).into_bytes());
+        for bytes in [marked, clean.clone().into_bytes()].into_iter().chain(ends) {
+            let mut seen = 0;
+            let source = Source::new("f", bytes);
+            let check = |number, line: &str| {
+                seen += usize::from(line == format!("é{number}"));
+                Ok(())
+            };
+            source.text().unwrap().each_line(check).unwrap();
+            assert_eq!(seen, 60_000);
+        }
+    }
+
+    #[test]
+    fn xml_may_declare_its_encoding() {
+        let source = Source::new("f", *b"<?xml version='1.0' encoding='ISO-8859-1'?>\xe9");
+        assert!(source.text().unwrap().whole().unwrap().ends_with('é'));
+    }
+
+    #[test]
+    fn a_line_without_end_is_refused_where_it_starts() {
+        let source = Source::new("f", [b"a\n".to_vec(), vec![b'x'; 66 << 20]].concat());
+        let fault = source.text().unwrap().each_line(|_, _| Ok(())).unwrap_err();
+        assert!(fault.line() == Some(2) && fault.cause().contains("64 MiB"), "{fault}");
+    }
+}
