@@ -89,3 +89,33 @@ fn a_radio_and_a_wired_card_do_not_meet() {
     let plan = plan("nodes: {a: {radio: auto}, b: {interface: eth1, command: 'true'}}");
     assert!(plan.gates.is_empty() && plan.contacts.is_empty());
 }
+
+#[test]
+fn listed_links_replace_distance_for_nodes_without_a_position_and_add_to_it_for_others() {
+    let plan = plan(
+        "
+        nodes: {a: {}, b: {}, c: {}, near: {at: [0, 0]}, by: {at: [9, 0]}}
+        links:
+          - {between: [a, b], end: 5s}
+          - {from: a, to: b, start: 2s, end: 9s, delay: 30ms}
+          - {from: by, to: near, delay: 7ms}",
+    );
+    let changes = plan.changes.iter().map(|change| {
+        (
+            change.at.seconds(),
+            change.from.0,
+            change.to.0,
+            change.quality.map(|link| link.delay.as_millis()),
+        )
+    });
+    let expected = [
+        (0.0, 0, 1, Some(2)),
+        (0.0, 1, 0, Some(2)),
+        (0.0, 3, 4, Some(2)),
+        (0.0, 4, 3, Some(7)),
+        (2.0, 0, 1, Some(30)),
+        (5.0, 1, 0, None),
+        (9.0, 0, 1, None),
+    ];
+    assert_eq!(changes.collect::<Vec<_>>(), expected);
+}

@@ -59,7 +59,7 @@ pub(crate) fn measure(
     add("medium", "frames_sent", all.frames as f64, Unit::Count, None);
     add("medium", "bytes_sent", all.bytes as f64, Unit::Bytes, None);
     add("medium", "frames_delivered", evidence.medium.frames_delivered as f64, Unit::Count, None);
-    add("capture", "frames", evidence.tally.captured().frames as f64, Unit::Count, None);
+    add("capture", "frames", all.frames as f64, Unit::Count, None);
     for (reason, count) in evidence.medium.dropped.by_reason() {
         let better = (reason == "host").then_some(Lower);
         add("medium.dropped", reason, count as f64, Unit::Count, better);

@@ -254,6 +254,11 @@ impl Ran {
         String::from_utf8_lossy(&self.0.stdout).into()
     }
 
+    /// What is on standard output.
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_slice(&self.0.stdout).unwrap()
+    }
+
     pub(crate) fn stderr(&self) -> String {
         String::from_utf8_lossy(&self.0.stderr).into()
     }

@@ -26,6 +26,7 @@ on_every_backend! {
     links_change_under_traffic_and_frames_in_flight_arrive,
     programs_overhear_unicast_and_protocols_are_spared_it,
     a_program_may_do_away_with_its_interface,
+    a_node_that_is_made_anew_gets_its_links_back_and_its_losses_are_kept,
 }
 
 fn play(backend: &str, scenario: &str, senders: &[&str]) -> Guest {
@@ -243,4 +244,29 @@ fn a_program_may_do_away_with_its_interface(backend: &str) {
     let ran = guest.play(&scenario, &["a"]);
     assert_eq!(guest.heard("b").len(), 40);
     assert_eq!(ran.stdout().contains("vandal lost the netem queue"), backend == "netem");
+}
+
+fn a_node_that_is_made_anew_gets_its_links_back_and_its_losses_are_kept(backend: &str) {
+    let guest = Guest::as_user();
+    guest.write("t.csv", "time,node,x,y,stay\n1,0,9,0,1\n3,0,9,0,1\n10,0,9,0,2\n500,0,9,0,2");
+    let scenario = format!(
+        "
+        backend: {backend}
+        medium: {{loss: 50%}}
+        nodes:
+          post: {{command: 'rig send group 300 40 100; sleep 1; echo done'}}
+          car: {{mobility: {{trace: t.csv}}, command: [rig, listen]}}"
+    );
+    guest.play(&scenario, &["post"]);
+    let heard = guest.heard("car-0");
+    let count =
+        |from: f64, until| heard.iter().filter(|one| (from..until).contains(&one.sent)).count();
+    assert!(count(0.9, 3.0) > 10 && count(9.9, 99.0) > 10 && count(3.0, 9.9) == 0, "{heard:?}");
+    // Of the frames that were sent while it was there, each was delivered or lost.
+    let zero = guest.time_zero();
+    let is_there = |time: f64| (1.0..3.0).contains(&time) || time >= 10.0;
+    let sent = guest.capture().iter().filter(|(_, stamp, _)| is_there(stamp - zero)).count() as f64;
+    let copies = guest.metric("medium.frames_delivered") + guest.metric("medium.dropped.loss");
+    assert!((copies - sent).abs() <= 3.0, "{copies} of {sent}");
+    assert_eq!(guest.metric("medium.dropped.host"), 0.0);
 }

@@ -61,10 +61,15 @@ impl Guest {
         run.interrupt()
     }
 
+    /// That of the run in `out`, in seconds since 1970.
+    pub(crate) fn time_zero(&self) -> f64 {
+        let zero = &self.json("out/evidence.json")["tally"]["epoch"];
+        zero["secs"].as_f64().unwrap() + zero["nanos"].as_f64().unwrap() / 1e9
+    }
+
     /// What `rig listen` or `rig sniff` printed in a node.
     pub(crate) fn heard(&self, node: &str) -> Vec<Datagram> {
-        let zero = &self.json("out/evidence.json")["tally"]["epoch"];
-        let zero = zero["secs"].as_f64().unwrap() + zero["nanos"].as_f64().unwrap() / 1e9;
+        let zero = self.time_zero();
         let read = |line: &str| {
             let [from, number, sent, came] = line.split(' ').collect::<Vec<_>>()[..] else {
                 return None;

@@ -15,4 +15,6 @@ mod programs;
 mod queries;
 mod results;
 mod sim;
+mod strangers;
 mod sweep;
+mod traces;

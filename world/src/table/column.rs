@@ -184,7 +184,8 @@ impl<'a> Column<'a> {
 
 /// `1.2.10` is more likely a version.
 fn is_date(text: &str) -> bool {
-    let is_version = text.len() <= 8 && text.contains('.');
+    let is_version =
+        text.len() <= 8 && text.rsplit_once('.').is_some_and(|(_, last)| last.len() <= 2);
     Moment::read(text).is_some_and(|moment| moment.has_date()) && !is_version && !is_number(text)
 }
 

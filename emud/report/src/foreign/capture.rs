@@ -6,9 +6,9 @@ use std::io::Read;
 use std::time::Duration;
 
 use emud_world::{Fault, MAX_NODES, NodeId, Source, Time};
+use pcap_file::Endianness;
 use pcap_file::pcap::{PcapReader, PcapTsResolution};
 use pcap_file::pcapng::{PcapNgReader, PcapNgState};
-use pcap_file::Endianness;
 
 use super::dissect::dissect;
 use crate::Tally;

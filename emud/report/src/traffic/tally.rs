@@ -95,11 +95,6 @@ impl Tally {
         self.kinds().flat_map(|(_, buckets)| buckets).copied().sum()
     }
 
-    /// The part of it that went into the capture.
-    pub(crate) fn captured(&self) -> Volume {
-        self.captured
-    }
-
     /// Whether the capture holds every frame counted here, whole.
     pub fn is_capture_whole(&self) -> bool {
         self.capture_mode == CaptureMode::Full && !self.capture_cut_short

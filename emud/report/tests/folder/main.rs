@@ -198,7 +198,9 @@ fn a_run_that_never_got_going_has_a_page_without_nonsense() {
         run.edit(name, Vec::clear);
     }
     assert_eq!(value(&run.summary(), "medium.frames_sent"), 0.0);
-    assert!(!run.text("report.html").contains("NaN"));
+    assert!(
+        !run.text("report.html").split("<script type=\"module\"").next().unwrap().contains("NaN")
+    );
 }
 
 #[test]

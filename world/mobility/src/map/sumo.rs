@@ -1,5 +1,8 @@
 //! A street map from a SUMO network. It keeps the network's own metres, as SUMO's traces do.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use emud_world::{Fault, Numbers, Point, Text, cite};

@@ -41,11 +41,7 @@ pub(super) fn is_likely(text: &Text<'_>, lines: &[&str]) -> bool {
     let fitting = fitting(3).max(fitting(4));
     if is_named || rows.iter().any(|row| row.len() > WIDE) {
         let is_cut = !text.is_all_ahead() && rows.len() == 1;
-        let is_ragged = rows.iter().any(|row| row.len() != first.len());
-        return is_named
-            || is_cut
-            || fitting == rows.len()
-            || (is_ragged && fitting * 2 >= rows.len());
+        return is_named || is_cut || fitting * 3 >= rows.len() * 2;
     }
     let is_whole = |row: &Vec<f64>| row.iter().all(|number| number.fract() == 0.0);
     // A table of nodes at time 0 counts them in its second column; one of contacts, in its fifth.
