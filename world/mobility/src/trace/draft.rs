@@ -177,13 +177,18 @@ impl<'a> Draft<'a> {
     }
 
     /// A contact begins or ends, by a word such as `up`.
-    pub(super) fn switch(&mut self, ends: [&str; 2], time: Time, word: &str) -> Result<(), Fault> {
+    pub(super) fn switch(
+        &mut self,
+        [a, b]: [NodeId; 2],
+        time: Time,
+        word: &str,
+    ) -> Result<(), Fault> {
         let is = |words: [&str; 5]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
         let is_down = is(["down", "0", "false", "off", "disconnect"]);
         if !is_down && !is(["up", "1", "true", "on", "connect"]) {
             return Err(Fault::new(format!("{} is neither `up` nor `down`", cite(word))));
         }
-        let (a, b) = (self.node(ends[0])?, self.node(ends[1])?);
+
         self.switches.push(([a.min(b), a.max(b)], time, is_down));
         self.count()
     }

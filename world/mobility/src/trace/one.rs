@@ -25,7 +25,8 @@ pub(super) fn read_events(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), F
             _ if is_title || words.is_empty() || ABOUT_MESSAGES.into_iter().any(is) => Ok(()),
             [time, _, a, b, state] if is("CONN") => {
                 let time = draft.clock.read(&mut numbers, time)?;
-                draft.switch([a, b], time, state)
+                let ends = [draft.node(a)?, draft.node(b)?];
+                draft.switch(ends, time, state)
             }
             _ => Err(Fault::new(format!("{} is not an event of The ONE", cite(code)))
                 .help("a connection event reads `20.5 CONN 1 2 up`")),

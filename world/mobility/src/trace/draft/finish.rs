@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::time::Duration;
 
-use emud_world::{Fault, NodeId, Time};
+use emud_world::{Fault, NodeId, Time, cite};
 
 use super::Draft;
 use crate::trace::{Attendance, Format, Trace, Traced, ns2};
@@ -29,7 +29,7 @@ impl Draft<'_> {
         let mut ranks = vec![NodeId(0); order.len()];
         order.iter().zip(0..).for_each(|(index, rank)| ranks[*index] = NodeId(rank));
 
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(self.lookalikes());
         let mut courses: Vec<_> = self.tracks.values_mut().zip(&ranks).collect();
         courses.sort_unstable_by_key(|(_, rank)| **rank);
         let mut courses: Vec<_> = courses.into_iter().map(|(course, _)| course).collect();
@@ -101,6 +101,16 @@ impl Draft<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Warns of two ids that may be one, spelt in two ways.
+    fn lookalikes(&self) -> Option<String> {
+        let mut seen = rustc_hash::FxHashMap::default();
+        let mut named = self.tracks.keys().filter(|id| id.contains(char::is_alphabetic));
+        named.find_map(|id| {
+            let other = seen.insert(id.trim_end_matches(['.', ',']).to_lowercase(), id)?;
+            Some(format!("{} and {} are taken for two nodes", cite(other), cite(id)))
+        })
     }
 
     fn sort_tracks(&mut self, format: Format) {

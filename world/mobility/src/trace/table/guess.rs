@@ -40,13 +40,15 @@ pub(super) fn layout(
 
 /// Whether two columns name the same crowd, and hardly ever the same node in one row.
 fn are_ends(survey: &Survey<'_>, a: Field, b: Field) -> bool {
-    let alike = survey.texts(a).zip(survey.texts(b)).filter(|(a, b)| a == b).count();
+    let alike = survey.rows.iter().filter(|row| a.id(row) == b.id(row)).count();
     let tolerated = if survey.fields.len() == 6 { survey.rows.len() / 50 } else { 0 };
     a.may_be_id() && b.may_be_id() && !survey.is_time(a) && !survey.is_time(b) && alike <= tolerated
 }
 
 fn overlap(survey: &Survey<'_>, a: Field, b: Field) -> bool {
-    !BTreeSet::from_iter(survey.texts(a)).is_disjoint(&survey.texts(b).collect())
+    let [a, b] =
+        [a, b].map(|field| BTreeSet::from_iter(survey.rows.iter().map(|row| field.id(row))));
+    !a.is_disjoint(&b)
 }
 
 fn contacts(survey: &Survey<'_>) -> Option<Layout> {
@@ -65,8 +67,7 @@ fn contacts(survey: &Survey<'_>) -> Option<Layout> {
     if are_times(first, second) && are_ends(survey, third, fourth) {
         return Some(Layout::new([(Start, first), (End, second), (A, third), (B, fourth)]));
     }
-    let is_haggle =
-        rest.len() == 2 && rest[0].kind == Kind::Whole && survey.values(rest[0]).contains(&1.0);
+    let is_haggle = rest.len() == 2 && rest[0].is_whole() && survey.values(rest[0]).contains(&1.0);
     let ordered = in_order(third, fourth);
     let are_names = first.kind == Kind::Word && second.kind == Kind::Word;
     let is_likely = are_names
@@ -88,6 +89,7 @@ fn slots(survey: &Survey<'_>, options: &Options) -> Option<Layout> {
         let has_classes = rest.len() == 2 && rest.iter().all(|class| class.may_be_id());
         time.may_be_time()
             && are_ends(survey, *a, *b)
+            && (a.kind != Kind::Round || overlap(survey, *a, *b))
             && is_regular
             && (rest.is_empty() || has_classes)
             && (rest.iter().all(|class| class.kind == Kind::Word)
@@ -108,7 +110,7 @@ fn positions(survey: &Survey<'_>) -> Result<Option<Layout>, Fault> {
     let are_numbers = |from: usize| {
         fields.get(from..from + 2).is_some_and(|two| two.iter().all(|one| one.is_number()))
     };
-    let is_decimal = |at: usize| fields[at].kind == Kind::Decimal;
+    let is_decimal = |at: usize| matches!(fields[at].kind, Kind::Decimal | Kind::Round);
     let with = |order, roles: &[(Role, usize)]| {
         let mut layout = Layout::new(roles.iter().map(|(role, at)| (*role, fields[*at])));
         layout.axes.order = order;
@@ -121,7 +123,7 @@ fn positions(survey: &Survey<'_>) -> Result<Option<Layout>, Fault> {
             with(Order::LatitudeFirst, &[(Time, time), (Node, 1 - time), (Point, 2)])
         }
         // San Francisco's cabs, with whether each has a fare.
-        ([_, _, fare, _], [3]) if are_numbers(0) && is_decimal(0) && fare.kind == Kind::Whole => {
+        ([_, _, fare, _], [3]) if are_numbers(0) && is_decimal(0) && fare.is_whole() => {
             with(Order::LatitudeFirst, &[(X, 0), (Y, 1), (Time, 3)])
         }
         ([_, _, _, _, _, _], [5]) if are_numbers(0) && is_decimal(0) && is_decimal(4) => Ok(Some(Layout::geolife(survey))),
@@ -130,7 +132,7 @@ fn positions(survey: &Survey<'_>) -> Result<Option<Layout>, Fault> {
         ([node, _, _], []) if node.kind == Kind::Word && are_numbers(1) && survey.variety(&[*node]) == survey.rows.len() => {
             with(either, &[(Node, 0), (X, 1), (Y, 2)])
         }
-        ([first, _, _], [0] | []) if are_numbers(1) && is_decimal(1) && (times == [0] || first.kind == Kind::Decimal) => {
+        ([first, _, _], [0] | []) if are_numbers(1) && is_decimal(1) && (times == [0] || is_decimal(0)) => {
             with(either, &[(Time, 0), (X, 1), (Y, 2)])
         }
         ([first, _, _], _) if first.may_be_time() && are_numbers(1) => {
@@ -195,6 +197,7 @@ fn time_among_whole_numbers(survey: &Survey<'_>) -> Option<usize> {
         // One node's track, unless that column is a time 0.
         ([Some(_), None], _) if is_constant(&second) && second[0] != 0.0 => Some(0),
         ([None, Some(_)], _) if is_constant(&first) && first[0] != 0.0 => Some(1),
-        _ => None,
+        _ if survey.fields[0].kind == survey.fields[1].kind => None,
+        _ => (0..2).find(|at| survey.fields[*at].kind == Kind::Round),
     }
 }

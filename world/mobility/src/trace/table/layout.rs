@@ -100,6 +100,7 @@ impl Layout {
         let lacking = match (self.place(), has(Role::A), has(Role::B)) {
             (Some(_), ..) => return Ok(Format::Csv),
             (None, true, true) if lasts && !is_timed => "the contacts' `start`",
+            (None, true, true) if !lasts && has(Role::Start) => "the contacts' `end`",
             (None, true, true) => {
                 return Ok(if is_timed && !lasts { Format::Slots } else { Format::Contacts });
             }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use emud_world::{Fault, Numbers, Period, Point, Ratio, Record, Time, cite, is_missing};
+use emud_world::{Fault, NodeId, Numbers, Period, Point, Ratio, Record, Time, cite, is_missing};
 
 use super::Role;
 use super::layout::{Layout, is_degrees, metres_in, time_unit};
@@ -154,9 +154,7 @@ impl<'a, 'b> Rows<'a, 'b> {
                 Point::new(place.longitude, place.latitude)
             }
         };
-        let node = self
-            .draft
-            .node(self.layout.get(Role::Node).map_or(&self.own_id, |field| row.text(field.cell)))?;
+        let node = self.node(row, Role::Node)?;
         if let Some(stay) = self
             .layout
             .get(Role::Stay)
@@ -171,11 +169,12 @@ impl<'a, 'b> Rows<'a, 'b> {
     fn contact(&mut self, row: &Record<'_>) -> Result<(), Fault> {
         let from = self.start(row)?.unwrap_or_default();
         if let Some(state) = self.text(row, Role::State) {
-            return self.draft.switch(self.ends(row), from, state);
+            let ends = self.ends(row)?;
+            return self.draft.switch(ends, from, state);
         }
         let until = match self.text(row, Role::End) {
-            // A contact that is still going on has no end.
             Some("") if self.layout.get(Role::End).is_some_and(|field| field.cell < row.span()) => {
+                self.draft.omit("contacts have no end, and so go on");
                 None
             }
             Some(_) => self.time(row, Role::End)?,
@@ -195,13 +194,24 @@ impl<'a, 'b> Rows<'a, 'b> {
         let loss = loss
             .map(|text| format!("{}{percent}", text.trim_end_matches(percent)).parse::<Ratio>());
         let quality = LinkEdit { delay, jitter, loss: loss.transpose().map_err(Fault::new)? };
-        let [a, b] = self.ends(row);
-        let ends = [self.draft.node(a)?, self.draft.node(b)?];
+        let ends = self.ends(row)?;
         self.draft.link(ends, true, stay, quality)
     }
 
-    fn ends<'r>(&self, row: &'r Record<'_>) -> [&'r str; 2] {
-        [Role::A, Role::B].map(|role| self.text(row, role).unwrap_or_default())
+    fn ends(&mut self, row: &Record<'_>) -> Result<[NodeId; 2], Fault> {
+        Ok([self.node(row, Role::A)?, self.node(row, Role::B)?])
+    }
+
+    #[inline]
+    fn node(&mut self, row: &Record<'_>, role: Role) -> Result<NodeId, Fault> {
+        let Some(field) = self.layout.get(role) else { return self.draft.node(&self.own_id) };
+        let id = field.id(row);
+        let is_stand_in =
+            || is_missing(&id) || id.starts_with('#') || id.parse().is_ok_and(f64::is_infinite);
+        if field.is_whole() && !id.ends_with(|c: char| c.is_ascii_digit()) && is_stand_in() {
+            return Err(Fault::new(format!("{} stands where a node's number should", cite(&id))));
+        }
+        self.draft.node(&id)
     }
 
     fn text<'r>(&self, row: &'r Record<'_>, role: Role) -> Option<&'r str> {

@@ -1,5 +1,6 @@
 //! What the first rows of a table show about its columns.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use emud_world::{Moment, Numbers, Record, Sheet, is_missing};
@@ -9,6 +10,8 @@ use emud_world::{Moment, Numbers, Record, Sheet, is_missing};
 pub(super) enum Kind {
     /// Numbers that are all written as whole ones.
     Whole,
+    /// Whole numbers too, but some written as `7.0`, as numpy and pandas write ids.
+    Round,
     Decimal,
     /// Dates, with or without a time of day.
     Date,
@@ -48,6 +51,13 @@ pub(super) fn pair(text: &str) -> Option<[&str; 2]> {
     Some([first, rest.split_whitespace().next()?].map(|number| number.trim_end_matches(',')))
 }
 
+/// The whole number that `7.0` or `7.00e+00` is. `7.000` may be seven thousand.
+fn round(text: &str) -> Option<i64> {
+    let number: f64 = text.replace(',', ".").parse().ok()?;
+    let is_grouped = text.ends_with(",000") || text.ends_with(".000");
+    (number.fract() == 0.0 && number.abs() < 1e15 && !is_grouped).then_some(number as i64)
+}
+
 fn kind_of(text: &str) -> Kind {
     match Moment::read(text) {
         Some(moment) if moment.has_date() => Kind::Date,
@@ -55,6 +65,7 @@ fn kind_of(text: &str) -> Kind {
         None if text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) => {
             Kind::Whole
         }
+        None if round(text).is_some() => Kind::Round,
         None if emud_world::is_number(text) => Kind::Decimal,
         None if text.ends_with(')')
             && pair(text).is_some_and(|both| both.into_iter().all(emud_world::is_number)) =>
@@ -78,11 +89,15 @@ impl<'a> Survey<'a> {
                 .filter(|text| !text.is_empty() && !is_missing(text));
             let kinds: Vec<Kind> = texts.take(GLANCE).map(kind_of).collect();
             let count = |kind| kinds.iter().filter(|own| **own == kind).count();
-            let number = if count(Kind::Decimal) > 0 { Kind::Decimal } else { Kind::Whole };
+            let number = [Kind::Decimal, Kind::Round]
+                .into_iter()
+                .find(|kind| count(*kind) > 0)
+                .unwrap_or(Kind::Whole);
             let others =
                 [Kind::Word, Kind::Date, Kind::Clock, Kind::Point].map(|kind| (count(kind), kind));
-            let all =
-                others.into_iter().chain([(count(Kind::Whole) + count(Kind::Decimal), number)]);
+            let all = others
+                .into_iter()
+                .chain([(count(Kind::Whole) + count(Kind::Round) + count(Kind::Decimal), number)]);
             Field {
                 cell,
                 clock: None,
@@ -164,11 +179,23 @@ impl<'a> Survey<'a> {
 
 impl Field {
     pub(super) fn is_number(self) -> bool {
-        matches!(self.kind, Kind::Whole | Kind::Decimal)
+        matches!(self.kind, Kind::Whole | Kind::Round | Kind::Decimal)
+    }
+
+    pub(super) fn is_whole(self) -> bool {
+        matches!(self.kind, Kind::Whole | Kind::Round)
+    }
+
+    /// Its value in a row, as a node's id.
+    #[inline]
+    pub(super) fn id<'r>(self, row: &'r Record<'_>) -> Cow<'r, str> {
+        let text = row.text(self.cell);
+        let number = Some(text).filter(|_| self.kind == Kind::Round).and_then(round);
+        number.map_or(text.into(), |number| number.to_string().into())
     }
 
     pub(super) fn may_be_id(self) -> bool {
-        matches!(self.kind, Kind::Whole | Kind::Word)
+        self.is_whole() || self.kind == Kind::Word
     }
 
     pub(super) fn may_be_time(self) -> bool {

@@ -72,6 +72,7 @@ fn a_faulty_file_is_refused_with_its_line_and_cause() {
         (TABLE, "2,,1,1", "id is missing"),
         (TABLE, "1700000000,a,1,1", "counts from 1970"),
         (TABLE, "2024-13-01 10:00:00,a,1,1", "no date"),
+        ("t,id,x,y\n0,1,1,1\n1,1,2,2\n", "1,NaN,0,0", "a node's number"),
         ("t,id,lat,lon\n0,a,1,1\n\n", "1,a,91,0", "latitude `91`"),
         ("a,b,start,end\n1,2,0,5\n\n", "1,2,9,8", "ends before it starts"),
         ("0 1 1 5 2 2 9 3 3\n0 1 1 5 2 2 9 3 3\n\n", "0 1 1 5 2 2 4 3 3", "`4` follows `5`"),

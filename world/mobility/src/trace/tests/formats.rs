@@ -105,6 +105,7 @@ fn a_folder_is_one_trace_with_ids_from_the_names_of_its_files_or_folders() {
 fn two_contacts_read_the_same_in_every_format() {
     for (format, text) in [
         (Format::Contacts, "1 2 20 60 1 0\n2 3 40 80 1 0\n2 1 25 55 1 0"),
+        (Format::Contacts, "1.0e0 2.0e0 2e1 6e1\n2.0e0 3.0e0 4e1 8e1"),
         (Format::Contacts, "2,3,40,80\n1,2,20,60"),
         (
             Format::Contacts,
