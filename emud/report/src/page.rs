@@ -86,7 +86,7 @@ pub(crate) fn of_findings(summary: &Summary, air: &Air<'_>, latencies: &Latencie
         html lang="en" {
             (head(&summary.scenario, "report"))
             body {
-                header { div { p.kind { "emud report" } h1 { (summary.scenario) } } }
+                header { div { p.kind { "emud report" } h1 { (summary.scenario) } p.facts { "Captures and histogram logs" } } }
                 main {
                     @for gap in &summary.fidelity.reasons { p.note { (gap) } }
                     (outcome::figures(summary))

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use emud_mobility::trace::{Attendance, Columns, Coordinates, Format, Options, Start, TimeUnit};
+use emud_mobility::trace::{
+    Attendance, Columns, Coordinates, Format, Options, Start, Strays, TimeUnit,
+};
 use emud_world::{DayOrder, Mark, Metres, Period};
 use serde::de::{DeserializeOwned, value};
 
@@ -24,9 +26,9 @@ pub(crate) enum Command {
     At {
         #[command(flatten)]
         reading: Reading,
-        /// Seconds, or a time such as 5min
-        #[arg(long, value_name = "TIME", value_parser = in_seconds, allow_hyphen_values = true)]
-        time: Period,
+        /// Seconds, a time such as 5min, or a date
+        #[arg(long, value_name = "TIME", value_parser = start, allow_hyphen_values = true)]
+        time: Start,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -98,6 +100,9 @@ pub(crate) struct Reading {
     /// point or comma
     #[arg(long, value_name = "MARK", value_parser = word::<Mark>, help_heading = DOUBT)]
     decimal: Option<Mark>,
+    /// What to do about a latitude or longitude that is nowhere on the Earth: refuse or skip
+    #[arg(long, value_parser = word::<Strays>, help_heading = DOUBT)]
+    strays: Option<Strays>,
     /// 2 or 3, for BonnMotion
     #[arg(long, value_name = "N", help_heading = DOUBT)]
     dimensions: Option<u8>,
@@ -127,6 +132,7 @@ impl Reading {
             dimensions,
             slot,
             path_loss,
+            strays,
             ..
         } = *self;
         let (nodes, columns) = (self.nodes.clone(), self.columns.clone());
@@ -145,6 +151,7 @@ impl Reading {
             gap,
             slot,
             path_loss,
+            strays,
         }
     }
 }

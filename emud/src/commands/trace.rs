@@ -15,7 +15,14 @@ use crate::terminal;
 pub(crate) fn trace(command: &Command) -> Result<Status, Error> {
     match command {
         Command::Info { reading, range, json } => info::info(&read(reading)?, *range, *json)?,
-        Command::At { reading, time, json } => at(&read(reading)?, Time::ZERO + time.0, *json)?,
+        Command::At { reading, time, json } => {
+            let trace = read(reading)?;
+            at(
+                &trace,
+                trace.moment(*time, &reading.options()).map_err(|fault| fault.in_file("--time"))?,
+                *json,
+            )?
+        }
         Command::Convert { reading, out, to, range, force } => {
             convert::check(out, reading, *force)?;
             convert::convert(&read(reading)?, out, *to, *range, *force)?

@@ -27,14 +27,14 @@ use emud_world::{DayOrder, Fault, Numbers, Point, Source, Time, cite};
 
 pub use encounters::{Encounters, Spread};
 pub use format::Format;
-pub use options::{Attendance, Columns, Coordinates, Options, Start, TimeUnit};
+pub use options::{Attendance, Columns, Coordinates, Options, Start, Strays, TimeUnit};
 
 use self::draft::Draft;
 use crate::{Link, Presence, Projection, Trajectory};
 
 /// The files of a data set that are about it, by the start of their name or by its end.
 const NOTES: [&[&str]; 2] = [
-    &["readme", "license", "licence", "copying", "citation", "labels.txt", "_cabs."],
+    &["readme", "license", "licence", "copying", "citation", "config.", "labels.txt", "_cabs."],
     &[".params", ".md", ".pdf", ".html", ".png", ".jpg", ".yaml", ".yml", ".bib", "thumbs.db"],
 ];
 

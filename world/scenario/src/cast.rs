@@ -145,7 +145,13 @@ fn left_to_the_air(mobility: &Setting) -> Result<Place, Fault> {
         return Ok(mobility.place().clone());
     }
     let fault = mobility.fault("`mobility` takes `{model: …}`, `{trace: FILE}` or `physical`");
-    Err(fault.suggest(mobility.text().unwrap_or_default(), ["physical"]))
+    Err(match mobility.text().unwrap_or_default() {
+        word if emud_world::nearest(word, ["physical"]).is_some() => {
+            fault.suggest(word, ["physical"])
+        }
+        file if file.contains(['.', '/']) => fault.help(format!("write `{{trace: {file}}}`")),
+        model => fault.help(format!("write `{{model: {model}}}`")),
+    })
 }
 
 fn too_many(place: &Place) -> Fault {

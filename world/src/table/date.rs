@@ -71,6 +71,26 @@ pub struct Moment {
 impl Moment {
     /// Reads such as `2023-11-14T22:13:20.5+01`, `14.11.2023`, `Nov 14, 2023 10:13 PM`, `22:13:20`.
     pub fn read(text: &str) -> Option<Self> {
+        Self::read_standard(text.as_bytes()).or_else(|| Self::read_any(text))
+    }
+
+    /// Nearly every long trace with dates has them so.
+    fn read_standard(text: &[u8]) -> Option<Self> {
+        let (head, rest) = text.split_first_chunk::<19>()?;
+        let two = |at: usize| {
+            let [tens, ones] = [head[at], head[at + 1]].map(|digit| digit.wrapping_sub(b'0'));
+            (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
+        };
+        let has_marks =
+            [head[4], head[7], head[13], head[16]] == *b"--::" && matches!(head[10], b' ' | b'T');
+        let date = has_marks
+            .then_some(Self::on(two(0)? * 100 + two(2)?, two(5)?, two(8)?))
+            .filter(Self::has_date)?;
+        let rest = &mut Cursor(rest);
+        date.at(two(11)?, two(14)?, Some(two(17)?), rest).filter(|_| rest.0.is_empty())
+    }
+
+    fn read_any(text: &str) -> Option<Self> {
         let (mut moment, mut rest) = (Self::default(), Cursor(text.as_bytes()));
         if let Some(clocked) = rest.attempt(|rest| moment.with_clock(rest)) {
             return rest.0.is_empty().then_some(clocked);

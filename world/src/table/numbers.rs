@@ -39,6 +39,35 @@ impl Numbers {
     /// Reads one. A fault calls it `what`.
     #[inline]
     pub fn read(&mut self, what: &str, text: &str) -> Result<f64, Fault> {
+        self.plain(text).map_or_else(|| self.read_any(what, text), Ok)
+    }
+
+    /// Reads one if it is a few digits, with at most a sign and the file's decimal mark.
+    #[inline]
+    pub fn plain(&self, text: &str) -> Option<f64> {
+        /// So many digits, and these powers, are exact as floats. Their quotient is then the nearest float.
+        const TENS: [f64; 16] =
+            [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+        let digits = text.as_bytes().strip_prefix(b"-").unwrap_or(text.as_bytes());
+        if !(1..TENS.len()).contains(&digits.len()) {
+            return None;
+        }
+        let mut mark = self.mark.map(|mark| if mark == Mark::Point { b'.' } else { b',' });
+        let (mut all, mut places) = (0_i64, 0);
+        for (index, &byte) in digits.iter().enumerate() {
+            if byte.is_ascii_digit() {
+                all = all * 10 + i64::from(byte - b'0');
+            } else if index > 0 && mark.take() == Some(byte) {
+                places = digits.len() - index - 1;
+            } else {
+                return None;
+            }
+        }
+        let size = all as f64 / TENS[places];
+        Some(if digits.len() < text.len() { -size } else { size })
+    }
+
+    fn read_any(&mut self, what: &str, text: &str) -> Result<f64, Fault> {
         let quick = match self.mark {
             Some(Mark::Point) => text.parse().ok(),
             _ if text.contains('.') => None,
@@ -98,4 +127,25 @@ fn with_comma(text: &str) -> Option<f64> {
         *to = if from == b',' { b'.' } else { from };
     }
     std::str::from_utf8(copy).ok()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    #[test]
+    fn the_quick_way_gives_the_standard_librarys_float() {
+        let (numbers, mut random) =
+            (Numbers::ungrouped().with_mark(Some(Mark::Point)), crate::Seed(1).stream());
+        for places in (0..9).cycle().take(20_000) {
+            let text = format!("{:.places$}", random.random_range(-99_999.0..99_999.0));
+            assert_eq!(numbers.plain(&text), text.parse().ok(), "{text}");
+        }
+        assert_eq!(
+            ["", "-", ".", "1.2.3", "1,5", "1e3"].map(|text| numbers.plain(text)),
+            [None; 6]
+        );
+    }
 }

@@ -149,7 +149,48 @@ impl<'a> Records<'a> {
         }
     }
 
+    /// Splits a row that has no quotes, padding or other subtleties, and returns its length.
+    #[inline]
+    fn plain_row(&self, cells: &mut Vec<Cell<'a>>) -> Option<usize> {
+        let (rest, separator) =
+            (self.rest, u8::try_from(self.separator).ok().filter(u8::is_ascii)?);
+        let (is_spaced, mut start, mut has_clock) = (self.separator == SPACES, 0, false);
+        for (at, &byte) in rest.as_bytes().iter().enumerate() {
+            if byte.wrapping_sub(b'-') <= b'9' - b'-' && byte != separator {
+                continue;
+            }
+            let is_last =
+                byte == b'\n' || (byte == b'\r' && rest.as_bytes().get(at + 1) == Some(&b'\n'));
+            if byte == separator || is_last {
+                let text = &rest[start..at];
+                if matches!(text.as_bytes(), [b' ', ..] | [.., b' '])
+                    || (is_spaced && text.is_empty())
+                {
+                    return None;
+                }
+                cells.push(Cell { text: text.into(), quoted: false });
+                start = at + 1;
+                if is_last {
+                    return Some(start + usize::from(byte == b'\r'));
+                }
+            } else if !(b' '..=b'~').contains(&byte)
+                || matches!(byte, b'"' | b'(')
+                || (has_clock && byte.is_ascii_alphabetic())
+            {
+                return None;
+            } else {
+                has_clock |= is_spaced && byte == b':';
+            }
+        }
+        None
+    }
+
     fn row(&mut self, cells: &mut Vec<Cell<'a>>) -> Result<(), Fault> {
+        cells.clear();
+        if let Some(length) = self.plain_row(cells) {
+            (self.rest, self.line) = (&self.rest[length..], self.line + 1);
+            return Ok(());
+        }
         cells.clear();
         loop {
             cells.push(self.cell()?);

@@ -56,9 +56,18 @@ pub(super) fn read(
 }
 
 fn take(line: &str, unit: Duration, merged: &mut Latencies) -> Result<(), Box<dyn Error>> {
-    let Some(Interval { tag, mut samples, .. }) =
-        latency::read_line(format!("{line}\n").as_bytes())?
-    else {
+    // The times do not matter here, and writers differ in how they spell them.
+    let tag = line
+        .split(',')
+        .next()
+        .filter(|first| first.starts_with("Tag="))
+        .map(|tag| format!("{tag},"));
+    let line = format!(
+        "{}0.0,0.0,0.0,{}\n",
+        tag.unwrap_or_default(),
+        line.rsplit(',').next().unwrap_or_default()
+    );
+    let Some(Interval { tag, mut samples, .. }) = latency::read_line(line.as_bytes())? else {
         return Err("it has no histogram".into());
     };
     if unit.as_nanos() != 1 {

@@ -2,7 +2,7 @@
 
 use emud_world::{Fault, Point};
 
-use super::Coordinates;
+use super::{Coordinates, Options, Strays};
 use crate::{Degrees, Projection, Waypoint};
 
 /// So many places settle the centre of a projection.
@@ -36,6 +36,7 @@ impl Axes {
         self,
         courses: &mut [&mut Vec<Waypoint>],
         is_dated: bool,
+        options: &Options,
         given: Option<&Projection>,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Projection>, Fault> {
@@ -51,26 +52,71 @@ impl Axes {
         let Some(bounds) = Bounds::around(fixes()).or_else(|| Bounds::around(all())) else {
             return Ok(None);
         };
-        let is_fine = |value: f64| (value * 1e3 - (value * 1e3).round()).abs() > 1e-6;
-        let is_fine = || all().any(|point| is_fine(point.x) || is_fine(point.y));
-        if self.unit.is_none() && !bounds.are_degrees(is_dated, is_fine)? {
-            return Ok(None);
+        let sample: Vec<Point> = all().step_by(all().count() / SAMPLE + 1).collect();
+        if self.unit.is_none() && !bounds.are_degrees(is_dated, || all().any(is_fine))? {
+            return if town(&sample).is_some() { Err(doubt()) } else { Ok(None) };
         }
-        let is_swapped = bounds.is_latitude_first(self.order)?;
+        let bulk = town(&sample).and_then(|middle| Bounds::around([middle].into_iter()));
+        let is_swapped = bulk
+            .filter(|_| !bounds.fits_the_earth())
+            .unwrap_or(bounds)
+            .is_latitude_first(self.order)?;
         let degrees = |Point { x, y }| match is_swapped {
             true => Degrees { latitude: x, longitude: y },
             false => Degrees { latitude: y, longitude: x },
         };
+        let check = |waypoint: &Waypoint| {
+            let Degrees { latitude, longitude } = degrees(waypoint.point);
+            Degrees::checked(latitude, longitude).err()
+        };
+        if let Some(fault) = courses.iter().flat_map(|course| course.iter()).find_map(check) {
+            warnings.push(stray(fault, options)?.into());
+            courses
+                .iter_mut()
+                .for_each(|course| course.retain(|waypoint| check(waypoint).is_none()));
+        }
         if zeros > 0 && bounds.distance_from_origin() > 1.0 {
             courses
                 .iter_mut()
                 .for_each(|course| course.retain(|waypoint| !is_zero(&waypoint.point)));
-            warnings.push(format!(
-                "{zeros} of its positions are at 0° north and 0° east, and were left out"
-            ));
+            warnings.push(format!("left out positions at 0° north and 0° east: {zeros}"));
         }
         project(courses, degrees, given, warnings).map(Some)
     }
+}
+
+fn doubt() -> Fault {
+    Fault::new("the positions could be metres or degrees")
+        .help("say which: `coordinates: metres` or `coordinates: degrees`")
+}
+
+/// The warning for a position with this fault, if the user wants such positions left out.
+pub(super) fn stray(fault: Fault, options: &Options) -> Result<&'static str, Fault> {
+    match options.strays {
+        Some(Strays::Skip) => Ok("left out positions that are nowhere on the Earth"),
+        _ => Err(fault.help("correct it, or leave such positions out with `strays: skip`")),
+    }
+}
+
+/// Whether it is given to less than a thousandth, as degrees have to be.
+fn is_fine(point: Point) -> bool {
+    [point.x, point.y].iter().any(|value| (value * 1e3 - (value * 1e3).round()).abs() > 1e-6)
+}
+
+/// The middle of some points, if as degrees most would move about one town. Receivers stray.
+pub(super) fn town(points: &[Point]) -> Option<Point> {
+    let median = |of: fn(&Point) -> f64| {
+        let mut values: Vec<f64> = points.iter().map(of).collect();
+        values.sort_by(f64::total_cmp);
+        values.get(values.len() / 2).copied()
+    };
+    let middle = Point::new(median(|point| point.x)?, median(|point| point.y)?);
+    let near: Vec<Point> =
+        points.iter().copied().filter(|point| point.distance(middle) < 0.5).collect();
+    let is_on_earth = Bounds::around([middle].into_iter())?.fits_the_earth()
+        && middle.distance(Point::default()) > 10.0;
+    let moves = near.iter().any(|point| *point != near[0]) && near.iter().copied().any(is_fine);
+    (is_on_earth && moves && near.len() * 3 >= points.len() * 2).then_some(middle)
 }
 
 fn project(
@@ -142,8 +188,7 @@ impl Bounds {
         } else if spread < 0.5 && away > 2.0 {
             Ok(true)
         } else if (spread < 0.5 || (away > 10.0 && (spread < 10.0 || is_dated))) && is_fine() {
-            Err(Fault::new("the positions could be metres or degrees")
-                .help("say which: `coordinates: metres` or `coordinates: degrees`"))
+            Err(doubt())
         } else {
             Ok(false)
         }

@@ -3,6 +3,7 @@
 use emud_world::{DayOrder, Fault, Moment, Numbers, Time, cite};
 
 use super::TimeUnit;
+use crate::Waypoint;
 
 /// The latest time in a trace, in seconds. It leaves room for dates.
 pub(super) const LATEST: f64 = 1e10;
@@ -59,16 +60,26 @@ impl Clock {
         self.wants_month_first
     }
 
+    /// Whether times that a file lists in this order rise but for one fall, as those of a night do.
+    pub(super) fn seems_overnight(&self, course: &[Waypoint]) -> bool {
+        let mut falls =
+            course.windows(2).map(|leg| leg[0].time - leg[1].time).filter(|fall| !fall.is_zero());
+        self.kind == Some(Kind::TimeOfDay)
+            && matches!((falls.next(), falls.next()), (Some(fall), None) if fall.as_secs() > 12 * 3600)
+    }
+
     /// Reads a number, a date or a time of day.
     #[inline]
     pub(super) fn read(&mut self, numbers: &mut Numbers, text: &str) -> Result<Time, Fault> {
-        let is_plain =
-            text.len() != 14 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
-        // Only a date has two points, and 14 digits could not be a time since 1970 before 2286.
-        let is_plain = is_plain && text.find('.') == text.rfind('.');
-        match Some(text).filter(|_| !is_plain).and_then(Moment::read) {
+        // As a number, 14 digits could not be a time since 1970 before the year 2286.
+        if let Some(number) =
+            numbers.plain(text).filter(|_| text.len() != 14 || text.contains(['.', ',']))
+        {
+            return self.number(number);
+        }
+        match Moment::read(text) {
             Some(moment) => self.moment(moment, text),
-            None if !is_plain && text.contains([':', '/']) => Err(no_date(text)),
+            None if text.contains([':', '/']) => Err(no_date(text)),
             None => self.number(numbers.read("time", text)?),
         }
     }
@@ -111,8 +122,9 @@ impl Clock {
     }
 
     fn moment(&mut self, moment: Moment, text: &str) -> Result<Time, Fault> {
-        let [day_first, month_first] =
-            [DayOrder::DayFirst, DayOrder::MonthFirst].map(|order| moment.nanos(order));
+        let day_first = moment.nanos(DayOrder::DayFirst);
+        let is_sure = moment.date(DayOrder::DayFirst) == moment.date(DayOrder::MonthFirst);
+        let month_first = if is_sure { day_first } else { moment.nanos(DayOrder::MonthFirst) };
         let Some(nanos) = [day_first, month_first][self.order as usize] else {
             self.wants_month_first = month_first.is_some();
             let first = if self.order == DayOrder::DayFirst { "day" } else { "month" };
@@ -177,8 +189,7 @@ impl Clock {
             }
             None | Some(Kind::Own) => Ok((Time::ZERO, None)),
             Some(Kind::TimeOfDay) if first < 6 * HOUR && last >= 18 * HOUR && !self.has_daytime => {
-                Err(Fault::new("the times of day may or may not pass midnight")
-                    .help("add a `date` column"))
+                Err(midnight())
             }
             Some(Kind::TimeOfDay) => Ok((self.earliest, None)),
             Some(Kind::Calendar) if doubt.is_some_and(|(_, differs)| differs) => {
@@ -209,6 +220,10 @@ impl Clock {
 fn no_date(text: &str) -> Fault {
     Fault::new(format!("the time {} is no date or time of day", cite(text.trim())))
         .help("write one such as `2024-03-02 14:30:00`")
+}
+
+pub(super) fn midnight() -> Fault {
+    Fault::new("the times of day may or may not pass midnight").help("add a `date` column")
 }
 
 fn out_of_range(text: &str) -> Fault {

@@ -3,6 +3,7 @@
 mod finish;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use emud_world::{DayOrder, Fault, NodeId, Numbers, Point, Time, cite};
@@ -11,6 +12,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::axes::Axes;
 use super::clock::Clock;
+use super::table::Layout;
 use super::{Coordinates, Options, ns2};
 use crate::{Link, LinkEdit, Stay, Waypoint};
 
@@ -33,6 +35,10 @@ pub(super) struct Draft<'a> {
     pub(super) roll_calls: Vec<Time>,
     /// The stays that a file spells out, by node and a name for each.
     pub(super) stays: BTreeMap<(NodeId, String), Stay>,
+    /// What the first table without a header was taken for, which the others then are too.
+    pub(super) guess: Option<Layout>,
+    /// The folder of the file that each node is named after.
+    pub(super) namesakes: BTreeMap<String, PathBuf>,
     tracks: IndexMap<String, Vec<Waypoint>, FxBuildHasher>,
     latest: NodeId,
     links: Vec<Link>,
@@ -64,6 +70,8 @@ impl<'a> Draft<'a> {
             points: 0,
             omissions,
             first_place: None,
+            guess: None,
+            namesakes: BTreeMap::new(),
         }
     }
 
@@ -104,8 +112,9 @@ impl<'a> Draft<'a> {
     #[inline]
     pub(super) fn node(&mut self, id: &str) -> Result<NodeId, Fault> {
         // Rows mostly go node by node, or time by time through the same nodes.
-        let is_at =
-            |index: &usize| self.tracks.get_index(*index).is_some_and(|(known, _)| known == id);
+        let is_at = |index: &usize| {
+            self.tracks.get_index(*index).is_some_and(|(known, _)| known.bytes().eq(id.bytes()))
+        };
         let near = [self.latest.index(), self.latest.index() + 1].into_iter().find(is_at);
         let index = match near.or_else(|| self.tracks.get_index_of(id)) {
             Some(index) => index,
@@ -170,7 +179,7 @@ impl<'a> Draft<'a> {
         }
         match stay.until - stay.from {
             Duration::ZERO => return Err(Fault::new("this contact ends before it starts")),
-            _ if from == to => self.omit("links of a node with itself were left out"),
+            _ if from == to => self.omit("left out links of a node with itself"),
             _ => self.links.push(Link { from, to, is_mutual, stay, quality: quality.shared() }),
         }
         self.count()
@@ -193,7 +202,7 @@ impl<'a> Draft<'a> {
         self.count()
     }
 
-    /// Counts something towards a warning, which puts the count before `what`.
+    /// Counts something towards a warning, which gives the count after `what`.
     pub(super) fn omit(&mut self, what: &'static str) {
         *self.omissions.entry(what).or_default() += 1;
     }

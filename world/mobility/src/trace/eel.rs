@@ -102,7 +102,7 @@ impl Log<'_, '_> {
             false => self.draft.clock.read(&mut self.numbers, time)?,
         };
         let Some(id) = nem(module) else {
-            self.draft.omit("events are not about a NEM, and were left out");
+            self.draft.omit("left out events that are not about a NEM");
             return Ok(());
         };
         let node = self.node(id)?;
@@ -116,7 +116,7 @@ impl Log<'_, '_> {
             }
             "velocity" | "orientation" | "antennaprofile" | "fadingselection" => Ok(()),
             _ => {
-                self.draft.omit("events are of an unknown kind, and were left out");
+                self.draft.omit("left out events of unknown kinds");
                 Ok(())
             }
         }
@@ -170,7 +170,7 @@ impl Log<'_, '_> {
                 let rates = self.within("rate", unicast, f64::MAX)?
                     + self.within("rate", broadcast, f64::MAX)?;
                 if self.within("duplication", repeats, f64::MAX)? + rates > 0.0 {
-                    self.draft.omit("links have a rate or duplicates, which are not replayed; `medium.rate` holds");
+                    self.draft.omit("left out the rates and duplicates of comm effects");
                 }
                 [Some(News::Effect(LinkEdit { delay, jitter, loss })), None]
             }

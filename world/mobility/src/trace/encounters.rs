@@ -127,7 +127,8 @@ impl Trace {
             degree: Spread::of(degrees),
             contact_time: Spread::of(
                 contacts.iter().map(|contact| seconds(contact.from, contact.until)),
-            ),
+            )
+            .filter(|_| self.end > self.start),
             inter_contact_time: Spread::of(waits),
             partitions: Spread::of(parts.iter().map(|(count, _)| *count as f64)),
             largest_partition: Spread::of(parts.iter().map(|(_, share)| *share)),

@@ -45,6 +45,10 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                     )?;
                     Within::Fix(Point::new(place.longitude, place.latitude))
                 }
+                _ if depth == 1 && (tag.is("wpt") || tag.is("rte")) => {
+                    draft.omit("left out waypoints and routes, which are no tracks");
+                    Within::Other
+                }
                 Some(Within::Fix(_)) if tag.is("time") => Within::Time,
                 _ => Within::Other,
             }),
@@ -67,7 +71,7 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                         Some(time) => draft
                             .count()
                             .map(|()| track.waypoints.push(Waypoint { time, point }))?,
-                        None => draft.omit("track points have no time, and were left out"),
+                        None => draft.omit("left out track points without a time"),
                     },
                     _ => {}
                 }

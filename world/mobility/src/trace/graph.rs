@@ -37,7 +37,7 @@ pub(super) fn is_graph(head: &str) -> bool {
         .strip_prefix('{')
         .and_then(|rest| rest.find(['[', '}']).map(|at| &rest[at..]));
     opening.is_some_and(|rest| rest.starts_with('['))
-        || (opening.is_some() && head.contains("\"links\""))
+        || (opening.is_some() && ["\"links\"", "\"edges\""].iter().any(|key| head.contains(key)))
 }
 
 pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<Format, Fault> {
@@ -97,7 +97,7 @@ fn add_nodes(nodes: &[&Vertex], draft: &mut Draft<'_>) -> Result<(), Fault> {
             false if first.hypot(second) <= Point::LIMIT => {
                 draft.place(node, Time::ZERO, Point::new(first, second))?
             }
-            _ => draft.omit("positions are nowhere on the Earth, and were left out"),
+            _ => draft.omit("left out positions that are nowhere on the Earth"),
         }
     }
     match placed().next() {
@@ -128,14 +128,24 @@ fn add_links(graph: &Graph, draft: &mut Draft<'_>) -> Result<(), Fault> {
     let edges = graph.links.as_deref().unwrap_or_default();
     let costs: Vec<f64> = edges.iter().filter_map(|edge| edge.cost).collect();
     let by_cost = delivery(graph.metric.as_deref().unwrap_or_default(), &costs);
+    // D3 and older NetworkX give a link's ends as places in the list of nodes.
+    let by_place = |id: &String| Some(&graph.nodes.get(id.parse::<usize>().ok()?)?.id);
+    let are_places = edges
+        .iter()
+        .flat_map(|edge| &edge.ends)
+        .all(|id| !draft.knows(id) && by_place(id).is_some());
     let mut ways = BTreeMap::<[NodeId; 2], ((bool, f64), LinkEdit)>::new();
     for edge in edges {
-        let (a, b) = (draft.node(&edge.ends[0])?, draft.node(&edge.ends[1])?);
+        let [a, b] =
+            edge.ends.each_ref().map(|id| by_place(id).filter(|_| are_places).unwrap_or(id));
+        let are_listed = draft.knows(a) && draft.knows(b);
+        if !graph.nodes.is_empty() && !are_listed {
+            draft.omit("added nodes that only a link names");
+        }
+        let (a, b) = (draft.node(a)?, draft.node(b)?);
         let priced = edge.cost.zip(by_cost.as_ref()).map(|(cost, share)| share(cost));
         if edge.delivery[0].or(priced).is_none() && edge.cost.is_some_and(|cost| cost != costs[0]) {
-            draft.omit(
-                "links have a cost in a metric that says nothing of loss, and get the medium's",
-            );
+            draft.omit("left out costs in a metric that says nothing of loss");
         }
         for (way, ends) in [[a, b], [b, a]].into_iter().enumerate().take(if a == b { 1 } else { 2 })
         {

@@ -115,6 +115,7 @@ impl Script {
             }
         };
         let mut course = Course(vec![Waypoint { time: Time::ZERO, point: start }]);
+        course.0.reserve(orders.len());
         for (time, order) in orders {
             let here = course.halt(time);
             match order {
@@ -124,7 +125,7 @@ impl Script {
                 Order::Switch(_) | Order::Nothing => {}
             }
         }
-        course.0.shrink_to_fit();
+
         Some(course.0)
     }
 }

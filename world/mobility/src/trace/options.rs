@@ -36,6 +36,8 @@ pub struct Options {
     pub decimal: Option<Mark>,
     /// Whether BonnMotion's waypoints have 2 coordinates or 3.
     pub dimensions: Option<u8>,
+    /// What to do about a latitude or longitude that is nowhere on the Earth.
+    pub strays: Option<Strays>,
     /// When nodes are there.
     pub presence: Option<Attendance>,
     /// A node is away whenever it has no position for longer than this.
@@ -69,6 +71,16 @@ impl Options {
             .find(|(holds, _)| !holds)
             .map_or(Ok(()), |(_, rule)| Err(Fault::new(rule)))
     }
+}
+
+/// What to do about a position that is nowhere on the Earth.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Strays {
+    /// Stop with an error.
+    Refuse,
+    /// Leave it out, with a warning.
+    Skip,
 }
 
 /// The unit of positions.

@@ -2,15 +2,17 @@
 
 mod guess;
 mod header;
+mod identity;
 mod layout;
 mod role;
 mod rows;
 mod survey;
+mod times;
 
 use emud_world::{Fault, Record, Sheet, Text, is_number};
 
 pub(super) use self::header::is_header;
-use self::layout::Layout;
+pub(super) use self::layout::Layout;
 pub(super) use self::role::Role;
 use self::rows::Rows;
 use self::survey::Survey;
@@ -48,14 +50,22 @@ pub(super) fn read(
         let layout = match format {
             Some(Format::One) if options.columns.is_none() => Layout::the_one(&survey),
             Some(Format::Geolife) if options.columns.is_none() => Layout::geolife(&survey),
-            _ => match header::layout(&sheet, &survey, options.columns.as_ref())? {
+            _ => match header::layout(&sheet, &survey, options)? {
                 Some(layout) => layout,
-                None => guess::layout(&survey, format, options)?,
+                None => match draft.guess.as_ref().filter(|known| known.suits(&survey)) {
+                    Some(known) => known.clone(),
+                    None => draft.guess.insert(guess::layout(&survey, format, options)?).clone(),
+                },
             },
         };
         let found = layout.format()?;
+        times::check(&layout, &survey, options)?;
         let is_positions = |format| !matches!(format, Format::Contacts | Format::Slots);
         match *format.get_or_insert(found) {
+            Format::Slots if !layout.has(Role::Time) => {
+                Err(Fault::new("no column is known to be the time")
+                    .help("name it, as in `columns: {time: NAME}`"))
+            }
             given if is_positions(given) == is_positions(found) => Ok(layout),
             given => {
                 Err(Fault::new(format!("these columns are not those of the format `{given}`")))
@@ -91,5 +101,5 @@ fn is_fix(row: &Record<'_>) -> bool {
 
 fn unknown() -> Fault {
     Fault::new("this is no trace in any format that emud knows")
-        .help("if it is a table, name its columns in order, as in `columns: [time, node, x, y]`")
+        .help("if it is a table, name its columns in order, as in `columns: [time, node, x, y]` or `columns: [a, b]`")
 }

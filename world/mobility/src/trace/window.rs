@@ -11,7 +11,10 @@ impl Trace {
         if let Some(patterns) = &options.nodes {
             self.choose(patterns)?;
         }
-        let (from, speed) = (self.moment(options)?, options.speed.unwrap_or(1.0));
+        let (from, speed) = (
+            self.moment(options.start.unwrap_or(Start::After(Period::default())), options)?,
+            options.speed.unwrap_or(1.0),
+        );
         if from > self.end {
             let end = Period(self.end - Time::ZERO);
             return Err(Fault::new(format!("`start` lies beyond the end of the trace, at {end}")));
@@ -94,16 +97,15 @@ impl Trace {
         stays().map(|stay| stay.from).min().zip(stays().map(|stay| stay.until).max())
     }
 
-    /// The time that is to become 0.
-    fn moment(&self, options: &Options) -> Result<Time, Fault> {
-        let date = match options.start {
-            None => return Ok(Time::ZERO),
-            Some(Start::First) => return Ok(self.start.max(self.extent().unwrap_or_default().0)),
-            Some(Start::After(period)) => return Ok(Time::ZERO + period.0),
-            Some(Start::On(date)) => date,
+    /// The time that a user means.
+    pub fn moment(&self, meant: Start, options: &Options) -> Result<Time, Fault> {
+        let date = match meant {
+            Start::First => return Ok(self.start.max(self.extent().unwrap_or_default().0)),
+            Start::After(period) => return Ok(Time::ZERO + period.0),
+            Start::On(date) => date,
         };
         let epoch = self.epoch.ok_or_else(|| {
-            Fault::new("`start` is a date, but the trace's own dates are not known")
+            Fault::new("a date is asked for, but the trace's own dates are not known")
                 .help("give a time such as `10min`, or settle them with `dates: day_first`")
         })?;
         let [day_first, month_first] =
@@ -113,10 +115,14 @@ impl Trace {
             (None, Some(one), Some(other)) if one != other => None,
             _ => day_first.or(month_first),
         };
-        let nanos = nanos
-            .ok_or_else(|| Fault::new("write the date in `start` as in `2024-03-02 14:30`"))?;
-        let early =
-            |_| Fault::new(format!("`start` lies before the trace, which begins at {epoch}"));
+        let nanos = nanos.ok_or_else(|| {
+            Fault::new("write the date that is asked for as in `2024-03-02 14:30`")
+        })?;
+        let early = |_| {
+            Fault::new(format!(
+                "the date that is asked for lies before the trace, which begins at {epoch}"
+            ))
+        };
         u64::try_from(i128::from(nanos) - epoch.as_nanosecond())
             .map(Time::from_nanos)
             .map_err(early)

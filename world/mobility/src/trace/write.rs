@@ -83,14 +83,15 @@ pub fn csv(trace: &Trace, out: impl Write) -> io::Result<()> {
     table.flush()
 }
 
-/// As `node1,node2,start,end`.
+/// As `node1,node2,start,end`, or without the times if the trace has none.
 pub fn contacts(trace: &Trace, contacts: &[Contact], out: impl Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
-    table.write_record(["node1", "node2", "start", "end"])?;
+    let width = if trace.end > Time::ZERO { 4 } else { 2 };
+    table.write_record(&["node1", "node2", "start", "end"][..width])?;
     for Contact { a, b, from, until } in contacts {
         let ids = [a, b].map(|node| inert_cell(&trace.nodes[node.index()].id));
         table.write_record(
-            ids.into_iter().chain([from, until].map(|time| time.seconds().to_string())),
+            ids.into_iter().chain([from, until].map(|time| time.seconds().to_string())).take(width),
         )?;
     }
     table.flush()

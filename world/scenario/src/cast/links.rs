@@ -20,7 +20,7 @@ pub(super) fn read(
 ) -> Result<Vec<Link>, Fault> {
     let items = list.items().ok_or_else(|| {
         list.fault("this takes a list of links, such as `[[a, b], [b, c]]`")
-            .help("`links: {trace: FILE}` goes on a group, under `nodes`")
+            .help("for a file, a group takes `links: {trace: FILE}`")
     })?;
     let link = |item: &Setting| {
         let written = match item.entries() {

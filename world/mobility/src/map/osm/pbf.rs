@@ -62,7 +62,7 @@ fn each_element(
 ) -> Result<(), Fault> {
     for (number, blob) in (1..).zip(BlobReader::new(source.open()?)) {
         let faulty = |cause: &dyn std::fmt::Display| {
-            Fault::new(format!("block {number} is damaged or cut short: {cause}"))
+            Fault::new(format!("block {number} is damaged, cut short, or packed with something other than zlib: {cause}"))
                 .in_file(&source.name)
         };
         let blob = blob.map_err(|error| faulty(&error))?;

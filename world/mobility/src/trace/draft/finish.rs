@@ -6,7 +6,7 @@ use std::time::Duration;
 use emud_world::{Fault, NodeId, Time, cite};
 
 use super::Draft;
-use crate::trace::{Attendance, Format, Trace, Traced, ns2};
+use crate::trace::{Attendance, Format, Trace, Traced, clock, ns2};
 use crate::{LinkEdit, Presence, Projection, Stay, Trajectory, Waypoint};
 
 impl Draft<'_> {
@@ -21,6 +21,9 @@ impl Draft<'_> {
 
     fn build(mut self, format: Format, given: Option<&Projection>) -> Result<Trace, Fault> {
         let (origin, epoch) = self.clock.origin()?;
+        if self.tracks.values().any(|course| self.clock.seems_overnight(course)) {
+            return Err(clock::midnight());
+        }
         ns2::carry_out(&mut self)?;
         self.pair_switches()?;
         self.sort_tracks(format);
@@ -33,9 +36,9 @@ impl Draft<'_> {
         let mut courses: Vec<_> = self.tracks.values_mut().zip(&ranks).collect();
         courses.sort_unstable_by_key(|(_, rank)| **rank);
         let mut courses: Vec<_> = courses.into_iter().map(|(course, _)| course).collect();
-        let settled = self
-            .axes
-            .map(|axes| axes.settle(&mut courses, origin > Time::ZERO, given, &mut warnings));
+        let settled = self.axes.map(|axes| {
+            axes.settle(&mut courses, origin > Time::ZERO, self.options, given, &mut warnings)
+        });
         let projection = settled.transpose()?.flatten();
 
         let last_stops = self.tracks.values().filter_map(|course| Some(course.last()?.time));
@@ -69,7 +72,7 @@ impl Draft<'_> {
             link.stay = shift_stay(link.stay);
         }
         self.links.sort_unstable_by_key(|link| (link.stay, link.from, link.to));
-        warnings.extend(self.omissions.iter().map(|(what, count)| format!("{count} {what}")));
+        warnings.extend(self.omissions.iter().map(|(what, count)| format!("{what}: {count}")));
         let nodes = nodes.into_iter().map(|(_, node)| node).collect();
         let (start, end) = (shift(start), shift(end));
         Ok(Trace { format, nodes, links: self.links, start, end, epoch, projection, warnings })
@@ -88,7 +91,7 @@ impl Draft<'_> {
                     from = if open == 0 { time } else { from };
                     open += 1;
                 } else if open == 0 {
-                    self.omit("downs end no contact, and were left out");
+                    self.omit("left out downs that end no contact");
                 } else {
                     open = if index + 1 == own.len() { 0 } else { open - 1 };
                     if open == 0 {
@@ -121,7 +124,7 @@ impl Draft<'_> {
             repeats += course.windows(2).filter(|pair| pair[0].time == pair[1].time).count() as u64;
         }
         if repeats > 0 && is_sampled(format) {
-            let what = "positions have the same time as another of their node, which jumps there";
+            let what = "took two positions of a node at one time for a jump";
             self.omissions.insert(what, repeats);
         }
     }

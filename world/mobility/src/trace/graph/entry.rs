@@ -92,7 +92,9 @@ impl TryFrom<Map<String, Value>> for Vertex {
         ])?);
         let place = degrees.or(fields.number(&["x"])?.zip(fields.number(&["y"])?));
         Ok(Self {
-            id: fields.id("id")?,
+            id: fields
+                .id("id")
+                .or_else(|why| fields.id("node_id").or(fields.id("name")).or(Err(why)))?,
             place: place.map(Into::into),
             is_geographic: degrees.is_some(),
         })
@@ -108,8 +110,17 @@ impl TryFrom<Map<String, Value>> for Edge {
             let millis = fields.within(&[own, "latency", "latency_ms", "delay_ms"], 86_400e3)?;
             Ok::<_, String>(millis.map(|millis| Period(Duration::from_secs_f64(millis / 1e3))))
         };
+        let ends = [fields.id("source")?, fields.id("target")?];
+        if fields
+            .0
+            .get("cost")
+            .and_then(Value::as_str)
+            .is_some_and(|cost| cost.eq_ignore_ascii_case("infinite"))
+        {
+            return Ok(Self { ends, cost: None, delivery: [Some(0.0); 2], delay: [None; 2] });
+        }
         Ok(Self {
-            ends: [fields.id("source")?, fields.id("target")?],
+            ends,
             cost: fields.within(&["cost"], 1e15)?,
             // OLSR's link quality is that of what the source hears.
             delivery: [

@@ -143,7 +143,8 @@ fn read_command(
 
 /// `$node_(7)`, or `$g(7)` as in the activity files of SUMO's exporter.
 fn read_node(word: &str) -> Option<u64> {
-    let (array, index) = word.strip_suffix(')')?.split_once('(')?;
+    let open = word.bytes().position(|byte| byte == b'(')?;
+    let (array, index) = (&word[..open], word[open + 1..].strip_suffix(')')?);
     let is_known = ["$node_", "$node", "$g"].iter().any(|name| name.eq_ignore_ascii_case(array));
     index.parse().ok().filter(|_| is_known)
 }

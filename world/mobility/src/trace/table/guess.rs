@@ -1,6 +1,6 @@
 //! The layout of a table without a header, from the well-known ones. Doubt is an error.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use emud_world::{Fault, Record};
 
@@ -8,8 +8,8 @@ use super::Role::{self, A, B, End, Node, Point, Start, State, Time, X, Y};
 use super::layout::Layout;
 use super::survey::{Field, Kind, Survey};
 use super::unknown;
-use crate::trace::axes::Order;
-use crate::trace::{Format, Options};
+use crate::trace::axes::{Order, town};
+use crate::trace::{Coordinates, Format, Options};
 
 pub(super) fn layout(
     survey: &Survey<'_>,
@@ -28,6 +28,9 @@ pub(super) fn layout(
             None => positions(survey)?.ok_or_else(unknown)?,
         },
     };
+    if options.coordinates != Some(Coordinates::Metres) {
+        name_the_degrees(&mut layout, survey);
+    }
     // A decimal comma among commas makes a row wider than the others.
     if !survey.is_spaced {
         layout.width = 0..=survey.rows[0].span().max(survey.cells.len());
@@ -68,12 +71,21 @@ fn contacts(survey: &Survey<'_>) -> Option<Layout> {
         return Some(Layout::new([(Start, first), (End, second), (A, third), (B, fourth)]));
     }
     let is_haggle = rest.len() == 2 && rest[0].is_whole() && survey.values(rest[0]).contains(&1.0);
+    // KONECT has a weight, and then the time.
+    if rest.is_empty()
+        && rows > 2
+        && are_ends(survey, first, second)
+        && overlap(survey, first, second)
+        && survey.values(third).iter().all(|weight| *weight == 1.0)
+    {
+        return Some(Layout::new([(A, first), (B, second), (Time, fourth)]));
+    }
     let ordered = in_order(third, fourth);
-    let are_names = first.kind == Kind::Word && second.kind == Kind::Word;
+    let are_names = first.kind == Kind::Word && second.kind == Kind::Word && rest.len() <= 2;
     let is_likely = are_names
         || are_times(third, fourth)
         || (ordered * 2 >= rows && overlap(survey, first, second))
-        || (ordered == rows && is_haggle);
+        || (ordered * 2 > rows && is_haggle);
     (are_ends(survey, first, second) && third.may_be_time() && fourth.may_be_time() && is_likely)
         .then(|| Layout::new([(A, first), (B, second), (Start, third), (End, fourth)]))
 }
@@ -140,16 +152,10 @@ fn positions(survey: &Survey<'_>) -> Result<Option<Layout>, Fault> {
                 "say which: `columns: [time, x, y]`, `columns: [node, x, y]`, or `format: slots` with its `slot`",
             ))
         }
-        ([first, second, _, _, ..], _) if are_numbers(2) => {
-            let fits = |time: &Field, node: &Field| time.may_be_time() && node.may_be_id();
-            let time = match (fits(first, second), fits(second, first), &times[..]) {
-                (false, false, _) if first.is_number() && second.is_number() => return Err(doubt()),
-                (false, false, _) => return Ok(None),
-                (true, false, _) | (true, true, [0]) => 0,
-                (false, true, _) | (true, true, [1]) => 1,
-                _ => time_among_whole_numbers(survey).ok_or_else(doubt)?,
-            };
-            with(either, &[(Time, time), (Node, 1 - time), (X, 2), (Y, 3)])
+        (&[first, second, third, fourth, ..], _) if are_numbers(2) && (first.may_be_time() || second.may_be_time()) => {
+            let mut layout = Layout::new(of_four(survey, [first, second, third, fourth])?);
+            layout.axes.order = either;
+            Ok(Some(layout))
         }
         _ => Ok(None),
     }
@@ -161,43 +167,102 @@ fn doubt() -> Fault {
     )
 }
 
-/// Which of the first two columns is the time. A node's positions follow on from each other, as
-/// those of one moment do not; failing that, nodes are numbered without gaps, and times are not.
-fn time_among_whole_numbers(survey: &Survey<'_>) -> Option<usize> {
-    let [first, second, x, y] = [0, 1, 2, 3].map(|at| survey.values(survey.fields[at]));
-    let stride = |nodes: &[f64], times: &[f64]| {
-        let rows = (0..nodes.len())
-            .filter(|row| (nodes[*row] + times[*row] + x[*row] + y[*row]).is_finite());
-        let sorted: Vec<_> =
-            BTreeMap::from_iter(rows.map(|row| ([nodes[row] as i64, times[row] as i64], row)))
-                .into_iter()
-                .collect();
-        let steps = sorted.windows(2).filter(|two| two[0].0[0] == two[1].0[0]);
-        let lengths: Vec<f64> =
-            steps.map(|two| (x[two[0].1] - x[two[1].1]).hypot(y[two[0].1] - y[two[1].1])).collect();
-        (!lengths.is_empty()).then(|| lengths.iter().sum::<f64>() / lengths.len() as f64)
+/// Which of two columns is the time. A node's positions follow on from each other, as those of one
+/// moment do not; failing that, nodes are numbered without gaps, and times are not.
+fn time_among(
+    survey: &Survey<'_>,
+    both @ [first, second]: [Field; 2],
+    place: [Field; 2],
+) -> Option<usize> {
+    let fits = |time: Field, node: Field| time.may_be_time() && node.may_be_id();
+    match (fits(first, second), fits(second, first), both.map(|field| survey.is_time(field))) {
+        (false, false, _) => return None,
+        (true, false, _) | (true, true, [true, false]) => return Some(0),
+        (false, true, _) | (true, true, [false, true]) => return Some(1),
+        _ => {}
+    }
+    let numbers = |field| {
+        BTreeSet::from_iter(
+            survey
+                .values(field)
+                .iter()
+                .filter(|value| value.is_finite())
+                .map(|value| *value as i64),
+        )
     };
-    let is_dense = |values: &[f64]| {
-        let all = BTreeSet::from_iter(
-            values.iter().filter(|value| value.is_finite()).map(|value| *value as i64),
-        );
+    let is_dense = |all: &BTreeSet<i64>| {
         all.first()
             .zip(all.last())
             .is_some_and(|(least, most)| *least <= 1 && most.abs_diff(*least) < all.len() as u64)
     };
-    let is_constant = |values: &[f64]| values.iter().all(|value| *value == values[0]);
-    match (
-        [stride(&second, &first), stride(&first, &second)],
-        [is_dense(&first), is_dense(&second)],
-    ) {
+    // One node's track, unless that column is a time 0.
+    let is_one_id = |all: &BTreeSet<i64>| all.len() == 1 && !all.contains(&0);
+    let strides =
+        [survey.stride(Some(second), first, place), survey.stride(Some(first), second, place)];
+    let numbers = both.map(numbers);
+    match (strides, numbers.each_ref().map(is_dense)) {
         ([Some(by_second), Some(by_first)], _) if by_second * 3.0 < by_first => Some(0),
         ([Some(by_second), Some(by_first)], _) if by_first * 3.0 < by_second => Some(1),
         ([Some(_), _], [false, true]) => Some(0),
         ([_, Some(_)], [true, false]) => Some(1),
-        // One node's track, unless that column is a time 0.
-        ([Some(_), None], _) if is_constant(&second) && second[0] != 0.0 => Some(0),
-        ([None, Some(_)], _) if is_constant(&first) && first[0] != 0.0 => Some(1),
-        _ if survey.fields[0].kind == survey.fields[1].kind => None,
-        _ => (0..2).find(|at| survey.fields[*at].kind == Kind::Round),
+        ([Some(_), None], _) if is_one_id(&numbers[1]) => Some(0),
+        ([None, Some(_)], _) if is_one_id(&numbers[0]) => Some(1),
+        _ if first.kind == second.kind => None,
+        _ => both.iter().position(|field| field.kind == Kind::Round),
     }
+}
+
+/// `time node x y` or `node time x y`, perhaps with more; or `node x y time` or `time x y node`.
+fn of_four(
+    survey: &Survey<'_>,
+    [first, second, third, fourth]: [Field; 4],
+) -> Result<[(Role, Field); 4], Fault> {
+    let variety = |fields: &[Field]| survey.variety(fields);
+    let rows = survey.rows.len();
+    // A node and a time make each row different, and most of both come up again.
+    let could_be_key = |other: Field| variety(&[first, other]) == rows && variety(&[other]) < rows;
+    let is_place_between = second.kind == Kind::Decimal
+        && !survey.is_time(second)
+        && survey.fields.len() == 4
+        && could_be_key(fourth)
+        && !could_be_key(second);
+    let (both, place) = if is_place_between {
+        ([first, fourth], [second, third])
+    } else {
+        ([first, second], [third, fourth])
+    };
+    let at = time_among(survey, both, place).ok_or_else(doubt)?;
+    let (time, node) = (both[at], both[1 - at]);
+    let is_each_seen_once =
+        rows > 2 && variety(&[node]) == rows && variety(&[time]) > 1 && node.is_number();
+    let may_be_between = second.kind == Kind::Decimal
+        && third.kind == Kind::Decimal
+        && fourth.is_whole()
+        && variety(&[first, fourth]) == rows;
+    if is_each_seen_once || (!is_place_between && may_be_between && !survey.is_time(second)) {
+        return Err(doubt());
+    }
+    Ok([(Time, time), (Node, node), (X, place[0]), (Y, place[1])])
+}
+
+/// Data sets with dates have degrees. Saying so here gives a stray one's fault its line.
+fn name_the_degrees(layout: &mut Layout, survey: &Survey<'_>) {
+    let is_dated = layout.get(Time).is_some_and(|time| survey.is_time(time));
+    let Some((role @ (X | Point), [first, second])) = layout.place().filter(|_| is_dated) else {
+        return;
+    };
+    let Some(middle) = town(&survey.points([first, second])) else { return };
+    let is_latitude_first = match layout.axes.order {
+        _ if middle.x.abs().max(middle.y.abs()) > 90.0 => middle.y.abs() > 90.0,
+        Order::Unknown => return,
+        order => order == Order::LatitudeFirst,
+    };
+    match (role, is_latitude_first) {
+        (X, true) => [(Role::Latitude, first), (Role::Longitude, second)].to_vec(),
+        (X, false) => [(Role::Longitude, first), (Role::Latitude, second)].to_vec(),
+        (_, true) => vec![(Role::LatLon, first)],
+        (_, false) => vec![(Role::LonLat, first)],
+    }
+    .into_iter()
+    .for_each(|(role, field)| layout.set(role, Some(field), ""));
 }

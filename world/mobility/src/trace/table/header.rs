@@ -3,17 +3,19 @@
 use emud_world::{Fault, Record, Sheet, cite, is_number};
 
 use super::Role;
+use super::identity::find_node;
 use super::layout::{Layout, is_degrees, metres_in, time_unit};
 use super::role::plain;
 use super::survey::{Field, Kind, Survey};
-use crate::trace::Columns;
+use super::times::{check_leftovers, join_date};
+use crate::trace::{Format, Options};
 
 /// A named column.
-struct Heading {
-    written: String,
+pub(super) struct Heading {
+    pub(super) written: String,
     name: String,
     unit: String,
-    field: Field,
+    pub(super) field: Field,
 }
 
 fn is_unit(word: &str) -> bool {
@@ -130,8 +132,10 @@ fn headings(
 pub(super) fn layout(
     sheet: &Sheet<'_>,
     survey: &Survey<'_>,
-    columns: Option<&Columns>,
+    options: &Options,
 ) -> Result<Option<Layout>, Fault> {
+    let (columns, is_slotted) =
+        (options.columns.as_ref(), options.slot.is_some() || options.format == Some(Format::Slots));
     let (headings, most) = match headings(sheet, survey, columns.is_some())? {
         Some(found) => found,
         None if columns.is_some() => {
@@ -173,17 +177,20 @@ pub(super) fn layout(
         for role in open {
             assign(&mut layout, role, &headings, survey)?;
         }
-        join_date(&mut layout, survey);
-        if layout.place().is_some() && !layout.has(Role::Node) {
-            find_node(&mut layout, &headings, survey)?;
+        join_date(&mut layout, survey)?;
+        by_content(&mut layout, survey);
+        match layout.place() {
+            Some(_) if !layout.has(Role::Node) => find_node(&mut layout, &headings, survey)?,
+            None if columns.is_none() && !is_slotted => check_leftovers(&layout, &headings)?,
+            _ => {}
         }
     }
-    join_date(&mut layout, survey);
+    join_date(&mut layout, survey)?;
     Ok(Some(layout))
 }
 
 /// The free columns that may have a role, the likeliest first.
-fn candidates<'a>(
+pub(super) fn candidates<'a>(
     layout: &Layout,
     role: Role,
     headings: &'a [Heading],
@@ -195,7 +202,7 @@ fn candidates<'a>(
     found
 }
 
-fn rivals(role: Role, one: &Heading, other: &Heading) -> Fault {
+pub(super) fn rivals(role: Role, one: &Heading, other: &Heading) -> Fault {
     Fault::new(format!(
         "either {} or {} could be the {}",
         cite(&one.written),
@@ -220,6 +227,9 @@ fn assign(
         Role::A | Role::B => found.retain(|(_, heading)| heading.field.may_be_id()),
         Role::Pair | Role::Point => found.retain(|(_, heading)| !heading.field.is_number()),
         Role::State if layout.has(Role::End) || layout.has(Role::Duration) => found.clear(),
+        Role::Date => found.retain(|(doubt, _)| {
+            *doubt == 0 || layout.get(Role::Time).is_some_and(|time| time.kind == Kind::Clock)
+        }),
         _ => {}
     }
     match found[..] {
@@ -241,81 +251,26 @@ fn assign(
     Ok(())
 }
 
-/// Makes one field of a date and a time of day.
-fn join_date(layout: &mut Layout, survey: &Survey<'_>) {
-    let Some(date) = layout.get(Role::Date) else { return };
-    layout.set(Role::Date, None, "");
-    let is_compact = |field: Field| {
-        field.kind == Kind::Whole && survey.texts(field).all(|[text, _]| text.len() == 6)
+/// Finds the columns that their few words give away, whatever they are called.
+fn by_content(layout: &mut Layout, survey: &Survey<'_>) {
+    let holding = |words: &[&str]| {
+        let is_known =
+            |[text, _]: [&str; 2]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+        survey
+            .cells
+            .iter()
+            .copied()
+            .find(|field| !layout.uses(field.cell) && survey.texts(*field).all(is_known))
     };
-    let mut is_used = false;
-    for role in [Role::Time, Role::Start, Role::End] {
-        let Some(field) = layout.get(role) else { continue };
-        if field.kind == Kind::Clock || is_compact(field) {
-            layout.set(role, Some(Field { clock: Some(field.cell), kind: Kind::Date, ..date }), "");
-        }
-        is_used = true;
+    let hemispheres = [holding(&["e", "w"]), holding(&["n", "s"])];
+    let state =
+        holding(&["up", "down"]).or(holding(&["true", "false"])).or(holding(&["on", "off"]));
+    if let [Some(_), Some(_)] = hemispheres {
+        layout.hemispheres = hemispheres.map(|field| Some(field?.cell));
     }
-    if !is_used {
-        layout.set(Role::Time, Some(date), "");
-    }
-}
-
-/// Finds the column that tells the nodes apart, or makes sure that there is only one node.
-fn find_node(layout: &mut Layout, headings: &[Heading], survey: &Survey<'_>) -> Result<(), Fault> {
-    let (rows, time) = (survey.rows.len(), layout.get(Role::Time));
-    let variety = |fields: &[Field]| survey.variety(fields);
-    let with_time = |fields: &[Field]| variety(&[fields, time.as_slice()].concat());
-    let is_moving = with_time(&[]) > 1;
-    let numbers_the_rows =
-        |heading: &Heading| is_moving && rows > 2 && variety(&[heading.field]) == rows;
-    let mut found = candidates(layout, Role::Node, headings);
-    found.retain(|(doubt, heading)| *doubt < 4 || !numbers_the_rows(heading));
-    if let [(best, one), (next, other), ..] = found[..]
-        && best == next
-        && variety(&[one.field, other.field]) > variety(&[one.field]).min(variety(&[other.field]))
+    if layout.has(Role::A)
+        && [Role::End, Role::Duration, Role::State].iter().all(|role| !layout.has(*role))
     {
-        return Err(rivals(Role::Node, one, other));
+        layout.set(Role::State, state, "");
     }
-    let unused = headings
-        .iter()
-        .filter(|heading| !layout.uses(heading.field.cell) && heading.field.may_be_id());
-    let unused: Vec<&Heading> = unused.filter(|heading| !numbers_the_rows(heading)).collect();
-    let place = layout.place().map(|(_, fields)| fields.to_vec()).unwrap_or_default();
-    // One node is not in two places at once.
-    let is_crowded = time.is_some() && with_time(&place) * 4 > with_time(&[]) * 5;
-    let separating: Vec<_> = unused
-        .iter()
-        .filter(|heading| with_time(&[heading.field]) * 20 >= with_time(&place) * 19)
-        .collect();
-    let alternates = |heading: &&&Heading| {
-        let texts: Vec<_> = survey.texts(heading.field).collect();
-        heading.field.kind == Kind::Word
-            && texts.chunk_by(PartialEq::eq).count() > rows / 2
-            && variety(&[heading.field]) <= rows / 2
-    };
-    let node = match (found.first(), &separating[..]) {
-        (Some((_, heading)), _) => Some(heading.field),
-        (None, [only]) if is_crowded && only.field.kind == Kind::Word => Some(only.field),
-        (None, _) => match unused.iter().find(alternates).filter(|_| rows > 3) {
-            None if !is_crowded => None,
-            likely => {
-                let example = likely
-                    .or(separating.first().copied())
-                    .map_or("NAME", |heading| &heading.written);
-                return Err(Fault::new(
-                    "the rows are of several nodes, but no column is known to tell them apart",
-                )
-                .help(format!("name it, as in `columns: {{node: {example}}}`")));
-            }
-        },
-    };
-    if time.is_none()
-        && node.map_or(rows > 1, |node| variety(&[node]) < variety(&[&[node], &place[..]].concat()))
-    {
-        return Err(Fault::new("no column is known to be the time")
-            .help("name it, as in `columns: {time: NAME}`"));
-    }
-    layout.set(Role::Node, node, "");
-    Ok(())
 }

@@ -7,15 +7,17 @@ use emud_world::Fault;
 use super::Role;
 use super::survey::{Field, Survey};
 use crate::trace::axes::{Axes, Order};
-use crate::trace::{Coordinates, Format, TimeUnit};
+use crate::trace::{Format, TimeUnit};
 
 #[derive(Debug, Clone)]
-pub(super) struct Layout {
+pub(in crate::trace) struct Layout {
     fields: [Option<Field>; Role::ALL.len()],
     /// The units that a header gives, by role, in lower case.
     units: [String; Role::ALL.len()],
     /// What is known of `x` and `y`.
     pub(super) axes: Axes,
+    /// The cells that say `E` or `W`, and `N` or `S`.
+    pub(super) hemispheres: [Option<usize>; 2],
     /// How many cells a row may have.
     pub(super) width: RangeInclusive<usize>,
 }
@@ -27,6 +29,7 @@ impl Layout {
             fields: Default::default(),
             units: Default::default(),
             axes,
+            hemispheres: [None; 2],
             width: 0..=usize::MAX,
         };
         roles.into_iter().for_each(|(role, field)| layout.set(role, Some(field), ""));
@@ -67,6 +70,20 @@ impl Layout {
         &self.units[role as usize]
     }
 
+    /// Whether another table has such columns in the same places.
+    pub(super) fn suits(&self, survey: &Survey<'_>) -> bool {
+        let is_like = |own: &Field, other: &Field| {
+            (own.cell, own.clock) == (other.cell, other.clock)
+                && (own.kind == other.kind || (own.is_number() && other.is_number()))
+        };
+        self.width.contains(&survey.cells.len())
+            && self
+                .fields
+                .iter()
+                .flatten()
+                .all(|own| survey.fields.iter().any(|other| is_like(own, other)))
+    }
+
     pub(super) fn uses(&self, cell: usize) -> bool {
         self.fields.iter().flatten().any(|field| field.cell == cell || field.clock == Some(cell))
     }
@@ -79,12 +96,9 @@ impl Layout {
         choices.into_iter().find_map(|[a, b]| Some((a, [self.get(a)?, self.get(b)?])))
     }
 
-    /// What is known of the numbers of [`Self::place`].
+    /// What is known of the numbers of [`Self::place`], if they are not named as degrees.
     pub(super) fn axes_of(&self, role: Role) -> Axes {
-        let degrees = Some(Coordinates::Degrees);
         match role {
-            Role::LatLon => Axes { unit: degrees, order: Order::LatitudeFirst },
-            Role::Longitude | Role::LonLat => Axes::DEGREES,
             _ if metres_in(self.unit(role)).is_some() => Axes::METRES,
             _ if is_degrees(self.unit(role)) => Axes::DEGREES,
             Role::Pair => Axes { order: Order::Unknown, ..self.axes },
@@ -121,6 +135,7 @@ pub(super) fn metres_in(unit: &str) -> Option<f64> {
         "cm" => 0.01,
         "mm" => 0.001,
         "ft" | "feet" => 0.3048,
+        "mi" | "miles" => 1609.344,
         _ => return None,
     })
 }

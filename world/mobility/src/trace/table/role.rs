@@ -69,14 +69,14 @@ impl Role {
                 "to j v",
             ],
             Self::Start => &[
-                "start begin starttime begintime timestart tstart startdate contactstart firstseen onset",
+                "start begin starttime begintime timestart tstart startdate contactstart firstseen onset ton",
                 "up uptime first since from t1",
             ],
             Self::End => &[
-                "end stop endtime stoptime timeend tend enddate contactend lastseen terminus finish",
+                "end stop endtime stoptime timeend tend enddate contactend lastseen terminus finish toff",
                 "down downtime last until to t2",
             ],
-            Self::Duration => &["duration contactduration", "length"],
+            Self::Duration => &["duration contactduration", "length dur"],
             Self::State => &["state status event action"],
             Self::Delay => &["delay latency"],
             Self::Jitter => &["jitter"],
@@ -86,12 +86,13 @@ impl Role {
                 "ts timestep timesteptime simtime epoch epochtime unixtime unixtimestamp basedatetime gpstime \
                  utc utctime timeutc timestamputc datetimeutc localtime recordedat createdat seconds secs sec elapsed zeit uhrzeit heure hora",
             ],
-            Self::Date => &["date datum fecha"],
+            Self::Date => &["date datum fecha", "day"],
             Self::Stay => &["stay"],
             Self::Node => &[
                 "node nodeid nodename nodeno",
                 "trajectoryid trackid vehicleid vehid taxiid cabid carid busid deviceid userid agentid personid driverid hostid \
-                 unitid mmsi icao24 individuallocalidentifier uid vehicle taxi cab car bus device user agent person driver host",
+                 unitid mmsi icao24 individuallocalidentifier uid vehicle taxi cab car bus device user agent person driver host \
+ uav drone robot animal ship vessel fahrzeug knoten",
                 "tripid trajid tagid trajectory track trip tag",
                 "id",
                 "name label callsign",
@@ -112,7 +113,22 @@ impl Role {
         let listed =
             self.tiers().iter().position(|tier| tier.split(' ').any(|known| known == name));
         let is_some_id = self == Self::Node && name.ends_with("id") && !NO_NODES.contains(&name);
-        listed.map(|tier| 2 * tier).or(is_some_id.then_some(7))
+        let has = |parts: &[&str]| {
+            parts.iter().any(|part| name.starts_with(part) || name.ends_with(part))
+        };
+        let is_like = match self {
+            Self::A => {
+                name.len() > 4 && name.trim_end_matches("id").ends_with('1') && !has(&["time"])
+            }
+            Self::B => {
+                name.len() > 4 && name.trim_end_matches("id").ends_with('2') && !has(&["time"])
+            }
+            Self::Start => has(&["start", "begin"]),
+            Self::End => name.starts_with("end") || has(&["stop", "timeend", "stampend", "tsend"]),
+            Self::Time => has(&["time", "timestamp"]) && !has(&["timezone", "lifetime"]),
+            _ => is_some_id,
+        };
+        listed.map(|tier| 2 * tier).or(is_like.then_some(7))
     }
 
     /// The role that a user means by a word.

@@ -7,7 +7,7 @@ use emud_world::{Fault, NodeId, Numbers, Period, Point, Ratio, Record, Time, cit
 use super::Role;
 use super::layout::{Layout, is_degrees, metres_in, time_unit};
 use super::survey::{Field, Survey, pair};
-use crate::trace::axes::Axes;
+use crate::trace::axes::stray;
 use crate::trace::draft::Draft;
 use crate::trace::{Format, stem, too_far};
 use crate::{Degrees, LinkEdit, Stay};
@@ -45,7 +45,7 @@ impl<'a, 'b> Rows<'a, 'b> {
         let time = [Role::Start, Role::Time].into_iter().find(|role| layout.has(*role));
         draft.clock.unit = time.and_then(|role| time_unit(layout.unit(role)));
         let shape = match (layout.place(), time.and_then(|role| layout.get(role))) {
-            (Some((Role::Longitude, fields)), _) => {
+            (Some((Role::Longitude | Role::LatLon | Role::LonLat, fields)), _) => {
                 draft.set_degrees().map(|()| Shape::Positions(fields, None))?
             }
             (Some((role, fields)), _) => {
@@ -58,10 +58,9 @@ impl<'a, 'b> Rows<'a, 'b> {
                     units.iter().find(is_strange).filter(|_| draft.options.coordinates.is_none())
                 {
                     return Err(Fault::new(format!("the positions are in the unknown unit {}", cite(unit)))
-                        .help("say what to take them for: `coordinates: metres` or `coordinates: degrees`"));
+                        .help("convert them; or if they are one of these, say `coordinates: metres` or `coordinates: degrees`"));
                 }
-                let axes: Axes = layout.axes_of(role);
-                draft.set_axes(axes)?;
+                draft.set_axes(layout.axes_of(role))?;
                 Shape::Positions(fields, Some(units.map(|unit| metres_in(unit).unwrap_or(1.0))))
             }
             (None, Some(time)) if layout.format()? == Format::Slots => {
@@ -75,12 +74,7 @@ impl<'a, 'b> Rows<'a, 'b> {
             }
             (None, _) => Shape::Contacts,
         };
-        let path = std::path::absolute(survey.file).unwrap_or_default();
-        let mut folders = path.iter().rev().skip(1).map(|name| name.to_string_lossy());
-        let own_id = match folders.find(|name| !name.eq_ignore_ascii_case("trajectory")) {
-            Some(folder) if is_geolife => folder.into(),
-            _ => stem(survey.file).strip_prefix("new_").unwrap_or(stem(survey.file)).into(),
-        };
+        let own_id = namesake(survey.file, is_geolife, draft);
         Ok(Self {
             draft,
             layout,
@@ -132,7 +126,7 @@ impl<'a, 'b> Rows<'a, 'b> {
             && is_blank(y)
             && row.span() > first.cell.max(second.cell)
         {
-            self.draft.omit("rows have no position, and were left out");
+            self.draft.omit("left out rows without a position");
             return Ok(());
         }
         let point = match scales {
@@ -146,13 +140,12 @@ impl<'a, 'b> Rows<'a, 'b> {
                 }
                 point
             }
-            None => {
-                let place = Degrees::checked(
-                    self.numbers.read("latitude", y)?,
-                    self.numbers.read("longitude", x)?,
-                )?;
-                Point::new(place.longitude, place.latitude)
-            }
+            None => match self
+                .on_earth(row, if self.layout.has(Role::LatLon) { [y, x] } else { [x, y] })?
+            {
+                Some(point) => point,
+                None => return Ok(()),
+            },
         };
         let node = self.node(row, Role::Node)?;
         if let Some(stay) = self
@@ -166,6 +159,30 @@ impl<'a, 'b> Rows<'a, 'b> {
         self.draft.place(node, time, point)
     }
 
+    /// The longitude and latitude, unless the row is to be left out.
+    fn on_earth(
+        &mut self,
+        row: &Record<'_>,
+        [east, north]: [&str; 2],
+    ) -> Result<Option<Point>, Fault> {
+        /// What a ship's transponder sends when it has no fix.
+        const UNAVAILABLE: [f64; 2] = [181.0, 91.0];
+        let mut angles =
+            [self.numbers.read("longitude", east)?, self.numbers.read("latitude", north)?];
+        for (angle, cell) in angles.iter_mut().zip(self.layout.hemispheres) {
+            if cell.is_some_and(|cell| row.text(cell).starts_with(['W', 'w', 'S', 's'])) {
+                *angle = -angle.abs();
+            }
+        }
+        let omission = match Degrees::checked(angles[1], angles[0]) {
+            Ok(_) => return Ok(Some(Point::new(angles[0], angles[1]))),
+            Err(_) if angles == UNAVAILABLE => "left out rows without a position",
+            Err(fault) => stray(fault, self.draft.options)?,
+        };
+        self.draft.omit(omission);
+        Ok(None)
+    }
+
     fn contact(&mut self, row: &Record<'_>) -> Result<(), Fault> {
         let from = self.start(row)?.unwrap_or_default();
         if let Some(state) = self.text(row, Role::State) {
@@ -174,7 +191,7 @@ impl<'a, 'b> Rows<'a, 'b> {
         }
         let until = match self.text(row, Role::End) {
             Some("") if self.layout.get(Role::End).is_some_and(|field| field.cell < row.span()) => {
-                self.draft.omit("contacts have no end, and so go on");
+                self.draft.omit("took contacts without an end to go on");
                 None
             }
             Some(_) => self.time(row, Role::End)?,
@@ -194,6 +211,14 @@ impl<'a, 'b> Rows<'a, 'b> {
         let loss = loss
             .map(|text| format!("{}{percent}", text.trim_end_matches(percent)).parse::<Ratio>());
         let quality = LinkEdit { delay, jitter, loss: loss.transpose().map_err(Fault::new)? };
+        // Scanners' logs have these for an empty scan and for a stranger.
+        let is_marker = |role| {
+            self.text(row, role).is_some_and(|id| id.parse().is_ok_and(|number: i8| number < 0))
+        };
+        if is_marker(Role::A) || is_marker(Role::B) {
+            self.draft.omit("left out contacts with a negative id");
+            return Ok(());
+        }
         let ends = self.ends(row)?;
         self.draft.link(ends, true, stay, quality)
     }
@@ -255,8 +280,25 @@ impl<'a, 'b> Rows<'a, 'b> {
                     ))),
                 }
             }
-            _ => text.parse().map(Some).map_err(Fault::new),
+            _ => text.parse().map(Some).map_err(|why| {
+                Fault::new(format!("the {} {why}", role.name()))
+                    .help(format!("or name the column `{}_ms`", role.name()))
+            }),
         }
+    }
+}
+
+/// The id of a node that a whole file is about.
+fn namesake(file: &str, is_geolife: bool, draft: &mut Draft<'_>) -> String {
+    let path = std::path::absolute(file).unwrap_or_default();
+    let mut folders = path.iter().rev().skip(1).map(|name| name.to_string_lossy());
+    let folder = folders.find(|name| !name.eq_ignore_ascii_case("trajectory")).unwrap_or_default();
+    let (name, place) =
+        (stem(file).strip_prefix("new_").unwrap_or(stem(file)), path.with_file_name(""));
+    match *draft.namesakes.entry(name.into()).or_insert_with(|| place.clone()) == place {
+        _ if is_geolife && !folder.is_empty() => folder.into(),
+        true => name.into(),
+        false => format!("{folder}-{name}"),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use emud_world::{Moment, Numbers, Record, Sheet, is_missing};
+use emud_world::{Moment, Numbers, Point, Record, Sheet, is_missing};
 
 /// What most of a column's cells are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -164,6 +164,39 @@ impl<'a> Survey<'a> {
         let cells = || fields.iter().flat_map(|field| [Some(field.cell), field.clock]).flatten();
         let key = |row: &'a Record<'_>| Vec::from_iter(cells().map(|cell| row.text(cell)));
         self.rows.iter().map(key).collect::<BTreeSet<_>>().len()
+    }
+
+    /// Its pairs of numbers, from two fields or from both halves of one.
+    pub(super) fn points(&self, [first, second]: [Field; 2]) -> Vec<Point> {
+        let mut numbers = self.numbers.clone();
+        let point = |row: &Record<'_>| {
+            let texts = if first == second {
+                pair(row.text(first.cell))
+            } else {
+                Some([row.text(first.cell), row.text(second.cell)])
+            };
+            let [x, y] =
+                texts.unwrap_or_default().map(|text| numbers.read("", text).unwrap_or(f64::NAN));
+            Point::new(x, y)
+        };
+        self.rows.iter().map(point).collect()
+    }
+
+    /// How far a node moves from one of its times to the next, on average, if these fields are right.
+    pub(super) fn stride(
+        &self,
+        node: Option<Field>,
+        time: Field,
+        place: [Field; 2],
+    ) -> Option<f64> {
+        let nodes = self.rows.iter().map(|row| node.map(|node| node.id(row)));
+        let mut rows: Vec<_> = nodes.zip(self.seconds(time)).zip(self.points(place)).collect();
+        rows.retain(|((_, time), point)| (time + point.x + point.y).is_finite());
+        rows.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let steps =
+            rows.windows(2).filter(|two| two[0].0.0 == two[1].0.0 && two[0].0.1 < two[1].0.1);
+        let lengths: Vec<f64> = steps.map(|two| two[0].1.distance(two[1].1)).collect();
+        (!lengths.is_empty()).then(|| lengths.iter().sum::<f64>() / lengths.len() as f64)
     }
 
     /// Whether it can only be a time.

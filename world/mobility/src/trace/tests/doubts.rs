@@ -35,6 +35,33 @@ fn a_doubtful_file_names_the_setting_that_settles_it() {
         ("t,bus,car,x,y\n0,1,1,0,0\n0,1,2,5,5\n3,2,1,0,0", "columns", r#"{"node": "car"}"#, 3.0),
         ("t,tier,x,y\n0,1,0,0\n0,2,5,5\n3,1,0,0", "columns", r#"{"node": 2}"#, 3.0),
         ("frame,id,x,y\n0,1,0,0\n6,1,5,5", "columns", r#"{"time": "frame"}"#, 6.0),
+        (
+            "t,tier,x,y\n0.0,1,0,0\n0.1,2,500,0\n0.2,1,1,0\n0.3,2,501,0",
+            "columns",
+            r#"{"node": "tier"}"#,
+            0.3,
+        ),
+        ("user1,user2,came,went\n1,2,10,50", "columns", r#"["a", "b", "start", "end"]"#, 50.0),
+        ("a,b,time,span\n1,2,20,500", "columns", r#"{"duration": "span"}"#, 520.0),
+        (
+            "id,date,time,x,y\na,2024-03-02,95959,0,0",
+            "columns",
+            r#"["node", "_", "time", "x", "y"]"#,
+            95_959.0,
+        ),
+        ("t,id,x,y\n202401311259,a,0,0\n202401311300,a,9,9", "time_unit", r#""ms""#, 0.041),
+        (
+            "1,2008-02-02 15:36:08,116.5117,39.92\n1,2008-02-02 15:36:09,116.5113,39.93\n1,2008-02-02 15:36:10,116.5,96.06",
+            "strays",
+            r#""skip""#,
+            2.0,
+        ),
+        (
+            "t,id,x,y\n0,1,116.5117,39.92\n1,1,116.5113,39.93\n2,1,5,3",
+            "coordinates",
+            r#""degrees""#,
+            2.0,
+        ),
         ("t,i,j\n7,1,2\n14,1,2", "slot", r#""7s""#, 14.0),
         ("0 1 2 3 4 5 6 7 8 9 10 11", "dimensions", "3", 8.0),
     ] {
@@ -75,6 +102,7 @@ fn a_faulty_file_is_refused_with_its_line_and_cause() {
         ("t,id,x,y\n0,1,1,1\n1,1,2,2\n", "1,NaN,0,0", "a node's number"),
         ("t,id,lat,lon\n0,a,1,1\n\n", "1,a,91,0", "latitude `91`"),
         ("a,b,start,end\n1,2,0,5\n\n", "1,2,9,8", "ends before it starts"),
+        ("1 2 100 100 1 0\n1 2 300 400 2 200\n\n", "1 45 20 10 1 0", "ends before it starts"),
         ("0 1 1 5 2 2 9 3 3\n0 1 1 5 2 2 9 3 3\n\n", "0 1 1 5 2 2 4 3 3", "`4` follows `5`"),
         ("0 1 1 5 2 2 9 3 3\n0 1 1 5 2 2 9 3 3\n\n", "0 1 1 5 2 2 9 3 x", "not a number"),
         (FCD, "<vehicle id='a' x='1'/>", "has no `y`"),
@@ -92,7 +120,7 @@ fn a_faulty_file_is_refused_with_its_line_and_cause() {
 }
 
 #[test]
-fn what_is_no_trace_is_refused() {
+fn what_is_no_trace_or_cannot_be_settled_is_refused() {
     for text in [
         "",
         "Dear reader,\nhello world",
@@ -102,6 +130,8 @@ fn what_is_no_trace_is_refused() {
         "name,price\ntea,3",
         "time,node,x,y\n",
         "1 2\n3 4",
+        "0.0 100 200 5\n1.0 101 200 5\n2.0 102 201 5",
+        "t,id,x,y\n22:00:00,a,0,0\n02:00:00,a,1,0\n07:00:00,a,2,0",
     ] {
         assert_eq!(fault(text).file(), Some("trace.txt"), "{text}");
     }

@@ -211,3 +211,25 @@ fn encounters_have_the_figures_that_their_contacts_give() {
     assert_eq!((figures(found.partitions), found.partitions.unwrap().mean), ([1.0, 2.0, 3.0], 2.2));
     assert_eq!(read(SHIFTS, "").meetings(Some(110.0)), ["car9-car10 20..25", "car10-post 50..100"]);
 }
+
+#[test]
+fn columns_are_known_by_their_content_where_their_names_or_places_say_little() {
+    for text in [
+        "1 100.5 200.5 0\n1 110.5 200.5 10\n2 300.5 400.5 0\n2 310.5 400.5 10",
+        "0 100.5 200.5 1\n10 110.5 200.5 1\n0 300.5 400.5 2\n10 310.5 400.5 2",
+    ] {
+        assert_eq!(read(text, "").at("2", 5.0), point(305.5, 400.5), "{text}");
+    }
+    for text in [
+        "time,a,b,type\n20,1,2,up\n60,1,2,down",
+        "user1,user2,timestamp_start,timestamp_end\n1,2,20,60",
+    ] {
+        assert_eq!(read(text, "").meetings(None), ["1-2 20..60"], "{text}");
+    }
+    let south = read("t,lat,ns,lon,ew\n0,33.900,S,70.4,W\n9,33.901,S,70.4,W\n20,91,N,181,E", "");
+    assert_eq!(south.at("trace", 0.0).map(|point| point.y.round()), Some(111.0));
+    let by_place = r#"{"graph": {}, "nodes": [{"id": "a"}, {"id": "b"}], "edges": [{"source": 0, "target": 1}]}"#;
+    assert_eq!(read(by_place, "").ids(), ["a", "b"]);
+    let twins = [("a/track.csv", "t,x,y\n0,1,1"), ("b/track.csv", "t,x,y\n0,9,9")];
+    assert_eq!(read_files(&twins, "").unwrap().ids(), ["b-track", "track"]);
+}

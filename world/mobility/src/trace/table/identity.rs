@@ -1,0 +1,68 @@
+//! Which column of a table of positions tells its nodes apart.
+
+use emud_world::Fault;
+
+use super::Role;
+use super::header::{Heading, candidates, rivals};
+use super::layout::Layout;
+use super::survey::{Field, Kind, Survey};
+
+/// Finds that column, or makes sure that there is only one node.
+pub(super) fn find_node(
+    layout: &mut Layout,
+    headings: &[Heading],
+    survey: &Survey<'_>,
+) -> Result<(), Fault> {
+    let (rows, time) = (survey.rows.len(), layout.get(Role::Time));
+    let variety = |fields: &[Field]| survey.variety(fields);
+    let with_time = |fields: &[Field]| variety(&[fields, time.as_slice()].concat());
+    let is_moving = with_time(&[]) > 1;
+    let numbers_the_rows =
+        |heading: &Heading| is_moving && rows > 2 && variety(&[heading.field]) == rows;
+    let mut found = candidates(layout, Role::Node, headings);
+    found.retain(|(doubt, heading)| *doubt < 4 || !numbers_the_rows(heading));
+    if let [(best, one), (next, other), ..] = found[..]
+        && best == next
+        && variety(&[one.field, other.field]) > variety(&[one.field]).min(variety(&[other.field]))
+    {
+        return Err(rivals(Role::Node, one, other));
+    }
+    let Some((_, place)) = layout.place() else { return Ok(()) };
+    let unused = headings
+        .iter()
+        .filter(|heading| !layout.uses(heading.field.cell) && heading.field.may_be_id());
+    let unused: Vec<&Heading> =
+        unused.filter(|heading| found.is_empty() && !numbers_the_rows(heading)).collect();
+    // One node is not in two places at once, nor does it dart to and fro.
+    let is_crowded = time.is_some() && with_time(&place) * 4 > with_time(&[]) * 5;
+    let separates = |heading: &&Heading| match time {
+        _ if is_crowded => with_time(&[heading.field]) * 20 >= with_time(&place) * 19,
+        Some(time) if variety(&[heading.field]) <= rows / 2 => {
+            let [apart, as_one] =
+                [Some(heading.field), None].map(|node| survey.stride(node, time, place));
+            apart.zip(as_one).is_some_and(|(apart, as_one)| apart * 3.0 < as_one)
+        }
+        _ => false,
+    };
+    let separating: Vec<&Heading> = unused.into_iter().filter(separates).collect();
+    let node = match (found.first(), &separating[..]) {
+        (Some((_, heading)), _) => Some(heading.field),
+        (None, [only]) if is_crowded && only.field.kind == Kind::Word => Some(only.field),
+        (None, []) if !is_crowded => None,
+        (None, likely) => {
+            let example = likely.first().map_or("NAME", |heading| &heading.written);
+            return Err(Fault::new(
+                "the rows are of several nodes, but no column is known to tell them apart",
+            )
+            .help(format!("name it, as in `columns: {{node: {example}}}`")));
+        }
+    };
+    if time.is_none()
+        && node.map_or(rows > 1, |node| variety(&[node]) < variety(&[node, place[0], place[1]]))
+    {
+        return Err(Fault::new("no column is known to be the time")
+            .help("name it, as in `columns: {time: NAME}`"));
+    }
+    layout.set(Role::Node, node, "");
+    Ok(())
+}
