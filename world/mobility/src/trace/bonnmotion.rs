@@ -50,7 +50,7 @@ pub(super) fn is_likely(text: &Text<'_>, lines: &[&str]) -> bool {
     });
     let counts_contacts = first.len() == 6 && first[4] == 1.0 && rows.iter().all(is_whole);
     fitting == data.len()
-        && rows.iter().all(|row| row[0] == 0.0)
+        && rows.iter().all(|row| row.first() == Some(&0.0))
         && !counts_nodes
         && !counts_contacts
 }
