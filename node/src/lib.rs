@@ -15,4 +15,4 @@ pub use clock::Clock;
 pub use runtime::{log_line, run};
 
 /// Every protocol that emud knows. A new one is a crate and a line here.
-pub const REGISTRY: Registry<'static> = &[&emud_cqp::Cqp];
+pub const REGISTRY: Registry<'static> = &[&emud_cqp::Cqp, &emud_broker::Broker];

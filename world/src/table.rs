@@ -75,14 +75,11 @@ fn read_delimited(text: &str) -> Result<Table, Fault> {
 fn refuse_totals(rows: &[Row]) -> Result<(), Fault> {
     const LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "summe"];
     let [above @ .., last] = rows else { return Ok(()) };
-    let number = |value: &Value| match *value {
-        Value::Int(integer) => Some(integer as f64),
-        Value::Float(float) => Some(float),
-        _ => None,
-    };
-    let is_sum = |(column, value)| {
-        let sum: f64 = above.iter().filter_map(|row| number(&row.values[column])).sum();
-        number(value).is_some_and(|total| total != 0.0 && (total - sum).abs() <= total.abs() * 1e-4)
+    let is_sum = |(column, value): (usize, &Value)| {
+        let sum: f64 = above.iter().filter_map(|row| row.values[column].number()).sum();
+        value
+            .number()
+            .is_some_and(|total| total != 0.0 && (total - sum).abs() <= total.abs() * 1e-4)
     };
     if let Some(Value::Text(label)) = last.values.iter().find(|value| **value != Value::Null)
         && LABELS.contains(&label.to_lowercase().trim_end_matches(':'))

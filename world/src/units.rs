@@ -80,6 +80,20 @@ const SIZE: Scale = Scale {
     most: (1e15, "1000000GB"),
 };
 
+const ENERGY: Scale = Scale {
+    what: "an energy",
+    example: "`2uJ`, `500J` or `10Wh`",
+    units: &[
+        (&["nj"], 1e-9),
+        (&["uj", "µj", "μj"], 1e-6),
+        (&["mj"], 1e-3),
+        (&["j"], 1.0),
+        (&["kj"], 1e3),
+        (&["wh"], 3600.0),
+    ],
+    most: (1e9, "1000000kJ"),
+};
+
 const SHARE: Scale = Scale {
     what: "a share",
     example: "`5%` or `0.05`",
@@ -110,6 +124,7 @@ impl Scale {
                     return Err(refuse("has a comma that could mark thousands"));
                 }
                 _ if unit.ends_with("Bps") => return Err(refuse("counts bytes, not bits")),
+                _ if unit == "MJ" => return Err(refuse("could be millijoules or megajoules")),
                 Some((_, worth)) => *worth,
                 None if unit.is_empty() && number == 0.0 => 0.0,
                 None if unit.is_empty() => return Err(refuse("has no unit")),
@@ -289,6 +304,13 @@ quantity!(
     "a size, such as `64KiB`",
     |text| SIZE.read(text).map(|bytes| bytes.round() as u64),
     |bytes| format!("{bytes}B")
+);
+quantity!(
+    "An energy in joules.",
+    Joules(f64),
+    "an energy, such as `500J`",
+    |text| ENERGY.read(text),
+    |joules| format!("{joules}J")
 );
 quantity!(
     "A share or a probability, from 0 to 1.",

@@ -18,6 +18,25 @@ pub enum Value {
     Text(CompactString),
 }
 
+impl Value {
+    /// The number that it is, if it is one.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Int(whole) => Some(whole as f64),
+            Self::Float(float) => Some(float),
+            _ => None,
+        }
+    }
+
+    /// The memory that it holds besides itself.
+    pub fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Text(text) if text.is_heap_allocated() => text.capacity(),
+            _ => 0,
+        }
+    }
+}
+
 impl From<&Value> for serde_json::Value {
     fn from(value: &Value) -> Self {
         match value {

@@ -31,6 +31,7 @@ pub(crate) fn scale(value: f64, unit: Unit) -> (f64, &'static str) {
         Unit::Ratio => (0.01, "%"),
         Unit::Count => (1.0, ""),
         Unit::Dbm => (1.0, " dBm"),
+        Unit::Joules => largest_within([(1e3, " kJ"), (1.0, " J"), (1e-3, " mJ"), (1e-6, " µJ")]),
     }
 }
 

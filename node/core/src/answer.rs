@@ -32,13 +32,16 @@ pub struct Answer {
     pub columns: Vec<String>,
     /// A value for each column, row by row.
     pub rows: Vec<Vec<Value>>,
+    /// What else the protocol has to say about it, by name.
+    pub details: Vec<(String, Value)>,
 }
 
 impl Answer {
     /// The answer to a query that could not be run.
     pub fn failed(id: &str, asked: Time, error: impl ToString) -> Self {
         let (status, error) = (AnswerStatus::Failed, Some(error.to_string()));
-        Self { id: id.into(), asked, status, error, columns: Vec::new(), rows: Vec::new() }
+        let (columns, rows, details) = Default::default();
+        Self { id: id.into(), asked, status, error, columns, rows, details }
     }
 }
 
@@ -60,6 +63,9 @@ pub struct AnswerRecord {
     /// Why it failed, if it did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// What else the protocol has to say about it. They are written beside the other fields.
+    #[serde(flatten)]
+    pub details: serde_json::Map<String, serde_json::Value>,
     /// Each row's values by column, in the order selected.
     pub rows: Vec<serde_json::Map<String, serde_json::Value>>,
 }
@@ -79,6 +85,11 @@ impl AnswerRecord {
             |row: &Vec<Value>| columns.iter().cloned().zip(row.iter().map(Into::into)).collect();
         Self {
             rows: answer.rows.iter().map(named).collect(),
+            details: answer
+                .details
+                .iter()
+                .map(|(name, value)| (name.clone(), value.into()))
+                .collect(),
             id: answer.id,
             node: node.into(),
             protocol: protocol.into(),

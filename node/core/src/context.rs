@@ -76,6 +76,17 @@ impl Context<'_> {
         self.services.trajectory.follow(self.now, &self.services.waypoints_passed)
     }
 
+    /// How it is moving, in metres a second to the east and to the north.
+    pub fn velocity(&self) -> [f64; 2] {
+        self.services.trajectory.velocity(self.now)
+    }
+
+    /// The bytes that this node has sent and received since it started, for all its protocols and
+    /// for the network layer, with all their headers.
+    pub fn traffic(&self) -> [u64; 2] {
+        self.services.net.traffic
+    }
+
     /// Random numbers for this protocol on this node.
     pub fn random(&mut self) -> &mut Stream {
         &mut self.tenancy.random

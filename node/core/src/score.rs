@@ -47,6 +47,8 @@ pub enum Unit {
     Count,
     /// A signal's strength, in decibels over a milliwatt.
     Dbm,
+    /// Joules.
+    Joules,
 }
 
 /// The direction in which a metric improves.

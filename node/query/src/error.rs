@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use emud_world::{nearest, printable};
+use emud_world::{Fault, nearest, printable};
 
 /// A place in a query's text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,7 +14,8 @@ pub struct Position {
 }
 
 impl Position {
-    pub(crate) const START: Self = Self { line: 1, column: 1 };
+    /// Where every text begins.
+    pub const START: Self = Self { line: 1, column: 1 };
 }
 
 /// A faulty query.
@@ -40,7 +41,7 @@ impl QueryError {
     }
 
     /// Offers the choice nearest in spelling to `word`, or lists the choices if none is near.
-    pub(crate) fn suggest<'a>(self, word: &str, choices: impl Iterator<Item = &'a str>) -> Self {
+    pub fn suggest<'a>(self, word: &str, choices: impl Iterator<Item = &'a str>) -> Self {
         const LISTED: usize = 16;
         let choices: Vec<&str> = choices.collect();
         match nearest(word, choices.iter().copied()) {
@@ -51,6 +52,15 @@ impl QueryError {
                 let listed = choices[..choices.len().min(LISTED)].join("`, `");
                 self.help(format!("choose from `{listed}`{more}"))
             }
+        }
+    }
+
+    /// The same, as a fault in the file that has the query. `at` gives a cause its place there.
+    pub fn into_fault(self, at: impl FnOnce(String) -> Fault) -> Fault {
+        let fault = at(self.located());
+        match self.help {
+            Some(help) => fault.help(help),
+            None => fault,
         }
     }
 

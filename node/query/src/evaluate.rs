@@ -1,6 +1,7 @@
 //! The value of an expression for one combination of rows.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use emud_world::{Point, Value};
 
@@ -151,6 +152,22 @@ fn apply<'a>(op: Op, operands: &'a [Expr], rows: &[Row<'a>], at: &Situation) -> 
             let from = Point::new(number(ax)?, number(ay)?);
             Scalar::float(from.distance(Point::new(number(bx)?, number(by)?)))
         }
+        (Op::Floor, [a]) => match value(a).with_numeric_affinity() {
+            Scalar::Float(number) => Scalar::Float(number.floor()),
+            whole @ Scalar::Int(_) => whole,
+            _ => return None,
+        },
+        (Op::Least, _) => operands.iter().map(value).min()?,
+        (Op::Greatest, _) if operands.iter().any(|a| value(a).is_null()) => return None,
+        (Op::Greatest, _) => operands.iter().rev().map(value).max()?,
+        (Op::Has, [set, item]) => {
+            Some(items(&text(set).unwrap_or_default()).contains(&*text(item)?)).into()
+        }
+        (Op::Size, [set]) => Scalar::Int(items(&text(set).unwrap_or_default()).len() as i64),
+        (Op::Without, [a, b]) => {
+            let (a, b) = (text(a).unwrap_or_default(), text(b).unwrap_or_default());
+            Scalar::Text(Vec::from_iter(&items(&a) - &items(&b)).join(" ").into())
+        }
         (Op::AsNumber, [a]) => value(a).with_numeric_affinity(),
         (Op::AsText, [a]) => Scalar::Text(text(a)?),
         (Op::AsTimeOfDay, [a]) => match value(a).with_numeric_affinity() {
@@ -159,6 +176,11 @@ fn apply<'a>(op: Op, operands: &'a [Expr], rows: &[Row<'a>], at: &Situation) -> 
         },
         _ => return None,
     })
+}
+
+/// A table reads an empty cell as NULL, so that stands for the empty set too.
+fn items(set: &str) -> BTreeSet<&str> {
+    set.split_whitespace().collect()
 }
 
 /// Three-valued OR.

@@ -82,6 +82,17 @@ pub enum Op {
     AsText,
     /// Text such as `22:30` becomes seconds since midnight.
     AsTimeOfDay,
+    Floor,
+    /// `min` of several values.
+    Least,
+    /// `max` of several values.
+    Greatest,
+    /// Whether a set has an item. A set is text, with spaces between its items.
+    Has,
+    /// How many items a set has.
+    Size,
+    /// The items of one set that another lacks.
+    Without,
 }
 
 impl Op {
@@ -91,7 +102,9 @@ impl Op {
             Not | Abs | Length | Lower | Upper | AsNumber | AsText | AsTimeOfDay => operands == 1,
             Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual | Is => operands == 2,
             Add | Subtract | Multiply | Divide | Remainder | Concatenate => operands == 2,
-            And | Or | Coalesce => operands >= 2,
+            Floor | Size => operands == 1,
+            Has | Without => operands == 2,
+            And | Or | Coalesce | Least | Greatest => operands >= 2,
             In => operands >= 1,
             Round => matches!(operands, 1 | 2),
             Like => matches!(operands, 2 | 3),
@@ -168,6 +181,20 @@ impl Expr {
                 Self::Apply(*op, operands.iter().map(|next| next.with_leaves(replace)).collect())
             }
             leaf => replace(leaf),
+        }
+    }
+
+    /// Whether it reads that attribute of that row.
+    pub fn reads(&self, source: u8, index: u16) -> bool {
+        *self == Self::Column { source, index }
+            || self.operands().iter().any(|operand| operand.reads(source, index))
+    }
+
+    /// Calls `found` with the row and the index of each attribute that it reads.
+    pub(crate) fn visit_columns(&self, found: &mut impl FnMut(u8, u16)) {
+        match self {
+            Self::Column { source, index } => found(*source, *index),
+            _ => self.operands().iter().for_each(|operand| operand.visit_columns(found)),
         }
     }
 

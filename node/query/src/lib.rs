@@ -4,16 +4,24 @@
 //! [`Schema`]s. Its [`Join`] finds the combinations of rows that match, and can be cut into parts
 //! and sent to other nodes. Values behave as they do in SQLite. Clauses that are not SQL are handed
 //! back as text, for each protocol to read its own.
+//!
+//! [`parse_compound`] adds grouping and unions. Rows go into a [`Partial`] wherever they are, and
+//! partials over different rows merge into the result.
 
+mod aggregate;
 mod clock;
+mod columnar;
+mod compound;
 mod error;
 mod evaluate;
 mod expr;
+mod grouping;
 mod index;
 mod join;
 mod like;
 mod meter;
 mod parse;
+mod partial;
 mod postfix;
 mod scalar;
 mod schema;
@@ -21,12 +29,14 @@ mod screen;
 mod select;
 mod sources;
 
+pub use compound::{Compound, Inlet};
 pub use error::{Position, QueryError};
 pub use evaluate::Situation;
 pub use expr::{Expr, Op, Variable};
 pub use join::{Join, Row};
 pub use meter::{Cancelled, Meter};
-pub use parse::{Clause, Statement, parse};
+pub use parse::{Clause, Statement, parse, parse_compound, parse_list};
+pub use partial::{Overrun, Partial};
 pub use postfix::Malformed;
 pub use schema::{Attribute, Kind, Schema};
 pub use screen::{Numbers, Screen};

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
 use emud_world::Value;
+use serde::{Deserialize, Serialize};
 
 use crate::Op;
 
@@ -165,6 +166,47 @@ impl Hash for Scalar<'_> {
             // Adding zero turns -0.0 into 0.0.
             number => number.to_float().map(|number| (number + 0.0).to_bits()).hash(state),
         }
+    }
+}
+
+/// A value that is compared and hashed as SQL groups and sorts it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Ordered(pub(crate) Value);
+
+/// The order of `ORDER BY`.
+#[inline]
+pub(crate) fn order(a: &Value, b: &Value) -> Ordering {
+    Scalar::from(a).cmp(&Scalar::from(b))
+}
+
+/// That of rows, by their first value that differs.
+pub(crate) fn order_rows(a: &[Value], b: &[Value]) -> Ordering {
+    a.iter().map(Scalar::from).cmp(b.iter().map(Scalar::from))
+}
+
+impl Ord for Ordered {
+    fn cmp(&self, other: &Self) -> Ordering {
+        order(&self.0, &other.0)
+    }
+}
+
+impl PartialOrd for Ordered {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Ordered {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Ordered {}
+
+impl Hash for Ordered {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Scalar::from(&self.0).hash(state);
     }
 }
 

@@ -5,6 +5,7 @@ mod light;
 mod manhattan;
 mod osm;
 mod sumo;
+mod town;
 
 use emud_world::{Fault, Point, Source};
 use petgraph::Direction::Incoming;

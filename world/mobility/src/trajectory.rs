@@ -78,6 +78,16 @@ impl Trajectory {
         self.before(passed.get(), time)
     }
 
+    /// Metres a second to the east and to the north, on the leg that the node is on at `time`.
+    pub fn velocity(&self, time: Time) -> [f64; 2] {
+        let next = self.waypoints.partition_point(|waypoint| waypoint.time <= time);
+        let leg = self.waypoints[..next].last().zip(self.waypoints.get(next));
+        leg.map_or([0.0; 2], |(from, to)| {
+            let seconds = (to.time - from.time).as_secs_f64();
+            [to.point.x - from.point.x, to.point.y - from.point.y].map(|metres| metres / seconds)
+        })
+    }
+
     /// The position on the leg that leads to the waypoint `next`.
     fn before(&self, next: usize, time: Time) -> Point {
         match (self.waypoints[..next].last(), self.waypoints.get(next)) {

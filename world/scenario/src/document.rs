@@ -94,6 +94,7 @@ pub(crate) struct Map {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum City {
     Manhattan,
+    Town,
 }
 
 /// Who hears whom, and how well.

@@ -44,6 +44,8 @@ fn describe(status: AnswerStatus) -> (&'static str, &'static str) {
 fn entry(answer: &AnswerRecord, is_open: bool) -> Markup {
     let (status, tone) = describe(answer.status);
     let rows = answer.rows.len();
+    let detail = |(name, value)| format!("{name}: {}", cell(Some(value)));
+    let details: Vec<String> = answer.details.iter().map(detail).collect();
     html! {
         details open[is_open] {
             summary {
@@ -57,6 +59,7 @@ fn entry(answer: &AnswerRecord, is_open: bool) -> Markup {
                 span.(tone) { (status) }
             }
             @if let Some(error) = &answer.error { p.bad { (error) } }
+            @if !details.is_empty() { p.note { (details.join(" · ")) } }
             @if rows > 0 { .wide { (table(&answer.rows[..rows.min(SHOWN_ROWS)])) } }
             @if rows > SHOWN_ROWS { p.note { "and " (count((rows - SHOWN_ROWS) as u64)) " more" } }
         }

@@ -142,6 +142,7 @@ impl Run {
         let mut log = AnswerLog::create(&self.file("answers.jsonl")).unwrap();
         for &(protocol, text) in answers {
             log.write(&AnswerRecord {
+                details: Default::default(),
                 id: text.into(),
                 node: "ann".into(),
                 protocol: protocol.into(),

@@ -69,6 +69,8 @@ pub(crate) struct Net {
     /// Each is for the protocol with that number, or for all.
     notices: VecDeque<(Option<u8>, Notice)>,
     counters: Tallies,
+    /// Bytes sent and received.
+    pub(crate) traffic: [u64; 2],
 }
 
 impl Net {
@@ -92,6 +94,7 @@ impl Net {
             sends: VecDeque::new(),
             notices: VecDeque::new(),
             counters: Tallies::default(),
+            traffic: [0; 2],
         }
     }
 
@@ -105,6 +108,9 @@ impl Net {
 
     pub(crate) fn poll_send(&mut self) -> Option<Output> {
         let send = self.sends.pop_front();
+        if let Some(Output::Send { datagram, .. }) = &send {
+            self.traffic[0] += (datagram.len() + HEADER_BYTES) as u64;
+        }
         if self.sends.is_empty() {
             // This starts the queue from its first place again, which is the one in the cache.
             self.sends.clear();
@@ -150,20 +156,23 @@ impl Net {
     }
 
     pub(crate) fn absorbs(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
-        self.neighbours.hear_again(now, interface, datagram)
+        let is_absorbed = self.neighbours.hear_again(now, interface, datagram);
+        self.traffic[1] += if is_absorbed { (datagram.len() + HEADER_BYTES) as u64 } else { 0 };
+        is_absorbed
     }
 
     pub(crate) fn receive(&mut self, now: Time, interface: usize, datagram: &[u8]) {
         if self.absorbs(now, interface, datagram) {
             return;
         }
+        let frame_bytes = datagram.len() + HEADER_BYTES;
+        self.traffic[1] += frame_bytes as u64;
         let packet = Packet::decode(datagram).filter(|packet| packet.sender.index() < MAX_NODES);
         let Some(Packet { sender, body }) = packet else { return self.count("malformed") };
         if sender == self.id {
             return;
         }
         self.hear(now, sender, interface);
-        let frame_bytes = datagram.len() + HEADER_BYTES;
         match body {
             Body::Hello(adverts) => {
                 self.neighbours.note_hello(sender, datagram);

@@ -15,13 +15,7 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// Reads a query that was written in a scenario.
 pub(super) fn query(text: &Located<String>, ontology: &Ontology) -> Result<Query, Fault> {
-    Query::parse(text, ontology).map_err(|error| {
-        let fault = text.fault(error.located());
-        match error.help {
-            Some(help) => fault.help(help),
-            None => fault,
-        }
-    })
+    Query::parse(text, ontology).map_err(|error| error.into_fault(|cause| text.fault(cause)))
 }
 
 pub(super) fn compile(

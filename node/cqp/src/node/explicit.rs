@@ -94,5 +94,6 @@ pub(super) fn answer(id: &str, asked: Time, query: &Query, finding: Finding) -> 
     };
     let status =
         if rows.len() >= query.limit.min { AnswerStatus::Complete } else { AnswerStatus::Partial };
-    Answer { id: id.into(), asked, status, error: None, columns: query.select.names(), rows }
+    let columns = query.select.names();
+    Answer { id: id.into(), asked, status, error: None, columns, rows, details: Vec::new() }
 }

@@ -1,31 +1,21 @@
 //! From `sqlparser`'s expressions to ours. Whatever is not translated here is refused.
 
 use emud_world::Value;
-use sqlparser::ast::{
-    self, BinaryOperator, FunctionArg, FunctionArgExpr, FunctionArguments, InTarget, UnaryOperator,
-};
+use sqlparser::ast::{self, BinaryOperator, InTarget, UnaryOperator};
 
+use super::dialect::Language;
 use super::reader::{Written, position};
-use super::scope::{Scope, error, is};
+use super::scope::{Scope, is};
+use crate::aggregate::Aggregate;
 use crate::expr::{MAX_DEPTH, MAX_TERMS};
 use crate::{Expr, Kind, Op, Position, QueryError, Situation, Variable};
 
-const FUNCTIONS: &[(&str, Op)] = &[
-    ("distance", Op::Distance),
-    ("abs", Op::Abs),
-    ("round", Op::Round),
-    ("length", Op::Length),
-    ("lower", Op::Lower),
-    ("upper", Op::Upper),
-    ("coalesce", Op::Coalesce),
-    ("ifnull", Op::Coalesce),
-];
-const AGGREGATES: &[&str] = &["count", "sum", "total", "avg", "min", "max", "group_concat"];
-
-type Bound = Result<Expr, QueryError>;
+pub(super) type Bound = Result<Expr, QueryError>;
 
 pub(super) struct Binder<'a> {
-    scope: &'a Scope<'a>,
+    pub(super) scope: &'a Scope<'a>,
+    /// The aggregates so far, if the language has any.
+    pub(super) aggregates: Option<Vec<Aggregate>>,
     /// The names that the `SELECT` list has given.
     pub(super) aliases: Vec<(String, Expr)>,
     /// The place of the latest name or constant, for faults that have none of their own.
@@ -35,8 +25,9 @@ pub(super) struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn new(scope: &'a Scope<'a>) -> Self {
-        Self { scope, aliases: Vec::new(), near: Position::START, depth: 0, terms: 0 }
+    pub(super) fn new(scope: &'a Scope<'a>, language: Language) -> Self {
+        let aggregates = (language == Language::Compound).then(Vec::new);
+        Self { scope, aggregates, aliases: Vec::new(), near: Position::START, depth: 0, terms: 0 }
     }
 
     pub(super) fn bind(&mut self, written: &Written<'_>) -> Bound {
@@ -76,7 +67,7 @@ impl<'a> Binder<'a> {
         self.refuse("the expression is nested too deeply")
     }
 
-    fn expr(&mut self, written: &ast::Expr) -> Bound {
+    pub(super) fn expr(&mut self, written: &ast::Expr) -> Bound {
         self.count(1)?;
         if self.depth == MAX_DEPTH {
             return Err(self.too_deep());
@@ -87,7 +78,11 @@ impl<'a> Binder<'a> {
         expr
     }
 
-    fn apply<'e>(&mut self, op: Op, operands: impl IntoIterator<Item = &'e ast::Expr>) -> Bound {
+    pub(super) fn apply<'e>(
+        &mut self,
+        op: Op,
+        operands: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Bound {
         let operands = operands.into_iter().map(|operand| self.expr(operand));
         Ok(Expr::Apply(op, operands.collect::<Result<_, _>>()?))
     }
@@ -274,44 +269,6 @@ impl<'a> Binder<'a> {
             (Some(Kind::Number), _) => Some(Op::AsNumber),
             (Some(Kind::Text), None) => Some(Op::AsText),
             _ => None,
-        }
-    }
-
-    fn call(&mut self, call: &ast::Function) -> Bound {
-        let Some(name) = call.name.0.first().and_then(|part| part.as_ident()) else {
-            return Err(self.refuse("this kind of call is not supported"));
-        };
-        let word = call.name.to_string().to_ascii_lowercase();
-        let Some(&(_, op)) = FUNCTIONS.iter().find(|(known, _)| *known == word) else {
-            return Err(if AGGREGATES.contains(&word.as_str()) {
-                error(name, format!("aggregates such as `{word}` are not supported"))
-            } else {
-                error(name, format!("unknown function `{word}`"))
-                    .suggest(&word, FUNCTIONS.iter().map(|(known, _)| *known))
-            });
-        };
-        let misused = || {
-            let fault = error(name, format!("`{word}` does not take these arguments"));
-            if op == Op::Distance {
-                fault.help("write `distance(a, b)` or `distance(a, here)`")
-            } else {
-                fault
-            }
-        };
-        let FunctionArguments::List(list) = &call.args else { return Err(misused()) };
-        let plain = list.args.iter().map(|argument| match argument {
-            FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr),
-            _ => None,
-        });
-        let unadorned = list.duplicate_treatment.is_none() && list.clauses.is_empty();
-        let arguments: Vec<_> =
-            plain.collect::<Option<_>>().filter(|_| unadorned).ok_or_else(misused)?;
-        match arguments[..] {
-            [ast::Expr::Identifier(a), ast::Expr::Identifier(b)] if op == Op::Distance => {
-                Ok(Expr::Apply(op, [self.scope.place(a)?, self.scope.place(b)?].concat()))
-            }
-            _ if op.takes(arguments.len()) => self.apply(op, arguments),
-            _ => Err(misused()),
         }
     }
 }

@@ -21,7 +21,8 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
     (&["UNION", "INTERSECT", "EXCEPT"], "combining queries"),
     (&["LEFT", "RIGHT", "FULL", "OUTER"], "an outer join"),
     (&["NATURAL", "USING"], "joining by shared names"),
-    (&["OVER", "WINDOW", "FILTER"], "a window"),
+    (&["WINDOW"], "a window"),
+    (&["OVER", "FILTER"], "a window function"),
     (&["GLOB", "REGEXP", "MATCH", "ILIKE"], "matching other than by `LIKE`"),
     (&["INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "INTO"], "changing data"),
     (&["WITH"], "a subquery"),
@@ -34,6 +35,41 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
 pub(super) fn unsupported(word: &str) -> Option<&'static str> {
     let listed = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
     UNSUPPORTED.iter().find(|(words, _)| listed(words)).map(|(_, what)| *what)
+}
+
+/// How much of SQL a query may use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Language {
+    /// One `SELECT` over classes, without aggregates.
+    Plain,
+    /// Groups and unions over streams.
+    Compound,
+}
+
+impl Language {
+    /// What `FROM` names.
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Plain => "class",
+            Self::Compound => "stream",
+        }
+    }
+
+    pub(super) fn clauses(self) -> &'static [&'static str] {
+        match self {
+            Self::Plain => &["SELECT", "FROM", "WHERE", "ORDER BY"],
+            Self::Compound => {
+                &["SELECT", "FROM", "WHERE", "GROUP BY", "HAVING", "UNION", "ORDER BY"]
+            }
+        }
+    }
+
+    /// What `word` would have begun, if this language has no place for it at all.
+    pub(super) fn lacks(self, word: &str) -> Option<&'static str> {
+        const ADDED: [&str; 5] = ["GROUP", "HAVING", "UNION", "WINDOW", "INTO"];
+        let is_added = ADDED.iter().any(|added| added.eq_ignore_ascii_case(word));
+        unsupported(word).filter(|_| self == Self::Plain || !is_added)
+    }
 }
 
 #[derive(Debug)]

@@ -1,6 +1,8 @@
 //! From text to a bound [`Select`]. The clauses are read here, and expressions by `sqlparser`.
 
 mod bind;
+mod call;
+mod compound;
 mod dialect;
 mod hint;
 mod reader;
@@ -10,6 +12,8 @@ use sqlparser::ast::{self, Ident};
 use sqlparser::tokenizer::Token;
 
 use self::bind::Binder;
+pub use self::compound::{parse_compound, parse_list};
+use self::dialect::Language;
 use self::reader::{Reader, Written};
 use self::scope::Scope;
 use crate::{Column, Expr, Join, Op, Position, QueryError, Schema, Select, SortKey};
@@ -54,25 +58,11 @@ fn statement<'a>(
     schemas: &[Schema],
     keywords: &[&'a str],
 ) -> Result<Statement<'a>, QueryError> {
-    let mut reader = Reader::new(text)?;
-    reader.expect("SELECT")?;
-    let distinct = reader.take("DISTINCT");
-    let mut items = vec![item(&mut reader)?];
-    while reader.take_sign(&Token::Comma) {
-        items.push(item(&mut reader)?);
-    }
-    reader.expect("FROM")?;
-    let (scope, mut conditions) = from(&mut reader, schemas, keywords)?;
-    if reader.take("WHERE") {
-        conditions.push(reader.expression()?);
-    }
-
-    let mut binder = Binder::new(&scope);
+    let mut reader = Reader::new(text, Language::Plain)?;
+    let Head { distinct, items, scope, conditions } = head(&mut reader, schemas, keywords)?;
+    let mut binder = Binder::new(&scope, Language::Plain);
     let columns = columns(items, &scope, &mut binder)?;
-    let mut conjuncts = Vec::new();
-    for condition in &conditions {
-        split(binder.bind(condition)?, &mut conjuncts);
-    }
+    let join = join(&conditions, &scope, &mut binder)?;
     let mut order = Vec::new();
     if reader.take("ORDER") {
         reader.expect("BY")?;
@@ -81,9 +71,51 @@ fn statement<'a>(
         }
     }
     let clauses = clauses(&mut reader, keywords)?;
-    let join = Join::new(scope.classes(), conjuncts)
-        .map_err(|malformed| QueryError::new(Position::START, malformed.to_string()))?;
     Ok(Statement { select: Select { join, columns, distinct, order }, clauses })
+}
+
+/// `SELECT … FROM … WHERE …`, before its names are bound.
+struct Head<'a, 's> {
+    distinct: bool,
+    items: Vec<Item<'a>>,
+    scope: Scope<'s>,
+    conditions: Vec<Written<'a>>,
+}
+
+fn head<'a, 's>(
+    reader: &mut Reader<'a>,
+    schemas: &'s [Schema],
+    keywords: &[&str],
+) -> Result<Head<'a, 's>, QueryError> {
+    reader.expect("SELECT")?;
+    let distinct = reader.take("DISTINCT");
+    let mut items = vec![item(reader)?];
+    while reader.take_sign(&Token::Comma) {
+        items.push(item(reader)?);
+    }
+    reader.expect("FROM")?;
+    let (scope, mut conditions) = from(reader, schemas, keywords)?;
+    if reader.take("WHERE") {
+        conditions.push(reader.expression()?);
+    }
+    Ok(Head { distinct, items, scope, conditions })
+}
+
+fn join(
+    conditions: &[Written<'_>],
+    scope: &Scope<'_>,
+    binder: &mut Binder<'_>,
+) -> Result<Join, QueryError> {
+    let mut conjuncts = Vec::new();
+    for condition in conditions {
+        let bound = binder.bind(condition)?;
+        split(
+            call::unaggregated(bound, condition.position, "a condition on rows")?,
+            &mut conjuncts,
+        );
+    }
+    Join::new(scope.classes(), conjuncts)
+        .map_err(|malformed| QueryError::new(Position::START, malformed.to_string()))
 }
 
 fn item<'a>(reader: &mut Reader<'a>) -> Result<Item<'a>, QueryError> {
@@ -115,10 +147,11 @@ fn from<'a, 's>(
     schemas: &'s [Schema],
     keywords: &[&str],
 ) -> Result<(Scope<'s>, Vec<Written<'a>>), QueryError> {
-    let mut scope = Scope::new(schemas);
-    let mut conditions = Vec::new();
+    let mut scope = Scope::new(schemas, reader.language);
+    let (mut conditions, wanted) =
+        (Vec::new(), format!("the name of a {}", reader.language.noun()));
     loop {
-        let class = reader.name().ok_or_else(|| reader.expected("the name of a class"))?;
+        let class = reader.name().ok_or_else(|| reader.expected(&wanted))?;
         scope.add(&class, alias(reader, keywords)?.as_ref())?;
         if reader.take("ON") {
             conditions.push(reader.expression()?);
@@ -179,21 +212,35 @@ fn split(condition: Expr, conjuncts: &mut Vec<Expr>) {
     }
 }
 
+/// The column that a term of `ORDER BY` or `GROUP BY` gives the number of, if it is a number.
+fn numbered<'c>(
+    written: &Written<'_>,
+    columns: &'c [Column],
+) -> Result<Option<&'c Column>, QueryError> {
+    let Ok(ordinal) = written.text.trim_matches(['(', ')', ' ']).parse::<i64>() else {
+        return Ok(None);
+    };
+    let column = usize::try_from(ordinal).ok().and_then(|n| columns.get(n.checked_sub(1)?));
+    let cause = || format!("there is no column {ordinal}: the query selects {}", columns.len());
+    column.map(Some).ok_or_else(|| QueryError::new(written.position, cause()))
+}
+
 fn sort_key(
     reader: &mut Reader<'_>,
     columns: &[Column],
     binder: &mut Binder<'_>,
 ) -> Result<SortKey, QueryError> {
     let written = reader.expression()?;
-    let ordinal = written.text.trim_matches(['(', ')', ' ']).parse::<i64>();
-    let expr = if let Ok(ordinal) = ordinal {
-        let column = usize::try_from(ordinal).ok().and_then(|n| columns.get(n.checked_sub(1)?));
-        let cause = || format!("there is no column {ordinal}: the query selects {}", columns.len());
-        let column = column.ok_or_else(|| QueryError::new(written.position, cause()))?;
-        binder.copy(&column.expr)?
-    } else {
-        binder.bind_preferring_alias(&written)?
+    let expr = match numbered(&written, columns)? {
+        Some(column) => binder.copy(&column.expr)?,
+        None => binder.bind_preferring_alias(&written)?,
     };
+    let (descending, nulls_first) = direction(reader)?;
+    Ok(SortKey { expr, descending, nulls_first })
+}
+
+/// Whether a term of `ORDER BY` descends, and whether it has NULL first.
+fn direction(reader: &mut Reader<'_>) -> Result<(bool, bool), QueryError> {
     let descending = !reader.take("ASC") && reader.take("DESC");
     let nulls_first = match reader.take("NULLS") {
         false => !descending,
@@ -201,7 +248,7 @@ fn sort_key(
         true if reader.take("LAST") => false,
         true => return Err(reader.expected("`FIRST` or `LAST`")),
     };
-    Ok(SortKey { expr, descending, nulls_first })
+    Ok((descending, nulls_first))
 }
 
 fn clauses<'a>(
@@ -211,10 +258,10 @@ fn clauses<'a>(
     let mut clauses: Vec<Clause<'a>> = Vec::new();
     while *reader.peek(0) != Token::EOF {
         let Some(&keyword) = keywords.iter().find(|keyword| reader.at(keyword)) else {
-            let misplaced = reader.at("WHERE") || reader.at("ORDER");
+            let sql = reader.language.clauses();
+            let misplaced = sql[2..].iter().any(|clause| reader.at(clause.trim_end_matches(" BY")));
             let error = reader.expected("the next clause or the end of the query");
-            let order =
-                format!("the order is SELECT, FROM, WHERE, ORDER BY, {}", keywords.join(", "));
+            let order = format!("the order is {}", [sql, keywords].concat().join(", "));
             return Err(if misplaced { error.help(order) } else { error });
         };
         if clauses.iter().any(|clause| clause.keyword == keyword) {

@@ -5,7 +5,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
-use super::dialect::{Queries, RESERVED, unsupported};
+use super::dialect::{Language, Queries, RESERVED};
 use crate::{Position, QueryError};
 
 const MAX_BYTES: usize = 64 * 1024;
@@ -26,6 +26,7 @@ pub(super) struct Written<'a> {
 }
 
 pub(super) struct Reader<'a> {
+    pub(super) language: Language,
     text: &'a str,
     parser: Parser<'static>,
     /// Where the last token ends.
@@ -33,7 +34,7 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(text: &'a str) -> Result<Self, QueryError> {
+    pub(super) fn new(text: &'a str, language: Language) -> Result<Self, QueryError> {
         let too_long =
             |limit| QueryError::new(Position::START, format!("the query is longer than {limit}"));
         if text.len() > MAX_BYTES {
@@ -66,7 +67,7 @@ impl<'a> Reader<'a> {
         }
         let end = tokens.last().map_or(Location::new(1, 1), |last| last.span.end);
         let parser = Parser::new(&Queries).with_recursion_limit(MAX_NESTING);
-        Ok(Self { text, parser: parser.with_tokens_with_locations(tokens), end })
+        Ok(Self { language, text, parser: parser.with_tokens_with_locations(tokens), end })
     }
 
     pub(super) fn peek(&self, ahead: usize) -> &Token {
@@ -167,8 +168,8 @@ impl<'a> Reader<'a> {
         });
         let (cause, location) = located.unwrap_or((message, self.end));
         let cause = match cause.strip_prefix("Expected: ").and_then(|c| c.split_once(", found: ")) {
-            Some((wanted, found)) if wanted.contains(' ') => mismatch(wanted, found),
-            Some((wanted, found)) => mismatch(&format!("`{wanted}`"), found),
+            Some((wanted, found)) if wanted.contains(' ') => self.mismatch(wanted, found),
+            Some((wanted, found)) => self.mismatch(&format!("`{wanted}`"), found),
             None => lower(cause),
         };
         QueryError::new(position(location), cause)
@@ -176,16 +177,16 @@ impl<'a> Reader<'a> {
 
     /// The next token is not the one `wanted`.
     pub(super) fn expected(&self, wanted: &str) -> QueryError {
-        QueryError::new(self.position(), mismatch(wanted, &self.peek(0).to_string()))
+        QueryError::new(self.position(), self.mismatch(wanted, &self.peek(0).to_string()))
     }
-}
 
-fn mismatch(wanted: &str, found: &str) -> String {
-    match unsupported(found) {
-        Some(what) => format!("{what} (`{found}`) is not supported"),
-        None if found == "EOF" => format!("expected {wanted}, but the query ends"),
-        None => {
-            format!("expected {wanted}, found `{}`", found.chars().take(40).collect::<String>())
+    fn mismatch(&self, wanted: &str, found: &str) -> String {
+        match self.language.lacks(found) {
+            Some(what) => format!("{what} (`{found}`) is not supported"),
+            None if found == "EOF" => format!("expected {wanted}, but the query ends"),
+            None => {
+                format!("expected {wanted}, found `{}`", found.chars().take(40).collect::<String>())
+            }
         }
     }
 }

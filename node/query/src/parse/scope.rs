@@ -2,11 +2,13 @@
 
 use sqlparser::ast::Ident;
 
+use super::dialect::Language;
 use super::reader::position;
 use crate::{Column, Expr, Kind, MAX_SOURCES, QueryError, Schema, Variable};
 
 pub(super) struct Scope<'a> {
     schemas: &'a [Schema],
+    language: Language,
     /// Each source's alias and class.
     sources: Vec<(String, u16)>,
 }
@@ -20,15 +22,22 @@ pub(super) fn is(name: &Ident, word: &str) -> bool {
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn new(schemas: &'a [Schema]) -> Self {
-        Self { schemas, sources: Vec::new() }
+    pub(super) fn new(schemas: &'a [Schema], language: Language) -> Self {
+        Self { schemas, language, sources: Vec::new() }
+    }
+
+    /// With a row of each schema, under its own name.
+    pub(super) fn of_all(schemas: &'a [Schema]) -> Self {
+        let sources = schemas.iter().map(|schema| schema.name.clone()).zip(0..).collect();
+        Self { schemas, language: Language::Plain, sources }
     }
 
     pub(super) fn add(&mut self, class: &Ident, alias: Option<&Ident>) -> Result<(), QueryError> {
         let found = self.schemas.iter().position(|schema| is(class, &schema.name));
         let Some(number) = found.and_then(|number| u16::try_from(number).ok()) else {
             let names = self.schemas.iter().map(|schema| schema.name.as_str());
-            let unknown = error(class, format!("unknown class `{}`", class.value));
+            let noun = self.language.noun();
+            let unknown = error(class, format!("unknown {noun} `{}`", class.value));
             return Err(unknown.suggest(&class.value, names));
         };
         let alias = alias.unwrap_or(class);
@@ -37,7 +46,7 @@ impl<'a> Scope<'a> {
             return Err(taken.help(format!("give it another, as in `{} other`", class.value)));
         }
         if self.sources.len() == MAX_SOURCES {
-            return Err(error(class, format!("a query can join at most {MAX_SOURCES} classes")));
+            return Err(error(class, format!("a join can have at most {MAX_SOURCES} parts")));
         }
         self.sources.push((alias.value.clone(), number));
         Ok(())
@@ -67,6 +76,7 @@ impl<'a> Scope<'a> {
     /// The kind of the attribute that `expr` is, if it is one.
     pub(super) fn kind(&self, expr: &Expr) -> Option<Kind> {
         let Expr::Column { source, index } = *expr else { return None };
+        self.sources.get(usize::from(source))?;
         Some(self.schema(source.into()).attributes.get(usize::from(index))?.kind)
     }
 

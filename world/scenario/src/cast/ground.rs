@@ -17,6 +17,8 @@ pub(crate) fn read_map(map: &Located<document::Map>) -> Result<StreetMap, Fault>
             1.0..=50.0 => Ok(StreetMap::greater_manhattan(scale.value)),
             _ => Err(scale.fault("`scale` lies between 1 and 50")),
         },
+        (Some(City::Town), None, None) => Ok(StreetMap::town()),
+        (Some(City::Town), None, Some(scale)) => Err(scale.fault("the town has only one size")),
         (None, Some(_), Some(scale)) => Err(scale.fault("`scale` is for a generated city")),
         (None, Some(file), None) => {
             StreetMap::read(&file.sources(false)?[0]).map_err(|fault| file.place().locate(fault))

@@ -1,0 +1,74 @@
+//! The other brokers that this one hears, or has lately heard.
+
+use std::collections::BTreeMap;
+
+use emud_core::Context;
+use emud_world::{NodeId, Time};
+
+use super::Node;
+use crate::coverage::Ranges;
+use crate::inputs::Post;
+use crate::wire::{Advert, Message};
+
+#[derive(Default)]
+pub(super) struct Peers {
+    /// Each with the time at which it left, if it has.
+    known: BTreeMap<NodeId, (Advert, Option<Time>)>,
+    own: Option<Advert>,
+}
+
+impl Peers {
+    pub(super) fn present(&self) -> impl Iterator<Item = (NodeId, Advert)> {
+        self.known.iter().filter(|(_, (_, left))| left.is_none()).map(|(id, peer)| (*id, peer.0))
+    }
+
+    /// Those that are present, and that a broker with this post talks to.
+    pub(super) fn partners(&self, post: Post) -> impl Iterator<Item = NodeId> {
+        self.present().filter(move |(_, advert)| post.talks_to(advert.post)).map(|(id, _)| id)
+    }
+
+    /// Those, and the ones that have left.
+    pub(super) fn remembered(&self, post: Post) -> Ranges {
+        let mut ids = Ranges::default();
+        let partners = self.known.iter().filter(|(_, (advert, _))| post.talks_to(advert.post));
+        partners.for_each(|(id, _)| ids.insert(id.0));
+        ids
+    }
+
+    pub(super) fn forget_those_gone(&mut self, by: Time) {
+        self.known.retain(|_, (_, left)| left.is_none_or(|left| left > by));
+    }
+}
+
+impl Node {
+    fn advert(&self) -> Advert {
+        Advert { post: self.conduct.post, budget: self.budget() }
+    }
+
+    pub(super) fn greet(&mut self, cx: &mut Context<'_>) {
+        let sealed = Message::Greeting(self.advert()).seal(self.id);
+        _ = cx.multicast(sealed.kind, &sealed.bytes);
+    }
+
+    pub(super) fn advertise(&mut self, cx: &mut Context<'_>) {
+        let advert = self.advert();
+        if self.peers.own.replace(advert) != Some(advert) {
+            _ = cx.advertise(&Message::Greeting(advert).seal(self.id).bytes);
+        }
+    }
+
+    pub(super) fn meet(&mut self, cx: &mut Context<'_>, peer: NodeId, advert: Advert) {
+        let before = self.peers.known.insert(peer, (advert, None));
+        if before.is_none_or(|(_, left)| left.is_some()) && self.conduct.post.talks_to(advert.post)
+        {
+            self.on_contact(cx, peer);
+        }
+    }
+
+    pub(super) fn part(&mut self, cx: &mut Context<'_>, peer: NodeId) {
+        if let Some((_, left)) = self.peers.known.get_mut(&peer) {
+            left.get_or_insert(cx.now());
+            self.stop_waiting_for(cx, peer);
+        }
+    }
+}
