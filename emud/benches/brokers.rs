@@ -1,6 +1,6 @@
 //! Holds the query brokers to the project's targets.
 //!
-//! `cargo bench --bench brokers -- [road] [warehouse] [intake]` takes two minutes, and exits with 1
+//! `cargo bench --bench brokers -- [road] [warehouse] [intake]` takes ten minutes, and exits with 1
 //! if one is missed.
 
 mod verdicts;
@@ -50,7 +50,7 @@ fn contest(
             &[&format!("duration={duration}"), &format!("workload.broker.baseline={baseline}")],
         )
     });
-    println!("\n  {scenario:<34}{:>14}{:>14}{:>14}", "brokers", "flood", "sink");
+    println!("\n  {scenario:<34}{:>16}{:>16}{:>16}", "brokers", "flood", "sink");
     let usual = [
         "broker.bytes_sent",
         "medium.bytes_sent",
@@ -59,7 +59,7 @@ fn contest(
         "broker.precision",
     ];
     for name in usual.iter().chain(names) {
-        println!("  {name:<34}{:>14.3}{:>14.3}{:>14.3}", own(name), flood(name), sink(name));
+        println!("  {name:<34}{:>16.3}{:>16.3}{:>16.3}", own(name), flood(name), sink(name));
     }
     let share = own("broker.bytes_sent") / [flood, sink][rival]("broker.bytes_sent");
     let what = format!("bytes against the {}", ["flood", "sink"][rival]);

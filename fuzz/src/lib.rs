@@ -3,6 +3,7 @@
 //!
 //! Whatever the bytes, nothing may panic, a refusal names its file, and what is accepted is sound.
 
+mod brokers;
 mod files;
 mod nodes;
 
@@ -12,8 +13,10 @@ use emud_mobility::trace::Format;
 pub type Target = fn(&[u8]) -> bool;
 
 /// By the name of their folder of seeds.
-pub const TARGETS: [(&str, Target); 16] = [
+pub const TARGETS: [(&str, Target); 18] = [
     ("bonnmotion", |bytes| files::trace(bytes, Some(Format::Bonnmotion))),
+    ("broker-message", brokers::message),
+    ("broker-statement", brokers::statement),
     ("capture", files::stranger),
     ("conn", |bytes| files::trace(bytes, Some(Format::Conn))),
     ("data", files::data),

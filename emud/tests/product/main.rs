@@ -4,6 +4,7 @@
 //! side that no load can move.
 
 mod bad_input;
+mod brokers;
 mod cleanup;
 mod commands;
 mod corpus;

@@ -20,7 +20,7 @@ pub(crate) struct Tariff {
 }
 
 impl Default for Tariff {
-    /// The radio's figures are Feeney and Nilsson's, for a 2 Mbit/s card.
+    /// Rough figures for a small device with a 2 Mbit/s card.
     fn default() -> Self {
         Self { battery: None, step: Joules(1e-8), send: Joules(1.9e-6), receive: Joules(0.5e-6) }
     }
