@@ -12,7 +12,7 @@ nodes:
     mobility: {model: tourist}
     protocols: &shopper
       broker:
-        memory: 128KiB
+        memory: 40KiB
         exchange: {on_contact: true, every: 10s}
         streams: {chat: [offer, author, text, x, y, time]}
         relevance:
@@ -57,9 +57,10 @@ events:
     ask: {broker: "SELECT item, min(price) AS price, id FROM offers GROUP BY item HOPS 4"}
 
 expect:
-  - broker.recall >= 0.3
+  # Over each query, so that Ana must see the bargain and the chat too.
+  - broker.recall.least >= 0.2
   - broker.precision >= 0.99
   - broker.answers.failed == 0
   - broker.relevance.returned >= 1
   - broker.relevance.saved_by_index > 0
-  - broker.memory.peak <= 128KiB
+  - broker.memory.peak <= 40KiB

@@ -140,8 +140,7 @@ fn intake() -> bool {
 fn main() -> ExitCode {
     let words: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn() -> bool); 3] =
-        [("road", road), ("warehouse", warehouse), ("intake", intake)];
+    let parts = [("road", road as fn() -> bool), ("warehouse", warehouse), ("intake", intake)];
     let wanted =
         parts.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name));
     if wanted.fold(true, |met, (_, part)| part() & met) {

@@ -87,6 +87,15 @@ pub(crate) struct Lane {
     pub(crate) life: u32,
 }
 
+impl Lane {
+    /// Set in the `life` of what `INTO` has kept of partial answers.
+    pub(crate) const DOUBTFUL: u32 = 1 << 31;
+
+    pub(crate) fn is_doubtful(self) -> bool {
+        self.life & Self::DOUBTFUL != 0
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Coverage(BTreeMap<Lane, Ranges>);
 

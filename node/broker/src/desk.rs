@@ -24,6 +24,7 @@ struct Standing {
     /// Queries of one priority keep the order in which they came.
     order: u64,
     has_fired: bool,
+    is_asked: bool,
     /// The rows of its last answer.
     shown: BTreeSet<u64>,
 }
@@ -34,6 +35,8 @@ pub(crate) struct Firing {
     pub(crate) id: String,
     pub(crate) at: Time,
     pub(crate) is_first: bool,
+    /// Whether somebody waits for its answer, even an empty one.
+    pub(crate) is_awaited: bool,
     pub(crate) query: Arc<Query>,
     pub(crate) plan: Arc<Plan>,
 }
@@ -91,8 +94,10 @@ impl Desk {
         self.taken += 1;
         let plan = Plan::new(&query, catalogue, &self.rules).into();
         let (order, shown) = (self.taken, BTreeSet::new());
-        self.queries
-            .insert(id.into(), Standing { query, plan, due, order, has_fired: false, shown });
+        self.queries.insert(
+            id.into(),
+            Standing { query, plan, due, order, has_fired: false, is_asked, shown },
+        );
         Ok(Effect::Scheduled)
     }
 
@@ -154,6 +159,7 @@ impl Desk {
         let (id, at) = (id.clone(), standing.due);
         let (query, plan) = (standing.query.clone(), standing.plan.clone());
         let is_first = !standing.has_fired;
+        let is_awaited = is_first && (standing.is_asked || !plan.is_standing);
         let next = match &query.timing {
             Timing::Once => None,
             Timing::Every(period) => Some(at + *period),
@@ -163,7 +169,7 @@ impl Desk {
             Some((next, standing)) => (standing.due, standing.has_fired) = (next, true),
             None => _ = self.queries.remove(&id),
         }
-        Some(Firing { id, at, is_first, query, plan })
+        Some(Firing { id, at, is_first, is_awaited, query, plan })
     }
 
     /// Leaves out of `rows` what `NEW` has shown already.

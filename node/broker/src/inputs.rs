@@ -1,5 +1,6 @@
 //! All that a broker is told before it starts.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use emud_world::{NodeId, Time};
@@ -21,8 +22,8 @@ pub(crate) struct Inputs {
     /// The ids and texts of the queries that it runs from the start.
     pub(crate) queries: Vec<(String, String)>,
     pub(crate) feed: Feed,
-    /// When the scenario switches it on.
-    pub(crate) starts: Vec<Time>,
+    /// When the scenario has it switched off.
+    pub(crate) outages: Vec<Range<Time>>,
 }
 
 /// How tuples get to where they are asked for.

@@ -14,8 +14,12 @@ pub(crate) struct Report {
     /// Tuples that are not covered and that memory no longer holds.
     pub(crate) gone: Coverage,
     pub(crate) has_forgotten: bool,
+    /// Whether the query ran out of hops somewhere.
+    pub(crate) is_cut: bool,
     /// For how many tuples a summary stood in.
     pub(crate) summarised: u64,
+    /// How many came from partial answers.
+    pub(crate) doubtful: u64,
     /// The ids of the brokers that contributed.
     pub(crate) brokers: Ranges,
     /// Those of brokers that are known but have not contributed.
@@ -29,19 +33,32 @@ pub(crate) struct Assurance {
     pub(crate) missed: u64,
     pub(crate) summarised: u64,
     pub(crate) lost: u64,
+    pub(crate) doubtful: u64,
 }
 
 impl Assurance {
     pub(crate) fn is_complete(&self) -> bool {
-        (self.missed, self.summarised, self.lost) == (0, 0, 0)
+        (self.missed, self.summarised, self.lost, self.doubtful) == (0, 0, 0, 0)
     }
 }
 
 impl Report {
     pub(crate) fn new(query: &Compound) -> Self {
-        let (covered, spare, gone, has_forgotten, summarised, brokers, missed) = Default::default();
-        let partial = Partial::new(query);
-        Self { partial, covered, spare, gone, has_forgotten, summarised, brokers, missed }
+        let (covered, spare, gone, has_forgotten, summarised, doubtful, brokers, missed) =
+            Default::default();
+        let (partial, is_cut) = (Partial::new(query), false);
+        Self {
+            partial,
+            covered,
+            spare,
+            gone,
+            has_forgotten,
+            is_cut,
+            summarised,
+            doubtful,
+            brokers,
+            missed,
+        }
     }
 
     /// Refuses a report that is for another query, or that would count anything a second time.
@@ -58,7 +75,9 @@ impl Report {
             ours.remove(&self.covered);
         }
         self.has_forgotten |= other.has_forgotten;
+        self.is_cut |= other.is_cut;
         self.summarised = self.summarised.saturating_add(other.summarised);
+        self.doubtful = self.doubtful.saturating_add(other.doubtful);
         self.brokers = self.brokers.with(&other.brokers);
         self.missed = self.missed.with(&other.missed).without(&self.brokers);
         true
@@ -71,6 +90,7 @@ impl Report {
             brokers: self.brokers.len(),
             missed: self.missed.without(&self.brokers).len(),
             summarised: self.summarised,
+            doubtful: self.doubtful,
             lost: lost.len().max(self.has_forgotten.into()),
         }
     }

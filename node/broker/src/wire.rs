@@ -46,7 +46,8 @@ pub(crate) enum Message {
     Call(Box<Call>),
     /// Asks for a call again, with its brief.
     Lacking(RoundId),
-    Report(RoundId, Phase, Box<Report>),
+    /// With the sender's depth.
+    Report(RoundId, Phase, u8, Box<Report>),
     /// Asks a child to answer for these copies too.
     Fetch(RoundId, Coverage),
     /// A fetch is under way.

@@ -1,5 +1,7 @@
 //! Every figure that a run yields.
 
+use std::collections::BTreeSet;
+
 use emud_core::{AnswerRecord, AnswerStatus, Better, Counters, Metric, Unit};
 
 use super::marks::Mark;
@@ -50,6 +52,14 @@ pub(super) fn readings(evidence: &Evidence<'_>) -> Vec<(String, Option<Metric>)>
 
     add("recall", Unit::Ratio, Some(Higher), mean(marks.iter().filter_map(Mark::recall)));
     add("precision", Unit::Ratio, Some(Higher), mean(marks.iter().filter_map(Mark::precision)));
+    let of_query = |id| mean(marks.iter().filter(|mark| mark.id == id).filter_map(Mark::recall));
+    let ids = BTreeSet::from_iter(marks.iter().map(|mark| mark.id));
+    add(
+        "recall.least",
+        Unit::Ratio,
+        Some(Higher),
+        ids.into_iter().filter_map(of_query).reduce(f64::min),
+    );
     let errors = marks.iter().flat_map(|mark| mark.errors.iter().copied());
     add("summary_error", Unit::Ratio, Some(Lower), mean(errors));
     let such = |is: &dyn Fn(&AnswerRecord) -> bool| {

@@ -1,6 +1,7 @@
 //! From a scenario to each broker's inputs and the scoring key.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use emud_core::Preparation;
 use emud_scenario::{Action, Group, Located, Scenario};
@@ -65,7 +66,7 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
                 queries: queries.clone(),
                 feed: Feed::new(readings.get(&id).cloned().unwrap_or_default())
                     .map_err(unwritten)?,
-                starts: starts(scenario, id),
+                outages: outages(scenario, id),
             };
             preparation.inputs.insert(id, postcard::to_stdvec(&inputs).map_err(unwritten)?);
             cast.insert(id, (rules.clone(), queries.clone()));
@@ -77,11 +78,18 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
     Ok(preparation)
 }
 
-fn starts(scenario: &Scenario, id: NodeId) -> Vec<Time> {
-    let later = scenario.events.iter().filter(
-        |event| matches!(event.action, Action::Start(node) | Action::Arrive(node) if node == id),
-    );
-    [Time::ZERO].into_iter().chain(later.map(|event| event.at)).collect()
+fn outages(scenario: &Scenario, id: NodeId) -> Vec<Range<Time>> {
+    let (mut outages, mut since) = (Vec::new(), Time::ZERO);
+    for event in &scenario.events {
+        match event.action {
+            Action::Kill(node) | Action::Leave(node) if node == id => since = event.at,
+            Action::Start(node) | Action::Arrive(node) if node == id => {
+                outages.push(since..event.at)
+            }
+            _ => {}
+        }
+    }
+    outages
 }
 
 /// Checks all that is written to be asked, and adds the streams that `INTO` makes.

@@ -42,8 +42,8 @@ fn arrival(input: &Input, line: usize, value: &Value) -> Result<Time, Fault> {
     };
     match (value.number(), value) {
         (Some(seconds @ 0.0..1e8), _) => Ok(Time::from_seconds(seconds)),
-        (Some(seconds @ ..0.0), _) => refuse(format!("the time {seconds} is before the start")),
-        (Some(seconds), _) => refuse(format!("the time {seconds} is years after the start")),
+        (Some(seconds @ ..0.0), _) => refuse(format!("the time {seconds:?} is before the start")),
+        (Some(seconds), _) => refuse(format!("the time {seconds:?} is years after the start")),
         (None, Value::Null) => refuse("this row has no `time`".into()),
         (None, Value::Text(text)) => refuse(format!("the time {} is not a number", cite(text))),
         (None, _) => refuse("this row's `time` is not a number".into()),
@@ -122,6 +122,18 @@ impl Streams {
             ));
         }
         let time = columns.iter().position(|column| same(column, "time"));
+        let is_like_time = |column: &&String| {
+            column.to_lowercase().starts_with("time")
+                || same(column, "t")
+                || same(column, "seconds")
+        };
+        if let Some(column) = columns.iter().find(is_like_time).filter(|_| time.is_none()) {
+            self.warnings.push(format!(
+                "broker: all rows of {} are there from the start; if {} is their arrival, call it `time`",
+                input.name,
+                cite(column)
+            ));
+        }
         let mut readings = Vec::with_capacity(rows.len());
         for row in rows {
             let time =
@@ -155,6 +167,21 @@ impl Streams {
                 attributes: columns.iter().enumerate().map(attribute).collect(),
             }
         };
-        Catalogue::new(self.streams.iter().zip(0..).map(schema).collect())
+        let schemas: Vec<Schema> = self.streams.iter().zip(0..).map(schema).collect();
+        for (schema, id) in schemas.iter().zip(0..) {
+            let rows = self.lots.iter().flat_map(|(_, lot)| lot).filter(|it| it.stream.0 == id);
+            for (at, attribute) in schema.attributes.iter().enumerate() {
+                if attribute.kind == Kind::Mixed
+                    && rows.clone().any(|it| it.values[at] != Value::Null)
+                {
+                    self.warnings.push(format!(
+                        "broker: {} is text in some files of `{}` and a number in others, so that `12` and `'12'` both occur; put it in quotes in all",
+                        cite(&attribute.name),
+                        schema.name
+                    ));
+                }
+            }
+        }
+        Catalogue::new(schemas)
     }
 }

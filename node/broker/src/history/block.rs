@@ -34,6 +34,8 @@ pub(crate) struct Block {
     pub(crate) earliest: Time,
     pub(crate) latest: Time,
     corners: [Point; 2],
+    /// Whether any tuple came from a partial answer.
+    pub(super) has_doubtful: bool,
 }
 
 /// The memory of one stored tuple, less its long texts.
@@ -48,7 +50,7 @@ pub(super) fn text_bytes(values: &[Value]) -> usize {
 impl Block {
     pub(super) fn new(id: u64, stream: StreamId, layout: Layout) -> Self {
         let corners = [f64::INFINITY, f64::NEG_INFINITY].map(|far| Point::new(far, far));
-        let (marks, values, room, text_bytes, appended) = Default::default();
+        let (marks, values, room, text_bytes, appended, has_doubtful) = Default::default();
         let (earliest, latest) = (Time::NEVER, Time::ZERO);
         Self {
             id,
@@ -62,6 +64,7 @@ impl Block {
             earliest,
             latest,
             corners,
+            has_doubtful,
         }
     }
 
@@ -91,6 +94,7 @@ impl Block {
         self.marks.push(Mark { producer, life, number, serial: self.appended, time });
         self.values.extend_from_slice(values);
         self.appended += 1;
+        self.has_doubtful |= tuple.lane.is_doubtful();
         self.text_bytes += text_bytes(values);
         (self.earliest, self.latest) = (self.earliest.min(time), self.latest.max(time));
         // A tuple without a place has to be found from anywhere.

@@ -38,6 +38,8 @@ pub(crate) struct Selection {
     /// What it should answer for, but has neither the tuples nor a usable summary of.
     pub(crate) gone: Coverage,
     pub(crate) has_forgotten: bool,
+    /// Tuples in the window that came from partial answers.
+    pub(crate) doubtful: u64,
     /// Tuples of the query's streams that the indexes ruled out.
     pub(crate) skipped: u64,
 }
@@ -137,6 +139,11 @@ impl History {
                     into.skipped += if is_read { block.len() as u64 } else { 0 };
                 } else if is_read {
                     into.blocks.push(block.clone());
+                    if block.has_doubtful {
+                        let doubtful = block.tuples().filter(|it| it.lane.is_doubtful());
+                        into.doubtful +=
+                            doubtful.filter(|it| window.contains(it.time)).count() as u64;
+                    }
                 } else if shelf.is_copy {
                     for tuple in block.tuples().filter(|tuple| window.contains(tuple.time)) {
                         into.spare.insert(tuple.lane, tuple.number);

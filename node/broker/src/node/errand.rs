@@ -160,12 +160,14 @@ impl Node {
         };
         let kept = rows.and_then(|mut rows| {
             self.desk.sift(&firing, &mut rows, assurance.is_complete());
-            firing.query.into.iter().try_for_each(|target| self.post(cx, target, &rows, &at))?;
+            firing.query.into.iter().try_for_each(|target| {
+                self.post(cx, target, (&rows, !assurance.is_complete()), &at)
+            })?;
             Ok(rows)
         });
         match kept {
             Err(error) => cx.answer(Answer::failed(&firing.id, firing.at, error)),
-            Ok(rows) if rows.is_empty() && firing.query.is_only_new && firing.plan.is_standing => {}
+            Ok(rows) if rows.is_empty() && firing.query.is_only_new && !firing.is_awaited => {}
             Ok(rows) => {
                 cx.latency(tally::LATENCY, cx.now() - firing.at);
                 let mut answer = answer(&firing, rows, assurance);
@@ -205,9 +207,14 @@ impl Node {
 }
 
 fn answer(firing: &Firing, rows: Vec<Vec<Value>>, assurance: Assurance) -> Answer {
-    let Assurance { brokers, missed, summarised, lost } = assurance;
-    let counts =
-        [("brokers", brokers), ("missed", missed), ("summarised", summarised), ("lost", lost)];
+    let Assurance { brokers, missed, summarised, lost, doubtful } = assurance;
+    let counts = [
+        ("brokers", brokers),
+        ("missed", missed),
+        ("summarised", summarised),
+        ("lost", lost),
+        ("doubtful", doubtful),
+    ];
     let detail = |(name, count): (&str, u64)| (name.into(), Value::Int(count as i64));
     Answer {
         id: firing.id.clone(),

@@ -30,6 +30,7 @@ impl Node {
         if phase == Phase::Copies {
             cx.count(tally::COPIES_USED, selection.covered.len());
         } else {
+            selection.gone.add(&self.intake.bygone(self.id, &plan, at.now));
             round.offers.insert(0, (self.id, selection.spare.clone()));
         }
         if budget.is_some_and(|budget| round.stated_cost.unwrap_or(selection.len()) > budget) {
@@ -57,6 +58,7 @@ impl Node {
                 gone: selection.gone,
                 has_forgotten: selection.has_forgotten,
                 summarised: effort.summarised,
+                doubtful: selection.doubtful,
                 ..Report::new(&plan.query)
             };
             Done::Scanned(Scanned { round: id, phase, plan, report, memo, effort }.into())
@@ -85,14 +87,17 @@ impl Node {
         cx: &mut Context<'_>,
         from: NodeId,
         id: RoundId,
-        phase: Phase,
+        (phase, depth): (Phase, u8),
         report: &Report,
     ) {
         let Some(round) = self.rounds.get_mut(&id) else { return };
         let is_wanted = matches!(round.stage, Stage::Gathering(now) if now == phase)
             && (phase == Phase::Originals || round.awaited.contains_key(&from));
         if is_wanted {
-            round.place(from);
+            // One that was too deep has more to report once it has heard of the shorter way.
+            if !report.is_cut || depth <= round.call.depth.saturating_add(1) {
+                round.place(from);
+            }
             if round.report.merge(&round.plan.query, report) {
                 round.offers.push((from, report.spare.clone()));
             } else {
@@ -119,10 +124,13 @@ impl Node {
                 let (query, parent) = (&round.plan.query, round.call.parent);
                 let mut report = std::mem::replace(&mut round.report, Report::new(query));
                 report.partial.trim(query);
+                round.report.is_cut = report.is_cut && phase == Phase::Originals;
                 // One that is too large to send leaves its brokers missed.
                 let apology =
                     Report { missed: report.brokers.with(&report.missed), ..Report::new(query) };
-                let seal = |report: Report| Message::Report(id, phase, report.into()).seal(self.id);
+                let seal = |report: Report| {
+                    Message::Report(id, phase, round.call.depth, report.into()).seal(self.id)
+                };
                 let whole = Some(seal(report)).filter(|sealed| sealed.bytes.len() <= MAX_TRANSFER);
                 let sealed = whole.unwrap_or_else(|| seal(apology));
                 let transfer = send_report(cx, parent, &sealed);
@@ -137,7 +145,7 @@ impl Node {
     fn fetch(&mut self, cx: &mut Context<'_>, id: RoundId, mut copies: Coverage) {
         let probe_due = cx.now() + self.retry();
         let Some(round) = self.rounds.get_mut(&id) else { return };
-        round.stage = Stage::Gathering(Phase::Copies);
+        (round.stage, round.report.is_cut) = (Stage::Gathering(Phase::Copies), false);
         round.deadline = round.deadline.max(cx.now() + self.conduct.patience / 2);
         let mut own = None;
         for (holder, offer) in std::mem::take(&mut round.offers) {

@@ -1,19 +1,21 @@
 //! Taking tuples in: from its own sensors, from its user, and from other brokers.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use emud_core::Context;
-use emud_world::{Time, Value};
+use emud_world::{NodeId, Time, Value};
 
 use super::{Node, deliver, fits_a_datagram};
 use crate::batch::{Batch, TIMELESS, Tuple};
 use crate::catalogue::{Layout, MAX_STREAMS, StreamId};
-use crate::coverage::Lane;
-use crate::feed::Feed;
+use crate::coverage::{Coverage, Lane};
+use crate::feed::{Feed, Heading};
 use crate::history::{Block, Relief};
 use crate::inputs::Strategy;
 use crate::language::Target;
+use crate::plan::Plan;
 use crate::relevance::Circumstances;
 use crate::tally;
 use crate::wire::Message;
@@ -25,7 +27,9 @@ const LATENESS: Duration = Duration::from_secs(10);
 
 pub(super) struct Intake {
     feed: Feed,
-    starts: Vec<Time>,
+    outages: Vec<Range<Time>>,
+    /// The rows that it took in before it was restarted, in order of time.
+    bygone: Vec<Heading>,
     /// What arrived before this found the broker switched off.
     since: Time,
     life: u32,
@@ -35,15 +39,27 @@ pub(super) struct Intake {
 }
 
 impl Intake {
-    pub(super) fn new(feed: Feed, starts: Vec<Time>) -> Self {
-        let (since, life, posted, outbox) = Default::default();
-        Self { feed, starts, since, life, posted, outbox }
+    pub(super) fn new(feed: Feed, outages: Vec<Range<Time>>) -> Self {
+        let (bygone, since, life, posted, outbox) = Default::default();
+        Self { feed, outages, bygone, since, life, posted, outbox }
     }
 
     pub(super) fn start(&mut self, now: Time) {
-        let planned = self.starts.iter().copied().filter(|start| *start <= now);
+        let planned = self.outages.iter().map(|outage| outage.end).filter(|start| *start <= now);
         self.since = planned.fold(now - LATENESS, Time::max);
-        self.life = 1 + (now.nanos() / 10_000_000) as u32;
+        self.life = 1 + (now.nanos() / 20_000_000) as u32;
+    }
+
+    /// What a restart has taken from a query's window.
+    pub(super) fn bygone(&self, producer: NodeId, plan: &Plan, now: Time) -> Coverage {
+        let mut gone = Coverage::default();
+        for source in &plan.sources {
+            let first = self.bygone.partition_point(|row| row.time < source.window(now).from);
+            for row in self.bygone[first..].iter().filter(|row| row.stream == source.stream) {
+                gone.insert(Lane { stream: row.stream, producer, life: 0 }, row.number);
+            }
+        }
+        gone
     }
 
     pub(super) fn due(&self) -> Time {
@@ -66,7 +82,10 @@ impl Node {
                 Some(layout) if heading.time >= self.intake.since => {
                     self.produce(cx, &tuple, layout, &at);
                 }
-                _ => cx.count(tally::MISSED, 1),
+                _ if self.intake.outages.iter().any(|outage| outage.contains(&heading.time)) => {
+                    cx.count(tally::MISSED, 1);
+                }
+                _ => self.intake.bygone.push(heading),
             }
         }
         self.dispatch(cx);
@@ -78,7 +97,7 @@ impl Node {
         &mut self,
         cx: &mut Context<'_>,
         target: &Target,
-        rows: &[Vec<Value>],
+        (rows, are_doubtful): (&[Vec<Value>], bool),
         at: &Circumstances,
     ) -> Result<(), String> {
         let stream = match self.catalogue.find(&target.schema.name) {
@@ -94,10 +113,8 @@ impl Node {
                 stream.ok_or_else(|| format!("there can be at most {MAX_STREAMS} streams"))?
             }
         };
-        let (lane, layout) = (
-            Lane { stream, producer: self.id, life: self.intake.life },
-            Layout::of(&target.schema),
-        );
+        let life = self.intake.life | if are_doubtful { Lane::DOUBTFUL } else { 0 };
+        let (lane, layout) = (Lane { stream, producer: self.id, life }, Layout::of(&target.schema));
         for row in rows {
             let number =
                 *self.intake.posted.entry(stream).and_modify(|last| *last += 1).or_default();

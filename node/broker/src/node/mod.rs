@@ -76,12 +76,12 @@ pub(crate) struct Node {
 
 impl Node {
     pub(crate) fn new(inputs: Inputs) -> Self {
-        let Inputs { id, conduct, catalogue, rules, queries, feed, starts } = inputs;
+        let Inputs { id, conduct, catalogue, rules, queries, feed, outages } = inputs;
         Self {
             id,
             catalogue,
             written: queries,
-            intake: Intake::new(feed, starts),
+            intake: Intake::new(feed, outages),
             history: History::new(id, conduct.memory.try_into().unwrap_or(usize::MAX)),
             desk: Desk::new(rules, conduct.clock),
             battery: Battery::new(conduct.tariff),
@@ -163,7 +163,7 @@ impl Node {
             Ok(Effect::Scheduled) => return cx.set_timer(timer::AGENDA, now),
             Ok(Effect::Done) => {}
             Ok(Effect::Post(target, row)) => {
-                if let Err(error) = self.post(cx, &target, &[row], &at) {
+                if let Err(error) = self.post(cx, &target, (&[row], false), &at) {
                     return cx.answer(Answer::failed(id, now, error));
                 }
             }
@@ -180,8 +180,8 @@ impl Node {
             Message::Greeting(advert) => self.meet(cx, from, advert),
             Message::Call(call) => self.on_call(cx, from, *call),
             Message::Lacking(round) => self.on_lacking(cx, from, round),
-            Message::Report(round, phase, report) => {
-                self.on_report(cx, from, round, phase, &report)
+            Message::Report(round, phase, depth, report) => {
+                self.on_report(cx, from, round, (phase, depth), &report)
             }
             Message::Fetch(round, copies) => self.on_fetch(cx, from, round, copies),
             Message::Busy(round) => self.on_busy(cx, from, round),

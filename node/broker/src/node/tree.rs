@@ -6,7 +6,7 @@ use emud_core::Context;
 use emud_world::NodeId;
 
 use super::round::{Round, Stage, Wait};
-use super::{Node, fits_a_datagram, send_report, tell, timer};
+use super::{Node, deliver, fits_a_datagram, send_report, tell, timer};
 use crate::history::Scope;
 use crate::plan::Plan;
 use crate::tally;
@@ -37,12 +37,42 @@ impl Node {
         }
         let (id, now) = (call.round, cx.now());
         let Some(round) = self.rounds.get_mut(&id) else { return self.join(cx, from, call) };
+        // After a loss, a broker may have joined by a longer way than there is. That has to be
+        // mended, or the query would stop short of its `HOPS`.
+        let is_shorter = call.depth.saturating_add(1) < round.call.depth;
+        let is_too_deep = call.depth > round.call.depth.saturating_add(1);
         match &mut round.stage {
             Stage::Listening(_) => {
-                if call.depth < round.call.depth - 1 {
+                if is_shorter {
                     (round.call.depth, round.call.parent) = (call.depth + 1, from);
                 }
-                return round.place(from);
+                if !is_too_deep {
+                    round.place(from);
+                }
+                return;
+            }
+            Stage::Gathering(Phase::Originals) if is_shorter => {
+                round.call.depth = call.depth + 1;
+                round.placed = vec![round.call.parent];
+                round.placed.extend(Some(from).filter(|_| call.parent != self.id));
+                self.call_others(cx, id);
+                return self.advance(cx, id);
+            }
+            // Its own tuples are reported, so the new parent gets only those of new children.
+            Stage::Reported(Phase::Originals, report, _) if is_shorter && round.report.is_cut => {
+                deliver(cx, round.call.parent, report);
+                (round.call.depth, round.call.parent) = (call.depth + 1, from);
+                (round.stage, round.placed) = (Stage::Gathering(Phase::Originals), vec![from]);
+                self.call_others(cx, id);
+                return self.advance(cx, id);
+            }
+            Stage::Gathering(Phase::Originals) if is_too_deep => {
+                round.placed.retain(|other| *other != from);
+                round.awaited.entry(from).or_insert(Wait {
+                    probe_due: now,
+                    unanswered: 0,
+                    share: None,
+                });
             }
             Stage::Gathering(Phase::Originals) if call.parent != self.id || from == id.origin => {
                 round.place(from);
@@ -57,6 +87,7 @@ impl Node {
             }
             Stage::Gathering(_) | Stage::Reported(..) => {}
         }
+        round.call.depth = round.call.depth.min(call.depth.saturating_add(1));
         if call.is_probe {
             tell(cx, from, &Message::Call(round.call.clone().into()));
         }
@@ -96,14 +127,21 @@ impl Node {
 
     /// Takes its place in the tree: calls the others, and starts on its own tuples.
     pub(super) fn spread(&mut self, cx: &mut Context<'_>, id: RoundId) {
-        let (now, retry, post) = (cx.now(), self.retry(), self.conduct.post);
         let Some(round) = self.rounds.get_mut(&id) else { return };
         round.stage = Stage::Gathering(Phase::Originals);
         round.report.brokers.insert(self.id.0);
         if round.call.hops == 0 {
             return self.scan(cx, id, Scope::All);
         }
+        self.call_others(cx, id);
+        self.scan(cx, id, Scope::Own);
+    }
+
+    fn call_others(&mut self, cx: &mut Context<'_>, id: RoundId) {
+        let (now, retry, post) = (cx.now(), self.retry(), self.conduct.post);
+        let Some(round) = self.rounds.get_mut(&id) else { return };
         let goes_on = round.call.depth < round.call.hops;
+        round.report.is_cut |= !goes_on;
         let calls_zones = goes_on && !post.is_sensor() && !round.call.has_reached_zones;
         round.call.has_reached_zones |= calls_zones;
         let brief = (goes_on && self.plans.is_news(&round.plan)).then(|| round.plan.brief.clone());
@@ -115,7 +153,7 @@ impl Node {
         if goes_on {
             let wait = |pause| Wait { probe_due: now + pause, unanswered: 0, share: None };
             self.peers.forget_those_gone(now - self.conduct.remember);
-            round.report.missed = self.peers.remembered(post);
+            round.report.missed = round.report.missed.with(&self.peers.remembered(post));
             round.awaited.extend(self.peers.partners(post).map(|peer| (peer, wait(retry))));
             for &far in self.conduct.coordinators.iter().filter(|it| calls_zones && **it != self.id)
             {
@@ -128,7 +166,6 @@ impl Node {
             round.awaited.retain(|peer, _| !round.placed.contains(peer));
             round.settled = now + self.conduct.slot * 3;
         }
-        self.scan(cx, id, Scope::Own);
     }
 
     pub(super) fn on_lacking(&mut self, cx: &mut Context<'_>, from: NodeId, id: RoundId) {

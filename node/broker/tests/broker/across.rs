@@ -209,3 +209,50 @@ fn recall_and_precision_fall_when_brokers_are_out_of_reach() {
     // A quarter of the rows, all right; and one row, which is wrong.
     assert_eq!([metric(&run, "recall"), metric(&run, "precision")], [0.125, 0.5]);
 }
+
+#[test]
+fn under_loss_a_complete_answer_has_every_broker_within_its_hops() {
+    for (loss, least) in [("5%", 190), ("30%", 100)] {
+        let text = format!(
+            "duration: 210s\nmedium: {{loss: {loss}, propagation: {{model: disk, range: 150m}}}}\nnodes:\n  b: {{count: 25, mobility: {{model: grid}}, protocols: {{broker: {{streams: {{s: s.csv}}}}}}}}\nevents:\n{}",
+            ask(10.0, "b-0", "q", "SELECT count(*) FROM s EVERY 1s HOPS 3")
+        );
+        let stage = Stage::new(&text, &[("s.csv", "n\n1\n")]);
+        let run = stage.run();
+        let complete =
+            Vec::from_iter(answers(&run, "q").into_iter().filter(|it| it.status == Complete));
+        // Diagonals are in range, so three hops from the corner are a square of four by four.
+        assert!(complete.iter().all(|answer| rows(answer) == json!([[16]])), "{loss}");
+        assert!(complete.len() >= least, "{loss}: {}", complete.len());
+    }
+}
+
+#[test]
+fn what_into_keeps_of_a_partial_answer_makes_its_readers_partial() {
+    let events = "  - {at: 5s, kill: b-2}\n".to_owned()
+        + &ask(6.0, "b-0", "make", "SELECT count(*) AS c FROM s INTO kept")
+        + &ask(10.0, "b-0", "read", "SELECT c FROM kept HOPS 0");
+    let stage = chain(3, "", "", &numbers([1]), &events);
+    let run = stage.run();
+    assert_eq!(
+        (answer(&run, "read").status, detail(answer(&run, "read"), "doubtful")),
+        (Partial, 1)
+    );
+}
+
+#[test]
+fn tuples_that_a_restart_has_taken_are_said_to_be_lost() {
+    let events = "  - {at: 3.5s, kill: b-1}\n  - {at: 4.5s, start: b-1}\n".to_owned()
+        + &ask(7.0, "b-0", "all", SUM)
+        + &ask(7.0, "b-0", "recent", &format!("{SUM} WINDOW 3.5s"));
+    let stage = chain(2, "", "", &numbers([1; 6]), &events);
+    let run = stage.run();
+    assert_eq!(
+        (rows(answer(&run, "all")), detail(answer(&run, "all"), "lost")),
+        (json!([[8, 8]]), 3)
+    );
+    assert_eq!(
+        (rows(answer(&run, "recent")), answer(&run, "recent").status),
+        (json!([[5, 5]]), Complete)
+    );
+}

@@ -114,3 +114,19 @@ fn settings_that_cannot_be_honoured_are_refused() {
         assert!(fault.contains("scenario.yaml:3") && fault.contains(cause), "{settings}: {fault}");
     }
 }
+
+#[test]
+fn files_that_may_not_mean_what_they_say_get_a_warning() {
+    let text = "nodes:
+  a: {at: [0, 0], protocols: {broker: {streams: {s: a.csv}}}}
+  b: {at: [0, 0], protocols: {broker: {streams: {s: b.csv}}}}";
+    for (other, warning) in
+        [("id\n007\n", "is text in some files"), ("id,time (s)\n1,2\n", "call it `time`")]
+    {
+        let stage = Stage::new(text, &[("a.csv", "id\n12\n"), ("b.csv", other)]);
+        let warnings = emud_core::Roster::prepare(&stage.scenario, crate::stage::BROKER, &[])
+            .unwrap()
+            .warnings;
+        assert!(warnings.iter().any(|it| it.contains(warning)), "{warnings:?}");
+    }
+}

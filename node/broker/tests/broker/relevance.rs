@@ -115,7 +115,7 @@ fn a_users_limits_can_be_altered() {
         "x,y\n0,400\n",
         &events,
     );
-    assert_eq!(firsts(&stage.run(), "q"), json!([[5.0, [[0]]]]));
+    assert_eq!(firsts(&stage.run(), "q"), json!([[0.0, []], [5.0, [[0]]]]));
 }
 
 #[test]

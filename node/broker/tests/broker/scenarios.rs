@@ -64,8 +64,11 @@ fn drivers_are_warned_of_every_kind_of_event() {
 fn the_bargain_shows_once_ana_is_near_and_the_friends_chat() {
     let scenario = shipped("prices");
     let run = run(&scenario);
-    let shown = answer(&run, "espresso");
+    let [_, shown] = answers(&run, "espresso")[..] else { panic!("it is shown once") };
     assert_eq!((shown.asked, rows(shown)), (54.0, json!([["ben/1", "espresso machine", 149]])));
     let said = Vec::from_iter(answers(&run, "conversation").into_iter().map(rows));
-    assert_eq!(said, [json!([["ana", "Is it new?"]]), json!([["ben", "Still in its box."]])]);
+    assert_eq!(
+        said,
+        [json!([]), json!([["ana", "Is it new?"]]), json!([["ben", "Still in its box."]])]
+    );
 }

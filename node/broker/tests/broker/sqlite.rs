@@ -240,7 +240,7 @@ fn copies_stand_in_for_producers_that_are_gone_however_they_overlap() {
 
 #[test]
 fn loss_changes_no_answer() {
-    for seed in 30..33 {
+    for seed in 30..38 {
         let trial = Trial::new(seed, "loss: 10%", "exchange: {every: 9s}", "");
         trial.check(&trial.stage.run(), AnswerStatus::Complete, 12);
     }
