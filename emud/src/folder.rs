@@ -67,6 +67,11 @@ impl Folder {
         self.path.join(LOGS).join(format!("{node}.log"))
     }
 
+    /// Where a node's protocols store things.
+    pub(crate) fn state(&self, node: &str) -> PathBuf {
+        self.path.join("state").join(node)
+    }
+
     pub(crate) fn mark_latest(&self) {
         if self.listed {
             mark_latest(&self.path);

@@ -21,8 +21,8 @@ use crate::Clock;
 /// From the controller. The first two come once each, in this order.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Order {
-    /// Who the node is, and the names of its interfaces.
-    Configure(Box<NodeInputs>, Vec<String>),
+    /// Who the node is, the names of its interfaces, and the bytes of the path at which it stores things.
+    Configure(Box<NodeInputs>, Vec<String>, Vec<u8>),
     /// Start at time 0, or at once if that has passed.
     Start(Clock),
     /// A user's query.

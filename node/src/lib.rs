@@ -5,6 +5,7 @@
 
 mod clock;
 pub mod control;
+mod http;
 mod radio;
 mod runtime;
 mod worker;
@@ -15,4 +16,4 @@ pub use clock::Clock;
 pub use runtime::{log_line, run};
 
 /// Every protocol that emud knows. A new one is a crate and a line here.
-pub const REGISTRY: Registry<'static> = &[&emud_cqp::Cqp, &emud_broker::Broker];
+pub const REGISTRY: Registry<'static> = &[&emud_cqp::Cqp, &emud_broker::Broker, &emud_sib::Sib];

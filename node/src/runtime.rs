@@ -1,12 +1,14 @@
 //! A node's main loop.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
 
 use emud_core::fidelity::TIMER_LAG;
 use emud_core::wire::MAX_DATAGRAM;
-use emud_core::{Output, Registry, Stack};
+use emud_core::{Disk, Output, Registry, Stack};
 use emud_world::Time;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -14,6 +16,7 @@ use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFl
 
 use crate::Clock;
 use crate::control::{Line, Measurements, Order, Report};
+use crate::http::Server;
 use crate::radio::Radio;
 use crate::worker::Worker;
 
@@ -26,7 +29,7 @@ const BURST: usize = 32;
 pub fn run(registry: Registry<'_>) -> io::Result<()> {
     nix::sys::prctl::set_name(c"emud-node")?;
     let mut line = Line::new(io::stdin().as_fd().try_clone_to_owned()?.into());
-    let Order::Configure(inputs, interfaces) = await_order(&mut line)? else {
+    let Order::Configure(inputs, interfaces, state) = await_order(&mut line)? else {
         return Err(io::Error::other("the node was not configured"));
     };
     let open = |name: &String| {
@@ -36,6 +39,8 @@ pub fn run(registry: Registry<'_>) -> io::Result<()> {
     let radios = interfaces.iter().map(open).collect::<io::Result<Vec<_>>>()?;
     let address = inputs.id();
     let stack = Stack::new(*inputs, radios.len(), registry).map_err(io::Error::other)?;
+    let stack = stack.with_disk(Disk::in_folder(OsString::from_vec(state).into()));
+    let server = Server::start(&stack.ports())?;
     // A poll's own time-out would do, but the kernel lets that run up to 0.5% over.
     let alarm = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC)?;
     line.send(&Report::Ready)?;
@@ -43,8 +48,18 @@ pub fn run(registry: Registry<'_>) -> io::Result<()> {
 
     std::thread::sleep(clock.until(Time::ZERO));
     let (measured, reported) = (Measurements::default(), Time::ZERO);
-    let mut node =
-        Node { stack, clock, line, radios, alarm, worker: None, measured, reported, muted: false };
+    let mut node = Node {
+        stack,
+        clock,
+        line,
+        radios,
+        alarm,
+        server,
+        worker: None,
+        measured,
+        reported,
+        muted: false,
+    };
     node.log(format_args!("up at {address} on {}", interfaces.join(", ")));
     node.input(Stack::start)?;
     node.serve()?;
@@ -75,6 +90,7 @@ struct Node {
     line: Line,
     radios: Vec<Radio>,
     alarm: TimerFd,
+    server: Option<Server>,
     /// Started with the first job, so that most nodes never pay for a thread.
     worker: Option<Worker>,
     measured: Measurements,
@@ -125,7 +141,8 @@ impl Node {
             let sources = [self.alarm.as_fd(), self.line.as_fd()].into_iter();
             let sources = sources
                 .chain(self.radios.iter().map(AsFd::as_fd))
-                .chain(self.worker.as_ref().map(AsFd::as_fd));
+                .chain(self.worker.as_ref().map(AsFd::as_fd))
+                .chain(self.server.as_ref().map(AsFd::as_fd));
             let mut sources: Vec<_> =
                 sources.map(|source| PollFd::new(source, PollFlags::POLLIN)).collect();
             wait(&mut sources)?;
@@ -146,6 +163,10 @@ impl Node {
                 self.worker.as_ref().filter(|_| ready.get(2 + self.radios.len()) == Some(&true));
             for (job, result) in finished.map(Worker::take_results).unwrap_or_default() {
                 self.input(|stack, now| stack.handle_job(now, job, result))?;
+            }
+            let asked = self.server.as_mut().filter(|_| ready.last() == Some(&true));
+            for (port, id, request) in asked.map(Server::take_requests).unwrap_or_default() {
+                self.input(|stack, now| stack.handle_request(now, port, id, &request))?;
             }
         }
     }
@@ -170,6 +191,11 @@ impl Node {
                     answered = true;
                 }
                 Output::Latency { tag, latency } => self.note(tag, latency),
+                Output::Response(id, response) => {
+                    if let Some(server) = &mut self.server {
+                        server.respond(id, *response);
+                    }
+                }
                 Output::Log(line) => self.log(line),
                 Output::Job(job) => match &self.worker {
                     Some(worker) => worker.submit(job),

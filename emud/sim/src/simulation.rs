@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use emud_core::{Answer, AnswerRecord, Output, Registry, Roster, Stack};
+use emud_core::{Answer, AnswerRecord, Disk, Output, Registry, Roster, Stack};
 use emud_medium::{Air, Counts, Happening, LinkChange};
 use emud_scenario::{Action, Event, Scenario};
 use emud_world::{NodeId, Time};
@@ -30,6 +30,7 @@ pub struct Simulation<'a, W> {
     air: Air<Flight>,
     alarms: Alarms,
     stations: Vec<Option<Station>>,
+    disks: BTreeMap<NodeId, Disk>,
     /// The asks that have no answer yet, by node and id, each with its protocol and time.
     open_asks: BTreeMap<(NodeId, String), (&'a str, Time)>,
     /// Room for [`Self::warm_up`]'s lists.
@@ -56,6 +57,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
             air: Air::new(scenario, changes),
             alarms: Alarms::new(scenario.nodes.len()),
             stations: scenario.nodes.iter().map(|_| None).collect(),
+            disks: BTreeMap::new(),
             open_asks: BTreeMap::new(),
             upcoming: Default::default(),
             now: Time::ZERO,
@@ -161,6 +163,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
         let Some(inputs) = self.roster.nodes.get(&node) else { return };
         match Stack::new(inputs.clone(), 1, self.registry) {
             Ok(stack) => {
+                let stack = stack.with_disk(self.disks.entry(node).or_default().clone());
                 self.stations[node.index()] = Some(Station { stack, worker: None });
                 self.witness.logged(self.now, node, &format!("up at {node} in virtual time"));
                 self.drive(node, |station, now| station.stack.start(now));
@@ -208,6 +211,8 @@ impl<'a, W: Witness> Simulation<'a, W> {
                     }
                     Output::Latency { tag, latency } => witness.measured(now, tag, latency),
                     Output::Log(line) => witness.logged(now, node, &line),
+                    // No request can come here.
+                    Output::Response(..) => {}
                     Output::Job(job) => station.worker.get_or_insert_default().submit(job),
                 }
             }

@@ -183,7 +183,12 @@ impl<'a> Fleet<'a> {
         self.lines.insert(node, Line::new(ours));
         let interfaces = [INTERFACE].into_iter().chain(self.second_interfaces.get(&node).copied());
         let interfaces = interfaces.map(String::from).collect();
-        self.order(node, &Order::Configure(Box::new(inputs.clone()), interfaces));
+        let state = self.folder.state(&self.plan.scenario.node(node).name);
+        let state = std::path::absolute(&state).map_err(Error::writing(&state))?.into_os_string();
+        self.order(
+            node,
+            &Order::Configure(Box::new(inputs.clone()), interfaces, state.into_encoded_bytes()),
+        );
         Ok(())
     }
 

@@ -15,6 +15,7 @@ mod medium;
 mod programs;
 mod queries;
 mod results;
+mod sibs;
 mod sim;
 mod strangers;
 mod sweep;

@@ -1,10 +1,9 @@
 //! The streams that a broker knows of.
 
+use emud_core::fingerprint;
 use emud_query::{Attribute, Kind, Row, Schema};
 use emud_world::Point;
 use serde::{Deserialize, Serialize};
-
-use crate::wire::fingerprint;
 
 pub(crate) const MAX_STREAMS: usize = 256;
 

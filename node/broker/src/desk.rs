@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use emud_core::fingerprint;
 use emud_query::{Position, QueryError};
 use emud_world::{Time, Value, cite};
 
@@ -11,7 +12,6 @@ use crate::catalogue::{Catalogue, StreamId};
 use crate::language::{Command, DEFAULT_PRIORITY, Query, Statement, Target, Timing};
 use crate::plan::Plan;
 use crate::relevance::{Circumstances, Function, Rules};
-use crate::wire::fingerprint;
 
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 /// The most rows that `NEW` keeps in mind across answers that are not complete.

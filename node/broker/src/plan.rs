@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use emud_core::fingerprint;
 use emud_query::{Compound, Expr, Op, Schema, Variable};
 use emud_world::Time;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,6 @@ use crate::batch::TIMELESS;
 use crate::catalogue::{Catalogue, Layout, StreamId};
 use crate::language::{Query, Timing};
 use crate::relevance::{Function, Rules};
-use crate::wire::fingerprint;
 
 /// What travels. Relevance is the asker's, so its functions go along.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

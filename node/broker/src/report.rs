@@ -1,9 +1,10 @@
 //! What flows back to the asker: a partial result, and exactly what it is over.
 
+use emud_core::Ranges;
 use emud_query::{Compound, Partial};
 use serde::{Deserialize, Serialize};
 
-use crate::coverage::{Coverage, Ranges};
+use crate::coverage::Coverage;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Report {

@@ -1,13 +1,6 @@
 //! The counters. Each in [`PLAIN`] becomes a metric of the same name.
 
-macro_rules! counters {
-    ($list:ident: $($name:ident = $text:literal),+ $(,)?) => {
-        $(pub(crate) const $name: &str = $text;)+
-        pub(crate) const $list: &[&str] = &[$($name),+];
-    };
-}
-
-counters! {
+emud_core::counters! {
     PLAIN:
     PRODUCED = "tuples.produced",
     RECEIVED = "tuples.received",
@@ -31,7 +24,7 @@ counters! {
     MALFORMED = "malformed",
 }
 
-counters! {
+emud_core::counters! {
     ENERGY:
     COMPUTING = "energy.computing",
     SENDING = "energy.sending",

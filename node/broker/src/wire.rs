@@ -3,13 +3,9 @@
 //! Each is a [postcard] encoding, deflated if that is shorter, and then a CRC-32 over the sender's
 //! id and those bytes. Variants are numbered in the order written, so they are only ever appended.
 
-use std::io::{Read, Write};
-
+use emud_core::wire::{deflate, inflate};
 use emud_query::{Partial, Schema};
 use emud_world::{NodeId, Time, Value};
-use flate2::Compression;
-use flate2::read::DeflateDecoder;
-use flate2::write::DeflateEncoder;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::Batch;
@@ -33,11 +29,6 @@ pub(crate) const NAMES: &[&str] = &[
     "commission",
     "outcome",
 ];
-
-/// In place of a variant's number, this says that the rest is deflated.
-const DEFLATED: u8 = 0xff;
-const WORTH_DEFLATING: usize = 160;
-const MAX_INFLATED: u64 = 256 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -133,12 +124,6 @@ pub(crate) struct Commission {
     pub(crate) materials: Option<(Partial, Vec<Batch>)>,
 }
 
-/// A hash that is the same on every machine: FNV-1a over the encoding.
-pub(crate) fn fingerprint(value: &impl Serialize) -> u64 {
-    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-    postcard::to_stdvec(value).unwrap_or_default().into_iter().fold(0xcbf2_9ce4_8422_2325, step)
-}
-
 fn checksum(sender: NodeId, bytes: &[u8]) -> [u8; 4] {
     let mut hasher = crc32fast::Hasher::new_with_initial(sender.0);
     hasher.update(bytes);
@@ -156,12 +141,7 @@ impl Message {
     pub(crate) fn seal(&self, sender: NodeId) -> Sealed {
         let plain = postcard::to_stdvec(self).unwrap_or_default();
         let kind = plain.first().copied().unwrap_or_default();
-        let deflate = || {
-            let mut encoder = DeflateEncoder::new(vec![DEFLATED], Compression::new(4));
-            encoder.write_all(&plain).and_then(|()| encoder.finish()).ok()
-        };
-        let deflated = (plain.len() >= WORTH_DEFLATING).then(deflate).flatten();
-        let mut bytes = deflated.filter(|bytes| bytes.len() < plain.len()).unwrap_or(plain);
+        let mut bytes = deflate(plain);
         bytes.extend(checksum(sender, &bytes));
         Sealed { kind, bytes }
     }
@@ -169,11 +149,6 @@ impl Message {
     pub(crate) fn open(sender: NodeId, bytes: &[u8]) -> Option<Self> {
         let (body, _) =
             bytes.split_last_chunk().filter(|(body, sum)| checksum(sender, body) == **sum)?;
-        let Some(deflated) = body.strip_prefix(&[DEFLATED]) else {
-            return postcard::from_bytes(body).ok();
-        };
-        let mut plain = Vec::new();
-        DeflateDecoder::new(deflated).take(MAX_INFLATED).read_to_end(&mut plain).ok()?;
-        postcard::from_bytes(&plain).ok()
+        postcard::from_bytes(&inflate(body)?).ok()
     }
 }

@@ -8,7 +8,7 @@ use emud_world::{NodeId, Point, Stream, Time};
 use crate::stack::Services;
 use crate::tallies::Tallies;
 use crate::wire::{MAX_ADVERT, MAX_PAYLOAD, MAX_TRANSFER, Message};
-use crate::{Answer, Job, JobId, Output, Ticket, TransferId};
+use crate::{Answer, Disk, HttpResponse, Job, JobId, Output, RequestId, Ticket, TransferId};
 
 /// A message that is larger than the way of sending it allows.
 #[derive(Debug, thiserror::Error)]
@@ -184,6 +184,16 @@ impl Context<'_> {
     /// Gives the user an answer, which goes into `answers.jsonl`.
     pub fn answer(&mut self, answer: Answer) {
         self.services.outputs.push_back(Output::Answer { protocol: self.tenancy.name, answer });
+    }
+
+    /// Answers a request to its port.
+    pub fn respond(&mut self, id: RequestId, response: HttpResponse) {
+        self.services.outputs.push_back(Output::Response(id, response.into()));
+    }
+
+    /// The node's durable storage. A protocol's files begin with its name.
+    pub fn disk(&self) -> Disk {
+        self.services.disk.clone()
     }
 
     /// Adds to one of this protocol's counters.

@@ -7,11 +7,15 @@
 
 mod answer;
 mod context;
+mod coverage;
+mod disk;
 mod experiment;
 pub mod fidelity;
 pub mod harness;
+mod http;
 mod job;
 mod net;
+mod packing;
 mod protocol;
 mod roster;
 mod score;
@@ -22,9 +26,13 @@ pub mod wire;
 
 pub use answer::{Answer, AnswerRecord, AnswerStatus};
 pub use context::{Context, Neighbour, TooLarge};
+pub use coverage::{Coverage, Ranges};
+pub use disk::Disk;
 pub use experiment::{Counters, Experiment, Outcome, Preparation, Registry, Unreadable};
+pub use http::{HttpRequest, HttpResponse, RequestId};
 pub use job::{Job, JobId, JobResult, Ticket};
 pub use net::{NET_COUNTERS, TransferId};
+pub use packing::fingerprint;
 pub use protocol::{Protocol, Received};
 pub use roster::{NodeInputs, Roster};
 pub use score::{Better, Chart, Figure, Headline, Metric, Score, Series, Unit};

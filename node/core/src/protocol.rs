@@ -2,7 +2,7 @@
 
 use emud_world::NodeId;
 
-use crate::{Context, JobId, JobResult, TransferId};
+use crate::{Context, HttpRequest, JobId, JobResult, RequestId, TransferId};
 
 /// A message from the same protocol on another node.
 #[derive(Debug, Clone, Copy)]
@@ -34,6 +34,14 @@ pub trait Protocol {
 
     /// The user asks something. Reply through [`Context::answer`] with the same `id`.
     fn on_ask(&mut self, cx: &mut Context<'_>, id: &str, text: &str);
+
+    /// The port on which it serves HTTP, if it does.
+    fn port(&self) -> Option<u16> {
+        None
+    }
+
+    /// A request has come to that port. Reply through [`Context::respond`].
+    fn on_request(&mut self, _cx: &mut Context<'_>, _id: RequestId, _request: &HttpRequest) {}
 
     /// The run is ending. Answer what is still open; nothing more is sent, and no job is run.
     fn finish(&mut self, _cx: &mut Context<'_>) {}

@@ -13,8 +13,8 @@ use crate::net::{Net, Notice};
 use crate::tallies::Tallies;
 use crate::timers::Timers;
 use crate::{
-    Answer, Context, Counters, Job, JobId, JobResult, NodeInputs, Protocol, Received, Registry,
-    Ticket, Unreadable,
+    Answer, Context, Counters, Disk, HttpRequest, HttpResponse, Job, JobId, JobResult, NodeInputs,
+    Protocol, Received, Registry, RequestId, Ticket, Unreadable,
 };
 
 /// The name under which the network layer's own counters and frames go.
@@ -49,6 +49,8 @@ pub enum Output {
     Log(String),
     /// Run a job.
     Job(Job),
+    /// Answer an HTTP request.
+    Response(RequestId, Box<HttpResponse>),
 }
 
 /// What the protocols of one node share. They are told apart by their numbers.
@@ -58,6 +60,7 @@ pub(crate) struct Services {
     pub(crate) trajectory: Trajectory,
     pub(crate) waypoints_passed: Cell<usize>,
     pub(crate) net: Net,
+    pub(crate) disk: Disk,
     pub(crate) timers: Timers<(u8, u64)>,
     pub(crate) jobs: BTreeMap<JobId, (u8, Ticket)>,
     pub(crate) jobs_started: u64,
@@ -91,6 +94,7 @@ impl Stack {
         }
         let services = Services {
             net: Net::new(inputs.id, interfaces, inputs.network, inputs.seed.named(NET).stream()),
+            disk: Disk::default(),
             name: inputs.name,
             clock: inputs.clock,
             trajectory: inputs.trajectory,
@@ -101,6 +105,27 @@ impl Stack {
             outputs: VecDeque::new(),
         };
         Ok(Self { protocols, services })
+    }
+
+    /// Gives it storage that outlasts it. Without this, what it stores goes with it.
+    pub fn with_disk(mut self, disk: Disk) -> Self {
+        self.services.disk = disk;
+        self
+    }
+
+    /// The ports on which its protocols serve HTTP.
+    pub fn ports(&self) -> Vec<u16> {
+        self.protocols.iter().filter_map(|(_, protocol)| protocol.port()).collect()
+    }
+
+    /// Takes a request that has come to one of those.
+    pub fn handle_request(&mut self, now: Time, port: u16, id: RequestId, request: &HttpRequest) {
+        self.call(now, None, |protocol, cx| {
+            if protocol.port() == Some(port) {
+                protocol.on_request(cx, id, request);
+            }
+        });
+        self.settle(now);
     }
 
     /// Switches the node on.

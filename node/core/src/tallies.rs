@@ -25,3 +25,12 @@ impl Tallies {
         counters
     }
 }
+
+/// Declares a constant for each counter's name, and a list of them all.
+#[macro_export]
+macro_rules! counters {
+    ($list:ident: $($name:ident = $text:literal),+ $(,)?) => {
+        $(pub(crate) const $name: &str = $text;)+
+        pub(crate) const $list: &[&str] = &[$($name),+];
+    };
+}

@@ -9,6 +9,8 @@ use emud_world::NodeId;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use crate::packing::{deflate, inflate};
+
 /// The UDP port of all protocol traffic.
 pub const PORT: u16 = 3683;
 /// The multicast group: the link-local one that RFC 4727 sets aside for experiments.

@@ -1,9 +1,8 @@
 //! What scoring needs to know of a scenario. It is stored with the results.
 
+use emud_core::fingerprint;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::wire::fingerprint;
 
 pub(super) const VERSION: u32 = 1;
 

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use emud_core::Context;
+use emud_core::{Context, Ranges};
 use emud_world::{NodeId, Time};
 
 use super::Node;
-use crate::coverage::Ranges;
 use crate::inputs::Post;
 use crate::wire::{Advert, Message};
 

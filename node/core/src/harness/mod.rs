@@ -14,7 +14,10 @@ use emud_world::{Fault, NodeId, Stream, Time};
 use rand::RngExt;
 
 use crate::wire::{self, HEADER_BYTES, Label};
-use crate::{AnswerRecord, Counters, Outcome, Output, Registry, Roster, Score, Stack, Unreadable};
+use crate::{
+    AnswerRecord, Counters, Disk, HttpRequest, HttpResponse, Outcome, Output, Registry, RequestId,
+    Roster, Score, Stack, Unreadable,
+};
 
 enum Step {
     Link(NodeId, NodeId, bool),
@@ -27,6 +30,7 @@ enum Step {
 #[derive(Default)]
 struct Station {
     stack: Option<Stack>,
+    disk: Disk,
     hearers: BTreeSet<NodeId>,
     busy_until: Time,
     alarm: Option<Time>,
@@ -56,6 +60,8 @@ pub struct Harness<'a> {
     pub traffic: BTreeMap<Label, (u64, u64)>,
     /// The lines that nodes have logged.
     pub log: Vec<String>,
+    /// The responses to HTTP requests so far.
+    pub responses: BTreeMap<RequestId, HttpResponse>,
 }
 
 impl<'a> Harness<'a> {
@@ -77,6 +83,7 @@ impl<'a> Harness<'a> {
             latencies: BTreeMap::new(),
             traffic: BTreeMap::new(),
             log: Vec::new(),
+            responses: BTreeMap::new(),
         };
         for contact in contacts {
             harness.plan(contact.from, Step::Link(contact.a, contact.b, true));
@@ -99,6 +106,11 @@ impl<'a> Harness<'a> {
     /// Puts a query to a node now, without the checks that an event gets.
     pub fn ask(&mut self, node: NodeId, protocol: &str, id: &str, text: &str) {
         self.drive(node, |stack, now| stack.handle_ask(now, protocol, id, text));
+    }
+
+    /// Makes a request to one of a node's ports now.
+    pub fn request(&mut self, node: NodeId, port: u16, id: RequestId, request: &HttpRequest) {
+        self.drive(node, |stack, now| stack.handle_request(now, port, id, request));
     }
 
     /// Runs up to and including `time`.
@@ -170,7 +182,11 @@ impl<'a> Harness<'a> {
                 let build =
                     |inputs: &crate::NodeInputs| Stack::new(inputs.clone(), 1, self.registry);
                 let stack = self.roster.nodes.get(&node).map(build).transpose();
-                self.stations[node.index()].stack = stack.expect("a protocol reads its own inputs");
+                let (station, stack) = (
+                    &mut self.stations[node.index()],
+                    stack.expect("a protocol reads its own inputs"),
+                );
+                station.stack = stack.map(|stack| stack.with_disk(station.disk.clone()));
                 self.drive(node, Stack::start);
             }
             // These are in the contacts already.
@@ -236,6 +252,7 @@ impl<'a> Harness<'a> {
                     self.latencies.entry(tag).or_default().push(latency)
                 }
                 Output::Log(line) => self.log.push(format!("{} {name} {line}", self.now)),
+                Output::Response(id, response) => _ = self.responses.insert(id, *response),
                 Output::Job(job) => {
                     if let Some((id, result)) = job.run() {
                         stack.handle_job(self.now, id, result);

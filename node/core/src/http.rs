@@ -1,0 +1,36 @@
+//! HTTP, as a protocol that serves it sees it. The runtime has the sockets.
+
+/// Names a request within its node.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RequestId(pub u64);
+
+/// A request that has arrived whole.
+#[derive(Debug, Clone, Default)]
+pub struct HttpRequest {
+    /// Such as `GET`.
+    pub method: String,
+    /// The path and the query string.
+    pub target: String,
+    /// Names and values.
+    pub headers: Vec<(String, String)>,
+    /// Empty if it has none.
+    pub body: Vec<u8>,
+}
+
+impl HttpRequest {
+    /// The first header of that name, in any case.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|header| header.0.eq_ignore_ascii_case(name)).map(|it| &*it.1)
+    }
+}
+
+/// The answer to one.
+#[derive(Debug, Clone)]
+pub struct HttpResponse {
+    /// Such as 200.
+    pub status: u16,
+    /// Names and values.
+    pub headers: Vec<(&'static str, String)>,
+    /// Empty for none.
+    pub body: Vec<u8>,
+}

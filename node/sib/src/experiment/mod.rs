@@ -1,0 +1,75 @@
+//! The face of the SIBs that has the whole view: it checks settings, generates inputs and scores.
+
+mod central;
+mod load;
+mod prepare;
+mod score;
+mod settings;
+mod workload;
+
+use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
+use emud_scenario::Scenario;
+use emud_world::{Contact, Fault};
+use schemars::{Schema, SchemaGenerator};
+use serde::Deserialize;
+
+use self::central::Key;
+use crate::inputs::Inputs;
+use crate::node::Node;
+use crate::{tally, wire};
+
+const NAME: &str = "sib";
+
+/// Semantic information brokers.
+#[derive(Debug, Clone, Copy)]
+pub struct Sib;
+
+impl Experiment for Sib {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn number(&self) -> u8 {
+        3
+    }
+
+    fn messages(&self) -> &'static [&'static str] {
+        wire::NAMES
+    }
+
+    fn metrics(&self) -> Vec<String> {
+        let times = tally::TIMES
+            .iter()
+            .flat_map(|tag| ["p50", "p99", "max"].map(|it| format!("{tag}.{it}")));
+        score::readings(&[], &[], &[]).into_iter().map(|(name, _)| name).chain(times).collect()
+    }
+
+    fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
+        [
+            generator.subschema_for::<settings::Settings>(),
+            generator.subschema_for::<workload::Workload>(),
+        ]
+    }
+
+    fn prepare(&self, scenario: &Scenario, _contacts: &[Contact]) -> Result<Preparation, Fault> {
+        prepare::prepare(scenario)
+    }
+
+    fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
+        let inputs: Inputs = postcard::from_bytes(inputs)
+            .map_err(|error| Unreadable(format!("cannot read the inputs for a SIB: {error}")))?;
+        Ok(Box::new(Node::new(inputs)))
+    }
+
+    fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
+        let version = &outcome.key["version"];
+        if *version != central::VERSION {
+            return Err(Unreadable(format!(
+                "this release cannot score SIBs' results of version {version}"
+            )));
+        }
+        let key = Key::deserialize(outcome.key)
+            .map_err(|error| Unreadable(format!("the SIBs' scoring key is damaged: {error}")))?;
+        Ok(score::score(&key, &outcome))
+    }
+}

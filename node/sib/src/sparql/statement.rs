@@ -1,0 +1,214 @@
+//! Reading what a client says.
+
+use std::sync::Arc;
+
+use emud_world::cite;
+use spargebra::{GraphUpdateOperation, Query, SparqlParser, SparqlSyntaxError};
+
+use super::{Step, with_room};
+use crate::term::REGISTER;
+
+/// What relative IRIs are relative to.
+pub(crate) const BASE: &str = "http://emud.invalid/";
+const MAX_BYTES: usize = 8 << 20;
+const MAX_NESTING: usize = 24;
+/// Of operators and groups, each of which deepens the query's tree.
+const MAX_OPERATORS: usize = 2000;
+
+pub(crate) struct Statement {
+    /// The client that it is made for, if not the node's own.
+    pub(crate) client: Option<String>,
+    pub(crate) action: Action,
+}
+
+pub(crate) enum Action {
+    Run(Vec<Step>),
+    /// With its text.
+    Subscribe(Step, String),
+    Unsubscribe(String),
+    Join {
+        secret: String,
+    },
+    Leave,
+    JoinSpace,
+    LeaveSpace,
+    Status,
+}
+
+/// The first word, and the rest.
+fn word(text: &str) -> (&str, &str) {
+    let text = text.trim_start();
+    text.split_at(text.find(|c: char| c.is_whitespace() || c == ':').unwrap_or(text.len()))
+}
+
+/// `text` with blanks in place of `part`, so that a fault in the rest keeps its place.
+fn blanked(text: &str, part: std::ops::Range<usize>) -> String {
+    let blank = |(at, c)| if part.contains(&at) && c != '\n' { ' ' } else { c };
+    text.char_indices().map(blank).collect()
+}
+
+/// Where the first word after the comments, `PREFIX`es and `BASE` is.
+fn past_prologue(text: &str) -> usize {
+    let mut rest = text;
+    loop {
+        rest = rest.trim_start();
+        let starts =
+            |it: &str| rest.get(..it.len()).is_some_and(|head| head.eq_ignore_ascii_case(it));
+        let end = if starts("#") { '\n' } else { '>' };
+        match rest.split_once(end).filter(|_| starts("#") || starts("PREFIX") || starts("BASE")) {
+            Some((_, after)) => rest = after,
+            None => return text.len() - rest.len(),
+        }
+    }
+}
+
+fn check_size(text: &str) -> Result<(), String> {
+    let (mut depth, mut deepest, mut operators, mut rest) = (0usize, 0, 0, text);
+    let is_data = word(&text[past_prologue(text)..])
+        .1
+        .trim_start()
+        .get(..4)
+        .is_some_and(|it| it.eq_ignore_ascii_case("DATA"));
+    while let Some(c) = rest.chars().next() {
+        let mut length = c.len_utf8();
+        match c {
+            '(' | '{' | '[' => {
+                (depth, operators) = (depth + 1, operators + usize::from(c == '{' && !is_data))
+            }
+            ')' | '}' | ']' => depth = depth.saturating_sub(1),
+            '+' | '*' | '/' | '|' | '&' | '!' | '?' | '$' => operators += 1,
+            '-' => operators += usize::from(!is_data),
+            '#' => length = rest.find('\n').unwrap_or(rest.len()),
+            '<' => {
+                let end = rest[1..].find(|c: char| c.is_whitespace() || "<>\"{}".contains(c));
+                length += end.filter(|end| rest[1 + end..].starts_with('>')).unwrap_or(0);
+            }
+            '"' | '\'' => {
+                let quote = if rest.as_bytes().starts_with(&[c as u8; 3]) {
+                    &rest[..3]
+                } else {
+                    &rest[..1]
+                };
+                length = quote.len();
+                while length < rest.len()
+                    && !rest.as_bytes()[length..].starts_with(quote.as_bytes())
+                {
+                    length += 1 + usize::from(rest.as_bytes()[length] == b'\\');
+                }
+                length += quote.len();
+            }
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+        rest = rest.get(length..).unwrap_or_default();
+    }
+    if text.len() > MAX_BYTES {
+        Err(format!("the request is longer than {} MiB", MAX_BYTES >> 20))
+    } else if deepest > MAX_NESTING {
+        Err(format!("the request is nested more than {MAX_NESTING} deep"))
+    } else if operators > MAX_OPERATORS {
+        Err(format!("the request has more than {MAX_OPERATORS} variables, operators and groups"))
+    } else {
+        Ok(())
+    }
+}
+
+/// The parser says `error at 1:9: expected …`, with a list that can fill a page.
+fn explain(error: &SparqlSyntaxError, text: &str) -> String {
+    let message = error.to_string();
+    let located = || {
+        let (place, cause) = message.strip_prefix("error at ")?.split_once(": ")?;
+        let (line, column) = place.split_once(':')?;
+        let (line, column): (usize, usize) = (line.parse().ok()?, column.parse().ok()?);
+        let row = text.lines().nth(line - 1).unwrap_or_default();
+        let near: String = row.chars().skip(column.saturating_sub(12)).take(24).collect();
+        let cause = match cause.split(['[', ',']).find(|part| part.contains("Prefix not found")) {
+            Some(_) => "a prefix has not been declared",
+            None if cause.len() > 120 => "this is not SPARQL",
+            None => cause,
+        };
+        Some(format!(
+            "{cause}, near {} (at line {line}, column {column} of the query)",
+            cite(near.trim())
+        ))
+    };
+    located().unwrap_or(message)
+}
+
+fn parse<T: Send>(
+    text: &str,
+    read: fn(SparqlParser, &str) -> Result<T, SparqlSyntaxError>,
+) -> Result<T, String> {
+    check_size(text)?;
+    let parser = SparqlParser::new().with_base_iri(BASE).map_err(|error| error.to_string())?;
+    let parsed = with_room(|| read(parser, text)).map_err(|_| "the request could not be read")?;
+    parsed.map_err(|error| explain(&error, text))
+}
+
+pub(crate) fn query(text: &str) -> Result<Query, String> {
+    parse(text, SparqlParser::parse_query)
+}
+
+pub(crate) fn update(text: &str) -> Result<Vec<Step>, String> {
+    let update = parse(text, SparqlParser::parse_update)?;
+    if text.contains(&REGISTER[1..REGISTER.len() - 1]) {
+        return Err(format!("the graph {REGISTER} is the SIBs' own"));
+    }
+    let step = |operation| match operation {
+        GraphUpdateOperation::Load { silent: false, source, .. } => {
+            Err(format!("`LOAD` fetches nothing from outside; put {source} in the setting `load`"))
+        }
+        operation => Ok(Step::of_update(operation, &update)),
+    };
+    update.operations.iter().cloned().filter_map(|it| step(it).transpose()).collect()
+}
+
+impl Statement {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let is = |word: &str, wanted: &str| word.eq_ignore_ascii_case(wanted);
+        let (first, rest) = word(text);
+        let (name, after) = word(rest);
+        let of = |client: Option<&str>, action| Ok(Self { client: client.map(Into::into), action });
+        let is_last = after.trim().is_empty();
+        match first.to_ascii_uppercase().as_str() {
+            "STATUS" if name.is_empty() => of(None, Action::Status),
+            "JOIN" | "LEAVE" | "UNSUBSCRIBE" | "AS" if name.is_empty() => {
+                Err(format!("`{first}` needs a name (at the end of the query)"))
+            }
+            "JOIN" if is(name, "SPACE") && is_last => of(None, Action::JoinSpace),
+            "LEAVE" if is(name, "SPACE") && is_last => of(None, Action::LeaveSpace),
+            "JOIN" => of(
+                Some(name),
+                Action::Join { secret: after.trim().trim_matches(['\'', '"']).into() },
+            ),
+            "LEAVE" if is_last => of(Some(name), Action::Leave),
+            "AS" => {
+                let rest = after.trim_start().strip_prefix(':').unwrap_or(after);
+                of(Some(name), Self::action(&blanked(text, 0..text.len() - rest.len()))?)
+            }
+            _ => of(None, Self::action(text)?),
+        }
+    }
+
+    fn action(text: &str) -> Result<Action, String> {
+        const UPDATES: [&str; 10] =
+            ["INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "CREATE", "DROP", "COPY", "MOVE", "ADD"];
+        let start = past_prologue(text);
+        let first =
+            text[start..].split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+        match first.to_ascii_uppercase().as_str() {
+            "UNSUBSCRIBE" => Ok(Action::Unsubscribe(text[start + first.len()..].trim().into())),
+            "SUBSCRIBE" => {
+                let text = blanked(text, start..start + first.len());
+                match query(&text)? {
+                    select @ Query::Select { .. } => {
+                        Ok(Action::Subscribe(Step::Query(Arc::new(select)), text))
+                    }
+                    _ => Err("`SUBSCRIBE` takes a `SELECT` query".into()),
+                }
+            }
+            first if UPDATES.contains(&first) => update(text).map(Action::Run),
+            _ => Ok(Action::Run(vec![Step::Query(query(text)?.into())])),
+        }
+    }
+}

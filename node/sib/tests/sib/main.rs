@@ -1,0 +1,8 @@
+//! SIBs in virtual time.
+
+mod chaos;
+mod clients;
+mod faults;
+mod membership;
+mod stage;
+mod w3c;
