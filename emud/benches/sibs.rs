@@ -47,12 +47,7 @@ fn failover(folder: &Path) -> bool {
             "  {loss} loss: {} elections, the first in {elect:.2} s, a fail-over in {median:.2} s",
             metric(summary, "sib.elections")
         );
-        met & row(
-            "the slowest fail-over",
-            &format!("{most:.2} s"),
-            "at most 2 intervals of 1 s",
-            most <= 2.0,
-        )
+        met & row("the slowest fail-over", &format!("{most:.2} s"), "at most 2 s", most <= 2.0)
     })
 }
 
@@ -128,7 +123,7 @@ fn routing(folder: &Path) -> bool {
     })
 }
 
-/// Twenty SIBs stay, and ten are off for 20 s in every 45. There is no target.
+/// Twenty SIBs stay, and ten are off for 20 s in every 45.
 fn placement(folder: &Path) -> bool {
     let outage = |n: u32| {
         let at = 10 + n / 10 * 45 + n % 10 * 4;
@@ -147,7 +142,8 @@ fn placement(folder: &Path) -> bool {
     figures
         .iter()
         .for_each(|(placement, each)| println!("  completeness with {placement}: {each:.3?}"));
-    true
+    let [stable, random] = figures.map(|(_, each)| each.iter().sum::<f64>() / 3.0);
+    row("completeness", &format!("{stable:.3}"), &format!("above {random:.3}"), stable > random)
 }
 
 /// 250,000 people with four facts each, which are on four different SIBs.

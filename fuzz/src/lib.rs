@@ -13,7 +13,7 @@ use emud_mobility::trace::Format;
 pub type Target = fn(&[u8]) -> bool;
 
 /// By the name of their folder of seeds.
-pub const TARGETS: [(&str, Target); 18] = [
+pub const TARGETS: [(&str, Target); 19] = [
     ("bonnmotion", |bytes| files::trace(bytes, Some(Format::Bonnmotion))),
     ("broker-message", brokers::message),
     ("broker-statement", brokers::statement),
@@ -29,6 +29,7 @@ pub const TARGETS: [(&str, Target); 18] = [
     ("ns2", |bytes| files::trace(bytes, Some(Format::Ns2))),
     ("query", nodes::query),
     ("scenario", files::scenario),
+    ("sib-statement", nodes::sib_statement),
     ("table", |bytes| files::trace(bytes, None)),
     ("values", files::values),
     ("wire", nodes::wire),

@@ -8,8 +8,11 @@ use emud_world::{NodeId, Time};
 
 const HELLO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../topologies/hello.yaml");
 
+const SIB: &str = "{duration: 1s, nodes: {a: {protocols: {sib: {heartbeat: 100ms}}}}}";
+
 thread_local! {
     static SCENARIO: Scenario = emud_scenario::load(HELLO, &[], BuiltIns::default()).expect("it loads");
+    static SPACE: Scenario = emud_scenario::load_text("space", SIB, &[]).expect("it loads");
 }
 
 /// Datagrams, each after a byte that gives its length. They reach the nodes among the true ones.
@@ -41,5 +44,19 @@ pub(crate) fn query(bytes: &[u8]) -> bool {
         harness.run();
         let answer = harness.answers.iter().find(|answer| answer.id == "fuzz");
         answer.expect("every query is answered").status != AnswerStatus::Failed
+    })
+}
+
+pub(crate) fn sib_statement(bytes: &[u8]) -> bool {
+    SPACE.with(|scenario| {
+        let mut harness = Harness::new(scenario, REGISTRY).expect("it is prepared");
+        harness.run_until(Time::from_seconds(0.5));
+        harness.ask(NodeId(0), "sib", "data", "INSERT DATA { <x:a> <x:p> 1, [ <x:q> 'b' ] }");
+        harness.ask(NodeId(0), "sib", "join", "JOIN ana");
+        harness.run_until(Time::from_seconds(0.6));
+        harness.ask(NodeId(0), "sib", "fuzz", &String::from_utf8_lossy(bytes));
+        harness.run();
+        let answer = harness.answers.iter().find(|answer| answer.id == "fuzz");
+        answer.expect("every statement is answered").status != AnswerStatus::Failed
     })
 }

@@ -8,6 +8,7 @@ emud_core::counters! {
     BROADCAST = "rounds.broadcast",
     BY_MASTER = "rounds.masters",
     AWARE = "rounds.query_aware",
+    MESSAGES = "messages",
     SERVED = "served",
     SHIPPED = "quads_shipped",
     ELECTIONS = "elections",
@@ -32,5 +33,3 @@ emud_core::counters! {
 
 pub(crate) const LATENCY: &str = "sib.latency";
 pub(crate) const STARTS: &str = "starts";
-/// Messages for clients' operations, from end to end. A flood counts once for each SIB that gets it.
-pub(crate) const MESSAGES: &str = "messages";

@@ -2,7 +2,7 @@
 //!
 //! The evaluator has no such bound, and a product of two tables never comes back to the dataset.
 //! But all that it does copies terms. So each copy counts as a step, and the step that passes the
-//! limit unwinds the evaluator's thread.
+//! limit unwinds the evaluator's stack.
 
 use std::cell::Cell;
 use std::convert::Infallible;
@@ -19,7 +19,7 @@ thread_local! {
     pub(super) static STEPS: Cell<u64> = const { Cell::new(0) };
 }
 
-/// What the thread unwinds with.
+/// What the stack unwinds with.
 pub(super) struct Runaway;
 
 pub(super) fn spend(steps: usize) {

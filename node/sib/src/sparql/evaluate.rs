@@ -47,7 +47,7 @@ fn bounded<T>(
 pub(super) fn metered(
     graph: &Graph,
     mut names: Christener,
-    work: impl FnOnce(Dataset<'_>, &mut dyn FnMut(Term) -> Term) -> Result<Solved, String> + Send,
+    work: impl FnOnce(Dataset<'_>, &mut dyn FnMut(Term) -> Term) -> Result<Solved, String>,
 ) -> (Result<Solved, String>, u64) {
     let mut name = |mut term: Term| {
         if term::is_blank(&term) && graph.id(&term).is_none() {
@@ -55,6 +55,7 @@ pub(super) fn metered(
         }
         term
     };
+    STEPS.set(0);
     with_room(|| (work(Dataset(graph), &mut name), STEPS.get())).unwrap_or_else(|cause| {
         let cause = match cause.is::<Runaway>() {
             true => format!("the query was stopped at the limit of {MAX_STEPS} steps"),

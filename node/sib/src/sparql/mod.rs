@@ -5,6 +5,7 @@ mod evaluate;
 mod needs;
 pub(crate) mod results;
 pub(crate) mod rules;
+mod size;
 mod statement;
 mod step;
 
@@ -14,9 +15,6 @@ pub(crate) use self::statement::{Action, BASE, Statement, query, update};
 pub(crate) use self::step::{Progress, Step};
 
 /// The parser and the evaluator recurse as deep as a query is long, so they get a stack to match.
-fn with_room<T: Send>(work: impl FnOnce() -> T + Send) -> std::thread::Result<T> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(256 << 20).spawn_scoped(scope, work);
-        thread.map_err(|error| Box::new(error) as _)?.join()
-    })
+fn with_room<T>(work: impl FnOnce() -> T) -> std::thread::Result<T> {
+    stacker::grow(256 << 20, || std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)))
 }

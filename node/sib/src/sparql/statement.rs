@@ -5,15 +5,11 @@ use std::sync::Arc;
 use emud_world::cite;
 use spargebra::{GraphUpdateOperation, Query, SparqlParser, SparqlSyntaxError};
 
-use super::{Step, with_room};
+use super::{Step, size, with_room};
 use crate::term::REGISTER;
 
 /// What relative IRIs are relative to.
 pub(crate) const BASE: &str = "http://emud.invalid/";
-const MAX_BYTES: usize = 8 << 20;
-const MAX_NESTING: usize = 24;
-/// Of operators and groups, each of which deepens the query's tree.
-const MAX_OPERATORS: usize = 2000;
 
 pub(crate) struct Statement {
     /// The client that it is made for, if not the node's own.
@@ -62,57 +58,6 @@ fn past_prologue(text: &str) -> usize {
     }
 }
 
-fn check_size(text: &str) -> Result<(), String> {
-    let (mut depth, mut deepest, mut operators, mut rest) = (0usize, 0, 0, text);
-    let is_data = word(&text[past_prologue(text)..])
-        .1
-        .trim_start()
-        .get(..4)
-        .is_some_and(|it| it.eq_ignore_ascii_case("DATA"));
-    while let Some(c) = rest.chars().next() {
-        let mut length = c.len_utf8();
-        match c {
-            '(' | '{' | '[' => {
-                (depth, operators) = (depth + 1, operators + usize::from(c == '{' && !is_data))
-            }
-            ')' | '}' | ']' => depth = depth.saturating_sub(1),
-            '+' | '*' | '/' | '|' | '&' | '!' | '?' | '$' => operators += 1,
-            '-' => operators += usize::from(!is_data),
-            '#' => length = rest.find('\n').unwrap_or(rest.len()),
-            '<' => {
-                let end = rest[1..].find(|c: char| c.is_whitespace() || "<>\"{}".contains(c));
-                length += end.filter(|end| rest[1 + end..].starts_with('>')).unwrap_or(0);
-            }
-            '"' | '\'' => {
-                let quote = if rest.as_bytes().starts_with(&[c as u8; 3]) {
-                    &rest[..3]
-                } else {
-                    &rest[..1]
-                };
-                length = quote.len();
-                while length < rest.len()
-                    && !rest.as_bytes()[length..].starts_with(quote.as_bytes())
-                {
-                    length += 1 + usize::from(rest.as_bytes()[length] == b'\\');
-                }
-                length += quote.len();
-            }
-            _ => {}
-        }
-        deepest = deepest.max(depth);
-        rest = rest.get(length..).unwrap_or_default();
-    }
-    if text.len() > MAX_BYTES {
-        Err(format!("the request is longer than {} MiB", MAX_BYTES >> 20))
-    } else if deepest > MAX_NESTING {
-        Err(format!("the request is nested more than {MAX_NESTING} deep"))
-    } else if operators > MAX_OPERATORS {
-        Err(format!("the request has more than {MAX_OPERATORS} variables, operators and groups"))
-    } else {
-        Ok(())
-    }
-}
-
 /// The parser says `error at 1:9: expected …`, with a list that can fill a page.
 fn explain(error: &SparqlSyntaxError, text: &str) -> String {
     let message = error.to_string();
@@ -135,11 +80,12 @@ fn explain(error: &SparqlSyntaxError, text: &str) -> String {
     located().unwrap_or(message)
 }
 
-fn parse<T: Send>(
+fn parse<T>(
     text: &str,
     read: fn(SparqlParser, &str) -> Result<T, SparqlSyntaxError>,
 ) -> Result<T, String> {
-    check_size(text)?;
+    let second = word(&text[past_prologue(text)..]).1.trim_start();
+    size::check(text, second.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("DATA")))?;
     let parser = SparqlParser::new().with_base_iri(BASE).map_err(|error| error.to_string())?;
     let parsed = with_room(|| read(parser, text)).map_err(|_| "the request could not be read")?;
     parsed.map_err(|error| explain(&error, text))

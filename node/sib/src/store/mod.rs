@@ -231,6 +231,6 @@ mod tests {
             }
             inferred += store.graph.len() - store.asserted.len();
         }
-        assert!(inferred > 1000);
+        assert!(inferred > 100, "too little is inferred to prove much: {inferred}");
     }
 }

@@ -41,8 +41,8 @@ fn troubles(seed: u64) -> String {
     events
 }
 
-/// Returns how many inserts and how many removals were acknowledged.
-fn trial(seed: u64) -> [usize; 2] {
+/// Returns how many inserts stayed, how many were removed, and how many subscriptions were checked.
+fn trial(seed: u64) -> [usize; 3] {
     let mut random = Seed(seed).stream();
     let masters = [1, 3][seed as usize % 2];
     let strategy = ["spread-queries", "spread-updates", "balanced"][seed as usize / 2 % 3];
@@ -113,7 +113,7 @@ fn trial(seed: u64) -> [usize; 2] {
     );
     let there = BTreeSet::from_iter(fresh[0].rows.iter().map(|row| row["s"].to_string()));
     let status = |id: &str| talk.answers(id).first().map(|answer| answer.status);
-    let mut acknowledged = [0; 2];
+    let mut acknowledged = [0; 3];
     for (number, id) in inserts.iter().filter(|(_, id)| status(id).is_some_and(|it| it != Failed)) {
         let outcomes =
             Vec::from_iter(removals.iter().filter(|it| it.0 == *number).map(|it| status(&it.1)));
@@ -140,6 +140,7 @@ fn trial(seed: u64) -> [usize; 2] {
             };
         }
         assert_eq!(held, there, "{about}");
+        acknowledged[2] += 1;
     }
     acknowledged
 }
@@ -167,6 +168,11 @@ fn once_the_network_is_whole_the_space_is_too() {
     let total = |which: usize| {
         outcomes.iter().filter_map(|it| it.1).map(|it| it[which] as u64).sum::<u64>()
     };
-    println!("{} inserts stayed, and {} were removed", total(0), total(1));
-    assert!(total(0) > 30 * seeds && total(1) > 2 * seeds);
+    println!(
+        "{} inserts stayed, and {} were removed; {} subscriptions",
+        total(0),
+        total(1),
+        total(2)
+    );
+    assert!(total(0) > 30 * seeds && total(1) > 2 * seeds && total(2) > seeds * 8 / 10);
 }

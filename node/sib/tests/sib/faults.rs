@@ -26,6 +26,10 @@ fn a_faulty_request_gets_its_cause_and_changes_nothing() {
             "`SERVICE` fetches nothing",
         ),
         ("CLEAR GRAPH <urn:emud:register>", "the SIBs' own"),
+        (
+            &format!("ASK {{ FILTER ({}1{}) }}", "!(".repeat(20), ")".repeat(20)),
+            "nested more than 8",
+        ),
         ("UNSUBSCRIBE nothing", "no such subscription"),
         (&format!("ASK {{ FILTER {}1{} }}", "(".repeat(500), ")".repeat(500)), "nested more than"),
         (&format!("ASK {{ FILTER (1{}) }}", "+1".repeat(50_000)), "more than 2000"),
@@ -55,7 +59,7 @@ fn what_is_nested_as_deep_as_is_allowed_is_answered() {
         ("substr(", ",1)"),
         ("if(true,", ",1)"),
     ] {
-        let text = format!("ASK {{ BIND ({}1{} AS ?x) }}", open.repeat(10), close.repeat(10));
+        let text = format!("ASK {{ BIND ({}1{} AS ?x) }}", open.repeat(8), close.repeat(8));
         assert_eq!(rows(&talk.ask(0, &text)), json!([[true]]), "{open}");
     }
     assert_eq!(
