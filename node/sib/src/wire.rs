@@ -36,6 +36,7 @@ pub(crate) const NAMES: &[&str] = &[
     "stored",
     "changed",
     "stirred",
+    "declined",
 ];
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -80,6 +81,8 @@ pub(crate) enum Message {
     Changed(Vec<(NodeId, Edition)>),
     /// Tells subscribers that the space was changed by an update that began then.
     Stirred(Time),
+    /// In place of `Stored`, from a SIB that is leaving.
+    Declined(u64),
 }
 
 /// In thousandths, from 0 to 3,000.
@@ -150,7 +153,7 @@ impl Message {
     pub(crate) fn is_for_client(&self) -> bool {
         use Message::*;
         matches!(self, Send(_) | Notify(..) | Forward(..) | Deliver(..) | Differs(..))
-            | matches!(self, Store(..) | Stored(..) | Changed(_) | Stirred(_))
+            | matches!(self, Store(..) | Stored(..) | Changed(_) | Stirred(_) | Declined(_))
     }
 
     /// Whether it is read even if its seal is not of this key.

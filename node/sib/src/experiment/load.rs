@@ -3,6 +3,7 @@
 use emud_scenario::FileName;
 use emud_world::Fault;
 use oxrdfio::{RdfFormat, RdfParser};
+use quick_xml::events::Event;
 
 use crate::sparql::BASE;
 use crate::term::{self, Christener, Quad, REGISTER};
@@ -15,6 +16,19 @@ fn formats(text: &str) -> &'static [RdfFormat] {
         || start.starts_with("<!")
         || tag.is_some_and(|it| it.contains("xmlns") && it.contains(char::is_whitespace));
     if is_xml { &[RdfFormat::RdfXml] } else { &[RdfFormat::TriG, RdfFormat::NQuads] }
+}
+
+/// The RDF parser takes the end of the file for the end of every element.
+fn is_cut_short(xml: &str) -> bool {
+    let (mut reader, mut depth) = (quick_xml::Reader::from_str(xml), 0);
+    loop {
+        match reader.read_event() {
+            Ok(Event::Start(_)) => depth += 1,
+            Ok(Event::End(_)) => depth -= 1,
+            Ok(Event::Eof) | Err(_) => return depth > 0,
+            Ok(_) => {}
+        }
+    }
 }
 
 /// A file's blank nodes are its own. `number` tells it from the run's other files.
@@ -46,6 +60,10 @@ pub(super) fn read(file: &FileName, number: usize) -> Result<Vec<Quad>, Fault> {
         match quads {
             Ok(quads) if quads.iter().any(|quad| *quad[3] == *REGISTER) => {
                 return Err(input.fault(1, format!("the graph {REGISTER} is the SIBs' own")));
+            }
+            Ok(_) if *format == RdfFormat::RdfXml && is_cut_short(&text) => {
+                return Err(input
+                    .fault(text.lines().count(), "the file ends before its elements are closed"));
             }
             Ok(quads) => return Ok(quads),
             Err(error) => {

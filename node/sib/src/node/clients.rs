@@ -157,10 +157,13 @@ impl Node {
 
     /// The orderly exit: its facts go to others, and it is not missed.
     fn leave_space(&mut self, cx: &mut Context<'_>, asker: Client) {
+        if std::mem::replace(&mut self.keeping.is_leaving, true) {
+            let refuse =
+                |_: &mut Self, _: &mut Context<'_>| Err("this SIB is leaving already".into());
+            self.begin(cx, asker, vec![Task::Then(Box::new(refuse))]);
+            return;
+        }
         let hand_over = |node: &mut Self, _: &mut Context<'_>| {
-            if node.reachable().len() < 2 {
-                return Err("there is no other SIB to take this one's facts".into());
-            }
             let facts =
                 Change { facts: node.store.facts(|_, is_shared| !is_shared), ..Change::default() };
             Ok(vec![
@@ -176,8 +179,11 @@ impl Node {
             node.membership.role = Role::Out(LEFT.into());
             Ok(Vec::new())
         };
-        let id =
-            self.begin(cx, asker, vec![Task::Then(Box::new(hand_over)), Task::Then(Box::new(go))]);
+        let id = self.begin(
+            cx,
+            asker,
+            vec![Task::Flush, Task::Then(Box::new(hand_over)), Task::Then(Box::new(go))],
+        );
         self.operations.entry(id).and_modify(|operation| operation.is_leaving = true);
     }
 

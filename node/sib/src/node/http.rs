@@ -71,6 +71,15 @@ fn steps(request: &HttpRequest) -> Result<Vec<Step>, Refusal> {
         }
         _ => return Err((405, "use GET or POST".into())),
     }
+    // A form's bytes that are not UTF-8 would be stored as replacement characters.
+    let raw = [query.as_bytes(), &request.body].concat().to_ascii_uppercase();
+    let has = |sought: &[u8]| raw.windows(sought.len()).any(|bytes| bytes == sought);
+    if fields.iter().any(|it| it.1.contains('\u{fffd}'))
+        && !has(b"%EF%BF%BD")
+        && !has("\u{fffd}".as_bytes())
+    {
+        return Err((400, "the request is not UTF-8".into()));
+    }
     let read = || match Vec::from_iter(
         fields.iter().filter(|field| field.0 == "query" || field.0 == "update"),
     )[..]

@@ -21,6 +21,8 @@ pub(super) struct Keeping {
     life: u32,
     changes: u64,
     inserted: u32,
+    /// Whether it is handing its facts over, and so takes no more.
+    pub(super) is_leaving: bool,
     /// The whole summary, if that is on its way to the master.
     summary: Option<TransferId>,
 }
@@ -152,10 +154,13 @@ impl Node {
         cx: &mut Context<'_>,
         from: NodeId,
         number: u64,
-        change: Change,
+        mut change: Change,
     ) {
+        let is_leaving = self.keeping.is_leaving;
+        change.facts.retain(|fact| fact.is_shared || !is_leaving);
         self.keep(cx, change, move |node, cx| {
-            node.send(cx, from, &Message::Stored(number, node.keeping.edition()));
+            let stored = Message::Stored(number, node.keeping.edition());
+            node.send(cx, from, &if is_leaving { Message::Declined(number) } else { stored });
         });
     }
 

@@ -150,7 +150,8 @@ impl Node {
             Message::Deliver(number, found) => self.on_deliver(cx, from, number, found),
             Message::Differs(number, cancelled) => self.on_differs(cx, from, number, cancelled),
             Message::Store(number, change) => self.on_store(cx, from, number, change),
-            Message::Stored(number, edition) => self.on_stored(cx, from, number, edition),
+            Message::Stored(number, edition) => self.on_stored(cx, from, number, Some(edition)),
+            Message::Declined(number) => self.on_stored(cx, from, number, None),
             Message::Changed(editions) => self.on_changed(&editions),
             Message::Stirred(since) => self.stir(cx, since),
         }

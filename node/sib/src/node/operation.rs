@@ -37,6 +37,8 @@ type Planner = dyn FnOnce(&mut Node, &mut Context<'_>) -> Result<Vec<Task>, Stri
 pub(super) enum Task {
     Sparql(Step),
     Commit(Change),
+    /// Waits for the writes to the disk that are under way.
+    Flush,
     /// Something that has to wait until the register is up to date.
     Then(Box<Planner>),
 }
@@ -71,6 +73,8 @@ pub(super) struct Operation {
     pub(super) stage: Stage,
     /// The members that it could not reach.
     pub(super) missed: Ranges,
+    /// Those that would not take its facts.
+    pub(super) declined: Ranges,
     pub(super) has_written: bool,
     /// Whether it hands the SIB's facts to others.
     pub(super) is_leaving: bool,
@@ -79,11 +83,21 @@ pub(super) struct Operation {
 impl Node {
     pub(super) fn begin(&mut self, cx: &mut Context<'_>, client: Client, tasks: Vec<Task>) -> u64 {
         let (id, began) = (self.next_serial(cx.now()), cx.now());
-        let (gathered, missed, has_written, is_leaving) = Default::default();
+        let (gathered, missed, declined, has_written, is_leaving) = Default::default();
         let (tasks, stage) = (tasks.into(), Stage::Ready);
         self.operations.insert(
             id,
-            Operation { client, began, tasks, gathered, stage, missed, has_written, is_leaving },
+            Operation {
+                client,
+                began,
+                tasks,
+                gathered,
+                stage,
+                missed,
+                declined,
+                has_written,
+                is_leaving,
+            },
         );
         // By way of the timer, so that no operation runs inside another.
         cx.set_timer(timer::OPERATIONS, began);
@@ -180,6 +194,15 @@ impl Node {
         match (operation.tasks.pop_front(), obstacle) {
             (None, _) => self.conclude(cx, id, Ok(None)),
             (Some(_), Some(cause)) => self.conclude(cx, id, Err(cause)),
+            (Some(Task::Flush), _) => {
+                operation.stage = Stage::Evaluating;
+                cx.start_job(move |_| -> Sequel {
+                    Box::new(move |node, cx| {
+                        node.operations.entry(id).and_modify(|it| it.stage = Stage::Ready);
+                        node.drive(cx, id);
+                    })
+                });
+            }
             (Some(Task::Commit(change)), _) if change.is_empty() => {}
             (Some(Task::Commit(change)), _) => self.commit(cx, id, change),
             (Some(Task::Then(next)), _) => match (next(self, cx), self.operations.get_mut(&id)) {
@@ -247,11 +270,15 @@ impl Node {
         id: u64,
         outcome: Result<Option<Solved>, String>,
     ) {
-        let Some(Operation { client, began, missed, has_written, .. }) =
+        let Some(Operation { client, began, missed, has_written, is_leaving, .. }) =
             self.operations.remove(&id)
         else {
             return;
         };
+        self.keeping.is_leaving &= !is_leaving;
+        if is_leaving && !self.membership.is_out() {
+            self.return_to_register(cx, Client::Nobody);
+        }
         if has_written && !self.membership.is_out() {
             self.flood(cx, &Message::Stirred(began));
             self.stir(cx, began);

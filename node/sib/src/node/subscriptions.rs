@@ -20,6 +20,8 @@ pub(super) struct Subscription {
     is_registered: bool,
     /// What the client has, once it has been given anything.
     rows: Option<Vec<Row>>,
+    /// Whether the client was last told that those are all.
+    is_complete: bool,
     is_running: bool,
     /// Whether the space may have changed since the last run began.
     is_stale: bool,
@@ -54,6 +56,7 @@ impl Node {
             step,
             is_registered,
             rows: None,
+            is_complete: false,
             is_running: false,
             is_stale: true,
             causes: [None; 2],
@@ -133,6 +136,11 @@ impl Node {
             subscription.causes[1].filter(|_| !changes.is_empty() && !subscription.is_waiting())
         {
             cx.latency(tally::NOTIFICATION_LATENCY, cx.now() - cause);
+        }
+        if std::mem::replace(&mut subscription.is_complete, missed == 0) != (missed == 0)
+            && changes.is_empty()
+        {
+            changes.push(("status", Vec::new()));
         }
         (subscription.rows, subscription.is_running) = (Some(rows), false);
         self.gauges.load[0] += 1;

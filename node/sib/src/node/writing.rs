@@ -48,13 +48,17 @@ impl Node {
         ranges(ring.iter().cycle().skip(first).take(ring.len().min(copies)).copied())
     }
 
+    /// The SIBs that an operation has tried in vain.
+    fn refusers(&self, id: u64) -> Ranges {
+        self.operations.get(&id).map(|it| it.missed.with(&it.declined)).unwrap_or_default()
+    }
+
     /// The facts of one change stay together, so that rules can join them.
     pub(super) fn commit(&mut self, cx: &mut Context<'_>, id: u64, change: Change) {
-        let Some(operation) = self.operations.get(&id) else { return };
         let (shared, placed): (Vec<_>, Vec<_>) =
             change.facts.into_iter().partition(|fact| fact.is_shared);
         let common = Change { facts: shared, cancelled: change.cancelled };
-        let excluded = operation.missed.with(&ranges(operation.is_leaving.then_some(self.id)));
+        let excluded = self.refusers(id);
         let homes =
             if placed.is_empty() { Ranges::default() } else { self.homes(&placed, &excluded) };
         let everyone = if common.is_empty() { Ranges::default() } else { self.reachable() };
@@ -81,15 +85,20 @@ impl Node {
         direct.into_iter().for_each(|(to, message)| self.ask_directly(cx, number, to, &message));
     }
 
+    /// Without an edition, the SIB has declined.
     pub(super) fn on_stored(
         &mut self,
         cx: &mut Context<'_>,
         from: NodeId,
         number: u64,
-        edition: Edition,
+        edition: Option<Edition>,
     ) {
-        if let Some((id, canvass, Waiting::Receipts(writing))) = self.round(number) {
-            writing.stored.extend(canvass.awaited.remove(&from).map(|_| (from, edition)));
+        let Some((id, canvass, Waiting::Receipts(writing))) = self.round(number) else { return };
+        if canvass.awaited.remove(&from).is_some() {
+            match edition {
+                Some(edition) => writing.stored.push((from, edition)),
+                None => _ = self.operations.entry(id).and_modify(|it| it.declined.insert(from.0)),
+            }
             self.drive(cx, id);
         }
     }
@@ -100,7 +109,17 @@ impl Node {
         let Writing { placed, homes, stored, .. } = writing;
         let leader =
             self.membership.leader().filter(|_| self.conduct.law.routing != Routing::Broadcast);
-        if !placed.is_empty() && !stored.iter().any(|(holder, _)| homes.contains(holder.0)) {
+        let is_homeless = !placed.is_empty() && !stored.iter().any(|it| homes.contains(it.0.0));
+        let is_last_resort = self.keeping.is_leaving
+            && self.homes(&placed, &self.refusers(id)).contains(self.id.0)
+            && self.refusers(id).contains(self.id.0);
+        if (is_homeless && is_last_resort) || (placed.is_empty() && stored.is_empty()) {
+            return self.conclude(
+                cx,
+                id,
+                Err("no SIB that stays in the space could be reached".into()),
+            );
+        } else if is_homeless {
             self.announce(cx, leader, stored);
             return self.commit(cx, id, Change { facts: placed, ..Change::default() });
         }

@@ -5,7 +5,7 @@ mod evaluate;
 mod needs;
 pub(crate) mod results;
 pub(crate) mod rules;
-mod size;
+mod skim;
 mod statement;
 mod step;
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use emud_world::cite;
 use spargebra::{GraphUpdateOperation, Query, SparqlParser, SparqlSyntaxError};
 
-use super::{Step, size, with_room};
-use crate::term::REGISTER;
+use super::{Step, skim, with_room};
+use crate::store::Graph;
+use crate::term::{Christener, REGISTER};
 
 /// What relative IRIs are relative to.
 pub(crate) const BASE: &str = "http://emud.invalid/";
@@ -58,7 +59,8 @@ fn past_prologue(text: &str) -> usize {
     }
 }
 
-/// The parser says `error at 1:9: expected …`, with a list that can fill a page.
+/// The parser says `error at 1:9: expected …`, with a list of what it tried last, which misleads.
+/// Only a sentence among those is a cause.
 fn explain(error: &SparqlSyntaxError, text: &str) -> String {
     let message = error.to_string();
     let located = || {
@@ -67,10 +69,13 @@ fn explain(error: &SparqlSyntaxError, text: &str) -> String {
         let (line, column): (usize, usize) = (line.parse().ok()?, column.parse().ok()?);
         let row = text.lines().nth(line - 1).unwrap_or_default();
         let near: String = row.chars().skip(column.saturating_sub(12)).take(24).collect();
-        let cause = match cause.split(['[', ',']).find(|part| part.contains("Prefix not found")) {
-            Some(_) => "a prefix has not been declared",
-            None if cause.len() > 120 => "this is not SPARQL",
-            None => cause,
+        let list = cause.trim_start_matches("expected ").trim_start_matches("one of ");
+        let mut sentences = list
+            .split(", ")
+            .filter(|it| it.starts_with(char::is_alphabetic) && it.split(' ').count() > 3);
+        let cause = match skim::undeclared_prefix(text) {
+            Some(prefix) => format!("the prefix `{prefix}:` has not been declared"),
+            None => sentences.next().unwrap_or("this is not valid SPARQL").into(),
         };
         Some(format!(
             "{cause}, near {} (at line {line}, column {column} of the query)",
@@ -85,7 +90,7 @@ fn parse<T>(
     read: fn(SparqlParser, &str) -> Result<T, SparqlSyntaxError>,
 ) -> Result<T, String> {
     let second = word(&text[past_prologue(text)..]).1.trim_start();
-    size::check(text, second.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("DATA")))?;
+    skim::check(text, second.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("DATA")))?;
     let parser = SparqlParser::new().with_base_iri(BASE).map_err(|error| error.to_string())?;
     let parsed = with_room(|| read(parser, text)).map_err(|_| "the request could not be read")?;
     parsed.map_err(|error| explain(&error, text))
@@ -106,7 +111,13 @@ pub(crate) fn update(text: &str) -> Result<Vec<Step>, String> {
         }
         operation => Ok(Step::of_update(operation, &update)),
     };
-    update.operations.iter().cloned().filter_map(|it| step(it).transpose()).collect()
+    let steps = update.operations.iter().cloned().filter_map(|it| step(it).transpose());
+    let steps: Vec<Step> = steps.collect::<Result<_, _>>()?;
+    // An unknown function shows only in evaluation, which must not be after earlier operations took effect.
+    for step in steps.iter().skip(1).filter(|step| matches!(step, Step::Modify(_))) {
+        step.evaluate(&Graph::new(), Christener::new(String::new())).0?;
+    }
+    Ok(steps)
 }
 
 impl Statement {

@@ -159,6 +159,7 @@ fn the_protocol_has_all_its_ways_to_ask_and_to_be_answered() {
         ("GET /sparql?update=CLEAR+ALL", &[], "", 405, "POST"),
         ("POST /sparql", &[("Content-Type", "text/plain")], "ASK {}", 415, "form"),
         ("POST /sparql", &[form, ("Accept", "image/png")], query, 406, "Accept"),
+        ("POST /sparql", &[form], "query=ASK+%7B%7D+%23caf%E9", 400, "not UTF-8"),
         ("GET /", &[], "", 404, "/sparql"),
     ] {
         let response = talk.http(0, line, headers, body);

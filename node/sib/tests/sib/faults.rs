@@ -13,7 +13,12 @@ fn a_faulty_request_gets_its_cause_and_changes_nothing() {
     };
     for (text, cause) in [
         ("SELECT ?s\nWHERE { ?s ?p }", "(at line 2, column"),
-        ("SELECT * { no:such ?p ?o }", "(at line 1, column"),
+        ("PREFIX a: <x:> SELECT * { a:b no:such ?o }", "the prefix `no:` has not been declared"),
+        ("SELECT ?s { ?s ?p ?o } GROUP BY ?p", "a variable that is unbound"),
+        (
+            "INSERT DATA { <x:a> <x:p> 1 } ; INSERT { ?s ?p 2 } WHERE { ?s ?p ?o FILTER <x:f>(?o) }",
+            "<x:f>",
+        ),
         ("AS ana: SUBSCRIBE\n\nSELECT {", "(at line 3, column"),
         ("SUBSCRIBE ASK {}", "takes a `SELECT`"),
         ("INSERT DATA { <x:a> <x:p> 1 } ; INSERT DATA { ?s <x:p> 2 }", "(at line 1, column"),
@@ -76,6 +81,7 @@ fn faulty_rdf_is_reported_with_its_line() {
         ("\n\nno:such <x:p> 1 .", "data:3"),
         ("<x:a> <x:p> <x:o> <x:g> .\n<x:a> <x:p> <x:o> <x:g> <x:h> .\n", "data:2"),
         (xml, "data:3"),
+        (&xml[..xml.find("</r:Other").unwrap()], "data:2: the file ends"),
     ] {
         let fault =
             Stage::new("nodes: {a: {protocols: {sib: {load: [data]}}}}", &[("data", data)]).fault();

@@ -187,3 +187,32 @@ fn balanced_makes_more_copies_the_more_is_read() {
     });
     assert!(copies[0] < 3.0 && copies[1] > 6.0, "{copies:?}");
 }
+
+#[test]
+fn nothing_is_lost_when_sibs_leave_together_while_updates_go_on() {
+    let stage = Stage::grid(4, "", "");
+    let mut talk = stage.start();
+    (0..12).for_each(|n| _ = talk.sparql(0, &format!("INSERT DATA {{ :s{n} :p 1 }}")));
+    let leaves = [0, 1, 2].map(|node| talk.say(node, "LEAVE SPACE"));
+    for n in 12..32 {
+        talk.say(3, &format!("INSERT DATA {{ <x:s{n}> <x:p> 1 }}"));
+        talk.until(talk.now + 0.002);
+    }
+    talk.until(talk.now + 30.0);
+    assert!(leaves.iter().all(|id| talk.answers(id)[0].status != Failed));
+    let answer = talk.sparql(3, ALL);
+    assert_eq!((answer.status, answer.rows.len()), (Complete, 32));
+}
+
+#[test]
+fn a_sib_that_can_hand_its_facts_to_nobody_stays() {
+    let stage =
+        Stage::grid(2, "", "events: [{at: 10s, cut: [s-0, s-1]}, {at: 50s, restore: [s-0, s-1]}]");
+    let mut talk = stage.start();
+    (0..8).for_each(|n| _ = talk.sparql(0, &format!("INSERT DATA {{ :s{n} :p 1 }}")));
+    talk.until(10.1);
+    assert_eq!(talk.ask(1, "LEAVE SPACE").status, Failed);
+    talk.until(60.0);
+    let answer = talk.sparql(0, ALL);
+    assert_eq!((answer.status, answer.rows.len()), (Complete, 8));
+}

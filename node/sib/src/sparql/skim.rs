@@ -1,4 +1,5 @@
-//! Refusing requests that the parser could not read quickly, before it tries.
+//! A look over a request without parsing it: whether the parser could read it quickly, and if it
+//! could not read it, why.
 
 const MAX_BYTES: usize = 8 << 20;
 const MAX_NESTING: usize = 24;
@@ -64,4 +65,24 @@ pub(super) fn check(text: &str, is_data: bool) -> Result<(), String> {
         rest = rest.get(token_length(rest, c)..).unwrap_or_default();
     }
     Ok(())
+}
+
+/// The first prefix that is used without having been declared.
+pub(super) fn undeclared_prefix(text: &str) -> Option<&str> {
+    let (mut declared, mut rest) = (vec!["_"], text);
+    let is_part = |c: char| c.is_alphanumeric() || "_-".contains(c);
+    while let Some(c) = rest.chars().next() {
+        let before = &text[..text.len() - rest.len()];
+        let earlier = if c == ':' { before.trim_end_matches(is_part) } else { before };
+        let prefix = &before[earlier.len()..];
+        if c == ':' && !declared.contains(&prefix) && !earlier.ends_with(':') {
+            let keyword = earlier.trim_end().rsplit(|c| !is_part(c)).next().unwrap_or_default();
+            if !keyword.eq_ignore_ascii_case("PREFIX") {
+                return Some(prefix);
+            }
+            declared.push(prefix);
+        }
+        rest = rest.get(token_length(rest, c)..).unwrap_or_default();
+    }
+    None
 }
