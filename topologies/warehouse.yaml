@@ -204,6 +204,7 @@ expect:
   - broker.precision == 1
   - broker.answers.failed == 0
   - broker.answers.partial == 1
-  - broker.exchanges >= 54
+  # A real process that is killed may not have reported its own yet.
+  - broker.exchanges >= 53
   - broker.tuples.copies_used >= 1
   - broker.delegated >= 1
