@@ -60,9 +60,16 @@ pub(crate) fn run(
 
     let (ended, elapsed) = (Instant::now(), simulation.now() - Time::ZERO);
     let medium = modelled(simulation.counts());
+    let saved = simulation.disks().iter().try_for_each(|(node, disk)| {
+        let state = folder.state(&scenario.node(*node).name);
+        disk.save(&state).map_err(Error::writing(&state))
+    });
     let Clerk { logbook, evidence, trouble, .. } = simulation.finish();
     let (tally, closed) = logbook.close();
-    let ending = trouble.or(closed.err()).map_or(ending, |error| Ending::Broke(error.to_string()));
+    let ending = trouble
+        .or(closed.err())
+        .or(saved.err())
+        .map_or(ending, |error| Ending::Broke(error.to_string()));
     let (teardown_time, peak_memory) = (ended.elapsed(), emud_host::own_peak_memory());
     Ok(Evidence {
         ending,

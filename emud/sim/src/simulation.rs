@@ -69,6 +69,11 @@ impl<'a, W: Witness> Simulation<'a, W> {
         simulation
     }
 
+    /// The disk of each node that has run.
+    pub fn disks(&self) -> &BTreeMap<NodeId, Disk> {
+        &self.disks
+    }
+
     /// How far it has run.
     pub fn now(&self) -> Time {
         self.now

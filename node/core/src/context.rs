@@ -201,6 +201,11 @@ impl Context<'_> {
         self.tenancy.counters.add(counter, amount);
     }
 
+    /// Adds 1 to a counter whose name is made up on the spot, as evidence for the scoring.
+    pub fn mark(&mut self, name: String) {
+        self.tenancy.counters.mark(name);
+    }
+
     /// Records a latency. The tag, such as `cqp.latency`, is the stem of the metrics' names.
     pub fn latency(&mut self, tag: &'static str, latency: Duration) {
         self.services.outputs.push_back(Output::Latency { tag, latency });

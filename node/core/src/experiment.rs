@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault, NodeId, Time};
+use serde::de::DeserializeOwned;
 
 use crate::{AnswerRecord, Protocol, Score};
 
@@ -17,6 +18,14 @@ pub type Counters = BTreeMap<String, u64>;
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Unreadable(pub String);
+
+impl Unreadable {
+    /// Decodes a node's inputs, which are in [postcard].
+    pub fn inputs<T: DeserializeOwned>(protocol: &str, bytes: &[u8]) -> Result<T, Self> {
+        postcard::from_bytes(bytes)
+            .map_err(|error| Self(format!("cannot read the inputs for `{protocol}`: {error}")))
+    }
+}
 
 /// What an experiment makes of a scenario.
 #[derive(Debug, Default)]
@@ -41,6 +50,20 @@ pub struct Outcome<'a> {
     pub answers: &'a [AnswerRecord],
     /// The protocol's counters on every node of the run, in order of id.
     pub counters: &'a [Counters],
+}
+
+impl Outcome<'_> {
+    /// Decodes the key, if its `version` is this one.
+    pub fn key<T: DeserializeOwned>(&self, protocol: &str, version: u32) -> Result<T, Unreadable> {
+        match &self.key["version"] {
+            own if *own == version => T::deserialize(self.key)
+                .map_err(|error| format!("the scoring key of `{protocol}` is damaged: {error}")),
+            other => {
+                Err(format!("this release cannot score `{protocol}` results of version {other}"))
+            }
+        }
+        .map_err(Unreadable)
+    }
 }
 
 /// Checks a protocol's settings, generates its nodes' inputs and scores its runs.

@@ -5,7 +5,7 @@ use crate::Counters;
 /// Counting is done several times for each message, so a name is looked up by its address. One
 /// that has two addresses gets two counts, which are added at the end.
 #[derive(Default)]
-pub(crate) struct Tallies(Vec<(&'static str, u64)>);
+pub(crate) struct Tallies(Vec<(&'static str, u64)>, Counters);
 
 impl Tallies {
     pub(crate) fn add(&mut self, name: &'static str, amount: u64) {
@@ -15,9 +15,13 @@ impl Tallies {
         }
     }
 
+    pub(crate) fn mark(&mut self, name: String) {
+        *self.1.entry(name).or_default() += 1;
+    }
+
     /// What has been counted since the last call.
     pub(crate) fn take(&mut self) -> Counters {
-        let mut counters = Counters::new();
+        let mut counters = std::mem::take(&mut self.1);
         for (name, count) in self.0.drain(..) {
             let total = counters.entry(name.into()).or_default();
             *total = total.saturating_add(count);

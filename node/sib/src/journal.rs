@@ -1,18 +1,12 @@
 //! What a SIB keeps on disk, so that an acknowledged update survives a restart.
-//!
-//! The file is `EMUDSIB` and a version byte, and then records: a length and a CRC-32, each of four
-//! bytes with the lowest first, and a [postcard] encoding. It is written anew at each start.
+//! It is written anew at each start.
 
-use std::io;
-
-use emud_core::{Disk, Ranges};
+use emud_core::{Journal, Ranges};
 use serde::{Deserialize, Serialize};
 
 use crate::store::Change;
 
-const FILE: &str = "sib.journal";
-const MAGIC: &[u8] = b"EMUDSIB";
-const VERSION: u8 = 1;
+pub(crate) const JOURNAL: Journal = Journal { file: "sib.journal", magic: b"EMUDSIB", version: 1 };
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Record {
@@ -23,70 +17,26 @@ pub(crate) enum Record {
     Known(Ranges),
 }
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Unusable {
-    #[error("{FILE} has version {0}, which this release cannot read")]
-    Version(u8),
-    #[error("{FILE} is damaged at byte {0}")]
-    Damaged(usize),
-    #[error("cannot use {FILE}: {0}")]
-    Io(#[from] io::Error),
-}
-
-fn encode(record: &Record) -> io::Result<Vec<u8>> {
-    let body = postcard::to_stdvec(record).map_err(io::Error::other)?;
-    let length = u32::try_from(body.len()).map_err(io::Error::other)?;
-    Ok([&length.to_le_bytes()[..], &crc32fast::hash(&body).to_le_bytes(), &body].concat())
-}
-
-/// A last record that a crash cut short was never acknowledged, and is left out.
-pub(crate) fn read(disk: &Disk) -> Result<Vec<Record>, Unusable> {
-    let Some(bytes) = disk.read(FILE)? else { return Ok(Vec::new()) };
-    let mut rest = match bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first) {
-        Some((&VERSION, rest)) => rest,
-        Some((&version, _)) => return Err(Unusable::Version(version)),
-        None => return Err(Unusable::Damaged(0)),
-    };
-    let mut records = Vec::new();
-    while let Some((length, after)) = rest.split_first_chunk()
-        && let Some((checksum, after)) = after.split_first_chunk()
-        && let Some((body, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize)
-    {
-        let is_whole = crc32fast::hash(body).to_le_bytes() == *checksum;
-        match postcard::from_bytes(body).ok().filter(|_| is_whole) {
-            Some(record) => records.push(record),
-            None if after.is_empty() => break,
-            None => return Err(Unusable::Damaged(bytes.len() - rest.len())),
-        }
-        rest = after;
-    }
-    Ok(records)
-}
-
-pub(crate) fn rewrite(disk: &Disk, records: &[Record]) -> Result<(), Unusable> {
-    let encoded: Vec<_> = records.iter().map(encode).collect::<Result<_, _>>()?;
-    Ok(disk.replace(FILE, &[MAGIC, &[VERSION], &encoded.concat()].concat())?)
-}
-
-pub(crate) fn append(disk: &Disk, record: &Record) -> Result<(), Unusable> {
-    Ok(disk.append(FILE, &encode(record)?)?)
-}
-
 #[cfg(test)]
 mod tests {
+    use emud_core::Disk;
+
     use super::*;
 
     fn written() -> Vec<u8> {
         let disk = Disk::default();
-        rewrite(&disk, &[Record::Life(7)]).unwrap();
-        append(&disk, &Record::Known((3..5).into())).unwrap();
-        disk.read(FILE).unwrap().unwrap()
+        JOURNAL.rewrite(&disk, &[Record::Life(7)]).unwrap();
+        JOURNAL.append(&disk, &Record::Known((3..5).into())).unwrap();
+        disk.read(JOURNAL.file).unwrap().unwrap()
     }
 
     fn reread(bytes: &[u8]) -> Result<usize, String> {
         let disk = Disk::default();
-        disk.replace(FILE, bytes).unwrap();
-        read(&disk).map(|records| records.len()).map_err(|error| error.to_string())
+        disk.replace(JOURNAL.file, bytes).unwrap();
+        JOURNAL
+            .read::<Record>(&disk)
+            .map(|records| records.len())
+            .map_err(|error| error.to_string())
     }
 
     #[test]

@@ -9,7 +9,6 @@ mod experiment;
 mod inputs;
 mod journal;
 mod node;
-mod seal;
 mod sparql;
 mod store;
 mod tally;

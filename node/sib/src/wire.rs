@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use emud_core::Ranges;
+use emud_core::seal::Proof;
 use emud_world::{NodeId, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::seal::Proof;
 use crate::store::{Change, Found, Summary, Tags, Want};
 
 pub(crate) const NAMES: &[&str] = &[

@@ -251,6 +251,11 @@ impl FileName {
         self.location().absolute().to_string()
     }
 
+    /// The path as it was written.
+    pub fn written(&self) -> &str {
+        &self.0
+    }
+
     /// Where the path was written.
     pub fn place(&self) -> &Place {
         &self.0.place

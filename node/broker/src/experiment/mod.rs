@@ -14,7 +14,6 @@ use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
 use schemars::{Schema, SchemaGenerator};
-use serde::Deserialize;
 
 use self::key::Key;
 pub(crate) use self::key::Warning;
@@ -59,19 +58,12 @@ impl Experiment for Broker {
     }
 
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        let inputs: Inputs = postcard::from_bytes(inputs)
-            .map_err(|error| Unreadable(format!("cannot read the inputs for a broker: {error}")))?;
+        let inputs: Inputs = Unreadable::inputs(NAME, inputs)?;
         Ok(Box::new(Node::new(inputs)))
     }
 
     fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        let version = &outcome.key["version"];
-        if *version != key::VERSION {
-            let cause = format!("this release cannot score brokers' results of version {version}");
-            return Err(Unreadable(cause));
-        }
-        let key = Key::deserialize(outcome.key)
-            .map_err(|error| Unreadable(format!("the brokers' scoring key is damaged: {error}")))?;
+        let key: Key = outcome.key(NAME, key::VERSION)?;
         let evidence = Evidence {
             marks: marks::marks(&key, &outcome),
             leads: marks::leads(&key, &outcome),

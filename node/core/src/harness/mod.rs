@@ -31,6 +31,8 @@ enum Step {
 struct Station {
     stack: Option<Stack>,
     disk: Disk,
+    /// How long it will be down when its disk fails.
+    outage: Duration,
     hearers: BTreeSet<NodeId>,
     busy_until: Time,
     alarm: Option<Time>,
@@ -101,6 +103,24 @@ impl<'a> Harness<'a> {
     /// Has every later copy pass through `tamperer`, which may drop, repeat or damage it.
     pub fn tamper(&mut self, tamperer: impl FnMut(NodeId, NodeId, &[u8]) -> Vec<Vec<u8>> + 'a) {
         self.tamperer = Some(Box::new(tamperer));
+    }
+
+    /// Plans a `kill` or a `start` beyond the scenario's own.
+    pub fn act(&mut self, at: Time, action: Action) {
+        self.plan(at, Step::Act(action));
+    }
+
+    /// Kills a node when it has done so many more halves of writes to its disk: in the middle of
+    /// one, or just after. It starts again after `outage`.
+    pub fn crash_when_writing(&mut self, node: NodeId, halves: u32, outage: Duration) {
+        let station = &mut self.stations[node.index()];
+        station.disk.set_fuse(Some(halves.max(1)));
+        station.outage = outage;
+    }
+
+    /// A node's disk.
+    pub fn disk(&self, node: NodeId) -> &Disk {
+        &self.stations[node.index()].disk
     }
 
     /// Puts a query to a node now, without the checks that an event gets.
@@ -254,7 +274,14 @@ impl<'a> Harness<'a> {
                 Output::Log(line) => self.log.push(format!("{} {name} {line}", self.now)),
                 Output::Response(id, response) => _ = self.responses.insert(id, *response),
                 Output::Job(job) => {
-                    if let Some((id, result)) = job.run() {
+                    let (done, station) = (job.run(), &mut self.stations[node.index()]);
+                    if station.disk.is_blown() {
+                        station.disk.set_fuse(None);
+                        station.stack = Some(stack);
+                        let back = self.now + station.outage;
+                        self.take(Step::Act(Action::Kill(node)));
+                        return self.act(back, Action::Start(node));
+                    } else if let Some((id, result)) = done {
                         stack.handle_job(self.now, id, result);
                     }
                 }

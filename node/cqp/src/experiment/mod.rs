@@ -15,7 +15,6 @@ use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
 use schemars::{Schema, SchemaGenerator, json_schema};
-use serde::Deserialize;
 
 use self::key::Key;
 use self::metrics::Evidence;
@@ -57,20 +56,12 @@ impl Experiment for Cqp {
     }
 
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        let inputs: Inputs = postcard::from_bytes(inputs)
-            .map_err(|error| Unreadable(format!("cannot read the inputs for CQP: {error}")))?;
+        let inputs: Inputs = Unreadable::inputs(NAME, inputs)?;
         Ok(Box::new(Node::new(inputs)))
     }
 
     fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        let version = &outcome.key["version"];
-        if *version != key::VERSION {
-            return Err(Unreadable(format!(
-                "this release cannot score CQP results of version {version}"
-            )));
-        }
-        let key = Key::deserialize(outcome.key)
-            .map_err(|error| Unreadable(format!("CQP's scoring key is damaged: {error}")))?;
+        let key: Key = outcome.key(NAME, key::VERSION)?;
         let marks = success::marks(&key, &outcome);
         let evidence = Evidence { marks, counters: outcome.counters, cars: &key.cars };
         Ok(Score {

@@ -11,7 +11,6 @@ use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
 use schemars::{Schema, SchemaGenerator};
-use serde::Deserialize;
 
 use self::central::Key;
 use crate::inputs::Inputs;
@@ -56,20 +55,12 @@ impl Experiment for Sib {
     }
 
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        let inputs: Inputs = postcard::from_bytes(inputs)
-            .map_err(|error| Unreadable(format!("cannot read the inputs for a SIB: {error}")))?;
+        let inputs: Inputs = Unreadable::inputs(NAME, inputs)?;
         Ok(Box::new(Node::new(inputs)))
     }
 
     fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        let version = &outcome.key["version"];
-        if *version != central::VERSION {
-            return Err(Unreadable(format!(
-                "this release cannot score SIBs' results of version {version}"
-            )));
-        }
-        let key = Key::deserialize(outcome.key)
-            .map_err(|error| Unreadable(format!("the SIBs' scoring key is damaged: {error}")))?;
+        let key: Key = outcome.key(NAME, central::VERSION)?;
         Ok(score::score(&key, &outcome))
     }
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use emud_core::{Context, Ranges, TransferId};
+use emud_core::{Context, Ranges, TransferId, Unusable};
 use emud_world::NodeId;
 
 use super::membership::Role;
 use super::{Node, Sequel};
 use crate::inputs::Routing;
-use crate::journal::{self, Record, Unusable};
+use crate::journal::{JOURNAL, Record};
 use crate::store::{Change, Fact, Tags};
 use crate::term::Quad;
 use crate::wire::{Edition, Message};
@@ -41,7 +41,7 @@ impl Node {
     /// Reads the journal, and writes it anew. One that cannot be read is left as it is.
     pub(super) fn recover(&mut self, cx: &mut Context<'_>) {
         let disk = cx.disk();
-        let recovered = journal::read(&disk).and_then(|records| {
+        let recovered = JOURNAL.read(&disk).and_then(|records| {
             for record in records {
                 match record {
                     Record::Life(life) => self.keeping.life = life,
@@ -55,7 +55,7 @@ impl Node {
             let facts = self.store.facts(|(writer, _), _| writer != (self.id, 0));
             let all = Change { facts, cancelled: self.store.cancelled().clone() };
             let known = Record::Known(self.membership.known.clone());
-            journal::rewrite(&disk, &[Record::Life(self.keeping.life), Record::Change(all), known])
+            JOURNAL.rewrite(&disk, &[Record::Life(self.keeping.life), Record::Change(all), known])
         });
         if let Err(error) = recovered {
             self.break_down(cx, &error);
@@ -91,7 +91,7 @@ impl Node {
         let disk = cx.disk();
         cx.start_job(move |ticket| -> Sequel {
             ticket.takes(WRITE);
-            let written = journal::append(&disk, &record);
+            let written = JOURNAL.append(&disk, &record).map(drop);
             Box::new(move |node, cx| match written {
                 Ok(()) => then(node, cx, record),
                 Err(error) => node.break_down(cx, &error),

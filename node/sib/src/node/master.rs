@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use emud_core::seal::Proof;
 use emud_core::{Context, Ranges, fingerprint};
 use emud_world::{NodeId, Time};
 
@@ -11,7 +12,6 @@ use super::membership::Role;
 use super::stability::Recent;
 use super::{Node, nodes, ranges, timer};
 use crate::inputs::Routing;
-use crate::seal::Proof;
 use crate::store::Summary;
 use crate::tally;
 use crate::wire::{Beat, Edition, Message, Pulse, Rank, Stability};

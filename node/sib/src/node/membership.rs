@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use emud_core::seal::Proof;
 use emud_core::{Context, Ranges};
 use emud_world::{NodeId, Time};
 use rand::RngExt;
 
 use super::master::Ledger;
 use super::{Node, timer};
-use crate::seal::Proof;
 use crate::tally;
 use crate::wire::{Beat, Message, Pulse, Rank};
 

@@ -14,6 +14,7 @@ mod writing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use emud_core::seal::{Opened, Seal};
 use emud_core::wire::{MAX_PAYLOAD, deflate, inflate};
 use emud_core::{
     Context, HttpRequest, JobId, JobResult, Protocol, Ranges, Received, RequestId, TransferId,
@@ -26,7 +27,6 @@ use self::operation::Operation;
 use self::stability::Gauges;
 use self::subscriptions::Subscription;
 use crate::inputs::{Conduct, Inputs, Strategy};
-use crate::seal::{Opened, Seal};
 use crate::store::{Change, Fact, Store};
 use crate::wire::{Message, NAMES};
 use crate::{tally, term};
@@ -221,7 +221,7 @@ impl Protocol for Node {
                 }
             }
             Opened::Replayed => cx.count(tally::REPLAYED, 1),
-            Opened::OtherSpace => {}
+            Opened::OtherGroup => {}
             Opened::Malformed => cx.count(tally::MALFORMED, 1),
         }
     }

@@ -1,6 +1,6 @@
 //! Authentication. The key never crosses the air, and messages are not encrypted.
 //!
-//! A sealed message is the space's mark, whether it is for all, a stamp, the message, and 16 bytes
+//! A sealed message is the group's mark, whether it is for all, a stamp, the message, and 16 bytes
 //! of HMAC-SHA-256 over those, the sender and the receiver. The stamp is the sender's time, raised
 //! until it is unique. A receiver takes each stamp once, and none from before its own start.
 
@@ -15,9 +15,11 @@ use sha2::{Digest, Sha256};
 /// A message that is older than this is refused, so stamps need be remembered no longer.
 const SHELF_LIFE: Duration = Duration::from_secs(120);
 
-pub(crate) type Proof = [u8; 16];
+/// A truncated HMAC.
+pub type Proof = [u8; 16];
 
-pub(crate) struct Seal {
+/// One node's means of closing and opening its group's messages.
+pub struct Seal {
     id: NodeId,
     mark: [u8; 4],
     keyed: Hmac<Sha256>,
@@ -26,19 +28,24 @@ pub(crate) struct Seal {
     seen: BTreeMap<NodeId, BTreeSet<u64>>,
 }
 
-pub(crate) enum Opened<'a> {
+/// What a message turned out to be.
+pub enum Opened<'a> {
     /// With when it was sealed.
     Authentic(&'a [u8], Time),
-    /// Of this space's name, but not of its key.
+    /// Of this group's name, but not of its key.
     Forged(&'a [u8]),
+    /// Seen before, or too old.
     Replayed,
-    OtherSpace,
+    /// Of another name.
+    OtherGroup,
+    /// No sealed message at all.
     Malformed,
 }
 
 impl Seal {
-    pub(crate) fn new(id: NodeId, space: &str, key: &str) -> Self {
-        let digest = Sha256::digest(space);
+    /// For a node of the group with this name and key.
+    pub fn new(id: NodeId, group: &str, key: &str) -> Self {
+        let digest = Sha256::digest(group);
         let secret = Sha256::new().chain_update(digest).chain_update(key).finalize();
         let mut block = [0; 64];
         block[..32].copy_from_slice(&secret);
@@ -53,11 +60,13 @@ impl Seal {
         }
     }
 
-    pub(crate) fn start(&mut self, now: Time) {
+    /// Refuses from now on whatever was sealed before now.
+    pub fn start(&mut self, now: Time) {
         self.started = now;
     }
 
-    pub(crate) fn mark(&self) -> [u8; 4] {
+    /// A short hash of the group's name.
+    pub fn mark(&self) -> [u8; 4] {
         self.mark
     }
 
@@ -69,15 +78,17 @@ impl Seal {
     }
 
     /// What only a holder of the key can work out of `challenge`.
-    pub(crate) fn prove(&self, challenge: &impl Serialize) -> Proof {
+    pub fn prove(&self, challenge: &impl Serialize) -> Proof {
         truncated(self.mac(&("proof", challenge), &[]))
     }
 
-    pub(crate) fn is_proof(&self, proof: &Proof, challenge: &impl Serialize) -> bool {
+    /// Whether a holder of the key made `proof` of `challenge`.
+    pub fn is_proof(&self, proof: &Proof, challenge: &impl Serialize) -> bool {
         self.mac(&("proof", challenge), &[]).verify_truncated_left(proof).is_ok()
     }
 
-    pub(crate) fn close(&mut self, now: Time, to: Option<NodeId>, message: &[u8]) -> Vec<u8> {
+    /// Seals a message for one node, or for all.
+    pub fn close(&mut self, now: Time, to: Option<NodeId>, message: &[u8]) -> Vec<u8> {
         self.stamp = (self.stamp + 1).max(now.nanos() / 1000);
         let mut sealed =
             postcard::to_stdvec(&(self.mark, to.is_none(), self.stamp)).unwrap_or_default();
@@ -86,7 +97,8 @@ impl Seal {
         sealed
     }
 
-    pub(crate) fn open<'a>(&mut self, now: Time, from: NodeId, sealed: &'a [u8]) -> Opened<'a> {
+    /// Checks a sealed message.
+    pub fn open<'a>(&mut self, now: Time, from: NodeId, sealed: &'a [u8]) -> Opened<'a> {
         let Some((signed, proof)) = sealed.split_last_chunk::<16>() else {
             return Opened::Malformed;
         };
@@ -97,7 +109,7 @@ impl Seal {
         };
         let to = (!is_for_all).then_some(self.id);
         if mark != self.mark {
-            return Opened::OtherSpace;
+            return Opened::OtherGroup;
         } else if self.mac(&("message", from, to), signed).verify_truncated_left(proof).is_err() {
             return Opened::Forged(message);
         }

@@ -1,0 +1,169 @@
+//! From bytes to a tree. Entities that the document declares are expanded; nothing is ever fetched.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use roxmltree::{Document, NodeType, ParsingOptions};
+
+use crate::error::{Flaw, cite};
+use crate::{Builder, Error, Kind, Name, Node};
+
+const MAX_DEPTH: usize = 1000;
+/// The parser recurses once for each level.
+const STACK_PER_LEVEL: usize = 16 << 10;
+
+/// A document that has been read.
+#[derive(Debug)]
+pub struct File {
+    /// Its tree.
+    pub document: Node,
+    /// Where in the text its root element is.
+    pub root: Range<usize>,
+}
+
+/// A file's text, by its byte order mark or its declaration. The declaration then says UTF-8.
+pub fn decode(bytes: &[u8]) -> Result<String, Error> {
+    let label = |text: &str| {
+        let declaration = &text[..text.find("?>").filter(|_| text.starts_with("<?xml"))?];
+        let after = declaration.find("encoding")?;
+        let start = after + declaration[after..].find(['"', '\''])? + 1;
+        Some(start..start + declaration[start..].find(['"', '\''])?)
+    };
+    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
+    let encoding = match (Encoding::for_bom(bytes), bytes, label(&head)) {
+        (Some((encoding, _)), ..) => encoding,
+        (_, [b'<', 0, ..], _) => UTF_16LE,
+        (_, [0, b'<', ..], _) => UTF_16BE,
+        // One that can be read as ASCII is not UTF-16, whatever it says.
+        (.., Some(label)) => Encoding::for_label(head[label.clone()].as_bytes())
+            .map(Encoding::output_encoding)
+            .ok_or_else(|| {
+                Flaw::new(label.start, format!("unknown encoding {}", cite(&head[label])))
+                    .placed(&head)
+            })?,
+        _ => UTF_8,
+    };
+    let mut text = String::with_capacity(bytes.len() * 3 + 16);
+    let (result, _) =
+        encoding.new_decoder().decode_to_string_without_replacement(bytes, &mut text, true);
+    if result != DecoderResult::InputEmpty {
+        let cause = format!(
+            "this is not {}; an XML declaration can name another encoding",
+            encoding.name()
+        );
+        return Err(Flaw::new(text.len(), cause).placed(&text));
+    }
+    if let Some(label) = label(&text) {
+        text.replace_range(label, "UTF-8");
+    }
+    text.shrink_to_fit();
+    Ok(text)
+}
+
+/// The offset of the first tag that is too deep. Markup within comments and the like is passed over.
+fn too_deep(text: &str) -> Option<usize> {
+    let (mut depth, mut at) = (0_usize, 0);
+    while let Some(start) = text[at..].find('<').map(|found| at + found) {
+        let rest = &text[start..];
+        let skipped = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>"), ("<!", "!")];
+        let mut quote = None;
+        let ends_tag = |letter| {
+            match (quote, letter) {
+                (None, '"' | '\'') => quote = Some(letter),
+                (Some(open), _) if open == letter => quote = None,
+                _ => {}
+            }
+            letter == '>' && quote.is_none()
+        };
+        if let Some((_, close)) = skipped.iter().find(|(open, _)| rest.starts_with(open)) {
+            at = start + rest.find(close)?.max(1);
+            continue;
+        }
+        let end = rest.find(ends_tag).unwrap_or(0);
+        match (rest.starts_with("</"), rest[..end].ends_with('/')) {
+            (true, _) => depth = depth.saturating_sub(1),
+            (_, false) if depth == MAX_DEPTH => return Some(start),
+            (_, is_empty) => depth += usize::from(!is_empty),
+        }
+        at = start + 1;
+    }
+    None
+}
+
+/// Reads a document, keeping its white space, comments and instructions.
+pub fn read(text: &str) -> Result<File, Error> {
+    if let Some(at) = too_deep(text) {
+        return Err(
+            Flaw::new(at, format!("elements are nested more than {MAX_DEPTH} deep")).placed(text)
+        );
+    }
+    let options = ParsingOptions { allow_dtd: true, nodes_limit: 20_000_000, ..Default::default() };
+    let stack = MAX_DEPTH * STACK_PER_LEVEL;
+    stacker::maybe_grow(stack, 2 * stack, || {
+        let parsed = Document::parse_with_options(text, options).map_err(|error| {
+            let (place, cause) = (error.pos(), error.to_string());
+            let cause = cause.replace(&format!(" at {place}"), "");
+            match error {
+                roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream => {
+                    Flaw::new(text.len(), cause).placed(text)
+                }
+                _ => Error { line: place.row as usize, column: place.col as usize, cause },
+            }
+        })?;
+        let mut copier = Copier { builder: Builder::document(), names: BTreeMap::new() };
+        parsed.root().children().for_each(|child| copier.copy(child));
+        Ok(File { document: copier.builder.finish(), root: parsed.root_element().range() })
+    })
+}
+
+struct Copier<'a> {
+    builder: Builder,
+    names: BTreeMap<[&'a str; 3], Arc<Name>>,
+}
+
+impl<'a> Copier<'a> {
+    fn name(
+        &mut self,
+        node: roxmltree::Node<'a, 'a>,
+        uri: Option<&'a str>,
+        local: &'a str,
+        is_element: bool,
+    ) -> Arc<Name> {
+        let prefix = match uri {
+            Some(roxmltree::NS_XML_URI) => Some("xml"),
+            _ if is_element && node.default_namespace() == uri => None,
+            _ => node.namespaces().filter(|it| Some(it.uri()) == uri).find_map(|it| it.name()),
+        };
+        let key = [uri.unwrap_or(""), prefix.unwrap_or(""), local];
+        let name =
+            || Arc::new(Name { uri: key[0].into(), prefix: key[1].into(), local: local.into() });
+        self.names.entry(key).or_insert_with(name).clone()
+    }
+
+    fn copy(&mut self, node: roxmltree::Node<'a, 'a>) {
+        match (node.node_type(), node.pi()) {
+            (NodeType::Element, _) => {
+                let name =
+                    self.name(node, node.tag_name().namespace(), node.tag_name().name(), true);
+                self.builder.open(&name);
+                for attribute in node.attributes() {
+                    let name = self.name(node, attribute.namespace(), attribute.name(), false);
+                    self.builder.leaf(Kind::Attribute, Some(name), attribute.value().into());
+                }
+                node.children().for_each(|child| crate::deeper(|| self.copy(child)));
+                self.builder.close();
+            }
+            (_, Some(it)) => self.builder.leaf(
+                Kind::Instruction,
+                Some(Name::plain(it.target)),
+                it.value.unwrap_or("").into(),
+            ),
+            (kind, _) => {
+                let kind = if kind == NodeType::Comment { Kind::Comment } else { Kind::Text };
+                self.builder.leaf(kind, None, node.text().unwrap_or("").into());
+            }
+        }
+    }
+}
