@@ -16,4 +16,5 @@ pub use clock::Clock;
 pub use runtime::{log_line, run};
 
 /// Every protocol that emud knows. A new one is a crate and a line here.
-pub const REGISTRY: Registry<'static> = &[&emud_cqp::Cqp, &emud_broker::Broker, &emud_sib::Sib];
+pub const REGISTRY: Registry<'static> =
+    &[&emud_cqp::Cqp, &emud_broker::Broker, &emud_sib::Sib, &emud_agents::Agents];

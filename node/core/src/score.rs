@@ -70,6 +70,12 @@ pub struct Headline {
     pub metric: String,
 }
 
+impl From<(&str, &str)> for Headline {
+    fn from((label, metric): (&str, &str)) -> Self {
+        Self { label: label.into(), metric: metric.into() }
+    }
+}
+
 /// A chart with its words.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Figure {

@@ -11,18 +11,14 @@ use crate::tally;
 const MAX_QUERIES: usize = 16;
 
 pub(super) fn headlines() -> Vec<Headline> {
-    let headline = |(label, name): (&str, &str)| Headline {
-        label: label.into(),
-        metric: format!("broker.{name}"),
-    };
     [
-        ("Recall", "recall"),
-        ("Precision", "precision"),
-        ("Warnings in time", "warnings.arrived_in_time"),
-        ("Error from summaries", "summary_error"),
-        ("Energy", "energy.total"),
+        ("Recall", "broker.recall"),
+        ("Precision", "broker.precision"),
+        ("Warnings in time", "broker.warnings.arrived_in_time"),
+        ("Error from summaries", "broker.summary_error"),
+        ("Energy", "broker.energy.total"),
     ]
-    .map(headline)
+    .map(Headline::from)
     .into()
 }
 

@@ -8,14 +8,12 @@ use crate::cost::{Account, Ledger};
 use crate::tally::Plan;
 
 pub(super) fn headlines() -> Vec<Headline> {
-    let headline =
-        |(label, metric): (&str, &str)| Headline { label: label.into(), metric: metric.into() };
     [
         ("Query success", "cqp.success_rate"),
         ("Success ceiling", "cqp.ceiling"),
         ("Queries", "cqp.queries"),
     ]
-    .map(headline)
+    .map(Headline::from)
     .into()
 }
 

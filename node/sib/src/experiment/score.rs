@@ -113,16 +113,12 @@ pub(super) fn readings(
 
 pub(super) fn score(key: &Key, outcome: &Outcome<'_>) -> Score {
     let marks = marks(key, outcome);
-    let headline = |(label, name): (&str, &str)| Headline {
-        label: label.into(),
-        metric: format!("sib.{name}"),
-    };
     let headlines = [
-        ("Completeness", "completeness"),
-        ("Query latency", "latency.query.p50"),
-        ("Update latency", "latency.update.p50"),
-        ("Notification latency", "latency.notification.p50"),
-        ("Messages per operation", "messages_per_operation"),
+        ("Completeness", "sib.completeness"),
+        ("Query latency", "sib.latency.query.p50"),
+        ("Update latency", "sib.latency.update.p50"),
+        ("Notification latency", "sib.latency.notification.p50"),
+        ("Messages per operation", "sib.messages_per_operation"),
     ];
     let series = |name: &str, values| Series { name: name.into(), values };
     let length = outcome.end.seconds() / PERIODS as f64;
@@ -171,5 +167,5 @@ pub(super) fn score(key: &Key, outcome: &Outcome<'_>) -> Score {
         .into_iter()
         .filter_map(|it| it.1)
         .collect();
-    Score { metrics, headlines: headlines.map(headline).into(), figures }
+    Score { metrics, headlines: headlines.map(Headline::from).into(), figures }
 }

@@ -1,0 +1,99 @@
+//! From a scenario to each member's inputs and the scoring key.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use emud_core::Preparation;
+use emud_scenario::{Action, Located, Scenario};
+use emud_world::{Fault, NodeId, cite};
+
+use super::score::{Key, VERSION};
+use super::settings::Settings;
+use super::workload::Workload;
+use super::{NAME, load};
+use crate::inputs::{Inputs, Manner};
+use crate::request::Request;
+
+/// Checks what is to be asked, and says whether it is an update.
+pub(super) fn check(text: &Located<String>) -> Result<bool, Fault> {
+    let request = Request::parse(text).map_err(|error| text.fault(error.to_string()))?;
+    request.manner(&Manner::default()).map_err(|error| text.fault(error.to_string()))?;
+    Ok(matches!(request, Request::Run(query) if query.is_updating()))
+}
+
+pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
+    let groups = Vec::from_iter(scenario.groups_running(NAME));
+    let ids = groups.iter().flat_map(|(group, _)| &group.members);
+    let members: Vec<(NodeId, &str)> =
+        ids.map(|id| (*id, &*scenario.nodes[id.index()].name)).collect();
+    let workload =
+        scenario.workload.get(NAME).map(|it| it.decode::<Workload>()?.generate(scenario, &members));
+    let scripts = workload.transpose()?.unwrap_or_default();
+    let mut key = Key { version: VERSION, asks: BTreeMap::new() };
+    key.asks.extend(
+        scripts.values().flatten().map(|(question, is_update)| {
+            (question.id.clone(), (question.at.seconds(), *is_update))
+        }),
+    );
+    for event in &scenario.events {
+        if let Action::Ask { id, protocol, text, .. } = &event.action
+            && protocol == NAME
+        {
+            key.asks.insert(id.to_string(), (event.at.seconds(), check(text)?));
+        }
+    }
+
+    let (mut preparation, mut keys, mut changed) =
+        (Preparation::default(), BTreeSet::new(), BTreeSet::new());
+    for (group, setting) in groups {
+        let settings: Settings = setting.decode()?;
+        if let Some(backup) =
+            settings.backup.as_ref().filter(|name| members.iter().all(|it| it.1 != name.value))
+        {
+            return Err(backup
+                .fault(format!("no member is named {}", cite(backup)))
+                .suggest(backup, members.iter().map(|it| it.1)));
+        }
+        let mut inputs = Inputs {
+            id: NodeId(0),
+            conduct: settings.conduct(scenario)?,
+            sources: Vec::new(),
+            script: Vec::new(),
+        };
+        keys.insert((inputs.conduct.community.clone(), inputs.conduct.key.clone()));
+        for (name, setting) in &settings.sources {
+            let holding = load::holding(
+                name,
+                setting,
+                settings.in_place,
+                scenario.backend,
+                &mut preparation.warnings,
+            )?;
+            if holding
+                .in_place
+                .as_ref()
+                .is_some_and(|path| group.members.len() > 1 || !changed.insert(path.clone()))
+            {
+                return Err(
+                    setting.fault("only one source of one member can change a file in place")
+                );
+            }
+            inputs.sources.push(holding);
+        }
+        for &id in &group.members {
+            (inputs.id, inputs.script) =
+                (id, scripts.get(&id).into_iter().flatten().rev().map(|it| it.0.clone()).collect());
+            preparation.inputs.insert(
+                id,
+                postcard::to_stdvec(&inputs).map_err(|error| Fault::new(error.to_string()))?,
+            );
+        }
+    }
+    let divided = BTreeSet::from_iter(
+        keys.iter().zip(keys.iter().skip(1)).filter(|(a, b)| a.0 == b.0).map(|(a, _)| &a.0),
+    );
+    preparation.warnings.extend(divided.iter().map(|name| {
+        format!("agents: not all members of the community `{name}` have the same key")
+    }));
+    preparation.key = serde_json::to_value(key).map_err(|error| Fault::new(error.to_string()))?;
+    Ok(preparation)
+}

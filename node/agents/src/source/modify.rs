@@ -1,0 +1,190 @@
+//! Changes to a source, and the SQL that makes them.
+
+use emud_world::cite;
+use emud_xquery::xml::name_for;
+use emud_xquery::{ColumnType, NewColumn};
+use serde::{Deserialize, Serialize};
+
+use super::Outcome;
+use super::sql::{Datum, RowKey, Statement, quoted};
+use crate::schema::{Column, Dialect, Identity, Kind, Table};
+
+/// Tables go by their names, columns by their elements', and rows by their places in what was read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Write {
+    Insert(String, Vec<Cell>),
+    Set(String, usize, Vec<Cell>),
+    Delete(String, usize),
+    AddTable(String, Vec<NewColumn>),
+    AddColumn(String, NewColumn),
+    /// An XML file's new root element.
+    Root(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Cell {
+    pub(crate) column: String,
+    pub(crate) value: Option<String>,
+    /// Whether the row must have had no value for it.
+    pub(crate) is_new: bool,
+}
+
+pub(super) struct Modifier<'a> {
+    pub(super) dialect: Dialect,
+    pub(super) tables: &'a [Table],
+    /// The keys of the rows that the transaction has read, by table.
+    pub(super) read: &'a [(String, Vec<RowKey>)],
+}
+
+fn definition(column: &NewColumn) -> String {
+    let kind = match column.kind {
+        ColumnType::Integer => "BIGINT".into(),
+        ColumnType::Decimal(digits, places) => format!("NUMERIC({digits},{places})"),
+        ColumnType::Double => "DOUBLE PRECISION".into(),
+        ColumnType::Text => "TEXT".into(),
+    };
+    format!("{} {kind}{}", quoted(&column.name), if column.is_key { " NOT NULL" } else { "" })
+}
+
+fn from_hex(text: &str) -> Option<Vec<u8>> {
+    (0..text.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok())
+        .collect()
+}
+
+impl Modifier<'_> {
+    fn table(&self, name: &str) -> Outcome<&Table> {
+        match self.tables.iter().find(|table| table.name == name) {
+            Some(table) if table.identity == Identity::None => {
+                Err(format!("{} is a view, and cannot be changed", cite(name)))
+            }
+            table => table.ok_or_else(|| format!("there is no table {}", cite(name))),
+        }
+    }
+
+    fn datum(&self, column: &Column, text: &str) -> Outcome<Datum> {
+        let unfit = |what| {
+            format!("{} is not {what}, as the column {} needs", cite(text), cite(&column.name))
+        };
+        Ok(match (column.kind, Datum::number(text.trim())) {
+            (Kind::Binary, _) => {
+                Datum::Blob(from_hex(text.trim()).ok_or_else(|| unfit("hexadecimal"))?)
+            }
+            (kind, _) if !kind.is_numeric() => Datum::Text(text.into()),
+            (_, None) => return Err(unfit("a number")),
+            (Kind::Integer, Some(Datum::Real(real)))
+                if real.fract() == 0.0 && real.abs() < 9e15 =>
+            {
+                Datum::Integer(real as i64)
+            }
+            (Kind::Integer, Some(Datum::Real(_))) => return Err(unfit("an integer")),
+            (_, Some(_)) if self.dialect == Dialect::Postgres => Datum::Text(text.trim().into()),
+            (_, Some(number)) => number,
+        })
+    }
+
+    /// A cell's column and value, as SQL.
+    fn assignment(
+        &self,
+        statement: &mut Statement,
+        table: &Table,
+        cell: &Cell,
+    ) -> Outcome<(String, String)> {
+        let column = table.columns.iter().find(|column| name_for(&column.name) == cell.column);
+        let column = column
+            .ok_or_else(|| format!("{} has no column {}", cite(&table.name), cite(&cell.column)))?;
+        let datum = cell.value.as_ref().map_or(Ok(Datum::Null), |text| self.datum(column, text))?;
+        let is_real = matches!(datum, Datum::Real(_));
+        let value = match (column.kind, statement.bind(self.dialect, datum, &column.declared)) {
+            (Kind::Decimal(places), value) if is_real => format!("round({value}, {places})"),
+            (_, value) => value,
+        };
+        Ok((quoted(&column.name), value))
+    }
+
+    fn row(&self, statement: &mut Statement, table: &Table, row: usize) -> Outcome<String> {
+        let key = self.read.iter().find(|it| it.0 == table.name).and_then(|it| it.1.get(row));
+        let tests = table.key().into_iter().zip(&key.ok_or("that row was not read")?.0).map(
+            |((name, kind, _), value)| {
+                let value = match (self.dialect, kind, value) {
+                    (Dialect::Postgres, "tid", Datum::Integer(at)) => {
+                        Datum::Text(format!("({},{})", at >> 16, at & 0xffff))
+                    }
+                    _ => value.clone(),
+                };
+                format!("{name} = {}", statement.bind(self.dialect, value, kind))
+            },
+        );
+        Ok(Vec::from_iter(tests).join(" AND "))
+    }
+
+    pub(super) fn statement(&self, write: &Write) -> Outcome<Statement> {
+        let mut statement = Statement::default();
+        let mut assignments = |table, cells: &[Cell]| {
+            cells
+                .iter()
+                .map(|cell| self.assignment(&mut statement, table, cell))
+                .collect::<Outcome<Vec<_>>>()
+        };
+        let sql = match write {
+            Write::Insert(name, cells) => {
+                let (columns, values): (Vec<_>, Vec<_>) =
+                    assignments(self.table(name)?, cells)?.into_iter().unzip();
+                match columns.is_empty() {
+                    true => format!("INSERT INTO {} DEFAULT VALUES", quoted(name)),
+                    false => format!(
+                        "INSERT INTO {} ({}) VALUES ({})",
+                        quoted(name),
+                        columns.join(", "),
+                        values.join(", ")
+                    ),
+                }
+            }
+            Write::Set(name, row, cells) => {
+                let all = assignments(self.table(name)?, cells)?;
+                let new = all.iter().zip(cells).filter(|it| it.1.is_new);
+                let guards =
+                    String::from_iter(new.map(|((column, _), _)| format!(" AND {column} IS NULL")));
+                let sets =
+                    Vec::from_iter(all.iter().map(|(column, value)| format!("{column} = {value}")));
+                statement.if_idle = Some(match guards.is_empty() {
+                    true => format!("a row of {} could not be changed", cite(name)),
+                    false => format!(
+                        "a row of {} has that column already: use `replace value of node`",
+                        cite(name)
+                    ),
+                });
+                format!(
+                    "UPDATE {} SET {} WHERE {}{guards}",
+                    quoted(name),
+                    sets.join(", "),
+                    self.row(&mut statement, self.table(name)?, *row)?
+                )
+            }
+            Write::Delete(name, row) => format!(
+                "DELETE FROM {} WHERE {}",
+                quoted(name),
+                self.row(&mut statement, self.table(name)?, *row)?
+            ),
+            Write::AddTable(name, columns) => {
+                let key = Vec::from_iter(
+                    columns.iter().filter(|it| it.is_key).map(|it| quoted(&it.name)),
+                );
+                let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", key.join(", ")));
+                format!(
+                    "CREATE TABLE {} ({})",
+                    quoted(name),
+                    Vec::from_iter(columns.iter().map(definition).chain(key)).join(", ")
+                )
+            }
+            Write::AddColumn(name, column) => format!(
+                "ALTER TABLE {} ADD COLUMN {}",
+                quoted(&self.table(name)?.name),
+                definition(column)
+            ),
+            Write::Root(_) => return Err("this is no XML file".into()),
+        };
+        Ok(Statement { sql, ..statement })
+    }
+}

@@ -1,0 +1,77 @@
+//! CSV files. One is imported into a SQLite database, and written out again after each commit.
+
+use std::collections::HashSet;
+
+use emud_world::{Table, Value, inert_cell};
+use rusqlite::params_from_iter;
+
+use super::Outcome;
+use super::sql::{Datum, Engine, Statement, quoted};
+use super::sqlite::{PADDED, Sqlite, cause};
+
+/// How many places a column's numbers are all written with in the file, or else 0.
+fn places(numbers: &[f64], numerals: &HashSet<&str>) -> usize {
+    let is_written = |places: usize, number: &f64| {
+        let text = format!("{:.places$}", number.abs());
+        text.parse() == Ok(number.abs()) && numerals.contains(&*text)
+    };
+    (1..=9).rfind(|places| numbers.iter().all(|number| is_written(*places, number))).unwrap_or(0)
+}
+
+/// `text` is the file that `table` was read from.
+pub(crate) fn import(name: &str, table: &Table, text: &str) -> Outcome<Sqlite> {
+    let numerals: HashSet<&str> =
+        text.split(|it: char| !it.is_ascii_digit() && it != '.').collect();
+    let definition = |(at, column): (usize, &String)| {
+        let values = Vec::from_iter(
+            table.rows.iter().map(|row| &row.values[at]).filter(|it| **it != Value::Null),
+        );
+        let kind = match values.iter().map(|value| value.number()).collect::<Option<Vec<f64>>>() {
+            _ if values.is_empty() => String::new(),
+            Some(_) if values.iter().all(|it| matches!(it, Value::Int(_))) => {
+                format!("{PADDED}(18,0)")
+            }
+            Some(numbers) => format!("{PADDED}(18,{})", places(&numbers, &numerals)),
+            None => "TEXT".into(),
+        };
+        format!("{} {kind}", quoted(column))
+    };
+    let datum = |value: &Value| match value {
+        Value::Null => Datum::Null,
+        Value::Bool(truth) => Datum::Text(truth.to_string()),
+        Value::Int(number) => Datum::Integer(*number),
+        Value::Float(number) => Datum::Real(*number),
+        Value::Text(text) => Datum::Text(text.to_string()),
+    };
+    let (database, name) = (Sqlite::from_image(&[])?, quoted(name));
+    let columns = Vec::from_iter(table.columns.iter().enumerate().map(definition));
+    let fill = || {
+        database
+            .connection
+            .execute_batch(&format!("BEGIN; CREATE TABLE {name} ({})", columns.join(", ")))?;
+        let mut insert = database.connection.prepare(&format!(
+            "INSERT INTO {name} VALUES ({})",
+            vec!["?"; columns.len()].join(", ")
+        ))?;
+        table.rows.iter().try_for_each(|row| {
+            insert.execute(params_from_iter(row.values.iter().map(datum))).map(drop)
+        })?;
+        database.connection.execute_batch("COMMIT")
+    };
+    fill().map_err(cause).map(|()| database)
+}
+
+/// Text is always in quotes, so that it is read back as text.
+pub(super) fn export(engine: &mut dyn Engine) -> Outcome<String> {
+    let table = engine.tables()?.pop().ok_or("the table is gone")?;
+    let cell = |text: &str| quoted(&inert_cell(text));
+    let mut lines = vec![Vec::from_iter(table.columns.iter().map(|column| cell(&column.name)))];
+    for row in engine.query(&Statement::plain(format!("SELECT * FROM {}", quoted(&table.name))))? {
+        let cells = row.iter().zip(&table.columns).map(|(value, column)| match value {
+            Datum::Text(text) => cell(text),
+            _ => value.text(column.kind).unwrap_or_default(),
+        });
+        lines.push(cells.collect());
+    }
+    Ok(lines.iter().map(|cells| cells.join(",") + "\n").collect())
+}

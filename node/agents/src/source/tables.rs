@@ -1,0 +1,249 @@
+//! A source that has tables, on either engine.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use emud_core::Disk;
+use emud_world::cite;
+use emud_xquery::Typing;
+use emud_xquery::needs::Literal;
+
+use super::extract::Rows;
+use super::modify::Modifier;
+use super::sql::{Datum, Engine, RowKey, Statement, quoted};
+use super::{Extract, Layout, MAX_KEYS, Outcome, Reading, Source, Write, WriteSet, sheet};
+use crate::agent::Fragment;
+use crate::schema::{Dialect, Identity, Kind, Schema, Table};
+
+/// A table with more rows is not counted again whenever it is read or changed.
+const RECOUNTED: u64 = 100_000;
+
+pub(super) struct Tables {
+    engine: Box<dyn Engine>,
+    shared: Option<BTreeMap<String, Vec<String>>>,
+    /// The CSV file that is written anew after each commit.
+    sheet: Option<(Disk, String)>,
+    /// Only what is shared. No other name ever gets into a statement, but for a key's.
+    tables: Vec<Table>,
+    read: Vec<(String, Vec<RowKey>)>,
+}
+
+fn statements(writes: &WriteSet) -> &[Statement] {
+    if let WriteSet::Statements(all) = writes { all } else { &[] }
+}
+
+/// Keeps what is shared, all of which must be there.
+pub(crate) fn share(
+    tables: &mut Vec<Table>,
+    shared: &BTreeMap<String, Vec<String>>,
+) -> Outcome<()> {
+    for (name, columns) in shared {
+        let names = Vec::from_iter(tables.iter().map(|it| it.name.clone())).join(", ");
+        let table = tables.iter_mut().find(|table| table.name == *name);
+        let table = table
+            .ok_or_else(|| format!("there is no table {} to share, only: {names}", cite(name)))?;
+        if let Some(stray) =
+            columns.iter().find(|name| table.columns.iter().all(|own| own.name != **name))
+        {
+            return Err(format!("{} has no column {} to share", cite(name), cite(stray)));
+        }
+        table.columns.retain(|column| columns.is_empty() || columns.contains(&column.name));
+    }
+    tables.retain(|table| shared.contains_key(&table.name));
+    Ok(())
+}
+
+fn count(engine: &mut dyn Engine, table: &Table) -> Outcome<u64> {
+    if table.rows > RECOUNTED {
+        return Ok(table.rows);
+    }
+    let rows = engine.query(&Statement::plain(format!(
+        "SELECT CAST(count(*) AS TEXT) FROM {}",
+        quoted(&table.name)
+    )))?;
+    Ok(rows.concat().first().and_then(|it| it.text(Kind::Any)?.parse().ok()).unwrap_or(0))
+}
+
+/// PostgreSQL gives all as text, and an address as `(block,offset)`.
+fn row_key(dialect: Dialect, table: &Table, values: &mut impl Iterator<Item = Datum>) -> RowKey {
+    let address = |text: &str| {
+        let (block, offset) = text.trim_matches(['(', ')']).split_once(',')?;
+        Some(block.parse::<i64>().ok()? << 16 | offset.parse::<i64>().ok()?)
+    };
+    let part = |((_, kind, is_number), value)| match (dialect, &value) {
+        (Dialect::Postgres, Datum::Text(text)) if is_number => {
+            text.parse().map_or(value, Datum::Integer)
+        }
+        (Dialect::Postgres, Datum::Text(text)) if kind == "tid" => {
+            address(text).map_or(value, Datum::Integer)
+        }
+        _ => value,
+    };
+    RowKey(table.key().into_iter().zip(values).map(part).collect())
+}
+
+/// A column's values as constants, if they are few and each means just what its cell does.
+fn literals<'a>(
+    kind: Kind,
+    cells: impl Iterator<Item = &'a Option<String>>,
+) -> Option<Vec<Literal>> {
+    let literal = |text: &String| match kind.typing() {
+        Typing::Exact => text
+            .bytes()
+            .all(|it| it.is_ascii_digit() || b"-.".contains(&it))
+            .then(|| Literal::Number(text.clone())),
+        _ => (kind.is_textual() && !text.contains(char::is_control))
+            .then(|| Literal::Text(text.clone())),
+    };
+    let distinct: BTreeSet<&String> = cells.flatten().collect();
+    Some(distinct).filter(|it| it.len() <= MAX_KEYS)?.into_iter().map(literal).collect()
+}
+
+impl Tables {
+    pub(super) fn new(
+        engine: Box<dyn Engine>,
+        shared: Option<BTreeMap<String, Vec<String>>>,
+        sheet: Option<(Disk, String)>,
+    ) -> Self {
+        Self { engine, shared, sheet, tables: Vec::new(), read: Vec::new() }
+    }
+
+    fn fetch(&mut self, fragment: &Fragment, locks: bool) -> Outcome<Reading> {
+        let (engine, tables) = (&mut *self.engine, &self.tables);
+        let layout = Layout::new(engine.dialect(), tables, fragment);
+        engine.begin(
+            locks.then(|| Vec::from_iter(layout.columns.keys().map(|at| &tables[*at]))).as_deref(),
+        )?;
+        let mut found = BTreeMap::<usize, BTreeMap<RowKey, Vec<Option<String>>>>::new();
+        let (mut keys, mut done) = (Vec::new(), Vec::new());
+        for group in &layout.groups {
+            let statement = layout.select(group, &keys).statement;
+            let exports: BTreeSet<_> = fragment
+                .links
+                .iter()
+                .filter(|link| layout.end(group, &link.by).is_some())
+                .map(|link| &link.by)
+                .collect();
+            if exports.is_empty() && done.contains(&statement) {
+                continue;
+            }
+            let mut own = vec![BTreeMap::new(); group.accesses.len()];
+            for row in engine.query(&statement)? {
+                let mut values = row.into_iter();
+                for (access, rows) in group.accesses.iter().zip(&mut own) {
+                    let (table, columns) = (&tables[access.table], &layout.columns[&access.table]);
+                    let key = row_key(layout.dialect, table, &mut values);
+                    rows.insert(
+                        key,
+                        Vec::from_iter(
+                            columns
+                                .iter()
+                                .zip(&mut values)
+                                .map(|(at, value)| value.text(table.columns[*at].kind)),
+                        ),
+                    );
+                }
+            }
+            keys.extend(exports.into_iter().filter_map(|field| {
+                let (at, column) = layout.end(group, field)?;
+                let table = group.accesses[at].table;
+                let place = layout.columns[&table]
+                    .iter()
+                    .position(|it| tables[table].columns[*it].name == column.name)?;
+                Some((
+                    field.clone(),
+                    literals(column.kind, own[at].values().filter_map(|cells| cells.get(place)))?,
+                ))
+            }));
+            group
+                .accesses
+                .iter()
+                .zip(own)
+                .for_each(|(access, rows)| found.entry(access.table).or_default().extend(rows));
+            done.push(statement);
+        }
+        let mut extract = Vec::new();
+        self.read.clear();
+        for (at, columns) in &layout.columns {
+            let (table, (row_keys, mut rows)): (_, (Vec<_>, Vec<_>)) =
+                (&tables[*at], found.remove(at).into_iter().flatten().unzip());
+            let column = |(place, at): (usize, &usize)| {
+                let cells = rows
+                    .iter_mut()
+                    .map(|cells| cells.get_mut(place).and_then(Option::take))
+                    .collect();
+                (table.columns[*at].name.clone(), table.columns[*at].kind.typing(), cells)
+            };
+            let columns = columns.iter().enumerate().map(column).collect();
+            extract.push(Rows {
+                table: table.name.clone(),
+                total: count(engine, table)?,
+                count: row_keys.len(),
+                columns,
+            });
+            self.read.extend(locks.then(|| (table.name.clone(), row_keys)));
+        }
+        Ok(Reading { extract: Extract::Tables(extract), keys, warnings: layout.warnings })
+    }
+}
+
+impl Source for Tables {
+    fn describe(&mut self) -> Outcome<Schema> {
+        let mut tables = self.engine.tables()?;
+        self.shared.iter().try_for_each(|shared| share(&mut tables, shared))?;
+        for table in &mut tables {
+            table.rows =
+                self.tables.iter().find(|old| old.name == table.name).map_or(0, |old| old.rows);
+            // One that cannot be read says why when a query asks for it.
+            table.rows = count(&mut *self.engine, table).unwrap_or(0);
+        }
+        self.tables = tables;
+        let mut published = self.tables.clone();
+        for table in &mut published {
+            if let Identity::Key(key) = &mut table.identity {
+                key.retain(|(name, ..)| table.columns.iter().any(|column| column.name == *name));
+            }
+        }
+        Ok(Schema::Tables(self.engine.dialect(), published))
+    }
+
+    fn read(&mut self, fragment: &Fragment, locks: bool) -> Outcome<Reading> {
+        let reading = self.fetch(fragment, locks);
+        if !locks || reading.is_err() {
+            self.engine.roll_back();
+        }
+        reading
+    }
+
+    fn prepare(&mut self, name: &str, writes: &[Write]) -> Outcome<WriteSet> {
+        let modifier =
+            Modifier { dialect: self.engine.dialect(), tables: &self.tables, read: &self.read };
+        if self.sheet.is_some() && writes.iter().any(|write| matches!(write, Write::AddTable(..))) {
+            return Err("a CSV file has only one table".into());
+        }
+        let all =
+            writes.iter().map(|write| modifier.statement(write)).collect::<Outcome<Vec<_>>>()?;
+        self.engine.prepare(name, &all).map(|()| WriteSet::Statements(all))
+    }
+
+    fn recover(
+        &mut self,
+        family: &str,
+        prepared: Option<(&str, &WriteSet)>,
+    ) -> Outcome<Vec<String>> {
+        self.engine.recover(family, prepared.map(|(name, writes)| (name, statements(writes))))
+    }
+
+    fn commit(&mut self, name: &str, writes: &WriteSet) -> Outcome<()> {
+        self.engine.commit(name, statements(writes))?;
+        match self.sheet.as_ref().filter(|_| !statements(writes).is_empty()) {
+            Some((disk, file)) => disk
+                .replace(file, sheet::export(&mut *self.engine)?.as_bytes())
+                .map_err(|error| format!("cannot write {file}: {error}")),
+            None => Ok(()),
+        }
+    }
+
+    fn abort(&mut self, name: &str) -> Outcome<()> {
+        self.engine.abort(name)
+    }
+}

@@ -1,0 +1,157 @@
+//! The wrapper: a member's sources, with their locks and its ledger. It is used only in jobs, which
+//! run one at a time, and whatever a method returns is on the disk by then.
+
+mod deciding;
+mod ledger;
+mod voting;
+
+use std::collections::BTreeMap;
+
+use emud_core::Disk;
+use emud_world::cite;
+use emud_xquery::needs::{Field, Literal};
+
+pub(crate) use self::ledger::{Ledger, Record};
+use crate::agent::{Fragment, Mandate, Parcel, Serial};
+use crate::catalog::Offer;
+use crate::inputs::{Content, Holding};
+use crate::source::{self, Outcome, Reading, Source};
+
+struct Slot {
+    source: Outcome<Box<dyn Source>>,
+    offer: Offer,
+    /// The transaction that has it locked.
+    holder: Option<Serial>,
+    /// Whether what a crash or a lost connection left in the database has been seen to.
+    is_recovered: bool,
+}
+
+pub(crate) struct Wrapper {
+    pub(crate) ledger: Ledger,
+    slots: BTreeMap<String, Slot>,
+    storage: u64,
+    /// Lines for the node's log.
+    pub(crate) remarks: Vec<String>,
+    /// Whether a schema has changed since it was last published.
+    pub(crate) is_changed: bool,
+}
+
+/// A parcel, and the values that narrow later fragments.
+pub(crate) type Yield = (Parcel, Vec<(Field, Vec<Literal>)>);
+
+impl Wrapper {
+    pub(crate) fn open(disk: &Disk, holdings: Vec<Holding>, storage: u64) -> Outcome<Self> {
+        // Only databases that outlast a run need names that no other run has.
+        let is_lasting = holdings
+            .iter()
+            .any(|it| it.in_place.is_some() || matches!(it.content, Content::Postgres(_)));
+        let now = || std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64);
+        let ledger = Ledger::open(disk.clone(), if is_lasting { now() } else { 0 })
+            .map_err(|error| error.to_string())?;
+        let slot = |holding: Holding| {
+            let offer = Offer {
+                source: holding.name.clone(),
+                schema: Err(String::new()),
+                refused: holding.refused.clone(),
+            };
+            let holds =
+                |promise: &&ledger::Promise| promise.writes.iter().any(|it| it.0 == holding.name);
+            let holder =
+                ledger.prepared.values().find(holds).map(|promise| promise.terms.transaction);
+            (
+                holding.name.clone(),
+                Slot { source: source::open(holding, disk), offer, holder, is_recovered: false },
+            )
+        };
+        let slots = holdings.into_iter().map(slot).collect();
+        let mut wrapper = Self { ledger, slots, storage, remarks: Vec::new(), is_changed: true };
+        Vec::from_iter(wrapper.slots.keys().cloned()).iter().for_each(|name| wrapper.refresh(name));
+        Ok(wrapper)
+    }
+
+    pub(crate) fn offers(&self) -> Vec<Offer> {
+        self.slots.values().map(|slot| slot.offer.clone()).collect()
+    }
+
+    /// What the names of this ledger's transactions on a source begin with.
+    fn family(&self, source: &str) -> String {
+        format!("emud {:x} {source} ", self.ledger.birth)
+    }
+
+    fn name(&self, source: &str, transaction: Serial) -> String {
+        format!("{}{transaction}", self.family(source))
+    }
+
+    /// Recovers a source if that is still to do, and reads its schema.
+    fn refresh(&mut self, source: &str) {
+        let family = self.family(source);
+        let Some(slot) = self.slots.get_mut(source) else { return };
+        let promise = slot.holder.and_then(|holder| self.ledger.prepared.get(&holder));
+        let prepared = promise.and_then(|it| {
+            Some((
+                format!("{family}{}", it.terms.transaction),
+                &it.writes.iter().find(|it| it.0 == source)?.1,
+            ))
+        });
+        let schema = slot.source.as_mut().map_err(|cause| cause.clone()).and_then(|own| {
+            if slot.is_recovered {
+                return own.describe();
+            }
+            // The schema comes first, so that it shows nothing that is only prepared.
+            let schema = own.describe();
+            self.remarks.extend(
+                own.recover(&family, prepared.as_ref().map(|(name, writes)| (&**name, *writes)))?,
+            );
+            slot.is_recovered = true;
+            schema
+        });
+        let differs = match (&schema, &slot.offer.schema) {
+            (Ok(new), Ok(old)) => new.differs_from(old),
+            (new, old) => new != old,
+        };
+        if let (true, Err(cause)) = (differs, &schema) {
+            self.remarks.push(format!("cannot use the source {}: {cause}", cite(source)));
+        }
+        (self.is_changed, slot.offer.schema) = (self.is_changed || differs, schema);
+    }
+
+    /// Runs a fragment, unless a transaction holds its source.
+    pub(crate) fn read(&mut self, fragment: &Fragment, mandate: Mandate) -> Option<Yield> {
+        let name = &fragment.address.source;
+        let is_late = mandate.is_update && self.ledger.applied.contains_key(&mandate.query);
+        if !is_late && self.slots.get(name).is_some_and(|slot| slot.holder.is_some()) {
+            return None;
+        }
+        let reading = if is_late {
+            Err("it has given the transaction up".into())
+        } else {
+            self.execute(fragment, mandate)
+        };
+        let (extract, keys, warnings) = match reading {
+            Ok(Reading { extract, keys, warnings }) => (Ok(extract), keys, warnings),
+            Err(cause) => (Err(cause), Vec::new(), Vec::new()),
+        };
+        let clock = self.ledger.clocks.get(name).cloned().unwrap_or_default();
+        Some((
+            Parcel { fragment: fragment.number, extract, warnings, clock, life: self.ledger.life },
+            keys,
+        ))
+    }
+
+    fn execute(&mut self, fragment: &Fragment, mandate: Mandate) -> Outcome<Reading> {
+        let name = &fragment.address.source;
+        // Others may have changed its schema, or brought its server back.
+        self.refresh(name);
+        let slot = self.slots.get_mut(name).ok_or("there is no such source")?;
+        slot.offer.schema.as_ref().map_err(String::clone)?;
+        let mut fragment = fragment.clone();
+        fragment.lift(&slot.offer.refused);
+        let reading = slot
+            .source
+            .as_mut()
+            .map_err(|cause| cause.clone())?
+            .read(&fragment, mandate.is_update)?;
+        slot.holder = mandate.is_update.then_some(mandate.query);
+        Ok(reading)
+    }
+}
