@@ -3,6 +3,7 @@
 //!
 //! Whatever the bytes, nothing may panic, a refusal names its file, and what is accepted is sound.
 
+mod agents;
 mod brokers;
 mod files;
 mod nodes;
@@ -13,7 +14,8 @@ use emud_mobility::trace::Format;
 pub type Target = fn(&[u8]) -> bool;
 
 /// By the name of their folder of seeds.
-pub const TARGETS: [(&str, Target); 19] = [
+pub const TARGETS: [(&str, Target); 21] = [
+    ("agents-query", agents::query),
     ("bonnmotion", |bytes| files::trace(bytes, Some(Format::Bonnmotion))),
     ("broker-message", brokers::message),
     ("broker-statement", brokers::statement),
@@ -33,6 +35,7 @@ pub const TARGETS: [(&str, Target); 19] = [
     ("table", |bytes| files::trace(bytes, None)),
     ("values", files::values),
     ("wire", nodes::wire),
+    ("xml", agents::document),
 ];
 
 #[cfg(test)]

@@ -8,7 +8,9 @@ pub(crate) const EMUD: &str = env!("CARGO_BIN_EXE_emud");
 
 /// Runs a command that ends in `emud up …` in a scratch folder, and returns the summary.
 pub(crate) fn summary(title: &str, command: &mut Command, settings: &[&str]) -> Value {
-    println!("\n{title}");
+    if !title.is_empty() {
+        println!("\n{title}");
+    }
     let folder = tempfile::tempdir().expect("a scratch folder");
     command.arg("--json").args(settings.iter().flat_map(|setting| ["--set", setting]));
     let output = command.current_dir(folder.path()).stderr(Stdio::inherit()).output();

@@ -3,6 +3,7 @@
 //! These tests hold on a busy machine: they wait for conditions, and bound times only from the
 //! side that no load can move.
 
+mod agents;
 mod bad_input;
 mod brokers;
 mod cleanup;

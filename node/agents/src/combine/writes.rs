@@ -131,7 +131,9 @@ impl<'a> Writer<'a> {
                 self.writes.push(Write::AddColumn(table.into(), column.clone()))
             }
             (_, Change::AddColumn(_)) => {
-                return Err("a column is added to a table, such as `doc(\"clinic\")/patient`".into());
+                return Err(
+                    "a column is added to a table, such as `doc(\"clinic\")/patient`".into()
+                );
             }
             (_, Change::Rename(_)) => {
                 return Err("tables, rows and columns cannot be renamed".into());

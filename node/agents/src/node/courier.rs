@@ -117,8 +117,13 @@ impl Node {
         }
         if departure.held_up <= now {
             departure.held_up = Time::NEVER;
-            if let Agent::Errand(errand) = &departure.agent {
-                self.unburden(cx, errand, departure.until);
+            match departure.agent {
+                Agent::Errand(ref errand) => self.unburden(cx, errand, departure.until),
+                // The lender takes its service back. Such a root only reads, and its first report counts.
+                Agent::Mission(mission) if mission.is_lent => {
+                    return self.take_root(cx, mission, departure.until);
+                }
+                _ => {}
             }
         }
         if departure.progress.is_err_and(|at| at <= now) {

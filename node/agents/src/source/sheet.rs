@@ -61,10 +61,19 @@ pub(crate) fn import(name: &str, table: &Table, text: &str) -> Outcome<Sqlite> {
     fill().map_err(cause).map(|()| database)
 }
 
-/// Text is always in quotes, so that it is read back as text.
+/// Whether it is read back as the same text without quotes.
+fn is_plain(text: &str) -> bool {
+    const VALUES: [&str; 9] =
+        ["true", "false", "na", "nan", "null", "none", "nil", "inf", "infinity"];
+    text.starts_with(char::is_alphabetic)
+        && text.ends_with(char::is_alphabetic)
+        && text.chars().all(|it| it.is_alphabetic() || " _".contains(it))
+        && !VALUES.contains(&&*text.to_lowercase())
+}
+
 pub(super) fn export(engine: &mut dyn Engine) -> Outcome<String> {
     let table = engine.tables()?.pop().ok_or("the table is gone")?;
-    let cell = |text: &str| quoted(&inert_cell(text));
+    let cell = |text: &str| if is_plain(text) { text.into() } else { quoted(&inert_cell(text)) };
     let mut lines = vec![Vec::from_iter(table.columns.iter().map(|column| cell(&column.name)))];
     for row in engine.query(&Statement::plain(format!("SELECT * FROM {}", quoted(&table.name))))? {
         let cells = row.iter().zip(&table.columns).map(|(value, column)| match value {

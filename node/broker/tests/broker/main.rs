@@ -2,6 +2,8 @@
 
 mod across;
 mod faults;
+#[path = "../../../tests/folder/mod.rs"]
+mod folder;
 mod memory;
 mod relevance;
 mod scenarios;

@@ -4,7 +4,7 @@ use emud_broker::Broker;
 use emud_core::harness::Harness;
 use emud_core::wire::{self, Label};
 use emud_core::{AnswerRecord, Experiment, Registry};
-use emud_scenario::{BuiltIns, Scenario, load};
+use emud_scenario::Scenario;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -27,13 +27,8 @@ pub(crate) fn numbers(all: impl IntoIterator<Item = i64>) -> String {
 
 impl Stage {
     pub(crate) fn new(text: &str, files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        for (name, content) in files.iter().chain(&[("scenario.yaml", text)]) {
-            std::fs::write(folder.path().join(name), content).unwrap();
-        }
-        let path = folder.path().join("scenario.yaml");
-        let scenario = load(path.to_str().unwrap(), &[], BuiltIns::default());
-        Self { scenario: scenario.unwrap_or_else(|fault| panic!("{fault}")), _folder: folder }
+        let (scenario, _folder) = crate::folder::scenario(text, files);
+        Self { scenario, _folder }
     }
 
     /// One broker `a` with these settings, whose stream `s` is `rows`.

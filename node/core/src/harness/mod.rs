@@ -22,6 +22,7 @@ use crate::{
 enum Step {
     Link(NodeId, NodeId, bool),
     Act(Action),
+    Cut(NodeId, NodeId, bool),
     Wake(NodeId),
     Transmit(NodeId, Option<NodeId>, Vec<u8>),
     Arrive(NodeId, Rc<[u8]>),
@@ -34,6 +35,8 @@ struct Station {
     /// How long it will be down when its disk fails.
     outage: Duration,
     hearers: BTreeSet<NodeId>,
+    /// Those that a planned cut keeps from hearing it.
+    cut_off: BTreeSet<NodeId>,
     busy_until: Time,
     alarm: Option<Time>,
 }
@@ -105,9 +108,14 @@ impl<'a> Harness<'a> {
         self.tamperer = Some(Box::new(tamperer));
     }
 
-    /// Plans a `kill` or a `start` beyond the scenario's own.
+    /// Plans a `kill`, `start`, `cut` or `restore` beyond the scenario's own. Unlike those, a cut
+    /// takes hold at its very moment.
     pub fn act(&mut self, at: Time, action: Action) {
-        self.plan(at, Step::Act(action));
+        match action {
+            Action::Cut(a, b) => self.plan(at, Step::Cut(a, b, true)),
+            Action::Restore(a, b) => self.plan(at, Step::Cut(a, b, false)),
+            other => self.plan(at, Step::Act(other)),
+        }
     }
 
     /// Kills a node when it has done so many more halves of writes to its disk: in the middle of
@@ -191,6 +199,12 @@ impl<'a> Harness<'a> {
                     _ = if up { hearers.insert(to) } else { hearers.remove(&to) };
                 }
             }
+            Step::Cut(a, b, is_cut) => {
+                for (from, to) in [(a, b), (b, a)] {
+                    let cut_off = &mut self.stations[from.index()].cut_off;
+                    _ = if is_cut { cut_off.insert(to) } else { cut_off.remove(&to) };
+                }
+            }
             Step::Act(Action::Ask { id, node, protocol, text }) => {
                 self.ask(node, &protocol, &id, &text)
             }
@@ -230,7 +244,8 @@ impl<'a> Harness<'a> {
             *bytes += (datagram.len() + HEADER_BYTES) as u64;
         }
         let medium = &self.scenario.medium;
-        let hearers = self.stations[from.index()].hearers.iter().copied();
+        let station = &self.stations[from.index()];
+        let hearers = station.hearers.difference(&station.cut_off).copied();
         for hearer in hearers.filter(|hearer| to.is_none_or(|to| to == *hearer)).collect::<Vec<_>>()
         {
             if self.random.random_bool(medium.loss.0) {

@@ -3,6 +3,8 @@
 mod ask;
 mod contract_net;
 mod faults;
+#[path = "../../../tests/folder/mod.rs"]
+mod folder;
 mod long_join;
 mod manhattan;
 mod ontology;

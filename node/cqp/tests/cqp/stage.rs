@@ -4,7 +4,7 @@ use emud_core::harness::Harness;
 use emud_core::wire::{self, Label};
 use emud_core::{AnswerRecord, Experiment, Registry};
 use emud_cqp::Cqp;
-use emud_scenario::{BuiltIns, Scenario, load};
+use emud_scenario::Scenario;
 use tempfile::TempDir;
 
 pub(crate) const CQP: Registry<'static> = &[&Cqp];
@@ -17,14 +17,9 @@ pub(crate) struct Stage {
 impl Stage {
     /// `QUIET` in the text stands for the setting that turns gossip off.
     pub(crate) fn new(text: &str, files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let text = text.replace("QUIET", "gossip: {batch: 0}");
-        for (name, content) in files.iter().chain(&[("scenario.yaml", text.as_str())]) {
-            std::fs::write(folder.path().join(name), content).unwrap();
-        }
-        let path = folder.path().join("scenario.yaml");
-        let scenario = load(path.to_str().unwrap(), &[], BuiltIns::default());
-        Self { scenario: scenario.unwrap_or_else(|fault| panic!("{fault}")), _folder: folder }
+        let (scenario, _folder) =
+            crate::folder::scenario(&text.replace("QUIET", "gossip: {batch: 0}"), files);
+        Self { scenario, _folder }
     }
 
     pub(crate) fn harness(&self) -> Harness<'_> {

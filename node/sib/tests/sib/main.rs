@@ -3,6 +3,8 @@
 mod chaos;
 mod clients;
 mod faults;
+#[path = "../../../tests/folder/mod.rs"]
+mod folder;
 mod membership;
 mod stage;
 mod w3c;

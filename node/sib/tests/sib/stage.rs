@@ -2,7 +2,7 @@
 
 use emud_core::harness::Harness;
 use emud_core::{AnswerRecord, HttpRequest, HttpResponse, Registry, RequestId};
-use emud_scenario::{BuiltIns, Scenario, load};
+use emud_scenario::Scenario;
 use emud_sib::Sib;
 use emud_world::{NodeId, Time};
 use serde_json::Value;
@@ -19,13 +19,8 @@ pub(crate) struct Stage {
 
 impl Stage {
     pub(crate) fn new(text: &str, files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        for (name, content) in files.iter().chain(&[("scenario.yaml", text)]) {
-            std::fs::write(folder.path().join(name), content).unwrap();
-        }
-        let path = folder.path().join("scenario.yaml");
-        let scenario = load(path.to_str().unwrap(), &[], BuiltIns::default());
-        Self { scenario: scenario.unwrap_or_else(|fault| panic!("{fault}")), _folder: folder }
+        let (scenario, _folder) = crate::folder::scenario(text, files);
+        Self { scenario, _folder }
     }
 
     /// SIBs `s-0`, `s-1`… in a grid, each in range of those beside it. `more` goes on from there.

@@ -136,6 +136,11 @@ impl<'a> Parser<'a> {
                 _ => self.mention(at, name, true),
             };
             globals.push((self.bind(name), types::converted(value, declared)));
+        } else if self.take_all(&["declare", "context", "item"]) {
+            let declared = self.declared_type()?;
+            self.expect(":=")?;
+            let value = self.single()?;
+            globals.push((self.bind("."), types::converted(value, declared)));
         } else if self.take_all(&["declare", "function"])
             || self.take_all(&["declare", "updating", "function"])
         {

@@ -48,9 +48,13 @@ impl Parser<'_> {
         read(self).inspect(|_| self.has_focus = outer)
     }
 
-    /// Outside any path or predicate, the focus is every document.
+    /// Outside any path or predicate, the focus is the declared context item, or every document.
     fn focus(&mut self, at: usize) -> Expr {
-        if self.has_focus { Expr::new(at, Op::Focus, []) } else { self.mention(at, "*", false) }
+        match self.variables.iter().rfind(|(name, _)| *name == ".") {
+            _ if self.has_focus => Expr::new(at, Op::Focus, []),
+            Some((_, slot)) => Expr::new(at, Op::Variable(*slot), []),
+            None => self.mention(at, "*", false),
+        }
     }
 
     pub(super) fn path(&mut self) -> Outcome<Expr> {
@@ -68,7 +72,10 @@ impl Parser<'_> {
         } else {
             self.step()?
         };
-        if matches!(left.op, Op::Step(..)) && !self.has_focus {
+        let is_adrift = matches!(left.op, Op::Step(..)) && !self.has_focus;
+        if is_adrift && self.variables.iter().any(|(name, _)| *name == ".") {
+            left = joined(self.focus(at), left, false);
+        } else if is_adrift {
             let written = cite(self.text[at..self.at].trim());
             return Err(Flaw::new(
                 at,
