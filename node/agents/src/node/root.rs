@@ -8,7 +8,7 @@ use emud_core::{Context, JobId, Ticket};
 use emud_world::{NodeId, Time};
 
 use super::{Node, due, start_job};
-use crate::agent::{Agent, Fragment, Load, Mandate, Mission, Report, Serial, Wanted, size};
+use crate::agent::{Agent, Clock, Fragment, Load, Mandate, Mission, Report, Serial, Wanted, size};
 use crate::combine::{Combined, Harvest};
 use crate::plan::no_room;
 use crate::tally;
@@ -24,6 +24,8 @@ pub(super) struct Root {
     attempt: u32,
     /// The life in which each fragment was run. A clone runs twice only if its host restarts.
     lives: BTreeMap<usize, u32>,
+    /// The clocks of the last attempt that was torn.
+    clocks: Vec<Clock>,
     gathered: u64,
     evaluation: Option<JobId>,
 }
@@ -57,6 +59,7 @@ impl Node {
             deadline,
             attempt: 0,
             lives: BTreeMap::new(),
+            clocks: Vec::new(),
             gathered: 0,
             evaluation: None,
         };
@@ -167,7 +170,11 @@ impl Node {
     fn evaluate(&mut self, cx: &mut Context<'_>, query: Serial) {
         let Some(root) = self.roots.get_mut(&query) else { return };
         if !root.harvest.mission.is_update && root.harvest.is_torn() {
-            return self.read_again(cx, query);
+            // The same tear twice is in the data, where only the unsafe rule can have left it.
+            let clocks = Vec::from_iter(root.harvest.parcels.values().map(|it| it.clock.clone()));
+            if std::mem::replace(&mut root.clocks, clocks) != root.clocks {
+                return self.read_again(cx, query);
+            }
         }
         let (harvest, deadline) = (root.harvest.clone(), root.deadline);
         let combine = move |ticket: &Ticket| {
