@@ -7,14 +7,18 @@ use serde_json::Value;
 pub(crate) const EMUD: &str = env!("CARGO_BIN_EXE_emud");
 
 /// Runs a command that ends in `emud up …` in a scratch folder, and returns the summary.
+/// Without a title, it is quiet.
 pub(crate) fn summary(title: &str, command: &mut Command, settings: &[&str]) -> Value {
     if !title.is_empty() {
         println!("\n{title}");
+        command.stderr(Stdio::inherit());
     }
     let folder = tempfile::tempdir().expect("a scratch folder");
     command.arg("--json").args(settings.iter().flat_map(|setting| ["--set", setting]));
-    let output = command.current_dir(folder.path()).stderr(Stdio::inherit()).output();
-    serde_json::from_slice(&output.expect("emud starts").stdout).expect("emud prints a summary")
+    let output = command.current_dir(folder.path()).output().expect("emud starts");
+    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+        panic!("emud printed no summary: {}", String::from_utf8_lossy(&output.stderr))
+    })
 }
 
 pub(crate) fn metric(summary: &Value, name: &str) -> f64 {
