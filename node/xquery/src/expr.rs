@@ -65,6 +65,10 @@ pub(crate) enum Op {
     Construct(Kind, Naming),
     /// Its first argument is the target.
     Update(Verb),
+    /// A copy of a node, with the updates of its second argument made to it.
+    Modify,
+    /// Sorts tuples by the document order of its arguments, which undoes a reordering of joins.
+    Restore,
     /// Its argument's value is kept for as long as these variables keep theirs.
     Memo(usize, Vec<Slot>),
     /// Of a sequence, at least the items whose key equals a probe: those are its arguments. The key
@@ -200,6 +204,15 @@ impl Expr {
 
     pub(crate) fn has(&self, test: &impl Fn(&Op) -> bool) -> bool {
         test(&self.op) || self.args.iter().any(|arg| arg.has(test))
+    }
+
+    /// Whether it has an update that is not of a copy.
+    pub(crate) fn is_updating(&self) -> bool {
+        match self.op {
+            Op::Update(_) => true,
+            Op::Modify => self.args[0].is_updating(),
+            _ => self.args.iter().any(Self::is_updating),
+        }
     }
 
     pub(crate) fn is_call_of(&self, names: &[&str]) -> bool {

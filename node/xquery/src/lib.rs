@@ -22,7 +22,7 @@ pub use error::Error;
 pub use tree::{Builder, Kind, Name, Node, Typing};
 pub use update::{Change, ColumnType, NewColumn, Place, Update, updated};
 
-use crate::expr::{Module, Op};
+use crate::expr::Module;
 
 /// What each name that a query gives to `doc()` stands for.
 pub type Documents = BTreeMap<String, Vec<Node>>;
@@ -87,7 +87,7 @@ impl Query {
 
     /// Whether it may change anything.
     pub fn is_updating(&self) -> bool {
-        self.module.expressions().any(|it| it.has(&|op| matches!(op, Op::Update(_))))
+        self.module.expressions().any(expr::Expr::is_updating)
     }
 
     /// What it can depend on.

@@ -44,6 +44,8 @@ pub struct Name {
     pub(crate) uri: String,
     pub(crate) prefix: String,
     pub(crate) local: String,
+    /// An element's prefixes in scope, with their namespaces. Its content may use them.
+    pub(crate) scope: Vec<(String, String)>,
 }
 
 impl Name {

@@ -16,7 +16,8 @@ pub(crate) fn tune(module: &mut Module) {
 /// Whether it has the same value whenever its variables have.
 fn is_steady(expr: &Expr) -> bool {
     !expr.uses_focus()
-        && !expr.has(&|op| matches!(op, Op::Construct(..) | Op::Apply(_) | Op::Update(_)))
+        && !expr
+            .has(&|op| matches!(op, Op::Construct(..) | Op::Apply(_) | Op::Update(_) | Op::Modify))
 }
 
 fn visit(expr: &mut Expr, caches: &mut usize) {
@@ -28,6 +29,7 @@ fn visit(expr: &mut Expr, caches: &mut usize) {
             }
         }
         Op::Flwor => {
+            order_joins(&mut expr.args);
             raise_conditions(&mut expr.args);
             for at in 0..expr.args.len() {
                 if let [Expr { op: Op::For(slot, None), args, .. }, rest @ ..] =
@@ -56,6 +58,59 @@ fn visit(expr: &mut Expr, caches: &mut usize) {
 fn wrap<const N: usize>(expr: &mut Expr, op: Op, more: [Expr; N]) {
     let inner = std::mem::replace(expr, Expr::new(expr.at, op, []));
     expr.args.extend([inner].into_iter().chain(more));
+}
+
+/// Whether it gives nodes in document order, each once.
+fn is_in_order(expr: &Expr) -> bool {
+    match (&expr.op, &expr.args[..]) {
+        (Op::Path, [_, Expr { op: Op::Step(..), .. }]) => true,
+        (Op::Filter | Op::Lookup(..), [inner, ..]) => is_in_order(inner),
+        _ => false,
+    }
+}
+
+/// Reorders the first `for` clauses, where that keeps one from making a product with those before it.
+fn order_joins(clauses: &mut Vec<Expr>) {
+    let mut slots = Vec::new();
+    for clause in clauses.iter() {
+        let is_free = |sequence: &Expr| {
+            is_steady(sequence)
+                && is_in_order(sequence)
+                && sequence.free().iter().all(|it| !slots.contains(it))
+        };
+        match clause.op {
+            Op::For(slot, None) if is_free(&clause.args[0]) => slots.push(slot),
+            _ => break,
+        }
+    }
+    let conditions = clauses[slots.len()..]
+        .iter()
+        .take_while(|it| matches!(it.op, Op::Where | Op::Let(_)))
+        .filter(|it| matches!(it.op, Op::Where));
+    let equalities = conditions
+        .flat_map(|it| it.args[0].conjuncts())
+        .filter(|it| matches!(it.op, Op::Compare(Comparison::Equal, _)));
+    let joins = Vec::from_iter(equalities.map(Expr::free));
+    let (mut order, mut left) = (Vec::new(), slots.clone());
+    while !left.is_empty() {
+        let is_joined = |slot: &Slot| {
+            joins.iter().any(|it| it.contains(slot) && order.iter().any(|done| it.contains(done)))
+        };
+        order.push(left.remove(left.iter().position(is_joined).unwrap_or(0)));
+    }
+    if order != slots {
+        let at = clauses[0].at;
+        clauses[..slots.len()]
+            .sort_by_key(|clause| order.iter().position(|slot| clause.op.binds() == [*slot]));
+        clauses.insert(
+            slots.len(),
+            Expr::new(
+                at,
+                Op::Restore,
+                Vec::from_iter(slots.iter().map(|slot| Expr::new(at, Op::Variable(*slot), []))),
+            ),
+        );
+    }
 }
 
 /// Splits each `where` at its `and`s, and puts each part after the last clause that it depends on.

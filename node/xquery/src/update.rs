@@ -74,12 +74,17 @@ pub enum ColumnType {
     Text,
 }
 
-/// A copy of a document with those of the updates made that are to its nodes.
+/// A copy of a document, or of any node, with those of the updates made that are to its nodes.
 pub fn updated(document: &Node, updates: &[Update]) -> Node {
     let mut changes = BTreeMap::<&Node, Vec<&Change>>::new();
     updates.iter().for_each(|it| changes.entry(&it.target).or_default().push(&it.change));
-    let mut editor = Editor { changes, builder: Builder::document() };
-    editor.content(document);
+    let mut editor = Editor { changes, builder: Builder::default() };
+    if document.kind() == Kind::Document {
+        editor.builder = Builder::document();
+        editor.content(document);
+    } else {
+        editor.node(document);
+    }
     editor.builder.finish()
 }
 

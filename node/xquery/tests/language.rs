@@ -69,7 +69,7 @@ fn paths() {
         //i/ancestor::*/name(), //c[1]/preceding-sibling::*[1]/text(), count(//i/following::*), count(//i/preceding::*) => l|b|t|S|B|4|4
         count(//a | //t), count(//b/* except //a), count(//b/* intersect //a), (//a)[1] << (//a)[2], //b[1] is //a[. = 'S']/.. => 5|4|3|true|true
         declare namespace q = 'urn:p'; //q:n/local-name(), count(//*:n), count(//q:*), count(//n), //comment() => n|1|1|0|<!--x-->
-        //b/(a | t)/name(), //b ! count(a), $l/l/b[1]/t, string(//b[2]/t) => t|a|t|a|a|1|2|<t>TCP</t>|Data on Web
+        //b/(a | t)/name(), //b ! count(a), $l/l/b[1]/t, string(//b[2]/t) => t|a|t|a|a|1|2|<t xmlns:p=\"urn:p\">TCP</t>|Data on Web
         (3, 1, 2)[. > 1], reverse(1 to 3), subsequence(1 to 9, 8), index-of((1, 2, 1), 1), distinct-values((1, 1.0, 'a')) => 3|2|3|2|1|8|9|1|3|1|a
         deep-equal(//b[1]/t, <t>TCP</t>), deep-equal(//a, //t), count(root((//a)[1])/l) => true|false|1
         declare context item := document { <l><b/></l> }; count(//b), count(/l/b), count(l) => 1|1|1
@@ -86,6 +86,8 @@ fn control() {
         some $a in //a satisfies $a = 'B', every $a in () satisfies false(), if (//x) then 1 else 2 => true|true|2
         declare variable $n := 5; declare function local:f($n as xs:integer) as xs:integer { if ($n = 0) then 1 else $n * local:f($n - 1) }; local:f($n) => 120
         for $n in //b[2]/t/node() return typeswitch ($n) case element(i) return 'i' case text() return 't' default return '?' => t|i|t
+        for $a in //a, $c in //c, $b in //b where $a = $b/a and $b/c = $c return $a || $c => S65.95|A39.95|B39.95
+        for $a in //b, $c in //a, $b in //b where $a/@y/string-length() = $b/@y/string-length() return $a/@id || $c || $b/@id => aSa|aSb|aAa|aAb|aBa|aBb|bSa|bSb|bAa|bAb|bBa|bBb
         1 (: a (: nested :) comment :) + 1 => 2
         declare function local:f($n) { local:f($n) }; local:f(1) !> deep
         count(for $a in 1 to 100000, $b in 1 to 100000 return 1) !> more than",
@@ -99,6 +101,7 @@ fn constructors() {
         <a>{ //b[1]/@*, '<&amp;>' }<![CDATA[<]]></a> => <a y="1994" id="a">&lt;&amp;&gt;&lt;</a>
         element { 'e' } { attribute f { 1 }, text { 'g' }, comment { 'h' } } => <e f="1">g<!--h--></e>
         <a xmlns="urn:d"><b/>{ //*:n }</a> => <a xmlns="urn:d"><b/><p:n xmlns:p="urn:p">1</p:n></a>
+        <a xmlns:q="urn:q"><b/></a> => <a xmlns:q="urn:q"><b/></a>
         element { 'a b' } {} !> a b
         <a>x{ //b[1]/@y }</a> !> attribute
         <a></b> !> column 6"#,
@@ -108,7 +111,9 @@ fn constructors() {
 #[test]
 fn updates() {
     check(
-        r#"delete nodes (//b[2], //*:n, //comment(), //b[1]/@id), replace value of node //b[1]/c with 1, rename node //b[1]/t as 'u', insert node <z/> before //b[1]/a, replace node //b[1]/a with <y/> => <l><b y="1994"><u>TCP</u><z/><y/><c>1</c></b></l>
+        r#"delete nodes (//b[2], //*:n, //comment(), //b[1]/@id), replace value of node //b[1]/c with 1, rename node //b[1]/t as 'u', insert node <z/> before //b[1]/a, replace node //b[1]/a with <y/> => <l xmlns:p="urn:p"><b y="1994"><u>TCP</u><z/><y/><c>1</c></b></l>
+        copy $b := <b><c>1</c><d/></b> modify (delete node $b/d, replace value of node $b/c with 2) return ($b, count(//c)) => <b><c>2</c></b>|2
+        copy $b := //b[1] modify delete node //c return $b !> only what is in the copy
         replace value of node //c with 1 !> column
         replace value of node (//c)[1] with 1, replace value of node (//c)[1] with 2 !> twice"#,
     );

@@ -79,7 +79,10 @@ impl Harvest {
             writes: Vec::new(),
             steps: 0,
         });
-        let mut warnings = Vec::new();
+        let unmatched = self.mission.names.iter().filter(|(_, all)| all.is_empty());
+        let mut warnings = Vec::from_iter(
+            unmatched.map(|(name, _)| format!("no source has the path from `doc(\"{name}\")`")),
+        );
         for ((fragment, label), parcel) in self
             .mission
             .fragments

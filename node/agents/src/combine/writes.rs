@@ -40,7 +40,23 @@ pub(super) fn translate(
     own.try_for_each(|update| {
         writer.add(&update.target, &update.change).map_err(|cause| (update.at, cause))
     })?;
-    Ok(writer.writes)
+    Ok(deletions_first(writer.writes))
+}
+
+/// Moves a table's deletions before its first insertion, which may reuse a key. The rest stay as written.
+fn deletions_first(writes: Vec<Write>) -> Vec<Write> {
+    let mut insertions = BTreeMap::new();
+    let rank = |(at, write): (usize, Write)| match &write {
+        Write::Delete(table, _) => ((insertions.get(table).copied().unwrap_or(at), false), write),
+        Write::Insert(table, _) => {
+            insertions.entry(table.clone()).or_insert(at);
+            ((at, true), write)
+        }
+        _ => ((at, true), write),
+    };
+    let mut ranked = Vec::from_iter(writes.into_iter().enumerate().map(rank));
+    ranked.sort_by_key(|it| it.0);
+    ranked.into_iter().map(|it| it.1).collect()
 }
 
 fn is_beyond_root(Update { target, change, .. }: &Update) -> bool {
@@ -153,8 +169,14 @@ impl<'a> Writer<'a> {
                 *self.row(table, row) = Write::Delete(table.into(), row)
             }
             (Some((table, Some(row))), Change::Replace(rows)) => {
-                *self.row(table, row) = Write::Delete(table.into(), row);
+                // The row stays the same row to the database, with what refers to it and what is not shared.
+                let first = self.writes.len();
                 self.insert(table, rows)?;
+                *self.row(table, row) =
+                    match (first < self.writes.len()).then(|| self.writes.remove(first)) {
+                        Some(Write::Insert(_, cells)) => Write::Replace(table.into(), row, cells),
+                        _ => Write::Delete(table.into(), row),
+                    };
             }
             (Some(_), _) => {
                 return Err("a row has no value of its own: replace that of a column".into());

@@ -9,6 +9,7 @@ use std::time::Duration;
 use emud_core::{AnswerStatus, Context};
 use emud_world::{NodeId, Time};
 
+use super::root::Root;
 use super::{Node, due};
 use crate::agent::{Agent, Clock, Mission, Report, Serial, Terms, Wanted, Work};
 use crate::combine::{Combined, Harvest};
@@ -158,7 +159,13 @@ impl Node {
         vote: Result<(), String>,
     ) {
         let Some(transaction) = self.transactions.get_mut(&serial) else { return };
-        if let Err(reason) = vote {
+        if let Err(mut reason) = vote {
+            reason.extend(
+                self.roots
+                    .get(&serial)
+                    .and_then(Root::awaited)
+                    .map(|it| format!("; no answer from {it}")),
+            );
             return self.abort(
                 cx,
                 serial,

@@ -160,7 +160,7 @@ impl Node {
             if outcome.is_some() && node.duties.contains_key(&serial) {
                 cx.count(tally::LOCK_TIMEOUTS, 1);
                 node.release(cx, serial);
-                let vote = Agent::Vote(serial, Err("it held its locks for `lock_timeout` while the transaction waited for another member".into()));
+                let vote = Agent::Vote(serial, Err("it held its locks for `lock_timeout`, and the transaction went no further".into()));
                 node.migrate(cx, serial.origin, vote, cx.now() + node.conduct.patience);
             }
         });

@@ -35,6 +35,16 @@ impl Root {
         if self.evaluation.is_some() { self.deadline } else { self.harvest.mission.until }
     }
 
+    /// The first source that it still waits for.
+    pub(super) fn awaited(&self) -> Option<&String> {
+        self.harvest
+            .labels
+            .iter()
+            .enumerate()
+            .find(|it| !self.harvest.parcels.contains_key(&it.0))
+            .map(|it| it.1)
+    }
+
     pub(super) fn bytes(&self) -> u64 {
         self.gathered.max(self.harvest.mission.estimate)
     }

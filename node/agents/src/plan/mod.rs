@@ -134,6 +134,7 @@ impl<'a> Plan<'a> {
         let (fragments, offers, names, estimates) = Default::default();
         let mut plan =
             Self { fragments, offers, names, estimates, origin, is_update: query.is_updating() };
+        plan.names.extend(scans.iter().map(|scan| (scan.source.clone(), Vec::new())));
         for (number, (address, (offer, scans))) in wanted.into_iter().enumerate() {
             for name in BTreeSet::from_iter(scans.iter().map(|scan| &scan.source)) {
                 plan.names.entry(name.clone()).or_default().push(number);

@@ -6,10 +6,13 @@ use emud_world::cite;
 use emud_xquery::needs::{Field, Link, Scan, Step};
 use emud_xquery::xml::name_for;
 
+use super::sql::MAX_ROWS;
 use crate::agent::Fragment;
 use crate::schema::{Column, Dialect, ROW, Table};
 
 const MAX_JOINED: usize = 16;
+/// The words of a warning on which an update is refused, since a slip there may match every row.
+pub(super) const NO_COLUMN: &str = "has no column";
 
 /// Elements of a database's document, by the numbers of a table and a column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,7 +76,7 @@ fn walk(
                     Some(format!("{} has no {name}, only `{ROW}`", cite(&tables[at].name)))
                 }
                 Place::Row(at) => {
-                    Some(format!("{} has no column {name}, only: {known}", cite(&tables[at].name)))
+                    Some(format!("{} {NO_COLUMN} {name}, only: {known}", cite(&tables[at].name)))
                 }
                 Place::Cell(..) => None,
             });
@@ -133,6 +136,8 @@ impl<'a> Layout<'a> {
             if let Some(((a, own), (b, other))) = find(&link.of).zip(find(&link.by))
                 && a != b
                 && can_equal(own, other)
+                && ([own, other].iter().any(|it| it.index == Some(true))
+                    || layout.product([a, b]) <= MAX_ROWS as u64)
                 && layout.groups[a].accesses.len() + layout.groups[b].accesses.len() <= MAX_JOINED
             {
                 let later = layout.groups.remove(a.max(b));
@@ -140,6 +145,14 @@ impl<'a> Layout<'a> {
             }
         }
         layout
+    }
+
+    /// The most rows that a join of two groups may have, going by their largest tables.
+    fn product(&self, groups: [usize; 2]) -> u64 {
+        let [a, b] = groups.map(|at| {
+            self.groups[at].accesses.iter().map(|it| self.tables[it.table].rows).max().unwrap_or(0)
+        });
+        a.saturating_mul(b)
     }
 
     fn add(&mut self, scan: &'a Scan) {

@@ -97,7 +97,7 @@ pub(crate) fn open(holding: Holding, disk: &Disk) -> Outcome<Box<dyn Source>> {
             }
             (
                 Box::new(sqlite::Sqlite::open((disk.clone(), file("sqlite")), &bytes)?),
-                Some((place, own)),
+                Some(sheet::Sheet::new((place, own), &bytes)?),
             )
         }
     };

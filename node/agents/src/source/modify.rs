@@ -17,6 +17,8 @@ pub(crate) enum Write {
     Delete(String, usize),
     AddTable(String, Vec<NewColumn>),
     AddColumn(String, NewColumn),
+    /// The shared columns that have no cell become NULL.
+    Replace(String, usize, Vec<Cell>),
     /// An XML file's new root element.
     Root(String),
 }
@@ -161,6 +163,18 @@ impl Modifier<'_> {
                     sets.join(", "),
                     self.row(&mut statement, self.table(name)?, *row)?
                 )
+            }
+            Write::Replace(name, row, cells) => {
+                let all = self.table(name)?.columns.iter().map(|column| name_for(&column.name));
+                let absent = all
+                    .filter(|name| cells.iter().all(|it| it.column != *name))
+                    .map(|column| Cell { column, value: None, is_new: false });
+                let cells = cells
+                    .iter()
+                    .map(|cell| Cell { is_new: false, ..cell.clone() })
+                    .chain(absent)
+                    .collect();
+                return self.statement(&Write::Set(name.clone(), *row, cells));
             }
             Write::Delete(name, row) => format!(
                 "DELETE FROM {} WHERE {}",

@@ -18,7 +18,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Each column that may be read, of each table on the search path. A domain counts as its base type.
 const COLUMNS: &str = "
-    SELECT c.relname::text, c.relkind::text, a.attname::text,
+    SELECT c.relname::text, CASE WHEN c.relkind = 'r' AND c.relhassubclass THEN 'inherited' ELSE c.relkind::text END, a.attname::text,
         format_type(coalesce(nullif(t.typbasetype, 0), t.oid), -1),
         greatest(a.atttypmod, t.typtypmod)::text, a.attnotnull::text,
         (SELECT array_position(i.indkey::int2[], a.attnum)::text FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary),
@@ -36,6 +36,8 @@ pub(super) struct Postgres {
     client: Option<Client>,
     /// While a transaction is open, a lost connection is not made again.
     is_open: bool,
+    /// Materialised views and foreign tables, which cannot be locked.
+    unlockable: Vec<String>,
 }
 
 /// Without the server's details, which may quote what is not shared.
@@ -79,7 +81,7 @@ fn typed(texts: &[Option<String>]) -> Vec<(&(dyn ToSql + Sync), Type)> {
 
 impl Postgres {
     pub(super) fn new(url: String) -> Self {
-        Self { url, client: None, is_open: false }
+        Self { url, client: None, is_open: false, unlockable: Vec::new() }
     }
 
     fn client(&mut self) -> Outcome<&mut Client> {
@@ -128,6 +130,11 @@ impl Engine for Postgres {
             .iter()
             .map(|row| row.iter().map(|it| it.text(Kind::Text).unwrap_or_default()).collect())
             .collect();
+        self.unlockable = rows
+            .iter()
+            .filter(|row| ["m", "f"].contains(&&*row[1]))
+            .map(|row| row[0].clone())
+            .collect();
         let column = |row: &Vec<String>| Column {
             name: row[2].clone(),
             declared: row[3].clone(),
@@ -140,14 +147,19 @@ impl Engine for Postgres {
                 rows.iter().filter_map(|row| Some((row[6].parse::<u32>().ok()?, column(row)))),
             );
             key.sort_by_key(|it| it.0);
-            let identity = match (key.is_empty(), rows[0][1] == "r") {
+            let identity = match (key.is_empty(), &*rows[0][1]) {
+                // Its rows lie in several tables, and no key or address holds across those.
+                (_, "inherited") | (true, "p") => Identity::Key(vec![
+                    ("tableoid".into(), "oid".into(), true),
+                    ("ctid".into(), "tid".into(), false),
+                ]),
                 (false, _) => Identity::Key(
                     key.into_iter()
                         .map(|(_, it)| (it.name, it.declared, it.kind == Kind::Integer))
                         .collect(),
                 ),
-                (true, true) => Identity::Address("ctid".into()),
-                (true, false) => Identity::None,
+                (true, "r") => Identity::Address("ctid".into()),
+                (true, _) => Identity::None,
             };
             Table {
                 name: rows[0][0].clone(),
@@ -180,7 +192,13 @@ impl Engine for Postgres {
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         })?;
         self.is_open = true;
-        let names = Vec::from_iter(locked.into_iter().flatten().map(|table| quoted(&table.name)));
+        let names = Vec::from_iter(
+            locked
+                .into_iter()
+                .flatten()
+                .filter(|it| !self.unlockable.contains(&it.name))
+                .map(|table| quoted(&table.name)),
+        );
         if names.is_empty() {
             Ok(())
         } else {

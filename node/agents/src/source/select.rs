@@ -153,6 +153,14 @@ impl Writer<'_, '_> {
                     .collect::<Option<Vec<_>>>()?;
                 match (&constants[..], how) {
                     ([], _) => "1 = 0".into(),
+                    // PostgreSQL puts NaN above all numbers.
+                    ([one], Comparison::Greater | Comparison::AtLeast)
+                        if layout.dialect == Dialect::Postgres
+                            && column.kind.is_numeric()
+                            && column.kind != Kind::Integer =>
+                    {
+                        format!("({value} {} {one} AND {value} <> 'NaN')", how.sign())
+                    }
                     ([one], _) => format!("{value} {} {one}", how.sign()),
                     (_, Comparison::Equal) => format!("{value} IN ({})", constants.join(", ")),
                     _ => return None,

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use emud_core::Disk;
 use emud_world::{Table, Value, inert_cell};
 use rusqlite::params_from_iter;
 
@@ -71,16 +72,55 @@ fn is_plain(text: &str) -> bool {
         && !VALUES.contains(&&*text.to_lowercase())
 }
 
-pub(super) fn export(engine: &mut dyn Engine) -> Outcome<String> {
+/// Its table, and the rows of that.
+fn contents(engine: &mut dyn Engine) -> Outcome<(crate::schema::Table, Vec<Vec<Datum>>)> {
     let table = engine.tables()?.pop().ok_or("the table is gone")?;
-    let cell = |text: &str| if is_plain(text) { text.into() } else { quoted(&inert_cell(text)) };
-    let mut lines = vec![Vec::from_iter(table.columns.iter().map(|column| cell(&column.name)))];
-    for row in engine.query(&Statement::plain(format!("SELECT * FROM {}", quoted(&table.name))))? {
-        let cells = row.iter().zip(&table.columns).map(|(value, column)| match value {
-            Datum::Text(text) => cell(text),
-            _ => value.text(column.kind).unwrap_or_default(),
-        });
-        lines.push(cells.collect());
+    engine
+        .query(&Statement::plain(format!("SELECT * FROM {}", quoted(&table.name))))
+        .map(|rows| (table, rows))
+}
+
+/// A CSV file, which is written anew at each commit.
+pub(super) struct Sheet {
+    disk: Disk,
+    file: String,
+    /// What a spreadsheet would take for a formula, and was in the file before the run. That stays
+    /// as it is, while what an update brings is made inert.
+    formulas: HashSet<String>,
+}
+
+impl Sheet {
+    pub(super) fn new((disk, file): (Disk, String), image: &[u8]) -> Outcome<Self> {
+        let (table, rows) = contents(&mut Sqlite::from_image(image)?)?;
+        let texts = rows
+            .into_iter()
+            .flatten()
+            .filter_map(|it| if let Datum::Text(text) = it { Some(text) } else { None });
+        let formulas = texts
+            .chain(table.columns.into_iter().map(|it| it.name))
+            .filter(|text| inert_cell(text) != *text)
+            .collect();
+        Ok(Self { disk, file, formulas })
     }
-    Ok(lines.iter().map(|cells| cells.join(",") + "\n").collect())
+
+    pub(super) fn write(&self, engine: &mut dyn Engine) -> Outcome<()> {
+        let (table, rows) = contents(engine)?;
+        let cell = |text: &str| match text {
+            _ if is_plain(text) => text.into(),
+            _ if self.formulas.contains(text) => quoted(text),
+            _ => quoted(&inert_cell(text)),
+        };
+        let mut lines = vec![Vec::from_iter(table.columns.iter().map(|column| cell(&column.name)))];
+        for row in rows {
+            let cells = row.iter().zip(&table.columns).map(|(value, column)| match value {
+                Datum::Text(text) => cell(text),
+                _ => value.text(column.kind).unwrap_or_default(),
+            });
+            lines.push(cells.collect());
+        }
+        let text: String = lines.iter().map(|cells| cells.join(",") + "\n").collect();
+        self.disk
+            .replace(&self.file, text.as_bytes())
+            .map_err(|error| format!("cannot write {}: {error}", self.file))
+    }
 }

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use emud_core::Disk;
 use emud_world::cite;
 use emud_xquery::Typing;
 use emud_xquery::needs::Literal;
 
 use super::extract::Rows;
 use super::modify::Modifier;
+use super::sheet::Sheet;
 use super::sql::{Datum, Engine, RowKey, Statement, quoted};
-use super::{Extract, Layout, MAX_KEYS, Outcome, Reading, Source, Write, WriteSet, sheet};
+use super::{Extract, Layout, MAX_KEYS, Outcome, Reading, Source, Write, WriteSet};
 use crate::agent::Fragment;
 use crate::schema::{Dialect, Identity, Kind, Schema, Table};
 
@@ -21,7 +21,7 @@ pub(super) struct Tables {
     engine: Box<dyn Engine>,
     shared: Option<BTreeMap<String, Vec<String>>>,
     /// The CSV file that is written anew after each commit.
-    sheet: Option<(Disk, String)>,
+    sheet: Option<Sheet>,
     /// Only what is shared. No other name ever gets into a statement, but for a key's.
     tables: Vec<Table>,
     read: Vec<(String, Vec<RowKey>)>,
@@ -102,7 +102,7 @@ impl Tables {
     pub(super) fn new(
         engine: Box<dyn Engine>,
         shared: Option<BTreeMap<String, Vec<String>>>,
-        sheet: Option<(Disk, String)>,
+        sheet: Option<Sheet>,
     ) -> Self {
         Self { engine, shared, sheet, tables: Vec::new(), read: Vec::new() }
     }
@@ -110,6 +110,11 @@ impl Tables {
     fn fetch(&mut self, fragment: &Fragment, locks: bool) -> Outcome<Reading> {
         let (engine, tables) = (&mut *self.engine, &self.tables);
         let layout = Layout::new(engine.dialect(), tables, fragment);
+        if let Some(slip) =
+            layout.warnings.iter().find(|it| locks && it.contains(super::layout::NO_COLUMN))
+        {
+            return Err(slip.clone());
+        }
         engine.begin(
             locks.then(|| Vec::from_iter(layout.columns.keys().map(|at| &tables[*at]))).as_deref(),
         )?;
@@ -236,9 +241,7 @@ impl Source for Tables {
     fn commit(&mut self, name: &str, writes: &WriteSet) -> Outcome<()> {
         self.engine.commit(name, statements(writes))?;
         match self.sheet.as_ref().filter(|_| !statements(writes).is_empty()) {
-            Some((disk, file)) => disk
-                .replace(file, sheet::export(&mut *self.engine)?.as_bytes())
-                .map_err(|error| format!("cannot write {file}: {error}")),
+            Some(sheet) => sheet.write(&mut *self.engine),
             None => Ok(()),
         }
     }

@@ -106,7 +106,7 @@ fn a_participant_that_has_not_voted_times_out_and_its_source_is_free_again() {
     let mut talk = stage.start();
     talk.wait(5.0);
     talk.partition(0b00010, 0.0, 20.0);
-    talk.refuses(4, SWAP, "m0 votes no: it held its locks for `lock_timeout`");
+    talk.refuses(4, SWAP, "m0 votes no: it held its locks for `lock_timeout`, and the transaction went no further; no answer from `lab` on m1");
     assert_eq!(talk.get(2, r#"count(doc("clinic")/patient/row)"#), ["3"]);
     assert!(talk.now < 17.0);
     assert_eq!(talk.get(2, BOTH), BEFORE);

@@ -106,7 +106,7 @@ fn an_unreachable_member_is_named_in_a_partial_or_failed_answer() {
     }
     talk.refuses(3, "doc('lab@m1')/test", "no answer from m1");
     talk.refuses(3, "doc('lab@m1')/test, doc('clinic')/staff", "no answer from `lab` on m1");
-    talk.refuses(3, "delete node doc('lab')/test/row", "votes no");
+    talk.refuses(3, "delete node doc('lab')/test/row", "no answer from `lab` on m1");
     assert_eq!(
         talk.get(3, "count(doc('*')/patient/row), count(doc('lab@m0')/test/row)"),
         ["3", "4"]

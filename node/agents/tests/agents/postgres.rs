@@ -123,3 +123,21 @@ fn a_server_that_is_not_there_is_named_and_the_other_sources_work() {
     talk.refuses(1, r#"doc("bank")/account"#, "`bank` on m0: ");
     assert_eq!(talk.get(1, r#"count(doc("lab")/test/row)"#), ["4"]);
 }
+
+#[test]
+fn inherited_and_partitioned_tables_materialised_views_and_nan_are_taken_as_they_are() {
+    let script = "CREATE TABLE parent (a int, v numeric(6,2)); CREATE TABLE child () INHERITS (parent); INSERT INTO parent VALUES (1, 'NaN'); INSERT INTO child VALUES (2, 2);
+        CREATE TABLE parts (a int) PARTITION BY LIST (a); CREATE TABLE one PARTITION OF parts FOR VALUES IN (1); CREATE TABLE rest PARTITION OF parts DEFAULT;
+        INSERT INTO parts VALUES (1), (2); CREATE MATERIALIZED VIEW seven AS SELECT 7 AS n";
+    let Some(database) = Database::new("odd", script) else { return };
+    let stage = stage(&database);
+    let mut talk = stage.start();
+    talk.get(2, "replace value of node doc('bank')/parent/row[a = 2]/v with doc('bank')/seven/row/n, delete node doc('bank')/parts/row[a = 1]");
+    assert_eq!(
+        talk.get(
+            2,
+            "doc('bank')/parent/row[not(v > 100)]/string(v), doc('bank')/parts/row/string()"
+        ),
+        ["NaN", "7.00", "2"]
+    );
+}

@@ -81,7 +81,7 @@ fn query(random: &mut Stream) -> String {
     let [own, bare, other] = ["$a/", "", "$b/"].map(|row| condition(random, row, 2));
     let (few, join) =
         (format!("$a/id < {}", random.random_range(1..12)), format!("$a/{left} = $b/{right}"));
-    match random.random_range(0..9) {
+    match random.random_range(0..12) {
         0 => format!("{first}[{bare}]"),
         1 => format!("{first}[{bare}][2]/id, count({second}[position() < 9][{bare}])"),
         2 => format!(
@@ -102,6 +102,13 @@ fn query(random: &mut Stream) -> String {
         ),
         7 => format!(
             "for $a in {first}, $b in {second} where {few} and ({join} or {other}) group by $s := string($a/s) order by $s return sum($b/d)"
+        ),
+        8 => format!("{first}[{left} = {second}[id < 9][{bare}]/{right}]/id"),
+        9 => format!(
+            "for $a in {first} where some $b in {second}[id < 9] satisfies ({join} and {other} and {own}) return $a/id"
+        ),
+        10 => format!(
+            "for $a in {first} where {few} return count({first}[{left} = {second}[{right} = $a/{left}][1]/{right}])"
         ),
         _ => format!(
             "let $all := {first} for $a in $all where {own} order by $a/d, $a/id return concat($a/s, count($all))"

@@ -101,6 +101,20 @@ fn a_selective_join_moves_little_and_a_large_parcel_goes_by_loader() {
     assert!(
         pushed.details["bytes"].as_u64().unwrap() * 20 < whole.details["bytes"].as_u64().unwrap()
     );
+    for query in [
+        "doc('a')/t/row[id = doc('b')/t/row[id < 6]/id]",
+        "for $a in doc('a')/t/row where some $b in doc('b')/t/row satisfies ($b/id = $a/id and $b/id < 6) return $a",
+        "let $few := doc('b')/t/row[id < 6] return doc('a')/t/row[id = $few/id]",
+    ] {
+        let answer = talk.ask(2, query);
+        assert!(
+            answer.rows.len() == 5 && answer.details["bytes"].as_u64() < Some(2000),
+            "{query}: {:?}",
+            answer.details
+        );
+    }
+    let cross = "count(for $a in doc('a')/t/row, $b in doc('b')/t/row, $c in doc('a')/t/row where $a/id = $c/id and $c/word = $b/word return 1)";
+    assert_eq!(talk.get(2, &format!("declare option push-down 'false'; {cross}")), ["5000"]);
     assert_eq!((talk.get(2, &join(301)).len(), talk.total("loaders")), (300, 1));
 }
 

@@ -99,6 +99,7 @@ fn an_update_that_makes_no_sense_changes_nothing() {
         ("insert node <row><id>1</id><name>x</name></row> into doc('clinic')/patient", "UNIQUE"),
         ("insert node <row><nmae>x</nmae></row> into doc('clinic')/patient", "nmae"),
         ("delete node doc('clinic')/patient", "row"),
+        ("delete node doc('clinic')/patient/row[not(nmae = 'Ada')]", "has no column `nmae`"),
         ("delete node doc('lab')/test/row", "refuses the operation `update`"),
         ("delete node doc('guide')//drug", "`storage`"),
     ] {
@@ -106,4 +107,41 @@ fn an_update_that_makes_no_sense_changes_nothing() {
     }
     assert_eq!(talk.ask(2, "delete node doc('clinic')/patient/row[id = 9]").details["changes"], 0);
     assert_eq!(talk.get(2, "doc('*')"), before);
+}
+
+#[test]
+fn a_replaced_row_keeps_what_refers_to_it_and_what_is_not_shared() {
+    let script = "CREATE TABLE p (id INTEGER PRIMARY KEY, a TEXT, b TEXT, secret TEXT); CREATE TABLE c (p INTEGER REFERENCES p ON DELETE CASCADE);
+        CREATE VIEW v AS SELECT secret FROM p; INSERT INTO p VALUES (1, 'a', 'b', 's'), (2, 'a', 'b', 's'); INSERT INTO c VALUES (1)";
+    let stage = Stage::row(
+        1,
+        &["sources: {s: {file: s.sql, share: {p: [id, a, b], c: [], v: []}}}"],
+        "",
+        &[("s.sql", script)],
+    );
+    let mut talk = stage.start();
+    talk.get(0, "replace node doc('s')/p/row[id = 1] with <row><id>1</id><a>x</a></row>, insert node <row><id>2</id></row> into doc('s')/p, delete node doc('s')/p/row[id = 2]");
+    assert_eq!(
+        talk.get(0, "doc('s')/p/row/string(), doc('s')/c/row/string(), doc('s')/v/row/string()"),
+        ["1x", "2", "1", "s", ""]
+    );
+}
+
+#[test]
+fn a_file_keeps_what_an_update_does_not_touch() {
+    let xml = r#"<r xmlns:xs="urn:xs" xmlns:xsi="urn:xsi"><v xsi:type="xs:int">1</v><w>1</w></r>"#;
+    let stage = Stage::row(
+        1,
+        &["in_place: true, sources: {c: c.csv, x: x.xml}"],
+        "",
+        &[("c.csv", "n,t\n1,-minus\n2,old\n"), ("x.xml", xml)],
+    );
+    let mut talk = stage.start();
+    talk.get(0, "replace value of node doc('c')/c/row[n = 2]/t with '=1+1', replace value of node doc('x')/r/w with 2");
+    talk.wait(1.0);
+    let read = |name| std::fs::read_to_string(stage.folder.path().join(name)).unwrap();
+    assert_eq!(
+        (read("c.csv"), read("x.xml")),
+        ("n,t\n1,\"-minus\"\n2,\"'=1+1\"\n".into(), xml.replace("<w>1", "<w>2"))
+    );
 }

@@ -62,6 +62,21 @@ impl Evaluator<'_> {
                 Op::OrderBy(directions) => {
                     tuples = self.order(clause, directions, &slots, tuples, focus)?
                 }
+                Op::Restore => {
+                    let place = |it: &Expr| {
+                        slots
+                            .iter()
+                            .position(|slot| matches!(it.op, Op::Variable(own) if own == *slot))
+                    };
+                    let places = Vec::from_iter(clause.args.iter().filter_map(place));
+                    tuples.sort_by_cached_key(|tuple| {
+                        Vec::from_iter(
+                            places.iter().map(|at| {
+                                tuple[*at].first().and_then(|it| it.node().ok()).cloned()
+                            }),
+                        )
+                    });
+                }
                 Op::GroupBy(keys) => tuples = group(clause, keys, &slots, tuples)?,
                 _ => {}
             }

@@ -216,6 +216,7 @@ impl Evaluator<'_> {
             | Op::Let(_)
             | Op::Where
             | Op::OrderBy(_)
+            | Op::Restore
             | Op::GroupBy(_)
             | Op::Count(_) => Vec::new(),
             Op::Call(function) => {
@@ -248,6 +249,7 @@ impl Evaluator<'_> {
             ),
             Op::Construct(kind, naming) => self.construct(expr, *kind, naming, focus)?,
             Op::Update(verb) => self.update(expr, verb, focus).map(|()| Vec::new())?,
+            Op::Modify => self.modify(expr, focus)?,
             Op::Memo(number, slots) => self.remembered(*number, slots, &args[0])?.to_vec(),
             Op::Lookup(number, slots, slot) => self.look_up(*number, slots, *slot, args, focus)?,
         })

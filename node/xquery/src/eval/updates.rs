@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::construct::{check_text, computed_name, parent};
 use super::{Evaluator, Focus};
-use crate::atom::{Items, joined};
+use crate::atom::{Item, Items, joined};
 use crate::error::{Flaw, Outcome};
 use crate::expr::{Expr, Verb};
 use crate::{Change, Kind, Node, Place, Update};
@@ -53,6 +53,32 @@ fn change(verb: &Verb, target: &Node, values: &[Items]) -> Result<Change, String
 }
 
 impl Evaluator<'_> {
+    pub(super) fn modify(&mut self, expr: &Expr, focus: Option<Focus<'_>>) -> Outcome<Items> {
+        let [Item::Node(subject)] = &self.eval(&expr.args[0], focus)?[..] else {
+            return Err(Flaw::new(expr.at, "`copy` needs one node"));
+        };
+        let before = self.updates.len();
+        expr.args[1..].iter().try_for_each(|updates| self.eval(updates, focus).map(drop))?;
+        let own = self.updates.split_off(before);
+        check(&own)?;
+        let is_stray = |it: &&Update| match &it.change {
+            Change::Delete
+            | Change::Replace(_)
+            | Change::Insert(Place::Before | Place::After, _)
+                if it.target == *subject =>
+            {
+                true
+            }
+            _ => it.target.root() != *subject,
+        };
+        match own.iter().find(is_stray) {
+            Some(stray) => Err(Flaw::new(stray.at, "`modify` can change only what is in the copy")),
+            None => self
+                .make(expr, subject.size())
+                .map(|()| vec![Item::Node(crate::updated(subject, &own))]),
+        }
+    }
+
     pub(super) fn update(
         &mut self,
         expr: &Expr,
@@ -62,9 +88,18 @@ impl Evaluator<'_> {
         let (targets, values) =
             (self.eval(&expr.args[0], focus)?, self.content(expr, &expr.args[1..], focus)?);
         if targets.len() != 1 && !matches!(verb, Verb::Delete) {
+            let hint = match (verb, targets.len()) {
+                (Verb::ReplaceValue, 0) => {
+                    "; a column that is NULL has none, and is set by `insert node`"
+                }
+                _ => "",
+            };
             return Err(Flaw::new(
                 expr.at,
-                format!("this update needs one node as its target, and has {}", targets.len()),
+                format!(
+                    "this update needs one node as its target, and has {}{hint}",
+                    targets.len()
+                ),
             ));
         }
         for target in &targets {

@@ -1,7 +1,9 @@
 //! Walks a query with paths in place of nodes, and notes what is done with them.
 
+use std::collections::HashMap;
+
 use super::conditions::{Subject, condition, field};
-use super::{Comparison, Link, Needs, Scan, Step};
+use super::{Comparison, Field, Link, Needs, Scan, Step};
 use crate::Kind;
 use crate::expr::{Axis, Expr, ItemType, Module, Op, Test};
 
@@ -68,6 +70,8 @@ impl Value {
 struct Analysis {
     needs: Needs,
     variables: Vec<Value>,
+    /// The expressions that give nothing but one child of one scan's nodes.
+    fields: HashMap<*const Expr, Field>,
 }
 
 pub(crate) fn analyse(module: &Module) -> Needs {
@@ -81,8 +85,11 @@ pub(crate) fn analyse(module: &Module) -> Needs {
             module.mentions.iter().enumerate().map(|(number, it)| Scan::whole(number, &it.name));
         return Needs { scans: scans.collect(), links: Vec::new() };
     }
-    let mut analysis =
-        Analysis { needs: Needs::default(), variables: vec![Value::default(); module.slots] };
+    let mut analysis = Analysis {
+        needs: Needs::default(),
+        variables: vec![Value::default(); module.slots],
+        fields: HashMap::new(),
+    };
     for (slot, value) in &module.globals {
         analysis.variables[*slot] = analysis.value(value, &Value::default()).seen();
     }
@@ -117,6 +124,12 @@ impl Analysis {
 
     fn consume(&mut self, expr: &Expr, focus: &Value, is_whole: bool) -> Value {
         let value = self.value(expr, focus);
+        if let ([(Start::Scan(scan), steps)], true) = (&value.paths[..], value.is_pure)
+            && let [Step::Child(name)] = &steps[..]
+            && !name.contains('*')
+        {
+            self.fields.insert(expr, (*scan, name.clone()));
+        }
         self.note(&value, is_whole);
         value.mixed()
     }
@@ -284,6 +297,7 @@ impl Analysis {
                 Op::OrderBy(_) => {
                     clause.args.iter().for_each(|key| _ = self.consume(key, focus, true))
                 }
+                Op::Restore => {}
                 // What comes after these sees how many tuples came before.
                 _ => open.clear(),
             }
@@ -295,16 +309,18 @@ impl Analysis {
         for (subject, scan) in open {
             self.needs.scans[*scan].conditions.extend(condition(test, *subject));
         }
-        let side = |expr| match field(expr)? {
-            (subject, path) if path.len() == 1 => {
-                let own = open.iter().find(|it| it.0 == subject).map(|it| it.1);
-                let Step::Child(name) = &path[0] else { return None };
-                Some((
-                    (own.or_else(|| self.variables[subject?].scan())?, name.clone()),
-                    own.is_some(),
-                ))
-            }
-            _ => None,
+        // What a quantifier asks of every tuple that satisfies it, it asks of these scans too.
+        if let (true, [Expr { op: Op::Flwor, args, .. }]) =
+            (test.is_call_of(&["exists"]), &test.args[..])
+        {
+            args.iter()
+                .filter(|it| matches!(it.op, Op::Where))
+                .for_each(|it| self.narrow(&it.args[0], open));
+        }
+        let side = |expr: &Expr| {
+            let is_own =
+                field(expr).is_some_and(|(subject, _)| open.iter().any(|it| it.0 == subject));
+            Some((self.fields.get(&std::ptr::from_ref(expr))?.clone(), is_own))
         };
         if let (Op::Compare(Comparison::Equal, _), [a, b]) = (&test.op, &test.args[..])
             && let Some((a, b)) = side(a).zip(side(b)).filter(|(a, b)| a.0.0 != b.0.0)

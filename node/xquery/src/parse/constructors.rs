@@ -69,13 +69,18 @@ impl<'a> Parser<'a> {
             ));
         }
         let (name, mut attributes) = (self.expect("<").and_then(|()| self.name())?, Vec::new());
+        let mut scope = Vec::<(String, String)>::new();
         while !self.sees(&[">"]) && !self.sees(&["/>"]) {
             let (at, name) =
                 (self.at, self.name().map_err(|_| self.expected("an attribute or `>`"))?);
             self.expect("=")?;
             match name.strip_prefix("xmlns:").or((name == "xmlns").then_some("")) {
                 Some(prefix) => {
-                    self.string().map(|uri| self.prefixes.push((prefix.into(), uri)))?
+                    if scope.iter().any(|it| it.0 == prefix) {
+                        return Err(Flaw::new(at, format!("{} is given twice", cite(name))));
+                    }
+                    scope.push((prefix.into(), self.string()?));
+                    self.prefixes.extend(scope.last().cloned());
                 }
                 None => attributes.push((at, name, self.attribute_value()?)),
             }
@@ -95,7 +100,12 @@ impl<'a> Parser<'a> {
             }
             self.expect(">")?;
         }
-        Ok(Expr::new(at, Op::Construct(Kind::Element, self.fixed(at, name, Kind::Element)?), parts))
+        let mut naming = self.fixed(at, name, Kind::Element)?;
+        if let Naming::Fixed(name) = &mut naming {
+            scope.retain(|(prefix, uri)| prefix.is_empty() || !uri.is_empty());
+            std::sync::Arc::make_mut(name).scope = scope;
+        }
+        Ok(Expr::new(at, Op::Construct(Kind::Element, naming), parts))
     }
 
     /// Takes the first of two braces that stand for one, or says that an expression begins.

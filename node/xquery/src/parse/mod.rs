@@ -88,6 +88,7 @@ pub(crate) fn resolve(
             Err(format!("the prefix {} has not been declared", crate::error::cite(prefix)))
         }
         uri => Ok(Arc::new(Name {
+            scope: Vec::new(),
             uri: uri.unwrap_or_default(),
             prefix: prefix.into(),
             local: local.into(),
@@ -145,6 +146,8 @@ impl<'a> Parser<'a> {
             || self.take_all(&["declare", "updating", "function"])
         {
             self.routine()?;
+        } else if self.take_all(&["declare", "copy-namespaces"]) {
+            ["preserve", ",", "inherit"].into_iter().try_for_each(|word| self.expect(word))?;
         } else if self.take_all(&["import", "schema"]) || self.take_all(&["import", "module"]) {
             return Err(Flaw::new(at, "a query cannot import anything"));
         } else {

@@ -18,6 +18,9 @@ impl Parser<'_> {
 
     pub(super) fn update(&mut self) -> Outcome<Option<Expr>> {
         let at = self.skip();
+        if self.sees(&["copy", "$"]) {
+            return self.nested(|parser| parser.copy(at)).map(Some);
+        }
         let (verb, args) = if self.take_verb("insert") {
             let content = self.single()?;
             let place = match self.choice(&["into", "before", "after", "as"])? {
@@ -49,6 +52,25 @@ impl Parser<'_> {
             return Ok(None);
         };
         Ok(Some(Expr::new(at, Op::Update(verb), args)))
+    }
+
+    /// `copy $v := … modify … return …`
+    fn copy(&mut self, at: usize) -> Outcome<Expr> {
+        let name = self.expect("copy").and_then(|()| self.variable_name())?;
+        let copy = Expr::new(at, Op::Modify, [self.expect(":=").and_then(|()| self.single())?]);
+        let before = self.bind(name);
+        let updates = self.expect("modify").and_then(|()| self.single())?;
+        let modified =
+            Expr::new(at, Op::Modify, [Expr::new(at, Op::Variable(before), []), updates]);
+        let (first, second) = (
+            Expr::new(at, Op::Let(before), [copy]),
+            Expr::new(at, Op::Let(self.bind(name)), [modified]),
+        );
+        Ok(Expr::new(
+            at,
+            Op::Flwor,
+            [first, second, self.expect("return").and_then(|()| self.single())?],
+        ))
     }
 
     /// A name, which may be in quotes.

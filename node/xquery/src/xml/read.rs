@@ -118,9 +118,11 @@ pub fn read(text: &str) -> Result<File, Error> {
     })
 }
 
+type Scope<'a> = Vec<(&'a str, &'a str)>;
+
 struct Copier<'a> {
     builder: Builder,
-    names: BTreeMap<[&'a str; 3], Arc<Name>>,
+    names: BTreeMap<([&'a str; 3], Scope<'a>), Arc<Name>>,
 }
 
 impl<'a> Copier<'a> {
@@ -137,9 +139,18 @@ impl<'a> Copier<'a> {
             _ => node.namespaces().filter(|it| Some(it.uri()) == uri).find_map(|it| it.name()),
         };
         let key = [uri.unwrap_or(""), prefix.unwrap_or(""), local];
-        let name =
-            || Arc::new(Name { uri: key[0].into(), prefix: key[1].into(), local: local.into() });
-        self.names.entry(key).or_insert_with(name).clone()
+        let declared = node.namespaces().filter(|_| is_element);
+        let scope = Vec::from_iter(declared.map(|it| (it.name().unwrap_or(""), it.uri())));
+        let name = |(key, scope): &([&str; 3], Scope<'_>)| {
+            let scope = scope.iter().map(|it| (it.0.into(), it.1.into())).collect();
+            Arc::new(Name {
+                uri: key[0].into(),
+                prefix: key[1].into(),
+                local: key[2].into(),
+                scope,
+            })
+        };
+        self.names.entry((key, scope)).or_insert_with_key(name).clone()
     }
 
     fn copy(&mut self, node: roxmltree::Node<'a, 'a>) {

@@ -28,7 +28,7 @@ pub fn escape(text: &str) -> String {
     out
 }
 
-/// A node as XML. Each element declares the namespaces that its names need.
+/// A node as XML. Each element declares the namespaces that it has in scope.
 pub fn write(node: &Node) -> String {
     let mut writer = Writer::default();
     writer.node(node, None);
@@ -70,11 +70,11 @@ impl Writer {
         self.scope.iter().rfind(|(own, _)| own == prefix).map_or("", |(_, uri)| uri)
     }
 
-    fn declare(&mut self, name: &Name) {
-        if name.prefix != "xml" && self.meaning(&name.prefix) != name.uri {
-            let colon = if name.prefix.is_empty() { "" } else { ":" };
-            self.attribute(format_args!("xmlns{colon}{}", name.prefix), &name.uri);
-            self.scope.push((name.prefix.clone(), name.uri.clone()));
+    fn declare(&mut self, prefix: &str, uri: &str) {
+        if prefix != "xml" && self.meaning(prefix) != uri {
+            let colon = if prefix.is_empty() { "" } else { ":" };
+            self.attribute(format_args!("xmlns{colon}{prefix}"), uri);
+            self.scope.push((prefix.into(), uri.into()));
         }
     }
 
@@ -86,7 +86,8 @@ impl Writer {
             (Kind::Element, Some(name)) => {
                 let outer = self.scope.len();
                 _ = write!(self.out, "<{name}");
-                self.declare(name);
+                name.scope.iter().for_each(|(prefix, uri)| self.declare(prefix, uri));
+                self.declare(&name.prefix, &name.uri);
                 for attribute in node.attributes().filter(is_kept) {
                     let mut own = attribute.name().map(|it| Name::clone(it)).unwrap_or_default();
                     if !own.prefix.is_empty() {
@@ -95,7 +96,7 @@ impl Writer {
                         {
                             own.prefix.push('_');
                         }
-                        self.declare(&own);
+                        self.declare(&own.prefix, &own.uri);
                     }
                     self.attribute(own, &attribute.text());
                 }
