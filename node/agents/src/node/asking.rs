@@ -100,7 +100,8 @@ impl Node {
                 return self.asks.waiting.push((question, settled.min(deadline)));
             }
             _ => match self.begin(cx, &question, &request, manner) {
-                Ok(()) => return,
+                Ok(None) => return,
+                Ok(Some(report)) => return deliver(cx, &question, report),
                 Err(_) if cx.now() < patience => {
                     return self.asks.waiting.push((question, patience));
                 }
@@ -117,24 +118,24 @@ impl Node {
         deliver(cx, &question, Report::failed(unknown + &hint));
     }
 
-    /// Fails only if a source or a member is unknown.
+    /// Returns a report that is there at once. Fails only if a source or a member is unknown.
     fn begin(
         &mut self,
         cx: &mut Context<'_>,
         question: &Question,
         request: &Request,
         manner: Manner,
-    ) -> Result<(), String> {
+    ) -> Result<Option<Report>, String> {
         let query = match request {
             Request::Members => {
-                return Ok(deliver(cx, question, Report::of(self.catalog.members())));
+                return Ok(Some(Report::of(self.catalog.members())));
             }
             Request::Schema(name) if name != "*" && self.catalog.named(name).next().is_none() => {
                 return Err(unknown(name, &self.catalog));
             }
             Request::Schema(name) => {
                 let report = self.catalog.schemas(name).map_or_else(Report::failed, Report::of);
-                return Ok(deliver(cx, question, report));
+                return Ok(Some(report));
             }
             Request::Explain(query) | Request::Run(query) => query,
         };
@@ -147,13 +148,9 @@ impl Node {
         let plan = Plan::new(query, &self.catalog, self.id, manner.pushes_down)?;
         let site =
             match (plan.site(&self.catalog, self.room(cx.now()), manner.pushes_down), request) {
-                (Err(cause), _) => return Ok(deliver(cx, question, Report::failed(cause))),
+                (Err(cause), _) => return Ok(Some(Report::failed(cause))),
                 (Ok(site), Request::Explain(_)) => {
-                    return Ok(deliver(
-                        cx,
-                        question,
-                        Report::of(plan.explain(&self.catalog, &site)),
-                    ));
+                    return Ok(Some(Report::of(plan.explain(&self.catalog, &site))));
                 }
                 (Ok(site), _) => site,
             };
@@ -183,7 +180,7 @@ impl Node {
             Site::Member(member) => self.dispatch(cx, member, mission, deadline),
             Site::Store(hosts) => self.seek(cx, mission, Wanted::Store(estimate), hosts, deadline),
         }
-        Ok(())
+        Ok(None)
     }
 
     pub(super) fn dispatch(

@@ -46,7 +46,7 @@ fn values_are_text_in_xml_and_data_in_sql() {
     assert_eq!(talk.get(1, r#"count(doc("clinic")/patient/row[name = "' OR 1=1 --"])"#), ["0"]);
     let whole = talk.get(1, "doc('odd')").concat();
     assert_eq!(
-        roxmltree::Document::parse(&whole).unwrap().descendants().last().unwrap().text(),
+        roxmltree::Document::parse(&whole).unwrap().descendants().next_back().unwrap().text(),
         Some("</row>&")
     );
     talk.get(1, "replace value of node doc('odd')/*/row/* with \"'; DROP TABLE x\"");
