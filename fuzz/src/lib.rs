@@ -7,6 +7,7 @@ mod agents;
 mod brokers;
 mod files;
 mod nodes;
+mod solar;
 
 use emud_mobility::trace::Format;
 
@@ -14,7 +15,7 @@ use emud_mobility::trace::Format;
 pub type Target = fn(&[u8]) -> bool;
 
 /// By the name of their folder of seeds.
-pub const TARGETS: [(&str, Target); 21] = [
+pub const TARGETS: [(&str, Target); 22] = [
     ("agents-query", agents::query),
     ("bonnmotion", |bytes| files::trace(bytes, Some(Format::Bonnmotion))),
     ("broker-message", brokers::message),
@@ -32,6 +33,7 @@ pub const TARGETS: [(&str, Target); 21] = [
     ("query", nodes::query),
     ("scenario", files::scenario),
     ("sib-statement", nodes::sib_statement),
+    ("solar-tree", solar::tree),
     ("table", |bytes| files::trace(bytes, None)),
     ("values", files::values),
     ("wire", nodes::wire),

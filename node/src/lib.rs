@@ -16,5 +16,10 @@ pub use clock::Clock;
 pub use runtime::{log_line, run};
 
 /// Every protocol that emud knows. A new one is a crate and a line here.
-pub const REGISTRY: Registry<'static> =
-    &[&emud_cqp::Cqp, &emud_broker::Broker, &emud_sib::Sib, &emud_agents::Agents];
+pub const REGISTRY: Registry<'static> = &[
+    &emud_cqp::Cqp,
+    &emud_broker::Broker,
+    &emud_sib::Sib,
+    &emud_agents::Agents,
+    &emud_solar::Solar,
+];

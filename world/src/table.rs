@@ -43,6 +43,27 @@ pub struct Row {
     pub values: Vec<Value>,
 }
 
+impl Row {
+    /// The time in one of its columns, which is in seconds since the start of a run.
+    pub fn arrival(&self, column: usize, input: &Input) -> Result<crate::Time, Fault> {
+        let value = self.values.get(column).unwrap_or(&Value::Null);
+        let refuse = |cause: String| {
+            let help = "`time` is the row's arrival in seconds since the start, such as `12.5`";
+            Err(input.fault(self.line, cause).help(help))
+        };
+        match (value.number(), value) {
+            (Some(seconds @ 0.0..1e8), _) => Ok(crate::Time::from_seconds(seconds)),
+            (Some(seconds @ ..0.0), _) => {
+                refuse(format!("the time {seconds:?} is before the start"))
+            }
+            (Some(seconds), _) => refuse(format!("the time {seconds:?} is years after the start")),
+            (None, Value::Null) => refuse("this row has no `time`".into()),
+            (None, Value::Text(text)) => refuse(format!("the time {} is not a number", cite(text))),
+            (None, _) => refuse("this row's `time` is not a number".into()),
+        }
+    }
+}
+
 impl Table {
     /// Reads CSV with a header, or JSON Lines, whichever the content is.
     pub fn read(input: &Input) -> Result<Self, Fault> {

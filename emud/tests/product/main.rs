@@ -18,6 +18,7 @@ mod queries;
 mod results;
 mod sibs;
 mod sim;
+mod solar;
 mod strangers;
 mod sweep;
 mod traces;

@@ -35,7 +35,7 @@ pub use evaluate::Situation;
 pub use expr::{Expr, Op, Variable};
 pub use join::{Join, Row};
 pub use meter::{Cancelled, Meter};
-pub use parse::{Clause, Statement, parse, parse_compound, parse_list};
+pub use parse::{Clause, Statement, parse, parse_compound, parse_list, parse_open};
 pub use partial::{Overrun, Partial};
 pub use postfix::Malformed;
 pub use schema::{Attribute, Kind, Schema};

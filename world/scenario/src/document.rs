@@ -287,7 +287,7 @@ pub(crate) struct Event {
     /// The node that asks.
     pub(crate) node: Option<Located<String>>,
     /// A protocol and its query.
-    pub(crate) ask: Option<Located<IndexMap<Located<String>, Located<String>>>>,
+    pub(crate) ask: Option<Located<IndexMap<Located<String>, crate::Phrase>>>,
     /// Two nodes that stop hearing each other.
     pub(crate) cut: Option<[Located<String>; 2]>,
     /// Two nodes whose cut ends.

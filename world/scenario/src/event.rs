@@ -229,7 +229,7 @@ impl Story<'_> {
             let place = event.id.as_ref().map_or(&event.place, |id| &id.place);
             return Err(place.fault(format!("another ask has the id `{id}`")));
         }
-        Ok(Action::Ask { id, node, protocol: protocol.value.clone(), text: text.clone() })
+        Ok(Action::Ask { id, node, protocol: protocol.value.clone(), text: text.0.clone() })
     }
 
     fn node(&self, name: &Located<String>) -> Result<NodeId, Fault> {

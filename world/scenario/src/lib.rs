@@ -26,8 +26,8 @@ pub use document::{Access, Backend, Medium, Network, Propagation, PropagationMod
 pub use event::{Action, Event};
 pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};
-pub use load::{load, load_text};
+pub use load::{load, load_text, read_yaml};
 pub use overrides::Override;
 pub use scenario::{Group, Node, Scenario, Sending};
-pub use tree::{Located, Place, Setting};
+pub use tree::{Located, Phrase, Place, Setting};
 pub use wifi::{Frequency, Power, Wifi};

@@ -29,6 +29,12 @@ pub fn load_text(name: &str, text: &str, overrides: &[Override]) -> Result<Scena
     finish(name.into(), tree, overrides, &files)
 }
 
+/// Reads YAML that is no scenario, with the same anchors, merges and limits.
+pub fn read_yaml(text: &str) -> Result<serde_json::Value, Fault> {
+    let files = Arc::new(Files::new(BuiltIns::default()));
+    Ok(parse(text.into(), &Location::working_directory().join("text"), &files)?.to_json())
+}
+
 fn finish(
     name: String,
     mut tree: Setting,

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use emud_query::{Attribute, Kind, Schema};
 use emud_scenario::{FileName, Located, Scenario, Setting};
-use emud_world::{Fault, Input, NodeId, Table, Time, Value, cite};
+use emud_world::{Fault, NodeId, Table, Time, Value, cite};
 
 use crate::batch::TIMELESS;
 use crate::catalogue::{Catalogue, MAX_STREAMS, StreamId};
@@ -33,21 +33,6 @@ fn twins(columns: &[String]) -> Option<String> {
         Some(format!("a query cannot tell {} and {} apart", cite(earlier), cite(column)))
     };
     columns.iter().enumerate().find_map(twin)
-}
-
-fn arrival(input: &Input, line: usize, value: &Value) -> Result<Time, Fault> {
-    let refuse = |cause: String| {
-        let help = "`time` is the row's arrival in seconds since the start, such as `12.5`";
-        Err(input.fault(line, cause).help(help))
-    };
-    match (value.number(), value) {
-        (Some(seconds @ 0.0..1e8), _) => Ok(Time::from_seconds(seconds)),
-        (Some(seconds @ ..0.0), _) => refuse(format!("the time {seconds:?} is before the start")),
-        (Some(seconds), _) => refuse(format!("the time {seconds:?} is years after the start")),
-        (None, Value::Null) => refuse("this row has no `time`".into()),
-        (None, Value::Text(text)) => refuse(format!("the time {} is not a number", cite(text))),
-        (None, _) => refuse("this row's `time` is not a number".into()),
-    }
 }
 
 impl Streams {
@@ -136,8 +121,7 @@ impl Streams {
         }
         let mut readings = Vec::with_capacity(rows.len());
         for row in rows {
-            let time =
-                time.map_or(Ok(TIMELESS), |at| arrival(&input, row.line, &row.values[at]))?;
+            let time = time.map_or(Ok(TIMELESS), |at| row.arrival(at, &input))?;
             readings.push(Self::reading(stream, &places, time, row.values));
         }
         let had_rows = !readings.is_empty();

@@ -5,6 +5,7 @@ mod call;
 mod compound;
 mod dialect;
 mod hint;
+mod open;
 mod reader;
 mod scope;
 
@@ -14,6 +15,7 @@ use sqlparser::tokenizer::Token;
 use self::bind::Binder;
 pub use self::compound::{parse_compound, parse_list};
 use self::dialect::Language;
+pub use self::open::parse_open;
 use self::reader::{Reader, Written};
 use self::scope::Scope;
 use crate::{Column, Expr, Join, Op, Position, QueryError, Schema, Select, SortKey};

@@ -3,6 +3,7 @@
 mod decode;
 mod located;
 mod merge;
+mod phrase;
 mod yaml;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use emud_world::Fault;
 use serde::de::DeserializeOwned;
 
 pub use located::Located;
+pub use phrase::Phrase;
 pub(crate) use yaml::parse;
 
 use crate::files::{Files, Location};

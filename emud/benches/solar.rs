@@ -1,0 +1,101 @@
+//! Holds Solar to the project's targets.
+//!
+//! `cargo bench --bench solar` takes half a minute, and exits with 1 if one is missed.
+
+mod verdicts;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use serde_json::Value;
+
+use self::verdicts::{EMUD, metric, row};
+
+/// The events a second that the Planet is offered.
+const RATES: [f64; 3] = [500e3, 1e6, 4e6];
+const SECONDS: f64 = 6.0;
+
+fn run(folder: &Path, scenario: &str) -> Value {
+    let path = folder.join("scenario.yaml");
+    std::fs::write(&path, format!("capture: none\n{scenario}")).expect("room");
+    verdicts::summary("", Command::new(EMUD).arg("up").arg(path), &[])
+}
+
+/// Fifteen trees over eight rooms, which have sub-trees in common.
+fn trees() -> String {
+    let all = "/lab/*/temperature";
+    let trees = [50, 70, 90].into_iter().flat_map(|least| {
+        let hot = format!("{{filter: value > {least}, from: {all}}}");
+        [
+            format!("{{transform: {{fahrenheit: value * 1.8 + 32}}, from: {hot}}}"),
+            format!("{{aggregate: {{warmest: max(value)}}, by: source, from: {hot}}}"),
+            format!("{{changes: value, by: source, from: {hot}}}"),
+            format!("{{filter: value > {least}, from: /lab/room-{}/temperature}}", least / 20),
+            hot,
+        ]
+    });
+    Vec::from_iter(trees).join(", ")
+}
+
+/// A grid of eight rooms, a row of four nodes with applications, and the Star. All is in virtual time.
+fn sharing(folder: &Path) -> bool {
+    println!(
+        "Sharing\n  applications   operators  unshared       bytes    unshared   latency  to subscribe"
+    );
+    let figures = [1, 10, 100, 500].map(|applications| {
+        let [shared, alone] = [true, false].map(|shares| {
+            run(folder, &format!(
+                "backend: sim\nduration: 2m\nmedium: {{rate: 54Mbit/s, propagation: {{model: disk, range: 150m}}}}\nnodes:
+  star: {{at: [150, -100], protocols: {{solar: {{star: true, sharing: {shares}}}}}}}
+  room: {{count: 8, mobility: {{model: grid, columns: 4, spacing: 100m}}, protocols: {{solar: {{sources: {{'/lab/{{node}}/temperature': {{every: 500ms}}}}}}}}}}
+  desk: {{count: 4, mobility: {{model: grid, columns: 4, spacing: 100m, origin: [0, 200]}}, protocols: {{solar: {{planet: false}}}}}}
+workload: {{solar: {{applications: {applications}, start: 3s, from: [desk], trees: [{}]}}}}",
+                trees()
+            ))
+        });
+        let both = |name: &str| [&shared, &alone].map(|summary| metric(summary, &format!("solar.{name}")));
+        assert_eq!([both("subscriptions"), both("gaps"), both("star_events")], [[f64::from(applications); 2], [0.0; 2], [0.0; 2]]);
+        let (operators, bytes) = (both("operators"), both("bytes_sent"));
+        let [latency, subscribing] = ["latency.p50", "time_to.subscribe.p50"].map(|it| both(it)[0] * 1e3);
+        println!("  {applications:>12}{:>12}{:>10}{:>12}{:>12}{latency:>7.1} ms{subscribing:>11.1} ms", operators[0], operators[1], bytes[0], bytes[1]);
+        [operators, bytes].map(|it| it[0] / it[1])
+    });
+    ["operators", "bytes"].iter().zip(figures[3]).fold(true, |met, (what, ratio)| {
+        met & row(
+            &format!("{what} of 500, against unshared"),
+            &format!("{ratio:.3}"),
+            "at most 0.1",
+            ratio <= 0.1,
+        )
+    })
+}
+
+/// A real process. Every event passes the filter and the transform, and a last filter lets one in
+/// 10,000 through to a subscriber on another node, whose latency shows whether the Planet keeps up.
+fn throughput(folder: &Path) -> bool {
+    println!("\nOne Planet, through a filter and a transform");
+    let figures = RATES.map(|rate| {
+        let summary = run(folder, &format!(
+            "duration: {SECONDS}s\nnodes:
+  app: {{at: [0, 0], protocols: {{solar: {{star: true, planet: false}}}}}}
+  planet: {{at: [9, 0], protocols: {{solar: {{sources: {{/t: {{every: {}ns}}}}}}}}}}
+workload: {{solar: {{applications: 1, start: 0s, from: [app], trees: [{{filter: n % 10000 = 0, from: {{transform: {{n: n, f: value * 1.8 + 32}}, from: {{filter: value >= 0, from: /t}}}}}}]}}}}",
+            1e9 / rate
+        ));
+        let of = |name: &str| metric(&summary, &format!("solar.{name}"));
+        let (handled, latency) = (of("delivered") * 1e4 / (SECONDS - of("time_to.subscribe.max")), of("latency.p99"));
+        println!("  offered {rate:.0} a second: {handled:.0} handled, p99 latency {:.1} ms", latency * 1e3);
+        handled
+    });
+    let most = figures.into_iter().fold(0.0, f64::max);
+    row("events a second", &format!("{most:.0}"), "at least 500,000", most >= 500e3)
+}
+
+fn main() -> ExitCode {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a scratch folder");
+    if sharing(folder.path()) & throughput(folder.path()) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
+}

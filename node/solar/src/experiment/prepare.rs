@@ -1,0 +1,133 @@
+//! From a scenario to each node's inputs and the scoring key.
+
+use std::time::Duration;
+
+use emud_core::Preparation;
+use emud_scenario::{Action, Backend, Group, Phrase, Scenario};
+use emud_world::{Fault, NodeId};
+
+use super::score::{Key, VERSION};
+use super::settings::Settings;
+use super::workload::Workload;
+use super::{NAME, sources};
+use crate::inputs::{Inputs, System};
+use crate::names::check_name;
+use crate::request::Request;
+use crate::tree;
+
+/// Nothing if no node runs Solar.
+fn system(scenario: &Scenario, groups: &[(&Group, Settings)]) -> Result<Option<System>, Fault> {
+    let mut stars =
+        groups.iter().filter_map(|it| Some((it, it.1.star.as_ref().filter(|star| star.value)?)));
+    let chosen = stars.next();
+    if let Some((_, second)) = stars.next().or(chosen.filter(|it| it.0.0.members.len() != 1)) {
+        return Err(second.fault("exactly one node can be the Star"));
+    }
+    let Some((group, own)) =
+        chosen.map(|it| it.0).or(groups.iter().find(|it| !it.0.members.is_empty()))
+    else {
+        return Ok(None);
+    };
+    let mut others = groups.iter().filter(|it| it.0.name != group.name).map(|it| &it.1);
+    if let Some(place) = others.find_map(|it| {
+        it.sharing.as_ref().map(|it| &it.place).or(it.patience.as_ref().map(|it| &it.place))
+    }) {
+        return Err(place.fault("only the Star has this setting"));
+    } else if let Some(patience) =
+        own.patience.as_ref().filter(|it| it.0 < Duration::from_millis(100))
+    {
+        return Err(patience.fault("this must be at least 100ms"));
+    }
+    Ok(Some(System {
+        star: group.members[0],
+        members: groups
+            .iter()
+            .flat_map(|it| &it.0.members)
+            .map(|id| (*id, scenario.node(*id).name.clone()))
+            .collect(),
+        shares: own.sharing.as_ref().is_none_or(|it| it.value),
+        patience: own.patience.as_ref().map_or(Duration::from_secs(5), |it| it.0),
+        clock: scenario.clock.0.as_secs_f64(),
+    }))
+}
+
+fn inputs(
+    scenario: &Scenario,
+    id: NodeId,
+    settings: &Settings,
+    system: &System,
+    warnings: &mut Vec<String>,
+) -> Result<Inputs, Fault> {
+    match (&settings.http, &settings.queue) {
+        (Some(port), _) if port.value == 0 => return Err(port.fault("a port is from 1 to 65535")),
+        (Some(port), _) if scenario.backend == Backend::Sim => {
+            return Err(port
+                .fault("`sim` has no sockets to serve HTTP on")
+                .help("use a real-time backend"));
+        }
+        (_, Some(queue)) if queue.value == 0 => {
+            return Err(queue.fault("a queue must hold at least one event"));
+        }
+        _ => {}
+    }
+    let (node, mut names) = (scenario.node(id), Vec::new());
+    for (written, Phrase(text)) in &settings.names {
+        let name = written.replace("{node}", &node.name);
+        check_name(&name).map_err(|cause| written.fault(cause))?;
+        tree::parse(text, Some(&name), 0).map_err(|cause| text.fault(cause))?;
+        names.push((name, text.value.clone()));
+    }
+    Ok(Inputs {
+        id,
+        system: system.clone(),
+        is_planet: settings.planet.unwrap_or(true),
+        queue: settings.queue.as_ref().map_or(10_000, |it| it.value),
+        http: settings.http.as_ref().map(|port| port.value),
+        sources: settings
+            .sources
+            .iter()
+            .map(|(name, setting)| sources::read(name, setting, node, scenario, warnings))
+            .collect::<Result<_, _>>()?,
+        names,
+        script: Vec::new(),
+    })
+}
+
+pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
+    let groups =
+        scenario.groups_running(NAME).map(|(group, setting)| Ok((group, setting.decode()?)));
+    let groups: Vec<(&Group, Settings)> = groups.collect::<Result<_, Fault>>()?;
+    for event in &scenario.events {
+        if let Action::Ask { protocol, text, .. } = &event.action
+            && protocol == NAME
+        {
+            Request::parse(text, 0).map_err(|cause| text.fault(cause))?;
+        }
+    }
+    let key = Key {
+        version: VERSION,
+        names: scenario.nodes.iter().map(|node| node.name.clone()).collect(),
+    };
+    let mut preparation = Preparation {
+        key: serde_json::to_value(key).map_err(|error| Fault::new(error.to_string()))?,
+        ..Preparation::default()
+    };
+    let Some(system) = system(scenario, &groups)? else { return Ok(preparation) };
+    let workload = scenario
+        .workload
+        .get(NAME)
+        .map(|it| it.decode::<Workload>()?.generate(scenario, system.star));
+    let mut scripts = workload.transpose()?.unwrap_or_default();
+    for (id, settings) in groups
+        .iter()
+        .flat_map(|(group, settings)| group.members.iter().map(move |id| (*id, settings)))
+    {
+        let mut inputs = inputs(scenario, id, settings, &system, &mut preparation.warnings)?;
+        inputs.script.extend(scripts.remove(&id).into_iter().flatten().rev());
+        preparation.inputs.insert(
+            id,
+            postcard::to_stdvec(&inputs).map_err(|error| Fault::new(error.to_string()))?,
+        );
+    }
+    Ok(preparation)
+}

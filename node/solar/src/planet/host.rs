@@ -1,0 +1,261 @@
+//! One running operator, with its inputs.
+
+use std::collections::BTreeMap;
+
+use emud_world::{NodeId, Time};
+
+use super::binding::Binding;
+use super::post::{Delivery, Port, Post};
+use super::pulls::{Gathering, Puller};
+use crate::event::{Event, Item, Push};
+use crate::names::Directory;
+use crate::operator::{Kind, Logic, Memory};
+use crate::wire::{Feed, StreamId};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Source,
+    Operator,
+    /// The end of an application's stream. Says whether that wants the state.
+    Sink(bool),
+}
+
+pub(super) struct Edge {
+    pub(super) feed: Feed,
+    /// The pull whose answer it waits for. Until that comes, the stream is ignored.
+    pub(super) pull: Option<u64>,
+    /// When the event was born that had it bound.
+    cause: Option<Time>,
+}
+
+pub(super) struct Host {
+    pub(super) id: StreamId,
+    pub(super) role: Role,
+    pub(super) word: &'static str,
+    pub(super) memory: Memory,
+    /// Nothing once it has been stopped.
+    pub(super) logic: Option<Box<dyn Logic>>,
+    /// Why it, or an operator above it, has been stopped.
+    pub(super) fault: Option<String>,
+    pub(super) binding: Option<Binding>,
+    pub(super) edges: BTreeMap<Port, Edge>,
+    /// Until its first inputs are in place: how long it will wait for that, and who waits for it.
+    pub(super) starting: Option<(Time, Vec<Puller>)>,
+    pub(super) gatherings: Vec<Gathering>,
+    pub(super) handled: u64,
+    out: Vec<Event>,
+}
+
+impl Host {
+    pub(super) fn new(id: StreamId, role: Role, kind: Kind, post: &mut Post) -> Self {
+        let (word, memory, binding, starting) = (
+            kind.word(),
+            kind.memory(),
+            Binding::of(&kind),
+            Some((post.set_alarm(id), Vec::new())),
+        );
+        let (logic, fault, edges, gatherings, handled, out) = Default::default();
+        let mut host = Self {
+            id,
+            role,
+            word,
+            memory,
+            logic,
+            fault,
+            binding,
+            edges,
+            starting,
+            gatherings,
+            handled,
+            out,
+        };
+        match kind.start(post.system.clock) {
+            Ok(logic) => host.logic = Some(logic),
+            Err(cause) => host.fail(&cause, post),
+        }
+        host
+    }
+
+    pub(super) fn fail(&mut self, cause: &str, post: &mut Post) {
+        let cause =
+            format!("a `{}` on {} was stopped: {cause}", self.word, post.system.name(post.id));
+        post.tally.faults.push(cause.clone());
+        self.logic = None;
+        self.take(None, Item::Fault(cause), post);
+    }
+
+    /// Returns those who still wait for it.
+    pub(super) fn stop(mut self, post: &mut Post) -> impl Iterator<Item = Puller> + use<> {
+        post.publish(
+            self.id,
+            &Item::Gap(format!("a `{}` on {} was removed", self.word, post.system.name(post.id))),
+        );
+        self.edges.iter().for_each(|(port, edge)| post.detach(edge.feed, self.id, *port));
+        self.starting
+            .take()
+            .into_iter()
+            .flat_map(|it| it.1)
+            .chain(self.gatherings.into_iter().map(|it| it.puller))
+    }
+
+    pub(super) fn connect(&mut self, inputs: &[Feed], names: &Directory, post: &mut Post) {
+        match self.binding {
+            Some(_) => self.rebind(None, names, post),
+            None => self.set_edges(
+                inputs.iter().map(|feed| ((feed.stream, false), *feed)).collect(),
+                None,
+                post,
+            ),
+        }
+    }
+
+    fn pull(&self, port: Port, feed: Feed, post: &mut Post) -> Option<u64> {
+        let wants_state = match self.role {
+            Role::Sink(wants_state) => wants_state,
+            _ => {
+                port.1
+                    || self.memory == Memory::Informed
+                    || self.memory == Memory::None && self.starting.is_none()
+            }
+        };
+        Some(post.pull(feed, self.id, wants_state))
+    }
+
+    pub(super) fn set_edges(
+        &mut self,
+        wanted: BTreeMap<Port, Feed>,
+        cause: Option<Time>,
+        post: &mut Post,
+    ) {
+        for (port, edge) in Vec::from_iter(
+            self.edges.extract_if(.., |port, edge| wanted.get(port) != Some(&edge.feed)),
+        ) {
+            post.detach(edge.feed, self.id, port);
+            let has_moved = wanted.contains_key(&port) && edge.pull.is_none();
+            self.give_up_on(port, has_moved.then_some(edge.feed.node), post);
+        }
+        for (port, feed) in wanted {
+            if !self.edges.contains_key(&port) {
+                post.attach(feed, self.id, port);
+                self.edges.insert(
+                    port,
+                    Edge {
+                        feed,
+                        pull: self.pull(port, feed, post),
+                        cause: cause.filter(|_| !port.1),
+                    },
+                );
+            }
+        }
+        self.advance(post);
+    }
+
+    pub(super) fn reconnect(&mut self, peer: NodeId, post: &mut Post) {
+        self.gatherings.retain(|it| it.puller.node != peer);
+        self.starting.iter_mut().for_each(|it| it.1.retain(|puller| puller.node != peer));
+        for (port, feed, was_live) in Vec::from_iter(
+            self.edges
+                .iter()
+                .filter(|it| it.1.feed.node == peer)
+                .map(|(port, it)| (*port, it.feed, it.pull.is_none())),
+        ) {
+            self.edges.insert(port, Edge { feed, pull: self.pull(port, feed, post), cause: None });
+            self.give_up_on(port, was_live.then_some(peer), post);
+        }
+        self.advance(post);
+    }
+
+    fn give_up_on(&mut self, port: Port, lost: Option<NodeId>, post: &mut Post) {
+        self.gatherings.iter_mut().for_each(|it| it.awaited.retain(|_, own| *own != port));
+        if let Some(node) = lost {
+            self.take(
+                None,
+                Item::Gap(format!("a stream from {} broke off", post.system.name(node))),
+                post,
+            );
+        }
+    }
+
+    pub(super) fn on_item(&mut self, port: Port, item: Item, names: &Directory, post: &mut Post) {
+        match self.edges.get(&port) {
+            Some(Edge { pull: None, .. }) if port.1 => self.on_context(port.0, item, names, post),
+            Some(Edge { pull: None, .. }) => self.take(Some(port), item, post),
+            _ => {}
+        }
+    }
+
+    pub(super) fn on_push(&mut self, number: u64, push: Push, names: &Directory, post: &mut Post) {
+        let Some((&port, edge)) = self.edges.iter_mut().find(|it| it.1.pull == Some(number)) else {
+            return self.gather(number, push, post);
+        };
+        edge.pull = None;
+        post.tally.rebinds.extend(edge.cause.take().map(|born| post.now - born));
+        match self.role {
+            Role::Sink(_) => return post.deliveries.push((self.id, Delivery::Push(push))),
+            _ if port.1 => self.on_fresh_context(port.0, &push.state, names, post),
+            // Nobody is listening yet, so this is no news.
+            _ if self.starting.is_some() => _ = self.apply(&push.state, true, post),
+            _ => self.take(Some(port), Item::Marked(push.state), post),
+        }
+        push.since.into_iter().for_each(|item| self.on_item(port, item, names, post));
+        self.advance(post);
+    }
+
+    /// What the operator makes of some events.
+    pub(super) fn apply(
+        &mut self,
+        events: &[Event],
+        are_marked: bool,
+        post: &mut Post,
+    ) -> Vec<Event> {
+        let mut out = std::mem::take(&mut self.out);
+        let done = self.logic.as_mut().map(|logic| {
+            events.iter().try_for_each(|event| logic.handle(event, are_marked, &mut out))
+        });
+        if let Some(Err(cause)) = done {
+            self.fail(&cause, post);
+            out.clear();
+        }
+        out
+    }
+
+    /// Handles an item, and publishes what comes of it.
+    pub(super) fn take(&mut self, port: Option<Port>, item: Item, post: &mut Post) {
+        let mut out = match item {
+            Item::Event(event) if self.role == Role::Operator => {
+                self.handled += 1;
+                post.tally.handled += 1;
+                self.apply(&[event], false, post)
+            }
+            Item::Event(event) => self.apply(&[event], false, post),
+            Item::Marked(events) if self.memory == Memory::None => {
+                let marked = self.apply(&events, true, post);
+                return (!marked.is_empty())
+                    .then(|| self.emit(port, Item::Marked(marked), post))
+                    .unwrap_or_default();
+            }
+            // What this changes in a state is news.
+            Item::Marked(events) => self.apply(&events, true, post),
+            Item::Fault(ref cause) if self.fault.replace(cause.clone()).as_ref() == Some(cause) => {
+                return;
+            }
+            notice => return self.emit(port, notice, post),
+        };
+        out.drain(..).for_each(|event| self.emit(port, Item::Event(event), post));
+        self.out = out;
+    }
+
+    fn emit(&mut self, port: Option<Port>, item: Item, post: &mut Post) {
+        for gathering in self
+            .gatherings
+            .iter_mut()
+            .filter(|it| it.awaited.values().all(|own| Some(*own) != port))
+        {
+            gathering.push.since.push(item.clone());
+        }
+        match self.role {
+            Role::Sink(_) => post.deliveries.push((self.id, Delivery::Item(item))),
+            _ => post.publish(self.id, &item),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! A Planet: the operators and sources on one node, and the ends of its applications' streams.
+
+mod binding;
+mod host;
+mod post;
+mod pulls;
+
+use std::collections::BTreeMap;
+
+use emud_world::{NodeId, Time};
+
+use self::host::{Host, Role};
+pub(crate) use self::post::Delivery;
+use self::post::Post;
+use self::pulls::Puller;
+use crate::event::{Event, Item};
+use crate::inputs::System;
+use crate::names::{Directory, Entry};
+use crate::operator::Kind;
+use crate::wire::{Feed, Flow, StreamId};
+
+pub(crate) struct Planet {
+    hosts: BTreeMap<StreamId, Host>,
+    names: Directory,
+    /// Pulls that came before the Star's order to start their operator.
+    early: Vec<(StreamId, Puller)>,
+    pub(crate) post: Post,
+}
+
+impl Planet {
+    pub(crate) fn new(id: NodeId, system: System) -> Self {
+        Self {
+            hosts: BTreeMap::new(),
+            names: Directory::new(),
+            early: Vec::new(),
+            post: Post::new(id, system),
+        }
+    }
+
+    /// Each operator's id and kind, and how many events it has handled.
+    pub(crate) fn operators(&self) -> impl Iterator<Item = (StreamId, &'static str, u64)> {
+        self.hosts
+            .values()
+            .filter(|host| host.role == Role::Operator)
+            .map(|host| (host.id, host.word, host.handled))
+    }
+
+    fn host(&mut self, id: StreamId, role: Role, kind: Kind, inputs: &[Feed]) {
+        let host =
+            self.hosts.entry(id).or_insert_with(|| Host::new(id, role, kind, &mut self.post));
+        host.connect(inputs, &self.names, &mut self.post);
+        for (_, puller) in self.early.extract_if(.., |it| it.0 == id) {
+            host.on_pull(puller, &mut self.post);
+        }
+    }
+
+    pub(crate) fn start(&mut self, id: StreamId, kind: Kind, inputs: &[Feed]) {
+        self.post.tally.started += u64::from(!self.hosts.contains_key(&id));
+        self.host(id, Role::Operator, kind, inputs);
+    }
+
+    /// A source's state is its latest event.
+    pub(crate) fn add_source(&mut self, id: StreamId) {
+        self.host(id, Role::Source, Kind::Table(Vec::new()), &[]);
+    }
+
+    /// Starts or moves the end of an application's stream.
+    pub(crate) fn bind(&mut self, id: StreamId, root: Feed, wants_state: bool) {
+        self.host(id, Role::Sink(wants_state), Kind::Merge, &[root]);
+    }
+
+    pub(crate) fn stop(&mut self, id: StreamId) {
+        let Some(host) = self.hosts.remove(&id) else { return };
+        self.post.tally.removed += u64::from(host.role == Role::Operator);
+        self.early.extend(host.stop(&mut self.post).map(|puller| (id, puller)));
+    }
+
+    pub(crate) fn publish(&mut self, id: StreamId, event: Event) {
+        if let Some(host) = self.hosts.get_mut(&id) {
+            host.take(None, Item::Event(event), &mut self.post);
+        }
+    }
+
+    pub(crate) fn rename(&mut self, added: Vec<Entry>, removed: Option<Vec<(String, StreamId)>>) {
+        match removed {
+            Some(removed) => removed.iter().for_each(|key| _ = self.names.remove(key)),
+            None => self.names.clear(),
+        }
+        self.names.extend(added.into_iter().map(|entry| (entry.key(), entry)));
+        self.hosts.values_mut().for_each(|host| host.rebind(None, &self.names, &mut self.post));
+    }
+
+    /// The connection to a node has begun anew, so each side has forgotten what the other wanted.
+    pub(crate) fn reconnect(&mut self, peer: NodeId) {
+        self.early.retain(|(_, puller)| puller.node != peer);
+        self.post.reopen(peer);
+        self.hosts.values_mut().for_each(|host| host.reconnect(peer, &mut self.post));
+    }
+
+    pub(crate) fn receive(&mut self, from: NodeId, flow: Flow) {
+        match flow {
+            Flow::Item(stream, item) => {
+                let Some(readers) = self.post.readers(stream, from) else { return };
+                for (reader, port) in readers.iter() {
+                    if let Some(host) = self.hosts.get_mut(reader) {
+                        host.on_item(*port, item.clone(), &self.names, &mut self.post);
+                    }
+                }
+            }
+            Flow::Open(stream) => self.post.open(stream, from),
+            Flow::Close(stream) => {
+                self.post.close(stream, from);
+                self.early.retain(|(id, puller)| (*id, puller.node) != (stream, from));
+            }
+            Flow::Pull(stream, token, wants_state) => {
+                match (self.hosts.get_mut(&stream), Puller { node: from, token, wants_state }) {
+                    (Some(host), puller) => host.on_pull(puller, &mut self.post),
+                    (None, puller) => self.early.push((stream, puller)),
+                }
+            }
+            Flow::Push((reader, number), push) => {
+                if let Some(host) = self.hosts.get_mut(&reader) {
+                    host.on_push(number, push, &self.names, &mut self.post);
+                }
+            }
+        }
+    }
+
+    /// Does all that can be done on this node.
+    pub(crate) fn run(&mut self) {
+        while let Some(&(_, id)) = self.post.alarms.first().filter(|it| it.0 <= self.post.now) {
+            self.post.alarms.pop_first();
+            self.hosts.get_mut(&id).into_iter().for_each(|host| host.advance(&mut self.post));
+        }
+        while let Some(flow) = self.post.inbox.pop_front() {
+            self.receive(self.post.id, flow);
+        }
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        !self.post.inbox.is_empty() || !self.post.deliveries.is_empty()
+    }
+
+    pub(crate) fn due(&self) -> Time {
+        self.post.alarms.first().map_or(Time::NEVER, |it| it.0)
+    }
+}

@@ -1,0 +1,98 @@
+//! The state push. An operator with state answers a pull itself. One without passes it on to its
+//! inputs, and notes what each publishes from its own answer until the last has come.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use emud_world::{NodeId, Time};
+
+use super::host::Host;
+use super::post::{Port, Post};
+use crate::event::{Item, Push};
+use crate::operator::Memory;
+use crate::wire::{Flow, Token};
+
+pub(super) struct Puller {
+    pub(super) node: NodeId,
+    pub(super) token: Token,
+    pub(super) wants_state: bool,
+}
+
+pub(super) struct Gathering {
+    pub(super) puller: Puller,
+    /// By the number of the pull.
+    pub(super) awaited: BTreeMap<u64, Port>,
+    pub(super) push: Push,
+    until: Time,
+}
+
+impl Host {
+    pub(super) fn on_pull(&mut self, puller: Puller, post: &mut Post) {
+        if let Some((_, waiting)) = &mut self.starting {
+            return waiting.push(puller);
+        }
+        let mut gathering =
+            Gathering { awaited: BTreeMap::new(), push: Push::default(), until: post.now, puller };
+        if gathering.puller.wants_state && self.memory == Memory::None {
+            let inputs = self.edges.iter().filter(|(port, _)| !port.1);
+            gathering
+                .awaited
+                .extend(inputs.map(|(port, edge)| (post.pull(edge.feed, self.id, true), *port)));
+            gathering.until = post.set_alarm(self.id);
+        } else if let Some(logic) = self.logic.as_mut().filter(|_| gathering.puller.wants_state) {
+            match logic.state() {
+                Ok(state) => gathering.push.state = state,
+                Err(cause) => self.fail(&cause, post),
+            }
+        }
+        self.gatherings.push(gathering);
+        self.advance(post);
+    }
+
+    pub(super) fn gather(&mut self, number: u64, Push { state, since }: Push, post: &mut Post) {
+        let Some(at) =
+            self.gatherings.iter_mut().position(|it| it.awaited.remove(&number).is_some())
+        else {
+            return;
+        };
+        let state = self.apply(&state, true, post);
+        self.gatherings[at].push.state.extend(state);
+        for item in since {
+            let items = match item {
+                Item::Event(event) => {
+                    self.apply(&[event], false, post).into_iter().map(Item::Event).collect()
+                }
+                Item::Marked(events) => vec![Item::Marked(self.apply(&events, true, post))],
+                Item::Fault(_) => Vec::new(),
+                gap => vec![gap],
+            };
+            self.gatherings[at].push.since.extend(items);
+        }
+        self.advance(post);
+    }
+
+    /// Answers those whose wait is over.
+    pub(super) fn advance(&mut self, post: &mut Post) {
+        let is_whole = self.edges.values().all(|edge| edge.pull.is_none());
+        if let Some((_, waiting)) =
+            self.starting.take_if(|(until, _)| is_whole || *until <= post.now)
+        {
+            waiting.into_iter().for_each(|puller| self.on_pull(puller, post));
+        }
+        let now = post.now;
+        for Gathering { puller, awaited, mut push, .. } in
+            self.gatherings.extract_if(.., |it| it.awaited.is_empty() || it.until <= now)
+        {
+            let silent = self.edges.iter().filter(|(port, edge)| {
+                edge.pull.is_some() || awaited.values().any(|it| it == *port)
+            });
+            let silent = BTreeSet::from_iter(silent.map(|it| it.1.feed.node));
+            push.since.extend(
+                silent.into_iter().map(|node| {
+                    Item::Gap(format!("no answer from {} yet", post.system.name(node)))
+                }),
+            );
+            push.since.extend(self.fault.clone().map(Item::Fault));
+            post.send(puller.node, Flow::Push(puller.token, push));
+        }
+    }
+}
