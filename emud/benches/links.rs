@@ -70,7 +70,7 @@ fn tc(arguments: &[&str]) -> String {
 
 /// Every lane's settings, and one sender's mirrors.
 fn state() -> Vec<String> {
-    let listing = tc(&["qdisc", "show"]) + &tc(&["filter", "show", "dev", "h0", "ingress"]);
+    let listing = tc(&["qdisc", "show"]) + tc(&["filter", "show", "dev", "h0", "ingress"]).as_str();
     let telling =
         listing.lines().filter(|line| line.contains("netem") || line.contains("action order"));
     let mut lines: Vec<String> =

@@ -11,7 +11,10 @@ fn a_newcomer_copies_hello_and_runs_it_without_root() {
     desk.emud("check hello.yaml").exits(0).prints("3 nodes");
     let ran =
         desk.emud("up hello.yaml --out out").exits(0).prints("passed").prints("out/report.html");
-    assert!(!(ran.stdout() + &ran.stderr()).contains('\x1b'), "colour or a bar off a terminal");
+    assert!(
+        !(ran.stdout() + ran.stderr().as_str()).contains('\x1b'),
+        "colour or a bar off a terminal"
+    );
 
     let answers = desk.answers();
     let prices: Vec<_> =
