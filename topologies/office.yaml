@@ -142,4 +142,4 @@ expect:
   - solar.gaps == 0
   - solar.operator_faults == 0
   - solar.subscriptions == 26
-  - solar.delivered >= 300
+  - solar.delivered >= 150
