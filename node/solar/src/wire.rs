@@ -25,9 +25,16 @@ pub(crate) struct Feed {
     pub(crate) life: Time,
 }
 
+/// It comes first, so that a batch never begins with the byte that marks one as deflated.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Format {
+    First,
+}
+
 /// A piece of a connection.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Batch {
+    pub(crate) format: Format,
     /// When the connection was opened. Of two, the later one holds.
     pub(crate) session: Time,
     pub(crate) number: u64,

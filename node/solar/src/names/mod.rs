@@ -126,7 +126,9 @@ pub(crate) struct Template(String);
 impl Template {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let template = Self(text.into());
-        let sample = template.fill(|attribute| (!attribute.is_empty()).then(|| "x".into()));
+        let sample = template.fill(|attribute| {
+            (!attribute.is_empty() && attribute.chars().all(is_letter)).then(|| "x".into())
+        });
         match sample.filter(|sample| check_pattern(sample).is_ok()) {
             Some(_) => Ok(template),
             None => Err(format!(

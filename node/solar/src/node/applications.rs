@@ -200,7 +200,10 @@ impl Node {
                 cx.count(tally::DELIVERED, 1);
                 cx.latency(tally::LATENCY, cx.now() - event.born);
             }
-            Notice::Gap(_) | Notice::State(_, Some(_)) => cx.count(tally::GAPS, 1),
+            Notice::Gap(_) | Notice::State(_, Some(_)) => {
+                application.fault = None;
+                cx.count(tally::GAPS, 1);
+            }
             Notice::Fault(cause)
                 if application.fault.replace(cause.clone()).as_ref() == Some(cause) =>
             {

@@ -10,7 +10,7 @@ use emud_world::{NodeId, Time};
 
 use crate::event::{Item, Push};
 use crate::tally;
-use crate::wire::{Batch, Flow, Message, StreamId};
+use crate::wire::{Batch, Flow, Format, Message, StreamId};
 
 /// The batches that may be under way, and the messages in one.
 const WINDOW: u64 = 4;
@@ -34,6 +34,8 @@ pub(super) struct Connection {
     overflown: BTreeSet<StreamId>,
     /// Whether a batch is to go even if it is empty.
     pub(super) knocks: bool,
+    /// When it was last known to stand, or last asked whether it does.
+    pub(super) checked: Time,
     flights: BTreeMap<u64, Flight>,
     sent: u64,
     pause: Duration,
@@ -56,7 +58,7 @@ fn too_large(message: Message) -> Option<Message> {
 
 impl Connection {
     pub(super) fn new(session: Time) -> Self {
-        Self { session, ..Self::default() }
+        Self { session, checked: session, ..Self::default() }
     }
 
     /// Says whether it took the message. Only events are ever dropped, and a gap is left for them.
@@ -111,6 +113,7 @@ impl Connection {
             .position(is_bulky)
             .map_or(self.queue.len().min(BATCH), |at| at.max(1));
         let mut batch = Batch {
+            format: Format::First,
             session: self.session,
             number: self.sent,
             base,
@@ -139,7 +142,17 @@ impl Connection {
 
     pub(super) fn flush(&mut self, cx: &mut Context<'_>, peer: NodeId) {
         let base = self.flights.keys().next().copied().unwrap_or(self.sent);
-        // While batches are under way, a knock adds nothing but another chance to be heard.
+        if self.sent >= base + WINDOW && std::mem::take(&mut self.knocks) {
+            // The peer may have all four and so hear nothing new. This number is outside its window.
+            let knock = Batch {
+                format: Format::First,
+                session: self.session,
+                number: u64::MAX,
+                base,
+                messages: Vec::new(),
+            };
+            _ = cx.unicast(peer, 0, &postcard::to_stdvec(&knock).unwrap_or_default());
+        }
         while self.sent < base + WINDOW
             && (std::mem::take(&mut self.knocks) | !self.queue.is_empty())
         {

@@ -76,6 +76,14 @@ impl Node {
                 connection.knocks = true;
                 connection.hurry();
             }
+            // One that has restarted sends nothing, and says so only when it is spoken to.
+            for supplier in self.planet.post.suppliers() {
+                let is_silent =
+                    |it: &&mut Connection| it.checked + self.inputs.system.patience <= cx.now();
+                if let Some(connection) = self.connections.get_mut(&supplier).filter(is_silent) {
+                    (connection.knocks, connection.checked) = (true, cx.now());
+                }
+            }
         }
     }
 
@@ -111,6 +119,7 @@ impl Node {
         if connection.has_missed(&batch) {
             return self.break_with(cx, from, cx.now());
         }
+        connection.checked = cx.now();
         for message in connection.receive(batch) {
             if self.star.is_some() {
                 cx.count(tally::STAR_EVENTS, message.events() as u64);

@@ -3,6 +3,7 @@
 mod aggregate;
 mod formula;
 mod naming;
+mod sandbox;
 mod script;
 mod stateless;
 mod tables;
@@ -58,6 +59,8 @@ pub(crate) enum Memory {
     Own,
     /// It starts from its inputs' state.
     Informed,
+    /// The same, and the state of a new input stays marked as it passes.
+    Mirror,
 }
 
 /// An operator's entry points, besides [`Kind::start`].
@@ -97,6 +100,7 @@ impl Kind {
             | Self::Transform(..)
             | Self::Lookup(..) => Memory::None,
             Self::Aggregate(..) | Self::Watch(_) => Memory::Own,
+            Self::Table(_) => Memory::Mirror,
             _ => Memory::Informed,
         }
     }

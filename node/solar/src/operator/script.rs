@@ -1,81 +1,16 @@
-//! Applications' own operators, in [Rhai](https://rhai.rs). A script has no clock, files, modules or
-//! randomness, and its time is counted in steps, so it does the same on every host.
-
-use std::cell::Cell;
+//! Applications' own operators, in [Rhai](https://rhai.rs).
 
 use emud_world::{Time, Value, cite};
-use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, FuncArgs, Map, Scope};
+use rhai::{AST, Dynamic, FuncArgs, Map};
 
-use super::{Logic, Outcome};
+use super::{Logic, Outcome, sandbox};
 use crate::event::{Attributes, Body, Event, SOURCE};
 
-/// For one call.
-const MAX_STEPS: u64 = 100_000;
-const MAX_CALLS: usize = 16;
-/// For its state and its variables together.
-const MAX_BYTES: usize = 1 << 20;
-const MAX_NESTING: usize = 16;
-/// For one value.
-const MAX_ITEMS: usize = 10_000;
-const MAX_TEXT: usize = 1 << 17;
-/// The variables are weighed at every so many uses of one.
-const WEIGHING: u32 = 32;
 /// What an event has in a script if it is part of an input's state.
 const MARKED: &str = "marked";
 
-thread_local! {
-    static ENGINE: Engine = engine();
-    static USES: Cell<u32> = const { Cell::new(0) };
-}
-
-/// Takes a value's bytes from a budget. Rhai's own limits count neither keys nor depth.
-fn spend(value: &Dynamic, budget: usize, depth: usize) -> Option<usize> {
-    let (budget, depth) = (budget.checked_sub(16)?, depth.checked_sub(1)?);
-    if let Ok(items) = value.as_array_ref() {
-        items.iter().try_fold(budget, |left, item| spend(item, left, depth))
-    } else if let Ok(map) = value.as_map_ref() {
-        map.iter()
-            .try_fold(budget, |left, (key, item)| spend(item, left.checked_sub(key.len())?, depth))
-    } else {
-        budget.checked_sub(value.as_immutable_string_ref().map_or(0, |text| text.len()))
-    }
-}
-
-fn weigh<'a>(mut values: impl Iterator<Item = &'a Dynamic>) -> Result<(), Box<EvalAltResult>> {
-    let left = values.try_fold(MAX_BYTES, |left, value| spend(value, left, MAX_NESTING));
-    left.map(drop)
-        .ok_or_else(|| EvalAltResult::ErrorDataTooLarge(String::new(), rhai::Position::NONE).into())
-}
-
-fn engine() -> Engine {
-    let mut engine = Engine::new();
-    engine
-        .set_max_operations(MAX_STEPS)
-        .set_max_call_levels(MAX_CALLS)
-        .set_max_expr_depths(32, 32)
-        .set_max_variables(256);
-    engine
-        .set_max_array_size(MAX_ITEMS)
-        .set_max_map_size(MAX_ITEMS)
-        .set_max_string_size(MAX_TEXT)
-        .set_strict_variables(true);
-    engine.disable_symbol("eval").on_print(|_| ()).on_debug(|_, _, _| ());
-    let refusal = || Err::<(), Box<EvalAltResult>>("a script cannot sleep".into());
-    engine
-        .register_fn("sleep", move |_: i64| refusal())
-        .register_fn("sleep", move |_: f64| refusal());
-    #[expect(deprecated, reason = "that is how Rhai marks what may change")]
-    engine.on_var(|_, _, context| {
-        if USES.replace(USES.get() + 1).is_multiple_of(WEIGHING) {
-            weigh(context.scope().iter_raw().map(|it| it.2).chain(context.this_ptr()))?;
-        }
-        Ok(None)
-    });
-    engine
-}
-
 fn compile(text: &str) -> Outcome<AST> {
-    let ast = ENGINE.with(|engine| engine.compile(text)).map_err(|error| error.to_string())?;
+    let ast = sandbox::compile(text)?;
     for (name, written) in
         [("start", "start(parameters)"), ("handle", "handle(event)"), ("state", "state()")]
     {
@@ -91,17 +26,6 @@ fn compile(text: &str) -> Outcome<AST> {
 
 pub(crate) fn check(text: &str) -> Outcome {
     compile(text).map(drop)
-}
-
-fn cause(error: &EvalAltResult) -> String {
-    match error.unwrap_inner() {
-        EvalAltResult::ErrorTooManyOperations(_) => format!("it took more than {MAX_STEPS} steps"),
-        EvalAltResult::ErrorStackOverflow(_) => {
-            format!("its calls went more than {MAX_CALLS} deep")
-        }
-        EvalAltResult::ErrorDataTooLarge(..) => "it used more memory than a script may".into(),
-        other => other.to_string().chars().take(300).collect(),
-    }
 }
 
 fn from_json(json: serde_json::Value) -> Dynamic {
@@ -176,20 +100,8 @@ impl Script {
         if self.ast.iter_functions().all(|it| it.name != name) {
             return Ok(Dynamic::UNIT);
         }
-        USES.set(1);
-        let options = CallFnOptions::new().eval_ast(false).bind_this_ptr(&mut self.this);
-        let result = ENGINE.with(|engine| {
-            engine.call_fn_with_options::<Dynamic>(
-                options,
-                &mut Scope::new(),
-                &self.ast,
-                name,
-                arguments,
-            )
-        });
-        result
-            .and_then(|result| weigh([&self.this, &result].into_iter()).map(|()| result))
-            .map_err(|error| format!("in `{name}`, {}", cause(&error)))
+        sandbox::call(&self.ast, &mut self.this, name, arguments)
+            .map_err(|cause| format!("in `{name}`, {cause}"))
     }
 }
 

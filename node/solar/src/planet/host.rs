@@ -35,8 +35,8 @@ pub(super) struct Host {
     pub(super) memory: Memory,
     /// Nothing once it has been stopped.
     pub(super) logic: Option<Box<dyn Logic>>,
-    /// Why it, or an operator above it, has been stopped.
-    pub(super) fault: Option<String>,
+    /// Why it, or an operator behind one of its inputs, has been stopped.
+    pub(super) faults: BTreeMap<Option<Port>, String>,
     pub(super) binding: Option<Binding>,
     pub(super) edges: BTreeMap<Port, Edge>,
     /// Until its first inputs are in place: how long it will wait for that, and who waits for it.
@@ -54,14 +54,14 @@ impl Host {
             Binding::of(&kind),
             Some((post.set_alarm(id), Vec::new())),
         );
-        let (logic, fault, edges, gatherings, handled, out) = Default::default();
+        let (logic, faults, edges, gatherings, handled, out) = Default::default();
         let mut host = Self {
             id,
             role,
             word,
             memory,
             logic,
-            fault,
+            faults,
             binding,
             edges,
             starting,
@@ -114,7 +114,7 @@ impl Host {
             Role::Sink(wants_state) => wants_state,
             _ => {
                 port.1
-                    || self.memory == Memory::Informed
+                    || matches!(self.memory, Memory::Informed | Memory::Mirror)
                     || self.memory == Memory::None && self.starting.is_none()
             }
         };
@@ -167,7 +167,13 @@ impl Host {
 
     fn give_up_on(&mut self, port: Port, lost: Option<NodeId>, post: &mut Post) {
         self.gatherings.iter_mut().for_each(|it| it.awaited.retain(|_, own| *own != port));
-        if let Some(node) = lost {
+        if self.faults.remove(&Some(port)).is_some() && lost.is_none() {
+            self.take(
+                None,
+                Item::Gap("a stream that had been stopped is no longer read".into()),
+                post,
+            );
+        } else if let Some(node) = lost {
             self.take(
                 None,
                 Item::Gap(format!("a stream from {} broke off", post.system.name(node))),
@@ -228,7 +234,7 @@ impl Host {
                 self.apply(&[event], false, post)
             }
             Item::Event(event) => self.apply(&[event], false, post),
-            Item::Marked(events) if self.memory == Memory::None => {
+            Item::Marked(events) if matches!(self.memory, Memory::None | Memory::Mirror) => {
                 let marked = self.apply(&events, true, post);
                 return (!marked.is_empty())
                     .then(|| self.emit(port, Item::Marked(marked), post))
@@ -236,10 +242,21 @@ impl Host {
             }
             // What this changes in a state is news.
             Item::Marked(events) => self.apply(&events, true, post),
-            Item::Fault(ref cause) if self.fault.replace(cause.clone()).as_ref() == Some(cause) => {
-                return;
+            Item::Fault(ref cause) => {
+                let is_new = self.faults.insert(port, cause.clone()).as_ref() != Some(cause);
+                return if is_new {
+                    self.emit(port, item, post)
+                };
             }
-            notice => return self.emit(port, notice, post),
+            // What was stopped may be gone now. So a reader forgets it at a gap, and hears again of what is not.
+            Item::Gap(_) => {
+                self.faults.retain(|own, _| own.is_none() || *own != port);
+                let faults = Vec::from_iter(self.faults.values().cloned().map(Item::Fault));
+                return [item]
+                    .into_iter()
+                    .chain(faults)
+                    .for_each(|notice| self.emit(port, notice, post));
+            }
         };
         out.drain(..).for_each(|event| self.emit(port, Item::Event(event), post));
         self.out = out;

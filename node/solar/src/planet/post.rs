@@ -94,6 +94,10 @@ impl Post {
         self.readers.get(&(stream, node)).cloned()
     }
 
+    pub(crate) fn suppliers(&self) -> impl Iterator<Item = NodeId> {
+        self.readers.keys().map(|it| it.1)
+    }
+
     pub(super) fn attach(&mut self, feed: Feed, reader: StreamId, port: Port) {
         let readers = Rc::make_mut(self.readers.entry((feed.stream, feed.node)).or_default());
         readers.push((reader, port));

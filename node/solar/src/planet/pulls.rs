@@ -91,7 +91,7 @@ impl Host {
                     Item::Gap(format!("no answer from {} yet", post.system.name(node)))
                 }),
             );
-            push.since.extend(self.fault.clone().map(Item::Fault));
+            push.since.extend(self.faults.values().cloned().map(Item::Fault));
             post.send(puller.node, Flow::Push(puller.token, push));
         }
     }

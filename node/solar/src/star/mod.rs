@@ -135,8 +135,7 @@ impl Star {
     /// Brings the Planets into line with the subscriptions. If it has, returns how many of those
     /// there are, their operators, and how many they would have without sharing.
     pub(crate) fn act(&mut self, now: Time) -> Option<[usize; 3]> {
-        let is_all_in = self.members.len() == self.system.members.len()
-            && self.members.values().all(|it| !it.neighbours.is_empty());
+        let is_all_in = self.members.len() == self.system.members.len();
         if !self.is_stale || now < self.hold && !is_all_in {
             return None;
         }

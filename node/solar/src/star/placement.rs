@@ -36,7 +36,7 @@ impl Star {
 
     /// An operator stays where it is. A new one goes to the Planet with the fewest hops from its
     /// inputs; of several, to the one nearest its subscriber, and then to the least busy. The Star's
-    /// own node takes only what has all its inputs there, or what no other can.
+    /// own node takes only what no other can.
     pub(super) fn place(&mut self) {
         let mut wanted = Vec::from_iter(
             self.subscriptions
@@ -79,8 +79,7 @@ impl Star {
                 });
                 let cost = |planet: &NodeId| {
                     let distance = |from: &NodeId| hops[from].get(planet).copied().unwrap_or(FAR);
-                    let is_shunned = *planet == self.system.star
-                        && (inputs.is_empty() || inputs.iter().any(|it| it != planet));
+                    let is_shunned = *planet == self.system.star;
                     (
                         is_shunned,
                         inputs.iter().map(distance).sum::<usize>(),

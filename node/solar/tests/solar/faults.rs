@@ -22,6 +22,8 @@ fn a_faulty_tree_has_its_place_in_the_scenario_and_in_itself() {
         ("{script: 'fn start(p) {}', from: /a}", "needs `fn handle(event)`"),
         ("{script: 'fn handle(e) { eval(\"1\") }', from: /a}", "eval"),
         ("{script: 'fn handle(e) { import \"x\" as x; }', from: /a}", "import"),
+        ("{script: 'fn handle(e) { Fn(\"handle\") }', from: /a}", "Fn"),
+        ("{alias: '/b/{x/y}', from: /a, name: /c}", "attributes in braces"),
         ("'{filter: [v'", "on line"),
         ("PUBLISH a", "is no name"),
     ] {

@@ -88,6 +88,7 @@ fn equal_sub_trees_run_once_near_their_inputs_and_go_with_their_last_user() {
     let rooms = ["a", "b", "c"].map(|room| format!("sources: {{/lab/{room}/temperature: {{}}}}"));
     let stage = Stage::row(100, &["", "", &rooms[0], &rooms[1], &rooms[2]], "", &[]);
     let mut talk = stage.start();
+    talk.wait(3.0);
     let first = talk.subscribe(1, HOT);
     let second = talk.subscribe(1, r#"{"transform": {"f": "value*9/5+32"}, "from": {"from": ["/lab/*/temperature"], "filter": "(value>20)"}}"#);
     assert_eq!(talk.graph(), ["filter@n3", "name@n3", "transform@n3"]);
@@ -165,6 +166,11 @@ fn a_script_that_loops_hoards_or_fails_is_stopped_and_reported_while_other_flows
             "more memory",
         ),
         ("let k = \"\"; k.pad(100000, \"k\"); this[k + e.n] = 1;", "more memory"),
+        (
+            "let s = \"a\"; s.pad(10, \"\"); s.pad(100000, \"ab\"); s.replace(\"a\", s + 1)",
+            "more memory",
+        ),
+        ("[1, 2].sort(\"handle\")", "write a loop"),
         ("handle(e)", "more than 16 deep"),
         ("sleep(100)", "cannot sleep"),
         ("timestamp()", "timestamp"),

@@ -168,10 +168,10 @@ fn subscribers_receive_what_a_plain_evaluation_gives_in_each_publishers_order() 
                 by_source(tree.evaluate(&all)),
                 "seed {seed}: {}: {}",
                 tree.yaml(),
-                talk.story(&id)
+                talk.troubles(&id)
             );
         }
-        assert_eq!(talk.total("star_events"), 0);
+        assert_eq!([talk.total("star_events"), talk.total("malformed")], [0, 0]);
     }
     assert!(received > 1000);
 }
@@ -203,7 +203,7 @@ fn a_state_push_and_the_live_events_after_it_have_no_gap_and_no_repeat() {
                 by_source(notices.iter().flat_map(|it| &it.rows).map(event).collect()),
                 all,
                 "seed {seed}: {}",
-                talk.story(&id)
+                talk.troubles(&id)
             );
         }
     }

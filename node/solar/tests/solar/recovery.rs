@@ -164,3 +164,27 @@ fn after_any_deaths_and_partitions_events_flow_again_and_none_went_missing_unann
     }
     assert!(jumps > 10);
 }
+
+#[test]
+fn a_source_that_restarts_while_the_star_is_down_is_announced() {
+    let stage = Stage::of(&["", "sources: {/t: {every: 100ms}}", "planet: false"]);
+    let mut talk = stage.start();
+    let id = talk.subscribe(2, "/t");
+    talk.outage(0, 1.0, 1000.0);
+    talk.outage(1, 2.0, 1.0);
+    talk.wait(15.0);
+    assert_eq!(talk.story(&id), "subscribed event gap");
+}
+
+#[test]
+fn a_stopped_script_is_forgotten_with_its_name() {
+    let stage = Stage::of(&["", "sources: {/t: {every: 100ms}}, names: {/apps/good: /t}"]);
+    let (mut talk, all) = (stage.start(), "{filter: 1, from: /apps/*, subscription: once}");
+    talk.subscribe(1, "{filter: 1, from: /apps/*}");
+    let bad = talk.say(1, "{name: /apps/bad, script: 'fn handle(e) { throw 1 }', from: /t}");
+    talk.wait(1.0);
+    assert!(talk.ask(1, all).error.is_some());
+    talk.subscribe(1, &format!("UNSUBSCRIBE {bad}"));
+    talk.wait(1.0);
+    assert_eq!(talk.ask(1, all).rows.len(), 1);
+}

@@ -113,6 +113,15 @@ impl Talk<'_> {
         kinds.join(" ")
     }
 
+    /// The gaps that a subscription was told of, and what the nodes have logged.
+    pub(crate) fn troubles(&self, id: &str) -> String {
+        let gaps = self
+            .notices(id)
+            .into_iter()
+            .filter_map(|it| Some((it.answered, it.details.get("gap")?)));
+        format!("{:?} {:?}", Vec::from_iter(gaps), self.run.log)
+    }
+
     /// The Star's picture, such as `filter@n1`, sorted.
     pub(crate) fn graph(&mut self) -> Vec<String> {
         let rows = self.ask(0, "OPERATORS").rows;
