@@ -22,7 +22,7 @@ fn run(folder: &Path, scenario: &str) -> Value {
 }
 
 /// Fifteen trees over eight rooms, which have sub-trees in common.
-fn trees() -> String {
+fn trees() -> Vec<String> {
     let all = "/lab/*/temperature";
     let trees = [50, 70, 90].into_iter().flat_map(|least| {
         let hot = format!("{{filter: value > {least}, from: {all}}}");
@@ -34,40 +34,56 @@ fn trees() -> String {
             hot,
         ]
     });
-    Vec::from_iter(trees).join(", ")
+    trees.collect()
 }
 
 /// A grid of eight rooms, a row of four nodes with applications, and the Star. All is in virtual time.
-fn sharing(folder: &Path) -> bool {
-    println!(
-        "Sharing\n  applications   operators  unshared       bytes    unshared   latency  to subscribe"
-    );
-    let figures = [1, 10, 100, 500].map(|applications| {
-        let [shared, alone] = [true, false].map(|shares| {
-            run(folder, &format!(
-                "backend: sim\nduration: 2m\nmedium: {{rate: 54Mbit/s, propagation: {{model: disk, range: 150m}}}}\nnodes:
+fn lab(
+    folder: &Path,
+    shares: bool,
+    applications: usize,
+    trees: &[String],
+) -> impl Fn(&str) -> f64 + use<> {
+    let summary = run(folder, &format!(
+        "backend: sim\nduration: 2m\nmedium: {{rate: 54Mbit/s, propagation: {{model: disk, range: 150m}}}}\nnodes:
   star: {{at: [150, -100], protocols: {{solar: {{star: true, sharing: {shares}}}}}}}
   room: {{count: 8, mobility: {{model: grid, columns: 4, spacing: 100m}}, protocols: {{solar: {{sources: {{'/lab/{{node}}/temperature': {{every: 500ms}}}}}}}}}}
   desk: {{count: 4, mobility: {{model: grid, columns: 4, spacing: 100m, origin: [0, 200]}}, protocols: {{solar: {{planet: false}}}}}}
 workload: {{solar: {{applications: {applications}, start: 3s, from: [desk], trees: [{}]}}}}",
-                trees()
-            ))
-        });
-        let both = |name: &str| [&shared, &alone].map(|summary| metric(summary, &format!("solar.{name}")));
-        assert_eq!([both("subscriptions"), both("gaps"), both("star_events")], [[f64::from(applications); 2], [0.0; 2], [0.0; 2]]);
-        let (operators, bytes) = (both("operators"), both("bytes_sent"));
-        let [latency, subscribing] = ["latency.p50", "time_to.subscribe.p50"].map(|it| both(it)[0] * 1e3);
-        println!("  {applications:>12}{:>12}{:>10}{:>12}{:>12}{latency:>7.1} ms{subscribing:>11.1} ms", operators[0], operators[1], bytes[0], bytes[1]);
-        [operators, bytes].map(|it| it[0] / it[1])
+        trees.join(", ")
+    ));
+    let of = move |name: &str| metric(&summary, &format!("solar.{name}"));
+    assert_eq!(["subscriptions", "gaps", "star_events"].map(&of), [applications as f64, 0.0, 0.0]);
+    of
+}
+
+/// Without any sharing, each application costs what it adds to an idle system when it is alone.
+/// `sharing: false` lies between: its operators are private, but one connection still takes each
+/// source's events once, and deflates the copies for all applications together.
+fn sharing(folder: &Path) -> bool {
+    println!(
+        "Sharing\n  applications   operators   private       bytes     private       alone   latency  to subscribe"
+    );
+    let trees = trees();
+    let idle = lab(folder, true, 0, &trees)("bytes_sent");
+    let costs =
+        Vec::from_iter(trees.chunks(1).map(|tree| lab(folder, true, 1, tree)("bytes_sent") - idle));
+    let figures = [1, 10, 100, 500].map(|applications| {
+        let [shared, private] = [true, false].map(|shares| lab(folder, shares, applications, &trees));
+        let alone = idle + costs.iter().cycle().take(applications).sum::<f64>();
+        let [operators, bytes] = ["operators", "bytes_sent"].map(|name| [shared(name), private(name)]);
+        let [latency, subscribing] = ["latency.p50", "time_to.subscribe.p50"].map(|it| shared(it) * 1e3);
+        println!("  {applications:>12}{:>12}{:>10}{:>12}{:>12}{alone:>12}{latency:>7.1} ms{subscribing:>11.1} ms", operators[0], operators[1], bytes[0], bytes[1]);
+        [operators[0] / operators[1], bytes[0] / alone, bytes[0] / bytes[1]]
     });
-    ["operators", "bytes"].iter().zip(figures[3]).fold(true, |met, (what, ratio)| {
-        met & row(
-            &format!("{what} of 500, against unshared"),
-            &format!("{ratio:.3}"),
-            "at most 0.1",
-            ratio <= 0.1,
-        )
-    })
+    let [operators, bytes, private] = figures[3];
+    println!("  bytes of 500 against private operators on shared connections: {private:.3}");
+    row(
+        "operators of 500, against private ones",
+        &format!("{operators:.3}"),
+        "at most 0.1",
+        operators <= 0.1,
+    ) & row("bytes of 500, against each alone", &format!("{bytes:.3}"), "at most 0.1", bytes <= 0.1)
 }
 
 /// A real process. Every event passes the filter and the transform, and a last filter lets one in

@@ -123,11 +123,9 @@ impl Node {
                 count += 1;
             }
             cx.count(tally::PUBLISHED, count);
-            spring.due = if count == BURST || count == 0 {
-                spring.next_time()
-            } else {
-                spring.next_time().max(now + TICK)
-            };
+            // Even one that is behind waits for a later time, so that the node turns to its radio.
+            let pause = if count == BURST || count == 0 { Duration::from_nanos(1) } else { TICK };
+            spring.due = spring.next_time().max(now + pause);
         }
     }
 
