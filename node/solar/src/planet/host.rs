@@ -236,9 +236,9 @@ impl Host {
             Item::Event(event) => self.apply(&[event], false, post),
             Item::Marked(events) if matches!(self.memory, Memory::None | Memory::Mirror) => {
                 let marked = self.apply(&events, true, post);
-                return (!marked.is_empty())
-                    .then(|| self.emit(port, Item::Marked(marked), post))
-                    .unwrap_or_default();
+                return if !marked.is_empty() {
+                    self.emit(port, Item::Marked(marked), post)
+                };
             }
             // What this changes in a state is news.
             Item::Marked(events) => self.apply(&events, true, post),
