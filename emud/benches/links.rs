@@ -51,7 +51,7 @@ fn fresh_hub(nodes: u32) -> Hub {
     let shaping = Some(Shaping { bytes_per_second: 250_000, queue: 1000, overhears: true });
     for node in (0..nodes).map(NodeId) {
         let veth = Some(Veth { addressed: true, shaping });
-        hub.add_node(node, NodeStack { ordinary: false, group: None }, veth)
+        hub.add_node(node, NodeStack { ipv6: false, ordinary: false, group: None }, veth)
             .expect("netem is there");
     }
     hub.settle(0).expect("the veths come up");
@@ -87,6 +87,7 @@ fn with_emud(size: (u32, u32)) -> (Vec<(f64, u64)>, Vec<String>) {
         delay: Duration::from_millis(delay.into()),
         jitter: Duration::ZERO,
         loss: f64::from(loss) / 100.0,
+        bursts: None,
     };
     let costs = PHASES.map(|(phase, _)| {
         let (began, before) = (Instant::now(), wiring.requests());

@@ -1,5 +1,8 @@
 //! The command line.
 
+pub(crate) mod bench;
+pub(crate) mod live;
+pub(crate) mod manual;
 pub(crate) mod trace;
 
 use std::ffi::OsString;
@@ -18,8 +21,8 @@ use crate::start::StartAt;
     name = "emud",
     version,
     after_help = "Start with `emud up hello`.\n\n\
-    Exit status: 0 success, 1 an expectation or a node failed, 2 bad input, 3 the host cannot do \
-    it or the run broke, 4 degraded under --strict, 130 interrupted."
+    Exit status: 0 success, 1 an expectation or a node failed or a regression was found, 2 bad \
+    input, 3 the host cannot do it or the run broke, 4 degraded or inconclusive under --strict, 130 interrupted."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -30,11 +33,17 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Run a scenario and write its results
     Up(Up),
+    #[command(flatten)]
+    Live(live::Command),
     /// Run a scenario over a grid of settings and seeds, and plot the results
     Sweep(Sweep),
-    /// Check a scenario or a sweep and everything it names, without running it
+    /// Run a benchmark suite, and compare it with its baseline or with another build
+    Bench(bench::Bench),
+    /// Compare two results, and exit with 1 on a regression
+    Compare(bench::Compare),
+    /// Check a scenario, a sweep or a suite and everything it names, without running it
     Check(Choice),
-    /// List the built-in scenarios and sweeps, or copy one with its data into this folder
+    /// List the built-in scenarios, sweeps and suites, or copy one with its data into this folder
     New {
         /// The scenario to copy
         name: Option<String>,
@@ -51,6 +60,8 @@ pub(crate) enum Command {
     Report(Report),
     /// Print the JSON Schema of scenarios, for editors
     Schema,
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 #[derive(Subcommand)]
@@ -145,6 +156,15 @@ pub(crate) struct Manner {
     /// Take a card even if it carries this host's default route
     #[arg(long)]
     pub(crate) force: bool,
+    /// What live commands call the run [default: the scenario's name]
+    #[arg(long, value_name = "RUN", value_parser = crate::live::address::check_name)]
+    pub(crate) name: Option<String>,
+    /// Return once the run is up, and leave it going
+    #[arg(long, short)]
+    pub(crate) detach: bool,
+    /// Serve a live page on 127.0.0.1, at any free port unless one is given
+    #[arg(long, value_name = "PORT", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
+    pub(crate) web: Option<u16>,
     #[command(flatten)]
     pub(crate) verdict: Verdict,
 }
@@ -167,6 +187,8 @@ pub(crate) struct Sweep {
     pub(crate) changes: Changes,
     #[command(flatten)]
     pub(crate) verdict: Verdict,
+    #[command(flatten)]
+    pub(crate) cluster: bench::Cluster,
     /// The one run to do, for a sweep that has started this process.
     #[arg(long, hide = true)]
     pub(crate) task: Option<String>,

@@ -1,15 +1,21 @@
 //! Where a run's results go.
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use emud_report::files::{self, LOGS};
+use emud_report::files::{self, LOGS, NODES};
 use emud_world::Fault;
 
 use crate::status::Error;
 use crate::{caller, terminal};
 
 pub(crate) const LATEST: &str = "latest";
+/// What a run says after it has been left to go on by itself.
+pub(crate) const OWN_LOG: &str = "emud.log";
+/// How long the runs of a sweep or a job that was killed may take to end.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A results folder that this run has to itself.
 pub(crate) struct Folder {
@@ -29,7 +35,11 @@ impl Folder {
                 Fault::new(format!("`{}` is not a folder", file.display())).in_file("--out")
             );
         }
-        match files::ALL.iter().find(|name| out.join(name).symlink_metadata().is_ok()) {
+        match files::ALL
+            .iter()
+            .chain([&NODES])
+            .find(|name| out.join(name).symlink_metadata().is_ok())
+        {
             Some(name) => Err(occupied(&out.join(name))),
             None => Ok(()),
         }
@@ -72,6 +82,11 @@ impl Folder {
         self.path.join("state").join(node)
     }
 
+    /// A node's own folder, for its programs.
+    pub(crate) fn home(&self, node: &str) -> PathBuf {
+        self.path.join(NODES).join(node)
+    }
+
     pub(crate) fn mark_latest(&self) {
         if self.listed {
             mark_latest(&self.path);
@@ -81,13 +96,16 @@ impl Folder {
     /// Under `sudo`, gives what has been written so far to the calling user.
     pub(crate) fn hand_over(&self) {
         let logs = fs::read_dir(self.path.join(LOGS)).into_iter().flatten().flatten();
-        let own = logs.map(|log| log.path()).chain(files::ALL.map(|name| self.path.join(name)));
+        let names = files::ALL.into_iter().chain([NODES, OWN_LOG]);
+        let own = logs.map(|log| log.path()).chain(names.map(|name| self.path.join(name)));
         own.chain(self.made.iter().cloned()).for_each(|path| caller::hand_over(&path));
     }
 
     /// Removes what a run that never started has written, and nothing else.
     pub(crate) fn abandon(self) {
-        _ = fs::remove_dir_all(self.path.join(LOGS));
+        for name in [LOGS, NODES] {
+            _ = fs::remove_dir_all(self.path.join(name));
+        }
         for name in files::ALL {
             _ = fs::remove_file(self.path.join(name));
         }
@@ -106,6 +124,36 @@ pub(crate) fn usual_parent(name: &str) -> PathBuf {
     let safe = |c: char| if c == '/' || c.is_control() { '_' } else { c };
     let name: String = name.trim_start_matches('.').chars().map(safe).collect();
     Path::new("results").join(if name.is_empty() { "scenario" } else { &name })
+}
+
+/// The newest folder in `parent` that has work left, or else a name for a new one.
+pub(crate) fn resumed_or_new(parent: &Path, has_work_left: impl Fn(&Path) -> bool) -> PathBuf {
+    let earlier = fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path());
+    let unfinished = earlier.filter(|path| !path.is_symlink() && has_work_left(path));
+    unfinished.max().unwrap_or_else(|| {
+        let stamp = stamp(&jiff::ZonedDateTime::now());
+        let (mut path, mut attempt) = (parent.join(&stamp), 1);
+        while path.exists() {
+            attempt += 1;
+            path = parent.join(format!("{stamp}_{attempt}"));
+        }
+        path
+    })
+}
+
+/// Makes a folder if need be, and locks it against another sweep or job, whichever `kind` says.
+pub(crate) fn lock(path: &Path, kind: &str) -> Result<File, Error> {
+    let lock = fs::create_dir_all(path).and_then(|()| File::open(path));
+    let (lock, began) = (lock.map_err(Error::writing(path))?, Instant::now());
+    // A file system without locks is taken on trust.
+    while let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        if began.elapsed() > PATIENCE {
+            let fault = Fault::new(format!("another {kind} is running in `{}`", path.display()));
+            return Err(fault.help("wait for it, or choose another folder with `--out`").into());
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    Ok(lock)
 }
 
 pub(crate) fn stamp(time: &jiff::ZonedDateTime) -> String {

@@ -1,20 +1,26 @@
 //! The controller: the command line, and a run's life from scenario to report.
 //!
-//! It is a library only so that `emud` and `emud-node` can share it, and has no interface of its own.
+//! Its only interface is [`with_protocols`], for a program that is `emud` with more protocols.
 
+mod bench;
+mod build;
 mod caller;
 mod cli;
 mod commands;
 mod folder;
+mod live;
 mod logbook;
 mod machine;
 mod plan;
 mod program;
 mod progress;
+mod protocols;
 mod realtime;
 mod results;
+mod setting;
 mod simulated;
 mod site;
+mod slurm;
 mod start;
 mod status;
 mod sweep;
@@ -24,6 +30,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
+use emud_core::Experiment;
 use emud_scenario::BuiltIns;
 
 use crate::cli::{Cli, Command, FieldNode, Radio};
@@ -43,7 +50,10 @@ const AS_HUB: &str = "hub";
 pub fn controller() -> ExitCode {
     main(|began| match mended(Cli::parse()).command {
         Command::Up(options) => commands::up(&options, began),
+        Command::Live(command) => commands::live(&command),
         Command::Sweep(options) => commands::sweep(&options, began),
+        Command::Bench(options) => commands::bench(&options),
+        Command::Compare(options) => commands::compare(&options),
         Command::Check(options) => commands::check(&options),
         Command::New { name } => commands::new(name.as_deref()),
         Command::Doctor => commands::doctor(),
@@ -51,7 +61,16 @@ pub fn controller() -> ExitCode {
         Command::Trace(command) => commands::trace(&command),
         Command::Report(options) => commands::report(&options),
         Command::Schema => commands::schema(),
+        Command::Manual(command) => commands::manual(&command),
     })
+}
+
+/// The program `emud`, knowing these protocols beside its own. Call it first thing in `main`.
+pub fn with_protocols(more: &[&'static dyn Experiment]) -> ExitCode {
+    match protocols::add(more) {
+        Ok(()) => controller(),
+        Err(fault) => main(|_| Err(fault.into())),
+    }
 }
 
 /// The program `emud-node`.
@@ -70,7 +89,7 @@ fn main(command: impl FnOnce(Instant) -> Result<Status, Error>) -> ExitCode {
     let began = Instant::now();
     // These two skip the parser, whose tables every node would otherwise build and keep.
     let outcome = match std::env::args_os().nth(1).as_deref().and_then(|role| role.to_str()) {
-        Some(AS_NODE) => internal(|| emud_node::run(emud_node::REGISTRY)),
+        Some(AS_NODE) => internal(|| emud_node::run(protocols::known())),
         Some(AS_HUB) => internal(emud_host::serve),
         _ => command(began),
     };

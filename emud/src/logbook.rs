@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use emud_core::AnswerRecord;
+use emud_core::fidelity::{DELAY_ERROR, LINK_LAG, TIMER_LAG};
+use emud_mobility::Stay;
 use emud_report::{AnswerLog, LatencyLog, Recorder, Tally, files};
 use emud_scenario::Scenario;
 use emud_world::Time;
@@ -27,6 +29,16 @@ pub(crate) struct Logbook {
     answers: AnswerLog,
     /// The histograms that are still open, by their start and tag.
     intervals: BTreeMap<(Time, String), Histogram<u64>>,
+    measured: Stay,
+    /// The bytes of overhead when that began and when it ended, as far as the frames have got.
+    overhead: Vec<u64>,
+}
+
+/// What has been counted.
+pub(crate) struct Totals {
+    pub(crate) tally: Tally,
+    /// The bytes of all but the scenario's `traffic`, after the warm-up and before the drain.
+    pub(crate) overhead_bytes: u64,
 }
 
 /// For `map_err`. It builds the path only if there is an error.
@@ -55,6 +67,8 @@ impl Logbook {
             answers: AnswerLog::create(&folder.join(files::ANSWERS))
                 .map_err(writing(folder, files::ANSWERS))?,
             intervals: BTreeMap::new(),
+            measured: scenario.measured,
+            overhead: Vec::new(),
             folder: folder.into(),
         })
     }
@@ -62,16 +76,26 @@ impl Logbook {
     /// Has `record` add a frame to the capture. Frames must come in order of time.
     pub(crate) fn frame(
         &mut self,
+        time: Time,
         record: impl FnOnce(&mut Recorder) -> io::Result<()>,
     ) -> Result<(), Error> {
+        self.pass(time);
         record(&mut self.capture).map_err(writing(&self.folder, files::CAPTURE))
+    }
+
+    fn pass(&mut self, time: Time) {
+        let edges = [self.measured.from, self.measured.until];
+        while edges.get(self.overhead.len()).is_some_and(|edge| *edge <= time) {
+            self.overhead.push(self.capture.tally().overhead_bytes());
+        }
     }
 
     pub(crate) fn answer(&mut self, answer: &AnswerRecord) -> Result<(), Error> {
         self.answers.write(answer).map_err(writing(&self.folder, files::ANSWERS))
     }
 
-    /// Adds samples, each with its time, to the histograms of a tag.
+    /// Adds samples, each with its time, to the histograms of a tag. Of the warm-up, only the
+    /// emulator's own errors are kept.
     pub(crate) fn latencies(
         &mut self,
         tag: &str,
@@ -79,6 +103,9 @@ impl Logbook {
     ) -> Result<(), Error> {
         let start =
             |time: Time| Time::from_nanos(time.nanos() - time.nanos() % INTERVAL.as_nanos() as u64);
+        let is_own = [DELAY_ERROR, LINK_LAG, TIMER_LAG].contains(&tag);
+        let from = if is_own { Time::ZERO } else { self.measured.from };
+        let samples = &samples[samples.iter().take_while(|(time, _)| *time < from).count()..];
         for alike in samples.chunk_by(|a, b| start(a.0) == start(b.0)) {
             let histogram =
                 self.intervals.entry((start(alike[0].0), tag.into())).or_insert_with(new_histogram);
@@ -91,7 +118,9 @@ impl Logbook {
     }
 
     /// Makes sure that everything is on the disk. The tally is exact even if that fails.
-    pub(crate) fn close(mut self) -> (Tally, Result<(), Error>) {
+    pub(crate) fn close(mut self) -> (Totals, Result<(), Error>) {
+        self.pass(Time::NEVER);
+        let overhead_bytes = self.overhead[1] - self.overhead[0];
         let written = self.close_intervals(Time::NEVER);
         let Self { folder, capture, latency, answers, .. } = self;
         let tally = capture.tally().clone();
@@ -100,7 +129,7 @@ impl Logbook {
             latency.finish().map_err(writing(&folder, files::LATENCY)),
             answers.finish().map_err(writing(&folder, files::ANSWERS)),
         ];
-        (tally, closed.into_iter().fold(written, Result::and))
+        (Totals { tally, overhead_bytes }, closed.into_iter().fold(written, Result::and))
     }
 
     fn close_intervals(&mut self, before: Time) -> Result<(), Error> {

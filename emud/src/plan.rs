@@ -1,21 +1,25 @@
 //! Everything that can be known, and can be found faulty, before anything is created.
 
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
 use emud_core::Roster;
 use emud_medium::LinkPlan;
-use emud_node::REGISTRY;
-use emud_scenario::{Attachment, Backend, CaptureMode, Node, Override, Scenario};
+use emud_scenario::{Action, Attachment, Backend, CaptureMode, Node, Override, Scenario};
 use emud_world::{Fault, NodeId};
 
 use crate::BUILT_INS;
-use crate::program::find_program;
+use crate::program;
 use crate::site::Site;
 
 /// A run, ready for any backend.
 pub(crate) struct Plan {
-    pub(crate) scenario: Scenario,
-    pub(crate) links: LinkPlan,
+    pub(crate) scenario: Arc<Scenario>,
+    pub(crate) links: Arc<LinkPlan>,
     pub(crate) roster: Roster<'static>,
     pub(crate) site: Site,
+    /// How long the links took to work out, as they will again for each live event.
+    pub(crate) planning_time: Duration,
 }
 
 impl Plan {
@@ -55,11 +59,11 @@ impl Plan {
                 Fault::new("a field test is merged from its captures, so they must be full");
             return Err(fault.in_file(&scenario.name).help("add `--set capture=full`"));
         }
-        let runs_here = |id: &NodeId| site.runs(scenario.node(*id));
-        let own = scenario.groups.iter().filter(|group| group.members.iter().any(runs_here));
-        own.filter_map(|group| group.command.as_ref()).try_for_each(find_program)?;
+        program::find_all(&scenario, &site)?;
+        let began = Instant::now();
         let links = LinkPlan::of(&scenario)?;
-        let roster = Roster::prepare(&scenario, REGISTRY, &links.contacts)?;
+        let planning_time = began.elapsed();
+        let roster = Roster::prepare(&scenario, crate::protocols::known(), &links.contacts)?;
 
         let changed = scenario.changed_files().into_iter();
         scenario.warnings.extend(
@@ -67,13 +71,14 @@ impl Plan {
                 .map(|path| format!("`{path}` has changed since the run that is being repeated")),
         );
 
-        let plan = Self { scenario, links, roster, site };
+        let plan =
+            Self { scenario: scenario.into(), links: links.into(), roster, site, planning_time };
         let metrics = plan.metrics();
         if let Some(unknown) = plan
             .scenario
             .expectations
             .iter()
-            .find(|expectation| !metrics.contains(&expectation.metric))
+            .find(|expectation| !plan.may_yield(&metrics, &expectation.metric))
         {
             let fault = unknown.fault(format!("this run has no metric `{}`", unknown.metric));
             return Err(fault.suggest(&unknown.metric, metrics.iter().map(String::as_str)));
@@ -84,7 +89,23 @@ impl Plan {
     /// The names of those that the run can yield.
     pub(crate) fn metrics(&self) -> Vec<String> {
         let protocols = self.roster.protocols.iter().map(|(experiment, _)| *experiment);
-        emud_report::metric_names(&Vec::from_iter(protocols))
+        let mut names = emud_report::metric_names(&Vec::from_iter(protocols));
+        if !self.scenario.traffic.is_empty() {
+            names.extend(emud_report::traffic_metric_names());
+        }
+        names
+    }
+
+    /// Whether the run has users' programs, which may write metrics of their own.
+    pub(crate) fn has_programs(&self) -> bool {
+        self.scenario.groups.iter().any(|group| group.command.is_some())
+            || self.scenario.events.iter().any(|event| matches!(event.action, Action::Run(..)))
+    }
+
+    /// Whether a metric is among the `known` ones, or could be a program's.
+    pub(crate) fn may_yield(&self, known: &[String], name: &str) -> bool {
+        known.iter().any(|known| known == name)
+            || self.has_programs() && !emud_report::is_reserved(name, crate::protocols::known())
     }
 
     /// Whether what the node does, it does on this machine.
@@ -124,7 +145,7 @@ impl Plan {
     /// The run in one line: `893 nodes (793 beacon, …) for 180s`.
     pub(crate) fn outline(&self) -> String {
         const LISTED: usize = 6;
-        let Scenario { name, nodes, groups, duration, seed, .. } = &self.scenario;
+        let Scenario { name, nodes, groups, duration, seed, .. } = &*self.scenario;
         let groups = groups.iter().filter(|group| !group.members.is_empty());
         let mut parts: Vec<String> = groups
             .map(|group| match group.members.len() {

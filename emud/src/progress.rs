@@ -36,9 +36,21 @@ impl Progress {
     }
 
     pub(crate) fn sweeping(&self, done: usize, runs: usize, left: Option<Duration>) {
+        self.counting("sweeping", done, runs, left);
+    }
+
+    pub(crate) fn measuring(&self, done: usize, runs: usize, left: Option<Duration>) {
+        self.counting("measuring", done, runs, left);
+    }
+
+    pub(crate) fn queued(&self, done: usize, runs: usize) {
+        self.counting("on Slurm", done, runs, None);
+    }
+
+    fn counting(&self, stage: &'static str, done: usize, runs: usize, left: Option<Duration>) {
         let left = left.map(|left| format!(", about {} left", HumanDuration(left)));
         let detail = format!("{done} of {runs} runs{}", left.unwrap_or_default());
-        self.show("sweeping", done as u64, runs as u64, detail);
+        self.show(stage, done as u64, runs as u64, detail);
     }
 
     pub(crate) fn reporting(&self) {

@@ -1,25 +1,22 @@
 //! What the controller puts in a results folder, whichever backend ran.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use emud_core::Counters;
-use emud_mobility::Stay;
-use emud_mobility::proximity::pair;
-use emud_node::REGISTRY;
+use emud_medium::{Counts, LinkPlan};
 use emud_report::{
-    Dropped, Ending, Evidence, InputFile, MediumCounts, NodeRecord, Part, ProtocolRecord, Reach,
-    RunRecord, Summary, Switch, files,
+    Contention, Dropped, Ending, Evidence, InputFile, MediumCounts, Part, ProtocolRecord,
+    RunRecord, Summary, files,
 };
-use emud_scenario::{Action, Event, Medium, Scenario, UsedFile};
-use emud_world::{Contact, NodeId};
+use emud_scenario::{Access, Scenario, UsedFile};
+use emud_world::NodeId;
 
-use crate::machine;
 use crate::plan::Plan;
 use crate::status::Error;
+use crate::{machine, setting};
 
 const TAIL_BYTES: u64 = 4096;
 const TAIL_LINES: usize = 20;
@@ -38,7 +35,7 @@ pub(crate) fn write_record(
         seed: scenario.seed.0,
         backend: backend.into(),
         version: env!("CARGO_PKG_VERSION").into(),
-        started: started.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(),
+        started: time(started),
         host: machine::describe(),
         inputs: scenario.used_files().into_iter().map(input).collect(),
     };
@@ -49,96 +46,54 @@ pub(crate) fn write_record(
 pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
     let scenario = &plan.scenario;
     let no_counters = vec![Counters::new(); scenario.nodes.len()];
-    let node = |node: &emud_scenario::Node| NodeRecord {
-        name: node.name.clone(),
-        group: scenario.group_of(node.id).name.value.clone(),
-        trajectory: node.trajectory.clone(),
-        presence: node.presence.clone(),
-    };
     let protocols = plan.roster.protocols.iter().map(|(experiment, key)| ProtocolRecord {
         name: experiment.name().into(),
         key: key.clone(),
         counters: no_counters.clone(),
     });
-    let range = scenario.medium.propagation.range.0;
-    let reach = |node: &emud_scenario::Node| match scenario.group_of(node.id).goes_by_distance {
-        false => Reach::default(),
-        true => Reach {
-            range: scenario.group_of(node.id).sending.range.0,
-            emulated: node.attachment.is_emulated(),
-            air: node.attachment.is_on_air(),
-            wire: node.attachment.is_on_wire(),
-        },
-    };
-    let is_usual = |node| reach(node) == Reach { range, emulated: true, air: false, wire: false };
-    let all_usual = scenario.nodes.iter().all(is_usual);
     let own = || plan.own().map(|node| node.id).collect();
-    Evidence {
-        reaches: scenario.nodes.iter().filter(|_| !all_usual).map(reach).collect(),
+    let mut evidence = Evidence {
         part: plan.is_part().then(|| Part { nodes: own(), ..Part::default() }),
         planned: scenario.duration,
-        medium_settings: describe(&scenario.medium),
-        range,
-        nodes: scenario.nodes.iter().map(node).collect(),
-        streets: scenario.map.iter().flat_map(|map| map.streets()).collect(),
-        map_credit: scenario.map.as_ref().and_then(|map| map.credit()).map(String::from),
-        events: scenario
-            .events
-            .iter()
-            .filter(|event| event.action.is_written())
-            .map(|event| (event.at, event.action.describe(scenario)))
-            .collect(),
-        switches: scenario.events.iter().filter_map(switch).collect(),
-        listed: listed(plan),
+        measured: Some(scenario.measured),
         protocols: protocols.collect(),
         net_counters: no_counters,
         warnings: plan.warnings().cloned().collect(),
-        expectations: scenario
-            .expectations
-            .iter()
-            .map(|expectation| expectation.value.clone())
-            .collect(),
+        expectations: scenario.expectations.iter().map(|it| it.value.clone()).collect(),
         ..Evidence::default()
+    };
+    setting::describe(scenario, &plan.links, &mut evidence);
+    evidence
+}
+
+/// Scores the run against the events that were added to it, and not only the written ones.
+pub(crate) fn rescore(plan: &Plan, scenario: &Scenario, links: &LinkPlan, evidence: &mut Evidence) {
+    for ((experiment, _), record) in plan.roster.protocols.iter().zip(&mut evidence.protocols) {
+        let first = experiment.prepare(&plan.scenario, &plan.links.contacts);
+        match (first, experiment.prepare(scenario, &links.contacts)) {
+            (Ok(first), Ok(last)) if first.inputs == last.inputs => record.key = last.key,
+            _ => evidence.warnings.push(format!(
+                "the workload of `{}` was made before the live events, and is scored without them",
+                record.name
+            )),
+        }
     }
 }
 
-/// The contacts of the pairs that have listed links, which a replay cannot work out.
-fn listed(plan: &Plan) -> Vec<([NodeId; 2], Stay)> {
-    let pairs: BTreeSet<_> =
-        plan.scenario.links.iter().map(|link| pair(link.from, link.to)).collect();
-    let own = plan.links.contacts.iter().filter(|contact| pairs.contains(&(contact.a, contact.b)));
-    own.map(|&Contact { a, b, from, until }| ([a, b], Stay { from, until })).collect()
-}
-
-fn switch(Event { at, action }: &Event) -> Option<Switch> {
-    let nodes = match *action {
-        Action::Cut(a, b) | Action::Restore(a, b) => vec![a, b],
-        Action::Kill(node) | Action::Start(node) => vec![node],
-        Action::Ask { .. } | Action::Link(..) | Action::Arrive(_) | Action::Leave(_) => {
-            return None;
-        }
-    };
-    Some(Switch { at: *at, nodes, on: matches!(action, Action::Restore(..) | Action::Start(_)) })
-}
-
-fn describe(medium: &Medium) -> Vec<(String, String)> {
-    let Medium { propagation, rate, queue, delay, jitter, loss, access } = medium;
-    let settings = [
-        ("Propagation", format!("{:?}, {}", propagation.model, propagation.range).to_lowercase()),
-        ("Access", format!("{access:?}").to_lowercase()),
-        ("Rate", rate.to_string()),
-        ("Queue", format!("{queue} frames")),
-        ("Delay", delay.to_string()),
-        ("Jitter", jitter.to_string()),
-        ("Loss", loss.to_string()),
-    ];
-    settings.map(|(label, value)| (label.into(), value)).into()
-}
-
 /// What the model of the air has done, before any losses of the host's.
-pub(crate) fn modelled(counts: emud_medium::Counts) -> MediumCounts {
-    let dropped = Dropped { loss: counts.lost, queue: counts.overflowed, ..Dropped::default() };
-    MediumCounts { frames_sent: counts.sent, frames_delivered: counts.arrived, dropped }
+pub(crate) fn modelled(counts: Counts) -> MediumCounts {
+    let Counts { sent, arrived, lost, overflowed, collided, .. } = counts;
+    let dropped = Dropped { loss: lost, queue: overflowed, collision: collided, host: 0 };
+    MediumCounts { frames_sent: sent, frames_delivered: arrived, dropped }
+}
+
+pub(crate) fn contention(
+    access: Access,
+    counts: Counts,
+    airtimes: Vec<Duration>,
+) -> Option<Contention> {
+    let Counts { retries, abandoned, .. } = counts;
+    (access == Access::Shared).then_some(Contention { airtimes, retries, abandoned })
 }
 
 /// Adds what a node has counted, by protocol or for the network layer.
@@ -177,7 +132,8 @@ pub(crate) fn conclude(
 ) -> Result<Summary, Error> {
     evidence.wall_time = began.elapsed();
     let written = evidence.write(folder).map_err(Error::writing(&folder.join(files::EVIDENCE)));
-    let summary = written.and_then(|()| Ok(emud_report::reduce(folder, folder, REGISTRY)?));
+    let summary =
+        written.and_then(|()| Ok(emud_report::reduce(folder, folder, crate::protocols::known())?));
     // Whatever is wrong with the folder now is not the user's input, and the first error says most.
     summary.map_err(|error| match evidence.ending {
         Ending::Broke(cause) => {
@@ -185,4 +141,9 @@ pub(crate) fn conclude(
         }
         Ending::Completed | Ending::Interrupted => Error::Broke(error.to_string()),
     })
+}
+
+/// As records have it.
+pub(crate) fn time(time: &jiff::ZonedDateTime) -> String {
+    time.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
 }

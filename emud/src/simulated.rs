@@ -6,16 +6,15 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use emud_core::{AnswerRecord, Counters};
 use emud_host::Interrupts;
-use emud_node::REGISTRY;
 use emud_report::{Ending, Evidence, Failure};
 use emud_sim::{Datagram, Simulation, Witness};
 use emud_world::{NodeId, Time};
 
 use crate::folder::Folder;
-use crate::logbook::Logbook;
+use crate::logbook::{Logbook, Totals};
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::results::{add_counters, blank_evidence, log_tail, modelled};
+use crate::results::{add_counters, blank_evidence, contention, log_tail, modelled};
 use crate::status::Error;
 
 /// The backend's name.
@@ -36,8 +35,8 @@ pub(crate) fn run(
     let logbook = Logbook::open(folder.path(), scenario, UNIX_EPOCH + scenario.clock.0)?;
     let evidence = blank_evidence(plan);
     let clerk = Clerk { plan, folder, progress, logbook, evidence, answers: 0, trouble: None };
-    let changes = plan.links.changes.clone();
-    let mut simulation = Simulation::new(scenario, changes, &plan.roster, REGISTRY, clerk);
+    let mut simulation =
+        Simulation::new(scenario, &plan.links, &plan.roster, crate::protocols::known(), clerk);
     let setup_time = began.elapsed();
 
     let (mut ending, mut stride) = (Ending::Completed, Duration::from_millis(10));
@@ -60,12 +59,14 @@ pub(crate) fn run(
 
     let (ended, elapsed) = (Instant::now(), simulation.now() - Time::ZERO);
     let medium = modelled(simulation.counts());
+    let contention = contention(scenario.medium.access, simulation.counts(), simulation.airtimes());
+    let flows = simulation.flows().to_vec();
     let saved = simulation.disks().iter().try_for_each(|(node, disk)| {
         let state = folder.state(&scenario.node(*node).name);
         disk.save(&state).map_err(Error::writing(&state))
     });
     let Clerk { logbook, evidence, trouble, .. } = simulation.finish();
-    let (tally, closed) = logbook.close();
+    let (Totals { tally, overhead_bytes }, closed) = logbook.close();
     let ending = trouble
         .or(closed.err())
         .or(saved.err())
@@ -79,6 +80,9 @@ pub(crate) fn run(
         peak_memory,
         medium,
         tally,
+        overhead_bytes,
+        contention,
+        flows,
         ..evidence
     })
 }
@@ -104,8 +108,10 @@ impl Clerk<'_> {
 }
 
 impl Witness for Clerk<'_> {
-    fn sent(&mut self, at: Time, sender: NodeId, Datagram { to, bytes }: &Datagram) {
-        let written = self.logbook.frame(|capture| capture.record_datagram(at, sender, *to, bytes));
+    fn sent(&mut self, at: Time, sender: NodeId, Datagram { to, port, bytes }: &Datagram) {
+        let written = self
+            .logbook
+            .frame(at, |capture| capture.record_datagram(at, sender, (*to, *port), bytes));
         self.check(written);
     }
 

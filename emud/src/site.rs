@@ -5,6 +5,7 @@ use emud_scenario::{Attachment, CardName, Node, Scenario};
 use emud_world::{Fault, NodeId};
 
 /// This machine's place in a run.
+#[derive(Clone)]
 pub(crate) enum Site {
     /// It runs every node that is not external, and the emulated medium.
     Controller,

@@ -8,7 +8,9 @@ use emud_report::{ReportError, Status as Outcome, Summary, Verdict};
 use emud_world::{Fault, printable};
 
 /// The exit status.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub(crate) enum Status {
     Success = 0,
     /// An expectation or a node failed.
@@ -18,6 +20,8 @@ pub(crate) enum Status {
     Broke = 3,
     /// Only with `--strict`.
     Degraded = 4,
+    /// `emud exec` found no such program.
+    NotFound = 127,
     Interrupted = 130,
 }
 
@@ -42,6 +46,9 @@ pub(crate) enum Error {
     Host(#[from] HostError),
     #[error("{0}")]
     Broke(String),
+    /// What a run has refused, with the exit status that it gave.
+    #[error("{1}")]
+    Relayed(Status, String),
 }
 
 impl From<ReportError> for Error {
@@ -58,6 +65,7 @@ impl Error {
         match self {
             Self::Input(_) => Status::BadInput,
             Self::Host(_) | Self::Broke(_) => Status::Broke,
+            Self::Relayed(status, _) => *status,
         }
     }
 

@@ -2,10 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use emud_report::{Status, Summary, files};
 use emud_world::printable;
+use nix::poll::{PollFd, PollFlags, poll};
 
 use crate::status::Error;
 
@@ -32,6 +34,46 @@ pub(crate) fn print(line: impl Display) -> Result<(), Error> {
         }
         _ => Ok(()),
     }
+}
+
+/// Whether standard output is a pipe whose reader has gone away.
+pub(crate) fn has_no_reader() -> bool {
+    let output = io::stdout();
+    poll(&mut [PollFd::new(output.as_fd(), PollFlags::empty())], 0u8) == Ok(1)
+}
+
+pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<(), Error> {
+    let json = serde_json::to_string_pretty(value).map_err(|error| Error::Broke(error.to_string()));
+    print(harmless(&json?))
+}
+
+/// The same JSON, with those control characters escaped that it may hold as they are.
+pub(crate) fn harmless(json: &str) -> String {
+    let escape = |c: char| match c.is_control() && c != '\n' {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.into(),
+    };
+    json.chars().map(escape).collect()
+}
+
+/// Prints users' text in columns.
+pub(crate) fn table<'a>(
+    heads: impl IntoIterator<Item = &'a str>,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> Result<(), Error> {
+    /// A longer cell pushes its own row out of line, and no other.
+    const WIDEST: usize = 80;
+    let mut lines = vec![Vec::from_iter(heads.into_iter().map(printable))];
+    lines.extend(rows.map(|row| row.iter().map(|cell| printable(cell)).collect()));
+    let width = |column: usize| {
+        let cells = lines.iter().filter_map(|line| line.get(column));
+        cells.map(|cell| cell.chars().count().min(WIDEST)).max().unwrap_or(0)
+    };
+    let widths = Vec::from_iter((0..lines[0].len()).map(width));
+    lines.iter().try_for_each(|line| {
+        let cells = line.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
+        print(Vec::from_iter(cells).join("  ").trim_end())
+    })
 }
 
 pub(crate) fn tell(line: impl Display) {
@@ -61,10 +103,7 @@ pub(crate) fn present(summary: &Summary, folder: &Path, json: bool) -> Result<()
         ));
     }
     if json {
-        print(
-            serde_json::to_string_pretty(summary)
-                .map_err(|error| Error::Broke(error.to_string()))?,
-        )?;
+        print_json(summary)?;
     } else {
         print(digest(summary).join("\n"))?;
         print(format_args!(

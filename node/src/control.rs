@@ -10,6 +10,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use emud_core::{Answer, Counters, NodeInputs};
+use emud_mobility::Trajectory;
 use emud_world::Time;
 use nix::errno::Errno;
 use nix::sys::socket::{MsgFlags, recv};
@@ -34,6 +35,10 @@ pub enum Order {
         /// The query.
         text: String,
     },
+    /// The node has been sent somewhere else.
+    Divert(Trajectory),
+    /// It has been frozen, so its timers are late by no fault of the host.
+    Thaw,
     /// Answer what is open, report, and exit.
     Stop,
 }

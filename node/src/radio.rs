@@ -27,7 +27,11 @@ impl Radio {
         socket.bind_device(Some(interface.as_bytes()))?;
         socket.set_recv_buffer_size(RECEIVE_BUFFER)?;
         socket.set_multicast_loop_v4(false)?;
-        setsockopt(&socket, sockopt::RxqOvfl, &1)?;
+        match setsockopt(&socket, sockopt::RxqOvfl, &1) {
+            // qemu-user lacks the option, and a node can work without the count.
+            Ok(()) | Err(Errno::ENOPROTOOPT) => {}
+            Err(errno) => return Err(errno.into()),
+        }
         socket.bind(&SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, PORT).into())?;
         socket.join_multicast_v4_n(
             &GROUP,

@@ -22,6 +22,8 @@ use crate::worker::Worker;
 
 /// Measurements go out this often and with every answer. A killed node loses the rest.
 const REPORT_EVERY: Duration = Duration::from_secs(2);
+/// A later reading of the clock would wrap around in a 32-bit `time_t`.
+const LATEST_ALARM: Duration = Duration::from_secs(i32::MAX as u64);
 /// So many datagrams are read before timers get their turn.
 const BURST: usize = 32;
 
@@ -110,6 +112,8 @@ impl Node {
                     Order::Ask { protocol, id, text } => {
                         self.input(|stack, now| stack.handle_ask(now, &protocol, &id, &text))?
                     }
+                    Order::Divert(trajectory) => self.stack.divert(trajectory),
+                    Order::Thaw => armed = None,
                     Order::Stop => return Ok(()),
                     Order::Configure(..) | Order::Start(_) => {
                         return Err(io::Error::other("the node was started twice"));
@@ -130,7 +134,7 @@ impl Node {
             }
             let due = self.stack.next_timeout();
             if armed.replace(due) != Some(due) {
-                let moment = self.clock.reading_at(due.max(now));
+                let moment = self.clock.reading_at(due.max(now)).min(LATEST_ALARM);
                 self.alarm.set(
                     Expiration::OneShot(moment.into()),
                     TimerSetTimeFlags::TFD_TIMER_ABSTIME,

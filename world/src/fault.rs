@@ -93,6 +93,12 @@ impl Fault {
         self
     }
 
+    /// Without its place, for text that the user never saw in that form.
+    pub fn unplaced(self) -> Self {
+        let Details { cause, help, .. } = *self.0;
+        Self(Box::new(Details { cause, help, ..Details::default() }))
+    }
+
     /// The fault behind an error in reading `file`, which may have been one all along.
     pub fn reading(file: &str, error: &std::io::Error) -> Self {
         match error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {

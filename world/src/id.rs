@@ -1,7 +1,7 @@
 //! A node's identity, and the addresses that follow from it.
 
 use std::fmt;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,9 @@ impl NodeId {
     /// The length of the prefix that all nodes' addresses share.
     pub const PREFIX_LENGTH: u8 = 16;
 
+    /// The address of all neighbours.
+    pub const BROADCAST: Ipv4Addr = Ipv4Addr::new(10, 0, 255, 255);
+
     /// The node at `index` in the scenario's list.
     pub fn from_index(index: usize) -> Self {
         Self(index as u32)
@@ -32,6 +35,11 @@ impl NodeId {
     /// Its IPv4 address: 10.0.0.1 for the first node.
     pub fn address(self) -> Ipv4Addr {
         Ipv4Addr::new(10, 0, (self.0 / PER_BLOCK) as u8, (self.0 % PER_BLOCK + 1) as u8)
+    }
+
+    /// Its IPv6 address, in fd00::/64: fd00::1 for the first node.
+    pub fn address6(self) -> Ipv6Addr {
+        Ipv6Addr::from_bits((0xfd << 120) + u128::from(self.0) + 1)
     }
 
     /// Its Ethernet address: `02:00` and then the IPv4 address.

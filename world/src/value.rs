@@ -14,11 +14,14 @@ pub enum Value {
     Int(i64),
     /// Any other finite number.
     Float(f64),
-    /// Text. Up to 24 bytes of it need no memory of their own.
+    /// Text. On a 64-bit machine, up to 24 bytes of it need no memory of their own.
     Text(CompactString),
 }
 
 impl Value {
+    /// What it counts for in a budget of memory, less [`Self::heap_bytes`].
+    pub const BYTES: usize = crate::counted_size::<Self>(24);
+
     /// The number that it is, if it is one.
     pub fn number(&self) -> Option<f64> {
         match *self {
@@ -28,10 +31,10 @@ impl Value {
         }
     }
 
-    /// The memory that it holds besides itself.
+    /// The memory that it holds besides itself, as a 64-bit machine would.
     pub fn heap_bytes(&self) -> usize {
         match self {
-            Self::Text(text) if text.is_heap_allocated() => text.capacity(),
+            Self::Text(text) if text.len() > Self::BYTES => text.capacity().max(32),
             _ => 0,
         }
     }

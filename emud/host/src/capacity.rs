@@ -68,7 +68,9 @@ impl Resource {
     /// Says how much is needed and how much there is; as an error, if that is too little.
     pub fn check(self, demand: Demand) -> Result<String, HostError> {
         let limit = |limit| {
-            getrlimit(limit).ok().map(|(soft, _)| soft).filter(|soft| *soft != libc::RLIM_INFINITY)
+            let (soft, _) = getrlimit(limit).ok()?;
+            #[allow(clippy::useless_conversion, reason = "a limit has 32 bits on some machines")]
+            (soft != libc::RLIM_INFINITY).then_some(u64::from(soft))
         };
         let (needed, available, remedy) = match self {
             // The hub and the controller each hold a socket for every node.

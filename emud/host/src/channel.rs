@@ -1,4 +1,4 @@
-//! Messages, with descriptors attached, between the controller and the hub.
+//! Messages, with descriptors attached, between two processes.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
@@ -8,14 +8,15 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const MAX_DESCRIPTORS: usize = 2;
+const MAX_DESCRIPTORS: usize = 3;
 
 /// One end of a blocking stream. Each message is its length, which carries the descriptors, and
 /// then its postcard encoding.
-pub(crate) struct Channel(pub(crate) UnixStream);
+pub struct Channel(pub UnixStream);
 
 impl Channel {
-    pub(crate) fn send(
+    /// Sends a message, with up to three descriptors.
+    pub fn send(
         &mut self,
         message: &impl Serialize,
         descriptors: &[BorrowedFd<'_>],
@@ -35,7 +36,8 @@ impl Channel {
         self.0.write_all(&whole[sent..])
     }
 
-    pub(crate) fn receive<T: DeserializeOwned>(&mut self) -> io::Result<(T, Vec<OwnedFd>)> {
+    /// Waits for the next message.
+    pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<(T, Vec<OwnedFd>)> {
         let mut length = [0; 8];
         let mut space = nix::cmsg_space!([RawFd; MAX_DESCRIPTORS]);
         let mut buffers = [IoSliceMut::new(&mut length)];
@@ -55,8 +57,11 @@ impl Channel {
         }
         let received = head.bytes;
         self.0.read_exact(&mut length[received..])?;
-        let mut body = vec![0; u64::from_le_bytes(length) as usize];
-        self.0.read_exact(&mut body)?;
+        // Memory is taken as the bytes come, whatever length was claimed.
+        let (length, mut body) = (u64::from_le_bytes(length), Vec::new());
+        if (&mut self.0).take(length).read_to_end(&mut body)? as u64 != length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
         Ok((postcard::from_bytes(&body).map_err(io::Error::other)?, descriptors))
     }
 }

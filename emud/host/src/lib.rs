@@ -14,6 +14,7 @@ mod capacity;
 mod cards;
 mod channel;
 mod error;
+mod filter;
 mod hub;
 mod memory;
 mod messages;
@@ -27,25 +28,29 @@ mod scheduling;
 mod signals;
 mod stack;
 mod tap;
+mod window;
 
 pub use capacity::{Demand, Resource, raise_descriptor_limit};
 pub use cards::{
     Block, Card, Cell, Loan, Placing, Radio, Station, Wish, choose_cards, may_borrow_cards,
     mend_cards, radios,
 };
+pub use channel::Channel;
 pub use error::HostError;
+pub use filter::Filter;
 pub use hub::{Hub, serve};
 pub use memory::{MemoryMeter, own_peak_memory};
-pub use messages::{Drops, Exit, Notice, ProcessId, Program, Veth};
+pub use messages::{Drops, Exit, Foreign, Notice, ProcessId, Program, Veth};
 pub use modules::Need;
 pub use netem::ends::Shaping;
-pub use netem::{Impairment, Wiring};
+pub use netem::{Bursts, Impairment, Wiring};
 pub use pool::Pool;
 pub use ring::Sighting;
 pub use scheduling::{be_punctual, give_way};
 pub use signals::Interrupts;
 pub use stack::NodeStack;
-pub use tap::{CopyTap, Tap};
+pub use tap::{CopyTap, NodeTap, Tap};
+pub use window::copy_window_size;
 
 /// The name of a node's interface.
 pub const INTERFACE: &str = "wlan0";

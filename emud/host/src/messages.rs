@@ -37,15 +37,25 @@ pub struct Drops {
 pub enum Program {
     /// This same executable, with these arguments.
     Own(Vec<String>),
-    /// A user's program, with a host name and a `/sys` of its own.
-    Foreign {
-        /// The program and its arguments.
-        arguments: Vec<String>,
-        /// The folder that it runs in.
-        directory: OsString,
-        /// Its host name.
-        host_name: String,
-    },
+    /// A user's program.
+    Foreign(Foreign),
+}
+
+/// A user's program, with a host name and a `/sys` of its own.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Foreign {
+    /// The program and its arguments.
+    pub arguments: Vec<OsString>,
+    /// The folder that it runs in.
+    pub directory: OsString,
+    /// Its host name.
+    pub host_name: String,
+    /// Variables to add. Of two with one name, the later counts.
+    pub environment: Vec<(String, OsString)>,
+    /// Folders, each with the one that it is seen in place of.
+    pub private: Vec<(OsString, OsString)>,
+    /// Whether its standard input is a terminal, which is to control it.
+    pub has_terminal: bool,
 }
 
 /// A process's id in the run's own PID namespace.
@@ -84,9 +94,12 @@ pub enum Notice {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
-    NameHosts(Vec<String>),
+    /// With whether they have IPv6.
+    NameHosts(Vec<String>, bool),
     Probe,
     OpenRing(Watch),
+    OpenRingIn(NodeId),
+    OpenUdp(NodeId),
     OpenNetlink,
     OpenNamespace(NodeId),
     OpenProc,
@@ -97,9 +110,13 @@ pub(crate) enum Request {
     /// With the most nodes that there will be at once.
     Settle(usize),
     Introduce(Vec<(NodeId, NodeId)>),
-    /// Carries the log, and then any standard input.
+    /// Carries standard output, and then any standard input and any standard error of its own.
     Spawn(NodeId, Program),
     Kill(NodeId),
+    /// With whether to freeze its processes, or to let them go on.
+    Freeze(NodeId, bool),
+    HangUp(ProcessId),
+    Reshape(NodeId, Shaping),
     /// With a process to spare.
     Dismiss(NodeId, Option<ProcessId>),
     CountDrops,

@@ -34,6 +34,8 @@ pub(crate) enum Watch {
     Departures,
     /// Whole frames, both ways, on the interface with this index.
     Card(u32),
+    /// Whole frames, both ways, on every interface of a node but its loopback.
+    Node,
 }
 
 impl Watch {
@@ -42,7 +44,7 @@ impl Watch {
         match self {
             Self::Arrivals => (2048, 8192),
             Self::Departures => (256, 32_768),
-            Self::Card(_) => (2048, 2048),
+            Self::Card(_) | Self::Node => (2048, 2048),
         }
     }
 
@@ -53,6 +55,7 @@ impl Watch {
     fn filter(self) -> [libc::sock_filter; 4] {
         let (fact, value, wanted) = match self {
             Self::Card(index) => (libc::SKF_AD_IFINDEX, index, true),
+            Self::Node => (libc::SKF_AD_IFINDEX, crate::hub::LOOPBACK, false),
             _ => (libc::SKF_AD_PKTTYPE, libc::PACKET_OUTGOING.into(), self == Self::Departures),
         };
         let test = bpf::compare(value, (!wanted).into(), wanted.into());

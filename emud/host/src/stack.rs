@@ -14,6 +14,8 @@ pub struct NodeStack {
     /// For a user's program: forwarding on, redirects and `rp_filter` off. Otherwise the kernel
     /// is kept from sending anything of its own.
     pub ordinary: bool,
+    /// Whether it has IPv6 as well.
+    pub ipv6: bool,
     /// A multicast group that the node will send to.
     pub group: Option<Ipv4Addr>,
 }
@@ -22,6 +24,9 @@ impl NodeStack {
     /// Makes an interface that is up the node's way to all others.
     pub(crate) fn install(self, netlink: &Netlink, index: u32, node: NodeId) -> io::Result<()> {
         netlink.add_address(index, node.address(), NodeId::PREFIX_LENGTH)?;
+        if self.ipv6 {
+            netlink.add_address(index, node.address6(), 64)?;
+        }
         if self.ordinary {
             // There is no default route, so a lookup in the DNS fails at once, and off the air.
             netlink.add_route(index, Ipv4Addr::new(224, 0, 0, 0), 4)?;

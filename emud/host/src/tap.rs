@@ -1,13 +1,14 @@
-//! Packet sockets in the hub, on the far end of every node's interface.
+//! Packet sockets: in the hub, on the far end of every node's interface, or inside one node.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::SystemTime;
 
 use emud_world::NodeId;
 
 use crate::hub::{hub_end, node_at};
-use crate::ring::Ring;
+use crate::ring::{Ring, Watch};
+use crate::{HostError, Sighting};
 
 /// Takes the frames that nodes send, and hands frames to nodes. Poll its descriptor to wait.
 pub struct Tap {
@@ -61,5 +62,31 @@ impl CopyTap {
     /// How many copies were handed over that [`Self::receive`] never passed on.
     pub fn missed(&mut self) -> io::Result<u64> {
         self.0.overrun()
+    }
+}
+
+/// Sees what one node sends and receives. Poll its descriptor to wait.
+pub struct NodeTap(Ring);
+
+impl NodeTap {
+    /// Takes a socket from [`crate::Hub::open_node_tap`], which another process may have opened.
+    pub fn new(socket: OwnedFd) -> Result<Self, HostError> {
+        Ring::map(socket, Watch::Node).map(Self)
+    }
+
+    /// Passes the oldest waiting frame to `take`. Returns whether there was one.
+    pub fn receive(&mut self, take: impl FnOnce(Sighting<'_>)) -> bool {
+        self.0.receive(take)
+    }
+
+    /// How many frames have passed that [`Self::receive`] never passed on.
+    pub fn missed(&mut self) -> io::Result<u64> {
+        self.0.overrun()
+    }
+}
+
+impl AsFd for NodeTap {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }

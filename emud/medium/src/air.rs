@@ -1,161 +1,96 @@
-//! What happens to a frame under `access: links`.
-//!
-//! A frame waits in its sender's queue and takes its airtime. The links that are up at the moment
-//! it has been sent decide who gets a copy. Each copy then meets its link's loss and delay, and
-//! arrives even if the link goes down meanwhile.
+//! Takes frames in and hands copies out, in order of time with the planned changes of links.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::Duration;
 
-use emud_scenario::Scenario;
-use emud_world::{BitRate, NodeId, Seed, Stream, Time};
-use rand::RngExt;
+use emud_scenario::{Access, Scenario};
+use emud_world::{NodeId, Time};
 
-use crate::agenda::Agenda;
-use crate::{LinkChange, LinkQuality};
+use crate::ether::Ether;
+use crate::queues::Queues;
+use crate::shared::Shared;
+use crate::{Airborne, Counts, Frame, Happening, LinkChange, LinkCounts, LinkPlan, RateChange};
 
-/// An Ethernet frame, shared by its copies.
-pub type Frame = Arc<[u8]>;
-
-/// All that the air has to know of a frame. A simulator need not spell its headers out.
-pub trait Airborne: Clone {
-    /// Its bytes, with all its headers.
-    fn size(&self) -> usize;
-
-    /// The node that it is for. One that is for no node, such as a group's, goes to everyone.
-    fn addressee(&self) -> Option<NodeId>;
-}
-
-impl Airborne for Frame {
-    fn size(&self) -> usize {
-        self.len()
-    }
-
-    fn addressee(&self) -> Option<NodeId> {
-        self.first_chunk().copied().and_then(NodeId::from_mac)
-    }
-}
-
-/// Something that has come due.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Happening<F = Frame> {
-    /// A link has changed.
-    LinkChanged,
-    /// A node has finished sending a frame.
-    Sent(NodeId, F),
-    /// A copy is to be handed to a node.
-    Arrived(NodeId, F),
-}
-
-/// What the model has done so far.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Counts {
-    /// Transmissions.
-    pub sent: u64,
-    /// Copies that have arrived.
-    pub arrived: u64,
-    /// Copies that their links lost.
-    pub lost: u64,
-    /// Frames that found their sender's queue full.
-    pub overflowed: u64,
-}
-
-/// It is read for every copy, so it is kept small.
-struct Link {
-    hearer: NodeId,
-    /// Whether the hearer takes unicast frames that are meant for others.
-    overheard: bool,
-    delay_nanos: u64,
-    /// Only a link with loss or jitter has it.
-    chance: Option<Box<(LinkQuality, Stream)>>,
-}
-
-impl Link {
-    /// When a copy that has been sent `now` arrives, unless it is lost.
-    fn carry(&mut self, now: Time) -> Option<Time> {
-        let Some((LinkQuality { delay, jitter, loss }, random)) = self.chance.as_deref_mut() else {
-            return Some(Time::from_nanos(now.nanos().saturating_add(self.delay_nanos)));
-        };
-        (!random.random_bool(loss.0)).then(|| {
-            now + (*delay + jitter.mul_f64(2.0 * random.random::<f64>())).saturating_sub(*jitter)
-        })
-    }
-}
-
-struct Radio {
-    rate: BitRate,
-    queue_limit: usize,
-    /// In order of hearer.
-    links: Vec<Link>,
-    /// When the last frame in the queue will have been sent, and when each before it.
-    idle: Time,
-    ahead: VecDeque<Time>,
-    overhears: bool,
+/// Where frames wait for their turn.
+enum Waiting<F> {
+    Links(Queues<F>),
+    Shared(Box<Shared<F>>),
 }
 
 /// The frames that are queued or in flight.
 pub struct Air<F = Frame> {
-    seed: Seed,
-    radios: Vec<Radio>,
+    ether: Ether<F>,
+    waiting: Waiting<F>,
     changes: VecDeque<LinkChange>,
-    /// Frames with their senders, by when they will have been sent.
-    queued: Agenda<(NodeId, F)>,
-    /// Copies with their receivers, by when they arrive.
-    in_flight: Agenda<(NodeId, F)>,
+    rates: VecDeque<RateChange>,
     /// No link of the run is ever quicker than this.
     least_delay: Duration,
-    counts: Counts,
 }
 
 impl<F: Airborne> Air<F> {
-    /// The air as it is at time 0, which will follow `changes`.
-    pub fn new(scenario: &Scenario, changes: Vec<LinkChange>) -> Self {
-        let radio = |node: &emud_scenario::Node| Radio {
-            rate: scenario.group_of(node.id).sending.rate,
-            queue_limit: scenario.group_of(node.id).sending.queue as usize,
-            links: Vec::new(),
-            idle: Time::ZERO,
-            ahead: VecDeque::new(),
-            overhears: scenario.overhears(node.id),
-        };
-        let qualities = changes.iter().filter_map(|change| change.quality);
-        let delays = qualities.map(|quality| quality.delay.saturating_sub(quality.jitter));
+    /// The air as it is at time 0, which will follow `plan`.
+    pub fn new(scenario: &Scenario, plan: &LinkPlan) -> Self {
         let mut air = Self {
-            seed: scenario.seed.named("links"),
-            radios: scenario.nodes.iter().map(radio).collect(),
-            least_delay: delays.min().unwrap_or_default(),
-            changes: changes.into(),
-            queued: Agenda::default(),
-            in_flight: Agenda::default(),
-            counts: Counts::default(),
+            ether: Ether::new(scenario),
+            waiting: match scenario.medium.access {
+                Access::Links => Waiting::Links(Queues::new(scenario.nodes.len())),
+                Access::Shared => Waiting::Shared(Box::new(Shared::new(scenario))),
+            },
+            changes: VecDeque::new(),
+            rates: VecDeque::new(),
+            least_delay: Duration::MAX,
         };
+        air.revise(Time::ZERO, plan);
         while air.poll(Time::ZERO).is_some() {}
         air
     }
 
+    /// Follows `tail` from a time on, which it has not been polled up to, in place of the old plan.
+    pub fn revise(&mut self, from: Time, tail: &LinkPlan) {
+        self.changes.truncate(self.changes.partition_point(|change| change.at < from));
+        self.changes.extend(&tail.changes);
+        self.rates.truncate(self.rates.partition_point(|change| change.at < from));
+        self.rates.extend(&tail.rates);
+        let qualities = tail.changes.iter().filter_map(|change| change.quality);
+        let delays = qualities.map(|quality| quality.delay.saturating_sub(quality.jitter));
+        self.least_delay = delays.fold(self.least_delay, Duration::min);
+    }
+
+    /// Has it count for each link from now on.
+    pub fn keep_ledger(&mut self) {
+        self.ether.tally.ledger.get_or_insert_default();
+    }
+
+    /// What has become of one node's copies to another, since [`Self::keep_ledger`].
+    pub fn link_counts(&self, from: NodeId, to: NodeId) -> LinkCounts {
+        let counts = self.ether.tally.ledger.as_ref().and_then(|ledger| ledger.get(&(from, to)));
+        let overflowed = self.ether.radios[from.index()].overflowed;
+        LinkCounts { overflowed, ..counts.copied().unwrap_or_default() }
+    }
+
+    /// How long each node's finished transmissions took, ACKs and the like included, in order of id.
+    pub fn airtimes(&self) -> Vec<Duration> {
+        self.ether.radios.iter().map(|radio| radio.airtime).collect()
+    }
+
     /// Puts a frame in its sender's queue, which it joined at `time`.
+    ///
+    /// That may lie before what has been polled. What has happened since is not undone.
     pub fn send(&mut self, time: Time, sender: NodeId, frame: F) {
-        let Some(Radio { idle, ahead, queue_limit, rate, .. }) =
-            self.radios.get_mut(sender.index())
-        else {
-            return;
-        };
-        while ahead.pop_front_if(|sent| *sent <= time).is_some() {}
-        if *idle > time {
-            if ahead.len() + 1 >= *queue_limit {
-                self.counts.overflowed += 1;
-                return;
-            }
-            ahead.push_back(*idle);
+        while let Some(change) = self.rates.pop_front_if(|change| change.at <= time) {
+            self.ether.radios[change.node.index()].rate = change.rate;
         }
-        *idle = time.max(*idle) + rate.airtime(frame.size());
-        self.queued.push(*idle, (sender, frame));
+        if sender.index() < self.ether.radios.len() {
+            match &mut self.waiting {
+                Waiting::Links(queues) => queues.send(&mut self.ether, time, sender, frame),
+                Waiting::Shared(shared) => shared.send(&mut self.ether, time, sender, frame),
+            }
+        }
     }
 
     /// The nodes that a sender has links to at present.
     pub fn hearers(&self, sender: NodeId) -> impl Iterator<Item = NodeId> {
-        self.radios[sender.index()].links.iter().map(|link| link.hearer)
+        self.ether.radios[sender.index()].links.iter().map(|link| link.hearer)
     }
 
     /// When a link next changes.
@@ -167,57 +102,59 @@ impl<F: Airborne> Air<F> {
     ///
     /// Only arrivals can be seen from outside, so a real-time backend may sleep until then.
     pub fn next_arrival(&self) -> Time {
-        self.in_flight.next().min(self.queued.next() + self.least_delay)
+        let sent = match &self.waiting {
+            Waiting::Links(queues) => queues.next(),
+            // A link that goes down can free the channel for a frame that is held back.
+            Waiting::Shared(shared) if shared.next() < Time::NEVER => {
+                shared.next().min(self.next_change())
+            }
+            Waiting::Shared(_) => Time::NEVER,
+        };
+        self.ether.in_flight.next().min(sent + self.least_delay)
     }
 
     /// The earliest thing that is due by `now`, with its modelled time.
     pub fn poll(&mut self, now: Time) -> Option<(Time, Happening<F>)> {
-        let due = self.next_change().min(self.queued.next()).min(self.in_flight.next());
-        if due > now {
-            None
-        } else if let Some(change) = self.changes.pop_front_if(|change| change.at == due) {
-            self.apply(change);
-            Some((due, Happening::LinkChanged))
-        } else if self.in_flight.next() == due {
-            let (hearer, frame) = self.in_flight.pop()?;
-            self.counts.arrived += 1;
-            Some((due, Happening::Arrived(hearer, frame)))
-        } else {
-            let (sender, frame) = self.queued.pop()?;
-            self.spread(due, sender, &frame);
-            Some((due, Happening::Sent(sender, frame)))
+        loop {
+            let (change, arrival) = (self.next_change(), self.ether.in_flight.next());
+            let due = change.min(arrival).min(self.next_step());
+            if due > now || due == Time::NEVER {
+                return None;
+            } else if change == due {
+                let change = self.changes.pop_front()?;
+                self.apply(change);
+                return Some((due, Happening::LinkChanged));
+            } else if arrival == due {
+                let (hearer, frame) = self.ether.in_flight.pop()?;
+                self.ether.tally.counts.arrived += 1;
+                return Some((due, Happening::Arrived(hearer, frame)));
+            }
+            let sent = match &mut self.waiting {
+                Waiting::Links(queues) => queues.step(&mut self.ether),
+                Waiting::Shared(shared) => shared.step(&mut self.ether),
+            };
+            if let Some((sender, frame)) = sent {
+                return Some((due, Happening::Sent(sender, frame)));
+            }
         }
     }
 
     /// What has happened so far.
     pub fn counts(&self) -> Counts {
-        self.counts
+        self.ether.tally.counts
     }
 
-    fn apply(&mut self, LinkChange { at, from, to, quality }: LinkChange) {
-        let overheard = self.radios[to.index()].overhears;
-        let links = &mut self.radios[from.index()].links;
-        let place = links.partition_point(|link| link.hearer < to);
-        let old = links.get(place).is_some_and(|link| link.hearer == to);
-        let seed = self.seed.numbered(from.0.into()).numbered(to.0.into()).numbered(at.nanos());
-        let link = |quality: LinkQuality| {
-            let is_certain = quality.loss.0 == 0.0 && quality.jitter.is_zero();
-            let chance = (!is_certain).then(|| Box::new((quality, seed.stream())));
-            Link { hearer: to, overheard, delay_nanos: quality.delay.as_nanos() as u64, chance }
-        };
-        links.splice(place..place + usize::from(old), quality.map(link));
+    fn next_step(&self) -> Time {
+        match &self.waiting {
+            Waiting::Links(queues) => queues.next(),
+            Waiting::Shared(shared) => shared.next(),
+        }
     }
 
-    fn spread(&mut self, now: Time, sender: NodeId, frame: &F) {
-        self.counts.sent += 1;
-        let addressee = frame.addressee();
-        for link in &mut self.radios[sender.index()].links {
-            if link.overheard || addressee.is_none_or(|addressee| addressee == link.hearer) {
-                match link.carry(now) {
-                    Some(arrival) => self.in_flight.push(arrival, (link.hearer, frame.clone())),
-                    None => self.counts.lost += 1,
-                }
-            }
+    fn apply(&mut self, change: LinkChange) {
+        let was_up = self.ether.apply(change);
+        if let Waiting::Shared(shared) = &mut self.waiting {
+            shared.relink(change, was_up);
         }
     }
 }

@@ -39,20 +39,30 @@ pub struct Audit {
 impl Audit {
     /// For a medium that follows these changes.
     pub fn new(changes: &[LinkChange]) -> Self {
-        let (mut qualities, mut longest) = (BTreeMap::<_, Vec<_>>::new(), Duration::ZERO);
+        let (qualities, sent, in_order) = Default::default();
+        let mut audit = Self { qualities, horizon: MEMORY, sent, in_order };
+        audit.add(changes);
+        audit
+    }
+
+    /// Has it follow these changes from a time on, in place of those that it knew.
+    pub fn revise(&mut self, from: Time, changes: &[LinkChange]) {
+        self.qualities.retain(|_, history| {
+            history.truncate(history.partition_point(|(at, _)| *at < from));
+            !history.is_empty()
+        });
+        self.add(changes);
+    }
+
+    fn add(&mut self, changes: &[LinkChange]) {
         for &LinkChange { at, from, to, quality } in changes {
             let Some(quality) = quality else { continue };
-            let history = qualities.entry((from, to)).or_default();
-            if history.last().is_none_or(|(_, last)| *last != quality) {
+            let history = self.qualities.entry((from, to)).or_default();
+            let timing = |link: &LinkQuality| (link.delay, link.jitter);
+            if history.last().is_none_or(|(_, last)| timing(last) != timing(&quality)) {
                 history.push((at, quality));
             }
-            longest = longest.max(quality.delay + quality.jitter);
-        }
-        Self {
-            qualities,
-            horizon: longest + MEMORY,
-            sent: HashMap::new(),
-            in_order: VecDeque::new(),
+            self.horizon = self.horizon.max(quality.delay + quality.jitter + MEMORY);
         }
     }
 
@@ -103,8 +113,12 @@ mod tests {
         let (a, b, ms) = (NodeId(0), NodeId(1), Duration::from_millis);
         let at = |millis| Time::ZERO + ms(millis);
         let link = |from, delay, jitter| {
-            let quality =
-                Some(LinkQuality { delay: ms(delay), jitter: ms(jitter), loss: Ratio(0.0) });
+            let quality = Some(LinkQuality {
+                delay: ms(delay),
+                jitter: ms(jitter),
+                loss: Ratio(0.0),
+                burst: None,
+            });
             LinkChange { at: at(from), from: a, to: b, quality }
         };
         let mut audit = Audit::new(&[link(0, 50, 0), link(100, 10, 4)]);

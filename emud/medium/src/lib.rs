@@ -7,8 +7,25 @@
 mod agenda;
 mod air;
 mod audit;
+mod conditions;
+mod counts;
+mod ether;
+mod frame;
+mod link;
 mod plan;
+mod planner;
+mod propagation;
+mod queues;
+mod senders;
+mod shadow;
+mod shared;
+mod steps;
 
-pub use air::{Air, Airborne, Counts, Frame, Happening};
+pub use air::Air;
 pub use audit::{Audit, Fingerprint};
-pub use plan::{Gate, LinkChange, LinkPlan, LinkQuality};
+pub use conditions::{Barrier, Conditions, Reception, Silence};
+pub use counts::{Counts, LinkCounts};
+pub use frame::{Airborne, Frame, Happening};
+pub use plan::{Gate, LinkChange, LinkPlan, LinkQuality, RateChange};
+pub use propagation::Budget;
+pub use senders::{nominal_range, range_changes};

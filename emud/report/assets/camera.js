@@ -14,22 +14,27 @@ export class Camera {
   y = 0;
   /** Pixels per metre. */
   scale = 1;
+  /** Whether a plain wheel zooms, as it may where there is no page to scroll. */
+  takesWheel = false;
   /** Whether the view follows the box, as it does until the user moves it. */
   #isFitted = true;
-  #box;
+  /** @type {Box} all that there is to see */
+  box;
   #onChange;
   /** @type {Map<number, [number, number]>} where each pressed pointer last was */
   #pointers = new Map();
 
   /**
    * @param {HTMLElement} surface takes the gestures
-   * @param {Box} box all that there is to see
+   * @param {Box} box
    * @param {() => void} onChange
    */
   constructor(surface, box, onChange) {
-    this.#box = box;
+    this.box = box;
     this.#onChange = onChange;
     surface.addEventListener("pointerdown", (event) => {
+      // Someone else is dragging something.
+      if (event.defaultPrevented) return;
       surface.setPointerCapture(event.pointerId);
       this.#pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
     });
@@ -38,9 +43,9 @@ export class Camera {
       this.#pointers.delete(event.pointerId);
     });
     surface.addEventListener("dblclick", (event) => this.zoom(2, event.offsetX, event.offsetY));
-    // A plain wheel scrolls the page. A pinch on a touchpad arrives as a wheel with Ctrl.
+    // A pinch on a touchpad arrives as a wheel with Ctrl.
     const onWheel = (/** @type {WheelEvent} */ event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
+      if (!this.takesWheel && !event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
       const turn = Math.max(-30, Math.min(30, event.deltaY));
       this.zoom(Math.exp(-turn / 100), event.offsetX, event.offsetY);
@@ -59,6 +64,30 @@ export class Camera {
   }
 
   /**
+   * The place under a pixel, in metres.
+   *
+   * @param {number} across
+   * @param {number} down
+   * @returns {[number, number]}
+   */
+  placeAt(across, down) {
+    const [right, up] = [across - this.width / 2, this.height / 2 - down];
+    return [this.x + right / this.scale, this.y + up / this.scale];
+  }
+
+  /**
+   * Puts a place in the middle, and comes closer if the view spans more than `span` metres.
+   *
+   * @param {number} x
+   * @param {number} y
+   * @param {number} span
+   */
+  visit(x, y, span) {
+    [this.x, this.y] = [x, y];
+    this.zoom(Math.max(1, Math.min(this.width, this.height) / span / this.scale));
+  }
+
+  /**
    * @param {number} width
    * @param {number} height
    */
@@ -70,7 +99,7 @@ export class Camera {
 
   /** Shows the whole box. */
   fit() {
-    const { left, right, bottom, top } = this.#box;
+    const { left, right, bottom, top } = this.box;
     [this.x, this.y] = [(left + right) / 2, (bottom + top) / 2];
     this.scale = this.#fittingScale();
     this.#isFitted = true;
@@ -94,7 +123,7 @@ export class Camera {
   }
 
   #fittingScale() {
-    const { left, right, bottom, top } = this.#box;
+    const { left, right, bottom, top } = this.box;
     const room = (/** @type {number} */ pixels) => Math.max(1, pixels - 2 * MARGIN_PIXELS);
     return Math.min(room(this.width) / (right - left), room(this.height) / (top - bottom));
   }
@@ -106,7 +135,7 @@ export class Camera {
    */
   #drag({ pointerId, offsetX, offsetY }) {
     const last = this.#pointers.get(pointerId);
-    if (!last) return;
+    if (!last || (last[0] === offsetX && last[1] === offsetY)) return;
     this.#pointers.set(pointerId, [offsetX, offsetY]);
     const other = [...this.#pointers].find(([id]) => id !== pointerId)?.[1];
     if (other) {

@@ -1,11 +1,13 @@
-// Which nodes hear each other.
+// Which nodes hear each other in a finished run, worked out from its recording.
+
+import { holding, positionsAt, rangesAt } from "./recording.js";
 
 /**
  * Names one node, or the link between two, in a set of those that are switched off.
  *
  * @param {number[]} nodes
  */
-export function switchName(...nodes) {
+function switchName(...nodes) {
   return nodes.sort((a, b) => a - b).join();
 }
 
@@ -17,7 +19,7 @@ export function switchName(...nodes) {
  * @param {number} range in metres
  * @param {(a: number, b: number) => void} visit
  */
-export function forEachLink(positions, range, visit) {
+function forEachLink(positions, range, visit) {
   const size = Math.max(range, 1);
   /** @type {Map<number, Map<number, number[]>>} */
   const columns = new Map();
@@ -40,21 +42,61 @@ export function forEachLink(positions, range, visit) {
   }
 }
 
-/** @typedef {{range: number, emulated: boolean, air: boolean, wire: boolean}} Reach */
+/**
+ * @param {import("./recording.js").Reach | undefined} one
+ * @param {import("./recording.js").Reach | undefined} other
+ */
+function shareMedium(one, other) {
+  if (!one || !other) return true;
+  return (one.emulated && other.emulated) || (one.air && other.air) || (one.wire && other.wire);
+}
 
 /**
- * Whether two nodes that are within the longest range of any do hear each other both ways.
+ * The nodes and links that are switched off, and the sides of the partition if there is one.
  *
- * @param {Float64Array} positions x and y of each node, in metres
- * @param {Reach[]} reaches one for each node, or none if all are alike
- * @param {number} a
- * @param {number} b
+ * @param {import("./recording.js").Switch[]} switches
+ * @param {number} time
  */
-export function isMutual(positions, reaches, a, b) {
-  if (reaches.length === 0) return true;
-  const [one, other] = [reaches[a], reaches[b]];
-  const [dx, dy] = [0, 1].map((axis) => positions[2 * a + axis] - positions[2 * b + axis]);
-  const shareMedium =
-    (one.emulated && other.emulated) || (one.air && other.air) || (one.wire && other.wire);
-  return shareMedium && Math.hypot(dx, dy) <= Math.min(one.range, other.range);
+function switchedAt(switches, time) {
+  /** @type {Map<string, number[]>} */
+  const off = new Map();
+  /** @type {number[] | null | undefined} */
+  let sides;
+  for (const change of switches.filter((change) => change.time <= time)) {
+    if (change.nodes.length === 0) sides = change.sides;
+    else if (change.on) off.delete(switchName(...change.nodes));
+    else off.set(switchName(...change.nodes), change.nodes);
+  }
+  return { off, sides };
+}
+
+/**
+ * What the map shows of one moment. Only pairs that hear each other both ways are joined.
+ *
+ * @param {import("./recording.js").Recording} recording
+ * @param {number} time
+ * @returns {import("./map.js").Picture}
+ */
+export function pictureAt(recording, time) {
+  const [positions, ranges] = [positionsAt(recording, time), rangesAt(recording, time)];
+  const { off, sides } = switchedAt(recording.switches, time);
+  const down = new Set([...off.values()].filter((nodes) => nodes.length === 1).flat());
+  /** @type {number[]} */
+  const links = [];
+  const join = (/** @type {number} */ a, /** @type {number} */ b) => {
+    if (down.has(a) || down.has(b) || (sides && sides[a] !== sides[b])) return;
+    if (off.size === 0 || !off.has(switchName(a, b))) links.push(a, b);
+  };
+  const isNow = holding(recording, time);
+  const listed = recording.listed.filter(([, when]) => isNow(when)).map(([ends]) => ends);
+  for (const ends of listed) join(...ends);
+  const known = new Set(listed.map((ends) => switchName(...ends)));
+  const longest = ranges.reduce((one, other) => Math.max(one, other), 0);
+  forEachLink(positions, longest, (a, b) => {
+    if (known.size > 0 && known.has(switchName(a, b))) return;
+    const [dx, dy] = [0, 1].map((axis) => positions[2 * a + axis] - positions[2 * b + axis]);
+    if (dx * dx + dy * dy > Math.min(ranges[a], ranges[b]) ** 2) return;
+    if (shareMedium(recording.reaches[a], recording.reaches[b])) join(a, b);
+  });
+  return { positions, ranges, links, down };
 }

@@ -1,20 +1,27 @@
 // Draws streets, nodes and links on a canvas. It is told where the nodes are, and knows no clock.
 
 import { Camera } from "./camera.js";
-import { forEachLink, isMutual, switchName } from "./links.js";
+import { element } from "./dom.js";
+import { Pen } from "./pen.js";
+import { extent } from "./recording.js";
+
+/** @typedef {{ends: number[], colour: string, dashes: number[]}} Stroke links that look alike */
 
 /**
- * @typedef {object} Scene what stays the same throughout a run
- * @property {{points: number[], oneWay: boolean}[]} streets with x and y by turns, in metres
- * @property {{name: string, colour: string, moves: boolean}[]} nodes
- * @property {number} range the longest, in metres
- * @property {import("./links.js").Reach[]} reaches one for each node, or none if all are alike
+ * @typedef {object} Picture one moment
+ * @property {Float64Array} positions x and y of each node, in metres, or NaN if it is away
+ * @property {number[]} ranges each node's, in metres
+ * @property {number[]} links the two ends of each
+ * @property {Stroke[]} [strokes] more links, which look different
+ * @property {Set<number>} down
+ * @property {number} [held] a node that moves for now, whatever its track says
+ * @property {number[]} [named] nodes that are named even in a crowd
+ * @property {(pen: Pen) => void} [beneath] draws more, under the nodes that move
+ * @property {(pen: Pen) => void} [above] draws more, over all nodes
  */
 
-const INK = "#1d2733";
-const STREET = "#d3d9e0";
 const DOWN = "#b4bcc6";
-const FIXED_LINK = "#7f9bb866";
+const FIXED_LINK = "#7f9bb8";
 const MOVING_LINK = "#33415c";
 const RANGE = "#0072b214";
 /** Up to this many nodes are all named on the map. */
@@ -24,188 +31,201 @@ const REACH = 14;
 
 export class MapView {
   camera;
-  #scene;
-  #context;
-  #streets = { oneWay: new Path2D(), twoWay: new Path2D() };
-  /** @type {Float64Array} */
-  #positions = new Float64Array();
-  /** @type {[number, number][]} */
-  #links = [];
-  /** @type {Set<string>} */
-  #off = new Set();
+  #recording;
+  #pen;
+  /** Streets, and the nodes and links that stand still, are drawn aside and then only copied. */
+  #backdrop;
+  /** @type {number[]} all that the backdrop depends on, as it was last drawn */
+  #backdropKey = [];
+  /** @type {Picture} */
+  #picture = { positions: new Float64Array(), ranges: [], links: [], down: new Set() };
   /** @type {[number, number] | undefined} */
   #pointer;
+  /** @type {number | undefined} the animation frame that is awaited */
+  #frame;
 
   /**
+   * Takes over a canvas, and the page's buttons for zooming.
+   *
    * @param {HTMLCanvasElement} canvas
-   * @param {Scene} scene
-   * @param {import("./camera.js").Box} box
+   * @param {import("./recording.js").Recording} recording
    */
-  constructor(canvas, scene, box) {
-    const context = canvas.getContext("2d");
-    if (!context) throw new Error("this browser cannot draw on a canvas");
-    this.#context = context;
-    this.#scene = scene;
-    for (const { points, oneWay } of scene.streets) {
-      const path = oneWay ? this.#streets.oneWay : this.#streets.twoWay;
-      path.moveTo(points[0], points[1]);
-      for (let at = 2; at < points.length; at += 2) path.lineTo(points[at], points[at + 1]);
-    }
-    this.camera = new Camera(canvas, box, () => this.#draw());
-    const resize = () => {
-      canvas.width = canvas.clientWidth * devicePixelRatio;
-      canvas.height = canvas.clientHeight * devicePixelRatio;
-      this.camera.resize(canvas.clientWidth, canvas.clientHeight);
-    };
+  constructor(canvas, recording) {
+    this.#recording = recording;
+    this.camera = new Camera(canvas, extent(recording), () => this.#drawSoon());
+    this.#pen = new Pen(canvas, this.camera);
+    this.#backdrop = new Pen(document.createElement("canvas"), this.camera);
+    const resize = () => this.camera.resize(canvas.clientWidth, canvas.clientHeight);
     resize();
     new ResizeObserver(resize).observe(canvas);
     const point = (/** @type {PointerEvent} */ event) => {
       this.#pointer = event.type === "pointerleave" ? undefined : [event.offsetX, event.offsetY];
-      this.#draw();
+      this.#drawSoon();
     };
     canvas.addEventListener("pointermove", point);
     canvas.addEventListener("pointerdown", point);
     canvas.addEventListener("pointerleave", point);
+    element("zoom-in", HTMLElement).addEventListener("click", () => this.camera.zoom(2));
+    element("zoom-out", HTMLElement).addEventListener("click", () => this.camera.zoom(1 / 2));
+    element("zoom-fit", HTMLElement).addEventListener("click", () => this.camera.fit());
   }
 
   /**
-   * Puts the nodes in new places.
+   * Takes other tracks for the same nodes and streets. The view stays where it is.
    *
-   * @param {Float64Array} positions x and y of each node, in metres, or NaN if it is away
-   * @param {Set<string>} off the nodes that are down and the links that are cut
-   * @param {[number, number][]} listed the pairs that are linked wherever they are
-   * @returns {number} how many pairs are linked
+   * @param {import("./recording.js").Recording} recording
    */
-  show(positions, off, listed) {
-    this.#positions = positions;
-    this.#off = off;
-    this.#links = [...listed];
-    const known = new Set(listed.map((ends) => switchName(...ends)));
-    forEachLink(positions, this.#scene.range, (a, b) => {
-      if (!isMutual(positions, this.#scene.reaches, a, b)) return;
-      if (known.size > 0 && known.has(switchName(a, b))) return;
-      const names = off.size > 0 ? [switchName(a), switchName(b), switchName(a, b)] : [];
-      if (!names.some((name) => off.has(name))) this.#links.push([a, b]);
-    });
+  revise(recording) {
+    this.#recording = recording;
+    this.camera.box = extent(recording);
+  }
+
+  /** @param {Picture} picture */
+  show(picture) {
+    this.#picture = picture;
     this.#draw();
-    return this.#links.length;
   }
 
-  #draw() {
-    const context = this.#context;
-    context.resetTransform();
-    context.clearRect(0, 0, context.canvas.width, context.canvas.height);
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = "12px system-ui, sans-serif";
-    context.lineCap = context.lineJoin = "round";
-    this.#drawStreets();
-    this.#drawScale();
-    if (this.#positions.length === 0) return;
-    const pointedAt = this.#pointedAt();
-    if (pointedAt !== undefined) {
-      const { range } = this.#scene.reaches[pointedAt] ?? this.#scene;
-      this.#disc(pointedAt, range * this.camera.scale, RANGE);
-    }
-    this.#drawLinks(false);
-    this.#drawNodes(false);
-    this.#drawLinks(true);
-    this.#drawNodes(true);
-    this.#scene.nodes.forEach((_, node) => {
-      if (node === pointedAt || this.#scene.nodes.length <= FEW_NODES) this.#drawName(node);
+  /**
+   * The node nearest to a pixel. Of a car and a beacon on one corner, it is the car.
+   *
+   * @param {[number, number]} pixel
+   */
+  nodeAt([across, down], reach = REACH) {
+    let [nearest, least] = [/** @type {number | undefined} */ (undefined), reach];
+    this.#recording.nodes.forEach(({ moves }, node) => {
+      const [x, y] = this.#pen.at(node);
+      const distance = Math.hypot(x - across, y - down) - (moves ? 3 : 0);
+      if (distance < least) [nearest, least] = [node, distance];
     });
+    return nearest;
   }
 
-  #drawStreets() {
-    const [context, { scale }] = [this.#context, this.camera];
-    context.save();
-    context.transform(scale, 0, 0, -scale, this.camera.across(0), this.camera.down(0));
-    context.strokeStyle = STREET;
-    context.lineWidth = Math.max(8, 1 / scale);
-    context.stroke(this.#streets.oneWay);
-    context.lineWidth = Math.max(16, 2.2 / scale);
-    context.stroke(this.#streets.twoWay);
-    context.restore();
-  }
-
-  /** @param {boolean} moving whether to draw the links with an end that moves, or the others */
-  #drawLinks(moving) {
-    const [context, { nodes }] = [this.#context, this.#scene];
-    context.beginPath();
-    for (const [a, b] of this.#links) {
-      if ((nodes[a].moves || nodes[b].moves) !== moving) continue;
-      context.moveTo(...this.#pixel(a));
-      context.lineTo(...this.#pixel(b));
+  /**
+   * The line nearest to a pixel, if one is within `reach`.
+   *
+   * @param {[number, number]} pixel
+   * @param {number[]} ends two nodes for each line
+   * @param {number} reach
+   */
+  lineAt([across, down], ends, reach) {
+    let [nearest, least] = [/** @type {[number, number] | undefined} */ (undefined), reach];
+    for (let at = 0; at < ends.length; at += 2) {
+      const [[x, y], [toX, toY]] = [this.#pen.at(ends[at]), this.#pen.at(ends[at + 1])];
+      const [dx, dy] = [toX - x, toY - y];
+      const along = ((across - x) * dx + (down - y) * dy) / (dx * dx + dy * dy);
+      const share = Math.max(0, Math.min(1, along));
+      const distance = Math.hypot(x + share * dx - across, y + share * dy - down);
+      if (distance < least) [nearest, least] = [[ends[at], ends[at + 1]], distance];
     }
-    context.strokeStyle = moving || nodes.length <= FEW_NODES ? MOVING_LINK : FIXED_LINK;
-    context.lineWidth = 1.2;
-    context.stroke();
+    return nearest;
   }
 
-  /** @param {boolean} moving whether to draw the nodes that move, or the others */
-  #drawNodes(moving) {
-    const { nodes, range } = this.#scene;
+  /**
+   * How large a node is drawn, in pixels.
+   *
+   * @param {number} node
+   */
+  radius(node) {
+    const { nodes, range } = this.#recording;
+    if (nodes.length <= FEW_NODES) return 6;
     const crowded = Math.max(1.5, Math.min(4.5, ((range || 125) * this.camera.scale) / 9));
-    const radius = nodes.length <= FEW_NODES ? 6 : crowded + (moving ? 2 : 0);
-    nodes.forEach(({ moves, colour }, node) => {
-      if (moves !== moving || Number.isNaN(this.#positions[2 * node])) return;
-      if (radius > 3) this.#disc(node, radius + 1, "white");
-      this.#disc(node, radius, this.#off.has(switchName(node)) ? DOWN : colour);
-    });
+    return crowded + (this.#moves(node) ? 2 : 0);
   }
 
   /** @param {number} node */
-  #drawName(node) {
-    const [context, [x, y], { name }] = [this.#context, this.#pixel(node), this.#scene.nodes[node]];
-    context.textAlign = "center";
-    context.strokeStyle = "white";
-    context.lineWidth = 4;
-    context.strokeText(name, x, y - 12);
-    context.fillStyle = INK;
-    context.fillText(name, x, y - 12);
+  #moves(node) {
+    return this.#recording.nodes[node].moves || node === this.#picture.held;
   }
 
-  /** Draws a bar of a round length. */
-  #drawScale() {
-    const [context, { scale, height }] = [this.#context, this.camera];
-    const most = 120 / scale;
-    const decade = 10 ** Math.floor(Math.log10(most));
-    const metres = decade * ([5, 2].find((round) => round * decade <= most) ?? 1);
-    context.fillStyle = INK;
-    context.fillRect(16, height - 16, metres * scale, 2);
-    context.textAlign = "left";
-    context.fillText(metres < 1000 ? `${metres} m` : `${metres / 1000} km`, 16, height - 22);
+  #drawSoon() {
+    this.#frame ??= requestAnimationFrame(() => this.#draw());
+  }
+
+  #draw() {
+    if (this.#frame !== undefined) cancelAnimationFrame(this.#frame);
+    this.#frame = undefined;
+    const [pen, camera, { nodes }] = [this.#pen, this.camera, this.#recording];
+    const { positions, ranges, links, strokes = [], named = [], beneath, above } = this.#picture;
+    const pixels = positions.map((metres, at) =>
+      at % 2 ? camera.down(metres) : camera.across(metres),
+    );
+    const present = [...nodes.keys()].filter((node) => Number.isFinite(positions[2 * node]));
+    const isFew = nodes.length <= FEW_NODES;
+    const fixed = [
+      { ends: links, colour: isFew ? MOVING_LINK : FIXED_LINK, dashes: [] },
+      ...strokes,
+    ];
+    const moving = [{ ends: links, colour: MOVING_LINK, dashes: [] }, ...strokes];
+    const standing = present.filter((node) => !this.#moves(node));
+    this.#drawBackdrop(pixels, standing, this.#those(fixed, false));
+
+    pen.begin(pixels, this.#backdrop);
+    const pointedAt = this.#pointer && this.nodeAt(this.#pointer);
+    const singled = new Set(pointedAt === undefined ? named : [...named, pointedAt]);
+    for (const node of singled) pen.disc(pen.at(node), ranges[node] * camera.scale, RANGE);
+    for (const { ends, colour, dashes } of this.#those(moving, true))
+      pen.lines(ends, colour, 1, dashes);
+    beneath?.(pen);
+    // A few nodes are cheap to draw again, so that no line crosses them.
+    this.#drawNodes(
+      pen,
+      present.filter((node) => isFew || this.#moves(node) || singled.has(node)),
+    );
+    above?.(pen);
+    for (const node of isFew ? present : singled) pen.label(pen.at(node), nodes[node].name);
   }
 
   /**
-   * @param {number} node
-   * @param {number} radius in pixels
-   * @param {string} colour
+   * @param {Stroke[]} strokes
+   * @param {boolean} moving whether to keep the links with an end that moves, or the others
    */
-  #disc(node, radius, colour) {
-    this.#context.beginPath();
-    this.#context.arc(...this.#pixel(node), radius, 0, 2 * Math.PI);
-    this.#context.fillStyle = colour;
-    this.#context.fill();
+  #those(strokes, moving) {
+    return strokes.map(({ ends: all, ...look }) => {
+      const ends = [];
+      for (let at = 0; at < all.length; at += 2) {
+        const [a, b] = [all[at], all[at + 1]];
+        if ((this.#moves(a) || this.#moves(b)) === moving) ends.push(a, b);
+      }
+      return { ends, ...look };
+    });
   }
 
   /**
-   * @param {number} node
-   * @returns {[number, number]}
+   * @param {Float64Array} pixels
+   * @param {number[]} nodes
+   * @param {Stroke[]} strokes
    */
-  #pixel(node) {
-    const positions = this.#positions;
-    return [this.camera.across(positions[2 * node]), this.camera.down(positions[2 * node + 1])];
-  }
-
-  /** The node nearest to the pointer. Of a car and a beacon on one corner, it is the car. */
-  #pointedAt() {
-    if (!this.#pointer) return undefined;
-    let [nearest, least] = [/** @type {number | undefined} */ (undefined), REACH];
-    for (const [node, { moves }] of this.#scene.nodes.entries()) {
-      const [x, y] = this.#pixel(node);
-      const distance = Math.hypot(x - this.#pointer[0], y - this.#pointer[1]) - (moves ? 3 : 0);
-      if (distance < least) [nearest, least] = [node, distance];
+  #drawBackdrop(pixels, nodes, strokes) {
+    const [pen, { width, height, x, y, scale }] = [this.#backdrop, this.camera];
+    const links = strokes.flatMap(({ ends }) => [ends.length, ends]);
+    const key = [width, height, x, y, scale, devicePixelRatio].concat(...links);
+    for (const node of nodes) {
+      key.push(this.#picture.down.has(node) ? ~node : node, pixels[2 * node], pixels[2 * node + 1]);
     }
-    return nearest;
+    const last = this.#backdropKey;
+    if (key.length === last.length && key.every((part, at) => part === last[at])) return;
+    this.#backdropKey = key;
+    pen.begin(pixels);
+    pen.streets(this.#recording.streets);
+    for (const { ends, colour, dashes } of strokes) pen.lines(ends, colour, 1, dashes);
+    this.#drawNodes(pen, nodes);
+    pen.scaleBar();
+  }
+
+  /**
+   * @param {Pen} pen
+   * @param {number[]} nodes
+   */
+  #drawNodes(pen, nodes) {
+    for (const node of nodes) {
+      const [centre, radius] = [pen.at(node), this.radius(node)];
+      if (radius > 3) pen.disc(centre, radius + 1, "white");
+      pen.disc(
+        centre,
+        radius,
+        this.#picture.down.has(node) ? DOWN : this.#recording.nodes[node].colour,
+      );
+    }
   }
 }

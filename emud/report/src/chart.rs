@@ -8,7 +8,7 @@ use maud::{Markup, html};
 
 pub(crate) use axis::Axis;
 pub(crate) use bars::bars;
-pub(crate) use plot::{Curve, Plot};
+pub(crate) use plot::{Curve, Plot, Rule};
 
 const WIDTH: f64 = 560.0;
 const INK: &str = "#1d2733";

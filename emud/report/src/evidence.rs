@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use emud_core::Counters;
+use emud_core::traffic::FlowRecord;
 use emud_mobility::{Presence, Stay, Street, Trajectory};
 use emud_scenario::Expectation;
 use emud_world::{Fault, NodeId, Time};
@@ -76,6 +77,35 @@ pub struct Evidence {
     /// The machines, if their folders were merged into this one.
     #[serde(default)]
     pub machines: Vec<MachineRecord>,
+    /// Each time that an event gave some nodes another range, in metres.
+    #[serde(default)]
+    pub ranges: Vec<(Time, Vec<NodeId>, f64)>,
+    /// The part of the run after the warm-up and before the drain.
+    #[serde(default)]
+    pub measured: Option<Stay>,
+    /// The scenario's `traffic`.
+    #[serde(default)]
+    pub flows: Vec<FlowRecord>,
+    /// The bytes of all other frames, while that was measured.
+    #[serde(default)]
+    pub overhead_bytes: u64,
+    /// How many bytes of metrics nodes' programs had written by the end of the warm-up.
+    #[serde(default)]
+    pub warm_readings: Vec<(NodeId, u64)>,
+    /// Under `access: shared`, what the nodes did to get their frames through.
+    #[serde(default)]
+    pub contention: Option<Contention>,
+}
+
+/// What the shared channel cost its senders.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contention {
+    /// How long each node transmitted, in order of id.
+    pub airtimes: Vec<Duration>,
+    /// Transmissions that repeated an earlier one.
+    pub retries: u64,
+    /// Frames that were given up.
+    pub abandoned: u64,
 }
 
 /// How far a node is heard, and by what kind of node. By none, if it has listed links only.
@@ -147,8 +177,11 @@ pub struct NodeRecord {
 pub struct Switch {
     /// When.
     pub at: Time,
-    /// One node, or both ends of a link.
+    /// One node, both ends of a link, or none for a partition and its healing.
     pub nodes: Vec<NodeId>,
+    /// In a partition, each node's side.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sides: Option<Vec<u32>>,
     /// Which way.
     pub on: bool,
 }

@@ -16,5 +16,9 @@ pub const LATENCY: &str = "latency.hlog";
 pub const ANSWERS: &str = "answers.jsonl";
 /// The folder of the nodes' logs.
 pub const LOGS: &str = "logs";
-/// All of them.
+/// The folder of the nodes' own folders, if they run programs.
+pub const NODES: &str = "nodes";
+/// In each of those, the metrics that its programs write.
+pub const READINGS: &str = "metrics.jsonl";
+/// Those that every run has.
 pub const ALL: [&str; 8] = [LOGS, RUN, EVIDENCE, SUMMARY, REPORT, CAPTURE, LATENCY, ANSWERS];

@@ -5,16 +5,20 @@
 //! a report can be redone anywhere. Of protocols, this crate knows only what a registry tells it.
 
 mod answers;
+pub mod bench;
 mod chart;
 mod evidence;
 pub mod files;
+mod flows;
 pub mod foreign;
 mod hardware;
 mod latency;
+pub mod live;
 mod merge;
 mod metrics;
 mod page;
 mod quantity;
+mod readings;
 mod reduce;
 mod run;
 mod store;
@@ -25,15 +29,17 @@ mod traffic;
 
 pub use answers::AnswerLog;
 pub use evidence::{
-    Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord, Reach, Switch,
+    Contention, Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord,
+    Reach, Switch,
 };
 pub use hardware::{CardRecord, MachineRecord, Part, PeerRecord, TimeSignal};
 pub use latency::LatencyLog;
 pub use merge::FieldTest;
-pub use metrics::metric_names;
+pub use metrics::{is_reserved, metric_names, traffic_metric_names};
+pub use page::recording;
 pub use quantity::format_value;
 pub use reduce::reduce;
 pub use run::{InputFile, Machine, RunRecord};
 pub use store::ReportError;
 pub use summary::{Checked, Fidelity, Measurement, Status, Summary, Verdict};
-pub use traffic::{Recorder, Tally, Volume};
+pub use traffic::{Recorder, Stream, Tally, Volume};

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use emud_core::Better::{Higher, Lower};
 use emud_core::fidelity::{DELAY_ERROR, LINK_LAG, TIMER_LAG};
-use emud_core::{Experiment, NET, NET_COUNTERS, Unit};
+use emud_core::{Experiment, NET, NET_COUNTERS, Registry, Unit};
 
 use crate::latency::{self, Latencies};
 use crate::traffic::Flow;
-use crate::{Evidence, Measurement, PeerRecord, Volume, hardware};
+use crate::{Contention, Evidence, Measurement, PeerRecord, Volume, flows, hardware};
 
 pub(crate) type Metrics = BTreeMap<String, Measurement>;
 
@@ -26,15 +26,36 @@ const HARDWARE: [&str; 8] = [
     "field.clock_uncertainty.max",
 ];
 
+/// Those of `access: shared`.
+const CONTENTION: [&str; 4] =
+    ["medium.airtime.mean", "medium.airtime.max", "medium.retries", "medium.abandoned"];
+/// The first parts of the names of the metrics that are not a protocol's.
+const STEMS: [&str; 8] =
+    ["run", "medium", "capture", "fidelity", "radio", "field", NET, emud_core::traffic::NAME];
+
+/// Whether a name is kept for emud's own metrics, present and future, and so is not for a program's.
+pub fn is_reserved(name: &str, registry: Registry<'_>) -> bool {
+    let mut stems = STEMS.into_iter().chain(registry.iter().map(|protocol| protocol.name()));
+    name.split_once('.').is_some_and(|(first, _)| stems.any(|stem| stem == first))
+}
+
+/// Every metric that a scenario's `traffic` can yield.
+pub fn traffic_metric_names() -> Vec<String> {
+    flows::names().collect()
+}
+
 /// Every metric that a run of these protocols can yield, in alphabetical order.
 pub fn metric_names(protocols: &[&dyn Experiment]) -> Vec<String> {
     let names: Vec<_> = protocols.iter().map(|protocol| protocol.name()).collect();
     let always = measure(&Evidence::default(), &names, &[], &Latencies::new());
     let mut all: BTreeSet<String> = always.into_keys().collect();
-    all.extend(HARDWARE.map(String::from));
+    all.extend(HARDWARE.into_iter().chain(CONTENTION).map(String::from));
     for protocol in protocols {
         all.extend(protocol.metrics());
-        all.extend(QUANTILES.map(|(suffix, _)| format!("{}.latency.{suffix}", protocol.name())));
+        let usual = format!("{}.latency", protocol.name());
+        for tag in protocol.latencies().iter().chain([&usual.as_str()]) {
+            all.extend(QUANTILES.map(|(suffix, _)| format!("{tag}.{suffix}")));
+        }
     }
     all.into_iter().collect()
 }
@@ -57,7 +78,7 @@ pub(crate) fn measure(
 
     let all: Volume = flows.iter().map(Flow::total).sum();
     add("medium", "frames_sent", all.frames as f64, Unit::Count, None);
-    add("medium", "bytes_sent", all.bytes as f64, Unit::Bytes, None);
+    add("medium", "bytes_sent", all.bytes as f64, Unit::Bytes, Some(Lower));
     add("medium", "frames_delivered", evidence.medium.frames_delivered as f64, Unit::Count, None);
     add("capture", "frames", all.frames as f64, Unit::Count, None);
     for (reason, count) in evidence.medium.dropped.by_reason() {
@@ -87,7 +108,27 @@ pub(crate) fn measure(
         }
     }
     metrics.extend(measure_hardware(evidence));
+    metrics.extend(measure_contention(evidence));
+    metrics.extend(flows::measure(evidence));
     metrics
+}
+
+fn measure_contention(evidence: &Evidence) -> Metrics {
+    let Some(Contention { airtimes, retries, abandoned }) = &evidence.contention else {
+        return Metrics::new();
+    };
+    let shares = airtimes.iter().map(|airtime| airtime.div_duration_f64(evidence.elapsed));
+    let values = [
+        (shares.clone().sum::<f64>() / airtimes.len() as f64, Unit::Ratio),
+        (shares.fold(0.0, f64::max), Unit::Ratio),
+        (*retries as f64, Unit::Count),
+        (*abandoned as f64, Unit::Count),
+    ];
+    let measured = CONTENTION.into_iter().zip(values).filter(|(_, (value, _))| value.is_finite());
+    let metric = |(name, (value, unit)): (&str, _)| {
+        (name.into(), Measurement { value, unit, better: Some(Lower) })
+    };
+    measured.map(metric).collect()
 }
 
 fn measure_hardware(evidence: &Evidence) -> impl Iterator<Item = (String, Measurement)> {

@@ -1,6 +1,7 @@
 //! `report.html`: one page that needs no other file and no network.
 
 mod answers;
+mod channel;
 mod hardware;
 mod latency;
 mod outcome;
@@ -11,6 +12,7 @@ mod traffic;
 use emud_core::{AnswerRecord, Chart, Figure, Series};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+pub use self::replay::recording;
 pub(crate) use self::traffic::Air;
 use crate::chart::{self, Axis, Curve, Plot};
 use crate::latency::Latencies;
@@ -41,6 +43,8 @@ impl Page<'_> {
         let rest = [
             ("Latency", latency::section(self.latencies)),
             ("Traffic", traffic::section(self)),
+            ("Flows", channel::flows(self.evidence)),
+            ("Airtime", channel::airtime(self.evidence)),
             ("Hardware", hardware::section(self)),
             ("Answers", answers::section(self.answers)),
             ("All metrics", record::metrics(self.summary)),

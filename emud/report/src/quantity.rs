@@ -30,6 +30,9 @@ pub(crate) fn scale(value: f64, unit: Unit) -> (f64, &'static str) {
         Unit::Bytes => largest_within(SIZES),
         Unit::Ratio => (0.01, "%"),
         Unit::Count => (1.0, ""),
+        Unit::BitsPerSecond => {
+            largest_within([(1e9, " Gbit/s"), (1e6, " Mbit/s"), (1e3, " kbit/s"), (1.0, " bit/s")])
+        }
         Unit::Dbm => (1.0, " dBm"),
         Unit::Joules => largest_within([(1e3, " kJ"), (1.0, " J"), (1e-3, " mJ"), (1e-6, " µJ")]),
     }

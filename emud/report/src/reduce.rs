@@ -2,15 +2,18 @@
 
 use std::path::Path;
 
-use emud_core::{AnswerRecord, Metric, Outcome, Registry, Score};
+use emud_core::{AnswerRecord, Headline, Metric, Outcome, Registry, Score};
 use emud_world::Fault;
 
 use crate::page::Page;
 use crate::traffic::Traffic;
 use crate::{
     Evidence, Measurement, ProtocolRecord, ReportError, RunRecord, Summary, answers, files,
-    latency, metrics, store,
+    latency, metrics, readings, store,
 };
+
+/// So many of programs' own metrics are put first.
+const OWN_HEADLINES: usize = 6;
 
 /// Reads the results folder `dir`, and writes `summary.json` and `report.html` into `out`.
 ///
@@ -39,6 +42,13 @@ pub fn reduce(dir: &Path, out: &Path, registry: Registry<'_>) -> Result<Summary,
         headlines.extend(score.headlines);
         figures.push((&*protocol.name, score.figures));
     }
+    headlines.extend(crate::flows::headlines());
+    let readings =
+        readings::read(dir, &evidence, |name| metrics::is_reserved(name, registry), &mut warnings);
+    let counted = readings.keys().filter_map(|name| name.strip_suffix(".count"));
+    let own = counted.filter(|name| readings.contains_key(*name)).take(OWN_HEADLINES);
+    headlines.extend(own.map(|name| Headline::from((name, name))));
+    metrics.extend(readings);
     let summary = Summary::judge(&run, &evidence, metrics, headlines, warnings);
 
     let page = Page {

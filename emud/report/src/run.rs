@@ -43,6 +43,14 @@ pub struct Machine {
     pub memory: u64,
 }
 
+impl std::fmt::Display for Machine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { kernel, cpu, cores, memory } = self;
+        let memory = crate::format_value(*memory as f64, emud_core::Unit::Bytes);
+        write!(f, "{cores} × {cpu}, {memory}, {kernel}")
+    }
+}
+
 /// A file that went into a run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputFile {

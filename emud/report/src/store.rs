@@ -64,6 +64,11 @@ pub(crate) fn replace(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), (PathBu
     outcome
 }
 
+/// The same, with the error that callers outside the crate get.
+pub(crate) fn publish(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), ReportError> {
+    replace(dir, files).map_err(|(path, source)| ReportError::Write { path, source })
+}
+
 /// Replaces one file with a JSON text.
 pub(crate) fn write_json(dir: &Path, name: &str, json: String) -> io::Result<()> {
     replace(dir, &[(name, (json + "\n").as_bytes())]).map_err(|(_, error)| error)

@@ -46,8 +46,8 @@ pub struct Summary {
     pub warnings: Vec<String>,
     /// Why the run broke, if it did.
     pub error: Option<String>,
-    /// The metrics that the protocols put first, less any that the run lacks. Not in the file.
-    #[serde(skip)]
+    /// The metrics that the protocols put first, less any that the run lacks.
+    #[serde(default)]
     pub headlines: Vec<Headline>,
 }
 

@@ -11,7 +11,7 @@ use emud_core::Registry;
 use emud_scenario::CaptureMode;
 
 pub(crate) use capture::Frames;
-pub use capture::Recorder;
+pub use capture::{Recorder, Stream};
 pub(crate) use kind::Kind;
 pub use tally::{Tally, Volume};
 

@@ -1,6 +1,6 @@
 //! What cannot happen in virtual time.
 
-use emud_scenario::{Attachment, CardName, Scenario};
+use emud_scenario::{Action, Attachment, CardName, Scenario};
 use emud_world::Fault;
 
 /// Refuses a scenario with anything in it that keeps real time.
@@ -24,6 +24,12 @@ pub fn check(scenario: &Scenario) -> Result<(), Fault> {
         };
         let cause = format!("the sim backend cannot run {name}: it has {what} and keeps real time");
         return Err(place.fault(cause).help("use `--backend auto`, or leave that node out"));
+    }
+    for event in &scenario.events {
+        if let Action::Run(_, command) = &event.action {
+            let cause = "the sim backend cannot run a real program, which keeps real time";
+            return Err(command.arguments.fault(cause).help("use `--backend auto`"));
+        }
     }
     Ok(())
 }

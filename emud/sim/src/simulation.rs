@@ -1,11 +1,14 @@
 //! The event loop.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
+use std::time::Duration;
 
+use emud_core::traffic::{self, Generator};
+use emud_core::wire::PORT;
 use emud_core::{Answer, AnswerRecord, Disk, Output, Registry, Roster, Stack};
-use emud_medium::{Air, Counts, Happening, LinkChange};
+use emud_medium::{Air, Counts, Happening, LinkPlan};
 use emud_scenario::{Action, Event, Scenario};
 use emud_world::{NodeId, Time};
 
@@ -30,6 +33,10 @@ pub struct Simulation<'a, W> {
     air: Air<Flight>,
     alarms: Alarms,
     stations: Vec<Option<Station>>,
+    paused: BTreeMap<NodeId, Station>,
+    /// The nodes that are killed, paused or away, whether or not they run protocols.
+    off: BTreeSet<NodeId>,
+    traffic: Generator,
     disks: BTreeMap<NodeId, Disk>,
     /// The asks that have no answer yet, by node and id, each with its protocol and time.
     open_asks: BTreeMap<(NodeId, String), (&'a str, Time)>,
@@ -41,22 +48,26 @@ pub struct Simulation<'a, W> {
 }
 
 impl<'a, W: Witness> Simulation<'a, W> {
-    /// Switches on every node that is there at time 0. The links will follow `changes`.
+    /// Switches on every node that is there at time 0. The links will follow `links`.
     pub fn new(
         scenario: &'a Scenario,
-        changes: Vec<LinkChange>,
+        links: &LinkPlan,
         roster: &'a Roster<'a>,
         registry: Registry<'a>,
         witness: W,
     ) -> Self {
+        let absent = scenario.nodes.iter().filter(|node| !node.presence.holds(Time::ZERO));
         let mut simulation = Self {
             scenario,
             roster,
             registry,
             events: &scenario.events,
-            air: Air::new(scenario, changes),
+            air: Air::new(scenario, links),
             alarms: Alarms::new(scenario.nodes.len()),
             stations: scenario.nodes.iter().map(|_| None).collect(),
+            paused: BTreeMap::new(),
+            off: absent.map(|node| node.id).collect(),
+            traffic: Generator::new(scenario),
             disks: BTreeMap::new(),
             open_asks: BTreeMap::new(),
             upcoming: Default::default(),
@@ -84,6 +95,16 @@ impl<'a, W: Witness> Simulation<'a, W> {
         self.air.counts()
     }
 
+    /// How long each node has been transmitting, in order of id.
+    pub fn airtimes(&self) -> Vec<Duration> {
+        self.air.airtimes()
+    }
+
+    /// What has become of the scenario's `traffic` so far.
+    pub fn flows(&self) -> &[traffic::FlowRecord] {
+        self.traffic.records()
+    }
+
     /// Runs up to and including `time`. How a run is cut into such steps changes nothing.
     pub fn run_until(&mut self, time: Time) {
         while let Some((event, later)) = self.events.split_first().filter(|(e, _)| e.at <= time) {
@@ -107,13 +128,21 @@ impl<'a, W: Witness> Simulation<'a, W> {
     /// Lets the air and the nodes' alarms take their course.
     fn play(&mut self, until: Time) {
         loop {
-            let alarm = self.alarms.next();
-            if let Some((at, happening)) = self.air.poll(alarm.min(until)) {
+            let (alarm, datagram) = (self.alarms.next(), self.traffic.next_due());
+            if let Some((at, happening)) = self.air.poll(alarm.min(datagram).min(until)) {
                 self.now = at;
                 match happening {
                     Happening::LinkChanged => {}
                     Happening::Sent(sender, Flight(sent)) => self.witness.sent(at, sender, &sent),
-                    Happening::Arrived(hearer, Flight(copy)) => self.deliver(hearer, &copy.bytes),
+                    Happening::Arrived(hearer, Flight(copy)) => self.deliver(hearer, &copy),
+                }
+            } else if datagram <= alarm.min(until) {
+                self.now = datagram;
+                if let Some((flow, bytes)) =
+                    self.traffic.take(datagram, |node| !self.off.contains(&node))
+                {
+                    let sent = Datagram { to: flow.to, port: traffic::PORT, bytes };
+                    self.air.send(datagram, flow.from, Flight(Rc::new(sent)));
                 }
             } else if alarm <= until
                 && let Some(node) = self.alarms.pop()
@@ -141,7 +170,13 @@ impl<'a, W: Witness> Simulation<'a, W> {
         hearers.iter().chain(&*speakers).filter_map(stack).for_each(Stack::warm_up_to_hear);
     }
 
-    fn deliver(&mut self, hearer: NodeId, datagram: &[u8]) {
+    fn deliver(&mut self, hearer: NodeId, Datagram { port, bytes: datagram, .. }: &Datagram) {
+        if *port == traffic::PORT {
+            if let Some(latency) = self.traffic.receive(self.now, hearer, datagram, 1) {
+                self.witness.measured(self.now, traffic::LATENCY, latency);
+            }
+            return;
+        }
         let station = self.stations[hearer.index()].as_mut();
         if station.is_some_and(|station| !station.stack.absorbs(self.now, 0, datagram)) {
             self.drive(hearer, |station, now| station.stack.handle_datagram(now, 0, datagram));
@@ -149,7 +184,21 @@ impl<'a, W: Witness> Simulation<'a, W> {
     }
 
     fn act(&mut self, action: &'a Action) {
+        match *action {
+            Action::Kill(node) | Action::Pause(node) | Action::Leave(node) => {
+                _ = self.off.insert(node)
+            }
+            Action::Start(node) | Action::Resume(node) | Action::Arrive(node) => {
+                _ = self.off.remove(&node)
+            }
+            _ => {}
+        }
         match action {
+            Action::Ask { id, node, protocol, .. } if self.paused.contains_key(node) => {
+                let answer = Answer::failed(id, self.now, "the node was paused");
+                let name = &self.scenario.node(*node).name;
+                self.witness.answered(AnswerRecord::new(answer, name, protocol, self.now));
+            }
             Action::Ask { id, node, protocol, text } => {
                 self.open_asks.insert((*node, id.clone()), (protocol, self.now));
                 if !self.drive(*node, |own, now| own.stack.handle_ask(now, protocol, id, text)) {
@@ -159,8 +208,25 @@ impl<'a, W: Witness> Simulation<'a, W> {
             Action::Kill(node) => self.stop(*node, "the node was killed"),
             Action::Start(node) | Action::Arrive(node) => self.start(*node),
             Action::Leave(node) => self.dismiss(*node, "the node left before it answered"),
-            // These are in the link changes, which the air follows.
-            Action::Cut(..) | Action::Restore(..) | Action::Link(..) => {}
+            Action::Pause(node) => {
+                self.paused.extend(self.stations[node.index()].take().map(|own| (*node, own)));
+                self.alarms.set(*node, Time::NEVER);
+            }
+            Action::Resume(node) => {
+                self.thaw(*node);
+                self.drive(*node, |_, _| {});
+            }
+            // These are in the links and the trajectories.
+            Action::Cut(..) | Action::Restore(..) | Action::Partition(_) | Action::Heal => {}
+            Action::Link(..) | Action::Medium(..) | Action::Move(..) => {}
+            // A scenario with one is refused.
+            Action::Run(..) => {}
+        }
+    }
+
+    fn thaw(&mut self, node: NodeId) {
+        if let Some(station) = self.paused.remove(&node) {
+            self.stations[node.index()] = Some(station);
         }
     }
 
@@ -179,6 +245,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
 
     /// Stops a node in good order.
     fn dismiss(&mut self, node: NodeId, cause: &str) {
+        self.thaw(node);
         if self.drive(node, |station, now| station.stack.finish(now)) {
             self.witness.logged(self.now, node, "stopped");
             self.stop(node, cause);
@@ -187,6 +254,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
 
     /// Drops a node with its unfinished jobs. Every `ask` still gets a line in the answers.
     fn stop(&mut self, node: NodeId, cause: &str) {
+        self.thaw(node);
         if let Some(mut station) = self.stations[node.index()].take() {
             self.witness.counted(node, station.stack.take_counters());
         }
@@ -207,7 +275,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
             while let Some(output) = station.stack.poll() {
                 match output {
                     Output::Send { to, datagram: bytes, .. } => {
-                        air.send(now, node, Flight(Rc::new(Datagram { to, bytes })));
+                        air.send(now, node, Flight(Rc::new(Datagram { to, port: PORT, bytes })));
                     }
                     Output::Answer { protocol, answer } => {
                         open_asks.remove(&(node, answer.id.clone()));

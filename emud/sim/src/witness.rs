@@ -10,8 +10,10 @@ use emud_world::{NodeId, Time};
 /// A frame, less the headers that only a capture needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Datagram {
-    /// A neighbour, or the multicast group.
+    /// A neighbour, or all of them.
     pub to: Option<NodeId>,
+    /// The UDP port: the protocols', or that of `traffic`.
+    pub port: u16,
     /// The UDP payload.
     pub bytes: Vec<u8>,
 }

@@ -1,17 +1,24 @@
 //! `emud check`.
 
+use emud_scenario::suite::Suite;
 use emud_scenario::sweep::Sweep;
 
 use crate::cli::Choice;
 use crate::plan::Plan;
 use crate::status::{Error, Status};
 use crate::sweep::Checked;
-use crate::{BUILT_INS, terminal};
+use crate::{BUILT_INS, bench, terminal};
 
 pub(crate) fn check(choice: &Choice) -> Result<Status, Error> {
     if Sweep::is_named(&choice.scenario, BUILT_INS) {
         let sweep = Sweep::load(&choice.scenario, &choice.overrides(), None, BUILT_INS)?;
         terminal::print(format_args!("{}; no faults found", Checked::new(sweep)?.outline()))?;
+        return Ok(Status::Success);
+    }
+    if Suite::is_named(&choice.scenario, BUILT_INS) {
+        let suite = Suite::load(&choice.scenario, &choice.overrides(), BUILT_INS)?;
+        let outline = bench::Checked::new(suite, &[], &[])?.outline();
+        terminal::print(format_args!("{outline}; no faults found"))?;
         return Ok(Status::Success);
     }
     let plan = Plan::load(&choice.scenario, &choice.overrides())?;

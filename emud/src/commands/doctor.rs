@@ -16,7 +16,7 @@ const NODE: NodeId = NodeId(0);
 const ASKER: NodeId = NodeId(1);
 const PATIENCE: Duration = Duration::from_secs(10);
 
-const STACK: NodeStack = NodeStack { ordinary: true, group: None };
+const STACK: NodeStack = NodeStack { ordinary: true, ipv6: false, group: None };
 
 /// Prints a row for each finding, and remembers whether a run could be made.
 struct Findings {
@@ -122,7 +122,12 @@ fn try_netem() -> Result<(), HostError> {
         hub.add_node(node, STACK, Some(Veth { addressed: true, shaping }))?;
     }
     let mut wiring = hub.open_wiring(Seed(1))?;
-    let link = Impairment { delay: Duration::from_millis(1), jitter: Duration::ZERO, loss: 0.0 };
+    let link = Impairment {
+        delay: Duration::from_millis(1),
+        jitter: Duration::ZERO,
+        loss: 0.0,
+        bursts: None,
+    };
     wiring.set(NODE, ASKER, Some(link));
     wiring.flush()?;
     hub.settle(2)?;
@@ -146,7 +151,7 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
     else {
         return Ok(None);
     };
-    let named = hub.name_hosts(vec!["doctor".into()]);
+    let named = hub.name_hosts(vec!["doctor".into()], false);
     findings
         .row("host names", named.map(|()| ((), "nodes get an /etc/hosts of their own".into())))?;
     let added = hub.add_node(NODE, STACK, Some(Veth { addressed: true, shaping: None }));

@@ -1,7 +1,12 @@
 //! One file for each command.
 
+mod bench;
 mod check;
+mod compare;
+mod detach;
 mod doctor;
+mod live;
+mod manual;
 mod new;
 mod radio;
 mod report;
@@ -10,8 +15,12 @@ mod sweep;
 mod trace;
 mod up;
 
+pub(crate) use bench::bench;
 pub(crate) use check::check;
+pub(crate) use compare::compare;
 pub(crate) use doctor::doctor;
+pub(crate) use live::live;
+pub(crate) use manual::manual;
 pub(crate) use new::new;
 pub(crate) use radio::radio_list;
 pub(crate) use report::report;

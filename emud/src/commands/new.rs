@@ -4,13 +4,14 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
+use emud_core::Roster;
+use emud_scenario::suite::Suite;
 use emud_scenario::sweep::Sweep;
 use emud_world::Fault;
 
-use crate::plan::Plan;
 use crate::status::{Error, Status};
 use crate::sweep::Checked;
-use crate::{BUILT_INS, terminal};
+use crate::{BUILT_INS, bench, protocols, terminal};
 
 pub(crate) fn new(name: Option<&str>) -> Result<Status, Error> {
     match name {
@@ -31,7 +32,7 @@ fn list() -> Result<(), Error> {
         terminal::print(format_args!("{name:width$}  {about}"))?;
     }
     terminal::tell(
-        "\n`emud new NAME` copies one into this folder, and `emud up NAME` or\n`emud sweep NAME` runs it.",
+        "\n`emud new NAME` copies one into this folder, and `emud up`, `emud sweep`\nor `emud bench` runs it.",
     );
     Ok(())
 }
@@ -44,12 +45,17 @@ fn copy(name: &str) -> Result<(), Error> {
     }
     // Loading it is how to learn which files it names. One second of it names them all.
     let built_in = format!("builtin:{scenario}");
+    let brief = emud_scenario::Override::new("emud new", "duration", "1s");
     let (command, used) = if Sweep::is_named(&built_in, BUILT_INS) {
         let checked = Checked::new(Sweep::load(&built_in, &[], None, BUILT_INS)?)?;
         ("sweep", checked.sweep.built_ins_read())
+    } else if Suite::is_named(&built_in, BUILT_INS) {
+        let suite = Suite::load(&built_in, &[brief], BUILT_INS)?;
+        ("bench", bench::Checked::new(suite, &[], &[])?.suite.built_ins_read())
     } else {
-        let brief = emud_scenario::Override::new("emud new", "duration", "1s");
-        ("up", Plan::load(&built_in, &[brief])?.scenario.built_ins_read())
+        let scenario = emud_scenario::load(&built_in, &[brief], BUILT_INS)?;
+        Roster::prepare(&scenario, protocols::known(), &[])?;
+        ("up", scenario.built_ins_read())
     };
     let mut files: Vec<(&Path, &[u8])> =
         used.iter().filter_map(|path| Some((&**path, BUILT_INS.get(path.to_str()?)?))).collect();

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use emud_node::REGISTRY;
 use emud_report::foreign::{self, Findings};
 use emud_report::{FieldTest, files};
 use emud_world::{Fault, Source};
@@ -88,7 +87,7 @@ fn of_strangers(sources: &[Source], options: &Report) -> Result<Status, Error> {
     let usual = || usual_parent(&first).join(stamp(&jiff::ZonedDateTime::now()));
     let out = options.out.clone().unwrap_or_else(usual);
     let made = made_in(&out);
-    let summary = findings.write(&out, REGISTRY)?;
+    let summary = findings.write(&out, crate::protocols::known())?;
     made.iter().for_each(|path| caller::hand_over(path));
     if options.out.is_none() {
         mark_latest(&out);
@@ -124,7 +123,7 @@ fn redo(path: &Path, out: &Path, options: &Report) -> Result<Status, Error> {
         return Err(occupied(&out.join(files::RUN)).into());
     }
     let made = made_in(out);
-    let summary = emud_report::reduce(path, out, REGISTRY)?;
+    let summary = emud_report::reduce(path, out, crate::protocols::known())?;
     made.iter().for_each(|path| caller::hand_over(path));
     terminal::present(&summary, out, options.verdict.json)?;
     Ok(Status::of(&summary, options.verdict.strict))

@@ -1,6 +1,5 @@
 //! `emud schema`.
 
-use emud_node::REGISTRY;
 use serde_json::{Map, Value, json};
 
 use crate::status::{Error, Status};
@@ -9,7 +8,7 @@ use crate::terminal;
 pub(crate) fn schema() -> Result<Status, Error> {
     let mut schema = emud_scenario::schema();
     let (mut settings, mut workloads) = (Map::new(), Map::new());
-    for experiment in REGISTRY {
+    for experiment in crate::protocols::known() {
         // Each protocol's definitions go in a corner of their own, so that names cannot clash.
         let mut options = schemars::generate::SchemaSettings::default();
         options.definitions_path = format!("/$defs/{}/$defs", experiment.name()).into();

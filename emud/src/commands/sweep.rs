@@ -10,6 +10,7 @@ use emud_world::printable;
 use nix::sys::signal::Signal;
 
 use crate::cli::{self, Manner};
+use crate::slurm::Slurm;
 use crate::status::{Error, Status};
 use crate::sweep::{Campaign, Checked, SweepFolder, plan_task};
 use crate::{BUILT_INS, terminal};
@@ -29,17 +30,30 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
     }
 
     let mut checked = Checked::new(sweep)?;
+    options.cluster.slurm.then(Slurm::check).transpose()?;
     terminal::tell(checked.outline());
     let folder = SweepFolder::claim(options.out.as_deref(), &mut checked.record)?;
     let interrupts = Interrupts::catch()?;
+    let slurm = options.cluster.slurm.then(|| Slurm::new(&folder.path, &options.cluster.sbatch));
+    let slurm = slurm.transpose()?;
+    // The tasks of an earlier command must have ended before the folder can tell what is left.
+    match &slurm {
+        Some(slurm) if slurm.wait(&interrupts)? => return Ok(Status::Interrupted),
+        Some(_) => {}
+        None => Slurm::refuse_if_busy(&folder.path)?,
+    }
     let campaign = Campaign::new(&mut checked, &folder, options.arguments());
     let path = |name: &str| printable(&folder.path.join(name).to_string_lossy());
     if campaign.done() > 0 {
         let runs = terminal::counted(campaign.done(), "run");
         terminal::tell(format_args!("resuming in {}, which has {runs} already", path("")));
     }
-    let jobs = options.jobs.or(std::thread::available_parallelism().ok());
-    let outcome = campaign.run(jobs.map_or(1, usize::from), &interrupts);
+    let jobs = options.jobs.map(usize::from);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let outcome = match &slurm {
+        Some(slurm) => campaign.run_on(slurm, jobs, &interrupts),
+        None => campaign.run(jobs.unwrap_or(cores), &interrupts),
+    };
     let published = checked.record.publish(&checked.sweep, &folder.path);
     let (is_interrupted, record) = (outcome?, &checked.record);
     published?.iter().for_each(terminal::warn);

@@ -6,8 +6,10 @@ use emud_host::Interrupts;
 use emud_scenario::Backend;
 use emud_world::Fault;
 
+use super::detach::{self, Parent};
 use crate::cli::{FieldNode, Manner, Up};
 use crate::folder::Folder;
+use crate::live::Doors;
 use crate::plan::Plan;
 use crate::progress::Progress;
 use crate::realtime::{self, Stage};
@@ -16,6 +18,9 @@ use crate::{results, simulated, terminal};
 
 pub(crate) fn up(options: &Up, began: Instant) -> Result<Status, Error> {
     let Up { choice, manner } = options;
+    if manner.detach && !detach::is_left_behind() {
+        return detach::launch(manner.verdict.json);
+    }
     manner.out.as_deref().map(Folder::check).transpose()?;
     run_here(&Plan::load(&choice.scenario, &choice.overrides())?, manner, began)
 }
@@ -30,6 +35,9 @@ pub(super) fn run_here(plan: &Plan, options: &Manner, began: Instant) -> Result<
 
 pub(crate) fn field_node(options: &FieldNode, began: Instant) -> Result<Status, Error> {
     let FieldNode { up, node, interface } = options;
+    if up.manner.detach && !detach::is_left_behind() {
+        return detach::launch(up.manner.verdict.json);
+    }
     up.manner.out.as_deref().map(Folder::check).transpose()?;
     run(
         &Plan::load_for_field(&up.choice.scenario, &up.choice.overrides(), node, interface)?,
@@ -45,6 +53,12 @@ fn run(plan: &Plan, options: &Manner, began: Instant) -> Result<Status, Error> {
         let fault = Fault::new("the sim backend keeps virtual time, so it has nothing to wait for");
         return Err(fault.in_file("--start-at").into());
     }
+    let live_flags = [("--detach", options.detach), ("--web", options.web.is_some())];
+    if let Some((flag, _)) = live_flags.iter().find(|(_, is_given)| *is_given && is_simulated) {
+        let fault = Fault::new("the sim backend keeps virtual time, so its runs are never live");
+        return Err(fault.in_file(*flag).help("use `--backend auto`").into());
+    }
+    let parent = options.detach.then(Parent::find).transpose()?;
     options.start_at.map(|start| start.check(plan.scenario.duration)).transpose()?;
     plan.warnings().for_each(terminal::warn);
     if plan.is_part() && options.start_at.is_none() {
@@ -57,9 +71,13 @@ fn run(plan: &Plan, options: &Manner, began: Instant) -> Result<Status, Error> {
         emud_host::Pool::switch_on();
     }
     let interrupts = Interrupts::catch()?;
-    let stage = (!is_simulated).then(|| Stage::open(plan, options.force)).transpose()?;
+    let secure = || -> Result<_, Error> {
+        let doors = Doors::claim(options.name.as_deref(), &plan.scenario.name, options.web)?;
+        Ok((Stage::open(plan, options.force)?, doors))
+    };
+    let stage = (!is_simulated).then(secure).transpose()?;
     let (backend, outline) = match &stage {
-        Some(stage) => (stage.backend.name(), stage.outline(plan)),
+        Some((stage, _)) => (stage.backend.name(), stage.outline(plan)),
         None => (simulated::NAME, format!("backend: {}", simulated::NAME)),
     };
     terminal::tell(format_args!("{}\n{outline}", plan.outline()));
@@ -69,7 +87,15 @@ fn run(plan: &Plan, options: &Manner, began: Instant) -> Result<Status, Error> {
     let timing = realtime::Timing { began, start_at: options.start_at };
     let recorded = results::write_record(&plan.scenario, backend, &started, folder.path());
     let evidence = recorded.and_then(|()| match stage {
-        Some(stage) => realtime::run(plan, stage, &folder, &interrupts, &progress, timing),
+        Some((stage, doors)) => {
+            let lab = doors.open(plan, stage.backend, &folder, &started)?;
+            match (parent, &lab.url) {
+                (Some(parent), _) => parent.release_when_up(lab.clone())?,
+                (None, Some(url)) => terminal::tell(format_args!("live page: {url}")),
+                (None, None) => {}
+            }
+            realtime::run(plan, stage, &lab, &folder, &interrupts, &progress, timing)
+        }
         None => simulated::run(plan, &folder, &interrupts, &progress, began),
     });
     let evidence = match evidence {

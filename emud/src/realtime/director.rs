@@ -1,16 +1,18 @@
 //! From time 0 until every process is gone.
 
+mod cues;
+mod errands;
+
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use emud_core::fidelity::LINK_LAG;
 use emud_core::{Answer, AnswerRecord};
 use emud_host::Exit;
 use emud_node::Clock;
 use emud_node::control::{Order, Report};
 use emud_report::{Ending, Evidence, Failure};
-use emud_scenario::{Action, Event, Node};
+use emud_scenario::{Action, Node};
 use emud_world::{NodeId, Time};
 
 use super::carrier::{Carrier, undeliver};
@@ -20,9 +22,12 @@ use super::introductions::Introductions;
 use super::journal::{Entry, Journal};
 use super::stage::Backend;
 use crate::folder::Folder;
+use crate::live::Lab;
+use crate::logbook::Totals;
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::results::{add_counters, log_tail};
+use crate::results::{add_counters, log_tail, rescore};
+use crate::setting;
 use crate::status::Error;
 
 const TICK: Duration = Duration::from_millis(200);
@@ -33,6 +38,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Director<'a> {
     pub(super) plan: &'a Plan,
+    pub(super) lab: &'a Lab,
     pub(super) folder: &'a Folder,
     pub(super) progress: &'a Progress,
     pub(super) fleet: Fleet<'a>,
@@ -52,6 +58,10 @@ pub(super) struct Memo {
     /// The asks that have no answer yet, by node and id, each with its protocol and time.
     open_asks: BTreeMap<(NodeId, String), (String, Time)>,
     answers: u64,
+    /// The programs of `emud exec`, in words.
+    visits: Vec<(Time, String)>,
+    /// Whether the warm-up is over.
+    is_warm: bool,
     /// Copies that reached a node but found its socket full.
     overflowed: u64,
     stopping: bool,
@@ -66,6 +76,13 @@ impl Director<'_> {
         let played = if ready { self.play() } else { Ok(Ending::Interrupted) };
         let ended = Instant::now();
         self.evidence.elapsed = self.clock.now().min(self.plan.scenario.end()) - Time::ZERO;
+        let last = self.lab.close();
+        self.end_warm_up();
+        if last.number > 0 {
+            setting::describe(&last.scenario, &last.links, &mut self.evidence);
+        }
+        self.evidence.events.append(&mut self.memo.visits);
+        self.evidence.events.sort_by_key(|(at, _)| *at);
         let released = self.fleet.release_commands();
         let mut carried = Ok(());
         for carrier in &mut self.carriers {
@@ -77,12 +94,15 @@ impl Director<'_> {
         }
         undeliver(&mut self.evidence.medium, self.memo.overflowed);
 
-        let Self { fleet, mut carriers, journal, mut evidence, .. } = self;
+        let Self { plan, fleet, mut carriers, journal, mut evidence, .. } = self;
         carriers.iter_mut().for_each(|carrier| carrier.release(&mut evidence));
         drop((carriers, fleet));
         evidence.teardown_time = ended.elapsed();
-        let written;
-        (evidence.tally, written) = journal.close();
+        let (Totals { tally, overhead_bytes }, written) = journal.close();
+        (evidence.tally, evidence.overhead_bytes) = (tally, overhead_bytes);
+        if last.number > 0 {
+            rescore(plan, &last.scenario, &last.links, &mut evidence);
+        }
         let outcome = [written, released, carried, stopped]
             .into_iter()
             .fold(played, |sofar, next| sofar.and_then(|ending| next.map(|()| ending)));
@@ -110,14 +130,36 @@ impl Director<'_> {
             self.fleet.start_command(node)?;
         }
 
-        let mut events = scenario.events.iter().peekable();
-        let mut next_tick = Time::ZERO;
+        let (mut follower, mut edition) =
+            (self.lab.editions.follow_punctually(), self.lab.editions.latest());
+        self.fleet.wake_for(self.lab.errands.bell())?;
+        self.lab.begin(self.clock);
+        let (mut done, mut next_tick) = (0, Time::ZERO);
         loop {
+            let errands = self.lab.errands.take();
             let now = self.clock.now();
-            while let Some(event) = events.next_if(|event| event.at <= now) {
-                self.housing.catch_up(&mut self.fleet, self.backend, event.at)?;
-                self.act(event)?;
+            if let Some((from, latest)) = follower.news() {
+                edition = latest;
+                self.introductions.revise(from, &edition.links);
+                next_tick = now;
             }
+            if now >= scenario.measured.from {
+                self.end_warm_up();
+            }
+            if now >= next_tick {
+                next_tick = now + TICK;
+                self.introductions.make(&mut self.fleet, now)?;
+                self.show_progress(now, end);
+            }
+            while let Some(event) =
+                edition.scenario.events.get(done).filter(|event| event.at <= now)
+            {
+                self.housing.catch_up(&mut self.fleet, self.backend, event.at)?;
+                self.act(event, &edition)?;
+                done += 1;
+            }
+            follower.reach(now);
+            errands.into_iter().for_each(|errand| self.run_errand(errand));
             // If something has failed, its error takes the place of this ending.
             let has_failed = self.carriers.iter().any(|carrier| carrier.gauge().has_failed());
             if now >= end || has_failed || self.journal.has_failed() {
@@ -127,13 +169,9 @@ impl Director<'_> {
                 self.listen(Duration::ZERO)?;
                 self.fail_open_asks(gone, "the node left before it answered");
             }
-            if now >= next_tick {
-                next_tick = now + TICK;
-                self.introductions.make(&mut self.fleet, now)?;
-                self.show_progress(now, end);
-            }
-            let wake =
-                events.peek().map_or(end, |event| event.at).min(next_tick).min(self.housing.due());
+            let cue = edition.scenario.events.get(done).map_or(end, |event| event.at);
+            let warm = if self.memo.is_warm { end } else { scenario.measured.from };
+            let wake = cue.min(warm).min(next_tick).min(self.housing.due());
             let patience = self.clock.until(wake);
             if patience < Duration::from_millis(1) {
                 std::thread::sleep(patience);
@@ -142,6 +180,14 @@ impl Director<'_> {
             if std::mem::take(&mut self.memo.interrupted) {
                 return Ok(Ending::Interrupted);
             }
+        }
+    }
+
+    fn end_warm_up(&mut self) {
+        if !std::mem::replace(&mut self.memo.is_warm, true)
+            && self.plan.scenario.measured.from > Time::ZERO
+        {
+            self.evidence.warm_readings = self.fleet.homes.readings();
         }
     }
 
@@ -154,53 +200,9 @@ impl Director<'_> {
         }
     }
 
-    fn act(&mut self, Event { at, action }: &Event) -> Result<(), Error> {
-        match action {
-            Action::Ask { node, .. }
-            | Action::Kill(node)
-            | Action::Start(node)
-            | Action::Arrive(node)
-            | Action::Leave(node)
-                if !self.plan.runs(*node) => {}
-            Action::Ask { id, node, protocol, text } => {
-                let order = Order::Ask {
-                    protocol: protocol.clone(),
-                    id: id.clone(),
-                    text: text.value.clone(),
-                };
-                self.memo
-                    .open_asks
-                    .insert((*node, id.clone()), (protocol.clone(), self.clock.now()));
-                if !(self.fleet.is_on(*node) && self.fleet.order(*node, &order)) {
-                    self.fail_open_asks(*node, "the node was not running");
-                }
-            }
-            Action::Kill(node) => {
-                self.fleet.kill(*node)?;
-                self.listen(Duration::ZERO)?;
-                self.fail_open_asks(*node, "the node was killed");
-            }
-            Action::Start(node) => {
-                self.fleet.switch_on(*node, self.clock)?;
-                self.fleet.start_command(*node)?;
-            }
-            Action::Arrive(node) => {
-                self.introductions.make(&mut self.fleet, *at)?;
-                self.fleet.switch_on(*node, self.clock)?;
-                self.fleet.start_command(*node)?;
-                // Its links are of no use to it until now.
-                let lag = vec![(*at, self.clock.now() - *at)];
-                self.journal.pen().write(Entry::Latencies(LINK_LAG.into(), lag));
-            }
-            Action::Leave(node) => self.fleet.dismiss(*node)?,
-            // These are in the link plan, which the carriers follow.
-            Action::Cut(..) | Action::Restore(..) | Action::Link(..) => {}
-        }
-        Ok(())
-    }
-
     /// Has the protocols finish, and then gives whatever else is running its notice.
     fn wind_down(&mut self) -> Result<(), Error> {
+        self.fleet.paused().clone().into_iter().try_for_each(|node| self.fleet.resume(node))?;
         self.fleet.order_all(&Order::Stop);
         self.memo.stopping = true;
         let mut last_heard = Instant::now();
@@ -253,13 +255,6 @@ impl Director<'_> {
     }
 
     fn exited(&mut self, node: NodeId, role: Role, exit: Exit) {
-        let may_fail = self
-            .plan
-            .scenario
-            .group_of(node)
-            .command
-            .as_ref()
-            .is_some_and(|command| command.may_fail);
         let when = self.clock.now().min(self.plan.scenario.end());
         match (role, exit) {
             (Role::Protocols, Exit::Status(0)) if self.memo.stopping => {}
@@ -267,8 +262,11 @@ impl Director<'_> {
                 self.fail(node, format!("{exit} at {when}"));
                 self.fail_open_asks(node, "the node crashed");
             }
-            (Role::Command, _) if may_fail || exit == Exit::Status(0) => {}
-            (Role::Command, _) => self.fail(node, format!("its command {exit} at {when}")),
+            (Role::Program { may_fail, .. }, _) if may_fail || exit == Exit::Status(0) => {}
+            (Role::Program { is_own, .. }, _) => {
+                let whose = if is_own { "its command" } else { "the program of a `run` event" };
+                self.fail(node, format!("{whose} {exit} at {when}"));
+            }
         }
     }
 
@@ -286,6 +284,7 @@ impl Director<'_> {
         self.memo.answers += 1;
         self.memo.open_asks.remove(&(node, answer.id.clone()));
         let record = AnswerRecord::new(answer, &self.plan.scenario.node(node).name, protocol, at);
+        self.lab.answers.add(&record);
         self.journal.pen().write(Entry::Answer(record));
     }
 

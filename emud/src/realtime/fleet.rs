@@ -1,28 +1,28 @@
-//! The nodes' processes: starting them, hearing from them, and noticing how they end.
+//! The nodes of a run, and what state each is in.
+
+mod listening;
+mod starting;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::time::Duration;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::mpsc::Sender;
 
 use emud_core::wire::GROUP;
-use emud_host::{Exit, Hub, INTERFACE, Interrupts, NodeStack, Notice, ProcessId, Program, Veth};
+use emud_host::{Exit, Hub, Interrupts, NodeStack, ProcessId, Veth};
+use emud_mobility::Trajectory;
 use emud_node::Clock;
 use emud_node::control::{Line, Order, Report};
-use emud_world::NodeId;
-use nix::errno::Errno;
-use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
+use emud_world::{BitRate, NodeId};
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 
+use super::homes::Homes;
 use super::netem;
 use super::stage::Backend;
-use crate::AS_NODE;
+use super::traffic::Posts;
 use crate::folder::Folder;
 use crate::plan::Plan;
 use crate::status::Error;
 
-/// A node that takes no orders for this long is taken to hang.
-const SEND_TIMEOUT: Duration = Duration::from_secs(20);
 /// Lines are known to the poller by their node's id. This stands for everything else.
 const NOT_A_NODE: u64 = u64::MAX;
 
@@ -30,7 +30,11 @@ const NOT_A_NODE: u64 = u64::MAX;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Protocols,
-    Command,
+    /// A user's program: the node's own, or that of a `run` event.
+    Program {
+        is_own: bool,
+        may_fail: bool,
+    },
 }
 
 /// Something that the run has to know.
@@ -43,8 +47,9 @@ pub(super) enum News {
 
 /// How a node's kernel is set up.
 pub(super) fn stack_of(plan: &Plan, node: NodeId) -> NodeStack {
-    let ordinary = plan.scenario.group_of(node).command.is_some();
-    NodeStack { ordinary, group: plan.roster.nodes.contains_key(&node).then_some(GROUP) }
+    let ordinary = plan.scenario.has_ordinary_stack(node);
+    let group = plan.roster.nodes.contains_key(&node).then_some(GROUP);
+    NodeStack { ordinary, ipv6: ordinary && plan.scenario.ipv6, group }
 }
 
 pub(super) struct Fleet<'a> {
@@ -65,11 +70,20 @@ pub(super) struct Fleet<'a> {
     primed: BTreeSet<NodeId>,
     /// Those whose protocols have been told to stop, because the node has left.
     leaving: BTreeSet<NodeId>,
+    paused: BTreeSet<NodeId>,
+    /// The courses that live events have set, which the nodes' inputs know nothing of.
+    diversions: BTreeMap<NodeId, Trajectory>,
+    /// The rates that events have set.
+    rates: BTreeMap<NodeId, BitRate>,
+    pub(super) homes: Homes<'a>,
+    /// The programs of `emud exec`, each with whom to tell of its end.
+    guests: BTreeMap<ProcessId, Sender<Exit>>,
+    pub(super) posts: Option<Posts>,
 }
 
 impl<'a> Fleet<'a> {
     pub(super) fn new(
-        hub: Hub,
+        mut hub: Hub,
         plan: &'a Plan,
         folder: &'a Folder,
         interrupts: &'a Interrupts,
@@ -83,6 +97,8 @@ impl<'a> Fleet<'a> {
         }
         let (lines, second_interfaces, processes, news, housed, primed, leaving) =
             Default::default();
+        let (paused, diversions, rates, guests) = Default::default();
+        let homes = Homes::new(plan, folder, &mut hub)?;
         Ok(Self {
             hub,
             plan,
@@ -96,7 +112,19 @@ impl<'a> Fleet<'a> {
             housed,
             primed,
             leaving,
+            paused,
+            diversions,
+            rates,
+            homes,
+            guests,
+            posts: None,
         })
+    }
+
+    /// Has [`Self::news`] return when `bell` can be read.
+    pub(super) fn wake_for(&self, bell: BorrowedFd<'_>) -> Result<(), Error> {
+        let event = EpollEvent::new(EpollFlags::EPOLLIN, NOT_A_NODE);
+        self.poller.add(bell, event).map_err(Error::trying("use a poller"))
     }
 
     /// Makes a node's namespace and its log.
@@ -104,19 +132,24 @@ impl<'a> Fleet<'a> {
         let (plan, node) = (self.plan, self.plan.scenario.node(id));
         let veth = plan.site.emulates(node).then(|| Veth {
             addressed: !plan.is_device(node),
-            shaping: (backend == Backend::Netem).then(|| netem::shaping(&plan.scenario, id)),
+            shaping: (backend == Backend::Netem)
+                .then(|| netem::shaping(&plan.scenario, id, self.rates.get(&id).copied())),
         });
         if plan.runs(id) {
             self.log(id)?;
+            if plan.scenario.group_of(id).command.is_some() {
+                self.homes.furnish(id)?;
+            }
         }
         self.housed.insert(id);
-        Ok(self.hub.add_node(id, stack_of(plan, id), veth)?)
+        self.hub.add_node(id, stack_of(plan, id), veth)?;
+        self.posts.iter().try_for_each(|posts| posts.open(id, &mut self.hub))
     }
 
     /// Kills what is left of a node, and gives up its namespace.
     pub(super) fn remove(&mut self, node: NodeId) -> Result<(), Error> {
-        let has_command = self.plan.scenario.group_of(node).command.is_some();
-        if has_command || self.running().any(|running| running == node) {
+        self.posts.iter().for_each(|posts| posts.close(node));
+        if self.homes.is_furnished(node) || self.running().any(|running| running == node) {
             self.kill(node)?;
         }
         self.housed.remove(&node);
@@ -138,77 +171,72 @@ impl<'a> Fleet<'a> {
         self.primed.remove(&node);
         self.leaving.remove(&node);
         self.order(node, &Order::Start(clock));
+        self.set_going(node);
+        Ok(())
+    }
+
+    /// Brings a node that has been off up to date.
+    fn set_going(&mut self, node: NodeId) {
+        if let Some(course) = self.diversions.get(&node).cloned() {
+            self.order(node, &Order::Divert(course));
+        }
+        self.posts.iter().for_each(|posts| posts.switch(node, true));
+    }
+
+    pub(super) fn pause(&mut self, node: NodeId) -> Result<(), Error> {
+        self.paused.insert(node);
+        self.posts.iter().for_each(|posts| posts.switch(node, false));
+        Ok(self.hub.freeze(node, true)?)
+    }
+
+    /// Lets a node go on, if it is paused.
+    pub(super) fn resume(&mut self, node: NodeId) -> Result<(), Error> {
+        if self.paused.remove(&node) {
+            self.order(node, &Order::Thaw);
+            self.hub.freeze(node, false)?;
+            self.set_going(node);
+        }
+        Ok(())
+    }
+
+    pub(super) fn paused(&self) -> &BTreeSet<NodeId> {
+        &self.paused
+    }
+
+    pub(super) fn divert(&mut self, node: NodeId, course: Trajectory) {
+        self.diversions.insert(node, course.clone());
+        if self.is_on(node) {
+            self.order(node, &Order::Divert(course));
+        }
+    }
+
+    /// Gives a node's netem queue another rate.
+    pub(super) fn reshape(&mut self, node: NodeId, rate: BitRate) -> Result<(), Error> {
+        self.rates.insert(node, rate);
+        if self.houses(node) && self.plan.site.emulates(self.plan.scenario.node(node)) {
+            self.hub.reshape(node, netem::shaping(&self.plan.scenario, node, Some(rate)))?;
+        }
         Ok(())
     }
 
     /// Tells a node's processes to stop. Their ending is no fault.
     pub(super) fn dismiss(&mut self, node: NodeId) -> Result<(), Error> {
+        self.resume(node)?;
+        self.posts.iter().for_each(|posts| posts.switch(node, false));
         self.order(node, &Order::Stop);
         self.leaving.insert(node);
-        if self.plan.scenario.group_of(node).command.is_some() {
+        if self.homes.is_furnished(node) {
             self.hear_hub()?;
-            self.processes.retain(|_, owner| *owner != (node, Role::Command));
+            self.processes.retain(|_, (owner, role)| *owner != node || *role == Role::Protocols);
             let protocols = self.processes.iter().find(|(_, (owner, _))| *owner == node);
             self.hub.dismiss(node, protocols.map(|(process, _)| *process))?;
         }
         Ok(())
     }
 
-    /// Whether a node has been switched on, and has not left.
+    /// Whether a node has been switched on, and is neither paused nor gone.
     pub(super) fn is_on(&self, node: NodeId) -> bool {
-        !self.primed.contains(&node) && !self.leaving.contains(&node)
-    }
-
-    fn log(&self, node: NodeId) -> Result<File, Error> {
-        let path = self.folder.log(&self.plan.scenario.node(node).name);
-        File::options().create(true).append(true).open(&path).map_err(Error::writing(&path))
-    }
-
-    /// Starts the node's protocols, if it has any. They report ready, and wait for `Start`.
-    pub(super) fn start_protocols(&mut self, node: NodeId) -> Result<(), Error> {
-        let inputs = self.plan.roster.nodes.get(&node).filter(|_| self.plan.runs(node));
-        let Some(inputs) = inputs else { return Ok(()) };
-        let (ours, theirs) = UnixStream::pair().map_err(Error::trying("make a node's socket"))?;
-        ours.set_write_timeout(Some(SEND_TIMEOUT))
-            .map_err(Error::trying("set up a node's socket"))?;
-        let event = EpollEvent::new(EpollFlags::EPOLLIN, node.0.into());
-        self.poller.add(&ours, event).map_err(Error::trying("listen to a node"))?;
-        // The name is there for `ps`.
-        let program =
-            Program::Own(vec![AS_NODE.into(), self.plan.scenario.node(node).name.clone()]);
-        let process = self.hub.spawn(node, program, &self.log(node)?, Some(theirs.as_fd()))?;
-        drop(theirs);
-        self.processes.insert(process, (node, Role::Protocols));
-        self.primed.insert(node);
-        self.lines.insert(node, Line::new(ours));
-        let interfaces = [INTERFACE].into_iter().chain(self.second_interfaces.get(&node).copied());
-        let interfaces = interfaces.map(String::from).collect();
-        let state = self.folder.state(&self.plan.scenario.node(node).name);
-        let state = std::path::absolute(&state).map_err(Error::writing(&state))?.into_os_string();
-        self.order(
-            node,
-            &Order::Configure(Box::new(inputs.clone()), interfaces, state.into_encoded_bytes()),
-        );
-        Ok(())
-    }
-
-    /// Starts the node's command, if it has one.
-    pub(super) fn start_command(&mut self, node: NodeId) -> Result<(), Error> {
-        let command = self.plan.scenario.group_of(node).command.as_ref();
-        let Some(command) = command.filter(|_| self.plan.runs(node)) else { return Ok(()) };
-        let name = &self.plan.scenario.node(node).name;
-        let program = Program::Foreign {
-            arguments: command.arguments.value.clone(),
-            directory: command.directory.clone().into(),
-            host_name: name.clone(),
-        };
-        let process =
-            self.hub.spawn(node, program, &self.log(node)?, None).map_err(|mut error| {
-                error.cause = format!("the command of {name}: {}", error.cause);
-                error
-            })?;
-        self.processes.insert(process, (node, Role::Command));
-        Ok(())
+        ![&self.primed, &self.leaving, &self.paused].iter().any(|off| off.contains(&node))
     }
 
     /// Gives a node's protocols an order. Returns whether they were there to take it.
@@ -225,6 +253,8 @@ impl<'a> Fleet<'a> {
     pub(super) fn kill(&mut self, node: NodeId) -> Result<(), Error> {
         self.hear_hub()?;
         self.hub.kill(node)?;
+        self.paused.remove(&node);
+        self.posts.iter().for_each(|posts| posts.switch(node, false));
         self.processes.retain(|_, (owner, _)| *owner != node);
         self.hear_node(node);
         self.lines.remove(&node);
@@ -234,61 +264,12 @@ impl<'a> Fleet<'a> {
     /// From now on, however commands end is no news.
     pub(super) fn release_commands(&mut self) -> Result<(), Error> {
         self.hear_hub()?;
-        self.processes.retain(|_, (_, role)| *role != Role::Command);
+        self.processes.retain(|_, (_, role)| *role == Role::Protocols);
         Ok(())
     }
 
     /// The nodes whose protocols are running.
     pub(super) fn running(&self) -> impl Iterator<Item = NodeId> {
         self.processes.values().filter(|(_, role)| *role == Role::Protocols).map(|(node, _)| *node)
-    }
-
-    /// Waits for news, for at most `patience` rounded down to a millisecond.
-    pub(super) fn news(&mut self, patience: Duration) -> Result<Vec<News>, Error> {
-        self.hear_hub()?;
-        let patience = if self.news.is_empty() { patience } else { Duration::ZERO };
-        let mut events = [EpollEvent::empty(); 256];
-        let count = match self
-            .poller
-            .wait(&mut events, EpollTimeout::try_from(patience).unwrap_or(EpollTimeout::MAX))
-        {
-            Err(Errno::EINTR) => 0,
-            outcome => outcome.map_err(Error::trying("wait for the nodes"))?,
-        };
-        for event in &events[..count] {
-            match u32::try_from(event.data()) {
-                Ok(node) => self.hear_node(NodeId(node)),
-                Err(_) if self.interrupts.take() => self.news.push(News::Interrupted),
-                Err(_) => self.hear_hub()?,
-            }
-        }
-        Ok(std::mem::take(&mut self.news))
-    }
-
-    fn hear_node(&mut self, node: NodeId) {
-        while let Some(line) = self.lines.get_mut(&node) {
-            match line.receive() {
-                Ok(Some(report)) => self.news.push(News::Report(node, report)),
-                Ok(None) => break,
-                Err(_) => drop(self.lines.remove(&node)),
-            }
-        }
-    }
-
-    fn hear_hub(&mut self) -> Result<(), Error> {
-        while let Some(notice) = self.hub.poll_notice()? {
-            match notice {
-                Notice::Deserted => self.news.push(News::Deserted),
-                Notice::Exited(process, exit) => {
-                    if let Some((node, role)) = self.processes.remove(&process) {
-                        // Its last words come before the news of its end.
-                        self.hear_node(node);
-                        let has_left = self.leaving.contains(&node) && exit == Exit::Status(0);
-                        self.news.extend((!has_left).then_some(News::Exited(node, role, exit)));
-                    }
-                }
-            }
-        }
-        Ok(())
     }
 }

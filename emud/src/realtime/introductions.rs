@@ -1,9 +1,10 @@
 //! Tells nodes the Ethernet addresses of those that they are about to meet, so that they need no ARP.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
-use emud_medium::LinkChange;
+use emud_medium::{LinkChange, LinkPlan};
 use emud_world::{NodeId, Time};
 
 use super::fleet::Fleet;
@@ -15,19 +16,30 @@ const AHEAD: Duration = Duration::from_secs(3);
 
 pub(super) struct Introductions<'a> {
     plan: &'a Plan,
-    to_come: &'a [LinkChange],
+    links: Arc<LinkPlan>,
+    /// How many of its changes have been seen to.
+    done: usize,
     /// Learners that have no namespace yet, each with another node.
     waiting: BTreeSet<(NodeId, NodeId)>,
 }
 
 impl<'a> Introductions<'a> {
     pub(super) fn new(plan: &'a Plan) -> Self {
-        Self { plan, to_come: &plan.links.changes, waiting: BTreeSet::new() }
+        Self { plan, links: plan.links.clone(), done: 0, waiting: BTreeSet::new() }
+    }
+
+    /// Follows other links from a time on.
+    pub(super) fn revise(&mut self, from: Time, links: &Arc<LinkPlan>) {
+        if !Arc::ptr_eq(links, &self.links) {
+            self.links = links.clone();
+            self.done = self.done.min(links.changes.partition_point(|change| change.at < from));
+        }
     }
 
     pub(super) fn make(&mut self, fleet: &mut Fleet<'_>, now: Time) -> Result<(), Error> {
-        let soon = self.to_come.partition_point(|change| change.at <= now + AHEAD);
-        let soon = self.to_come.split_off(..soon).unwrap_or_default();
+        let to_come = &self.links.changes[self.done..];
+        let soon = &to_come[..to_come.partition_point(|change| change.at <= now + AHEAD)];
+        self.done += soon.len();
         // A node that is heard can be answered, whether or not the answer gets through.
         let both_ways = |change: &LinkChange| [(change.from, change.to), (change.to, change.from)];
         let pairs = soon.iter().filter(|change| change.quality.is_some()).flat_map(both_ways);

@@ -2,23 +2,24 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use emud_core::AnswerRecord;
 use emud_medium::Frame;
-use emud_report::Tally;
 use emud_scenario::Scenario;
 use emud_world::{NodeId, Time};
 
-use crate::logbook::Logbook;
+use crate::live::Lab;
+use crate::logbook::{Logbook, Totals};
 use crate::status::Error;
 
 /// Frames come from several threads and processors, so they wait this long to be put in order.
 const SORTING: Duration = Duration::from_millis(500);
 /// With this many entries unwritten, senders wait. That bounds memory, and shows as delay error.
-const BACKLOG: usize = 4096;
+const BACKLOG: usize = 1024;
 
 pub(super) enum Entry {
     /// Transmissions, roughly in order of time.
@@ -40,7 +41,7 @@ impl Pen {
 
 pub(super) struct Journal {
     pen: Pen,
-    writer: JoinHandle<(Tally, Result<(), Error>)>,
+    writer: JoinHandle<(Totals, Result<(), Error>)>,
 }
 
 impl Journal {
@@ -49,9 +50,12 @@ impl Journal {
         folder: &Path,
         scenario: &Scenario,
         epoch: SystemTime,
+        lab: &Arc<Lab>,
     ) -> Result<Self, Error> {
         let logbook = Logbook::open(folder, scenario, epoch)?;
-        let open = Scribe { logbook, unsorted: VecDeque::new(), recorded_until: Time::ZERO };
+        let watched = lab.url.is_some().then(|| lab.clone());
+        let open =
+            Scribe { logbook, watched, unsorted: VecDeque::new(), recorded_until: Time::ZERO };
         let (pen, entries) = sync_channel(BACKLOG);
         let writer = std::thread::Builder::new().name("emud-journal".into()).spawn(move || {
             emud_host::give_way();
@@ -70,7 +74,7 @@ impl Journal {
     }
 
     /// Waits until every other pen has been dropped and everything is written.
-    pub(super) fn close(self) -> (Tally, Result<(), Error>) {
+    pub(super) fn close(self) -> (Totals, Result<(), Error>) {
         drop(self.pen);
         self.writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
@@ -78,22 +82,25 @@ impl Journal {
 
 struct Scribe {
     logbook: Logbook,
+    /// The run, if it has a page to count traffic for.
+    watched: Option<Arc<Lab>>,
     /// The frames that an earlier one may yet have to go before, in order of time.
     unsorted: VecDeque<(Time, NodeId, Frame)>,
     recorded_until: Time,
 }
 
 impl Scribe {
-    fn write_all(mut self, entries: Receiver<Entry>) -> (Tally, Result<(), Error>) {
+    fn write_all(mut self, entries: Receiver<Entry>) -> (Totals, Result<(), Error>) {
         let written = entries.into_iter().try_for_each(|entry| self.write(entry));
         let written = written.and(self.record(Time::NEVER));
-        let (tally, closed) = self.logbook.close();
-        (tally, written.and(closed))
+        let (totals, closed) = self.logbook.close();
+        (totals, written.and(closed))
     }
 
     fn write(&mut self, entry: Entry) -> Result<(), Error> {
         match entry {
             Entry::Frames(frames) => {
+                self.watched.iter().for_each(|lab| lab.board.count(&frames));
                 for frame in frames {
                     let place = self.unsorted.partition_point(|(at, ..)| *at <= frame.0);
                     self.unsorted.insert(place, frame);
@@ -113,7 +120,8 @@ impl Scribe {
             // One that comes later still takes the time of the last that was recorded.
             let time = self.recorded_until.max(time);
             self.recorded_until = time;
-            outcome = outcome.and(self.logbook.frame(|file| file.record(time, sender, &frame)));
+            outcome =
+                outcome.and(self.logbook.frame(time, |file| file.record(time, sender, &frame)));
         }
         outcome
     }

@@ -4,6 +4,7 @@ mod cards;
 mod carrier;
 mod director;
 mod fleet;
+mod homes;
 mod housing;
 mod introductions;
 mod journal;
@@ -15,7 +16,9 @@ mod seen;
 mod setup;
 mod stage;
 mod stamps;
+mod traffic;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use emud_host::Interrupts;
@@ -30,9 +33,9 @@ use self::introductions::Introductions;
 use self::journal::Journal;
 pub(crate) use self::netem::check as check_for_netem;
 use self::setup::SetUp;
-use self::stage::Backend;
-pub(crate) use self::stage::Stage;
+pub(crate) use self::stage::{Backend, Stage};
 use crate::folder::Folder;
+use crate::live::Lab;
 use crate::plan::Plan;
 use crate::progress::Progress;
 use crate::results::blank_evidence;
@@ -56,6 +59,7 @@ pub(crate) struct Timing {
 pub(crate) fn run(
     plan: &Plan,
     stage: Stage,
+    lab: &Arc<Lab>,
     folder: &Folder,
     interrupts: &Interrupts,
     progress: &Progress,
@@ -63,8 +67,8 @@ pub(crate) fn run(
 ) -> Result<Evidence, Error> {
     let Stage { mut hub, mut housing, backend, cards, .. } = stage;
     let medium: Option<Box<dyn Carrier>> = match backend {
-        Backend::Netem => Some(Box::new(netem::Netem::new(&mut hub, plan, &housing)?)),
-        Backend::Userspace => Some(Box::new(relay::Userspace::new(&mut hub, plan)?)),
+        Backend::Netem => Some(Box::new(netem::Netem::new(&mut hub, plan, &housing, lab)?)),
+        Backend::Userspace => Some(Box::new(relay::Userspace::new(&mut hub, plan, lab)?)),
         Backend::Cards => None,
     };
     let meter = hub.memory_meter()?;
@@ -72,7 +76,12 @@ pub(crate) fn run(
     // Made after the fleet and so dropped before it: cards go back while their namespaces stand.
     let mut carriers: Vec<Box<dyn Carrier + '_>> = Vec::from_iter(medium);
     if !cards.is_empty() {
-        carriers.push(Box::new(cards::Cards::new(plan, cards, start_at.is_none())));
+        carriers.push(Box::new(cards::Cards::new(plan, lab, cards, start_at.is_none())));
+    }
+    if !plan.scenario.traffic.is_empty() {
+        let (traffic, posts) = traffic::Traffic::new(&plan.scenario);
+        fleet.posts = Some(posts);
+        carriers.push(Box::new(traffic));
     }
     let set_up = SetUp { plan, folder, progress };
     let first_nodes = Vec::from_iter(housing.first_nodes());
@@ -99,12 +108,13 @@ pub(crate) fn run(
         lead = if ready { lead.max(start.left()) } else { lead };
     }
     let clock = Clock::starting_in(lead);
-    let journal = Journal::open(folder.path(), &plan.scenario, clock.epoch())?;
+    let journal = Journal::open(folder.path(), &plan.scenario, clock.epoch(), lab)?;
     folder.hand_over();
     let memory = memory::MemoryWatch::start(meter, clock, plan.scenario.end())?;
     let memo = Default::default();
     let director = Director {
         plan,
+        lab,
         folder,
         progress,
         fleet,

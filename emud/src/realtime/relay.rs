@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use emud_host::{Hub, Tap};
-use emud_medium::{Air, Happening};
+use emud_medium::{Air, Happening, LinkCounts};
 use emud_node::Clock;
-use emud_report::{Evidence, MediumCounts};
+use emud_report::{Contention, Dropped, Evidence, MediumCounts};
+use emud_scenario::Access;
 use emud_world::Time;
 use nix::poll::{PollFd, PollFlags, ppoll};
 
@@ -17,8 +18,9 @@ use super::journal::Pen;
 use super::margin::Margin;
 use super::seen::Seen;
 use super::stamps::Stamps;
+use crate::live::{Follower, Lab};
 use crate::plan::Plan;
-use crate::results::modelled;
+use crate::results::{contention, modelled};
 use crate::status::Error;
 
 /// How often, or after how many samples, the relay passes on what it has seen.
@@ -28,17 +30,23 @@ const FLUSH_SIZE: usize = 256;
 const BURST: usize = 64;
 /// How long the relay may go on past the end to catch up. What is left then is the host's loss.
 const CATCH_UP: Duration = Duration::from_millis(200);
+/// When copies are this overdue, frames are left in the ring. What does not fit there is lost and
+/// counted, so an overload cannot fill the memory.
+const SWAMPED: Duration = Duration::from_millis(100);
 
 pub(super) struct Userspace {
     waiting: Option<(Tap, Air)>,
     running: Option<Shift<Relayed>>,
     gauge: Arc<Gauge>,
+    lab: Arc<Lab>,
 }
 
 impl Userspace {
-    pub(super) fn new(hub: &mut Hub, plan: &Plan) -> Result<Self, Error> {
-        let air = Air::new(&plan.scenario, plan.links.changes.clone());
-        Ok(Self { waiting: Some((hub.open_tap()?, air)), running: None, gauge: Arc::default() })
+    pub(super) fn new(hub: &mut Hub, plan: &Plan, lab: &Arc<Lab>) -> Result<Self, Error> {
+        let mut air = Air::new(&plan.scenario, &plan.links);
+        air.keep_ledger();
+        let waiting = Some((hub.open_tap()?, air));
+        Ok(Self { waiting, running: None, gauge: Arc::default(), lab: lab.clone() })
     }
 }
 
@@ -46,7 +54,10 @@ impl Carrier for Userspace {
     fn start(&mut self, clock: Clock, end: Time, pen: Pen) -> Result<(), Error> {
         let Some((tap, air)) = self.waiting.take() else { return Ok(()) };
         let (stamps, seen, margin) = (Stamps::new(clock), Seen::default(), Margin::default());
-        let relay = Relay { tap, air, clock, stamps, pen, seen, margin, refused: 0 };
+        let (lab, follower) = (self.lab.clone(), self.lab.editions.follow());
+        let access = lab.editions.latest().scenario.medium.access;
+        let relay =
+            Relay { tap, air, access, lab, follower, clock, stamps, pen, seen, margin, refused: 0 };
         let work =
             move |gauge: &Gauge| relay.run(end, gauge).map_err(Error::trying("relay frames"));
         self.running = Some(Shift::start("emud-relay", &self.gauge, work)?);
@@ -59,11 +70,12 @@ impl Carrier for Userspace {
 
     fn stop(&mut self, hub: &mut Hub, evidence: &mut Evidence) -> Result<(), Error> {
         let Some(relay) = self.running.take() else { return Ok(()) };
-        let Relayed { mut carried, refused } = relay.finish()?;
+        let Relayed { mut carried, refused, contention } = relay.finish()?;
         // Some kernels fail the send when a veth drops a frame, and some only count it. If the hub
         // is gone, the run has broken already.
         undeliver(&mut carried, refused.max(hub.drops().map_or(0, |drops| drops.outbound)));
         evidence.medium += carried;
+        evidence.contention = contention;
         Ok(())
     }
 }
@@ -72,11 +84,15 @@ struct Relayed {
     carried: MediumCounts,
     /// Copies that the kernel would not take.
     refused: u64,
+    contention: Option<Contention>,
 }
 
 struct Relay {
     tap: Tap,
     air: Air,
+    access: Access,
+    lab: Arc<Lab>,
+    follower: Follower,
     clock: Clock,
     stamps: Stamps,
     pen: Pen,
@@ -92,9 +108,10 @@ impl Relay {
         self.stamps.calibrate();
         let mut next_flush = Time::ZERO + FLUSH_EVERY;
         loop {
-            let now = self.clock.now();
+            let now = self.now();
             end = gauge.end(end, now);
-            let busy = self.take_in(end) | self.act(end);
+            let is_swamped = now.min(end) - self.air.next_arrival() > SWAMPED;
+            let busy = (is_swamped || self.take_in(end)) | self.act(end);
             if now >= end && (!busy || now - end > CATCH_UP) {
                 break;
             }
@@ -112,7 +129,7 @@ impl Relay {
         while let Some((due, happening)) = self.air.poll(end) {
             match happening {
                 Happening::Arrived(..) => self.refused += 1,
-                other => self.carry_out(due, other),
+                other => _ = self.carry_out(due, other),
             }
         }
         let mut before_end = true;
@@ -124,7 +141,21 @@ impl Relay {
         self.flush(gauge);
         let mut carried = modelled(self.air.counts());
         carried.dropped.host = missed;
-        Ok(Relayed { carried, refused: self.refused })
+        let contention = contention(self.access, self.air.counts(), self.air.airtimes());
+        Ok(Relayed { carried, refused: self.refused, contention })
+    }
+
+    /// A time up to which the air has been told of every live event.
+    fn now(&mut self) -> Time {
+        let now = self.clock.now();
+        self.catch_up();
+        now
+    }
+
+    fn catch_up(&mut self) {
+        if let Some((from, links)) = self.follower.other_links() {
+            self.air.revise(from, &links.tail(from));
+        }
     }
 
     /// Sleeps until a frame comes, something is nearly due, or it is `latest`.
@@ -152,26 +183,41 @@ impl Relay {
 
     /// Does what is due. Returns whether more may be.
     fn act(&mut self, end: Time) -> bool {
+        let mut now = self.now();
         (0..BURST).all(|_| {
-            let due = self.air.poll(self.clock.now().min(end));
-            due.map(|(due, happening)| self.carry_out(due, happening)).is_some()
+            let due = self.air.poll(now.min(end));
+            due.map(|(due, happening)| now = self.carry_out(due, happening)).is_some()
         })
     }
 
-    fn carry_out(&mut self, due: Time, happening: Happening) {
-        match happening {
-            Happening::LinkChanged => self.seen.link_lags.push((due, self.clock.now() - due)),
-            Happening::Sent(sender, frame) => self.seen.frames.push((due, sender, frame)),
-            Happening::Arrived(hearer, frame) => match self.tap.deliver(hearer, &frame) {
-                Ok(()) => self.seen.delay_errors.push((due, self.clock.now() - due)),
-                Err(_) => self.refused += 1,
-            },
-        }
+    /// Returns the time after that.
+    fn carry_out(&mut self, due: Time, happening: Happening) -> Time {
+        let lateness = match happening {
+            Happening::LinkChanged => Some(&mut self.seen.link_lags),
+            Happening::Sent(sender, frame) => {
+                self.seen.frames.push((due, sender, frame));
+                None
+            }
+            Happening::Arrived(hearer, frame) => {
+                let is_taken = self.tap.deliver(hearer, &frame).is_ok();
+                self.refused += u64::from(!is_taken);
+                is_taken.then_some(&mut self.seen.delay_errors)
+            }
+        };
+        let now = self.clock.now();
+        lateness.into_iter().for_each(|samples| samples.push((due, now - due)));
+        self.catch_up();
+        now
     }
 
     fn flush(&mut self, gauge: &Gauge) {
         self.stamps.calibrate();
         gauge.frames_sent.store(self.air.counts().sent, Relaxed);
+        let carried = modelled(self.air.counts());
+        self.lab.board.post(carried.frames_delivered, Some(carried.dropped), |from, to| {
+            let LinkCounts { carried, lost, collided, overflowed } = self.air.link_counts(from, to);
+            (carried, Some(Dropped { loss: lost, queue: overflowed, collision: collided, host: 0 }))
+        });
         self.seen.pass_to(&self.pen);
     }
 }

@@ -61,9 +61,6 @@ impl Stage {
         };
 
         let mut hub = Hub::start(AS_HUB)?;
-        if commands > 0 {
-            hub.name_hosts(scenario.nodes.iter().map(|node| node.name.clone()).collect())?;
-        }
         let needs_nothing = scenario.backend == Asked::Userspace && cards.is_empty();
         let probed = if needs_nothing { Vec::new() } else { hub.probe()? };
         let lack = |needs: &[Need]| {

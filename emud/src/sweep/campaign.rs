@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use emud_host::Interrupts;
@@ -15,7 +15,9 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::{Checked, SweepFolder, outcome};
+use crate::build;
 use crate::progress::Progress;
+use crate::slurm::{Slurm, Task};
 use crate::status::{Error, Status};
 
 const TICK: Duration = Duration::from_millis(20);
@@ -80,7 +82,11 @@ impl<'a> Campaign<'a> {
             is_interrupted |= !ended.is_empty() && interrupts.take();
             self.waiting.extend(ended.iter().map(|(number, _)| *number));
             for (number, exit) in ended {
-                self.conclude(number, exit, is_interrupted);
+                let ending = match exit.code() {
+                    Some(code) if code == Status::Interrupted as i32 => "it was interrupted".into(),
+                    _ => format!("it ended with {exit}"),
+                };
+                self.conclude(number, (!is_interrupted).then_some(ending));
             }
             while !is_interrupted && let Some(number) = self.next(jobs) {
                 let child = self.start(number).map_err(Error::writing(&self.path(number)))?;
@@ -95,6 +101,40 @@ impl<'a> Campaign<'a> {
             self.progress.sweeping(done, all, left);
             std::thread::sleep(TICK);
         }
+    }
+
+    /// The same on a cluster. Degraded runs are tried again in a further array.
+    pub(crate) fn run_on(
+        mut self,
+        slurm: &Slurm<'_>,
+        jobs: Option<usize>,
+        interrupts: &Interrupts,
+    ) -> Result<bool, Error> {
+        while !self.waiting.is_empty() {
+            let mut tasks = Vec::new();
+            for number in self.waiting.clone() {
+                let path = self.path(number);
+                let arguments = self.prepare(number).map_err(Error::writing(&path))?;
+                let is_exclusive = !self.checked.tasks[number].is_simulated;
+                _ = std::fs::remove_file(outcome::log(&path));
+                tasks.push(Task {
+                    number,
+                    arguments,
+                    log: Some(outcome::log(&path)),
+                    is_exclusive,
+                });
+            }
+            slurm.submit(&tasks, jobs)?;
+            let is_interrupted = slurm.wait(interrupts)?;
+            for Task { number, .. } in tasks {
+                self.conclude(number, (!is_interrupted).then(|| slurm.last_words(number)));
+            }
+            if is_interrupted {
+                return Ok(true);
+            }
+        }
+        slurm.tidy();
+        Ok(false)
     }
 
     fn path(&self, number: usize) -> PathBuf {
@@ -116,42 +156,37 @@ impl<'a> Campaign<'a> {
             .pop_front_if(|next| self.running.is_empty() || (has_room && is_simulated(next)))
     }
 
-    fn start(&mut self, number: usize) -> io::Result<Child> {
+    /// Clears the way for a run, and returns the arguments with which this program does it.
+    fn prepare(&mut self, number: usize) -> io::Result<Vec<OsString>> {
         let path = self.path(number);
         let run = &mut self.checked.record.runs[number];
-        if run.status == Fate::Degraded {
-            fs::rename(&path, outcome::aside(&path, run.degraded_tries))?;
-        } else if path.exists() {
-            fs::remove_dir_all(&path)?;
-        }
+        outcome::clear(&path, run.status, run.degraded_tries)?;
         outcome::read(run, &path);
-        let inputs = self.checked.sweep.inputs();
-        // By this name it is the same program even if its file has been replaced meanwhile.
-        Command::new("/proc/self/exe")
-            .args(["sweep", "--task", &self.checked.tasks[number].digest])
-            .args(inputs.iter().map(|input| format!("--input={}:{}", input.sha256, input.path)))
-            .arg(OsString::from_iter(["--out=".as_ref(), path.as_os_str()]))
-            .args(&self.arguments)
+        let task = ["sweep", "--task", &self.checked.tasks[number].digest].map(OsString::from);
+        let inputs = self.checked.sweep.inputs().into_iter();
+        let inputs = inputs.map(|input| format!("--input={}:{}", input.sha256, input.path).into());
+        let out = OsString::from_iter(["--out=".as_ref(), path.as_os_str()]);
+        Ok(task.into_iter().chain(inputs).chain([out]).chain(self.arguments.clone()).collect())
+    }
+
+    fn start(&mut self, number: usize) -> io::Result<Child> {
+        Command::new(build::OWN)
+            .args(self.prepare(number)?)
             .stdin(self.folder.lock.try_clone()?)
             .stdout(Stdio::null())
-            .stderr(File::create(outcome::log(&path))?)
+            .stderr(File::create(outcome::log(&self.path(number)))?)
             .spawn()
     }
 
-    /// Takes a run that has ended off the waiting list, unless it is to be done again.
-    fn conclude(&mut self, number: usize, exit: ExitStatus, is_interrupted: bool) {
+    /// Takes a run that has ended off the waiting list, unless it is to be done again. `ending` is
+    /// what to say if it has left neither a summary nor an error; without that it stays pending.
+    fn conclude(&mut self, number: usize, ending: Option<String>) {
         let path = self.path(number);
         let run = &mut self.checked.record.runs[number];
         outcome::read(run, &path);
         if run.status == Fate::Pending {
-            if is_interrupted {
-                return;
-            }
-            let cause = match exit.code() {
-                Some(code) if code == Status::Interrupted as i32 => "it was interrupted".into(),
-                _ => outcome::last_words(&path, exit),
-            };
-            (run.status, run.cause) = (Fate::Error, Some(cause));
+            let Some(ending) = ending else { return };
+            (run.status, run.cause) = (Fate::Error, outcome::error(&path).or(Some(ending)));
         }
         self.waiting.retain(|other| *other != number);
         let again = self.is_owed(number);

@@ -1,9 +1,8 @@
 //! Where a sweep's results go.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use emud_report::sweep::{self, Fate, RECORD, RUNS, Record, Run};
 use emud_world::Fault;
@@ -12,9 +11,6 @@ use super::outcome;
 use crate::folder::{self, Folder};
 use crate::status::Error;
 use crate::{caller, terminal};
-
-/// How long the runs of a sweep that was killed may take to notice.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A folder that one sweep has to itself.
 pub(crate) struct SweepFolder {
@@ -29,22 +25,13 @@ impl SweepFolder {
     pub(crate) fn claim(out: Option<&Path>, record: &mut Record) -> Result<Self, Error> {
         let path = match out {
             Some(out) => check(out, &record.sweep).map(|()| out.to_owned())?,
-            None => usual(record),
+            None => {
+                let parent = folder::usual_parent(&record.sweep);
+                folder::resumed_or_new(&parent, |path| is_left_to(record, path))
+            }
         };
         let made = folder::missing(&path.join(RUNS));
-        let lock = fs::create_dir_all(&path).and_then(|()| File::open(&path));
-        let lock = lock.map_err(Error::writing(&path))?;
-        let began = Instant::now();
-        // A file system without locks is taken on trust.
-        while let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            if began.elapsed() > PATIENCE {
-                let fault = Fault::new(format!("another sweep is running in `{}`", path.display()));
-                return Err(fault
-                    .help("wait for it, or choose another folder with `--out`")
-                    .into());
-            }
-            std::thread::sleep(Duration::from_millis(50));
-        }
+        let lock = folder::lock(&path, "sweep")?;
         let earlier = Record::read(&path).map(|earlier| earlier.builds).unwrap_or_default();
         record.builds.extend(earlier);
         if record.builds.len() > 1 {
@@ -95,19 +82,4 @@ fn is_left_to(record: &Record, folder: &Path) -> bool {
     let (done, left): (Vec<_>, Vec<_>) = earlier.runs.iter().partition(is_done);
     let is_wanted = |run: &&Run| wanted.contains(&run.folder);
     !left.is_empty() && done.iter().all(is_wanted) && done.iter().chain(&left).any(is_wanted)
-}
-
-fn usual(record: &Record) -> PathBuf {
-    let parent = folder::usual_parent(&record.sweep);
-    let earlier = fs::read_dir(&parent).into_iter().flatten().flatten().map(|entry| entry.path());
-    let unfinished = earlier.filter(|path| !path.is_symlink() && is_left_to(record, path));
-    unfinished.max().unwrap_or_else(|| {
-        let stamp = folder::stamp(&jiff::ZonedDateTime::now());
-        let (mut path, mut attempt) = (parent.join(&stamp), 1);
-        while path.exists() {
-            attempt += 1;
-            path = parent.join(format!("{stamp}_{attempt}"));
-        }
-        path
-    })
 }

@@ -4,10 +4,9 @@
 
 mod campaign;
 mod folder;
-mod outcome;
+pub(crate) mod outcome;
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hasher};
 
 use emud_report::sweep::{Fate, RUNS, Record, Run, slug};
 use emud_scenario::sweep::Sweep;
@@ -15,6 +14,7 @@ use emud_world::Fault;
 
 pub(crate) use self::campaign::Campaign;
 pub(crate) use self::folder::SweepFolder;
+use crate::build;
 use crate::plan::Plan;
 use crate::terminal::{self, counted};
 
@@ -55,12 +55,15 @@ impl Checked {
             );
         }
         let mut metrics = BTreeSet::new();
+        let plotted = sweep.plots.iter().flat_map(|plot| &plot.y).map(|(_, metric)| metric);
+        let mut unknown = Vec::from_iter(plotted);
         for point in sweep.sample() {
-            metrics
-                .extend(Plan::of(sweep.draft(point, sweep.seeds[0])?.check_briefly()?)?.metrics());
+            let plan = Plan::of(sweep.draft(point, sweep.seeds[0])?.check_briefly()?)?;
+            let known = plan.metrics();
+            unknown.retain(|metric| !plan.may_yield(&known, metric));
+            metrics.extend(known);
         }
-        let mut plotted = sweep.plots.iter().flat_map(|plot| &plot.y).map(|(_, metric)| metric);
-        if let Some(unknown) = plotted.find(|metric| !metrics.contains(&metric.value)) {
+        if let Some(unknown) = unknown.first() {
             let fault = unknown.fault(format!("these runs have no metric `{}`", unknown.value));
             return Err(fault.suggest(unknown, metrics.iter().map(String::as_str)));
         }
@@ -89,7 +92,8 @@ impl Checked {
             });
             tasks.push(task);
         }
-        Ok(Self { record: Record::new(&sweep, build(), runs), sweep, tasks })
+        let build = build::digest(build::OWN.as_ref()).unwrap_or_default();
+        Ok(Self { record: Record::new(&sweep, build, runs), sweep, tasks })
     }
 
     /// The sweep in one line.
@@ -117,11 +121,4 @@ pub(crate) fn plan_task(sweep: &Sweep, digest: &str, inputs: &[String]) -> Resul
         Some(path) => Err(changed(&format!("`{path}`"))),
         None => Ok(plan),
     }
-}
-
-/// Tells one build of this program from another.
-fn build() -> String {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(&std::fs::read("/proc/self/exe").unwrap_or_default());
-    format!("{:016x}", hasher.finish())
 }

@@ -1,45 +1,49 @@
 //! How a run went, as its folder tells. A sweep keeps no other state, so it can resume after a crash.
 
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use emud_report::sweep::{Fate, Run};
-use emud_report::{Status, Summary, Verdict};
+use emud_report::{Status, Summary};
 
 /// Where a degraded try is kept when the run is tried again.
-pub(super) fn aside(folder: &Path, number: u32) -> PathBuf {
+fn aside(folder: &Path, number: u32) -> PathBuf {
     folder.with_added_extension(format!("degraded-{number}"))
 }
 
+/// How many such tries there are.
+pub(crate) fn tries_aside(folder: &Path) -> u32 {
+    (1..).take_while(|number| aside(folder, *number).exists()).count() as u32
+}
+
+/// Makes room for another try. A degraded one is kept.
+pub(crate) fn clear(folder: &Path, status: Fate, degraded_tries: u32) -> io::Result<()> {
+    match status {
+        Fate::Degraded => fs::rename(folder, aside(folder, degraded_tries)),
+        _ if folder.exists() => fs::remove_dir_all(folder),
+        _ => Ok(()),
+    }
+}
+
 /// Where a run's standard error goes.
-pub(super) fn log(folder: &Path) -> PathBuf {
+pub(crate) fn log(folder: &Path) -> PathBuf {
     folder.with_added_extension("log")
 }
 
 /// Brings a run up to date with its folder. It is pending if that has no summary of a whole run.
 pub(super) fn read(run: &mut Run, folder: &Path) {
-    run.degraded_tries = (1..).take_while(|number| aside(folder, *number).exists()).count() as u32;
+    run.degraded_tries = tries_aside(folder);
     let summary = Summary::read(folder).ok().filter(|own| own.status != Status::Interrupted);
     let Some(summary) = summary else {
         return (run.status, run.cause, run.metrics) = (Fate::Pending, None, Default::default());
     };
-    let unmet = summary.expectations.iter().filter(|checked| !checked.passed);
-    let unmet = Vec::from_iter(unmet.map(|checked| format!("`{}`", checked.expectation)));
-    (run.status, run.cause) = match (&summary.error, summary.failures.first()) {
-        (Some(error), _) => (Fate::Error, Some(error.clone())),
-        (_, Some(failure)) => (Fate::Failed, Some(format!("{}: {}", failure.node, failure.cause))),
-        _ if summary.fidelity.verdict == Verdict::Degraded => {
-            run.degraded_tries += 1;
-            (Fate::Degraded, Some(summary.fidelity.reasons.join("; ")))
-        }
-        _ if unmet.is_empty() => (Fate::Passed, None),
-        _ => (Fate::Unmet, Some(format!("not met: {}", unmet.join(", ")))),
-    };
+    (run.status, run.cause) = Fate::of(&summary);
+    run.degraded_tries += u32::from(run.status == Fate::Degraded);
     run.metrics = summary.metrics;
 }
 
-/// Why a run ended without a summary: the error that it printed, or else how it exited.
-pub(super) fn last_words(folder: &Path, exit: std::process::ExitStatus) -> String {
+/// The error that a run printed, if it ended with one.
+pub(crate) fn error(folder: &Path) -> Option<String> {
     let tail = crate::results::log_tail(&log(folder));
-    let error = tail.lines().rev().find_map(|line| line.strip_prefix("error: "));
-    error.map_or_else(|| format!("it ended with {exit}"), String::from)
+    tail.lines().rev().find_map(|line| line.strip_prefix("error: ")).map(String::from)
 }

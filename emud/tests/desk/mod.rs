@@ -176,6 +176,26 @@ impl Desk {
         self.spawn("up test.yaml --out out --duration 10m")
     }
 
+    /// Runs a live command's `line` on the run that was started from this desk.
+    pub(crate) fn live(&self, line: &str) -> Ran {
+        let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
+        self.shell(&format!("\"$EMUD\" {command} --run {} {rest}", self.run_name()))
+    }
+
+    /// A name that no other test's run has.
+    pub(crate) fn run_name(&self) -> String {
+        format!("t{}", self.folder.path().file_name().unwrap().display())
+    }
+
+    /// As [`Self::start`], and waits until [`Self::live`] can reach it.
+    pub(crate) fn start_live(&self, scenario: &str) -> Running {
+        self.write("test.yaml", scenario);
+        let run = self
+            .spawn(&format!("up test.yaml --out out --duration 10m --name {}", self.run_name()));
+        wait_until("the run is up", || self.live("ps").stdout().contains("running"));
+        run
+    }
+
     /// Starts emud with the words of `line` as its arguments.
     pub(crate) fn spawn(&self, line: &str) -> Running {
         let mut command = self.command(&self.program);

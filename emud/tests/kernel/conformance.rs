@@ -21,6 +21,8 @@ on_every_backend! {
     a_frame_takes_its_airtime_and_its_delay,
     jitter_spreads_the_delay_evenly,
     each_link_loses_its_share_by_itself,
+    fading_loses_by_distance_and_bursts_have_their_length,
+    live_events_change_a_link_and_a_rate,
     a_queue_drains_at_the_senders_rate_and_overflows_at_its_length,
     tcp_fills_the_rate_with_frames_that_fit,
     links_change_under_traffic_and_frames_in_flight_arrive,
@@ -147,6 +149,47 @@ fn each_link_loses_its_share_by_itself(backend: &str) {
     assert!([&one, &other].iter().all(|heard| (635..=765).contains(&heard.len())));
     assert!((419..=561).contains(&both), "{both}");
     assert_eq!(guest.metric("medium.dropped.loss") as usize, 2000 - one.len() - other.len());
+}
+
+fn fading_loses_by_distance_and_bursts_have_their_length(backend: &str) {
+    let send = once(&["near", "edge"], "rig send group 2000 1 100");
+    let scenario = format!(
+        "
+        medium: {{propagation: {{model: free_space, range: 200m}}, burst: 5}}
+        nodes: {{a: {{{send}}}, near: {{at: [50, 0], command: [rig, listen]}}, edge: {{at: [200, 0], command: [rig, listen]}}}}"
+    );
+    let guest = play(backend, &scenario, &["a"]);
+    assert_eq!(guest.heard("near").len(), 2000);
+    // Half are lost, in 200 runs of five. Independent losses would come in 500 runs.
+    let heard = numbers(&guest.heard("edge"));
+    let runs = heard.windows(2).filter(|pair| pair[1] > pair[0] + 1).count();
+    assert!(
+        (780..=1220).contains(&heard.len()) && (135..=265).contains(&runs),
+        "{} {runs}",
+        heard.len()
+    );
+}
+
+fn live_events_change_a_link_and_a_rate(backend: &str) {
+    let guest = Guest::as_user();
+    let run = guest.start_live(&format!(
+        "{{backend: {backend}, nodes: {{a: {{}}, b: {{command: [rig, listen]}}}}}}"
+    ));
+    crate::desk::wait_until("b listens", || guest.path("b.ready").exists());
+    let send = || {
+        drop(guest.live("exec a -- sh -c 'sleep 0.1; rig send b 10 50 1250; sleep 0.2'").exits(0))
+    };
+    for event in ["cut: [a, b]", "restore: [a, b]", "medium: {rate: 500kbit, delay: 30ms}"] {
+        guest.live(&format!("event '{event}'")).exits(0);
+        send();
+    }
+    assert_eq!(guest.live("link a b --json").exits(0).json()[0]["delivered"], 20);
+    run.interrupt();
+    let heard = guest.heard("b");
+    assert_eq!(heard.len(), 20);
+    all_took(&heard[..10], 0.007);
+    all_took(&heard[10..], 0.05);
+    assert!(guest.metric("fidelity.delay_error.p50") < SLACK);
 }
 
 fn a_queue_drains_at_the_senders_rate_and_overflows_at_its_length(backend: &str) {

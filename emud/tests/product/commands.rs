@@ -58,6 +58,10 @@ fn every_built_in_scenario_can_be_copied_and_run() {
             desk.emud(&format!("check {name}.yaml")).exits(0).prints("runs of manhattan");
             continue;
         }
+        if desk.read(&format!("{name}.yaml")).starts_with("# A suite") {
+            desk.emud(&format!("check {name}.yaml --duration 1s")).exits(0).prints(" cases");
+            continue;
+        }
         desk.emud(&format!("up {name}.yaml --duration 4s --set expect=[]")).exits(0);
         let summary = desk.json(&format!("results/{name}/latest/summary.json"));
         assert_eq!(summary["nodes"] == 893, name.starts_with("manhattan"));

@@ -5,20 +5,29 @@
 
 mod agents;
 mod bad_input;
+mod bench;
 mod brokers;
 mod cleanup;
 mod commands;
+mod compare;
 mod corpus;
 #[path = "../desk/mod.rs"]
 mod desk;
+mod dissector;
 mod host_limits;
+mod live;
+mod manual;
 mod medium;
+mod own_protocol;
 mod programs;
 mod queries;
 mod results;
+mod routing;
 mod sibs;
 mod sim;
+mod slurm;
 mod solar;
 mod strangers;
+mod surroundings;
 mod sweep;
 mod traces;

@@ -116,3 +116,14 @@ fn a_run_that_the_host_holds_up_calls_itself_degraded() {
         "{fidelity}"
     );
 }
+
+/// No host carries the 50 million copies a second that this asks for.
+#[test]
+fn beyond_what_the_relay_can_carry_the_verdict_is_degraded() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let _alone = crate::desk::alone_at_large();
+    desk.up("{duration: 2s, backend: userspace, capture: none, medium: {rate: 10Gbit}, nodes: {n: {count: 50}},
+              traffic: [{from: n, to: broadcast, rate: 20000/s, size: 16B}]}")
+        .exits(0)
+        .prints("fidelity degraded");
+}

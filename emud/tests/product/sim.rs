@@ -150,3 +150,21 @@ fn an_interrupt_leaves_the_results_so_far() {
     assert_eq!(desk.json("out/summary.json")["status"], "interrupted");
     assert!(desk.metric("medium.frames_sent") > 0.0);
 }
+
+/// The two in the middle cannot hear each other, and hear each flood at the same instant.
+#[test]
+fn on_a_shared_channel_floods_are_passed_on_at_different_times() {
+    let desk = Desk::new();
+    let scenario = "
+backend: sim
+duration: 20s
+medium: {access: shared}
+nodes:
+  west: {at: [0, 0], protocols: {agents: {}}}
+  middle: {at: [[80, 80], [80, -80]], protocols: {agents: {}}}
+  east: {at: [160, 0], protocols: {agents: {}}}";
+    desk.up(scenario).exits(0);
+    let at_once = desk.emud("up test.yaml --set network.jitter=0ms --json").exits(0).json();
+    let at_once = at_once["metrics"]["medium.dropped.collision"]["value"].as_f64().unwrap();
+    assert!(desk.metric("medium.dropped.collision") < at_once / 2.0, "{at_once}");
+}

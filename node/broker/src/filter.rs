@@ -1,7 +1,7 @@
 //! The filter: it takes the relevant tuples into a query, and remembers why the others were not.
 
 use emud_query::{Partial, Situation};
-use emud_world::Value;
+use emud_world::{Value, counted_size};
 use rustc_hash::FxHashMap;
 
 use crate::batch::Tuple;
@@ -39,7 +39,7 @@ pub(crate) struct Memo(FxHashMap<(usize, u64), Note>);
 
 impl Memo {
     pub(crate) fn bytes(&self) -> usize {
-        let table = self.0.capacity() * (size_of::<((usize, u64), Note)>() + 8);
+        let table = self.0.capacity() * (const { counted_size::<((usize, u64), Note)>(88) } + 8);
         table + self.0.values().map(|note| note.bytes).sum::<usize>()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault, NodeId, Time};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{AnswerRecord, Protocol, Score};
@@ -37,6 +38,21 @@ pub struct Preparation {
     pub key: serde_json::Value,
     /// Things that the user should hear about but that stop nothing.
     pub warnings: Vec<String>,
+}
+
+impl Preparation {
+    /// Encodes a node's inputs, for [`Unreadable::inputs`] to decode.
+    pub fn give(&mut self, node: NodeId, inputs: &impl Serialize) -> Result<(), Fault> {
+        let bytes = postcard::to_stdvec(inputs).map_err(|error| Fault::new(error.to_string()))?;
+        self.inputs.insert(node, bytes);
+        Ok(())
+    }
+
+    /// Encodes the key, for [`Outcome::key`] to decode.
+    pub fn set_key(&mut self, key: &impl Serialize) -> Result<(), Fault> {
+        self.key = serde_json::to_value(key).map_err(|error| Fault::new(error.to_string()))?;
+        Ok(())
+    }
 }
 
 /// What one protocol left behind in a run.
@@ -80,6 +96,12 @@ pub trait Experiment: Sync {
     /// Every metric that [`Self::score`] can yield.
     fn metrics(&self) -> Vec<String>;
 
+    /// The tags that it gives to [`Context::latency`](crate::Context::latency), besides
+    /// `NAME.latency`. The report makes a metric of each quantile of each.
+    fn latencies(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The JSON Schemas of a node's settings and of the workload's.
     fn schemas(&self, generator: &mut schemars::SchemaGenerator) -> [schemars::Schema; 2];
 
@@ -88,6 +110,11 @@ pub trait Experiment: Sync {
     /// `contacts` is in order of beginning, and empty when the scenario is only being checked. It
     /// may shape the key but not the inputs, since nodes learn of each other only from the air.
     fn prepare(&self, scenario: &Scenario, contacts: &[Contact]) -> Result<Preparation, Fault>;
+
+    /// Whether a valid ask goes on being answered, as a subscription does.
+    fn is_standing(&self, _text: &str) -> bool {
+        false
+    }
 
     /// Builds the state machine for one node.
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable>;

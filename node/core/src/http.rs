@@ -1,5 +1,20 @@
 //! HTTP, as a protocol that serves it sees it. The runtime has the sockets.
 
+use emud_scenario::{Backend, Located, Scenario};
+use emud_world::Fault;
+
+/// The port of a setting, if a node of this scenario can serve on it.
+pub fn http_port(port: &Located<u16>, scenario: &Scenario) -> Result<u16, Fault> {
+    if port.value == 0 {
+        return Err(port.fault("a port is from 1 to 65535"));
+    }
+    if scenario.backend == Backend::Sim {
+        let fault = port.fault("`sim` has no sockets to serve HTTP on");
+        return Err(fault.help("use a real-time backend"));
+    }
+    Ok(port.value)
+}
+
 /// Names a request within its node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RequestId(pub u64);

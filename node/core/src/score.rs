@@ -49,6 +49,9 @@ pub enum Unit {
     Dbm,
     /// Joules.
     Joules,
+    /// Bits a second.
+    #[serde(rename = "bits_per_second")]
+    BitsPerSecond,
 }
 
 /// The direction in which a metric improves.
@@ -62,7 +65,7 @@ pub enum Better {
 }
 
 /// A metric to show prominently. It is passed over if the run has no such metric.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Headline {
     /// What to call it.
     pub label: String,

@@ -113,6 +113,12 @@ impl Stack {
         self
     }
 
+    /// Tells the node that it has been sent somewhere else.
+    pub fn divert(&mut self, trajectory: Trajectory) {
+        self.services.trajectory = trajectory;
+        self.services.waypoints_passed.set(0);
+    }
+
     /// The ports on which its protocols serve HTTP.
     pub fn ports(&self) -> Vec<u16> {
         self.protocols.iter().filter_map(|(_, protocol)| protocol.port()).collect()

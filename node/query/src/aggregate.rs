@@ -177,7 +177,7 @@ fn tally(seen: &mut BTreeMap<Ordered, u64>, value: Ordered, times: u64) {
 impl Total {
     /// About how much memory it holds besides itself.
     pub(crate) fn bytes(&self) -> usize {
-        let kept = |value: &Ordered| 3 * size_of::<Ordered>() + value.0.heap_bytes();
+        let kept = |value: &Ordered| 3 * Value::BYTES + value.0.heap_bytes();
         match self {
             Self::Count(_) | Self::Sum(_) => 0,
             Self::Extreme(value) => value.heap_bytes(),

@@ -1,6 +1,6 @@
 //! `GROUP BY` and `HAVING`.
 
-use emud_world::Value;
+use emud_world::{Value, counted_size};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,9 @@ use crate::{Expr, Row, Situation};
 
 /// While a query is bound, its aggregates are the attributes of a row with this number.
 pub(crate) const AGGREGATED: u8 = u8::MAX;
+
+const TOTAL_BYTES: usize = counted_size::<Total>(48);
+const GROUP_BYTES: usize = counted_size::<(Key, Group)>(128);
 
 type Key = SmallVec<[Ordered; 2]>;
 
@@ -178,10 +181,9 @@ impl Groups {
         let held = |(key, group): (&Key, &Group)| {
             let sample = group.sample.iter().flat_map(|(_, values)| values);
             let values = key.iter().map(|part| &part.0).chain(sample);
-            values.map(|value| size_of::<Value>() + value.heap_bytes()).sum::<usize>()
-                + group.totals.iter().map(|total| size_of::<Total>() + total.bytes()).sum::<usize>()
+            values.map(|value| Value::BYTES + value.heap_bytes()).sum::<usize>()
+                + group.totals.iter().map(|total| TOTAL_BYTES + total.bytes()).sum::<usize>()
         };
-        self.0.capacity() * (size_of::<(Key, Group)>() + 24)
-            + self.0.iter().map(held).sum::<usize>()
+        self.0.capacity() * (GROUP_BYTES + 24) + self.0.iter().map(held).sum::<usize>()
     }
 }

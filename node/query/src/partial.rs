@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use emud_world::Value;
+use emud_world::{Value, counted_size};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -12,6 +12,8 @@ use crate::{Compound, Malformed, Meter, Row, Situation};
 
 /// The most rows or groups that a join may yield.
 const MAX_ROWS: usize = 1_000_000;
+const ROW_BYTES: usize = counted_size::<Vec<Value>>(24);
+const POOL_BYTES: usize = counted_size::<Pool>(56);
 
 /// Why a result could not be finished.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -198,11 +200,11 @@ impl Partial {
             Pool::Groups(groups) => groups.bytes(),
             Pool::Results { rows, .. } | Pool::Inputs(rows) => {
                 let values = rows.iter().flatten();
-                rows.capacity() * size_of::<Vec<Value>>()
-                    + values.map(|value| size_of::<Value>() + value.heap_bytes()).sum::<usize>()
+                rows.capacity() * ROW_BYTES
+                    + values.map(|value| Value::BYTES + value.heap_bytes()).sum::<usize>()
             }
         };
-        self.0.iter().map(|pool| size_of::<Pool>() + held(pool)).sum()
+        self.0.iter().map(|pool| POOL_BYTES + held(pool)).sum()
     }
 
     /// The result, once all rows are in.

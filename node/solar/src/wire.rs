@@ -25,7 +25,7 @@ pub(crate) struct Feed {
     pub(crate) life: Time,
 }
 
-/// It comes first, so that a batch never begins with the byte that marks one as deflated.
+/// The version of a batch's layout. As its first byte, it also lets one be sent without `deflate`.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Format {
     First,

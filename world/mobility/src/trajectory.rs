@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use emud_world::{Point, Time};
+use emud_world::{Point, Speed, Time};
 use serde::{Deserialize, Serialize};
 
 /// A place, and when a node is there.
@@ -59,6 +59,15 @@ impl Trajectory {
             kept.push(at(until));
         }
         kept
+    }
+
+    /// The same course until `time`, and then straight to `point`, or there at once.
+    pub fn diverted(&self, time: Time, point: Point, speed: Option<Speed>) -> Self {
+        let here = Waypoint { time, point: self.position(time) };
+        let seconds = speed.map_or(0.0, |speed| here.point.distance(point) / speed.0);
+        let there = Waypoint { time: time + (Time::from_seconds(seconds) - Time::ZERO), point };
+        let passed = self.waypoints.iter().take_while(|waypoint| waypoint.time <= time);
+        Self { waypoints: passed.copied().chain([here, there]).collect() }
     }
 
     /// Whether the node stays in one place for ever.

@@ -14,11 +14,14 @@ use emud_world::{Fault, MAX_NODES, NodeId, Period, Seed, Time};
 use indexmap::IndexMap;
 
 use self::ground::Ground;
-pub(crate) use self::ground::read_map;
+pub(crate) use self::ground::{metres, read_map};
 use self::movement::Movement;
 use self::names::Names;
 use self::troupe::{Member, Troupe};
-use crate::{Group, Located, Medium, Node, Place, Sending, Setting, attachment, command, document};
+use crate::{
+    Command, Group, Located, Medium, Node, Place, Sending, Setting, Surroundings, attachment,
+    document,
+};
 
 const DEFAULT_DURATION: Duration = Duration::from_secs(60);
 const MAX_DURATION: Duration = Duration::from_secs(366 * 86_400);
@@ -81,13 +84,15 @@ pub(crate) fn cast(
 
         let is_placed = group.at.is_some() || group.mobility.is_some();
         let goes_by_distance = group.links.is_none() && (is_placed || listed.is_none());
-        let (command, sending) = (command::read(&group)?, Sending::new(medium, &group.medium));
+        let (command, surroundings) = (Command::of(&group)?, Surroundings::of(&group)?);
+        let sending = Sending::new(medium, group.medium.as_ref())?;
         let protocols = group.protocols;
         groups.push(Group {
             name,
             members: ids,
             protocols,
             command,
+            surroundings,
             sending,
             physical,
             goes_by_distance,

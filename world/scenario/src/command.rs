@@ -1,57 +1,185 @@
-//! A user's program, as a group names it.
+//! A user's program, as a group or an event names it.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
 
-use emud_world::Fault;
+use emud_world::{Fault, NodeId};
 
 use crate::files::Location;
-use crate::{Located, document};
+use crate::template::{FOLDER, Template};
+use crate::{FileName, Located, Scenario, Setting, document};
+
+/// As `directory`, it stands for each node's own folder.
+const OWN_FOLDER: &str = "{dir}";
+const SHELL: [&str; 2] = ["/bin/sh", "-c"];
 
 /// A user's program.
 #[derive(Debug, Clone)]
 pub struct Command {
-    /// The program and its arguments.
+    /// The program and its arguments, before any template is filled in.
     pub arguments: Located<Vec<String>>,
-    /// The absolute path of the folder that it runs in.
-    pub directory: PathBuf,
+    /// Whether the last of those is a shell line that the user wrote on its own.
+    pub is_line: bool,
+    /// The absolute path of the folder that it runs in, unless that is each node's own.
+    pub directory: Option<PathBuf>,
     /// Whether an exit with an error is acceptable.
     pub may_fail: bool,
 }
 
-pub(crate) fn read(group: &document::Group) -> Result<Option<Command>, Fault> {
-    let Some(written) = &group.command else {
-        let stray = group.may_fail.as_ref().map(|flag| &flag.place);
-        return match stray.or(group.directory.as_ref().map(|name| name.place())) {
-            Some(place) => Err(place.fault("this setting needs a `command`")),
-            None => Ok(None),
+/// What the programs in a group's nodes find around them.
+#[derive(Debug, Clone, Default)]
+pub struct Surroundings {
+    environment: Vec<(String, String)>,
+    /// By their paths within the node's folder.
+    files: Vec<(PathBuf, String)>,
+    /// Folders of the host that each node has an empty one in place of, with links followed.
+    pub private: Vec<Located<PathBuf>>,
+}
+
+/// A command as one node runs it.
+#[derive(Debug, Clone)]
+pub struct Invocation {
+    /// The program and its arguments.
+    pub arguments: Vec<String>,
+    /// The folder that it runs in.
+    pub directory: PathBuf,
+}
+
+impl Command {
+    pub(crate) fn of(group: &document::Group) -> Result<Option<Self>, Fault> {
+        let Some(written) = &group.command else {
+            let stray = group.may_fail.as_ref().map(|flag| &flag.place);
+            return match stray.or(group.directory.as_ref().map(|name| name.place())) {
+                Some(place) => Err(place.fault("this setting needs a `command`")),
+                None => Ok(None),
+            };
         };
-    };
-    let (arguments, empty) = match (written.text(), written.items()) {
-        (Some(line), _) => {
-            (["/bin/sh", "-c", line].map(String::from).into(), line.trim().is_empty())
-        }
-        (_, Some(items)) => (written.decode::<Vec<String>>()?, items.is_empty()),
-        _ => {
-            let fault = written.fault("a command is a shell line or a list of arguments");
-            return Err(fault.help("put a line that holds `: ` in quotes"));
-        }
-    };
-    if empty || arguments.iter().any(|argument| argument.contains('\0')) {
-        return Err(written.fault("the command is empty or holds a zero byte"));
+        Self::read(written, group.directory.as_ref(), group.may_fail.as_ref()).map(Some)
     }
-    let (folder, place) = match &group.directory {
+
+    pub(crate) fn read(
+        written: &Setting,
+        directory: Option<&FileName>,
+        may_fail: Option<&Located<bool>>,
+    ) -> Result<Self, Fault> {
+        let (arguments, empty) = match (written.text(), written.items()) {
+            (Some(line), _) => {
+                ([SHELL[0], SHELL[1], line].map(String::from).into(), line.trim().is_empty())
+            }
+            (_, Some(items)) => {
+                (written.decode::<Vec<String>>().map_err(unquoted)?, items.is_empty())
+            }
+            _ => {
+                let fault = written.fault("a command is a shell line or a list of arguments");
+                return Err(fault.help("put a line that holds `: ` in quotes"));
+            }
+        };
+        if empty || arguments.iter().any(|argument| argument.contains('\0')) {
+            return Err(written.fault("the command is empty or holds a zero byte"));
+        }
+        let is_own = directory.is_some_and(|name| name.written() == OWN_FOLDER);
+        Ok(Self {
+            arguments: Located { value: arguments, place: written.place().clone() },
+            is_line: written.text().is_some(),
+            directory: (!is_own).then(|| find_folder(written, directory)).transpose()?,
+            may_fail: may_fail.is_some_and(|flag| flag.value),
+        })
+    }
+}
+
+fn unquoted(fault: Fault) -> Fault {
+    fault.or_help("in a list, put a template in quotes: `\"{name}\"`")
+}
+
+pub(crate) fn find_folder(
+    command: &Setting,
+    directory: Option<&FileName>,
+) -> Result<PathBuf, Fault> {
+    let (folder, place) = match directory {
         Some(name) => (name.location(), name.place()),
-        None => (written.place().source.folder.clone(), written.place()),
+        None => (command.place().source.folder.clone(), command.place()),
     };
     let folder =
         if matches!(folder, Location::Disk(_)) { folder } else { Location::working_directory() };
-    let directory = PathBuf::from(folder.absolute().path());
-    if !directory.is_dir() {
-        return Err(place.fault(format!("there is no folder `{folder}`")));
+    match PathBuf::from(folder.absolute().path()) {
+        directory if directory.is_dir() => Ok(directory),
+        _ => Err(place.fault(format!("there is no folder `{folder}`"))),
     }
-    Ok(Some(Command {
-        arguments: Located { value: arguments, place: written.place().clone() },
-        directory,
-        may_fail: group.may_fail.as_ref().is_some_and(|flag| flag.value),
-    }))
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.arguments[if self.is_line { SHELL.len() } else { 0 }..].join(" "))
+    }
+}
+
+impl Surroundings {
+    pub(crate) fn of(group: &document::Group) -> Result<Self, Fault> {
+        let variable = |(name, value): (&Located<String>, &Located<String>)| {
+            if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+                Err(name.fault("a variable has a name without `=`, and no zero byte"))
+            } else {
+                Ok((name.value.clone(), value.value.clone()))
+            }
+        };
+        let file = |(name, content): (&Located<String>, &String)| {
+            let mut parts = Path::new(&name.value).components().peekable();
+            match parts.peek().is_some() && parts.all(|part| matches!(part, Component::Normal(_))) {
+                true => Ok((name.value.clone().into(), content.clone())),
+                false => Err(name.fault("this takes a path within the node's own folder")),
+            }
+        };
+        let folder = |name: &Located<String>| match std::fs::canonicalize(&name.value) {
+            _ if !name.starts_with('/') => {
+                Err(name.fault("this takes a full path, such as `/run`"))
+            }
+            Ok(path) if path.parent().is_none() => Err(name.fault("that would hide every file")),
+            Ok(path) if path.is_dir() => Ok(Located { value: path, place: name.place.clone() }),
+            _ => Err(name.fault(format!("this host has no folder `{}` to stand in for", **name))),
+        };
+        let mut private: Vec<_> =
+            group.private.iter().flatten().map(folder).collect::<Result<_, _>>()?;
+        private.sort();
+        private.dedup();
+        Ok(Self {
+            environment: group.environment.iter().map(variable).collect::<Result<_, _>>()?,
+            files: group.files.iter().map(file).collect::<Result<_, _>>()?,
+            private,
+        })
+    }
+}
+
+/// Each of these takes the full path of the node's own folder.
+impl Scenario {
+    /// A command with the node's name and addresses filled in.
+    pub fn invocation(&self, node: NodeId, folder: &Path, command: &Command) -> Invocation {
+        let text = folder.to_string_lossy();
+        let template = Template { scenario: self, node: self.node(node), folder: &text };
+        let fill = if command.is_line { Template::fill_line } else { Template::fill };
+        Invocation {
+            arguments: command.arguments.iter().map(|word| fill(&template, word)).collect(),
+            directory: command.directory.as_deref().unwrap_or(folder).into(),
+        }
+    }
+
+    /// The variables of a node's programs. Of two with one name, the later counts.
+    pub fn environment(&self, node: NodeId, folder: &Path) -> Vec<(String, OsString)> {
+        let text = folder.to_string_lossy();
+        let template = Template { scenario: self, node: self.node(node), folder: &text };
+        let always = [("EMUD_NODE", "{name}"), ("EMUD_ADDRESS", "{address}")];
+        let own = self.group_of(node).surroundings.environment.iter();
+        let all = (always.into_iter().chain(self.ipv6.then_some(("EMUD_ADDRESS6", "{address6}"))))
+            .chain(own.map(|(name, value)| (&**name, &**value)));
+        let all = all.map(|(name, value)| (name.into(), template.fill(value).into()));
+        all.chain([(FOLDER.into(), folder.into())]).collect()
+    }
+
+    /// The files to write for a node, each with its content.
+    pub fn files_of(&self, node: NodeId, folder: &Path) -> Vec<(PathBuf, String)> {
+        let text = folder.to_string_lossy();
+        let template = Template { scenario: self, node: self.node(node), folder: &text };
+        let files = self.group_of(node).surroundings.files.iter();
+        files.map(|(path, content)| (folder.join(path), template.fill(content))).collect()
+    }
 }

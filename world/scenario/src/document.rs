@@ -1,15 +1,18 @@
 //! A scenario as it is written. The comments here become the JSON Schema's descriptions.
 
+pub(crate) mod event;
 pub(crate) mod movement;
 
 use std::time::Duration;
 
-use emud_world::{BitRate, Metres, Period, Ratio, TimeOfDay};
+use emud_world::{Period, TimeOfDay};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{FileName, Located, Setting, Wifi};
+use self::event::Event;
+use crate::medium::OwnMedium;
+use crate::{FileName, Located, Medium, Setting, Wifi, traffic};
 
 /// The version of the scenario format that this build reads.
 pub(crate) const VERSION: u64 = 1;
@@ -32,6 +35,10 @@ pub(crate) struct Document {
     _extends: Option<String>,
     /// How long the run lasts. By default as long as its traces, or else 60s.
     pub(crate) duration: Option<Located<Period>>,
+    /// The first part of the run, which measurements leave out.
+    pub(crate) warmup: Option<Located<Period>>,
+    /// The last part of the run, in which `traffic` sends no more. With traffic, up to 1s by default.
+    pub(crate) drain: Option<Located<Period>>,
     /// Decides everything random. 1 by default.
     pub(crate) seed: Option<u64>,
     /// What carries the frames.
@@ -48,6 +55,8 @@ pub(crate) struct Document {
     pub(crate) mobility: Option<Located<Physical>>,
     /// The network layer under the protocols.
     pub(crate) network: Network,
+    /// Whether the nodes that run programs have IPv6 as well.
+    pub(crate) ipv6: bool,
     /// The packet capture.
     #[schemars(schema_with = "crate::capture::schema")]
     pub(crate) capture: Option<Setting>,
@@ -58,6 +67,8 @@ pub(crate) struct Document {
     pub(crate) links: Option<Setting>,
     /// Generated data, profiles and queries, by protocol.
     pub(crate) workload: IndexMap<Located<String>, Setting>,
+    /// Streams of plain UDP, which follow the kernels' routes.
+    pub(crate) traffic: Vec<Located<traffic::Written>>,
     /// What happens during the run.
     pub(crate) events: Vec<Located<Event>>,
     /// Conditions on the metrics, such as `cqp.success_rate >= 0.3`.
@@ -97,80 +108,6 @@ pub(crate) enum City {
     Town,
 }
 
-/// Who hears whom, and how well.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Medium {
-    /// How far a transmission reaches.
-    pub propagation: Propagation,
-    /// The rate at which each sender's queue drains.
-    pub rate: BitRate,
-    /// How many frames each sender's queue holds, the one being sent included.
-    #[serde(deserialize_with = "queue_length")]
-    pub queue: u32,
-    /// The delay of a link, one way.
-    pub delay: Period,
-    /// Each copy's delay varies by up to this much either way, uniformly.
-    pub jitter: Period,
-    /// The chance that a copy is lost.
-    pub loss: Ratio,
-    /// How senders share the air.
-    pub access: Access,
-}
-
-impl Default for Medium {
-    fn default() -> Self {
-        Self {
-            propagation: Propagation::default(),
-            rate: BitRate(2_000_000),
-            queue: 1000,
-            delay: Period(Duration::from_millis(2)),
-            jitter: Period(Duration::ZERO),
-            loss: Ratio(0.0),
-            access: Access::Links,
-        }
-    }
-}
-
-fn queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
-    match u32::deserialize(from)? {
-        frames @ 1..=100_000 => Ok(frames),
-        _ => Err(serde::de::Error::custom("a queue holds from 1 to 100000 frames")),
-    }
-}
-
-/// How far a transmission reaches.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Propagation {
-    /// The rule.
-    pub model: PropagationModel,
-    /// The greatest distance at which nodes hear each other.
-    pub range: Metres,
-}
-
-impl Default for Propagation {
-    fn default() -> Self {
-        Self { model: PropagationModel::Disk, range: Metres(125.0) }
-    }
-}
-
-/// A rule for who hears whom.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum PropagationModel {
-    /// Everyone within `range`, and nobody beyond it.
-    Disk,
-}
-
-/// How senders share the air.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Access {
-    /// Each sender has a queue and a rate to itself, and nothing collides.
-    Links,
-}
-
 /// The network layer under the protocols.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -181,11 +118,14 @@ pub struct Network {
     /// The most hops that a route may have.
     #[serde(deserialize_with = "hop_limit")]
     pub hops: u8,
+    /// The longest that a node waits before it passes a flood on, so that those who heard it
+    /// together do not collide (RFC 5148). 10ms under `access: shared`, and otherwise none.
+    pub jitter: Option<Period>,
 }
 
 impl Default for Network {
     fn default() -> Self {
-        Self { hello: Period(Duration::from_secs(1)), hops: 16 }
+        Self { hello: Period(Duration::from_secs(1)), hops: 16, jitter: None }
     }
 }
 
@@ -220,8 +160,7 @@ pub(crate) struct Group {
     #[schemars(schema_with = "movement::links_schema")]
     pub(crate) links: Option<Setting>,
     /// Settings that replace the medium's, for what these nodes send.
-    #[serde(default)]
-    pub(crate) medium: OwnMedium,
+    pub(crate) medium: Option<Located<OwnMedium>>,
     /// A Wi-Fi card for each: a phy, an interface, an Ethernet address or `auto`, or a list.
     pub(crate) radio: Option<Setting>,
     /// A wired interface for each. With nothing to run, the node is the device on that cable.
@@ -235,8 +174,16 @@ pub(crate) struct Group {
     pub(crate) protocols: IndexMap<Located<String>, Setting>,
     /// A program that each runs: a shell line, or a list of arguments.
     pub(crate) command: Option<Setting>,
-    /// Where the command runs. By default, the folder of the file that names it.
+    /// Where the command runs. By default, the folder of the file that names it. `"{dir}"` is each node's own.
     pub(crate) directory: Option<FileName>,
+    /// Variables for their programs.
+    #[serde(default)]
+    pub(crate) environment: IndexMap<Located<String>, Located<String>>,
+    /// Files to write into each node's own folder, by name.
+    #[serde(default)]
+    pub(crate) files: IndexMap<Located<String>, String>,
+    /// Folders of the host, such as `/run`, in place of which each node sees an empty one of its own.
+    pub(crate) private: Option<Vec<Located<String>>>,
     /// Whether the run passes even if the command exits with an error.
     pub(crate) may_fail: Option<Located<bool>>,
 }
@@ -252,65 +199,4 @@ pub(crate) enum Host {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Physical {
     Physical,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct OwnMedium {
-    /// The greatest distance at which they are heard.
-    pub(crate) range: Option<Metres>,
-    /// The rate at which each one's queue drains.
-    pub(crate) rate: Option<BitRate>,
-    /// How many frames each one's queue holds.
-    #[serde(deserialize_with = "own_queue_length")]
-    pub(crate) queue: Option<u32>,
-    /// The delay of their links, one way.
-    pub(crate) delay: Option<Period>,
-    /// How much that varies.
-    pub(crate) jitter: Option<Period>,
-    /// The chance that a copy of their frames is lost.
-    pub(crate) loss: Option<Ratio>,
-}
-
-fn own_queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
-    queue_length(from).map(Some)
-}
-
-/// One thing that happens: `ask`, `cut`, `restore`, `link`, `kill` or `start`.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Event {
-    /// When.
-    pub(crate) at: Located<Period>,
-    /// A name for the answer to an `ask`.
-    pub(crate) id: Option<Located<String>>,
-    /// The node that asks.
-    pub(crate) node: Option<Located<String>>,
-    /// A protocol and its query.
-    pub(crate) ask: Option<Located<IndexMap<Located<String>, crate::Phrase>>>,
-    /// Two nodes that stop hearing each other.
-    pub(crate) cut: Option<[Located<String>; 2]>,
-    /// Two nodes whose cut ends.
-    pub(crate) restore: Option<[Located<String>; 2]>,
-    /// New settings for one direction of a link.
-    pub(crate) link: Option<Located<Link>>,
-    /// A node that is switched off.
-    pub(crate) kill: Option<Located<String>>,
-    /// A killed node that is switched on again.
-    pub(crate) start: Option<Located<String>>,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Link {
-    /// The sender.
-    pub(crate) from: Located<String>,
-    /// The receiver.
-    pub(crate) to: Located<String>,
-    /// Its delay from then on.
-    pub(crate) delay: Option<Period>,
-    /// Its jitter from then on.
-    pub(crate) jitter: Option<Period>,
-    /// Its loss from then on.
-    pub(crate) loss: Option<Ratio>,
 }

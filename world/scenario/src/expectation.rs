@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use emud_world::{ByteSize, Fault, Period};
+use emud_world::{BitRate, ByteSize, Fault, Period};
 use serde::{Deserialize, Serialize};
 
 use crate::Located;
@@ -47,12 +47,13 @@ impl Expectation {
     }
 }
 
-/// A number in the metrics' own units, which are seconds, bytes and ratios.
+/// A number in the metrics' own units, which are seconds, bytes, bits a second and ratios.
 fn read_bound(text: &str) -> Option<f64> {
     let percent = || Some(text.strip_suffix('%')?.trim().parse::<f64>().ok()? / 100.0);
     (text.parse().ok().or_else(percent))
         .or_else(|| text.parse().ok().map(|Period(time)| time.as_secs_f64()))
         .or_else(|| text.parse().ok().map(|ByteSize(bytes)| bytes as f64))
+        .or_else(|| text.parse().ok().map(|BitRate(bits)| bits as f64))
         .filter(|bound| bound.is_finite())
 }
 

@@ -82,7 +82,7 @@ fn find(
 }
 
 /// Reads a scenario. If the file is the record of a run, that has a name too.
-fn read(
+pub(crate) fn read(
     location: &Location,
     files: &Arc<Files>,
     chain: &mut Vec<Location>,
@@ -110,6 +110,12 @@ pub(crate) fn read_tree(location: &Location, files: &Arc<Files>) -> Result<Setti
     parse(files.read(location)?.text()?, location, files)
 }
 
+/// The file that `name` finds, if there is one and it is YAML.
+pub(crate) fn peek(name: &str, built_ins: BuiltIns) -> Option<Setting> {
+    let files = Arc::new(Files::new(built_ins));
+    find_from_here(name, &files).and_then(|found| read_tree(&found, &files)).ok()
+}
+
 fn parse(text: String, location: &Location, files: &Arc<Files>) -> Result<Setting, Fault> {
     let (name, folder) = (location.to_string(), location.folder());
     tree::parse(&Arc::new(Source { name, text, folder, files: files.clone() }))
@@ -120,7 +126,14 @@ pub(crate) fn is_sweep(tree: &Setting) -> bool {
     tree.get("nodes").is_none() && tree.get("scenario").is_some_and(|named| named.text().is_some())
 }
 
+pub(crate) fn is_suite(tree: &Setting) -> bool {
+    tree.get("nodes").is_none() && tree.get("scenarios").is_some()
+}
+
 fn as_scenario(tree: Setting) -> Result<Setting, Fault> {
+    if is_suite(&tree) {
+        return Err(tree.fault("this is a suite, not a scenario").help("run it with `emud bench`"));
+    }
     if is_sweep(&tree) {
         return Err(tree.fault("this is a sweep, not a scenario").help("run it with `emud sweep`"));
     }

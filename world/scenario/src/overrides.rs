@@ -110,3 +110,22 @@ fn refuse_misspelt(name: &Located<String>, groups: &Setting) -> Result<(), Fault
         _ => Ok(()),
     }
 }
+
+/// Applies one entry of the `set` of a sweep or a suite.
+pub(crate) fn set(
+    tree: &mut Setting,
+    dotted: &Located<String>,
+    value: &Setting,
+) -> Result<(), Fault> {
+    let keys = split(dotted, |_| dotted.place.clone())?;
+    if let [nodes, group, _, ..] = &keys[..]
+        && let Some(groups) = tree.get("nodes").filter(|_| nodes.value == "nodes")
+        && groups.get(group).is_none()
+    {
+        let known = groups.entries().unwrap_or_default().iter().map(|(name, _)| name.as_str());
+        return Err(group
+            .fault(format!("there is no group `{}`", group.value))
+            .suggest(group, known));
+    }
+    tree.set(&keys, value.clone())
+}

@@ -1,29 +1,35 @@
 //! A scenario that has been checked, with every node placed.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_mobility::{Link, Presence, StreetMap, Trajectory};
-use emud_world::{BitRate, Fault, Metres, NodeId, Period, Ratio, Seed, Time, TimeOfDay};
+use emud_mobility::{Link, Presence, Stay, StreetMap, Trajectory};
+use emud_world::{Fault, NodeId, Period, Seed, Time, TimeOfDay};
 use indexmap::IndexMap;
 
-use crate::document::{Document, OwnMedium, VERSION};
+use crate::document::{Document, VERSION};
 use crate::files::Files;
 use crate::{
-    Attachment, Backend, Capture, Command, Event, Expectation, Located, Medium, Network, Place,
-    Setting, UsedFile, Wifi, attachment, cast, event,
+    Access, Action, Attachment, Backend, Capture, Command, Event, Expectation, Flow, Located,
+    Medium, Network, Place, Sending, Setting, Surroundings, UsedFile, Wifi, attachment, cast,
+    command, traffic,
 };
 
 const DEFAULT_CLOCK: TimeOfDay = TimeOfDay(Duration::from_secs(12 * 3600));
+/// The usual `network.jitter` on a shared channel.
+const JITTER: Duration = Duration::from_millis(10);
 
 /// Everything that a run needs, apart from what each protocol makes of its settings.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Scenario {
     /// The file's name without its ending.
     pub name: String,
     /// How long the run lasts.
     pub duration: Duration,
+    /// The part of it after the warm-up and before the drain.
+    pub measured: Stay,
     /// The root of all randomness.
     pub seed: Seed,
     /// The backend that was asked for.
@@ -40,6 +46,8 @@ pub struct Scenario {
     pub physical: Option<Place>,
     /// The network layer's settings.
     pub network: Network,
+    /// Whether the nodes that run programs have IPv6 as well.
+    pub ipv6: bool,
     /// The capture's settings.
     pub capture: Capture,
     /// The groups, in the order written.
@@ -50,18 +58,23 @@ pub struct Scenario {
     pub links: Vec<Link>,
     /// What to generate, by protocol.
     pub workload: IndexMap<Located<String>, Setting>,
+    /// Plain UDP to send.
+    pub traffic: Vec<Flow>,
     /// The events that fall within the run, nodes' comings and goings among them, in order of time.
     pub events: Vec<Event>,
     /// Conditions on the metrics.
     pub expectations: Vec<Located<Expectation>>,
     /// Things that the user should hear about but that stop nothing.
     pub warnings: Vec<String>,
-    tree: Setting,
-    files: Arc<Files>,
+    pub(crate) tree: Setting,
+    pub(crate) files: Arc<Files>,
+    pub(crate) duration_place: Option<Place>,
+    /// The trajectories that events have changed, as they were before.
+    pub(crate) unmoved: BTreeMap<NodeId, Trajectory>,
 }
 
 /// Nodes that share their settings.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Group {
     /// Its key under `nodes`.
     pub name: Located<String>,
@@ -71,7 +84,9 @@ pub struct Group {
     pub protocols: IndexMap<Located<String>, Setting>,
     /// The program that its nodes run.
     pub command: Option<Command>,
-    /// The medium, for what its nodes send.
+    /// What their programs find around them.
+    pub surroundings: Surroundings,
+    /// The medium, for what its nodes send until an event changes it.
     pub sending: Sending,
     /// Where it says `mobility: physical`, if it does.
     pub physical: Option<Place>,
@@ -79,38 +94,8 @@ pub struct Group {
     pub goes_by_distance: bool,
 }
 
-/// The medium as it is for what a group's nodes send.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Sending {
-    /// The greatest distance at which they are heard.
-    pub range: Metres,
-    /// The rate at which each one's queue drains.
-    pub rate: BitRate,
-    /// How many frames that holds, the one being sent included.
-    pub queue: u32,
-    /// The mean delay of their links.
-    pub delay: Period,
-    /// How much that varies.
-    pub jitter: Period,
-    /// The chance that a copy is lost.
-    pub loss: Ratio,
-}
-
-impl Sending {
-    pub(crate) fn new(all: &Medium, own: &OwnMedium) -> Self {
-        Self {
-            range: own.range.unwrap_or(all.propagation.range),
-            rate: own.rate.unwrap_or(all.rate),
-            queue: own.queue.unwrap_or(all.queue),
-            delay: own.delay.unwrap_or(all.delay),
-            jitter: own.jitter.unwrap_or(all.jitter),
-            loss: own.loss.unwrap_or(all.loss),
-        }
-    }
-}
-
 /// One node.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Node {
     /// Its place in [`Scenario::nodes`].
     pub id: NodeId,
@@ -128,7 +113,14 @@ pub struct Node {
 
 impl Scenario {
     pub(crate) fn check(name: String, tree: Setting) -> Result<Self, Fault> {
-        let document: Document = tree.decode()?;
+        let mut document: Document = tree.decode()?;
+        document.medium.settle(tree.get("medium"))?;
+        let is_shared = document.medium.access == Access::Shared;
+        document.network.jitter.get_or_insert(Period(if is_shared {
+            JITTER
+        } else {
+            Duration::ZERO
+        }));
         let seed = Seed(document.seed.unwrap_or(1));
         if let Some(duration) = document.duration.as_ref().filter(|period| period.0.is_zero()) {
             return Err(duration.fault("a run must last longer than 0s"));
@@ -147,6 +139,11 @@ impl Scenario {
         let mut scenario = Self {
             name,
             duration: cast.duration,
+            measured: Stay::ALWAYS,
+            ipv6: document.ipv6,
+            traffic: Vec::new(),
+            duration_place: document.duration.map(|period| period.place),
+            unmoved: BTreeMap::new(),
             seed,
             backend: document.backend,
             clock: document.clock.unwrap_or(DEFAULT_CLOCK),
@@ -167,9 +164,12 @@ impl Scenario {
             tree,
         };
         scenario.workload.retain(|_, setting| !cast::is_removed(setting));
-        let duration_place = document.duration.map(|period| period.place);
-        (scenario.events, scenario.warnings) =
-            event::check(document.events, &scenario, duration_place.as_ref())?;
+        let timeline = scenario.timeline(&document.events).map_err(|(_, fault)| fault)?;
+        scenario.adopt(timeline.events);
+        scenario.warnings = timeline.warnings;
+        let margins = [&document.warmup, &document.drain].map(Option::as_ref);
+        scenario.set_window(margins, !document.traffic.is_empty())?;
+        scenario.traffic = traffic::read(&document.traffic, &scenario)?;
         scenario.warnings.extend(cast.warnings);
         scenario.warnings.extend(attachment::check(&scenario)?);
         Ok(scenario)
@@ -178,9 +178,12 @@ impl Scenario {
     /// Makes it a field test, in which every node is on a machine of its own.
     pub fn disperse(&mut self) -> Result<(), Fault> {
         self.nodes.iter_mut().for_each(|node| node.attachment = Attachment::External);
-        if self.events.iter().any(|event| matches!(event.action, crate::Action::Link(..))) {
+        if self.events.iter().any(|event| matches!(event.action, Action::Link(..))) {
             let events = self.tree.get("events").unwrap_or(&self.tree);
             return Err(events.fault("a `link` event cannot set a link between real cards"));
+        }
+        if let Some(traffic) = self.tree.get("traffic").filter(|_| !self.traffic.is_empty()) {
+            return Err(traffic.fault("`traffic` needs both its ends on one machine"));
         }
         let fresh = attachment::check(self)?.into_iter().filter(|new| !self.warnings.contains(new));
         self.warnings.extend(fresh.collect::<Vec<_>>());
@@ -191,6 +194,13 @@ impl Scenario {
     /// device can listen for them; to anything else they are noise.
     pub fn overhears(&self, id: NodeId) -> bool {
         self.group_of(id).command.is_some() || self.node(id).attachment.is_foreign_device()
+    }
+
+    /// Whether a node's kernel is set up for users' programs and traffic, and not kept silent.
+    pub fn has_ordinary_stack(&self, id: NodeId) -> bool {
+        let group = self.group_of(id);
+        let is_bare = group.protocols.is_empty() && !self.node(id).attachment.is_foreign_device();
+        group.command.is_some() || is_bare
     }
 
     /// Whether the air, and not the node's position, decides whom its card hears.
@@ -256,6 +266,14 @@ impl Scenario {
             };
             for (key, mut value) in written {
                 if let ("events", Some(events)) = (key.as_str(), value.as_array_mut()) {
+                    let written = self.tree.get("events").and_then(Setting::items);
+                    for (event, written) in events.iter_mut().zip(written.unwrap_or_default()) {
+                        let directory = written.get("directory").and_then(|it| it.decode().ok());
+                        let folder = |run| command::find_folder(run, directory.as_ref()).ok();
+                        if let Some(folder) = written.get("run").and_then(folder) {
+                            event["directory"] = folder.to_string_lossy().into();
+                        }
+                    }
                     events.retain(|event| !late(event));
                 }
                 if resolved.get(&key).is_none() {
@@ -267,9 +285,8 @@ impl Scenario {
             resolved["wifi"] = serde_json::json!(self.wifi);
         }
         for group in &self.groups {
-            if let Some(command) = &group.command {
-                resolved["nodes"][&*group.name]["directory"] =
-                    command.directory.to_string_lossy().into();
+            if let Some(Command { directory: Some(directory), .. }) = &group.command {
+                resolved["nodes"][&*group.name]["directory"] = directory.to_string_lossy().into();
             }
         }
         resolved

@@ -38,7 +38,7 @@ fn ssid<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
 }
 
 /// Splits `2.4 GHz` into its number and its unit, in lower case.
-fn measure(text: &str) -> Option<(f64, String)> {
+pub(crate) fn measure(text: &str) -> Option<(f64, String)> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     Some((number.trim().parse().ok()?, unit.trim().to_lowercase()))
 }
@@ -81,13 +81,7 @@ pub struct Power(pub f64);
 impl TryFrom<String> for Power {
     type Error = String;
     fn try_from(text: String) -> Result<Self, String> {
-        let decibels = match measure(&text) {
-            Some((number, unit)) if unit == "dbm" => number,
-            Some((number, unit)) if unit == "mw" => 10.0 * number.log10(),
-            _ => {
-                return Err(format!("`{text}` is not a power; write one such as `10dBm` or `5mW`"));
-            }
-        };
+        let crate::Dbm(decibels) = text.clone().try_into()?;
         if (0.0..=40.0).contains(&decibels) {
             // Linux sets whole decibels.
             return Ok(Self(decibels.round()));

@@ -165,7 +165,7 @@ fn the_resolved_scenario_loads_again_from_another_folder() {
     assert_eq!(again.resolved(), scenario.resolved());
     let command = again.groups[2].command.as_ref().unwrap();
     assert_eq!(*command.arguments, ["echo", "007", "1.10", "true"]);
-    assert_eq!(command.directory, first.path().canonicalize().unwrap());
+    assert_eq!(command.directory, first.path().canonicalize().ok());
 }
 
 #[test]

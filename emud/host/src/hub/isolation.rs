@@ -68,10 +68,14 @@ fn become_root_of_a_user_namespace() -> Result<(), HostError> {
 }
 
 /// Covers `/etc/hosts`, in the run's mount namespace, with a file that lists the nodes.
-pub(super) fn name_hosts(names: &[String]) -> Result<(), HostError> {
+pub(super) fn name_hosts(names: &[String], have_ipv6: bool) -> Result<(), HostError> {
     let mut hosts = String::from("127.0.0.1 localhost\n::1 localhost\n");
     for (index, name) in names.iter().enumerate() {
-        _ = writeln!(hosts, "{} {name}", NodeId::from_index(index).address());
+        let node = NodeId::from_index(index);
+        _ = writeln!(hosts, "{} {name}", node.address());
+        if have_ipv6 {
+            _ = writeln!(hosts, "{} {name}", node.address6());
+        }
     }
     // The file lives in memory, on a mount that briefly borrows a folder which every host has.
     let step = "give the nodes an /etc/hosts";

@@ -7,7 +7,6 @@ mod spawn;
 mod veths;
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -23,11 +22,13 @@ use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
 use crate::ring::{Ring, Watch};
 use crate::{
-    CopyTap, Drops, HostError, MemoryMeter, Need, NodeStack, Notice, ProcessId, Program, Tap, Veth,
-    Wiring,
+    CopyTap, Drops, HostError, MemoryMeter, Need, NodeStack, Notice, ProcessId, Program, Shaping,
+    Tap, Veth, Wiring,
 };
 
-/// The index of a node's veth. Interface 1 is the loopback, in every namespace.
+/// The index of the loopback, in every namespace.
+pub(crate) const LOOPBACK: u32 = 1;
+/// The index of a node's veth.
 pub(crate) const NODE_END: u32 = 2;
 /// The kernel takes up to a second to notice the carrier of a veth whose ends have the same index.
 const FIRST_HUB_END: u32 = 3;
@@ -72,8 +73,8 @@ impl Hub {
     }
 
     /// Makes the nodes' names, given in order of id, resolve in all of them.
-    pub fn name_hosts(&mut self, names: Vec<String>) -> Result<(), HostError> {
-        self.request(Request::NameHosts(names), &[]).map(drop)
+    pub fn name_hosts(&mut self, names: Vec<String>, have_ipv6: bool) -> Result<(), HostError> {
+        self.request(Request::NameHosts(names, have_ipv6), &[]).map(drop)
     }
 
     /// Opens the packet socket on all the veths, present and future.
@@ -84,6 +85,16 @@ impl Hub {
     /// Opens a packet socket on what the kernel hands to the nodes.
     pub fn open_copy_tap(&mut self) -> Result<CopyTap, HostError> {
         self.open_ring(Watch::Departures).map(CopyTap)
+    }
+
+    /// Opens a packet socket inside a node, for a [`crate::NodeTap`].
+    pub fn open_node_tap(&mut self, node: NodeId) -> Result<OwnedFd, HostError> {
+        self.request_descriptor(Request::OpenRingIn(node))
+    }
+
+    /// Opens a UDP socket inside a node. It does not block, and keeps the namespace alive.
+    pub fn open_udp(&mut self, node: NodeId) -> Result<OwnedFd, HostError> {
+        self.request_descriptor(Request::OpenUdp(node))
     }
 
     /// Opens the way to the links between nodes that have [`crate::Shaping`].
@@ -149,16 +160,15 @@ impl Hub {
         self.request(Request::Introduce(pairs), &[]).map(drop)
     }
 
-    /// Starts a program in a node, with its output going to `log`.
+    /// Starts a program in a node. `streams` are its standard output, and then any standard input
+    /// and any standard error of its own.
     pub fn spawn(
         &mut self,
         node: NodeId,
         program: Program,
-        log: &File,
-        input: Option<BorrowedFd<'_>>,
+        streams: &[BorrowedFd<'_>],
     ) -> Result<ProcessId, HostError> {
-        let descriptors: Vec<_> = [log.as_fd()].into_iter().chain(input).collect();
-        match self.request(Request::Spawn(node, program), &descriptors)?.0 {
+        match self.request(Request::Spawn(node, program), streams)?.0 {
             Reply::Started(process) => Ok(process),
             _ => Err(garbled()),
         }
@@ -167,6 +177,21 @@ impl Hub {
     /// Sends SIGKILL to every process in a node, however it was started.
     pub fn kill(&mut self, node: NodeId) -> Result<(), HostError> {
         self.request(Request::Kill(node), &[]).map(drop)
+    }
+
+    /// Freezes every process in a node, or lets them all go on.
+    pub fn freeze(&mut self, node: NodeId, frozen: bool) -> Result<(), HostError> {
+        self.request(Request::Freeze(node, frozen), &[]).map(drop)
+    }
+
+    /// Sends SIGHUP to a program and its group, unless it has ended.
+    pub fn hang_up(&mut self, process: ProcessId) -> Result<(), HostError> {
+        self.request(Request::HangUp(process), &[]).map(drop)
+    }
+
+    /// Gives a node's netem queue another rate.
+    pub fn reshape(&mut self, node: NodeId, shaping: Shaping) -> Result<(), HostError> {
+        self.request(Request::Reshape(node, shaping), &[]).map(drop)
     }
 
     /// Sends SIGTERM to every process in a node but one.

@@ -1,6 +1,7 @@
 //! A node's network namespace.
 
 use std::fs::File;
+use std::net::Ipv6Addr;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 
 use emud_world::NodeId;
@@ -11,7 +12,7 @@ use nix::sched::{CloneFlags, setns, unshare};
 use nix::sys::stat::Mode;
 use nix::unistd::write;
 
-use super::{NODE_END, hub_end};
+use super::{LOOPBACK, NODE_END, hub_end};
 use crate::error::Attempt;
 use crate::error::Facility::{self, Namespaces, Other};
 use crate::netem::ends;
@@ -19,8 +20,6 @@ use crate::netlink::links::End;
 use crate::netlink::{Netlink, is_gone};
 use crate::offload::Offload;
 use crate::{HostError, INTERFACE, NodeStack, Veth};
-
-const LOOPBACK: u32 = 1;
 
 /// Settings under `/proc/sys/net/ipv4`. Those under `default` pass to the interface made later.
 const FOR_PROGRAMS: &[(&str, &str)] = &[
@@ -39,6 +38,18 @@ const FOR_SILENCE: &[(&str, &str)] = &[
     ("icmp_ratelimit", "1000000000"),
 ];
 
+/// Under `/proc/sys/net/ipv6/conf`. Addresses are known to differ, and there is no router.
+const FOR_IPV6: &[(&str, &str)] = &[
+    ("default/disable_ipv6", "0"),
+    ("default/addr_gen_mode", "0"),
+    ("default/accept_dad", "0"),
+    ("all/accept_dad", "0"),
+    ("default/accept_ra", "0"),
+    ("default/accept_redirects", "0"),
+    ("default/router_solicitations", "0"),
+    ("all/forwarding", "1"),
+];
+
 /// A network namespace, which lasts as long as its socket is open.
 ///
 /// One descriptor for each node is what lets a city fit under a limit of 1,024.
@@ -46,11 +57,12 @@ pub(super) struct Namespace {
     pub(super) netlink: Netlink,
     /// Whether it was given a netem queue.
     pub(super) is_shaped: bool,
+    has_ipv6: bool,
 }
 
 impl Namespace {
-    /// The one that the hub is in now, given these IPv4 settings and no IPv6.
-    pub(super) fn current(settings: &[(&str, &str)]) -> Result<Self, HostError> {
+    /// The one that the hub is in now, given these IPv4 settings.
+    pub(super) fn current(settings: &[(&str, &str)], has_ipv6: bool) -> Result<Self, HostError> {
         // Finding this folder takes longer with every namespace there is, so it is done once.
         let folder = File::open("/proc/sys/net").to(Namespaces, "open /proc/sys/net")?;
         let set = |path: &str, value: &str| {
@@ -61,11 +73,14 @@ impl Namespace {
             Err(Errno::ENOENT) => {}
             outcome => outcome.to(Namespaces, "turn IPv6 off")?,
         }
+        for (setting, value) in FOR_IPV6.iter().filter(|_| has_ipv6) {
+            set(&format!("ipv6/conf/{setting}"), value).to(Namespaces, "turn IPv6 on")?;
+        }
         for (setting, value) in settings {
             set(&format!("ipv4/{setting}"), value).to(Namespaces, &format!("set {setting}"))?;
         }
         let netlink = Netlink::open().to(Namespaces, "open a netlink socket")?;
-        Ok(Self { netlink, is_shaped: false })
+        Ok(Self { netlink, is_shaped: false, has_ipv6 })
     }
 
     /// Opens the namespace itself.
@@ -91,7 +106,8 @@ impl Namespace {
         hub: &Self,
     ) -> Result<Self, HostError> {
         unshare(CloneFlags::CLONE_NEWNET).to(Namespaces, "create a network namespace")?;
-        let mut new = Self::current(if stack.ordinary { FOR_PROGRAMS } else { FOR_SILENCE })?;
+        let mut new =
+            Self::current(if stack.ordinary { FOR_PROGRAMS } else { FOR_SILENCE }, stack.ipv6)?;
         if stack.ordinary {
             new.netlink.set_up(LOOPBACK).to(Namespaces, "set up a node's loopback")?;
         }
@@ -122,7 +138,15 @@ impl Namespace {
 
     /// Teaches this node another's Ethernet address.
     pub(super) fn introduce(&self, other: NodeId) -> Result<(), HostError> {
-        match self.netlink.add_neighbour(NODE_END, other.address(), other.mac()) {
+        let mac @ [first, b, c, d, e, f] = other.mac();
+        // As the kernel makes it of the Ethernet address (RFC 4291).
+        let local =
+            Ipv6Addr::from([0xfe, 0x80, 0, 0, 0, 0, 0, 0, first ^ 2, b, c, 0xff, 0xfe, d, e, f]);
+        for address in [other.address6(), local].into_iter().filter(|_| self.has_ipv6) {
+            // A program may have turned IPv6 off again, and the kernel can ask for itself.
+            _ = self.netlink.add_neighbour(NODE_END, address, mac);
+        }
+        match self.netlink.add_neighbour(NODE_END, other.address(), mac) {
             // A user's program may have done away with the interface, as is its right.
             Err(error) if is_gone(&error) => Ok(()),
             outcome => outcome.to(Other, "add a neighbour entry"),

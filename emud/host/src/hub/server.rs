@@ -8,18 +8,23 @@ use std::os::unix::net::UnixStream;
 
 use emud_world::NodeId;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::node::Namespace;
-use super::{isolation, spawn, veths};
+use super::{LOOPBACK, NODE_END, isolation, spawn, veths};
 use crate::channel::Channel;
 use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
+use crate::netem::ends;
 use crate::netlink::Netlink;
-use crate::{Drops, Exit, HostError, NodeStack, Notice, ProcessId, Veth, ring, scheduling};
+use crate::ring::Watch;
+use crate::{
+    Drops, Exit, HostError, NodeStack, Notice, ProcessId, Program, Veth, ring, scheduling,
+};
 
 /// Every namespace leaves an entry for `/proc/sys/net` in the same hash chain of the kernel's
 /// cache, and searching that came to a third of set-up. A fresh mount starts a fresh chain.
@@ -39,7 +44,7 @@ pub fn serve() -> io::Result<()> {
             drop(channel);
             return Ok(waitpid(hub, None).map(drop)?);
         }
-        Ok(None) => Namespace::current(&[]),
+        Ok(None) => Namespace::current(&[], false),
         Err(error) => Err(error),
     };
     channel.send(&FromHub::Reply(home.as_ref().map(|_| Reply::Done).map_err(Clone::clone)), &[])?;
@@ -133,6 +138,23 @@ impl Server {
             .ok_or_else(|| HostError { cause: format!("node {id} has no namespace"), remedy: None })
     }
 
+    /// Does something in a node's namespace, and comes home.
+    fn inside<T>(&self, id: NodeId, work: impl FnOnce() -> T) -> Result<T, HostError> {
+        self.node(id)?.enter()?;
+        let outcome = work();
+        self.home.enter().map(|()| outcome)
+    }
+
+    fn signal(
+        &self,
+        id: NodeId,
+        signal: Signal,
+        spared: Option<ProcessId>,
+    ) -> Result<(), HostError> {
+        spawn::signal_all_in(&self.node(id)?.handle()?, signal, spared.map(|process| process.0))
+            .to(Facility::Other, "signal a node's processes")
+    }
+
     fn add_node(
         &mut self,
         id: NodeId,
@@ -165,11 +187,21 @@ impl Server {
         opened: &mut Option<OwnedFd>,
     ) -> Result<Reply, HostError> {
         match request {
-            Request::NameHosts(names) => isolation::name_hosts(&names)?,
+            Request::NameHosts(names, have_ipv6) => isolation::name_hosts(&names, have_ipv6)?,
             Request::Probe => return veths::probe(&self.home).map(Reply::Probed),
             Request::OpenRing(watch) => {
                 *opened =
                     Some(ring::open(watch).to(Facility::PacketSockets, "open a packet socket")?)
+            }
+            Request::OpenRingIn(id) => {
+                let ring = self.inside(id, || ring::open(Watch::Node))?;
+                *opened = Some(ring.to(Facility::PacketSockets, "open a packet socket")?);
+            }
+            Request::OpenUdp(id) => {
+                let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
+                let udp = self
+                    .inside(id, || socket(AddressFamily::Inet, SockType::Datagram, flags, None))?;
+                *opened = Some(udp.to(Facility::Other, "open a socket for traffic")?);
             }
             Request::OpenNetlink => {
                 let socket = Netlink::open().and_then(|socket| socket.as_fd().try_clone_to_owned());
@@ -204,26 +236,26 @@ impl Server {
                 }
             }
             Request::Spawn(id, program) => {
-                let mut descriptors = descriptors.into_iter();
-                let log = descriptors
-                    .next()
-                    .ok_or(io::ErrorKind::InvalidInput)
-                    .to(Facility::Other, "open a log")?;
-                self.node(id)?.enter()?;
-                let spawned = spawn::spawn(id, program, log, descriptors.next());
-                self.home.enter()?;
+                if matches!(program, Program::Foreign(_)) {
+                    // A node that runs only protocols has had no use for it.
+                    _ = self.node(id)?.netlink.set_up(LOOPBACK);
+                }
+                let spawned = self.inside(id, || spawn::spawn(program, descriptors))?;
                 let process = spawned.to(Facility::Other, "start a process")?;
                 self.started.insert(process);
                 return Ok(Reply::Started(ProcessId(process.as_raw())));
             }
-            Request::Kill(id) => {
-                spawn::signal_all_in(&self.node(id)?.handle()?, Signal::SIGKILL, None)
-                    .to(Facility::Other, "kill a node")?
+            Request::Kill(id) => self.signal(id, Signal::SIGKILL, None)?,
+            Request::Dismiss(id, spared) => self.signal(id, Signal::SIGTERM, spared)?,
+            Request::Freeze(id, true) => self.signal(id, Signal::SIGSTOP, None)?,
+            Request::Freeze(id, false) => self.signal(id, Signal::SIGCONT, None)?,
+            Request::HangUp(ProcessId(id)) if self.started.contains(&Pid::from_raw(id)) => {
+                _ = killpg(Pid::from_raw(id), Signal::SIGHUP)
             }
-            Request::Dismiss(id, spared) => {
-                let spared = spared.map(|process| process.0);
-                spawn::signal_all_in(&self.node(id)?.handle()?, Signal::SIGTERM, spared)
-                    .to(Facility::Other, "stop a node")?
+            Request::HangUp(_) => {}
+            Request::Reshape(id, shaping) => {
+                // It fails if a program has replaced the queue, which the run warns of at its end.
+                _ = ends::prepare_node_end(&self.node(id)?.netlink, NODE_END, shaping)
             }
             Request::CountDrops => {
                 let mut drops = self.past_drops.clone();

@@ -8,51 +8,59 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use emud_world::NodeId;
+use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
-use nix::sys::signal::{SigSet, Signal, kill};
-use nix::unistd::{Pid, sethostname};
+use nix::sys::signal::{SigHandler, SigSet, Signal, kill, signal};
+use nix::unistd::{Pid, sethostname, setsid};
 
 use super::isolation::mount_kernel_files;
 use super::own_executable;
-use crate::Program;
+use crate::{Foreign, Program};
 
 /// Starts a program in the hub's current network namespace. The hub's main loop reaps it.
-pub(super) fn spawn(
-    node: NodeId,
-    program: Program,
-    log: OwnedFd,
-    input: Option<OwnedFd>,
-) -> io::Result<Pid> {
+pub(super) fn spawn(program: Program, streams: Vec<OwnedFd>) -> io::Result<Pid> {
+    let mut streams = streams.into_iter();
+    let output = streams.next().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = match program {
         Program::Own(arguments) => {
             let mut command = own_executable();
-            command.args(arguments);
+            command.args(arguments).process_group(0);
             command
         }
-        Program::Foreign { arguments, directory, host_name } => {
-            let mut command = foreign(&arguments, host_name)?;
-            command.current_dir(directory).env("EMUD_ADDRESS", node.address().to_string());
-            command
-        }
+        Program::Foreign(program) => foreign(program)?,
     };
-    // In a group of its own, a script's `kill 0` reaches no other node.
-    command.process_group(0).stdin(input.map_or_else(Stdio::null, Stdio::from));
-    let child = command.stdout(log.try_clone()?).stderr(log).spawn()?;
-    Ok(Pid::from_raw(child.id() as i32))
+    command.stdin(streams.next().map_or_else(Stdio::null, Stdio::from));
+    command.stderr(streams.next().map_or_else(|| output.try_clone(), Ok)?);
+    Ok(Pid::from_raw(command.stdout(output).spawn()?.id() as i32))
 }
 
-fn foreign(arguments: &[String], host_name: String) -> io::Result<Command> {
+fn foreign(program: Foreign) -> io::Result<Command> {
+    let Foreign { arguments, directory, host_name, environment, private, has_terminal } = program;
     let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
-    command.args(arguments).env("EMUD_NODE", &host_name).env("PATH", crate::program_path());
+    command.args(arguments).current_dir(directory);
+    command.env("PATH", crate::program_path()).envs(environment);
     let prepare = move || {
         SigSet::empty().thread_set_mask()?;
+        // Under `nohup`, or in a script's background, these would stay ignored in the program.
+        for ignored in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT] {
+            // SAFETY: the default action runs none of this program's code.
+            unsafe { signal(ignored, SigHandler::SigDfl) }?;
+        }
+        // In a session of its own, a script's `kill 0` reaches no other node.
+        setsid()?;
+        if has_terminal {
+            // SAFETY: this request takes a plain number.
+            nix::errno::Errno::result(unsafe { libc::ioctl(0, libc::TIOCSCTTY as _, 0) })?;
+        }
         unshare(CloneFlags::CLONE_NEWUTS | CloneFlags::CLONE_NEWNS)?;
         sethostname(&host_name)?;
         // It shows the node's interfaces under /sys/class/net. Hosts that mask parts of /sys
         // refuse it, and few programs mind.
         _ = mount_kernel_files("sysfs", "/sys");
+        for (own, hidden) in &private {
+            mount(Some(&**own), &**hidden, None::<&str>, MsFlags::MS_BIND, None::<&str>)?;
+        }
         Ok(())
     };
     // SAFETY: the hub has a single thread, so its forked child may do anything that it may.
@@ -81,7 +89,7 @@ pub(super) fn signal_all_in(
             }
         }
         // What a process starts on being asked to stop is part of its stopping.
-        if killed.len() == before || signal != Signal::SIGKILL {
+        if killed.len() == before || !matches!(signal, Signal::SIGKILL | Signal::SIGSTOP) {
             return Ok(());
         }
     }

@@ -46,7 +46,8 @@ mod tests {
 
     #[test]
     fn alike_links_share_a_lane_and_only_an_idle_lane_changes() {
-        let lossy = |loss| Impairment { delay: Duration::ZERO, jitter: Duration::ZERO, loss };
+        let lossy =
+            |loss| Impairment { delay: Duration::ZERO, jitter: Duration::ZERO, loss, bursts: None };
         let mut lanes = Lanes::default();
         assert_eq!(lanes.join(lossy(0.1), None), (1, Vacancy::New));
         assert_eq!(lanes.join(lossy(0.1), None), (1, Vacancy::Ready));

@@ -29,6 +29,17 @@ pub struct Impairment {
     pub jitter: Duration,
     /// The chance of loss, from 0 to 1.
     pub loss: f64,
+    /// Unless losses are independent.
+    pub bursts: Option<Bursts>,
+}
+
+/// Losses that come in runs.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Bursts {
+    /// The chances that a run begins at a copy, and that it ends.
+    pub chances: [f64; 2],
+    /// The link's sender. A lane has one state, so no other link may share it.
+    pub sender: NodeId,
 }
 
 /// A sender's links, each with its rule and its lane.
@@ -83,11 +94,19 @@ impl Wiring {
             self.unsent.push(tc::class(hub_end(to), lane));
         }
         if vacancy != Vacancy::Ready {
-            let Impairment { delay, jitter, loss } = impairment;
+            let Impairment { delay, jitter, loss, bursts } = impairment;
+            let bursts = bursts.map(|bursts| bursts.chances);
             let seed = self.seed.numbered(self.requests + self.unsent.len() as u64).0;
             // The limit counts copies in flight, which only the senders' rates should bound.
-            let netem =
-                Netem { limit: u32::MAX / 2, bytes_per_second: 0, delay, jitter, loss, seed };
+            let netem = Netem {
+                limit: u32::MAX / 2,
+                bytes_per_second: 0,
+                delay,
+                jitter,
+                loss,
+                bursts,
+                seed,
+            };
             self.unsent.push(tc::netem(hub_end(to), Some(lane), &netem));
         }
         let rule = old.map(|(rule, _)| rule).or_else(|| rules.free.pop());

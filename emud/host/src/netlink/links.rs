@@ -1,7 +1,7 @@
 //! Links, addresses, routes and neighbours, over rtnetlink.
 
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 use netlink_packet_core::{NLM_F_CREATE, NLM_F_REPLACE, NetlinkSerializable};
@@ -58,6 +58,10 @@ impl Link {
             parent: attributes.u32(libc::IFLA_LINK).filter(|_| !is_peer),
         })
     }
+}
+
+fn family(address: IpAddr) -> AddressFamily {
+    if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 }
 }
 
 /// One end of a veth.
@@ -150,18 +154,21 @@ impl Netlink {
     pub(crate) fn add_address(
         &self,
         index: u32,
-        address: Ipv4Addr,
+        address: impl Into<IpAddr>,
         prefix_length: u8,
     ) -> io::Result<()> {
-        let mut message = AddressMessage::default();
-        message.header.family = AddressFamily::Inet;
+        let (mut message, address) = (AddressMessage::default(), address.into());
+        message.header.family = family(address);
         (message.header.index, message.header.prefix_len) = (index, prefix_length);
-        message.attributes = vec![
-            AddressAttribute::Local(address.into()),
-            AddressAttribute::Address(address.into()),
-        ];
-        let hosts = u32::MAX.checked_shr(prefix_length.into()).map(Ipv4Addr::from_bits);
-        message.attributes.extend(hosts.map(|hosts| AddressAttribute::Broadcast(address | hosts)));
+        message.attributes =
+            vec![AddressAttribute::Local(address), AddressAttribute::Address(address)];
+        if let (IpAddr::V4(address), Some(hosts)) =
+            (address, u32::MAX.checked_shr(prefix_length.into()))
+        {
+            message
+                .attributes
+                .push(AddressAttribute::Broadcast(address | Ipv4Addr::from_bits(hosts)));
+        }
         self.request(RouteNetlinkMessage::NewAddress(message), NLM_F_CREATE)
     }
 
@@ -193,14 +200,17 @@ impl Netlink {
     pub(crate) fn add_neighbour(
         &self,
         index: u32,
-        address: Ipv4Addr,
+        address: impl Into<IpAddr>,
         mac: [u8; 6],
     ) -> io::Result<()> {
-        let mut neighbour = NeighbourMessage::default();
-        neighbour.header.family = AddressFamily::Inet;
+        let (mut neighbour, address) = (NeighbourMessage::default(), address.into());
+        neighbour.header.family = family(address);
         (neighbour.header.ifindex, neighbour.header.state) = (index, NeighbourState::Permanent);
         neighbour.attributes = vec![
-            NeighbourAttribute::Destination(NeighbourAddress::Inet(address)),
+            NeighbourAttribute::Destination(match address {
+                IpAddr::V4(address) => NeighbourAddress::Inet(address),
+                IpAddr::V6(address) => NeighbourAddress::Inet6(address),
+            }),
             NeighbourAttribute::LinkLayerAddress(mac.into()),
         ];
         self.request(RouteNetlinkMessage::NewNeighbour(neighbour), NLM_F_CREATE | NLM_F_REPLACE)

@@ -58,6 +58,8 @@ pub(crate) struct Netem {
     pub(crate) delay: Duration,
     pub(crate) jitter: Duration,
     pub(crate) loss: f64,
+    /// In place of that, the chances that a run of losses begins at a frame, and that it ends.
+    pub(crate) bursts: Option<[f64; 2]>,
     pub(crate) seed: u64,
 }
 
@@ -103,20 +105,27 @@ pub(crate) fn class(index: u32, class: u16) -> Request {
 
 /// Makes or changes the netem queue of a class, or else of the interface itself.
 pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
+    const LOSS_MODEL: u16 = 5;
+    const GILBERT_ELLIOTT: u16 = 2;
     const RATE: u16 = 6;
     const RATE_64: u16 = 8;
     const LATENCY_64: u16 = 10;
     const JITTER_64: u16 = 11;
     /// Kernels before 6.6 ignore it.
     const SEED: u16 = 14;
-    let loss = (netem.loss * f64::from(u32::MAX)).round() as u32;
+    let chance = |share: f64| (share * f64::from(u32::MAX)).round() as u32;
     let rate = u32::try_from(netem.bytes_per_second).unwrap_or(u32::MAX);
-    let options = Body::words(&[0, netem.limit, loss, 0, 0, 0])
+    let mut options = Body::words(&[0, netem.limit, chance(netem.loss), 0, 0, 0])
         .bytes(RATE, &Body::words(&[rate, 0, 0, 0]).0)
         .u64(RATE_64, netem.bytes_per_second)
         .u64(LATENCY_64, netem.delay.as_nanos() as u64)
         .u64(JITTER_64, netem.jitter.as_nanos() as u64)
         .u64(SEED, netem.seed);
+    if let Some([begin, end]) = netem.bursts {
+        // No frame gets through in the bad state, and none is lost in the good one.
+        let model = Body::words(&[chance(begin), chance(end), 0, 0]);
+        options = options.bytes(LOSS_MODEL, &Body::default().bytes(GILBERT_ELLIOTT, &model.0).0);
+    }
     let (handle, parent) =
         class.map(u32::from).map_or((TOP, ROOT), |class| ((class + 1) << 16, TOP | class));
     with_options(message(RTM_NEWQDISC, [index, handle, parent, 0], "netem"), options)

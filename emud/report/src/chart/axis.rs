@@ -46,6 +46,14 @@ impl Axis {
         Self { low: tick(first), high: tick(last), ..axis }
     }
 
+    /// For things that are numbered from `first` to `last`.
+    pub(crate) fn numbered(title: &str, first: usize, last: usize) -> Self {
+        let step = (last - first).div_ceil(2 * STEPS as usize).max(1);
+        let ticks = (first..=last).step_by(step).map(|n| (n as f64, n.to_string())).collect();
+        let (low, high) = (first as f64 - 0.5, last as f64 + 0.5);
+        Self { title: title.into(), ticks, low, high, is_logarithmic: false }
+    }
+
     /// From time 0 to exactly `end` seconds.
     pub(crate) fn time(end: f64) -> Self {
         let end = if end > 0.0 && end.is_finite() { end } else { 1.0 };

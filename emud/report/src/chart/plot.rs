@@ -17,6 +17,13 @@ pub(crate) struct Curve {
     pub(crate) points: Vec<(f64, f64)>,
 }
 
+/// An upright line that marks a place.
+pub(crate) struct Rule {
+    pub(crate) x: f64,
+    pub(crate) colour: &'static str,
+    pub(crate) words: String,
+}
+
 pub(crate) struct Plot<'a> {
     pub(crate) title: &'a str,
     pub(crate) x: Axis,
@@ -27,7 +34,16 @@ pub(crate) struct Plot<'a> {
 impl Plot<'_> {
     /// Each curve as a line.
     pub(crate) fn lines(&self) -> Markup {
+        self.ruled(&[])
+    }
+
+    /// The same, over some rules.
+    pub(crate) fn ruled(&self, rules: &[Rule]) -> Markup {
         self.draw(html! {
+            @for Rule { x, colour, words } in rules {
+                line.rule x1=(self.across(*x)) x2=(self.across(*x)) y1=(TOP) y2=(BOTTOM)
+                    stroke=(colour) stroke-width="2" stroke-dasharray="5 3" { title { (words) } }
+            }
             @for (series, curve) in self.curves.iter().enumerate() {
                 polyline points=(self.path(&curve.points)) fill="none" stroke=(colour(series))
                     stroke-width="2" stroke-linejoin="round" { title { (curve.name) } }

@@ -22,7 +22,9 @@ pub(super) fn combine(
     evidence: &mut Evidence,
 ) -> Result<(), ReportError> {
     let (mut intervals, mut all_answers) = (Vec::new(), Vec::new());
+    evidence.warm_readings.clear();
     for machine in machines {
+        evidence.warm_readings.extend(&machine.evidence.warm_readings);
         latency::each_interval(&machine.folder, &mut evidence.warnings, |mut interval| {
             interval.start = machine.merged(interval.start);
             intervals.push(interval);
@@ -35,10 +37,14 @@ pub(super) fn combine(
             all_answers.push(answer);
         }
         // A name that came from a damaged file must not lead out of the folder.
-        for name in machine.names().filter(|name| !name.contains(['/', '\0'])) {
+        for name in machine.names().filter(|name| !name.contains(['/', '\0']) && *name != "..") {
             let log = Path::new(files::LOGS).join(format!("{name}.log"));
-            if machine.folder.join(&log).is_file() {
-                write(&out.join(&log), |path| std::fs::copy(machine.folder.join(&log), path))?;
+            let readings = Path::new(files::NODES).join(name).join(files::READINGS);
+            for file in [log, readings].iter().filter(|file| machine.folder.join(file).is_file()) {
+                write(&out.join(file), |path| {
+                    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+                    std::fs::copy(machine.folder.join(file), path)
+                })?;
             }
         }
     }

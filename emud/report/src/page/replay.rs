@@ -1,6 +1,7 @@
 //! The map that replays the run: its controls, its data and its scripts.
 
 use emud_mobility::{Stay, Street, Waypoint};
+use emud_world::Time;
 use maud::{Markup, PreEscaped, html};
 use serde_json::{Value, json};
 
@@ -9,9 +10,12 @@ use crate::chart::colour;
 use crate::{Evidence, NodeRecord, Switch};
 
 /// The modules of `assets`, each after those that it imports.
-const MODULES: [&str; 4] = [
+const MODULES: [&str; 7] = [
+    include_str!("../../assets/dom.js"),
+    include_str!("../../assets/recording.js"),
     include_str!("../../assets/links.js"),
     include_str!("../../assets/camera.js"),
+    include_str!("../../assets/pen.js"),
     include_str!("../../assets/map.js"),
     include_str!("../../assets/replay.js"),
 ];
@@ -88,8 +92,8 @@ fn groups(evidence: &Evidence) -> Vec<&[NodeRecord]> {
     evidence.nodes.chunk_by(|a, b| a.group == b.group).collect()
 }
 
-/// The `Recording` of `replay.js`.
-fn recording(evidence: &Evidence) -> Value {
+/// What the scripts of a page are told of a run: the `Recording` of `recording.js`.
+pub fn recording(evidence: &Evidence) -> Value {
     let round = |number: f64, parts: f64| (number * parts).round() / parts;
     let street = |Street { points, one_way }: &Street| {
         let points = points.iter().flat_map(|point| [round(point.x, 10.0), round(point.y, 10.0)]);
@@ -112,8 +116,8 @@ fn recording(evidence: &Evidence) -> Value {
     };
     let nodes = (groups(evidence).into_iter().enumerate())
         .flat_map(|(index, group)| group.iter().map(move |member| node(index, member)));
-    let switch =
-        |Switch { at, nodes, on }: &Switch| json!({"time": at.seconds(), "nodes": nodes, "on": on});
+    let switch = |Switch { at, nodes, on, sides }: &Switch| json!({"time": at.seconds(), "nodes": nodes, "on": on, "sides": sides});
+    let range = |(time, nodes, range): &(Time, _, _)| json!({"time": time.seconds(), "nodes": nodes, "range": range});
     let events =
         evidence.events.iter().map(|(time, text)| json!({"time": time.seconds(), "text": text}));
     json!({
@@ -124,6 +128,7 @@ fn recording(evidence: &Evidence) -> Value {
         "nodes": Value::from_iter(nodes),
         "listed": Value::from_iter(listed),
         "switches": Value::from_iter(evidence.switches.iter().map(switch)),
+        "ranges": Value::from_iter(evidence.ranges.iter().map(range)),
         "events": Value::from_iter(events),
     })
 }

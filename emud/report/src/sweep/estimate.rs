@@ -3,18 +3,18 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Estimate {
-    pub(super) runs: usize,
-    pub(super) mean: f64,
+pub(crate) struct Estimate {
+    pub(crate) runs: usize,
+    pub(crate) mean: f64,
     /// The samples' standard deviation. A single run has none.
-    pub(super) deviation: Option<f64>,
+    pub(crate) deviation: Option<f64>,
     /// Half the interval's width.
-    pub(super) margin: Option<f64>,
+    pub(crate) margin: Option<f64>,
 }
 
 impl Estimate {
     /// `None` if there are no samples.
-    pub(super) fn of(samples: &[f64]) -> Option<Self> {
+    pub(crate) fn of(samples: &[f64]) -> Option<Self> {
         let (first, count) = (*samples.first()?, samples.len() as f64);
         // Counted from the first, so that equal samples give exactly themselves.
         let mean = first + samples.iter().map(|sample| sample - first).sum::<f64>() / count;
@@ -25,7 +25,7 @@ impl Estimate {
         Some(Self { runs: samples.len(), mean, deviation, margin })
     }
 
-    pub(super) fn interval(self) -> Option<[f64; 2]> {
+    pub(crate) fn interval(self) -> Option<[f64; 2]> {
         self.margin.map(|margin| [self.mean - margin, self.mean + margin])
     }
 }

@@ -5,6 +5,7 @@
 mod curves;
 mod drawing;
 mod estimate;
+mod fate;
 mod font;
 mod layout;
 mod page;
@@ -21,6 +22,8 @@ use emud_scenario::sweep::{Point, Sweep};
 use serde::{Deserialize, Serialize};
 
 use self::curves::Figure;
+pub(crate) use self::estimate::Estimate;
+pub use self::fate::Fate;
 use crate::store::{self, Versioned};
 use crate::{Measurement, ReportError, files};
 
@@ -36,43 +39,6 @@ pub const PLOTS: &str = "plots";
 pub const RUNS: &str = "runs";
 /// All that a sweep writes.
 pub const ALL: [&str; 6] = [RECORD, RUNS_TABLE, MEANS_TABLE, files::REPORT, PLOTS, RUNS];
-
-/// How one run of a sweep has ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Fate {
-    /// It has not been run to its end yet.
-    Pending,
-    /// It counts.
-    Passed,
-    /// It counts too, though an expectation was not met: leaving it out would bend the means.
-    Unmet,
-    /// The host could not keep up, however often it was tried. It is set aside.
-    Degraded,
-    /// A node or a command failed.
-    Failed,
-    /// It broke, or never started.
-    Error,
-}
-
-impl Fate {
-    /// Whether the run's metrics go into the means.
-    pub fn counts(self) -> bool {
-        matches!(self, Self::Passed | Self::Unmet)
-    }
-
-    /// As it is written in the record and the table.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Passed => "passed",
-            Self::Unmet => "unmet",
-            Self::Degraded => "degraded",
-            Self::Failed => "failed",
-            Self::Error => "error",
-        }
-    }
-}
 
 /// One run of a sweep.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -134,7 +100,7 @@ impl Record {
 
     /// Replaces the file.
     pub fn write(&self, folder: &Path) -> Result<(), ReportError> {
-        replace(folder, &[(RECORD, (self.to_json() + "\n").as_bytes())])
+        store::publish(folder, &[(RECORD, (self.to_json() + "\n").as_bytes())])
     }
 
     /// How many runs have met this fate.
@@ -144,21 +110,7 @@ impl Record {
 
     /// The runs by fate, in words.
     pub fn tally(&self) -> String {
-        let fates = [
-            (Fate::Passed, "passed"),
-            (Fate::Unmet, "with an expectation not met"),
-            (Fate::Degraded, "set aside as degraded"),
-            (Fate::Failed, "failed"),
-            (Fate::Error, "broke"),
-            (Fate::Pending, "not run yet"),
-        ];
-        let fates = fates.iter().filter(|(fate, _)| self.count(*fate) > 0);
-        let parts =
-            Vec::from_iter(fates.map(|(fate, words)| format!("{} {words}", self.count(*fate))));
-        match self.runs.iter().map(|run| run.degraded_tries).sum::<u32>() {
-            0 => parts.join(", "),
-            tries => format!("{}; degraded tries: {tries}", parts.join(", ")),
-        }
+        Fate::tally(self.runs.iter().map(|run| (run.status, run.degraded_tries)))
     }
 
     /// A run's settings and seed, in words.
@@ -173,7 +125,7 @@ impl Record {
     }
 
     /// For each point, its runs.
-    fn by_point(&self) -> impl Iterator<Item = &[Run]> {
+    pub(crate) fn by_point(&self) -> impl Iterator<Item = &[Run]> {
         self.runs.chunk_by(|a, b| a.point == b.point)
     }
 
@@ -181,7 +133,7 @@ impl Record {
     pub fn publish(&self, sweep: &Sweep, folder: &Path) -> Result<Vec<String>, ReportError> {
         self.write(folder)?;
         let (runs, means) = (tables::runs(self), tables::means(self));
-        replace(folder, &[(RUNS_TABLE, &runs), (MEANS_TABLE, &means)])?;
+        store::publish(folder, &[(RUNS_TABLE, &runs), (MEANS_TABLE, &means)])?;
 
         let plots = folder.join(PLOTS);
         fs::create_dir_all(&plots)
@@ -199,11 +151,14 @@ impl Record {
             let svg = svg::spell(&drawing);
             let [svg_name, pdf_name] = ["svg", "pdf"].map(|ending| format!("{name}.{ending}"));
             let file = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", svg.0);
-            replace(&plots, &[(&svg_name, file.as_bytes()), (&pdf_name, &pdf::spell(&drawing))])?;
+            store::publish(
+                &plots,
+                &[(&svg_name, file.as_bytes()), (&pdf_name, &pdf::spell(&drawing))],
+            )?;
             drawn.push(page::Drawn { name, figure, svg });
         }
         remove_stale(&plots, &drawn);
-        replace(folder, &[(files::REPORT, page::render(self, &drawn).as_bytes())])?;
+        store::publish(folder, &[(files::REPORT, page::render(self, &drawn).as_bytes())])?;
         Ok(warnings)
     }
 }
@@ -227,8 +182,4 @@ fn remove_stale(plots: &Path, drawn: &[page::Drawn]) {
             _ = fs::remove_file(&path);
         }
     }
-}
-
-fn replace(folder: &Path, files: &[(&str, &[u8])]) -> Result<(), ReportError> {
-    store::replace(folder, files).map_err(|(path, source)| ReportError::Write { path, source })
 }

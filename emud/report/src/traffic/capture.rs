@@ -53,13 +53,7 @@ impl Recorder {
         let writer = recorder.writer.insert(PcapNgWriter::new(file).map_err(into_io)?);
         let mut written = writer.get_ref().buffer().len();
         for name in names {
-            let options = vec![
-                InterfaceDescriptionOption::IfName(name.into()),
-                InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO),
-            ];
-            let block =
-                InterfaceDescriptionBlock { linktype: DataLink::ETHERNET, snaplen: 0, options };
-            written += writer.write_pcapng_block(block).map_err(into_io)?;
+            written += writer.write_pcapng_block(interface(name)).map_err(into_io)?;
         }
         recorder.room = limit.0.saturating_sub(written as u64);
         Ok(recorder)
@@ -71,17 +65,22 @@ impl Recorder {
         if self.takes_next() { self.write(time, sender, frame) } else { Ok(()) }
     }
 
-    /// Adds the frame that would carry a protocol's datagram to a node, or to the group.
+    /// Adds the frame that would carry a datagram to a node, or to all neighbours.
     pub fn record_datagram(
         &mut self,
         time: Time,
         sender: NodeId,
-        to: Option<NodeId>,
+        (to, port): (Option<NodeId>, u16),
         datagram: &[u8],
     ) -> io::Result<()> {
-        self.tally.count(time, sender, Kind::of_datagram(datagram), HEADER_BYTES + datagram.len());
+        self.tally.count(
+            time,
+            sender,
+            Kind::of_datagram(port, datagram),
+            HEADER_BYTES + datagram.len(),
+        );
         match self.takes_next() {
-            true => self.write(time, sender, &framing::frame(sender, to, datagram)),
+            true => self.write(time, sender, &framing::frame(sender, to, port, datagram)),
             false => Ok(()),
         }
     }
@@ -126,6 +125,38 @@ impl Recorder {
         }
         Ok(self.tally)
     }
+}
+
+/// A capture on one interface, for a reader that takes it as it comes.
+pub struct Stream<W: io::Write>(PcapNgWriter<W>);
+
+impl<W: io::Write> Stream<W> {
+    /// Starts one, on an interface with this name.
+    pub fn new(output: W, name: &str) -> io::Result<Self> {
+        let mut writer = PcapNgWriter::new(output).map_err(into_io)?;
+        writer.write_pcapng_block(interface(name)).map_err(into_io)?;
+        Ok(Self(writer))
+    }
+
+    /// Adds the start of a frame of this `length`, with its time since 1970.
+    pub fn write(&mut self, timestamp: Duration, start: &[u8], length: usize) -> io::Result<()> {
+        let (original_len, data, options) = (length as u32, start.into(), Vec::new());
+        let block = EnhancedPacketBlock { interface_id: 0, timestamp, original_len, data, options };
+        self.0.write_pcapng_block(block).map(drop).map_err(into_io)
+    }
+
+    /// What it writes to.
+    pub fn output(&mut self) -> &mut W {
+        self.0.get_mut()
+    }
+}
+
+fn interface(name: &str) -> InterfaceDescriptionBlock<'_> {
+    let options = vec![
+        InterfaceDescriptionOption::IfName(name.into()),
+        InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO),
+    ];
+    InterfaceDescriptionBlock { linktype: DataLink::ETHERNET, snaplen: 0, options }
 }
 
 fn into_io(error: PcapNgWriteError) -> io::Error {

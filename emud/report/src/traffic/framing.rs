@@ -9,16 +9,17 @@ const MULTICAST_TTL: u8 = 1;
 const UNICAST_TTL: u8 = 64;
 const ETHERNET_HEADER: usize = 14;
 
-/// The Ethernet frame in which a node's kernel would send a datagram, to a node or to the group.
-pub(super) fn frame(sender: NodeId, to: Option<NodeId>, datagram: &[u8]) -> Vec<u8> {
+/// The Ethernet frame in which a node's kernel would send a datagram, to a node or to all neighbours.
+pub(super) fn frame(sender: NodeId, to: Option<NodeId>, port: u16, datagram: &[u8]) -> Vec<u8> {
     let [_, b, c, d] = GROUP.octets();
     let (mac, address, ttl) = match to {
         Some(to) => (to.mac(), to.address(), UNICAST_TTL),
+        None if port != PORT => ([0xff; 6], NodeId::BROADCAST, UNICAST_TTL),
         None => ([0x01, 0x00, 0x5e, b & 0x7f, c, d], GROUP, MULTICAST_TTL),
     };
     let headers = PacketBuilder::ethernet2(sender.mac(), mac)
         .ipv4(sender.address().octets(), address.octets(), ttl)
-        .udp(PORT, PORT);
+        .udp(port, port);
     let mut frame = Vec::with_capacity(HEADER_BYTES + datagram.len());
     // Only a payload of over 64 KiB is refused, and a datagram fits the MTU.
     _ = headers.write(&mut frame, datagram);
@@ -55,8 +56,8 @@ mod tests {
     #[test]
     fn headers_end_before_a_message_and_before_a_strangers_payload() {
         let message = [b'E', 1, 7, 1, 1, 4, 2, b'h', b'i'];
-        assert_eq!(headers(&frame(NodeId(7), None, &message)).len(), 42 + 7);
-        assert_eq!(headers(&frame(NodeId(7), Some(NodeId(1)), b"secret")).len(), 42);
+        assert_eq!(headers(&frame(NodeId(7), None, PORT, &message)).len(), 42 + 7);
+        assert_eq!(headers(&frame(NodeId(7), Some(NodeId(1)), PORT, b"secret")).len(), 42);
         assert_eq!(headers(&[0xff; 60]).len(), 14);
         assert_eq!(headers(&[0xff; 9]).len(), 9);
     }

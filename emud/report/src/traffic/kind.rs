@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use emud_core::wire::{self, Label};
-use emud_core::{NET, Registry};
+use emud_core::{NET, Registry, traffic};
 use etherparse::{IpNumber, LaxNetSlice, LaxSlicedPacket, TransportSlice};
 use serde::{Deserialize, Serialize};
 
@@ -34,8 +34,14 @@ impl From<Label> for Kind {
 }
 
 impl Kind {
+    /// A datagram of the scenario's `traffic`.
+    pub(super) const TRAFFIC: Self = Self::Foreign(Cow::Borrowed(traffic::NAME));
+
     /// As [`Self::of`] the frame that carries one of our own datagrams.
-    pub(super) fn of_datagram(datagram: &[u8]) -> Self {
+    pub(super) fn of_datagram(port: u16, datagram: &[u8]) -> Self {
+        if port == traffic::PORT {
+            return Self::TRAFFIC;
+        }
         wire::label_own(datagram).map_or(Self::Foreign("udp".into()), Self::from)
     }
 
@@ -51,6 +57,10 @@ impl Kind {
             && let Some(label) = wire::label(udp.payload())
         {
             return label.into();
+        } else if let Some(TransportSlice::Udp(udp)) = &packet.transport
+            && [udp.source_port(), udp.destination_port()] == [traffic::PORT; 2]
+        {
+            return Self::TRAFFIC;
         }
         foreign(match packet.ip_payload().map(|payload| payload.ip_number) {
             Some(IpNumber::UDP) => "udp",

@@ -95,6 +95,12 @@ impl Tally {
         self.kinds().flat_map(|(_, buckets)| buckets).copied().sum()
     }
 
+    /// The bytes of all frames but those of the scenario's `traffic`.
+    pub fn overhead_bytes(&self) -> u64 {
+        let others = self.kinds().filter(|(kind, _)| **kind != Kind::TRAFFIC);
+        others.flat_map(|(_, buckets)| buckets).copied().sum::<Volume>().bytes
+    }
+
     /// Whether the capture holds every frame counted here, whole.
     pub fn is_capture_whole(&self) -> bool {
         self.capture_mode == CaptureMode::Full && !self.capture_cut_short

@@ -24,6 +24,7 @@ fn the_summary_has_the_documented_shape_and_counts_whole_frames() {
         "format": 1, "scenario": "duet", "backend": "userspace", "status": "passed", "nodes": 2,
         "fidelity": {"verdict": "good", "reasons": []}, "metrics": null,
         "expectations": [], "failures": [], "warnings": [], "error": null,
+        "headlines": [{"label": "Answered", "metric": "echo.answered"}],
     });
     assert_eq!(json, expected);
     assert_eq!(
@@ -99,7 +100,7 @@ fn percentiles_come_from_merged_samples_not_from_averaged_intervals() {
 
 #[test]
 fn with_radios_and_several_machines_a_run_has_every_metric_that_can_be_expected() {
-    use emud_report::{CardRecord, MachineRecord, PeerRecord};
+    use emud_report::{CardRecord, Contention, MachineRecord, PeerRecord};
     let mut run = Run::new();
     run.log_latencies(&[("echo.latency", 1000, 1)]);
     assert!(!run.summary().metrics.keys().any(|name| name.starts_with("radio.")));
@@ -122,6 +123,8 @@ fn with_radios_and_several_machines_a_run_has_every_metric_that_can_be_expected(
         late_by: Default::default(),
     };
     run.evidence.machines = [0.0, -3.0, 2.0].map(machine).into();
+    let airtimes = vec![std::time::Duration::from_secs(1); 2];
+    run.evidence.contention = Some(Contention { airtimes, retries: 1, abandoned: 0 });
     let summary = run.summary();
     let names = ["signal.min", "signal.mean", "signal.max", "retries", "failed", "lost"];
     let values = names.map(|name| value(&summary, &format!("radio.{name}")));

@@ -17,6 +17,7 @@ use emud_world::{NodeId, Time};
 use self::watch::{Watch, Watched};
 use super::carrier::{Carrier, Gauge, Shift};
 use super::fleet::stack_of;
+use crate::live::Lab;
 use crate::plan::Plan;
 use crate::realtime::journal::Pen;
 use crate::status::Error;
@@ -34,6 +35,7 @@ struct Lent {
 
 pub(super) struct Cards<'a> {
     plan: &'a Plan,
+    lab: &'a Lab,
     /// Kept until the cards are back, so that no other run chooses one meanwhile.
     chosen: Vec<(NodeId, Card)>,
     lent: Vec<Lent>,
@@ -45,9 +47,14 @@ pub(super) struct Cards<'a> {
 }
 
 impl<'a> Cards<'a> {
-    pub(super) fn new(plan: &'a Plan, chosen: Vec<(NodeId, Card)>, is_patient: bool) -> Self {
+    pub(super) fn new(
+        plan: &'a Plan,
+        lab: &'a Lab,
+        chosen: Vec<(NodeId, Card)>,
+        is_patient: bool,
+    ) -> Self {
         let (lent, warnings, gauge) = Default::default();
-        Self { plan, chosen, lent, is_patient, warnings, running: None, gauge }
+        Self { plan, lab, chosen, lent, is_patient, warnings, running: None, gauge }
     }
 
     /// The nodes that a node's card can lead to, and whose Ethernet addresses are known.
@@ -103,7 +110,12 @@ impl Carrier for Cards<'_> {
     }
 
     fn start(&mut self, clock: Clock, end: Time, pen: Pen) -> Result<(), Error> {
-        let watch = Watch::new(std::mem::take(&mut self.lent), self.plan, clock);
+        let watch = Watch::new(
+            std::mem::take(&mut self.lent),
+            self.plan,
+            self.lab.editions.follow_punctually(),
+            clock,
+        );
         self.running = Some(Shift::start("emud-cards", &self.gauge, move |gauge| {
             watch.run(end, &pen, gauge)
         })?);
@@ -144,6 +156,7 @@ impl Carrier for Cards<'_> {
                     at,
                     nodes: vec![*node],
                     on: false,
+                    sides: None,
                 }));
             }
             evidence.cards.push(record.clone());

@@ -13,6 +13,7 @@ use emud_world::{NodeId, Time};
 use super::Lent;
 use super::signal::{self, EVERYONE, Signal};
 use super::stations::Stations;
+use crate::live::Follower;
 use crate::plan::Plan;
 use crate::realtime::carrier::Gauge;
 use crate::realtime::journal::Pen;
@@ -67,6 +68,7 @@ struct Post {
 pub(super) struct Watch {
     posts: Vec<Post>,
     gates: VecDeque<Gate>,
+    follower: Follower,
     names: Vec<String>,
     clock: Clock,
     stamps: Stamps,
@@ -78,7 +80,7 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub(super) fn new(cards: Vec<Lent>, plan: &Plan, clock: Clock) -> Self {
+    pub(super) fn new(cards: Vec<Lent>, plan: &Plan, follower: Follower, clock: Clock) -> Self {
         let nodes = &plan.scenario.nodes;
         let on_cards =
             || nodes.iter().filter(|node| node.attachment.is_on_cards()).map(|node| node.id);
@@ -98,6 +100,7 @@ impl Watch {
         Self {
             posts: cards.into_iter().map(post).collect(),
             gates,
+            follower,
             names: nodes.iter().map(|node| node.name.clone()).collect(),
             clock,
             stamps: Stamps::new(clock),
@@ -128,7 +131,13 @@ impl Watch {
             let now = self.clock.now();
             end = gauge.end(end, now);
             self.take_in(end);
+            if let Some((from, links)) = self.follower.other_links() {
+                let is_here = |gate: &Gate| self.posts.iter().any(|post| post.card.node == gate.to);
+                self.gates.retain(|gate| gate.at < from);
+                self.gates.extend(links.tail(from).gates.into_iter().filter(is_here));
+            }
             self.move_gates(now.min(end), BTreeSet::new())?;
+            self.follower.reach(now);
             self.seen.pass_to(pen);
             gauge.frames_sent.store(self.counts.frames_sent, Relaxed);
             if now >= next_round.min(end) {

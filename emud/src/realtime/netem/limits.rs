@@ -2,7 +2,7 @@
 
 use emud_host::Wiring;
 use emud_medium::LinkPlan;
-use emud_scenario::Scenario;
+use emud_scenario::{Access, Scenario};
 use emud_world::{BitRate, Fault, NodeId, Period};
 
 use crate::plan::Plan;
@@ -34,13 +34,16 @@ fn beyond(
     links: &LinkPlan,
     most_receivers: usize,
 ) -> Option<(NodeId, String)> {
-    for node in scenario.nodes.iter().filter(|node| node.attachment.is_emulated()) {
-        let rate = scenario.group_of(node.id).sending.rate;
+    let emulated = || scenario.nodes.iter().filter(|node| node.attachment.is_emulated());
+    if let Some(node) = emulated().next().filter(|_| scenario.medium.access == Access::Shared) {
+        return Some((node.id, "netem has no carrier sense, which `access: shared` needs".into()));
+    }
+    let first_rates = emulated().map(|node| (node.id, scenario.group_of(node.id).sending.rate));
+    for (node, rate) in
+        first_rates.chain(links.rates.iter().map(|change| (change.node, change.rate)))
+    {
         if (8 * bytes_per_second(rate)).abs_diff(rate.0) as f64 > RATE_TOLERANCE * rate.0 as f64 {
-            return Some((
-                node.id,
-                format!("netem counts whole bytes a second, not {}bit", rate.0),
-            ));
+            return Some((node, format!("netem counts whole bytes a second, not {}bit", rate.0)));
         }
     }
     let jitters =

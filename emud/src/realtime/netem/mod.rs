@@ -12,7 +12,7 @@ use emud_medium::Audit;
 use emud_node::Clock;
 use emud_report::{Dropped, Evidence, MediumCounts};
 use emud_scenario::Scenario;
-use emud_world::{NodeId, Time};
+use emud_world::{BitRate, NodeId, Time};
 
 pub(crate) use self::limits::check;
 pub(super) use self::limits::objection;
@@ -20,14 +20,15 @@ use self::observer::{Observed, Observer};
 use self::replayer::Replayer;
 use super::carrier::{Carrier, Gauge, Shift, undeliver};
 use super::housing::Housing;
+use crate::live::Lab;
 use crate::plan::Plan;
 use crate::realtime::journal::Pen;
 use crate::status::Error;
 
-/// A node's queue, and what it is given.
-pub(super) fn shaping(scenario: &Scenario, node: NodeId) -> Shaping {
+/// A node's queue, and what it is given. `rate` is any that an event has set.
+pub(super) fn shaping(scenario: &Scenario, node: NodeId, rate: Option<BitRate>) -> Shaping {
     let sending = &scenario.group_of(node).sending;
-    let bytes_per_second = limits::bytes_per_second(sending.rate);
+    let bytes_per_second = limits::bytes_per_second(rate.unwrap_or(sending.rate));
     Shaping { bytes_per_second, queue: sending.queue, overhears: scenario.overhears(node) }
 }
 
@@ -39,11 +40,21 @@ pub(super) struct Netem {
 }
 
 impl Netem {
-    pub(super) fn new(hub: &mut Hub, plan: &Plan, housing: &Housing) -> Result<Self, Error> {
+    pub(super) fn new(
+        hub: &mut Hub,
+        plan: &Plan,
+        housing: &Housing,
+        lab: &Arc<Lab>,
+    ) -> Result<Self, Error> {
         let wiring = hub.open_wiring(plan.scenario.seed.named("links"))?;
-        let replayer = Replayer::new(wiring, &plan.links.changes, housing);
-        let observer =
-            Observer::new(hub.open_tap()?, hub.open_copy_tap()?, Audit::new(&plan.links.changes));
+        let replayer =
+            Replayer::new(wiring, &plan.links.changes, housing, lab.editions.follow_punctually());
+        let observer = Observer::new(
+            hub.open_tap()?,
+            hub.open_copy_tap()?,
+            Audit::new(&plan.links.changes),
+            lab,
+        );
         Ok(Self { waiting: Some((replayer, observer)), running: None, gauge: Arc::default() })
     }
 }

@@ -1,13 +1,16 @@
 //! Captures what the kernel carries, and times each copy by the kernel's own stamps.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use emud_host::{CopyTap, Tap};
 use emud_medium::{Audit, Fingerprint};
 use emud_node::Clock;
-use emud_world::Time;
+use emud_world::{NodeId, Time};
 
+use crate::live::{Follower, Lab};
 use crate::realtime::carrier::Gauge;
 use crate::realtime::journal::Pen;
 use crate::realtime::seen::Seen;
@@ -31,11 +34,16 @@ pub(super) struct Observer {
     transmissions: Tap,
     copies: CopyTap,
     audit: Audit,
+    lab: Arc<Lab>,
+    follower: Follower,
+    /// The copies delivered, by sender and receiver.
+    ledger: BTreeMap<(NodeId, NodeId), u64>,
 }
 
 impl Observer {
-    pub(super) fn new(transmissions: Tap, copies: CopyTap, audit: Audit) -> Self {
-        Self { transmissions, copies, audit }
+    pub(super) fn new(transmissions: Tap, copies: CopyTap, audit: Audit, lab: &Arc<Lab>) -> Self {
+        let (lab, follower) = (lab.clone(), lab.editions.follow());
+        Self { transmissions, copies, audit, lab, follower, ledger: BTreeMap::new() }
     }
 
     pub(super) fn run(
@@ -52,12 +60,20 @@ impl Observer {
             let now = clock.now();
             end = gauge.end(end, now);
             stamps.calibrate();
+            if let Some((from, links)) = self.follower.other_links() {
+                self.audit.revise(from, &links.tail(from).changes);
+            }
             // Copies are read first, so that their transmissions are sure to be known.
             let (mut copies, mut in_time) = (Vec::new(), true);
             while in_time
                 && copies.len() < BURST
                 && self.copies.receive(|receiver, stamp, start| match stamps.time(stamp) {
-                    time if time < end => copies.push((time, receiver, Fingerprint::of(start))),
+                    time if time < end => {
+                        copies.push((time, receiver, Fingerprint::of(start)));
+                        if let Some([_, Some(sender)]) = crate::live::ends_of(start) {
+                            *self.ledger.entry((sender, receiver)).or_default() += 1;
+                        }
+                    }
                     _ => in_time = false,
                 })
             {}
@@ -79,6 +95,9 @@ impl Observer {
             seen.delay_errors.extend(copies.iter().filter_map(error));
             seen.pass_to(pen);
             gauge.frames_sent.store(observed.sent, Relaxed);
+            // Links to one receiver share their queues, and with them their counts of losses.
+            let of_link = |from, to| (self.ledger.get(&(from, to)).copied().unwrap_or(0), None);
+            self.lab.board.post(observed.delivered, None, of_link);
             match copies.len() < BURST {
                 true if now >= end => break,
                 true => std::thread::park_timeout(PAUSE.min(clock.until(end))),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Acquire};
 use std::time::Duration;
 
-use emud_host::{Impairment, Wiring};
+use emud_host::{Bursts, Impairment, Wiring};
 use emud_medium::{LinkChange, LinkQuality};
 use emud_node::Clock;
 use emud_world::{NodeId, Time};
 
+use crate::live::Follower;
 use crate::realtime::carrier::Gauge;
 use crate::realtime::housing::Housing;
 use crate::realtime::journal::Pen;
@@ -18,6 +19,8 @@ use crate::status::Error;
 
 /// How often it looks again for a node that is late.
 const RETRY: Duration = Duration::from_millis(1);
+/// How often it looks for live events.
+const GLANCE: Duration = Duration::from_millis(20);
 
 enum Step {
     /// Nothing goes on until so many namespaces have been made. A rule needs both its veths.
@@ -26,14 +29,28 @@ enum Step {
     Retire(NodeId),
 }
 
+fn order((at, step): &(Time, Step)) -> (Time, u8) {
+    match step {
+        Step::Await(_) => (*at, 0),
+        Step::Change(_) => (*at, 1),
+        Step::Retire(_) => (*at, 2),
+    }
+}
+
 pub(super) struct Replayer {
     wiring: Wiring,
     steps: VecDeque<(Time, Step)>,
     made: Arc<AtomicUsize>,
+    follower: Follower,
 }
 
 impl Replayer {
-    pub(super) fn new(wiring: Wiring, changes: &[LinkChange], housing: &Housing) -> Self {
+    pub(super) fn new(
+        wiring: Wiring,
+        changes: &[LinkChange],
+        housing: &Housing,
+        follower: Follower,
+    ) -> Self {
         let arrivals = housing
             .tenancies
             .iter()
@@ -43,8 +60,14 @@ impl Replayer {
         let departures =
             housing.tenancies.iter().map(|one| (one.stay.until, Step::Retire(one.node)));
         let mut steps: Vec<_> = arrivals.chain(changes).chain(departures).collect();
-        steps.sort_by_key(|(at, _)| *at);
-        Self { wiring, steps: steps.into(), made: housing.made.clone() }
+        steps.sort_by_key(order);
+        Self { wiring, steps: steps.into(), made: housing.made.clone(), follower }
+    }
+
+    fn revise(&mut self, from: Time, changes: &[LinkChange]) {
+        self.steps.retain(|(at, step)| *at < from || !matches!(step, Step::Change(_)));
+        self.steps.extend(changes.iter().map(|change| (change.at, Step::Change(*change))));
+        self.steps.make_contiguous().sort_by_key(order);
     }
 
     fn is_held_up(&self) -> bool {
@@ -61,10 +84,11 @@ impl Replayer {
             match step {
                 Step::Await(_) => {}
                 Step::Change(LinkChange { from, to, quality, .. }) => {
-                    let impairment = |LinkQuality { delay, jitter, loss }| Impairment {
-                        delay,
-                        jitter,
-                        loss: loss.0,
+                    let impairment = |link: LinkQuality| Impairment {
+                        delay: link.delay,
+                        jitter: link.jitter,
+                        loss: link.loss.0,
+                        bursts: link.bursts().map(|chances| Bursts { chances, sender: from }),
                     };
                     self.wiring.set(from, to, quality.map(impairment));
                     due.push(at);
@@ -92,11 +116,18 @@ impl Replayer {
             if now >= end {
                 break;
             }
+            if let Some((from, links)) = self.follower.other_links() {
+                self.revise(from, &links.tail(from).changes);
+            }
             let due = self.apply(now)?;
+            if self.steps.front().is_none_or(|(at, _)| *at > now) {
+                self.follower.reach(now);
+            }
             let done = clock.now();
             seen.link_lags.extend(due.iter().map(|at| (*at, done - *at)));
             seen.pass_to(pen);
-            let wait = clock.until(self.steps.front().map_or(end, |(at, _)| end.min(*at)));
+            let wait =
+                clock.until(self.steps.front().map_or(end, |(at, _)| end.min(*at))).min(GLANCE);
             std::thread::park_timeout(if self.is_held_up() { wait.max(RETRY) } else { wait });
         }
         // A change that was never made was late by at least the rest of the run.

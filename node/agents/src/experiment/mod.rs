@@ -34,10 +34,11 @@ impl Experiment for Agents {
     }
 
     fn metrics(&self) -> Vec<String> {
-        let times = tally::TIMES
-            .iter()
-            .flat_map(|tag| ["p50", "p99", "max"].map(|it| format!("{tag}.{it}")));
-        score::names().chain(times).collect()
+        score::names().collect()
+    }
+
+    fn latencies(&self) -> &'static [&'static str] {
+        tally::TIMES
     }
 
     fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {

@@ -82,10 +82,7 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
         for &id in &group.members {
             (inputs.id, inputs.script) =
                 (id, scripts.get(&id).into_iter().flatten().rev().map(|it| it.0.clone()).collect());
-            preparation.inputs.insert(
-                id,
-                postcard::to_stdvec(&inputs).map_err(|error| Fault::new(error.to_string()))?,
-            );
+            preparation.give(id, &inputs)?;
         }
     }
     let divided = BTreeSet::from_iter(
@@ -94,6 +91,6 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
     preparation.warnings.extend(divided.iter().map(|name| {
         format!("agents: not all members of the community `{name}` have the same key")
     }));
-    preparation.key = serde_json::to_value(key).map_err(|error| Fault::new(error.to_string()))?;
+    preparation.set_key(&key)?;
     Ok(preparation)
 }

@@ -57,6 +57,10 @@ impl Experiment for Broker {
         prepare::prepare(scenario)
     }
 
+    fn is_standing(&self, text: &str) -> bool {
+        crate::language::recurs(text)
+    }
+
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
         let inputs: Inputs = Unreadable::inputs(NAME, inputs)?;
         Ok(Box::new(Node::new(inputs)))

@@ -50,7 +50,6 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
     let mut preparation =
         Preparation { warnings: streams.warnings.clone(), ..Preparation::default() };
     let mut cast = Cast::new();
-    let unwritten = |error: postcard::Error| Fault::new(error.to_string());
     for ((group, settings), post) in groups.iter().zip(posts) {
         let (conduct, rules) =
             (settings.conduct(scenario, &setup, post)?, relevance(settings, &catalogue, scenario)?);
@@ -65,16 +64,16 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
                 rules: rules.clone(),
                 queries: queries.clone(),
                 feed: Feed::new(readings.get(&id).cloned().unwrap_or_default())
-                    .map_err(unwritten)?,
+                    .map_err(|error| Fault::new(error.to_string()))?,
                 outages: outages(scenario, id),
             };
-            preparation.inputs.insert(id, postcard::to_stdvec(&inputs).map_err(unwritten)?);
+            preparation.give(id, &inputs)?;
             cast.insert(id, (rules.clone(), queries.clone()));
         }
     }
     let (questions, until) = observe(scenario, &catalogue, &cast, &readings);
     let key = Key { version: key::VERSION, until: until.seconds(), questions, warnings };
-    preparation.key = serde_json::to_value(key).map_err(|error| Fault::new(error.to_string()))?;
+    preparation.set_key(&key)?;
     Ok(preparation)
 }
 

@@ -108,7 +108,14 @@ fn share(written: &Option<Located<Ratio>>, default: f64) -> Result<f64, Fault> {
 
 /// The longest that a datagram can take over any link of the run.
 pub(super) fn slot(scenario: &Scenario) -> Duration {
-    let sending = || scenario.groups.iter().map(|group| group.sending);
+    let changes = scenario.events.iter().filter_map(|event| match event.action {
+        Action::Medium(_, edit) => Some(edit),
+        _ => None,
+    });
+    let sending = || {
+        let usual = scenario.groups.iter().map(|group| group.sending);
+        usual.flat_map(|own| changes.clone().map(move |edit| own.edited(edit)).chain([own]))
+    };
     let events = scenario.events.iter().filter_map(|event| match event.action {
         Action::Link(_, _, edit) => Some(edit),
         _ => None,

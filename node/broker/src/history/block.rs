@@ -1,13 +1,13 @@
 //! Tuples that are stored together, with the box in space and time that holds them.
 
-use emud_world::{NodeId, Point, Time, Value};
+use emud_world::{NodeId, Point, Time, Value, counted_size};
 
 use crate::batch::Tuple;
 use crate::catalogue::{Layout, StreamId};
 use crate::coverage::Lane;
 
 /// A block itself, its place on a shelf and the shelf's in the history, at most.
-const OVERHEAD: usize = size_of::<Block>() + 200;
+const OVERHEAD: usize = counted_size::<Block>(184) + 200;
 
 #[derive(Debug, Clone, Copy)]
 struct Mark {
@@ -40,7 +40,7 @@ pub(crate) struct Block {
 
 /// The memory of one stored tuple, less its long texts.
 pub(super) fn tuple_bytes(width: usize) -> usize {
-    size_of::<Mark>() + width * size_of::<Value>()
+    size_of::<Mark>() + width * Value::BYTES
 }
 
 pub(super) fn text_bytes(values: &[Value]) -> usize {

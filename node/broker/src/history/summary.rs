@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use emud_query::{Row, Schema};
-use emud_world::{Time, Value};
+use emud_world::{Time, Value, counted_size};
 use serde::{Deserialize, Serialize};
 
 use super::block::text_bytes;
@@ -18,6 +18,7 @@ pub(crate) const COLUMNS: [&str; 9] =
     ["stream", "function", "tuples", "since", "until", "granularity", "key", "attribute", "value"];
 /// With more different keys than this, the further ones share a group.
 const MAX_GROUPS: usize = 64;
+const SUMMARY_BYTES: usize = counted_size::<Summary>(152);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Function {
@@ -167,8 +168,8 @@ impl Summary {
 
     pub(super) fn bytes(&self) -> usize {
         let group =
-            |(_, values): &(u64, Vec<Value>)| 32 + size_of_val(&values[..]) + text_bytes(values);
-        size_of::<Self>() + 48 + 8 * self.by.len() + self.groups.iter().map(group).sum::<usize>()
+            |(_, values): &(u64, Vec<Value>)| 32 + values.len() * Value::BYTES + text_bytes(values);
+        SUMMARY_BYTES + 48 + 8 * self.by.len() + self.groups.iter().map(group).sum::<usize>()
     }
 
     pub(crate) fn coverage(&self) -> Coverage {

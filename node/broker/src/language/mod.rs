@@ -7,7 +7,7 @@ mod target;
 use emud_query::QueryError;
 
 pub(crate) use self::command::Command;
-pub(crate) use self::query::{DEFAULT_PRIORITY, Query, Timing};
+pub(crate) use self::query::{DEFAULT_PRIORITY, Query, Timing, recurs};
 pub(crate) use self::target::Target;
 use crate::catalogue::Catalogue;
 

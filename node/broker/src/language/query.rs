@@ -64,6 +64,17 @@ pub(super) fn quantity<T: FromStr<Err = String>>(
     }
 }
 
+/// Whether a valid statement is a query with `EVERY` or `AT`. It takes no catalogue to tell.
+pub(crate) fn recurs(text: &str) -> bool {
+    let unquoted = Vec::from_iter(text.split('\'').step_by(2)).join(" 0 ").to_uppercase();
+    let words = Vec::from_iter(unquoted.split_whitespace());
+    let is_clause = |pair: &[&str]| {
+        matches!(pair[0], "EVERY" | "AT") && pair[1].starts_with(|c: char| c.is_ascii_digit())
+    };
+    let is_query = |first: &&str| first.trim_start_matches('(').starts_with("SELECT");
+    words.first().is_some_and(is_query) && words.windows(2).any(is_clause)
+}
+
 impl Query {
     pub(crate) fn parse(text: &str, catalogue: &Catalogue) -> Result<Self, QueryError> {
         let (compound, clauses) = parse_compound(text, catalogue.schemas(), &KEYWORDS)?;
@@ -87,7 +98,11 @@ impl Query {
         let Clause { keyword, text, position } = *clause;
         let refuse = |cause: &str| Err(QueryError::new(position, cause));
         match keyword {
-            "LIMIT" => self.compound.limit = Some(whole(keyword, text, position)?),
+            "LIMIT" => {
+                // A query travels as text, and must mean the same to a 32-bit broker.
+                let rows: u64 = whole(keyword, text, position)?;
+                self.compound.limit = Some(rows.try_into().unwrap_or(usize::MAX));
+            }
             "WINDOW" => match quantity(keyword, text, position)? {
                 Period(Duration::ZERO) => return refuse("a window must be longer than 0s"),
                 Period(length) => self.window = Some(length),

@@ -103,7 +103,7 @@ impl Node {
         scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.time.cmp(&a.1.time)));
         let mut room = Some((digest.memory / 2).min(MAX_BYTES));
         let fits = |tuple: &Tuple<'_>| {
-            let bytes = size_of_val(tuple.values)
+            let bytes = tuple.values.len() * Value::BYTES
                 + tuple.values.iter().map(Value::heap_bytes).sum::<usize>();
             room = room.and_then(|room| room.checked_sub(bytes as u64));
             room.is_some()

@@ -10,7 +10,7 @@ const STEP: Duration = Duration::from_millis(250);
 
 /// The scenario's contacts, to the nearest step, in order of beginning.
 pub(super) fn contacts(scenario: &Scenario) -> Vec<Contact> {
-    let range = scenario.medium.propagation.range.0;
+    let range = scenario.medium.propagation.radius().0;
     let moves: Vec<bool> = scenario.nodes.iter().map(|node| !node.trajectory.is_fixed()).collect();
     let mut points: Vec<Point> =
         scenario.nodes.iter().map(|node| node.trajectory.position(Time::ZERO)).collect();
@@ -28,7 +28,8 @@ pub(super) fn contacts(scenario: &Scenario) -> Vec<Contact> {
                 Action::Restore(a, b) => cut.remove(&(a.min(b), a.max(b))),
                 Action::Kill(node) | Action::Leave(node) => killed.insert(node),
                 Action::Start(node) | Action::Arrive(node) => killed.remove(&node),
-                Action::Ask { .. } | Action::Link(..) => false,
+                Action::Ask { .. } | Action::Link(..) | Action::Move(..) => false,
+                ref other => panic!("the harness has no {other:?}; the sim backend has"),
             };
         }
         for node in scenario.nodes.iter().filter(|node| moves[node.id.index()]) {

@@ -224,7 +224,10 @@ impl<'a> Harness<'a> {
                 self.drive(node, Stack::start);
             }
             // These are in the contacts already.
-            Step::Act(Action::Cut(..) | Action::Restore(..) | Action::Link(..)) => {}
+            Step::Act(
+                Action::Cut(..) | Action::Restore(..) | Action::Link(..) | Action::Move(..),
+            ) => {}
+            Step::Act(other) => panic!("the harness has no {other:?}; the sim backend has"),
             Step::Wake(node) => {
                 if self.stations[node.index()].alarm.take_if(|alarm| *alarm <= self.now).is_some() {
                     self.drive(node, Stack::handle_timeout);

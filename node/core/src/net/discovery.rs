@@ -49,8 +49,9 @@ impl Net {
             return self.notices.push_back((None, Notice::Unreachable(target)));
         };
         search.requests += 1;
-        self.timers.set(Timer::Search(target), now + patience);
-        let flood = self.new_flood(now, hops.min(self.settings.hops));
+        let hops = hops.min(self.settings.hops);
+        self.timers.set(Timer::Search(target), now + patience + self.jitter() * hops.into());
+        let flood = self.new_flood(now, hops);
         self.send_to_all(Body::RouteRequest(flood, target));
     }
 
@@ -92,7 +93,7 @@ impl Net {
             let sequence = self.next_sequence(now);
             self.send_reply(now, journey, sequence);
         } else if let Some(onward) = flood.onward() {
-            self.send_to_all(Body::RouteRequest(onward, target));
+            self.relay(now, Body::RouteRequest(onward, target));
         }
     }
 

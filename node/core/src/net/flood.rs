@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use emud_world::{NodeId, Time};
+use rand::RngExt;
 
-use super::Net;
+use super::{Net, Timer};
 use crate::wire::{Body, Flood, Message};
 
 /// How long a flood is remembered. A copy that is held up for longer is taken for a new one.
@@ -70,6 +71,22 @@ impl Net {
         self.floods.is_new(now, flood)
     }
 
+    /// The longest that a node waits before it passes a flood on.
+    pub(super) fn jitter(&self) -> Duration {
+        self.settings.jitter.map(|period| period.0).unwrap_or_default()
+    }
+
+    pub(super) fn relay(&mut self, now: Time, body: Body<'_>) {
+        if self.jitter().is_zero() || self.relays.len() >= MAX_REMEMBERED {
+            self.send_to_all(body);
+        } else {
+            let (number, wait) =
+                (self.next_sequence(now), self.jitter().mul_f64(self.random.random()));
+            self.relays.insert(number, self.encode(body));
+            self.timers.set(Timer::Relay(number), now + wait);
+        }
+    }
+
     pub(super) fn on_flood(
         &mut self,
         now: Time,
@@ -81,7 +98,7 @@ impl Net {
         if self.admit_flood(now, sender, &flood) {
             self.deliver(flood.origin, flood.hops, message, frame_bytes);
             if let Some(onward) = flood.onward() {
-                self.send_to_all(Body::Flood(onward, message));
+                self.relay(now, Body::Flood(onward, message));
             }
         }
     }

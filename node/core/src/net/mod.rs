@@ -45,6 +45,7 @@ pub(crate) enum Notice {
 enum Timer {
     Search(NodeId),
     Transfer(TransferId),
+    Relay(u64),
 }
 
 pub(crate) struct Net {
@@ -61,6 +62,8 @@ pub(crate) struct Net {
     hello: neighbours::Hello,
     neighbours: neighbours::Neighbours,
     floods: flood::Seen,
+    /// The floods that wait to be passed on, by sequence number.
+    relays: BTreeMap<u64, Vec<u8>>,
     routes: routes::Routes,
     searches: BTreeMap<NodeId, discovery::Search>,
     outgoing: BTreeMap<TransferId, transfer::Outgoing>,
@@ -87,6 +90,7 @@ impl Net {
             hello: neighbours::Hello::new(),
             neighbours: neighbours::Neighbours::default(),
             floods: flood::Seen::default(),
+            relays: BTreeMap::new(),
             routes: routes::Routes::default(),
             searches: BTreeMap::new(),
             outgoing: BTreeMap::new(),
@@ -151,6 +155,9 @@ impl Net {
             match timer {
                 Timer::Search(target) => self.search_further(now, target),
                 Timer::Transfer(transfer) => self.advance_transfer(now, transfer),
+                Timer::Relay(number) => {
+                    _ = self.relays.remove(&number).map(|it| self.multicast_datagram(it))
+                }
             }
         }
     }

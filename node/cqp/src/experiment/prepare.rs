@@ -77,9 +77,7 @@ pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Prepa
             }
             provided[id.index()].retain(|provided| ontology.knows(provided.instance.id.class));
             let (ontology, provided) = (ontology.clone(), provided[id.index()].clone());
-            let inputs =
-                postcard::to_stdvec(&Inputs { conduct, ontology, provided, profile, questions });
-            preparation.inputs.insert(id, inputs.map_err(|error| Fault::new(error.to_string()))?);
+            preparation.give(id, &Inputs { conduct, ontology, provided, profile, questions })?;
         }
     }
 
@@ -97,7 +95,7 @@ pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Prepa
         }))
     });
     let key = Key { version: key::VERSION, cars, queries: scored.into_iter().flatten().collect() };
-    preparation.key = serde_json::to_value(key).map_err(|error| Fault::new(error.to_string()))?;
+    preparation.set_key(&key)?;
     Ok(preparation)
 }
 

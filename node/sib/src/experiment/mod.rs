@@ -15,6 +15,7 @@ use schemars::{Schema, SchemaGenerator};
 use self::central::Key;
 use crate::inputs::Inputs;
 use crate::node::Node;
+use crate::sparql::{Action, Statement};
 use crate::{tally, wire};
 
 const NAME: &str = "sib";
@@ -37,10 +38,11 @@ impl Experiment for Sib {
     }
 
     fn metrics(&self) -> Vec<String> {
-        let times = tally::TIMES
-            .iter()
-            .flat_map(|tag| ["p50", "p99", "max"].map(|it| format!("{tag}.{it}")));
-        score::readings(&[], &[], &[]).into_iter().map(|(name, _)| name).chain(times).collect()
+        score::readings(&[], &[], &[]).into_iter().map(|(name, _)| name).collect()
+    }
+
+    fn latencies(&self) -> &'static [&'static str] {
+        tally::TIMES
     }
 
     fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
@@ -52,6 +54,10 @@ impl Experiment for Sib {
 
     fn prepare(&self, scenario: &Scenario, _contacts: &[Contact]) -> Result<Preparation, Fault> {
         prepare::prepare(scenario)
+    }
+
+    fn is_standing(&self, text: &str) -> bool {
+        Statement::parse(text).is_ok_and(|asked| matches!(asked.action, Action::Subscribe(..)))
     }
 
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {

@@ -64,9 +64,7 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
             for &id in &group.members {
                 (inputs.id, inputs.script) =
                     (id, scripts.get(&id).into_iter().flatten().rev().cloned().collect());
-                let encoded =
-                    postcard::to_stdvec(&inputs).map_err(|error| Fault::new(error.to_string()))?;
-                preparation.inputs.insert(id, encoded);
+                preparation.give(id, &inputs)?;
             }
         }
         let members: Vec<NodeId> =
@@ -79,6 +77,6 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
             &scripts,
         ));
     }
-    preparation.key = serde_json::to_value(key).map_err(|error| Fault::new(error.to_string()))?;
+    preparation.set_key(&key)?;
     Ok(preparation)
 }

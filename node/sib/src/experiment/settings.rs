@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use emud_scenario::{Backend, FileName, Located, Scenario};
+use emud_core::http_port;
+use emud_scenario::{FileName, Located, Scenario};
 use emud_world::{Fault, Joules, Period};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -93,19 +94,9 @@ impl Settings {
     }
 
     pub(super) fn conduct(&self, scenario: &Scenario, law: Constitution) -> Result<Conduct, Fault> {
-        match (&self.http, &self.battery) {
-            (Some(port), _) if port.value == 0 => {
-                return Err(port.fault("a port is from 1 to 65535"));
-            }
-            (Some(port), _) if scenario.backend == Backend::Sim => {
-                return Err(port
-                    .fault("`sim` has no sockets to serve HTTP on")
-                    .help("use a real-time backend"));
-            }
-            (_, Some(battery)) if battery.0 == 0.0 => {
-                return Err(battery.fault("a battery must hold more than 0J"));
-            }
-            _ => {}
+        let http = self.http.as_ref().map(|port| http_port(port, scenario)).transpose()?;
+        if let Some(battery) = self.battery.as_ref().filter(|battery| battery.0 == 0.0) {
+            return Err(battery.fault("a battery must hold more than 0J"));
         }
         let (space, key) = self.membership();
         Ok(Conduct {
@@ -113,7 +104,7 @@ impl Settings {
             key: key
                 .map_or_else(|| format!("{:016x}", scenario.seed.named("sib key").0), Into::into),
             law,
-            http: self.http.as_ref().map(|port| port.value),
+            http,
             battery: self.battery.as_ref().map(|battery| battery.0),
             hops: scenario.network.hops,
         })

@@ -12,6 +12,7 @@ use emud_world::{Contact, Fault};
 use schemars::{Schema, SchemaGenerator};
 
 use crate::node::Node;
+use crate::request::Request;
 use crate::{tally, wire};
 
 const NAME: &str = "solar";
@@ -34,10 +35,11 @@ impl Experiment for Solar {
     }
 
     fn metrics(&self) -> Vec<String> {
-        let times = tally::TIMES
-            .iter()
-            .flat_map(|tag| ["p50", "p99", "max"].map(|it| format!("{tag}.{it}")));
-        score::readings(&[], 0.0).into_iter().map(|metric| metric.name).chain(times).collect()
+        score::readings(&[], 0.0).into_iter().map(|metric| metric.name).collect()
+    }
+
+    fn latencies(&self) -> &'static [&'static str] {
+        tally::TIMES
     }
 
     fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
@@ -49,6 +51,10 @@ impl Experiment for Solar {
 
     fn prepare(&self, scenario: &Scenario, _contacts: &[Contact]) -> Result<Preparation, Fault> {
         prepare::prepare(scenario)
+    }
+
+    fn is_standing(&self, text: &str) -> bool {
+        matches!(Request::parse(text, 0), Ok(Request::Subscribe(..)))
     }
 
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use emud_core::Preparation;
-use emud_scenario::{Action, Backend, Group, Phrase, Scenario};
+use emud_core::{Preparation, http_port};
+use emud_scenario::{Action, Group, Phrase, Scenario};
 use emud_world::{Fault, NodeId};
 
 use super::score::{Key, VERSION};
@@ -58,17 +58,9 @@ fn inputs(
     system: &System,
     warnings: &mut Vec<String>,
 ) -> Result<Inputs, Fault> {
-    match (&settings.http, &settings.queue) {
-        (Some(port), _) if port.value == 0 => return Err(port.fault("a port is from 1 to 65535")),
-        (Some(port), _) if scenario.backend == Backend::Sim => {
-            return Err(port
-                .fault("`sim` has no sockets to serve HTTP on")
-                .help("use a real-time backend"));
-        }
-        (_, Some(queue)) if queue.value == 0 => {
-            return Err(queue.fault("a queue must hold at least one event"));
-        }
-        _ => {}
+    let http = settings.http.as_ref().map(|port| http_port(port, scenario)).transpose()?;
+    if let Some(queue) = settings.queue.as_ref().filter(|queue| queue.value == 0) {
+        return Err(queue.fault("a queue must hold at least one event"));
     }
     let (node, mut names) = (scenario.node(id), Vec::new());
     for (written, Phrase(text)) in &settings.names {
@@ -82,7 +74,7 @@ fn inputs(
         system: system.clone(),
         is_planet: settings.planet.unwrap_or(true),
         queue: settings.queue.as_ref().map_or(10_000, |it| it.value),
-        http: settings.http.as_ref().map(|port| port.value),
+        http,
         sources: settings
             .sources
             .iter()
@@ -108,10 +100,8 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
         version: VERSION,
         names: scenario.nodes.iter().map(|node| node.name.clone()).collect(),
     };
-    let mut preparation = Preparation {
-        key: serde_json::to_value(key).map_err(|error| Fault::new(error.to_string()))?,
-        ..Preparation::default()
-    };
+    let mut preparation = Preparation::default();
+    preparation.set_key(&key)?;
     let Some(system) = system(scenario, &groups)? else { return Ok(preparation) };
     let workload = scenario
         .workload
@@ -124,10 +114,7 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
     {
         let mut inputs = inputs(scenario, id, settings, &system, &mut preparation.warnings)?;
         inputs.script.extend(scripts.remove(&id).into_iter().flatten().rev());
-        preparation.inputs.insert(
-            id,
-            postcard::to_stdvec(&inputs).map_err(|error| Fault::new(error.to_string()))?,
-        );
+        preparation.give(id, &inputs)?;
     }
     Ok(preparation)
 }

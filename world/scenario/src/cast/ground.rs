@@ -46,7 +46,7 @@ struct OnEarth {
 }
 
 /// A bare number of metres, or a distance with its unit.
-pub(super) fn metres(written: &Setting) -> Result<f64, Fault> {
+pub(crate) fn metres(written: &Setting) -> Result<f64, Fault> {
     let has_unit = written.text().is_some_and(|text| {
         text.starts_with(char::is_numeric) && text.ends_with(char::is_alphabetic)
     });

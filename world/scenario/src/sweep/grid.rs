@@ -117,17 +117,7 @@ pub(super) fn set(
     if dotted.value == "seed" {
         return Err(dotted.fault("a sweep chooses the seed").help("write `seeds: [5, 6, 7]`"));
     }
-    let keys = overrides::split(dotted, |_| dotted.place.clone())?;
-    if let [nodes, group, _, ..] = &keys[..]
-        && let Some(groups) = tree.get("nodes").filter(|_| nodes.value == "nodes")
-        && groups.get(group).is_none()
-    {
-        let known = groups.entries().unwrap_or_default().iter().map(|(name, _)| name.as_str());
-        return Err(group
-            .fault(format!("there is no group `{}`", group.value))
-            .suggest(group, known));
-    }
-    tree.set(&keys, value.clone())
+    overrides::set(tree, dotted, value)
 }
 
 pub(super) fn axes(vary: &IndexMap<Located<String>, Setting>) -> Result<Vec<Axis>, Fault> {

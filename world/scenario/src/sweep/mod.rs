@@ -74,10 +74,7 @@ pub struct Draft {
 impl Sweep {
     /// Whether `name` finds a file that is meant as a sweep, and not as a scenario.
     pub fn is_named(name: &str, built_ins: BuiltIns) -> bool {
-        let files = Arc::new(Files::new(built_ins));
-        let tree =
-            load::find_from_here(name, &files).and_then(|found| load::read_tree(&found, &files));
-        tree.is_ok_and(|tree| load::is_sweep(&tree))
+        load::peek(name, built_ins).is_some_and(|tree| load::is_sweep(&tree))
     }
 
     /// Loads a sweep from where a scenario would be found. `seeds` replaces the file's.
@@ -90,6 +87,11 @@ impl Sweep {
         let files = Arc::new(Files::new(built_ins));
         let location = load::find_from_here(name, &files)?;
         let tree = load::read_tree(&location, &files)?;
+        if load::is_suite(&tree) {
+            return Err(tree
+                .fault("this is a suite, not a sweep")
+                .help("run it with `emud bench`"));
+        }
         if tree.entries().is_none() || (tree.get("nodes").or(tree.get("extends"))).is_some() {
             let fault = tree.fault("a sweep needs the keys `scenario` and `vary`");
             return Err(

@@ -5,12 +5,16 @@ use std::sync::Arc;
 use emud_world::Fault;
 
 use super::{Located, Place, Setting, Shape};
+use crate::PropagationModel;
 
 /// Keys of which a map takes only one, so that giving one drops an inherited other.
 fn rivals(path: &[String]) -> &'static [&'static str] {
     match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["map"] => &["generate", "file"],
         ["nodes", _] => &["at", "mobility"],
+        ["medium", "propagation"]
+        | ["nodes", _, "medium"]
+        | ["nodes", _, "medium", "propagation"] => &["range", "power"],
         _ => &[],
     }
 }
@@ -50,6 +54,11 @@ impl Setting {
             return;
         };
         let (base, rivals) = (Arc::make_mut(base), rivals(path));
+        if matches!(&path[..], [.., medium, key] if medium == "medium" && key == "propagation")
+            && let Some(Ok(model)) = over.get("model").map(Self::decode::<PropagationModel>)
+        {
+            base.retain(|(key, _)| model.takes(key));
+        }
         let is_rival = |key: &Located<String>| rivals.contains(&key.as_str());
         if changes.iter().any(|(key, value)| is_rival(key) && !value.is_null()) {
             base.retain(|(key, _)| !is_rival(key) || over.get(key).is_some());
@@ -91,6 +100,12 @@ impl Setting {
         let missing =
             || index.fault(format!("this list has no item `{}`; they count from 0", **index));
         item.ok_or_else(missing)?.set(&keys[split + 1..], value)
+    }
+
+    /// Gives a key of a map this list.
+    pub(crate) fn set_list(&mut self, key: &str, items: Vec<Setting>) {
+        let list = Self { place: self.place.clone(), shape: Shape::List(items.into()) };
+        self.merge(Self::single(Located { value: key.into(), place: self.place.clone() }, list));
     }
 
     /// Removes a key from a map, and returns its value.

@@ -2,9 +2,7 @@
 
 use emud_medium::LinkPlan;
 
-fn plan(text: &str) -> LinkPlan {
-    LinkPlan::of(&emud_scenario::load_text("t", text, &[]).unwrap()).unwrap()
-}
+use crate::rig::plan;
 
 fn gates(plan: &LinkPlan) -> Vec<(f64, u32, u32, bool)> {
     plan.gates.iter().map(|gate| (gate.at.seconds(), gate.from.0, gate.to.0, gate.open)).collect()

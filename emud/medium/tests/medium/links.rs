@@ -1,34 +1,15 @@
-//! The medium's model, in virtual time.
+//! What happens to frames under `access: links`.
 
-use emud_medium::{Air, Frame, Happening, LinkPlan};
-use emud_world::{NodeId, Time};
+use emud_medium::Air;
+use emud_world::NodeId;
+
+use crate::rig::{self, arrivals, frame, millis};
 
 /// Nodes 0 to 3. The first three hear each other, and 2 runs a program.
 fn air(more: &str) -> Air {
-    let text =
-        format!("nodes: {{a: {{}}, b: {{}}, c: {{command: x}}, far: {{at: [999, 0]}}}}\n{more}");
-    let scenario = emud_scenario::load_text("t", &text, &[]).unwrap();
-    Air::new(&scenario, LinkPlan::of(&scenario).unwrap().changes)
-}
-
-/// A frame of 250 bytes, which takes 1 ms at the default 2 Mbit/s.
-fn frame(to: Option<u32>) -> Frame {
-    to.map_or([0xff; 6], |id| NodeId(id).mac()).into_iter().chain([0; 244]).collect()
-}
-
-fn millis(count: u64) -> Time {
-    Time::from_nanos(count * 1_000_000)
-}
-
-/// Who gets a copy, and at which microsecond.
-fn arrivals(air: &mut Air) -> Vec<(u32, u64)> {
-    let happenings = std::iter::from_fn(|| air.poll(Time::from_seconds(1000.0)));
-    happenings
-        .filter_map(|(at, happening)| match happening {
-            Happening::Arrived(node, _) => Some((node.0, at.nanos() / 1000)),
-            _ => None,
-        })
-        .collect()
+    rig::air(&format!(
+        "nodes: {{a: {{}}, b: {{}}, c: {{command: x}}, far: {{at: [999, 0]}}}}\n{more}"
+    ))
 }
 
 #[test]
@@ -100,4 +81,16 @@ fn traffic_on_one_link_does_not_change_the_losses_of_another() {
         arrivals(&mut air).into_iter().filter(|(node, _)| *node == 1).collect::<Vec<_>>()
     };
     assert_eq!(losses(false), losses(true));
+}
+
+#[test]
+fn the_ledger_and_the_airtimes_account_for_every_frame() {
+    let mut air = air("medium: {queue: 2}\nevents: [{at: 0s, link: {from: a, to: b, loss: 100%}}]");
+    air.keep_ledger();
+    (0..3).for_each(|_| air.send(millis(0), NodeId(0), frame(None)));
+    assert_eq!(arrivals(&mut air), [(2, 3000), (2, 4000)]);
+    let [to_b, to_c] = [1, 2].map(|to| air.link_counts(NodeId(0), NodeId(to)));
+    assert_eq!([to_b.carried, to_b.lost, to_b.overflowed], [0, 2, 1]);
+    assert_eq!([to_c.carried, to_c.lost, to_c.overflowed], [2, 0, 1]);
+    assert_eq!(air.airtimes(), [2, 0, 0, 0].map(std::time::Duration::from_millis));
 }

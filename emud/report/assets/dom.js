@@ -1,0 +1,36 @@
+// Finds and makes elements. Text goes in as text, never as markup, since much of it is users'.
+
+/**
+ * @template {Element} Kind
+ * @param {string} id
+ * @param {new () => Kind} kind
+ */
+export function element(id, kind) {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new Error(`the page has no #${id}`);
+  return found;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {(Node | string)[]} children
+ */
+export function make(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/**
+ * Sets an element's text. Text that is the same is left alone, so that it stays selected.
+ *
+ * @param {Element | string} target or its id
+ * @param {string} text
+ */
+export function write(target, text) {
+  const found = typeof target === "string" ? element(target, Element) : target;
+  if (found.textContent !== text) found.textContent = text;
+}

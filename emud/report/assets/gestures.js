@@ -1,0 +1,81 @@
+// What the pointer does on the live map: a click chooses a node or a link, and a drag moves a node.
+
+import { element } from "./dom.js";
+import { attempt } from "./faults.js";
+
+/** @typedef {{pointer: number, from: [number, number], target: number[], isDrag: boolean}} Press */
+
+/** A press that strays no further than this, in pixels, is a click. */
+const SLACK = 4;
+/** How near the pointer has to come to a link, and to the edge of a node, in pixels. */
+const [LINK_REACH, NODE_REACH] = [6, 3];
+/** A track's times are rounded, so a node is on its new one only a little after its event. */
+const SETTLING_SECONDS = 0.02;
+
+/** @type {(event: MouseEvent) => [number, number]} */
+const pixelOf = (event) => [event.offsetX, event.offsetY];
+
+/**
+ * @param {import("./run.js").Run} run
+ * @param {import("./stage.js").Stage} stage
+ * @param {(nodes: number[]) => void} choose
+ */
+export function takeGestures(run, stage, choose) {
+  const [canvas, { view }] = [element("map", HTMLCanvasElement), stage];
+  /** @type {Press | undefined} */
+  let press;
+  /** @type {((time: number) => void) | undefined} set while a node is being dragged */
+  let letGo;
+
+  /** A node has to be hit closely, or no link in a city could be clicked and no gap dragged. */
+  const targetAt = (/** @type {[number, number]} */ pixel) => {
+    const node = view.nodeAt(pixel);
+    const isHit = node !== undefined && view.nodeAt(pixel, view.radius(node) + NODE_REACH) === node;
+    return isHit ? [node] : (view.lineAt(pixel, stage.lines, LINK_REACH) ?? []);
+  };
+  const abandon = () => {
+    letGo?.(0);
+    press = letGo = undefined;
+  };
+  /** @type {(node: number, place: [number, number]) => Promise<void>} */
+  const drop = async (node, place) => {
+    const release = stage.hold(node, place);
+    const to = place.map((metres) => Math.round(metres * 10) / 10);
+    const move = { node: run.scene.nodes[node].name, to };
+    const at = await attempt("map-fault", () => run.apply({ move }));
+    release(at === undefined ? 0 : at + SETTLING_SECONDS);
+  };
+
+  const begin = (/** @type {PointerEvent} */ event) => {
+    // A second finger makes it a pinch.
+    if (press || event.button !== 0) return abandon();
+    const from = pixelOf(event);
+    press = { pointer: event.pointerId, from, target: targetAt(from), isDrag: false };
+    if (press.target.length !== 1 || run.isOver) return;
+    // This keeps the camera, which comes next, from panning.
+    event.preventDefault();
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.addEventListener("pointerdown", begin, { capture: true });
+  canvas.addEventListener("pointermove", (event) => {
+    const pixel = pixelOf(event);
+    if (!press) canvas.dataset.over = ["", "node", "link"][targetAt(pixel).length];
+    if (press?.pointer !== event.pointerId) return;
+    press.isDrag ||= Math.hypot(pixel[0] - press.from[0], pixel[1] - press.from[1]) > SLACK;
+    if (!press.isDrag || press.target.length !== 1 || run.isOver) return;
+    if (!letGo) choose(press.target);
+    letGo = stage.hold(press.target[0], view.camera.placeAt(...pixel));
+  });
+  canvas.addEventListener("pointerup", (event) => {
+    if (press?.pointer !== event.pointerId) return;
+    if (letGo) drop(press.target[0], view.camera.placeAt(...pixelOf(event)));
+    else if (!press.isDrag) choose(press.target);
+    press = letGo = undefined;
+  });
+  canvas.addEventListener("pointercancel", abandon);
+  addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    if (press) abandon();
+    else choose([]);
+  });
+}

@@ -1,0 +1,81 @@
+// One link: its two directions side by side, and the controls that cut and change it.
+
+import { element, make, write } from "./dom.js";
+import { onSubmit } from "./faults.js";
+import { count, distance, duration, figure, orDash, percentage } from "./quantities.js";
+
+/** @typedef {import("./api.js").LinkReport} LinkReport */
+
+/** @type {[string, (link: LinkReport) => number | null, (number: number) => string][]} */
+const READINGS = [
+  ["Signal", (link) => link.signal, (level) => `${figure(level)} dBm`],
+  ["Above noise", (link) => link.snr, (ratio) => `${figure(ratio)} dB`],
+  ["Delay", (link) => link.delay, duration],
+  ["Jitter", (link) => link.jitter, duration],
+  ["Loss", (link) => link.loss, percentage],
+  ["Delivered", (link) => link.delivered, count],
+  ["Lost", (link) => link.dropped.loss, count],
+  ["Collided", (link) => link.dropped.collision, count],
+  ["Queue drops", (link) => link.dropped.queue, count],
+];
+/** The unit of a setting that is typed as a bare number. */
+const UNITS = { delay: "ms", jitter: "ms", loss: "%" };
+
+export class LinkPanel {
+  #ends = ["", ""];
+  #rows = READINGS.map(([label]) => {
+    return make("tr", "", make("th", "", label), make("td", "number"), make("td", "number"));
+  });
+
+  /**
+   * @param {(event: object) => Promise<void>} apply
+   * @param {(names: string[]) => void} choose
+   */
+  constructor(apply, choose) {
+    element("link-readings", HTMLElement).append(...this.#rows);
+    for (const end of [0, 1]) {
+      const button = element(`link-end-${end}`, HTMLElement);
+      button.addEventListener("click", () => choose([this.#ends[end]]));
+    }
+    onSubmit("link-actions", (verb) => apply({ [verb]: this.#ends }));
+    onSubmit("link-change", async () => apply({ link: this.#change() }));
+  }
+
+  /** @param {[LinkReport, LinkReport]} directions */
+  show(directions) {
+    const [there, back] = directions;
+    this.#ends = [there.from, there.to];
+    const ways = directions.filter((link) => link.up).length;
+    write("link-state", there.cut ? "cut" : ["down", "one way", "up"][ways]);
+    element("link-state", HTMLElement).className = `pill ${["bad", "doubtful", "good"][ways]}`;
+    const reasons = directions.map(({ from, reason }) => `From ${from}: ${reason}`);
+    const why = there.reason === back.reason ? [there.reason] : reasons;
+    write("link-reason", why.join("\n"));
+    write("link-distance", there.distance === null ? "" : `${distance(there.distance)} apart`);
+    element("cut", HTMLElement).hidden = there.cut;
+    element("restore", HTMLElement).hidden = !there.cut;
+    directions.forEach(({ from, to }, end) => {
+      write(`link-end-${end}`, from);
+      write(`link-column-${end}`, `from ${from}`);
+      write(`link-way-${end}`, `${from} → ${to}`);
+    });
+    READINGS.forEach(([, read, format], index) => {
+      const [row, readings] = [this.#rows[index], directions.map(read)];
+      row.hidden = readings.every((reading) => typeof reading !== "number");
+      readings.forEach((reading, end) => write(row.cells[end + 1], orDash(reading, format)));
+    });
+  }
+
+  /** The `link` event that the form describes. */
+  #change() {
+    const form = new FormData(element("link-change", HTMLFormElement));
+    const settings = Object.entries(UNITS).flatMap(([key, unit]) => {
+      const typed = String(form.get(key)).trim();
+      return typed ? [[key, /\d$/.test(typed) ? typed + unit : typed]] : [];
+    });
+    if (settings.length === 0) throw new Error("Give a delay, a jitter or a loss.");
+    const [from, to] = form.get("way") === "back" ? this.#ends.toReversed() : this.#ends;
+    const ends = form.get("way") === "both" ? { between: [from, to] } : { from, to };
+    return { ...ends, ...Object.fromEntries(settings) };
+  }
+}

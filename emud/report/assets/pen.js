@@ -1,0 +1,163 @@
+// The marks that a map is made of. Each is a small path of its own, and none is made out of sight:
+// without a graphics card, one path that spans the canvas takes several times as long to fill.
+
+const INK = "#1d2733";
+const STREET = "#e2e6eb";
+
+export class Pen {
+  /** @type {Float64Array} where each node is on the canvas, across and down by turns, or NaN */
+  pixels = new Float64Array();
+  #context;
+  #camera;
+
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {import("./camera.js").Camera} camera
+   */
+  constructor(canvas, camera) {
+    const context = canvas.getContext("2d", { alpha: false });
+    if (!context) throw new Error("this browser cannot draw on a canvas");
+    this.#context = context;
+    this.#camera = camera;
+  }
+
+  get canvas() {
+    return this.#context.canvas;
+  }
+
+  /**
+   * Starts a drawing of the camera's size.
+   *
+   * @param {Float64Array} pixels
+   * @param {Pen} [below] whose drawing to start from, in place of a blank one
+   */
+  begin(pixels, below) {
+    const [context, canvas, { width, height }] = [this.#context, this.canvas, this.#camera];
+    this.pixels = pixels;
+    const size = [width, height].map((side) => Math.max(1, Math.round(side * devicePixelRatio)));
+    if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
+    context.resetTransform();
+    context.fillStyle = "white";
+    if (below) context.drawImage(below.canvas, 0, 0);
+    else context.fillRect(0, 0, canvas.width, canvas.height);
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = "12px system-ui, sans-serif";
+    context.lineJoin = "round";
+  }
+
+  /**
+   * @param {number} node
+   * @returns {[number, number]}
+   */
+  at(node) {
+    return [this.pixels[2 * node], this.pixels[2 * node + 1]];
+  }
+
+  /** @param {import("./recording.js").Recording["streets"]} streets */
+  streets(streets) {
+    const [context, camera] = [this.#context, this.#camera];
+    context.strokeStyle = STREET;
+    for (const { points, oneWay } of streets) {
+      const width = Math.max(1, 8 * camera.scale) * (oneWay ? 1 : 2);
+      context.lineWidth = width;
+      // Round ends close the gaps at bends, which show only in wide streets.
+      context.lineCap = width > 4 ? "round" : "butt";
+      for (let at = 2; at < points.length; at += 2) {
+        const [x, y] = [camera.across(points[at - 2]), camera.down(points[at - 1])];
+        this.#segment(x, y, camera.across(points[at]), camera.down(points[at + 1]), width);
+      }
+    }
+    context.lineCap = "butt";
+  }
+
+  /**
+   * @param {number[]} ends two nodes for each line
+   * @param {string} colour
+   * @param {number} width in pixels
+   * @param {number[]} dashes
+   */
+  lines(ends, colour, width, dashes = []) {
+    const [context, pixels] = [this.#context, this.pixels];
+    context.strokeStyle = colour;
+    context.lineWidth = width;
+    context.setLineDash(dashes);
+    for (let at = 0; at < ends.length; at += 2) {
+      const [a, b] = [2 * ends[at], 2 * ends[at + 1]];
+      this.#segment(pixels[a], pixels[a + 1], pixels[b], pixels[b + 1], width);
+    }
+    context.setLineDash([]);
+  }
+
+  /**
+   * @param {[number, number]} centre
+   * @param {number} radius in pixels
+   * @param {string} colour
+   */
+  disc(centre, radius, colour) {
+    if (!this.#circle(centre, radius)) return;
+    this.#context.fillStyle = colour;
+    this.#context.fill();
+  }
+
+  /**
+   * @param {[number, number]} centre
+   * @param {number} radius in pixels
+   * @param {string} colour
+   */
+  ring(centre, radius, colour) {
+    if (!this.#circle(centre, radius)) return;
+    this.#context.strokeStyle = colour;
+    this.#context.lineWidth = 2;
+    this.#context.stroke();
+  }
+
+  /**
+   * @param {[number, number]} place what the text stands above
+   * @param {string} text
+   */
+  label([x, y], text) {
+    const context = this.#context;
+    context.textAlign = "center";
+    context.strokeStyle = "white";
+    context.lineWidth = 4;
+    context.strokeText(text, x, y - 14);
+    context.fillStyle = INK;
+    context.fillText(text, x, y - 14);
+  }
+
+  /** Draws a bar of a round length. */
+  scaleBar() {
+    const [context, { scale, height }] = [this.#context, this.#camera];
+    const most = 120 / scale;
+    const decade = 10 ** Math.floor(Math.log10(most));
+    const metres = decade * ([5, 2].find((round) => round * decade <= most) ?? 1);
+    context.fillStyle = INK;
+    context.fillRect(16, height - 16, metres * scale, 2);
+    context.textAlign = "left";
+    context.fillText(metres < 1000 ? `${metres} m` : `${metres / 1000} km`, 16, height - 22);
+  }
+
+  /** @type {(x: number, y: number, toX: number, toY: number, margin: number) => boolean} */
+  #isInSight(x, y, toX, toY, margin) {
+    const { width, height } = this.#camera;
+    const isAcross = Math.max(x, toX) > -margin && Math.min(x, toX) < width + margin;
+    return isAcross && Math.max(y, toY) > -margin && Math.min(y, toY) < height + margin;
+  }
+
+  /** @type {(x: number, y: number, toX: number, toY: number, width: number) => void} */
+  #segment(x, y, toX, toY, width) {
+    if (!this.#isInSight(x, y, toX, toY, width)) return;
+    this.#context.beginPath();
+    this.#context.moveTo(x, y);
+    this.#context.lineTo(toX, toY);
+    this.#context.stroke();
+  }
+
+  /** @type {(centre: [number, number], radius: number) => boolean} whether there is now a path */
+  #circle([x, y], radius) {
+    if (!this.#isInSight(x, y, x, y, radius + 1)) return false;
+    this.#context.beginPath();
+    this.#context.arc(x, y, radius, 0, 2 * Math.PI);
+    return true;
+  }
+}

@@ -1,0 +1,47 @@
+// Numbers as people read them.
+
+const FIGURES = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+/** @param {number} number */
+export function count(number) {
+  return WHOLE.format(Math.round(number) || 0);
+}
+
+/**
+ * Three significant figures, or as many as the whole part has.
+ *
+ * @param {number} number
+ */
+export function figure(number) {
+  return Math.abs(number) < 100 ? FIGURES.format(number) : count(number);
+}
+
+/** @param {number} bytes */
+export function size(bytes) {
+  const power = [3, 2, 1].find((power) => bytes >= 1000 ** power) ?? 0;
+  return `${figure(bytes / 1000 ** power)} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  return seconds < 1 ? `${figure(seconds * 1000)} ms` : `${figure(seconds)} s`;
+}
+
+/** @param {number} metres */
+export function distance(metres) {
+  return `${figure(Math.round(metres * 10) / 10)} m`;
+}
+
+/** @param {number} share from 0 to 1 */
+export function percentage(share) {
+  return `${figure(Math.round(share * 10_000) / 100)}%`;
+}
+
+/**
+ * @param {number | null | undefined} reading
+ * @param {(number: number) => string} format
+ */
+export function orDash(reading, format) {
+  return typeof reading === "number" ? format(reading) : "–";
+}

@@ -1,0 +1,125 @@
+// A run as the pages are told of it, and where its nodes are at any time.
+
+/** @typedef {[number, number]} Pair */
+/** @typedef {{range: number, emulated: boolean, air: boolean, wire: boolean}} Reach */
+
+/**
+ * @typedef {object} Traveller
+ * @property {string} name
+ * @property {string} colour
+ * @property {boolean} moves
+ * @property {number[]} track the time, x and y of each waypoint by turns
+ * @property {Pair[]} stays from when until when it is there
+ */
+
+/**
+ * @typedef {object} Switch
+ * @property {number} time
+ * @property {number[]} nodes one node, the two ends of a link, or none for a partition
+ * @property {boolean} on
+ * @property {number[] | null} [sides] each node's side of a partition
+ */
+
+/**
+ * @typedef {object} Recording with times in seconds and distances in metres
+ * @property {number} end
+ * @property {number} range the longest at the start
+ * @property {Reach[]} reaches one for each node, or none if all are alike
+ * @property {{time: number, nodes: number[], range: number}[]} [ranges] no nodes means all
+ * @property {{points: number[], oneWay: boolean}[]} streets with x and y by turns
+ * @property {Traveller[]} nodes
+ * @property {[Pair, Pair][]} listed two nodes that are linked wherever they are, and when
+ * @property {Switch[]} switches
+ * @property {{time: number, text: string}[]} events
+ */
+
+/**
+ * Where a node is. It stands still before its first waypoint and after its last.
+ *
+ * @param {number[]} track
+ * @param {number} time
+ */
+function positionAt(track, time) {
+  let [passed, limit] = [0, track.length / 3];
+  while (passed < limit) {
+    const middle = (passed + limit) >> 1;
+    if (track[3 * middle] <= time) passed = middle + 1;
+    else limit = middle;
+  }
+  const [from, to] = [3 * Math.max(passed - 1, 0), Math.min(3 * passed, track.length - 3)];
+  const share = from === to ? 0 : (time - track[from]) / (track[to] - track[from]);
+  return [1, 2].map((axis) => track[from + axis] + (track[to + axis] - track[from + axis]) * share);
+}
+
+/**
+ * Makes a test of whether a span holds `time`. What lasts until the end is still there at the end.
+ *
+ * @param {Recording} recording
+ * @param {number} time
+ */
+export function holding({ end }, time) {
+  const moment = Math.max(0, Math.min(time, end - 0.001));
+  return (/** @type {Pair} */ [from, until]) => from <= moment && moment < until;
+}
+
+/**
+ * The x and y of each node by turns, or NaN for one that is away.
+ *
+ * @param {Recording} recording
+ * @param {number} time
+ */
+export function positionsAt(recording, time) {
+  const positions = new Float64Array(2 * recording.nodes.length).fill(NaN);
+  const isNow = holding(recording, time);
+  recording.nodes.forEach(({ track, stays }, node) => {
+    if (stays.some(isNow)) positions.set(positionAt(track, time), 2 * node);
+  });
+  return positions;
+}
+
+/**
+ * How far each node's radio reaches.
+ *
+ * @param {Recording} recording
+ * @param {number} time
+ */
+export function rangesAt({ nodes, range, reaches, ranges = [] }, time) {
+  const current = nodes.map((_, node) => reaches[node]?.range ?? range);
+  for (const change of ranges.filter((change) => change.time <= time)) {
+    if (change.nodes.length === 0) current.fill(change.range);
+    for (const node of change.nodes) current[node] = change.range;
+  }
+  return current;
+}
+
+/**
+ * The box around the streets and everywhere that a node goes, with half a radio's range to spare.
+ *
+ * @param {Recording} recording
+ */
+export function extent({ streets, nodes, range }) {
+  const box = { left: Infinity, right: -Infinity, bottom: Infinity, top: -Infinity };
+  const spare = Math.max(range > 0 ? 5 : 20, Math.min(range / 2, 100));
+  /** @type {(numbers: number[], stride: number) => void} */
+  const include = (numbers, stride) => {
+    for (let at = stride - 2; at < numbers.length; at += stride) {
+      box.left = Math.min(box.left, numbers[at] - spare);
+      box.right = Math.max(box.right, numbers[at] + spare);
+      box.bottom = Math.min(box.bottom, numbers[at + 1] - spare);
+      box.top = Math.max(box.top, numbers[at + 1] + spare);
+    }
+  };
+  for (const { points } of streets) include(points, 2);
+  for (const { track } of nodes) include(track, 3);
+  return box;
+}
+
+/** @param {number} seconds */
+export function clockFace(seconds) {
+  const parts = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const padded = parts.map((part) => String(part).padStart(2, "0"));
+  return padded
+    .slice(seconds < 3600 ? 1 : 0)
+    .join(":")
+    .replace(/^0/, "");
+}

@@ -1,0 +1,82 @@
+//! The `report.html` of a job or a comparison.
+
+use maud::{DOCTYPE, Markup, html};
+
+use super::{Case, Comparison, Finding, Judgement, Outcome, Record};
+use crate::page::head;
+
+pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            (head(&record.suite, "benchmark"))
+            body {
+                header { div {
+                    p.kind { "emud bench" }
+                    h1 { (record.suite) }
+                    p.facts { (record.facts()) }
+                } }
+                main {
+                    p { "Runs: " (record.tally()) }
+                    @if !record.finished { .notice.doubtful { h3 { "This job was interrupted" } } }
+                    @if let Some(comparison) = comparison { (compared(comparison)) }
+                    h2 { "Figures" }
+                    p.note { "Means, with their 95% intervals where runs differ." }
+                    .grid { @for case in &record.cases { (card(case)) } }
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn compared(comparison: &Comparison) -> Markup {
+    let Comparison { verdict, failures, doubts, .. } = comparison;
+    let (is_bad, is_doubtful) =
+        (*verdict == Outcome::Regression, *verdict == Outcome::Inconclusive);
+    let (news, rest): (Vec<_>, Vec<_>) =
+        comparison.findings.iter().partition(|it| it.judgement.is_news());
+    html! {
+        .notice.bad[is_bad].doubtful[is_doubtful].good[*verdict == Outcome::Pass] {
+            h3 { "Verdict: " (verdict.name()) }
+            p { "Against " (comparison.old) }
+            p { (comparison.tally()) ". " (comparison.method().unwrap_or_default()) }
+            ul { @for line in failures.iter().chain(doubts) { li { (line) } } }
+        }
+        .card.wide {
+            @if !news.is_empty() { (findings(&news)) }
+            details { summary { "The metrics with nothing to tell" } (findings(&rest)) }
+        }
+    }
+}
+
+fn findings(all: &[&Finding]) -> Markup {
+    html! {
+        table {
+            tr { @for head in Finding::HEADS { th { (head) } } }
+            @for finding in all {
+                @let [cells @ .., verdict] = finding.cells();
+                @let own = finding.judgement;
+                tr {
+                    @for cell in cells { td { (cell) } }
+                    td.bad[own.fails()].doubtful[own == Judgement::Inconclusive].good[own == Judgement::Improvement] { (verdict) }
+                }
+            }
+        }
+    }
+}
+
+fn card(case: &Case) -> Markup {
+    html! {
+        .card {
+            h3 { (case.name) }
+            p.note { (case.scenario) " on " (case.backend) "; " (case.counted()) " of " (case.runs.len()) " runs count" }
+            @for (fate, words) in case.troubles() { p.note.bad[fate.fails()].doubtful[!fate.fails()] { (words) } }
+            table { @for (name, series) in case.key_metrics() { tr { td { (name) } td.number { (series.describe()) } } } }
+            details {
+                summary { "Every metric" }
+                table { @for (name, series) in &case.metrics { tr { td { (name) } td.number { (series.describe()) } } } }
+            }
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! `bench.json`: every sample of a job. It needs none of the runs' folders to be compared.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use emud_core::{Better, Unit};
+use emud_world::Fault;
+use serde::{Deserialize, Serialize};
+
+use super::{COMMAND_TIME, RECORD, Threshold};
+use crate::quantity::three_figures;
+use crate::store::{self, Versioned};
+use crate::sweep::{Estimate, Fate};
+use crate::{Machine, ReportError, format_value};
+
+const HEADLINES_SHOWN: usize = 3;
+
+/// The content of `bench.json`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// The suite's name.
+    pub suite: String,
+    /// Tells this job from any other. The two sides of an interleaved job share it.
+    pub job: String,
+    /// When it began, as in RFC 3339.
+    pub started: String,
+    /// What the user calls it, such as a commit.
+    pub label: Option<String>,
+    /// Whether it went on to its last run.
+    pub finished: bool,
+    /// What was measured.
+    pub build: Build,
+    /// Where its runs are, if not beside this file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+    /// The suite's.
+    pub thresholds: Vec<Threshold>,
+    /// In the suite's order.
+    pub cases: Vec<Case>,
+}
+
+/// A build of emud.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Build {
+    /// Its release.
+    pub version: String,
+    /// A mark of its file's content, if that is known.
+    pub digest: String,
+}
+
+/// The runs of one scenario.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// Its name in the suite.
+    pub name: String,
+    /// Its scenario's.
+    pub scenario: String,
+    /// What carried the frames.
+    pub backend: String,
+    /// What decides its results besides the seed, with each file's digest in place of its path.
+    pub settings: serde_json::Value,
+    /// Each machine that had a run of it.
+    pub machines: Vec<Machine>,
+    /// The metrics that its protocols put first.
+    pub headlines: Vec<String>,
+    /// In the order of the rounds.
+    pub runs: Vec<Trial>,
+    /// By name.
+    pub metrics: BTreeMap<String, Series>,
+}
+
+/// One run of a case.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    /// Its results folder, from the job's.
+    pub folder: String,
+    /// Its seed.
+    pub seed: u64,
+    /// How it has ended.
+    pub status: Fate,
+    /// Why, unless it passed.
+    pub cause: Option<String>,
+    /// How many tries were degraded.
+    pub degraded_tries: u32,
+}
+
+/// One metric over the runs of a case.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Series {
+    /// What it is measured in.
+    pub unit: Unit,
+    /// Which way is better, if either is.
+    pub better: Option<Better>,
+    /// For each run its value, unless the run does not count or lacks the metric.
+    pub values: Vec<Option<f64>>,
+}
+
+impl Record {
+    /// Reads the one in a job's folder.
+    pub fn read(folder: &Path) -> Result<Self, Fault> {
+        Self::read_file(&folder.join(RECORD))
+    }
+
+    pub(super) fn read_file(path: &Path) -> Result<Self, Fault> {
+        let record: Self = store::read_json(path)?;
+        let damaged = |why| Err(store::fault(path, format!("the file is damaged: {why}")));
+        if record.cases.is_empty() {
+            return damaged("it has no cases".into());
+        }
+        for (number, Case { name, runs, metrics, .. }) in record.cases.iter().enumerate() {
+            if record.cases[..number].iter().any(|other| other.name == *name) {
+                return damaged(format!("two cases are called `{name}`"));
+            }
+            if let Some((odd, _)) = metrics.iter().find(|(_, own)| own.values.len() != runs.len()) {
+                return damaged(format!("`{odd}` of `{name}` does not have a value for each run"));
+            }
+        }
+        Ok(record)
+    }
+
+    /// As it is in the file, with its format.
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::to_value(Versioned::new(self)).unwrap_or_default()
+    }
+
+    /// Replaces the file in a job's folder.
+    pub fn write(&self, folder: &Path) -> Result<(), ReportError> {
+        super::write_json(folder, RECORD, self)
+    }
+
+    /// How many runs have met this fate.
+    pub fn count(&self, fate: Fate) -> usize {
+        self.runs().filter(|run| run.status == fate).count()
+    }
+
+    /// The runs by fate, in words.
+    pub fn tally(&self) -> String {
+        Fate::tally(self.runs().map(|run| (run.status, run.degraded_tries)))
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &Trial> {
+        self.cases.iter().flat_map(|case| &case.runs)
+    }
+
+    /// Its label if it has one, and when it began.
+    pub fn title(&self) -> String {
+        let time = self.started.get(..16).unwrap_or(&self.started).replace('T', " ");
+        self.label.as_ref().map_or(time.clone(), |label| format!("{label} ({time})"))
+    }
+
+    /// The build and the machines, in words.
+    pub(super) fn facts(&self) -> String {
+        let mut machines = Vec::new();
+        for machine in self.cases.iter().flat_map(|case| &case.machines).map(Machine::to_string) {
+            if !machines.contains(&machine) {
+                machines.push(machine);
+            }
+        }
+        let machines = machines.iter().map(|machine| format!("; {machine}"));
+        format!("{}; emud {}{}", self.title(), self.build.version, String::from_iter(machines))
+    }
+}
+
+impl Case {
+    /// How many of its runs are samples.
+    pub fn counted(&self) -> usize {
+        self.runs.iter().filter(|run| run.status.counts()).count()
+    }
+
+    /// Whether a metric belongs to virtual time, and so owes nothing to the machine.
+    pub(super) fn is_virtual(&self, metric: &str) -> bool {
+        self.backend == "sim" && !metric.starts_with("run.")
+    }
+
+    /// The few metrics that stand for it.
+    pub fn key_metrics(&self) -> impl Iterator<Item = (&str, &Series)> {
+        let own: &[&str] = match &*self.backend {
+            "sim" => &[COMMAND_TIME, "run.peak_memory"],
+            _ => &[
+                "run.setup_time",
+                "run.teardown_time",
+                "run.peak_memory",
+                "fidelity.delay_error.p50",
+            ],
+        };
+        let names = own
+            .iter()
+            .copied()
+            .chain(self.headlines.iter().take(HEADLINES_SHOWN).map(String::as_str));
+        names.filter_map(|name| Some((name, self.metrics.get(name)?)))
+    }
+
+    /// Each way in which its runs did not pass, once.
+    pub fn troubles(&self) -> Vec<(Fate, String)> {
+        let mut kinds: Vec<(&Trial, usize)> = Vec::new();
+        for run in self.runs.iter().filter(|run| run.cause.is_some()) {
+            match kinds.iter_mut().find(|(first, _)| first.status == run.status) {
+                Some((_, count)) => *count += 1,
+                None => kinds.push((run, 1)),
+            }
+        }
+        let describe = |(Trial { status, cause, .. }, count): (&Trial, usize)| {
+            let (all, cause) = (self.runs.len(), cause.as_deref().unwrap_or_default());
+            (*status, format!("{} in {count} of {all} runs: {cause}", status.name()))
+        };
+        kinds.into_iter().map(describe).collect()
+    }
+}
+
+impl Series {
+    pub(super) fn samples(&self) -> Vec<f64> {
+        self.values.iter().flatten().copied().collect()
+    }
+
+    pub(super) fn estimate(&self) -> Option<Estimate> {
+        Estimate::of(&self.samples())
+    }
+
+    /// The mean, and half its 95% interval as a share of it: `1.2 s ± 3%`.
+    pub fn describe(&self) -> String {
+        let Some(Estimate { mean, margin, .. }) = self.estimate() else { return String::new() };
+        let share = margin.map(|margin| 100.0 * margin / mean.abs()).filter(|it| it.is_normal());
+        let spread = share.map(|share| format!(" ± {}%", three_figures(share)));
+        format!("{}{}", format_value(mean, self.unit), spread.unwrap_or_default())
+    }
+}

@@ -1,0 +1,64 @@
+//! The metrics of a scenario's `traffic`.
+
+use emud_core::Better::{Higher, Lower};
+use emud_core::traffic::{FlowRecord, LATENCY, NAME};
+use emud_core::{Headline, Unit};
+use emud_world::Time;
+
+use crate::metrics::{Metrics, QUANTILES};
+use crate::{Evidence, Measurement};
+
+const NAMES: [&str; 8] = [
+    "sent",
+    "delivered",
+    "delivery_ratio",
+    "hops",
+    "throughput",
+    "overhead_bytes",
+    "broadcasts_sent",
+    "broadcasts_received",
+];
+
+pub(crate) const HEADLINES: [(&str, &str); 4] = [
+    ("Traffic delivered", "traffic.delivery_ratio"),
+    ("Traffic latency, median", "traffic.latency.p50"),
+    ("Traffic hops", "traffic.hops"),
+    ("Overhead", "traffic.overhead_bytes"),
+];
+
+pub(crate) fn names() -> impl Iterator<Item = String> {
+    let latencies = QUANTILES.map(|(suffix, _)| format!("{LATENCY}.{suffix}"));
+    NAMES.map(|name| format!("{NAME}.{name}")).into_iter().chain(latencies)
+}
+
+pub(crate) fn headlines() -> impl Iterator<Item = Headline> {
+    HEADLINES.into_iter().map(Headline::from)
+}
+
+/// A share of nothing is left out.
+pub(crate) fn measure(evidence: &Evidence) -> Metrics {
+    let sum = |is_unicast: bool, count: fn(&FlowRecord) -> u64| {
+        let flows = evidence.flows.iter().filter(|flow| flow.to.is_some() == is_unicast);
+        flows.map(|flow| count(flow) as f64).fold(0.0, |sum, more| sum + more)
+    };
+    let (sent, delivered) = (sum(true, |flow| flow.sent), sum(true, |flow| flow.delivered));
+    let [from, until] =
+        evidence.measured.map_or([Time::ZERO, Time::NEVER], |it| [it.from, it.until]);
+    let seconds = (until.min(evidence.end()) - from).as_secs_f64();
+    let bits = 8.0 * sum(true, |flow| flow.delivered.saturating_mul(flow.size));
+    let values = [
+        (sent, Unit::Count, None),
+        (delivered, Unit::Count, Some(Higher)),
+        (delivered / sent, Unit::Ratio, Some(Higher)),
+        (sum(true, |flow| flow.hops) / delivered, Unit::Count, None),
+        (bits / seconds, Unit::BitsPerSecond, Some(Higher)),
+        (evidence.overhead_bytes as f64, Unit::Bytes, Some(Lower)),
+        (sum(false, |flow| flow.sent), Unit::Count, None),
+        (sum(false, |flow| flow.delivered), Unit::Count, Some(Higher)),
+    ];
+    let measured = names().zip(values).filter(|(_, (value, ..))| value.is_finite());
+    let measured = measured.filter(|_| !evidence.flows.is_empty());
+    measured
+        .map(|(name, (value, unit, better))| (name, Measurement { value, unit, better }))
+        .collect()
+}

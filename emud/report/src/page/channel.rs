@@ -1,0 +1,87 @@
+//! Who had the air, and what became of the scenario's own traffic.
+
+use std::cmp::Reverse;
+
+use emud_core::traffic::FlowRecord;
+use emud_core::{Series, Unit};
+use emud_world::NodeId;
+use maud::{Markup, html};
+
+use super::{count, figure};
+use crate::{Evidence, chart, format_value};
+
+const BUSIEST: usize = 12;
+const LISTED_FLOWS: usize = 200;
+
+fn name(evidence: &Evidence, node: NodeId) -> &str {
+    evidence.nodes.get(node.index()).map_or("?", |node| &node.name)
+}
+
+pub(super) fn airtime(evidence: &Evidence) -> Markup {
+    let Some(contention) = evidence.contention.as_ref().filter(|_| !evidence.elapsed.is_zero())
+    else {
+        return html! {};
+    };
+    let mut nodes: Vec<_> = (0..).map(NodeId).zip(contention.airtimes.iter().copied()).collect();
+    nodes.sort_by_key(|(_, airtime)| Reverse(*airtime));
+    let share = |airtime: std::time::Duration| airtime.div_duration_f64(evidence.elapsed);
+    let busiest = nodes.iter().take(BUSIEST);
+    let (names, values): (Vec<_>, _) =
+        busiest.map(|(node, airtime)| (name(evidence, *node).to_owned(), share(*airtime))).unzip();
+    let (title, series) =
+        ("Share of the run on the air", Series { name: "Airtime".into(), values });
+    let caption = format!(
+        "With preambles, repeats and acknowledgements. {} transmissions were repeats, and {} frames were given up.",
+        count(contention.retries),
+        count(contention.abandoned),
+    );
+    let table = html! {
+        details open[nodes.len() <= BUSIEST] {
+            summary { "All " (count(nodes.len() as u64)) " nodes" }
+            table {
+                tr { th { "Node" } th.number { "Airtime" } th.number { "Share" } }
+                @for (node, airtime) in &nodes {
+                    tr {
+                        td { (name(evidence, *node)) }
+                        td.number { (format_value(airtime.as_secs_f64(), Unit::Seconds)) }
+                        td.number { (format_value(share(*airtime), Unit::Ratio)) }
+                    }
+                }
+            }
+        }
+    };
+    html! {
+        .grid {
+            (figure(title, &caption, chart::bars(title, &names, &[series], Unit::Ratio)))
+            (figure("Airtime by node", "", table))
+        }
+    }
+}
+
+pub(super) fn flows(evidence: &Evidence) -> Markup {
+    let share = |part: u64, whole: u64, unit| match whole {
+        0 => "–".into(),
+        _ => format_value(part as f64 / whole as f64, unit),
+    };
+    let table = html! {
+        table {
+            tr { th { "From" } th { "To" } @for label in ["Sent", "Arrived", "Share", "Hops"] { th.number { (label) } } }
+            @for &FlowRecord { from, to, sent, delivered, hops, .. } in evidence.flows.iter().take(LISTED_FLOWS) {
+                tr {
+                    td { (name(evidence, from)) }
+                    td { (to.map_or("its neighbours", |to| name(evidence, to))) }
+                    td.number { (count(sent)) }
+                    td.number { (count(delivered)) }
+                    td.number { (share(delivered, to.map_or(0, |_| sent), Unit::Ratio)) }
+                    td.number { (share(hops, delivered, Unit::Count)) }
+                }
+            }
+        }
+    };
+    let caption = match evidence.flows.len() {
+        0 => return html! {},
+        1..=LISTED_FLOWS => String::new(),
+        all => format!("The first {LISTED_FLOWS} of {}.", count(all as u64)),
+    };
+    figure("Datagrams sent after the warm-up", &caption, table)
+}

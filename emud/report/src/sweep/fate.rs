@@ -1,0 +1,85 @@
+//! How a run of a sweep or a benchmark has ended.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Status, Summary, Verdict};
+
+/// How one run has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    /// It has not been run to its end yet.
+    Pending,
+    /// It counts.
+    Passed,
+    /// It counts too, though an expectation was not met: leaving it out would bend the means.
+    Unmet,
+    /// The host could not keep up, however often it was tried. It is set aside.
+    Degraded,
+    /// A node or a command failed.
+    Failed,
+    /// It broke, or never started.
+    Error,
+}
+
+impl Fate {
+    /// What a summary tells, and why unless the run passed. One that was cut short is pending.
+    pub fn of(summary: &Summary) -> (Self, Option<String>) {
+        let unmet = summary.expectations.iter().filter(|checked| !checked.passed);
+        let unmet = Vec::from_iter(unmet.map(|checked| format!("`{}`", checked.expectation)));
+        match (&summary.error, summary.failures.first()) {
+            _ if summary.status == Status::Interrupted => (Self::Pending, None),
+            (Some(error), _) => (Self::Error, Some(error.clone())),
+            (_, Some(failure)) => {
+                (Self::Failed, Some(format!("{}: {}", failure.node, failure.cause)))
+            }
+            _ if summary.fidelity.verdict == Verdict::Degraded => {
+                (Self::Degraded, Some(summary.fidelity.reasons.join("; ")))
+            }
+            _ if unmet.is_empty() => (Self::Passed, None),
+            _ => (Self::Unmet, Some(format!("not met: {}", unmet.join(", ")))),
+        }
+    }
+
+    /// Whether the scenario or the build is to blame for something, and not the host's load.
+    pub fn fails(self) -> bool {
+        matches!(self, Self::Unmet | Self::Failed | Self::Error)
+    }
+
+    /// Runs by fate, in words. Each comes with the number of its degraded tries.
+    pub(crate) fn tally(runs: impl Iterator<Item = (Self, u32)>) -> String {
+        let runs = Vec::from_iter(runs);
+        let count = |fate| runs.iter().filter(|(own, _)| *own == fate).count();
+        let fates = [
+            (Self::Passed, "passed"),
+            (Self::Unmet, "with an expectation not met"),
+            (Self::Degraded, "set aside as degraded"),
+            (Self::Failed, "failed"),
+            (Self::Error, "broke"),
+            (Self::Pending, "not run yet"),
+        ];
+        let fates = fates.iter().filter(|(fate, _)| count(*fate) > 0);
+        let parts = Vec::from_iter(fates.map(|(fate, words)| format!("{} {words}", count(*fate))));
+        match runs.iter().map(|(_, tries)| tries).sum::<u32>() {
+            0 => parts.join(", "),
+            tries => format!("{}; degraded tries: {tries}", parts.join(", ")),
+        }
+    }
+
+    /// Whether the run's metrics go into the means.
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Passed | Self::Unmet)
+    }
+
+    /// As it is written in the record and the table.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Passed => "passed",
+            Self::Unmet => "unmet",
+            Self::Degraded => "degraded",
+            Self::Failed => "failed",
+            Self::Error => "error",
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! One run of a job: a child process, timed from outside, and tried again while it is degraded.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use emud_host::Interrupts;
+use emud_report::bench::{Sampled, Timing, Trial};
+use emud_report::sweep::Fate;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::time::TimeValLike;
+use nix::unistd::Pid;
+
+use super::yardstick;
+use crate::caller;
+use crate::status::Status;
+use crate::sweep::outcome;
+
+/// How many times a degraded run is tried again.
+const RETRIES: u32 = 2;
+/// How often a request to stop is looked for. Each look may disturb the run.
+const TICK: Duration = Duration::from_millis(200);
+
+pub(super) struct Run<'a> {
+    pub(super) program: &'a Path,
+    pub(super) scenario: PathBuf,
+    /// Its results folder.
+    pub(super) path: PathBuf,
+    /// The same, from the folder of its build's record.
+    pub(super) name: String,
+    pub(super) seed: u64,
+}
+
+impl Run<'_> {
+    /// How it has gone, as its folder tells. The timing is written last, so without it the run is
+    /// pending.
+    pub(super) fn read(&self) -> (Trial, Option<Sampled>) {
+        let is_over = Timing::read(&self.path).is_ok();
+        let sampled = Sampled::read(&self.path).ok().filter(|_| is_over);
+        let mut trial = match &sampled {
+            Some(sampled) => sampled.trial(self.name.clone()),
+            None => {
+                let cause = || outcome::error(&self.path).unwrap_or("it left no summary".into());
+                let (status, cause) = match is_over {
+                    true => (Fate::Error, Some(cause())),
+                    false => (Fate::Pending, None),
+                };
+                Trial {
+                    folder: self.name.clone(),
+                    seed: self.seed,
+                    status,
+                    cause,
+                    degraded_tries: 0,
+                }
+            }
+        };
+        trial.degraded_tries += outcome::tries_aside(&self.path);
+        (trial, sampled)
+    }
+
+    pub(super) fn is_owed(&self) -> bool {
+        let Trial { status, degraded_tries, .. } = self.read().0;
+        status == Fate::Pending || (status == Fate::Degraded && degraded_tries <= RETRIES)
+    }
+
+    /// Tries it until it is no longer owed. Returns whether it was interrupted.
+    pub(super) fn complete(
+        &self,
+        lock: Option<&File>,
+        interrupts: &Interrupts,
+    ) -> io::Result<bool> {
+        while self.is_owed() {
+            let Trial { status, degraded_tries, .. } = self.read().0;
+            outcome::clear(&self.path, status, degraded_tries)?;
+            if interrupts.take() || self.try_once(lock, interrupts)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn try_once(&self, lock: Option<&File>, interrupts: &Interrupts) -> io::Result<bool> {
+        fs::create_dir_all(&self.path)?;
+        let mut command = Command::new(self.program);
+        command.arg("up").arg(OsString::from_iter(["--out=".as_ref(), self.path.as_os_str()]));
+        command.arg("--").arg(&self.scenario);
+        command.stdin(lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
+        command.stdout(Stdio::null()).stderr(File::create(outcome::log(&self.path))?);
+
+        let before = yardstick::measure()?;
+        let (used, began) = (children_time()?, Instant::now());
+        let mut child = command.spawn()?;
+        let (pid, (sender, ended)) = (Pid::from_raw(child.id() as i32), mpsc::channel());
+        std::thread::spawn(move || sender.send(child.wait().map(|exit| (exit, began.elapsed()))));
+        let mut is_interrupted = false;
+        let (exit, elapsed) = loop {
+            match ended.recv_timeout(TICK) {
+                Ok(ending) => break ending?,
+                Err(RecvTimeoutError::Disconnected) => return Err(io::ErrorKind::BrokenPipe.into()),
+                Err(RecvTimeoutError::Timeout) if interrupts.take() => {
+                    is_interrupted = true;
+                    _ = kill(pid, Signal::SIGINT);
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        };
+        let (command_time, cpu_time) = (elapsed.as_secs_f64(), children_time()? - used);
+        let yardstick_time = before.midpoint(yardstick::measure()?);
+        // Ctrl-C reaches the run too, which may be the first to act on it.
+        if is_interrupted || interrupts.take() || exit.code() == Some(Status::Interrupted as i32) {
+            return Ok(true);
+        }
+        let timing = Timing { command_time, cpu_time, yardstick_time };
+        caller::hand_over(&timing.write(&self.path).map_err(io::Error::other)?);
+        // A summary that says so without the exit status would be tried for ever.
+        Ok(self.read().0.status == Fate::Pending)
+    }
+}
+
+/// The seconds of processor time that ended children have had.
+fn children_time() -> io::Result<f64> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+}

@@ -1,0 +1,118 @@
+//! Finds the run that the user means, and puts a request to it.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::Path;
+use std::time::Duration;
+
+use emud_world::Fault;
+
+use crate::cli::live::Run;
+use crate::live::address;
+use crate::live::messages::{Description, Reply, Request, Wire};
+use crate::status::Error;
+use crate::terminal;
+
+/// A run that has not described itself by then is passed over. It may have been stopped with Ctrl-Z.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+fn describe(name: &str) -> Option<Description> {
+    let mut call = Call::place(name, &Request::Describe, &[]).ok()?;
+    call.wire.0.0.set_read_timeout(Some(PATIENCE)).ok()?;
+    match call.next() {
+        Ok(Some(Reply::Description(description))) => Some(description),
+        Ok(_) => None,
+        Err(error) => {
+            terminal::warn(format_args!("{name}: {error}"));
+            None
+        }
+    }
+}
+
+/// This user's runs, in order of name.
+pub(super) fn all() -> Result<Vec<Description>, Error> {
+    let names = address::names().map_err(Error::trying("list the runs"))?;
+    Ok(names.iter().filter_map(|name| describe(name)).collect())
+}
+
+/// The one that is meant when none is named.
+pub(super) fn usual(runs: &[Description]) -> Option<&Description> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let from_here = Vec::from_iter(runs.iter().filter(|run| Path::new(&run.directory) == here));
+    match (runs, &from_here[..]) {
+        ([only], _) | (_, &[only]) => Some(only),
+        _ => None,
+    }
+}
+
+pub(super) fn choose(Run { name }: &Run) -> Result<Description, Error> {
+    if let Some(run) = name.as_deref().and_then(describe) {
+        return Ok(run);
+    }
+    let runs = all()?;
+    let names = runs.iter().map(|run| run.name.as_str());
+    let start = "start one with `emud up -d SCENARIO`; one started with sudo needs sudo here too";
+    let fault = match (name, usual(&runs)) {
+        (Some(name), _) => {
+            let fault = Fault::new(format!("you have no run `{name}`")).in_file("--run");
+            fault.suggest(name, names).or_help(start)
+        }
+        (None, Some(run)) => return Ok(run.clone()),
+        (None, None) if runs.is_empty() => Fault::new("you have no run going").help(start),
+        (None, None) => Fault::new(format!("you have {} runs going", runs.len()))
+            .help(format!("choose one with `--run`: {}", Vec::from_iter(names).join(", "))),
+    };
+    Err(fault.into())
+}
+
+pub(super) fn garbled() -> Error {
+    Error::Broke("the run is of another release, and its reply is not understood".into())
+}
+
+pub(super) fn ended() -> Error {
+    Error::Broke("the run has ended".into())
+}
+
+pub(super) struct Call {
+    pub(super) wire: Wire,
+    /// What came with the last reply.
+    pub(super) attached: Vec<OwnedFd>,
+}
+
+impl Call {
+    pub(super) fn to(
+        run: &Run,
+        request: &Request,
+        attached: &[BorrowedFd<'_>],
+    ) -> Result<Self, Error> {
+        Self::place(&choose(run)?.name, request, attached)
+    }
+
+    pub(super) fn place(
+        name: &str,
+        request: &Request,
+        attached: &[BorrowedFd<'_>],
+    ) -> Result<Self, Error> {
+        let mut wire = Wire::new(address::connect(name).map_err(|_| ended())?);
+        wire.send(request, attached).map_err(Error::trying("reach the run"))?;
+        Ok(Self { wire, attached: Vec::new() })
+    }
+
+    /// The next reply, unless the run has ended.
+    pub(super) fn next(&mut self) -> Result<Option<Reply>, Error> {
+        match self.wire.receive().map_err(|error: io::Error| error.kind()) {
+            Ok((Reply::Refused(status, cause), _)) => Err(Error::Relayed(status, cause)),
+            Ok((reply, attached)) => {
+                self.attached = attached;
+                Ok(Some(reply))
+            }
+            Err(ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset) => Ok(None),
+            Err(ErrorKind::WouldBlock) => Err(Error::Broke("the run does not answer".into())),
+            Err(_) => Err(garbled()),
+        }
+    }
+
+    pub(super) fn reply(&mut self) -> Result<Reply, Error> {
+        self.next()?.ok_or_else(ended)
+    }
+}

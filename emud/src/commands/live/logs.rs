@@ -1,0 +1,80 @@
+//! `emud logs`.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use emud_world::{Fault, printable};
+
+use super::call::{self, Call};
+use crate::cli::live::Logs;
+use crate::live::messages::{Reply, Request};
+use crate::status::{Error, Status};
+use crate::terminal;
+
+/// A longer line is printed in pieces.
+const LONGEST_LINE: u64 = 1 << 20;
+/// How often logs are looked at, in milliseconds.
+const GLANCE: u16 = 100;
+
+struct Log {
+    path: PathBuf,
+    /// What goes before each line.
+    label: String,
+    /// How many bytes have been dealt with.
+    done: u64,
+}
+
+pub(super) fn logs(Logs { nodes, run, follow, tail }: &Logs) -> Result<Status, Error> {
+    let mut call = Call::to(run, &Request::Logs(nodes.clone()), &[])?;
+    let Reply::Logs(files) = call.reply()? else { return Err(call::garbled()) };
+    let width = files.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let label = |name| if nodes.len() == 1 { String::new() } else { format!("{name:width$} | ") };
+    let log =
+        |(name, path): (String, _)| Log { path: PathBuf::from(path), label: label(name), done: 0 };
+    let mut logs = Vec::from_iter(files.into_iter().map(log));
+    let (mut tail, mut is_last) = (*tail, !follow);
+    loop {
+        logs.iter_mut().try_for_each(|log| log.print(tail, is_last))?;
+        if is_last || terminal::has_no_reader() {
+            return Ok(Status::Success);
+        }
+        (tail, is_last) = (None, call.wire.has_stirred(GLANCE));
+    }
+}
+
+impl Log {
+    /// Prints the lines that are new. An unfinished one waits, unless this is the last look.
+    fn print(&mut self, tail: Option<usize>, is_last: bool) -> Result<(), Error> {
+        // A node that has not arrived has no log yet.
+        let size = self.path.metadata().map_or(0, |file| file.len());
+        if size <= self.done {
+            return Ok(());
+        }
+        let unreadable = |error: io::Error| Fault::reading(&self.path.to_string_lossy(), &error);
+        let mut file = File::open(&self.path).map_err(unreadable)?;
+        file.seek(SeekFrom::Start(self.done)).map_err(unreadable)?;
+        let (mut file, mut held) = (BufReader::new(file.take(size - self.done)), VecDeque::new());
+        loop {
+            let mut line = Vec::new();
+            let length = file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line);
+            let length = length.map_err(unreadable)? as u64;
+            if length == 0 || !(line.ends_with(b"\n") || is_last || length == LONGEST_LINE) {
+                return held.iter().try_for_each(|line: &Vec<u8>| self.show(line));
+            }
+            self.done += length;
+            held.push_back(line);
+            match tail {
+                Some(most) => drop(held.drain(..held.len().saturating_sub(most))),
+                None => held.drain(..).try_for_each(|line| self.show(&line))?,
+            }
+        }
+    }
+
+    fn show(&self, line: &[u8]) -> Result<(), Error> {
+        let line = String::from_utf8_lossy(line);
+        let pieces = Vec::from_iter(line.trim_end_matches(['\n', '\r']).split('\t').map(printable));
+        terminal::print(format_args!("{}{}", self.label, pieces.join("\t")))
+    }
+}

@@ -1,0 +1,29 @@
+//! What live commands need of the hub, which only the director's thread can talk to.
+
+use std::os::fd::AsFd;
+
+use super::Director;
+use crate::live::Errand;
+
+impl Director<'_> {
+    /// Whatever goes wrong is told to the one who asked, and the run goes on.
+    pub(super) fn run_errand(&mut self, errand: Errand) {
+        match errand {
+            Errand::Exec { node, program, streams, started, ended } => {
+                let words =
+                    Vec::from_iter(program.arguments.iter().map(|word| word.to_string_lossy()));
+                let visit =
+                    format!("{} is given {}", self.plan.scenario.node(node).name, words.join(" "));
+                let streams = Vec::from_iter(streams.iter().map(AsFd::as_fd));
+                let process = self.fleet.admit(node, program, &streams, ended);
+                self.memo.visits.extend(process.is_ok().then(|| (self.clock.now(), visit)));
+                _ = started.send(process);
+            }
+            // If the hub is gone, the run finds that out by itself.
+            Errand::HangUp(process) => _ = self.fleet.hub.hang_up(process),
+            Errand::Tap(node, opened) => {
+                _ = opened.send(self.fleet.hub.open_node_tap(node).map_err(Into::into))
+            }
+        }
+    }
+}

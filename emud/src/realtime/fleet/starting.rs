@@ -1,0 +1,95 @@
+//! Starts a node's protocols and programs.
+
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc::Sender;
+use std::time::Duration;
+
+use emud_host::{Exit, Foreign, INTERFACE, ProcessId, Program};
+use emud_node::control::{Line, Order};
+use emud_scenario::Command;
+use emud_world::NodeId;
+use nix::sys::epoll::{EpollEvent, EpollFlags};
+
+use super::{Fleet, Role};
+use crate::AS_NODE;
+use crate::status::Error;
+
+/// A node that takes no orders for this long is taken to hang.
+const SEND_TIMEOUT: Duration = Duration::from_secs(20);
+
+impl Fleet<'_> {
+    pub(super) fn log(&self, node: NodeId) -> Result<File, Error> {
+        let path = self.folder.log(&self.plan.scenario.node(node).name);
+        File::options().create(true).append(true).open(&path).map_err(Error::writing(&path))
+    }
+
+    /// Starts the node's protocols, if it has any. They report ready, and wait for `Start`.
+    pub(in crate::realtime) fn start_protocols(&mut self, node: NodeId) -> Result<(), Error> {
+        let inputs = self.plan.roster.nodes.get(&node).filter(|_| self.plan.runs(node));
+        let Some(inputs) = inputs else { return Ok(()) };
+        let (ours, theirs) = UnixStream::pair().map_err(Error::trying("make a node's socket"))?;
+        ours.set_write_timeout(Some(SEND_TIMEOUT))
+            .map_err(Error::trying("set up a node's socket"))?;
+        let event = EpollEvent::new(EpollFlags::EPOLLIN, node.0.into());
+        self.poller.add(&ours, event).map_err(Error::trying("listen to a node"))?;
+        // The name is there for `ps`.
+        let program =
+            Program::Own(vec![AS_NODE.into(), self.plan.scenario.node(node).name.clone()]);
+        let process = self.hub.spawn(node, program, &[self.log(node)?.as_fd(), theirs.as_fd()])?;
+        drop(theirs);
+        self.processes.insert(process, (node, Role::Protocols));
+        self.primed.insert(node);
+        self.lines.insert(node, Line::new(ours));
+        let interfaces = [INTERFACE].into_iter().chain(self.second_interfaces.get(&node).copied());
+        let interfaces = interfaces.map(String::from).collect();
+        let state = self.folder.state(&self.plan.scenario.node(node).name);
+        let state = std::path::absolute(&state).map_err(Error::writing(&state))?.into_os_string();
+        self.order(
+            node,
+            &Order::Configure(Box::new(inputs.clone()), interfaces, state.into_encoded_bytes()),
+        );
+        Ok(())
+    }
+
+    /// Starts the node's command, if it has one.
+    pub(in crate::realtime) fn start_command(&mut self, node: NodeId) -> Result<(), Error> {
+        let command = self.plan.scenario.group_of(node).command.as_ref();
+        let command = command.filter(|_| self.plan.runs(node));
+        command.map_or(Ok(()), |command| self.start_program(node, command, true))
+    }
+
+    /// `is_own` tells the node's command from that of a `run` event.
+    pub(in crate::realtime) fn start_program(
+        &mut self,
+        node: NodeId,
+        command: &Command,
+        is_own: bool,
+    ) -> Result<(), Error> {
+        let program = self.homes.program(node, command, &mut self.hub)?;
+        let started = self.hub.spawn(node, Program::Foreign(program), &[self.log(node)?.as_fd()]);
+        let process = started.map_err(|mut error| {
+            let name = &self.plan.scenario.node(node).name;
+            error.cause = format!("the command of {name}: {}", error.cause);
+            error
+        })?;
+        self.processes
+            .insert(process, (node, Role::Program { is_own, may_fail: command.may_fail }));
+        Ok(())
+    }
+
+    /// Starts a program whose end is news only to `listener`.
+    pub(in crate::realtime) fn admit(
+        &mut self,
+        node: NodeId,
+        program: Foreign,
+        streams: &[BorrowedFd<'_>],
+        listener: Sender<Exit>,
+    ) -> Result<ProcessId, Error> {
+        let program = self.homes.surround(node, program, &mut self.hub)?;
+        let process = self.hub.spawn(node, Program::Foreign(program), streams)?;
+        self.guests.insert(process, listener);
+        Ok(process)
+    }
+}

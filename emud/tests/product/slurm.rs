@@ -1,0 +1,79 @@
+//! `--slurm`, on a private cluster.
+
+use crate::bench::with_suite;
+use crate::desk::{Desk, Ran, desk_with, skip};
+
+const GRID: &str = "scenario: talk.yaml\nvary: {medium.loss: [10%, 50%]}\nseeds: 3";
+
+/// Runs a script beside a cluster of its own.
+fn on_a_cluster(script: &str) -> Option<(Desk, Ran)> {
+    if !nix::unistd::geteuid().is_root() {
+        skip("a private Slurm needs root");
+        return None;
+    }
+    let desk = with_suite(desk_with(&["sbatch", "slurmctld", "slurmd"])?, "scenarios: [talk.yaml]");
+    desk.write("grid.yaml", GRID);
+    desk.write("script", script);
+    let ran = desk.shell(concat!(
+        "'",
+        env!("CARGO_MANIFEST_DIR"),
+        "/../scripts/with-slurm' sh -ex script"
+    ));
+    Some((desk, ran.exits(0)))
+}
+
+#[test]
+fn a_cluster_gives_the_same_results_as_this_machine_in_a_folder_of_any_name() {
+    let script = r#"
+        odd='it'\''s $HOME %j; `x`'
+        "$EMUD" sweep grid.yaml --slurm --out "$odd"
+        mv "$odd" there
+        "$EMUD" bench mine.yaml --slurm --against "$EMUD" --out job"#;
+    let Some((desk, ran)) = on_a_cluster(script) else { return };
+    // The cluster allows four tasks in an array.
+    ran.complains(": 4 tasks").complains(": 2 tasks").prints("6 passed").prints("2 passed");
+    desk.emud("sweep grid.yaml --out here").exits(0);
+    desk.emud("bench mine.yaml --out local").exits(0);
+    for pair in ["here there", "local job", "local job/against"] {
+        let comparison =
+            desk.emud(&format!("compare {pair} --threshold run.*=off --strict --json"));
+        let comparison = comparison.exits(0).json();
+        let exact =
+            comparison["findings"].as_array().unwrap().iter().filter(|it| it["exact"] == true);
+        let changes = Vec::from_iter(exact.map(|finding| finding["change"].as_f64().unwrap()));
+        assert!(changes.len() > 20 && changes.iter().all(|change| *change == 0.0), "{pair}");
+    }
+}
+
+#[test]
+fn a_later_command_waits_for_the_same_array_and_redoes_only_what_was_cancelled() {
+    let script = r#"
+        "$EMUD" sweep grid.yaml --seeds 2 --slurm --sbatch=--hold --out out 2>first & sweep=$!
+        until grep -q 'Slurm job' first; do sleep 0.1; done
+        kill -TERM $sweep
+        wait $sweep || [ $? = 130 ]
+        "$EMUD" sweep grid.yaml --seeds 2 --out out || [ $? = 2 ]
+        job=$(squeue --noheader --format=%F)
+        scancel "${job}_3"
+        scontrol release "$job"
+        "$EMUD" sweep grid.yaml --seeds 2 --slurm --out out
+        "$EMUD" bench mine.yaml --slurm --sbatch=--partition=none || [ $? = 3 ]
+        "$EMUD" bench mine.yaml --slurm"#;
+    let Some((desk, ran)) = on_a_cluster(script) else { return };
+    assert!(desk.read("first").contains("scancel --name emud-"));
+    let ran = ran.complains("Slurm is still working in `out`").complains("has 3 runs already");
+    let ran = ran.complains(": 1 task\n").prints("4 passed");
+    ran.complains("invalid partition").prints("2 passed");
+}
+
+#[test]
+fn without_slurm_nothing_is_made() {
+    let desk = with_suite(Desk::new(), "scenarios: [talk.yaml]");
+    desk.write("grid.yaml", GRID);
+    for line in ["sweep grid.yaml", "bench mine.yaml"] {
+        desk.shell(&format!("PATH=/nowhere \"$EMUD\" {line} --slurm"))
+            .exits(3)
+            .complains("`sbatch`");
+        assert!(!desk.path("results").exists());
+    }
+}

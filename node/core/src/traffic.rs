@@ -1,0 +1,151 @@
+//! Sends and counts a scenario's `traffic`, without I/O.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::Duration;
+
+use emud_mobility::Stay;
+use emud_scenario::{Flow, Scenario};
+use emud_world::{NodeId, Time};
+use serde::{Deserialize, Serialize};
+
+/// The UDP port at both ends.
+pub const PORT: u16 = 3684;
+/// The first part of its metrics' names.
+pub const NAME: &str = "traffic";
+/// The tag of its one-way latencies.
+pub const LATENCY: &str = "traffic.latency";
+
+/// What became of one flow's datagrams, of those sent after the warm-up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FlowRecord {
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver, unless they were broadcast.
+    pub to: Option<NodeId>,
+    /// The bytes of each, without headers.
+    pub size: u64,
+    /// How many were sent, whether or not there was a route.
+    pub sent: u64,
+    /// How many arrived: each once, or for a broadcast once for each receiver.
+    pub delivered: u64,
+    /// The links that those crossed, added up.
+    pub hops: u64,
+}
+
+/// All the flows of a run.
+pub struct Generator {
+    flows: Vec<Flow>,
+    records: Vec<FlowRecord>,
+    /// For each flow, a bit for each datagram that has arrived.
+    arrived: Vec<Vec<u64>>,
+    /// The next datagram of each: when it is due, its flow and its number.
+    due: BinaryHeap<Reverse<(Time, u32, u32)>>,
+    measured: Stay,
+}
+
+impl Generator {
+    /// As it stands at time 0.
+    pub fn new(scenario: &Scenario) -> Self {
+        let flows = scenario.traffic.clone();
+        let record = |&Flow { from, to, size, .. }: &Flow| FlowRecord {
+            from,
+            to,
+            size: size as u64,
+            sent: 0,
+            delivered: 0,
+            hops: 0,
+        };
+        let started = (0..).zip(&flows).filter(|(_, flow)| flow.start < flow.stop);
+        Self {
+            records: flows.iter().map(record).collect(),
+            arrived: vec![Vec::new(); flows.len()],
+            due: started.map(|(index, flow)| Reverse((flow.start, index, 0))).collect(),
+            measured: scenario.measured,
+            flows,
+        }
+    }
+
+    /// When the next datagram is to be sent.
+    pub fn next_due(&self) -> Time {
+        self.due.peek().map_or(Time::NEVER, |Reverse((due, ..))| *due)
+    }
+
+    /// Takes the next datagram, with its flow, to be sent `now`. A node that is off sends none.
+    pub fn take(&mut self, now: Time, is_on: impl Fn(NodeId) -> bool) -> Option<(Flow, Vec<u8>)> {
+        let Reverse((due, index, number)) = self.due.pop()?;
+        let flow = self.flows[index as usize];
+        let next = number.checked_add(1).filter(|_| due + flow.interval < flow.stop);
+        self.due.extend(next.map(|next| Reverse((due + flow.interval, index, next))));
+        if !is_on(flow.from) {
+            return None;
+        }
+        self.records[index as usize].sent += u64::from(now >= self.measured.from);
+        let mut datagram = Vec::with_capacity(flow.size);
+        datagram.extend([index, number].map(u32::to_be_bytes).as_flattened());
+        datagram.extend(now.nanos().to_be_bytes());
+        datagram.resize(flow.size, 0);
+        Some((flow, datagram))
+    }
+
+    /// Notes a datagram that has crossed `hops` links. Returns its latency, if it counts.
+    pub fn receive(
+        &mut self,
+        now: Time,
+        node: NodeId,
+        datagram: &[u8],
+        hops: u8,
+    ) -> Option<Duration> {
+        let (index, rest) = datagram.split_first_chunk()?;
+        let (number, rest) = rest.split_first_chunk()?;
+        let [index, number] = [index, number].map(|word| u32::from_be_bytes(*word) as usize);
+        let sent = Time::from_nanos(u64::from_be_bytes(*rest.first_chunk()?));
+        let flow = self.flows.get(index)?;
+        // A program on the port could send anything, so only what could have been sent counts.
+        let could_be = flow.interval.as_nanos() * number as u128 <= (now - flow.start).as_nanos();
+        let is_for_it = flow.to.map_or(node != flow.from, |to| to == node);
+        if !(could_be && is_for_it && datagram.len() == flow.size && sent >= self.measured.from) {
+            return None;
+        }
+        if flow.to.is_some() {
+            let (arrived, bit) = (&mut self.arrived[index], 1 << (number % 64));
+            arrived.resize(arrived.len().max(number / 64 + 1), 0);
+            if arrived[number / 64] & bit != 0 {
+                return None;
+            }
+            arrived[number / 64] |= bit;
+        }
+        self.records[index].delivered += 1;
+        self.records[index].hops += u64::from(hops);
+        Some(now - sent)
+    }
+
+    /// The counts, in the scenario's order.
+    pub fn records(&self) -> &[FlowRecord] {
+        &self.records
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_copy_of_what_was_sent_after_the_warm_up_counts() {
+        let text = "{duration: 10s, warmup: 4s, drain: 2s, nodes: {a: {}, b: {}},
+                     traffic: [{from: a, to: b, rate: 8kbit, size: 100B, start: 0s}]}";
+        let mut generator = Generator::new(&emud_scenario::load_text("t", text, &[]).unwrap());
+        let (flight, mut all) = (Duration::from_millis(7), 0);
+        while let now = generator.next_due()
+            && let Some((_, datagram)) = generator.take(now, |_| true)
+        {
+            all += 1;
+            assert_eq!(generator.receive(now + flight, NodeId(0), &datagram, 1), None);
+            let counted = generator.receive(now + flight, NodeId(1), &datagram, 3);
+            assert_eq!(counted, (now.seconds() >= 4.0).then_some(flight));
+            assert_eq!(generator.receive(now + flight, NodeId(1), &datagram, 3), None);
+        }
+        let FlowRecord { sent, delivered, hops, .. } = generator.records()[0];
+        assert_eq!((all, sent, delivered, hops), (80, 40, 40, 120));
+    }
+}

@@ -1,0 +1,102 @@
+//! The UDP program that sees a link's delay, whichever tool makes the link.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::net::{Ipv4Addr, UdpSocket};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use serde_json::json;
+
+use crate::Result;
+use crate::figures::median;
+
+/// The link's delay, each way.
+pub(crate) const DELAY: Duration = Duration::from_millis(5);
+pub(crate) const TRIPS: u32 = 500;
+pub(crate) const METRIC: &str = "echo.delay_error";
+
+const PORT: u16 = 7007;
+const PAYLOAD: usize = 64;
+/// The most tries to reach an echo that is still starting, and the time between two.
+const GREETINGS: u32 = 50;
+const RETRY: Duration = Duration::from_millis(100);
+/// The link loses nothing, so a trip that takes longer than this is an error.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub(crate) fn serve() -> Result<()> {
+    let (socket, mut datagram) = (UdpSocket::bind((Ipv4Addr::UNSPECIFIED, PORT))?, [0; PAYLOAD]);
+    loop {
+        let (length, sender) = socket.recv_from(&mut datagram)?;
+        socket.send_to(&datagram[..length], sender)?;
+    }
+}
+
+pub(crate) fn probe(host: &str) -> Result<()> {
+    let metrics = env::var_os("EMUD_METRICS").ok_or("EMUD_METRICS names no file")?;
+    let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
+    socket.connect((host, PORT))?;
+    socket.set_read_timeout(Some(PATIENCE))?;
+    greet(&socket).map_err(|error| format!("{host} does not answer: {error}"))?;
+
+    let mut trips = Vec::new();
+    for number in 1..=TRIPS {
+        thread::sleep(pause(number));
+        let trip = round_trip(&socket, number);
+        trips.push(trip.map_err(|error| format!("datagram {number} did not return: {error}"))?);
+    }
+    let reading = json!({"name": METRIC, "value": error(&trips), "unit": "s", "better": "lower"});
+    let mut file = File::options().create(true).append(true).open(metrics)?;
+    Ok(file.write_all(format!("{reading}\n").as_bytes())?)
+}
+
+/// Waits for the echo, and leaves any address resolution out of the timed trips.
+fn greet(socket: &UdpSocket) -> io::Result<()> {
+    for _ in 1..GREETINGS {
+        match round_trip(socket, 0) {
+            Err(error) if error.kind() == ErrorKind::ConnectionRefused => thread::sleep(RETRY),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+            outcome => return outcome.map(drop),
+        }
+    }
+    round_trip(socket, 0).map(drop)
+}
+
+/// Spreads the trips evenly over the millisecond, so that none keeps step with a tool's timer.
+fn pause(number: u32) -> Duration {
+    Duration::from_micros(1000 + u64::from(number) * 617 % 1000)
+}
+
+fn round_trip(socket: &UdpSocket, number: u32) -> io::Result<Duration> {
+    let (mut sent, mut received) = ([0; PAYLOAD], [0; PAYLOAD]);
+    sent[..4].copy_from_slice(&number.to_be_bytes());
+    let began = Instant::now();
+    socket.send(&sent)?;
+    while socket.recv(&mut received)? != PAYLOAD || received != sent {}
+    Ok(began.elapsed())
+}
+
+/// The median one-way error, in seconds. An early trip is as wrong as a late one.
+fn error(trips: &[Duration]) -> f64 {
+    median(&Vec::from_iter(trips.iter().map(|trip| trip.abs_diff(2 * DELAY).as_secs_f64() / 2.0)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn early_and_late_trips_do_not_cancel() {
+        let trips = [9_000, 10_000, 11_000].map(Duration::from_micros);
+        assert_eq!(error(&trips), 500e-6);
+    }
+
+    #[test]
+    fn a_trip_is_not_ended_by_the_answer_to_an_earlier_one() {
+        let [near, far] = [(); 2].map(|()| UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap());
+        near.connect(far.local_addr().unwrap()).unwrap();
+        near.set_read_timeout(Some(Duration::from_millis(50))).unwrap();
+        far.send_to(&[0; PAYLOAD], near.local_addr().unwrap()).unwrap();
+        assert_eq!(round_trip(&near, 1).unwrap_err().kind(), ErrorKind::WouldBlock);
+    }
+}

@@ -1,0 +1,60 @@
+//! Finds nodes and groups by the names that users give.
+
+use std::collections::BTreeMap;
+
+use emud_world::{Fault, NodeId};
+
+use crate::{Located, Scenario};
+
+pub(crate) struct Directory<'a> {
+    scenario: &'a Scenario,
+    ids: BTreeMap<&'a str, NodeId>,
+}
+
+impl<'a> Directory<'a> {
+    pub(crate) fn of(scenario: &'a Scenario) -> Self {
+        let ids = scenario.nodes.iter().map(|node| (node.name.as_str(), node.id)).collect();
+        Self { scenario, ids }
+    }
+
+    fn members(&self, name: &str) -> Option<&'a [NodeId]> {
+        let group = self.scenario.groups.iter().find(|group| *group.name == name)?;
+        Some(&group.members)
+    }
+
+    fn find(&self, name: &str) -> Result<NodeId, Fault> {
+        self.ids.get(name).copied().ok_or_else(|| {
+            let fault = Fault::new(format!("there is no node `{name}`"));
+            match self.members(name).and_then(<[_]>::first) {
+                Some(first) => fault.help(format!(
+                    "that is a group; name one of its nodes, such as `{}`",
+                    self.scenario.node(*first).name
+                )),
+                None => fault.suggest(name, self.ids.keys().copied()),
+            }
+        })
+    }
+
+    pub(crate) fn node(&self, name: &Located<String>) -> Result<NodeId, Fault> {
+        self.find(name).map_err(|fault| name.place.locate(fault))
+    }
+
+    /// A group's nodes, or else the one node.
+    pub(crate) fn nodes(&self, name: &Located<String>) -> Result<Vec<NodeId>, Fault> {
+        self.members(name).map_or_else(|| Ok(vec![self.node(name)?]), |all| Ok(all.to_vec()))
+    }
+
+    pub(crate) fn pair(&self, [a, b]: [&Located<String>; 2]) -> Result<(NodeId, NodeId), Fault> {
+        match (self.node(a)?, self.node(b)?) {
+            (one, other) if one == other => Err(b.fault("a link joins two different nodes")),
+            pair => Ok(pair),
+        }
+    }
+}
+
+impl Scenario {
+    /// The node with this name. The fault offers the nearest.
+    pub fn find(&self, name: &str) -> Result<NodeId, Fault> {
+        Directory::of(self).find(name)
+    }
+}

@@ -1,0 +1,80 @@
+//! An event as it is written.
+
+use emud_world::{Period, Ratio, Speed};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{FileName, Located, MediumEdit, Phrase, Setting};
+
+/// One thing that happens.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Event {
+    /// When.
+    pub(crate) at: Located<Period>,
+    /// A name for the answer to an `ask`.
+    pub(crate) id: Option<Located<String>>,
+    /// The node of an `ask` or a `move`. For `run` and `medium` it may be a group.
+    pub(crate) node: Option<Located<String>>,
+    /// A protocol and its query.
+    pub(crate) ask: Option<Located<IndexMap<Located<String>, Phrase>>>,
+    /// Two nodes that stop hearing each other.
+    pub(crate) cut: Option<[Located<String>; 2]>,
+    /// Two nodes whose cut ends.
+    pub(crate) restore: Option<[Located<String>; 2]>,
+    /// Lists of nodes and groups that hear only each other. The rest make one more.
+    pub(crate) partition: Option<Setting>,
+    /// `true` ends the partition.
+    pub(crate) heal: Option<Setting>,
+    /// New settings for a link.
+    pub(crate) link: Option<Located<Link>>,
+    /// New settings for what all nodes send, or one `node` or group.
+    pub(crate) medium: Option<Located<MediumEdit>>,
+    /// A node that is switched off.
+    pub(crate) kill: Option<Located<String>>,
+    /// A killed node that is switched on again.
+    pub(crate) start: Option<Located<String>>,
+    /// A node that is frozen as it is.
+    pub(crate) pause: Option<Located<String>>,
+    /// A paused node that goes on.
+    pub(crate) resume: Option<Located<String>>,
+    /// Sends a node somewhere, in place of the rest of its movement.
+    #[serde(rename = "move")]
+    #[schemars(with = "Option<Move>")]
+    pub(crate) errand: Option<Setting>,
+    /// A program to run in a `node`: a shell line, or a list of arguments.
+    pub(crate) run: Option<Setting>,
+    /// Where that runs. By default, the folder of the file that names it.
+    pub(crate) directory: Option<FileName>,
+    /// Whether the run passes even if that exits with an error.
+    pub(crate) may_fail: Option<Located<bool>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Link {
+    /// The sender.
+    pub(crate) from: Option<Located<String>>,
+    /// The receiver.
+    pub(crate) to: Option<Located<String>>,
+    /// In place of those, two nodes for both directions.
+    pub(crate) between: Option<[Located<String>; 2]>,
+    /// Its delay from then on.
+    pub(crate) delay: Option<Period>,
+    /// Its jitter from then on.
+    pub(crate) jitter: Option<Period>,
+    /// Its loss from then on.
+    pub(crate) loss: Option<Ratio>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Move {
+    /// The node.
+    pub(crate) node: Option<Located<String>>,
+    /// Where it goes and stays: `[x, y]` in metres.
+    pub(crate) to: [Setting; 2],
+    /// How fast. Without it, the node is there at once.
+    pub(crate) speed: Option<Located<Speed>>,
+}

@@ -1,0 +1,217 @@
+//! The medium's settings: for all nodes, for a group, and as an event changes them.
+
+use std::fmt;
+use std::time::Duration;
+
+use emud_world::{BitRate, Fault, Metres, Period, Ratio};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Channel, Dbm, Located, Propagation, Setting};
+
+/// Who hears whom, and how well.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Medium {
+    /// How far a transmission reaches.
+    pub propagation: Propagation,
+    /// The rate at which each sender's queue drains.
+    pub rate: BitRate,
+    /// How many frames each sender's queue holds, the one being sent included.
+    #[serde(deserialize_with = "queue_length")]
+    pub queue: u32,
+    /// The delay of a link, one way.
+    pub delay: Period,
+    /// Each copy's delay varies by up to this much either way, uniformly.
+    pub jitter: Period,
+    /// The chance that a copy is lost, on top of what propagation loses.
+    pub loss: Ratio,
+    /// How many copies a link loses in a row, on average. Without it, losses are independent.
+    #[serde(deserialize_with = "burst_length", skip_serializing_if = "Option::is_none")]
+    pub burst: Option<f32>,
+    /// How senders share the air.
+    pub access: Access,
+    /// How they contend for it, under `access: shared`.
+    #[serde(skip_serializing_if = "is_usual")]
+    pub channel: Channel,
+}
+
+fn is_usual(channel: &Channel) -> bool {
+    *channel == Channel::default()
+}
+
+impl Default for Medium {
+    fn default() -> Self {
+        Self {
+            propagation: Propagation::default(),
+            rate: BitRate(2_000_000),
+            queue: 1000,
+            delay: Period(Duration::from_millis(2)),
+            jitter: Period(Duration::ZERO),
+            loss: Ratio(0.0),
+            burst: None,
+            access: Access::Links,
+            channel: Channel::default(),
+        }
+    }
+}
+
+impl Medium {
+    /// Refuses settings that would have no effect, and spells out a disk's range.
+    pub(crate) fn settle(&mut self, written: Option<&Setting>) -> Result<(), Fault> {
+        if let Some(written) = written.and_then(|medium| medium.get("propagation")) {
+            self.propagation.check(self.propagation.model(), written.place())?;
+        }
+        self.propagation = self.propagation.spelt_out();
+        match written.and_then(|medium| medium.get("channel")) {
+            Some(channel) if self.access == Access::Links && !channel.is_null() => {
+                Err(channel.fault("these settings need `access: shared`"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+    match u32::deserialize(from)? {
+        frames @ 1..=100_000 => Ok(frames),
+        _ => Err(serde::de::Error::custom("a queue holds from 1 to 100000 frames")),
+    }
+}
+
+fn own_queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
+    queue_length(from).map(Some)
+}
+
+fn burst_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<f32>, D::Error> {
+    match f64::deserialize(from)? {
+        copies @ 1.0..=1e6 => Ok(Some(copies as f32)),
+        _ => Err(serde::de::Error::custom("a burst has from 1 to 1000000 copies on average")),
+    }
+}
+
+/// How senders share the air.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Access {
+    /// Each sender has a queue and a rate to itself, and nothing collides.
+    Links,
+    /// Neighbours contend for one channel as 802.11 stations do, and their frames can collide.
+    Shared,
+}
+
+/// Settings that replace the medium's, for what a group's nodes send.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct OwnMedium {
+    /// Those settings of the propagation that differ.
+    propagation: Option<Located<Propagation>>,
+    /// Short for `propagation.range`.
+    range: Option<Metres>,
+    /// Short for `propagation.power`.
+    power: Option<Dbm>,
+    /// The rate at which each one's queue drains.
+    rate: Option<BitRate>,
+    /// How many frames each one's queue holds.
+    #[serde(deserialize_with = "own_queue_length")]
+    queue: Option<u32>,
+    /// The delay of their links, one way.
+    delay: Option<Period>,
+    /// How much that varies.
+    jitter: Option<Period>,
+    /// The chance that a copy of their frames is lost.
+    loss: Option<Ratio>,
+    /// How many are lost in a row, on average.
+    #[serde(deserialize_with = "burst_length")]
+    burst: Option<f32>,
+}
+
+/// New settings for what nodes send.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct MediumEdit {
+    /// How far they are heard.
+    pub range: Option<Metres>,
+    /// Their transmit power, in place of a range.
+    pub power: Option<Dbm>,
+    /// The rate at which each one's queue drains.
+    pub rate: Option<BitRate>,
+    /// The delay of their links, one way.
+    pub delay: Option<Period>,
+    /// How much that varies.
+    pub jitter: Option<Period>,
+    /// The chance that a copy is lost.
+    pub loss: Option<Ratio>,
+    /// How many are lost in a row, on average.
+    #[serde(deserialize_with = "burst_length")]
+    pub burst: Option<f32>,
+}
+
+impl MediumEdit {
+    pub(crate) fn propagation(self) -> Propagation {
+        Propagation { range: self.range, power: self.power, ..Propagation::default() }
+    }
+}
+
+impl fmt::Display for MediumEdit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let settings = [
+            self.range.map(|range| format!("range {range}")),
+            self.power.map(|power| format!("power {power}")),
+            self.rate.map(|rate| format!("rate {rate}")),
+            self.delay.map(|delay| format!("delay {delay}")),
+            self.jitter.map(|jitter| format!("jitter {jitter}")),
+            self.loss.map(|loss| format!("loss {loss}")),
+            self.burst.map(|burst| format!("burst {burst}")),
+        ];
+        f.write_str(&Vec::from_iter(settings.into_iter().flatten()).join(", "))
+    }
+}
+
+/// The medium as it is for what a node sends.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Sending {
+    /// How far it is heard.
+    pub propagation: Propagation,
+    /// The rate at which its queue drains.
+    pub rate: BitRate,
+    /// How many frames that holds, the one being sent included.
+    pub queue: u32,
+    /// The mean delay of its links.
+    pub delay: Period,
+    /// How much that varies.
+    pub jitter: Period,
+    /// The chance that a copy is lost, on top of what propagation loses.
+    pub loss: Ratio,
+    /// How many are lost in a row on average, unless losses are independent.
+    pub burst: Option<f32>,
+}
+
+impl Sending {
+    pub(crate) fn new(all: &Medium, own: Option<&Located<OwnMedium>>) -> Result<Self, Fault> {
+        let Medium { propagation, rate, queue, delay, jitter, loss, burst, .. } = *all;
+        let mut sending = Self { propagation, rate, queue, delay, jitter, loss, burst };
+        let Some(own) = own else { return Ok(sending) };
+        if let Some(written) = &own.propagation {
+            sending.propagation = written.over(propagation);
+            written.check(sending.propagation.model(), &written.place)?;
+        }
+        let OwnMedium { range, power, rate, queue, delay, jitter, loss, burst, .. } = own.value;
+        let edit = MediumEdit { range, power, rate, delay, jitter, loss, burst };
+        edit.propagation().check(sending.propagation.model(), &own.place)?;
+        Ok(Self { queue: queue.unwrap_or(sending.queue), ..sending.edited(edit) })
+    }
+
+    /// As an event leaves it.
+    pub fn edited(self, edit: MediumEdit) -> Self {
+        Self {
+            propagation: edit.propagation().over(self.propagation),
+            rate: edit.rate.unwrap_or(self.rate),
+            queue: self.queue,
+            delay: edit.delay.unwrap_or(self.delay),
+            jitter: edit.jitter.unwrap_or(self.jitter),
+            loss: edit.loss.unwrap_or(self.loss),
+            burst: edit.burst.or(self.burst),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Streams of plain UDP, which measure whatever routes the nodes' kernels have.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use emud_world::{BitRate, ByteSize, Fault, NodeId, Period, Seed, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::directory::Directory;
+use crate::{Attachment, Located, Node, Scenario};
+
+const MAX_FLOWS: usize = 100_000;
+/// A datagram holds its flow, its number and its time, and fits the MTU.
+const SIZES: std::ops::RangeInclusive<u64> = 16..=1472;
+const USUAL_SIZE: u64 = 512;
+const USUAL_PER_SECOND: f64 = 10.0;
+
+/// Datagrams of one size, at even intervals.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Flow {
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver, unless they are broadcast to the sender's neighbours.
+    pub to: Option<NodeId>,
+    /// The bytes of each, without headers.
+    pub size: usize,
+    /// The time from one to the next.
+    pub interval: Duration,
+    /// When the first is sent.
+    pub start: Time,
+    /// None is sent from then on.
+    pub stop: Time,
+}
+
+/// A stream of plain UDP, or several alike.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Traffic")]
+pub(crate) struct Written {
+    /// The sender, or a group of them.
+    from: Option<Located<String>>,
+    /// The receiver, a group of them, or `broadcast`.
+    to: Option<Located<String>>,
+    /// In place of those, how many pairs of nodes the seed chooses.
+    pairs: Option<Located<usize>>,
+    /// The payload's bit rate, such as `64kbit`, or datagrams, such as `10/s`, which is the default.
+    rate: Option<Located<String>>,
+    /// The payload of each datagram. 512B by default.
+    size: Option<Located<ByteSize>>,
+    /// When it starts. By default, when the warm-up ends.
+    start: Option<Located<Period>>,
+    /// When it stops. By default, when the drain begins.
+    stop: Option<Located<Period>>,
+}
+
+pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<Vec<Flow>, Fault> {
+    let (names, mut flows) = (Directory::of(scenario), Vec::new());
+    for (index, stream) in (0..).zip(written) {
+        let seed = scenario.seed.named("traffic").numbered(index);
+        let size = match &stream.size {
+            Some(size) if !SIZES.contains(&size.0) => {
+                return Err(size.fault("a datagram has from 16B to 1472B"));
+            }
+            size => size.as_ref().map_or(USUAL_SIZE, |size| size.0) as usize,
+        };
+        let interval = interval(stream.rate.as_ref(), size)?;
+        let time = |period: &Located<Period>| Time::ZERO + period.0;
+        let start = stream.start.as_ref().map_or(scenario.measured.from, time);
+        let stop = stream.stop.as_ref().map_or(Time::NEVER, time).min(scenario.measured.until);
+        let written_time = stream.stop.as_ref().or(stream.start.as_ref());
+        if let Some(time) =
+            written_time.filter(|time| stop <= start && !scenario.was_shortened(&time.place))
+        {
+            return Err(time.fault(format!("this would start at {start} and stop at {stop}")));
+        }
+        for (number, (from, to)) in (0..).zip(ends(stream, scenario, &names, seed)?) {
+            if let Some(away) =
+                [Some(from), to].into_iter().flatten().find(|end| !is_here(scenario.node(*end)))
+            {
+                let name = &scenario.node(away).name;
+                return Err(stream
+                    .fault(format!("`{name}` is not on this machine, so it can have no traffic")));
+            }
+            // Senders that all began at once would keep on colliding.
+            let phase = seed.named("phase").numbered(number).0 as f64 / u64::MAX as f64;
+            let start = start + interval.mul_f64(phase);
+            flows.push(Flow { from, to, size, interval, start, stop });
+        }
+        if flows.len() > MAX_FLOWS {
+            return Err(too_many(stream));
+        }
+    }
+    Ok(flows)
+}
+
+fn too_many(stream: &Located<Written>) -> Fault {
+    stream.fault(format!("a scenario has at most {MAX_FLOWS} flows"))
+}
+
+fn is_here(node: &Node) -> bool {
+    matches!(node.attachment, Attachment::Emulated | Attachment::Card { .. })
+}
+
+fn interval(rate: Option<&Located<String>>, size: usize) -> Result<Duration, Fault> {
+    let Some(rate) = rate else { return Ok(Duration::from_secs_f64(1.0 / USUAL_PER_SECOND)) };
+    let count = rate.strip_suffix("/s").or(rate.strip_suffix("pps"));
+    let per_second = match count.and_then(|count| count.trim().parse().ok()) {
+        Some(count) => count,
+        None => {
+            let bits = rate
+                .parse::<BitRate>()
+                .map_err(|cause| rate.fault(cause).help("or count datagrams: `10/s`"))?;
+            bits.0 as f64 / (8 * size) as f64
+        }
+    };
+    match per_second {
+        1e-6..=1e6 => Ok(Duration::from_secs_f64(1.0 / per_second)),
+        _ => Err(rate.fault("a flow sends more than no datagrams, and at most a million a second")),
+    }
+}
+
+fn ends(
+    stream: &Located<Written>,
+    scenario: &Scenario,
+    names: &Directory<'_>,
+    seed: Seed,
+) -> Result<Vec<(NodeId, Option<NodeId>)>, Fault> {
+    match (&stream.from, &stream.to, &stream.pairs) {
+        (Some(from), Some(to), None) => {
+            let senders = names.nodes(from)?;
+            let receivers = match names.nodes(to) {
+                Err(_) if **to == "broadcast" => vec![None],
+                found => found?.into_iter().map(Some).collect(),
+            };
+            if senders.len() * receivers.len() > MAX_FLOWS + senders.len() {
+                return Err(too_many(stream));
+            }
+            let all = senders.iter().flat_map(|from| receivers.iter().map(|to| (*from, *to)));
+            let all: Vec<_> = all.filter(|(from, to)| Some(*from) != *to).collect();
+            if all.is_empty() {
+                Err(to.fault("traffic needs two different nodes"))
+            } else {
+                Ok(all)
+            }
+        }
+        (None, None, Some(pairs)) => {
+            let nodes: Vec<_> = scenario.nodes.iter().filter(|node| is_here(node)).collect();
+            let most = (nodes.len() * nodes.len().saturating_sub(1)).min(MAX_FLOWS);
+            if !(1..=most).contains(&pairs.value) {
+                return Err(pairs.fault(format!("these nodes allow from 1 to {most} pairs")));
+            }
+            let pick = |draw| nodes[(seed.numbered(draw).0 % nodes.len() as u64) as usize].id;
+            let (drawn, mut taken) =
+                ((0..).map(|n| (pick(2 * n), pick(2 * n + 1))), BTreeSet::new());
+            let fresh = drawn.filter(|(from, to)| from != to && taken.insert((*from, *to)));
+            Ok(fresh.take(pairs.value).map(|(from, to)| (from, Some(to))).collect())
+        }
+        _ => Err(stream.fault("traffic takes either `from` and `to`, or `pairs`")),
+    }
+}
