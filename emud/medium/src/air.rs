@@ -45,13 +45,14 @@ impl<F: Airborne> Air<F> {
         air
     }
 
-    /// Follows `tail` from a time on, which it has not been polled up to, in place of the old plan.
-    pub fn revise(&mut self, from: Time, tail: &LinkPlan) {
+    /// Follows `plan` from a time on, which it has not been polled up to, in place of the old one.
+    pub fn revise(&mut self, from: Time, plan: &LinkPlan) {
+        let changes = plan.changes_from(from);
         self.changes.truncate(self.changes.partition_point(|change| change.at < from));
-        self.changes.extend(&tail.changes);
+        self.changes.extend(changes);
         self.rates.truncate(self.rates.partition_point(|change| change.at < from));
-        self.rates.extend(&tail.rates);
-        let qualities = tail.changes.iter().filter_map(|change| change.quality);
+        self.rates.extend(plan.rates.iter().skip_while(|change| change.at < from));
+        let qualities = changes.iter().filter_map(|change| change.quality);
         let delays = qualities.map(|quality| quality.delay.saturating_sub(quality.jitter));
         self.least_delay = delays.fold(self.least_delay, Duration::min);
     }

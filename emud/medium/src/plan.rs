@@ -86,16 +86,8 @@ impl LinkPlan {
         crate::planner::plan(scenario)
     }
 
-    /// The changes from `time` on, without the contacts.
-    pub fn tail(&self, time: Time) -> Self {
-        fn from<T: Copy>(all: &[T], is_past: impl Fn(&T) -> bool) -> Vec<T> {
-            all[all.partition_point(is_past)..].to_vec()
-        }
-        Self {
-            changes: from(&self.changes, |change| change.at < time),
-            rates: from(&self.rates, |change| change.at < time),
-            gates: from(&self.gates, |gate| gate.at < time),
-            contacts: Vec::new(),
-        }
+    /// The changes of links from `time` on.
+    pub fn changes_from(&self, time: Time) -> &[LinkChange] {
+        &self.changes[self.changes.partition_point(|change| change.at < time)..]
     }
 }

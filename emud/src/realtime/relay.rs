@@ -154,7 +154,7 @@ impl Relay {
 
     fn catch_up(&mut self) {
         if let Some((from, links)) = self.follower.other_links() {
-            self.air.revise(from, &links.tail(from));
+            self.air.revise(from, &links);
         }
     }
 

@@ -72,7 +72,7 @@ fn check(medium: &str) {
         let mut found = run(&mut air, 0, NOW);
         let now = millis(NOW);
         let amendment = scenario(&original).amended("live", &format!("{{{event}}}"), now).unwrap();
-        air.revise(now, &LinkPlan::of(&amendment.scenario).unwrap().tail(now));
+        air.revise(now, &LinkPlan::of(&amendment.scenario).unwrap());
         found.extend(run(&mut air, NOW, END));
         let differs = found.iter().zip(&expected).position(|(found, expected)| found != expected);
         assert_eq!(differs, None, "the step at which `{event}` is not as written");

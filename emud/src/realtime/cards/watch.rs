@@ -134,7 +134,8 @@ impl Watch {
             if let Some((from, links)) = self.follower.other_links() {
                 let is_here = |gate: &Gate| self.posts.iter().any(|post| post.card.node == gate.to);
                 self.gates.retain(|gate| gate.at < from);
-                self.gates.extend(links.tail(from).gates.into_iter().filter(is_here));
+                let to_come = links.gates.iter().copied().skip_while(|gate| gate.at < from);
+                self.gates.extend(to_come.filter(is_here));
             }
             self.move_gates(now.min(end), BTreeSet::new())?;
             self.follower.reach(now);

@@ -61,7 +61,7 @@ impl Observer {
             end = gauge.end(end, now);
             stamps.calibrate();
             if let Some((from, links)) = self.follower.other_links() {
-                self.audit.revise(from, &links.tail(from).changes);
+                self.audit.revise(from, links.changes_from(from));
             }
             // Copies are read first, so that their transmissions are sure to be known.
             let (mut copies, mut in_time) = (Vec::new(), true);

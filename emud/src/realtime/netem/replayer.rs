@@ -117,7 +117,7 @@ impl Replayer {
                 break;
             }
             if let Some((from, links)) = self.follower.other_links() {
-                self.revise(from, &links.tail(from).changes);
+                self.revise(from, links.changes_from(from));
             }
             let due = self.apply(now)?;
             if self.steps.front().is_none_or(|(at, _)| *at > now) {
