@@ -53,28 +53,22 @@ impl Page<'_> {
         sections.extend(rest.map(|(title, content)| (title.to_owned(), content)));
         sections.retain(|(_, content)| !content.0.is_empty());
         let anchor = |title: &str| title.to_lowercase().replace(' ', "-");
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                (head(&self.summary.scenario, "report"))
-                body {
-                    (outcome::heading(self))
-                    nav { @for (title, _) in &sections { a href={ "#" (anchor(title)) } { (title) } } }
-                    main {
-                        (outcome::notices(self))
-                        .overview {
-                            div { (outcome::figures(self.summary)) }
-                            div { (replay::section(self)) }
-                        }
-                        @for (title, content) in &sections {
-                            section id=(anchor(title)) { h2 { (title) } (content) }
-                        }
-                    }
-                    (replay::scripts(self))
+        let body = html! {
+            (outcome::heading(self))
+            nav { @for (title, _) in &sections { a href={ "#" (anchor(title)) } { (title) } } }
+            main {
+                (outcome::notices(self))
+                .overview {
+                    div { (outcome::figures(self.summary)) }
+                    div { (replay::section(self)) }
+                }
+                @for (title, content) in &sections {
+                    section id=(anchor(title)) { h2 { (title) } (content) }
                 }
             }
+            (replay::scripts(self))
         };
-        page.into_string()
+        document(&self.summary.scenario, "report", &body)
     }
 }
 
@@ -85,36 +79,40 @@ pub(crate) fn of_findings(summary: &Summary, air: &Air<'_>, latencies: &Latencie
         ("Latency", latency::section(latencies)),
         ("All metrics", record::metrics(summary)),
     ];
+    let body = html! {
+        (masthead("emud report", &summary.scenario, &html! { "Captures and histogram logs" }))
+        main {
+            @for gap in &summary.fidelity.reasons { p.note { (gap) } }
+            (outcome::figures(summary))
+            @for (title, content) in sections.iter().filter(|(_, content)| !content.0.is_empty()) {
+                section { h2 { (title) } (content) }
+            }
+        }
+    };
+    document(&summary.scenario, "report", &body)
+}
+
+/// A whole page of this `kind`.
+pub(crate) fn document(name: &str, kind: &str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
-            (head(&summary.scenario, "report"))
-            body {
-                header { div { p.kind { "emud report" } h1 { (summary.scenario) } p.facts { "Captures and histogram logs" } } }
-                main {
-                    @for gap in &summary.fidelity.reasons { p.note { (gap) } }
-                    (outcome::figures(summary))
-                    @for (title, content) in sections.iter().filter(|(_, content)| !content.0.is_empty()) {
-                        section { h2 { (title) } (content) }
-                    }
-                }
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                link rel="icon" href="data:,";
+                title { (name) " · emud " (kind) }
+                style { (PreEscaped(STYLE)) }
             }
+            body { (body) }
         }
     };
     page.into_string()
 }
 
-/// For a page of this `kind`.
-pub(crate) fn head(name: &str, kind: &str) -> Markup {
-    html! {
-        head {
-            meta charset="utf-8";
-            meta name="viewport" content="width=device-width, initial-scale=1";
-            link rel="icon" href="data:,";
-            title { (name) " · emud " (kind) }
-            style { (PreEscaped(STYLE)) }
-        }
-    }
+/// What a page begins with, unless it has badges.
+pub(crate) fn masthead(command: &str, name: &str, facts: &Markup) -> Markup {
+    html! { header { div { p.kind { (command) } h1 { (name) } p.facts { (facts) } } } }
 }
 
 fn protocol(figures: &[Figure]) -> Markup {

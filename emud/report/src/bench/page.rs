@@ -1,33 +1,23 @@
 //! The `report.html` of a job or a comparison.
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{Markup, html};
 
 use super::{Case, Comparison, Finding, Judgement, Outcome, Record};
-use crate::page::head;
+use crate::page::{document, masthead};
 
 pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            (head(&record.suite, "benchmark"))
-            body {
-                header { div {
-                    p.kind { "emud bench" }
-                    h1 { (record.suite) }
-                    p.facts { (record.facts()) }
-                } }
-                main {
-                    p { "Runs: " (record.tally()) }
-                    @if !record.finished { .notice.doubtful { h3 { "This job was interrupted" } } }
-                    @if let Some(comparison) = comparison { (compared(comparison)) }
-                    h2 { "Figures" }
-                    p.note { "Means, with their 95% intervals where runs differ." }
-                    .grid { @for case in &record.cases { (card(case)) } }
-                }
-            }
+    let body = html! {
+        (masthead("emud bench", &record.suite, &html! { (record.facts()) }))
+        main {
+            p { "Runs: " (record.tally()) }
+            @if !record.finished { .notice.doubtful { h3 { "This job was interrupted" } } }
+            @if let Some(comparison) = comparison { (compared(comparison)) }
+            h2 { "Figures" }
+            p.note { "Means, with their 95% intervals where runs differ." }
+            .grid { @for case in &record.cases { (card(case)) } }
         }
     };
-    page.into_string()
+    document(&record.suite, "benchmark", &body)
 }
 
 fn compared(comparison: &Comparison) -> Markup {

@@ -1,14 +1,14 @@
 //! `trend.html`: each metric from job to job, with its change points.
 
 use emud_core::Better;
-use maud::{DOCTYPE, Markup, html};
+use maud::{Markup, html};
 
 use super::change_points::{self, ChangePoint, median};
 use super::history::Entry;
 use super::tolerance::tolerance;
 use super::{Case, Series, effect, likeness};
 use crate::chart::{Axis, Curve, Plot, Rule};
-use crate::page::head;
+use crate::page::{document, masthead};
 use crate::quantity::three_figures;
 use crate::{files, format_value};
 
@@ -60,44 +60,34 @@ pub(super) fn render(
         );
     }
     changes.sort_by_key(|(change, ..)| std::cmp::Reverse(change.at));
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            (head(suite, "trend"))
-            body {
-                header { div {
-                    p.kind { "emud bench: trend" }
-                    h1 { (suite) }
-                    p.facts { "Jobs: " (all.len()) ". Change points: " (changes.len()) "." }
-                } }
-                main {
-                    @for warning in unread { .notice.doubtful { p { (warning) } } }
-                    h2 { "Change points" }
-                    .card.wide {
-                        @if changes.is_empty() { p { "No metric has changed its level." } } @else {
-                            table #changes {
-                                tr { th { "Job" } th { "Case" } th { "Metric" } th { "Change" } }
-                                @for (change, case, line) in &changes { tr {
-                                    td { (change.at) ": " (all[change.at - 1].record.title()) }
-                                    td.name { (case.name) }
-                                    td.name { (line.metric) }
-                                    td.name { (line.describe(change).1) }
-                                } }
-                            }
-                        }
-                        p.note {
-                            "In virtual time every change is marked. Otherwise the jobs that follow must confirm a new level. "
-                            "Red is worse and green is better. Grey is another scenario or machine, after which the figures start afresh."
-                        }
+    let body = html! {
+        (masthead("emud bench: trend", suite, &html! { "Jobs: " (all.len()) ". Change points: " (changes.len()) "." }))
+        main {
+            @for warning in unread { .notice.doubtful { p { (warning) } } }
+            h2 { "Change points" }
+            .card.wide {
+                @if changes.is_empty() { p { "No metric has changed its level." } } @else {
+                    table #changes {
+                        tr { th { "Job" } th { "Case" } th { "Metric" } th { "Change" } }
+                        @for (change, case, line) in &changes { tr {
+                            td { (change.at) ": " (all[change.at - 1].record.title()) }
+                            td.name { (case.name) }
+                            td.name { (line.metric) }
+                            td.name { (line.describe(change).1) }
+                        } }
                     }
-                    @for (case, lines, breaks) in &courses { (section(case, lines, breaks)) }
-                    h2 { "Jobs" }
-                    .card.wide { (jobs(&shown, baseline)) }
+                }
+                p.note {
+                    "In virtual time every change is marked. Otherwise the jobs that follow must confirm a new level. "
+                    "Red is worse and green is better. Grey is another scenario or machine, after which the figures start afresh."
                 }
             }
+            @for (case, lines, breaks) in &courses { (section(case, lines, breaks)) }
+            h2 { "Jobs" }
+            .card.wide { (jobs(&shown, baseline)) }
         }
     };
-    page.into_string()
+    document(suite, "trend", &body)
 }
 
 fn section(case: &Case, lines: &[Line<'_>], breaks: &[(usize, String)]) -> Markup {

@@ -1,11 +1,11 @@
 //! A sweep's `report.html`. It shows everything by itself, and links to the files beside it.
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{Markup, html};
 
 use super::curves::Figure;
 use super::estimate::Estimate;
 use super::{Fate, MEANS_TABLE, PLOTS, RUNS_TABLE, Record};
-use crate::page::head;
+use crate::page::{document, masthead};
 use crate::quantity::three_figures;
 use crate::{files, format_value};
 
@@ -18,40 +18,30 @@ pub(super) struct Drawn {
 
 pub(super) fn render(record: &Record, plots: &[Drawn]) -> String {
     let troubled = Vec::from_iter(record.runs.iter().filter(|run| run.cause.is_some()));
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            (head(&record.sweep, "sweep"))
-            body {
-                header { div {
-                    p.kind { "emud sweep" }
-                    h1 { (record.sweep) }
-                    p.facts { (record.runs.len()) " runs of " (record.scenario) ": " (record.tally()) }
-                } }
-                nav {
-                    a href=(RUNS_TABLE) { "Every run, as CSV" }
-                    a href=(MEANS_TABLE) { "Means and intervals, as CSV" }
-                }
-                main {
-                    @if record.count(Fate::Pending) > 0 {
-                        .notice.doubtful { h3 { "This sweep was interrupted" } p { "The same command goes on with it." } }
-                    }
-                    @if !troubled.is_empty() {
-                        .notice.bad {
-                            h3 { "Runs that did not pass" }
-                            ul { @for run in troubled {
-                                li { (record.describe(run)) ": " (run.cause.as_deref().unwrap_or_default()) }
-                            } }
-                        }
-                    }
-                    .grid { @for plot in plots { (card(plot)) } }
-                    h2 { "Runs" }
-                    .card.wide { (runs(record)) }
+    let body = html! {
+        (masthead("emud sweep", &record.sweep, &html! { (record.runs.len()) " runs of " (record.scenario) ": " (record.tally()) }))
+        nav {
+            a href=(RUNS_TABLE) { "Every run, as CSV" }
+            a href=(MEANS_TABLE) { "Means and intervals, as CSV" }
+        }
+        main {
+            @if record.count(Fate::Pending) > 0 {
+                .notice.doubtful { h3 { "This sweep was interrupted" } p { "The same command goes on with it." } }
+            }
+            @if !troubled.is_empty() {
+                .notice.bad {
+                    h3 { "Runs that did not pass" }
+                    ul { @for run in troubled {
+                        li { (record.describe(run)) ": " (run.cause.as_deref().unwrap_or_default()) }
+                    } }
                 }
             }
+            .grid { @for plot in plots { (card(plot)) } }
+            h2 { "Runs" }
+            .card.wide { (runs(record)) }
         }
     };
-    page.into_string()
+    document(&record.sweep, "sweep", &body)
 }
 
 fn card(Drawn { name, figure, svg }: &Drawn) -> Markup {
