@@ -1,5 +1,6 @@
 //! Where a run's results go.
 
+use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -74,7 +75,7 @@ impl Folder {
     }
 
     pub(crate) fn log(&self, node: &str) -> PathBuf {
-        self.path.join(LOGS).join(format!("{node}.log"))
+        self.path.join(files::log(node))
     }
 
     /// Where a node's protocols store things.
@@ -154,6 +155,11 @@ pub(crate) fn lock(path: &Path, kind: &str) -> Result<File, Error> {
         std::thread::sleep(Duration::from_millis(50));
     }
     Ok(lock)
+}
+
+/// The flag that gives another process this folder.
+pub(crate) fn out_flag(path: &Path) -> OsString {
+    OsString::from_iter(["--out=".as_ref(), path.as_os_str()])
 }
 
 pub(crate) fn stamp(time: &jiff::ZonedDateTime) -> String {

@@ -22,3 +22,8 @@ pub const NODES: &str = "nodes";
 pub const READINGS: &str = "metrics.jsonl";
 /// Those that every run has.
 pub const ALL: [&str; 8] = [LOGS, RUN, EVIDENCE, SUMMARY, REPORT, CAPTURE, LATENCY, ANSWERS];
+
+/// A node's log, from the results folder.
+pub fn log(node: &str) -> std::path::PathBuf {
+    std::path::Path::new(LOGS).join(format!("{node}.log"))
+}

@@ -25,6 +25,11 @@ pub(crate) struct JobFolder {
     made: Vec<PathBuf>,
 }
 
+/// What a job puts in its folder.
+fn own_names() -> impl Iterator<Item = &'static str> {
+    [RECORD, JOB, RUNS, SCENARIOS, AGAINST].into_iter().chain(PUBLISHED)
+}
+
 /// The record in a folder, if its job has run to the end.
 pub(crate) fn finished(folder: &Path) -> Option<Record> {
     Record::read(folder).ok().filter(|record| record.finished)
@@ -54,8 +59,8 @@ impl JobFolder {
         let earlier = left(&path);
         if earlier.is_none() {
             Folder::check(&path)?;
-            let mut names = [RECORD, JOB, RUNS, SCENARIOS, AGAINST].into_iter().chain(PUBLISHED);
-            if let Some(taken) = names.find(|name| path.join(name).symlink_metadata().is_ok()) {
+            if let Some(taken) = own_names().find(|name| path.join(name).symlink_metadata().is_ok())
+            {
                 return Err(folder::occupied(&path.join(taken)).into());
             }
         }
@@ -85,8 +90,7 @@ impl Drop for JobFolder {
                 inside.for_each(|entry| hand_over(&entry.path(), depth - 1));
             }
         }
-        let names = [RECORD, JOB, RUNS, SCENARIOS, AGAINST].into_iter().chain(PUBLISHED);
-        names.for_each(|name| hand_over(&self.path.join(name), DEPTH - 1));
+        own_names().for_each(|name| hand_over(&self.path.join(name), DEPTH - 1));
         self.made.iter().for_each(|path| caller::hand_over(path));
     }
 }

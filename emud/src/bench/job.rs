@@ -1,7 +1,6 @@
 //! `job.json`: what a job is to run. How far it has come is told by its runs' folders alone.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -16,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::run::Run;
 use super::{Checked, JobFolder};
 use crate::cli::bench::Bench;
+use crate::folder::out_flag;
 use crate::progress::Progress;
 use crate::slurm::{Slurm, Task};
 use crate::status::Error;
@@ -170,7 +170,8 @@ impl Job {
     /// The numbers of the turns that are not done.
     fn owed(&self, folder: &Path) -> Vec<usize> {
         let turns = self.turns().into_iter().enumerate();
-        let owed = turns.filter(|(_, turn)| self.runs(*turn, folder).iter().any(Run::is_owed));
+        let owed = turns
+            .filter(|(_, turn)| self.runs(*turn, folder).iter().any(|run| run.owed().is_some()));
         owed.map(|(number, _)| number).collect()
     }
 
@@ -232,7 +233,7 @@ impl Job {
             return Ok(true);
         }
         let task = |&number: &usize| {
-            let out = OsString::from_iter(["--out=".as_ref(), folder.as_os_str()]);
+            let out = out_flag(folder);
             let arguments = vec!["bench".into(), format!("--turn={number}").into(), out];
             Task { number, arguments, log: None, is_exclusive: true }
         };

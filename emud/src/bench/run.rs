@@ -1,6 +1,5 @@
 //! One run of a job: a child process, timed from outside, and tried again while it is degraded.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,6 +17,7 @@ use nix::unistd::Pid;
 
 use super::yardstick;
 use crate::caller;
+use crate::folder::out_flag;
 use crate::status::Status;
 use crate::sweep::outcome;
 
@@ -63,9 +63,11 @@ impl Run<'_> {
         (trial, sampled)
     }
 
-    pub(super) fn is_owed(&self) -> bool {
-        let Trial { status, degraded_tries, .. } = self.read().0;
-        status == Fate::Pending || (status == Fate::Degraded && degraded_tries <= RETRIES)
+    /// How it has gone so far, if it is to be tried.
+    pub(super) fn owed(&self) -> Option<Trial> {
+        Some(self.read().0).filter(|&Trial { status, degraded_tries, .. }| {
+            status == Fate::Pending || (status == Fate::Degraded && degraded_tries <= RETRIES)
+        })
     }
 
     /// Tries it until it is no longer owed. Returns whether it was interrupted.
@@ -74,8 +76,7 @@ impl Run<'_> {
         lock: Option<&File>,
         interrupts: &Interrupts,
     ) -> io::Result<bool> {
-        while self.is_owed() {
-            let Trial { status, degraded_tries, .. } = self.read().0;
+        while let Some(Trial { status, degraded_tries, .. }) = self.owed() {
             outcome::clear(&self.path, status, degraded_tries)?;
             if interrupts.take() || self.try_once(lock, interrupts)? {
                 return Ok(true);
@@ -87,7 +88,7 @@ impl Run<'_> {
     fn try_once(&self, lock: Option<&File>, interrupts: &Interrupts) -> io::Result<bool> {
         fs::create_dir_all(&self.path)?;
         let mut command = Command::new(self.program);
-        command.arg("up").arg(OsString::from_iter(["--out=".as_ref(), self.path.as_os_str()]));
+        command.arg("up").arg(out_flag(&self.path));
         command.arg("--").arg(&self.scenario);
         command.stdin(lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
         command.stdout(Stdio::null()).stderr(File::create(outcome::log(&self.path))?);

@@ -1,4 +1,7 @@
 //! One HTTP request and its response. A connection carries no more.
+//!
+//! The nodes' `tiny_http` bounds neither the length of a head nor the wait for one. Here both matter,
+//! since anyone on the host can connect, and the server is in the run's own process.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};

@@ -21,7 +21,7 @@ fn protocols(scenario: &Scenario, node: NodeId) -> Vec<String> {
 
 impl Lab {
     pub(super) fn log(&self, node: &str) -> PathBuf {
-        self.folder.join(files::LOGS).join(format!("{node}.log"))
+        self.folder.join(files::log(node))
     }
 
     pub(super) fn members(&self, now: Time) -> Vec<Member> {

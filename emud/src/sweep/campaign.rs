@@ -16,6 +16,7 @@ use nix::unistd::Pid;
 
 use super::{Checked, SweepFolder, outcome};
 use crate::build;
+use crate::folder::out_flag;
 use crate::progress::Progress;
 use crate::slurm::{Slurm, Task};
 use crate::status::{Error, Status};
@@ -165,7 +166,7 @@ impl<'a> Campaign<'a> {
         let task = ["sweep", "--task", &self.checked.tasks[number].digest].map(OsString::from);
         let inputs = self.checked.sweep.inputs().into_iter();
         let inputs = inputs.map(|input| format!("--input={}:{}", input.sha256, input.path).into());
-        let out = OsString::from_iter(["--out=".as_ref(), path.as_os_str()]);
+        let out = out_flag(&path);
         Ok(task.into_iter().chain(inputs).chain([out]).chain(self.arguments.clone()).collect())
     }
 

@@ -154,8 +154,7 @@ impl Surroundings {
 impl Scenario {
     /// A command with the node's name and addresses filled in.
     pub fn invocation(&self, node: NodeId, folder: &Path, command: &Command) -> Invocation {
-        let text = folder.to_string_lossy();
-        let template = Template { scenario: self, node: self.node(node), folder: &text };
+        let template = Template::new(self, node, folder);
         let fill = if command.is_line { Template::fill_line } else { Template::fill };
         Invocation {
             arguments: command.arguments.iter().map(|word| fill(&template, word)).collect(),
@@ -165,8 +164,7 @@ impl Scenario {
 
     /// The variables of a node's programs. Of two with one name, the later counts.
     pub fn environment(&self, node: NodeId, folder: &Path) -> Vec<(String, OsString)> {
-        let text = folder.to_string_lossy();
-        let template = Template { scenario: self, node: self.node(node), folder: &text };
+        let template = Template::new(self, node, folder);
         let always = [("EMUD_NODE", "{name}"), ("EMUD_ADDRESS", "{address}")];
         let own = self.group_of(node).surroundings.environment.iter();
         let all = (always.into_iter().chain(self.ipv6.then_some(("EMUD_ADDRESS6", "{address6}"))))
@@ -177,8 +175,7 @@ impl Scenario {
 
     /// The files to write for a node, each with its content.
     pub fn files_of(&self, node: NodeId, folder: &Path) -> Vec<(PathBuf, String)> {
-        let text = folder.to_string_lossy();
-        let template = Template { scenario: self, node: self.node(node), folder: &text };
+        let template = Template::new(self, node, folder);
         let files = self.group_of(node).surroundings.files.iter();
         files.map(|(path, content)| (folder.join(path), template.fill(content))).collect()
     }

@@ -1,20 +1,28 @@
 //! Fills a node's name and addresses into a user's text.
 
+use std::path::Path;
+
+use emud_world::NodeId;
+
 use crate::{Node, Scenario};
 
 /// The variable that holds a node's own folder.
 pub(crate) const FOLDER: &str = "EMUD_DIR";
 
 pub(crate) struct Template<'a> {
-    pub(crate) scenario: &'a Scenario,
-    pub(crate) node: &'a Node,
-    pub(crate) folder: &'a str,
+    scenario: &'a Scenario,
+    node: &'a Node,
+    folder: &'a Path,
 }
 
-impl Template<'_> {
+impl<'a> Template<'a> {
+    pub(crate) fn new(scenario: &'a Scenario, node: NodeId, folder: &'a Path) -> Self {
+        Self { scenario, node: scenario.node(node), folder }
+    }
+
     /// Braces round any other word are left alone, as are those after a `$`.
     pub(crate) fn fill(&self, text: &str) -> String {
-        self.fill_with(text, |_| self.folder.into())
+        self.fill_with(text, |_| self.folder.to_string_lossy().into())
     }
 
     /// The same for a shell line. A path may hold any character, so it goes in by its variable.

@@ -1,6 +1,5 @@
 //! How much worse a metric may get.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -68,15 +67,6 @@ impl FromStr for Threshold {
         let parts = text.rsplit_once('=').filter(|(pattern, _)| !pattern.trim().is_empty());
         let (pattern, tolerance) = parts.ok_or("write it as METRIC=5%")?;
         Ok(Self { pattern: pattern.trim().into(), tolerance: tolerance.parse()? })
-    }
-}
-
-impl fmt::Display for Tolerance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Some(share) => write!(f, "{}%", crate::quantity::three_figures(share * 100.0)),
-            None => f.write_str("off"),
-        }
     }
 }
 

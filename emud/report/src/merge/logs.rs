@@ -38,7 +38,7 @@ pub(super) fn combine(
         }
         // A name that came from a damaged file must not lead out of the folder.
         for name in machine.names().filter(|name| !name.contains(['/', '\0']) && *name != "..") {
-            let log = Path::new(files::LOGS).join(format!("{name}.log"));
+            let log = files::log(name);
             let readings = Path::new(files::NODES).join(name).join(files::READINGS);
             for file in [log, readings].iter().filter(|file| machine.folder.join(file).is_file()) {
                 write(&out.join(file), |path| {
