@@ -107,16 +107,16 @@ fn a_paused_nodes_programs_stand_still_and_then_go_on() {
     let Some(desk) = desk_with(&[]) else { return };
     let run = desk.start_live("nodes: {a: {command: 'echo set; exec sleep 600'}}");
     desk.wait_for("out/logs/a.log", "set");
+    // In the middle of `exec`, it has no command line to be found by.
     let is_stopped = || {
-        let (id, _) =
-            desk.processes().into_iter().find(|(_, line)| line.ends_with("sleep 600")).unwrap();
-        std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap().contains(") T ")
+        let (id, _) = desk.processes().into_iter().find(|(_, line)| line.ends_with("sleep 600"))?;
+        Some(std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap().contains(") T "))
     };
     desk.live("event 'pause: a'").exits(0);
-    wait_until("it stands still", is_stopped);
+    wait_until("it stands still", || is_stopped() == Some(true));
     desk.live("ps").prints("paused");
     desk.live("event 'resume: a'").exits(0);
-    wait_until("it goes on", || !is_stopped());
+    wait_until("it goes on", || is_stopped() == Some(false));
     desk.live("event 'pause: a'").exits(0);
     run.interrupt();
     assert_eq!(desk.processes(), []);
@@ -173,12 +173,16 @@ fn a_capture_streams_the_frames_that_pass_its_filter() {
     let run = desk.start_live(
         "{nodes: {a: {command: ping -i 0.2 b}, b: {}}, traffic: [{from: a, to: b, rate: 100/s}]}",
     );
-    let seen = desk
-        .live("capture b -c 4 icmp | tshark -r - -T fields -e icmp.type -e frame.interface_name");
-    let mut seen = Vec::from_iter(seen.exits(0).stdout().lines().map(String::from));
-    seen.sort();
-    seen.dedup();
-    assert_eq!(seen, ["0\tb", "8\tb"]);
+    // A relay that was held up hands over several requests before the first reply.
+    let (request, reply) = ("8\tb", "0\tb");
+    wait_until("a request and a reply are seen", || {
+        let fields = "-T fields -e icmp.type -e frame.interface_name";
+        let seen =
+            desk.live(&format!("capture b -c 4 icmp | tshark -r - {fields}")).exits(0).stdout();
+        let seen = Vec::from_iter(seen.lines());
+        assert!(seen.len() == 4 && seen.iter().all(|it| [request, reply].contains(it)), "{seen:?}");
+        seen.contains(&request) && seen.contains(&reply)
+    });
     desk.live("capture b 'udp prot 1'").exits(2).complains("syntax");
     desk.live("capture b -w test.yaml").exits(2).complains("exists");
     let endless = desk.spawn(&format!("capture b -w all.pcapng --run {}", desk.run_name()));

@@ -26,17 +26,20 @@ nodes:
 traffic: [{{from: r-0, to: r-5, rate: 20/s}}]
 "#
     ));
-    // A reply starts with 64, and each router on the way takes one off.
-    let crosses = |hops: u8| {
-        let ping = desk.live("exec r-0 -- ping -4 -c 1 -W 1 r-5").stdout();
-        ping.contains(&format!("ttl={}", 65 - hops))
+    // Babel settles each direction by itself, so a request may go one way round and its reply the
+    // other. The request has only enough time to live for `hops`. The reply starts with 64, and
+    // each router on the way takes one off.
+    let crosses = |hops: u8, first: &str| {
+        let ping = desk.live(&format!("exec r-0 -- ping -4 -c 1 -W 1 -t {hops} r-5")).stdout();
+        let route = desk.live("exec r-0 -- ip route get 10.0.0.6").stdout();
+        ping.contains(&format!("ttl={} ", 65 - hops)) && route.contains(&format!("via {first} "))
     };
-    wait_until("the short way is found", || crosses(5));
-    desk.live("exec r-0 -- ip route get 10.0.0.6").exits(0).prints("via 10.0.0.2");
+    wait_until("the short way is found", || crosses(5, "10.0.0.2"));
     desk.live("event 'cut: [r-2, r-3]'").exits(0);
-    wait_until("the long way is found", || crosses(6));
-    desk.live("exec r-0 -- ip route get 10.0.0.6").exits(0).prints("via 10.0.0.11");
-    desk.live("exec r-0 -- ping -4 -c 5 -i 0.2 r-5").exits(0);
+    wait_until("the long way is found", || crosses(6, "10.0.0.11"));
+    wait_until("it has stayed open while `traffic` flows", || {
+        desk.live("exec r-0 -- ping -4 -c 5 -i 0.2 r-5").stdout().contains(" 0% packet loss")
+    });
     run.interrupt();
     let (hops, ratio) = (desk.metric("traffic.hops"), desk.metric("traffic.delivery_ratio"));
     assert!(5.0 < hops && hops <= 6.0 && 0.0 < ratio && ratio < 1.0, "{hops} {ratio}");
