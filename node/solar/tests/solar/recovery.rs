@@ -155,8 +155,9 @@ fn after_any_deaths_and_partitions_events_flow_again_and_none_went_missing_unann
                     );
                 }
             }
+            // A sound flow pauses while a lost batch is repeated, which may go on for 15 s.
             assert!(
-                heard > talk.now - 5.0,
+                heard > talk.now - 15.0,
                 "seed {seed}, {id}: {source} was last heard at {heard}: {}",
                 talk.story(id)
             );
