@@ -1,0 +1,1 @@
+//! Nodes reach each other through the medium alone.

@@ -1,0 +1,1 @@
+//! A run that is cut short keeps what it had recorded.

@@ -1,0 +1,1 @@
+//! What earlier releases stored opens with the same figures.

@@ -1,0 +1,1 @@
+//! Keys and passwords stay out of what is shared.

@@ -1,0 +1,1 @@
+//! Settings, flows and metric lines that would silently do nothing.

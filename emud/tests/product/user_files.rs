@@ -1,0 +1,1 @@
+//! No command removes or overwrites a file that emud did not write.

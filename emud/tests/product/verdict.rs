@@ -1,0 +1,1 @@
+//! The verdict sees what the programs went through.

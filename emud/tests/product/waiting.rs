@@ -1,0 +1,1 @@
+//! The outcome of a detached run reaches whoever waits for it.
