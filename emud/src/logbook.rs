@@ -1,88 +1,140 @@
-//! The files that a run fills as it goes: the capture, the histograms and the answers.
+//! The files that a run fills as it goes: the capture, the histograms, the answers and the records.
 //!
-//! Every backend writes through here, so that all of them leave the same.
+//! Every backend writes through here, so that all of them leave the same. At each checkpoint, the
+//! files are enough for a report.
 
-use std::collections::BTreeMap;
+mod durability;
+mod intervals;
+
 use std::io;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
 
 use emud_core::AnswerRecord;
 use emud_core::fidelity::{DELAY_ERROR, LINK_LAG, TIMER_LAG};
 use emud_mobility::Stay;
-use emud_report::{AnswerLog, LatencyLog, Recorder, Tally, files};
-use emud_scenario::Scenario;
+use emud_report::{
+    AnswerLog, Ending, Evidence, Fold, LatencyLog, Record, RecordLog, Recorder, files,
+};
 use emud_world::Time;
-use hdrhistogram::Histogram;
 
+use self::durability::Durability;
+use self::intervals::Intervals;
+use crate::folder::Folder;
+use crate::plan::Plan;
+use crate::results::blank_evidence;
 use crate::status::Error;
 
-/// The length of an interval in the latency log.
-const INTERVAL: Duration = Duration::from_secs(1);
-/// How long an interval stays open for samples that nodes have yet to report.
+/// How long an interval stays open at most, if no checkpoint comes.
 const STRAGGLE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Logbook {
-    folder: PathBuf,
     capture: Recorder,
     latency: LatencyLog,
     answers: AnswerLog,
-    /// The histograms that are still open, by their start and tag.
-    intervals: BTreeMap<(Time, String), Histogram<u64>>,
+    records: RecordLog,
+    failures: WriteFailures,
+    durability: Durability,
+    fold: Fold,
+    intervals: Intervals,
     measured: Stay,
     /// The bytes of overhead when that began and when it ended, as far as the frames have got.
     overhead: Vec<u64>,
+    /// When the command was given.
+    began: Instant,
 }
 
-/// What has been counted.
-pub(crate) struct Totals {
-    pub(crate) tally: Tally,
-    /// The bytes of all but the scenario's `traffic`, after the warm-up and before the drain.
-    pub(crate) overhead_bytes: u64,
+/// The files that could not be written. Nothing more goes into one, since it may end in mid-line.
+struct WriteFailures {
+    folder: PathBuf,
+    files: Vec<&'static str>,
+    first: Option<Error>,
 }
 
-/// For `map_err`. It builds the path only if there is an error.
-fn writing(folder: &Path, file: &str) -> impl Fn(io::Error) -> Error {
-    move |error| Error::writing(&folder.join(file))(error)
+impl WriteFailures {
+    fn attempt(&mut self, file: &'static str, write: impl FnOnce() -> io::Result<()>) {
+        if !self.files.contains(&file) {
+            self.note(file, write());
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, file: &'static str, outcome: io::Result<()>) {
+        if let Err(error) = outcome {
+            self.files.push(file);
+            self.first.get_or_insert_with(|| Error::writing(&self.folder.join(file))(error));
+        }
+    }
+}
+
+/// The evidence at time 0, in its file. That takes a while, so it comes before the clock is set.
+pub(crate) struct FirstRecord(Evidence, RecordLog);
+
+impl FirstRecord {
+    pub(crate) fn write(plan: &Plan, folder: &Folder) -> Result<Self, Error> {
+        let start = blank_evidence(plan);
+        let path = folder.path().join(files::RECORDS);
+        let records = RecordLog::create(&path, &start).map_err(Error::writing(&path))?;
+        Ok(Self(start, records))
+    }
 }
 
 impl Logbook {
-    /// Creates the files. `epoch` is the time of day at time 0.
+    /// Creates the other files. `epoch` is the time of day at time 0, and `began` is when the command
+    /// was given.
     pub(crate) fn open(
-        folder: &Path,
-        scenario: &Scenario,
+        plan: &Plan,
+        folder: &Folder,
+        FirstRecord(start, records): FirstRecord,
         epoch: SystemTime,
+        began: Instant,
     ) -> Result<Self, Error> {
+        let scenario = &plan.scenario;
         let names: Vec<String> = scenario.nodes.iter().map(|node| node.name.clone()).collect();
-        Ok(Self {
-            capture: Recorder::create(
-                &folder.join(files::CAPTURE),
-                &names,
-                epoch,
-                scenario.capture,
-            )
-            .map_err(writing(folder, files::CAPTURE))?,
-            latency: LatencyLog::create(&folder.join(files::LATENCY), epoch)
-                .map_err(writing(folder, files::LATENCY))?,
-            answers: AnswerLog::create(&folder.join(files::ANSWERS))
-                .map_err(writing(folder, files::ANSWERS))?,
-            intervals: BTreeMap::new(),
+        let path = |file| folder.path().join(file);
+        let unwritten = |file| Error::writing(&path(file));
+        let capture = Recorder::create(&path(files::CAPTURE), &names, epoch, scenario.capture)
+            .map_err(unwritten(files::CAPTURE))?;
+        let latency =
+            LatencyLog::create(&path(files::LATENCY), epoch).map_err(unwritten(files::LATENCY))?;
+        let answers =
+            AnswerLog::create(&path(files::ANSWERS)).map_err(unwritten(files::ANSWERS))?;
+        let with_programs = names.iter().filter(|_| plan.has_programs());
+        let metrics = with_programs.map(|name| folder.home(name).join(files::READINGS)).collect();
+        let mut logbook = Self {
+            capture,
+            latency,
+            answers,
+            records,
+            failures: WriteFailures {
+                folder: folder.path().into(),
+                files: Vec::new(),
+                first: None,
+            },
+            durability: Durability::start(folder.path(), names.len(), metrics)?,
+            fold: Fold::new(start),
+            intervals: Intervals::default(),
             measured: scenario.measured,
             overhead: Vec::new(),
-            folder: folder.into(),
-        })
+            began,
+        };
+        logbook.checkpoint(Time::ZERO);
+        Ok(logbook)
     }
 
     /// Has `record` add a frame to the capture. Frames must come in order of time.
+    #[inline]
     pub(crate) fn frame(
         &mut self,
         time: Time,
         record: impl FnOnce(&mut Recorder) -> io::Result<()>,
-    ) -> Result<(), Error> {
+    ) {
         self.pass(time);
-        record(&mut self.capture).map_err(writing(&self.folder, files::CAPTURE))
+        // After a failure the recorder only counts.
+        self.failures.note(files::CAPTURE, record(&mut self.capture));
     }
 
+    #[inline]
     fn pass(&mut self, time: Time) {
         let edges = [self.measured.from, self.measured.until];
         while edges.get(self.overhead.len()).is_some_and(|edge| *edge <= time) {
@@ -90,60 +142,75 @@ impl Logbook {
         }
     }
 
-    pub(crate) fn answer(&mut self, answer: &AnswerRecord) -> Result<(), Error> {
-        self.answers.write(answer).map_err(writing(&self.folder, files::ANSWERS))
+    pub(crate) fn answer(&mut self, answer: &AnswerRecord) {
+        self.failures.attempt(files::ANSWERS, || self.answers.write(answer));
     }
 
     /// Adds samples, each with its time, to the histograms of a tag. Of the warm-up, only the
     /// emulator's own errors are kept.
-    pub(crate) fn latencies(
-        &mut self,
-        tag: &str,
-        samples: &[(Time, Duration)],
-    ) -> Result<(), Error> {
-        let start =
-            |time: Time| Time::from_nanos(time.nanos() - time.nanos() % INTERVAL.as_nanos() as u64);
+    pub(crate) fn latencies(&mut self, tag: &str, samples: &[(Time, Duration)]) {
         let is_own = [DELAY_ERROR, LINK_LAG, TIMER_LAG].contains(&tag);
         let from = if is_own { Time::ZERO } else { self.measured.from };
         let samples = &samples[samples.iter().take_while(|(time, _)| *time < from).count()..];
-        for alike in samples.chunk_by(|a, b| start(a.0) == start(b.0)) {
-            let histogram =
-                self.intervals.entry((start(alike[0].0), tag.into())).or_insert_with(new_histogram);
-            for (_, latency) in alike {
-                // Only a value past a century could be refused.
-                _ = histogram.record(latency.as_nanos() as u64);
-            }
-        }
-        self.close_intervals(samples.last().map_or(Time::ZERO, |(time, _)| *time - STRAGGLE))
+        self.intervals.add(tag, samples);
+        self.close_intervals(samples.last().map_or(Time::ZERO, |(time, _)| *time - STRAGGLE));
     }
 
-    /// Makes sure that everything is on the disk. The tally is exact even if that fails.
-    pub(crate) fn close(mut self) -> (Totals, Result<(), Error>) {
-        self.pass(Time::NEVER);
-        let overhead_bytes = self.overhead[1] - self.overhead[0];
-        let written = self.close_intervals(Time::NEVER);
-        let Self { folder, capture, latency, answers, .. } = self;
-        let tally = capture.tally().clone();
-        let closed = [
-            capture.finish().map(drop).map_err(writing(&folder, files::CAPTURE)),
-            latency.finish().map_err(writing(&folder, files::LATENCY)),
-            answers.finish().map_err(writing(&folder, files::ANSWERS)),
-        ];
-        (Totals { tally, overhead_bytes }, closed.into_iter().fold(written, Result::and))
+    fn close_intervals(&mut self, by: Time) {
+        self.failures.attempt(files::LATENCY, || self.intervals.close(by, &mut self.latency));
     }
 
-    fn close_intervals(&mut self, before: Time) -> Result<(), Error> {
-        while let Some(oldest) =
-            self.intervals.first_entry().filter(|oldest| oldest.key().0 < before)
-        {
-            let ((start, tag), histogram) = oldest.remove_entry();
-            (self.latency.write(&tag, start, INTERVAL, &histogram))
-                .map_err(writing(&self.folder, files::LATENCY))?;
-        }
-        Ok(())
+    pub(crate) fn record(&mut self, record: Record) {
+        self.failures.attempt(files::RECORDS, || self.records.add(&record));
+        self.fold.add(record);
+        self.measured = self.fold.evidence().measured.unwrap_or(self.measured);
     }
-}
 
-fn new_histogram() -> Histogram<u64> {
-    Histogram::new(3).expect("three significant digits are within the range of 0 to 5")
+    /// The evidence so far, less what the fold adds up at the end.
+    pub(crate) fn evidence(&self) -> &Evidence {
+        self.fold.evidence()
+    }
+
+    /// Says that all has been given up to a time, and hands it to the kernel.
+    pub(crate) fn checkpoint(&mut self, time: Time) {
+        self.flush_logs(time);
+        self.flush_records(time);
+        self.durability.request();
+    }
+
+    fn flush_logs(&mut self, time: Time) {
+        self.close_intervals(time);
+        self.failures.attempt(files::LATENCY, || self.latency.flush());
+        self.failures.attempt(files::CAPTURE, || self.capture.flush());
+    }
+
+    fn flush_records(&mut self, time: Time) {
+        self.pass(time);
+        let so_far = self.capture.tally().overhead_bytes();
+        let [before, until] = [0, 1].map(|edge| self.overhead.get(edge).copied().unwrap_or(so_far));
+        self.record(Record::Overhead(until - before));
+        self.record(Record::Sent(self.capture.tally().since(&self.evidence().tally)));
+        let wall_time = self.began.elapsed();
+        self.record(Record::Checkpoint { elapsed: time - Time::ZERO, wall_time });
+        self.failures.attempt(files::RECORDS, || self.records.flush());
+    }
+
+    /// Whether something could not be written, which ends the run.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.failures.first.is_some() || self.durability.has_failed()
+    }
+
+    /// Ends the run at `time`, and makes sure that everything is on the disk. A failure to write
+    /// takes the place of the `ending`. The counts are exact even then.
+    pub(crate) fn close(mut self, time: Time, ending: Ending, teardown_time: Duration) -> Evidence {
+        self.flush_logs(Time::NEVER);
+        let unsynced = self.durability.sync_now().err();
+        let broke = |error: &Error| Ending::Broke(format!("the run was cut short: {error}"));
+        let ending = self.failures.first.as_ref().or(unsynced.as_ref()).map_or(ending, broke);
+        self.record(Record::Ended { ending, teardown_time });
+        // If these do not reach the disk, the evidence still may.
+        self.flush_records(time);
+        self.durability.finish();
+        self.fold.finish()
+    }
 }

@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use emud_core::Counters;
 use emud_medium::{Counts, LinkPlan};
 use emud_report::{
-    Contention, Dropped, Ending, Evidence, InputFile, MediumCounts, Part, ProtocolRecord,
-    RunRecord, Summary, files,
+    Contention, Counter, Dropped, Ending, Evidence, InputFile, MediumCounts, Part, ProtocolRecord,
+    Record, RunRecord, Summary, files,
 };
 use emud_scenario::{Access, Scenario, UsedFile};
-use emud_world::NodeId;
+use emud_world::node_log;
 
+use crate::folder::Folder;
 use crate::plan::Plan;
 use crate::status::Error;
 use crate::{machine, setting};
@@ -42,7 +43,7 @@ pub(crate) fn write_record(
     record.write(folder).map_err(Error::writing(&folder.join(files::RUN)))
 }
 
-/// The evidence as it stands before the run. The backend fills in the rest.
+/// The evidence as it stands before the run. Its records add the rest.
 pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
     let scenario = &plan.scenario;
     let no_counters = vec![Counters::new(); scenario.nodes.len()];
@@ -60,6 +61,7 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
         net_counters: no_counters,
         warnings: plan.warnings().cloned().collect(),
         expectations: scenario.expectations.iter().map(|it| it.value.clone()).collect(),
+        oversized: Some(0),
         ..Evidence::default()
     };
     setting::describe(scenario, &plan.links, &mut evidence);
@@ -67,17 +69,21 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
 }
 
 /// Scores the run against the events that were added to it, and not only the written ones.
-pub(crate) fn rescore(plan: &Plan, scenario: &Scenario, links: &LinkPlan, evidence: &mut Evidence) {
-    for ((experiment, _), record) in plan.roster.protocols.iter().zip(&mut evidence.protocols) {
+pub(crate) fn rescore(plan: &Plan, scenario: &Scenario, links: &LinkPlan) -> Vec<Record> {
+    let mut records = Vec::new();
+    for (experiment, _) in &plan.roster.protocols {
+        let name = experiment.name();
         let first = experiment.prepare(&plan.scenario, &plan.links.contacts);
-        match (first, experiment.prepare(scenario, &links.contacts)) {
-            (Ok(first), Ok(last)) if first.inputs == last.inputs => record.key = last.key,
-            _ => evidence.warnings.push(format!(
-                "the workload of `{}` was made before the live events, and is scored without them",
-                record.name
+        records.push(match (first, experiment.prepare(scenario, &links.contacts)) {
+            (Ok(first), Ok(last)) if first.inputs == last.inputs => {
+                Record::Rescored(name.into(), last.key)
+            }
+            _ => Record::Warning(format!(
+                "the workload of `{name}` was made before the live events, and is scored without them"
             )),
-        }
+        });
     }
+    records
 }
 
 /// What the model of the air has done, before any losses of the host's.
@@ -87,29 +93,37 @@ pub(crate) fn modelled(counts: Counts) -> MediumCounts {
     MediumCounts { frames_sent: sent, frames_delivered: arrived, dropped }
 }
 
-pub(crate) fn contention(
+/// The totals of the model. `airtimes` is asked for only on a shared channel.
+pub(crate) fn medium_records(
     access: Access,
     counts: Counts,
-    airtimes: Vec<Duration>,
-) -> Option<Contention> {
-    let Counts { retries, abandoned, .. } = counts;
-    (access == Access::Shared).then_some(Contention { airtimes, retries, abandoned })
+    airtimes: impl FnOnce() -> Vec<Duration>,
+    dropped_by_host: u64,
+) -> Vec<Record> {
+    let mut carried = modelled(counts);
+    carried.dropped.host = dropped_by_host;
+    let mut records = vec![Record::Medium(Counter::Backend, carried.into())];
+    if access == Access::Shared {
+        let Counts { retries, abandoned, .. } = counts;
+        records.push(Record::Contention(Contention { airtimes: airtimes(), retries, abandoned }));
+    }
+    records
 }
 
-/// Adds what a node has counted, by protocol or for the network layer.
-pub(crate) fn add_counters(
-    evidence: &mut Evidence,
-    node: NodeId,
-    counted: Vec<(String, Counters)>,
-) {
-    for (owner, counters) in counted {
-        let protocol = evidence.protocols.iter_mut().find(|protocol| protocol.name == owner);
-        let by_node =
-            protocol.map_or(&mut evidence.net_counters, |protocol| &mut protocol.counters);
-        for (name, count) in counters {
-            *by_node[node.index()].entry(name).or_default() += count;
-        }
-    }
+/// A warning, if any node's log has reached its cap.
+pub(crate) fn cut_logs(scenario: &Scenario, folder: &Folder) -> Option<Record> {
+    let names = scenario.nodes.iter().map(|node| &node.name);
+    let mut cut = names.filter(|name| node_log::was_cut(&folder.log(name)));
+    let first = cut.next()?;
+    let others = match cut.count() {
+        0 => String::new(),
+        more => format!(", as did {}", crate::terminal::counted(more, "other")),
+    };
+    Some(Record::Warning(format!(
+        "the log of {first} reached its cap of {} MiB and lacks its middle{others}; to keep all that \
+         a program prints, redirect it into a file in `{{dir}}`",
+        node_log::CAP >> 20
+    )))
 }
 
 /// The last lines of a node's log.
@@ -124,7 +138,7 @@ pub(crate) fn log_tail(path: &Path) -> String {
     lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
 }
 
-/// Writes the evidence, and reduces the folder.
+/// Writes the evidence in place of the records that led to it, and reduces the folder.
 pub(crate) fn conclude(
     mut evidence: Evidence,
     folder: &Path,
@@ -132,14 +146,22 @@ pub(crate) fn conclude(
 ) -> Result<Summary, Error> {
     evidence.wall_time = began.elapsed();
     let written = evidence.write(folder).map_err(Error::writing(&folder.join(files::EVIDENCE)));
-    let summary =
-        written.and_then(|()| Ok(emud_report::reduce(folder, folder, crate::protocols::known())?));
+    let summary = written.and_then(|()| {
+        // Its name has to be on the disk before the records go.
+        _ = File::open(folder).and_then(|folder| folder.sync_all());
+        _ = std::fs::remove_file(folder.join(files::RECORDS));
+        Ok(emud_report::reduce(folder, folder, crate::protocols::known())?)
+    });
     // Whatever is wrong with the folder now is not the user's input, and the first error says most.
-    summary.map_err(|error| match evidence.ending {
-        Ending::Broke(cause) => {
-            Error::Broke(format!("{cause}\nerror: there is no summary: {error}"))
-        }
-        Ending::Completed | Ending::Interrupted => Error::Broke(error.to_string()),
+    summary.map_err(|error| {
+        let folder = emud_world::printable(&folder.to_string_lossy());
+        let lack = format!(
+            "there is no summary: {error}\n  help: once that is mended, run `emud report {folder}`"
+        );
+        Error::Broke(match evidence.ending {
+            Ending::Broke(cause) => format!("{cause}\nerror: {lack}"),
+            _ => lack,
+        })
     })
 }
 

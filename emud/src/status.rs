@@ -26,6 +26,14 @@ pub(crate) enum Status {
 }
 
 impl Status {
+    /// What `emud up` exits with, and those who wait for its run.
+    pub(crate) fn of_run(summary: &Summary, strict: bool) -> Self {
+        match summary.status {
+            Outcome::Interrupted => Self::Interrupted,
+            _ => Self::of(summary, strict),
+        }
+    }
+
     /// What a summary calls for, leaving aside whether its run was interrupted.
     pub(crate) fn of(summary: &Summary, strict: bool) -> Self {
         match summary.status {

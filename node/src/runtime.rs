@@ -1,7 +1,8 @@
 //! A node's main loop.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use emud_core::fidelity::TIMER_LAG;
 use emud_core::wire::MAX_DATAGRAM;
 use emud_core::{Disk, Output, Registry, Stack};
-use emud_world::Time;
+use emud_world::{Time, node_log};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
@@ -21,7 +22,7 @@ use crate::radio::Radio;
 use crate::worker::Worker;
 
 /// Measurements go out this often and with every answer. A killed node loses the rest.
-const REPORT_EVERY: Duration = Duration::from_secs(2);
+const REPORT_EVERY: Duration = Duration::from_secs(1);
 /// A later reading of the clock would wrap around in a 32-bit `time_t`.
 const LATEST_ALARM: Duration = Duration::from_secs(i32::MAX as u64);
 /// So many datagrams are read before timers get their turn.
@@ -54,6 +55,7 @@ pub fn run(registry: Registry<'_>) -> io::Result<()> {
         stack,
         clock,
         line,
+        log: io::stderr().as_fd().try_clone_to_owned()?.into(),
         radios,
         alarm,
         server,
@@ -90,6 +92,7 @@ struct Node {
     stack: Stack,
     clock: Clock,
     line: Line,
+    log: File,
     radios: Vec<Radio>,
     alarm: TimerFd,
     server: Option<Server>,
@@ -223,7 +226,7 @@ impl Node {
 
     /// A full disk is the controller's to report, and no reason for a node to crash.
     fn log(&self, text: impl std::fmt::Display) {
-        _ = io::stderr().write_all(log_line(self.clock.now(), &text.to_string()).as_bytes());
+        _ = node_log::append(&self.log, log_line(self.clock.now(), &text.to_string()).as_bytes());
     }
 }
 

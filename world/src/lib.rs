@@ -6,6 +6,7 @@ mod id;
 mod input;
 mod mac;
 mod memory;
+pub mod node_log;
 mod point;
 mod seed;
 mod source;

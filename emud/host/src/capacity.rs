@@ -14,6 +14,12 @@ const MIB: u64 = 1 << 20;
 const NAMESPACE_BYTES: u64 = 350 << 10;
 /// The least that a small process takes, with its page tables.
 const PROCESS_BYTES: u64 = 450 << 10;
+/// For the results, the sockets that do not grow with the run, and a few live commands.
+const SPARE_DESCRIPTORS: u64 = 40;
+/// Its lock, its ring, and a handle and two netlink sockets for each of its two namespaces.
+const CARD_DESCRIPTORS: u64 = 8;
+/// The hub's processes and the controller's threads.
+const SPARE_THREADS: u64 = 12;
 const CONTROLLER_BYTES: u64 = 64 * MIB;
 /// The controller's threads each reserve far more addresses than they use.
 const CONTROLLER_ADDRESSES: u64 = 512 * MIB;
@@ -26,12 +32,35 @@ pub fn raise_descriptor_limit() {
 }
 
 /// The size of a run.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Demand {
     /// Network namespaces.
     pub nodes: u64,
-    /// Processes in them.
-    pub processes: u64,
+    /// Those that run protocols.
+    pub protocol_nodes: u64,
+    /// Those that run users' programs.
+    pub program_nodes: u64,
+    /// Those programs.
+    pub programs: u64,
+    /// Sockets that send or receive `traffic`.
+    pub traffic_sockets: u64,
+    /// Real cards.
+    pub cards: u64,
+}
+
+impl Demand {
+    /// A node with programs has a process 1 beside them.
+    fn processes(self) -> u64 {
+        self.protocol_nodes + self.program_nodes + self.programs
+    }
+
+    /// The limit holds for each process, so the one that needs most decides.
+    fn descriptors(self) -> u64 {
+        // A program's output takes a pipe and its log.
+        let hub = self.nodes + 2 * self.programs + self.cards;
+        let controller = self.protocol_nodes + self.traffic_sockets + CARD_DESCRIPTORS * self.cards;
+        hub.max(controller) + SPARE_DESCRIPTORS
+    }
 }
 
 /// Something of which a run needs a certain amount.
@@ -73,12 +102,13 @@ impl Resource {
             (soft != libc::RLIM_INFINITY).then_some(u64::from(soft))
         };
         let (needed, available, remedy) = match self {
-            // The hub and the controller each hold a socket for every node.
-            Self::Descriptors => (demand.nodes + 32, limit(Limit::RLIMIT_NOFILE), MORE_DESCRIPTORS),
+            Self::Descriptors => {
+                (demand.descriptors(), limit(Limit::RLIMIT_NOFILE), MORE_DESCRIPTORS)
+            }
             Self::Memory => {
                 let needed = CONTROLLER_BYTES
                     + demand.nodes * NAMESPACE_BYTES
-                    + demand.processes * PROCESS_BYTES;
+                    + demand.processes() * PROCESS_BYTES;
                 let free = kilobytes_line(Path::new("/proc/meminfo"), "MemAvailable:");
                 (
                     needed,
@@ -101,7 +131,7 @@ impl Resource {
                 };
                 let limits = [own, number("/proc/sys/kernel/pid_max")].into_iter().flatten();
                 (
-                    demand.processes + 8,
+                    demand.processes() + SPARE_THREADS,
                     limits.chain(cgroups("pids").filter_map(room)).min(),
                     MORE_PROCESSES,
                 )

@@ -64,10 +64,11 @@ fn remedy(facility: Facility, errno: Errno) -> Option<&'static str> {
         (_, EPERM | EACCES | EROFS) => permission_remedy(),
         (Facility::Namespaces, ENOSPC | EUSERS) => {
             "raise the limits on namespaces: `sudo sysctl -w user.max_user_namespaces=16384 \
-             user.max_net_namespaces=65536 user.max_pid_namespaces=16384 user.max_mnt_namespaces=65536`"
+             user.max_net_namespaces=65536 user.max_pid_namespaces=16384 user.max_mnt_namespaces=65536 \
+             user.max_ipc_namespaces=16384`"
         }
         (Facility::Namespaces, EINVAL | ENOSYS) => {
-            "use a kernel built with CONFIG_USER_NS, CONFIG_NET_NS and CONFIG_PID_NS"
+            "use a kernel built with CONFIG_USER_NS, CONFIG_NET_NS, CONFIG_PID_NS and CONFIG_IPC_NS"
         }
         (Facility::Veth, EOPNOTSUPP) => "load the driver: `sudo modprobe veth`",
         (Facility::PacketSockets, EAFNOSUPPORT) => "load the driver: `sudo modprobe af_packet`",

@@ -19,6 +19,7 @@ mod hub;
 mod memory;
 mod messages;
 mod modules;
+mod neighbour_table;
 mod netem;
 mod netlink;
 mod offload;
@@ -28,6 +29,7 @@ mod scheduling;
 mod signals;
 mod stack;
 mod tap;
+mod usage;
 mod window;
 
 pub use capacity::{Demand, Resource, raise_descriptor_limit};
@@ -39,9 +41,10 @@ pub use channel::Channel;
 pub use error::HostError;
 pub use filter::Filter;
 pub use hub::{Hub, serve};
-pub use memory::{MemoryMeter, own_peak_memory};
-pub use messages::{Drops, Exit, Foreign, Notice, ProcessId, Program, Veth};
+pub use memory::own_peak_memory;
+pub use messages::{Drops, Exit, Foreign, InterfaceState, Notice, ProcessId, Program, Veth};
 pub use modules::Need;
+pub use neighbour_table::NeighbourTable;
 pub use netem::ends::Shaping;
 pub use netem::{Bursts, Impairment, Wiring};
 pub use pool::Pool;
@@ -50,10 +53,13 @@ pub use scheduling::{be_punctual, give_way};
 pub use signals::Interrupts;
 pub use stack::NodeStack;
 pub use tap::{CopyTap, NodeTap, Tap};
+pub use usage::UsageMeter;
 pub use window::copy_window_size;
 
 /// The name of a node's interface.
 pub const INTERFACE: &str = "wlan0";
+/// The largest MTU whose frames the medium carries, which is that of 802.11.
+pub const MAX_MTU: u32 = 2304;
 
 /// The `PATH` of users' programs: the user's own, and then the administrator's tools.
 pub fn program_path() -> std::ffi::OsString {

@@ -19,17 +19,37 @@ pub struct Veth {
     pub shaping: Option<Shaping>,
 }
 
+/// What a node's programs have made of its interface.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InterfaceState {
+    /// Its Ethernet address.
+    pub mac: [u8; 6],
+    /// Whether it is up.
+    pub is_up: bool,
+}
+
+impl InterfaceState {
+    /// As a node gets it.
+    pub fn initial(node: NodeId) -> Self {
+        Self { mac: node.mac(), is_up: true }
+    }
+}
+
 /// What the kernel's counters say became of frames.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Drops {
-    /// Frames that the hub could not take from their senders.
-    pub inbound: u64,
-    /// Copies that it could not pass to their receivers.
-    pub outbound: u64,
+    /// Frames and copies that found the host's backlog full.
+    pub by_host: u64,
+    /// Copies that did not pass to their receivers, for that reason or by the receiver's own doing.
+    pub undelivered: u64,
+    /// The nodes that have sent frames larger than the medium carries, and how many.
+    pub oversized: Vec<(NodeId, u64)>,
     /// Frames that found a sender's netem queue full.
     pub overflowed: u64,
     /// The nodes that were given such a queue, and have it no longer.
     pub unshaped: Vec<NodeId>,
+    /// The nodes whose programs have set a qdisc in which no frame ever waits, and its kind.
+    pub idle_qdiscs: Vec<(NodeId, String)>,
 }
 
 /// Something to run in a node.
@@ -56,6 +76,8 @@ pub struct Foreign {
     pub private: Vec<(OsString, OsString)>,
     /// Whether its standard input is a terminal, which is to control it.
     pub has_terminal: bool,
+    /// Whether its one stream is its node's log, which is to keep to its cap.
+    pub is_logged: bool,
 }
 
 /// A process's id in the run's own PID namespace.
@@ -88,6 +110,8 @@ impl fmt::Display for Exit {
 pub enum Notice {
     /// A process that was started on request has ended.
     Exited(ProcessId, Exit),
+    /// A program has changed a node's interface.
+    Interface(NodeId, InterfaceState),
     /// No process is left, after [`crate::Hub::terminate`].
     Deserted,
 }
@@ -110,6 +134,10 @@ pub(crate) enum Request {
     /// With the most nodes that there will be at once.
     Settle(usize),
     Introduce(Vec<(NodeId, NodeId)>),
+    /// With no second node, all that the first knows.
+    Forget(Vec<(NodeId, Option<NodeId>)>),
+    /// With the folders that its programs need to see.
+    Isolate(NodeId, Vec<OsString>),
     /// Carries standard output, and then any standard input and any standard error of its own.
     Spawn(NodeId, Program),
     Kill(NodeId),

@@ -39,17 +39,33 @@ pub(crate) enum Watch {
 }
 
 impl Watch {
-    /// The size of a slot, which holds the kernel's header of 66 bytes too, and how many there are.
-    fn slots(self) -> (usize, usize) {
+    /// The size of a slot, which holds the kernel's header of 66 bytes too, and how many blocks
+    /// there are.
+    fn layout(self) -> (usize, usize) {
+        const WHOLE: usize = (66 + 18 + crate::MAX_MTU as usize).next_multiple_of(16);
         match self {
-            Self::Arrivals => (2048, 8192),
-            Self::Departures => (256, 32_768),
-            Self::Card(_) | Self::Node => (2048, 2048),
+            Self::Arrivals => (WHOLE, 304),
+            Self::Departures => (256, 128),
+            Self::Card(_) | Self::Node => (WHOLE, 76),
         }
     }
 
+    /// No slot spans two blocks.
+    fn slots_per_block(self) -> usize {
+        BLOCK_BYTES / self.layout().0
+    }
+
+    fn slots(self) -> usize {
+        self.slots_per_block() * self.layout().1
+    }
+
+    fn offset_of(self, slot: usize) -> usize {
+        let per_block = self.slots_per_block();
+        slot / per_block * BLOCK_BYTES + slot % per_block * self.layout().0
+    }
+
     fn bytes(self) -> NonZeroUsize {
-        NonZeroUsize::new(self.slots().0 * self.slots().1).unwrap_or(NonZeroUsize::MIN)
+        NonZeroUsize::new(BLOCK_BYTES * self.layout().1).unwrap_or(NonZeroUsize::MIN)
     }
 
     fn filter(self) -> [libc::sock_filter; 4] {
@@ -87,9 +103,9 @@ pub(crate) fn open(watch: Watch) -> nix::Result<OwnedFd> {
     set_option(&tap, libc::SOL_PACKET, libc::PACKET_VERSION, &version)?;
     let ring = libc::tpacket_req {
         tp_block_size: BLOCK_BYTES as u32,
-        tp_block_nr: (watch.bytes().get() / BLOCK_BYTES) as u32,
-        tp_frame_size: watch.slots().0 as u32,
-        tp_frame_nr: watch.slots().1 as u32,
+        tp_block_nr: watch.layout().1 as u32,
+        tp_frame_size: watch.layout().0 as u32,
+        tp_frame_nr: watch.slots() as u32,
     };
     set_option(&tap, libc::SOL_PACKET, libc::PACKET_RX_RING, &ring)?;
     Ok(tap)
@@ -136,9 +152,9 @@ impl Ring {
 
     /// Passes the oldest waiting frame to `take`. Returns whether there was one.
     pub(crate) fn receive(&mut self, take: impl FnOnce(Sighting<'_>)) -> bool {
-        let (slot_bytes, slots) = self.watch.slots();
-        // SAFETY: `next_slot` is below `slots`, so the slot lies inside the mapping.
-        let slot = unsafe { self.ring.cast::<u8>().add(self.next_slot * slot_bytes) };
+        let (slot_bytes, _) = self.watch.layout();
+        // SAFETY: `next_slot` is below the number of slots, so the slot lies inside the mapping.
+        let slot = unsafe { self.ring.cast::<u8>().add(self.watch.offset_of(self.next_slot)) };
         // SAFETY: a slot is aligned and starts with its status word, by which the kernel and this
         // thread hand the slot back and forth.
         let status = unsafe { AtomicU32::from_ptr(slot.cast().as_ptr()) };
@@ -163,7 +179,7 @@ impl Ring {
             length: header.tp_len as usize,
         });
         status.store(libc::TP_STATUS_KERNEL, Ordering::Release);
-        self.next_slot = (self.next_slot + 1) % slots;
+        self.next_slot = (self.next_slot + 1) % self.watch.slots();
         true
     }
 

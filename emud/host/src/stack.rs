@@ -27,12 +27,18 @@ impl NodeStack {
         if self.ipv6 {
             netlink.add_address(index, node.address6(), 64)?;
         }
+        self.add_routes(netlink, index)
+    }
+
+    /// The part of that which the kernel drops when the interface goes down.
+    pub(crate) fn add_routes(self, netlink: &Netlink, index: u32) -> io::Result<()> {
+        self.add_group(netlink, index)?;
         if self.ordinary {
             // There is no default route, so a lookup in the DNS fails at once, and off the air.
             netlink.add_route(index, Ipv4Addr::new(224, 0, 0, 0), 4)?;
             netlink.add_route(index, Ipv4Addr::BROADCAST, 32)?;
         }
-        self.add_group(netlink, index)
+        Ok(())
     }
 
     /// Makes an interface the node's way to these `peers`, beside one that it has already.

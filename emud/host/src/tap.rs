@@ -13,16 +13,17 @@ use crate::{HostError, Sighting};
 /// Takes the frames that nodes send, and hands frames to nodes. Poll its descriptor to wait.
 pub struct Tap {
     pub(crate) ring: Ring,
-    pub(crate) oversized: u64,
 }
 
 impl Tap {
     /// Passes the oldest waiting frame to `take`, with its sender and the kernel's stamp.
     /// Returns whether there was one.
     pub fn receive(&mut self, take: impl FnOnce(NodeId, SystemTime, &[u8])) -> bool {
-        self.ring.receive(|seen| match node_at(seen.interface) {
-            Some(sender) if seen.bytes.len() == seen.length => take(sender, seen.stamp, seen.bytes),
-            _ => self.oversized += 1,
+        // A slot has room for the largest frame that a veth lets into the hub.
+        self.ring.receive(|seen| {
+            if let Some(sender) = node_at(seen.interface) {
+                take(sender, seen.stamp, seen.bytes);
+            }
         })
     }
 
@@ -33,7 +34,7 @@ impl Tap {
 
     /// How many frames have been sent that [`Self::receive`] never passed on.
     pub fn missed(&mut self) -> io::Result<u64> {
-        Ok(self.oversized + self.ring.overrun()?)
+        self.ring.overrun()
     }
 }
 

@@ -89,6 +89,11 @@ impl<F: Airborne> Air<F> {
         }
     }
 
+    /// While a node's interface is down, it gets no copies and acknowledges nothing.
+    pub fn set_down(&mut self, node: NodeId, is_down: bool) {
+        self.ether.set_down(node, is_down);
+    }
+
     /// The nodes that a sender has links to at present.
     pub fn hearers(&self, sender: NodeId) -> impl Iterator<Item = NodeId> {
         self.ether.radios[sender.index()].links.iter().map(|link| link.hearer)

@@ -81,10 +81,16 @@ impl Audit {
         self.in_order.push_back((time, frame));
     }
 
-    /// How far outside its link's span of delays a copy arrived, if its transmission is known.
+    /// Who sent a copy, and how far outside its link's span of delays it arrived, if its
+    /// transmission is known.
     ///
     /// Of identical frames, it is taken for the latest that could have arrived by then.
-    pub fn error(&self, time: Time, receiver: NodeId, frame: Fingerprint) -> Option<Duration> {
+    pub fn trace(
+        &self,
+        time: Time,
+        receiver: NodeId,
+        frame: Fingerprint,
+    ) -> Option<(NodeId, Duration)> {
         let alike = self.sent.get(&frame)?;
         let before = alike.range(..alike.partition_point(|(sent, _)| *sent <= time));
         let mut too_early = None;
@@ -94,9 +100,9 @@ impl Audit {
                 history[history.partition_point(|(at, _)| *at <= sent).saturating_sub(1)];
             let earliest = sent + link.delay.saturating_sub(link.jitter);
             if time >= earliest {
-                return Some(time - (sent + link.delay + link.jitter));
+                return Some((sender, time - (sent + link.delay + link.jitter)));
             }
-            too_early = Some(earliest - time);
+            too_early = Some((sender, earliest - time));
         }
         too_early
     }
@@ -126,13 +132,13 @@ mod tests {
         audit.sent(at(90), a, first);
         audit.sent(at(110), a, second);
         audit.sent(at(200), a, second);
-        assert_eq!(audit.error(at(143), b, first), Some(ms(3)));
-        assert_eq!(audit.error(at(100), b, first), Some(ms(40)));
-        assert_eq!(audit.error(at(123), b, second), Some(ms(0)));
-        assert_eq!(audit.error(at(201), b, second), Some(ms(77)));
-        assert_eq!(audit.error(at(215), b, second), Some(ms(1)));
-        assert_eq!(audit.error(at(143), a, first), None);
+        assert_eq!(audit.trace(at(143), b, first), Some((a, ms(3))));
+        assert_eq!(audit.trace(at(100), b, first), Some((a, ms(40))));
+        assert_eq!(audit.trace(at(123), b, second), Some((a, ms(0))));
+        assert_eq!(audit.trace(at(201), b, second), Some((a, ms(77))));
+        assert_eq!(audit.trace(at(215), b, second), Some((a, ms(1))));
+        assert_eq!(audit.trace(at(143), a, first), None);
         audit.sent(at(60_000), a, second);
-        assert_eq!(audit.error(at(60_010), b, first), None);
+        assert_eq!(audit.trace(at(60_010), b, first), None);
     }
 }

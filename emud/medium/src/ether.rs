@@ -16,6 +16,7 @@ pub(crate) struct Radio {
     /// To those who hear it, in order of hearer.
     pub(crate) links: Vec<Link>,
     overhears: bool,
+    is_down: bool,
     pub(crate) overflowed: u64,
     pub(crate) airtime: Duration,
 }
@@ -36,6 +37,7 @@ impl<F> Ether<F> {
             queue_limit: scenario.group_of(node.id).sending.queue as usize,
             links: Vec::new(),
             overhears: scenario.overhears(node.id),
+            is_down: false,
             overflowed: 0,
             airtime: Duration::ZERO,
         };
@@ -49,12 +51,16 @@ impl<F> Ether<F> {
 
     /// Changes a link, and returns whether it was up before.
     pub(crate) fn apply(&mut self, LinkChange { at, from, to, quality }: LinkChange) -> bool {
-        let overheard = self.radios[to.index()].overhears;
+        let Radio { overhears: overheard, is_down, .. } = self.radios[to.index()];
         let links = &mut self.radios[from.index()].links;
         let place = links.partition_point(|link| link.hearer < to);
         let old = links.get(place).filter(|link| link.hearer == to);
         let seed = self.seed.numbered(from.0.into()).numbered(to.0.into()).numbered(at.nanos());
         let new = quality.map(|quality| Link::new(to, overheard, quality, seed, old));
+        let new = new.map(|mut link| {
+            link.is_unheard = is_down;
+            link
+        });
         let was_up = old.is_some();
         match new {
             Some(new) if was_up => links[place] = new,
@@ -63,6 +69,13 @@ impl<F> Ether<F> {
             None => {}
         }
         was_up
+    }
+
+    pub(crate) fn set_down(&mut self, node: NodeId, is_down: bool) {
+        let Some(radio) = self.radios.get_mut(node.index()) else { return };
+        radio.is_down = is_down;
+        let links = self.radios.iter_mut().flat_map(|radio| &mut radio.links);
+        links.filter(|link| link.hearer == node).for_each(|link| link.is_unheard = is_down);
     }
 
     /// Counts a frame that found its sender's queue full.

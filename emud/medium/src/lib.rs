@@ -4,6 +4,7 @@
 //! what happens to frames, for the backends that carry frames themselves. Where the kernel does,
 //! an [`Audit`] checks its timing.
 
+mod addresses;
 mod agenda;
 mod air;
 mod audit;
@@ -21,6 +22,7 @@ mod shadow;
 mod shared;
 mod steps;
 
+pub use addresses::{Addressed, Addresses};
 pub use air::Air;
 pub use audit::{Audit, Fingerprint};
 pub use conditions::{Barrier, Conditions, Reception, Silence};

@@ -10,6 +10,8 @@ pub(crate) struct Link {
     pub(crate) hearer: NodeId,
     /// Whether the hearer takes unicast frames that are meant for others.
     overheard: bool,
+    /// Whether the hearer's interface is down.
+    pub(crate) is_unheard: bool,
     delay_nanos: u64,
     /// Only a link with loss or jitter has it.
     chance: Option<Box<Chance>>,
@@ -42,13 +44,14 @@ impl Link {
                 lost_last: replaces.and_then(|old| old.chance.as_ref()?.lost_last),
             })
         });
-        Self { hearer, overheard, delay_nanos: quality.delay.as_nanos() as u64, chance }
+        let delay_nanos = quality.delay.as_nanos() as u64;
+        Self { hearer, overheard, is_unheard: false, delay_nanos, chance }
     }
 
     /// Whether its hearer takes a copy of a frame with this addressee.
     #[inline]
     pub(crate) fn takes(&self, addressee: Option<NodeId>) -> bool {
-        self.overheard || addressee.is_none_or(|addressee| addressee == self.hearer)
+        !self.is_unheard && (self.overheard || addressee.is_none_or(|to| to == self.hearer))
     }
 
     /// Draws whether the next frame to cross it is lost.

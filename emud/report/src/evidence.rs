@@ -12,7 +12,7 @@ use emud_world::{Fault, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Versioned};
-use crate::{CardRecord, MachineRecord, Part, Tally, files, thinning};
+use crate::{CardRecord, CpuWait, MachineRecord, Part, Tally, files, records, thinning};
 
 /// What the controller saw of a run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -95,6 +95,12 @@ pub struct Evidence {
     /// Under `access: shared`, what the nodes did to get their frames through.
     #[serde(default)]
     pub contention: Option<Contention>,
+    /// The frames that were too large for the medium, if interfaces could send such.
+    #[serde(default)]
+    pub oversized: Option<u64>,
+    /// How long users' programs waited for a processor, if any ran.
+    #[serde(default)]
+    pub cpu_wait: Option<CpuWait>,
 }
 
 /// What the shared channel cost its senders.
@@ -125,11 +131,13 @@ pub struct Reach {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Ending {
-    /// It ran for as long as planned.
+    /// It ran for as long as planned, or until `emud down`.
     #[default]
     Completed,
-    /// The user stopped it.
+    /// A signal stopped it.
     Interrupted,
+    /// Its records stop without an end: emud was killed, or the host went down.
+    CutShort,
     /// The emulator could not go on, for this reason.
     Broke(String),
 }
@@ -211,13 +219,28 @@ pub struct Failure {
 impl Evidence {
     /// Writes `evidence.json` into `dir`.
     pub fn write(&self, dir: &Path) -> io::Result<()> {
-        let mut thinned = self.clone();
-        thinning::thin(&mut thinned.nodes, self.end());
+        let thinned = self.thinned(self.end());
         store::write_json(dir, files::EVIDENCE, serde_json::to_string(&Versioned::new(&thinned))?)
     }
 
+    /// With as much of the movement until `end` as a replay needs.
+    pub(crate) fn thinned(&self, end: Time) -> Self {
+        let mut thinned = self.clone();
+        thinning::thin(&mut thinned.nodes, end);
+        thinned
+    }
+
+    /// A run that was cut short has only its records.
     pub(crate) fn read(dir: &Path) -> Result<Self, Fault> {
-        store::read_json(&dir.join(files::EVIDENCE))
+        let path = dir.join(files::EVIDENCE);
+        if path.exists() {
+            store::read_json(&path)
+        } else if dir.join(files::RECORDS).exists() {
+            records::recover(dir)
+        } else {
+            let fault = store::fault(&path, "there is no such file");
+            Err(fault.help("a run that ends before time 0 leaves nothing to report on"))
+        }
     }
 
     pub(crate) fn end(&self) -> Time {

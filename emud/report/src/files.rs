@@ -4,6 +4,8 @@
 pub const RUN: &str = "run.json";
 /// What the controller saw.
 pub const EVIDENCE: &str = "evidence.json";
+/// The same as the run goes. It is removed once the evidence is written.
+pub const RECORDS: &str = "records.jsonl";
 /// The verdict and the metrics.
 pub const SUMMARY: &str = "summary.json";
 /// The page.
@@ -20,8 +22,9 @@ pub const LOGS: &str = "logs";
 pub const NODES: &str = "nodes";
 /// In each of those, the metrics that its programs write.
 pub const READINGS: &str = "metrics.jsonl";
-/// Those that every run has.
-pub const ALL: [&str; 8] = [LOGS, RUN, EVIDENCE, SUMMARY, REPORT, CAPTURE, LATENCY, ANSWERS];
+/// Those that every run writes.
+pub const ALL: [&str; 9] =
+    [LOGS, RUN, RECORDS, EVIDENCE, SUMMARY, REPORT, CAPTURE, LATENCY, ANSWERS];
 
 /// A node's log, from the results folder.
 pub fn log(node: &str) -> std::path::PathBuf {

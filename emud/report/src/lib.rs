@@ -1,12 +1,14 @@
 //! The results folder: the evidence that a run leaves, and its reduction to a summary and a page.
 //!
-//! While a run goes on, a [`Recorder`], a [`LatencyLog`] and an [`AnswerLog`] write what happens.
-//! A [`RunRecord`] and the [`Evidence`] hold the rest. [`reduce`] reads nothing but those files, so
-//! a report can be redone anywhere. Of protocols, this crate knows only what a registry tells it.
+//! While a run goes on, a [`Recorder`], a [`LatencyLog`], an [`AnswerLog`] and a [`RecordLog`]
+//! write what happens, and a [`RunRecord`] says what was run. [`reduce`] reads nothing but those
+//! files, so a report can be redone anywhere. Of protocols, this crate knows only what a registry
+//! tells it.
 
 mod answers;
 pub mod bench;
 mod chart;
+mod cpu_wait;
 mod evidence;
 pub mod files;
 mod flows;
@@ -19,6 +21,7 @@ mod metrics;
 mod page;
 mod quantity;
 mod readings;
+mod records;
 mod reduce;
 mod run;
 mod store;
@@ -28,6 +31,7 @@ mod thinning;
 mod traffic;
 
 pub use answers::AnswerLog;
+pub use cpu_wait::{CpuWait, Wait};
 pub use evidence::{
     Contention, Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord,
     Reach, Switch,
@@ -38,8 +42,9 @@ pub use merge::FieldTest;
 pub use metrics::{is_reserved, metric_names, traffic_metric_names};
 pub use page::recording;
 pub use quantity::format_value;
+pub use records::{Counter, Fold, MediumShare, Record, RecordLog, Revision};
 pub use reduce::reduce;
 pub use run::{InputFile, Machine, RunRecord};
 pub use store::ReportError;
 pub use summary::{Checked, Fidelity, Measurement, Status, Summary, Verdict};
-pub use traffic::{Recorder, Stream, Tally, Volume};
+pub use traffic::{Recorder, Stream, Tally, TallyChange, Volume};

@@ -8,7 +8,7 @@ use emud_core::{Experiment, NET, NET_COUNTERS, Registry, Unit};
 
 use crate::latency::{self, Latencies};
 use crate::traffic::Flow;
-use crate::{Contention, Evidence, Measurement, PeerRecord, Volume, flows, hardware};
+use crate::{Contention, Evidence, Measurement, PeerRecord, Volume, cpu_wait, flows, hardware};
 
 pub(crate) type Metrics = BTreeMap<String, Measurement>;
 
@@ -29,6 +29,8 @@ const HARDWARE: [&str; 8] = [
 /// Those of `access: shared`.
 const CONTENTION: [&str; 4] =
     ["medium.airtime.mean", "medium.airtime.max", "medium.retries", "medium.abandoned"];
+/// Only real interfaces can send such frames.
+const OVERSIZE: &str = "medium.dropped.oversize";
 /// The first parts of the names of the metrics that are not a protocol's.
 const STEMS: [&str; 8] =
     ["run", "medium", "capture", "fidelity", "radio", "field", NET, emud_core::traffic::NAME];
@@ -50,6 +52,7 @@ pub fn metric_names(protocols: &[&dyn Experiment]) -> Vec<String> {
     let always = measure(&Evidence::default(), &names, &[], &Latencies::new());
     let mut all: BTreeSet<String> = always.into_keys().collect();
     all.extend(HARDWARE.into_iter().chain(CONTENTION).map(String::from));
+    all.extend(cpu_wait::NAMES.into_iter().chain([OVERSIZE]).map(String::from));
     for protocol in protocols {
         all.extend(protocol.metrics());
         let usual = format!("{}.latency", protocol.name());
@@ -107,6 +110,11 @@ pub(crate) fn measure(
             add(tag, suffix, value, Unit::Seconds, Some(Lower));
         }
     }
+    if let Some(frames) = evidence.oversized {
+        let measured = Measurement { value: frames as f64, unit: Unit::Count, better: None };
+        metrics.insert(OVERSIZE.into(), measured);
+    }
+    metrics.extend(cpu_wait::measure(evidence));
     metrics.extend(measure_hardware(evidence));
     metrics.extend(measure_contention(evidence));
     metrics.extend(flows::measure(evidence));

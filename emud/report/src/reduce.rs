@@ -24,6 +24,10 @@ pub fn reduce(dir: &Path, out: &Path, registry: Registry<'_>) -> Result<Summary,
     let mut warnings = evidence.warnings.clone();
     let latencies = latency::read(dir, &mut warnings)?;
     let mut answers = answers::read(dir, &mut warnings)?;
+    if evidence.ending == crate::Ending::CutShort {
+        // Answers are written at once, and so may be ahead of the last checkpoint.
+        answers.retain(|answer| answer.asked <= evidence.end().seconds());
+    }
     answers.sort_by(|a, b| a.protocol.cmp(&b.protocol));
     let traffic = Traffic::read(dir, &evidence, &mut warnings);
     let flows = traffic.flows(registry);

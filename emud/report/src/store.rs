@@ -86,13 +86,16 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Fault> {
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
+    parse_json(path, &read(path)?)
+}
+
+pub(crate) fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, Fault> {
     #[derive(Deserialize)]
     struct Head {
         format: u32,
     }
-    let bytes = read(path)?;
     let damaged = |error: serde_json::Error| damaged(path, error.line().max(1), &error);
-    let Head { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
+    let Head { format } = serde_json::from_slice(bytes).map_err(damaged)?;
     if format != FORMAT {
         return Err(fault(
             path,
@@ -100,13 +103,15 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
         )
         .help("use the release of emud that made the run"));
     }
-    serde_json::from_slice(&bytes).map_err(damaged)
+    serde_json::from_slice(bytes).map_err(damaged)
 }
 
 /// A log up to its last line end. Anything after that was cut off in mid-write, and earns a warning.
 pub(crate) fn read_log(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<u8>, Fault> {
     let mut bytes = read(path)?;
-    let whole = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+    // After a power cut, blocks that never reached the disk may read as zeros.
+    let written = bytes.iter().position(|byte| *byte == 0).unwrap_or(bytes.len());
+    let whole = bytes[..written].iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
     if whole < bytes.len() {
         let name = path.file_name().unwrap_or_default().display();
         warnings.push(format!("the last line of {name} was cut short, and is left out"));

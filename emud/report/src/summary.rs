@@ -8,15 +8,16 @@ use emud_core::{Better, Headline, Unit};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::metrics::Metrics;
-use crate::{Ending, Evidence, Failure, RunRecord, format_value, store};
+use crate::{Ending, Evidence, Failure, RunRecord, cpu_wait, format_value, store};
 
 /// The largest share of copies that the host may drop in a good run.
 const HOST_DROP_LIMIT: f64 = 0.001;
 /// The 99th percentiles that a good run stays within: tag, limit in seconds, and what was late.
-pub(crate) const LAG_LIMITS: [(&str, f64, &str); 2] =
-    [(DELAY_ERROR, 0.005, "frames were delivered late"), (LINK_LAG, 0.1, "links changed late")];
-/// The same for the nodes. The verdict is about the medium, so passing this earns a warning.
-const TIMER_LIMIT: (&str, f64, &str) = (TIMER_LAG, 0.1, "nodes' timers fired late");
+pub(crate) const LAG_LIMITS: [(&str, f64, &str); 3] = [
+    (DELAY_ERROR, 0.005, "frames were delivered late"),
+    (LINK_LAG, 0.1, "links changed late"),
+    (TIMER_LAG, 0.1, "nodes' timers fired late"),
+];
 
 const ONLY_A_PART: &str = "this is one machine's part of a field test; for the whole, and to check \
     any expectations, give every machine's folder to `emud report`";
@@ -59,7 +60,7 @@ pub enum Status {
     Passed,
     /// It ran to the end, but a node or an expectation failed.
     Failed,
-    /// The user stopped it.
+    /// A signal stopped it, or it was cut short.
     Interrupted,
     /// It broke.
     Error,
@@ -129,7 +130,13 @@ impl Summary {
         mut headlines: Vec<Headline>,
         mut warnings: Vec<String>,
     ) -> Self {
-        warnings.extend(lateness(&metrics, TIMER_LIMIT));
+        if evidence.ending == Ending::CutShort {
+            let elapsed = format_value(evidence.elapsed.as_secs_f64(), Unit::Seconds);
+            warnings.push(format!(
+                "the run was cut short after {elapsed}: its records have no end, so emud was \
+                 killed, the host went down, or the run is still going"
+            ));
+        }
         let check = |expectation: &emud_scenario::Expectation| {
             let value = metrics.get(&expectation.metric).map(|found| found.value);
             Checked {
@@ -149,7 +156,7 @@ impl Summary {
         let is_clean = evidence.failures.is_empty() && expectations.iter().all(|e| e.passed);
         let (status, error) = match &evidence.ending {
             Ending::Broke(cause) => (Status::Error, Some(cause.clone())),
-            Ending::Interrupted => (Status::Interrupted, None),
+            Ending::Interrupted | Ending::CutShort => (Status::Interrupted, None),
             Ending::Completed if is_clean => (Status::Passed, None),
             Ending::Completed => (Status::Failed, None),
         };
@@ -172,7 +179,8 @@ impl Summary {
 }
 
 impl Fidelity {
-    fn judge(Evidence { medium, doubts, .. }: &Evidence, metrics: &Metrics) -> Self {
+    fn judge(evidence: &Evidence, metrics: &Metrics) -> Self {
+        let Evidence { medium, doubts, .. } = evidence;
         let mut reasons = doubts.clone();
         let dropped = medium.dropped.host as f64 / medium.copies();
         if dropped > HOST_DROP_LIMIT {
@@ -180,6 +188,7 @@ impl Fidelity {
             reasons.push(format!("the host dropped {share} of the copies; the limit is {limit}"));
         }
         reasons.extend(LAG_LIMITS.into_iter().filter_map(|limit| lateness(metrics, limit)));
+        reasons.extend(cpu_wait::starvation(evidence));
         let verdict = if reasons.is_empty() { Verdict::Good } else { Verdict::Degraded };
         Self { verdict, reasons }
     }

@@ -13,7 +13,7 @@ use emud_scenario::CaptureMode;
 pub(crate) use capture::Frames;
 pub use capture::{Recorder, Stream};
 pub(crate) use kind::Kind;
-pub use tally::{Tally, Volume};
+pub use tally::{Tally, TallyChange, Volume};
 
 use crate::{Ending, Evidence, files};
 
@@ -37,7 +37,7 @@ impl Traffic {
     pub(crate) fn read(dir: &Path, evidence: &Evidence, warnings: &mut Vec<String>) -> Self {
         let kept = &evidence.tally;
         let (frames, sent) = (kept.total().frames, evidence.medium.frames_sent);
-        if frames != sent && !matches!(evidence.ending, Ending::Broke(_)) {
+        if frames != sent && !matches!(evidence.ending, Ending::Broke(_) | Ending::CutShort) {
             warnings.push(format!("the medium sent {sent} frames, but {frames} were recorded"));
         }
         let from_tally = |source| Self { tally: kept.clone(), source };
@@ -46,6 +46,8 @@ impl Traffic {
             return from_tally("From exact counters, since the scenario asks for no capture.");
         } else if kept.capture_cut_short {
             return from_tally("From exact counters, since the capture was cut short.");
+        } else if evidence.ending == Ending::CutShort {
+            return from_tally("From exact counters, since the run was cut short.");
         } else if !path.exists() {
             return from_tally("From exact counters, since the capture has been deleted.");
         }

@@ -117,6 +117,15 @@ impl<'a, W: Witness> Simulation<'a, W> {
         self.play(time);
     }
 
+    /// Has the nodes give up what they have counted so far.
+    pub fn collect_counters(&mut self) {
+        let ids = (0..).map(NodeId);
+        let running = ids.zip(&mut self.stations).filter_map(|(id, it)| Some((id, it.as_mut()?)));
+        for (node, station) in running.chain(self.paused.iter_mut().map(|(id, it)| (*id, it))) {
+            self.witness.counted(node, station.stack.take_counters());
+        }
+    }
+
     /// Ends the run where it stands: protocols answer what is open, and give up their counters.
     pub fn finish(mut self) -> W {
         for &node in self.roster.nodes.keys() {

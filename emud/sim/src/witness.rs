@@ -46,7 +46,7 @@ pub trait Witness {
     /// A node has a line for its log.
     fn logged(&mut self, at: Time, node: NodeId, line: &str);
 
-    /// A node has stopped, and this is what it counted, by protocol or for the network layer.
+    /// What a node has counted since the last time, by protocol or for the network layer.
     fn counted(&mut self, node: NodeId, counters: Vec<(String, Counters)>);
 
     /// A node's code has panicked, or could not start. The others go on.

@@ -15,8 +15,16 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// End a run, and print its summary
+    /// End a run, print its summary, and exit as `up` would have
     Down {
+        #[command(flatten)]
+        run: Run,
+        /// Print JSON in place of the short summary
+        #[arg(long)]
+        json: bool,
+    },
+    /// Wait for a run's end, print its summary, and exit as `up` would have
+    Wait {
         #[command(flatten)]
         run: Run,
         /// Print JSON in place of the short summary

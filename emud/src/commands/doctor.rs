@@ -11,7 +11,14 @@ use crate::status::{Error, Status};
 use crate::{AS_HUB, machine, terminal};
 
 /// The size of `manhattan.yaml`.
-const CITY: Demand = Demand { nodes: 893, processes: 893 };
+const CITY: Demand = Demand {
+    nodes: 893,
+    protocol_nodes: 893,
+    program_nodes: 0,
+    programs: 0,
+    traffic_sockets: 0,
+    cards: 0,
+};
 const NODE: NodeId = NodeId(0);
 const ASKER: NodeId = NodeId(1);
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -161,6 +168,11 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
     {
         return Ok(None);
     }
+    let isolated = hub.isolate(NODE, Vec::new());
+    findings.row(
+        "isolation",
+        isolated.map(|_| ((), "programs get PID and IPC namespaces and a /dev/shm".into())),
+    )?;
     let echoed = hub.open_tap().and_then(|mut tap| echo(&mut tap));
     findings.row(
         "userspace backend",

@@ -88,7 +88,7 @@ fn run(plan: &Plan, options: &Manner, began: Instant) -> Result<Status, Error> {
     let recorded = results::write_record(&plan.scenario, backend, &started, folder.path());
     let evidence = recorded.and_then(|()| match stage {
         Some((stage, doors)) => {
-            let lab = doors.open(plan, stage.backend, &folder, &started)?;
+            let lab = doors.open(plan, stage.backend, &folder, &started, options.verdict.strict)?;
             match (parent, &lab.url) {
                 (Some(parent), _) => parent.release_when_up(lab.clone())?,
                 (None, Some(url)) => terminal::tell(format_args!("live page: {url}")),
@@ -110,6 +110,5 @@ fn run(plan: &Plan, options: &Manner, began: Instant) -> Result<Status, Error> {
     drop(progress);
     folder.mark_latest();
     terminal::present(&summary, folder.path(), options.verdict.json)?;
-    let interrupted = summary.status == emud_report::Status::Interrupted;
-    Ok(if interrupted { Status::Interrupted } else { Status::of(&summary, options.verdict.strict) })
+    Ok(Status::of_run(&summary, options.verdict.strict))
 }

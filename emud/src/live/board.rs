@@ -32,12 +32,6 @@ pub(crate) struct Board {
     inquiries: Mutex<Vec<([NodeId; 2], Sender<Fates>)>>,
 }
 
-/// The nodes whose Ethernet addresses a frame is to and from.
-pub(crate) fn ends_of(frame: &[u8]) -> Option<[Option<NodeId>; 2]> {
-    let (to, rest) = frame.split_first_chunk()?;
-    Some([to, rest.first_chunk()?].map(|address| NodeId::from_mac(*address)))
-}
-
 impl Board {
     pub(super) fn new(nodes: usize) -> Self {
         let sent = Sent { by_node: vec![Volume::default(); nodes], ..Sent::default() };
@@ -51,7 +45,7 @@ impl Board {
             if let Some(own) = by_node.get_mut(sender.index()) {
                 *own += Volume { frames: 1, bytes };
             }
-            if let Some([Some(to), _]) = ends_of(frame)
+            if let Some(to) = frame.first_chunk().copied().and_then(NodeId::from_mac)
                 && to.index() < by_node.len()
             {
                 *by_pair.entry([*sender, to]).or_default() += bytes;

@@ -60,6 +60,7 @@ fn serve(
             lab.bring_down();
             (None, None)
         }
+        Request::Wait => (Some(Reply::Done), None),
         Request::Logs(names) => (Some(logs(lab, names)?), None),
         Request::Capture(name) => {
             let (opened, socket) = channel();

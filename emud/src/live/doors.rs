@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use emud_world::Fault;
 
-use super::{Lab, address, console, web};
+use super::{Lab, address, console, recent, web};
 use crate::folder::Folder;
 use crate::plan::Plan;
 use crate::realtime::Backend;
@@ -58,13 +58,16 @@ impl Doors {
         backend: Backend,
         folder: &Folder,
         started: &jiff::ZonedDateTime,
+        is_strict: bool,
     ) -> Result<Arc<Lab>, Error> {
         let keyed = |listener: TcpListener| Ok((listener.local_addr()?.port(), token()?, listener));
         let web =
             self.web.map(keyed).transpose().map_err(Error::trying::<io::Error>("make a token"))?;
         let url =
             web.as_ref().map(|(port, token, _)| format!("http://127.0.0.1:{port}/?token={token}"));
-        let lab = Arc::new(Lab::new(self.name, plan, backend, folder.path(), started, url)?);
+        let lab =
+            Arc::new(Lab::new(self.name, plan, backend, folder.path(), started, url, is_strict)?);
+        recent::note(&lab.describe());
 
         let own = lab.clone();
         serve(

@@ -25,6 +25,8 @@ use crate::status::Error;
 struct Phase {
     clock: Option<Clock>,
     is_ending: bool,
+    /// Whether `emud down` has ended it, and not a signal or the clock.
+    was_brought_down: bool,
 }
 
 pub(crate) struct Lab {
@@ -32,6 +34,7 @@ pub(crate) struct Lab {
     /// The results folder's full path.
     pub(crate) folder: PathBuf,
     pub(crate) url: Option<String>,
+    is_strict: bool,
     pub(crate) editions: Editions,
     pub(crate) errands: Errands,
     pub(crate) answers: Answers,
@@ -54,11 +57,13 @@ impl Lab {
         folder: &Path,
         started: &jiff::ZonedDateTime,
         url: Option<String>,
+        is_strict: bool,
     ) -> Result<Self, Error> {
         Ok(Self {
             name,
             folder: std::path::absolute(folder).map_err(Error::writing(folder))?,
             url,
+            is_strict,
             editions: Editions::new(plan.scenario.clone(), plan.links.clone()),
             errands: Errands::new()?,
             answers: Answers::default(),
@@ -99,15 +104,22 @@ impl Lab {
         self.await_start().filter(|_| !lock(&self.phase).is_ending).ok_or_else(ending)
     }
 
-    /// Does what Ctrl-C does, but never what a second one would.
+    /// Ends the run early, but as a normal end. The signal reaches it even during its set-up.
     pub(super) fn bring_down(&self) {
-        if !std::mem::replace(&mut lock(&self.phase).is_ending, true) {
+        let mut phase = lock(&self.phase);
+        if !std::mem::replace(&mut phase.is_ending, true) {
+            phase.was_brought_down = true;
             _ = kill(Pid::this(), Signal::SIGTERM);
         }
     }
 
+    pub(crate) fn was_brought_down(&self) -> bool {
+        lock(&self.phase).was_brought_down
+    }
+
     pub(crate) fn describe(&self) -> Description {
-        let (Phase { clock, is_ending }, edition) = (*lock(&self.phase), self.editions.latest());
+        let (Phase { clock, is_ending, .. }, edition) =
+            (*lock(&self.phase), self.editions.latest());
         let scenario = &edition.scenario;
         let state = match (clock, is_ending) {
             (_, true) => "ending",
@@ -126,6 +138,7 @@ impl Lab {
             folder: self.folder.to_string_lossy().into(),
             directory: std::env::current_dir().unwrap_or_default().to_string_lossy().into(),
             url: self.url.clone(),
+            strict: self.is_strict,
             members: Vec::new(),
         }
     }

@@ -19,6 +19,8 @@ pub(crate) enum Request {
     Describe,
     /// After the reply, the connection stays open for as long as the run's process does.
     Down,
+    /// The same, without ending the run.
+    Wait,
     /// The same, with the logs of these nodes, or of all.
     Logs(Vec<String>),
     /// With standard output, input and error attached.
@@ -77,6 +79,9 @@ pub(crate) struct Description {
     pub(crate) folder: String,
     pub(crate) directory: String,
     pub(crate) url: Option<String>,
+    /// Whether it was started with `--strict`.
+    #[serde(default)]
+    pub(crate) strict: bool,
     /// Each node, unless only the run itself has been asked about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) members: Vec<Member>,

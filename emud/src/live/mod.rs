@@ -15,10 +15,10 @@ mod http;
 mod lab;
 mod links;
 pub(crate) mod messages;
+pub(crate) mod recent;
 mod views;
 mod web;
 
-pub(crate) use self::board::ends_of;
 pub(crate) use self::doors::Doors;
 pub(crate) use self::editions::{Edition, Follower};
 pub(crate) use self::errands::Errand;

@@ -4,19 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread::JoinHandle;
 
-use emud_host::{Hub, Interrupts};
+use emud_host::{Hub, InterfaceState, Interrupts};
 use emud_node::Clock;
-use emud_report::{Evidence, MediumCounts};
 use emud_world::{NodeId, Time};
 
 use super::journal::Pen;
 use crate::status::Error;
-
-/// Counts copies that had been taken for delivered as dropped by the host.
-pub(super) fn undeliver(counts: &mut MediumCounts, copies: u64) {
-    counts.frames_delivered = counts.frames_delivered.saturating_sub(copies);
-    counts.dropped.host += copies;
-}
 
 /// Follows the link plan and moves frames between the nodes' interfaces.
 ///
@@ -33,17 +26,21 @@ pub(super) trait Carrier {
         Ok(true)
     }
 
-    /// Carries frames from time 0 until `end`. Each transmission and each error goes to `pen`.
+    /// Carries frames from time 0 until `end`. Each transmission and each error goes to `pen`, and
+    /// so do its totals, at each second and at the end.
     fn start(&mut self, clock: Clock, end: Time, pen: Pen) -> Result<(), Error>;
 
     /// How things stand.
     fn gauge(&self) -> &Gauge;
 
-    /// Stops, if `end` has not come yet, and adds what became of the frames to the evidence.
-    fn stop(&mut self, hub: &mut Hub, evidence: &mut Evidence) -> Result<(), Error>;
+    /// Follows what a program has made of its node's interface.
+    fn follow_interface(&mut self, _node: NodeId, _state: InterfaceState) {}
+
+    /// Stops, if `end` has not come yet.
+    fn stop(&mut self, pen: &Pen) -> Result<(), Error>;
 
     /// Gives back what it had of the host, now that the nodes' processes are gone.
-    fn release(&mut self, _evidence: &mut Evidence) {}
+    fn release(&mut self, _pen: &Pen) {}
 }
 
 /// What a carrier's threads and the director tell each other during the run.

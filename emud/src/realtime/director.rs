@@ -10,24 +10,24 @@ use std::time::{Duration, Instant};
 use emud_core::{Answer, AnswerRecord};
 use emud_host::Exit;
 use emud_node::Clock;
-use emud_node::control::{Order, Report};
-use emud_report::{Ending, Evidence, Failure};
+use emud_node::control::{Measurements, Order, Report};
+use emud_report::{Counter, Ending, Evidence, Failure, MediumShare, Record};
 use emud_scenario::{Action, Node};
 use emud_world::{NodeId, Time};
 
-use super::carrier::{Carrier, undeliver};
+use super::carrier::Carrier;
+use super::drops::DropWatch;
 use super::fleet::{Fleet, News, Role};
 use super::housing::Housing;
-use super::introductions::Introductions;
 use super::journal::{Entry, Journal};
+use super::neighbours::Neighbours;
 use super::stage::Backend;
+use super::usage::UsageWatch;
 use crate::folder::Folder;
 use crate::live::Lab;
-use crate::logbook::Totals;
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::results::{add_counters, log_tail, rescore};
-use crate::setting;
+use crate::results::{cut_logs, log_tail, rescore};
 use crate::status::Error;
 
 const TICK: Duration = Duration::from_millis(200);
@@ -45,10 +45,11 @@ pub(super) struct Director<'a> {
     pub(super) housing: Housing,
     pub(super) backend: Backend,
     pub(super) carriers: Vec<Box<dyn Carrier + 'a>>,
-    pub(super) introductions: Introductions<'a>,
+    pub(super) neighbours: Neighbours<'a>,
+    pub(super) drops: DropWatch<'a>,
+    pub(super) usage: UsageWatch,
     pub(super) clock: Clock,
     pub(super) journal: Journal,
-    pub(super) evidence: Evidence,
     pub(super) memo: Memo,
 }
 
@@ -58,12 +59,13 @@ pub(super) struct Memo {
     /// The asks that have no answer yet, by node and id, each with its protocol and time.
     open_asks: BTreeMap<(NodeId, String), (String, Time)>,
     answers: u64,
-    /// The programs of `emud exec`, in words.
-    visits: Vec<(Time, String)>,
+    has_failure: bool,
     /// Whether the warm-up is over.
     is_warm: bool,
     /// Copies that reached a node but found its socket full.
     overflowed: u64,
+    /// Whether `emud down` has brought the end forward.
+    is_draining: bool,
     stopping: bool,
     /// A first interruption ends the run, and a second cuts the winding down short.
     interrupted: bool,
@@ -75,43 +77,41 @@ impl Director<'_> {
     pub(super) fn direct(mut self, ready: bool) -> Evidence {
         let played = if ready { self.play() } else { Ok(Ending::Interrupted) };
         let ended = Instant::now();
-        self.evidence.elapsed = self.clock.now().min(self.plan.scenario.end()) - Time::ZERO;
+        let end = self.clock.now().min(self.plan.scenario.end());
         let last = self.lab.close();
         self.end_warm_up();
-        if last.number > 0 {
-            setting::describe(&last.scenario, &last.links, &mut self.evidence);
-        }
-        self.evidence.events.append(&mut self.memo.visits);
-        self.evidence.events.sort_by_key(|(at, _)| *at);
         let released = self.fleet.release_commands();
         let mut carried = Ok(());
         for carrier in &mut self.carriers {
-            carried = carried.and(carrier.stop(&mut self.fleet.hub, &mut self.evidence));
+            carried = carried.and(carrier.stop(self.journal.pen()));
         }
+        let counted = self.drops.finish(&mut self.fleet.hub, self.journal.pen());
+        let counted = counted.map(|warnings| self.warn(warnings));
+        self.usage.finish();
         let stopped = self.wind_down();
         while let Some(&(node, _)) = self.memo.open_asks.keys().next() {
             self.fail_open_asks(node, "the run ended before the node answered");
         }
-        undeliver(&mut self.evidence.medium, self.memo.overflowed);
 
-        let Self { plan, fleet, mut carriers, journal, mut evidence, .. } = self;
-        carriers.iter_mut().for_each(|carrier| carrier.release(&mut evidence));
+        let Self { plan, folder, fleet, mut carriers, journal, .. } = self;
+        carriers.iter_mut().for_each(|carrier| carrier.release(journal.pen()));
         drop((carriers, fleet));
-        evidence.teardown_time = ended.elapsed();
-        let (Totals { tally, overhead_bytes }, written) = journal.close();
-        (evidence.tally, evidence.overhead_bytes) = (tally, overhead_bytes);
+        let teardown_time = ended.elapsed();
+        let mut records = Vec::from_iter(cut_logs(&plan.scenario, folder));
         if last.number > 0 {
-            rescore(plan, &last.scenario, &last.links, &mut evidence);
+            records.extend(rescore(plan, &last.scenario, &last.links));
         }
-        let outcome = [written, released, carried, stopped]
+        records.into_iter().for_each(|record| journal.pen().record(record));
+        let outcome = [released, carried, counted, stopped]
             .into_iter()
             .fold(played, |sofar, next| sofar.and_then(|ending| next.map(|()| ending)));
-        evidence.ending = outcome.unwrap_or_else(|error| Ending::Broke(error.to_string()));
-        evidence
+        let ending = outcome.unwrap_or_else(|error| Ending::Broke(error.to_string()));
+        journal.close(end, ending, teardown_time)
     }
 
     fn play(&mut self) -> Result<Ending, Error> {
-        let (scenario, end) = (&self.plan.scenario, self.plan.scenario.end());
+        let scenario = &self.plan.scenario;
+        let mut end = scenario.end();
         for carrier in &mut self.carriers {
             carrier.start(self.clock, end, self.journal.pen().clone())?;
         }
@@ -127,7 +127,7 @@ impl Director<'_> {
             )
             .collect();
         for node in first.into_iter().filter(|node| !unborn.contains(node)) {
-            self.fleet.start_command(node)?;
+            self.start_command(node, Time::ZERO)?;
         }
 
         let (mut follower, mut edition) =
@@ -140,7 +140,7 @@ impl Director<'_> {
             let now = self.clock.now();
             if let Some((from, latest)) = follower.news() {
                 edition = latest;
-                self.introductions.revise(from, &edition.links);
+                self.neighbours.revise(from, &edition.links);
                 next_tick = now;
             }
             if now >= scenario.measured.from {
@@ -148,7 +148,10 @@ impl Director<'_> {
             }
             if now >= next_tick {
                 next_tick = now + TICK;
-                self.introductions.make(&mut self.fleet, now)?;
+                self.neighbours.update(&mut self.fleet, now)?;
+                let warnings = self.drops.poll(now, &mut self.fleet.hub, self.journal.pen())?;
+                self.warn(warnings);
+                self.journal.keep_up(now);
                 self.show_progress(now, end);
             }
             while let Some(event) =
@@ -171,15 +174,38 @@ impl Director<'_> {
             }
             let cue = edition.scenario.events.get(done).map_or(end, |event| event.at);
             let warm = if self.memo.is_warm { end } else { scenario.measured.from };
-            let wake = cue.min(warm).min(next_tick).min(self.housing.due());
+            let wake = cue.min(end).min(warm).min(next_tick).min(self.housing.due());
             let patience = self.clock.until(wake);
             if patience < Duration::from_millis(1) {
                 std::thread::sleep(patience);
             }
             self.listen(patience)?;
             if std::mem::take(&mut self.memo.interrupted) {
-                return Ok(Ending::Interrupted);
+                if self.memo.is_draining || !self.lab.was_brought_down() {
+                    return Ok(Ending::Interrupted);
+                }
+                end = self.drain();
             }
+        }
+    }
+
+    /// Brings the end forward, and returns it. As before the planned one, `traffic` stops first, so
+    /// that its last datagrams are not taken for lost.
+    fn drain(&mut self) -> Time {
+        self.memo.is_draining = true;
+        let scenario = &self.plan.scenario;
+        let now = self.clock.now();
+        let Some(posts) = &self.fleet.posts else { return now.min(scenario.end()) };
+        posts.drain();
+        self.journal.pen().record(Record::Draining(now));
+        (now + (scenario.end() - scenario.measured.until)).min(scenario.end())
+    }
+
+    /// Tells the user at once, and again in the summary.
+    fn warn(&self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            self.progress.tell(format_args!("warning: {warning}"));
+            self.journal.pen().record(Record::Warning(warning));
         }
     }
 
@@ -187,7 +213,7 @@ impl Director<'_> {
         if !std::mem::replace(&mut self.memo.is_warm, true)
             && self.plan.scenario.measured.from > Time::ZERO
         {
-            self.evidence.warm_readings = self.fleet.homes.readings();
+            self.journal.pen().record(Record::WarmedUp(self.fleet.homes.readings()));
         }
     }
 
@@ -239,12 +265,10 @@ impl Director<'_> {
                 News::Report(node, Report::Answer(protocol, answer, at)) => {
                     self.answer(node, &protocol, answer, at)
                 }
-                News::Report(node, Report::Measured(measured)) => {
-                    add_counters(&mut self.evidence, node, measured.counters);
-                    self.memo.overflowed += measured.overflowed;
-                    for (tag, samples) in measured.latencies {
-                        self.journal.pen().write(Entry::Latencies(tag, samples));
-                    }
+                News::Report(node, Report::Measured(measured)) => self.measured(node, measured),
+                News::Started(node, init) => self.usage.watch(node, init),
+                News::Interface(node, state) => {
+                    self.carriers.iter_mut().for_each(|it| it.follow_interface(node, state));
                 }
                 News::Exited(node, role, exit) => self.exited(node, role, exit),
                 News::Deserted => self.memo.deserted = true,
@@ -252,6 +276,22 @@ impl Director<'_> {
             }
         }
         Ok(anything)
+    }
+
+    fn measured(&mut self, node: NodeId, measured: Measurements) {
+        let pen = self.journal.pen();
+        if !measured.counters.is_empty() {
+            pen.record(Record::Counted(node, measured.counters));
+        }
+        if measured.overflowed > 0 {
+            self.memo.overflowed += measured.overflowed;
+            let mut share = MediumShare { undelivered: self.memo.overflowed, ..Default::default() };
+            share.counts.dropped.host = self.memo.overflowed;
+            pen.record(Record::Medium(Counter::Sockets, share));
+        }
+        for (tag, samples) in measured.latencies {
+            pen.write(Entry::Latencies(tag, samples));
+        }
     }
 
     fn exited(&mut self, node: NodeId, role: Role, exit: Exit) {
@@ -273,11 +313,11 @@ impl Director<'_> {
     fn fail(&mut self, node: NodeId, cause: String) {
         let name = &self.plan.scenario.node(node).name;
         // The summary gives them all. The first is told at once, so that a long run can be stopped.
-        if self.evidence.failures.is_empty() {
+        if !std::mem::replace(&mut self.memo.has_failure, true) {
             self.progress.tell(format_args!("warning: {name}: {cause}"));
         }
         let log_tail = log_tail(&self.folder.log(name));
-        self.evidence.failures.push(Failure { node: name.clone(), cause, log_tail });
+        self.journal.pen().record(Record::Failed(Failure { node: name.clone(), cause, log_tail }));
     }
 
     fn answer(&mut self, node: NodeId, protocol: &str, answer: Answer, at: Time) {

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::mpsc::Sender;
 
 use emud_core::wire::GROUP;
-use emud_host::{Exit, Hub, Interrupts, NodeStack, ProcessId, Veth};
+use emud_host::{Exit, Hub, InterfaceState, Interrupts, NodeStack, ProcessId, Veth};
 use emud_mobility::Trajectory;
 use emud_node::Clock;
 use emud_node::control::{Line, Order, Report};
@@ -41,6 +41,9 @@ pub(super) enum Role {
 pub(super) enum News {
     Report(NodeId, Report),
     Exited(NodeId, Role, Exit),
+    /// A program has started under this process 1.
+    Started(NodeId, ProcessId),
+    Interface(NodeId, InterfaceState),
     Deserted,
     Interrupted,
 }
@@ -137,12 +140,15 @@ impl<'a> Fleet<'a> {
         });
         if plan.runs(id) {
             self.log(id)?;
-            if plan.scenario.group_of(id).command.is_some() {
-                self.homes.furnish(id)?;
-            }
         }
         self.housed.insert(id);
         self.hub.add_node(id, stack_of(plan, id), veth)?;
+        if let Some(command) = plan.scenario.group_of(id).command.as_ref().filter(|_| plan.runs(id))
+        {
+            // Beforehand, so that the command starts on time.
+            let program = self.homes.program(id, command, &mut self.hub)?;
+            self.isolate(id, &program)?;
+        }
         self.posts.iter().try_for_each(|posts| posts.open(id, &mut self.hub))
     }
 

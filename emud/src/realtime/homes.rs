@@ -72,7 +72,7 @@ impl<'a> Homes<'a> {
     }
 
     /// Makes a node's folder, once: what its programs leave there outlasts a `kill`.
-    pub(super) fn furnish(&mut self, node: NodeId) -> Result<PathBuf, Error> {
+    fn furnish(&mut self, node: NodeId) -> Result<PathBuf, Error> {
         let home = self.path(node)?;
         if !self.is_furnished(node) {
             let make = |folder: &Path| {

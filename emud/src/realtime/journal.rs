@@ -1,23 +1,27 @@
 //! Keeps the logbook in a thread of its own, so that a slow disk holds up no frame.
 
 use std::collections::VecDeque;
-use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use emud_core::AnswerRecord;
 use emud_medium::Frame;
-use emud_scenario::Scenario;
+use emud_report::{Ending, Evidence, Record, Revision};
 use emud_world::{NodeId, Time};
 
+use super::cadence::whole_second;
 use crate::live::Lab;
-use crate::logbook::{Logbook, Totals};
+use crate::logbook::Logbook;
+use crate::setting;
 use crate::status::Error;
 
 /// Frames come from several threads and processors, so they wait this long to be put in order.
 const SORTING: Duration = Duration::from_millis(500);
+/// By this long after a whole second, every thread has passed on its frames and totals until then.
+const CHECKPOINT_LAG: Duration = Duration::from_millis(250);
 /// With this many entries unwritten, senders wait. That bounds memory, and shows as delay error.
 const BACKLOG: usize = 1024;
 
@@ -27,9 +31,12 @@ pub(super) enum Entry {
     /// A histogram's tag, and samples with the time of each.
     Latencies(String, Vec<(Time, Duration)>),
     Answer(AnswerRecord),
+    Record(Record),
+    /// Everything up to this time has been passed on.
+    Checkpoint(Time),
 }
 
-/// The way into the journal. Entries after a failure to write are dropped.
+/// The way into the journal.
 #[derive(Clone)]
 pub(super) struct Pen(SyncSender<Entry>);
 
@@ -37,92 +44,130 @@ impl Pen {
     pub(super) fn write(&self, entry: Entry) {
         _ = self.0.send(entry);
     }
+
+    pub(super) fn record(&self, record: Record) {
+        self.write(Entry::Record(record));
+    }
 }
 
 pub(super) struct Journal {
     pen: Pen,
-    writer: JoinHandle<(Totals, Result<(), Error>)>,
+    last_checkpoint: Time,
+    has_failed: Arc<AtomicBool>,
+    writer: JoinHandle<Logbook>,
 }
 
 impl Journal {
-    /// Creates the files. `epoch` is the time of day at time 0.
-    pub(super) fn open(
-        folder: &Path,
-        scenario: &Scenario,
-        epoch: SystemTime,
-        lab: &Arc<Lab>,
-    ) -> Result<Self, Error> {
-        let logbook = Logbook::open(folder, scenario, epoch)?;
-        let watched = lab.url.is_some().then(|| lab.clone());
-        let open =
-            Scribe { logbook, watched, unsorted: VecDeque::new(), recorded_until: Time::ZERO };
+    pub(super) fn start(logbook: Logbook, lab: &Arc<Lab>) -> Result<Self, Error> {
+        let has_failed = Arc::new(AtomicBool::new(false));
+        let scribe = Scribe {
+            logbook,
+            lab: lab.clone(),
+            edition: 0,
+            unsorted: VecDeque::new(),
+            recorded_until: Time::ZERO,
+            has_failed: has_failed.clone(),
+        };
         let (pen, entries) = sync_channel(BACKLOG);
         let writer = std::thread::Builder::new().name("emud-journal".into()).spawn(move || {
             emud_host::give_way();
-            open.write_all(entries)
+            scribe.write_all(entries)
         });
-        Ok(Self { pen: Pen(pen), writer: writer.map_err(Error::trying("start a thread"))? })
+        let writer = writer.map_err(Error::trying("start a thread"))?;
+        Ok(Self { pen: Pen(pen), last_checkpoint: Time::ZERO, has_failed, writer })
     }
 
     pub(super) fn pen(&self) -> &Pen {
         &self.pen
     }
 
-    /// Whether a write has failed. [`Self::close`] says which.
-    pub(super) fn has_failed(&self) -> bool {
-        self.writer.is_finished()
+    /// Makes a checkpoint for the last whole second, if that is due.
+    pub(super) fn keep_up(&mut self, now: Time) {
+        let second = whole_second(now);
+        if second > self.last_checkpoint && now - second >= CHECKPOINT_LAG {
+            self.last_checkpoint = second;
+            self.pen.write(Entry::Checkpoint(second));
+        }
     }
 
-    /// Waits until every other pen has been dropped and everything is written.
-    pub(super) fn close(self) -> (Totals, Result<(), Error>) {
+    /// Whether a write has failed. The evidence will say which.
+    pub(super) fn has_failed(&self) -> bool {
+        self.has_failed.load(Relaxed) || self.writer.is_finished()
+    }
+
+    /// Waits until every other pen has been dropped, and closes the logbook at `end`.
+    pub(super) fn close(self, end: Time, ending: Ending, teardown_time: Duration) -> Evidence {
         drop(self.pen);
-        self.writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let logbook = self.writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        logbook.close(end, ending, teardown_time)
     }
 }
 
 struct Scribe {
     logbook: Logbook,
-    /// The run, if it has a page to count traffic for.
-    watched: Option<Arc<Lab>>,
+    lab: Arc<Lab>,
+    /// The number of the scenario's edition that has been recorded.
+    edition: usize,
     /// The frames that an earlier one may yet have to go before, in order of time.
     unsorted: VecDeque<(Time, NodeId, Frame)>,
     recorded_until: Time,
+    has_failed: Arc<AtomicBool>,
 }
 
 impl Scribe {
-    fn write_all(mut self, entries: Receiver<Entry>) -> (Totals, Result<(), Error>) {
-        let written = entries.into_iter().try_for_each(|entry| self.write(entry));
-        let written = written.and(self.record(Time::NEVER));
-        let (totals, closed) = self.logbook.close();
-        (totals, written.and(closed))
+    fn write_all(mut self, entries: Receiver<Entry>) -> Logbook {
+        for entry in entries {
+            self.write(entry);
+            self.has_failed.store(self.logbook.has_failed(), Relaxed);
+        }
+        self.record_frames(Time::NEVER);
+        self.record_revision();
+        self.logbook
     }
 
-    fn write(&mut self, entry: Entry) -> Result<(), Error> {
+    fn write(&mut self, entry: Entry) {
         match entry {
             Entry::Frames(frames) => {
-                self.watched.iter().for_each(|lab| lab.board.count(&frames));
+                // Only the page shows these counts.
+                if self.lab.url.is_some() {
+                    self.lab.board.count(&frames);
+                }
                 for frame in frames {
                     let place = self.unsorted.partition_point(|(at, ..)| *at <= frame.0);
                     self.unsorted.insert(place, frame);
                 }
-                self.record(self.unsorted.back().map_or(Time::ZERO, |(at, ..)| *at - SORTING))
+                self.record_frames(
+                    self.unsorted.back().map_or(Time::ZERO, |last| last.0 - SORTING),
+                );
             }
             Entry::Answer(answer) => self.logbook.answer(&answer),
             Entry::Latencies(tag, samples) => self.logbook.latencies(&tag, &samples),
+            Entry::Record(record) => self.logbook.record(record),
+            Entry::Checkpoint(time) => {
+                self.record_frames(time);
+                self.record_revision();
+                self.logbook.checkpoint(time);
+            }
         }
     }
 
-    /// After an error the frames are still counted.
-    fn record(&mut self, before: Time) -> Result<(), Error> {
-        let mut outcome = Ok(());
+    fn record_frames(&mut self, before: Time) {
         while let Some((time, sender, frame)) = self.unsorted.pop_front_if(|(at, ..)| *at < before)
         {
             // One that comes later still takes the time of the last that was recorded.
             let time = self.recorded_until.max(time);
             self.recorded_until = time;
-            outcome =
-                outcome.and(self.logbook.frame(time, |file| file.record(time, sender, &frame)));
+            self.logbook.frame(time, |file| file.record(time, sender, &frame));
         }
-        outcome
+    }
+
+    fn record_revision(&mut self) {
+        let latest = self.lab.editions.latest();
+        if std::mem::replace(&mut self.edition, latest.number) != latest.number {
+            let mut revised = Evidence::default();
+            setting::describe(&latest.scenario, &latest.links, &mut revised);
+            let revision = Revision::between(self.logbook.evidence(), &revised);
+            self.logbook.record(Record::Revised(revision.into()));
+        }
     }
 }

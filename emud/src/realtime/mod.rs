@@ -1,15 +1,16 @@
 //! A run in real time: real namespaces, real processes, and a carrier for their frames.
 
+mod cadence;
 mod cards;
 mod carrier;
 mod director;
+mod drops;
 mod fleet;
 mod homes;
 mod housing;
-mod introductions;
 mod journal;
 mod margin;
-mod memory;
+mod neighbours;
 mod netem;
 mod relay;
 mod seen;
@@ -17,28 +18,31 @@ mod setup;
 mod stage;
 mod stamps;
 mod traffic;
+mod usage;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use emud_host::Interrupts;
+use emud_host::{Interrupts, NeighbourTable};
 use emud_node::Clock;
-use emud_report::Evidence;
+use emud_report::{Evidence, Record};
 use emud_world::Time;
 
 use self::carrier::Carrier;
 use self::director::Director;
+use self::drops::DropWatch;
 use self::fleet::Fleet;
-use self::introductions::Introductions;
 use self::journal::Journal;
+use self::neighbours::Neighbours;
 pub(crate) use self::netem::check as check_for_netem;
 use self::setup::SetUp;
 pub(crate) use self::stage::{Backend, Stage};
+use self::usage::UsageWatch;
 use crate::folder::Folder;
 use crate::live::Lab;
+use crate::logbook::{FirstRecord, Logbook};
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::results::blank_evidence;
 use crate::start::StartAt;
 use crate::status::Error;
 
@@ -71,7 +75,7 @@ pub(crate) fn run(
         Backend::Userspace => Some(Box::new(relay::Userspace::new(&mut hub, plan, lab)?)),
         Backend::Cards => None,
     };
-    let meter = hub.memory_meter()?;
+    let meter = hub.usage_meter()?;
     let mut fleet = Fleet::new(hub, plan, folder, interrupts)?;
     // Made after the fleet and so dropped before it: cards go back while their namespaces stand.
     let mut carriers: Vec<Box<dyn Carrier + '_>> = Vec::from_iter(medium);
@@ -83,6 +87,13 @@ pub(crate) fn run(
         fleet.posts = Some(posts);
         carriers.push(Box::new(traffic));
     }
+    let table = NeighbourTable::read()?;
+    let mut neighbours = Neighbours::new(plan, table);
+    let mut warnings = Vec::from_iter(neighbours.take_warning());
+    if plan.has_programs() && !meter.counts_waits() {
+        warnings.push("this kernel does not count waits for a processor, so the verdict cannot tell whether programs were starved".into());
+    }
+    warnings.iter().for_each(|warning| progress.tell(format_args!("warning: {warning}")));
     let set_up = SetUp { plan, folder, progress };
     let first_nodes = Vec::from_iter(housing.first_nodes());
     let mut ready = set_up.make_nodes(&mut fleet, &mut carriers, backend, &first_nodes)?;
@@ -90,28 +101,30 @@ pub(crate) fn run(
     for carrier in &mut carriers {
         ready = ready && carrier.prepare(interrupts)?;
     }
-    let mut evidence = blank_evidence(plan);
-    let mut introductions = Introductions::new(plan);
     if ready {
-        introductions.make(&mut fleet, Time::ZERO)?;
+        neighbours.update(&mut fleet, Time::ZERO)?;
         fleet.hub.settle(housing.peak)?;
     }
 
+    let first_record = FirstRecord::write(plan, folder)?;
     let mut lead = LEAD + LEAD_PER_NODE * fleet.running().count() as u32;
-    evidence.setup_time = began.elapsed() + lead;
+    let setup_time = began.elapsed() + lead;
     if let Some(start) = start_at.filter(|_| ready) {
         ready = set_up.await_start(&mut fleet, start, lead)?;
         if let Some(late) = start.0.elapsed().ok().filter(|late| *late > LATE) {
             let late = late.as_secs_f64();
-            evidence.warnings.push(format!("this machine was ready {late:.1}s after `--start-at`"));
+            warnings.push(format!("this machine was ready {late:.1}s after `--start-at`"));
         }
         lead = if ready { lead.max(start.left()) } else { lead };
     }
     let clock = Clock::starting_in(lead);
-    let journal = Journal::open(folder.path(), &plan.scenario, clock.epoch(), lab)?;
+    let mut logbook = Logbook::open(plan, folder, first_record, clock.epoch(), began)?;
+    logbook.record(Record::Ready(setup_time));
+    warnings.into_iter().for_each(|warning| logbook.record(Record::Warning(warning)));
+    let journal = Journal::start(logbook, lab)?;
     folder.hand_over();
-    let memory = memory::MemoryWatch::start(meter, clock, plan.scenario.end())?;
-    let memo = Default::default();
+    let usage =
+        UsageWatch::start(meter, clock, plan.scenario.measured.from, journal.pen().clone())?;
     let director = Director {
         plan,
         lab,
@@ -121,13 +134,12 @@ pub(crate) fn run(
         housing,
         backend,
         carriers,
-        introductions,
+        neighbours,
+        drops: DropWatch::new(&plan.scenario, table),
+        usage,
         clock,
         journal,
-        evidence,
-        memo,
+        memo: Default::default(),
     };
-    let mut evidence = director.direct(ready);
-    evidence.peak_memory = memory.peak();
-    Ok(evidence)
+    Ok(director.direct(ready))
 }

@@ -1,26 +1,30 @@
 //! The `userspace` backend: one thread that takes every frame through the model.
 
+use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use emud_host::{Hub, Tap};
-use emud_medium::{Air, Happening, LinkCounts};
+use emud_host::{Hub, InterfaceState, Tap};
+use emud_medium::{Addressed, Addresses, Air, Happening, LinkCounts};
 use emud_node::Clock;
-use emud_report::{Contention, Dropped, Evidence, MediumCounts};
+use emud_report::{Dropped, Record};
 use emud_scenario::Access;
-use emud_world::Time;
+use emud_world::{NodeId, Time};
+use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 
-use super::carrier::{Carrier, Gauge, Shift, undeliver};
+use super::cadence::Cadence;
+use super::carrier::{Carrier, Gauge, Shift};
 use super::journal::Pen;
 use super::margin::Margin;
 use super::seen::Seen;
 use super::stamps::Stamps;
 use crate::live::{Follower, Lab};
 use crate::plan::Plan;
-use crate::results::{contention, modelled};
+use crate::results::{medium_records, modelled};
 use crate::status::Error;
 
 /// How often, or after how many samples, the relay passes on what it has seen.
@@ -34,9 +38,12 @@ const CATCH_UP: Duration = Duration::from_millis(200);
 /// counted, so an overload cannot fill the memory.
 const SWAMPED: Duration = Duration::from_millis(100);
 
+type InterfaceChange = (NodeId, InterfaceState);
+
 pub(super) struct Userspace {
-    waiting: Option<(Tap, Air)>,
-    running: Option<Shift<Relayed>>,
+    waiting: Option<(Tap, Air<Addressed>, Receiver<InterfaceChange>)>,
+    running: Option<Shift<()>>,
+    interfaces: Sender<InterfaceChange>,
     gauge: Arc<Gauge>,
     lab: Arc<Lab>,
 }
@@ -45,19 +52,31 @@ impl Userspace {
     pub(super) fn new(hub: &mut Hub, plan: &Plan, lab: &Arc<Lab>) -> Result<Self, Error> {
         let mut air = Air::new(&plan.scenario, &plan.links);
         air.keep_ledger();
-        let waiting = Some((hub.open_tap()?, air));
-        Ok(Self { waiting, running: None, gauge: Arc::default(), lab: lab.clone() })
+        let (interfaces, changes) = channel();
+        let waiting = Some((hub.open_tap()?, air, changes));
+        Ok(Self { waiting, running: None, interfaces, gauge: Arc::default(), lab: lab.clone() })
     }
 }
 
 impl Carrier for Userspace {
     fn start(&mut self, clock: Clock, end: Time, pen: Pen) -> Result<(), Error> {
-        let Some((tap, air)) = self.waiting.take() else { return Ok(()) };
-        let (stamps, seen, margin) = (Stamps::new(clock), Seen::default(), Margin::default());
-        let (lab, follower) = (self.lab.clone(), self.lab.editions.follow());
-        let access = lab.editions.latest().scenario.medium.access;
-        let relay =
-            Relay { tap, air, access, lab, follower, clock, stamps, pen, seen, margin, refused: 0 };
+        let Some((tap, air, interfaces)) = self.waiting.take() else { return Ok(()) };
+        let relay = Relay {
+            tap,
+            air,
+            access: self.lab.editions.latest().scenario.medium.access,
+            interfaces,
+            addresses: Addresses::default(),
+            lab: self.lab.clone(),
+            follower: self.lab.editions.follow(),
+            clock,
+            stamps: Stamps::new(clock),
+            pen,
+            seen: Seen::default(),
+            margin: Margin::default(),
+            undelivered: 0,
+            dropped: 0,
+        };
         let work =
             move |gauge: &Gauge| relay.run(end, gauge).map_err(Error::trying("relay frames"));
         self.running = Some(Shift::start("emud-relay", &self.gauge, work)?);
@@ -68,29 +87,21 @@ impl Carrier for Userspace {
         &self.gauge
     }
 
-    fn stop(&mut self, hub: &mut Hub, evidence: &mut Evidence) -> Result<(), Error> {
-        let Some(relay) = self.running.take() else { return Ok(()) };
-        let Relayed { mut carried, refused, contention } = relay.finish()?;
-        // Some kernels fail the send when a veth drops a frame, and some only count it. If the hub
-        // is gone, the run has broken already.
-        undeliver(&mut carried, refused.max(hub.drops().map_or(0, |drops| drops.outbound)));
-        evidence.medium += carried;
-        evidence.contention = contention;
-        Ok(())
+    fn follow_interface(&mut self, node: NodeId, state: InterfaceState) {
+        _ = self.interfaces.send((node, state));
     }
-}
 
-struct Relayed {
-    carried: MediumCounts,
-    /// Copies that the kernel would not take.
-    refused: u64,
-    contention: Option<Contention>,
+    fn stop(&mut self, _: &Pen) -> Result<(), Error> {
+        self.running.take().map_or(Ok(()), Shift::finish)
+    }
 }
 
 struct Relay {
     tap: Tap,
-    air: Air,
+    air: Air<Addressed>,
     access: Access,
+    interfaces: Receiver<InterfaceChange>,
+    addresses: Addresses,
     lab: Arc<Lab>,
     follower: Follower,
     clock: Clock,
@@ -98,18 +109,23 @@ struct Relay {
     pen: Pen,
     seen: Seen,
     margin: Margin,
-    refused: u64,
+    /// Copies that were not handed over, and that no veth has counted.
+    undelivered: u64,
+    /// Those of them, and the frames, that the host is to blame for, beside the ring's.
+    dropped: u64,
 }
 
 impl Relay {
-    fn run(mut self, mut end: Time, gauge: &Gauge) -> std::io::Result<Relayed> {
+    fn run(mut self, mut end: Time, gauge: &Gauge) -> io::Result<()> {
         emud_host::be_punctual();
         std::thread::sleep(self.clock.until(Time::ZERO));
         self.stamps.calibrate();
         let mut next_flush = Time::ZERO + FLUSH_EVERY;
+        let mut cadence = Cadence::default();
         loop {
             let now = self.now();
             end = gauge.end(end, now);
+            self.follow_interfaces();
             let is_swamped = now.min(end) - self.air.next_arrival() > SWAMPED;
             let busy = (is_swamped || self.take_in(end)) | self.act(end);
             if now >= end && (!busy || now - end > CATCH_UP) {
@@ -120,6 +136,10 @@ impl Relay {
             {
                 self.flush(gauge);
                 next_flush = now + FLUSH_EVERY;
+                if cadence.is_due(now) {
+                    let missed = self.tap.missed()?;
+                    self.record_totals(missed);
+                }
             }
             if !busy {
                 self.rest(next_flush.min(end));
@@ -128,7 +148,10 @@ impl Relay {
         let mut missed = self.tap.missed()?;
         while let Some((due, happening)) = self.air.poll(end) {
             match happening {
-                Happening::Arrived(..) => self.refused += 1,
+                Happening::Arrived(..) => {
+                    self.undelivered += 1;
+                    self.dropped += 1;
+                }
                 other => _ = self.carry_out(due, other),
             }
         }
@@ -139,10 +162,27 @@ impl Relay {
             missed += u64::from(before_end);
         }
         self.flush(gauge);
-        let mut carried = modelled(self.air.counts());
-        carried.dropped.host = missed;
-        let contention = contention(self.access, self.air.counts(), self.air.airtimes());
-        Ok(Relayed { carried, refused: self.refused, contention })
+        self.record_totals(missed);
+        Ok(())
+    }
+
+    /// `missed` frames were never taken in.
+    fn record_totals(&self, missed: u64) {
+        let airtimes = || self.air.airtimes();
+        let dropped = missed + self.dropped;
+        for mut record in medium_records(self.access, self.air.counts(), airtimes, dropped) {
+            if let Record::Medium(_, share) = &mut record {
+                share.undelivered = self.undelivered;
+            }
+            self.pen.record(record);
+        }
+    }
+
+    fn follow_interfaces(&mut self) {
+        for (node, state) in self.interfaces.try_iter() {
+            self.addresses.set(node, state.mac);
+            self.air.set_down(node, !state.is_up);
+        }
     }
 
     /// A time up to which the air has been told of every live event.
@@ -174,7 +214,9 @@ impl Relay {
         let mut before_end = true;
         (0..BURST).all(|_| {
             let any = self.tap.receive(|sender, stamp, frame| match self.stamps.time(stamp) {
-                time if time < end => self.air.send(time, sender, frame.into()),
+                time if time < end => {
+                    self.air.send(time, sender, self.addresses.address(sender, frame))
+                }
                 _ => before_end = false,
             });
             any && before_end
@@ -191,23 +233,38 @@ impl Relay {
     }
 
     /// Returns the time after that.
-    fn carry_out(&mut self, due: Time, happening: Happening) -> Time {
+    fn carry_out(&mut self, due: Time, happening: Happening<Addressed>) -> Time {
         let lateness = match happening {
             Happening::LinkChanged => Some(&mut self.seen.link_lags),
-            Happening::Sent(sender, frame) => {
-                self.seen.frames.push((due, sender, frame));
+            Happening::Sent(sender, sent) => {
+                self.seen.frames.push((due, sender, sent.frame));
                 None
             }
-            Happening::Arrived(hearer, frame) => {
-                let is_taken = self.tap.deliver(hearer, &frame).is_ok();
-                self.refused += u64::from(!is_taken);
-                is_taken.then_some(&mut self.seen.delay_errors)
-            }
+            Happening::Arrived(hearer, copy) => match self.tap.deliver(hearer, &copy.frame) {
+                Ok(()) => Some(&mut self.seen.delay_errors),
+                Err(error) => {
+                    self.count_refusal(&error);
+                    None
+                }
+            },
         };
         let now = self.clock.now();
         lateness.into_iter().for_each(|samples| samples.push((due, now - due)));
         self.catch_up();
         now
+    }
+
+    fn count_refusal(&mut self, error: &io::Error) {
+        match error.raw_os_error().map(Errno::from_raw) {
+            // The veth has dropped it, and the hub finds out why.
+            Some(Errno::ENOBUFS) => {}
+            // A program has done away with its interface, or the frame is past the MTU.
+            Some(Errno::ENXIO | Errno::ENODEV | Errno::EMSGSIZE) => self.undelivered += 1,
+            _ => {
+                self.undelivered += 1;
+                self.dropped += 1;
+            }
+        }
     }
 
     fn flush(&mut self, gauge: &Gauge) {

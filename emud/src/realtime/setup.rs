@@ -106,7 +106,7 @@ impl SetUp<'_> {
                     )));
                 }
                 News::Interrupted => return Ok(None),
-                News::Report(..) | News::Deserted => {}
+                News::Report(..) | News::Started(..) | News::Interface(..) | News::Deserted => {}
             }
         }
         Ok(Some(ready))

@@ -1,7 +1,9 @@
 //! What a run needs of the host, secured before anything is written or any card is touched.
 
+use std::collections::BTreeSet;
+
 use emud_host::{Card, Demand, Hub, Need, Resource};
-use emud_scenario::Backend as Asked;
+use emud_scenario::{Action, Backend as Asked};
 use emud_world::{NodeId, printable};
 
 use super::housing::Housing;
@@ -39,18 +41,42 @@ pub(crate) struct Stage {
     pub(super) cards: Vec<(NodeId, Card)>,
 }
 
+/// What a run takes of the host, if at most `peak` nodes are up at once.
+fn demand(plan: &Plan, peak: usize) -> Demand {
+    let scenario = &plan.scenario;
+    let at_once = |nodes: usize| nodes.min(peak) as u64;
+    let own = || plan.own().map(|node| node.id);
+    let commands = Vec::from_iter(own().filter(|node| scenario.group_of(*node).command.is_some()));
+    // There is no telling how long the program of a `run` event lasts. Those of one node are taken
+    // to follow each other.
+    let runs = scenario.events.iter().filter_map(|event| match event.action {
+        Action::Run(node, _) if plan.runs(node) => Some(node),
+        _ => None,
+    });
+    let runs = BTreeSet::from_iter(runs);
+    let with_programs = BTreeSet::from_iter(commands.iter().chain(&runs));
+    let ends = scenario.traffic.iter().flat_map(|flow| [Some(flow.from), flow.to]);
+    // A broadcast has every node listen.
+    let ends = ends.collect::<Option<BTreeSet<_>>>().map_or(peak, |ends| ends.len());
+    Demand {
+        nodes: peak as u64,
+        protocol_nodes: at_once(own().filter(|node| plan.runs_protocols(*node)).count()),
+        program_nodes: at_once(with_programs.len()),
+        programs: at_once(commands.len()) + at_once(runs.len()),
+        traffic_sockets: at_once(ends),
+        cards: plan.housed().filter(|node| plan.site.wish(node).is_some()).count() as u64,
+    }
+}
+
 impl Stage {
     /// `force` allows a card that carries the default route.
     pub(crate) fn open(plan: &Plan, force: bool) -> Result<Self, Error> {
         emud_host::raise_descriptor_limit();
         let scenario = &plan.scenario;
-        let commands =
-            plan.own().filter(|node| scenario.group_of(node.id).command.is_some()).count();
         let housing = Housing::of(plan);
-        let protocols = plan.own().filter(|node| plan.runs_protocols(node.id)).count();
-        let processes = (protocols.min(housing.peak) + commands.min(housing.peak)) as u64;
+        let demand = demand(plan, housing.peak);
         for resource in Resource::ALL {
-            resource.check(Demand { nodes: housing.peak as u64, processes })?;
+            resource.check(demand)?;
         }
         let wishes =
             plan.housed().filter_map(|node| Some((node.id, (&*node.name, plan.site.wish(node)?))));

@@ -12,13 +12,14 @@ use emud_core::fidelity::TIMER_LAG;
 use emud_core::traffic::{Generator, LATENCY, PORT};
 use emud_host::Hub;
 use emud_node::Clock;
-use emud_report::Evidence;
+use emud_report::Record;
 use emud_scenario::Scenario;
 use emud_world::{NodeId, Time};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg, setsockopt, sockopt};
 use nix::sys::time::TimeSpec;
 
+use super::cadence::Cadence;
 use super::carrier::{Carrier, Gauge, Shift};
 use super::journal::{Entry, Pen};
 use super::stamps::Stamps;
@@ -35,6 +36,8 @@ const RECEIVE_BUFFER: usize = 4 << 20;
 enum Change {
     Socket(NodeId, Option<UdpSocket>),
     Power(NodeId, bool),
+    /// No more is to be sent.
+    Drain,
 }
 
 /// How the fleet tells the thread of its nodes.
@@ -61,6 +64,10 @@ impl Posts {
     pub(super) fn switch(&self, node: NodeId, is_on: bool) {
         _ = self.changes.send(Change::Power(node, is_on));
     }
+
+    pub(super) fn drain(&self) {
+        _ = self.changes.send(Change::Drain);
+    }
 }
 
 fn prepare(socket: &UdpSocket) -> io::Result<()> {
@@ -76,7 +83,7 @@ fn prepare(socket: &UdpSocket) -> io::Result<()> {
 
 pub(super) struct Traffic {
     waiting: Option<Courier>,
-    running: Option<Shift<Courier>>,
+    running: Option<Shift<()>>,
     gauge: Arc<Gauge>,
 }
 
@@ -85,8 +92,14 @@ impl Traffic {
         let ends = scenario.traffic.iter().flat_map(|flow| [Some(flow.from), flow.to]).collect();
         let (sender, changes) = channel();
         let (sockets, on, overflowed) = Default::default();
-        let courier =
-            Courier { generator: Generator::new(scenario), changes, sockets, on, overflowed };
+        let courier = Courier {
+            generator: Generator::new(scenario),
+            changes,
+            sockets,
+            on,
+            is_draining: false,
+            overflowed,
+        };
         let traffic = Self { waiting: Some(courier), running: None, gauge: Arc::default() };
         (traffic, Posts { ends, changes: sender })
     }
@@ -106,19 +119,8 @@ impl Carrier for Traffic {
         &self.gauge
     }
 
-    fn stop(&mut self, _: &mut Hub, evidence: &mut Evidence) -> Result<(), Error> {
-        let Some(running) = self.running.take() else { return Ok(()) };
-        let Courier { generator, overflowed, .. } = running.finish()?;
-        evidence.flows = generator.records().to_vec();
-        if let unread @ 1.. = overflowed.values().map(|count| u64::from(*count)).sum::<u64>() {
-            evidence
-                .doubts
-                .push(format!("{unread} datagrams of `traffic` came too fast to be counted"));
-        }
-        if generator.next_due() + Duration::from_secs(1) < Time::ZERO + evidence.elapsed {
-            evidence.doubts.push("the host could not send `traffic` at its rate".into());
-        }
-        Ok(())
+    fn stop(&mut self, _: &Pen) -> Result<(), Error> {
+        self.running.take().map_or(Ok(()), Shift::finish)
     }
 }
 
@@ -127,16 +129,18 @@ struct Courier {
     changes: Receiver<Change>,
     sockets: BTreeMap<NodeId, UdpSocket>,
     on: BTreeSet<NodeId>,
+    is_draining: bool,
     /// How many datagrams have found each socket full.
     overflowed: BTreeMap<NodeId, u32>,
 }
 
 impl Courier {
-    fn run(mut self, clock: Clock, mut end: Time, pen: &Pen, gauge: &Gauge) -> io::Result<Self> {
+    fn run(mut self, clock: Clock, mut end: Time, pen: &Pen, gauge: &Gauge) -> io::Result<()> {
         emud_host::be_punctual();
         let (poller, mut stamps) =
             (Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?, Stamps::new(clock));
         let (mut latencies, mut lags, mut next_flush) = (Vec::new(), Vec::new(), Time::ZERO);
+        let mut cadence = Cadence::default();
         std::thread::sleep(clock.until(Time::ZERO));
         loop {
             let now = clock.now();
@@ -163,12 +167,24 @@ impl Courier {
                     pen.write(Entry::Latencies(tag.into(), std::mem::take(samples)));
                 }
             }
+            if now >= end || cadence.is_due(now) {
+                pen.record(Record::Flows(self.generator.records().to_vec()));
+            }
             if now >= end {
-                // A socket would keep its node's namespace alive.
-                self.sockets.clear();
-                return Ok(self);
+                self.record_doubts(end, pen);
+                return Ok(());
             }
             std::thread::park_timeout(clock.until(self.generator.next_due().min(end)).min(PAUSE));
+        }
+    }
+
+    fn record_doubts(&self, end: Time, pen: &Pen) {
+        if let unread @ 1.. = self.overflowed.values().map(|count| u64::from(*count)).sum::<u64>() {
+            let doubt = format!("{unread} datagrams of `traffic` came too fast to be counted");
+            pen.record(Record::Doubt(doubt));
+        }
+        if self.generator.next_due() + Duration::from_secs(1) < end {
+            pen.record(Record::Doubt("the host could not send `traffic` at its rate".into()));
         }
     }
 
@@ -182,13 +198,15 @@ impl Courier {
                 Change::Socket(node, None) => drop(self.sockets.remove(&node)),
                 Change::Power(node, true) => _ = self.on.insert(node),
                 Change::Power(node, false) => _ = self.on.remove(&node),
+                Change::Drain => self.is_draining = true,
             }
         }
         Ok(())
     }
 
     fn send(&mut self, now: Time) {
-        if let Some((flow, datagram)) = self.generator.take(now, |node| self.on.contains(&node))
+        if let Some((flow, datagram)) =
+            self.generator.take(now, |node| !self.is_draining && self.on.contains(&node))
             && let Some(socket) = self.sockets.get(&flow.from)
         {
             // One that has no route, or no room in the queue, is lost like any other.

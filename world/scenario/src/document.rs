@@ -57,6 +57,8 @@ pub(crate) struct Document {
     pub(crate) network: Network,
     /// Whether the nodes that run programs have IPv6 as well.
     pub(crate) ipv6: bool,
+    /// How the nodes that run programs learn each other's Ethernet addresses.
+    pub(crate) neighbours: Neighbours,
     /// The packet capture.
     #[schemars(schema_with = "crate::capture::schema")]
     pub(crate) capture: Option<Setting>,
@@ -88,6 +90,17 @@ pub enum Backend {
     Userspace,
     /// An event queue in virtual time, with no processes. It repeats bit for bit.
     Sim,
+}
+
+/// How the nodes that run programs learn each other's Ethernet addresses.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Neighbours {
+    /// By ARP and neighbour discovery, if the host's table has room for the run.
+    #[default]
+    Auto,
+    /// They are told, for as long as they are in range.
+    Static,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

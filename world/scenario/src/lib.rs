@@ -31,7 +31,7 @@ pub use attachment::{Attachment, CardName};
 pub use capture::{Capture, CaptureMode};
 pub use channel::{Channel, Timing};
 pub use command::{Command, Invocation, Surroundings};
-pub use document::{Backend, Network, schema};
+pub use document::{Backend, Neighbours, Network, schema};
 pub use event::{Action, Amendment, Event, Sides};
 pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};

@@ -48,6 +48,8 @@ pub struct Scenario {
     pub network: Network,
     /// Whether the nodes that run programs have IPv6 as well.
     pub ipv6: bool,
+    /// How those learn each other's Ethernet addresses.
+    pub neighbours: crate::Neighbours,
     /// The capture's settings.
     pub capture: Capture,
     /// The groups, in the order written.
@@ -141,6 +143,7 @@ impl Scenario {
             duration: cast.duration,
             measured: Stay::ALWAYS,
             ipv6: document.ipv6,
+            neighbours: document.neighbours,
             traffic: Vec::new(),
             duration_place: document.duration.map(|period| period.place),
             unmoved: BTreeMap::new(),

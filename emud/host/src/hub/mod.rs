@@ -1,12 +1,19 @@
 //! The hub, as the controller sees it. The other files here run inside the hub.
 
+mod drops;
+mod init;
+mod interface;
 mod isolation;
+mod logs;
 mod node;
+mod nodes;
+mod processes;
 mod server;
 mod spawn;
 mod veths;
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -22,8 +29,8 @@ use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
 use crate::ring::{Ring, Watch};
 use crate::{
-    CopyTap, Drops, HostError, MemoryMeter, Need, NodeStack, Notice, ProcessId, Program, Shaping,
-    Tap, Veth, Wiring,
+    CopyTap, Drops, HostError, Need, NodeStack, Notice, ProcessId, Program, Shaping, Tap,
+    UsageMeter, Veth, Wiring,
 };
 
 /// The index of the loopback, in every namespace.
@@ -79,7 +86,7 @@ impl Hub {
 
     /// Opens the packet socket on all the veths, present and future.
     pub fn open_tap(&mut self) -> Result<Tap, HostError> {
-        Ok(Tap { ring: self.open_ring(Watch::Arrivals)?, oversized: 0 })
+        Ok(Tap { ring: self.open_ring(Watch::Arrivals)? })
     }
 
     /// Opens a packet socket on what the kernel hands to the nodes.
@@ -129,9 +136,9 @@ impl Hub {
         Ring::map(self.request_descriptor(Request::OpenRing(watch))?, watch)
     }
 
-    /// Opens a meter on the run's memory.
-    pub fn memory_meter(&mut self) -> Result<MemoryMeter, HostError> {
-        Ok(MemoryMeter { proc: self.request_descriptor(Request::OpenProc)? })
+    /// Opens a meter on the run's processes.
+    pub fn usage_meter(&mut self) -> Result<UsageMeter, HostError> {
+        Ok(UsageMeter { proc: self.request_descriptor(Request::OpenProc)? })
     }
 
     /// Makes a node's namespace, with its `veth` up.
@@ -160,6 +167,18 @@ impl Hub {
         self.request(Request::Introduce(pairs), &[]).map(drop)
     }
 
+    /// Takes that back: of the second node, or without one, of all.
+    pub fn forget(&mut self, pairs: Vec<(NodeId, Option<NodeId>)>) -> Result<(), HostError> {
+        self.request(Request::Forget(pairs), &[]).map(drop)
+    }
+
+    /// Gives a node the PID and IPC namespaces and the `/dev/shm` that users' programs need, unless
+    /// it has them, and returns their process 1. They last until the node is killed or dismissed.
+    /// The `needed` folders stay in sight, even if they lie in the host's `/dev/shm`.
+    pub fn isolate(&mut self, node: NodeId, needed: Vec<OsString>) -> Result<ProcessId, HostError> {
+        self.request_process(Request::Isolate(node, needed), &[])
+    }
+
     /// Starts a program in a node. `streams` are its standard output, and then any standard input
     /// and any standard error of its own.
     pub fn spawn(
@@ -168,10 +187,7 @@ impl Hub {
         program: Program,
         streams: &[BorrowedFd<'_>],
     ) -> Result<ProcessId, HostError> {
-        match self.request(Request::Spawn(node, program), streams)?.0 {
-            Reply::Started(process) => Ok(process),
-            _ => Err(garbled()),
-        }
+        self.request_process(Request::Spawn(node, program), streams)
     }
 
     /// Sends SIGKILL to every process in a node, however it was started.
@@ -234,6 +250,17 @@ impl Hub {
     ) -> Result<(Reply, Vec<OwnedFd>), HostError> {
         self.channel.send(&request, descriptors).map_err(lost)?;
         self.reply()
+    }
+
+    fn request_process(
+        &mut self,
+        request: Request,
+        descriptors: &[BorrowedFd<'_>],
+    ) -> Result<ProcessId, HostError> {
+        match self.request(request, descriptors)?.0 {
+            Reply::Started(process) => Ok(process),
+            _ => Err(garbled()),
+        }
     }
 
     fn request_descriptor(&mut self, request: Request) -> Result<OwnedFd, HostError> {

@@ -1,7 +1,6 @@
 //! A node's network namespace.
 
 use std::fs::File;
-use std::net::Ipv6Addr;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 
 use emud_world::NodeId;
@@ -12,12 +11,13 @@ use nix::sched::{CloneFlags, setns, unshare};
 use nix::sys::stat::Mode;
 use nix::unistd::write;
 
+use super::interface::Interface;
 use super::{LOOPBACK, NODE_END, hub_end};
 use crate::error::Attempt;
 use crate::error::Facility::{self, Namespaces, Other};
 use crate::netem::ends;
+use crate::netlink::Netlink;
 use crate::netlink::links::End;
-use crate::netlink::{Netlink, is_gone};
 use crate::offload::Offload;
 use crate::{HostError, INTERFACE, NodeStack, Veth};
 
@@ -47,6 +47,7 @@ const FOR_IPV6: &[(&str, &str)] = &[
     ("default/accept_ra", "0"),
     ("default/accept_redirects", "0"),
     ("default/router_solicitations", "0"),
+    ("default/keep_addr_on_down", "1"),
     ("all/forwarding", "1"),
 ];
 
@@ -55,9 +56,8 @@ const FOR_IPV6: &[(&str, &str)] = &[
 /// One descriptor for each node is what lets a city fit under a limit of 1,024.
 pub(super) struct Namespace {
     pub(super) netlink: Netlink,
-    /// Whether it was given a netem queue.
-    pub(super) is_shaped: bool,
-    has_ipv6: bool,
+    /// Its end of any veth.
+    pub(super) interface: Option<Interface>,
 }
 
 impl Namespace {
@@ -80,7 +80,12 @@ impl Namespace {
             set(&format!("ipv4/{setting}"), value).to(Namespaces, &format!("set {setting}"))?;
         }
         let netlink = Netlink::open().to(Namespaces, "open a netlink socket")?;
-        Ok(Self { netlink, is_shaped: false, has_ipv6 })
+        Ok(Self { netlink, interface: None })
+    }
+
+    /// Whether it was given a netem queue.
+    pub(super) fn is_shaped(&self) -> bool {
+        self.interface.as_ref().is_some_and(|interface| interface.veth.shaping.is_some())
     }
 
     /// Opens the namespace itself.
@@ -111,7 +116,8 @@ impl Namespace {
         if stack.ordinary {
             new.netlink.set_up(LOOPBACK).to(Namespaces, "set up a node's loopback")?;
         }
-        let Some(Veth { addressed, shaping }) = veth else { return Ok(new) };
+        let Some(veth @ Veth { addressed, shaping }) = veth else { return Ok(new) };
+        new.interface = Some(Interface::new(node, stack, veth));
         let near = End { name: &format!("h{}", node.0), index: hub_end(node) };
         let far = End { name: INTERFACE, index: NODE_END };
         hub.netlink
@@ -120,7 +126,6 @@ impl Namespace {
         (Offload::Checksums.set(new.netlink.as_fd(), INTERFACE, false))
             .to(Facility::Veth, "turn checksum offload off")?;
         if let Some(shaping) = shaping {
-            new.is_shaped = true;
             // TCP would otherwise hand the queue many frames as one.
             (new.netlink.set(NODE_END, vec![LinkAttribute::GsoMaxSegs(1)]))
                 .and_then(|()| ends::prepare_node_end(&new.netlink, NODE_END, shaping))
@@ -134,22 +139,5 @@ impl Namespace {
             )
             .to(Facility::Veth, "set up a node's interface")?;
         Ok(new)
-    }
-
-    /// Teaches this node another's Ethernet address.
-    pub(super) fn introduce(&self, other: NodeId) -> Result<(), HostError> {
-        let mac @ [first, b, c, d, e, f] = other.mac();
-        // As the kernel makes it of the Ethernet address (RFC 4291).
-        let local =
-            Ipv6Addr::from([0xfe, 0x80, 0, 0, 0, 0, 0, 0, first ^ 2, b, c, 0xff, 0xfe, d, e, f]);
-        for address in [other.address6(), local].into_iter().filter(|_| self.has_ipv6) {
-            // A program may have turned IPv6 off again, and the kernel can ask for itself.
-            _ = self.netlink.add_neighbour(NODE_END, address, mac);
-        }
-        match self.netlink.add_neighbour(NODE_END, other.address(), mac) {
-            // A user's program may have done away with the interface, as is its right.
-            Err(error) if is_gone(&error) => Ok(()),
-            outcome => outcome.to(Other, "add a neighbour entry"),
-        }
     }
 }

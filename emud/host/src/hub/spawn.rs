@@ -13,33 +13,33 @@ use nix::sched::{CloneFlags, unshare};
 use nix::sys::signal::{SigHandler, SigSet, Signal, kill, signal};
 use nix::unistd::{Pid, sethostname, setsid};
 
+use super::init::Init;
 use super::isolation::mount_kernel_files;
 use super::own_executable;
-use crate::{Foreign, Program};
+use crate::Foreign;
 
-/// Starts a program in the hub's current network namespace. The hub's main loop reaps it.
-pub(super) fn spawn(program: Program, streams: Vec<OwnedFd>) -> io::Result<Pid> {
+/// Starts this same executable, in the hub's current network namespace.
+pub(super) fn own(arguments: Vec<String>, streams: Vec<OwnedFd>) -> io::Result<Pid> {
+    start(own_executable().args(arguments).process_group(0), streams)
+}
+
+fn start(command: &mut Command, streams: Vec<OwnedFd>) -> io::Result<Pid> {
     let mut streams = streams.into_iter();
     let output = streams.next().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = match program {
-        Program::Own(arguments) => {
-            let mut command = own_executable();
-            command.args(arguments).process_group(0);
-            command
-        }
-        Program::Foreign(program) => foreign(program)?,
-    };
     command.stdin(streams.next().map_or_else(Stdio::null, Stdio::from));
     command.stderr(streams.next().map_or_else(|| output.try_clone(), Ok)?);
     Ok(Pid::from_raw(command.stdout(output).spawn()?.id() as i32))
 }
 
-fn foreign(program: Foreign) -> io::Result<Command> {
-    let Foreign { arguments, directory, host_name, environment, private, has_terminal } = program;
+/// Starts a user's program there, in the other namespaces of `init`.
+pub(super) fn foreign(program: Foreign, init: Init, streams: Vec<OwnedFd>) -> io::Result<Pid> {
+    let Foreign { arguments, directory, host_name, environment, private, has_terminal, .. } =
+        program;
     let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
-    command.args(arguments).current_dir(directory);
-    command.env("PATH", crate::program_path()).envs(environment);
+    command.args(arguments).env("PATH", crate::program_path()).envs(environment);
+    let directory = std::path::absolute(directory)?;
+    let entrance = init.entrance()?;
     let prepare = move || {
         SigSet::empty().thread_set_mask()?;
         // Under `nohup`, or in a script's background, these would stay ignored in the program.
@@ -53,6 +53,8 @@ fn foreign(program: Foreign) -> io::Result<Command> {
             // SAFETY: this request takes a plain number.
             nix::errno::Errno::result(unsafe { libc::ioctl(0, libc::TIOCSCTTY as _, 0) })?;
         }
+        entrance.enter()?;
+        std::env::set_current_dir(&directory)?;
         unshare(CloneFlags::CLONE_NEWUTS | CloneFlags::CLONE_NEWNS)?;
         sethostname(&host_name)?;
         // It shows the node's interfaces under /sys/class/net. Hosts that mask parts of /sys
@@ -65,7 +67,7 @@ fn foreign(program: Foreign) -> io::Result<Command> {
     };
     // SAFETY: the hub has a single thread, so its forked child may do anything that it may.
     unsafe { command.pre_exec(prepare) };
-    Ok(command)
+    init.beside(|| start(&mut command, streams))
 }
 
 /// Signals every process in a network namespace, including daemons that have left their parents.

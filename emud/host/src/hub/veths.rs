@@ -1,19 +1,18 @@
 //! The nodes' veths, taken together.
 
-use std::collections::BTreeMap;
+use std::io;
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use emud_world::{MAX_NODES, NodeId};
 use netlink_packet_route::link::LinkFlags;
 
+use super::hub_end;
 use super::node::Namespace;
-use super::{NODE_END, hub_end};
 use crate::error::{Attempt, Facility};
 use crate::netlink::is_gone;
 use crate::netlink::links::End;
-use crate::{Drops, HostError, Need, cards, netem};
+use crate::{HostError, Need, cards, netem};
 
 const CARRIER_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -36,7 +35,7 @@ pub(super) fn await_carriers<'a>(
     nodes: impl Iterator<Item = (&'a NodeId, &'a Namespace)>,
 ) -> Result<(), HostError> {
     let began = Instant::now();
-    for (id, _) in nodes.filter(|(_, node)| node.is_shaped) {
+    for (id, _) in nodes.filter(|(_, node)| node.is_shaped()) {
         let state = || hub.netlink.link(hub_end(*id)).to(Facility::Other, "look at a veth");
         while !state()?.flags.contains(LinkFlags::Running) {
             if began.elapsed() > CARRIER_PATIENCE {
@@ -54,37 +53,4 @@ pub(super) fn remove(hub: &Namespace, node: NodeId) -> Result<(), HostError> {
         Err(error) if is_gone(&error) => Ok(()),
         outcome => outcome.to(Facility::Other, "remove a veth"),
     }
-}
-
-pub(super) fn add_drops(
-    nodes: &BTreeMap<NodeId, Namespace>,
-    drops: &mut Drops,
-) -> Result<(), HostError> {
-    count_drops(nodes, drops).to(Facility::Other, "read the veths' counters")
-}
-
-fn count_drops(nodes: &BTreeMap<NodeId, Namespace>, drops: &mut Drops) -> io::Result<()> {
-    const RECEIVE_DROPS: usize = 3;
-    const TRANSMIT_DROPS: usize = 11;
-    for (id, node) in nodes.iter().filter(|(_, node)| node.is_shaped) {
-        match node.netlink.netem_drops()?.into_iter().find(|(index, _)| *index == NODE_END) {
-            Some((_, overflowed)) => drops.overflowed += overflowed,
-            None => drops.unshaped.push(*id),
-        }
-    }
-    let table = fs::read_to_string("/proc/self/net/dev")?;
-    let is_wanted = |name: &str| {
-        name.trim()
-            .strip_prefix('h')
-            .and_then(|id| id.parse().ok())
-            .is_some_and(|id| nodes.contains_key(&NodeId(id)))
-    };
-    for (_, counters) in
-        table.lines().filter_map(|line| line.split_once(':')).filter(|(name, _)| is_wanted(name))
-    {
-        let column = |at| counters.split_whitespace().nth(at)?.parse::<u64>().ok();
-        drops.inbound += column(RECEIVE_DROPS).unwrap_or(0);
-        drops.outbound += column(TRANSMIT_DROPS).unwrap_or(0);
-    }
-    Ok(())
 }

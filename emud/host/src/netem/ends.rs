@@ -36,9 +36,21 @@ pub(crate) fn prepare_hub_end(hub: &Netlink, node: NodeId, shaping: Shaping) -> 
     if !shaping.overhears {
         let mac = node.mac();
         requests.push(tc::rule(index, Hook::Egress, 1, Frames::To(&mac), &[]));
-        requests.push(tc::rule(index, Hook::Egress, 2, Frames::To(&mac[..4]), &CONSUME));
+        requests.push(tc::rule(index, Hook::Egress, LAST_RULE, Frames::To(&mac[..4]), &CONSUME));
     }
     hub.order_all(&requests)?.into_iter().next().map_or(Ok(()), Err)
+}
+
+/// Lets frames to this Ethernet address through to a node that does not overhear.
+pub(crate) fn accept(hub: &Netlink, node: NodeId, mac: [u8; 6]) -> io::Result<()> {
+    // Only the addresses that emud gives out are ever held back.
+    let Some(owner) = NodeId::from_mac(mac).filter(|owner| *owner != node) else { return Ok(()) };
+    let number = 2 + (owner.0 % u32::from(LAST_RULE - 2)) as u16;
+    match hub.order(&tc::rule(hub_end(node), Hook::Egress, number, Frames::To(&mac), &[])) {
+        // It has had that address before.
+        Err(error) if matches!(error.raw_os_error(), Some(libc::EEXIST | libc::ENOSPC)) => Ok(()),
+        outcome => outcome,
+    }
 }
 
 /// Gives a node's interface its transmit queue.

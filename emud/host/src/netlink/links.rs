@@ -38,6 +38,8 @@ pub(crate) struct Link {
     pub(crate) master: Option<u32>,
     /// The interface of this namespace that it is built on, as a VLAN is.
     pub(crate) parent: Option<u32>,
+    /// The index of a veth's other end, in that one's namespace.
+    pub(crate) peer: Option<u32>,
 }
 
 impl Link {
@@ -56,12 +58,24 @@ impl Link {
             flags: LinkFlags::from_bits_retain(Attributes(body).word(2)?),
             master: attributes.u32(libc::IFLA_MASTER),
             parent: attributes.u32(libc::IFLA_LINK).filter(|_| !is_peer),
+            peer: attributes.u32(libc::IFLA_LINK).filter(|_| kind.as_deref() == Some("veth")),
         })
     }
 }
 
 fn family(address: IpAddr) -> AddressFamily {
     if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 }
+}
+
+fn neighbour(index: u32, address: IpAddr) -> NeighbourMessage {
+    let mut neighbour = NeighbourMessage::default();
+    neighbour.header.family = family(address);
+    neighbour.header.ifindex = index;
+    neighbour.attributes = vec![NeighbourAttribute::Destination(match address {
+        IpAddr::V4(address) => NeighbourAddress::Inet(address),
+        IpAddr::V6(address) => NeighbourAddress::Inet6(address),
+    })];
+    neighbour
 }
 
 /// One end of a veth.
@@ -96,6 +110,13 @@ impl Netlink {
         replies.first().and_then(|body| Link::read(body)).ok_or(io::ErrorKind::InvalidData.into())
     }
 
+    /// The interfaces that [`Self::hear_links`] has heard of since the last call, each as it was at
+    /// the time, unless some changes have been lost.
+    pub(crate) fn changed_links(&self) -> io::Result<Option<Vec<Link>>> {
+        let bodies = self.announcements(libc::RTM_NEWLINK)?;
+        Ok(bodies.map(|bodies| bodies.iter().filter_map(|body| Link::read(body)).collect()))
+    }
+
     /// Makes a veth whose `near` end is here, and whose `far` end is in another namespace.
     pub(crate) fn add_veth(
         &self,
@@ -113,6 +134,7 @@ impl Netlink {
         let kind =
             [LinkInfo::Kind(InfoKind::Veth), LinkInfo::Data(InfoData::Veth(InfoVeth::Peer(peer)))];
         link.attributes.push(LinkAttribute::LinkInfo(kind.into()));
+        link.attributes.push(LinkAttribute::Mtu(crate::MAX_MTU));
         self.request(RouteNetlinkMessage::NewLink(link), NLM_F_CREATE)
     }
 
@@ -203,17 +225,14 @@ impl Netlink {
         address: impl Into<IpAddr>,
         mac: [u8; 6],
     ) -> io::Result<()> {
-        let (mut neighbour, address) = (NeighbourMessage::default(), address.into());
-        neighbour.header.family = family(address);
-        (neighbour.header.ifindex, neighbour.header.state) = (index, NeighbourState::Permanent);
-        neighbour.attributes = vec![
-            NeighbourAttribute::Destination(match address {
-                IpAddr::V4(address) => NeighbourAddress::Inet(address),
-                IpAddr::V6(address) => NeighbourAddress::Inet6(address),
-            }),
-            NeighbourAttribute::LinkLayerAddress(mac.into()),
-        ];
+        let mut neighbour = neighbour(index, address.into());
+        neighbour.header.state = NeighbourState::Permanent;
+        neighbour.attributes.push(NeighbourAttribute::LinkLayerAddress(mac.into()));
         self.request(RouteNetlinkMessage::NewNeighbour(neighbour), NLM_F_CREATE | NLM_F_REPLACE)
+    }
+
+    pub(crate) fn remove_neighbour(&self, index: u32, address: IpAddr) -> io::Result<()> {
+        self.request(RouteNetlinkMessage::DelNeighbour(neighbour(index, address)), 0)
     }
 
     fn request(&self, message: RouteNetlinkMessage, flags: u16) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 mod attributes;
 pub(crate) mod links;
+mod qdiscs;
 pub(crate) mod tc;
 
 use std::io;
@@ -10,8 +11,8 @@ use std::os::fd::{AsFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
 use netlink_packet_core::{
     NLM_F_ACK, NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer,
 };
-use netlink_sys::Socket;
 use netlink_sys::protocols::{NETLINK_GENERIC, NETLINK_ROUTE};
+use netlink_sys::{Socket, SocketAddr};
 
 pub(crate) use attributes::{Attributes, Body};
 
@@ -72,6 +73,34 @@ impl Netlink {
     /// For the families that are looked up by name.
     pub(crate) fn open_generic() -> io::Result<Self> {
         Self::speaking(NETLINK_GENERIC)
+    }
+
+    /// For hearing of changes to the interfaces of this namespace, and of those that its veths
+    /// lead to.
+    pub(crate) fn hear_links() -> io::Result<Self> {
+        let mut listener = Self::open()?;
+        listener.0.bind(&SocketAddr::new(0, libc::RTMGRP_LINK as u32))?;
+        listener.0.set_listen_all_namespaces(true)?;
+        Ok(listener)
+    }
+
+    /// The bodies of the waiting announcements of one kind, unless some have been lost.
+    fn announcements(&self, kind: u16) -> io::Result<Option<Vec<Vec<u8>>>> {
+        let mut bodies = Vec::new();
+        let mut is_whole = true;
+        let mut datagram = Vec::with_capacity(REPLY_BYTES);
+        loop {
+            datagram.clear();
+            match self.0.recv(&mut datagram, libc::MSG_DONTWAIT) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    return Ok(is_whole.then_some(bodies));
+                }
+                Err(error) if error.raw_os_error() == Some(libc::ENOBUFS) => is_whole = false,
+                received => _ = received?,
+            }
+            let wanted = messages(&datagram).filter(|message| message.message_type() == kind);
+            bodies.extend(wanted.map(|message| message.payload().to_vec()));
+        }
     }
 
     fn speaking(protocol: isize) -> io::Result<Self> {

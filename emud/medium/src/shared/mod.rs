@@ -149,7 +149,8 @@ impl<F: Airborne> Shared<F> {
         radio.airtime += signal.airtime;
         tally.counts.sent += u64::from(data.is_some());
         for link in &mut radio.links {
-            let fate = self.reach(sender, link.hearer, &signal, !link.loses());
+            let is_whole = !link.loses() && !link.is_unheard;
+            let fate = self.reach(sender, link.hearer, &signal, is_whole);
             let Some(frame) = data.as_ref().filter(|_| link.takes(signal.addressee)) else {
                 continue;
             };

@@ -1,7 +1,7 @@
 //! `capture.pcapng`: each transmitted frame once, on an interface named after its sender.
 
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -116,6 +116,13 @@ impl Recorder {
     /// The count so far.
     pub fn tally(&self) -> &Tally {
         &self.tally
+    }
+
+    /// Hands the frames so far to the kernel, where they outlast this process.
+    pub fn flush(&mut self) -> io::Result<()> {
+        let flushed = self.writer.as_mut().map_or(Ok(()), |writer| writer.get_mut().flush());
+        self.tally.capture_cut_short |= flushed.is_err();
+        flushed
     }
 
     /// Makes sure that the capture is on the disk.

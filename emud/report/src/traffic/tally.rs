@@ -10,6 +10,7 @@ use emud_world::{MAX_NODES, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::kind::Kind;
+use crate::records::Changes;
 
 /// When a run outgrows this many buckets, they are merged in pairs.
 const MOST_BUCKETS: u64 = 256;
@@ -40,6 +41,18 @@ pub struct Tally {
     senders: Vec<Volume>,
 }
 
+/// What leads from an earlier [`Tally`] of a run to a later one.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TallyChange {
+    epoch: Duration,
+    capture_mode: CaptureMode,
+    captured: Volume,
+    capture_cut_short: bool,
+    bucket_nanos: NonZeroU64,
+    kinds: Vec<(Kind, Changes<Volume>)>,
+    senders: Changes<Volume>,
+}
+
 impl Default for Tally {
     fn default() -> Self {
         Self::new(Duration::ZERO)
@@ -67,13 +80,9 @@ impl Tally {
                 *buckets = buckets.chunks(2).map(|pair| pair.iter().copied().sum()).collect();
             }
         }
-        let index =
-            self.kinds.binary_search_by(|(other, _)| other.cmp(&kind)).unwrap_or_else(|at| {
-                self.kinds.insert(at, (kind, Vec::new()));
-                at
-            });
-        let buckets = &mut self.kinds[index].1;
-        let bucket = (time.nanos() / self.bucket_nanos) as usize;
+        let width = self.bucket_nanos;
+        let buckets = self.buckets_mut(kind);
+        let bucket = (time.nanos() / width) as usize;
         buckets.resize(buckets.len().max(bucket + 1), Volume::default());
         let volume = Volume { frames: 1, bytes: bytes as u64 };
         buckets[bucket] += volume;
@@ -83,6 +92,46 @@ impl Tally {
             self.senders.resize(sender + 1, Volume::default());
         }
         self.senders[sender] += volume;
+    }
+
+    #[inline]
+    fn buckets_mut(&mut self, kind: Kind) -> &mut Vec<Volume> {
+        let found = self.kinds.binary_search_by(|(other, _)| other.cmp(&kind));
+        let index = found.unwrap_or_else(|at| {
+            self.kinds.insert(at, (kind, Vec::new()));
+            at
+        });
+        &mut self.kinds[index].1
+    }
+
+    /// What has changed since it was `earlier`.
+    pub fn since(&self, earlier: &Self) -> TallyChange {
+        let of_kind = |(kind, buckets): (&Kind, &[Volume])| {
+            let old = earlier.kinds().find(|(other, _)| *other == kind);
+            let old = old.map_or(&[][..], |(_, buckets)| buckets);
+            (old != buckets).then(|| (kind.clone(), Changes::between(old, buckets)))
+        };
+        TallyChange {
+            epoch: self.epoch,
+            capture_mode: self.capture_mode,
+            captured: self.captured,
+            capture_cut_short: self.capture_cut_short,
+            bucket_nanos: self.bucket_nanos,
+            kinds: self.kinds().filter_map(of_kind).collect(),
+            senders: Changes::between(&earlier.senders, &self.senders),
+        }
+    }
+
+    pub(crate) fn apply(&mut self, change: TallyChange) {
+        self.epoch = change.epoch;
+        self.capture_mode = change.capture_mode;
+        self.captured = change.captured;
+        self.capture_cut_short = change.capture_cut_short;
+        self.bucket_nanos = change.bucket_nanos;
+        for (kind, buckets) in change.kinds {
+            buckets.apply(self.buckets_mut(kind));
+        }
+        change.senders.apply(&mut self.senders);
     }
 
     /// The time of day at time 0, counted from 1970.
@@ -146,5 +195,19 @@ mod tests {
         }
         assert_eq!(tally.bucket_seconds(), 4.0);
         assert_eq!(tally.kinds[0].1, [Volume { frames: 4, bytes: 40 }; 256]);
+    }
+
+    #[test]
+    fn its_changes_add_up_to_it_however_its_buckets_widen() {
+        let mut tally = Tally::default();
+        let mut rebuilt = Tally::default();
+        for second in 0..600 {
+            let kind = if second % 7 == 3 { Kind::TRAFFIC } else { Kind::of(&[]) };
+            tally.count(Time::from_seconds(second.into()), NodeId(second % 5), kind, 10);
+            if second % 9 == 0 {
+                rebuilt.apply(tally.since(&rebuilt));
+                assert_eq!(rebuilt, tally);
+            }
+        }
     }
 }

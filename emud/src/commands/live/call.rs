@@ -16,7 +16,7 @@ use crate::terminal;
 /// A run that has not described itself by then is passed over. It may have been stopped with Ctrl-Z.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-fn describe(name: &str) -> Option<Description> {
+pub(super) fn describe(name: &str) -> Option<Description> {
     let mut call = Call::place(name, &Request::Describe, &[]).ok()?;
     call.wire.0.0.set_read_timeout(Some(PATIENCE)).ok()?;
     match call.next() {

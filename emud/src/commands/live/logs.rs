@@ -49,7 +49,11 @@ impl Log {
     fn print(&mut self, tail: Option<usize>, is_last: bool) -> Result<(), Error> {
         // A node that has not arrived has no log yet.
         let size = self.path.metadata().map_or(0, |file| file.len());
-        if size <= self.done {
+        if size < self.done {
+            // It has reached its cap, and been cut.
+            self.done = size;
+        }
+        if size == self.done {
             return Ok(());
         }
         let unreadable = |error: io::Error| Fault::reading(&self.path.to_string_lossy(), &error);

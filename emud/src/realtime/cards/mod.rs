@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use emud_host::{Card, Hub, Interrupts, Loan, Placing};
 use emud_node::Clock;
-use emud_report::{CardRecord, Evidence, Switch};
+use emud_report::{CardRecord, Record, Switch};
 use emud_scenario::{Attachment, Node};
 use emud_world::{NodeId, Time};
 
@@ -126,52 +126,43 @@ impl Carrier for Cards<'_> {
         &self.gauge
     }
 
-    fn stop(&mut self, _: &mut Hub, evidence: &mut Evidence) -> Result<(), Error> {
-        evidence.warnings.append(&mut self.warnings);
+    fn stop(&mut self, pen: &Pen) -> Result<(), Error> {
+        self.warnings.drain(..).for_each(|warning| pen.record(Record::Warning(warning)));
         let Some(watch) = self.running.take() else { return Ok(()) };
-        let Watched { lent, counts, unseen, tag, signals, silent } = watch.finish()?;
-        evidence.medium += counts;
+        let Watched { lent, unseen, silent } = watch.finish()?;
         if unseen > 0 {
-            evidence
-                .doubts
-                .push(format!("{unseen} frames passed the cards too fast to be counted"));
+            let doubt = format!("{unseen} frames passed the cards too fast to be counted");
+            pen.record(Record::Doubt(doubt));
         }
-        if let Some(own) = &mut evidence.part {
-            (own.tag, own.signals) = (tag, signals);
-        }
-        evidence.warnings.extend(silent);
+        silent.into_iter().for_each(|warning| pen.record(Record::Warning(warning)));
         for Lent { node, record, .. } in &lent {
+            let name = &record.node;
             for &(from, until) in &record.outages {
-                evidence.events.push((from, format!("{}'s link goes down", record.node)));
-                evidence
-                    .events
-                    .extend(until.map(|at| (at, format!("{}'s link is back", record.node))));
+                pen.record(Record::Happened(from, format!("{name}'s link goes down")));
+                if let Some(at) = until {
+                    pen.record(Record::Happened(at, format!("{name}'s link is back")));
+                }
             }
-            evidence.doubts.extend(watch::outages_of(record));
+            if let Some(doubt) = watch::outages_of(record) {
+                pen.record(Record::Doubt(doubt));
+            }
             if let Some(at) = record.lost {
-                evidence.doubts.push(watch::loss_of(record, at));
-                evidence.events.push((at, format!("{} loses its card", record.node)));
-                let only_card = !self.plan.scenario.node(*node).attachment.is_emulated();
-                evidence.switches.extend(only_card.then(|| Switch {
-                    at,
-                    nodes: vec![*node],
-                    on: false,
-                    sides: None,
-                }));
+                pen.record(Record::Doubt(watch::loss_of(record, at)));
+                pen.record(Record::Happened(at, format!("{name} loses its card")));
+                if !self.plan.scenario.node(*node).attachment.is_emulated() {
+                    let switch = Switch { at, nodes: vec![*node], on: false, sides: None };
+                    pen.record(Record::Switched(switch));
+                }
             }
-            evidence.cards.push(record.clone());
         }
-        evidence.events.sort_by_key(|(at, _)| *at);
-        evidence.switches.sort_by_key(|switch| switch.at);
         self.lent = lent;
         Ok(())
     }
 
-    fn release(&mut self, evidence: &mut Evidence) {
-        let failures = self.lent.drain(..).flat_map(|lent| lent.loan.give_back());
-        evidence
-            .warnings
-            .extend(failures.map(|failure| failure.to_string().replace("\n  help:", ";")));
+    fn release(&mut self, pen: &Pen) {
+        for failure in self.lent.drain(..).flat_map(|lent| lent.loan.give_back()) {
+            pen.record(Record::Warning(failure.to_string().replace("\n  help:", ";")));
+        }
     }
 }
 

@@ -45,13 +45,14 @@ impl Stations {
     }
 
     /// `names` are the nodes', in order of id.
-    pub(super) fn records(self, names: &[String]) -> Vec<PeerRecord> {
-        let record = |(mac, Peer { signal, totals: [sent, retries, failed] })| {
+    pub(super) fn records(&self, names: &[String]) -> Vec<PeerRecord> {
+        let record = |(&mac, peer): (&[u8; 6], &Peer)| {
+            let [sent, retries, failed] = peer.totals;
             let name = NodeId::from_mac(mac).and_then(|node| names.get(node.index()).cloned());
-            let signal = Vec::from_iter::<BTreeMap<_, _>>(signal);
+            let signal = Vec::from_iter(peer.signal.clone());
             PeerRecord { name: name.unwrap_or(Mac(mac).to_string()), signal, sent, retries, failed }
         };
-        self.peers.into_iter().map(record).collect()
+        self.peers.iter().map(record).collect()
     }
 }
 

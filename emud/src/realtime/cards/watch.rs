@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use emud_medium::Gate;
 use emud_node::Clock;
-use emud_report::{CardRecord, MediumCounts, TimeSignal};
+use emud_report::{CardRecord, Counter, MediumCounts, Record, TimeSignal};
 use emud_world::{NodeId, Time};
 
 use super::Lent;
@@ -15,6 +15,7 @@ use super::signal::{self, EVERYONE, Signal};
 use super::stations::Stations;
 use crate::live::Follower;
 use crate::plan::Plan;
+use crate::realtime::cadence::Cadence;
 use crate::realtime::carrier::Gauge;
 use crate::realtime::journal::Pen;
 use crate::realtime::seen::Seen;
@@ -25,7 +26,8 @@ use crate::status::Error;
 const PAUSE: Duration = Duration::from_millis(10);
 /// How often the cards are looked at, and other machines are told the time.
 const ROUND: Duration = Duration::from_millis(500);
-/// Of each other machine's time signals, the quickest in this many nanoseconds is kept.
+/// Of each other machine's time signals, one is recorded if it is the quickest so far in a window
+/// of this many nanoseconds.
 const SIGNAL_WINDOW: u64 = 10_000_000_000;
 /// Time signals come from no node's address, so that no switch learns a node's on the wrong port.
 const SIGNALLER: [u8; 6] = *b"\x02emud\x00";
@@ -44,12 +46,8 @@ pub(super) fn outages_of(CardRecord { node, card, outages, .. }: &CardRecord) ->
 
 pub(super) struct Watched {
     pub(super) lent: Vec<Lent>,
-    pub(super) counts: MediumCounts,
     /// Frames that found a ring full.
     pub(super) unseen: u64,
-    /// What this machine's time signals were marked with, and the others' that it heard.
-    pub(super) tag: u64,
-    pub(super) signals: Vec<TimeSignal>,
     /// Warnings of cards that never had anyone to talk to.
     pub(super) silent: Vec<String>,
 }
@@ -76,6 +74,7 @@ pub(super) struct Watch {
     counts: MediumCounts,
     tag: u64,
     tells_time: bool,
+    /// The quickest, by window and tag.
     signals: BTreeMap<(u64, u64), TimeSignal>,
 }
 
@@ -126,11 +125,13 @@ impl Watch {
         for post in self.posts.iter().filter(|post| post.card.is_through) {
             post.card.loan.let_through().map_err(Error::trying("connect a device"))?;
         }
+        pen.record(Record::Tagged(self.tag));
         let mut next_round = Time::ZERO;
+        let mut cadence = Cadence::default();
         loop {
             let now = self.clock.now();
             end = gauge.end(end, now);
-            self.take_in(end);
+            self.take_in(end, pen);
             if let Some((from, links)) = self.follower.other_links() {
                 let is_here = |gate: &Gate| self.posts.iter().any(|post| post.card.node == gate.to);
                 self.gates.retain(|gate| gate.at < from);
@@ -144,6 +145,9 @@ impl Watch {
             if now >= next_round.min(end) {
                 next_round = now + ROUND;
                 self.go_round(gauge);
+            }
+            if now >= end || cadence.is_due(now) {
+                self.record_totals(pen);
             }
             if now >= end {
                 return Ok(self.conclude(early));
@@ -175,7 +179,7 @@ impl Watch {
         Ok(())
     }
 
-    fn take_in(&mut self, end: Time) {
+    fn take_in(&mut self, end: Time, pen: &Pen) {
         self.stamps.calibrate();
         let read_by = self.clock.now().min(end);
         for Post { card, shut_out, is_counted_elsewhere, .. } in &mut self.posts {
@@ -195,7 +199,10 @@ impl Watch {
                                 .signals
                                 .entry((time.nanos() / SIGNAL_WINDOW, tag))
                                 .or_insert(new);
-                            *kept = if new.lag() < kept.lag() { new } else { *kept };
+                            if new.lag() <= kept.lag() {
+                                *kept = new;
+                                pen.record(Record::Heard(new));
+                            }
                         }
                         Some(_) => {}
                         None if card.is_through => {}
@@ -248,12 +255,19 @@ impl Watch {
         }
     }
 
+    fn record_totals(&mut self, pen: &Pen) {
+        for Post { card, stations, .. } in &mut self.posts {
+            card.record.peers = stations.records(&self.names);
+        }
+        pen.record(Record::Cards(self.posts.iter().map(|post| post.card.record.clone()).collect()));
+        pen.record(Record::Medium(Counter::Cards, self.counts.into()));
+    }
+
     /// `early` frames had found a ring full before time 0.
     fn conclude(self, early: u64) -> Watched {
         let (mut lent, mut silent, mut unseen) = (Vec::new(), Vec::new(), 0);
-        for Post { mut card, stations, had_link, .. } in self.posts {
+        for Post { mut card, had_link, .. } in self.posts {
             unseen += card.loan.missed().unwrap_or(0);
-            card.record.peers = stations.records(&self.names);
             let CardRecord { node, card: name, peers, lost, .. } = &card.record;
             match (lost, had_link) {
                 (Some(_), _) => {}
@@ -265,8 +279,6 @@ impl Watch {
             }
             lent.push(card);
         }
-        let (unseen, signals) =
-            (unseen.saturating_sub(early), self.signals.into_values().collect());
-        Watched { lent, counts: self.counts, unseen, tag: self.tag, signals, silent }
+        Watched { lent, unseen: unseen.saturating_sub(early), silent }
     }
 }

@@ -4,7 +4,7 @@ use emud_core::Answer;
 use emud_core::fidelity::LINK_LAG;
 use emud_node::control::Order;
 use emud_scenario::{Action, Event};
-use emud_world::NodeId;
+use emud_world::{NodeId, Time};
 use std::time::Duration;
 
 use super::Director;
@@ -31,20 +31,22 @@ impl Director<'_> {
             }
             Action::Start(node) => {
                 self.fleet.switch_on(*node, self.clock)?;
-                self.fleet.start_command(*node)?;
+                self.start_command(*node, *at)?;
             }
             Action::Pause(node) => self.fleet.pause(*node)?,
             Action::Resume(node) => self.fleet.resume(*node)?,
             Action::Run(node, command) => {
+                self.admit_program(*node)?;
                 // A program's file may go missing during the run, which is no reason to end that.
                 if let Err(error) = self.fleet.start_program(*node, command, false) {
                     self.fail(*node, error.to_string());
                 }
             }
             Action::Arrive(node) => {
-                self.introductions.make(&mut self.fleet, *at)?;
+                self.neighbours.arrive(*node);
+                self.neighbours.update(&mut self.fleet, *at)?;
                 self.fleet.switch_on(*node, self.clock)?;
-                self.fleet.start_command(*node)?;
+                self.start_command(*node, *at)?;
                 // Its links are of no use to it until now.
                 let lag = vec![(*at, self.clock.now() - *at)];
                 self.journal.pen().write(Entry::Latencies(LINK_LAG.into(), lag));
@@ -63,6 +65,24 @@ impl Director<'_> {
             Action::Cut(..) | Action::Restore(..) | Action::Partition(_) | Action::Heal => {}
             Action::Link(..) | Action::Medium(..) | Action::Move(..) => {}
         }
+        Ok(())
+    }
+
+    /// Starts the node's command, if it has one, which was `due` by now.
+    pub(super) fn start_command(&mut self, node: NodeId, due: Time) -> Result<(), Error> {
+        let command = self.plan.scenario.group_of(node).command.as_ref();
+        if let Some(command) = command.filter(|_| self.plan.runs(node)) {
+            self.fleet.start_program(node, command, true)?;
+            self.usage.started(node, due, self.clock.now());
+        }
+        Ok(())
+    }
+
+    /// Gets a node ready for a program that is not its own command.
+    pub(super) fn admit_program(&mut self, node: NodeId) -> Result<(), Error> {
+        self.neighbours.admit_program(&mut self.fleet, node, self.clock.now())?;
+        let warning = self.neighbours.take_warning();
+        self.warn(warning);
         Ok(())
     }
 

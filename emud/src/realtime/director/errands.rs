@@ -2,6 +2,8 @@
 
 use std::os::fd::AsFd;
 
+use emud_report::Record;
+
 use super::Director;
 use crate::live::Errand;
 
@@ -15,8 +17,12 @@ impl Director<'_> {
                 let visit =
                     format!("{} is given {}", self.plan.scenario.node(node).name, words.join(" "));
                 let streams = Vec::from_iter(streams.iter().map(AsFd::as_fd));
-                let process = self.fleet.admit(node, program, &streams, ended);
-                self.memo.visits.extend(process.is_ok().then(|| (self.clock.now(), visit)));
+                let admitted = self.admit_program(node);
+                let process =
+                    admitted.and_then(|()| self.fleet.admit(node, program, &streams, ended));
+                if process.is_ok() {
+                    self.journal.pen().record(Record::Happened(self.clock.now(), visit));
+                }
                 _ = started.send(process);
             }
             // If the hub is gone, the run finds that out by itself.

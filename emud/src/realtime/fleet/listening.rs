@@ -47,6 +47,7 @@ impl Fleet<'_> {
         while let Some(notice) = self.hub.poll_notice()? {
             match notice {
                 Notice::Deserted => self.news.push(News::Deserted),
+                Notice::Interface(node, state) => self.news.push(News::Interface(node, state)),
                 Notice::Exited(process, exit) => {
                     if let Some(listener) = self.guests.remove(&process) {
                         _ = listener.send(exit);

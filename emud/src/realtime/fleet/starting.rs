@@ -9,10 +9,10 @@ use std::time::Duration;
 use emud_host::{Exit, Foreign, INTERFACE, ProcessId, Program};
 use emud_node::control::{Line, Order};
 use emud_scenario::Command;
-use emud_world::NodeId;
+use emud_world::{NodeId, node_log};
 use nix::sys::epoll::{EpollEvent, EpollFlags};
 
-use super::{Fleet, Role};
+use super::{Fleet, News, Role};
 use crate::AS_NODE;
 use crate::status::Error;
 
@@ -22,7 +22,7 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(20);
 impl Fleet<'_> {
     pub(super) fn log(&self, node: NodeId) -> Result<File, Error> {
         let path = self.folder.log(&self.plan.scenario.node(node).name);
-        File::options().create(true).append(true).open(&path).map_err(Error::writing(&path))
+        node_log::open(&path).map_err(Error::writing(&path))
     }
 
     /// Starts the node's protocols, if it has any. They report ready, and wait for `Start`.
@@ -53,11 +53,25 @@ impl Fleet<'_> {
         Ok(())
     }
 
-    /// Starts the node's command, if it has one.
-    pub(in crate::realtime) fn start_command(&mut self, node: NodeId) -> Result<(), Error> {
-        let command = self.plan.scenario.group_of(node).command.as_ref();
-        let command = command.filter(|_| self.plan.runs(node));
-        command.map_or(Ok(()), |command| self.start_program(node, command, true))
+    /// Gives a node the namespaces that this program needs, and returns their process 1.
+    pub(super) fn isolate(&mut self, node: NodeId, program: &Foreign) -> Result<ProcessId, Error> {
+        let needed = vec![self.folder.path().into(), program.directory.clone()];
+        Ok(self.hub.isolate(node, needed)?)
+    }
+
+    fn spawn_program(
+        &mut self,
+        node: NodeId,
+        program: Foreign,
+        streams: &[BorrowedFd<'_>],
+    ) -> Result<ProcessId, Error> {
+        let init = self.isolate(node, &program)?;
+        self.news.push(News::Started(node, init));
+        self.hub.spawn(node, Program::Foreign(program), streams).map_err(|mut error| {
+            let name = &self.plan.scenario.node(node).name;
+            error.cause = format!("the command of {name}: {}", error.cause);
+            error.into()
+        })
     }
 
     /// `is_own` tells the node's command from that of a `run` event.
@@ -68,12 +82,8 @@ impl Fleet<'_> {
         is_own: bool,
     ) -> Result<(), Error> {
         let program = self.homes.program(node, command, &mut self.hub)?;
-        let started = self.hub.spawn(node, Program::Foreign(program), &[self.log(node)?.as_fd()]);
-        let process = started.map_err(|mut error| {
-            let name = &self.plan.scenario.node(node).name;
-            error.cause = format!("the command of {name}: {}", error.cause);
-            error
-        })?;
+        let program = Foreign { is_logged: true, ..program };
+        let process = self.spawn_program(node, program, &[self.log(node)?.as_fd()])?;
         self.processes
             .insert(process, (node, Role::Program { is_own, may_fail: command.may_fail }));
         Ok(())
@@ -88,7 +98,7 @@ impl Fleet<'_> {
         listener: Sender<Exit>,
     ) -> Result<ProcessId, Error> {
         let program = self.homes.surround(node, program, &mut self.hub)?;
-        let process = self.hub.spawn(node, Program::Foreign(program), streams)?;
+        let process = self.spawn_program(node, program, streams)?;
         self.guests.insert(process, listener);
         Ok(process)
     }

@@ -10,15 +10,14 @@ use std::sync::Arc;
 use emud_host::{Hub, Interrupts, Shaping};
 use emud_medium::Audit;
 use emud_node::Clock;
-use emud_report::{Dropped, Evidence, MediumCounts};
 use emud_scenario::Scenario;
 use emud_world::{BitRate, NodeId, Time};
 
 pub(crate) use self::limits::check;
 pub(super) use self::limits::objection;
-use self::observer::{Observed, Observer};
+use self::observer::Observer;
 use self::replayer::Replayer;
-use super::carrier::{Carrier, Gauge, Shift, undeliver};
+use super::carrier::{Carrier, Gauge, Shift};
 use super::housing::Housing;
 use crate::live::Lab;
 use crate::plan::Plan;
@@ -34,8 +33,7 @@ pub(super) fn shaping(scenario: &Scenario, node: NodeId, rate: Option<BitRate>) 
 
 pub(super) struct Netem {
     waiting: Option<(Replayer, Observer)>,
-    /// The first gives the number of copies that the links lost.
-    running: Option<(Shift<u64>, Shift<Observed>)>,
+    running: Option<(Shift<()>, Shift<()>)>,
     gauge: Arc<Gauge>,
 }
 
@@ -89,32 +87,8 @@ impl Carrier for Netem {
         &self.gauge
     }
 
-    fn stop(&mut self, hub: &mut Hub, evidence: &mut Evidence) -> Result<(), Error> {
+    fn stop(&mut self, _: &Pen) -> Result<(), Error> {
         let Some((replayer, observer)) = self.running.take() else { return Ok(()) };
-        let (lost, observed) = (replayer.finish(), observer.finish()?);
-        // If the hub is gone, the run has broken already.
-        let drops = hub.drops().unwrap_or_default();
-        let dropped = Dropped {
-            loss: lost.as_ref().copied().unwrap_or(0),
-            queue: drops.overflowed,
-            collision: 0,
-            host: drops.inbound,
-        };
-        let Observed { sent, delivered, unseen } = observed;
-        let mut counts =
-            MediumCounts { frames_sent: sent + unseen, frames_delivered: delivered, dropped };
-        undeliver(&mut counts, drops.outbound);
-        evidence.medium += counts;
-        if unseen > 0 {
-            evidence.doubts.push(format!("{unseen} frames were carried too fast to be captured"));
-        }
-        for node in drops.unshaped {
-            let name = &evidence.nodes[node.index()].name;
-            evidence.warnings.push(format!(
-                "{name} lost the netem queue on its wlan0, and its `rate` and `queue` with it; a \
-                 program that sets its own needs `backend: userspace`"
-            ));
-        }
-        lost.map(drop)
+        replayer.finish().and(observer.finish())
     }
 }

@@ -8,9 +8,11 @@ use std::time::Duration;
 use emud_host::{CopyTap, Tap};
 use emud_medium::{Audit, Fingerprint};
 use emud_node::Clock;
+use emud_report::{Counter, MediumCounts, Record};
 use emud_world::{NodeId, Time};
 
 use crate::live::{Follower, Lab};
+use crate::realtime::cadence::Cadence;
 use crate::realtime::carrier::Gauge;
 use crate::realtime::journal::Pen;
 use crate::realtime::seen::Seen;
@@ -21,14 +23,6 @@ use crate::status::Error;
 const PAUSE: Duration = Duration::from_millis(5);
 /// So many copies are read before the transmissions get their turn.
 const BURST: usize = 2048;
-
-#[derive(Default)]
-pub(super) struct Observed {
-    pub(super) sent: u64,
-    pub(super) delivered: u64,
-    /// Transmissions that were carried, but that found the ring full.
-    pub(super) unseen: u64,
-}
 
 pub(super) struct Observer {
     transmissions: Tap,
@@ -52,10 +46,12 @@ impl Observer {
         mut end: Time,
         pen: &Pen,
         gauge: &Gauge,
-    ) -> Result<Observed, Error> {
+    ) -> Result<(), Error> {
         emud_host::be_punctual();
-        let (mut stamps, mut seen, mut observed) =
-            (Stamps::new(clock), Seen::default(), Observed::default());
+        let mut stamps = Stamps::new(clock);
+        let mut seen = Seen::default();
+        let mut counts = MediumCounts::default();
+        let mut cadence = Cadence::default();
         loop {
             let now = clock.now();
             end = gauge.end(end, now);
@@ -68,12 +64,7 @@ impl Observer {
             while in_time
                 && copies.len() < BURST
                 && self.copies.receive(|receiver, stamp, start| match stamps.time(stamp) {
-                    time if time < end => {
-                        copies.push((time, receiver, Fingerprint::of(start)));
-                        if let Some([_, Some(sender)]) = crate::live::ends_of(start) {
-                            *self.ledger.entry((sender, receiver)).or_default() += 1;
-                        }
-                    }
+                    time if time < end => copies.push((time, receiver, Fingerprint::of(start))),
                     _ => in_time = false,
                 })
             {}
@@ -88,25 +79,43 @@ impl Observer {
                     }
                 })
             {}
-            observed.sent += seen.frames.len() as u64;
-            observed.delivered += copies.len() as u64;
-            let error =
-                |&(time, receiver, frame)| Some((time, self.audit.error(time, receiver, frame)?));
-            seen.delay_errors.extend(copies.iter().filter_map(error));
+            counts.frames_sent += seen.frames.len() as u64;
+            counts.frames_delivered += copies.len() as u64;
+            for &(time, receiver, frame) in &copies {
+                if let Some((sender, error)) = self.audit.trace(time, receiver, frame) {
+                    *self.ledger.entry((sender, receiver)).or_default() += 1;
+                    seen.delay_errors.push((time, error));
+                }
+            }
             seen.pass_to(pen);
-            gauge.frames_sent.store(observed.sent, Relaxed);
+            gauge.frames_sent.store(counts.frames_sent, Relaxed);
             // Links to one receiver share their queues, and with them their counts of losses.
             let of_link = |from, to| (self.ledger.get(&(from, to)).copied().unwrap_or(0), None);
-            self.lab.board.post(observed.delivered, None, of_link);
+            self.lab.board.post(counts.frames_delivered, None, of_link);
+            if cadence.is_due(now) {
+                self.record_totals(counts, pen)?;
+            }
             match copies.len() < BURST {
                 true if now >= end => break,
                 true => std::thread::park_timeout(PAUSE.min(clock.until(end))),
                 false => {}
             }
         }
+        if let unseen @ 1.. = self.record_totals(counts, pen)? {
+            pen.record(Record::Doubt(format!(
+                "{unseen} frames were carried too fast to be captured"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Adds what was carried but found a ring full. Returns how many transmissions did.
+    fn record_totals(&mut self, mut counts: MediumCounts, pen: &Pen) -> Result<u64, Error> {
         let missed = Error::trying("read a packet socket's counters");
-        observed.unseen = self.transmissions.missed().map_err(&missed)?;
-        observed.delivered += self.copies.missed().map_err(&missed)?;
-        Ok(observed)
+        let unseen = self.transmissions.missed().map_err(&missed)?;
+        counts.frames_sent += unseen;
+        counts.frames_delivered += self.copies.missed().map_err(&missed)?;
+        pen.record(Record::Medium(Counter::Backend, counts.into()));
+        Ok(unseen)
     }
 }

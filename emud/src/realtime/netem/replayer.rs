@@ -3,14 +3,16 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Acquire};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use emud_host::{Bursts, Impairment, Wiring};
 use emud_medium::{LinkChange, LinkQuality};
 use emud_node::Clock;
+use emud_report::{Counter, MediumCounts, Record};
 use emud_world::{NodeId, Time};
 
 use crate::live::Follower;
+use crate::realtime::cadence::Cadence;
 use crate::realtime::carrier::Gauge;
 use crate::realtime::housing::Housing;
 use crate::realtime::journal::Pen;
@@ -100,16 +102,16 @@ impl Replayer {
         Ok(due)
     }
 
-    /// Returns the number of copies that the links lost.
     pub(super) fn run(
         mut self,
         clock: Clock,
         mut end: Time,
         pen: &Pen,
         gauge: &Gauge,
-    ) -> Result<u64, Error> {
+    ) -> Result<(), Error> {
         emud_host::be_punctual();
         let mut seen = Seen::default();
+        let mut cadence = Cadence::default();
         loop {
             let now = clock.now();
             end = gauge.end(end, now);
@@ -126,6 +128,11 @@ impl Replayer {
             let done = clock.now();
             seen.link_lags.extend(due.iter().map(|at| (*at, done - *at)));
             seen.pass_to(pen);
+            if cadence.is_due(now) {
+                let began = Instant::now();
+                self.record_losses(pen)?;
+                cadence.allow_for(began.elapsed());
+            }
             let wait =
                 clock.until(self.steps.front().map_or(end, |(at, _)| end.min(*at))).min(GLANCE);
             std::thread::park_timeout(if self.is_held_up() { wait.max(RETRY) } else { wait });
@@ -135,6 +142,13 @@ impl Replayer {
             self.steps.iter().filter(|(at, step)| *at < end && matches!(step, Step::Change(_)));
         seen.link_lags.extend(unmade.map(|(at, _)| (*at, end - *at)));
         seen.pass_to(pen);
-        Ok(self.wiring.lost()?)
+        self.record_losses(pen)
+    }
+
+    fn record_losses(&self, pen: &Pen) -> Result<(), Error> {
+        let mut counts = MediumCounts::default();
+        counts.dropped.loss = self.wiring.lost()?;
+        pen.record(Record::Medium(Counter::Links, counts.into()));
+        Ok(())
     }
 }

@@ -1,0 +1,179 @@
+//! What keeps one node's programs apart from another's: process 1 of a PID namespace, which also
+//! holds their IPC namespace and their `/dev/shm`.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsRawFd, RawFd};
+use std::path::Path;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::mount::{MsFlags, mount};
+use nix::sched::{CloneFlags, setns, unshare};
+use nix::sys::signal::{SigHandler, SigSet, Signal, kill, signal};
+use nix::sys::signalfd::SignalFd;
+use nix::unistd::{ForkResult, Pid, chroot, dup2_stdout, fchdir, fork};
+
+use super::isolation::mount_kernel_files;
+
+const SHARED_MEMORY: &str = "/dev/shm";
+const MESSAGE_QUEUES: &str = "/dev/mqueue";
+/// How often it looks whether the programs have gone, once they have been told to.
+const GLANCE: Duration = Duration::from_millis(20);
+
+/// A node's process 1. When it dies, the kernel ends the node's programs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Init(pub(super) Pid);
+
+/// Its namespaces, for a program to join.
+pub(super) struct Entrance {
+    ipc: File,
+    mounts: File,
+    root: File,
+}
+
+impl Init {
+    /// Starts one in the hub's current network namespace. Of the host's `/dev/shm`, its programs
+    /// see only the `needed` folders that lie there.
+    pub(super) fn start(needed: &[OsString]) -> io::Result<Self> {
+        let (mut reader, writer) = io::pipe()?;
+        let child = with_children_in(
+            || unshare(CloneFlags::CLONE_NEWPID),
+            || {
+                // SAFETY: the hub has a single thread, so no lock can be held by one that the child lacks.
+                match unsafe { fork() }? {
+                    ForkResult::Parent { child } => Ok(child),
+                    ForkResult::Child => live(&writer, needed),
+                }
+            },
+        )?;
+        drop(writer);
+        let mut refusal = Vec::new();
+        reader.read_to_end(&mut refusal)?;
+        match refusal.first_chunk() {
+            Some(errno) => Err(io::Error::from_raw_os_error(i32::from_ne_bytes(*errno))),
+            None => Ok(Self(child)),
+        }
+    }
+
+    fn open(self, name: &str) -> io::Result<File> {
+        File::open(format!("/proc/{}/{name}", self.0))
+    }
+
+    pub(super) fn entrance(self) -> io::Result<Entrance> {
+        Ok(Entrance {
+            ipc: self.open("ns/ipc")?,
+            mounts: self.open("ns/mnt")?,
+            root: self.open("root")?,
+        })
+    }
+
+    /// What `start` starts is in its PID namespace, and is still the hub's child.
+    pub(super) fn beside<T>(self, start: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let namespace = self.open("ns/pid")?;
+        with_children_in(|| setns(namespace, CloneFlags::CLONE_NEWPID), start)
+    }
+}
+
+impl Entrance {
+    /// Moves the calling process in, and leaves it in the root folder.
+    pub(super) fn enter(&self) -> nix::Result<()> {
+        setns(&self.ipc, CloneFlags::CLONE_NEWIPC)?;
+        setns(&self.mounts, CloneFlags::CLONE_NEWNS)?;
+        // Joining a mount namespace leaves any `chroot` that emud was started in.
+        fchdir(&self.root)?;
+        chroot(".")
+    }
+}
+
+/// Has `choose` pick the PID namespace of new processes, for as long as `start` takes.
+fn with_children_in<T>(
+    choose: impl FnOnce() -> nix::Result<()>,
+    start: impl FnOnce() -> io::Result<T>,
+) -> io::Result<T> {
+    let own = File::open("/proc/self/ns/pid")?;
+    choose()?;
+    let started = start();
+    setns(own, CloneFlags::CLONE_NEWPID)?;
+    started
+}
+
+/// The whole life of process 1. It writes any failure to `parent`, and closes that when it is ready.
+fn live(parent: &io::PipeWriter, needed: &[OsString]) -> ! {
+    // Standard output is the one descriptor that it keeps.
+    match dup2_stdout(parent).map_err(Into::into).and_then(|()| prepare(needed)) {
+        Ok(requests) => {
+            // SAFETY: nothing uses standard output after this.
+            unsafe { libc::close(libc::STDOUT_FILENO) };
+            // From outside its namespace, a signal's sender has the id 0.
+            while requests.read_signal().is_ok_and(|it| it.is_some_and(|it| it.ssi_pid != 0)) {}
+            while kill(Pid::from_raw(-1), None).is_ok() {
+                std::thread::sleep(GLANCE);
+            }
+        }
+        Err(error) => {
+            let errno = error.raw_os_error().unwrap_or(libc::EINVAL);
+            _ = io::stdout().write_all(&errno.to_ne_bytes()).and_then(|()| io::stdout().flush());
+        }
+    }
+    // SAFETY: it ends the process, without running what the hub would run at its own end.
+    unsafe { libc::_exit(0) }
+}
+
+/// Returns where the requests to stop come.
+fn prepare(needed: &[OsString]) -> io::Result<SignalFd> {
+    close_inherited()?;
+    nix::sys::prctl::set_name(c"emud-init")?;
+    // SAFETY: ignoring a signal runs no code. It has the kernel reap the orphans that come here.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigIgn) }?;
+    let stop = SigSet::from(Signal::SIGTERM);
+    stop.thread_block()?;
+    unshare(CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWNS)?;
+    mount_kernel_files("proc", "/proc")?;
+    if Path::new(MESSAGE_QUEUES).is_dir() {
+        match mount_kernel_files("mqueue", MESSAGE_QUEUES) {
+            // A kernel without such queues has none to share.
+            Err(Errno::ENODEV) => {}
+            outcome => outcome?,
+        }
+    }
+    if let Ok(shared) = fs::canonicalize(SHARED_MEMORY) {
+        cover(&shared, needed)?;
+    }
+    Ok(SignalFd::new(&stop)?)
+}
+
+/// Mounts an empty folder over `shared`, in which the `needed` ones below it still show.
+fn cover(shared: &Path, needed: &[OsString]) -> io::Result<()> {
+    let needed = needed.iter().filter_map(|folder| fs::canonicalize(folder).ok());
+    let below = needed.filter(|folder| folder.starts_with(shared) && folder != shared);
+    let opened = below.map(|folder| Ok((File::open(&folder)?, folder)));
+    let opened = opened.collect::<io::Result<Vec<_>>>()?;
+    let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV;
+    mount(Some("shm"), shared, Some("tmpfs"), flags, Some("mode=1777"))?;
+    for (hidden, folder) in opened {
+        fs::create_dir_all(&folder)?;
+        let source = format!("/proc/self/fd/{}", hidden.as_raw_fd());
+        let flags = MsFlags::MS_BIND | MsFlags::MS_REC;
+        mount(Some(&*source), &folder, None::<&str>, flags, None::<&str>)?;
+    }
+    Ok(())
+}
+
+/// The hub's descriptors would keep other nodes' namespaces and logs alive.
+fn close_inherited() -> io::Result<()> {
+    const FIRST: RawFd = 3;
+    // SAFETY: this process never returns to the code that owns those descriptors.
+    if unsafe { libc::syscall(libc::SYS_close_range, FIRST, u32::MAX, 0) } == 0 {
+        return Ok(());
+    }
+    // Linux before 5.9 has no such call.
+    let names = Vec::from_iter(fs::read_dir("/proc/self/fd")?.flatten().map(|it| it.file_name()));
+    let open = names.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok());
+    for descriptor in open.filter(|descriptor| *descriptor >= FIRST) {
+        // SAFETY: as above.
+        unsafe { libc::close(descriptor) };
+    }
+    Ok(())
+}

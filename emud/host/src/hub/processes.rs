@@ -1,0 +1,114 @@
+//! The processes that the hub has started, from their start to their end.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::OwnedFd;
+
+use emud_world::NodeId;
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+
+use super::init::Init;
+use super::logs::Logs;
+use super::spawn;
+use crate::{Exit, Notice, ProcessId, Program, scheduling};
+
+pub(super) struct Processes {
+    /// Those whose end the controller wants to hear of.
+    started: BTreeSet<Pid>,
+    /// Each node's process 1, while programs may join it.
+    inits: BTreeMap<NodeId, Init>,
+    pub(super) logs: Logs,
+    pub(super) are_terminating: bool,
+}
+
+impl Processes {
+    pub(super) fn new() -> io::Result<Self> {
+        Ok(Self {
+            started: BTreeSet::new(),
+            inits: BTreeMap::new(),
+            logs: Logs::new()?,
+            are_terminating: false,
+        })
+    }
+
+    /// The node's process 1, which is started in the current network namespace if it has none.
+    pub(super) fn isolate(&mut self, node: NodeId, needed: &[OsString]) -> io::Result<ProcessId> {
+        let init = self.inits.get(&node).copied().map_or_else(|| Init::start(needed), Ok)?;
+        self.inits.insert(node, init);
+        Ok(ProcessId(init.0.as_raw()))
+    }
+
+    /// A node's later programs get new namespaces, as after a reboot.
+    pub(super) fn retire(&mut self, node: NodeId) {
+        self.inits.remove(&node);
+    }
+
+    /// Starts a program in the current network namespace.
+    pub(super) fn spawn(
+        &mut self,
+        node: NodeId,
+        program: Program,
+        mut streams: Vec<OwnedFd>,
+    ) -> io::Result<ProcessId> {
+        let process = match program {
+            Program::Own(arguments) => spawn::own(arguments, streams)?,
+            Program::Foreign(program) => {
+                if program.is_logged {
+                    let log = streams.pop().ok_or(io::ErrorKind::InvalidInput)?;
+                    streams = vec![self.logs.pipe_to(log)?];
+                }
+                let init = self.inits.get(&node).ok_or(io::ErrorKind::NotFound)?;
+                spawn::foreign(program, *init, streams)?
+            }
+        };
+        self.started.insert(process);
+        Ok(ProcessId(process.as_raw()))
+    }
+
+    /// Puts all behind the relay. What the hub starts from now on inherits its place.
+    pub(super) fn put_behind(&self, crowd: usize) {
+        for process in self.started.iter().copied().chain([Pid::this()]) {
+            scheduling::put_behind(process, crowd);
+        }
+    }
+
+    pub(super) fn hang_up(&self, ProcessId(id): ProcessId) {
+        if self.started.contains(&Pid::from_raw(id)) {
+            _ = killpg(Pid::from_raw(id), Signal::SIGHUP);
+        }
+    }
+
+    pub(super) fn terminate(&mut self) {
+        // From the first process of a PID namespace, this reaches all the others and no more.
+        _ = kill(Pid::from_raw(-1), Signal::SIGTERM);
+        self.are_terminating = true;
+    }
+
+    /// Says which have ended. What they had printed is in their logs by then.
+    pub(super) fn reap(&mut self) -> io::Result<Vec<Notice>> {
+        let mut notices = Vec::new();
+        loop {
+            let mut status = 0;
+            // SAFETY: it only writes `status`. The wrapper in `nix` would lose the id of a process
+            // that a real-time signal ended.
+            let id = unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG) };
+            if id < 0 && std::mem::take(&mut self.are_terminating) {
+                notices.push(Notice::Deserted);
+            }
+            if id <= 0 {
+                return self.logs.copy().map(|()| notices);
+            }
+            if self.started.remove(&Pid::from_raw(id)) {
+                let exit = match libc::WIFSIGNALED(status) {
+                    true => Exit::Signal(libc::WTERMSIG(status)),
+                    false => Exit::Status(libc::WEXITSTATUS(status)),
+                };
+                notices.push(Notice::Exited(ProcessId(id), exit));
+            } else {
+                self.inits.retain(|_, init| init.0.as_raw() != id);
+            }
+        }
+    }
+}

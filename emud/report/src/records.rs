@@ -1,0 +1,150 @@
+//! What a run records as it goes. Its [`Evidence`] is a fold over these records, so any prefix of
+//! them can be reduced.
+
+mod changes;
+mod fold;
+mod log;
+
+use std::time::Duration;
+
+use emud_core::Counters;
+use emud_core::traffic::FlowRecord;
+use emud_mobility::Stay;
+use emud_world::{NodeId, Time};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::changes::Changes;
+pub use self::fold::Fold;
+pub use self::log::RecordLog;
+pub(crate) use self::log::recover;
+use crate::traffic::TallyChange;
+use crate::{
+    CardRecord, Contention, CpuWait, Ending, Evidence, Failure, MediumCounts, NodeRecord, Switch,
+    TimeSignal,
+};
+
+/// One fact of a run. Totals count from time 0, and replace the last of their kind.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Record {
+    /// Every node is ready, so long after the start of the command.
+    Ready(Duration),
+    /// Live events have changed the scenario.
+    Revised(Box<Revision>),
+    /// One counter's share of what became of the frames.
+    Medium(Counter, MediumShare),
+    /// The totals of the shared channel.
+    Contention(Contention),
+    /// The totals of the scenario's `traffic`.
+    Flows(Vec<FlowRecord>),
+    /// The frames that have been sent since the last such record.
+    Sent(TallyChange),
+    /// The total of bytes other than `traffic`, while that is measured.
+    Overhead(u64),
+    /// The total of frames that were too large for the medium.
+    Oversized(u64),
+    /// What a node has counted since its last such record, by protocol or for the network layer.
+    Counted(NodeId, Vec<(String, Counters)>),
+    /// The most memory so far, in bytes.
+    PeakMemory(u64),
+    /// How long programs have waited for a processor.
+    CpuWait(CpuWait),
+    /// How many bytes of metrics each node's programs had written when the warm-up ended.
+    WarmedUp(Vec<(NodeId, u64)>),
+    /// The run is to end early, and its drain begins at this time.
+    Draining(Time),
+    /// A protocol is to be scored with this key.
+    Rescored(String, serde_json::Value),
+    /// Something has happened that is no event of the scenario's.
+    Happened(Time, String),
+    /// A node has gone off the air, by no event of the scenario's.
+    Switched(Switch),
+    /// The state of every real card.
+    Cards(Vec<CardRecord>),
+    /// What this machine's time signals are marked with.
+    Tagged(u64),
+    /// Another machine's time signal.
+    Heard(TimeSignal),
+    /// A node or a command has failed.
+    Failed(Failure),
+    /// A reason to distrust the results.
+    Warning(String),
+    /// A way in which the host fell short of the model that no metric shows.
+    Doubt(String),
+    /// The run has ended.
+    Ended {
+        /// How.
+        ending: Ending,
+        /// From its end until every process was gone.
+        teardown_time: Duration,
+    },
+    /// The records before this one cover the run so far.
+    Checkpoint {
+        /// From time 0.
+        elapsed: Duration,
+        /// From the start of the command.
+        wall_time: Duration,
+    },
+}
+
+/// Who has counted frames. Each sees a different part of their way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counter {
+    /// The relay, the simulator, or netem's packet sockets.
+    Backend,
+    /// netem's queues for the links.
+    Links,
+    /// The nodes' veths.
+    Interfaces,
+    /// The protocols' sockets.
+    Sockets,
+    /// Real cards.
+    Cards,
+}
+
+/// The totals of one [`Counter`].
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct MediumShare {
+    /// What it adds to the run's counts.
+    pub counts: MediumCounts,
+    /// Copies that are counted as delivered, but that never reached a node's programs.
+    pub undelivered: u64,
+}
+
+impl From<MediumCounts> for MediumShare {
+    fn from(counts: MediumCounts) -> Self {
+        Self { counts, undelivered: 0 }
+    }
+}
+
+/// How live events have changed the part of the evidence that follows from the scenario.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Revision {
+    nodes: Changes<NodeRecord>,
+    events: Changes<(Time, String)>,
+    switches: Changes<Switch>,
+    ranges: Changes<(Time, Vec<NodeId>, f64)>,
+    listed: Changes<([NodeId; 2], Stay)>,
+}
+
+impl Revision {
+    /// What leads from one to the other.
+    pub fn between(old: &Evidence, new: &Evidence) -> Self {
+        Self {
+            nodes: Changes::between(&old.nodes, &new.nodes),
+            events: Changes::between(&old.events, &new.events),
+            switches: Changes::between(&old.switches, &new.switches),
+            ranges: Changes::between(&old.ranges, &new.ranges),
+            listed: Changes::between(&old.listed, &new.listed),
+        }
+    }
+
+    fn apply(self, evidence: &mut Evidence) {
+        self.nodes.apply(&mut evidence.nodes);
+        self.events.apply(&mut evidence.events);
+        self.switches.apply(&mut evidence.switches);
+        self.ranges.apply(&mut evidence.ranges);
+        self.listed.apply(&mut evidence.listed);
+    }
+}

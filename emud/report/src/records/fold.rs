@@ -1,0 +1,118 @@
+//! From records to evidence. A run that ends and one that is cut short go through the same steps.
+
+use std::collections::BTreeMap;
+
+use emud_core::Counters;
+use emud_world::{NodeId, Time};
+
+use super::{Counter, MediumShare, Record};
+use crate::{Ending, Evidence, Switch};
+
+/// The evidence as far as the records have got.
+pub struct Fold {
+    evidence: Evidence,
+    shares: BTreeMap<Counter, MediumShare>,
+    /// These are kept apart until the end, since a revision goes by places in the scenario's lists.
+    events: Vec<(Time, String)>,
+    switches: Vec<Switch>,
+}
+
+impl Fold {
+    /// Starts from the evidence at time 0. Until a record says otherwise, the run was cut short.
+    pub fn new(start: Evidence) -> Self {
+        Self {
+            evidence: Evidence { ending: Ending::CutShort, ..start },
+            shares: BTreeMap::new(),
+            events: Vec::new(),
+            switches: Vec::new(),
+        }
+    }
+
+    /// What the next record will change.
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
+    /// Takes the next record.
+    pub fn add(&mut self, record: Record) {
+        let evidence = &mut self.evidence;
+        match record {
+            Record::Ready(setup_time) => evidence.setup_time = setup_time,
+            Record::Revised(revision) => revision.apply(evidence),
+            Record::Medium(counter, share) => _ = self.shares.insert(counter, share),
+            Record::Contention(contention) => evidence.contention = Some(contention),
+            Record::Flows(flows) => evidence.flows = flows,
+            Record::Sent(change) => evidence.tally.apply(change),
+            Record::Overhead(bytes) => evidence.overhead_bytes = bytes,
+            Record::Oversized(frames) => evidence.oversized = Some(frames),
+            Record::Counted(node, counted) => add_counters(evidence, node, counted),
+            Record::PeakMemory(bytes) => evidence.peak_memory = bytes,
+            Record::CpuWait(wait) => evidence.cpu_wait = Some(wait),
+            Record::WarmedUp(readings) => evidence.warm_readings = readings,
+            Record::Draining(from) => {
+                if let Some(measured) = &mut evidence.measured {
+                    measured.until = measured.until.min(from).max(measured.from);
+                }
+            }
+            Record::Rescored(name, key) => {
+                if let Some(protocol) = evidence.protocols.iter_mut().find(|it| it.name == name) {
+                    protocol.key = key;
+                }
+            }
+            Record::Happened(at, what) => self.events.push((at, what)),
+            Record::Switched(switch) => self.switches.push(switch),
+            Record::Cards(cards) => evidence.cards = cards,
+            Record::Tagged(tag) => {
+                if let Some(part) = &mut evidence.part {
+                    part.tag = tag;
+                }
+            }
+            Record::Heard(signal) => {
+                if let Some(part) = &mut evidence.part {
+                    part.signals.push(signal);
+                }
+            }
+            Record::Failed(failure) => evidence.failures.push(failure),
+            Record::Warning(warning) => evidence.warnings.push(warning),
+            Record::Doubt(doubt) => evidence.doubts.push(doubt),
+            Record::Ended { ending, teardown_time } => {
+                evidence.ending = ending;
+                evidence.teardown_time = teardown_time;
+            }
+            Record::Checkpoint { elapsed, wall_time } => {
+                evidence.elapsed = elapsed;
+                evidence.wall_time = wall_time;
+            }
+        }
+    }
+
+    /// The evidence of all that it has taken.
+    pub fn finish(self) -> Evidence {
+        let Self { mut evidence, shares, events, switches } = self;
+        for share in shares.values() {
+            evidence.medium += share.counts;
+        }
+        for share in shares.values() {
+            let delivered = &mut evidence.medium.frames_delivered;
+            *delivered = delivered.saturating_sub(share.undelivered);
+        }
+        evidence.events.extend(events);
+        evidence.events.sort_by_key(|(at, _)| *at);
+        evidence.switches.extend(switches);
+        evidence.switches.sort_by_key(|switch| switch.at);
+        evidence
+    }
+}
+
+fn add_counters(evidence: &mut Evidence, node: NodeId, counted: Vec<(String, Counters)>) {
+    for (owner, counters) in counted {
+        let protocol = evidence.protocols.iter_mut().find(|protocol| protocol.name == owner);
+        let by_node = protocol.map_or(&mut evidence.net_counters, |it| &mut it.counters);
+        // A damaged file may name any node.
+        let Some(totals) = by_node.get_mut(node.index()) else { continue };
+        for (name, count) in counters {
+            let total = totals.entry(name).or_default();
+            *total = total.saturating_add(count);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Gets a run's files onto the disk as it goes, and keeps room there for its last records.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::JoinHandle;
+
+use emud_report::files;
+use nix::errno::Errno;
+use nix::fcntl::{FallocateFlags, fallocate};
+
+use crate::status::Error;
+
+/// So much room is kept beyond the end of each file that the figures come from, and so much more
+/// for each node. When the disk fills, the run winds down in that.
+const RESERVE: u64 = 64 << 10;
+const RESERVE_PER_NODE: u64 = 1 << 10;
+
+struct Tended {
+    path: PathBuf,
+    reserve: u64,
+    /// Its size when it was last synced.
+    synced: Option<u64>,
+}
+
+/// It has a thread, since a disk may take seconds to sync.
+pub(super) struct Durability {
+    files: Arc<Mutex<Vec<Tended>>>,
+    /// Why the thread has given up.
+    failure: Arc<OnceLock<String>>,
+    requests: SyncSender<()>,
+    thread: JoinHandle<()>,
+}
+
+fn lock(files: &Mutex<Vec<Tended>>) -> MutexGuard<'_, Vec<Tended>> {
+    files.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn sync(files: &Mutex<Vec<Tended>>) -> Result<(), Error> {
+    lock(files).iter_mut().try_for_each(|file| file.sync().map_err(Error::writing(&file.path)))
+}
+
+impl Durability {
+    /// For the files of a results folder, and for the `metrics` that programs write.
+    pub(super) fn start(folder: &Path, nodes: usize, metrics: Vec<PathBuf>) -> Result<Self, Error> {
+        let reserve = RESERVE + RESERVE_PER_NODE * nodes as u64;
+        let reserved = [files::ANSWERS, files::LATENCY, files::RECORDS];
+        let reserved = reserved.map(|name| (folder.join(name), reserve));
+        let others = [folder.join(files::CAPTURE)].into_iter().chain(metrics);
+        let all = reserved.into_iter().chain(others.map(|path| (path, 0)));
+        let tended = all.map(|(path, reserve)| Tended { path, reserve, synced: None });
+        let tended = Vec::from_iter(tended);
+        for file in tended.iter().filter(|file| file.reserve > 0) {
+            file.keep_room().map_err(Error::writing(&file.path))?;
+        }
+
+        let files = Arc::new(Mutex::new(tended));
+        let failure = Arc::new(OnceLock::new());
+        let (requests, requested) = sync_channel(1);
+        let work = {
+            let (files, failure) = (files.clone(), failure.clone());
+            let folder = folder.to_owned();
+            move || {
+                emud_host::give_way();
+                // The files' names have to be there too. Not every file system can sync a folder.
+                _ = File::open(folder).and_then(|folder| folder.sync_all());
+                if let Err(error) = requested.iter().try_for_each(|()| sync(&files)) {
+                    _ = failure.set(error.to_string());
+                }
+            }
+        };
+        let thread = std::thread::Builder::new().name("emud-sync".into()).spawn(work);
+        let thread = thread.map_err(Error::trying("start a thread"))?;
+        Ok(Self { files, failure, requests, thread })
+    }
+
+    /// Has all that is written by now synced, without waiting for that.
+    pub(super) fn request(&self) {
+        // If a request is waiting already, that one will do.
+        _ = self.requests.try_send(());
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    /// Syncs and waits. It also gives any earlier failure.
+    pub(super) fn sync_now(&self) -> Result<(), Error> {
+        let synced = sync(&self.files);
+        self.failure.get().map_or(synced, |cause| Err(Error::Broke(cause.clone())))
+    }
+
+    /// Gives the room that was kept back to the file system.
+    pub(super) fn finish(self) {
+        drop(self.requests);
+        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        lock(&self.files).iter().for_each(Tended::give_up_room);
+    }
+}
+
+impl Tended {
+    fn sync(&mut self) -> io::Result<()> {
+        // A node may not have come yet, and a program may have put a pipe in its file's place.
+        let size = self.path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        if size.is_none() || size == std::mem::replace(&mut self.synced, size) {
+            return Ok(());
+        }
+        // What a program does to its own file is no reason to end the run.
+        File::open(&self.path).map_or(Ok(()), |file| file.sync_data())?;
+        if self.reserve > 0 { self.keep_room() } else { Ok(()) }
+    }
+
+    fn keep_room(&self) -> io::Result<()> {
+        let file = File::options().write(true).open(&self.path)?;
+        let end = file.metadata()?.len();
+        match fallocate(&file, FallocateFlags::FALLOC_FL_KEEP_SIZE, end as _, self.reserve as _) {
+            Err(errno @ (Errno::ENOSPC | Errno::EDQUOT)) => Err(errno.into()),
+            // Where the file system keeps no room, the last checkpoint still stands.
+            _ => Ok(()),
+        }
+    }
+
+    fn give_up_room(&self) {
+        if self.reserve > 0 {
+            let file = File::options().write(true).open(&self.path);
+            _ = file.and_then(|file| file.set_len(file.metadata()?.len()));
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Watches from the side what a run's processes take of the host, and what they lack.
+
+mod memory;
+mod waits;
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use emud_host::{ProcessId, UsageMeter};
+use emud_node::Clock;
+use emud_report::Record;
+use emud_world::{NodeId, Time};
+
+use self::memory::PeakMemory;
+use self::waits::Waits;
+use super::journal::Pen;
+use crate::status::Error;
+
+/// The time between readings. It grows with their cost, to keep that to a twentieth.
+const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+const PAUSE_PER_COST: u32 = 20;
+
+enum Start {
+    /// A node's programs are now under this process 1.
+    Isolated(NodeId, ProcessId),
+    /// A program that was due at this time has started so much later.
+    Late(NodeId, Time, Duration),
+}
+
+pub(super) struct UsageWatch {
+    starts: Sender<Start>,
+    /// What stops the thread, and the thread.
+    running: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+impl UsageWatch {
+    /// Waits count from `measured_from`.
+    pub(super) fn start(
+        meter: UsageMeter,
+        clock: Clock,
+        measured_from: Time,
+        pen: Pen,
+    ) -> Result<Self, Error> {
+        let (starts, started) = channel();
+        let (stop, stopped) = channel();
+        let mut sampler = Sampler {
+            meter,
+            clock,
+            pen,
+            started,
+            inits: BTreeMap::new(),
+            memory: PeakMemory::default(),
+            waits: Waits::new(measured_from),
+        };
+        let watch = move || {
+            emud_host::give_way();
+            let mut pause = Duration::ZERO;
+            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                let began = Instant::now();
+                sampler.read_memory();
+                sampler.read_waits();
+                pause = (began.elapsed() * PAUSE_PER_COST).clamp(PAUSES[0], PAUSES[1]);
+            }
+            if sampler.memory.is_unread() {
+                sampler.read_memory();
+            }
+            sampler.read_waits();
+        };
+        let thread = std::thread::Builder::new().name("emud-usage".into()).spawn(watch);
+        let thread = thread.map_err(Error::trying("start a thread"))?;
+        Ok(Self { starts, running: Some((stop, thread)) })
+    }
+
+    /// Watches the programs under a node's process 1.
+    pub(super) fn watch(&self, node: NodeId, init: ProcessId) {
+        _ = self.starts.send(Start::Isolated(node, init));
+    }
+
+    /// A program that starts late has waited too.
+    pub(super) fn started(&self, node: NodeId, due: Time, now: Time) {
+        _ = self.starts.send(Start::Late(node, due, now - due));
+    }
+
+    /// Has it take a last reading, while the programs are still there.
+    pub(super) fn finish(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        }
+    }
+}
+
+struct Sampler {
+    meter: UsageMeter,
+    clock: Clock,
+    pen: Pen,
+    started: Receiver<Start>,
+    inits: BTreeMap<NodeId, ProcessId>,
+    memory: PeakMemory,
+    waits: Waits,
+}
+
+impl Sampler {
+    fn read_memory(&mut self) {
+        let resident = self.meter.resident_memory();
+        if let Some(peak) = self.memory.update(resident, || self.meter.proportional_memory()) {
+            self.pen.record(Record::PeakMemory(peak));
+        }
+    }
+
+    fn read_waits(&mut self) {
+        for start in self.started.try_iter() {
+            match start {
+                Start::Isolated(node, init) => {
+                    if self.inits.insert(node, init) != Some(init) {
+                        self.waits.restart(node);
+                    }
+                }
+                Start::Late(node, due, by) => self.waits.add_late_start(node, due, by),
+            }
+        }
+        let now = self.clock.now();
+        let readings = self.inits.iter().map(|(node, init)| (*node, self.meter.waits(*init)));
+        if let Some(wait) = self.waits.update(now, readings).filter(|_| self.meter.counts_waits()) {
+            self.pen.record(Record::CpuWait(wait));
+        }
+    }
+}
