@@ -10,6 +10,9 @@ mod conformance;
 mod desk;
 mod field;
 mod guest;
+#[path = "../interface_cases/mod.rs"]
+mod interface_cases;
+mod interfaces;
 mod radios;
 mod refusals;
 mod returning;

@@ -99,5 +99,8 @@ fn two_runs_at_once_with_the_same_addresses_do_not_meet() {
     noise.interrupt();
     assert_eq!(quiet.metric("medium.frames_delivered"), 0.0);
     assert!(!quiet.read("out/logs/a.log").contains("time="));
-    assert_eq!(noisy.tshark("arp", "frame.number"), [""; 0]);
+    assert_eq!(
+        noisy.tshark("arp.opcode == 2 && arp.src.proto_ipv4 == 10.0.0.2", "eth.src")[0],
+        "02:00:0a:00:00:02"
+    );
 }

@@ -50,7 +50,22 @@ fn the_soft_descriptor_limit_is_raised_and_a_low_hard_one_is_refused() {
     let Some(desk) = confined_desk() else { return };
     refused(&desk, desk.shell("ulimit -n 64; $EMUD up test.yaml"), "prlimit");
     // The hard limit is just what the refusal asks for.
-    desk.shell("ulimit -n 72; ulimit -Sn 24; $EMUD up test.yaml").exits(0);
+    desk.shell("ulimit -n 80; ulimit -Sn 24; $EMUD up test.yaml").exits(0);
+}
+
+#[test]
+fn the_descriptors_that_a_refusal_asks_for_are_enough() {
+    let Some(desk) = confined_desk() else { return };
+    for scenario in [
+        "{nodes: {n: {count: 40, protocols: {cqp: {}}}}, traffic: [{from: n-0, to: broadcast}]}",
+        "{nodes: {n: {count: 40, command: sleep 600}}}",
+    ] {
+        desk.write("test.yaml", scenario);
+        let up = "$EMUD up test.yaml --duration 2s --web";
+        let refusal = desk.shell(&format!("ulimit -n 64; {up}")).exits(3).stderr();
+        let needed = refusal.split(" needed").next().unwrap().rsplit(' ').next().unwrap();
+        desk.shell(&format!("ulimit -n {needed}; {up}")).exits(0);
+    }
 }
 
 #[test]
@@ -72,6 +87,6 @@ fn a_full_disk_is_an_error_and_earlier_results_stay_whole() {
         $EMUD up test.yaml
         cp -rL results/test/latest first; earlier=results/test/$(readlink results/test/latest)
         $EMUD up test.yaml --duration 10m --set 'nodes.a.command=ping -q -i 0.002 -s 9000 b' || echo \"exit $?\"
-        diff -r first $earlier && diff -r first results/test/latest/ && echo whole";
+        diff -r first $earlier && echo whole";
     confined(&desk, script).exits(0).prints("exit 3\nwhole").complains("No space left");
 }

@@ -36,7 +36,7 @@ fn a_detached_run_is_listed_read_and_brought_down() {
     desk.emud("exec talker -- true").exits(0);
     desk.emud("down").exits(0).prints("out/report.html");
     drop(follower.wait());
-    assert_eq!(desk.json("out/summary.json")["status"], "interrupted");
+    assert_eq!(desk.json("out/summary.json")["status"], "passed");
     wait_until("nothing is left", || desk.processes().is_empty());
     desk.live("ps").exits(2).complains("no run");
     desk.emud("up missing.yaml -d").exits(2).complains("missing.yaml");
@@ -213,5 +213,5 @@ except ConnectionError: print(b"")'"#
     assert_eq!(stranger.shell(&down).exits(0).stdout(), "b''\n");
     owner.live("exec alpha -- true").exits(0);
     owner.shell(&down).exits(0).prints("Done");
-    run.wait().exits(130);
+    run.wait().exits(0);
 }

@@ -15,6 +15,8 @@ mod corpus;
 mod desk;
 mod dissector;
 mod host_limits;
+#[path = "../interface_cases/mod.rs"]
+mod interface_cases;
 mod interfaces;
 mod isolation;
 mod live;

@@ -44,7 +44,7 @@ fn tshark_counts_what_the_summary_counts_and_sees_no_kernel_chatter() {
 fn a_capture_that_is_cut_short_leaves_the_counts_exact() {
     let Some(desk) = desk_with(&["ping", "tshark"]) else { return };
     let run = desk
-        .start("capture: {limit: 2kB}\nnodes: {a: {command: 'ping -c 50 -i 0.01 -w 60 b'}, b: {}}");
+        .start("neighbours: static\ncapture: {limit: 2kB}\nnodes: {a: {command: 'ping -c 50 -i 0.01 -w 60 b'}, b: {}}");
     desk.wait_for("out/logs/a.log", "received");
     run.interrupt();
     assert!(

@@ -1,9 +1,13 @@
 //! OpenStreetMap's binary format. The ways are read first, so that only their nodes are kept.
 
+mod blocks;
+
+use std::io::BufReader;
+
 use emud_world::{Fault, Source};
-use osmpbf::{BlobDecode, BlobReader, Element};
 use rustc_hash::FxHashSet;
 
+use self::blocks::{Block, Group};
 use super::tags::Tags;
 use super::{Extract, Node, Way};
 use crate::Degrees;
@@ -15,60 +19,99 @@ pub(in crate::map) fn is_pbf(source: &Source) -> Result<bool, Fault> {
 
 pub(super) fn read(source: &Source) -> Result<Extract, Fault> {
     let mut extract = Extract::default();
-    each_element(source, |element| {
-        let Element::Way(way) = element else { return Ok(()) };
-        let Some(rules) = tags(way.tags()).rules().filter(|_| way.info().visible()) else {
-            extract.ways.remove(&way.id());
-            return Ok(());
-        };
-        // `osmium add-locations-to-ways` puts the positions here, and drops the nodes.
-        for (id, place) in way.refs().zip(way.node_locations()) {
-            let place = Degrees::checked(place.lat(), place.lon());
-            extract
-                .nodes
-                .extend(place.map(|place| (id, Node { place, has_lights: false, line: None })));
-        }
-        extract.ways.insert(way.id(), Way { nodes: way.refs().collect(), rules });
+    each_group(source, |block, group| {
+        group.ways.iter().for_each(|way| add_way(&mut extract, block, way));
         Ok(())
     })?;
     let wanted: FxHashSet<i64> =
         extract.ways.values().flat_map(|way| &way.nodes).copied().collect();
-    each_element(source, |element| {
-        let (id, latitude, longitude, tags) = match element {
-            Element::Node(node) if wanted.contains(&node.id()) => {
-                (node.id(), node.lat(), node.lon(), tags(node.tags()))
-            }
-            Element::DenseNode(node) if wanted.contains(&node.id()) => {
-                (node.id(), node.lat(), node.lon(), tags(node.tags()))
-            }
-            _ => return Ok(()),
+    each_group(source, |block, group| {
+        let mut add = |id, place, tags: Tags| {
+            let place = block.degrees(place)?;
+            extract.nodes.insert(id, Node { place, has_lights: tags.has_lights(), line: None });
+            Ok::<_, Fault>(())
         };
-        let place = Degrees::checked(latitude, longitude)?;
-        extract.nodes.insert(id, Node { place, has_lights: tags.has_lights(), line: None });
+        for node in group.nodes.iter().filter(|node| wanted.contains(&node.id)) {
+            let tags = block.tags(node.keys.iter().zip(&node.values));
+            add(node.id, (node.latitude, node.longitude), tags)?;
+        }
+        let Some(dense) = &group.dense else { return Ok(()) };
+        let mut rest = &dense.tags[..];
+        for (id, place) in sums(&dense.ids).zip(sums(&dense.latitudes).zip(sums(&dense.longitudes)))
+        {
+            // A value may be the string numbered 0, but a key never is.
+            let (pairs, _) = rest.as_chunks();
+            let pairs = &pairs[..pairs.iter().take_while(|[key, _]| *key != 0).count()];
+            rest = rest.get(2 * pairs.len() + 1..).unwrap_or_default();
+            if wanted.contains(&id) {
+                add(id, place, block.tags(pairs.iter().map(|[key, value]| (key, value))))?;
+            }
+        }
         Ok(())
     })?;
     Ok(extract)
 }
 
-fn tags<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Tags {
-    let mut tags = Tags::default();
-    pairs.for_each(|(key, value)| tags.insert(key, value));
-    tags
+fn add_way(extract: &mut Extract, block: &Block, way: &blocks::Way) {
+    let is_deleted = way.info.as_ref().is_some_and(|info| info.visible == Some(false));
+    let rules = block.tags(way.keys.iter().zip(&way.values)).rules();
+    let Some(rules) = rules.filter(|_| !is_deleted) else {
+        extract.ways.remove(&way.id);
+        return;
+    };
+    // `osmium add-locations-to-ways` puts the positions here, and drops the nodes.
+    for (id, place) in sums(&way.nodes).zip(sums(&way.latitudes).zip(sums(&way.longitudes))) {
+        if let Ok(place) = block.degrees(place) {
+            extract.nodes.insert(id, Node { place, has_lights: false, line: None });
+        }
+    }
+    extract.ways.insert(way.id, Way { nodes: sums(&way.nodes).collect(), rules });
 }
 
-fn each_element(
+/// The numbers that these differences lead to.
+fn sums(differences: &[i64]) -> impl Iterator<Item = i64> {
+    differences.iter().scan(0, |sum: &mut i64, difference| {
+        *sum = sum.wrapping_add(*difference);
+        Some(*sum)
+    })
+}
+
+impl Block {
+    fn degrees(&self, (latitude, longitude): (i64, i64)) -> Result<Degrees, Fault> {
+        let unit = i64::from(self.granularity.unwrap_or(100));
+        let degrees = |offset: i64, units: i64| {
+            1e-9 * offset.saturating_add(unit.saturating_mul(units)) as f64
+        };
+        Degrees::checked(
+            degrees(self.latitude_offset, latitude),
+            degrees(self.longitude_offset, longitude),
+        )
+    }
+
+    /// Takes the numbers of keys and values among the block's strings.
+    fn tags<'a>(&self, pairs: impl Iterator<Item = (&'a u32, &'a u32)>) -> Tags {
+        let text = |number: &u32| str::from_utf8(self.strings.all.get(*number as usize)?).ok();
+        let mut tags = Tags::default();
+        for (key, value) in pairs.filter_map(|(key, value)| text(key).zip(text(value))) {
+            tags.insert(key, value);
+        }
+        tags
+    }
+}
+
+fn each_group(
     source: &Source,
-    mut take: impl FnMut(Element<'_>) -> Result<(), Fault>,
+    mut take: impl FnMut(&Block, &Group) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    for (number, blob) in (1..).zip(BlobReader::new(source.open()?)) {
+    let mut file = BufReader::new(source.open()?);
+    for number in 1.. {
         let faulty = |cause: &dyn std::fmt::Display| {
             Fault::new(format!("block {number} is damaged, cut short, or packed with something other than zlib: {cause}"))
                 .in_file(&source.name)
         };
-        let blob = blob.map_err(|error| faulty(&error))?;
-        if let BlobDecode::OsmData(block) = blob.decode().map_err(|error| faulty(&error))? {
-            block.elements().try_for_each(&mut take).map_err(|fault| faulty(&fault))?;
-        }
+        let Some(block) = blocks::next(&mut file).map_err(|error| faulty(&error))? else { break };
+        let taken = block.groups.iter().try_for_each(|group| take(&block, group));
+        taken.map_err(|fault| faulty(&fault))?;
     }
     Ok(())
 }
