@@ -97,10 +97,12 @@ impl Pool {
     }
 }
 
+// Its methods are not inlined, so that they are compiled here, where code is optimised for speed.
+//
 // SAFETY: a block of the region is at least as large and as aligned as its layout asks, and is
 // either on one thread's free list or with its owner. Every other block is the system's throughout.
 unsafe impl GlobalAlloc for Pool {
-    #[inline]
+    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if Self::serves(layout) {
             let class = class_of(layout.size());
@@ -116,7 +118,7 @@ unsafe impl GlobalAlloc for Pool {
         unsafe { System.alloc(layout) }
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         if Self::owns(block) {
             let next = FREE.with(|free| free[class_of(layout.size())].replace(block));

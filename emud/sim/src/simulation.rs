@@ -24,7 +24,7 @@ struct Station {
 }
 
 /// A run in virtual time.
-pub struct Simulation<'a, W> {
+pub struct Simulation<'a, W: ?Sized> {
     scenario: &'a Scenario,
     roster: &'a Roster<'a>,
     registry: Registry<'a>,
@@ -76,7 +76,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
         };
         let present =
             roster.nodes.keys().filter(|node| scenario.node(**node).presence.holds(Time::ZERO));
-        present.for_each(|node| simulation.start(*node));
+        present.for_each(|node| simulation.erased().start(*node));
         simulation
     }
 
@@ -107,14 +107,7 @@ impl<'a, W: Witness> Simulation<'a, W> {
 
     /// Runs up to and including `time`. How a run is cut into such steps changes nothing.
     pub fn run_until(&mut self, time: Time) {
-        while let Some((event, later)) = self.events.split_first().filter(|(e, _)| e.at <= time) {
-            if event.at > self.now {
-                self.play(Time::from_nanos(event.at.nanos() - 1));
-            }
-            (self.now, self.events) = (event.at, later);
-            self.act(&event.action);
-        }
-        self.play(time);
+        self.erased().advance(time);
     }
 
     /// Has the nodes give up what they have counted so far.
@@ -129,9 +122,28 @@ impl<'a, W: Witness> Simulation<'a, W> {
     /// Ends the run where it stands: protocols answer what is open, and give up their counters.
     pub fn finish(mut self) -> W {
         for &node in self.roster.nodes.keys() {
-            self.dismiss(node, "the run ended before the node answered");
+            self.erased().dismiss(node, "the run ended before the node answered");
         }
         self.witness
+    }
+
+    /// Generic code is compiled with its caller. This has the event loop compiled here, where code
+    /// is optimised for speed.
+    fn erased(&mut self) -> &mut Simulation<'a, dyn Witness + '_> {
+        self
+    }
+}
+
+impl<'a> Simulation<'a, dyn Witness + '_> {
+    fn advance(&mut self, time: Time) {
+        while let Some((event, later)) = self.events.split_first().filter(|(e, _)| e.at <= time) {
+            if event.at > self.now {
+                self.play(Time::from_nanos(event.at.nanos() - 1));
+            }
+            (self.now, self.events) = (event.at, later);
+            self.act(&event.action);
+        }
+        self.play(time);
     }
 
     /// Lets the air and the nodes' alarms take their course.
