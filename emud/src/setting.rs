@@ -81,7 +81,7 @@ fn settings(medium: &Medium, range: f64) -> Vec<(String, String)> {
         ("Propagation", propagation),
         ("Access", format!("{access:?}").to_lowercase()),
         ("Rate", rate.to_string()),
-        ("Queue", format!("{queue} frames")),
+        ("Queue", queue.map_or("half a second".into(), |frames| format!("{frames} frames"))),
         ("Delay", delay.to_string()),
         ("Jitter", jitter.to_string()),
         ("Loss", format!("{loss}{bursts}")),

@@ -79,7 +79,9 @@ impl<F: Airborne> Air<F> {
     /// That may lie before what has been polled. What has happened since is not undone.
     pub fn send(&mut self, time: Time, sender: NodeId, frame: F) {
         while let Some(change) = self.rates.pop_front_if(|change| change.at <= time) {
-            self.ether.radios[change.node.index()].rate = change.rate;
+            let radio = &mut self.ether.radios[change.node.index()];
+            radio.rate = change.rate;
+            radio.queue_limit = change.queue as usize;
         }
         if sender.index() < self.ether.radios.len() {
             match &mut self.waiting {

@@ -31,13 +31,16 @@ pub(crate) struct Ether<F> {
 impl<F> Ether<F> {
     /// With no link up yet.
     pub(crate) fn new(scenario: &Scenario) -> Self {
-        let radio = |node: &Node| Radio {
-            rate: scenario.group_of(node.id).sending.rate,
-            queue_limit: scenario.group_of(node.id).sending.queue as usize,
-            links: Vec::new(),
-            overhears: scenario.overhears(node.id),
-            overflowed: 0,
-            airtime: Duration::ZERO,
+        let radio = |node: &Node| {
+            let sending = &scenario.group_of(node.id).sending;
+            Radio {
+                rate: sending.rate,
+                queue_limit: sending.queue_at(sending.rate) as usize,
+                links: Vec::new(),
+                overhears: scenario.overhears(node.id),
+                overflowed: 0,
+                airtime: Duration::ZERO,
+            }
         };
         Self {
             seed: scenario.seed.named("links"),

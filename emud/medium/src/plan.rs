@@ -51,6 +51,8 @@ pub struct RateChange {
     pub node: NodeId,
     /// Its rate from then on.
     pub rate: BitRate,
+    /// How many frames its queue holds from then on. A queue that is fuller keeps what it has.
+    pub queue: u32,
 }
 
 /// Every link change of a run.

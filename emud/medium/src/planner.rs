@@ -162,7 +162,10 @@ impl Planner<'_> {
                 if let Action::Medium(_, emud_scenario::MediumEdit { rate: Some(rate), .. }) =
                     *action
                 {
-                    self.plan.rates.extend(nodes.iter().map(|&node| RateChange { at, node, rate }));
+                    for &node in &nodes {
+                        let queue = self.scenario.group_of(node).sending.queue_at(rate);
+                        self.plan.rates.push(RateChange { at, node, rate, queue });
+                    }
                 }
                 let own = |&node: &NodeId| {
                     self.others[node.index()].iter().map(move |other| pair(node, *other))

@@ -24,6 +24,7 @@ on_every_backend! {
     fading_loses_by_distance_and_bursts_have_their_length,
     live_events_change_a_link_and_a_rate,
     a_queue_drains_at_the_senders_rate_and_overflows_at_its_length,
+    the_default_queue_follows_the_rate_that_an_event_sets,
     tcp_fills_the_rate_with_frames_that_fit,
     links_change_under_traffic_and_frames_in_flight_arrive,
     programs_overhear_unicast_and_protocols_are_spared_it,
@@ -203,6 +204,15 @@ fn a_queue_drains_at_the_senders_rate_and_overflows_at_its_length(backend: &str)
     );
     assert_eq!(guest.metric("medium.dropped.queue"), 30.0);
     assert_eq!(guest.capture().iter().filter(|(sender, ..)| *sender == 0).count(), 20);
+}
+
+fn the_default_queue_follows_the_rate_that_an_event_sets(backend: &str) {
+    let scenario = pair("{rate: 54Mbit}", "sleep 1; rig send b 50 0 1514")
+        + "\n        events: [{at: 100ms, medium: {rate: 480kbit}}]";
+    let guest = play(backend, &scenario, &["a"]);
+    // Twenty frames of 25 ms each.
+    assert_eq!(numbers(&guest.heard("b")), Vec::from_iter(0..20));
+    assert_eq!(guest.metric("medium.dropped.queue"), 30.0);
 }
 
 fn tcp_fills_the_rate_with_frames_that_fit(backend: &str) {

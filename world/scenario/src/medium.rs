@@ -9,6 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Channel, Dbm, Located, Propagation, Setting};
 
+/// A full frame at the usual MTU, with its Ethernet header.
+const FRAME_BITS: u64 = 8 * 1514;
+/// At a very low rate half a second is less than a frame. This is TCP's initial window.
+const SHORTEST_DEFAULT_QUEUE: u32 = 10;
+const LONGEST_QUEUE: u32 = 100_000;
+
 /// Who hears whom, and how well.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -17,9 +23,10 @@ pub struct Medium {
     pub propagation: Propagation,
     /// The rate at which each sender's queue drains.
     pub rate: BitRate,
-    /// How many frames each sender's queue holds, the one being sent included.
-    #[serde(deserialize_with = "queue_length")]
-    pub queue: u32,
+    /// How many frames each sender's queue holds, the one being sent included. By default, as many
+    /// full frames as its rate sends in half a second, and at least 10.
+    #[serde(deserialize_with = "queue_length", skip_serializing_if = "Option::is_none")]
+    pub queue: Option<u32>,
     /// The delay of a link, one way.
     pub delay: Period,
     /// Each copy's delay varies by up to this much either way, uniformly.
@@ -45,7 +52,7 @@ impl Default for Medium {
         Self {
             propagation: Propagation::default(),
             rate: BitRate(2_000_000),
-            queue: 1000,
+            queue: None,
             delay: Period(Duration::from_millis(2)),
             jitter: Period(Duration::ZERO),
             loss: Ratio(0.0),
@@ -72,15 +79,11 @@ impl Medium {
     }
 }
 
-fn queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+fn queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
     match u32::deserialize(from)? {
-        frames @ 1..=100_000 => Ok(frames),
+        frames @ 1..=LONGEST_QUEUE => Ok(Some(frames)),
         _ => Err(serde::de::Error::custom("a queue holds from 1 to 100000 frames")),
     }
-}
-
-fn own_queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
-    queue_length(from).map(Some)
 }
 
 fn burst_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<f32>, D::Error> {
@@ -113,7 +116,7 @@ pub(crate) struct OwnMedium {
     /// The rate at which each one's queue drains.
     rate: Option<BitRate>,
     /// How many frames each one's queue holds.
-    #[serde(deserialize_with = "own_queue_length")]
+    #[serde(deserialize_with = "queue_length")]
     queue: Option<u32>,
     /// The delay of their links, one way.
     delay: Option<Period>,
@@ -175,8 +178,8 @@ pub struct Sending {
     pub propagation: Propagation,
     /// The rate at which its queue drains.
     pub rate: BitRate,
-    /// How many frames that holds, the one being sent included.
-    pub queue: u32,
+    /// How many frames that holds, if the scenario says. See [`Self::queue_at`].
+    pub queue: Option<u32>,
     /// The mean delay of its links.
     pub delay: Period,
     /// How much that varies.
@@ -199,7 +202,15 @@ impl Sending {
         let OwnMedium { range, power, rate, queue, delay, jitter, loss, burst, .. } = own.value;
         let edit = MediumEdit { range, power, rate, delay, jitter, loss, burst };
         edit.propagation().check(sending.propagation.model(), &own.place)?;
-        Ok(Self { queue: queue.unwrap_or(sending.queue), ..sending.edited(edit) })
+        Ok(Self { queue: queue.or(sending.queue), ..sending.edited(edit) })
+    }
+
+    /// How many frames the queue holds while it drains at `rate`, the one being sent included.
+    ///
+    /// The default counts frames and not bytes, since netem can limit nothing else.
+    pub fn queue_at(&self, rate: BitRate) -> u32 {
+        let half_a_second = u32::try_from(rate.0.div_ceil(2 * FRAME_BITS)).unwrap_or(u32::MAX);
+        self.queue.unwrap_or(half_a_second.clamp(SHORTEST_DEFAULT_QUEUE, LONGEST_QUEUE))
     }
 
     /// As an event leaves it.

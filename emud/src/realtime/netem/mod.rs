@@ -28,8 +28,9 @@ use crate::status::Error;
 /// A node's queue, and what it is given. `rate` is any that an event has set.
 pub(super) fn shaping(scenario: &Scenario, node: NodeId, rate: Option<BitRate>) -> Shaping {
     let sending = &scenario.group_of(node).sending;
-    let bytes_per_second = limits::bytes_per_second(rate.unwrap_or(sending.rate));
-    Shaping { bytes_per_second, queue: sending.queue, overhears: scenario.overhears(node) }
+    let rate = rate.unwrap_or(sending.rate);
+    let bytes_per_second = limits::bytes_per_second(rate);
+    Shaping { bytes_per_second, queue: sending.queue_at(rate), overhears: scenario.overhears(node) }
 }
 
 pub(super) struct Netem {
