@@ -72,6 +72,22 @@ fn auto_takes_netem_unless_that_cannot_honour_the_scenario() {
 }
 
 #[test]
+fn bursts_on_links_that_change_are_left_to_userspace() {
+    let guest = Guest::as_user();
+    let moving = "
+        duration: 2s
+        medium: {propagation: {model: nakagami, range: 200m}, burst: 5}
+        nodes: {a: {}, b: {mobility: {waypoints: [[0s, 150, 0], [2s, 250, 0]]}}}";
+    guest.up(moving).exits(0).complains("backend: userspace, since netem cannot keep a `burst`");
+    guest.sh("rm -r out");
+
+    let run = guest.start_live("{medium: {loss: 10%, burst: 5}, nodes: {a: {}, b: {}}}");
+    guest.live("event 'medium: {loss: 20%}'").exits(2).complains("cannot keep a `burst`");
+    guest.live("event 'cut: [a, b]'").exits(0);
+    run.interrupt().complains("backend: netem");
+}
+
+#[test]
 fn without_a_module_auto_falls_back_and_netem_by_name_does_not() {
     let guest = Guest::as_root();
     guest.write("test.yaml", BRIEF);

@@ -20,7 +20,11 @@ on_every_backend! {
     a_link_can_go_one_way_and_differ_from_its_reverse,
     a_frame_takes_its_airtime_and_its_delay,
     jitter_spreads_the_delay_evenly,
+    long_jitter_spreads_the_delay_evenly,
+    jitter_beyond_the_delay_stops_at_no_delay,
     each_link_loses_its_share_by_itself,
+    moving_links_lose_what_fading_says_at_each_distance,
+    links_that_come_up_lose_their_share_from_the_first_frame,
     fading_loses_by_distance_and_bursts_have_their_length,
     live_events_change_a_link_and_a_rate,
     a_queue_drains_at_the_senders_rate_and_overflows_at_its_length,
@@ -135,6 +139,68 @@ fn jitter_spreads_the_delay_evenly(backend: &str) {
     assert!(quarters.iter().all(|count| (61..=139).contains(count)), "{quarters:?}");
     assert_eq!(within(0.01, 0.05 + HELD_UP), 400);
     assert!(!numbers(&heard).is_sorted(), "copies overtake each other");
+}
+
+fn long_jitter_spreads_the_delay_evenly(backend: &str) {
+    let medium = "{delay: 2s, jitter: 1.5s, rate: 1Gbit}";
+    let heard = play(backend, &pair(medium, "rig send b 1000 1 100; sleep 3"), &["a"]).heard("b");
+    // 250 in each quarter, give or take four and a half standard deviations.
+    let within =
+        |from: f64, to| heard.iter().filter(|heard| (from..to).contains(&heard.took)).count();
+    let quarters = [0.5, 1.25, 2.0, 2.75].map(|from| within(from, from + 0.75));
+    assert!(quarters.iter().all(|count| (189..=311).contains(count)), "{quarters:?}");
+    assert_eq!(within(0.5, 3.5 + HELD_UP), 1000);
+}
+
+fn jitter_beyond_the_delay_stops_at_no_delay(backend: &str) {
+    let medium = "{delay: 50ms, jitter: 100ms, rate: 1Gbit}";
+    let heard = play(backend, &pair(medium, "rig send b 400 2 100"), &["a"]).heard("b");
+    // A quarter would have been early, give or take four and a half standard deviations.
+    let at_once = heard.iter().filter(|heard| heard.took < SLACK).count();
+    assert!((61..=141).contains(&at_once), "{at_once}");
+    assert_eq!(heard.iter().filter(|heard| heard.took < 0.15 + HELD_UP).count(), 400);
+}
+
+/// A node walks away through the zone in which Rayleigh fading loses more and more.
+fn moving_links_lose_what_fading_says_at_each_distance(backend: &str) {
+    let send = once(&["b"], "rig send b 2000 5 100");
+    let scenario = format!(
+        "
+        medium: {{propagation: {{model: nakagami, range: 200m}}}}
+        nodes:
+          a: {{{send}}}
+          b: {{mobility: {{waypoints: [[0s, 60, 0], [12s, 300, 0]]}}, command: [rig, listen]}}"
+    );
+    let guest = play(backend, &scenario, &["a"]);
+    let heard = guest.heard("b");
+    for from in [2.0, 4.0, 6.0, 8.0] {
+        // The signal falls with the cube of the distance, and half the frames arrive at 200 m.
+        let arrives = |frame: u32| {
+            let metres = 60.0 + 20.0 * (from + 0.005 * f64::from(frame));
+            0.5_f64.powf((metres / 200.0).powi(3))
+        };
+        let due: f64 = (0..400).map(arrives).sum();
+        let count = heard.iter().filter(|one| (from..from + 2.0).contains(&one.sent)).count();
+        // Four and a half standard deviations, of at most 10.
+        assert!((count as f64 - due).abs() < 45.0, "{count} of {due} from {from}s");
+    }
+    assert_eq!(guest.metric("medium.dropped.loss") as usize, 2000 - heard.len());
+}
+
+/// Bursts outlast these contacts, so the state in which each starts decides what it loses.
+fn links_that_come_up_lose_their_share_from_the_first_frame(backend: &str) {
+    let contact = |number: u32| {
+        let start = 2000 + 40 * number;
+        format!("{{from: a, to: b, start: {start}ms, end: {}ms}}", start + 20)
+    };
+    let contacts = Vec::from_iter((0..100).map(contact)).join(", ");
+    let scenario = pair("{loss: 50%, burst: 1000}", "rig send b 1300 5 100")
+        + &format!("\n        links: [{contacts}]");
+    let guest = play(backend, &scenario, &["a"]);
+    let lost = guest.metric("medium.dropped.loss");
+    let share = lost / (lost + guest.heard("b").len() as f64);
+    // Half of 100 contacts, give or take four and a half standard deviations.
+    assert!((0.275..0.725).contains(&share), "{share}");
 }
 
 fn each_link_loses_its_share_by_itself(backend: &str) {

@@ -127,3 +127,22 @@ fn beyond_what_the_relay_can_carry_the_verdict_is_degraded() {
         .exits(0)
         .prints("fidelity degraded");
 }
+
+#[test]
+fn netem_refuses_bursts_on_a_link_that_changes() {
+    let desk = crate::desk::Desk::new();
+    desk.write(
+        "test.yaml",
+        "{backend: netem, medium: {propagation: {model: nakagami, range: 200m}, burst: 5},
+          nodes: {a: {}, b: {at: [150, 0]}}}",
+    );
+    desk.emud("check test.yaml").exits(0);
+    for change in [
+        "nodes.b.mobility={model: random_walk, origin: [160, 0], area: [70m, 40m]}",
+        "events=[{at: 5s, link: {from: a, to: b, delay: 9ms}}]",
+    ] {
+        let check = format!("$EMUD check test.yaml --set '{change}'");
+        desk.shell(&check).exits(2).complains("cannot keep a `burst`").complains("from a to b");
+        desk.shell(&format!("{check} --set medium.burst=null")).exits(0);
+    }
+}

@@ -17,7 +17,7 @@ use self::lanes::{Lanes, Vacancy};
 use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::hub::{hub_end, node_at};
-use crate::netlink::tc::{self, Action, Frames, Hook, Netem};
+use crate::netlink::tc::{self, Action, Frames, Gilbert, Hook, Netem};
 use crate::netlink::{Netlink, Request, is_gone};
 
 /// What a link does to each copy.
@@ -38,7 +38,8 @@ pub struct Impairment {
 pub struct Bursts {
     /// The chances that a run begins at a copy, and that it ends.
     pub chances: [f64; 2],
-    /// The link's sender. A lane has one state, so no other link may share it.
+    /// The link's sender. A lane has one state, so no other link may share it. Any change of the
+    /// link draws that state anew, since the kernel neither keeps it nor tells it.
     pub sender: NodeId,
 }
 
@@ -93,10 +94,13 @@ impl Wiring {
         if vacancy == Vacancy::New {
             self.unsent.push(tc::class(hub_end(to), lane));
         }
-        if vacancy != Vacancy::Ready {
+        // A burst does not carry over from the last time that the link was up.
+        if vacancy != Vacancy::Ready || impairment.bursts.is_some() {
             let Impairment { delay, jitter, loss, bursts } = impairment;
-            let bursts = bursts.map(|bursts| bursts.chances);
-            let seed = self.seed.numbered(self.requests + self.unsent.len() as u64).0;
+            let seed = self.seed.numbered(self.requests + self.unsent.len() as u64);
+            // The chain starts in its stationary state, so a brief contact loses its share too.
+            let starts_losing = (seed.named("state").0 as f64) < loss * u64::MAX as f64;
+            let bursts = bursts.map(|Bursts { chances, .. }| Gilbert { chances, starts_losing });
             // The limit counts copies in flight, which only the senders' rates should bound.
             let netem = Netem {
                 limit: u32::MAX / 2,
@@ -105,7 +109,7 @@ impl Wiring {
                 jitter,
                 loss,
                 bursts,
-                seed,
+                seed: seed.0,
             };
             self.unsent.push(tc::netem(hub_end(to), Some(lane), &netem));
         }

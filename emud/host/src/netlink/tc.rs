@@ -58,9 +58,48 @@ pub(crate) struct Netem {
     pub(crate) delay: Duration,
     pub(crate) jitter: Duration,
     pub(crate) loss: f64,
-    /// In place of that, the chances that a run of losses begins at a frame, and that it ends.
-    pub(crate) bursts: Option<[f64; 2]>,
+    /// In place of that, losses that come in runs.
+    pub(crate) bursts: Option<Gilbert>,
     pub(crate) seed: u64,
+}
+
+/// A chain of two states, which loses every frame in one and none in the other.
+#[derive(Clone, Copy)]
+pub(crate) struct Gilbert {
+    /// The chances that a run of losses begins at a frame, and that it ends.
+    pub(crate) chances: [f64; 2],
+    /// Whether the first frame is lost.
+    pub(crate) starts_losing: bool,
+}
+
+impl Gilbert {
+    /// As `struct tc_netem_gemodel`. The kernel always starts in the state that it calls good, but
+    /// takes each state's loss as a parameter, so the states can swap roles.
+    fn encode(self) -> Body {
+        let [begin, end] = self.chances.map(chance);
+        if self.starts_losing {
+            Body::words(&[end, begin, u32::MAX, u32::MAX])
+        } else {
+            Body::words(&[begin, end, 0, 0])
+        }
+    }
+}
+
+fn chance(share: f64) -> u32 {
+    (share * f64::from(u32::MAX)).round() as u32
+}
+
+/// Without a table, netem takes 32 random bits modulo twice the jitter in nanoseconds, which
+/// favours the short delays. Up to this jitter, that moves no quantile by more than 0.06%.
+const MOST_JITTER_WITHOUT_TABLE: Duration = Duration::from_millis(5);
+
+/// A table of delays that are spread evenly from minus to plus the jitter.
+fn uniform_distribution() -> Vec<u8> {
+    /// `NETEM_DIST_SCALE`: the entry that stands for the whole jitter.
+    const SCALE: i16 = 8192;
+    /// It gives 1,024 entries, few enough for a batch of requests to fit a socket's buffer.
+    const STEP: i16 = 16;
+    (STEP / 2 - SCALE..SCALE).step_by(STEP as usize).flat_map(i16::to_ne_bytes).collect()
 }
 
 fn message(kind: u16, [index, handle, parent, info]: [u32; 4], name: &str) -> Request {
@@ -105,6 +144,7 @@ pub(crate) fn class(index: u32, class: u16) -> Request {
 
 /// Makes or changes the netem queue of a class, or else of the interface itself.
 pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
+    const DELAY_DISTRIBUTION: u16 = 2;
     const LOSS_MODEL: u16 = 5;
     const GILBERT_ELLIOTT: u16 = 2;
     const RATE: u16 = 6;
@@ -113,7 +153,6 @@ pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
     const JITTER_64: u16 = 11;
     /// Kernels before 6.6 ignore it.
     const SEED: u16 = 14;
-    let chance = |share: f64| (share * f64::from(u32::MAX)).round() as u32;
     let rate = u32::try_from(netem.bytes_per_second).unwrap_or(u32::MAX);
     let mut options = Body::words(&[0, netem.limit, chance(netem.loss), 0, 0, 0])
         .bytes(RATE, &Body::words(&[rate, 0, 0, 0]).0)
@@ -121,9 +160,11 @@ pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
         .u64(LATENCY_64, netem.delay.as_nanos() as u64)
         .u64(JITTER_64, netem.jitter.as_nanos() as u64)
         .u64(SEED, netem.seed);
-    if let Some([begin, end]) = netem.bursts {
-        // No frame gets through in the bad state, and none is lost in the good one.
-        let model = Body::words(&[chance(begin), chance(end), 0, 0]);
+    // A queue keeps its table through later changes, and the table suits any jitter.
+    if netem.jitter > MOST_JITTER_WITHOUT_TABLE {
+        options = options.bytes(DELAY_DISTRIBUTION, &uniform_distribution());
+    }
+    if let Some(model) = netem.bursts.map(Gilbert::encode) {
         options = options.bytes(LOSS_MODEL, &Body::default().bytes(GILBERT_ELLIOTT, &model.0).0);
     }
     let (handle, parent) =

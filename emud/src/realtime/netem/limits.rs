@@ -1,9 +1,11 @@
 //! What netem cannot honour.
 
+use std::collections::BTreeSet;
+
 use emud_host::Wiring;
-use emud_medium::LinkPlan;
+use emud_medium::{LinkChange, LinkPlan};
 use emud_scenario::{Access, Scenario};
-use emud_world::{BitRate, Fault, NodeId, Period};
+use emud_world::{BitRate, Fault, NodeId, Period, Time};
 
 use crate::plan::Plan;
 
@@ -16,7 +18,7 @@ pub(super) fn bytes_per_second(rate: BitRate) -> u64 {
 
 /// The sender with the most receivers at once, and how many.
 fn busiest(scenario: &Scenario, links: &LinkPlan) -> (NodeId, usize) {
-    let mut receivers = vec![std::collections::BTreeSet::new(); scenario.nodes.len()];
+    let mut receivers = vec![BTreeSet::new(); scenario.nodes.len()];
     let mut most = (NodeId(0), 0);
     for change in &links.changes {
         let own = &mut receivers[change.from.index()];
@@ -26,6 +28,20 @@ fn busiest(scenario: &Scenario, links: &LinkPlan) -> (NodeId, usize) {
         }
     }
     most
+}
+
+/// The first change of a link that loses in bursts both before and after it.
+fn change_amid_bursts(links: &LinkPlan) -> Option<&LinkChange> {
+    let mut bursty = BTreeSet::new();
+    for change in &links.changes {
+        let link = (change.from, change.to);
+        if change.quality.is_none_or(|quality| quality.bursts().is_none()) {
+            bursty.remove(&link);
+        } else if !bursty.insert(link) && change.at > Time::ZERO {
+            return Some(change);
+        }
+    }
+    None
 }
 
 /// The first setting that netem cannot honour, with a node that has it.
@@ -52,6 +68,14 @@ fn beyond(
         jitters.into_iter().find(|(_, jitter)| *jitter > Wiring::MAX_JITTER)
     {
         return Some((node, format!("netem's jitter ends at 2.147s, short of {}", Period(jitter))));
+    }
+    if let Some(&LinkChange { at, from, to, .. }) = change_amid_bursts(links) {
+        let [sender, receiver] = [from, to].map(|node| &scenario.node(node).name);
+        let cause = format!(
+            "netem cannot keep a `burst` going through a change of its link, as from {sender} to \
+             {receiver} at {at}"
+        );
+        return Some((from, cause));
     }
     let (node, receivers) = busiest(scenario, links);
     let name = &scenario.node(node).name;
