@@ -15,6 +15,7 @@ pub(crate) enum Site {
 
 impl Site {
     pub(crate) fn controller(scenario: &Scenario) -> Result<Self, Fault> {
+        scenario.refuse_unused_wifi()?;
         let is_real = |id: &NodeId| scenario.node(*id).attachment.is_on_cards();
         let groups = scenario.groups.iter().filter(|group| !group.members.iter().all(is_real));
         let of_group = groups.filter_map(|group| group.physical.as_ref()).next();

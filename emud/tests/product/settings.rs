@@ -36,3 +36,101 @@ fn the_default_queue_holds_half_a_second_at_the_senders_rate() {
         assert!((waited / seconds - 1.0).abs() < 0.03, "{waited} with {more}");
     }
 }
+
+const PAIR: &str = "nodes: {a: {at: [0, 0]}, b: {at: [50, 0]}}";
+
+#[test]
+fn a_setting_that_does_nothing_is_refused_with_its_place_and_cause() {
+    let desk = Desk::new();
+    let beside_a_pair = [
+        ("capture: {mode: full, one_in: 10}", "3:31: `one_in` has no effect: it needs `mode: sam"),
+        ("capture: {mode: none, limit: 1MB}", "3:30: `limit` has no effect"),
+        ("medium: {channel: {rts: 0B}}", "3:19: `channel` has no effect: it needs `access: sha"),
+        ("medium: {burst: 4}", "3:17: `burst` has no effect: it needs a `loss`"),
+        ("medium: {burst: 4, loss: 0%}", "3:17: `burst` has no effect"),
+        ("events: [{at: 1s, medium: {burst: 4}}]", "3:35: `burst` has no effect"),
+        ("events: [{at: 1s, id: x, kill: a}]", "3:23: `id` has no effect"),
+        ("medium: {propagation: {model: nakagami, decorrelation: 5m}}", "needs `shadowing`"),
+        ("network: {hello: 5s}", "3:18: `hello` has no effect: it needs a node with `protocols`"),
+        ("clock: '09:00'", "3:8: `clock` has no effect"),
+        ("wifi: {ssid: mine}", "3:7: `wifi` has no effect"),
+        ("drain: 2s", "3:8: `drain` has no effect: it needs `traffic`"),
+        ("traffic: [{from: a, to: b, start: 9.5s}]", "3:35: this would start at 9.5"),
+        ("traffic: [{from: a, to: b, start: 3s, stop: 3s}]", "3:35: this would start at 3"),
+        ("traffic: [{from: a, to: b, stop: 1m}]", "3:34: this comes after the end"),
+        ("links: [{between: [a, b], start: 10s}]", "3:34: this link would not come up"),
+    ];
+    let whole = [
+        ("nodes: {a: {may_fail: true}}", "2:23: `may_fail` has no effect: it needs a `command`"),
+        ("nodes: {a: {directory: .}}", "2:24: `directory` has no effect"),
+        ("nodes: {a: {environment: {A: b}}}\nbackend: sim", "`environment` has no effect"),
+        ("nodes: {a: {protocols: {cqp: {}}}}\nipv6: true", "3:7: `ipv6` has no effect"),
+        ("nodes: {a: {medium: {loss: 1%}}}\nmedium: {loss: 9%}", "3:16: `loss` has no effect"),
+        ("nodes: {a: {medium: {burst: 3}}, b: {medium: {loss: 1%}}}", "`burst` has no effect"),
+        ("nodes: {a: {radio: auto, medium: {queue: 5}}}", "these are on cards"),
+        ("nodes: {a: {links: [[x, y]], medium: {range: 9m}}}", "`range` has no effect"),
+        ("nodes: {a: {links: [[x, y]]}}\nmedium: {propagation: {range: 9m}}", "listed links only"),
+        ("nodes: {a: {mobility: {speed: 1m/s, waypoints: [[0s, 0, 0], [5s, 9, 0]]}}}", "`speed`"),
+    ];
+    let beside_a_pair = beside_a_pair.map(|(more, cause)| (format!("{PAIR}\n{more}"), cause));
+    for (text, cause) in beside_a_pair.into_iter().chain(whole.map(|(a, b)| (a.to_owned(), b))) {
+        desk.write("test.yaml", &format!("duration: 10s\n{text}"));
+        // A flag that has nothing to do with it is no excuse.
+        desk.emud("check test.yaml --seed 2").exits(2).complains("test.yaml:").complains(cause);
+    }
+}
+
+#[test]
+fn a_flag_that_does_nothing_is_refused_too() {
+    let desk = Desk::new();
+    desk.write(
+        "test.yaml",
+        &format!("duration: 8s\ndrain: 2s\n{PAIR}\ntraffic: [{{from: a, to: b}}]"),
+    );
+    for (flags, cause) in [
+        ("--set traffic.0.start=7.5s --backend sim", "--set traffic.0.start:1:1: this would start"),
+        ("--set capture.mode=full --set capture.one_in=10", "`one_in` has no effect"),
+        ("--set medium.burst=3", "`burst` has no effect"),
+        ("--set warmup=7s", "leave nothing"),
+        ("--set 'events=[{at: 9s, kill: a}]'", "after the end"),
+    ] {
+        desk.shell(&format!("$EMUD check test.yaml {flags}")).exits(2).complains(cause);
+    }
+}
+
+#[test]
+fn a_later_file_or_flag_may_switch_a_setting_off_and_the_run_can_be_repeated() {
+    let desk = Desk::new();
+    desk.write(
+        "test.yaml",
+        "duration: 20s
+capture: {one_in: 10, limit: 1MB}
+medium: {access: shared, channel: {rts: 0B}, loss: 5%, burst: 3}
+nodes: {a: {command: 'true', may_fail: true, environment: {A: b}}, b: {}}
+links: [[a, b], {between: [a, b], start: 15s, delay: 9ms}]
+traffic: [{from: a, to: b}, {from: b, to: a, start: 10s, stop: 18s}]",
+    );
+    desk.write("child.yaml", "extends: test.yaml\nmedium: {access: links, loss: null}");
+    assert_eq!(desk.emud("check child.yaml").exits(0).stderr(), "");
+
+    let flags = "--set capture=none --set medium.access=links --set medium.loss=0%
+        --set nodes.a.command=null --backend sim --duration 5s";
+    let warning = "1 of 2 flows of `traffic` would stop before their first datagram";
+    desk.emud(&format!("up test.yaml --out first {flags}")).exits(0).complains(warning);
+    desk.emud("up first/run.json --out out").exits(0).complains(warning);
+    assert_eq!(desk.metric("traffic.delivered"), 45.0);
+}
+
+#[test]
+fn a_sweep_may_pass_through_a_point_at_which_a_setting_does_nothing() {
+    let desk = Desk::new();
+    desk.write(
+        "test.yaml",
+        &format!("{{backend: sim, duration: 2s, {PAIR}, traffic: [{{from: a, to: b}}]}}"),
+    );
+    let sweep = |vary: &str| format!("{{scenario: test.yaml, seeds: 1, vary: {{{vary}}}}}");
+    desk.write("sweep.yaml", &sweep("medium.burst: [2, 4], medium.loss: [0%, 10%]"));
+    desk.emud("sweep sweep.yaml --out swept").exits(0);
+    desk.write("sweep.yaml", &sweep("medium.burst: [2, 4], medium.delay: [1ms, 2ms]"));
+    desk.emud("check sweep.yaml").exits(2).complains("`burst` has no effect");
+}

@@ -24,7 +24,7 @@ use crate::{
 };
 
 const DEFAULT_DURATION: Duration = Duration::from_secs(60);
-const MAX_DURATION: Duration = Duration::from_secs(366 * 86_400);
+pub(crate) const MAX_DURATION: Duration = Duration::from_secs(366 * 86_400);
 
 pub(crate) struct Cast {
     pub(crate) groups: Vec<Group>,

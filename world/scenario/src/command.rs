@@ -48,13 +48,7 @@ pub struct Invocation {
 
 impl Command {
     pub(crate) fn of(group: &document::Group) -> Result<Option<Self>, Fault> {
-        let Some(written) = &group.command else {
-            let stray = group.may_fail.as_ref().map(|flag| &flag.place);
-            return match stray.or(group.directory.as_ref().map(|name| name.place())) {
-                Some(place) => Err(place.fault("this setting needs a `command`")),
-                None => Ok(None),
-            };
-        };
+        let Some(written) = &group.command else { return Ok(None) };
         Self::read(written, group.directory.as_ref(), group.may_fail.as_ref()).map(Some)
     }
 

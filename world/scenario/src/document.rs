@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use self::event::Event;
 use crate::medium::OwnMedium;
-use crate::{FileName, Located, Medium, Setting, Wifi, traffic};
+use crate::{Access, FileName, Located, Medium, Setting, Wifi, traffic};
 
 /// The version of the scenario format that this build reads.
 pub(crate) const VERSION: u64 = 1;
@@ -121,6 +121,15 @@ pub struct Network {
     /// The longest that a node waits before it passes a flood on, so that those who heard it
     /// together do not collide (RFC 5148). 10ms under `access: shared`, and otherwise none.
     pub jitter: Option<Period>,
+}
+
+impl Network {
+    pub(crate) fn usual_jitter(access: Access) -> Period {
+        Period(match access {
+            Access::Shared => Duration::from_millis(10),
+            Access::Links => Duration::ZERO,
+        })
+    }
 }
 
 impl Default for Network {

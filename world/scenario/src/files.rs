@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use crate::unused::UsedSettings;
 use crate::{Located, Place};
 
 /// Marks a path as one of the built-in files.
@@ -114,6 +115,7 @@ pub struct UsedFile {
 pub(crate) struct Files {
     pub(crate) built_ins: BuiltIns,
     ledger: Mutex<Ledger>,
+    used_settings: Mutex<UsedSettings>,
 }
 
 #[derive(Debug, Default)]
@@ -128,7 +130,12 @@ struct Ledger {
 
 impl Files {
     pub(crate) fn new(built_ins: BuiltIns) -> Self {
-        Self { built_ins, ledger: Mutex::default() }
+        Self { built_ins, ledger: Mutex::default(), used_settings: Mutex::default() }
+    }
+
+    /// Which of the settings in these files have had an effect.
+    pub(crate) fn used_settings(&self) -> MutexGuard<'_, UsedSettings> {
+        self.used_settings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn exists(&self, location: &Location) -> bool {

@@ -24,6 +24,7 @@ pub mod sweep;
 mod template;
 mod traffic;
 mod tree;
+mod unused;
 mod wifi;
 mod window;
 

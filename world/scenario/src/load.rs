@@ -7,7 +7,7 @@ use emud_world::Fault;
 use crate::document::VERSION;
 use crate::files::{Files, Location};
 use crate::tree::{self, Source};
-use crate::{BuiltIns, Override, Place, Scenario, Setting};
+use crate::{BuiltIns, Override, Place, Scenario, Setting, unused};
 
 /// The `format` of the `run.json` files that can be run again.
 const RUN_RECORD_FORMAT: &str = "1";
@@ -100,6 +100,7 @@ pub(crate) fn read(
                     files.expect_digest(path, digest);
                 }
             }
+            unused::note_record(recorded);
             Ok((recorded.clone(), tree.get("name").and_then(Setting::text).map(String::from)))
         }
         _ => Ok((inherit(tree, location, chain)?, None)),
@@ -156,6 +157,7 @@ fn inherit(
         return Ok(tree);
     };
     let (mut merged, _) = read_named(&parent, location, chain)?;
+    unused::note(&merged);
     merged.move_to(tree.place().clone());
     merged.merge(tree);
     Ok(merged)

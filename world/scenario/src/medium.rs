@@ -64,18 +64,16 @@ impl Default for Medium {
 }
 
 impl Medium {
-    /// Refuses settings that would have no effect, and spells out a disk's range.
+    /// Checks the propagation, spells out a disk's range, and drops a channel that is not used.
     pub(crate) fn settle(&mut self, written: Option<&Setting>) -> Result<(), Fault> {
         if let Some(written) = written.and_then(|medium| medium.get("propagation")) {
             self.propagation.check(self.propagation.model(), written.place())?;
         }
         self.propagation = self.propagation.spelt_out();
-        match written.and_then(|medium| medium.get("channel")) {
-            Some(channel) if self.access == Access::Links && !channel.is_null() => {
-                Err(channel.fault("these settings need `access: shared`"))
-            }
-            _ => Ok(()),
+        if self.access == Access::Links {
+            self.channel = Channel::default();
         }
+        Ok(())
     }
 }
 

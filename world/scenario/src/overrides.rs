@@ -7,7 +7,7 @@ use emud_world::Fault;
 
 use crate::files::{Files, Location};
 use crate::tree::{self, Source};
-use crate::{Located, Place, Setting};
+use crate::{Located, Place, Setting, unused};
 
 const MAX_KEYS: usize = 32;
 
@@ -42,6 +42,7 @@ impl Override {
         {
             refuse_misspelt(group, groups)?;
         }
+        unused::note(tree);
         tree.set(&keys, value)
     }
 
@@ -127,5 +128,6 @@ pub(crate) fn set(
             .fault(format!("there is no group `{}`", group.value))
             .suggest(group, known));
     }
+    unused::note(tree);
     tree.set(&keys, value.clone())
 }

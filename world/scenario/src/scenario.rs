@@ -12,14 +12,12 @@ use indexmap::IndexMap;
 use crate::document::{Document, VERSION};
 use crate::files::Files;
 use crate::{
-    Access, Action, Attachment, Backend, Capture, Command, Event, Expectation, Flow, Located,
-    Medium, Network, Place, Sending, Setting, Surroundings, UsedFile, Wifi, attachment, cast,
-    command, traffic,
+    Action, Attachment, Backend, Capture, Command, Event, Expectation, Flow, Located, Medium,
+    Network, Place, Sending, Setting, Surroundings, UsedFile, Wifi, attachment, cast, command,
+    traffic,
 };
 
-const DEFAULT_CLOCK: TimeOfDay = TimeOfDay(Duration::from_secs(12 * 3600));
-/// The usual `network.jitter` on a shared channel.
-const JITTER: Duration = Duration::from_millis(10);
+pub(crate) const DEFAULT_CLOCK: TimeOfDay = TimeOfDay(Duration::from_secs(12 * 3600));
 
 /// Everything that a run needs, apart from what each protocol makes of its settings.
 #[derive(Debug, Clone)]
@@ -68,7 +66,6 @@ pub struct Scenario {
     pub warnings: Vec<String>,
     pub(crate) tree: Setting,
     pub(crate) files: Arc<Files>,
-    pub(crate) duration_place: Option<Place>,
     /// The trajectories that events have changed, as they were before.
     pub(crate) unmoved: BTreeMap<NodeId, Trajectory>,
 }
@@ -115,12 +112,7 @@ impl Scenario {
     pub(crate) fn check(name: String, tree: Setting) -> Result<Self, Fault> {
         let mut document: Document = tree.decode()?;
         document.medium.settle(tree.get("medium"))?;
-        let is_shared = document.medium.access == Access::Shared;
-        document.network.jitter.get_or_insert(Period(if is_shared {
-            JITTER
-        } else {
-            Duration::ZERO
-        }));
+        document.network.jitter.get_or_insert(Network::usual_jitter(document.medium.access));
         let seed = Seed(document.seed.unwrap_or(1));
         if let Some(duration) = document.duration.as_ref().filter(|period| period.0.is_zero()) {
             return Err(duration.fault("a run must last longer than 0s"));
@@ -142,7 +134,6 @@ impl Scenario {
             measured: Stay::ALWAYS,
             ipv6: document.ipv6,
             traffic: Vec::new(),
-            duration_place: document.duration.map(|period| period.place),
             unmoved: BTreeMap::new(),
             seed,
             backend: document.backend,
@@ -170,8 +161,10 @@ impl Scenario {
         let margins = [&document.warmup, &document.drain].map(Option::as_ref);
         scenario.set_window(margins, !document.traffic.is_empty())?;
         scenario.traffic = traffic::read(&document.traffic, &scenario)?;
+        scenario.warnings.extend(traffic::warn_of_idle_flows(&scenario));
         scenario.warnings.extend(cast.warnings);
         scenario.warnings.extend(attachment::check(&scenario)?);
+        scenario.refuse_unused()?;
         Ok(scenario)
     }
 

@@ -68,12 +68,7 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
         let time = |period: &Located<Period>| Time::ZERO + period.0;
         let start = stream.start.as_ref().map_or(scenario.measured.from, time);
         let stop = stream.stop.as_ref().map_or(Time::NEVER, time).min(scenario.measured.until);
-        let written_time = stream.stop.as_ref().or(stream.start.as_ref());
-        if let Some(time) =
-            written_time.filter(|time| stop <= start && !scenario.was_shortened(&time.place))
-        {
-            return Err(time.fault(format!("this would start at {start} and stop at {stop}")));
-        }
+        check_times(stream, [start, stop], scenario)?;
         for (number, (from, to)) in (0..).zip(ends(stream, scenario, &names, seed)?) {
             if let Some(away) =
                 [Some(from), to].into_iter().flatten().find(|end| !is_here(scenario.node(*end)))
@@ -92,6 +87,38 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
         }
     }
     Ok(flows)
+}
+
+fn check_times(
+    stream: &Written,
+    [start, stop]: [Time; 2],
+    scenario: &Scenario,
+) -> Result<(), Fault> {
+    let is_to_blame = |time: &&Located<Period>| !scenario.was_shortened(&time.place);
+    let written_stop = stream.stop.as_ref().filter(is_to_blame);
+    if stop <= start
+        && let Some(time) = stream.start.as_ref().filter(is_to_blame).or(written_stop)
+    {
+        let fault = time.fault(format!("this would start at {start} and stop at {stop}"));
+        return Err(fault.help("by default a flow starts after `warmup`, and it stops by `drain`"));
+    }
+    if let Some(time) = written_stop.filter(|time| time.0 > scenario.duration) {
+        let end = Period(scenario.duration);
+        let fault = time.fault(format!("this comes after the end of the run at {end}"));
+        return Err(fault.help("set a longer `duration`, or leave `stop` out"));
+    }
+    Ok(())
+}
+
+/// A run that was cut short may end before a flow's first datagram, and so may a very slow flow.
+pub(crate) fn warn_of_idle_flows(scenario: &Scenario) -> Option<String> {
+    let idle = scenario.traffic.iter().filter(|flow| flow.stop <= flow.start).count();
+    // A run with nothing to measure has a warning of its own.
+    let is_measured = scenario.measured.from < scenario.measured.until;
+    (idle > 0 && is_measured).then(|| {
+        let all = scenario.traffic.len();
+        format!("{idle} of {all} flows of `traffic` would stop before their first datagram")
+    })
 }
 
 fn too_many(stream: &Located<Written>) -> Fault {

@@ -10,22 +10,36 @@ use crate::{Located, Scenario};
 /// Time enough for the last datagrams of `traffic` to arrive, unless the run is very short.
 const USUAL_DRAIN: Duration = Duration::from_secs(1);
 
+/// It is empty if the warm-up and the drain take up the whole run.
+pub(crate) fn measured(
+    duration: Duration,
+    [warmup, drain]: [Option<Duration>; 2],
+    has_traffic: bool,
+) -> Stay {
+    let end = Time::ZERO + duration;
+    let from = Time::ZERO + warmup.unwrap_or_default();
+    let usual = if has_traffic { USUAL_DRAIN.min((end - from) / 10) } else { Duration::ZERO };
+    let until = end - drain.unwrap_or(usual);
+    Stay { from, until: until.max(from) }
+}
+
 impl Scenario {
+    /// `margins` are the warm-up and the drain.
     pub(crate) fn set_window(
         &mut self,
-        [warmup, drain]: [Option<&Located<Period>>; 2],
+        margins: [Option<&Located<Period>>; 2],
         has_traffic: bool,
     ) -> Result<(), Fault> {
-        let from = Time::ZERO + warmup.map(|period| period.0).unwrap_or_default();
-        let usual =
-            if has_traffic { USUAL_DRAIN.min((self.end() - from) / 10) } else { Duration::ZERO };
-        let until = self.end() - drain.map_or(usual, |period| period.0);
-        self.measured = Stay { from, until: until.max(from) };
-        let Some(written) = warmup.or(drain).filter(|_| until <= from) else { return Ok(()) };
+        let periods = margins.map(|margin| margin.map(|period| period.0));
+        self.measured = measured(self.duration, periods, has_traffic);
+        if self.measured.from < self.measured.until {
+            return Ok(());
+        }
         let cause =
             format!("`warmup` and `drain` leave nothing of {} to measure", Period(self.duration));
-        if !self.was_shortened(&written.place) {
-            return Err(written.fault(cause).help("both are part of `duration`; set a longer one"));
+        let mut written = margins.into_iter().flatten();
+        if let Some(margin) = written.find(|margin| !self.was_shortened(&margin.place)) {
+            return Err(margin.fault(cause).help("both are part of `duration`; set a longer one"));
         }
         self.warnings.push(cause);
         Ok(())

@@ -1,11 +1,9 @@
 //! Puts the written events and the traces' comings and goings in one order.
 
-use std::sync::Arc;
-
 use emud_world::{Fault, Period, Time};
 
 use super::story::Story;
-use crate::{Action, Event, Located, Scenario, document};
+use crate::{Action, Event, Located, Scenario, document, unused};
 
 pub(crate) struct Timeline {
     /// Those within the run, in order of time.
@@ -70,10 +68,10 @@ impl Scenario {
         Ok(Timeline { events, warnings, of_last })
     }
 
-    /// Whether the duration comes from another file or flag than what is at `place`. Cutting
-    /// someone else's scenario short is fair, and worth no more than a warning.
+    /// Whether the time at `place` was within the run until a later file or flag changed that.
+    /// Cutting someone else's scenario short is fair, and worth no more than a warning.
     pub(crate) fn was_shortened(&self, place: &crate::Place) -> bool {
-        self.duration_place.as_ref().is_some_and(|own| !Arc::ptr_eq(&own.source, &place.source))
+        self.tree.get("duration").is_some_and(|own| !own.is_null()) && unused::was_used(place)
     }
 
     /// Takes these as its events, and bends the trajectories to their moves.

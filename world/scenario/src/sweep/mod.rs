@@ -131,7 +131,7 @@ impl Sweep {
             .map_err(|fault| tree.get("vary").unwrap_or(&tree).place().locate(fault))?;
         let seeds = read_seeds(listed.as_ref(), count)?;
         let plots = written.plots.into_iter().map(|plot| Plot::read(plot, &axes));
-        Ok(Self {
+        let sweep = Self {
             name: location.stem(),
             scenario,
             points: grid::points(&axes, &written.only)?,
@@ -141,7 +141,12 @@ impl Sweep {
             repeats: written.repeats.unwrap_or(DEFAULT_REPEATS),
             base,
             files,
-        })
+        };
+        // A setting that has an effect at any point may lack one at others. Drafting notes which do.
+        for point in &sweep.points {
+            sweep.draft(point, sweep.seeds[0])?;
+        }
+        Ok(sweep)
     }
 
     /// The run at one point with one seed. Take all digests before any scenario is checked, since

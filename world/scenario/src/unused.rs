@@ -1,0 +1,197 @@
+//! Settings that would have no effect, such as `burst` where nothing is lost.
+//!
+//! Such a setting is an error, unless it had an effect before a later file or flag took that away:
+//! `--set capture=none` need not also remove the file's `limit`. So each tree is [`note`]d before
+//! anything is laid over it. That is why these rules read the tree and not the checked scenario,
+//! and why they pass over any value that is wrong in itself.
+
+mod groups;
+mod medium;
+mod times;
+
+use std::collections::BTreeSet;
+
+use emud_world::{Fault, Period, TimeOfDay};
+use serde::de::DeserializeOwned;
+
+use self::groups::Group;
+use crate::scenario::DEFAULT_CLOCK;
+use crate::{Access, Backend, Capture, CaptureMode, Network, Place, Scenario, Setting};
+
+/// The settings that have had an effect at some stage, by where they were written.
+#[derive(Debug, Default)]
+pub(crate) struct UsedSettings {
+    places: BTreeSet<(String, usize, usize)>,
+    /// The records of runs. Those hold what flags had switched off, and must load as they are.
+    records: BTreeSet<String>,
+}
+
+impl UsedSettings {
+    fn holds(&self, place: &Place) -> bool {
+        self.records.contains(&place.source.name) || self.places.contains(&Self::key(place))
+    }
+
+    fn key(place: &Place) -> (String, usize, usize) {
+        (place.source.name.clone(), place.line, place.column)
+    }
+}
+
+/// The settings of one tree that depend on others.
+#[derive(Default)]
+struct Survey<'a> {
+    used: Vec<&'a Place>,
+    /// Each with its key, and what it lacks.
+    unused: Vec<(&'a Place, &'static str, &'static str)>,
+}
+
+impl<'a> Survey<'a> {
+    /// Files the setting under `key`, if there is one, by whether its `need` is met.
+    fn require(&mut self, map: Branch<'a>, key: &'static str, is_met: bool, need: &'static str) {
+        match map.get(key).place() {
+            Some(place) if is_met => self.used.push(place),
+            Some(place) => self.unused.push((place, key, need)),
+            None => {}
+        }
+    }
+
+    fn refuse_unused(self) -> Result<(), Fault> {
+        match self.unused.into_iter().find(|(place, ..)| !was_used(place)) {
+            Some((place, key, need)) => {
+                Err(place.fault(format!("`{key}` has no effect: it needs {need}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// A part of a tree that has not been checked, and may be absent.
+#[derive(Clone, Copy)]
+struct Branch<'a>(Option<&'a Setting>);
+
+impl<'a> Branch<'a> {
+    fn of(setting: &'a Setting) -> Self {
+        Self(Some(setting).filter(|setting| !crate::cast::is_removed(setting)))
+    }
+
+    fn get(self, key: &str) -> Self {
+        self.0.and_then(|map| map.get(key)).map_or(Self(None), Self::of)
+    }
+
+    /// Where it is written, unless it is absent or empty.
+    fn place(self) -> Option<&'a Place> {
+        let is_empty = |setting: &Setting| {
+            setting.is_null()
+                || setting.items().is_some_and(<[_]>::is_empty)
+                || setting.entries().is_some_and(<[_]>::is_empty)
+        };
+        self.0.filter(|setting| !is_empty(setting)).map(Setting::place)
+    }
+
+    fn is_given(self) -> bool {
+        self.place().is_some()
+    }
+
+    fn value<T: DeserializeOwned>(self) -> Option<T> {
+        self.0?.decode().ok()
+    }
+
+    fn is<T: DeserializeOwned + PartialEq>(self, value: T) -> bool {
+        self.value() == Some(value)
+    }
+
+    /// The items of a list.
+    fn items(self) -> impl Iterator<Item = Self> {
+        self.0.and_then(Setting::items).unwrap_or_default().iter().map(Self::of)
+    }
+
+    /// The keys and values of a map, less those that are removed.
+    fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
+        let entries = self.0.and_then(Setting::entries).unwrap_or_default().iter();
+        let branches = entries.map(|(key, value)| (key.as_str(), Self::of(value)));
+        branches.filter(|(_, branch)| branch.0.is_some())
+    }
+}
+
+/// Remembers which of a tree's settings have an effect as it stands.
+pub(crate) fn note(tree: &Setting) {
+    let root = Branch::of(tree);
+    let mut survey = survey(root);
+    wifi(root, &mut survey);
+    survey.used.extend(times::within_the_run(root));
+    for place in survey.used {
+        place.source.files.used_settings().places.insert(UsedSettings::key(place));
+    }
+}
+
+/// Lets every setting of a run's record stand.
+pub(crate) fn note_record(record: &Setting) {
+    let source = &record.place().source;
+    source.files.used_settings().records.insert(source.name.clone());
+}
+
+/// Whether the setting at `place` had an effect before some file or flag was laid over it.
+pub(crate) fn was_used(place: &Place) -> bool {
+    place.source.files.used_settings().holds(place)
+}
+
+impl Scenario {
+    /// Refuses the first setting that has no effect, and never had one.
+    pub(crate) fn refuse_unused(&self) -> Result<(), Fault> {
+        survey(Branch::of(&self.tree)).refuse_unused()?;
+        times::refuse_late_links(self)
+    }
+
+    /// Refuses `wifi` if no node is on a radio. That is not for loading to judge, since `emud-node`
+    /// puts every node on a card if none is marked.
+    pub fn refuse_unused_wifi(&self) -> Result<(), Fault> {
+        let mut survey = Survey::default();
+        wifi(Branch::of(&self.tree), &mut survey);
+        survey.refuse_unused()
+    }
+}
+
+fn survey(root: Branch<'_>) -> Survey<'_> {
+    let groups = Group::all(root);
+    let mut survey = Survey::default();
+    medium::survey(root, &groups, &mut survey);
+    groups::survey(root, &groups, &mut survey);
+    protocols(root, &groups, &mut survey);
+    capture(root.get("capture"), &mut survey);
+    survey.require(root, "drain", root.get("traffic").is_given(), "`traffic`");
+    for event in root.get("events").items() {
+        survey.require(event, "id", event.get("ask").is_given(), "an `ask`, whose answer it names");
+    }
+    survey
+}
+
+/// A value that only spells out its default is let pass, as the resolved scenario has them all.
+fn protocols<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Survey<'a>) {
+    const NEED: &str = "a node with `protocols`; programs and `traffic` do not use it";
+    let any = groups.iter().any(Group::has_protocols);
+    let network = root.get("network");
+    let access = root.get("medium").get("access").value().unwrap_or(Access::Links);
+    let usual = Network::default();
+    let defaults = [
+        ("hello", network.get("hello").is(usual.hello)),
+        ("hops", network.get("hops").is(usual.hops)),
+        ("jitter", network.get("jitter").is::<Period>(Network::usual_jitter(access))),
+    ];
+    for (key, is_default) in defaults {
+        survey.require(network, key, any || is_default, NEED);
+    }
+    // A simulated run's capture is dated by it.
+    let is_simulated = root.get("backend").is(Backend::Sim);
+    let is_default = root.get("clock").is::<TimeOfDay>(DEFAULT_CLOCK);
+    survey.require(root, "clock", any || is_simulated || is_default, NEED);
+}
+
+fn capture<'a>(capture: Branch<'a>, survey: &mut Survey<'a>) {
+    let Some(Ok(Capture { mode, .. })) = capture.0.map(Capture::read) else { return };
+    survey.require(capture, "one_in", mode == CaptureMode::Sampled, "`mode: sampled`");
+    survey.require(capture, "limit", mode != CaptureMode::None, "a `mode` other than `none`");
+}
+
+fn wifi<'a>(root: Branch<'a>, survey: &mut Survey<'a>) {
+    let any = Group::all(root).iter().any(Group::may_have_radio);
+    survey.require(root, "wifi", any, "a node with a `radio`, or with `host: external`");
+}

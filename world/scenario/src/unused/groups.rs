@@ -1,0 +1,90 @@
+//! What a group has to be for its settings to have an effect.
+
+use super::{Branch, Survey};
+use crate::Backend;
+use crate::document::Host;
+
+/// A group as it is written.
+pub(super) struct Group<'a> {
+    name: &'a str,
+    pub(super) settings: Branch<'a>,
+}
+
+impl<'a> Group<'a> {
+    pub(super) fn all(root: Branch<'a>) -> Vec<Self> {
+        root.get("nodes").entries().map(|(name, settings)| Self { name, settings }).collect()
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.settings.get(key).is_given()
+    }
+
+    pub(super) fn has_protocols(&self) -> bool {
+        self.settings.get("protocols").entries().next().is_some()
+    }
+
+    fn is_external(&self) -> bool {
+        self.settings.get("host").is(Host::External)
+    }
+
+    pub(super) fn may_have_radio(&self) -> bool {
+        self.has("radio") || (self.is_external() && !self.has("interface"))
+    }
+
+    /// Whether the emulated medium carries what its nodes send.
+    pub(super) fn is_emulated(&self) -> bool {
+        let has_work = self.has("command") || self.has_protocols();
+        let is_on_wire = self.has("interface") && has_work && !self.is_external();
+        self.settings.get("gateway").is(true) || !(self.may_have_radio() || is_on_wire)
+    }
+
+    pub(super) fn goes_by_distance(&self, root: Branch<'_>) -> bool {
+        let is_placed = self.has("at") || self.has("mobility");
+        !self.has("links") && (is_placed || !root.get("links").is_given())
+    }
+
+    /// Whether a `run` event may name it or one of its nodes.
+    fn is_run_in(&self, root: Branch<'_>) -> bool {
+        let runs = root.get("events").items().filter(|event| event.get("run").is_given());
+        let mut nodes = runs.filter_map(|event| event.get("node").0?.text());
+        nodes.any(|node| node.starts_with(self.name))
+    }
+}
+
+pub(super) fn survey<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Survey<'a>) {
+    let is_simulated = root.get("backend").is(Backend::Sim);
+    for group in groups {
+        for key in ["may_fail", "directory"] {
+            survey.require(group.settings, key, group.has("command"), "a `command`");
+        }
+        // In real time, `emud exec` can start a program in any node.
+        let may_run = !is_simulated || group.has("command") || group.is_run_in(root);
+        for key in ["environment", "files", "private"] {
+            survey.require(group.settings, key, may_run, "a program, and `sim` runs none");
+        }
+        waypoints(group.settings.get("mobility"), survey);
+    }
+    let is_ordinary =
+        |group: &Group<'_>| group.has("command") || !(is_simulated || group.has_protocols());
+    let is_met = root.get("ipv6").is(false) || groups.iter().any(is_ordinary);
+    survey.require(
+        root,
+        "ipv6",
+        is_met,
+        "a node with a `command`; protocols and `traffic` use IPv4",
+    );
+}
+
+fn waypoints<'a>(mobility: Branch<'a>, survey: &mut Survey<'a>) {
+    let waypoints = mobility.get("waypoints");
+    if !waypoints.is_given() {
+        return;
+    }
+    let loops = mobility.get("loop").is(true);
+    // The first is reached at time 0, unless a loop comes back to it.
+    let mut travelled_to = waypoints.items().skip(usize::from(!loops));
+    let is_met = travelled_to.any(|waypoint| waypoint.items().count() != 3);
+    survey.require(mobility, "speed", is_met, "a waypoint to go to that has no time");
+    let is_met = !loops || waypoints.items().count() > 1;
+    survey.require(mobility, "loop", is_met, "more than one waypoint");
+}
