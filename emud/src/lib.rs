@@ -17,6 +17,7 @@ mod progress;
 mod protocols;
 mod realtime;
 mod results;
+mod routes;
 mod setting;
 mod simulated;
 mod site;

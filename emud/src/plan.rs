@@ -65,6 +65,9 @@ impl Plan {
         let planning_time = began.elapsed();
         let roster = Roster::prepare(&scenario, crate::protocols::known(), &links.contacts)?;
 
+        let unrouted = crate::routes::warnings(&scenario, &links);
+        scenario.warnings.extend(unrouted);
+
         let changed = scenario.changed_files().into_iter();
         scenario.warnings.extend(
             changed

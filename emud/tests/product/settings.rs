@@ -134,3 +134,45 @@ fn a_sweep_may_pass_through_a_point_at_which_a_setting_does_nothing() {
     desk.write("sweep.yaml", &sweep("medium.burst: [2, 4], medium.delay: [1ms, 2ms]"));
     desk.emud("check sweep.yaml").exits(2).complains("`burst` has no effect");
 }
+
+#[test]
+fn a_flow_that_needs_two_hops_is_warned_of_by_check_by_up_and_in_the_summary() {
+    let desk = Desk::new();
+    let warning = "the flow from n-0 to n-2 needs two hops or more, and nothing routes it";
+    desk.up("{backend: sim, duration: 5s, traffic: [{from: n-0, to: n-2}],
+              nodes: {n: {at: [[0, 0], [100, 0], [200, 0]], protocols: {cqp: {}}}}}")
+        .exits(0)
+        .complains(warning);
+    assert!(desk.json("out/summary.json")["warnings"][0].as_str().unwrap().contains(warning));
+    desk.emud("check test.yaml").exits(0).complains(warning);
+}
+
+#[test]
+fn a_flow_is_warned_of_only_if_nothing_could_route_it() {
+    let desk = Desk::new();
+    let warnings = |b: &str, more: &str| {
+        desk.write(
+            "test.yaml",
+            &format!(
+                "{{duration: 10s, drain: 0s, traffic: [{{from: a, to: b}}], {more}
+                  nodes: {{a: {{at: [0, 0]}}, relay: {{at: [100, 0]}}, b: {{{b}}}}}}}"
+            ),
+        );
+        desk.emud("check test.yaml").exits(0).stderr()
+    };
+    let daemon = "events: [{at: 0s, node: a, run: 'true'}],";
+    let leaving = "mobility: {waypoints: [[0s, 50, 0], [10s, 150, 0]]}";
+    assert!(warnings(leaving, "").contains("has no direct link for 25% of its time"));
+    assert!(warnings("at: [900, 0]", "").contains("never in range"));
+    assert!(warnings("at: [900, 0]", daemon).contains("never in range"));
+    assert_eq!(warnings(leaving, daemon), "");
+    assert_eq!(warnings("at: [200, 0]", daemon), "");
+    assert_eq!(warnings("at: [50, 0]", "events: [{at: 2s, kill: b}, {at: 5s, start: b}],"), "");
+    assert_eq!(warnings("at: [50, 0]", "medium: {propagation: {model: nakagami}},"), "");
+
+    desk.write(
+        "test.yaml",
+        "{nodes: {n: {at: [[0, 0], [500, 0], [900, 0]]}}, traffic: [{from: n, to: broadcast}]}",
+    );
+    desk.emud("check test.yaml").complains("n-0 to broadcast (and 2 more flows) reaches nobody");
+}

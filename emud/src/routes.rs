@@ -1,0 +1,224 @@
+//! Warns of flows of `traffic` that nothing can route.
+//!
+//! Datagrams go by the kernels' routes, and without a program a kernel reaches its neighbours only.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use emud_medium::LinkPlan;
+use emud_mobility::Stay;
+use emud_scenario::{Action, Flow, Scenario};
+use emud_world::{NodeId, Time};
+
+/// Why a flow's datagrams cannot arrive. Each kind gets one warning.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Obstacle {
+    /// No chain of links ever joins its ends.
+    NoPath,
+    /// Its ends are never neighbours while it lasts, and its sender has no route.
+    NoRoute,
+    /// Its ends are neighbours only some of the time, and its sender has no route.
+    NoRouteAtTimes,
+    /// Nobody ever hears the sender of these broadcasts.
+    NoNeighbour,
+}
+
+pub(crate) fn warnings(scenario: &Scenario, plan: &LinkPlan) -> Vec<String> {
+    if scenario.traffic.is_empty() {
+        return Vec::new();
+    }
+    let survey = Survey::new(scenario, plan);
+    let mut found: BTreeMap<Obstacle, (&Flow, usize)> = BTreeMap::new();
+    for flow in scenario.traffic.iter().filter(|flow| flow.start < flow.stop) {
+        if let Some(obstacle) = survey.obstacle(flow) {
+            found.entry(obstacle).or_insert((flow, 0)).1 += 1;
+        }
+    }
+    let describe = |(obstacle, (first, count)): (Obstacle, (&Flow, usize))| {
+        let from = &scenario.node(first.from).name;
+        let to = first.to.map_or("broadcast", |to| &scenario.node(to).name);
+        let others = match count - 1 {
+            0 => String::new(),
+            more => format!(" (and {})", crate::terminal::counted(more, "more flow")),
+        };
+        let unrouted = format!(
+            "nothing routes it: `traffic` goes by the kernel's routes, and {from} runs no program, \
+             such as a routing daemon, that could set any"
+        );
+        let cause = match obstacle {
+            Obstacle::NoPath => "has no route: its ends are never in range, even by way of other \
+                nodes"
+                .into(),
+            Obstacle::NoRoute => format!("needs two hops or more, and {unrouted}"),
+            Obstacle::NoRouteAtTimes => {
+                let share = (100.0 * survey.share_apart(first)).clamp(1.0, 99.0);
+                format!("has no direct link for {share:.0}% of its time, and {unrouted}")
+            }
+            Obstacle::NoNeighbour => format!("reaches nobody: no node is ever in range of {from}"),
+        };
+        format!("the flow from {from} to {to}{others} {cause}")
+    };
+    found.into_iter().map(describe).collect()
+}
+
+/// What one pass over the planned links tells of the flows.
+struct Survey {
+    /// When the direct link of each unicast flow is up.
+    direct: BTreeMap<(NodeId, NodeId), Vec<Stay>>,
+    /// When each node is killed, paused or away. That loses datagrams, but no route would help.
+    off: Vec<Vec<Stay>>,
+    /// By node, whether anyone ever hears it.
+    is_heard: Vec<bool>,
+    components: Components,
+    /// The nodes in which a program runs, which may set routes.
+    routers: BTreeSet<NodeId>,
+}
+
+impl Survey {
+    fn new(scenario: &Scenario, plan: &LinkPlan) -> Self {
+        let ends = scenario.traffic.iter().filter_map(|flow| Some((flow.from, flow.to?)));
+        let mut survey = Self {
+            direct: ends.map(|link| (link, Vec::new())).collect(),
+            off: times_off(scenario),
+            is_heard: vec![false; scenario.nodes.len()],
+            components: Components::new(scenario.nodes.len()),
+            routers: routers(scenario),
+        };
+        survey.follow(plan.changes.iter().map(|it| (it.at, it.from, it.to, it.quality.is_some())));
+        survey.follow(plan.gates.iter().map(|gate| (gate.at, gate.from, gate.to, gate.open)));
+        survey
+    }
+
+    /// Takes the changes of one kind of link: when, from, to, and whether it is up from then on.
+    fn follow(&mut self, changes: impl Iterator<Item = (Time, NodeId, NodeId, bool)>) {
+        // Each flow's link that is up, with the place of that stay in its list.
+        let mut up = BTreeMap::new();
+        for (at, from, to, is_up) in changes {
+            if is_up {
+                self.is_heard[from.index()] = true;
+                self.components.join(from, to);
+            }
+            let Some(stays) = self.direct.get_mut(&(from, to)) else { continue };
+            if is_up {
+                up.entry((from, to)).or_insert_with(|| {
+                    stays.push(Stay { from: at, until: Time::NEVER });
+                    stays.len() - 1
+                });
+            } else if let Some(index) = up.remove(&(from, to)) {
+                stays[index].until = at;
+            }
+        }
+    }
+
+    fn obstacle(&self, flow: &Flow) -> Option<Obstacle> {
+        let Some(to) = flow.to else {
+            return (!self.is_heard[flow.from.index()]).then_some(Obstacle::NoNeighbour);
+        };
+        if self.components.root(flow.from) != self.components.root(to) {
+            return Some(Obstacle::NoPath);
+        }
+        if self.routers.contains(&flow.from) {
+            return None;
+        }
+        let [linked, apart] = self.times(flow, to);
+        // A gap between two datagrams loses nothing.
+        if apart < flow.interval.min(flow.stop - flow.start) {
+            None
+        } else if linked.is_zero() {
+            Some(Obstacle::NoRoute)
+        } else {
+            Some(Obstacle::NoRouteAtTimes)
+        }
+    }
+
+    fn share_apart(&self, flow: &Flow) -> f64 {
+        let [linked, apart] = flow.to.map(|to| self.times(flow, to)).unwrap_or_default();
+        apart.div_duration_f64(linked + apart)
+    }
+
+    /// For how long a flow has a direct link, and for how long it has none though both ends are on.
+    fn times(&self, flow: &Flow, to: NodeId) -> [Duration; 2] {
+        let direct = &self.direct[&(flow.from, to)];
+        let off = [flow.from, to].into_iter().flat_map(|node| &self.off[node.index()]);
+        let linked = covered(flow, direct.iter());
+        let accounted = covered(flow, direct.iter().chain(off));
+        [linked, flow.stop - flow.start - accounted]
+    }
+}
+
+/// How much of a flow's time lies in any of these stays.
+fn covered<'a>(flow: &Flow, stays: impl Iterator<Item = &'a Stay>) -> Duration {
+    let mut stays = Vec::from_iter(stays);
+    stays.sort_by_key(|stay| stay.from);
+    let mut total = Duration::ZERO;
+    let mut reached = flow.start;
+    for stay in stays {
+        let until = stay.until.min(flow.stop);
+        total += until - stay.from.max(reached);
+        reached = reached.max(until);
+    }
+    total
+}
+
+fn times_off(scenario: &Scenario) -> Vec<Vec<Stay>> {
+    let mut off = vec![Vec::new(); scenario.nodes.len()];
+    for node in scenario.nodes.iter().filter(|node| !node.presence.holds(Time::ZERO)) {
+        off[node.id.index()].push(Stay { from: Time::ZERO, until: Time::NEVER });
+    }
+    for event in &scenario.events {
+        match event.action {
+            Action::Kill(node) | Action::Pause(node) | Action::Leave(node) => {
+                off[node.index()].push(Stay { from: event.at, until: Time::NEVER });
+            }
+            Action::Start(node) | Action::Resume(node) | Action::Arrive(node) => {
+                let stays = off[node.index()].iter_mut().rev();
+                for stay in stays.take_while(|stay| stay.until == Time::NEVER) {
+                    stay.until = event.at;
+                }
+            }
+            _ => {}
+        }
+    }
+    off
+}
+
+fn routers(scenario: &Scenario) -> BTreeSet<NodeId> {
+    let groups = scenario.groups.iter().filter(|group| group.command.is_some());
+    let mut routers = BTreeSet::from_iter(groups.flat_map(|group| group.members.iter().copied()));
+    for event in &scenario.events {
+        if let Action::Run(node, _) = event.action {
+            routers.insert(node);
+        }
+    }
+    routers
+}
+
+/// The sets of nodes that links join at some time, in either direction: a union-find.
+struct Components {
+    parents: Vec<usize>,
+    sizes: Vec<usize>,
+}
+
+impl Components {
+    fn new(nodes: usize) -> Self {
+        Self { parents: (0..nodes).collect(), sizes: vec![1; nodes] }
+    }
+
+    fn root(&self, node: NodeId) -> usize {
+        let mut index = node.index();
+        while self.parents[index] != index {
+            index = self.parents[index];
+        }
+        index
+    }
+
+    fn join(&mut self, a: NodeId, b: NodeId) {
+        let mut roots = [a, b].map(|node| self.root(node));
+        roots.sort_by_key(|root| self.sizes[*root]);
+        let [smaller, larger] = roots;
+        if smaller != larger {
+            self.parents[smaller] = larger;
+            self.sizes[larger] += self.sizes[smaller];
+        }
+    }
+}
