@@ -1,33 +1,30 @@
 //! The metrics that users' programs append to the files named in `EMUD_METRICS`.
 
+mod line;
+mod unit;
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use emud_core::{Better, Unit};
-use emud_world::{BitRate, ByteSize, Joules, NodeId, Period, cite};
-use serde::Deserialize;
+use emud_world::{NodeId, cite};
 
+use self::line::Line;
 use crate::metrics::Metrics;
 use crate::{Evidence, Measurement, files};
 
 const LONGEST_LINE: u64 = 64 << 10;
-const LONGEST_NAME: usize = 100;
 const MOST_NAMES: usize = 1000;
+const MOST_WARNINGS: usize = 10;
 /// What follows a name in the metrics that are made of all its readings, beside their mean.
 pub(crate) const STATISTICS: [&str; 4] = ["min", "max", "sum", "count"];
 
-#[derive(Deserialize)]
-struct Line {
-    name: String,
-    value: serde_json::Value,
-    unit: Option<String>,
-    better: Option<Better>,
-}
-
 struct Readings {
     unit: Unit,
+    /// What the first count that said so counts.
+    counted: Option<String>,
     better: Option<Better>,
     /// In the order of [`STATISTICS`].
     figures: [f64; 4],
@@ -43,7 +40,8 @@ pub(crate) fn read(
     if !dir.join(files::NODES).exists() {
         return Metrics::new();
     }
-    let (mut all, mut first_fault, mut faults) = (BTreeMap::new(), None, 0);
+    let mut all = BTreeMap::new();
+    let mut complaints = Complaints::default();
     let early = BTreeMap::from_iter(evidence.warm_readings.iter().copied());
     for (id, node) in (0..).map(NodeId).zip(&evidence.nodes) {
         let name = Path::new(files::NODES).join(&node.name).join(files::READINGS);
@@ -61,21 +59,19 @@ pub(crate) fn read(
                 offset += file.skip_until(b'\n').unwrap_or(0) as u64;
             }
             offset += length as u64;
-            if offset > early.get(&id).copied().unwrap_or(0)
-                && let Err(cause) = add(&mut all, &line, &is_taken)
-            {
-                faults += 1;
-                first_fault.get_or_insert_with(|| format!("{}:{number}: {cause}", name.display()));
+            if offset <= early.get(&id).copied().unwrap_or(0) {
+                continue;
+            }
+            let left_out = |cause| vec![format!("{cause}, so that line is left out")];
+            for cause in add(&mut all, &line, &is_taken).unwrap_or_else(left_out) {
+                complaints.add(&name, number, cause);
             }
         }
     }
-    warnings.extend(first_fault.map(|first| match faults {
-        1 => format!("{first}, so that line is left out"),
-        _ => format!("{first}, so that line is left out, as are {} more", faults - 1),
-    }));
+    complaints.warn(warnings);
 
     let mut metrics = Metrics::new();
-    for (name, &Readings { unit, better, figures }) in &all {
+    for (name, &Readings { unit, better, figures, .. }) in &all {
         for (suffix, value) in STATISTICS.into_iter().zip(figures) {
             let (unit, better) =
                 if suffix == "count" { (Unit::Count, None) } else { (unit, better) };
@@ -83,90 +79,146 @@ pub(crate) fn read(
         }
     }
     // A program's own `rtt.max` goes before the one that is made of its `rtt`.
-    for (name, Readings { unit, better, figures: [.., sum, count] }) in all {
+    for (name, Readings { unit, better, figures: [.., sum, count], .. }) in all {
         metrics.insert(name, Measurement { value: sum / count, unit, better });
     }
     metrics.retain(|_, measured| measured.value.is_finite());
     metrics
 }
 
+/// Returns what is doubtful about the line, or else why it is left out.
 fn add(
     all: &mut BTreeMap<String, Readings>,
     line: &[u8],
     is_taken: impl Fn(&str) -> bool,
-) -> Result<(), String> {
+) -> Result<Vec<String>, String> {
     let text = String::from_utf8_lossy(line);
     let text = text.trim_start_matches('\u{feff}').trim();
     if text.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    let parse = |json| serde_json::from_value(json).map_err(|error| error.to_string());
-    let Line { name, value, unit, better } = serde_json::from_str(text)
-        .or_else(|_| emud_scenario::read_yaml(text).map_err(|fault| fault.cause().to_owned()))
-        .and_then(parse)
-        .map_err(|cause| format!("this is no `{{name, value, unit}}`: {cause}"))?;
-    let is_plain = |c: char| c.is_alphanumeric() || "._-/".contains(c);
-    if !name.starts_with(char::is_alphabetic)
-        || !name.chars().all(is_plain)
-        || name.len() > LONGEST_NAME
-    {
-        return Err(format!(
-            "{} is not a name of letters, digits, `.`, `_`, `-` and `/`",
-            cite(&name)
-        ));
-    } else if is_taken(&name) {
+    let Line { name, value, scale, better, mut doubts } = Line::read(text)?;
+    if is_taken(&name) {
         return Err(format!("`{name}` begins as emud's own metrics do"));
     } else if all.len() == MOST_NAMES && !all.contains_key(&name) {
         return Err(format!("a run has at most {MOST_NAMES} metrics from programs"));
     }
-    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-    let number = number.filter(|number| number.is_finite());
-    let number = number.ok_or_else(|| format!("{} is not a number", cite(&value.to_string())))?;
-    let (worth, unit) = worth(unit.as_deref().unwrap_or_default().trim())?;
-    let value = number * worth;
-    let fresh = Readings { unit, better, figures: [value, value, 0.0, 0.0] };
-    let readings = all.entry(name).or_insert(fresh);
+    let unit = scale.unit;
+    let fresh = Readings { unit, counted: None, better, figures: [value, value, 0.0, 0.0] };
+    let readings = all.entry(name.clone()).or_insert(fresh);
     if readings.unit != unit {
-        return Err("its unit measures something else than the one before".into());
+        return Err(format!("in `{name}`, the unit measures something else than the one before"));
+    }
+    if let Some(counted) = scale.counted {
+        let first = readings.counted.get_or_insert_with(|| counted.clone());
+        if *first != counted {
+            doubts.push(format!("{} is counted as if it were {}", cite(&counted), cite(first)));
+        }
+    }
+    if readings.better.zip(better).is_some_and(|(first, this)| first != this) {
+        doubts.push("`better` differs from the one before, which stands".into());
     }
     let [least, most, sum, count] = readings.figures;
     readings.figures = [least.min(value), most.max(value), sum + value, count + 1.0];
     readings.better = readings.better.or(better);
-    Ok(())
+    Ok(doubts.into_iter().map(|doubt| format!("in `{name}`, {doubt}")).collect())
 }
 
-/// What one of a unit is in the metrics' own. A word that names none, such as `routes`, is a count.
-fn worth(unit: &str) -> Result<(f64, Unit), String> {
-    let one = format!("1{unit}");
-    Ok(match &*unit.to_lowercase() {
-        // In a scenario this is a minute, and here it is more likely a metre.
-        "m" | "" => (1.0, Unit::Count),
-        "ratio" => (1.0, Unit::Ratio),
-        "%" | "percent" => (0.01, Unit::Ratio),
-        "dbm" => (1.0, Unit::Dbm),
-        "joules" => (1.0, Unit::Joules),
-        "milliseconds" => (1e-3, Unit::Seconds),
-        "microseconds" => (1e-6, Unit::Seconds),
-        "nanoseconds" => (1e-9, Unit::Seconds),
-        "bits_per_second" => (1.0, Unit::BitsPerSecond),
-        lower if lower.starts_with(|c: char| c.is_ascii_digit() || c == '.') => {
-            return Err(format!("{} is not a unit", cite(unit)));
+/// The lines that are left out or doubtful, with one warning for each cause.
+#[derive(Default)]
+struct Complaints {
+    /// Each cause, with the first line that has it and the number of those that do.
+    causes: Vec<(String, String, u64)>,
+    /// The lines with yet other causes.
+    unlisted: u64,
+}
+
+impl Complaints {
+    fn add(&mut self, file: &Path, line: u64, cause: String) {
+        if let Some((.., count)) = self.causes.iter_mut().find(|(known, ..)| *known == cause) {
+            *count += 1;
+        } else if self.causes.len() < MOST_WARNINGS {
+            self.causes.push((cause, format!("{}:{line}", file.display()), 1));
+        } else {
+            self.unlisted += 1;
         }
-        lower => {
-            let bytes_a_second = unit.strip_suffix("B/s").or(unit.strip_suffix("Bps"));
-            let bytes_a_second =
-                bytes_a_second.and_then(|prefix| format!("1{prefix}B").parse().ok());
-            let bits_a_second = one
-                .replace("bits/sec", "bit")
-                .parse()
-                .ok()
-                .filter(|_| lower.contains('/') || lower.ends_with("ps"));
-            (bytes_a_second.map(|ByteSize(bytes)| (8.0 * bytes as f64, Unit::BitsPerSecond)))
-                .or(bits_a_second.map(|BitRate(bits)| (bits as f64, Unit::BitsPerSecond)))
-                .or(one.parse().ok().map(|Period(time)| (time.as_secs_f64(), Unit::Seconds)))
-                .or(one.parse().ok().map(|ByteSize(bytes)| (bytes as f64, Unit::Bytes)))
-                .or(one.parse().ok().map(|Joules(joules)| (joules, Unit::Joules)))
-                .unwrap_or((1.0, Unit::Count))
+    }
+
+    fn warn(self, warnings: &mut Vec<String>) {
+        for (cause, place, count) in self.causes {
+            warnings.push(match count {
+                1 => format!("{place}: {cause}"),
+                _ => format!("{place}: {cause} ({count} lines in all)"),
+            });
         }
-    })
+        if self.unlisted > 0 {
+            let count = self.unlisted;
+            warnings.push(format!("{count} more lines of metrics are left out or doubtful"));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The value of `w`, and what is said of the last line.
+    fn read(lines: &[&str]) -> (Option<f64>, String) {
+        let mut all = BTreeMap::new();
+        let mut said = String::new();
+        for line in lines {
+            let outcome = add(&mut all, line.as_bytes(), |_| false);
+            said = outcome.map_or_else(|cause| cause, |doubts| doubts.join("; "));
+        }
+        (all.get("w").map(|Readings { figures: [.., sum, count], .. }| sum / count), said)
+    }
+
+    #[test]
+    fn a_comma_that_can_only_mark_decimals_does() {
+        for (line, value) in [
+            ("{name: w, value: 1,5}", 1.5),
+            ("{name: w, value: -0,25, unit: s}", -0.25),
+            ("{value: 0,125, name: w}", 0.125),
+            ("{name: w, value: 1,050000}", 1.05),
+            ("{name: w, value: 2,5e3}", 2500.0),
+            (r#"{"name": "w", "value": 1,5}"#, 1.5),
+            (r#"{"name":"w","value":1,5,"unit":"s"}"#, 1.5),
+            (r#"{"name": "w", "value": "1,5"}"#, 1.5),
+            (r#"{"name":"w","value":1500,"unit":"msec"}"#, 1.5),
+        ] {
+            assert_eq!(read(&[line]), (Some(value), String::new()), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_line_that_could_mean_two_things_is_left_out_by_name() {
+        for (rest, cause) in [
+            ("value: 1,500", "the comma in `1,500`"),
+            ("value: '1,500'", "the comma in `1,500`"),
+            ("value: 1,234,567", "the comma in `1,234,567`"),
+            ("value: 1,234.5", "the comma in `1,234.5`"),
+            ("value: 1.234,5", "the comma in `1.234,5`"),
+            ("value: 1 234", "`1 234` is not a number"),
+            ("value: 1, 5", "`5` has no key"),
+            ("value: 15, ms", "`ms` has no key"),
+            ("value: 15ms", "`15ms` is not a number"),
+            ("value: 15, units: ms", "the key `units` may be meant as `unit`"),
+            ("value: 15, Unit: ms", "the key `Unit` may be meant as `unit`"),
+        ] {
+            let (value, said) = read(&[&format!("{{name: w, {rest}}}")]);
+            assert!(value.is_none() && said.starts_with(&format!("in `w`, {cause}")), "{said}");
+        }
+    }
+
+    #[test]
+    fn a_line_that_is_used_in_spite_of_a_doubt_says_so() {
+        let (value, said) = read(&["{name: w, value: 2, scale: 1000}"]);
+        assert!(value == Some(2.0) && said.contains("`scale` is unknown"), "{said}");
+        let (value, said) =
+            read(&["{name: w, value: 2, unit: km}", "{name: w, value: 4, unit: ft}"]);
+        assert!(
+            value == Some(3.0) && said.contains("`ft` is counted as if it were `km`"),
+            "{said}"
+        );
+    }
 }

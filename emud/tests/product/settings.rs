@@ -176,3 +176,19 @@ fn a_flow_is_warned_of_only_if_nothing_could_route_it() {
     );
     desk.emud("check test.yaml").complains("n-0 to broadcast (and 2 more flows) reaches nobody");
 }
+
+#[test]
+fn a_programs_doubtful_metric_is_read_rightly_or_warned_of_by_name() {
+    let Some(desk) = crate::desk::desk_with(&[]) else { return };
+    desk.write(
+        "lines",
+        "{name: w, value: 1,5}\n{name: t, value: 1500, unit: msec}\n{name: big, value: 1,500}\n\
+         {name: slip, value: 2, unit: miliseconds}\n",
+    );
+    let run = desk.start("nodes: {a: {command: 'cat lines >> $EMUD_METRICS; echo done'}}");
+    desk.wait_for("out/logs/a.log", "done");
+    run.interrupt().prints("jsonl:3: in `big`, the comma").prints("in `slip`, `miliseconds` may");
+    assert_eq!([desk.metric("w"), desk.metric("t")], [1.5, 1.5]);
+    let metrics = &desk.json("out/summary.json")["metrics"];
+    assert!(metrics["t"]["unit"] == "seconds" && metrics.get("big").is_none());
+}
