@@ -1,4 +1,4 @@
-# Debian's unmodified babeld routes for twenty walkers and five masts. Needs `apt-get install babeld`.
+# Debian's unmodified babeld routes for twenty walkers and five masts. Needs `apt-get install babeld iproute2`.
 #
 #   emud up babel -d --web          then, in the same folder:
 #   emud exec walker-0 -- ip route
@@ -17,9 +17,14 @@ nodes:
   mast: &router
     at: [[100, 100], [200, 100], [300, 100], [400, 100], [500, 100]]
     # The daemon's files go to the node's own folder, and it announces the node's addresses.
-    command: [babeld, -c, "{dir}/babeld.conf", -I, "{dir}/babeld.pid", -S, "{dir}/babeld.state"]
+    # It can be killed and started again: it keeps no pid file, the routes that it left are flushed,
+    # and it takes a new id, since the others would distrust the old one's sequence numbers.
+    command: >
+      babeld -V && ip route flush proto babel && ip -6 route flush proto babel &&
+      exec babeld -c {dir}/babeld.conf -I '' -S {dir}/babeld.state
     files:
       babeld.conf: |
+        random-id true
         interface wlan0 type wireless hello-interval 1
         redistribute local ip {address}/32
         redistribute local ip {address6}/128

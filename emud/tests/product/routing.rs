@@ -69,3 +69,26 @@ fn iperf3_measures_the_rate_less_the_headers() {
     println!("iperf3 measured {measured:.0} of {due:.0}");
     run.interrupt();
 }
+
+/// Only the masts, which stand in a row, and at a range at which each needs the next.
+#[test]
+fn a_node_of_the_shipped_babel_routes_again_after_kill_and_start() {
+    let Some(desk) = desk_with(&["babeld", "ping", "ip"]).and_then(Desk::without_root) else {
+        return;
+    };
+    let run = desk.start_live(
+        "{extends: babel, nodes: {walker: null}, medium: {propagation: {model: disk, range: 125m}}}",
+    );
+    let reaches = |from: &str, to: &str| {
+        desk.live(&format!("exec {from} -- ping -4 -c 1 -W 1 {to}")).stdout().contains("ttl=")
+    };
+    wait_until("the row is routed", || reaches("mast-0", "mast-4"));
+    desk.live("event 'kill: mast-2'").exits(0);
+    // The row changes meanwhile, so the routes that the dead daemon left are wrong.
+    desk.live("event 'move: {node: mast-0, to: [600, 100]}'").exits(0);
+    desk.live("event 'start: mast-2'").exits(0);
+    wait_until("it passes packets on", || reaches("mast-1", "mast-0"));
+    wait_until("its own address is routed", || reaches("mast-0", "mast-2"));
+    run.interrupt();
+    assert_eq!(desk.json("out/summary.json")["failures"], serde_json::json!([]));
+}
