@@ -38,7 +38,7 @@ impl Folder {
         }
         match files::ALL
             .iter()
-            .chain([&NODES])
+            .chain([&NODES, &files::ARRIVALS])
             .find(|name| out.join(name).symlink_metadata().is_ok())
         {
             Some(name) => Err(occupied(&out.join(name))),
@@ -97,7 +97,7 @@ impl Folder {
     /// Under `sudo`, gives what has been written so far to the calling user.
     pub(crate) fn hand_over(&self) {
         let logs = fs::read_dir(self.path.join(LOGS)).into_iter().flatten().flatten();
-        let names = files::ALL.into_iter().chain([NODES, OWN_LOG]);
+        let names = files::ALL.into_iter().chain([NODES, OWN_LOG, files::ARRIVALS]);
         let own = logs.map(|log| log.path()).chain(names.map(|name| self.path.join(name)));
         own.chain(self.made.iter().cloned()).for_each(|path| caller::hand_over(&path));
     }

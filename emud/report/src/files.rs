@@ -14,6 +14,8 @@ pub const CAPTURE: &str = "capture.pcapng";
 pub const LATENCY: &str = "latency.hlog";
 /// The answers.
 pub const ANSWERS: &str = "answers.jsonl";
+/// In a field test, the datagrams of `traffic` that came from other machines.
+pub const ARRIVALS: &str = "arrivals.csv";
 /// The folder of the nodes' logs.
 pub const LOGS: &str = "logs";
 /// The folder of the nodes' own folders, if they run programs.

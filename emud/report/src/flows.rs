@@ -35,8 +35,12 @@ pub(crate) fn headlines() -> impl Iterator<Item = Headline> {
     HEADLINES.into_iter().map(Headline::from)
 }
 
-/// A share of nothing is left out.
+/// A share of nothing is left out. So is all of it in one machine's part of a field test, which
+/// knows only what that machine sent and what it received.
 pub(crate) fn measure(evidence: &Evidence) -> Metrics {
+    if evidence.flows.is_empty() || evidence.part.is_some() {
+        return Metrics::new();
+    }
     let sum = |is_unicast: bool, count: fn(&FlowRecord) -> u64| {
         let flows = evidence.flows.iter().filter(|flow| flow.to.is_some() == is_unicast);
         flows.map(|flow| count(flow) as f64).fold(0.0, |sum, more| sum + more)
@@ -57,7 +61,6 @@ pub(crate) fn measure(evidence: &Evidence) -> Metrics {
         (sum(false, |flow| flow.delivered), Unit::Count, Some(Higher)),
     ];
     let measured = names().zip(values).filter(|(_, (value, ..))| value.is_finite());
-    let measured = measured.filter(|_| !evidence.flows.is_empty());
     measured
         .map(|(name, (value, unit, better))| (name, Measurement { value, unit, better }))
         .collect()

@@ -5,6 +5,7 @@
 //! a report can be redone anywhere. Of protocols, this crate knows only what a registry tells it.
 
 mod answers;
+mod arrivals;
 pub mod bench;
 mod chart;
 mod evidence;
@@ -28,6 +29,7 @@ mod thinning;
 mod traffic;
 
 pub use answers::AnswerLog;
+pub use arrivals::ArrivalLog;
 pub use evidence::{
     Contention, Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord,
     Reach, Switch,

@@ -2,6 +2,7 @@
 
 mod clocks;
 mod evidence;
+mod flows;
 mod likeness;
 mod logs;
 

@@ -79,7 +79,7 @@ pub(crate) fn run(
         carriers.push(Box::new(cards::Cards::new(plan, lab, cards, start_at.is_none())));
     }
     if !plan.scenario.traffic.is_empty() {
-        let (traffic, posts) = traffic::Traffic::new(&plan.scenario);
+        let (traffic, posts) = traffic::Traffic::new(plan, folder);
         fleet.posts = Some(posts);
         carriers.push(Box::new(traffic));
     }

@@ -12,8 +12,7 @@ use emud_core::fidelity::TIMER_LAG;
 use emud_core::traffic::{Generator, LATENCY, PORT};
 use emud_host::Hub;
 use emud_node::Clock;
-use emud_report::Evidence;
-use emud_scenario::Scenario;
+use emud_report::{ArrivalLog, Evidence};
 use emud_world::{NodeId, Time};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg, setsockopt, sockopt};
@@ -22,6 +21,8 @@ use nix::sys::time::TimeSpec;
 use super::carrier::{Carrier, Gauge, Shift};
 use super::journal::{Entry, Pen};
 use super::stamps::Stamps;
+use crate::folder::Folder;
+use crate::plan::Plan;
 use crate::status::Error;
 
 /// Datagrams start with this, so what is left of it tells their hops.
@@ -81,12 +82,14 @@ pub(super) struct Traffic {
 }
 
 impl Traffic {
-    pub(super) fn new(scenario: &Scenario) -> (Self, Posts) {
+    pub(super) fn new(plan: &Plan, folder: &Folder) -> (Self, Posts) {
+        let scenario = &plan.scenario;
+        let generator = Generator::of_machine(scenario, |node| plan.runs(node));
+        let arrivals = ArrivalLog::new(folder.path());
         let ends = scenario.traffic.iter().flat_map(|flow| [Some(flow.from), flow.to]).collect();
         let (sender, changes) = channel();
         let (sockets, on, overflowed) = Default::default();
-        let courier =
-            Courier { generator: Generator::new(scenario), changes, sockets, on, overflowed };
+        let courier = Courier { generator, arrivals, changes, sockets, on, overflowed };
         let traffic = Self { waiting: Some(courier), running: None, gauge: Arc::default() };
         (traffic, Posts { ends, changes: sender })
     }
@@ -124,6 +127,7 @@ impl Carrier for Traffic {
 
 struct Courier {
     generator: Generator,
+    arrivals: ArrivalLog,
     changes: Receiver<Change>,
     sockets: BTreeMap<NodeId, UdpSocket>,
     on: BTreeSet<NodeId>,
@@ -158,6 +162,7 @@ impl Courier {
             if now >= next_flush.min(end) {
                 next_flush = now + 20 * PAUSE;
                 stamps.calibrate();
+                self.arrivals.write(&self.generator.take_remote_arrivals())?;
                 for (tag, samples) in [(LATENCY, &mut latencies), (TIMER_LAG, &mut lags)] {
                     samples.sort_unstable();
                     pen.write(Entry::Latencies(tag.into(), std::mem::take(samples)));

@@ -33,20 +33,41 @@ pub struct FlowRecord {
     pub hops: u64,
 }
 
-/// All the flows of a run.
+/// A datagram that came from another machine, whose clock is not this one's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Arrival {
+    /// The node that sent it.
+    pub sender: NodeId,
+    /// When it left, in that machine's run.
+    pub sent: Time,
+    /// When it came, in this machine's.
+    pub arrived: Time,
+}
+
+/// All the flows of a run, as far as one machine sends and receives them.
 pub struct Generator {
     flows: Vec<Flow>,
+    /// By node, whether this machine runs it.
+    is_local: Vec<bool>,
+    /// Those that have yet to be taken.
+    remote_arrivals: Vec<Arrival>,
     records: Vec<FlowRecord>,
     /// For each flow, a bit for each datagram that has arrived.
     arrived: Vec<Vec<u64>>,
     /// The next datagram of each: when it is due, its flow and its number.
     due: BinaryHeap<Reverse<(Time, u32, u32)>>,
     measured: Stay,
+    end: Time,
 }
 
 impl Generator {
     /// As it stands at time 0.
     pub fn new(scenario: &Scenario) -> Self {
+        Self::of_machine(scenario, |_| true)
+    }
+
+    /// For a machine that `runs` only some of the nodes.
+    pub fn of_machine(scenario: &Scenario, runs: impl Fn(NodeId) -> bool) -> Self {
         let flows = scenario.traffic.clone();
         let record = |&Flow { from, to, size, .. }: &Flow| FlowRecord {
             from,
@@ -56,12 +77,16 @@ impl Generator {
             delivered: 0,
             hops: 0,
         };
-        let started = (0..).zip(&flows).filter(|(_, flow)| flow.start < flow.stop);
+        let started =
+            (0..).zip(&flows).filter(|(_, flow)| flow.start < flow.stop && runs(flow.from));
         Self {
             records: flows.iter().map(record).collect(),
             arrived: vec![Vec::new(); flows.len()],
             due: started.map(|(index, flow)| Reverse((flow.start, index, 0))).collect(),
             measured: scenario.measured,
+            end: scenario.end(),
+            is_local: scenario.nodes.iter().map(|node| runs(node.id)).collect(),
+            remote_arrivals: Vec::new(),
             flows,
         }
     }
@@ -88,7 +113,8 @@ impl Generator {
         Some((flow, datagram))
     }
 
-    /// Notes a datagram that has crossed `hops` links. Returns its latency, if it counts.
+    /// Notes a datagram that has crossed `hops` links. Returns its latency, if it counts and
+    /// was sent from this machine.
     pub fn receive(
         &mut self,
         now: Time,
@@ -101,9 +127,14 @@ impl Generator {
         let [index, number] = [index, number].map(|word| u32::from_be_bytes(*word) as usize);
         let sent = Time::from_nanos(u64::from_be_bytes(*rest.first_chunk()?));
         let flow = self.flows.get(index)?;
+        let is_remote = !self.is_local[flow.from.index()];
         // A program on the port could send anything, so only what could have been sent counts.
-        let could_be = flow.interval.as_nanos() * number as u128 <= (now - flow.start).as_nanos();
-        let is_for_it = flow.to.map_or(node != flow.from, |to| to == node);
+        // Another machine's clock may be ahead of this one's.
+        let latest = if is_remote { sent.min(self.end) } else { now };
+        let could_be =
+            flow.interval.as_nanos() * number as u128 <= (latest - flow.start).as_nanos();
+        let is_for_it =
+            self.is_local[node.index()] && flow.to.map_or(node != flow.from, |to| to == node);
         if !(could_be && is_for_it && datagram.len() == flow.size && sent >= self.measured.from) {
             return None;
         }
@@ -117,7 +148,19 @@ impl Generator {
         }
         self.records[index].delivered += 1;
         self.records[index].hops += u64::from(hops);
-        Some(now - sent)
+        if !is_remote {
+            return Some(now - sent);
+        }
+        // Whatever comes before this machine's time 0 is stamped with that.
+        if now > Time::ZERO {
+            self.remote_arrivals.push(Arrival { sender: flow.from, sent, arrived: now });
+        }
+        None
+    }
+
+    /// The datagrams that have come from other machines since the last call, and that count.
+    pub fn take_remote_arrivals(&mut self) -> Vec<Arrival> {
+        std::mem::take(&mut self.remote_arrivals)
     }
 
     /// The counts, in the scenario's order.
@@ -147,5 +190,27 @@ mod tests {
         }
         let FlowRecord { sent, delivered, hops, .. } = generator.records()[0];
         assert_eq!((all, sent, delivered, hops), (80, 40, 40, 120));
+    }
+
+    #[test]
+    fn a_machine_counts_what_comes_from_one_whose_clock_is_ahead() {
+        let text = "{duration: 10s, warmup: 4s, drain: 2s, nodes: {a: {}, b: {}},
+                     traffic: [{from: a, to: b}]}";
+        let scenario = emud_scenario::load_text("t", text, &[]).unwrap();
+        let [mut here, mut there] =
+            [0, 1].map(|own| Generator::of_machine(&scenario, |node| node == NodeId(own)));
+        assert_eq!(there.next_due(), Time::NEVER);
+        while let sent = here.next_due()
+            && let Some((_, datagram)) = here.take(sent, |_| true)
+        {
+            let arrived = sent - Duration::from_secs(3);
+            assert_eq!(there.receive(arrived, NodeId(1), &datagram, 2), None);
+            assert_eq!(
+                there.take_remote_arrivals(),
+                [Arrival { sender: NodeId(0), sent, arrived }]
+            );
+        }
+        let counts = |FlowRecord { sent, delivered, hops, .. }| [sent, delivered, hops];
+        assert_eq!([here, there].map(|it| counts(it.records()[0])), [[40, 0, 0], [0, 40, 80]]);
     }
 }

@@ -175,9 +175,6 @@ impl Scenario {
             let events = self.tree.get("events").unwrap_or(&self.tree);
             return Err(events.fault("a `link` event cannot set a link between real cards"));
         }
-        if let Some(traffic) = self.tree.get("traffic").filter(|_| !self.traffic.is_empty()) {
-            return Err(traffic.fault("`traffic` needs both its ends on one machine"));
-        }
         let fresh = attachment::check(self)?.into_iter().filter(|new| !self.warnings.contains(new));
         self.warnings.extend(fresh.collect::<Vec<_>>());
         Ok(())

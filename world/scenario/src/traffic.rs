@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::directory::Directory;
-use crate::{Attachment, Located, Node, Scenario};
+use crate::{Located, Node, Scenario};
 
 const MAX_FLOWS: usize = 100_000;
 /// A datagram holds its flow, its number and its time, and fits the MTU.
@@ -70,12 +70,15 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
         let stop = stream.stop.as_ref().map_or(Time::NEVER, time).min(scenario.measured.until);
         check_times(stream, [start, stop], scenario)?;
         for (number, (from, to)) in (0..).zip(ends(stream, scenario, &names, seed)?) {
-            if let Some(away) =
-                [Some(from), to].into_iter().flatten().find(|end| !is_here(scenario.node(*end)))
+            if let Some(device) = [Some(from), to]
+                .into_iter()
+                .flatten()
+                .find(|end| !can_have_traffic(scenario.node(*end)))
             {
-                let name = &scenario.node(away).name;
-                return Err(stream
-                    .fault(format!("`{name}` is not on this machine, so it can have no traffic")));
+                let name = &scenario.node(device).name;
+                return Err(stream.fault(format!(
+                    "`{name}` is a device that does not run emud, so it can have no traffic"
+                )));
             }
             // Senders that all began at once would keep on colliding.
             let phase = seed.named("phase").numbered(number).0 as f64 / u64::MAX as f64;
@@ -125,8 +128,8 @@ fn too_many(stream: &Located<Written>) -> Fault {
     stream.fault(format!("a scenario has at most {MAX_FLOWS} flows"))
 }
 
-fn is_here(node: &Node) -> bool {
-    matches!(node.attachment, Attachment::Emulated | Attachment::Card { .. })
+fn can_have_traffic(node: &Node) -> bool {
+    !node.attachment.is_foreign_device()
 }
 
 fn interval(rate: Option<&Located<String>>, size: usize) -> Result<Duration, Fault> {
@@ -172,7 +175,8 @@ fn ends(
             }
         }
         (None, None, Some(pairs)) => {
-            let nodes: Vec<_> = scenario.nodes.iter().filter(|node| is_here(node)).collect();
+            let nodes: Vec<_> =
+                scenario.nodes.iter().filter(|node| can_have_traffic(node)).collect();
             let most = (nodes.len() * nodes.len().saturating_sub(1)).min(MAX_FLOWS);
             if !(1..=most).contains(&pairs.value) {
                 return Err(pairs.fault(format!("these nodes allow from 1 to {most} pairs")));

@@ -6,7 +6,7 @@ use emud_world::NodeId;
 use super::Machine;
 use crate::{Ending, Evidence, MachineRecord};
 
-/// The tally is left for the merged capture to fill in.
+/// The tally and the overhead are left for the merged capture to fill in.
 pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evidence {
     let mut all = machines[0].evidence.clone();
     for Machine { evidence: own, part, .. } in &machines[1..] {
@@ -55,7 +55,7 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
             _ => None,
         });
     }
-    Evidence { machines: records, ..all }
+    Evidence { machines: records, flows: super::flows::combine(machines), ..all }
 }
 
 fn add_fresh<T: Clone + PartialEq>(all: &mut Vec<T>, own: &[T]) {

@@ -9,7 +9,7 @@ use emud_world::ByteSize;
 use emud_world::Time;
 
 use super::Machine;
-use crate::traffic::Frames;
+use crate::traffic::{Frames, Kind};
 use crate::{
     AnswerLog, Evidence, LatencyLog, Recorder, ReportError, Tally, answers, files, latency,
 };
@@ -48,6 +48,7 @@ pub(super) fn combine(
             }
         }
     }
+    intervals.extend(super::flows::latencies(machines, &mut evidence.warnings));
     intervals.sort_by_key(|interval| interval.start);
     all_answers.sort_by(|a, b| a.answered.total_cmp(&b.answered));
     write(&out.join(files::LATENCY), |path| {
@@ -85,16 +86,26 @@ fn capture(
     for machine in machines {
         let frames =
             Frames::open(&machine.folder.join(files::CAPTURE), machine.evidence.tally.epoch());
-        let shifted = frames.map(|(time, sender, frame)| (machine.merged(time), sender, frame));
-        sources.push((shifted.peekable(), machine, 0));
+        sources.push((frames.peekable(), machine, 0));
     }
+    evidence.overhead_bytes = 0;
     loop {
-        let heads = sources.iter_mut().filter_map(|source| Some((source.0.peek()?.0, source)));
-        let Some((_, (frames, machine, count))) = heads.min_by_key(|(time, _)| *time) else {
+        let heads = sources
+            .iter_mut()
+            .filter_map(|source| Some((source.1.merged(source.0.peek()?.0), source)));
+        let Some((merged, (frames, machine, count))) = heads.min_by_key(|(time, _)| *time) else {
             break;
         };
         let own = frames.next().filter(|(_, sender, _)| machine.part.nodes.contains(sender));
-        own.map_or(Ok(()), |(time, sender, frame)| recorder.record(time, sender, &frame))?;
+        if let Some((time, sender, frame)) = own {
+            recorder.record(merged, sender, &frame)?;
+            // Each machine's warm-up and drain go by its own clock, as its flows do.
+            let measured = machine.evidence.measured;
+            let is_measured = measured.is_none_or(|stay| (stay.from..stay.until).contains(&time));
+            if is_measured && Kind::of(&frame) != Kind::TRAFFIC {
+                evidence.overhead_bytes += frame.len() as u64;
+            }
+        }
         *count += 1;
     }
     for (_, machine, count) in sources {

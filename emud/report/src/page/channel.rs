@@ -80,6 +80,8 @@ pub(super) fn flows(evidence: &Evidence) -> Markup {
     };
     let caption = match evidence.flows.len() {
         0 => return html! {},
+        // One machine of a field test counts only one end of a flow.
+        _ if evidence.part.is_some() => return html! {},
         1..=LISTED_FLOWS => String::new(),
         all => format!("The first {LISTED_FLOWS} of {}.", count(all as u64)),
     };

@@ -35,7 +35,7 @@ impl From<Label> for Kind {
 
 impl Kind {
     /// A datagram of the scenario's `traffic`.
-    pub(super) const TRAFFIC: Self = Self::Foreign(Cow::Borrowed(traffic::NAME));
+    pub(crate) const TRAFFIC: Self = Self::Foreign(Cow::Borrowed(traffic::NAME));
 
     /// As [`Self::of`] the frame that carries one of our own datagrams.
     pub(super) fn of_datagram(port: u16, datagram: &[u8]) -> Self {
@@ -45,7 +45,7 @@ impl Kind {
         wire::label_own(datagram).map_or(Self::Foreign("udp".into()), Self::from)
     }
 
-    pub(super) fn of(frame: &[u8]) -> Self {
+    pub(crate) fn of(frame: &[u8]) -> Self {
         Self::of_packet(LaxSlicedPacket::from_ethernet(frame).ok())
     }
 
