@@ -192,3 +192,27 @@ fn a_programs_doubtful_metric_is_read_rightly_or_warned_of_by_name() {
     let metrics = &desk.json("out/summary.json")["metrics"];
     assert!(metrics["t"]["unit"] == "seconds" && metrics.get("big").is_none());
 }
+
+#[test]
+fn a_protocols_setting_that_does_nothing_is_refused_unless_a_flag_switched_it_off() {
+    let desk = Desk::new();
+    let write = |protocol: &str| {
+        desk.write("test.yaml", &format!("nodes: {{a: {{protocols: {{{protocol}}}}}}}"));
+    };
+    for (protocol, key) in [
+        ("cqp: {tuning: {early: false}}", "tuning"),
+        ("cqp: {accuracy: 50%}", "accuracy"),
+        ("cqp: {gossip: {every: 1s, batch: 0}}", "gossip.every"),
+        ("broker: {summaries: {energy: 20%}}", "summaries.energy"),
+        ("agents: {in_place: true}", "in_place"),
+        ("solar: {sources: {door: {every: 1s, within: 9m}}}", "sources.door.within"),
+    ] {
+        write(protocol);
+        let cause = format!("`{key}` has no effect");
+        desk.emud("check test.yaml --seed 2").exits(2).complains("test.yaml:1:").complains(&cause);
+    }
+    write("cqp: {policy: tuned, tuning: {early: false}}");
+    let flags = "--set nodes.a.protocols.cqp.policy=published --backend sim --duration 1s";
+    desk.emud(&format!("up test.yaml --out out {flags}")).exits(0);
+    desk.emud("check out/run.json").exits(0);
+}

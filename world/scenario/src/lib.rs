@@ -43,4 +43,5 @@ pub use propagation::{Dbm, Decibels, Propagation, PropagationModel};
 pub use scenario::{Group, Node, Scenario};
 pub use traffic::Flow;
 pub use tree::{Located, Phrase, Place, Setting};
+pub use unused::{Dependency, Written};
 pub use wifi::{Frequency, Power, Wifi};

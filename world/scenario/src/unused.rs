@@ -7,6 +7,7 @@
 
 mod groups;
 mod medium;
+mod protocols;
 mod times;
 
 use std::collections::BTreeSet;
@@ -15,6 +16,7 @@ use emud_world::{Fault, Period, TimeOfDay};
 use serde::de::DeserializeOwned;
 
 use self::groups::Group;
+pub use self::protocols::{Dependency, Written};
 use crate::scenario::DEFAULT_CLOCK;
 use crate::{Access, Backend, Capture, CaptureMode, Network, Place, Scenario, Setting};
 
@@ -24,6 +26,7 @@ pub(crate) struct UsedSettings {
     places: BTreeSet<(String, usize, usize)>,
     /// The records of runs. Those hold what flags had switched off, and must load as they are.
     records: BTreeSet<String>,
+    stages: protocols::Stages,
 }
 
 impl UsedSettings {
@@ -56,12 +59,14 @@ impl<'a> Survey<'a> {
 
     fn refuse_unused(self) -> Result<(), Fault> {
         match self.unused.into_iter().find(|(place, ..)| !was_used(place)) {
-            Some((place, key, need)) => {
-                Err(place.fault(format!("`{key}` has no effect: it needs {need}")))
-            }
+            Some((place, key, need)) => Err(no_effect(place, key, need)),
             None => Ok(()),
         }
     }
+}
+
+fn no_effect(place: &Place, key: &str, need: &str) -> Fault {
+    place.fault(format!("`{key}` has no effect: it needs {need}"))
 }
 
 /// A part of a tree that has not been checked, and may be absent.
@@ -118,9 +123,10 @@ pub(crate) fn note(tree: &Setting) {
     let mut survey = survey(root);
     wifi(root, &mut survey);
     survey.used.extend(times::within_the_run(root));
-    for place in survey.used {
-        place.source.files.used_settings().places.insert(UsedSettings::key(place));
-    }
+    let files = &tree.place().source.files;
+    let mut used = files.used_settings();
+    used.places.extend(survey.used.into_iter().map(UsedSettings::key));
+    protocols::note(root, &mut used.stages);
 }
 
 /// Lets every setting of a run's record stand.
@@ -155,7 +161,7 @@ fn survey(root: Branch<'_>) -> Survey<'_> {
     let mut survey = Survey::default();
     medium::survey(root, &groups, &mut survey);
     groups::survey(root, &groups, &mut survey);
-    protocols(root, &groups, &mut survey);
+    network(root, &groups, &mut survey);
     capture(root.get("capture"), &mut survey);
     survey.require(root, "drain", root.get("traffic").is_given(), "`traffic`");
     for event in root.get("events").items() {
@@ -165,7 +171,7 @@ fn survey(root: Branch<'_>) -> Survey<'_> {
 }
 
 /// A value that only spells out its default is let pass, as the resolved scenario has them all.
-fn protocols<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Survey<'a>) {
+fn network<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Survey<'a>) {
     const NEED: &str = "a node with `protocols`; programs and `traffic` do not use it";
     let any = groups.iter().any(Group::has_protocols);
     let network = root.get("network");

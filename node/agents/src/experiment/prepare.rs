@@ -21,6 +21,7 @@ pub(super) fn check(text: &Located<String>) -> Result<bool, Fault> {
 }
 
 pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
+    scenario.refuse_unused_of(NAME, &super::settings::DEPENDENCIES)?;
     let groups = Vec::from_iter(scenario.groups_running(NAME));
     let ids = groups.iter().flat_map(|(group, _)| &group.members);
     let members: Vec<(NodeId, &str)> =

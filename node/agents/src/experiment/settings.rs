@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use emud_scenario::{FileName, Located, Scenario, Setting};
+use emud_scenario::{Dependency, FileName, Located, Scenario, Setting};
 use emud_world::{ByteSize, Fault, Period};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -11,6 +11,13 @@ use serde::Deserialize;
 
 use crate::inputs::{Conduct, Manner, Rule};
 use crate::schema::Operation;
+
+/// The settings that have an effect only together with others.
+pub(super) const DEPENDENCIES: [Dependency; 1] = [Dependency {
+    keys: &["in_place"],
+    need: "`sources`",
+    is_met: |written| !written.beside["sources"].is_null(),
+}];
 
 /// One member's settings.
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -23,6 +23,7 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
     let groups =
         scenario.groups_running(NAME).map(|(group, setting)| Ok((group, setting.decode()?)));
     let groups: Vec<(&Group, Settings)> = groups.collect::<Result<_, Fault>>()?;
+    scenario.refuse_unused_of(NAME, &super::settings::DEPENDENCIES)?;
     let workload: Workload =
         scenario.workload.get(NAME).map_or_else(|| Ok(Workload::default()), |it| it.decode())?;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use emud_core::wire::{HEADER_BYTES, MAX_DATAGRAM};
-use emud_scenario::{Action, Located, Scenario, Setting};
+use emud_scenario::{Action, Dependency, Located, Scenario, Setting};
 use emud_world::{ByteSize, Fault, NodeId, Period, Ratio};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -16,6 +16,13 @@ use crate::inputs::{Conduct, Post, Strategy};
 
 const DEFAULT_MEMORY: u64 = 256 << 20;
 const LEAST_MEMORY: u64 = 4 << 10;
+
+/// The settings that have an effect only together with others.
+pub(super) const DEPENDENCIES: [Dependency; 1] = [Dependency {
+    keys: &["summaries", "energy"],
+    need: "an `energy.battery`",
+    is_met: |written| !written.settings["energy"]["battery"].is_null(),
+}];
 
 /// One broker's settings.
 #[derive(Debug, Default, Deserialize, JsonSchema)]

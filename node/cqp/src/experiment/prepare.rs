@@ -10,10 +10,10 @@ use emud_world::{Contact, Fault, NodeId, Time};
 use super::catalogue::Catalogue;
 use super::ceiling::Encounters;
 use super::key::{self, Key, Scored};
-use super::settings::Settings;
+use super::settings::{DEPENDENCIES, Settings};
 use super::{NAME, cores, profile};
 use crate::holdings::{Ontology, Provided};
-use crate::inputs::{Inputs, Interest, Policy, Role};
+use crate::inputs::{Inputs, Interest, Role};
 use crate::query::Query;
 use crate::workload::Workload;
 
@@ -24,6 +24,7 @@ pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Prepa
     let groups =
         scenario.groups_running(NAME).map(|(group, setting)| Ok((group, setting.decode()?)));
     let groups: Vec<(&Group, Settings)> = groups.collect::<Result<_, Fault>>()?;
+    scenario.refuse_unused_of(NAME, &DEPENDENCIES)?;
     let playing = |role| -> Vec<&Node> {
         let groups = groups.iter().filter(|(_, settings)| settings.role == role);
         groups.flat_map(|(group, _)| &group.members).map(|id| scenario.node(*id)).collect()
@@ -46,12 +47,6 @@ pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Prepa
     let mut agenda = Agenda::new();
     for (group, settings) in &groups {
         let (conduct, ontology) = (settings.conduct(scenario)?, known(settings, &ontology)?);
-        if settings.tuning.is_some() && settings.policy != Policy::Tuned {
-            let group = &group.name.value;
-            preparation
-                .warnings
-                .push(format!("cqp: `tuning` does nothing for {group} without `policy: tuned`"));
-        }
         let written =
             settings.profile.iter().map(|desire| profile::compile(desire, &ontology, scenario));
         let mut written: Vec<Interest> = written.collect::<Result<_, _>>()?;

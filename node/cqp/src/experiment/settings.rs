@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use emud_core::wire::{HEADER_BYTES, MAX_DATAGRAM};
-use emud_scenario::{FileName, Located, Scenario};
+use emud_scenario::{Dependency, FileName, Located, Scenario};
 use emud_world::{ByteSize, Fault, Metres, Period, Ratio};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -11,6 +11,25 @@ use serde::Deserialize;
 
 use crate::forage::Tuning;
 use crate::inputs::{self, Conduct, Policy, Role};
+
+/// The settings that have an effect only together with others.
+pub(super) const DEPENDENCIES: [Dependency; 3] = [
+    Dependency {
+        keys: &["tuning"],
+        need: "`policy: tuned`",
+        is_met: |written| written.beside["policy"] == "tuned",
+    },
+    Dependency {
+        keys: &["accuracy"],
+        need: "a car, and a `workload` that generates its profile",
+        is_met: |written| written.has_workload && written.beside["role"] != "beacon",
+    },
+    Dependency {
+        keys: &["gossip", "every"],
+        need: "a `batch` above 0",
+        is_met: |written| written.beside["batch"] != 0,
+    },
+];
 
 /// One node's CQP settings.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -89,6 +89,7 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
     let groups =
         scenario.groups_running(NAME).map(|(group, setting)| Ok((group, setting.decode()?)));
     let groups: Vec<(&Group, Settings)> = groups.collect::<Result<_, Fault>>()?;
+    scenario.refuse_unused_of(NAME, &super::settings::DEPENDENCIES)?;
     for event in &scenario.events {
         if let Action::Ask { protocol, text, .. } = &event.action
             && protocol == NAME

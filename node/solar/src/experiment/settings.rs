@@ -2,11 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use emud_scenario::{FileName, Located, Phrase, Setting};
+use emud_scenario::{Dependency, FileName, Located, Phrase, Setting};
 use emud_world::{Metres, Period};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+/// The settings that have an effect only together with others.
+pub(super) const DEPENDENCIES: [Dependency; 1] = [Dependency {
+    keys: &["sources", "*", "within"],
+    need: "`senses`",
+    is_met: |written| !written.beside["senses"].is_null(),
+}];
 
 /// One node's settings. `sharing` and `patience` are the Star's, and hold for all.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
