@@ -84,11 +84,16 @@ fn a_node_of_the_shipped_babel_routes_again_after_kill_and_start() {
     };
     wait_until("the row is routed", || reaches("mast-0", "mast-4"));
     desk.live("event 'kill: mast-2'").exits(0);
-    // The row changes meanwhile, so the routes that the dead daemon left are wrong.
-    desk.live("event 'move: {node: mast-0, to: [600, 100]}'").exits(0);
+    // The routes that the dead daemon has left by way of this neighbour are now wrong.
+    desk.live("event 'kill: mast-3'").exits(0);
     desk.live("event 'start: mast-2'").exits(0);
-    wait_until("it passes packets on", || reaches("mast-1", "mast-0"));
-    wait_until("its own address is routed", || reaches("mast-0", "mast-2"));
+    wait_until("it has the routes that work, and no others", || {
+        let routes = desk.live("exec mast-2 -- ip route").stdout();
+        routes.contains("10.0.0.1 via 10.0.0.2") && !routes.contains("via 10.0.0.4")
+    });
+    desk.live("event 'start: mast-3'").exits(0);
+    wait_until("the row is routed again", || reaches("mast-0", "mast-4"));
+    wait_until("its own address is routed", || reaches("mast-4", "mast-2"));
     run.interrupt();
     assert_eq!(desk.json("out/summary.json")["failures"], serde_json::json!([]));
 }

@@ -20,23 +20,29 @@ pub use self::protocols::{Dependency, Written};
 use crate::scenario::DEFAULT_CLOCK;
 use crate::{Access, Backend, Capture, CaptureMode, Network, Place, Scenario, Setting};
 
+/// A file or a flag, with a line and a column. A [`Place`] would keep its own file alive.
+type Position = (String, usize, usize);
+
 /// The settings that have had an effect at some stage, by where they were written.
 #[derive(Debug, Default)]
 pub(crate) struct UsedSettings {
-    places: BTreeSet<(String, usize, usize)>,
+    /// Those that have had what they need.
+    met: BTreeSet<Position>,
+    /// The times that have been within the run.
+    in_time: BTreeSet<Position>,
     /// The records of runs. Those hold what flags had switched off, and must load as they are.
     records: BTreeSet<String>,
     stages: protocols::Stages,
 }
 
 impl UsedSettings {
-    fn holds(&self, place: &Place) -> bool {
-        self.records.contains(&place.source.name) || self.places.contains(&Self::key(place))
+    fn is_recorded(&self, place: &Place) -> bool {
+        self.records.contains(&place.source.name)
     }
+}
 
-    fn key(place: &Place) -> (String, usize, usize) {
-        (place.source.name.clone(), place.line, place.column)
-    }
+fn position(place: &Place) -> Position {
+    (place.source.name.clone(), place.line, place.column)
 }
 
 /// The settings of one tree that depend on others.
@@ -122,10 +128,11 @@ pub(crate) fn note(tree: &Setting) {
     let root = Branch::of(tree);
     let mut survey = survey(root);
     wifi(root, &mut survey);
-    survey.used.extend(times::within_the_run(root));
+    let in_time = times::within_the_run(root);
     let files = &tree.place().source.files;
     let mut used = files.used_settings();
-    used.places.extend(survey.used.into_iter().map(UsedSettings::key));
+    used.met.extend(survey.used.into_iter().map(position));
+    used.in_time.extend(in_time.into_iter().map(position));
     protocols::note(root, &mut used.stages);
 }
 
@@ -136,8 +143,15 @@ pub(crate) fn note_record(record: &Setting) {
 }
 
 /// Whether the setting at `place` had an effect before some file or flag was laid over it.
-pub(crate) fn was_used(place: &Place) -> bool {
-    place.source.files.used_settings().holds(place)
+fn was_used(place: &Place) -> bool {
+    let used = place.source.files.used_settings();
+    used.is_recorded(place) || used.met.contains(&position(place))
+}
+
+/// Whether the time at `place` was within the run before some file or flag was laid over it.
+pub(crate) fn was_in_time(place: &Place) -> bool {
+    let used = place.source.files.used_settings();
+    used.is_recorded(place) || used.in_time.contains(&position(place))
 }
 
 impl Scenario {

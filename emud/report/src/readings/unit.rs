@@ -69,9 +69,9 @@ const USUAL: [&str; 24] = [
 ];
 
 /// Things that are counted, though their names are close to those.
-const COUNTED: [&str; 12] = [
-    "routes", "records", "rounds", "sends", "users", "radios", "db", "dbi", "mw", "m/s", "kpps",
-    "mpps",
+const COUNTED: [&str; 15] = [
+    "routes", "records", "rounds", "sends", "users", "radios", "db", "dbi", "mw", "mv", "ma", "mm",
+    "m/s", "kpps", "mpps",
 ];
 
 /// What a unit is in the metrics' own.

@@ -17,12 +17,12 @@ pub(super) const DEPENDENCIES: [Dependency; 3] = [
     Dependency {
         keys: &["tuning"],
         need: "`policy: tuned`",
-        is_met: |written| written.beside["policy"] == "tuned",
+        is_met: |written| is_named(&written.beside["policy"], "tuned"),
     },
     Dependency {
         keys: &["accuracy"],
         need: "a car, and a `workload` that generates its profile",
-        is_met: |written| written.has_workload && written.beside["role"] != "beacon",
+        is_met: |written| written.has_workload && !is_named(&written.beside["role"], "beacon"),
     },
     Dependency {
         keys: &["gossip", "every"],
@@ -30,6 +30,11 @@ pub(super) const DEPENDENCIES: [Dependency; 3] = [
         is_met: |written| written.beside["batch"] != 0,
     },
 ];
+
+/// A scenario may write a choice in any case.
+fn is_named(written: &serde_json::Value, choice: &str) -> bool {
+    written.as_str().is_some_and(|name| name.eq_ignore_ascii_case(choice))
+}
 
 /// One node's CQP settings.
 #[derive(Debug, Deserialize, JsonSchema)]

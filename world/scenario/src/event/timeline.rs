@@ -71,7 +71,7 @@ impl Scenario {
     /// Whether the time at `place` was within the run until a later file or flag changed that.
     /// Cutting someone else's scenario short is fair, and worth no more than a warning.
     pub(crate) fn was_shortened(&self, place: &crate::Place) -> bool {
-        self.tree.get("duration").is_some_and(|own| !own.is_null()) && unused::was_used(place)
+        self.tree.get("duration").is_some_and(|own| !own.is_null()) && unused::was_in_time(place)
     }
 
     /// Takes these as its events, and bends the trajectories to their moves.

@@ -102,7 +102,7 @@ impl Scenario {
                     let has_effect = |stage: &Stage| {
                         stage.at(&keys) == last.at(&keys) && stage.meets(dependency, &keys)
                     };
-                    if !(used.holds(place) || stages.any(has_effect)) {
+                    if !(used.is_recorded(place) || stages.any(has_effect)) {
                         return Err(no_effect(place, &keys.join("."), dependency.need));
                     }
                 }
