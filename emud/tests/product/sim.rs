@@ -100,7 +100,7 @@ fn the_counts_are_the_same_whatever_the_capture_holds() {
     let (metrics, whole) = (run("full"), lengths("frame.len"));
     assert!(whole.len() > 80 && whole == lengths("frame.cap_len"));
 
-    assert_eq!(run("headers"), metrics);
+    assert_eq!(run("headers' --set 'capture.limit=1MiB"), metrics);
     assert_eq!(lengths("frame.len"), whole);
     let kept = lengths("frame.cap_len");
     assert!(kept.iter().all(|length| (42..=60).contains(length)) && kept != whole, "{kept:?}");
@@ -108,7 +108,7 @@ fn the_counts_are_the_same_whatever_the_capture_holds() {
     assert_eq!(run("{mode: sampled, one_in: 7}"), metrics);
     assert_eq!(lengths("frame.cap_len"), Vec::from_iter(whole.into_iter().step_by(7)));
 
-    assert_eq!(run("none' --set 'capture.limit=1MiB"), metrics);
+    assert_eq!(run("none"), metrics);
     assert!(!desk.path("out/capture.pcapng").exists());
 }
 

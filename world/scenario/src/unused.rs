@@ -11,6 +11,7 @@ mod protocols;
 mod times;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use emud_world::{Fault, Period, TimeOfDay};
 use serde::de::DeserializeOwned;
@@ -148,13 +149,16 @@ fn was_used(place: &Place) -> bool {
     used.is_recorded(place) || used.met.contains(&position(place))
 }
 
-/// Whether the time at `place` was within the run before some file or flag was laid over it.
-pub(crate) fn was_in_time(place: &Place) -> bool {
-    let used = place.source.files.used_settings();
-    used.is_recorded(place) || used.in_time.contains(&position(place))
-}
-
 impl Scenario {
+    /// Whether the time at `place` was within the run until another file or flag changed that.
+    /// Cutting someone else's scenario short is fair, and worth no more than a warning.
+    pub(crate) fn was_shortened(&self, place: &Place) -> bool {
+        let duration = Branch::of(&self.tree).get("duration").place();
+        let is_elsewhere = duration.is_some_and(|own| !Arc::ptr_eq(&own.source, &place.source));
+        let used = place.source.files.used_settings();
+        used.is_recorded(place) || (is_elsewhere && used.in_time.contains(&position(place)))
+    }
+
     /// Refuses the first setting that has no effect, and never had one.
     pub(crate) fn refuse_unused(&self) -> Result<(), Fault> {
         survey(Branch::of(&self.tree)).refuse_unused()?;

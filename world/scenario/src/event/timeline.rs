@@ -3,7 +3,7 @@
 use emud_world::{Fault, Period, Time};
 
 use super::story::Story;
-use crate::{Action, Event, Located, Scenario, document, unused};
+use crate::{Action, Event, Located, Scenario, document};
 
 pub(crate) struct Timeline {
     /// Those within the run, in order of time.
@@ -66,12 +66,6 @@ impl Scenario {
             (late > 0).then(|| format!("the run ends at {end}, before {late} of its events")),
         );
         Ok(Timeline { events, warnings, of_last })
-    }
-
-    /// Whether the time at `place` was within the run until a later file or flag changed that.
-    /// Cutting someone else's scenario short is fair, and worth no more than a warning.
-    pub(crate) fn was_shortened(&self, place: &crate::Place) -> bool {
-        self.tree.get("duration").is_some_and(|own| !own.is_null()) && unused::was_in_time(place)
     }
 
     /// Takes these as its events, and bends the trajectories to their moves.
