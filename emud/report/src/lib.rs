@@ -6,6 +6,7 @@
 //! tells it.
 
 mod answers;
+mod arrivals;
 pub mod bench;
 mod chart;
 mod cpu_wait;
@@ -31,6 +32,7 @@ mod thinning;
 mod traffic;
 
 pub use answers::AnswerLog;
+pub use arrivals::ArrivalLog;
 pub use cpu_wait::{CpuWait, Wait};
 pub use evidence::{
     Contention, Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord,

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::directory::Directory;
-use crate::{Attachment, Located, Node, Scenario};
+use crate::{Located, Node, Scenario};
 
 const MAX_FLOWS: usize = 100_000;
 /// A datagram holds its flow, its number and its time, and fits the MTU.
@@ -68,19 +68,17 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
         let time = |period: &Located<Period>| Time::ZERO + period.0;
         let start = stream.start.as_ref().map_or(scenario.measured.from, time);
         let stop = stream.stop.as_ref().map_or(Time::NEVER, time).min(scenario.measured.until);
-        let written_time = stream.stop.as_ref().or(stream.start.as_ref());
-        if let Some(time) =
-            written_time.filter(|time| stop <= start && !scenario.was_shortened(&time.place))
-        {
-            return Err(time.fault(format!("this would start at {start} and stop at {stop}")));
-        }
+        check_times(stream, [start, stop], scenario)?;
         for (number, (from, to)) in (0..).zip(ends(stream, scenario, &names, seed)?) {
-            if let Some(away) =
-                [Some(from), to].into_iter().flatten().find(|end| !is_here(scenario.node(*end)))
+            if let Some(device) = [Some(from), to]
+                .into_iter()
+                .flatten()
+                .find(|end| !can_have_traffic(scenario.node(*end)))
             {
-                let name = &scenario.node(away).name;
-                return Err(stream
-                    .fault(format!("`{name}` is not on this machine, so it can have no traffic")));
+                let name = &scenario.node(device).name;
+                return Err(stream.fault(format!(
+                    "`{name}` is a device that does not run emud, so it can have no traffic"
+                )));
             }
             // Senders that all began at once would keep on colliding.
             let phase = seed.named("phase").numbered(number).0 as f64 / u64::MAX as f64;
@@ -94,12 +92,44 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
     Ok(flows)
 }
 
+fn check_times(
+    stream: &Written,
+    [start, stop]: [Time; 2],
+    scenario: &Scenario,
+) -> Result<(), Fault> {
+    let is_to_blame = |time: &&Located<Period>| !scenario.was_shortened(&time.place);
+    let written_stop = stream.stop.as_ref().filter(is_to_blame);
+    if stop <= start
+        && let Some(time) = stream.start.as_ref().filter(is_to_blame).or(written_stop)
+    {
+        let fault = time.fault(format!("this would start at {start} and stop at {stop}"));
+        return Err(fault.help("by default a flow starts after `warmup`, and it stops by `drain`"));
+    }
+    if let Some(time) = written_stop.filter(|time| time.0 > scenario.duration) {
+        let end = Period(scenario.duration);
+        let fault = time.fault(format!("this comes after the end of the run at {end}"));
+        return Err(fault.help("set a longer `duration`, or leave `stop` out"));
+    }
+    Ok(())
+}
+
+/// A run that was cut short may end before a flow's first datagram, and so may a very slow flow.
+pub(crate) fn warn_of_idle_flows(scenario: &Scenario) -> Option<String> {
+    let idle = scenario.traffic.iter().filter(|flow| flow.stop <= flow.start).count();
+    // A run with nothing to measure has a warning of its own.
+    let is_measured = scenario.measured.from < scenario.measured.until;
+    (idle > 0 && is_measured).then(|| {
+        let all = scenario.traffic.len();
+        format!("{idle} of {all} flows of `traffic` would stop before their first datagram")
+    })
+}
+
 fn too_many(stream: &Located<Written>) -> Fault {
     stream.fault(format!("a scenario has at most {MAX_FLOWS} flows"))
 }
 
-fn is_here(node: &Node) -> bool {
-    matches!(node.attachment, Attachment::Emulated | Attachment::Card { .. })
+fn can_have_traffic(node: &Node) -> bool {
+    !node.attachment.is_foreign_device()
 }
 
 fn interval(rate: Option<&Located<String>>, size: usize) -> Result<Duration, Fault> {
@@ -145,7 +175,8 @@ fn ends(
             }
         }
         (None, None, Some(pairs)) => {
-            let nodes: Vec<_> = scenario.nodes.iter().filter(|node| is_here(node)).collect();
+            let nodes: Vec<_> =
+                scenario.nodes.iter().filter(|node| can_have_traffic(node)).collect();
             let most = (nodes.len() * nodes.len().saturating_sub(1)).min(MAX_FLOWS);
             if !(1..=most).contains(&pairs.value) {
                 return Err(pairs.fault(format!("these nodes allow from 1 to {most} pairs")));

@@ -1,7 +1,5 @@
 //! Puts the written events and the traces' comings and goings in one order.
 
-use std::sync::Arc;
-
 use emud_world::{Fault, Period, Time};
 
 use super::story::Story;
@@ -68,12 +66,6 @@ impl Scenario {
             (late > 0).then(|| format!("the run ends at {end}, before {late} of its events")),
         );
         Ok(Timeline { events, warnings, of_last })
-    }
-
-    /// Whether the duration comes from another file or flag than what is at `place`. Cutting
-    /// someone else's scenario short is fair, and worth no more than a warning.
-    pub(crate) fn was_shortened(&self, place: &crate::Place) -> bool {
-        self.duration_place.as_ref().is_some_and(|own| !Arc::ptr_eq(&own.source, &place.source))
     }
 
     /// Takes these as its events, and bends the trajectories to their moves.
