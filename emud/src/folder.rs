@@ -1,12 +1,15 @@
 //! Where a run's results go.
 
 use std::ffi::OsString;
-use std::fs::{File, TryLockError};
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use emud_report::files::{self, LOGS, NODES};
+use emud_report::{bench, sweep};
 use emud_world::Fault;
 
 use crate::status::Error;
@@ -15,6 +18,8 @@ use crate::{caller, terminal};
 pub(crate) const LATEST: &str = "latest";
 /// What a run says after it has been left to go on by itself.
 pub(crate) const OWN_LOG: &str = "emud.log";
+/// What the nodes' protocols store.
+const STATE: &str = "state";
 /// How long the runs of a sweep or a job that was killed may take to end.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -38,7 +43,7 @@ impl Folder {
         }
         match files::ALL
             .iter()
-            .chain([&NODES])
+            .chain([&NODES, &STATE])
             .find(|name| out.join(name).symlink_metadata().is_ok())
         {
             Some(name) => Err(occupied(&out.join(name))),
@@ -56,8 +61,10 @@ impl Folder {
         let mut path = out.map_or_else(|| parent.join(&stamp), Path::to_owned);
         for attempt in 2.. {
             let made = missing(&path);
-            // Of two runs that pick the same folder, only one can make `logs` in it.
-            match fs::create_dir_all(&path).and_then(|()| fs::create_dir(path.join(LOGS))) {
+            // Of two runs that pick the same folder, only one can make `logs` in it. Programs may
+            // print their secrets, so it is for its owner alone.
+            let make_logs = |()| DirBuilder::new().mode(0o700).create(path.join(LOGS));
+            match fs::create_dir_all(&path).and_then(make_logs) {
                 Ok(()) => return Ok(Self { path, made, listed: out.is_none() }),
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists || !path.is_dir() => {
                     remove_if_empty(&made);
@@ -80,7 +87,7 @@ impl Folder {
 
     /// Where a node's protocols store things.
     pub(crate) fn state(&self, node: &str) -> PathBuf {
-        self.path.join("state").join(node)
+        self.path.join(STATE).join(node)
     }
 
     /// A node's own folder, for its programs.
@@ -104,10 +111,20 @@ impl Folder {
 
     /// Removes what a run that never started has written, and nothing else.
     pub(crate) fn abandon(self) {
-        for name in [LOGS, NODES] {
+        let logs = fs::read_dir(self.path.join(LOGS)).into_iter().flatten().flatten();
+        for log in logs.map(|log| log.path()) {
+            if log.extension().is_some_and(|ending| ending == "log") {
+                _ = fs::remove_file(log);
+            }
+        }
+        _ = fs::remove_dir(self.path.join(LOGS));
+        // Neither was there before, and no program has run in them.
+        for name in [NODES, STATE] {
             _ = fs::remove_dir_all(self.path.join(name));
         }
-        for name in files::ALL {
+        // These two are written only at the end, so any that is there is the user's.
+        for name in files::ALL.iter().filter(|name| ![files::SUMMARY, files::REPORT].contains(name))
+        {
             _ = fs::remove_file(self.path.join(name));
         }
         remove_if_empty(&self.made);
@@ -157,6 +174,16 @@ pub(crate) fn lock(path: &Path, kind: &str) -> Result<File, Error> {
     Ok(lock)
 }
 
+/// Makes a new file that may come to hold secrets, and so is for its owner alone.
+pub(crate) fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// The same, with its content.
+pub(crate) fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    create_private(path)?.write_all(content)
+}
+
 /// The flag that gives another process this folder.
 pub(crate) fn out_flag(path: &Path) -> OsString {
     OsString::from_iter(["--out=".as_ref(), path.as_os_str()])
@@ -169,15 +196,26 @@ pub(crate) fn stamp(time: &jiff::ZonedDateTime) -> String {
 /// Points the link beside a folder at it. The link is replaced in one step, so it never dangles.
 pub(crate) fn mark_latest(folder: &Path) {
     let Some(name) = folder.file_name() else { return };
+    let link = folder.with_file_name(LATEST);
+    if link.symlink_metadata().is_ok() && !is_own_link(&link) {
+        let link = link.display();
+        return terminal::warn(format_args!("`{link}` is not emud's link, so it stays as it is"));
+    }
     let draft = folder.with_file_name(format!(".{LATEST}-{}", name.display()));
     let marked = std::os::unix::fs::symlink(name, &draft).and_then(|()| {
         caller::hand_over(&draft);
-        fs::rename(&draft, folder.with_file_name(LATEST))
-            .inspect_err(|_| _ = fs::remove_file(&draft))
+        fs::rename(&draft, &link).inspect_err(|_| _ = fs::remove_file(&draft))
     });
     if let Err(error) = marked {
         terminal::warn(format_args!("cannot make the `{LATEST}` link: {error}"));
     }
+}
+
+/// emud's links name a folder of results beside them, which may have been removed since.
+fn is_own_link(link: &Path) -> bool {
+    let is_beside = fs::read_link(link).is_ok_and(|target| target.components().count() == 1);
+    let records = [files::RUN, files::SUMMARY, sweep::RECORD, bench::RECORD];
+    is_beside && (!link.exists() || records.iter().any(|name| link.join(name).exists()))
 }
 
 /// The folders that making `path` would make, innermost first.

@@ -94,7 +94,7 @@ fn main(command: impl FnOnce(Instant) -> Result<Status, Error>) -> ExitCode {
         _ => command(began),
     };
     let status = outcome.unwrap_or_else(|error| {
-        terminal::tell(format_args!("error: {error}"));
+        terminal::tell(emud_scenario::Secrets::default().hide(&format!("error: {error}")));
         error.status()
     });
     ExitCode::from(status as u8)

@@ -32,6 +32,8 @@ pub(crate) fn describe(scenario: &Scenario, links: &LinkPlan, evidence: &mut Evi
     let is_usual = |node| reach(node) == Reach { range, emulated: true, air: false, wire: false };
     let all_usual = scenario.nodes.iter().all(is_usual);
     let written = scenario.events.iter().filter(|event| event.action.is_written());
+    let secrets = scenario.secrets();
+    let in_words = |event: &Event| secrets.hide(&event.action.describe(scenario));
 
     evidence.range = range;
     evidence.reaches = scenario.nodes.iter().filter(|_| !all_usual).map(reach).collect();
@@ -40,7 +42,7 @@ pub(crate) fn describe(scenario: &Scenario, links: &LinkPlan, evidence: &mut Evi
     evidence.nodes = scenario.nodes.iter().map(node).collect();
     evidence.streets = scenario.map.iter().flat_map(|map| map.streets()).collect();
     evidence.map_credit = scenario.map.as_ref().and_then(|map| map.credit()).map(String::from);
-    evidence.events = written.map(|event| (event.at, event.action.describe(scenario))).collect();
+    evidence.events = written.map(|event| (event.at, in_words(event))).collect();
     evidence.switches =
         scenario.events.iter().filter_map(|event| switch(scenario, event)).collect();
     evidence.listed = listed(scenario, links);

@@ -21,6 +21,10 @@ pub fn is_known(source: &Source) -> bool {
     capture::is_capture(source) || hlog::is_log(source)
 }
 
+fn is_empty(source: &Source) -> bool {
+    source.size() == 0 || (capture::is_capture(source) && capture::breaks_at_once(source))
+}
+
 /// What some files hold between them.
 pub struct Findings {
     name: String,
@@ -33,9 +37,21 @@ pub struct Findings {
 impl Findings {
     /// Reads them all. Each value in a histogram log stands for so many times `unit`.
     pub fn read(name: &str, sources: &[Source], unit: Duration) -> Result<Self, Fault> {
+        // A writer that was killed may not have got as far as its first frame or interval.
+        let (empty, sources): (Vec<_>, Vec<_>) = sources.iter().partition(|one| is_empty(one));
+        if let (Some(only), None) = (empty.first(), sources.first()) {
+            return Err(match only.size() {
+                0 => Fault::new("the file is empty"),
+                _ => Fault::new("the capture is damaged or cut short before its first frame"),
+            }
+            .in_file(&only.name));
+        }
+        let mut gaps = Vec::from_iter(
+            empty.iter().map(|one| format!("{} is damaged or cut short at its start", one.name)),
+        );
         let (captures, logs): (Vec<_>, Vec<_>) =
-            sources.iter().partition(|one| capture::is_capture(one));
-        let (mut latencies, mut gaps) = (Latencies::new(), Vec::new());
+            sources.into_iter().partition(|one| capture::is_capture(one));
+        let mut latencies = Latencies::new();
         for log in logs {
             if log.text().is_ok_and(|text| hlog::is_like(text.ahead())) {
                 hlog::read(log, unit, &mut latencies, &mut gaps)?;

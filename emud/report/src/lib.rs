@@ -5,6 +5,7 @@
 //! a report can be redone anywhere. Of protocols, this crate knows only what a registry tells it.
 
 mod answers;
+pub mod authorship;
 pub mod bench;
 mod chart;
 mod evidence;
@@ -21,6 +22,7 @@ mod quantity;
 mod readings;
 mod reduce;
 mod run;
+mod secrets;
 mod store;
 mod summary;
 pub mod sweep;
@@ -38,8 +40,9 @@ pub use merge::FieldTest;
 pub use metrics::{is_reserved, metric_names, traffic_metric_names};
 pub use page::recording;
 pub use quantity::format_value;
-pub use reduce::reduce;
+pub use reduce::{is_complete, reduce};
 pub use run::{InputFile, Machine, RunRecord};
+pub use secrets::{hide_in_answer, secrets_of};
 pub use store::ReportError;
 pub use summary::{Checked, Fidelity, Measurement, Status, Summary, Verdict};
 pub use traffic::{Recorder, Stream, Tally, Volume};

@@ -10,6 +10,7 @@ mod replay;
 mod traffic;
 
 use emud_core::{AnswerRecord, Chart, Figure, Series};
+use emud_scenario::Secrets;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use self::replay::recording;
@@ -32,6 +33,7 @@ pub(crate) struct Page<'a> {
     /// Each protocol's name and its own figures.
     pub(crate) figures: &'a [(&'a str, Vec<Figure>)],
     pub(crate) answers: &'a [AnswerRecord],
+    pub(crate) secrets: &'a Secrets,
 }
 
 impl Page<'_> {
@@ -46,7 +48,7 @@ impl Page<'_> {
             ("Flows", channel::flows(self.evidence)),
             ("Airtime", channel::airtime(self.evidence)),
             ("Hardware", hardware::section(self)),
-            ("Answers", answers::section(self.answers)),
+            ("Answers", answers::section(self.answers, self.secrets)),
             ("All metrics", record::metrics(self.summary)),
             ("How it was run", record::section(self)),
         ];

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use emud_core::{AnswerRecord, Headline, Metric, Outcome, Registry, Score};
+use emud_scenario::Secrets;
 use emud_world::Fault;
 
 use crate::page::Page;
@@ -20,7 +21,9 @@ const OWN_HEADLINES: usize = 6;
 /// The same folder always gives the same two files.
 pub fn reduce(dir: &Path, out: &Path, registry: Registry<'_>) -> Result<Summary, ReportError> {
     let run = RunRecord::read(dir)?;
-    let evidence = Evidence::read(dir)?;
+    let mut evidence = Evidence::read(dir)?;
+    let secrets = Secrets::of(&run.scenario);
+    evidence.events.iter_mut().for_each(|(_, text)| *text = secrets.hide(text));
     let mut warnings = evidence.warnings.clone();
     let latencies = latency::read(dir, &mut warnings)?;
     let mut answers = answers::read(dir, &mut warnings)?;
@@ -49,7 +52,8 @@ pub fn reduce(dir: &Path, out: &Path, registry: Registry<'_>) -> Result<Summary,
     let own = counted.filter(|name| readings.contains_key(*name)).take(OWN_HEADLINES);
     headlines.extend(own.map(|name| Headline::from((name, name))));
     metrics.extend(readings);
-    let summary = Summary::judge(&run, &evidence, metrics, headlines, warnings);
+    let mut summary = Summary::judge(&run, &evidence, metrics, headlines, warnings);
+    summary.hide(&secrets);
 
     let page = Page {
         summary: &summary,
@@ -60,9 +64,17 @@ pub fn reduce(dir: &Path, out: &Path, registry: Registry<'_>) -> Result<Summary,
         latencies: &latencies,
         figures: &figures,
         answers: &answers,
+        secrets: &secrets,
     };
     write(out, &summary, &page.render())?;
     Ok(summary)
+}
+
+/// Whether a folder has all that a run leaves when it comes to its end.
+pub fn is_complete(dir: &Path) -> bool {
+    RunRecord::read(dir).is_ok()
+        && store::read_json::<serde::de::IgnoredAny>(&dir.join(files::EVIDENCE)).is_ok()
+        && [files::LATENCY, files::ANSWERS].iter().all(|name| dir.join(name).exists())
 }
 
 /// `answers` must be in order of protocol.
@@ -89,6 +101,5 @@ pub(crate) fn write(out: &Path, summary: &Summary, page: &str) -> Result<(), Rep
     let json =
         serde_json::to_string_pretty(summary).map_err(|error| unwritten(error.into()))? + "\n";
     std::fs::create_dir_all(out).map_err(unwritten)?;
-    store::replace(out, &[(files::SUMMARY, json.as_bytes()), (files::REPORT, page.as_bytes())])
-        .map_err(|(path, source)| ReportError::Write { path, source })
+    store::publish(out, &[(files::SUMMARY, json.as_bytes()), (files::REPORT, page.as_bytes())])
 }

@@ -63,7 +63,7 @@ pub struct InputFile {
 }
 
 impl RunRecord {
-    /// Writes `run.json` into `dir`.
+    /// Writes `run.json` into `dir`. It holds the secrets, so only its owner can read it.
     pub fn write(&self, dir: &Path) -> io::Result<()> {
         store::write_json(dir, RUN, serde_json::to_string_pretty(&Versioned::new(self))?)
     }

@@ -2,11 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use emud_world::Fault;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use crate::authorship;
 
 /// The version of the folder's JSON files.
 pub(crate) const FORMAT: u32 = 1;
@@ -41,37 +45,52 @@ impl<'a, T> Versioned<'a, T> {
     }
 }
 
+/// Who may read a file, as its mode before the umask.
+#[derive(Clone, Copy)]
+enum Readers {
+    Anyone = 0o666,
+    Owner = 0o600,
+}
+
 /// Writes files so that none is replaced until all are safely on the disk.
-pub(crate) fn replace(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), (PathBuf, io::Error)> {
-    let draft = |name: &str| dir.join(format!(".{name}.{}", std::process::id()));
-    let write = |name: &str, content: &[u8]| {
-        let mut file = File::create(draft(name))?;
-        file.write_all(content)?;
-        file.sync_all()
-    };
-    let each = |step: &dyn Fn(&str, &[u8]) -> io::Result<()>| {
-        files.iter().try_for_each(|(name, content)| {
-            step(name, content).map_err(|error| (dir.join(name), error))
-        })
-    };
-    let outcome =
-        each(&write).and_then(|()| each(&|name, _| fs::rename(draft(name), dir.join(name))));
-    if outcome.is_err() {
-        for (name, _) in files {
-            _ = fs::remove_file(draft(name));
+fn replace(dir: &Path, files: &[(&str, &[u8])], readers: Readers) -> Result<(), ReportError> {
+    let mut drafts = Vec::new();
+    for (name, content) in files {
+        let path = authorship::destination(&dir.join(name))?;
+        match draft(&path, content, readers) {
+            Ok(draft) => drafts.push((draft, path)),
+            Err(source) => return Err(ReportError::Write { path, source }),
         }
     }
-    outcome
+    for (draft, path) in drafts {
+        draft.persist(&path).map_err(|failed| ReportError::Write { path, source: failed.error })?;
+    }
+    Ok(())
 }
 
-/// The same, with the error that callers outside the crate get.
+/// A file beside `path` that is removed again unless it is given its name.
+fn draft(path: &Path, content: &[u8], readers: Readers) -> io::Result<NamedTempFile> {
+    let create = |draft: &Path| {
+        File::options().write(true).create_new(true).mode(readers as u32).open(draft)
+    };
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let mut draft = tempfile::Builder::new().prefix(".emud-").make_in(folder, create)?;
+    draft.as_file_mut().write_all(content)?;
+    draft.as_file().sync_all()?;
+    Ok(draft)
+}
+
+/// Writes files that hold no secret, in place of any that emud has written there before.
 pub(crate) fn publish(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), ReportError> {
-    replace(dir, files).map_err(|(path, source)| ReportError::Write { path, source })
+    replace(dir, files, Readers::Anyone)
 }
 
-/// Replaces one file with a JSON text.
+/// The same for one JSON text that may hold secrets, and so is for its owner alone.
 pub(crate) fn write_json(dir: &Path, name: &str, json: String) -> io::Result<()> {
-    replace(dir, &[(name, (json + "\n").as_bytes())]).map_err(|(_, error)| error)
+    replace(dir, &[(name, (json + "\n").as_bytes())], Readers::Owner).map_err(|error| match error {
+        ReportError::Write { source, .. } => source,
+        ReportError::Input(fault) => io::Error::other(fault.cause()),
+    })
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Fault> {

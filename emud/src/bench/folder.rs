@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use emud_report::authorship;
 use emud_report::bench::{AGAINST, History, PUBLISHED, RECORD, Record};
 use emud_report::sweep::RUNS;
 use emud_world::printable;
@@ -64,6 +65,7 @@ impl JobFolder {
                 return Err(folder::occupied(&path.join(taken)).into());
             }
         }
+        authorship::check(&path, &[&PUBLISHED[..], &[RECORD]].concat())?;
         let made = folder::missing(&path);
         let folder = Self { lock: folder::lock(&path, "job")?, path, made };
         if let Some(earlier) = earlier {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use emud_host::Interrupts;
+use emud_report::bench;
 use emud_report::bench::{AGAINST, Build, Case, Comparison, Record};
 use emud_report::sweep::{Fate, RUNS, slug};
-use emud_report::{bench, files};
 use emud_world::{Fault, printable};
 use serde::{Deserialize, Serialize};
 
@@ -161,7 +161,7 @@ impl Job {
         let other = self.work.against.iter().map(|(program, _)| (&**program, folder.join(AGAINST)));
         let run = |(program, side): (&'a Path, PathBuf)| {
             let name = format!("{RUNS}/{}-{round}", case.stem);
-            let scenario = folder.join(SCENARIOS).join(&case.stem).join(files::RUN);
+            let scenario = folder.join(SCENARIOS).join(&case.stem);
             Run { program, scenario, path: side.join(&name), name, seed: case.seed }
         };
         [own].into_iter().chain(other).map(run).collect()

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use emud_host::Interrupts;
 use emud_report::bench::{Sampled, Timing, Trial};
 use emud_report::sweep::Fate;
+use emud_report::{files, secrets_of};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::time::TimeValLike;
@@ -28,6 +29,7 @@ const TICK: Duration = Duration::from_millis(200);
 
 pub(super) struct Run<'a> {
     pub(super) program: &'a Path,
+    /// The folder of its scenario's `run.json`.
     pub(super) scenario: PathBuf,
     /// Its results folder.
     pub(super) path: PathBuf,
@@ -45,7 +47,10 @@ impl Run<'_> {
         let mut trial = match &sampled {
             Some(sampled) => sampled.trial(self.name.clone()),
             None => {
-                let cause = || outcome::error(&self.path).unwrap_or("it left no summary".into());
+                let cause = || {
+                    let error = outcome::error(&self.path).unwrap_or("it left no summary".into());
+                    secrets_of(&self.scenario).hide(&error)
+                };
                 let (status, cause) = match is_over {
                     true => (Fate::Error, Some(cause())),
                     false => (Fate::Pending, None),
@@ -76,22 +81,28 @@ impl Run<'_> {
         lock: Option<&File>,
         interrupts: &Interrupts,
     ) -> io::Result<bool> {
-        while let Some(Trial { status, degraded_tries, .. }) = self.owed() {
-            outcome::clear(&self.path, status, degraded_tries)?;
-            if interrupts.take() || self.try_once(lock, interrupts)? {
+        while let Some(Trial { status, .. }) = self.owed() {
+            fs::create_dir_all(&self.path)?;
+            let log = outcome::clear(&self.path, status)?;
+            if interrupts.take() || self.try_once(log, lock, interrupts)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn try_once(&self, lock: Option<&File>, interrupts: &Interrupts) -> io::Result<bool> {
+    fn try_once(
+        &self,
+        log: File,
+        lock: Option<&File>,
+        interrupts: &Interrupts,
+    ) -> io::Result<bool> {
         fs::create_dir_all(&self.path)?;
         let mut command = Command::new(self.program);
         command.arg("up").arg(out_flag(&self.path));
-        command.arg("--").arg(&self.scenario);
+        command.arg("--").arg(self.scenario.join(files::RUN));
         command.stdin(lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
-        command.stdout(Stdio::null()).stderr(File::create(outcome::log(&self.path))?);
+        command.stdout(Stdio::null()).stderr(log);
 
         let before = yardstick::measure()?;
         let (used, began) = (children_time()?, Instant::now());

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use emud_core::Unit;
 use emud_host::Interrupts;
-use emud_report::bench::{AGAINST, Comparison, History, RECORD, Record, TREND, publish};
+use emud_report::bench::{AGAINST, BASELINE, Comparison, History, RECORD, Record, TREND, publish};
 use emud_report::sweep::Fate;
-use emud_report::{files, format_value};
+use emud_report::{authorship, files, format_value};
 use emud_scenario::suite::Suite;
 use emud_world::{Fault, printable};
 
@@ -41,6 +41,9 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
         Err(_) if options.accept || options.against.is_some() => None,
         read => read.map_err(|fault| fault.help("`--accept` makes a new baseline"))?,
     };
+    if options.accept {
+        authorship::check(&history.path, &[BASELINE])?;
+    }
     let mut job = Job::new(&checked, options)?;
     options.cluster.slurm.then(Slurm::check).transpose()?;
     terminal::tell(checked.outline());

@@ -43,7 +43,10 @@ fn completions(shell: Shell, mut program: clap::Command) -> Result<(), Error> {
 fn write_pages(command: &clap::Command, folder: &Path) -> Result<(), Error> {
     let page = Man::new(command.clone()).source(concat!("emud ", env!("CARGO_PKG_VERSION")));
     let (path, mut text) = (folder.join(page.get_filename()), Vec::new());
-    page.render(&mut text).and_then(|()| fs::write(&path, text)).map_err(Error::writing(&path))?;
+    let destination = emud_report::authorship::destination(&path)?;
+    page.render(&mut text)
+        .and_then(|()| fs::write(destination, text))
+        .map_err(Error::writing(&path))?;
     terminal::print(emud_world::printable(&path.to_string_lossy()))?;
     let mut shown = command.get_subcommands().filter(|below| !below.is_hide_set());
     shown.try_for_each(|below| write_pages(below, folder))

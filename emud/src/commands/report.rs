@@ -8,7 +8,7 @@ use emud_report::{FieldTest, files};
 use emud_world::{Fault, Source};
 
 use crate::cli::Report;
-use crate::folder::{Folder, mark_latest, missing, occupied, stamp, usual_parent};
+use crate::folder::{Folder, LATEST, mark_latest, missing, occupied, stamp, usual_parent};
 use crate::status::{Error, Status};
 use crate::{caller, terminal};
 
@@ -132,11 +132,20 @@ fn redo(path: &Path, out: &Path, options: &Report) -> Result<Status, Error> {
 /// A scenario's folder stands for its latest run, and a run's file for its folder.
 fn results_folder(path: &Path) -> PathBuf {
     match path.parent() {
-        Some(folder) if path.is_file() && folder.join(files::RUN).exists() => {
-            Path::new(".").join(folder)
-        }
-        _ if path.join("latest").is_dir() => path.join("latest"),
+        Some(folder) if path.is_file() && stands_for(path, folder) => Path::new(".").join(folder),
+        _ if !path.join(files::RUN).exists() && path.join(LATEST).is_dir() => path.join(LATEST),
         _ => path.to_owned(),
+    }
+}
+
+/// A capture or a histogram log does only if it is the run's own, and the run has left all the rest.
+fn stands_for(file: &Path, folder: &Path) -> bool {
+    if !folder.join(files::RUN).exists() {
+        false
+    } else if file.ends_with(files::CAPTURE) || file.ends_with(files::LATENCY) {
+        emud_report::is_complete(folder)
+    } else {
+        !Source::at(file).is_ok_and(|source| foreign::is_known(&source))
     }
 }
 

@@ -121,5 +121,5 @@ fn in_words(scenario: &Scenario, events: &[Event]) -> String {
     let mut words =
         Vec::from_iter(events.iter().take(LISTED).map(|it| it.action.describe(scenario)));
     words.extend((events.len() > LISTED).then(|| format!("and {} more", events.len() - LISTED)));
-    words.join("; ")
+    scenario.secrets().hide(&words.join("; "))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use emud_medium::{Conditions, Silence};
 use emud_report::{Dropped, Evidence, Volume, files};
-use emud_scenario::{Node, Scenario};
+use emud_scenario::{Node, Scenario, Secrets};
 use emud_world::{Fault, NodeId, Time};
 use serde_json::{Value, json};
 
@@ -24,11 +24,18 @@ impl Lab {
         self.folder.join(files::log(node))
     }
 
+    /// Those of the scenario, and of the live events so far.
+    pub(super) fn secrets(&self) -> Secrets {
+        self.editions.latest().scenario.secrets()
+    }
+
     pub(super) fn members(&self, now: Time) -> Vec<Member> {
         let scenario = &*self.editions.latest().scenario.clone();
         let conditions = Conditions::at(scenario, now);
+        let secrets = scenario.secrets();
         let member = |Node { id, name, .. }: &Node| {
-            let command = scenario.group_of(*id).command.iter().map(ToString::to_string);
+            let command = scenario.group_of(*id).command.iter();
+            let command = command.map(|command| secrets.hide(&command.to_string()));
             Member {
                 name: name.clone(),
                 address: id.address().to_string(),
@@ -112,6 +119,7 @@ impl Lab {
             heard.collect()
         });
         let Volume { frames, bytes } = lock(&self.board.sent).by_node[id.index()];
+        let log = scenario.secrets().hide(&log_tail(&self.log(name)));
         Ok(json!({
             "name": name,
             "group": *scenario.group_of(id).name,
@@ -122,7 +130,7 @@ impl Lab {
             "frames": frames,
             "bytes": bytes,
             "hears": hears,
-            "log": Vec::from_iter(log_tail(&self.log(name)).lines()),
+            "log": Vec::from_iter(log.lines()),
         }))
     }
 }

@@ -52,7 +52,7 @@ fn respond(lab: &Lab, token: &str, request: &Request) -> Response {
             Response { status: "200 OK", kind: "application/json", body: value.to_string() }
         }
         Ok(None) => refusal(NOT_FOUND, "there is no such route"),
-        Err(fault) => refusal(BAD, fault),
+        Err(fault) => refusal(BAD, lab.secrets().hide(&fault.to_string())),
     }
 }
 
@@ -98,10 +98,12 @@ fn api(lab: &Lab, route: (&str, &str), query: &str, body: &[u8]) -> Result<Optio
         ("GET", "answers") => {
             let (id, from) = (parameter("id")?, parameter("from").unwrap_or("0".into()));
             let from = from.parse().map_err(|_| Fault::new("`from` takes a whole number"))?;
-            let Fetched { answers, next, is_done } = (lab.answers.fetch(&id, from, Duration::ZERO))
-                .ok_or_else(|| {
+            let Fetched { mut answers, next, is_done } =
+                (lab.answers.fetch(&id, from, Duration::ZERO)).ok_or_else(|| {
                     Fault::new(format!("no recent live query has the id {}", cite(&id)))
                 })?;
+            let secrets = lab.secrets();
+            answers.iter_mut().for_each(|answer| emud_report::hide_in_answer(&secrets, answer));
             json!({"answers": answers, "next": next, "done": is_done})
         }
         _ => return Ok(None),

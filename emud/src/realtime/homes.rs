@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use emud_host::{Foreign, Hub};
 use emud_report::files::READINGS;
-use emud_scenario::Command;
+use emud_scenario::{Command, Secrets};
 use emud_world::NodeId;
 
 use crate::caller;
@@ -23,6 +23,7 @@ pub(super) struct Homes<'a> {
     /// The nodes that have a folder, which are those in which a program may have run.
     furnished: BTreeSet<NodeId>,
     are_named: bool,
+    secrets: Secrets,
 }
 
 impl<'a> Homes<'a> {
@@ -35,7 +36,9 @@ impl<'a> Homes<'a> {
                 hidden.fault("the results are in this folder, so it would hide the node's own");
             return Err(fault.help("put them elsewhere, with `--out`").into());
         }
-        let mut homes = Self { plan, folder, furnished: BTreeSet::new(), are_named: false };
+        let secrets = plan.scenario.secrets();
+        let mut homes =
+            Self { plan, folder, furnished: BTreeSet::new(), are_named: false, secrets };
         if plan.has_programs() {
             homes.name_hosts(hub)?;
         }
@@ -85,7 +88,12 @@ impl<'a> Homes<'a> {
             let files = self.plan.scenario.files_of(node, &home);
             for (path, content) in [(home.join(READINGS), String::new())].into_iter().chain(files) {
                 path.parent().map_or(Ok(()), make)?;
-                fs::write(&path, content).map_err(Error::writing(&path))?;
+                let is_secret = !content.is_empty() && self.secrets.are_in_file(&content);
+                let written = match is_secret {
+                    true => crate::folder::write_private(&path, content.as_bytes()),
+                    false => fs::write(&path, content),
+                };
+                written.map_err(Error::writing(&path))?;
                 caller::hand_over(&path);
             }
             self.furnished.insert(node);

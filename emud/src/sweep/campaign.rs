@@ -115,9 +115,9 @@ impl<'a> Campaign<'a> {
             let mut tasks = Vec::new();
             for number in self.waiting.clone() {
                 let path = self.path(number);
-                let arguments = self.prepare(number).map_err(Error::writing(&path))?;
+                self.clear(number).map_err(Error::writing(&path))?;
+                let arguments = self.arguments(number);
                 let is_exclusive = !self.checked.tasks[number].is_simulated;
-                _ = std::fs::remove_file(outcome::log(&path));
                 tasks.push(Task {
                     number,
                     arguments,
@@ -157,25 +157,31 @@ impl<'a> Campaign<'a> {
             .pop_front_if(|next| self.running.is_empty() || (has_room && is_simulated(next)))
     }
 
-    /// Clears the way for a run, and returns the arguments with which this program does it.
-    fn prepare(&mut self, number: usize) -> io::Result<Vec<OsString>> {
+    /// Clears the way for a run, and returns the file for its standard error.
+    fn clear(&mut self, number: usize) -> io::Result<File> {
         let path = self.path(number);
         let run = &mut self.checked.record.runs[number];
-        outcome::clear(&path, run.status, run.degraded_tries)?;
+        let log = outcome::clear(&path, run.status)?;
         outcome::read(run, &path);
+        Ok(log)
+    }
+
+    /// Those with which this program does a run.
+    fn arguments(&self, number: usize) -> Vec<OsString> {
         let task = ["sweep", "--task", &self.checked.tasks[number].digest].map(OsString::from);
         let inputs = self.checked.sweep.inputs().into_iter();
         let inputs = inputs.map(|input| format!("--input={}:{}", input.sha256, input.path).into());
-        let out = out_flag(&path);
-        Ok(task.into_iter().chain(inputs).chain([out]).chain(self.arguments.clone()).collect())
+        let out = out_flag(&self.path(number));
+        task.into_iter().chain(inputs).chain([out]).chain(self.arguments.clone()).collect()
     }
 
     fn start(&mut self, number: usize) -> io::Result<Child> {
+        let log = self.clear(number)?;
         Command::new(build::OWN)
-            .args(self.prepare(number)?)
+            .args(self.arguments(number))
             .stdin(self.folder.lock.try_clone()?)
             .stdout(Stdio::null())
-            .stderr(File::create(outcome::log(&self.path(number)))?)
+            .stderr(log)
             .spawn()
     }
 
@@ -187,7 +193,9 @@ impl<'a> Campaign<'a> {
         outcome::read(run, &path);
         if run.status == Fate::Pending {
             let Some(ending) = ending else { return };
-            (run.status, run.cause) = (Fate::Error, outcome::error(&path).or(Some(ending)));
+            run.status = Fate::Error;
+            run.cause =
+                Some(self.checked.sweep.secrets.hide(&outcome::error(&path).unwrap_or(ending)));
         }
         self.waiting.retain(|other| *other != number);
         let again = self.is_owed(number);

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use emud_report::sweep::{self, Fate, RECORD, RUNS, Record, Run};
+use emud_report::sweep::{self, Fate, MEANS_TABLE, RECORD, RUNS, RUNS_TABLE, Record, Run};
+use emud_report::{authorship, files};
 use emud_world::Fault;
 
 use super::outcome;
@@ -30,10 +31,13 @@ impl SweepFolder {
                 folder::resumed_or_new(&parent, |path| is_left_to(record, path))
             }
         };
+        authorship::check(&path, &[RUNS_TABLE, MEANS_TABLE, files::REPORT])?;
         let made = folder::missing(&path.join(RUNS));
         let lock = folder::lock(&path, "sweep")?;
-        let earlier = Record::read(&path).map(|earlier| earlier.builds).unwrap_or_default();
-        record.builds.extend(earlier);
+        if let Ok(earlier) = Record::read(&path) {
+            record.builds.extend(earlier.builds);
+            record.plots = earlier.plots;
+        }
         if record.builds.len() > 1 {
             terminal::warn(
                 "this folder has been used by another build of emud, whose runs are kept; for figures from one build, give a new `--out`",

@@ -54,6 +54,12 @@ impl Checked {
                 "some points have the very same settings; a map under `vary` adds to the scenario's, and `null` removes a key",
             );
         }
+        for axis in sweep.axes.iter().filter(|axis| axis.has_hidden_values()) {
+            terminal::warn(format_args!(
+                "the values of `{}` may be secrets, so the results number them; to name them, write `{{values: {{LABEL: VALUE}}}}`",
+                *axis.name
+            ));
+        }
         let mut metrics = BTreeSet::new();
         let plotted = sweep.plots.iter().flat_map(|plot| &plot.y).map(|(_, metric)| metric);
         let mut unknown = Vec::from_iter(plotted);

@@ -1,28 +1,43 @@
 //! How a run went, as its folder tells. A sweep keeps no other state, so it can resume after a crash.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use emud_report::sweep::{Fate, Run};
+use emud_report::sweep::{Aside, Fate, Run};
 use emud_report::{Status, Summary};
 
-/// Where a degraded try is kept when the run is tried again.
-fn aside(folder: &Path, number: u32) -> PathBuf {
-    folder.with_added_extension(format!("degraded-{number}"))
-}
-
-/// How many such tries there are.
+/// How many degraded tries have been set aside.
 pub(crate) fn tries_aside(folder: &Path) -> u32 {
-    (1..).take_while(|number| aside(folder, *number).exists()).count() as u32
+    let tries = (1..).map(|number| Aside::Degraded.folder(folder, number));
+    tries.take_while(|aside| aside.exists() || log(aside).exists()).count() as u32
 }
 
-/// Makes room for another try. A degraded one is kept.
-pub(crate) fn clear(folder: &Path, status: Fate, degraded_tries: u32) -> io::Result<()> {
-    match status {
-        Fate::Degraded => fs::rename(folder, aside(folder, degraded_tries)),
-        _ if folder.exists() => fs::remove_dir_all(folder),
-        _ => Ok(()),
+/// Makes room for another try, and returns the new file for its standard error.
+pub(crate) fn clear(folder: &Path, status: Fate) -> io::Result<File> {
+    set_aside(folder, if status == Fate::Degraded { Aside::Degraded } else { Aside::Unfinished })?;
+    crate::folder::create_private(&log(folder))
+}
+
+/// A try is kept and never removed, since programs and people may have put files in its folder.
+pub(crate) fn set_aside(folder: &Path, why: Aside) -> io::Result<()> {
+    let exists = |path: &Path| path.symlink_metadata().is_ok();
+    // A try that never began has left an empty log, and at most an empty folder.
+    _ = fs::remove_dir(folder);
+    if log(folder).symlink_metadata().is_ok_and(|log| log.is_file() && log.len() == 0) {
+        fs::remove_file(log(folder))?;
     }
+    let mut number = 1;
+    while exists(&why.folder(folder, number)) || exists(&log(&why.folder(folder, number))) {
+        number += 1;
+    }
+    let aside = why.folder(folder, number);
+    for (from, to) in [(folder.to_owned(), aside.clone()), (log(folder), log(&aside))] {
+        if exists(&from) {
+            fs::rename(from, to)?;
+        }
+    }
+    Ok(())
 }
 
 /// Where a run's standard error goes.
@@ -34,9 +49,11 @@ pub(crate) fn log(folder: &Path) -> PathBuf {
 pub(super) fn read(run: &mut Run, folder: &Path) {
     run.degraded_tries = tries_aside(folder);
     let summary = Summary::read(folder).ok().filter(|own| own.status != Status::Interrupted);
-    let Some(summary) = summary else {
+    let Some(mut summary) = summary else {
         return (run.status, run.cause, run.metrics) = (Fate::Pending, None, Default::default());
     };
+    // Another build may have written the summary.
+    summary.hide(&emud_report::secrets_of(folder));
     (run.status, run.cause) = Fate::of(&summary);
     run.degraded_tries += u32::from(run.status == Fate::Degraded);
     run.metrics = summary.metrics;

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use emud_core::{Better, Unit};
+use emud_scenario::Secrets;
 use emud_world::Fault;
 use serde::{Deserialize, Serialize};
 
@@ -61,7 +62,10 @@ impl Sampled {
                 summary.metrics.insert(name.into(), time);
             }
         }
-        Ok(Self { run: RunRecord::read(folder)?, summary })
+        let run = RunRecord::read(folder)?;
+        // Another build may have written the summary.
+        summary.hide(&Secrets::of(&run.scenario));
+        Ok(Self { run, summary })
     }
 
     /// The run, under this name of its folder.

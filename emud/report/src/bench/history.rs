@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 
 use emud_world::Fault;
 
-use super::{AGAINST, RECORD, Record, TREND, trend};
-use crate::sweep::RUNS;
+use super::{AGAINST, BASELINE, RECORD, Record, TREND, trend};
+use crate::sweep::{RUNS, is_try_of};
 use crate::{ReportError, files, store};
-
-const BASELINE: &str = "baseline.json";
 
 /// The history in a folder, which need not exist yet.
 pub struct History {
@@ -71,10 +69,12 @@ impl History {
                 continue;
             }
             let sides = [folder.join(RUNS), folder.join(AGAINST).join(RUNS)];
-            for path in
-                sides.iter().flat_map(|runs| folders(runs)).map(|it| it.join(files::CAPTURE))
-            {
-                let Ok(file) = path.symlink_metadata() else { continue };
+            let runs = sides.iter().flat_map(|runs| folders(runs));
+            let is_listed = |run: &PathBuf| record.runs().any(|it| is_try_of(run, &it.folder));
+            for path in runs.filter(is_listed).map(|run| run.join(files::CAPTURE)) {
+                let Some(file) = path.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
+                    continue;
+                };
                 fs::remove_file(&path).map_err(|source| ReportError::Write { path, source })?;
                 (count, bytes) = (count + 1, bytes + file.len());
             }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use emud_scenario::Secrets;
 use serde_json::Value;
 
 use super::Case;
@@ -25,7 +26,8 @@ pub(super) struct Difference {
     pub(super) words: String,
 }
 
-/// A run's scenario, less what changes no figure and what differs between two checkouts.
+/// A run's scenario, less what changes no figure and what differs between two checkouts, and
+/// with a digest in place of each secret.
 pub(super) fn settings(run: &RunRecord) -> Value {
     fn unplace(value: &mut Value, run: &RunRecord) {
         match value {
@@ -49,6 +51,7 @@ pub(super) fn settings(run: &RunRecord) -> Value {
         entries.retain(|key, _| !["seed", "backend", "expect", "version"].contains(&key.as_str()));
     }
     unplace(&mut settings, run);
+    Secrets::of(&settings).digest(&mut settings);
     settings
 }
 

@@ -32,7 +32,7 @@ pub use self::gather::{Sampled, Timing, gather};
 pub use self::history::History;
 pub use self::record::{Build, Case, Record, Series, Trial};
 pub use self::thresholds::{Threshold, Tolerance};
-use crate::{ReportError, files, store};
+use crate::{ReportError, authorship, files, store};
 
 /// A job's samples.
 pub const RECORD: &str = "bench.json";
@@ -42,11 +42,13 @@ pub const COMPARISON: &str = "comparison.json";
 pub const AGAINST: &str = "against";
 /// The history's page.
 pub const TREND: &str = "trend.html";
-const MARKDOWN: &str = "summary.md";
-const JUNIT: &str = "junit.xml";
-const BENCHER: &str = "bencher.json";
-const GITHUB_SMALLER: &str = "github-smaller.json";
-const GITHUB_BIGGER: &str = "github-bigger.json";
+/// The record that a history's jobs are compared with.
+pub const BASELINE: &str = "baseline.json";
+pub(crate) const MARKDOWN: &str = "summary.md";
+pub(crate) const JUNIT: &str = "junit.xml";
+pub(crate) const BENCHER: &str = "bencher.json";
+pub(crate) const GITHUB_SMALLER: &str = "github-smaller.json";
+pub(crate) const GITHUB_BIGGER: &str = "github-bigger.json";
 /// All that [`publish`] writes.
 pub const PUBLISHED: [&str; 7] =
     [files::REPORT, MARKDOWN, JUNIT, BENCHER, GITHUB_SMALLER, GITHUB_BIGGER, COMPARISON];
@@ -74,7 +76,7 @@ pub fn publish(
         comparison.map(|comparison| comparison.to_json() + "\n"),
     ];
     if comparison.is_none() {
-        _ = std::fs::remove_file(folder.join(COMPARISON));
+        authorship::remove(&folder.join(COMPARISON));
     }
     let files = PUBLISHED.into_iter().zip(&texts);
     let files = files.filter_map(|(name, text)| Some((name, text.as_ref()?.as_bytes())));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use emud_core::{Better, Unit};
+use emud_scenario::Secrets;
 use emud_world::Fault;
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +58,8 @@ pub struct Case {
     pub scenario: String,
     /// What carried the frames.
     pub backend: String,
-    /// What decides its results besides the seed, with each file's digest in place of its path.
+    /// What decides its results besides the seed, with each file's digest in place of its path,
+    /// and each secret's in place of its value.
     pub settings: serde_json::Value,
     /// Each machine that had a run of it.
     pub machines: Vec<Machine>,
@@ -102,7 +104,8 @@ impl Record {
     }
 
     pub(super) fn read_file(path: &Path) -> Result<Self, Fault> {
-        let record: Self = store::read_json(path)?;
+        let mut record: Self = store::read_json(path)?;
+        record.cases.iter_mut().for_each(Case::hide_secrets);
         let damaged = |why| Err(store::fault(path, format!("the file is damaged: {why}")));
         if record.cases.is_empty() {
             return damaged("it has no cases".into());
@@ -138,7 +141,7 @@ impl Record {
         Fate::tally(self.runs().map(|run| (run.status, run.degraded_tries)))
     }
 
-    fn runs(&self) -> impl Iterator<Item = &Trial> {
+    pub(super) fn runs(&self) -> impl Iterator<Item = &Trial> {
         self.cases.iter().flat_map(|case| &case.runs)
     }
 
@@ -162,6 +165,15 @@ impl Record {
 }
 
 impl Case {
+    /// A stored record may have them in clear, and must neither pass them on nor differ by that.
+    fn hide_secrets(&mut self) {
+        let secrets = Secrets::of(&self.settings);
+        secrets.digest(&mut self.settings);
+        for cause in self.runs.iter_mut().filter_map(|run| run.cause.as_mut()) {
+            *cause = secrets.hide(cause);
+        }
+    }
+
     /// How many of its runs are samples.
     pub fn counted(&self) -> usize {
         self.runs.iter().filter(|run| run.status.counts()).count()

@@ -43,6 +43,13 @@ pub(super) fn is_capture(source: &Source) -> bool {
         || PCAP.iter().any(|own| [own.to_be_bytes(), own.to_le_bytes()].contains(&magic))
 }
 
+/// Whether it is damaged or cut short before its first frame.
+pub(super) fn breaks_at_once(source: &Source) -> bool {
+    let mut has_frames = false;
+    let damage = each_frame(source, |_| has_frames = true);
+    !has_frames && matches!(damage, Ok(Some(_)))
+}
+
 impl Packets {
     pub(super) fn read(sources: &[&Source], gaps: &mut Vec<String>) -> Result<Self, Fault> {
         // Frames need not be in order of time, so the first is known only after one pass.
@@ -54,18 +61,9 @@ impl Packets {
                     (first.min(stamp.unwrap_or(first)), last.max(stamp.unwrap_or(last)));
                 count += 1;
             })?;
-            match damage {
-                Some(why) if count == 0 => {
-                    return Err(Fault::new(format!(
-                        "the capture is damaged or cut short before its first frame: {why}"
-                    ))
-                    .in_file(&source.name));
-                }
-                Some(why) => gaps.push(format!(
-                    "{} is damaged or cut short after frame {count}: {why}",
-                    source.name
-                )),
-                None => {}
+            if let Some(why) = damage {
+                let name = &source.name;
+                gaps.push(format!("{name} is damaged or cut short after frame {count}: {why}"));
             }
         }
         let (mut tally, mut ids, mut senders) = (Tally::default(), BTreeMap::new(), Vec::new());

@@ -1,23 +1,26 @@
 //! A sample of the answers.
 
 use emud_core::{AnswerRecord, AnswerStatus, Unit};
+use emud_scenario::Secrets;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
 use super::count;
-use crate::format_value;
+use crate::{format_value, hide_in_answer};
 
 const SHOWN_ANSWERS: usize = 10;
 const SHOWN_ROWS: usize = 10;
 const SHOWN_CHARACTERS: usize = 200;
 
-pub(super) fn section(answers: &[AnswerRecord]) -> Markup {
+pub(super) fn section(answers: &[AnswerRecord], secrets: &Secrets) -> Markup {
     let step = answers.len().div_ceil(SHOWN_ANSWERS).max(1);
     let tally =
         [AnswerStatus::Complete, AnswerStatus::Partial, AnswerStatus::Failed].map(|status| {
             let alike = answers.iter().filter(|answer| answer.status == status).count();
             format!("{} {}", count(alike as u64), describe(status).0)
         });
+    let mut shown = Vec::from_iter(answers.iter().step_by(step).cloned());
+    shown.iter_mut().for_each(|answer| hide_in_answer(secrets, answer));
     html! {
         @if !answers.is_empty() {
             p.note {
@@ -26,7 +29,7 @@ pub(super) fn section(answers: &[AnswerRecord]) -> Markup {
                 "All are in " code { "answers.jsonl" } "."
             }
             .card.answers {
-                @for answer in answers.iter().step_by(step) { (entry(answer, answers.len() <= 3)) }
+                @for answer in &shown { (entry(answer, answers.len() <= 3)) }
             }
         }
     }

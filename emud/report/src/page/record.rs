@@ -35,8 +35,10 @@ pub(super) fn metrics(summary: &Summary) -> Markup {
     }
 }
 
-pub(super) fn section(Page { run, evidence, .. }: &Page<'_>) -> Markup {
+pub(super) fn section(Page { run, evidence, secrets, .. }: &Page<'_>) -> Markup {
     let size = |bytes: u64| format_value(bytes as f64, Unit::Bytes);
+    let mut scenario = run.scenario.clone();
+    secrets.mask(&mut scenario);
     let host = &run.host;
     let facts = [
         ("Started", run.started.clone()),
@@ -64,7 +66,7 @@ pub(super) fn section(Page { run, evidence, .. }: &Page<'_>) -> Markup {
                     table {
                         @for input in &run.inputs {
                             tr {
-                                td { (input.path) }
+                                td { (secrets.hide(&input.path)) }
                                 td.number { (size(input.bytes)) }
                                 td.number title=(input.sha256) {
                                     code { (input.sha256.get(..12).unwrap_or(&input.sha256)) }
@@ -75,7 +77,7 @@ pub(super) fn section(Page { run, evidence, .. }: &Page<'_>) -> Markup {
                 }))
             }
         }
-        details.card { summary { "The resolved scenario" } pre { (format!("{:#}", run.scenario)) } }
+        details.card { summary { "The resolved scenario" } pre { (format!("{scenario:#}")) } }
     }
 }
 

@@ -13,6 +13,7 @@ mod pdf;
 mod spacing;
 mod svg;
 mod tables;
+mod tries;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -24,8 +25,10 @@ use serde::{Deserialize, Serialize};
 use self::curves::Figure;
 pub(crate) use self::estimate::Estimate;
 pub use self::fate::Fate;
+pub use self::tries::Aside;
+pub(crate) use self::tries::is_try_of;
 use crate::store::{self, Versioned};
-use crate::{Measurement, ReportError, files};
+use crate::{Measurement, ReportError, authorship, files};
 
 /// What the sweep is, and how each run went.
 pub const RECORD: &str = "sweep.json";
@@ -73,6 +76,9 @@ pub struct Record {
     pub axes: Vec<(String, Vec<String>)>,
     /// In order of point, and then of seed.
     pub runs: Vec<Run>,
+    /// The files that it has put among the plots.
+    #[serde(default)]
+    pub plots: BTreeSet<String>,
 }
 
 impl Record {
@@ -85,6 +91,7 @@ impl Record {
             builds: [build].into(),
             axes: axes.collect(),
             runs,
+            plots: BTreeSet::new(),
         }
     }
 
@@ -130,7 +137,7 @@ impl Record {
     }
 
     /// Writes the record, the tables, the plots and the page. Returns reasons to doubt the plots.
-    pub fn publish(&self, sweep: &Sweep, folder: &Path) -> Result<Vec<String>, ReportError> {
+    pub fn publish(&mut self, sweep: &Sweep, folder: &Path) -> Result<Vec<String>, ReportError> {
         self.write(folder)?;
         let (runs, means) = (tables::runs(self), tables::means(self));
         store::publish(folder, &[(RUNS_TABLE, &runs), (MEANS_TABLE, &means)])?;
@@ -138,7 +145,9 @@ impl Record {
         let plots = folder.join(PLOTS);
         fs::create_dir_all(&plots)
             .map_err(|source| ReportError::Write { path: plots.clone(), source })?;
-        let (mut drawn, mut warnings) = (Vec::new(), Vec::new());
+        let mut drawn = Vec::new();
+        let mut warnings = Vec::new();
+        let mut written = BTreeSet::new();
         for (number, figure) in (1..).zip(Figure::all(sweep, self)) {
             warnings.extend(figure.doubts.iter().map(|doubt| format!("plot {number}: {doubt}")));
             let (name, drawing) =
@@ -149,15 +158,26 @@ impl Record {
                 ));
             }
             let svg = svg::spell(&drawing);
-            let [svg_name, pdf_name] = ["svg", "pdf"].map(|ending| format!("{name}.{ending}"));
             let file = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", svg.0);
-            store::publish(
-                &plots,
-                &[(&svg_name, file.as_bytes()), (&pdf_name, &pdf::spell(&drawing))],
-            )?;
+            for (ending, content) in [("svg", file.into_bytes()), ("pdf", pdf::spell(&drawing))] {
+                let name = format!("{name}.{ending}");
+                match store::publish(&plots, &[(&name, &content)]) {
+                    Ok(()) => _ = written.insert(name),
+                    // A plot that the user has reworked is no reason to withhold the others.
+                    Err(ReportError::Input(fault)) => {
+                        warnings.push(format!("plot {number}: {}", fault.cause()));
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
             drawn.push(page::Drawn { name, figure, svg });
         }
-        remove_stale(&plots, &drawn);
+        // A plot from before the sweep was edited would pass for one of these runs.
+        for stale in self.plots.difference(&written).filter(|name| !name.contains('/')) {
+            authorship::remove(&plots.join(stale));
+        }
+        self.plots = written;
+        self.write(folder)?;
         store::publish(folder, &[(files::REPORT, page::render(self, &drawn).as_bytes())])?;
         Ok(warnings)
     }
@@ -168,18 +188,4 @@ pub fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let whole = Vec::from_iter(words).join("-").to_lowercase();
     whole[..whole.len().min(60)].trim_end_matches('-').into()
-}
-
-/// A plot from before the sweep was edited would pass for one of these runs.
-fn remove_stale(plots: &Path, drawn: &[page::Drawn]) {
-    for path in fs::read_dir(plots).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_plot = path.extension().is_some_and(|ending| ending == "svg" || ending == "pdf")
-            && stem
-                .split_once('-')
-                .is_some_and(|(number, rest)| number.parse::<u32>().is_ok() && slug(rest) == rest);
-        if is_plot && drawn.iter().all(|plot| plot.name != stem) {
-            _ = fs::remove_file(&path);
-        }
-    }
 }

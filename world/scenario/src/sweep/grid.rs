@@ -6,7 +6,7 @@ use emud_world::Fault;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::{Located, Setting, overrides};
+use crate::{Located, Place, Secrets, Setting, overrides};
 
 /// For each axis, the number of a value.
 pub type Point = Vec<usize>;
@@ -18,6 +18,10 @@ pub struct Axis {
     pub name: Located<String>,
     /// Its values, as they are shown.
     pub labels: Vec<String>,
+    /// The same as they were written, which is how the rest of the file names them.
+    written: Vec<String>,
+    /// Whether the labels are the user's own words, and not the values.
+    is_labelled: bool,
     /// The dotted keys that take each value.
     keys: Vec<Located<String>>,
     values: Vec<Setting>,
@@ -43,6 +47,7 @@ impl Axis {
             }
             None => values.decode::<Vec<Setting>>()?.into_iter().map(|v| (label(&v), v)).collect(),
         };
+        let is_labelled = values.entries().is_some();
         let keys = keys.unwrap_or_else(|| vec![name.clone()]);
         if labelled.is_empty() || keys.is_empty() {
             return Err(written.fault(format!("`{}` has nothing to vary", name.value)));
@@ -51,8 +56,37 @@ impl Axis {
         if let Some((_, twice)) = labelled.iter().find(|(label, _)| !seen.insert(label)) {
             return Err(twice.fault("this value is listed twice"));
         }
-        let (labels, values) = labelled.into_iter().unzip();
-        Ok(Self { name: name.clone(), labels, keys, values })
+        let (labels, values): (Vec<_>, _) = labelled.into_iter().unzip();
+        Ok(Self { name: name.clone(), written: labels.clone(), labels, is_labelled, keys, values })
+    }
+
+    pub(super) fn add_secrets_to(&self, secrets: &mut Secrets) {
+        for key in &self.keys {
+            let path = Vec::from_iter(key.split('.'));
+            self.values.iter().for_each(|value| secrets.learn(&path, &value.to_json()));
+        }
+    }
+
+    /// A value that holds a secret is shown without it, and with its number to tell it apart.
+    pub(super) fn hide(&mut self, secrets: &Secrets) {
+        if self.is_labelled {
+            return;
+        }
+        for (number, (label, value)) in (1..).zip(self.labels.iter_mut().zip(&self.values)) {
+            let mut shown = value.to_json();
+            for key in &self.keys {
+                secrets.mask_at(&Vec::from_iter(key.split('.')), &mut shown);
+            }
+            if shown != value.to_json() {
+                let text = shown.as_str().map_or_else(|| shown.to_string(), String::from);
+                *label = format!("{text} ({number})");
+            }
+        }
+    }
+
+    /// Whether any of its values is not shown as it was written.
+    pub fn has_hidden_values(&self) -> bool {
+        self.labels != self.written
     }
 
     /// The dotted keys of the innermost settings that its values replace.
@@ -86,7 +120,12 @@ impl Axis {
 
     /// The number of the value that has this label.
     pub(super) fn find(&self, label: &Located<String>) -> Result<usize, Fault> {
-        self.labels.iter().position(|own| *own == label.value).ok_or_else(|| {
+        self.written.iter().position(|own| *own == label.value).ok_or_else(|| {
+            if self.has_hidden_values() {
+                let cause = format!("`{}` has no such value", *self.name);
+                let Place { source, line, .. } = &label.place;
+                return Fault::new(cause).or_at(&source.name, *line);
+            }
             let fault = label.fault(format!("`{}` has no value `{}`", *self.name, label.value));
             fault.suggest(label, self.labels.iter().map(String::as_str))
         })

@@ -15,7 +15,7 @@ pub use self::grid::{Axis, Choices, Point};
 pub use self::plot::{Marks, Plot};
 use crate::document::Document;
 use crate::files::Files;
-use crate::{BuiltIns, Located, Override, Scenario, Setting, UsedFile, load};
+use crate::{BuiltIns, Located, Override, Scenario, Secrets, Setting, UsedFile, load};
 
 /// The most runs in a sweep, counted before `only`.
 const MAX_RUNS: u32 = 10_000;
@@ -57,6 +57,8 @@ pub struct Sweep {
     pub repeats: u32,
     /// What to draw.
     pub plots: Vec<Plot>,
+    /// Those of all its runs.
+    pub secrets: Secrets,
     base: Setting,
     files: Arc<Files>,
 }
@@ -115,7 +117,10 @@ impl Sweep {
         if let (Some(_), Some(twice)) = (&written.seeds, &as_axis) {
             return Err(twice.fault("the seeds are given twice").help("keep `seeds:` alone"));
         }
-        let axes = grid::axes(&written.vary)?;
+        let mut axes = grid::axes(&written.vary)?;
+        let mut secrets = Secrets::of(&base.to_json());
+        axes.iter().for_each(|axis| axis.add_secrets_to(&mut secrets));
+        axes.iter_mut().for_each(|axis| axis.hide(&secrets));
         let is_varied = |key| key == "seed" || axes.iter().any(|axis| axis.replaces(key));
         if let Some(change) = changes.iter().find(|change| is_varied(change.key())) {
             return Err(change.fault(format!("the sweep varies `{}`", change.key())));
@@ -139,6 +144,7 @@ impl Sweep {
             axes,
             seeds,
             repeats: written.repeats.unwrap_or(DEFAULT_REPEATS),
+            secrets,
             base,
             files,
         })

@@ -46,7 +46,9 @@ impl Place {
         if fault.file().is_some() {
             return fault;
         }
-        fault.in_file(&self.source.name).quoting(&self.source.text, self.line, self.column)
+        let Source { name, text, .. } = &*self.source;
+        let is_withheld = crate::secrets::may_show_secret(name, text, self.line);
+        fault.in_file(name).quoting(if is_withheld { "" } else { text }, self.line, self.column)
     }
 
     /// Tells this place from every other one of the same scenario.
