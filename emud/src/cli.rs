@@ -22,7 +22,8 @@ use crate::start::StartAt;
     version,
     after_help = "Start with `emud up hello`.\n\n\
     Exit status: 0 success, 1 an expectation or a node failed or a regression was found, 2 bad \
-    input, 3 the host cannot do it or the run broke, 4 degraded or inconclusive under --strict, 130 interrupted."
+    input, 3 the host cannot do it or the run broke, 4 degraded or inconclusive under --strict, or a \
+    point or a case has only degraded runs, 130 interrupted."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -183,6 +184,9 @@ pub(crate) struct Sweep {
     /// How many simulated runs go at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     pub(crate) jobs: Option<NonZeroUsize>,
+    /// Count a run that is degraded on every try, in place of setting it aside
+    #[arg(long)]
+    pub(crate) count_degraded: bool,
     #[command(flatten)]
     pub(crate) changes: Changes,
     #[command(flatten)]

@@ -6,6 +6,7 @@ mod bench;
 mod build;
 mod caller;
 mod cli;
+mod command_files;
 mod commands;
 mod folder;
 mod live;

@@ -18,7 +18,7 @@ pub(crate) enum Status {
     BadInput = 2,
     /// The host cannot do it, or the run broke.
     Broke = 3,
-    /// Only with `--strict`.
+    /// With `--strict`, or if degraded runs leave a point or a case without figures.
     Degraded = 4,
     /// `emud exec` found no such program.
     NotFound = 127,

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::run::Run;
 use super::{Checked, JobFolder};
 use crate::cli::bench::Bench;
+use crate::command_files::{self, Digests, Snapshot};
 use crate::folder::out_flag;
 use crate::progress::Progress;
 use crate::slurm::{Slurm, Task};
@@ -32,6 +33,9 @@ pub(crate) struct Job {
     pub(super) work: Work,
     /// How many rounds have been added to each case that was a close call.
     pub(super) rechecks: BTreeMap<String, u32>,
+    /// Whether a run that stays degraded is a sample. Each command says so anew.
+    #[serde(skip)]
+    count_degraded: bool,
 }
 
 /// All that must be the same for a job to go on from where another has stopped.
@@ -52,6 +56,8 @@ struct Planned {
     seed: u64,
     /// Of its scenario and the files that it names.
     digest: String,
+    #[serde(default)]
+    has_programs: bool,
 }
 
 /// One round of one case, for each build.
@@ -84,6 +90,7 @@ impl Job {
                 repeats,
                 seed,
                 digest: build::mark(whole.as_bytes()),
+                has_programs: plan.has_programs(),
             });
         }
         let (suite, now) = (checked.suite.name.clone(), jiff::ZonedDateTime::now());
@@ -97,7 +104,7 @@ impl Job {
             ..Record::default()
         };
         let work = Work { suite, build, against: against.transpose()?, cases };
-        Ok(Self { head, work, rechecks: BTreeMap::new() })
+        Ok(Self { head, work, rechecks: BTreeMap::new(), count_degraded: options.count_degraded })
     }
 
     pub(crate) fn read(folder: &Path) -> Result<Self, Fault> {
@@ -162,9 +169,30 @@ impl Job {
         let run = |(program, side): (&'a Path, PathBuf)| {
             let name = format!("{RUNS}/{}-{round}", case.stem);
             let scenario = folder.join(SCENARIOS).join(&case.stem);
-            Run { program, scenario, path: side.join(&name), name, seed: case.seed }
+            Run {
+                program,
+                scenario,
+                path: side.join(&name),
+                name,
+                seed: case.seed,
+                has_programs: case.has_programs,
+            }
         };
         [own].into_iter().chain(other).map(run).collect()
+    }
+
+    /// The folders of the runs whose programs have changed since, each with what has.
+    pub(crate) fn outdated(&self, folder: &Path) -> Result<Vec<(PathBuf, String)>, Fault> {
+        let mut digests = Digests::default();
+        let mut outdated = Vec::new();
+        for case in self.work.cases.iter().filter(|case| case.has_programs) {
+            let turns = (1..=self.rounds(case)).map(|round| Turn { case, round });
+            let runs = Vec::from_iter(turns.flat_map(|turn| self.runs(turn, folder)));
+            let now = Snapshot::take(&runs[0].load()?, &mut digests);
+            let folders = Vec::from_iter(runs.into_iter().map(|run| run.path));
+            outdated.extend(command_files::outdated(&folders, &now));
+        }
+        Ok(outdated)
     }
 
     /// The numbers of the turns that are not done.
@@ -229,17 +257,13 @@ impl Job {
         folder: &Path,
         interrupts: &Interrupts,
     ) -> Result<bool, Error> {
-        if slurm.wait(interrupts)? {
-            return Ok(true);
-        }
         let task = |&number: &usize| {
             let out = out_flag(folder);
             let arguments = vec!["bench".into(), format!("--turn={number}").into(), out];
             Task { number, arguments, log: None, is_exclusive: true }
         };
         let owed = self.owed(folder);
-        slurm.submit(&Vec::from_iter(owed.iter().map(task)), None)?;
-        if slurm.wait(interrupts)? {
+        if slurm.run(&Vec::from_iter(owed.iter().map(task)), None, interrupts)? {
             return Ok(true);
         }
         slurm.tidy();
@@ -262,8 +286,9 @@ impl Job {
         let record = |build: &Build| Record { build: build.clone(), finished, ..self.head.clone() };
         let mut records = Vec::from_iter(builds.map(record));
         for case in &self.work.cases {
-            let mut sides =
-                vec![Case { name: case.name.clone(), ..Case::default() }; records.len()];
+            let count_degraded = self.count_degraded;
+            let empty = Case { name: case.name.clone(), count_degraded, ..Case::default() };
+            let mut sides = vec![empty; records.len()];
             for round in 1..=self.rounds(case) {
                 for (side, run) in sides.iter_mut().zip(self.runs(Turn { case, round }, folder)) {
                     let (trial, sampled) = run.read();

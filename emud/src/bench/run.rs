@@ -11,16 +11,19 @@ use emud_host::Interrupts;
 use emud_report::bench::{Sampled, Timing, Trial};
 use emud_report::sweep::Fate;
 use emud_report::{files, secrets_of};
+use emud_scenario::Scenario;
+use emud_world::Fault;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 
 use super::yardstick;
-use crate::caller;
+use crate::command_files::{self, Digests, Snapshot};
 use crate::folder::out_flag;
 use crate::status::Status;
 use crate::sweep::outcome;
+use crate::{BUILT_INS, caller};
 
 /// How many times a degraded run is tried again.
 const RETRIES: u32 = 2;
@@ -36,9 +39,14 @@ pub(super) struct Run<'a> {
     /// The same, from the folder of its build's record.
     pub(super) name: String,
     pub(super) seed: u64,
+    pub(super) has_programs: bool,
 }
 
 impl Run<'_> {
+    pub(super) fn load(&self) -> Result<Scenario, Fault> {
+        emud_scenario::load(&self.scenario.join(files::RUN).to_string_lossy(), &[], BUILT_INS)
+    }
+
     /// How it has gone, as its folder tells. The timing is written last, so without it the run is
     /// pending.
     pub(super) fn read(&self) -> (Trial, Option<Sampled>) {
@@ -104,6 +112,10 @@ impl Run<'_> {
         command.stdin(lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
         command.stdout(Stdio::null()).stderr(log);
 
+        // A scenario that no longer loads is for the run itself to report.
+        let scenario = self.has_programs.then(|| self.load().ok()).flatten();
+        let snapshot = |scenario| Snapshot::take(scenario, &mut Digests::default());
+        let files_before = scenario.as_ref().map(snapshot);
         let before = yardstick::measure()?;
         let (used, began) = (children_time()?, Instant::now());
         let mut child = command.spawn()?;
@@ -126,6 +138,10 @@ impl Run<'_> {
         // Ctrl-C reaches the run too, which may be the first to act on it.
         if is_interrupted || interrupts.take() || exit.code() == Some(Status::Interrupted as i32) {
             return Ok(true);
+        }
+        if let Some((scenario, before)) = scenario.as_ref().zip(files_before) {
+            command_files::record(&before, &snapshot(scenario), &self.path)
+                .map_err(io::Error::other)?;
         }
         let timing = Timing { command_time, cpu_time, yardstick_time };
         caller::hand_over(&timing.write(&self.path).map_err(io::Error::other)?);

@@ -32,6 +32,9 @@ pub(crate) struct Bench {
     /// With --against, add this many rounds to a case that is a close call [default: twice its repeats]
     #[arg(long, value_name = "N", requires = "against", value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_REPEATS)))]
     pub(crate) recheck: Option<u32>,
+    /// Count a run that is degraded on every try, in place of setting it aside
+    #[arg(long)]
+    pub(crate) count_degraded: bool,
     /// Make the result the baseline. With --out, that may be a job that has finished
     #[arg(long, conflicts_with = "only")]
     pub(crate) accept: bool,

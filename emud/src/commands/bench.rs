@@ -16,6 +16,7 @@ use crate::bench::{Checked, Job, JobFolder, finished};
 use crate::cli::bench::Bench;
 use crate::slurm::Slurm;
 use crate::status::{Error, Status};
+use crate::sweep::outcome;
 use crate::{BUILT_INS, caller, folder, terminal};
 
 pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
@@ -57,6 +58,11 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
         fs::create_dir_all(&path).map_err(Error::writing(&path))?;
         other.write(&path)?;
     }
+    let has_empty_case = [&record]
+        .into_iter()
+        .chain(&other)
+        .flat_map(|it| &it.cases)
+        .any(|case| case.counted() == 0);
     let comparison = other.or(baseline).filter(|_| record.finished).map(|mut old| {
         old.cases.retain(|case| options.only.is_empty() || options.only.contains(&case.name));
         Comparison::of(&old, &record, &[], false)
@@ -82,8 +88,15 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
             terminal::print(format_args!("Trend:  {}", show(&history.path.join(TREND))))?;
         }
     }
-    match (status(&record, comparison.as_ref(), options), accepted) {
-        (status @ (Status::Failed | Status::Broke), Err(error)) => {
+    let mut status = status(&record, comparison.as_ref(), options);
+    if status == Status::Success && has_empty_case {
+        terminal::tell(
+            "error: a case has no run that counts\n  help: use a quieter host, or add `--count-degraded`",
+        );
+        status = Status::Degraded;
+    }
+    match (status, accepted) {
+        (status @ (Status::Failed | Status::Broke | Status::Degraded), Err(error)) => {
             terminal::warn(error);
             Ok(status)
         }
@@ -102,6 +115,24 @@ fn run(job: &mut Job, folder: &JobFolder, options: &Bench) -> Result<bool, Error
         Some(slurm) => job.run_on(slurm, &folder.path, &interrupts),
         None => job.run_here(folder, &interrupts),
     };
+    let take_turns = |job: &Job| {
+        if take_turns(job)? {
+            return Ok(true);
+        }
+        let Some((_, change)) = job.outdated(&folder.path)?.pop() else { return Ok(false) };
+        let path = folder.path.display();
+        let cause = printable(&format!("{change} since the job began"));
+        let help =
+            printable(&format!("the same command with `--out {path}` redoes the runs from before"));
+        Err(Error::Broke(format!("{cause}\n  help: {help}")))
+    };
+    // The tasks of an earlier command must have ended before the folder can tell what is left.
+    if let Some(slurm) = &slurm
+        && slurm.wait(&interrupts)?
+    {
+        return Ok(true);
+    }
+    outcome::clear_outdated(&job.outdated(&folder.path)?)?;
     if take_turns(job)? {
         return Ok(true);
     }
@@ -132,7 +163,8 @@ fn present(record: &Record, comparison: Option<&Comparison>, options: &Bench) ->
     }
     terminal::print(printable(&format!("{}: {}", record.suite, record.tally())))?;
     for case in &record.cases {
-        for (_, words) in case.troubles() {
+        let troubles = case.troubles().into_iter().map(|(_, words)| words);
+        for words in troubles.chain(case.warnings_in_words()) {
             terminal::print(printable(&format!("  ! {}: {words}", case.name)))?;
         }
     }

@@ -38,6 +38,13 @@ pub(crate) fn compare(options: &Compare) -> Result<Status, Error> {
     if let Some(out) = &options.out {
         publish(&new, &comparison, out)?;
     }
+    for (record, side) in [(&old, "old"), (&new, "new")] {
+        for case in &record.cases {
+            for words in case.warnings_in_words() {
+                terminal::tell(printable(&format!("{}, {side}: {words}", case.name)));
+            }
+        }
+    }
     match options.gate.json {
         true => terminal::print(terminal::harmless(&comparison.to_json()))?,
         false => present(&comparison, options.all)?,

@@ -10,9 +10,11 @@ use emud_world::printable;
 use nix::sys::signal::Signal;
 
 use crate::cli::{self, Manner};
+use crate::command_files::{self, Digests, Snapshot};
+use crate::plan::Plan;
 use crate::slurm::Slurm;
 use crate::status::{Error, Status};
-use crate::sweep::{Campaign, Checked, SweepFolder, plan_task};
+use crate::sweep::{Campaign, Checked, SweepFolder, outcome, plan_task};
 use crate::{BUILT_INS, terminal};
 
 /// The page has the rest.
@@ -25,11 +27,11 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
     }
     let sweep = Sweep::load(&options.file, &options.changes.overrides(), options.seeds, BUILT_INS)?;
     if let Some(task) = &options.task {
-        let manner = Manner { out: options.out.clone(), ..Manner::default() };
-        return super::up::run_here(&plan_task(&sweep, task, &options.input)?, &manner, began);
+        return run_task(&plan_task(&sweep, task, &options.input)?, options, began);
     }
 
     let mut checked = Checked::new(sweep)?;
+    checked.record.count_degraded = options.count_degraded;
     options.cluster.slurm.then(Slurm::check).transpose()?;
     terminal::tell(checked.outline());
     let folder = SweepFolder::claim(options.out.as_deref(), &mut checked.record)?;
@@ -42,6 +44,7 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
         Some(_) => {}
         None => Slurm::refuse_if_busy(&folder.path)?,
     }
+    outcome::clear_outdated(&checked.outdated(&folder.path))?;
     let campaign = Campaign::new(&mut checked, &folder, options.arguments());
     let path = |name: &str| printable(&folder.path.join(name).to_string_lossy());
     if campaign.done() > 0 {
@@ -54,6 +57,7 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
         Some(slurm) => campaign.run_on(slurm, jobs, &interrupts),
         None => campaign.run(jobs.unwrap_or(cores), &interrupts),
     };
+    checked.reject_outdated(&folder.path);
     let published = checked.record.publish(&checked.sweep, &folder.path);
     let (is_interrupted, record) = (outcome?, &checked.record);
     published?.iter().for_each(terminal::warn);
@@ -75,19 +79,46 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
         }
         () if has(Fate::Error) => Status::Broke,
         () if has(Fate::Failed) || has(Fate::Unmet) => Status::Failed,
+        () if record.empty_points().next().is_some() => {
+            terminal::tell(
+                "error: a point has no run that counts\n  help: use a quieter host, or add `--count-degraded`",
+            );
+            Status::Degraded
+        }
         () if has(Fate::Degraded) && options.verdict.strict => Status::Degraded,
         () => Status::Success,
     })
 }
 
-fn digest(record: &Record) -> String {
-    let mut lines = vec![format!("{}: {}", record.sweep, record.tally())];
-    lines.extend(record.runs.iter().filter_map(|run| {
-        let (status, cause) = (run.status.name(), run.cause.as_ref()?);
-        Some(format!("  {status:<9}{}: {cause}", record.describe(run)))
-    }));
-    if let Some(more) = lines.len().checked_sub(1 + TROUBLES_SHOWN).filter(|more| *more > 0) {
-        lines.splice(1 + TROUBLES_SHOWN.., [format!("  … and {more} more")]);
+/// Does one run, for the sweep that has started this process.
+fn run_task(plan: &Plan, options: &cli::Sweep, began: Instant) -> Result<Status, Error> {
+    let snapshot = || Snapshot::take(&plan.scenario, &mut Digests::default());
+    let before = snapshot();
+    let manner = Manner { out: options.out.clone(), ..Manner::default() };
+    let status = super::up::run_here(plan, &manner, began)?;
+    if let Some(out) = options.out.as_ref().filter(|_| !before.is_empty()) {
+        command_files::record(&before, &snapshot(), out)?;
     }
+    Ok(status)
+}
+
+fn digest(record: &Record) -> String {
+    let troubles = record.runs.iter().filter_map(|run| {
+        let cause = run.cause.as_ref()?;
+        Some(format!("  {:<9}{}: {cause}", run.status.name(), record.describe(run)))
+    });
+    let empty = record.empty_points().map(|point| format!("  ! no run counts at {point}"));
+    let warnings = record.warnings().into_iter().map(|warning| format!("  ! {warning}"));
+    let mut lines = vec![format!("{}: {}", record.sweep, record.tally())];
+    lines.extend(first_of(troubles.collect()));
+    lines.extend(first_of(empty.collect()));
+    lines.extend(first_of(warnings.collect()));
     Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
+}
+
+fn first_of(mut lines: Vec<String>) -> Vec<String> {
+    if let Some(more) = lines.len().checked_sub(TROUBLES_SHOWN).filter(|more| *more > 0) {
+        lines.splice(TROUBLES_SHOWN.., [format!("  … and {more} more")]);
+    }
+    lines
 }

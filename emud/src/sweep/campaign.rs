@@ -125,8 +125,7 @@ impl<'a> Campaign<'a> {
                     is_exclusive,
                 });
             }
-            slurm.submit(&tasks, jobs)?;
-            let is_interrupted = slurm.wait(interrupts)?;
+            let is_interrupted = slurm.run(&tasks, jobs, interrupts)?;
             for Task { number, .. } in tasks {
                 self.conclude(number, (!is_interrupted).then(|| slurm.last_words(number)));
             }
@@ -204,9 +203,11 @@ impl<'a> Campaign<'a> {
         }
         let record = &self.checked.record;
         let (run, later) = (&record.runs[number], if again { ", to be repeated" } else { "" });
-        let (place, status) = (printable(&record.describe(run)), run.status.name());
+        let place = printable(&record.describe(run));
+        let status = run.status.name();
+        let warned = if run.warnings.is_empty() { "" } else { ", with warnings" };
         self.progress.tell(format_args!(
-            "[{}/{}] {place}: {status}{later}",
+            "[{}/{}] {place}: {status}{warned}{later}",
             self.done(),
             record.runs.len()
         ));

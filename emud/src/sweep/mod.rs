@@ -7,6 +7,7 @@ mod folder;
 pub(crate) mod outcome;
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use emud_report::sweep::{Fate, RUNS, Record, Run, slug};
 use emud_scenario::sweep::Sweep;
@@ -15,6 +16,7 @@ use emud_world::Fault;
 pub(crate) use self::campaign::Campaign;
 pub(crate) use self::folder::SweepFolder;
 use crate::build;
+use crate::command_files::{self, Digests, Snapshot};
 use crate::plan::Plan;
 use crate::terminal::{self, counted};
 
@@ -94,12 +96,44 @@ impl Checked {
                 status: Fate::Pending,
                 cause: None,
                 degraded_tries: 0,
+                warnings: Vec::new(),
                 metrics,
             });
             tasks.push(task);
         }
         let build = build::digest(build::OWN.as_ref()).unwrap_or_default();
         Ok(Self { record: Record::new(&sweep, build, runs), sweep, tasks })
+    }
+
+    /// The folders of the runs whose programs have changed since, each with what has.
+    pub(crate) fn outdated(&self, folder: &Path) -> Vec<(PathBuf, String)> {
+        let seeds = self.sweep.seeds.len();
+        let mut digests = Digests::default();
+        let mut outdated = Vec::new();
+        for (runs, tasks) in self.record.runs.chunks(seeds).zip(self.tasks.chunks(seeds)) {
+            let folders = Vec::from_iter(runs.iter().map(|run| folder.join(&run.folder)));
+            if tasks[0].is_simulated || !folders.iter().any(|folder| folder.exists()) {
+                continue;
+            }
+            // A scenario that does not load is for its runs to report.
+            let draft = self.sweep.draft(&runs[0].point, runs[0].seed);
+            if let Ok(scenario) = draft.and_then(|draft| draft.check()) {
+                let now = Snapshot::take(&scenario, &mut digests);
+                outdated.extend(command_files::outdated(&folders, &now));
+            }
+        }
+        outdated
+    }
+
+    /// Keeps the runs from before a change of program out of the means.
+    pub(crate) fn reject_outdated(&mut self, folder: &Path) {
+        for (path, change) in self.outdated(folder) {
+            if let Some(run) = self.record.runs.iter_mut().find(|run| path.ends_with(&run.folder)) {
+                run.status = Fate::Error;
+                run.cause = Some(format!("{change} since this run began"));
+                run.metrics.clear();
+            }
+        }
     }
 
     /// The sweep in one line.

@@ -7,6 +7,9 @@ use std::{fs, io};
 use emud_report::sweep::{Aside, Fate, Run};
 use emud_report::{Status, Summary};
 
+use crate::command_files;
+use crate::status::Error;
+
 /// How many degraded tries have been set aside.
 pub(crate) fn tries_aside(folder: &Path) -> u32 {
     let tries = (1..).map(|number| Aside::Degraded.folder(folder, number));
@@ -19,8 +22,16 @@ pub(crate) fn clear(folder: &Path, status: Fate) -> io::Result<File> {
     crate::folder::create_private(&log(folder))
 }
 
+/// Makes room for other tries of the runs whose programs have changed, and says so.
+pub(crate) fn clear_outdated(outdated: &[(PathBuf, String)]) -> Result<(), Error> {
+    command_files::warn_of(outdated);
+    outdated.iter().try_for_each(|(folder, _)| {
+        set_aside(folder, Aside::Outdated).map_err(Error::writing(folder))
+    })
+}
+
 /// A try is kept and never removed, since programs and people may have put files in its folder.
-pub(crate) fn set_aside(folder: &Path, why: Aside) -> io::Result<()> {
+fn set_aside(folder: &Path, why: Aside) -> io::Result<()> {
     let exists = |path: &Path| path.symlink_metadata().is_ok();
     // A try that never began has left an empty log, and at most an empty folder.
     _ = fs::remove_dir(folder);
@@ -50,6 +61,7 @@ pub(super) fn read(run: &mut Run, folder: &Path) {
     run.degraded_tries = tries_aside(folder);
     let summary = Summary::read(folder).ok().filter(|own| own.status != Status::Interrupted);
     let Some(mut summary) = summary else {
+        run.warnings.clear();
         return (run.status, run.cause, run.metrics) = (Fate::Pending, None, Default::default());
     };
     // Another build may have written the summary.
@@ -57,6 +69,7 @@ pub(super) fn read(run: &mut Run, folder: &Path) {
     (run.status, run.cause) = Fate::of(&summary);
     run.degraded_tries += u32::from(run.status == Fate::Degraded);
     run.metrics = summary.metrics;
+    run.warnings = summary.warnings;
 }
 
 /// The error that a run printed, if it ended with one.

@@ -4,6 +4,7 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::desk::{Desk, desk_with, wait_until};
+use crate::sweep::{SCORED, scoring};
 
 /// Its frames have 500 bytes with their headers.
 pub(crate) const TALK: &str = "duration: 10s
@@ -37,7 +38,7 @@ fn values(record: &Value, metric: &str) -> Value {
 #[test]
 fn the_quick_suite_covers_the_emulator_and_all_five_protocols() {
     let Some(desk) = desk_with(&[]) else { return };
-    let record = desk.emud("bench --repeats 1 --json").exits(0).json();
+    let record = desk.emud("bench --repeats 1 --count-degraded --json").exits(0).json();
     let cases = record["cases"].as_array().unwrap();
     for protocol in ["cqp", "broker", "sib", "agents", "solar"] {
         let case = cases.iter().find(|case| case["name"] == protocol).unwrap();
@@ -273,4 +274,30 @@ fn a_fault_in_a_suite_is_named_with_its_place_before_anything_is_made() {
         assert!(!desk.path("results").exists(), "{suite}");
     }
     Desk::new().emud("up quick").exits(2).complains("emud bench");
+}
+
+#[test]
+fn a_case_with_only_degraded_runs_exits_with_4_unless_they_are_counted() {
+    let desk = with_suite(Desk::new(), "scenarios: [talk.yaml]");
+    other_build(&desk, "", r#"sed -i 's/"good"/"degraded"/' "${2#--out=}/summary.json""#);
+    desk.emud("bench mine.yaml --against ./other").exits(4).complains("--count-degraded");
+    desk.emud("bench mine.yaml --against ./other --count-degraded --out out").exits(0);
+    let sent = values(&desk.json("out/against/bench.json"), "medium.bytes_sent");
+    assert_eq!(sent, json!([90000.0, 90000.0]));
+}
+
+#[test]
+fn a_job_does_not_finish_with_the_runs_of_two_programs() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write("one.yaml", SCORED);
+    desk.write("p.sh", &format!("mv next.sh p.sh; {}", scoring(1)));
+    desk.write("next.sh", &scoring(100));
+    let line = "bench one.yaml --repeats 2 --count-degraded --out out --json";
+    let first = desk.emud(line);
+    // A degraded first try is repeated with the new program, and then nothing is mixed.
+    if !desk.path("out/runs/one-1.degraded-1").exists() {
+        first.exits(3).complains("`p.sh` has changed since the job began");
+        desk.emud(line).exits(0).complains("1 earlier run will be set aside");
+    }
+    assert_eq!(values(&desk.json("out/bench.json"), "score"), json!([100.0, 100.0]));
 }

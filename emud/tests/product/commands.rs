@@ -86,3 +86,24 @@ fn the_schema_describes_protocols_too_and_all_its_references_resolve() {
         assert!(schema.pointer(reference).is_some(), "{reference}");
     }
 }
+
+#[test]
+fn a_capture_or_a_log_that_is_named_is_read_even_if_its_folder_is_incomplete() {
+    let desk = Desk::new();
+    desk.emud("up hello --backend sim --out out").exits(0);
+    let frames = desk.metric("capture.frames");
+    let latency = desk.metric("cqp.latency.p50");
+    desk.shell("rm out/evidence.json out/summary.json").exits(0);
+    let report = || {
+        let line = "report out/capture.pcapng out/latency.hlog --out r --json";
+        desk.emud(line).exits(0).json()
+    };
+    assert_eq!(report()["metrics"]["capture.frames"]["value"], frames);
+
+    // As when the run was killed before it had written a frame.
+    desk.write("out/capture.pcapng", "");
+    let summary = report();
+    assert_eq!(summary["metrics"]["cqp.latency.p50"]["value"], latency);
+    assert_eq!(summary["fidelity"]["verdict"], "degraded");
+    desk.emud("report out/capture.pcapng").exits(2).complains("the file is empty");
+}

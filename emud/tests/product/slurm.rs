@@ -77,3 +77,91 @@ fn without_slurm_nothing_is_made() {
         assert!(!desk.path("results").exists());
     }
 }
+
+/// Stands in for two clusters and their accounting, which a private Slurm lacks. `far` takes three
+/// tasks at a time. A queue's tasks run once it has been asked about twice, unless `hold` exists.
+const TWO_CLUSTERS: &str = r#"#!/bin/sh
+cluster=near
+[ "${0##*/}" = sbatch ] && cluster=${SBATCH_CLUSTERS:-near}
+for word; do
+    case $word in
+    --version) exit ;;
+    --clusters=*) cluster=${word#*=} ;;
+    -M?*) cluster=${word#-M} ;;
+    --array=*) last=${word#*=0-} ;;
+    --wrap=*) script=${word#*=} ;;
+    /*) folder=$word ;;
+    esac
+done
+queue=$PWD/queue-$cluster
+touch "$queue"
+case ${0##*/} in
+sbatch)
+    if [ $(($(wc -l <"$queue") + last)) -ge 3 ]; then
+        echo "sbatch: error: AssocMaxSubmitJobLimit" >&2
+        exit 1
+    fi
+    printf %s "$script" >"script-$$"
+    for task in $(seq 0 "$last"); do
+        echo "(cd $folder; SLURM_ARRAY_TASK_ID=$task sh $PWD/script-$$)" >>"$queue"
+    done
+    echo "$$;$cluster" ;;
+squeue)
+    if [ -e "$queue.seen" ] && [ ! -e hold ]; then
+        sh "$queue"; rm "$queue.seen"; : >"$queue"
+    elif [ -s "$queue" ]; then
+        touch "$queue.seen"
+    fi
+    [ "$cluster" = near ] || echo "CLUSTER: $cluster"
+    sed 's/.*/7_1/' "$queue" ;;
+esac"#;
+
+/// A desk, and the start of a shell line that runs emud beside those clusters.
+fn with_two_clusters() -> (Desk, &'static str) {
+    let desk = with_suite(Desk::new(), "scenarios: [talk.yaml]");
+    desk.write("grid.yaml", GRID);
+    desk.write("mock", TWO_CLUSTERS);
+    let install = "mkdir bin; for it in sbatch squeue scontrol; do install mock bin/$it; done";
+    desk.shell(install).exits(0);
+    (desk, "PATH=$PWD/bin:$PATH \"$EMUD\"")
+}
+
+#[test]
+fn tasks_go_in_parts_to_the_cluster_that_is_asked_for_and_are_awaited_there() {
+    for (variable, option) in
+        [("", "--sbatch=--clusters=far"), ("", "--sbatch=-Mfar"), ("SBATCH_CLUSTERS=far", "")]
+    {
+        let (desk, emud) = with_two_clusters();
+        let line = format!("{variable} {emud} sweep grid.yaml --slurm {option} --out out");
+        desk.shell(&line).exits(0).complains("3 tasks held back").prints("6 passed");
+        assert!(desk.path("queue-far").exists() && !desk.path("queue-near").exists());
+        assert!(!desk.path("out/slurm/emud").exists());
+        desk.shell("stat -c %a out/slurm/0.sh").prints("600");
+    }
+}
+
+#[test]
+fn a_later_command_finds_the_tasks_on_another_cluster_without_being_told() {
+    let (desk, emud) = with_two_clusters();
+    let sweep = format!("{emud} sweep grid.yaml --seeds 1 --out out");
+    let script = format!(
+        "touch hold
+        {sweep} --slurm --sbatch=-Mfar 2>first & sweep=$!
+        until grep -qs 'Slurm job' first; do sleep 0.1; done
+        kill -TERM $sweep; wait $sweep"
+    );
+    desk.shell(&script).exits(130);
+    assert!(desk.read("first").contains("--clusters=far` ends them"));
+    desk.shell(&sweep).exits(2).complains("Slurm is still working");
+    desk.shell(&format!("rm hold; {sweep} --slurm")).exits(0).complains("has 2 runs already");
+}
+
+#[test]
+fn a_folder_of_the_users_that_is_called_slurm_is_left_alone() {
+    let (desk, emud) = with_two_clusters();
+    desk.shell("mkdir -p out/slurm; echo mine >out/slurm/emud").exits(0);
+    desk.shell(&format!("{emud} sweep grid.yaml --slurm --out out"))
+        .exits(2)
+        .complains("not emud's");
+    assert_eq!(desk.read("out/slurm/emud"), "mine\n");
+}

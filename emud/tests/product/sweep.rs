@@ -231,3 +231,75 @@ fn a_mistaken_command_line_is_refused_and_overwrites_nothing() {
     desk.emud("sweep grid.yaml --out .").exits(2).complains("never overwritten");
     assert_eq!(desk.read("runs.csv"), "mine");
 }
+
+#[test]
+fn a_point_with_only_degraded_runs_exits_with_4_unless_they_are_counted() {
+    let desk = with_pair(Desk::new(), "vary: {medium.loss: [0%, 9%]}\nseeds: 1\nrepeats: 0");
+    desk.emud("sweep grid.yaml --out out").exits(0);
+    desk.shell("sed -i 's/\"good\"/\"degraded\"/' out/runs/9-*/summary.json").exits(0);
+    let has_means = || table(&desk, "out/means.csv").iter().any(|row| row["medium.loss"] == "9%");
+    let ran = desk.emud("sweep grid.yaml --out out").exits(4);
+    ran.prints("no run counts at medium.loss 9%").complains("--count-degraded");
+    assert!(!has_means());
+    let ran = desk.emud("sweep grid.yaml --out out --count-degraded").exits(0);
+    ran.prints("1 counted though degraded");
+    assert!(has_means());
+    assert_eq!(column(&desk, "counted"), ["true", "true"]);
+    desk.emud("compare out out --strict --threshold run.*=off").exits(0);
+}
+
+#[test]
+fn the_warnings_of_runs_are_shown_by_a_sweep_and_by_a_benchmark() {
+    let desk = Desk::new();
+    desk.write("t.csv", "time,node,x,y\n28800,a,0,0\n28860,a,10,0\n28800,b,50,0\n28860,b,60,0\n");
+    let nodes = "{t: {mobility: {trace: t.csv}, protocols: {cqp: {}}}}";
+    desk.write("late.yaml", &format!("backend: sim\nduration: 60s\nnodes: {nodes}"));
+    desk.write("grid.yaml", "scenario: late.yaml\nvary: {medium.loss: [0%, 1%]}\nseeds: 1");
+    let alone = desk.emud("up late.yaml --json").exits(0).json();
+    // Pages and Markdown escape the marks in it.
+    let parts = alone["warnings"][0].as_str().unwrap().split(|c: char| c.is_ascii_punctuation());
+    let words = parts.max_by_key(|part| part.len()).unwrap();
+    for line in ["sweep grid.yaml --out out", "bench late.yaml --repeats 2 --out job"] {
+        desk.emud(line).exits(0).prints("warning in 2 of 2 runs").prints(words);
+    }
+    let of_sweep = ["report.html", "runs.csv", "sweep.json"].map(|name| format!("out/{name}"));
+    let of_job =
+        ["report.html", "summary.md", "bench.json", "junit.xml"].map(|name| format!("job/{name}"));
+    for file in of_sweep.iter().chain(&of_job) {
+        assert!(desk.read(file).contains(words), "{file}");
+    }
+}
+
+/// A script that gives this score, and writes the file that it is given.
+pub(crate) fn scoring(score: u32) -> String {
+    format!("echo '{{\"name\": \"score\", \"value\": {score}}}' >>$EMUD_METRICS; echo $$ >>$1\n")
+}
+
+pub(crate) const SCORED: &str = "duration: 2s\nnodes: {a: {command: sh p.sh output}}";
+
+#[test]
+fn a_resumed_sweep_does_the_runs_of_a_changed_program_again() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write("one.yaml", SCORED);
+    desk.write("grid.yaml", "scenario: one\nrepeats: 0");
+    let sweep = |seeds: u32| {
+        desk.emud(&format!("sweep grid.yaml --out out --count-degraded --seeds {seeds}")).exits(0)
+    };
+    desk.write("p.sh", &scoring(1));
+    sweep(1);
+    sweep(2).complains("has 1 run already");
+    desk.write("p.sh", &scoring(100));
+    sweep(2).complains("`p.sh` has changed, so 2 earlier runs");
+    assert_eq!(column(&desk, "score"), ["100", "100"]);
+}
+
+#[test]
+fn a_program_that_changes_while_a_sweep_runs_is_not_mixed_with_its_earlier_self() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write("one.yaml", SCORED);
+    desk.write("grid.yaml", "scenario: one\nrepeats: 0\nseeds: 2");
+    desk.write("p.sh", &format!("mv next.sh p.sh; {}", scoring(1)));
+    desk.write("next.sh", &scoring(100));
+    desk.emud("sweep grid.yaml --out out --count-degraded").exits(3).prints("`p.sh` has changed");
+    assert_eq!(column(&desk, "score"), ["", "100"]);
+}

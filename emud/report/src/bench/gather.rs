@@ -13,7 +13,7 @@ use super::{
     Build, COMMAND_TIME, CPU_TIME, Case, RECORD, Record, Series, Trial, YARDSTICK_TIME, likeness,
 };
 use crate::store;
-use crate::sweep::{self, Fate};
+use crate::sweep::{self, Fate, Warning};
 use crate::{Measurement, ReportError, RunRecord, Summary, files};
 
 /// In the folder of a job's run.
@@ -85,7 +85,8 @@ impl Case {
             if !self.machines.contains(&run.host) {
                 self.machines.push(run.host.clone());
             }
-            if trial.status.counts() {
+            Warning::add(&mut self.warnings, &summary.warnings);
+            if trial.status.counts(self.count_degraded) {
                 self.headlines = summary.headlines.iter().map(|it| it.metric.clone()).collect();
                 for (name, &Measurement { value, unit, better }) in &summary.metrics {
                     let empty = || Series { unit, better, values: vec![None; self.runs.len()] };
@@ -163,11 +164,15 @@ fn of_sweep(folder: &Path) -> Result<Record, Fault> {
     for runs in sweep.by_point() {
         let settings = sweep.settings(&runs[0].point).map(|(key, value)| format!("{key} {value}"));
         let name = Some(Vec::from_iter(settings).join(", ")).filter(|name| !name.is_empty());
-        let mut case = Case { name: name.unwrap_or(sweep.scenario.clone()), ..Case::default() };
+        let name = name.unwrap_or(sweep.scenario.clone());
+        let mut case = Case { name, count_degraded: sweep.count_degraded, ..Case::default() };
         for sweep::Run { seed, folder: own, status, cause, degraded_tries, .. } in
             runs.iter().cloned()
         {
-            let sampled = status.counts().then(|| Sampled::read(&folder.join(&own))).transpose()?;
+            let sampled = status
+                .counts(sweep.count_degraded)
+                .then(|| Sampled::read(&folder.join(&own)))
+                .transpose()?;
             sampled.iter().for_each(|sampled| record.date(sampled));
             case.push(Trial { folder: own, seed, status, cause, degraded_tries }, sampled.as_ref());
         }

@@ -62,6 +62,7 @@ fn of_runs(case: &Case) -> Test {
     };
     let mut words = vec![format!("{} of {} runs count", case.counted(), case.runs.len())];
     words.extend(case.troubles().into_iter().map(|(_, words)| words));
+    words.extend(case.warnings_in_words());
     let seconds = case.metrics.get(COMMAND_TIME).map_or(0.0, |all| all.samples().iter().sum());
     Test { name: "runs".into(), seconds, trouble, words: words.join("; ") }
 }

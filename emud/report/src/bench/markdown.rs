@@ -17,6 +17,7 @@ pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String
     let mut troubles = Vec::new();
     for case in &record.cases {
         troubles.extend(case.troubles().iter().map(|(_, words)| format!("{}: {words}", case.name)));
+        troubles.extend(case.warnings_in_words().map(|words| format!("{}: {words}", case.name)));
     }
     if let Some(comparison) = comparison {
         blocks.push(format!("Against {}.", text(&comparison.old)));

@@ -62,6 +62,7 @@ fn card(case: &Case) -> Markup {
             h3 { (case.name) }
             p.note { (case.scenario) " on " (case.backend) "; " (case.counted()) " of " (case.runs.len()) " runs count" }
             @for (fate, words) in case.troubles() { p.note.bad[fate.fails()].doubtful[!fate.fails()] { (words) } }
+            @for words in case.warnings_in_words() { p.note.doubtful { (words) } }
             table { @for (name, series) in case.key_metrics() { tr { td { (name) } td.number { (series.describe()) } } } }
             details {
                 summary { "Every metric" }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{COMMAND_TIME, RECORD, Threshold};
 use crate::quantity::three_figures;
 use crate::store::{self, Versioned};
-use crate::sweep::{Estimate, Fate};
+use crate::sweep::{Estimate, Fate, Warning};
 use crate::{Machine, ReportError, format_value};
 
 const HEADLINES_SHOWN: usize = 3;
@@ -67,6 +67,12 @@ pub struct Case {
     pub headlines: Vec<String>,
     /// In the order of the rounds.
     pub runs: Vec<Trial>,
+    /// Those of its runs.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// Whether runs that stayed degraded are samples.
+    #[serde(default)]
+    pub count_degraded: bool,
     /// By name.
     pub metrics: BTreeMap<String, Series>,
 }
@@ -138,7 +144,8 @@ impl Record {
 
     /// The runs by fate, in words.
     pub fn tally(&self) -> String {
-        Fate::tally(self.runs().map(|run| (run.status, run.degraded_tries)))
+        let count_degraded = self.cases.iter().any(|case| case.count_degraded);
+        Fate::tally(self.runs().map(|run| (run.status, run.degraded_tries)), count_degraded)
     }
 
     pub(super) fn runs(&self) -> impl Iterator<Item = &Trial> {
@@ -176,7 +183,7 @@ impl Case {
 
     /// How many of its runs are samples.
     pub fn counted(&self) -> usize {
-        self.runs.iter().filter(|run| run.status.counts()).count()
+        self.runs.iter().filter(|run| run.status.counts(self.count_degraded)).count()
     }
 
     /// Whether a metric belongs to virtual time, and so owes nothing to the machine.
@@ -200,6 +207,11 @@ impl Case {
             .copied()
             .chain(self.headlines.iter().take(HEADLINES_SHOWN).map(String::as_str));
         names.filter_map(|name| Some((name, self.metrics.get(name)?)))
+    }
+
+    /// Each warning of its runs, once, with how many gave it.
+    pub fn warnings_in_words(&self) -> impl Iterator<Item = String> {
+        self.warnings.iter().map(|warning| warning.describe(self.runs.len()))
     }
 
     /// Each way in which its runs did not pass, once.

@@ -70,7 +70,7 @@ impl Figure {
             axes.iter().map(say).collect()
         };
         let mut groups: BTreeMap<Vec<usize>, Vec<&Run>> = BTreeMap::new();
-        for run in shown.iter().filter(|run| run.status.counts()) {
+        for run in shown.iter().filter(|run| record.counts(run)) {
             groups
                 .entry(splitting.iter().map(|axis| run.point[*axis]).collect())
                 .or_default()
@@ -94,6 +94,10 @@ impl Figure {
                 let label = Vec::from_iter(named.into_iter().chain(settings)).join(", ");
                 curves.push(Curve { label, points });
             }
+        }
+        let is_degraded = |run: &&&Run| run.status == super::Fate::Degraded && record.counts(run);
+        if let count @ 1.. = shown.iter().filter(is_degraded).count() {
+            doubts.push(format!("it counts degraded runs: {count} of {}", shown.len()));
         }
         if curves.len() > MOST_SERIES {
             let count = curves.len();
@@ -126,10 +130,7 @@ impl Figure {
             curves,
             marks: plot.marks.clone(),
             shared: shown.first().map(|run| words(&shared, run)).unwrap_or_default(),
-            left_out: shown
-                .iter()
-                .filter(|run| !run.status.counts() && run.cause.is_some())
-                .count(),
+            left_out: shown.iter().filter(|run| !record.counts(run) && run.cause.is_some()).count(),
             doubts,
         }
     }

@@ -14,7 +14,7 @@ pub enum Fate {
     Passed,
     /// It counts too, though an expectation was not met: leaving it out would bend the means.
     Unmet,
-    /// The host could not keep up, however often it was tried. It is set aside.
+    /// The host could not keep up, however often it was tried. It counts only if the user says so.
     Degraded,
     /// A node or a command failed.
     Failed,
@@ -47,13 +47,16 @@ impl Fate {
     }
 
     /// Runs by fate, in words. Each comes with the number of its degraded tries.
-    pub(crate) fn tally(runs: impl Iterator<Item = (Self, u32)>) -> String {
+    pub(crate) fn tally(runs: impl Iterator<Item = (Self, u32)>, count_degraded: bool) -> String {
         let runs = Vec::from_iter(runs);
         let count = |fate| runs.iter().filter(|(own, _)| *own == fate).count();
         let fates = [
             (Self::Passed, "passed"),
             (Self::Unmet, "with an expectation not met"),
-            (Self::Degraded, "set aside as degraded"),
+            (
+                Self::Degraded,
+                if count_degraded { "counted though degraded" } else { "set aside as degraded" },
+            ),
             (Self::Failed, "failed"),
             (Self::Error, "broke"),
             (Self::Pending, "not run yet"),
@@ -67,8 +70,8 @@ impl Fate {
     }
 
     /// Whether the run's metrics go into the means.
-    pub fn counts(self) -> bool {
-        matches!(self, Self::Passed | Self::Unmet)
+    pub fn counts(self, count_degraded: bool) -> bool {
+        matches!(self, Self::Passed | Self::Unmet) || (count_degraded && self == Self::Degraded)
     }
 
     /// As it is written in the record and the table.

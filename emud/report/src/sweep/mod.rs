@@ -14,6 +14,7 @@ mod spacing;
 mod svg;
 mod tables;
 mod tries;
+mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -27,6 +28,7 @@ pub(crate) use self::estimate::Estimate;
 pub use self::fate::Fate;
 pub use self::tries::Aside;
 pub(crate) use self::tries::is_try_of;
+pub use self::warnings::Warning;
 use crate::store::{self, Versioned};
 use crate::{Measurement, ReportError, authorship, files};
 
@@ -58,6 +60,9 @@ pub struct Run {
     pub cause: Option<String>,
     /// How many tries were degraded.
     pub degraded_tries: u32,
+    /// Its reasons to distrust its results.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// What it measured. That is in its own summary, and not in the record.
     #[serde(skip)]
     pub metrics: BTreeMap<String, Measurement>,
@@ -76,6 +81,9 @@ pub struct Record {
     pub axes: Vec<(String, Vec<String>)>,
     /// In order of point, and then of seed.
     pub runs: Vec<Run>,
+    /// Whether runs that stayed degraded are in the means.
+    #[serde(default)]
+    pub count_degraded: bool,
     /// The files that it has put among the plots.
     #[serde(default)]
     pub plots: BTreeSet<String>,
@@ -91,6 +99,7 @@ impl Record {
             builds: [build].into(),
             axes: axes.collect(),
             runs,
+            count_degraded: false,
             plots: BTreeSet::new(),
         }
     }
@@ -117,7 +126,33 @@ impl Record {
 
     /// The runs by fate, in words.
     pub fn tally(&self) -> String {
-        Fate::tally(self.runs.iter().map(|run| (run.status, run.degraded_tries)))
+        Fate::tally(
+            self.runs.iter().map(|run| (run.status, run.degraded_tries)),
+            self.count_degraded,
+        )
+    }
+
+    /// Whether a run's metrics go into the means.
+    pub(crate) fn counts(&self, run: &Run) -> bool {
+        run.status.counts(self.count_degraded)
+    }
+
+    /// The points, in words, whose runs have all ended without one that counts.
+    pub fn empty_points(&self) -> impl Iterator<Item = String> {
+        let is_lost = |run: &Run| run.status != Fate::Pending && !self.counts(run);
+        self.by_point().filter(move |runs| runs.iter().all(is_lost)).map(|runs| {
+            let settings =
+                self.settings(&runs[0].point).map(|(name, value)| format!("{name} {value}"));
+            let words = Vec::from_iter(settings).join(", ");
+            if words.is_empty() { "the only point".into() } else { words }
+        })
+    }
+
+    /// Each warning of its runs, once, with how many gave it.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        self.runs.iter().for_each(|run| Warning::add(&mut all, &run.warnings));
+        all.iter().map(|warning| warning.describe(self.runs.len())).collect()
     }
 
     /// A run's settings and seed, in words.

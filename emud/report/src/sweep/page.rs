@@ -18,6 +18,8 @@ pub(super) struct Drawn {
 
 pub(super) fn render(record: &Record, plots: &[Drawn]) -> String {
     let troubled = Vec::from_iter(record.runs.iter().filter(|run| run.cause.is_some()));
+    let empty = Vec::from_iter(record.empty_points());
+    let warnings = record.warnings();
     let body = html! {
         (masthead("emud sweep", &record.sweep, &html! { (record.runs.len()) " runs of " (record.scenario) ": " (record.tally()) }))
         nav {
@@ -35,6 +37,12 @@ pub(super) fn render(record: &Record, plots: &[Drawn]) -> String {
                         li { (record.describe(run)) ": " (run.cause.as_deref().unwrap_or_default()) }
                     } }
                 }
+            }
+            @if !empty.is_empty() {
+                .notice.bad { h3 { "Points at which no run counts" } ul { @for point in &empty { li { (point) } } } }
+            }
+            @if !warnings.is_empty() {
+                .notice.doubtful { h3 { "Warnings" } ul { @for warning in &warnings { li { (warning) } } } }
             }
             .grid { @for plot in plots { (card(plot)) } }
             h2 { "Runs" }
@@ -91,6 +99,7 @@ fn runs(record: &Record) -> Markup {
                         a href={ (run.folder) "/" (files::REPORT) } { (run.seed) }
                     }
                     @if run.status != Fate::Passed { " (" (run.status.name()) ")" }
+                    @if !run.warnings.is_empty() { " " span.doubtful title=(run.warnings.join("\n")) { "(warned)" } }
                     " "
                 } }
             } }

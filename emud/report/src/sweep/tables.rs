@@ -10,17 +10,19 @@ use super::estimate::Estimate;
 pub(super) fn runs(record: &Record) -> Vec<u8> {
     let names: BTreeSet<_> = record.runs.iter().flat_map(|run| run.metrics.keys()).collect();
     let own = ["seed", "status", "counted", "degraded_tries", "folder"];
-    let head = header(record, own.into_iter().chain(names.iter().map(|name| name.as_str())));
+    let metrics = names.iter().map(|name| name.as_str());
+    let head = header(record, own.into_iter().chain(metrics).chain(["warnings"]));
     let rows = record.runs.iter().map(|run| {
         let mut row =
             Vec::from_iter(record.settings(&run.point).map(|(_, value)| inert_cell(value)));
         row.extend([
             run.seed.to_string(),
             run.status.name().into(),
-            run.status.counts().to_string(),
+            record.counts(run).to_string(),
         ]);
         row.extend([run.degraded_tries.to_string(), inert_cell(&run.folder)]);
         row.extend(names.iter().map(|name| number(run.metrics.get(*name).map(|own| own.value))));
+        row.push(inert_cell(&run.warnings.join("; ")));
         row
     });
     write([head].into_iter().chain(rows))
@@ -31,8 +33,7 @@ pub(super) fn means(record: &Record) -> Vec<u8> {
     let mut rows = vec![header(record, own.into_iter())];
     for runs in record.by_point() {
         let mut samples = BTreeMap::new();
-        for (name, own) in
-            runs.iter().filter(|run| run.status.counts()).flat_map(|run| &run.metrics)
+        for (name, own) in runs.iter().filter(|run| record.counts(run)).flat_map(|run| &run.metrics)
         {
             samples.entry(name).or_insert((own.unit, Vec::new())).1.push(own.value);
         }

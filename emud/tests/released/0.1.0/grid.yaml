@@ -1,0 +1,3 @@
+scenario: pair.yaml
+vary: {medium.loss: [0%, 20%]}
+seeds: 1
