@@ -15,7 +15,8 @@ events: [{at: 3s, node: a, ask: {sib: JOIN ana 'ASKSECRET'}}]";
 #[track_caller]
 fn assert_only_private_files_have_secrets(desk: &Desk, folders: &str) {
     let open = "-type d ! -perm /077 -prune -o -type f -perm /077";
-    let found = desk.shell(&format!("find {folders} {open} -exec grep -il 'secret\\b' {{}} +"));
+    let found = desk
+        .shell(&format!("find {folders} {open} -exec grep -ilE '[a-z]secret|WORD SECRET' {{}} +"));
     assert_eq!([found.stdout(), found.stderr()], ["", ""]);
 }
 
@@ -43,7 +44,7 @@ nodes:
     command: echo got $API_TOKEN; cat {dir}/conf; exit 1
     environment: {API_TOKEN: "{name}-VARIABLESECRET"}
     files: {conf: "psk=FILESECRET\n"}
-events: [{at: 0s, node: p, run: "true --password FLAGSECRET VARIABLESECRET"}]"#;
+events: [{at: 0s, node: p, run: "true --password FLAGSECRET p-VARIABLESECRET"}]"#;
     tells_none(desk.up(scenario).exits(1)).prints("got p***").prints("psk=***");
     assert!(desk.read("out/report.html").contains("postgresql://bob:***@/db"));
     assert!(desk.read("out/logs/p.log").contains("got p-VARIABLESECRET"));

@@ -95,7 +95,7 @@ impl Secrets {
                 self.add(&text[at.clone()]);
                 self.add(&forms::decoded(&text[at]));
             }
-            if path.contains(&"command") || path.contains(&"run") {
+            if is_command(path) {
                 forms::after_flags(text).into_iter().for_each(|at| self.add(&text[at]));
             }
             None
@@ -161,6 +161,7 @@ impl Secrets {
         let shown = match Kind::at(path) {
             Kind::Secret | Kind::File => return Some(MASK.into()),
             Kind::Statement => self.hide(&masked(text, Vec::from_iter(forms::in_join(text)))),
+            Kind::Other if is_command(path) => self.hide(&masked(text, forms::after_flags(text))),
             // Only these hold free text. A rate that equals some variable's value tells nothing.
             Kind::Other => match path {
                 ["nodes" | "events" | "workload", ..] => self.hide(text),
@@ -169,6 +170,10 @@ impl Secrets {
         };
         (shown != text).then_some(shown)
     }
+}
+
+fn is_command(path: &[&str]) -> bool {
+    matches!(path, ["nodes", _, "command"] | ["events", .., "run"])
 }
 
 /// Gives `change` the path and the text of each single value, which it may replace.
@@ -185,7 +190,7 @@ fn rewrite(
             let mut follows_flag = false;
             for item in items {
                 // In a list of arguments, `--password` makes the next one a secret.
-                let is_secret = follows_flag && matches!(path.last(), Some(&("command" | "run")));
+                let is_secret = follows_flag && is_command(path);
                 follows_flag = item.as_str().is_some_and(forms::is_secret_flag);
                 let as_variable = ["nodes", "", "environment"];
                 rewrite(if is_secret { &as_variable } else { path }, item, change);

@@ -21,9 +21,11 @@ pub(super) fn is_secret_name(name: &str) -> bool {
     is_password_name(name) || ends_with_any(name, &OTHER_SECRETS)
 }
 
-/// Such as `--password`.
+/// Such as `--password` and `--key`.
 pub(super) fn is_secret_flag(word: &str) -> bool {
-    word.starts_with('-') && word.chars().all(is_in_name) && is_secret_name(word)
+    word.starts_with('-')
+        && word.chars().all(is_in_name)
+        && (is_secret_name(word) || word.ends_with("-key"))
 }
 
 fn is_in_name(c: char) -> bool {
@@ -49,7 +51,8 @@ pub(super) fn in_text(text: &str) -> Vec<Range<usize>> {
         let password = start + user.len() + 1;
         Some(password..password + length)
     }));
-    for (name, end) in names(text).filter(|(name, _)| is_secret_name(name)) {
+    for (name, end) in names(text).filter(|(name, _)| is_secret_name(name) || is_secret_flag(name))
+    {
         let Some(rest) = text[end..].trim_start_matches(' ').strip_prefix('=') else { continue };
         let is_parameter = text[..end - name.len()].ends_with(['?', '&']);
         // Only a connection string has spaces there. In a shell they follow an empty value.
@@ -121,10 +124,10 @@ fn value_at(text: &str, start: usize, is_parameter: bool) -> Option<Range<usize>
 }
 
 /// A value as a program has it: without a URL's or a connection string's escapes, and without the
-/// `;` that ends a shell's command.
+/// marks that end a shell's word or command.
 pub(super) fn decoded(value: &str) -> String {
     let mut bytes = Vec::new();
-    let mut rest = value.trim_end_matches(';').as_bytes();
+    let mut rest = value.trim_end_matches([';', '"', '\'', ')']).as_bytes();
     while let [first, others @ ..] = rest {
         let digits = others.get(..2).and_then(|digits| str::from_utf8(digits).ok());
         let escaped = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());

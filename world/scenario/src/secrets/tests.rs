@@ -30,6 +30,13 @@ fn a_known_value_is_hidden_in_any_text_unless_it_is_there_by_chance() {
     }
 }
 
+#[test]
+fn a_password_in_a_command_is_known_as_its_program_has_it() {
+    let line = r#"psql "host=/run password=first"; a --key second; b postgres://u:th%69rd@h"#;
+    let secrets = Secrets::of(&json!({"nodes": {"a": {"command": line}}}));
+    assert_eq!(secrets.hide("first, second, third, host"), "***, ***, ***, host");
+}
+
 fn scenario(secret: &str) -> Value {
     json!({
         "nodes": {"a": {
