@@ -101,6 +101,8 @@ pub(crate) fn warn_of(outdated: &[(PathBuf, String)]) {
     }
     for (change, count) in counts {
         let runs = crate::terminal::counted(count, "earlier run");
-        crate::terminal::warn(format_args!("{change}, so {runs} will be set aside and done again"));
+        crate::terminal::warn(format_args!(
+            "{change}, so {runs} will be set aside and must be done again"
+        ));
     }
 }

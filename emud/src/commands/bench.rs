@@ -111,21 +111,6 @@ fn run(job: &mut Job, folder: &JobFolder, options: &Bench) -> Result<bool, Error
         true => Some(Slurm::new(&folder.path, &options.cluster.sbatch)?),
         false => Slurm::refuse_if_busy(&folder.path).map(|()| None)?,
     };
-    let take_turns = |job: &Job| match &slurm {
-        Some(slurm) => job.run_on(slurm, &folder.path, &interrupts),
-        None => job.run_here(folder, &interrupts),
-    };
-    let take_turns = |job: &Job| {
-        if take_turns(job)? {
-            return Ok(true);
-        }
-        let Some((_, change)) = job.outdated(&folder.path)?.pop() else { return Ok(false) };
-        let path = folder.path.display();
-        let cause = printable(&format!("{change} since the job began"));
-        let help =
-            printable(&format!("the same command with `--out {path}` redoes the runs from before"));
-        Err(Error::Broke(format!("{cause}\n  help: {help}")))
-    };
     // The tasks of an earlier command must have ended before the folder can tell what is left.
     if let Some(slurm) = &slurm
         && slurm.wait(&interrupts)?
@@ -133,7 +118,7 @@ fn run(job: &mut Job, folder: &JobFolder, options: &Bench) -> Result<bool, Error
         return Ok(true);
     }
     outcome::clear_outdated(&job.outdated(&folder.path)?)?;
-    if take_turns(job)? {
+    if take_turns(job, folder, slurm.as_ref(), &interrupts)? {
         return Ok(true);
     }
     let close = job.recheck(&folder.path, options.recheck)?;
@@ -141,7 +126,33 @@ fn run(job: &mut Job, folder: &JobFolder, options: &Bench) -> Result<bool, Error
         return Ok(false);
     }
     terminal::tell(printable(&format!("more rounds for the close calls: {}", close.join(", "))));
-    take_turns(job)
+    take_turns(job, folder, slurm.as_ref(), &interrupts)
+}
+
+/// Does the runs that are owed, and leaves none from before a change of program among them.
+/// Returns whether it was interrupted.
+fn take_turns(
+    job: &Job,
+    folder: &JobFolder,
+    slurm: Option<&Slurm<'_>>,
+    interrupts: &Interrupts,
+) -> Result<bool, Error> {
+    let is_interrupted = match slurm {
+        Some(slurm) => job.run_on(slurm, &folder.path, interrupts)?,
+        None => job.run_here(folder, interrupts)?,
+    };
+    // A cluster's tasks go on, and their folders must stay where they are.
+    if is_interrupted && slurm.is_some() {
+        return Ok(true);
+    }
+    let outdated = job.outdated(&folder.path)?;
+    outcome::clear_outdated(&outdated)?;
+    if is_interrupted || outdated.is_empty() {
+        return Ok(is_interrupted);
+    }
+    let path = printable(&folder.path.to_string_lossy());
+    let help = format!("the same command with `--out {path}` goes on");
+    Err(Error::Broke(format!("a program has changed since the job began\n  help: {help}")))
 }
 
 fn status(record: &Record, comparison: Option<&Comparison>, options: &Bench) -> Status {

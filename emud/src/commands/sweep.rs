@@ -31,7 +31,6 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
     }
 
     let mut checked = Checked::new(sweep)?;
-    checked.record.count_degraded = options.count_degraded;
     options.cluster.slurm.then(Slurm::check).transpose()?;
     terminal::tell(checked.outline());
     let folder = SweepFolder::claim(options.out.as_deref(), &mut checked.record)?;
@@ -57,6 +56,9 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
         Some(slurm) => campaign.run_on(slurm, jobs, &interrupts),
         None => campaign.run(jobs.unwrap_or(cores), &interrupts),
     };
+    if options.count_degraded {
+        checked.count_degraded(&folder.path);
+    }
     checked.reject_outdated(&folder.path);
     let published = checked.record.publish(&checked.sweep, &folder.path);
     let (is_interrupted, record) = (outcome?, &checked.record);

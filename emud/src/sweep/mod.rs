@@ -9,6 +9,7 @@ pub(crate) mod outcome;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use emud_report::Summary;
 use emud_report::sweep::{Fate, RUNS, Record, Run, slug};
 use emud_scenario::sweep::Sweep;
 use emud_world::Fault;
@@ -123,6 +124,17 @@ impl Checked {
             }
         }
         outdated
+    }
+
+    /// Puts the runs that stayed degraded into the means, and holds them to their expectations.
+    pub(crate) fn count_degraded(&mut self, folder: &Path) {
+        self.record.count_degraded = true;
+        for run in self.record.runs.iter_mut().filter(|run| run.status == Fate::Degraded) {
+            let summary = Summary::read(&folder.join(&run.folder)).ok();
+            if let Some(unmet) = summary.as_ref().and_then(Fate::unmet) {
+                (run.status, run.cause) = unmet;
+            }
+        }
     }
 
     /// Keeps the runs from before a change of program out of the means.

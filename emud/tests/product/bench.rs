@@ -296,8 +296,9 @@ fn a_job_does_not_finish_with_the_runs_of_two_programs() {
     let first = desk.emud(line);
     // A degraded first try is repeated with the new program, and then nothing is mixed.
     if !desk.path("out/runs/one-1.degraded-1").exists() {
-        first.exits(3).complains("`p.sh` has changed since the job began");
-        desk.emud(line).exits(0).complains("1 earlier run will be set aside");
+        first.exits(3).complains("`p.sh` has changed, so 1 earlier run will be set aside");
+        assert_eq!(values(&desk.json("out/bench.json"), "score"), json!([null, 100.0]));
+        desk.emud(line).exits(0).complains("resuming");
     }
     assert_eq!(values(&desk.json("out/bench.json"), "score"), json!([100.0, 100.0]));
 }

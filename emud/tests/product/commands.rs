@@ -107,3 +107,22 @@ fn a_capture_or_a_log_that_is_named_is_read_even_if_its_folder_is_incomplete() {
     assert_eq!(summary["fidelity"]["verdict"], "degraded");
     desk.emud("report out/capture.pcapng").exits(2).complains("the file is empty");
 }
+
+#[test]
+fn a_full_disk_is_an_error_that_leaves_the_earlier_report_whole() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.emud("up hello --backend sim --out first").exits(0);
+    desk.emud("up hello --backend sim --seed 2 --out second").exits(0);
+    // There is room for the summary, and not for the page as well.
+    let script = r#"mkdir disk; mount -t tmpfs -o size=1m none disk
+        "$EMUD" report first --out disk/out
+        head -c 16384 /dev/zero >disk/room; cat /dev/zero >disk/rest; rm disk/room
+        "$EMUD" report second --out disk/out; status=$?
+        cp -R disk/out left; exit $status"#;
+    desk.write("script", script);
+    desk.shell("unshare -Urm sh script").exits(3).complains("report.html: No space left");
+    assert_eq!(desk.shell("ls -A left").stdout(), "report.html\nsummary.json\n");
+    for name in ["report.html", "summary.json"] {
+        assert_eq!(desk.read(&format!("left/{name}")), desk.read(&format!("first/{name}")));
+    }
+}

@@ -249,6 +249,16 @@ fn a_point_with_only_degraded_runs_exits_with_4_unless_they_are_counted() {
 }
 
 #[test]
+fn a_degraded_run_that_is_counted_is_held_to_its_expectations() {
+    let desk =
+        with_pair(Desk::new(), "set: {expect: [medium.frames_sent < 1]}\nseeds: 1\nrepeats: 0");
+    desk.emud("sweep grid.yaml --out out").exits(1);
+    desk.shell("sed -i 's/\"good\"/\"degraded\"/' out/runs/*/summary.json").exits(0);
+    desk.emud("sweep grid.yaml --out out").exits(4);
+    desk.emud("sweep grid.yaml --out out --count-degraded").exits(1).prints("not met");
+}
+
+#[test]
 fn the_warnings_of_runs_are_shown_by_a_sweep_and_by_a_benchmark() {
     let desk = Desk::new();
     desk.write("t.csv", "time,node,x,y\n28800,a,0,0\n28860,a,10,0\n28800,b,50,0\n28860,b,60,0\n");

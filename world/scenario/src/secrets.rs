@@ -91,12 +91,13 @@ impl Secrets {
                 Kind::Statement => self.add(forms::in_join(text).map_or("", |at| &text[at])),
                 Kind::Other => {}
             }
-            for at in forms::in_text(text) {
+            let mut found = forms::in_text(text);
+            if is_command(path) {
+                found.extend(forms::after_flags(text));
+            }
+            for at in found {
                 self.add(&text[at.clone()]);
                 self.add(&forms::decoded(&text[at]));
-            }
-            if is_command(path) {
-                forms::after_flags(text).into_iter().for_each(|at| self.add(&text[at]));
             }
             None
         });

@@ -78,12 +78,18 @@ impl Sampled {
 
 impl Case {
     /// Adds a run, with its metrics if it counts.
-    pub fn push(&mut self, trial: Trial, sampled: Option<&Sampled>) {
+    pub fn push(&mut self, mut trial: Trial, sampled: Option<&Sampled>) {
         if let Some(Sampled { run, summary }) = sampled {
             (self.scenario, self.backend) = (run.name.clone(), run.backend.clone());
             self.settings = likeness::settings(run);
             if !self.machines.contains(&run.host) {
                 self.machines.push(run.host.clone());
+            }
+            if self.count_degraded
+                && trial.status == Fate::Degraded
+                && let Some(unmet) = Fate::unmet(summary)
+            {
+                (trial.status, trial.cause) = unmet;
             }
             Warning::add(&mut self.warnings, &summary.warnings);
             if trial.status.counts(self.count_degraded) {

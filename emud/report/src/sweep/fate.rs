@@ -25,8 +25,6 @@ pub enum Fate {
 impl Fate {
     /// What a summary tells, and why unless the run passed. One that was cut short is pending.
     pub fn of(summary: &Summary) -> (Self, Option<String>) {
-        let unmet = summary.expectations.iter().filter(|checked| !checked.passed);
-        let unmet = Vec::from_iter(unmet.map(|checked| format!("`{}`", checked.expectation)));
         match (&summary.error, summary.failures.first()) {
             _ if summary.status == Status::Interrupted => (Self::Pending, None),
             (Some(error), _) => (Self::Error, Some(error.clone())),
@@ -36,9 +34,16 @@ impl Fate {
             _ if summary.fidelity.verdict == Verdict::Degraded => {
                 (Self::Degraded, Some(summary.fidelity.reasons.join("; ")))
             }
-            _ if unmet.is_empty() => (Self::Passed, None),
-            _ => (Self::Unmet, Some(format!("not met: {}", unmet.join(", ")))),
+            _ => Self::unmet(summary).unwrap_or((Self::Passed, None)),
         }
+    }
+
+    /// The fate and its cause, if an expectation was not met. A degraded run is held to its
+    /// expectations only if it is counted.
+    pub fn unmet(summary: &Summary) -> Option<(Self, Option<String>)> {
+        let unmet = summary.expectations.iter().filter(|checked| !checked.passed);
+        let unmet = Vec::from_iter(unmet.map(|checked| format!("`{}`", checked.expectation)));
+        (!unmet.is_empty()).then(|| (Self::Unmet, Some(format!("not met: {}", unmet.join(", ")))))
     }
 
     /// Whether the scenario or the build is to blame for something, and not the host's load.

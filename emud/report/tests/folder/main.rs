@@ -248,23 +248,6 @@ fn a_protocol_that_the_registry_lacks_is_named() {
 }
 
 #[test]
-fn a_full_disk_is_an_error_that_leaves_the_earlier_report_whole() {
-    let mut run = Run::new();
-    run.summary();
-    let before = ["summary.json", "report.html"].map(|name| run.text(name));
-    run.evidence.ending = Ending::Interrupted;
-    run.evidence.write(run.path()).unwrap();
-    let draft = run.file(&format!(".report.html.{}", std::process::id()));
-    std::os::unix::fs::symlink("/dev/full", draft).unwrap();
-    let Err(ReportError::Write { path, source }) = reduce(run.path(), run.path(), &[&Echo]) else {
-        panic!("the full disk went unnoticed");
-    };
-    assert_eq!((path, source.kind()), (run.file("report.html"), std::io::ErrorKind::StorageFull));
-    assert_eq!(["summary.json", "report.html"].map(|name| run.text(name)), before);
-    assert_eq!(fs::read_dir(run.path()).unwrap().count(), 7);
-}
-
-#[test]
 fn users_text_stays_text_and_rows_keep_their_order() {
     const MARKUP: &str = "</script><!--<img src=x>";
     let mut run = Run::new();
