@@ -51,46 +51,71 @@ pub(crate) fn record(
     Ok(())
 }
 
-/// Takes the folders of one scenario's runs, and its files as they are now. Returns the runs that
-/// have ended with other files, each with what has changed.
-pub(crate) fn outdated(folders: &[PathBuf], now: &Snapshot) -> Vec<(PathBuf, String)> {
-    if now.is_empty() {
-        return Vec::new();
-    }
+/// A run that has ended.
+struct Ended<'a> {
+    folder: &'a Path,
+    has_failed: bool,
+    record: Option<Record>,
+    /// Its scenario's files.
+    now: &'a Snapshot,
+}
+
+/// Takes for each scenario its files as they are now, and the folders of its runs. Returns the runs
+/// that have ended with other files, each with what has changed.
+pub(crate) fn outdated(scenarios: &[(Snapshot, Vec<PathBuf>)]) -> Vec<(PathBuf, String)> {
     let mut ended = Vec::new();
-    for folder in folders {
-        let fate = Summary::read(folder).map_or(Fate::Pending, |summary| Fate::of(&summary).0);
-        if fate != Fate::Pending {
-            ended.push((folder, fate, bench::read_json::<Record>(&folder.join(RECORD)).ok()));
+    for (now, folders) in scenarios.iter().filter(|(now, _)| !now.is_empty()) {
+        for folder in folders {
+            let fate = Summary::read(folder).map_or(Fate::Pending, |summary| Fate::of(&summary).0);
+            if fate != Fate::Pending {
+                let has_failed = matches!(fate, Fate::Failed | Fate::Error);
+                let record = bench::read_json(&folder.join(RECORD)).ok();
+                ended.push(Ended { folder, has_failed, record, now });
+            }
         }
     }
-    // A command also names the files that it writes. Every run writes those, unless it fails first,
-    // whereas a user's edit falls within one run at most.
-    let has_failed = |fate: &Fate| matches!(fate, Fate::Failed | Fate::Error);
-    let have_all_failed = ended.iter().all(|(_, fate, _)| has_failed(fate));
-    let whole = ended.iter().filter(|(_, fate, _)| have_all_failed || !has_failed(fate));
-    let whole = Vec::from_iter(whole.filter_map(|(.., record)| record.as_ref()));
-    let is_output = |word: &str| whole.iter().all(|record| record.written.contains(word));
-
+    let outputs = outputs(&ended);
     let host = host();
-    let change = |record: &Record| {
-        record.files.iter().filter(|(word, _)| !is_output(word)).find_map(|(word, digest)| {
-            let is_elsewhere = record.host != host;
-            match now.0.get(word) {
-                Some(file) if file.digest == *digest => None,
-                // A cluster's nodes need not have the same system as the one that submits to them.
-                Some(file) if is_elsewhere && file.is_of_system => None,
-                Some(file) => Some(format!("`{}` has changed", file.name)),
-                None if is_elsewhere => None,
-                None => Some("a file that a command names is gone".into()),
-            }
-        })
-    };
-    let unknown = || Some("there is no record of the programs".into());
-    let changed = ended.iter().filter_map(|(folder, _, record)| {
-        Some((folder.to_path_buf(), record.as_ref().map_or_else(unknown, change)?))
+    let changed = ended.iter().filter_map(|run| {
+        let change = match &run.record {
+            Some(record) => record.change(run.now, &outputs, &host)?,
+            None => "there is no record of the programs".into(),
+        };
+        Some((run.folder.to_owned(), change))
     });
     changed.collect()
+}
+
+/// A command also names the files that it writes. Every run writes those, unless it fails first,
+/// whereas a user's edit falls within one run at most.
+fn outputs<'a>(ended: &'a [Ended<'_>]) -> BTreeSet<&'a str> {
+    let mut written = BTreeSet::new();
+    let mut only_read = BTreeSet::new();
+    let have_all_failed = ended.iter().all(|run| run.has_failed);
+    for run in ended {
+        let Some(record) = &run.record else { continue };
+        written.extend(record.written.iter().map(String::as_str));
+        if have_all_failed || !run.has_failed {
+            let unwritten = record.files.keys().filter(|word| !record.written.contains(*word));
+            only_read.extend(unwritten.map(String::as_str));
+        }
+    }
+    &written - &only_read
+}
+
+impl Record {
+    /// The first of its files that is no longer the same, in words.
+    fn change(&self, now: &Snapshot, outputs: &BTreeSet<&str>, host: &str) -> Option<String> {
+        // A cluster's nodes need not have the same system as the one that submits to them.
+        let is_elsewhere = self.host != host;
+        let mut inputs = self.files.iter().filter(|(word, _)| !outputs.contains(word.as_str()));
+        inputs.find_map(|(word, digest)| match now.0.get(word) {
+            Some(file) if file.digest == *digest || (is_elsewhere && file.is_of_system) => None,
+            Some(file) => Some(format!("`{}` has changed", file.name)),
+            None if is_elsewhere => None,
+            None => Some("a file that a command names is gone".into()),
+        })
+    }
 }
 
 /// Says once what has changed, for runs that are to be done again.

@@ -184,15 +184,15 @@ impl Job {
     /// The folders of the runs whose programs have changed since, each with what has.
     pub(crate) fn outdated(&self, folder: &Path) -> Result<Vec<(PathBuf, String)>, Fault> {
         let mut digests = Digests::default();
-        let mut outdated = Vec::new();
+        let mut scenarios = Vec::new();
         for case in self.work.cases.iter().filter(|case| case.has_programs) {
             let turns = (1..=self.rounds(case)).map(|round| Turn { case, round });
             let runs = Vec::from_iter(turns.flat_map(|turn| self.runs(turn, folder)));
             let now = Snapshot::take(&runs[0].load()?, &mut digests);
             let folders = Vec::from_iter(runs.into_iter().map(|run| run.path));
-            outdated.extend(command_files::outdated(&folders, &now));
+            scenarios.push((now, folders));
         }
-        Ok(outdated)
+        Ok(command_files::outdated(&scenarios))
     }
 
     /// The numbers of the turns that are not done.

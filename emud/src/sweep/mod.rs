@@ -110,7 +110,7 @@ impl Checked {
     pub(crate) fn outdated(&self, folder: &Path) -> Vec<(PathBuf, String)> {
         let seeds = self.sweep.seeds.len();
         let mut digests = Digests::default();
-        let mut outdated = Vec::new();
+        let mut scenarios = Vec::new();
         for (runs, tasks) in self.record.runs.chunks(seeds).zip(self.tasks.chunks(seeds)) {
             let folders = Vec::from_iter(runs.iter().map(|run| folder.join(&run.folder)));
             if tasks[0].is_simulated || !folders.iter().any(|folder| folder.exists()) {
@@ -119,11 +119,10 @@ impl Checked {
             // A scenario that does not load is for its runs to report.
             let draft = self.sweep.draft(&runs[0].point, runs[0].seed);
             if let Ok(scenario) = draft.and_then(|draft| draft.check()) {
-                let now = Snapshot::take(&scenario, &mut digests);
-                outdated.extend(command_files::outdated(&folders, &now));
+                scenarios.push((Snapshot::take(&scenario, &mut digests), folders));
             }
         }
-        outdated
+        command_files::outdated(&scenarios)
     }
 
     /// Puts the runs that stayed degraded into the means, and holds them to their expectations.

@@ -307,7 +307,7 @@ fn a_resumed_sweep_does_the_runs_of_a_changed_program_again() {
 fn a_program_that_changes_while_a_sweep_runs_is_not_mixed_with_its_earlier_self() {
     let Some(desk) = desk_with(&[]) else { return };
     desk.write("one.yaml", SCORED);
-    desk.write("grid.yaml", "scenario: one\nrepeats: 0\nseeds: 2");
+    desk.write("grid.yaml", "scenario: one\nrepeats: 0\nseeds: 1\nvary: {duration: [2s, 3s]}");
     desk.write("p.sh", &format!("mv next.sh p.sh; {}", scoring(1)));
     desk.write("next.sh", &scoring(100));
     desk.emud("sweep grid.yaml --out out --count-degraded").exits(3).prints("`p.sh` has changed");
