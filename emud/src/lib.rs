@@ -6,6 +6,7 @@ mod bench;
 mod build;
 mod caller;
 mod cli;
+mod command_files;
 mod commands;
 mod folder;
 mod live;
@@ -95,7 +96,7 @@ fn main(command: impl FnOnce(Instant) -> Result<Status, Error>) -> ExitCode {
         _ => command(began),
     };
     let status = outcome.unwrap_or_else(|error| {
-        terminal::tell(format_args!("error: {error}"));
+        terminal::tell(emud_scenario::Secrets::default().hide(&format!("error: {error}")));
         error.status()
     });
     ExitCode::from(status as u8)

@@ -7,6 +7,7 @@
 
 mod answers;
 mod arrivals;
+pub mod authorship;
 pub mod bench;
 mod chart;
 mod cpu_wait;
@@ -25,6 +26,7 @@ mod readings;
 mod records;
 mod reduce;
 mod run;
+mod secrets;
 mod store;
 mod summary;
 pub mod sweep;
@@ -45,8 +47,9 @@ pub use metrics::{is_reserved, metric_names, traffic_metric_names};
 pub use page::recording;
 pub use quantity::format_value;
 pub use records::{Counter, Fold, MediumShare, Record, RecordLog, Revision};
-pub use reduce::reduce;
+pub use reduce::{is_complete, reduce};
 pub use run::{InputFile, Machine, RunRecord};
+pub use secrets::{hide_in_answer, secrets_of};
 pub use store::ReportError;
 pub use summary::{Checked, Fidelity, Measurement, Status, Summary, Verdict};
 pub use traffic::{Recorder, Stream, Tally, TallyChange, Volume};

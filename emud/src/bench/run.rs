@@ -10,16 +10,20 @@ use std::time::{Duration, Instant};
 use emud_host::Interrupts;
 use emud_report::bench::{Sampled, Timing, Trial};
 use emud_report::sweep::Fate;
+use emud_report::{files, secrets_of};
+use emud_scenario::Scenario;
+use emud_world::Fault;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 
 use super::yardstick;
-use crate::caller;
+use crate::command_files::{self, Digests, Snapshot};
 use crate::folder::out_flag;
 use crate::status::Status;
 use crate::sweep::outcome;
+use crate::{BUILT_INS, caller};
 
 /// How many times a degraded run is tried again.
 const RETRIES: u32 = 2;
@@ -28,15 +32,21 @@ const TICK: Duration = Duration::from_millis(200);
 
 pub(super) struct Run<'a> {
     pub(super) program: &'a Path,
+    /// The folder of its scenario's `run.json`.
     pub(super) scenario: PathBuf,
     /// Its results folder.
     pub(super) path: PathBuf,
     /// The same, from the folder of its build's record.
     pub(super) name: String,
     pub(super) seed: u64,
+    pub(super) has_programs: bool,
 }
 
 impl Run<'_> {
+    pub(super) fn load(&self) -> Result<Scenario, Fault> {
+        emud_scenario::load(&self.scenario.join(files::RUN).to_string_lossy(), &[], BUILT_INS)
+    }
+
     /// How it has gone, as its folder tells. The timing is written last, so without it the run is
     /// pending.
     pub(super) fn read(&self) -> (Trial, Option<Sampled>) {
@@ -45,7 +55,10 @@ impl Run<'_> {
         let mut trial = match &sampled {
             Some(sampled) => sampled.trial(self.name.clone()),
             None => {
-                let cause = || outcome::error(&self.path).unwrap_or("it left no summary".into());
+                let cause = || {
+                    let error = outcome::error(&self.path).unwrap_or("it left no summary".into());
+                    secrets_of(&self.scenario).hide(&error)
+                };
                 let (status, cause) = match is_over {
                     true => (Fate::Error, Some(cause())),
                     false => (Fate::Pending, None),
@@ -76,23 +89,33 @@ impl Run<'_> {
         lock: Option<&File>,
         interrupts: &Interrupts,
     ) -> io::Result<bool> {
-        while let Some(Trial { status, degraded_tries, .. }) = self.owed() {
-            outcome::clear(&self.path, status, degraded_tries)?;
-            if interrupts.take() || self.try_once(lock, interrupts)? {
+        while let Some(Trial { status, .. }) = self.owed() {
+            fs::create_dir_all(&self.path)?;
+            let log = outcome::clear(&self.path, status)?;
+            if interrupts.take() || self.try_once(log, lock, interrupts)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn try_once(&self, lock: Option<&File>, interrupts: &Interrupts) -> io::Result<bool> {
+    fn try_once(
+        &self,
+        log: File,
+        lock: Option<&File>,
+        interrupts: &Interrupts,
+    ) -> io::Result<bool> {
         fs::create_dir_all(&self.path)?;
         let mut command = Command::new(self.program);
         command.arg("up").arg(out_flag(&self.path));
-        command.arg("--").arg(&self.scenario);
+        command.arg("--").arg(self.scenario.join(files::RUN));
         command.stdin(lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
-        command.stdout(Stdio::null()).stderr(File::create(outcome::log(&self.path))?);
+        command.stdout(Stdio::null()).stderr(log);
 
+        // A scenario that no longer loads is for the run itself to report.
+        let scenario = self.has_programs.then(|| self.load().ok()).flatten();
+        let snapshot = |scenario| Snapshot::take(scenario, &mut Digests::default());
+        let files_before = scenario.as_ref().map(snapshot);
         let before = yardstick::measure()?;
         let (used, began) = (children_time()?, Instant::now());
         let mut child = command.spawn()?;
@@ -115,6 +138,10 @@ impl Run<'_> {
         // Ctrl-C reaches the run too, which may be the first to act on it.
         if is_interrupted || interrupts.take() || exit.code() == Some(Status::Interrupted as i32) {
             return Ok(true);
+        }
+        if let Some((scenario, before)) = scenario.as_ref().zip(files_before) {
+            command_files::record(&before, &snapshot(scenario), &self.path)
+                .map_err(io::Error::other)?;
         }
         let timing = Timing { command_time, cpu_time, yardstick_time };
         caller::hand_over(&timing.write(&self.path).map_err(io::Error::other)?);

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use emud_core::Unit;
 use emud_host::Interrupts;
-use emud_report::bench::{AGAINST, Comparison, History, RECORD, Record, TREND, publish};
+use emud_report::bench::{AGAINST, BASELINE, Comparison, History, RECORD, Record, TREND, publish};
 use emud_report::sweep::Fate;
-use emud_report::{files, format_value};
+use emud_report::{authorship, files, format_value};
 use emud_scenario::suite::Suite;
 use emud_world::{Fault, printable};
 
@@ -16,6 +16,7 @@ use crate::bench::{Checked, Job, JobFolder, finished};
 use crate::cli::bench::Bench;
 use crate::slurm::Slurm;
 use crate::status::{Error, Status};
+use crate::sweep::outcome;
 use crate::{BUILT_INS, caller, folder, terminal};
 
 pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
@@ -41,6 +42,9 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
         Err(_) if options.accept || options.against.is_some() => None,
         read => read.map_err(|fault| fault.help("`--accept` makes a new baseline"))?,
     };
+    if options.accept {
+        authorship::check(&history.path, &[BASELINE])?;
+    }
     let mut job = Job::new(&checked, options)?;
     options.cluster.slurm.then(Slurm::check).transpose()?;
     terminal::tell(checked.outline());
@@ -54,6 +58,11 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
         fs::create_dir_all(&path).map_err(Error::writing(&path))?;
         other.write(&path)?;
     }
+    let has_empty_case = [&record]
+        .into_iter()
+        .chain(&other)
+        .flat_map(|it| &it.cases)
+        .any(|case| case.counted() == 0);
     let comparison = other.or(baseline).filter(|_| record.finished).map(|mut old| {
         old.cases.retain(|case| options.only.is_empty() || options.only.contains(&case.name));
         Comparison::of(&old, &record, &[], false)
@@ -79,8 +88,15 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
             terminal::print(format_args!("Trend:  {}", show(&history.path.join(TREND))))?;
         }
     }
-    match (status(&record, comparison.as_ref(), options), accepted) {
-        (status @ (Status::Failed | Status::Broke), Err(error)) => {
+    let mut status = status(&record, comparison.as_ref(), options);
+    if status == Status::Success && has_empty_case {
+        terminal::tell(
+            "error: a case has no run that counts\n  help: use a quieter host, or add `--count-degraded`",
+        );
+        status = Status::Degraded;
+    }
+    match (status, accepted) {
+        (status @ (Status::Failed | Status::Broke | Status::Degraded), Err(error)) => {
             terminal::warn(error);
             Ok(status)
         }
@@ -95,11 +111,14 @@ fn run(job: &mut Job, folder: &JobFolder, options: &Bench) -> Result<bool, Error
         true => Some(Slurm::new(&folder.path, &options.cluster.sbatch)?),
         false => Slurm::refuse_if_busy(&folder.path).map(|()| None)?,
     };
-    let take_turns = |job: &Job| match &slurm {
-        Some(slurm) => job.run_on(slurm, &folder.path, &interrupts),
-        None => job.run_here(folder, &interrupts),
-    };
-    if take_turns(job)? {
+    // The tasks of an earlier command must have ended before the folder can tell what is left.
+    if let Some(slurm) = &slurm
+        && slurm.wait(&interrupts)?
+    {
+        return Ok(true);
+    }
+    outcome::clear_outdated(&job.outdated(&folder.path)?)?;
+    if take_turns(job, folder, slurm.as_ref(), &interrupts)? {
         return Ok(true);
     }
     let close = job.recheck(&folder.path, options.recheck)?;
@@ -107,7 +126,33 @@ fn run(job: &mut Job, folder: &JobFolder, options: &Bench) -> Result<bool, Error
         return Ok(false);
     }
     terminal::tell(printable(&format!("more rounds for the close calls: {}", close.join(", "))));
-    take_turns(job)
+    take_turns(job, folder, slurm.as_ref(), &interrupts)
+}
+
+/// Does the runs that are owed, and leaves none from before a change of program among them.
+/// Returns whether it was interrupted.
+fn take_turns(
+    job: &Job,
+    folder: &JobFolder,
+    slurm: Option<&Slurm<'_>>,
+    interrupts: &Interrupts,
+) -> Result<bool, Error> {
+    let is_interrupted = match slurm {
+        Some(slurm) => job.run_on(slurm, &folder.path, interrupts)?,
+        None => job.run_here(folder, interrupts)?,
+    };
+    // A cluster's tasks go on, and their folders must stay where they are.
+    if is_interrupted && slurm.is_some() {
+        return Ok(true);
+    }
+    let outdated = job.outdated(&folder.path)?;
+    outcome::clear_outdated(&outdated)?;
+    if is_interrupted || outdated.is_empty() {
+        return Ok(is_interrupted);
+    }
+    let path = printable(&folder.path.to_string_lossy());
+    let help = format!("the same command with `--out {path}` goes on");
+    Err(Error::Broke(format!("a program has changed since the job began\n  help: {help}")))
 }
 
 fn status(record: &Record, comparison: Option<&Comparison>, options: &Bench) -> Status {
@@ -129,7 +174,8 @@ fn present(record: &Record, comparison: Option<&Comparison>, options: &Bench) ->
     }
     terminal::print(printable(&format!("{}: {}", record.suite, record.tally())))?;
     for case in &record.cases {
-        for (_, words) in case.troubles() {
+        let troubles = case.troubles().into_iter().map(|(_, words)| words);
+        for words in troubles.chain(case.warnings_in_words()) {
             terminal::print(printable(&format!("  ! {}: {words}", case.name)))?;
         }
     }

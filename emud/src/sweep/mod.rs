@@ -7,7 +7,9 @@ mod folder;
 pub(crate) mod outcome;
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
+use emud_report::Summary;
 use emud_report::sweep::{Fate, RUNS, Record, Run, slug};
 use emud_scenario::sweep::Sweep;
 use emud_world::Fault;
@@ -15,6 +17,7 @@ use emud_world::Fault;
 pub(crate) use self::campaign::Campaign;
 pub(crate) use self::folder::SweepFolder;
 use crate::build;
+use crate::command_files::{self, Digests, Snapshot};
 use crate::plan::Plan;
 use crate::terminal::{self, counted};
 
@@ -54,6 +57,12 @@ impl Checked {
                 "some points have the very same settings; a map under `vary` adds to the scenario's, and `null` removes a key",
             );
         }
+        for axis in sweep.axes.iter().filter(|axis| axis.has_hidden_values()) {
+            terminal::warn(format_args!(
+                "the values of `{}` may be secrets, so the results number them; to name them, write `{{values: {{LABEL: VALUE}}}}`",
+                *axis.name
+            ));
+        }
         let mut metrics = BTreeSet::new();
         let plotted = sweep.plots.iter().flat_map(|plot| &plot.y).map(|(_, metric)| metric);
         let mut unknown = Vec::from_iter(plotted);
@@ -88,12 +97,54 @@ impl Checked {
                 status: Fate::Pending,
                 cause: None,
                 degraded_tries: 0,
+                warnings: Vec::new(),
                 metrics,
             });
             tasks.push(task);
         }
         let build = build::digest(build::OWN.as_ref()).unwrap_or_default();
         Ok(Self { record: Record::new(&sweep, build, runs), sweep, tasks })
+    }
+
+    /// The folders of the runs whose programs have changed since, each with what has.
+    pub(crate) fn outdated(&self, folder: &Path) -> Vec<(PathBuf, String)> {
+        let seeds = self.sweep.seeds.len();
+        let mut digests = Digests::default();
+        let mut scenarios = Vec::new();
+        for (runs, tasks) in self.record.runs.chunks(seeds).zip(self.tasks.chunks(seeds)) {
+            let folders = Vec::from_iter(runs.iter().map(|run| folder.join(&run.folder)));
+            if tasks[0].is_simulated || !folders.iter().any(|folder| folder.exists()) {
+                continue;
+            }
+            // A scenario that does not load is for its runs to report.
+            let draft = self.sweep.draft(&runs[0].point, runs[0].seed);
+            if let Ok(scenario) = draft.and_then(|draft| draft.check()) {
+                scenarios.push((Snapshot::take(&scenario, &mut digests), folders));
+            }
+        }
+        command_files::outdated(&scenarios)
+    }
+
+    /// Puts the runs that stayed degraded into the means, and holds them to their expectations.
+    pub(crate) fn count_degraded(&mut self, folder: &Path) {
+        self.record.count_degraded = true;
+        for run in self.record.runs.iter_mut().filter(|run| run.status == Fate::Degraded) {
+            let summary = Summary::read(&folder.join(&run.folder)).ok();
+            if let Some(unmet) = summary.as_ref().and_then(Fate::unmet) {
+                (run.status, run.cause) = unmet;
+            }
+        }
+    }
+
+    /// Keeps the runs from before a change of program out of the means.
+    pub(crate) fn reject_outdated(&mut self, folder: &Path) {
+        for (path, change) in self.outdated(folder) {
+            if let Some(run) = self.record.runs.iter_mut().find(|run| path.ends_with(&run.folder)) {
+                run.status = Fate::Error;
+                run.cause = Some(format!("{change} since this run began"));
+                run.metrics.clear();
+            }
+        }
     }
 
     /// The sweep in one line.

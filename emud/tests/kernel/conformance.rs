@@ -38,7 +38,10 @@ on_every_backend! {
 
 fn play(backend: &str, scenario: &str, senders: &[&str]) -> Guest {
     let guest = Guest::as_user();
-    guest.play(&format!("{scenario}\n        backend: {backend}"), senders);
+    guest.play(
+        &format!("{scenario}\n        backend: {backend}\n        neighbours: static"),
+        senders,
+    );
     let summary = guest.json("out/summary.json");
     assert!(summary["backend"] == backend && summary["fidelity"]["verdict"] == "good", "{summary}");
     assert_eq!(guest.metric("medium.dropped.host"), 0.0);

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use emud_core::{Better, Unit};
+use emud_scenario::Secrets;
 use emud_world::Fault;
 use serde::{Deserialize, Serialize};
 
 use super::{COMMAND_TIME, RECORD, Threshold};
 use crate::quantity::three_figures;
 use crate::store::{self, Versioned};
-use crate::sweep::{Estimate, Fate};
+use crate::sweep::{Estimate, Fate, Warning};
 use crate::{Machine, ReportError, format_value};
 
 const HEADLINES_SHOWN: usize = 3;
@@ -57,7 +58,8 @@ pub struct Case {
     pub scenario: String,
     /// What carried the frames.
     pub backend: String,
-    /// What decides its results besides the seed, with each file's digest in place of its path.
+    /// What decides its results besides the seed, with each file's digest in place of its path,
+    /// and each secret's in place of its value.
     pub settings: serde_json::Value,
     /// Each machine that had a run of it.
     pub machines: Vec<Machine>,
@@ -65,6 +67,12 @@ pub struct Case {
     pub headlines: Vec<String>,
     /// In the order of the rounds.
     pub runs: Vec<Trial>,
+    /// Those of its runs.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// Whether runs that stayed degraded are samples.
+    #[serde(default)]
+    pub count_degraded: bool,
     /// By name.
     pub metrics: BTreeMap<String, Series>,
 }
@@ -102,7 +110,8 @@ impl Record {
     }
 
     pub(super) fn read_file(path: &Path) -> Result<Self, Fault> {
-        let record: Self = store::read_json(path)?;
+        let mut record: Self = store::read_json(path)?;
+        record.cases.iter_mut().for_each(Case::hide_secrets);
         let damaged = |why| Err(store::fault(path, format!("the file is damaged: {why}")));
         if record.cases.is_empty() {
             return damaged("it has no cases".into());
@@ -135,10 +144,11 @@ impl Record {
 
     /// The runs by fate, in words.
     pub fn tally(&self) -> String {
-        Fate::tally(self.runs().map(|run| (run.status, run.degraded_tries)))
+        let count_degraded = self.cases.iter().any(|case| case.count_degraded);
+        Fate::tally(self.runs().map(|run| (run.status, run.degraded_tries)), count_degraded)
     }
 
-    fn runs(&self) -> impl Iterator<Item = &Trial> {
+    pub(super) fn runs(&self) -> impl Iterator<Item = &Trial> {
         self.cases.iter().flat_map(|case| &case.runs)
     }
 
@@ -162,9 +172,18 @@ impl Record {
 }
 
 impl Case {
+    /// A stored record may have them in clear, and must neither pass them on nor differ by that.
+    fn hide_secrets(&mut self) {
+        let secrets = Secrets::of(&self.settings);
+        secrets.digest(&mut self.settings);
+        for cause in self.runs.iter_mut().filter_map(|run| run.cause.as_mut()) {
+            *cause = secrets.hide(cause);
+        }
+    }
+
     /// How many of its runs are samples.
     pub fn counted(&self) -> usize {
-        self.runs.iter().filter(|run| run.status.counts()).count()
+        self.runs.iter().filter(|run| run.status.counts(self.count_degraded)).count()
     }
 
     /// Whether a metric belongs to virtual time, and so owes nothing to the machine.
@@ -188,6 +207,11 @@ impl Case {
             .copied()
             .chain(self.headlines.iter().take(HEADLINES_SHOWN).map(String::as_str));
         names.filter_map(|name| Some((name, self.metrics.get(name)?)))
+    }
+
+    /// Each warning of its runs, once, with how many gave it.
+    pub fn warnings_in_words(&self) -> impl Iterator<Item = String> {
+        self.warnings.iter().map(|warning| warning.describe(self.runs.len()))
     }
 
     /// Each way in which its runs did not pass, once.

@@ -14,7 +14,7 @@ pub enum Fate {
     Passed,
     /// It counts too, though an expectation was not met: leaving it out would bend the means.
     Unmet,
-    /// The host could not keep up, however often it was tried. It is set aside.
+    /// The host could not keep up, however often it was tried. It counts only if the user says so.
     Degraded,
     /// A node or a command failed.
     Failed,
@@ -25,8 +25,6 @@ pub enum Fate {
 impl Fate {
     /// What a summary tells, and why unless the run passed. One that was cut short is pending.
     pub fn of(summary: &Summary) -> (Self, Option<String>) {
-        let unmet = summary.expectations.iter().filter(|checked| !checked.passed);
-        let unmet = Vec::from_iter(unmet.map(|checked| format!("`{}`", checked.expectation)));
         match (&summary.error, summary.failures.first()) {
             _ if summary.status == Status::Interrupted => (Self::Pending, None),
             (Some(error), _) => (Self::Error, Some(error.clone())),
@@ -36,9 +34,16 @@ impl Fate {
             _ if summary.fidelity.verdict == Verdict::Degraded => {
                 (Self::Degraded, Some(summary.fidelity.reasons.join("; ")))
             }
-            _ if unmet.is_empty() => (Self::Passed, None),
-            _ => (Self::Unmet, Some(format!("not met: {}", unmet.join(", ")))),
+            _ => Self::unmet(summary).unwrap_or((Self::Passed, None)),
         }
+    }
+
+    /// The fate and its cause, if an expectation was not met. A degraded run is held to its
+    /// expectations only if it is counted.
+    pub fn unmet(summary: &Summary) -> Option<(Self, Option<String>)> {
+        let unmet = summary.expectations.iter().filter(|checked| !checked.passed);
+        let unmet = Vec::from_iter(unmet.map(|checked| format!("`{}`", checked.expectation)));
+        (!unmet.is_empty()).then(|| (Self::Unmet, Some(format!("not met: {}", unmet.join(", ")))))
     }
 
     /// Whether the scenario or the build is to blame for something, and not the host's load.
@@ -47,13 +52,16 @@ impl Fate {
     }
 
     /// Runs by fate, in words. Each comes with the number of its degraded tries.
-    pub(crate) fn tally(runs: impl Iterator<Item = (Self, u32)>) -> String {
+    pub(crate) fn tally(runs: impl Iterator<Item = (Self, u32)>, count_degraded: bool) -> String {
         let runs = Vec::from_iter(runs);
         let count = |fate| runs.iter().filter(|(own, _)| *own == fate).count();
         let fates = [
             (Self::Passed, "passed"),
             (Self::Unmet, "with an expectation not met"),
-            (Self::Degraded, "set aside as degraded"),
+            (
+                Self::Degraded,
+                if count_degraded { "counted though degraded" } else { "set aside as degraded" },
+            ),
             (Self::Failed, "failed"),
             (Self::Error, "broke"),
             (Self::Pending, "not run yet"),
@@ -67,8 +75,8 @@ impl Fate {
     }
 
     /// Whether the run's metrics go into the means.
-    pub fn counts(self) -> bool {
-        matches!(self, Self::Passed | Self::Unmet)
+    pub fn counts(self, count_degraded: bool) -> bool {
+        matches!(self, Self::Passed | Self::Unmet) || (count_degraded && self == Self::Degraded)
     }
 
     /// As it is written in the record and the table.
