@@ -95,6 +95,7 @@ impl Folder {
         self.path.join(NODES).join(node)
     }
 
+    /// A run calls this as it begins, so that if it is killed, `latest` is not an earlier one.
     pub(crate) fn mark_latest(&self) {
         if self.listed {
             mark_latest(&self.path);

@@ -34,6 +34,7 @@ pub(crate) fn run(
     // The date is fixed, so that the same seed gives the same bytes on any day.
     let epoch = UNIX_EPOCH + scenario.clock.0;
     let logbook = Logbook::open(plan, folder, FirstRecord::write(plan, folder)?, epoch, began)?;
+    folder.mark_latest();
     let clerk = Clerk { plan, folder, progress, logbook, answers: 0, trouble: None };
     let mut simulation =
         Simulation::new(scenario, &plan.links, &plan.roster, crate::protocols::known(), clerk);

@@ -108,7 +108,6 @@ fn run(plan: &Plan, options: &Manner, began: Instant) -> Result<Status, Error> {
     progress.reporting();
     let summary = results::conclude(evidence, folder.path(), began)?;
     drop(progress);
-    folder.mark_latest();
     terminal::present(&summary, folder.path(), options.verdict.json)?;
     Ok(Status::of_run(&summary, options.verdict.strict))
 }

@@ -125,6 +125,7 @@ pub(crate) fn run(
     folder.hand_over();
     let usage =
         UsageWatch::start(meter, clock, plan.scenario.measured.from, journal.pen().clone())?;
+    folder.mark_latest();
     let director = Director {
         plan,
         lab,

@@ -1,8 +1,8 @@
 //! What a group has to be for its settings to have an effect.
 
 use super::{Branch, Survey};
-use crate::Backend;
 use crate::document::Host;
+use crate::{Backend, Neighbours};
 
 /// A group as it is written.
 pub(super) struct Group<'a> {
@@ -73,6 +73,8 @@ pub(super) fn survey<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Su
         is_met,
         "a node with a `command`; protocols and `traffic` use IPv4",
     );
+    let is_met = root.get("neighbours").is(Neighbours::Auto) || groups.iter().any(is_ordinary);
+    survey.require(root, "neighbours", is_met, "a node with a `command`; protocols use no ARP");
 }
 
 fn waypoints<'a>(mobility: Branch<'a>, survey: &mut Survey<'a>) {
