@@ -194,7 +194,7 @@ impl Node {
                     }
                 }
                 Output::Answer { protocol, answer } => {
-                    self.line.send(&Report::Answer(protocol.into(), answer, now))?;
+                    self.line.send(&Report::Answer(protocol.into(), *answer, now))?;
                     answered = true;
                 }
                 Output::Latency { tag, latency } => self.note(tag, latency),

@@ -301,7 +301,7 @@ impl<'a> Simulation<'a, dyn Witness + '_> {
                     Output::Answer { protocol, answer } => {
                         open_asks.remove(&(node, answer.id.clone()));
                         let name = &scenario.node(node).name;
-                        witness.answered(AnswerRecord::new(answer, name, protocol, now));
+                        witness.answered(AnswerRecord::new(*answer, name, protocol, now));
                     }
                     Output::Latency { tag, latency } => witness.measured(now, tag, latency),
                     Output::Log(line) => witness.logged(now, node, &line),

@@ -183,7 +183,9 @@ impl Context<'_> {
 
     /// Gives the user an answer, which goes into `answers.jsonl`.
     pub fn answer(&mut self, answer: Answer) {
-        self.services.outputs.push_back(Output::Answer { protocol: self.tenancy.name, answer });
+        self.services
+            .outputs
+            .push_back(Output::Answer { protocol: self.tenancy.name, answer: answer.into() });
     }
 
     /// Answers a request to its port.
@@ -197,6 +199,7 @@ impl Context<'_> {
     }
 
     /// Adds to one of this protocol's counters.
+    #[inline]
     pub fn count(&mut self, counter: &'static str, amount: u64) {
         self.tenancy.counters.add(counter, amount);
     }

@@ -35,8 +35,8 @@ pub enum Output {
     Answer {
         /// The protocol's name.
         protocol: &'static str,
-        /// The answer.
-        answer: Answer,
+        /// The answer. It is boxed, so that the other outputs are quick to move.
+        answer: Box<Answer>,
     },
     /// Record a latency.
     Latency {
@@ -143,17 +143,20 @@ impl Stack {
 
     /// Takes a UDP payload that arrived on an interface, if it is only a neighbour's last hello
     /// over again. There is then nothing to poll, and the next timeout is as it was.
+    #[inline]
     pub fn absorbs(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
         self.services.net.absorbs(now, interface, datagram)
     }
 
     /// Brings what the node reads when it says hello into the processor's cache. It changes nothing.
+    #[inline]
     pub fn warm_up_to_speak(&self) {
         black_box((self.services.timers.next(), self.services.outputs.len()));
         self.services.net.warm_up_to_speak();
     }
 
     /// The same for hearing one.
+    #[inline]
     pub fn warm_up_to_hear(&self) {
         self.services.net.warm_up_to_hear();
     }
@@ -183,7 +186,9 @@ impl Stack {
             None => {
                 let answer =
                     Answer::failed(id, now, format!("this node does not run `{protocol}`"));
-                self.services.outputs.push_back(Output::Answer { protocol: NET, answer });
+                self.services
+                    .outputs
+                    .push_back(Output::Answer { protocol: NET, answer: answer.into() });
             }
         }
         self.settle(now);
@@ -210,11 +215,13 @@ impl Stack {
     }
 
     /// The next thing to do.
+    #[inline]
     pub fn poll(&mut self) -> Option<Output> {
         self.services.net.poll_send().or_else(|| self.services.outputs.pop_front())
     }
 
     /// When [`Self::handle_timeout`] is next needed.
+    #[inline]
     pub fn next_timeout(&self) -> Time {
         self.services.timers.next().min(self.services.net.next_timeout())
     }

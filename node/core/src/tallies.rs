@@ -8,6 +8,7 @@ use crate::Counters;
 pub(crate) struct Tallies(Vec<(&'static str, u64)>, Counters);
 
 impl Tallies {
+    #[inline]
     pub(crate) fn add(&mut self, name: &'static str, amount: u64) {
         match self.0.iter_mut().find(|(known, _)| std::ptr::eq(*known, name)) {
             Some((_, total)) => *total = total.saturating_add(amount),

@@ -96,8 +96,10 @@ impl Tally {
 
     #[inline]
     fn buckets_mut(&mut self, kind: Kind) -> &mut Vec<Volume> {
-        let found = self.kinds.binary_search_by(|(other, _)| other.cmp(&kind));
-        let index = found.unwrap_or_else(|at| {
+        // There are few kinds, and most of them differ without a look at their names.
+        let found = self.kinds.iter().position(|(other, _)| *other == kind);
+        let index = found.unwrap_or_else(|| {
+            let at = self.kinds.partition_point(|(other, _)| *other < kind);
             self.kinds.insert(at, (kind, Vec::new()));
             at
         });

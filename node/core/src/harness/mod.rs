@@ -284,7 +284,7 @@ impl<'a> Harness<'a> {
                     self.plan(sent, Step::Transmit(node, to, datagram));
                 }
                 Output::Answer { protocol, answer } => {
-                    self.answers.push(AnswerRecord::new(answer, name, protocol, self.now));
+                    self.answers.push(AnswerRecord::new(*answer, name, protocol, self.now));
                 }
                 Output::Latency { tag, latency } => {
                     self.latencies.entry(tag).or_default().push(latency)

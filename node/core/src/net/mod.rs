@@ -110,6 +110,7 @@ impl Net {
         &mut self.counters
     }
 
+    #[inline]
     pub(crate) fn poll_send(&mut self) -> Option<Output> {
         let send = self.sends.pop_front();
         if let Some(Output::Send { datagram, .. }) = &send {
@@ -122,6 +123,7 @@ impl Net {
         send
     }
 
+    #[inline]
     pub(crate) fn warm_up_to_speak(&self) {
         let queues = self.sends.len() + self.notices.len() + self.hello.len() + self.interfaces;
         let is_idle = self.floods.is_empty() & self.routes.is_empty() & self.incoming.is_empty();
@@ -138,6 +140,7 @@ impl Net {
         self.notices.pop_front()
     }
 
+    #[inline]
     pub(crate) fn next_timeout(&self) -> Time {
         self.next_hello.min(self.timers.next())
     }
@@ -162,6 +165,7 @@ impl Net {
         }
     }
 
+    #[inline]
     pub(crate) fn absorbs(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
         let is_absorbed = self.neighbours.hear_again(now, interface, datagram);
         self.traffic[1] += if is_absorbed { (datagram.len() + HEADER_BYTES) as u64 } else { 0 };

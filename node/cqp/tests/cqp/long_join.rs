@@ -36,7 +36,7 @@ impl Bench {
         while let Some(output) = self.stack.poll() {
             match output {
                 Output::Job(job) => self.jobs.push(job),
-                Output::Answer { answer, .. } => self.answers.push(answer),
+                Output::Answer { answer, .. } => self.answers.push(*answer),
                 _ => {}
             }
         }
