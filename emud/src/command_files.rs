@@ -3,6 +3,7 @@
 //! Runs that had different ones are not samples of one thing. So each run of a sweep or a job
 //! notes them as it found them, and counts only while they are the same.
 
+mod expansion;
 mod snapshot;
 mod words;
 

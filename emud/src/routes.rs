@@ -5,22 +5,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use emud_core::traffic::FlowRecord;
 use emud_medium::LinkPlan;
 use emud_mobility::Stay;
-use emud_scenario::{Action, Flow, Scenario};
+use emud_scenario::{Action, Flow, Neighbours, Scenario};
 use emud_world::{NodeId, Time};
 
 /// Why a flow's datagrams cannot arrive. Each kind gets one warning.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Obstacle {
     /// No chain of links ever joins its ends.
-    NoPath,
+    Disconnected,
     /// Its ends are never neighbours while it lasts, and its sender has no route.
-    NoRoute,
+    Unrouted,
     /// Its ends are neighbours only some of the time, and its sender has no route.
-    NoRouteAtTimes,
+    UnroutedAtTimes,
+    /// Its link goes one way, so the answer to its sender's ARP cannot come.
+    OneWay,
     /// Nobody ever hears the sender of these broadcasts.
-    NoNeighbour,
+    Unheard,
 }
 
 pub(crate) fn warnings(scenario: &Scenario, plan: &LinkPlan) -> Vec<String> {
@@ -30,40 +33,75 @@ pub(crate) fn warnings(scenario: &Scenario, plan: &LinkPlan) -> Vec<String> {
     let survey = Survey::new(scenario, plan);
     let mut found: BTreeMap<Obstacle, (&Flow, usize)> = BTreeMap::new();
     for flow in scenario.traffic.iter().filter(|flow| flow.start < flow.stop) {
-        if let Some(obstacle) = survey.obstacle(flow) {
+        if let Some(obstacle) = survey.obstacle(scenario, flow) {
             found.entry(obstacle).or_insert((flow, 0)).1 += 1;
         }
     }
     let describe = |(obstacle, (first, count)): (Obstacle, (&Flow, usize))| {
         let from = &scenario.node(first.from).name;
         let to = first.to.map_or("broadcast", |to| &scenario.node(to).name);
-        let others = match count - 1 {
-            0 => String::new(),
-            more => format!(" (and {})", crate::terminal::counted(more, "more flow")),
-        };
+        let others = others(count - 1);
         let unrouted = format!(
             "nothing routes it: `traffic` goes by the kernel's routes, and {from} runs no program, \
              such as a routing daemon, that could set any"
         );
         let cause = match obstacle {
-            Obstacle::NoPath => "has no route: its ends are never in range, even by way of other \
+            Obstacle::Disconnected => {
+                "has no route: its ends are never in range, even by way of other \
                 nodes"
-                .into(),
-            Obstacle::NoRoute => format!("needs two hops or more, and {unrouted}"),
-            Obstacle::NoRouteAtTimes => {
+                    .into()
+            }
+            Obstacle::Unrouted => format!("needs two hops or more, and {unrouted}"),
+            Obstacle::UnroutedAtTimes => {
                 let share = (100.0 * survey.share_apart(first)).clamp(1.0, 99.0);
                 format!("has no direct link for {share:.0}% of its time, and {unrouted}")
             }
-            Obstacle::NoNeighbour => format!("reaches nobody: no node is ever in range of {from}"),
+            Obstacle::OneWay => format!(
+                "has a link that goes one way, so {from} cannot resolve its address by ARP; write \
+                 `neighbours: static`"
+            ),
+            Obstacle::Unheard => format!("reaches nobody: no node is ever in range of {from}"),
         };
         format!("the flow from {from} to {to}{others} {cause}")
     };
     found.into_iter().map(describe).collect()
 }
 
+/// Only the run shows whether its programs set the routes that a flow needs. This says so of those
+/// whose senders run programs, and of which nothing arrived though their ends are joined.
+pub(crate) fn undelivered(
+    scenario: &Scenario,
+    plan: &LinkPlan,
+    flows: &[FlowRecord],
+) -> Option<String> {
+    let is_silent =
+        |record: &FlowRecord| record.to.is_some() && record.sent > 0 && record.delivered == 0;
+    let mut silent = scenario.traffic.iter().zip(flows).filter(|(_, it)| is_silent(it)).peekable();
+    silent.peek()?;
+    let survey = Survey::new(scenario, plan);
+    let mut unrouted = silent.filter(|(flow, _)| {
+        let is_apart = flow.to.is_some_and(|to| survey.times(flow, to)[0].is_zero());
+        is_apart && survey.obstacle(scenario, flow).is_none()
+    });
+    let (first, _) = unrouted.next()?;
+    let [from, to] = [first.from, first.to?].map(|node| &scenario.node(node).name);
+    Some(format!(
+        "the flow from {from} to {to}{} delivered nothing: it needs two hops or more, so programs \
+         such as a routing daemon have to set its routes",
+        others(unrouted.count())
+    ))
+}
+
+fn others(flows: usize) -> String {
+    match flows {
+        0 => String::new(),
+        more => format!(" (and {})", crate::terminal::counted(more, "more flow")),
+    }
+}
+
 /// What one pass over the planned links tells of the flows.
 struct Survey {
-    /// When the direct link of each unicast flow is up.
+    /// When the direct link of each unicast flow is up, and its reverse.
     direct: BTreeMap<(NodeId, NodeId), Vec<Stay>>,
     /// When each node is killed, paused or away. That loses datagrams, but no route would help.
     off: Vec<Vec<Stay>>,
@@ -78,7 +116,10 @@ impl Survey {
     fn new(scenario: &Scenario, plan: &LinkPlan) -> Self {
         let ends = scenario.traffic.iter().filter_map(|flow| Some((flow.from, flow.to?)));
         let mut survey = Self {
-            direct: ends.map(|link| (link, Vec::new())).collect(),
+            direct: ends
+                .flat_map(|(a, b)| [(a, b), (b, a)])
+                .map(|link| (link, Vec::new()))
+                .collect(),
             off: times_off(scenario),
             is_heard: vec![false; scenario.nodes.len()],
             components: Components::new(scenario.nodes.len()),
@@ -110,12 +151,22 @@ impl Survey {
         }
     }
 
-    fn obstacle(&self, flow: &Flow) -> Option<Obstacle> {
+    fn obstacle(&self, scenario: &Scenario, flow: &Flow) -> Option<Obstacle> {
         let Some(to) = flow.to else {
-            return (!self.is_heard[flow.from.index()]).then_some(Obstacle::NoNeighbour);
+            return (!self.is_heard[flow.from.index()]).then_some(Obstacle::Unheard);
         };
         if self.components.root(flow.from) != self.components.root(to) {
-            return Some(Obstacle::NoPath);
+            return Some(Obstacle::Disconnected);
+        }
+        let asks = !self.routers.is_empty()
+            && scenario.neighbours == Neighbours::Auto
+            && scenario.has_ordinary_stack(flow.from)
+            && scenario.node(flow.from).attachment.is_emulated();
+        if asks
+            && !self.direct[&(flow.from, to)].is_empty()
+            && self.direct[&(to, flow.from)].is_empty()
+        {
+            return Some(Obstacle::OneWay);
         }
         if self.routers.contains(&flow.from) {
             return None;
@@ -125,9 +176,9 @@ impl Survey {
         if apart < flow.interval.min(flow.stop - flow.start) {
             None
         } else if linked.is_zero() {
-            Some(Obstacle::NoRoute)
+            Some(Obstacle::Unrouted)
         } else {
-            Some(Obstacle::NoRouteAtTimes)
+            Some(Obstacle::UnroutedAtTimes)
         }
     }
 

@@ -42,7 +42,9 @@ pub use error::HostError;
 pub use filter::Filter;
 pub use hub::{Hub, serve};
 pub use memory::own_peak_memory;
-pub use messages::{Drops, Exit, Foreign, InterfaceState, Notice, ProcessId, Program, Veth};
+pub use messages::{
+    Drops, Exit, Foreign, InterfaceState, Notice, OwnQdisc, ProcessId, Program, Veth,
+};
 pub use modules::Need;
 pub use neighbour_table::NeighbourTable;
 pub use netem::ends::Shaping;

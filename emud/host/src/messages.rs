@@ -48,8 +48,19 @@ pub struct Drops {
     pub overflowed: u64,
     /// The nodes that were given such a queue, and have it no longer.
     pub unshaped: Vec<NodeId>,
-    /// The nodes whose programs have set a qdisc in which no frame ever waits, and its kind.
-    pub idle_qdiscs: Vec<(NodeId, String)>,
+    /// The qdiscs that programs have set.
+    pub qdiscs: Vec<OwnQdisc>,
+}
+
+/// The qdisc that a program has put on its node's interface.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OwnQdisc {
+    /// The node.
+    pub node: NodeId,
+    /// Its kind.
+    pub kind: String,
+    /// The fewest bytes a second past which it, or one below it, holds frames back.
+    pub limit: Option<u64>,
 }
 
 /// Something to run in a node.

@@ -57,6 +57,11 @@ impl UsageMeter {
         Path::new("/proc/self/schedstat").exists()
     }
 
+    /// How long the hub, which starts all programs, has been ready to run without running.
+    pub fn hub_wait(&self) -> Duration {
+        Duration::from_nanos(second_number(self.root().join("1/schedstat")).unwrap_or(0))
+    }
+
     /// How long each thread of a node's programs has been ready to run without running. `init` is
     /// the node's process 1.
     pub fn waits(&self, ProcessId(init): ProcessId) -> BTreeMap<u32, Duration> {

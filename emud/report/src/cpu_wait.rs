@@ -37,9 +37,18 @@ pub struct Wait {
 impl CpuWait {
     /// The span of [`Self::peak`], unless the run is shorter.
     pub const WINDOW: Duration = Duration::from_secs(10);
+
+    pub(crate) fn worse(self, other: Self) -> Self {
+        Self { overall: self.overall.worse(other.overall), peak: self.peak.worse(other.peak) }
+    }
 }
 
 impl Wait {
+    /// The one with the greater share.
+    pub fn worse(self, other: Self) -> Self {
+        if other.share() > self.share() { other } else { self }
+    }
+
     /// From 0 to 1.
     pub fn share(self) -> f64 {
         if self.span.is_zero() { 0.0 } else { self.waited.div_duration_f64(self.span).min(1.0) }

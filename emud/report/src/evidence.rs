@@ -243,6 +243,15 @@ impl Evidence {
         }
     }
 
+    /// Completes a sentence about a run whose ending is [`Ending::CutShort`].
+    pub(crate) fn how_cut_short(&self) -> String {
+        let elapsed = crate::format_value(self.elapsed.as_secs_f64(), emud_core::Unit::Seconds);
+        format!(
+            "was cut short after {elapsed}: its records have no end, so emud was killed, the host \
+             went down, or it is still going"
+        )
+    }
+
     pub(crate) fn end(&self) -> Time {
         Time::ZERO + self.elapsed
     }

@@ -212,6 +212,8 @@ mod tests {
 
     #[test]
     fn a_line_that_is_used_in_spite_of_a_doubt_says_so() {
+        let (value, said) = read(&["{name: w, value: 95, unit: ratio}"]);
+        assert!(value == Some(95.0) && said.contains("above 1"), "{said}");
         let (value, said) = read(&["{name: w, value: 2, scale: 1000}"]);
         assert!(value == Some(2.0) && said.contains("`scale` is unknown"), "{said}");
         let (value, said) =

@@ -130,12 +130,9 @@ impl Summary {
         mut headlines: Vec<Headline>,
         mut warnings: Vec<String>,
     ) -> Self {
-        if evidence.ending == Ending::CutShort {
-            let elapsed = format_value(evidence.elapsed.as_secs_f64(), Unit::Seconds);
-            warnings.push(format!(
-                "the run was cut short after {elapsed}: its records have no end, so emud was \
-                 killed, the host went down, or the run is still going"
-            ));
+        // A merged run names the machines that were.
+        if evidence.ending == Ending::CutShort && evidence.machines.is_empty() {
+            warnings.push(format!("the run {}", evidence.how_cut_short()));
         }
         let check = |expectation: &emud_scenario::Expectation| {
             let value = metrics.get(&expectation.metric).map(|found| found.value);

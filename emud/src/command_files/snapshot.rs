@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use emud_scenario::{Action, Command, Scenario};
 use emud_world::NodeId;
 
+use super::expansion::{Variables, matching};
 use super::words;
 use crate::build;
 
@@ -91,9 +92,12 @@ fn mentions(scenario: &Scenario, node: NodeId, command: &Command) -> Vec<Mention
     let folder = Path::new(NO_FOLDER);
     let invocation = scenario.invocation(node, folder, command);
     let environment = scenario.environment(node, folder);
-    let path = environment.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
-    let path = path.unwrap_or_else(emud_host::program_path);
-    let mut words = words::of(&invocation.arguments);
+    // A script among the node's own files names further ones.
+    let scripts = scenario.files_of(node, folder).into_iter().map(|(_, content)| content);
+    let texts = Vec::from_iter(invocation.arguments.iter().cloned().chain(scripts));
+    let mut variables = Variables::new(&environment);
+    let mut words = variables.expand_all(words::of(&texts));
+    let path = variables.path();
     let mut directories = vec![invocation.directory];
     for pair in words.windows(2).filter(|pair| pair[0] == "cd") {
         directories.push(directories[directories.len() - 1].join(&pair[1]));
@@ -121,7 +125,7 @@ impl Mention {
         let folders = std::env::split_paths(&self.path).filter(|_| !self.word.contains('/'));
         let mut programs = folders.map(|folder| self.directory.join(folder).join(&self.word));
         let files =
-            [self.directory.join(&self.word)].into_iter().chain(programs.find(is_executable));
+            matching(&self.directory, &self.word).into_iter().chain(programs.find(is_executable));
         files.filter(|file| file.is_file() && !is_within(file, &VOLATILE))
     }
 }

@@ -48,7 +48,10 @@ impl Durability {
         let reserve = RESERVE + RESERVE_PER_NODE * nodes as u64;
         let reserved = [files::ANSWERS, files::LATENCY, files::RECORDS];
         let reserved = reserved.map(|name| (folder.join(name), reserve));
-        let others = [folder.join(files::CAPTURE)].into_iter().chain(metrics);
+        let others = [files::CAPTURE, files::ARRIVALS]
+            .map(|name| folder.join(name))
+            .into_iter()
+            .chain(metrics);
         let all = reserved.into_iter().chain(others.map(|path| (path, 0)));
         let tended = all.map(|(path, reserve)| Tended { path, reserve, synced: None });
         let tended = Vec::from_iter(tended);

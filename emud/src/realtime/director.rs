@@ -28,6 +28,7 @@ use crate::live::Lab;
 use crate::plan::Plan;
 use crate::progress::Progress;
 use crate::results::{cut_logs, log_tail, rescore};
+use crate::routes;
 use crate::status::Error;
 
 const TICK: Duration = Duration::from_millis(200);
@@ -106,7 +107,15 @@ impl Director<'_> {
             .into_iter()
             .fold(played, |sofar, next| sofar.and_then(|ending| next.map(|()| ending)));
         let ending = outcome.unwrap_or_else(|error| Ending::Broke(error.to_string()));
-        journal.close(end, ending, teardown_time)
+        let mut evidence = journal.close(end, ending, teardown_time);
+        if !plan.is_part() {
+            evidence.warnings.extend(routes::undelivered(
+                &last.scenario,
+                &last.links,
+                &evidence.flows,
+            ));
+        }
+        evidence
     }
 
     fn play(&mut self) -> Result<Ending, Error> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use emud_host::{Drops, Hub, MAX_MTU, NeighbourTable};
+use emud_host::{Drops, Hub, MAX_MTU, NeighbourTable, OwnQdisc};
 use emud_report::{Counter, Dropped, MediumCounts, MediumShare, Record};
-use emud_scenario::Scenario;
-use emud_world::{NodeId, Time};
+use emud_scenario::{Action, Scenario};
+use emud_world::{BitRate, NodeId, Time};
 
 use super::cadence::Cadence;
 use super::journal::Pen;
@@ -27,6 +27,18 @@ enum Fault {
     Oversized(usize),
     Unshaped(usize),
     IdleQdisc(usize),
+}
+
+/// The highest rate that a node sends at, at the start or after a written event.
+fn fastest_rate(scenario: &Scenario, node: NodeId) -> BitRate {
+    let later = scenario.events.iter().filter_map(|event| match &event.action {
+        Action::Medium(nodes, edit) if nodes.as_ref().is_none_or(|it| it.contains(&node)) => {
+            edit.rate
+        }
+        _ => None,
+    });
+    let first = scenario.group_of(node).sending.rate;
+    BitRate(later.fold(first.0, |fastest, rate| fastest.max(rate.0)))
 }
 
 impl<'a> DropWatch<'a> {
@@ -93,10 +105,16 @@ impl<'a> DropWatch<'a> {
                         program that sets its own needs `backend: userspace`";
             warn(*node, Fault::Unshaped, what);
         }
-        for (node, kind) in drops.idle_qdiscs.iter().filter(|it| !drops.unshaped.contains(&it.0)) {
+        // Frames wait in a qdisc only if it lets them out more slowly than the medium sends them.
+        let is_idle = |qdisc: &&OwnQdisc| {
+            qdisc.limit.is_none_or(|limit| {
+                limit.saturating_mul(8) > fastest_rate(self.scenario, qdisc.node).0
+            }) && !drops.unshaped.contains(&qdisc.node)
+        };
+        for OwnQdisc { node, kind, .. } in drops.qdiscs.iter().filter(is_idle) {
             let what = format!(
                 "has the qdisc {kind} on its wlan0, where it has no effect: frames pass it at once, \
-                 and wait in the medium's `queue`; put it under a shaper, such as tbf or htb, that \
+                 and wait in the medium's `queue`; it needs a shaper, such as tbf or htb, that \
                  is a little slower than the medium's `rate`"
             );
             warn(*node, Fault::IdleQdisc, &what);

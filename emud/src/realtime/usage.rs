@@ -3,7 +3,7 @@
 mod memory;
 mod waits;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -21,6 +21,8 @@ use crate::status::Error;
 /// The time between readings. It grows with their cost, to keep that to a twentieth.
 const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 const PAUSE_PER_COST: u32 = 20;
+/// So many readings of the hub's wait are kept, which covers at least a minute.
+const HUB_READINGS: usize = 256;
 
 enum Start {
     /// A node's programs are now under this process 1.
@@ -46,6 +48,7 @@ impl UsageWatch {
         let (starts, started) = channel();
         let (stop, stopped) = channel();
         let mut sampler = Sampler {
+            hub_waits: [(Time::ZERO, meter.hub_wait())].into(),
             meter,
             clock,
             pen,
@@ -100,6 +103,8 @@ struct Sampler {
     inits: BTreeMap<NodeId, ProcessId>,
     memory: PeakMemory,
     waits: Waits,
+    /// How long the hub had waited at each of the last readings.
+    hub_waits: VecDeque<(Time, Duration)>,
 }
 
 impl Sampler {
@@ -111,17 +116,28 @@ impl Sampler {
     }
 
     fn read_waits(&mut self) {
-        for start in self.started.try_iter() {
+        let starts = Vec::from_iter(self.started.try_iter());
+        let hub_wait = self.meter.hub_wait();
+        for start in starts {
             match start {
                 Start::Isolated(node, init) => {
                     if self.inits.insert(node, init) != Some(init) {
                         self.waits.restart(node);
                     }
                 }
-                Start::Late(node, due, by) => self.waits.add_late_start(node, due, by),
+                Start::Late(node, due, by) => {
+                    // Whatever the hub has not waited for a processor went to the disk, say.
+                    let before = self.hub_waits.iter().rfind(|(at, _)| *at <= due);
+                    let before = before.map_or(Duration::ZERO, |(_, waited)| *waited);
+                    self.waits.add_late_start(node, due, by.min(hub_wait.saturating_sub(before)));
+                }
             }
         }
         let now = self.clock.now();
+        self.hub_waits.push_back((now, hub_wait));
+        if self.hub_waits.len() > HUB_READINGS {
+            self.hub_waits.pop_front();
+        }
         let readings = self.inits.iter().map(|(node, init)| (*node, self.meter.waits(*init)));
         if let Some(wait) = self.waits.update(now, readings).filter(|_| self.meter.counts_waits()) {
             self.pen.record(Record::CpuWait(wait));

@@ -34,9 +34,10 @@ pub(crate) fn frames_pass_up_to_an_mtu_of_2304(desk: &Desk, backend: &str) {
   b: {command: 'ip link set wlan0 mtu 9000; touch changed; sleep 600'}
   a:
     command: ip link set wlan0 mtu 9000; until [ -e changed ]; do sleep 0.1; done;
-      ping -M do -s 2276 -c 1 -w 60 b; ping -M do -s 4000 -c 3 -i 0.2 -W 1 b; echo done";
+      ping -M do -s 2276 -c 1 -w 60 b;
+      for turn in 1 2 3; do bash -c 'head -c 4000 /dev/zero >/dev/udp/b/9'; done; sleep 1; echo done";
     let log = play(desk, backend, scenario);
-    assert!(log.contains("2284 bytes from") && !log.contains("4008 bytes from"), "{log}");
+    assert!(log.contains("2284 bytes from"), "{log}");
     assert_eq!(desk.metric("medium.dropped.oversize"), 3.0);
     assert!(warnings(desk).contains("a sent frames that the medium dropped"), "{}", warnings(desk));
 }
@@ -80,10 +81,12 @@ pub(crate) fn only_a_qdisc_without_effect_is_warned_of(desk: &Desk, backend: &st
     let scenario = format!(
         "nodes:
   shaped: {{command: 'tc qdisc add dev wlan0 {place} tbf rate 1mbit burst 4k limit 9k && touch set'}}
-  a: {{command: 'tc qdisc add dev wlan0 {place} pfifo; until [ -e set ]; do sleep 0.1; done; echo done'}}"
+  fast: {{command: 'tc qdisc add dev wlan0 {place} tbf rate 9mbit burst 4k limit 9k && touch also'}}
+  a: {{command: 'tc qdisc add dev wlan0 {place} pfifo; until [ -e set -a -e also ]; do sleep 0.1; done; echo done'}}"
     );
     play(desk, backend, &scenario);
     let warnings = warnings(desk);
+    assert!(warnings.contains("fast has the qdisc tbf"), "{warnings}");
     assert!(
         warnings.contains("a has the qdisc pfifo") && !warnings.contains("shaped"),
         "{warnings}"

@@ -246,8 +246,13 @@ fn live_events_change_a_link_and_a_rate(backend: &str) {
         "{{backend: {backend}, nodes: {{a: {{}}, b: {{command: [rig, listen]}}}}}}"
     ));
     crate::desk::wait_until("b listens", || guest.path("b.ready").exists());
+    // To the group, since the kernel would hold unicast datagrams until ARP got through.
     let send = || {
-        drop(guest.live("exec a -- sh -c 'sleep 0.1; rig send b 10 50 1250; sleep 0.2'").exits(0))
+        drop(
+            guest
+                .live("exec a -- sh -c 'sleep 0.1; rig send group 10 50 1250; sleep 0.2'")
+                .exits(0),
+        )
     };
     for event in ["cut: [a, b]", "restore: [a, b]", "medium: {rate: 500kbit, delay: 30ms}"] {
         guest.live(&format!("event '{event}'")).exits(0);

@@ -167,6 +167,9 @@ fn a_flow_is_warned_of_only_if_nothing_could_route_it() {
     assert!(warnings("at: [900, 0]", daemon).contains("never in range"));
     assert_eq!(warnings(leaving, daemon), "");
     assert_eq!(warnings("at: [200, 0]", daemon), "");
+    let one_way = "at: [50, 0], medium: {range: 5m}";
+    assert!(warnings(one_way, daemon).contains("goes one way"));
+    assert_eq!(warnings(one_way, &format!("{daemon} neighbours: static,")), "");
     assert_eq!(warnings("at: [50, 0]", "events: [{at: 2s, kill: b}, {at: 5s, start: b}],"), "");
     assert_eq!(warnings("at: [50, 0]", "medium: {propagation: {model: nakagami}},"), "");
 
@@ -175,6 +178,16 @@ fn a_flow_is_warned_of_only_if_nothing_could_route_it() {
         "{nodes: {n: {at: [[0, 0], [500, 0], [900, 0]]}}, traffic: [{from: n, to: broadcast}]}",
     );
     desk.emud("check test.yaml").complains("n-0 to broadcast (and 2 more flows) reaches nobody");
+}
+
+#[test]
+fn a_flow_that_its_programs_did_not_route_is_warned_of_afterwards() {
+    let Some(desk) = crate::desk::desk_with(&[]) else { return };
+    desk.up(
+        "{duration: 2s, traffic: [{from: a, to: b}],
+              nodes: {a: {at: [0, 0], command: 'true'}, relay: {at: [100, 0]}, b: {at: [200, 0]}}}",
+    )
+    .prints("the flow from a to b delivered nothing");
 }
 
 #[test]

@@ -304,6 +304,26 @@ fn a_resumed_sweep_does_the_runs_of_a_changed_program_again() {
 }
 
 #[test]
+fn a_program_is_known_however_the_shell_comes_by_its_name() {
+    for node in [
+        "command: sh $PWD/bin/p.sh",
+        "command: 'sh ${D}/p.sh', environment: {D: bin}",
+        "command: sh b?n/*.sh",
+        "command: 'PATH=bin:$PATH p.sh'",
+        "command: 'sh {dir}/start', files: {start: 'exec bin/p.sh'}",
+    ] {
+        let Some(desk) = desk_with(&[]) else { return };
+        desk.write("one.yaml", &format!("duration: 0.2s\nnodes:\n  a: {{{node}}}"));
+        desk.write("grid.yaml", "scenario: one\nrepeats: 0\nseeds: 1");
+        let sweep = "$EMUD sweep grid.yaml --out out --count-degraded";
+        let script = format!(
+            "mkdir bin; echo true >bin/p.sh; chmod +x bin/p.sh; {sweep}; echo : >bin/p.sh; {sweep}"
+        );
+        desk.shell(&script).exits(0).complains("has changed, so 1 earlier run");
+    }
+}
+
+#[test]
 fn a_program_that_changes_while_a_sweep_runs_is_not_mixed_with_its_earlier_self() {
     let Some(desk) = desk_with(&[]) else { return };
     desk.write("one.yaml", SCORED);

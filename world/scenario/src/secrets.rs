@@ -127,6 +127,18 @@ impl Secrets {
         masked(text, found)
     }
 
+    /// A command that is no part of the scenario as one line, with `***` in place of each secret
+    /// that its form tells.
+    pub fn hide_in_command(arguments: Vec<String>) -> String {
+        let path = ["events", "run"];
+        let mut arguments = Value::from(arguments);
+        let mut secrets = Self::default();
+        secrets.learn(&path, &arguments);
+        secrets.mask_at(&path, &mut arguments);
+        let words = arguments.as_array().into_iter().flatten().filter_map(Value::as_str);
+        Vec::from_iter(words).join(" ")
+    }
+
     /// Hides them in every text of some data.
     pub fn hide_within(&self, data: &mut Value) {
         rewrite(&[], data, &mut |_, text| Some(self.hide(text)).filter(|shown| shown != text));

@@ -11,7 +11,7 @@ use emud_world::NodeId;
 use super::NODE_END;
 use super::node::Namespace;
 use crate::error::{Attempt, Facility};
-use crate::{Drops, HostError};
+use crate::{Drops, HostError, OwnQdisc};
 
 /// Columns of `/proc/net/dev`.
 const RECEIVE_DROPS: usize = 3;
@@ -79,9 +79,9 @@ fn add_queues(id: NodeId, node: &Namespace, drops: &mut Drops) -> io::Result<()>
     if node.interface.as_ref().is_some_and(|interface| interface.is_watched) {
         let mut own = node.netlink.qdiscs(NODE_END)?;
         own.retain(|qdisc| !(node.is_shaped() && qdisc.is_root && qdisc.kind == "netem"));
-        // Frames wait in a program's qdisc only if that, or one above it, holds them back.
-        if let Some(first) = own.first().filter(|_| !own.iter().any(|qdisc| qdisc.limits_rate)) {
-            drops.idle_qdiscs.push((id, first.kind.clone()));
+        if let Some(first) = own.first() {
+            let limit = own.iter().filter_map(|qdisc| qdisc.limit).min();
+            drops.qdiscs.push(OwnQdisc { node: id, kind: first.kind.clone(), limit });
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use emud_core::Counters;
 use emud_world::NodeId;
 
 use super::Machine;
-use crate::{Ending, Evidence, MachineRecord};
+use crate::{CpuWait, Ending, Evidence, MachineRecord};
 
 /// The tally and the overhead are left for the merged capture to fill in.
 pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evidence {
@@ -21,6 +21,8 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
         all.wall_time = all.wall_time.max(own.wall_time);
         all.peak_memory = all.peak_memory.saturating_add(own.peak_memory);
         all.medium += own.medium;
+        all.oversized = all.oversized.into_iter().chain(own.oversized).reduce(u64::saturating_add);
+        all.cpu_wait = all.cpu_wait.into_iter().chain(own.cpu_wait).reduce(CpuWait::worse);
         adopt(&mut all.net_counters, &own.net_counters, &part.nodes);
         for (protocol, theirs) in all.protocols.iter_mut().zip(&own.protocols) {
             adopt(&mut protocol.counters, &theirs.counters, &part.nodes);
@@ -36,6 +38,10 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
     all.events.sort_by_key(|(at, _)| *at);
     all.switches.sort_by_key(|switch| switch.at);
 
+    for machine in machines.iter().filter(|it| it.evidence.ending == Ending::CutShort) {
+        let folder = machine.folder.display();
+        all.warnings.push(format!("the part in {folder} {}", machine.evidence.how_cut_short()));
+    }
     let has_run = |name: &String| machines.iter().flat_map(Machine::names).any(|ran| ran == name);
     let absent = all.nodes.iter().map(|node| &node.name).filter(|name| !has_run(name));
     let absent: Vec<&str> = absent.map(String::as_str).collect();

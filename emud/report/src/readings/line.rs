@@ -1,6 +1,6 @@
 //! One line of a program's metrics.
 
-use emud_core::Better;
+use emud_core::{Better, Unit};
 use emud_world::{cite, nearest, with_decimal_point};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -69,6 +69,9 @@ impl Line {
         let value = number * scale.factor;
         if !value.is_finite() {
             return Err(format!("{number:e} is too large"));
+        }
+        if scale.unit == Unit::Ratio && scale.factor == 1.0 && value > 1.0 {
+            doubts.push("a `ratio` is above 1, and is taken for over 100%".into());
         }
         Ok(Self { name, value, scale, better, doubts })
     }

@@ -125,6 +125,8 @@ fn with_radios_and_several_machines_a_run_has_every_metric_that_can_be_expected(
     run.evidence.machines = [0.0, -3.0, 2.0].map(machine).into();
     let airtimes = vec![std::time::Duration::from_secs(1); 2];
     run.evidence.contention = Some(Contention { airtimes, retries: 1, abandoned: 0 });
+    run.evidence.cpu_wait = Some(CpuWait { overall: wait(1, 1), peak: wait(1, 1) });
+    run.evidence.oversized = Some(0);
     let summary = run.summary();
     let names = ["signal.min", "signal.mean", "signal.max", "retries", "failed", "lost"];
     let values = names.map(|name| value(&summary, &format!("radio.{name}")));
@@ -139,6 +141,7 @@ fn a_run_is_degraded_only_past_a_limit_and_says_which() {
     for (tag, limit, words) in [
         ("fidelity.delay_error", 5000, "by 5.5 ms at the 99th percentile; the limit is 5 ms"),
         ("fidelity.link_lag", 100_000, "links changed late, by 110 ms"),
+        ("fidelity.timer_lag", 100_000, "timers fired late, by 110 ms"),
     ] {
         run.log_latencies(&[(tag, limit * 9 / 10, 995), (tag, limit * 10, 5)]);
         assert_eq!(run.summary().fidelity.verdict, Verdict::Good);
@@ -147,16 +150,31 @@ fn a_run_is_degraded_only_past_a_limit_and_says_which() {
         assert_eq!((status, fidelity.verdict), (Status::Passed, Verdict::Degraded));
         assert!(fidelity.reasons[0].contains(words), "{:?}", fidelity.reasons);
     }
-    run.log_latencies(&[("fidelity.timer_lag", 110_000, 1)]);
-    let Summary { fidelity, warnings, .. } = run.summary();
-    assert_eq!(fidelity.verdict, Verdict::Good);
-    assert!(warnings[0].contains("timers fired late, by 110 ms"), "{warnings:?}");
     run.log_latencies(&[]);
     run.evidence.medium.dropped = Dropped { loss: 949, host: 1, ..Dropped::default() };
     assert_eq!(run.summary().fidelity.verdict, Verdict::Good);
     run.evidence.medium.dropped = Dropped { loss: 948, host: 2, ..Dropped::default() };
     let reasons = run.summary().fidelity.reasons;
     assert_eq!(reasons, ["the host dropped 0.2% of the copies; the limit is 0.1%"]);
+}
+
+fn wait(millis: u64, seconds: u64) -> Wait {
+    let waited = std::time::Duration::from_millis(millis);
+    Wait { node: emud_world::NodeId(0), waited, span: std::time::Duration::from_secs(seconds) }
+}
+
+#[test]
+fn programs_may_wait_for_a_tenth_of_a_run_half_of_a_window_or_half_a_second() {
+    let mut run = Run::new();
+    for (overall, peak, verdict) in [
+        (wait(9_900, 100), wait(4_900, 10), Verdict::Good),
+        (wait(10_100, 100), wait(1_100, 10), Verdict::Degraded),
+        (wait(5_100, 100), wait(5_100, 10), Verdict::Degraded),
+        (wait(490, 1), wait(490, 1), Verdict::Good),
+    ] {
+        run.evidence.cpu_wait = Some(CpuWait { overall, peak });
+        assert_eq!(run.summary().fidelity.verdict, verdict, "{overall:?}, {peak:?}");
+    }
 }
 
 #[test]

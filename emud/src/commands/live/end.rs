@@ -60,6 +60,10 @@ fn await_end(run: &Description, request: &Request) -> Result<(), Error> {
 
 fn conclude(run: &Description, json: bool) -> Result<Status, Error> {
     let folder = Path::new(&run.folder);
+    if !folder.exists() {
+        let folder = printable(&run.folder);
+        return Err(Error::Broke(format!("`{}` has ended, and {folder} is not there", run.name)));
+    }
     let summary = Summary::read(folder).map_err(|_| {
         let last_words = terminal::quoted(&log_tail(&folder.join(OWN_LOG)));
         Error::Broke(format!(

@@ -37,9 +37,12 @@ impl Director<'_> {
             Action::Resume(node) => self.fleet.resume(*node)?,
             Action::Run(node, command) => {
                 self.admit_program(*node)?;
-                // A program's file may go missing during the run, which is no reason to end that.
-                if let Err(error) = self.fleet.start_program(*node, command, false) {
-                    self.fail(*node, error.to_string());
+                match self.fleet.start_program(*node, command, false) {
+                    // The host has run out of something, which is no fault of the node's.
+                    Err(Error::Host(lack)) if lack.remedy.is_some() => return Err(lack.into()),
+                    // A program's file may go missing during the run, which is no reason to end that.
+                    Err(error) => self.fail(*node, error.to_string()),
+                    Ok(()) => {}
                 }
             }
             Action::Arrive(node) => {

@@ -3,6 +3,7 @@
 use std::os::fd::AsFd;
 
 use emud_report::Record;
+use emud_scenario::Secrets;
 
 use super::Director;
 use crate::live::Errand;
@@ -12,10 +13,9 @@ impl Director<'_> {
     pub(super) fn run_errand(&mut self, errand: Errand) {
         match errand {
             Errand::Exec { node, program, streams, started, ended } => {
-                let words =
-                    Vec::from_iter(program.arguments.iter().map(|word| word.to_string_lossy()));
-                let visit =
-                    format!("{} is given {}", self.plan.scenario.node(node).name, words.join(" "));
+                let words = program.arguments.iter().map(|word| word.to_string_lossy().into());
+                let line = Secrets::hide_in_command(words.collect());
+                let visit = format!("{} is given {line}", self.plan.scenario.node(node).name);
                 let streams = Vec::from_iter(streams.iter().map(AsFd::as_fd));
                 let admitted = self.admit_program(node);
                 let process =

@@ -69,7 +69,7 @@ impl Fleet<'_> {
         self.news.push(News::Started(node, init));
         self.hub.spawn(node, Program::Foreign(program), streams).map_err(|mut error| {
             let name = &self.plan.scenario.node(node).name;
-            error.cause = format!("the command of {name}: {}", error.cause);
+            error.cause = format!("a program of {name}: {}", error.cause);
             error.into()
         })
     }

@@ -26,10 +26,6 @@ pub(super) struct Waits {
     peak: Option<Wait>,
 }
 
-fn worse(a: Wait, b: Wait) -> Wait {
-    if b.share() > a.share() { b } else { a }
-}
-
 impl Waits {
     pub(super) fn new(from: Time) -> Self {
         Self { from, accounts: BTreeMap::new(), last_reading: Time::ZERO, peak: None }
@@ -62,10 +58,10 @@ impl Waits {
                 account.total += waited;
             }
             let whole = Wait { node, waited: account.total, span: now - self.from };
-            overall = Some(overall.map_or(whole, |other| worse(other, whole)));
+            overall = Some(overall.map_or(whole, |other: Wait| other.worse(whole)));
             if let Some((waited, span)) = account.window(previous.max(self.from), now) {
                 let window = Wait { node, waited, span };
-                self.peak = Some(self.peak.map_or(window, |other| worse(other, window)));
+                self.peak = Some(self.peak.map_or(window, |other| other.worse(window)));
             }
         }
         overall.map(|overall| CpuWait { overall, peak: self.peak.unwrap_or(overall) })

@@ -84,6 +84,39 @@ pub(super) fn in_file(content: &str) -> Vec<Range<usize>> {
             found.extend(value_at(content, start, false));
         }
     }
+    found.extend(bare_keys(content));
+    found
+}
+
+/// What no name stands right before: a file of one word, a word that looks random, and the last
+/// word of a line that speaks of a key, such as `message-digest-key 1 md5 VALUE`.
+fn bare_keys(content: &str) -> Vec<Range<usize>> {
+    const SHORTEST_RANDOM: usize = 16;
+    let range = |word: &str| {
+        let start = word.as_ptr().addr() - content.as_ptr().addr();
+        start..start + word.len()
+    };
+    let looks_random = |word: &&str| {
+        word.len() >= SHORTEST_RANDOM
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c))
+            && word.contains(|c: char| c.is_ascii_digit())
+            && !word.starts_with('/')
+    };
+    let words = Vec::from_iter(content.split_whitespace());
+    if let [only] = words[..] {
+        return vec![range(only)];
+    }
+    let unquoted = words.iter().map(|word| word.trim_matches(['"', '\'', ';', ',']));
+    let mut found = Vec::from_iter(unquoted.filter(looks_random).map(range));
+    for line in content.lines().filter(|line| !line.trim_start().starts_with('#')) {
+        let mut words = line.split_whitespace();
+        let Some(last) = words.next_back() else { continue };
+        if words.any(|word| {
+            word.chars().all(is_in_name) && (is_secret_name(word) || ends_with_any(word, &["key"]))
+        }) {
+            found.push(range(last));
+        }
+    }
     found
 }
 

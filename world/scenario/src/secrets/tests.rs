@@ -37,6 +37,28 @@ fn a_password_in_a_command_is_known_as_its_program_has_it() {
     assert_eq!(secrets.hide("first, second, third, host"), "***, ***, ***, host");
 }
 
+#[test]
+fn a_key_in_a_file_is_known_without_a_name_before_it() {
+    for (content, shown) in [
+        ("hunter2\n", "***\n"),
+        ("peer gB5TF+lXXJte14tji3zlMNq= on wlan0", "peer *** on wlan0"),
+        ("ip ospf message-digest-key 1 md5 hunter2", "ip ospf message-digest-key 1 md5 ***"),
+        ("interface wlan0 type wireless", "interface wlan0 type wireless"),
+    ] {
+        let secrets = Secrets::of(&json!({"nodes": {"a": {"files": {"conf": content}}}}));
+        assert_eq!(secrets.hide(content), shown);
+        assert_eq!(secrets.are_in_file(content), shown != content);
+    }
+}
+
+#[test]
+fn a_command_from_outside_the_scenario_keeps_its_secrets_too() {
+    let shown =
+        |words: &[&str]| Secrets::hide_in_command(words.iter().map(|it| (*it).into()).collect());
+    assert_eq!(shown(&["login", "--password", "x", "--key=y"]), "login --password *** --key=***");
+    assert_eq!(shown(&["sh", "-c", "login --token abc; ls"]), "sh -c login --token *** ls");
+}
+
 fn scenario(secret: &str) -> Value {
     json!({
         "nodes": {"a": {
