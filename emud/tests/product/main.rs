@@ -20,6 +20,8 @@ mod host_limits;
 mod interface_cases;
 mod interfaces;
 mod isolation;
+#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+mod linking;
 mod live;
 mod manual;
 mod medium;
