@@ -17,7 +17,10 @@ fn list(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
 }
 
 fn output_of(program: &str, arguments: &[&str]) -> Result<String, Box<dyn std::error::Error>> {
-    let output = Command::new(program).args(arguments).output().map_err(|error| format!("{program}: {error}"))?;
+    let output = Command::new(program)
+        .args(arguments)
+        .output()
+        .map_err(|error| format!("{program}: {error}"))?;
     Ok(String::from_utf8(output.stdout)?)
 }
 
@@ -28,7 +31,9 @@ fn c_symbols_first() -> Result<String, Box<dyn std::error::Error>> {
     let mut options = String::new();
     for library in ["libc.so.6", "libm.so.6", "libgcc_s.so.1"] {
         let path = output_of("cc", &[&format!("-print-file-name={library}")])?;
-        for symbol in output_of("nm", &["--dynamic", "--defined-only", "--portability", path.trim()])?.lines() {
+        for symbol in
+            output_of("nm", &["--dynamic", "--defined-only", "--portability", path.trim()])?.lines()
+        {
             writeln!(options, "--undefined={}", symbol.split(['@', ' ']).next().unwrap_or(symbol))?;
         }
     }
