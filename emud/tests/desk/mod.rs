@@ -192,7 +192,10 @@ impl Desk {
         self.write("test.yaml", scenario);
         let run = self
             .spawn(&format!("up test.yaml --out out --duration 10m --name {}", self.run_name()));
-        wait_until("the run is up", || self.live("ps").stdout().contains("running"));
+        wait_until("time 0 has come", || {
+            let runs = serde_json::from_str::<Value>(&self.live("ps --json").stdout());
+            runs.is_ok_and(|runs| runs[0]["state"] == "running")
+        });
         run
     }
 

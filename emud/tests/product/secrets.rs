@@ -43,7 +43,7 @@ nodes:
   p:
     command: echo got $API_TOKEN; cat {dir}/conf; exit 1
     environment: {API_TOKEN: "{name}-VARIABLESECRET"}
-    files: {conf: "psk=FILESECRET\n"}
+    files: {conf: "ssid=lab\npsk=FILESECRET\n"}
 events: [{at: 0s, node: p, run: "true --password FLAGSECRET p-VARIABLESECRET"}]"#;
     tells_none(desk.up(scenario).exits(1)).prints("got p***").prints("psk=***");
     assert!(desk.read("out/report.html").contains("postgresql://bob:***@/db"));
