@@ -2,6 +2,8 @@
 
 use crate::desk::{Desk, desk_with};
 
+const FIRST_CORE: &str = "$(taskset -cp $$ | sed 's/.*: //; s/[-,].*//')";
+
 #[test]
 fn programs_that_wait_for_a_processor_make_the_run_degraded() {
     let Some(desk) = desk_with(&["taskset"]) else { return };
@@ -10,11 +12,29 @@ fn programs_that_wait_for_a_processor_make_the_run_degraded() {
         "test.yaml",
         "{duration: 3s, nodes: {n: {count: 4, command: 'while :; do :; done'}}}",
     );
-    let first_core = "$(taskset -cp $$ | sed 's/.*: //; s/[-,].*//')";
-    desk.shell(&format!("taskset -c {first_core} $EMUD up test.yaml --out out --strict"))
+    desk.shell(&format!("taskset -c {FIRST_CORE} $EMUD up test.yaml --out out --strict"))
         .exits(4)
         .prints("programs were short of processor time");
     assert!(desk.metric("fidelity.cpu_wait") > 0.4);
+}
+
+#[test]
+fn programs_too_starved_to_start_within_the_run_make_it_degraded() {
+    let Some(desk) = desk_with(&["taskset"]) else { return };
+    desk.write(
+        "test.yaml",
+        "{duration: 2s, nodes: {n: {count: 70, command: 'echo begun; sleep 60'}}}",
+    );
+    // The rival has the processor until three seconds after the first program has begun.
+    desk.shell(&format!(
+        "taskset -cp {FIRST_CORE} $$
+        timeout 60 sh -c 'while :; do :; done' & rival=$!
+        $EMUD up test.yaml --out out --strict & run=$!
+        until grep -qs begun out/logs/* || ! kill -0 $rival; do sleep 0.1; done
+        sleep 3; kill $rival; wait $run"
+    ))
+    .exits(4)
+    .prints("programs were short of processor time");
 }
 
 #[test]

@@ -47,16 +47,18 @@ impl Waits {
         readings: impl IntoIterator<Item = (NodeId, Threads)>,
     ) -> Option<CpuWait> {
         let previous = std::mem::replace(&mut self.last_reading, now);
-        let mut overall = None;
         for (node, threads) in readings {
             let account = self.accounts.entry(node).or_default();
             let waited = account.read(threads);
-            if now <= self.from {
-                continue;
-            }
             if previous >= self.from {
                 account.total += waited;
             }
+        }
+        if now <= self.from {
+            return None;
+        }
+        let mut overall = None;
+        for (&node, account) in &mut self.accounts {
             let whole = Wait { node, waited: account.total, span: now - self.from };
             overall = Some(overall.map_or(whole, |other: Wait| other.worse(whole)));
             if let Some((waited, span)) = account.window(previous.max(self.from), now) {
@@ -115,6 +117,13 @@ mod tests {
         let CpuWait { overall, peak } = last.unwrap();
         assert_eq!(overall, Wait { node: starved, waited: 8 * SECOND, span: 100 * SECOND });
         assert_eq!(peak, Wait { node: starved, waited: 8 * SECOND, span: 10 * SECOND });
+    }
+
+    #[test]
+    fn a_late_start_counts_even_if_the_node_is_never_read() {
+        let mut waits = Waits::new(Time::ZERO);
+        waits.add_late_start(NodeId(0), Time::ZERO, 3 * SECOND);
+        assert_eq!(waits.update(Time::from_seconds(4.0), []).unwrap().overall.share(), 0.75);
     }
 
     #[test]
