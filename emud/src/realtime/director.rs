@@ -137,8 +137,6 @@ impl Director<'_> {
             .collect();
         for node in first.into_iter().filter(|node| !unborn.contains(node)) {
             self.start_command(node, Time::ZERO)?;
-            // On a busy host these starts can take the whole run, and waits must be read meanwhile.
-            self.listen(Duration::ZERO)?;
         }
 
         let (mut follower, mut edition) =

@@ -34,7 +34,7 @@ fn down_lets_the_traffic_drain() {
 fn wait_answers_for_a_run_that_is_going_and_for_one_that_has_ended() {
     let Some(desk) = desk_with(&[]) else { return };
     detach(&desk, "{duration: 10m, nodes: {a: {command: 'echo dying; exit 7'}}}");
-    desk.wait_for("out/emud.log", "status 7");
+    desk.wait_for("out/records.jsonl", "status 7");
     let waiting = desk.spawn("wait");
     desk.live("down").exits(1);
     waiting.wait().exits(1).prints("exited with status 7").prints("dying");
