@@ -21,6 +21,9 @@ fn output_of(program: &str, arguments: &[&str]) -> Result<String, Box<dyn std::e
         .args(arguments)
         .output()
         .map_err(|error| format!("{program}: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("{program}: {}", String::from_utf8_lossy(&output.stderr)).into());
+    }
     Ok(String::from_utf8(output.stdout)?)
 }
 

@@ -37,8 +37,7 @@ pub(crate) struct Logbook {
     durability: Durability,
     fold: Fold,
     intervals: Intervals,
-    measured: Stay,
-    /// The bytes of overhead when that began and when it ended, as far as the frames have got.
+    /// The bytes of overhead when the measured time began and when it ended, as far as the frames have got.
     overhead: Vec<u64>,
     /// When the command was given.
     began: Instant,
@@ -60,7 +59,9 @@ impl WriteFailures {
 
     #[inline]
     fn note(&mut self, file: &'static str, outcome: io::Result<()>) {
-        if let Err(error) = outcome {
+        if let Err(error) = outcome
+            && !self.files.contains(&file)
+        {
             self.files.push(file);
             self.first.get_or_insert_with(|| Error::writing(&self.folder.join(file))(error));
         }
@@ -101,6 +102,7 @@ impl Logbook {
             AnswerLog::create(&path(files::ANSWERS)).map_err(unwritten(files::ANSWERS))?;
         let with_programs = names.iter().filter(|_| plan.has_programs());
         let metrics = with_programs.map(|name| folder.home(name).join(files::READINGS)).collect();
+        let logs = names.iter().map(|name| folder.log(name)).collect();
         let mut logbook = Self {
             capture,
             latency,
@@ -111,10 +113,9 @@ impl Logbook {
                 files: Vec::new(),
                 first: None,
             },
-            durability: Durability::start(folder.path(), names.len(), metrics)?,
+            durability: Durability::start(folder.path(), metrics, logs)?,
             fold: Fold::new(start),
             intervals: Intervals::default(),
-            measured: scenario.measured,
             overhead: Vec::new(),
             began,
         };
@@ -136,7 +137,7 @@ impl Logbook {
 
     #[inline]
     fn pass(&mut self, time: Time) {
-        let edges = [self.measured.from, self.measured.until];
+        let edges = [self.measured().from, self.measured().until];
         while edges.get(self.overhead.len()).is_some_and(|edge| *edge <= time) {
             self.overhead.push(self.capture.tally().overhead_bytes());
         }
@@ -149,11 +150,20 @@ impl Logbook {
     /// Adds samples, each with its time, to the histograms of a tag. Of the warm-up, only the
     /// emulator's own errors are kept.
     pub(crate) fn latencies(&mut self, tag: &str, samples: &[(Time, Duration)]) {
-        let is_own = [DELAY_ERROR, LINK_LAG, TIMER_LAG].contains(&tag);
-        let from = if is_own { Time::ZERO } else { self.measured.from };
-        let samples = &samples[samples.iter().take_while(|(time, _)| *time < from).count()..];
-        self.intervals.add(tag, samples);
-        self.close_intervals(samples.last().map_or(Time::ZERO, |(time, _)| *time - STRAGGLE));
+        let from = match tag {
+            DELAY_ERROR | LINK_LAG | TIMER_LAG => Time::ZERO,
+            _ => self.measured().from,
+        };
+        for &(time, latency) in samples {
+            if time >= from {
+                self.intervals.add(tag, time, latency);
+            }
+        }
+        if let Some(&(time, _)) = samples.last()
+            && self.intervals.has_ended(time - STRAGGLE)
+        {
+            self.close_intervals(time - STRAGGLE);
+        }
     }
 
     fn close_intervals(&mut self, by: Time) {
@@ -163,7 +173,11 @@ impl Logbook {
     pub(crate) fn record(&mut self, record: Record) {
         self.failures.attempt(files::RECORDS, || self.records.add(&record));
         self.fold.add(record);
-        self.measured = self.fold.evidence().measured.unwrap_or(self.measured);
+    }
+
+    #[inline]
+    fn measured(&self) -> Stay {
+        self.evidence().measured.unwrap_or(Stay::ALWAYS)
     }
 
     /// The evidence so far, less what the fold adds up at the end.

@@ -85,7 +85,7 @@ pub(crate) fn run(
 fn record_totals(simulation: &mut Simulation<'_, Clerk<'_>>) {
     let access = simulation.witness.plan.scenario.medium.access;
     let mut records = medium_records(access, simulation.counts(), || simulation.airtimes(), 0);
-    records.push(Record::Flows(simulation.flows().to_vec()));
+    records.push(Record::Flows(simulation.flows()));
     records.push(Record::PeakMemory(emud_host::own_peak_memory()));
     records.into_iter().for_each(|record| simulation.witness.logbook.record(record));
 }

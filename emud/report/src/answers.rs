@@ -16,7 +16,7 @@ pub struct AnswerLog(File);
 impl AnswerLog {
     /// Starts an empty log.
     pub fn create(path: &Path) -> io::Result<Self> {
-        File::create(path).map(Self)
+        store::create_private(path).map(Self)
     }
 
     /// Adds one line.

@@ -1,12 +1,12 @@
 //! The metrics of a scenario's `traffic`.
 
 use emud_core::Better::{Higher, Lower};
-use emud_core::traffic::{FlowRecord, LATENCY, NAME};
+use emud_core::traffic::{Delivery, FlowRecord, LATENCY, NAME};
 use emud_core::{Headline, Unit};
 use emud_world::Time;
 
 use crate::metrics::{Metrics, QUANTILES};
-use crate::{Evidence, Measurement};
+use crate::{Ending, Evidence, Measurement};
 
 const NAMES: [&str; 8] = [
     "sent",
@@ -35,30 +35,44 @@ pub(crate) fn headlines() -> impl Iterator<Item = Headline> {
     HEADLINES.into_iter().map(Headline::from)
 }
 
+/// What a flow's delivery ratio is of. A run that did not come to its end had no drain, so its last
+/// datagrams are left out, whether or not they had arrived.
+pub(crate) fn settled(evidence: &Evidence, flow: &FlowRecord) -> Delivery {
+    let recent =
+        if evidence.ending == Ending::Completed { Delivery::default() } else { flow.recent };
+    Delivery {
+        sent: flow.sent.saturating_sub(recent.sent),
+        delivered: flow.delivered.saturating_sub(recent.delivered),
+    }
+}
+
 /// A share of nothing is left out. So is all of it in one machine's part of a field test, which
 /// knows only what that machine sent and what it received.
 pub(crate) fn measure(evidence: &Evidence) -> Metrics {
     if evidence.flows.is_empty() || evidence.part.is_some() {
         return Metrics::new();
     }
-    let sum = |is_unicast: bool, count: fn(&FlowRecord) -> u64| {
+    let sum = |is_unicast: bool, count: &dyn Fn(&FlowRecord) -> u64| {
         let flows = evidence.flows.iter().filter(|flow| flow.to.is_some() == is_unicast);
         flows.map(|flow| count(flow) as f64).fold(0.0, |sum, more| sum + more)
     };
-    let (sent, delivered) = (sum(true, |flow| flow.sent), sum(true, |flow| flow.delivered));
+    let sent = sum(true, &|flow| flow.sent);
+    let delivered = sum(true, &|flow| flow.delivered);
+    let ratio = sum(true, &|flow| settled(evidence, flow).delivered)
+        / sum(true, &|flow| settled(evidence, flow).sent);
     let [from, until] =
         evidence.measured.map_or([Time::ZERO, Time::NEVER], |it| [it.from, it.until]);
     let seconds = (until.min(evidence.end()) - from).as_secs_f64();
-    let bits = 8.0 * sum(true, |flow| flow.delivered.saturating_mul(flow.size));
+    let bits = 8.0 * sum(true, &|flow| flow.delivered.saturating_mul(flow.size));
     let values = [
         (sent, Unit::Count, None),
         (delivered, Unit::Count, Some(Higher)),
-        (delivered / sent, Unit::Ratio, Some(Higher)),
-        (sum(true, |flow| flow.hops) / delivered, Unit::Count, None),
+        (ratio, Unit::Ratio, Some(Higher)),
+        (sum(true, &|flow| flow.hops) / delivered, Unit::Count, None),
         (bits / seconds, Unit::BitsPerSecond, Some(Higher)),
         (evidence.overhead_bytes as f64, Unit::Bytes, Some(Lower)),
-        (sum(false, |flow| flow.sent), Unit::Count, None),
-        (sum(false, |flow| flow.delivered), Unit::Count, Some(Higher)),
+        (sum(false, &|flow| flow.sent), Unit::Count, None),
+        (sum(false, &|flow| flow.delivered), Unit::Count, Some(Higher)),
     ];
     let measured = names().zip(values).filter(|(_, (value, ..))| value.is_finite());
     measured

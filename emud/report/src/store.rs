@@ -68,6 +68,11 @@ fn replace(dir: &Path, files: &[(&str, &[u8])], readers: Readers) -> Result<(), 
     Ok(())
 }
 
+/// Starts a file that a run appends to, for its owner alone: what nodes send may hold secrets.
+pub(crate) fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(true).mode(Readers::Owner as u32).open(path)
+}
+
 /// A file beside `path` that is removed again unless it is given its name.
 fn draft(path: &Path, content: &[u8], readers: Readers) -> io::Result<NamedTempFile> {
     let create = |draft: &Path| {

@@ -101,8 +101,8 @@ impl<'a, W: Witness> Simulation<'a, W> {
     }
 
     /// What has become of the scenario's `traffic` so far.
-    pub fn flows(&self) -> &[traffic::FlowRecord] {
-        self.traffic.records()
+    pub fn flows(&self) -> Vec<traffic::FlowRecord> {
+        self.traffic.records(self.now)
     }
 
     /// Runs up to and including `time`. How a run is cut into such steps changes nothing.

@@ -1,9 +1,10 @@
 //! Gets a run's files onto the disk as it goes, and keeps room there for its last records.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::JoinHandle;
 
@@ -42,10 +43,42 @@ fn sync(files: &Mutex<Vec<Tended>>) -> Result<(), Error> {
     lock(files).iter_mut().try_for_each(|file| file.sync().map_err(Error::writing(&file.path)))
 }
 
+/// Answers requests until there can be no more. Nodes' logs may be hundreds, so they take turns in
+/// the time between requests, and the run does not end for their sake.
+fn serve(
+    requests: &Receiver<()>,
+    files: &Mutex<Vec<Tended>>,
+    mut logs: VecDeque<Tended>,
+) -> Result<(), Error> {
+    let mut logs_left = 0;
+    loop {
+        let request = match logs_left {
+            0 => requests.recv().map_err(TryRecvError::from),
+            _ => requests.try_recv(),
+        };
+        match request {
+            Ok(()) => {
+                sync(files)?;
+                logs_left = logs.len();
+            }
+            Err(TryRecvError::Empty) => {
+                _ = logs[0].sync();
+                logs.rotate_left(1);
+                logs_left -= 1;
+            }
+            Err(TryRecvError::Disconnected) => return Ok(()),
+        }
+    }
+}
+
 impl Durability {
-    /// For the files of a results folder, and for the `metrics` that programs write.
-    pub(super) fn start(folder: &Path, nodes: usize, metrics: Vec<PathBuf>) -> Result<Self, Error> {
-        let reserve = RESERVE + RESERVE_PER_NODE * nodes as u64;
+    /// For the files of a results folder, the `metrics` that programs write, and each node's log.
+    pub(super) fn start(
+        folder: &Path,
+        metrics: Vec<PathBuf>,
+        logs: Vec<PathBuf>,
+    ) -> Result<Self, Error> {
+        let reserve = RESERVE + RESERVE_PER_NODE * logs.len() as u64;
         let reserved = [files::ANSWERS, files::LATENCY, files::RECORDS];
         let reserved = reserved.map(|name| (folder.join(name), reserve));
         let others = [files::CAPTURE, files::ARRIVALS]
@@ -65,11 +98,12 @@ impl Durability {
         let work = {
             let (files, failure) = (files.clone(), failure.clone());
             let folder = folder.to_owned();
+            let logs = logs.into_iter().map(|path| Tended { path, reserve: 0, synced: None });
             move || {
                 emud_host::give_way();
                 // The files' names have to be there too. Not every file system can sync a folder.
                 _ = File::open(folder).and_then(|folder| folder.sync_all());
-                if let Err(error) = requested.iter().try_for_each(|()| sync(&files)) {
+                if let Err(error) = serve(&requested, &files, logs.collect()) {
                     _ = failure.set(error.to_string());
                 }
             }

@@ -1,6 +1,6 @@
 //! Latency samples, gathered into a histogram for each tag and second.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
@@ -11,33 +11,47 @@ use hdrhistogram::Histogram;
 /// The length of an interval in the latency log.
 const INTERVAL: Duration = Duration::from_secs(1);
 
-/// The histograms that are still open, by their start and tag.
+/// The histograms that are still open, in order of their start and tag. They are few.
 #[derive(Default)]
-pub(super) struct Intervals(BTreeMap<(Time, String), Histogram<u64>>);
+pub(super) struct Intervals(VecDeque<Interval>);
+
+struct Interval {
+    start: Time,
+    tag: String,
+    samples: Histogram<u64>,
+}
 
 impl Intervals {
-    /// Adds samples, each with its time. Those of a second that has been written get another line.
-    pub(super) fn add(&mut self, tag: &str, samples: &[(Time, Duration)]) {
-        let start =
-            |time: Time| Time::from_nanos(time.nanos() - time.nanos() % INTERVAL.as_nanos() as u64);
-        for alike in samples.chunk_by(|a, b| start(a.0) == start(b.0)) {
-            let histogram =
-                self.0.entry((start(alike[0].0), tag.into())).or_insert_with(new_histogram);
-            for (_, latency) in alike {
-                // Only a value past a century could be refused.
-                _ = histogram.record(latency.as_nanos() as u64);
-            }
+    /// Adds a sample. One of a second that has been written gets another line.
+    pub(super) fn add(&mut self, tag: &str, time: Time, latency: Duration) {
+        let start = Time::from_nanos(time.nanos() - time.nanos() % INTERVAL.as_nanos() as u64);
+        // Nearly every sample is of the newest second.
+        if let Some(open) = self.0.iter_mut().rfind(|open| open.start == start && open.tag == tag) {
+            return record(&mut open.samples, latency);
         }
+        let mut samples = new_histogram();
+        record(&mut samples, latency);
+        let place = self.0.partition_point(|open| (open.start, &*open.tag) < (start, tag));
+        self.0.insert(place, Interval { start, tag: tag.into(), samples });
+    }
+
+    /// Whether any has ended by a time.
+    pub(super) fn has_ended(&self, by: Time) -> bool {
+        self.0.front().is_some_and(|oldest| oldest.start + INTERVAL <= by)
     }
 
     /// Writes those that have ended by a time.
     pub(super) fn close(&mut self, by: Time, log: &mut LatencyLog) -> io::Result<()> {
-        while let Some(oldest) = self.0.first_entry().filter(|it| it.key().0 + INTERVAL <= by) {
-            let ((start, tag), histogram) = oldest.remove_entry();
-            log.write(&tag, start, INTERVAL, &histogram)?;
+        while let Some(oldest) = self.0.pop_front_if(|open| open.start + INTERVAL <= by) {
+            log.write(&oldest.tag, oldest.start, INTERVAL, &oldest.samples)?;
         }
         Ok(())
     }
+}
+
+fn record(samples: &mut Histogram<u64>, latency: Duration) {
+    // Only a value past a century could be refused.
+    _ = samples.record(latency.as_nanos() as u64);
 }
 
 fn new_histogram() -> Histogram<u64> {

@@ -107,15 +107,14 @@ impl Director<'_> {
             .into_iter()
             .fold(played, |sofar, next| sofar.and_then(|ending| next.map(|()| ending)));
         let ending = outcome.unwrap_or_else(|error| Ending::Broke(error.to_string()));
-        let mut evidence = journal.close(end, ending, teardown_time);
-        if !plan.is_part() {
-            evidence.warnings.extend(routes::undelivered(
-                &last.scenario,
-                &last.links,
-                &evidence.flows,
-            ));
+        let mut logbook = journal.finish();
+        let flows = &logbook.evidence().flows;
+        if !plan.is_part()
+            && let Some(warning) = routes::undelivered(&last.scenario, &last.links, flows)
+        {
+            logbook.record(Record::Warning(warning));
         }
-        evidence
+        logbook.close(end, ending, teardown_time)
     }
 
     fn play(&mut self) -> Result<Ending, Error> {

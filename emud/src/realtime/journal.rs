@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use emud_core::AnswerRecord;
 use emud_medium::Frame;
-use emud_report::{Ending, Evidence, Record, Revision};
+use emud_report::{Evidence, Record, Revision};
 use emud_world::{NodeId, Time};
 
 use super::cadence::whole_second;
@@ -95,11 +95,10 @@ impl Journal {
         self.has_failed.load(Relaxed) || self.writer.is_finished()
     }
 
-    /// Waits until every other pen has been dropped, and closes the logbook at `end`.
-    pub(super) fn close(self, end: Time, ending: Ending, teardown_time: Duration) -> Evidence {
+    /// Waits until every other pen has been dropped, and gives the logbook back.
+    pub(super) fn finish(self) -> Logbook {
         drop(self.pen);
-        let logbook = self.writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        logbook.close(end, ending, teardown_time)
+        self.writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
 

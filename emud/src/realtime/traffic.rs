@@ -168,7 +168,7 @@ impl Courier {
                 }
             }
             if now >= end || cadence.is_due(now) {
-                pen.record(Record::Flows(self.generator.records().to_vec()));
+                pen.record(Record::Flows(self.generator.records(now.min(end))));
             }
             if now >= end {
                 self.record_doubts(end, pen);

@@ -65,6 +65,25 @@ fn a_killed_simulation_has_the_figures_of_one_that_ended_then() {
 }
 
 #[test]
+fn datagrams_that_are_under_way_when_a_run_is_stopped_are_not_lost() {
+    for signal in [Signal::SIGKILL, Signal::SIGINT] {
+        let desk = Desk::new();
+        desk.write(
+            "test.yaml",
+            "{backend: sim, capture: none, duration: 300d, medium: {delay: 500ms},
+              nodes: {a: {}, b: {}}, traffic: [{from: a, to: b, rate: 10/s}]}",
+        );
+        let run = desk.spawn("up test.yaml --out out");
+        wait_until("there is a second checkpoint", || checkpoints(&desk) >= 2);
+        run.signal(signal);
+        drop(run.wait());
+        desk.emud("report out").prints("interrupted");
+        assert!(desk.metric("traffic.sent") >= desk.metric("traffic.delivered") + 5.0);
+        assert_eq!(desk.metric("traffic.delivery_ratio"), 1.0);
+    }
+}
+
+#[test]
 fn a_run_that_fills_the_disk_reduces_once_there_is_room() {
     let Some(desk) = desk_with(&[]).and_then(Desk::without_root) else { return };
     desk.write(

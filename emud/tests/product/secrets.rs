@@ -53,6 +53,14 @@ events: [{at: 0s, node: p, run: "true --password FLAGSECRET p-VARIABLESECRET"}]"
 }
 
 #[test]
+fn what_the_nodes_sent_is_for_the_owner_alone() {
+    let desk = Desk::new();
+    desk.up(SPACE).exits(0);
+    let modes = desk.shell("stat --format %a out/capture.pcapng out/answers.jsonl");
+    assert_eq!(modes.stdout(), "600\n600\n");
+}
+
+#[test]
 fn the_record_of_a_run_keeps_its_secrets_and_repeats_it() {
     let desk = Desk::new();
     tells_none(desk.up(SPACE).exits(0));

@@ -1,7 +1,7 @@
 //! Sends and counts a scenario's `traffic`, without I/O.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
 use emud_mobility::Stay;
@@ -31,6 +31,18 @@ pub struct FlowRecord {
     pub delivered: u64,
     /// The links that those crossed, added up.
     pub hops: u64,
+    /// The part of those counts that has not had a whole drain's time to arrive.
+    #[serde(default)]
+    pub recent: Delivery,
+}
+
+/// How many of some datagrams to one receiver have arrived.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivery {
+    /// How many were sent.
+    pub sent: u64,
+    /// How many of them arrived.
+    pub delivered: u64,
 }
 
 /// A datagram that came from another machine, whose clock is not this one's.
@@ -56,6 +68,9 @@ pub struct Generator {
     arrived: Vec<Vec<u64>>,
     /// The next datagram of each: when it is due, its flow and its number.
     due: BinaryHeap<Reverse<(Time, u32, u32)>>,
+    /// When each was sent within the last drain's time, with its flow and its number.
+    recent: VecDeque<(Time, u32, u32)>,
+    drain: Duration,
     measured: Stay,
     end: Time,
 }
@@ -76,6 +91,7 @@ impl Generator {
             sent: 0,
             delivered: 0,
             hops: 0,
+            recent: Delivery::default(),
         };
         let started =
             (0..).zip(&flows).filter(|(_, flow)| flow.start < flow.stop && runs(flow.from));
@@ -83,6 +99,8 @@ impl Generator {
             records: flows.iter().map(record).collect(),
             arrived: vec![Vec::new(); flows.len()],
             due: started.map(|(index, flow)| Reverse((flow.start, index, 0))).collect(),
+            recent: VecDeque::new(),
+            drain: scenario.end() - scenario.measured.until,
             measured: scenario.measured,
             end: scenario.end(),
             is_local: scenario.nodes.iter().map(|node| runs(node.id)).collect(),
@@ -105,7 +123,13 @@ impl Generator {
         if !is_on(flow.from) {
             return None;
         }
-        self.records[index as usize].sent += u64::from(now >= self.measured.from);
+        if now >= self.measured.from {
+            self.records[index as usize].sent += 1;
+            if flow.to.is_some_and(|to| self.is_local[to.index()]) {
+                self.recent.push_back((now, index, number));
+                while self.recent.pop_front_if(|(sent, ..)| *sent + self.drain <= now).is_some() {}
+            }
+        }
         let mut datagram = Vec::with_capacity(flow.size);
         datagram.extend([index, number].map(u32::to_be_bytes).as_flattened());
         datagram.extend(now.nanos().to_be_bytes());
@@ -163,9 +187,17 @@ impl Generator {
         std::mem::take(&mut self.remote_arrivals)
     }
 
-    /// The counts, in the scenario's order.
-    pub fn records(&self) -> &[FlowRecord] {
-        &self.records
+    /// The counts as they stand `now`, in the scenario's order.
+    pub fn records(&self, now: Time) -> Vec<FlowRecord> {
+        let mut records = self.records.clone();
+        for &(_, index, number) in self.recent.iter().filter(|(sent, ..)| *sent + self.drain > now)
+        {
+            let arrived = self.arrived[index as usize].get(number as usize / 64);
+            let recent = &mut records[index as usize].recent;
+            recent.sent += 1;
+            recent.delivered += arrived.map_or(0, |bits| (bits >> (number % 64)) & 1);
+        }
+        records
     }
 }
 
@@ -188,7 +220,7 @@ mod tests {
             assert_eq!(counted, (now.seconds() >= 4.0).then_some(flight));
             assert_eq!(generator.receive(now + flight, NodeId(1), &datagram, 3), None);
         }
-        let FlowRecord { sent, delivered, hops, .. } = generator.records()[0];
+        let FlowRecord { sent, delivered, hops, .. } = generator.records(Time::NEVER)[0];
         assert_eq!((all, sent, delivered, hops), (80, 40, 40, 120));
     }
 
@@ -211,6 +243,9 @@ mod tests {
             );
         }
         let counts = |FlowRecord { sent, delivered, hops, .. }| [sent, delivered, hops];
-        assert_eq!([here, there].map(|it| counts(it.records()[0])), [[40, 0, 0], [0, 40, 80]]);
+        assert_eq!(
+            [here, there].map(|it| counts(it.records(Time::NEVER)[0])),
+            [[40, 0, 0], [0, 40, 80]]
+        );
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use emud_core::traffic::{Arrival, FlowRecord, LATENCY};
+use emud_core::traffic::{Arrival, Delivery, FlowRecord, LATENCY};
 use emud_world::{NodeId, Time};
 use hdrhistogram::Histogram;
 
@@ -27,11 +27,14 @@ pub(super) fn combine(machines: &[Machine]) -> Vec<FlowRecord> {
         if !(has_counted(flow.from) && flow.to.is_none_or(has_counted)) {
             continue;
         }
-        let mut sum = FlowRecord { sent: 0, delivered: 0, hops: 0, ..*flow };
+        let mut sum =
+            FlowRecord { sent: 0, delivered: 0, hops: 0, recent: Delivery::default(), ..*flow };
         for own in machines.iter().filter_map(|machine| machine.evidence.flows.get(index)) {
             sum.sent = sum.sent.saturating_add(own.sent);
             sum.delivered = sum.delivered.saturating_add(own.delivered);
             sum.hops = sum.hops.saturating_add(own.hops);
+            sum.recent.sent = sum.recent.sent.saturating_add(own.recent.sent);
+            sum.recent.delivered = sum.recent.delivered.saturating_add(own.recent.delivered);
         }
         // A sender that was cut short did not get to count its last datagrams.
         if flow.to.is_some() {

@@ -66,13 +66,15 @@ pub(super) fn flows(evidence: &Evidence) -> Markup {
     let table = html! {
         table {
             tr { th { "From" } th { "To" } @for label in ["Sent", "Arrived", "Share", "Hops"] { th.number { (label) } } }
-            @for &FlowRecord { from, to, sent, delivered, hops, .. } in evidence.flows.iter().take(LISTED_FLOWS) {
+            @for flow in evidence.flows.iter().take(LISTED_FLOWS) {
+                @let FlowRecord { from, to, sent, delivered, hops, .. } = *flow;
+                @let settled = crate::flows::settled(evidence, flow);
                 tr {
                     td { (name(evidence, from)) }
                     td { (to.map_or("its neighbours", |to| name(evidence, to))) }
                     td.number { (count(sent)) }
                     td.number { (count(delivered)) }
-                    td.number { (share(delivered, to.map_or(0, |_| sent), Unit::Ratio)) }
+                    td.number { (share(settled.delivered, to.map_or(0, |_| settled.sent), Unit::Ratio)) }
                     td.number { (share(hops, delivered, Unit::Count)) }
                 }
             }

@@ -29,6 +29,7 @@ impl Fold {
     }
 
     /// What the next record will change.
+    #[inline]
     pub fn evidence(&self) -> &Evidence {
         &self.evidence
     }

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use emud_world::{Fault, NodeId, Time};
@@ -22,7 +21,7 @@ impl RecordLog {
     /// Starts a log with the evidence at time 0.
     pub fn create(path: &Path, start: &Evidence) -> io::Result<Self> {
         // The scoring keys follow from the scenario, which may hold secrets.
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        let mut file = store::create_private(path)?;
         let start = start.thinned(Time::ZERO + start.planned);
         file.write_all((serde_json::to_string(&Versioned::new(&start))? + "\n").as_bytes())?;
         Ok(Self { file, unwritten: Vec::new() })

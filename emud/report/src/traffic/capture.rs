@@ -49,7 +49,7 @@ impl Recorder {
         if mode == CaptureMode::None {
             return Ok(recorder);
         }
-        let file = BufWriter::with_capacity(BUFFER, File::create(path)?);
+        let file = BufWriter::with_capacity(BUFFER, crate::store::create_private(path)?);
         let writer = recorder.writer.insert(PcapNgWriter::new(file).map_err(into_io)?);
         let mut written = writer.get_ref().buffer().len();
         for name in names {

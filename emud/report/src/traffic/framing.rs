@@ -1,8 +1,10 @@
 //! The headers around a datagram: writing them, and finding where they end.
 
-use emud_core::wire::{self, GROUP, HEADER_BYTES, PORT};
+use emud_core::wire::{self, GROUP, PORT};
 use emud_world::NodeId;
-use etherparse::{LaxSlicedPacket, PacketBuilder, TransportSlice};
+use etherparse::{
+    EtherType, Ethernet2Header, IpNumber, Ipv4Header, LaxSlicedPacket, TransportSlice, UdpHeader,
+};
 
 /// Linux's defaults, so that a simulated frame looks like a real one.
 const MULTICAST_TTL: u8 = 1;
@@ -17,13 +19,16 @@ pub(super) fn frame(sender: NodeId, to: Option<NodeId>, port: u16, datagram: &[u
         None if port != PORT => ([0xff; 6], NodeId::BROADCAST, UNICAST_TTL),
         None => ([0x01, 0x00, 0x5e, b & 0x7f, c, d], GROUP, MULTICAST_TTL),
     };
-    let headers = PacketBuilder::ethernet2(sender.mac(), mac)
-        .ipv4(sender.address().octets(), address.octets(), ttl)
-        .udp(port, port);
-    let mut frame = Vec::with_capacity(HEADER_BYTES + datagram.len());
-    // Only a payload of over 64 KiB is refused, and a datagram fits the MTU.
-    _ = headers.write(&mut frame, datagram);
-    frame
+    // `PacketBuilder` would copy 9 kB of room for extension headers at each of its steps.
+    const FITS: &str = "a datagram fits the MTU";
+    let ethernet =
+        Ethernet2Header { source: sender.mac(), destination: mac, ether_type: EtherType::IPV4 };
+    let length = u16::try_from(UdpHeader::LEN + datagram.len()).expect(FITS);
+    let source = sender.address().octets();
+    let mut ip = Ipv4Header::new(length, ttl, IpNumber::UDP, source, address.octets()).expect(FITS);
+    ip.header_checksum = ip.calc_header_checksum();
+    let udp = UdpHeader::with_ipv4_checksum(port, port, &ip, datagram).expect(FITS);
+    [&ethernet.to_bytes()[..], &ip.to_bytes(), &udp.to_bytes(), datagram].concat()
 }
 
 /// A frame without its payload. The network layer's header stays, since it names the message.

@@ -19,6 +19,9 @@ pub(super) struct Scored {
     pub(super) id: String,
     /// When it is asked, in seconds.
     pub(super) at: f64,
+    /// When its deadline or the planned end comes, if that is later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) due: Option<f64>,
     /// How many classes it joins.
     pub(super) classes: usize,
     pub(super) wanted: usize,

@@ -84,6 +84,7 @@ pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Prepa
             node: scenario.node(*node).name.clone(),
             id: id.clone(),
             at: at.seconds(),
+            due: (by > at).then(|| scenario.end().min(*by).seconds()),
             classes: query.select.join.classes().len(),
             wanted: query.limit.min,
             reachable: hoard.rows(query, *at, *by),

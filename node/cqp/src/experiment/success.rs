@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use emud_core::Outcome;
+use emud_core::{AnswerStatus, Outcome};
 
 use super::key::{Key, Scored};
 
@@ -16,14 +16,21 @@ pub(super) struct Mark<'a> {
     obtained: usize,
 }
 
-/// Marks the queries whose time came. One that was never answered got no rows.
+/// Marks the queries whose time came. One that was never answered got no rows. One that was still
+/// being pursued when the run was stopped is left out.
 pub(super) fn marks<'a>(key: &'a Key, outcome: &Outcome<'_>) -> Vec<Mark<'a>> {
-    let answers =
-        outcome.answers.iter().map(|answer| ((&answer.node, &answer.id), answer.rows.len()));
+    let answers = outcome.answers.iter().map(|answer| ((&answer.node, &answer.id), answer));
     let answers: BTreeMap<_, _> = answers.collect();
+    let end = outcome.end.seconds();
     let mark = |query: &'a Scored| {
-        let obtained = answers.get(&(&query.node, &query.id)).copied();
-        let obtained = obtained.or((query.at <= outcome.end.seconds()).then_some(0))?;
+        let answer = answers.get(&(&query.node, &query.id));
+        let is_settled = answer
+            .is_some_and(|answer| answer.status == AnswerStatus::Complete || answer.answered < end);
+        if !is_settled && query.due.is_some_and(|due| due > end) {
+            return None;
+        }
+        let obtained = answer.map(|answer| answer.rows.len());
+        let obtained = obtained.or((query.at <= end).then_some(0))?;
         Some(Mark { query, obtained })
     };
     key.queries.iter().filter_map(mark).collect()

@@ -46,8 +46,11 @@ fn success_is_averaged_per_car_and_then_over_cars() {
 fn an_interrupted_run_is_scored_on_the_queries_whose_time_had_come() {
     let stage = stage();
     let mut run = stage.harness();
-    run.run_until(emud_world::Time::from_seconds(2.5));
-    assert_eq!((metric(&run, "queries"), metric(&run, "success_rate")), (1.0, 0.75));
+    // By the second of these the next query has been asked, and has had no time to get its rows.
+    for end in [2.5, 3.001] {
+        run.run_until(emud_world::Time::from_seconds(end));
+        assert_eq!((metric(&run, "queries"), metric(&run, "success_rate")), (1.0, 0.75));
+    }
 }
 
 #[test]
