@@ -51,6 +51,8 @@ fn serve(
     mut logs: VecDeque<Tended>,
 ) -> Result<(), Error> {
     let mut logs_left = 0;
+    // At the first request, which is for time 0, the logs have hardly begun.
+    let mut is_first = true;
     loop {
         let request = match logs_left {
             0 => requests.recv().map_err(TryRecvError::from),
@@ -59,7 +61,8 @@ fn serve(
         match request {
             Ok(()) => {
                 sync(files)?;
-                logs_left = logs.len();
+                logs_left = if is_first { 0 } else { logs.len() };
+                is_first = false;
             }
             Err(TryRecvError::Empty) => {
                 _ = logs[0].sync();

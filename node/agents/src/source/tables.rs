@@ -131,23 +131,19 @@ impl Tables {
             if exports.is_empty() && done.contains(&statement) {
                 continue;
             }
-            let mut own = vec![BTreeMap::new(); group.accesses.len()];
+            let mut own = vec![Vec::new(); group.accesses.len()];
             for row in engine.query(&statement)? {
                 let mut values = row.into_iter();
                 for (access, rows) in group.accesses.iter().zip(&mut own) {
                     let (table, columns) = (&tables[access.table], &layout.columns[&access.table]);
                     let key = row_key(layout.dialect, table, &mut values);
-                    rows.insert(
-                        key,
-                        Vec::from_iter(
-                            columns
-                                .iter()
-                                .zip(&mut values)
-                                .map(|(at, value)| value.text(table.columns[*at].kind)),
-                        ),
-                    );
+                    let cells = columns.iter().zip(&mut values);
+                    let cells = cells.map(|(at, value)| value.text(table.columns[*at].kind));
+                    rows.push((key, Vec::from_iter(cells)));
                 }
             }
+            // Rows mostly come in order, and a map is built from those in linear time.
+            let own = Vec::from_iter(own.into_iter().map(BTreeMap::from_iter));
             keys.extend(exports.into_iter().filter_map(|field| {
                 let (at, column) = layout.end(group, field)?;
                 let table = group.accesses[at].table;
@@ -159,11 +155,9 @@ impl Tables {
                     literals(column.kind, own[at].values().filter_map(|cells| cells.get(place)))?,
                 ))
             }));
-            group
-                .accesses
-                .iter()
-                .zip(own)
-                .for_each(|(access, rows)| found.entry(access.table).or_default().extend(rows));
+            for (access, mut rows) in group.accesses.iter().zip(own) {
+                found.entry(access.table).or_default().append(&mut rows);
+            }
             done.push(statement);
         }
         let mut extract = Vec::new();
