@@ -17,6 +17,7 @@ mod program;
 mod progress;
 mod protocols;
 mod realtime;
+mod rescoring;
 mod results;
 mod routes;
 mod setting;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use emud_core::Counters;
-use emud_medium::{Counts, LinkPlan};
+use emud_medium::Counts;
 use emud_report::{
     Contention, Counter, Dropped, Ending, Evidence, InputFile, MediumCounts, Part, ProtocolRecord,
     Record, RunRecord, Summary, files,
@@ -50,6 +50,7 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
     let protocols = plan.roster.protocols.iter().map(|(experiment, key)| ProtocolRecord {
         name: experiment.name().into(),
         key: key.clone(),
+        inputs: Some(plan.roster.checksum(experiment.name())),
         counters: no_counters.clone(),
     });
     let own = || plan.own().map(|node| node.id).collect();
@@ -66,24 +67,6 @@ pub(crate) fn blank_evidence(plan: &Plan) -> Evidence {
     };
     setting::describe(scenario, &plan.links, &mut evidence);
     evidence
-}
-
-/// Scores the run against the events that were added to it, and not only the written ones.
-pub(crate) fn rescore(plan: &Plan, scenario: &Scenario, links: &LinkPlan) -> Vec<Record> {
-    let mut records = Vec::new();
-    for (experiment, _) in &plan.roster.protocols {
-        let name = experiment.name();
-        let first = experiment.prepare(&plan.scenario, &plan.links.contacts);
-        records.push(match (first, experiment.prepare(scenario, &links.contacts)) {
-            (Ok(first), Ok(last)) if first.inputs == last.inputs => {
-                Record::Rescored(name.into(), last.key)
-            }
-            _ => Record::Warning(format!(
-                "the workload of `{name}` was made before the live events, and is scored without them"
-            )),
-        });
-    }
-    records
 }
 
 /// What the model of the air has done, before any losses of the host's.

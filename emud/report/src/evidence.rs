@@ -101,6 +101,9 @@ pub struct Evidence {
     /// How long users' programs waited for a processor, if any ran.
     #[serde(default)]
     pub cpu_wait: Option<CpuWait>,
+    /// Whether the run was cut short before its scoring keys could take in its live events.
+    #[serde(default)]
+    pub has_stale_keys: bool,
 }
 
 /// What the shared channel cost its senders.
@@ -201,6 +204,9 @@ pub struct ProtocolRecord {
     pub name: String,
     /// The key from its preparation.
     pub key: serde_json::Value,
+    /// A checksum of the inputs that its nodes were given. A key holds only for those.
+    #[serde(default)]
+    pub inputs: Option<u32>,
     /// Its counters on each node, in order of id.
     pub counters: Vec<Counters>,
 }

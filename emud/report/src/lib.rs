@@ -47,7 +47,7 @@ pub use metrics::{is_reserved, metric_names, traffic_metric_names};
 pub use page::recording;
 pub use quantity::format_value;
 pub use records::{Counter, Fold, MediumShare, Record, RecordLog, Revision};
-pub use reduce::{is_complete, reduce};
+pub use reduce::{is_complete, reduce, reduce_amended};
 pub use run::{InputFile, Machine, RunRecord};
 pub use secrets::{hide_in_answer, secrets_of};
 pub use store::ReportError;

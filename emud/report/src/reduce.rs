@@ -20,8 +20,29 @@ const OWN_HEADLINES: usize = 6;
 ///
 /// The same folder always gives the same two files.
 pub fn reduce(dir: &Path, out: &Path, registry: Registry<'_>) -> Result<Summary, ReportError> {
+    reduce_amended(dir, out, registry, |_| {})
+}
+
+/// As [`reduce`], with changes to the evidence once it is read.
+pub fn reduce_amended(
+    dir: &Path,
+    out: &Path,
+    registry: Registry<'_>,
+    amend: impl FnOnce(&mut Evidence),
+) -> Result<Summary, ReportError> {
     let run = RunRecord::read(dir)?;
     let mut evidence = Evidence::read(dir)?;
+    amend(&mut evidence);
+    reduce_evidence(dir, out, registry, run, evidence)
+}
+
+fn reduce_evidence(
+    dir: &Path,
+    out: &Path,
+    registry: Registry<'_>,
+    run: RunRecord,
+    mut evidence: Evidence,
+) -> Result<Summary, ReportError> {
     let secrets = Secrets::of(&run.scenario);
     evidence.events.iter_mut().for_each(|(_, text)| *text = secrets.hide(text));
     let mut warnings = evidence.warnings.clone();
@@ -88,7 +109,7 @@ fn score(
     answers: &[AnswerRecord],
     registry: Registry<'_>,
 ) -> Result<Score, Fault> {
-    let ProtocolRecord { name, key, counters } = protocol;
+    let ProtocolRecord { name, key, counters, .. } = protocol;
     let experiment = registry.iter().find(|known| known.name() == name).ok_or_else(|| {
         Fault::new(format!("the run has the protocol `{name}`, which this release does not know"))
             .help("use the release of emud that made the run")

@@ -10,7 +10,7 @@ use emud_world::{Fault, Source};
 use crate::cli::Report;
 use crate::folder::{Folder, LATEST, mark_latest, missing, occupied, stamp, usual_parent};
 use crate::status::{Error, Status};
-use crate::{caller, terminal};
+use crate::{caller, rescoring, terminal};
 
 pub(crate) fn report(options: &Report) -> Result<Status, Error> {
     let (mut paths, mut strangers) = (Vec::new(), Vec::new());
@@ -123,7 +123,9 @@ fn redo(path: &Path, out: &Path, options: &Report) -> Result<Status, Error> {
         return Err(occupied(&out.join(files::RUN)).into());
     }
     let made = made_in(out);
-    let summary = emud_report::reduce(path, out, crate::protocols::known())?;
+    let summary = emud_report::reduce_amended(path, out, crate::protocols::known(), |evidence| {
+        rescoring::rescore_cut_short(path, evidence);
+    })?;
     made.iter().for_each(|path| caller::hand_over(path));
     terminal::present(&summary, out, options.verdict.json)?;
     Ok(Status::of(&summary, options.verdict.strict))

@@ -27,7 +27,8 @@ use crate::folder::Folder;
 use crate::live::Lab;
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::results::{cut_logs, log_tail, rescore};
+use crate::rescoring::rescore;
+use crate::results::{cut_logs, log_tail};
 use crate::routes;
 use crate::status::Error;
 
@@ -98,21 +99,22 @@ impl Director<'_> {
         carriers.iter_mut().for_each(|carrier| carrier.release(journal.pen()));
         drop((carriers, fleet));
         let teardown_time = ended.elapsed();
-        let mut records = Vec::from_iter(cut_logs(&plan.scenario, folder));
-        if last.number > 0 {
-            records.extend(rescore(plan, &last.scenario, &last.links));
-        }
-        records.into_iter().for_each(|record| journal.pen().record(record));
         let outcome = [released, carried, counted, stopped]
             .into_iter()
             .fold(played, |sofar, next| sofar.and_then(|ending| next.map(|()| ending)));
         let ending = outcome.unwrap_or_else(|error| Ending::Broke(error.to_string()));
         let mut logbook = journal.finish();
-        let flows = &logbook.evidence().flows;
-        if !plan.is_part()
-            && let Some(warning) = routes::undelivered(&last.scenario, &last.links, flows)
-        {
-            logbook.record(Record::Warning(warning));
+        let Evidence { protocols, flows, .. } = logbook.evidence();
+        let mut records = Vec::from_iter(cut_logs(&plan.scenario, folder));
+        if last.number > 0 {
+            records.extend(rescore(protocols, &last.scenario, &last.links));
+        }
+        if !plan.is_part() {
+            let unrouted = routes::undelivered(&last.scenario, &last.links, flows);
+            records.extend(unrouted.map(Record::Warning));
+        }
+        for record in records {
+            logbook.record(record);
         }
         logbook.close(end, ending, teardown_time)
     }

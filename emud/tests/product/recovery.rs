@@ -39,6 +39,23 @@ fn a_killed_run_reduces_up_to_its_last_checkpoint_whatever_follows_that() {
 }
 
 #[test]
+fn a_killed_run_is_scored_on_its_live_queries_too() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write("dishes.csv", "name\nsoup\n");
+    let run = desk.start_live("nodes: {a: {protocols: {cqp: {data: {dish: dishes.csv}}}}}");
+    desk.live("ask a cqp 'SELECT name FROM dish LIMIT [4, 9] TIME 1s'").exits(0);
+    let so_far = checkpoints(&desk);
+    wait_until("two more seconds are recorded", || checkpoints(&desk) >= so_far + 2);
+    run.signal(Signal::SIGKILL);
+    drop(run.wait());
+    desk.emud("report out").exits(0);
+    assert_eq!([desk.metric("cqp.queries"), desk.metric("cqp.success_rate")], [1.0, 0.25]);
+
+    desk.write("dishes.csv", "name\nstew\n");
+    desk.emud("report out").exits(0).prints("scored without the live events");
+}
+
+#[test]
 fn a_killed_simulation_has_the_figures_of_one_that_ended_then() {
     let desk = Desk::new();
     desk.write("test.yaml", &format!("backend: sim\ncapture: none\ndrain: 0s\n{FLOW}"));

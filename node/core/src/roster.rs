@@ -83,4 +83,16 @@ impl<'a> Roster<'a> {
         }
         Ok(roster)
     }
+
+    /// A checksum of all that a protocol gives its nodes.
+    pub fn checksum(&self, protocol: &str) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        for node in self.nodes.values() {
+            for (_, inputs) in node.protocols.iter().filter(|(name, _)| name == protocol) {
+                hasher.update(&node.id.0.to_be_bytes());
+                hasher.update(inputs);
+            }
+        }
+        hasher.finalize()
+    }
 }

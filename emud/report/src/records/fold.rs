@@ -28,6 +28,15 @@ impl Fold {
         }
     }
 
+    /// Adds records to evidence that is finished.
+    pub fn amend(evidence: Evidence, records: Vec<Record>) -> Evidence {
+        let mut fold = Self { evidence, ..Self::new(Evidence::default()) };
+        for record in records {
+            fold.add(record);
+        }
+        fold.finish()
+    }
+
     /// What the next record will change.
     #[inline]
     pub fn evidence(&self) -> &Evidence {

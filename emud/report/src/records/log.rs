@@ -70,9 +70,7 @@ pub(crate) fn recover(dir: &Path) -> Result<Evidence, Fault> {
 
     let mut evidence = fold.finish();
     if evidence.ending == Ending::CutShort {
-        if was_revised && !evidence.protocols.is_empty() {
-            evidence.warnings.push("the protocols are scored without the live events".into());
-        }
+        evidence.has_stale_keys = was_revised && !evidence.protocols.is_empty();
         if evidence.measured.is_some_and(|measured| evidence.end() < measured.from) {
             // All that programs have written belongs to the warm-up.
             let nodes = (0..evidence.nodes.len()).map(NodeId::from_index);

@@ -112,6 +112,7 @@ impl Run {
             protocols: vec![ProtocolRecord {
                 name: "echo".into(),
                 key: json!(4),
+                inputs: None,
                 counters: vec![],
             }],
             net_counters: [2, 3].map(|count| [("forwarded".into(), count)].into()).into(),
