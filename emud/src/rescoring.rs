@@ -38,19 +38,19 @@ pub(crate) fn rescore_cut_short(folder: &Path, evidence: &mut Evidence) {
     if !evidence.has_stale_keys {
         return;
     }
-    let records = replan(folder).map(|(it, links)| rescore(&evidence.protocols, &it, &links));
-    let records = records.unwrap_or_else(|fault| {
+    let records = from_record(folder, &evidence.protocols).unwrap_or_else(|fault| {
         let cause = fault.cause();
         vec![Record::Warning(format!("the protocols are scored without the live events: {cause}"))]
     });
     *evidence = Fold::amend(std::mem::take(evidence), records);
 }
 
-fn replan(folder: &Path) -> Result<(Scenario, LinkPlan), Fault> {
+fn from_record(folder: &Path, ran: &[ProtocolRecord]) -> Result<Vec<Record>, Fault> {
     let scenario = emud_scenario::load(&folder.join(files::RUN).to_string_lossy(), &[], BUILT_INS)?;
-    if let Some(path) = scenario.changed_files().first() {
-        return Err(Fault::new(format!("`{path}` has changed since the run")));
+    let records = rescore(ran, &scenario, &LinkPlan::of(&scenario)?);
+    // Only now have the protocols read their own files.
+    match scenario.changed_files().first() {
+        Some(path) => Err(Fault::new(format!("`{path}` has changed since the run"))),
+        None => Ok(records),
     }
-    let links = LinkPlan::of(&scenario)?;
-    Ok((scenario, links))
 }

@@ -52,7 +52,7 @@ fn a_killed_run_is_scored_on_its_live_queries_too() {
     assert_eq!([desk.metric("cqp.queries"), desk.metric("cqp.success_rate")], [1.0, 0.25]);
 
     desk.write("dishes.csv", "name\nstew\n");
-    desk.emud("report out").exits(0).prints("scored without the live events");
+    desk.emud("report out").exits(0).prints("dishes.csv` has changed since the run");
 }
 
 #[test]
