@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
@@ -175,14 +175,9 @@ pub(crate) fn lock(path: &Path, kind: &str) -> Result<File, Error> {
     Ok(lock)
 }
 
-/// Makes a new file that may come to hold secrets, and so is for its owner alone.
-pub(crate) fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(0o600).open(path)
-}
-
-/// The same, with its content.
+/// Writes a new file that holds secrets, for its owner alone.
 pub(crate) fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
-    create_private(path)?.write_all(content)
+    emud_report::create_private(path)?.write_all(content)
 }
 
 /// The flag that gives another process this folder.

@@ -37,7 +37,7 @@ pub(crate) struct Logbook {
     durability: Durability,
     fold: Fold,
     intervals: Intervals,
-    /// The bytes of overhead when the measured time began and when it ended, as far as the frames have got.
+    /// The bytes of overhead at each end of the measured time, as far as the frames have got.
     overhead: Vec<u64>,
     /// When the command was given.
     began: Instant,
@@ -159,9 +159,7 @@ impl Logbook {
                 self.intervals.add(tag, time, latency);
             }
         }
-        if let Some(&(time, _)) = samples.last()
-            && self.intervals.has_ended(time - STRAGGLE)
-        {
+        if let Some(&(time, _)) = samples.last() {
             self.close_intervals(time - STRAGGLE);
         }
     }

@@ -50,6 +50,6 @@ pub use records::{Counter, Fold, MediumShare, Record, RecordLog, Revision};
 pub use reduce::{is_complete, reduce, reduce_amended};
 pub use run::{InputFile, Machine, RunRecord};
 pub use secrets::{hide_in_answer, secrets_of};
-pub use store::ReportError;
+pub use store::{ReportError, create_private};
 pub use summary::{Checked, Fidelity, Measurement, Status, Summary, Verdict};
 pub use traffic::{Recorder, Stream, Tally, TallyChange, Volume};

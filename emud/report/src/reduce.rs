@@ -33,16 +33,6 @@ pub fn reduce_amended(
     let run = RunRecord::read(dir)?;
     let mut evidence = Evidence::read(dir)?;
     amend(&mut evidence);
-    reduce_evidence(dir, out, registry, run, evidence)
-}
-
-fn reduce_evidence(
-    dir: &Path,
-    out: &Path,
-    registry: Registry<'_>,
-    run: RunRecord,
-    mut evidence: Evidence,
-) -> Result<Summary, ReportError> {
     let secrets = Secrets::of(&run.scenario);
     evidence.events.iter_mut().for_each(|(_, text)| *text = secrets.hide(text));
     let mut warnings = evidence.warnings.clone();

@@ -68,9 +68,9 @@ fn replace(dir: &Path, files: &[(&str, &[u8])], readers: Readers) -> Result<(), 
     Ok(())
 }
 
-/// Starts a file that a run appends to, for its owner alone: what nodes send may hold secrets.
-pub(crate) fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(true).mode(Readers::Owner as u32).open(path)
+/// Makes a new file that may come to hold secrets, and so is for its owner alone.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(Readers::Owner as u32).open(path)
 }
 
 /// A file beside `path` that is removed again unless it is given its name.

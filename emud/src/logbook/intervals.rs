@@ -35,11 +35,6 @@ impl Intervals {
         self.0.insert(place, Interval { start, tag: tag.into(), samples });
     }
 
-    /// Whether any has ended by a time.
-    pub(super) fn has_ended(&self, by: Time) -> bool {
-        self.0.front().is_some_and(|oldest| oldest.start + INTERVAL <= by)
-    }
-
     /// Writes those that have ended by a time.
     pub(super) fn close(&mut self, by: Time, log: &mut LatencyLog) -> io::Result<()> {
         while let Some(oldest) = self.0.pop_front_if(|open| open.start + INTERVAL <= by) {

@@ -19,7 +19,7 @@ pub(crate) fn tries_aside(folder: &Path) -> u32 {
 /// Makes room for another try, and returns the new file for its standard error.
 pub(crate) fn clear(folder: &Path, status: Fate) -> io::Result<File> {
     set_aside(folder, if status == Fate::Degraded { Aside::Degraded } else { Aside::Unfinished })?;
-    crate::folder::create_private(&log(folder))
+    emud_report::create_private(&log(folder))
 }
 
 /// Makes room for other tries of the runs whose programs have changed, and says so.

@@ -140,7 +140,9 @@ impl Run {
 
     /// Each entry is an answer: its protocol, and the text that is its id and in its one row.
     pub(crate) fn log_answers(&self, answers: &[(&str, &str)]) {
-        let mut log = AnswerLog::create(&self.file("answers.jsonl")).unwrap();
+        let path = self.file("answers.jsonl");
+        _ = std::fs::remove_file(&path);
+        let mut log = AnswerLog::create(&path).unwrap();
         for &(protocol, text) in answers {
             log.write(&AnswerRecord {
                 details: Default::default(),
