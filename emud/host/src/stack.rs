@@ -23,9 +23,9 @@ pub struct NodeStack {
 impl NodeStack {
     /// Makes an interface that is up the node's way to all others.
     pub(crate) fn install(self, netlink: &Netlink, index: u32, node: NodeId) -> io::Result<()> {
-        netlink.add_address(index, node.address(), NodeId::PREFIX_LENGTH)?;
+        netlink.add_address(index, node.address().into(), NodeId::PREFIX_LENGTH)?;
         if self.ipv6 {
-            netlink.add_address(index, node.address6(), 64)?;
+            netlink.add_address(index, node.address6().into(), 64)?;
         }
         self.add_routes(netlink, index)
     }
@@ -49,7 +49,7 @@ impl NodeStack {
         node: NodeId,
         peers: &[NodeId],
     ) -> io::Result<()> {
-        netlink.add_address(index, node.address(), 32)?;
+        netlink.add_address(index, node.address().into(), 32)?;
         peers.iter().try_for_each(|peer| netlink.add_route(index, peer.address(), 32))?;
         self.add_group(netlink, index)
     }
@@ -58,6 +58,6 @@ impl NodeStack {
     fn add_group(self, netlink: &Netlink, index: u32) -> io::Result<()> {
         let Some(group) = self.group else { return Ok(()) };
         let [_, b, c, d] = group.octets();
-        netlink.add_neighbour(index, group, [0x01, 0x00, 0x5e, b & 0x7f, c, d])
+        netlink.add_neighbour(index, group.into(), [0x01, 0x00, 0x5e, b & 0x7f, c, d])
     }
 }

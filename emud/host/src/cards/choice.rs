@@ -9,6 +9,7 @@ use super::Cell;
 use super::fitness::check_wire;
 use super::survey::{self, Radio, Survey};
 use crate::HostError;
+use crate::hub::LOOPBACK;
 use crate::netlink::Netlink;
 use crate::netlink::links::Link;
 
@@ -101,7 +102,8 @@ pub fn may_borrow_cards() -> Result<(), HostError> {
     let held = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
     let held = held.and_then(|bits| u64::from_str_radix(bits.trim(), 16).ok()).unwrap_or(0);
     // A request to change nothing about the loopback is refused like any other.
-    let administers = Netlink::open().and_then(|netlink| netlink.set(1, Vec::new())).is_ok();
+    let administers =
+        Netlink::open().and_then(|netlink| netlink.set_link(LOOPBACK, |link| link)).is_ok();
     if administers && held & NET_RAW_AND_SYS_ADMIN == NET_RAW_AND_SYS_ADMIN {
         return Ok(());
     }

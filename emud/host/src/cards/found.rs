@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::os::fd::AsFd;
 
-use netlink_packet_route::link::{LinkAttribute, LinkFlags};
+use netlink_packet_route::link::LinkFlags;
 use serde::{Deserialize, Serialize};
 
 use super::managers::{Manager, shake_off_network_manager};
@@ -62,11 +62,11 @@ impl Found {
     /// Takes it down, and gives it a name that is in nobody's way.
     pub(super) fn park(&self, netlink: &Netlink) -> io::Result<Option<u32>> {
         let Some(Link { index, .. }) = self.locate(netlink)? else { return Ok(None) };
-        netlink.set_flag(index, LinkFlags::Up, false)?;
+        netlink.set_link(index, |link| link.down())?;
         // A radio that arrives under a name that is taken gets the first free `wlan`, which may be
         // that of a card which another run is about to put back.
         let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.mark) as u32;
-        netlink.set(index, vec![LinkAttribute::IfName(format!("emud-{digest:08x}"))])?;
+        netlink.set_link(index, |link| link.name(format!("emud-{digest:08x}")))?;
         Ok(Some(index))
     }
 
@@ -85,7 +85,7 @@ impl Found {
             let step = format!("give {} back its {what}", self.name);
             failures.extend(outcome.err().map(|error| HostError::from_io(error, &step)));
         };
-        let set = |attribute| netlink.set(index, vec![attribute]);
+
         if let Some(mode) = self.mode {
             let nl80211 = || Nl80211::open()?.ok_or(io::Error::from(io::ErrorKind::Unsupported));
             if self.power_is_fixed {
@@ -93,20 +93,23 @@ impl Found {
             }
             step("mode", nl80211().and_then(|card| card.set_mode(index, mode)));
         }
-        step("name", set(LinkAttribute::IfName(self.name.clone())));
+        step("name", netlink.set_link(index, |link| link.name(&self.name)));
         if let Ok(now) = netlink.link(index) {
             if let Some(mac) = self.mac.filter(|_| now.mac != self.mac) {
-                step("Ethernet address", set(LinkAttribute::Address(mac.into())));
+                step("Ethernet address", netlink.set_link(index, |link| link.address(mac.into())));
             }
-            step("MTU", set(LinkAttribute::Mtu(self.mtu)));
+            step("MTU", netlink.set_link(index, |link| link.mtu(self.mtu)));
             for (offload, on) in OFFLOADS.into_iter().zip(self.offloads) {
                 if offload.is_on(netlink.as_fd(), &now.name) != on {
                     step("offloads", offload.set(netlink.as_fd(), &now.name, on));
                 }
             }
         }
-        step("flags", netlink.set_flag(index, LinkFlags::Promisc, self.promiscuous));
-        step("state", netlink.set_flag(index, LinkFlags::Up, self.up));
+        step("flags", netlink.set_link(index, |link| link.promiscuous(self.promiscuous)));
+        step(
+            "state",
+            netlink.set_link(index, |link| if self.up { link.up() } else { link.down() }),
+        );
         if !self.manager.as_ref().is_some_and(Manager::sets_addresses) {
             step("addresses and routes", self.addressing.restore(netlink, index));
         }

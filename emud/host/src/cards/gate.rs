@@ -1,17 +1,19 @@
 //! Drops, on arrival, the frames of nodes that a card ought not to hear.
 
 use emud_world::NodeId;
+use netlink_packet_route::tc::TcActionType;
 
 use crate::modules::{Need, try_in_turn};
-use crate::netlink::tc::{self, Verdict};
-use crate::netlink::{Netlink, Request};
+
+use crate::netlink::{Netlink, Request, filters, tc};
 use crate::{HostError, bpf};
 
 const SOURCE: i32 = 6;
 
 /// Replaces an interface's gate in one step. Frames of strangers always pass.
 pub(super) fn shut_out(index: u32, senders: &[NodeId]) -> Request {
-    let pass = bpf::finish(Verdict::Pass as u32);
+    let verdict = |verdict| bpf::finish(i32::from(verdict) as u32);
+    let pass = verdict(TcActionType::Ok);
     let [prefix @ .., _, _] = NodeId(0).mac();
     let mut program = vec![
         bpf::load_word(SOURCE),
@@ -22,10 +24,10 @@ pub(super) fn shut_out(index: u32, senders: &[NodeId]) -> Request {
     for sender in senders {
         let [.., high, low] = sender.mac();
         program.push(bpf::compare(u16::from_be_bytes([high, low]).into(), 0, 1));
-        program.push(bpf::finish(Verdict::Consume as u32));
+        program.push(verdict(TcActionType::Stolen));
     }
     program.push(pass);
-    tc::ingress_program(index, &program)
+    filters::ingress_program(index, &program)
 }
 
 /// Tries a gate on an interface that is then thrown away.

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::AsFd;
 
 use emud_world::NodeId;
-use netlink_packet_route::link::{LinkAttribute, LinkFlags};
+use netlink_packet_route::link::LinkFlags;
 
 use super::choice::Kind;
 use super::found::{Found, OFFLOADS};
@@ -16,8 +16,8 @@ use super::{Card, Cell, Station, gate};
 use crate::error::Attempt;
 use crate::error::Facility::{Other, PacketSockets};
 use crate::hub::NODE_END;
-use crate::netlink::tc::{self, Action, Frames, Hook};
-use crate::netlink::{Request, is_gone};
+use crate::netlink::filters::{Action, Frames, Hook, Rule};
+use crate::netlink::{Request, is_gone, tc};
 use crate::ring::{self, Ring, Watch};
 use crate::{HostError, Hub, INTERFACE, NodeStack, Sighting};
 
@@ -123,31 +123,27 @@ impl Loan {
 
     fn set_up(&self, node: NodeId, placing: Placing<'_>) -> io::Result<()> {
         let (Side { netlink, nl80211, .. }, index) = (&self.pledge.away, self.index);
-        netlink
-            .set(index, vec![LinkAttribute::IfName(self.name.into()), LinkAttribute::Mtu(MTU)])?;
+        netlink.set_link(index, |link| link.name(self.name).mtu(MTU))?;
         nl80211.iter().try_for_each(|nl80211| nl80211.set_mode(index, AD_HOC))?;
         // Some drivers cannot turn these off. The capture then shows what the driver was given.
         OFFLOADS.into_iter().for_each(|offload| _ = offload.set(netlink.as_fd(), self.name, false));
         netlink.order(&tc::hooks(index))?;
         let (Placing::Alone(stack, peers) | Placing::Beside(stack, peers)) = placing else {
             netlink.order(&tc::hooks(NODE_END))?;
-            netlink.order(&tc::rule(
-                index,
-                Hook::Ingress,
-                1,
-                Frames::OfType(Self::OWN_TYPE),
-                &[],
-            ))?;
-            return netlink.set_flag(index, LinkFlags::Promisc | LinkFlags::Up, true);
+            let own_frames = Rule::new(Frames::OfType(Self::OWN_TYPE), &[]);
+            netlink.order(&own_frames.attach(index, Hook::Ingress, 1))?;
+            return netlink.set_link(index, |link| link.promiscuous(true).up());
         };
         self.shut_out(peers)?;
-        netlink.set(index, vec![LinkAttribute::Address(node.mac().into())])?;
+        netlink.set_link(index, |link| link.address(node.mac().into()))?;
         netlink.set_up(index)?;
         match placing {
             Placing::Alone(..) => stack.install(netlink, index, node)?,
             _ => stack.install_beside(netlink, index, node, peers)?,
         }
-        peers.iter().try_for_each(|peer| netlink.add_neighbour(index, peer.address(), peer.mac()))
+        peers
+            .iter()
+            .try_for_each(|peer| netlink.add_neighbour(index, peer.address().into(), peer.mac()))
     }
 
     /// The card's name in the node.
@@ -180,9 +176,11 @@ impl Loan {
 
     /// From now on, frames pass to and from the device that the card leads to.
     pub fn let_through(&self) -> io::Result<()> {
-        [(self.index, NODE_END), (NODE_END, self.index)].into_iter().try_for_each(|(from, to)| {
-            self.order(&tc::rule(from, Hook::Ingress, 2, Frames::All, &[Action::Redirect(to)]))
-        })
+        for (from, to) in [(self.index, NODE_END), (NODE_END, self.index)] {
+            let redirect = Rule::new(Frames::All, &[Action::Redirect(to)]);
+            self.order(&redirect.attach(from, Hook::Ingress, 2))?;
+        }
+        Ok(())
     }
 
     /// A card that has gone needs no orders.

@@ -63,7 +63,7 @@ impl Pledge {
             (Some((phy, nl80211)), _) if self.phy_is_at(from) => {
                 nl80211.send_to(phy, to.namespace.as_fd())
             }
-            (None, Some(link)) => from.netlink.send_to(link.index, to.namespace.as_fd()),
+            (None, Some(link)) => from.netlink.move_link(link.index, to.namespace.as_fd()),
             _ => Ok(()),
         }
     }

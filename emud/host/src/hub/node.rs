@@ -1,6 +1,7 @@
 //! A node's network namespace.
 
 use std::fs::File;
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 
 use emud_world::NodeId;
@@ -17,9 +18,9 @@ use crate::error::Attempt;
 use crate::error::Facility::{self, Namespaces, Other};
 use crate::netem::ends;
 use crate::netlink::Netlink;
-use crate::netlink::links::End;
+use crate::netlink::configure::VethEnd;
 use crate::offload::Offload;
-use crate::{HostError, INTERFACE, NodeStack, Veth};
+use crate::{HostError, INTERFACE, NodeStack, Shaping, Veth};
 
 /// Settings under `/proc/sys/net/ipv4`. Those under `default` pass to the interface made later.
 const FOR_PROGRAMS: &[(&str, &str)] = &[
@@ -118,26 +119,31 @@ impl Namespace {
         }
         let Some(veth @ Veth { addressed, shaping }) = veth else { return Ok(new) };
         new.interface = Some(Interface::new(node, stack, veth));
-        let near = End { name: &format!("h{}", node.0), index: hub_end(node) };
-        let far = End { name: INTERFACE, index: NODE_END };
+        let near = VethEnd { name: &format!("h{}", node.0), index: hub_end(node) };
+        let far = VethEnd { name: INTERFACE, index: NODE_END };
         hub.netlink
             .add_veth(near, far, node.mac(), new.handle()?.as_fd())
             .to(Facility::Veth, "create a veth")?;
-        (Offload::Checksums.set(new.netlink.as_fd(), INTERFACE, false))
+        Offload::Checksums
+            .set(new.netlink.as_fd(), INTERFACE, false)
             .to(Facility::Veth, "turn checksum offload off")?;
         if let Some(shaping) = shaping {
-            // TCP would otherwise hand the queue many frames as one.
-            (new.netlink.set(NODE_END, vec![LinkAttribute::GsoMaxSegs(1)]))
-                .and_then(|()| ends::prepare_node_end(&new.netlink, NODE_END, shaping))
-                .and_then(|()| ends::prepare_hub_end(&hub.netlink, node, shaping))
-                .to(Other, "give a node its queues")?;
+            new.add_queues(node, shaping, hub).to(Other, "give a node its queues")?;
         }
-        (hub.netlink.set_up(hub_end(node)))
-            .and_then(|()| new.netlink.set_up(NODE_END))
-            .and_then(
-                |()| if addressed { stack.install(&new.netlink, NODE_END, node) } else { Ok(()) },
-            )
-            .to(Facility::Veth, "set up a node's interface")?;
+        let step = "set up a node's interface";
+        hub.netlink.set_up(hub_end(node)).to(Facility::Veth, step)?;
+        new.netlink.set_up(NODE_END).to(Facility::Veth, step)?;
+        if addressed {
+            stack.install(&new.netlink, NODE_END, node).to(Facility::Veth, step)?;
+        }
         Ok(new)
+    }
+
+    fn add_queues(&self, node: NodeId, shaping: Shaping, hub: &Self) -> io::Result<()> {
+        // TCP would otherwise hand the queue many frames as one.
+        let unsegmented = LinkAttribute::GsoMaxSegs(1);
+        self.netlink.set_link(NODE_END, |link| link.append_extra_attribute(unsegmented))?;
+        ends::prepare_node_end(&self.netlink, NODE_END, shaping)?;
+        ends::prepare_hub_end(&hub.netlink, node, shaping)
     }
 }

@@ -203,7 +203,7 @@ impl Drop for Server {
     fn drop(&mut self) {
         for (node, index, home) in &self.guarded {
             // After an orderly end, the interface has left already.
-            _ = self.nodes.get(*node).map(|node| node.netlink.send_to(*index, home.as_fd()));
+            _ = self.nodes.get(*node).map(|node| node.netlink.move_link(*index, home.as_fd()));
         }
     }
 }

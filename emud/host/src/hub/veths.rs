@@ -10,8 +10,8 @@ use netlink_packet_route::link::LinkFlags;
 use super::hub_end;
 use super::node::Namespace;
 use crate::error::{Attempt, Facility};
+use crate::netlink::configure::VethEnd;
 use crate::netlink::is_gone;
-use crate::netlink::links::End;
 use crate::{HostError, Need, cards, netem};
 
 const CARRIER_PATIENCE: Duration = Duration::from_secs(30);
@@ -19,7 +19,8 @@ const CARRIER_PATIENCE: Duration = Duration::from_secs(30);
 /// Tries the kernel's parts on a veth that has both its ends in the hub.
 pub(super) fn probe(hub: &Namespace) -> Result<Vec<(Need, Option<HostError>)>, HostError> {
     const ENDS: [u32; 2] = [2 * MAX_NODES as u32, 2 * MAX_NODES as u32 + 1];
-    let (near, far) = (End { name: "netem", index: ENDS[0] }, End { name: "card", index: ENDS[1] });
+    let (near, far) =
+        (VethEnd { name: "netem", index: ENDS[0] }, VethEnd { name: "card", index: ENDS[1] });
     let here = hub.handle()?;
     (hub.netlink.add_veth(near, far, NodeId(0).mac(), here.as_fd()))
         .to(Facility::Veth, "create a veth")?;

@@ -9,7 +9,8 @@ use crate::HostError;
 use crate::hub::hub_end;
 use crate::modules::{Need, try_in_turn};
 use crate::netlink::Netlink;
-use crate::netlink::tc::{self, Action, Frames, Hook, LAST_RULE, Netem, Verdict};
+use crate::netlink::filters::{Action, Frames, Hook, LAST_RULE, Rule};
+use crate::netlink::tc::{self, Netem};
 
 /// A node's part in the kernel's medium.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -22,8 +23,6 @@ pub struct Shaping {
     pub overhears: bool,
 }
 
-const CONSUME: [Action; 1] = [Action::Decide(Verdict::Consume)];
-
 /// Sets up the hub's end. It should be down, or the kernel waits for all processors at each queue.
 pub(crate) fn prepare_hub_end(hub: &Netlink, node: NodeId, shaping: Shaping) -> io::Result<()> {
     let index = hub_end(node);
@@ -31,12 +30,14 @@ pub(crate) fn prepare_hub_end(hub: &Netlink, node: NodeId, shaping: Shaping) -> 
     let mut requests = vec![
         tc::hooks(index),
         tc::classful_root(index),
-        tc::rule(index, Hook::Ingress, LAST_RULE, Frames::All, &CONSUME),
+        Rule::new(Frames::All, &[Action::Consume]).attach(index, Hook::Ingress, LAST_RULE),
     ];
     if !shaping.overhears {
         let mac = node.mac();
-        requests.push(tc::rule(index, Hook::Egress, 1, Frames::To(&mac), &[]));
-        requests.push(tc::rule(index, Hook::Egress, LAST_RULE, Frames::To(&mac[..4]), &CONSUME));
+        let own = Rule::new(Frames::To(&mac), &[]);
+        let others = Rule::new(Frames::To(&mac[..4]), &[Action::Consume]);
+        requests.push(own.attach(index, Hook::Egress, 1));
+        requests.push(others.attach(index, Hook::Egress, LAST_RULE));
     }
     hub.order_all(&requests)?.into_iter().next().map_or(Ok(()), Err)
 }
@@ -46,7 +47,7 @@ pub(crate) fn accept(hub: &Netlink, node: NodeId, mac: [u8; 6]) -> io::Result<()
     // Only the addresses that emud gives out are ever held back.
     let Some(owner) = NodeId::from_mac(mac).filter(|owner| *owner != node) else { return Ok(()) };
     let number = 2 + (owner.0 % u32::from(LAST_RULE - 2)) as u16;
-    match hub.order(&tc::rule(hub_end(node), Hook::Egress, number, Frames::To(&mac), &[])) {
+    match hub.order(&Rule::new(Frames::To(&mac), &[]).attach(hub_end(node), Hook::Egress, number)) {
         // It has had that address before.
         Err(error) if matches!(error.raw_os_error(), Some(libc::EEXIST | libc::ENOSPC)) => Ok(()),
         outcome => outcome,
@@ -61,8 +62,9 @@ pub(crate) fn prepare_node_end(node: &Netlink, index: u32, shaping: Shaping) -> 
 
 /// Tries each part of the wiring on an interface that is then thrown away.
 pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostError>)> {
-    let rule =
-        |number, actions: &[Action]| tc::rule(index, Hook::Ingress, number, Frames::All, actions);
+    let rule = |number, actions: &[Action]| {
+        Rule::new(Frames::All, actions).attach(index, Hook::Ingress, number)
+    };
     let mut found =
         try_in_turn(netlink, [(Need::Netem, vec![tc::netem(index, None, &Netem::default())])]);
     // A root queue cannot be replaced by one of another kind with the same handle.
@@ -77,7 +79,7 @@ pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostErro
     let actions = vec![
         (Need::Mirrors, vec![rule(2, &[Action::Mirror(index)])]),
         (Need::Marks, vec![rule(3, &[Action::Classify(1)])]),
-        (Need::Verdicts, vec![rule(4, &CONSUME)]),
+        (Need::Verdicts, vec![rule(4, &[Action::Consume])]),
     ];
     for steps in [rules, actions] {
         if found.last().is_some_and(|(_, lack)| lack.is_none()) {

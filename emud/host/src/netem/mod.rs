@@ -17,7 +17,8 @@ use self::lanes::{Lanes, Vacancy};
 use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::hub::{hub_end, node_at};
-use crate::netlink::tc::{self, Action, Frames, Gilbert, Hook, Netem};
+use crate::netlink::filters::{self, Action, Frames, Hook, Rule};
+use crate::netlink::tc::{self, Gilbert, Netem};
 use crate::netlink::{Netlink, Request, is_gone};
 
 /// What a link does to each copy.
@@ -43,20 +44,51 @@ pub struct Bursts {
     pub sender: NodeId,
 }
 
-/// A sender's links, each with its rule and its lane.
+/// Where a link is in the kernel.
+#[derive(Clone, Copy, PartialEq)]
+struct Link {
+    /// Its number among its sender's rules.
+    rule: u16,
+    lane: u16,
+}
+
 #[derive(Default)]
-struct Rules {
-    links: BTreeMap<NodeId, (u16, u16)>,
-    /// The numbers below the highest in use that are free again.
+struct Sender {
+    links: BTreeMap<NodeId, Link>,
+    /// The rule numbers below the highest in use that are free again.
     free: Vec<u16>,
+}
+
+#[derive(Default)]
+struct Receiver {
+    lanes: Lanes,
+    /// For each lane, the rule that copies a frame into it. It is the same for every sender.
+    rules: Vec<Rule>,
+}
+
+impl Impairment {
+    fn netem(self, seed: Seed) -> Netem {
+        // The chain starts in its stationary state, so a brief contact loses its share too.
+        let starts_losing = (seed.named("state").0 as f64) < self.loss * u64::MAX as f64;
+        Netem {
+            // The limit counts copies in flight, which only the senders' rates should bound.
+            limit: u32::MAX / 2,
+            bytes_per_second: 0,
+            delay: self.delay,
+            jitter: self.jitter,
+            loss: self.loss,
+            bursts: self.bursts.map(|Bursts { chances, .. }| Gilbert { chances, starts_losing }),
+            seed: seed.0,
+        }
+    }
 }
 
 /// The links of a run, as the kernel has them.
 pub struct Wiring {
     netlink: Netlink,
     seed: Seed,
-    senders: BTreeMap<NodeId, Rules>,
-    receivers: BTreeMap<NodeId, Lanes>,
+    senders: BTreeMap<NodeId, Sender>,
+    receivers: BTreeMap<NodeId, Receiver>,
     unsent: Vec<Request>,
     requests: u64,
     /// By the lanes of nodes that have gone.
@@ -65,60 +97,61 @@ pub struct Wiring {
 
 impl Wiring {
     /// The most receivers that a sender can have at once.
-    pub const MAX_LINKS: usize = tc::LAST_RULE as usize - 1;
+    pub const MAX_LINKS: usize = filters::LAST_RULE as usize - 1;
     /// netem keeps jitter in 31 bits of nanoseconds.
     pub const MAX_JITTER: Duration = Duration::from_nanos(i32::MAX as u64);
     /// So many changes go well into one call of [`Self::flush`].
     pub const BATCH: usize = 32;
 
     pub(crate) fn new(netlink: Netlink, seed: Seed) -> Self {
-        let (senders, receivers, unsent) = Default::default();
-        Self { netlink, seed, senders, receivers, unsent, requests: 0, lost: 0 }
+        Self {
+            netlink,
+            seed,
+            senders: BTreeMap::new(),
+            receivers: BTreeMap::new(),
+            unsent: Vec::new(),
+            requests: 0,
+            lost: 0,
+        }
     }
 
     /// Brings a link up, changes it or takes it down, with the next [`Self::flush`].
     ///
     /// That takes one request, or up to three if the receiver has no lane of this kind yet.
     pub fn set(&mut self, from: NodeId, to: NodeId, impairment: Option<Impairment>) {
-        let rules = self.senders.entry(from).or_default();
-        let lanes = self.receivers.entry(to).or_default();
-        let old = rules.links.remove(&to);
-        if let Some((_, lane)) = old {
-            lanes.leave(lane);
+        let sender = self.senders.entry(from).or_default();
+        let receiver = self.receivers.entry(to).or_default();
+        let old = sender.links.remove(&to);
+        if let Some(old) = old {
+            receiver.lanes.leave(old.lane);
         }
         let Some(impairment) = impairment else {
-            self.unsent.extend(old.map(|(rule, _)| tc::no_rule(hub_end(from), rule)));
-            return rules.free.extend(old.map(|(rule, _)| rule));
+            if let Some(old) = old {
+                self.unsent.push(filters::remove_ingress_rule(hub_end(from), old.rule));
+                sender.free.push(old.rule);
+            }
+            return;
         };
-        let (lane, vacancy) = lanes.join(impairment, old.map(|(_, lane)| lane));
+        let (lane, vacancy) = receiver.lanes.join(impairment, old.map(|old| old.lane));
         if vacancy == Vacancy::New {
             self.unsent.push(tc::class(hub_end(to), lane));
+            let actions = [Action::Classify(lane), Action::Mirror(hub_end(to))];
+            receiver.rules.push(Rule::new(Frames::All, &actions));
         }
         // A burst does not carry over from the last time that the link was up.
         if vacancy != Vacancy::Ready || impairment.bursts.is_some() {
-            let Impairment { delay, jitter, loss, bursts } = impairment;
             let seed = self.seed.numbered(self.requests + self.unsent.len() as u64);
-            // The chain starts in its stationary state, so a brief contact loses its share too.
-            let starts_losing = (seed.named("state").0 as f64) < loss * u64::MAX as f64;
-            let bursts = bursts.map(|Bursts { chances, .. }| Gilbert { chances, starts_losing });
-            // The limit counts copies in flight, which only the senders' rates should bound.
-            let netem = Netem {
-                limit: u32::MAX / 2,
-                bytes_per_second: 0,
-                delay,
-                jitter,
-                loss,
-                bursts,
-                seed: seed.0,
-            };
-            self.unsent.push(tc::netem(hub_end(to), Some(lane), &netem));
+            self.unsent.push(tc::netem(hub_end(to), Some(lane), &impairment.netem(seed)));
         }
-        let rule = old.map(|(rule, _)| rule).or_else(|| rules.free.pop());
-        let rule = rule.unwrap_or(rules.links.len() as u16 + 1);
-        rules.links.insert(to, (rule, lane));
-        if old != Some((rule, lane)) {
-            let actions = [Action::Classify(lane), Action::Mirror(hub_end(to))];
-            self.unsent.push(tc::rule(hub_end(from), Hook::Ingress, rule, Frames::All, &actions));
+        let number = match old {
+            Some(old) => old.rule,
+            None => sender.free.pop().unwrap_or(sender.links.len() as u16 + 1),
+        };
+        let link = Link { rule: number, lane };
+        sender.links.insert(to, link);
+        if old != Some(link) {
+            let rule = &receiver.rules[usize::from(lane) - 1];
+            self.unsent.push(rule.attach(hub_end(from), Hook::Ingress, number));
         }
     }
 

@@ -3,7 +3,7 @@
 //! Replies are read this way too: a typed reader gives up on a whole message when one attribute of
 //! a newer kernel or an odd driver is not as it expects.
 
-use netlink_packet_core::{NLA_F_NESTED, NlasIterator};
+use netlink_packet_core::NlasIterator;
 
 /// What follows a message's header, or an attribute's.
 #[derive(Debug, Default, Clone)]
@@ -33,10 +33,6 @@ impl Body {
 
     pub(crate) fn text(self, kind: u16, value: &str) -> Self {
         self.bytes(kind, &[value.as_bytes(), &[0]].concat())
-    }
-
-    pub(crate) fn nest(self, kind: u16, inner: Self) -> Self {
-        self.bytes(kind | NLA_F_NESTED, &inner.0)
     }
 }
 

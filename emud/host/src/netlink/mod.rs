@@ -1,6 +1,8 @@
 //! Requests to the kernel's network stack.
 
 mod attributes;
+pub(crate) mod configure;
+pub(crate) mod filters;
 pub(crate) mod links;
 mod qdiscs;
 pub(crate) mod tc;
@@ -9,13 +11,15 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
 
 use netlink_packet_core::{
-    NLM_F_ACK, NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer,
+    NLM_F_ACK, NLM_F_CREATE, NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REPLACE, NLM_F_REQUEST, NLMSG_DONE,
+    NLMSG_ERROR, NetlinkBuffer,
 };
 use netlink_sys::protocols::{NETLINK_GENERIC, NETLINK_ROUTE};
 use netlink_sys::{Socket, SocketAddr};
 
 pub(crate) use attributes::{Attributes, Body};
 
+const CREATE_OR_REPLACE: u16 = NLM_F_CREATE | NLM_F_REPLACE;
 const HEADER_BYTES: usize = 16;
 /// The kernel fills a dump's datagrams up to this size, and no further.
 const REPLY_BYTES: usize = 32 << 10;
@@ -45,6 +49,8 @@ impl Request {
 }
 
 /// A socket that acts on the network namespace in which it was opened.
+///
+/// The kernel has queued its reply by the time that a request is sent, so reading never waits.
 pub(crate) struct Netlink(Socket);
 
 fn messages(mut datagram: &[u8]) -> impl Iterator<Item = NetlinkBuffer<&[u8]>> {

@@ -1,53 +1,20 @@
-//! Traffic control: queues, classes, filters and actions.
+//! Traffic control's queues and classes.
 //!
-//! The numbers and layouts are those of `linux/pkt_sched.h`, `linux/pkt_cls.h` and `linux/tc_act/`.
+//! `netlink-packet-route` has no types for netem or HTB. The numbers and layouts are those of
+//! `linux/pkt_sched.h`.
 
 use std::io;
 use std::time::Duration;
 
-use libc::{RTM_DELTFILTER, RTM_GETQDISC, RTM_NEWQDISC, RTM_NEWTCLASS, RTM_NEWTFILTER};
-use libc::{TCA_KIND, TCA_OPTIONS, TCA_STATS2};
-use netlink_packet_core::{NLM_F_CREATE, NLM_F_REPLACE};
+use libc::{RTM_GETQDISC, RTM_NEWQDISC, RTM_NEWTCLASS, TCA_KIND, TCA_OPTIONS, TCA_STATS2};
 
-use super::{Attributes, Body, Netlink, Request};
+use super::{Attributes, Body, CREATE_OR_REPLACE, Netlink, Request};
 
 /// The size of `struct tcmsg`.
 const HEADER_BYTES: usize = 20;
 const ROOT: u32 = u32::MAX;
 /// The handle of a root queue.
 const TOP: u32 = 1 << 16;
-/// `u32` calls the first table of an interface this.
-const FIRST_TABLE: u32 = 0x800 << 20;
-/// A `u32` table numbers its rules from 1 to this, and tries them in that order.
-pub(crate) const LAST_RULE: u16 = 0xfff;
-
-/// Where filters are attached.
-#[derive(Clone, Copy)]
-pub(crate) enum Hook {
-    Ingress = 0xfff2,
-    Egress = 0xfff3,
-}
-
-/// What becomes of a frame after an action: `TC_ACT_*`.
-#[derive(Clone, Copy)]
-pub(crate) enum Verdict {
-    NextRule = -1,
-    Pass = 0,
-    NextAction = 3,
-    /// It ends here, and is not counted as dropped.
-    Consume = 4,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Action {
-    Decide(Verdict),
-    /// Marks the frame for a class of whichever interface it is copied to.
-    Classify(u16),
-    /// Sends a copy out of this interface, and goes on to the next rule.
-    Mirror(u32),
-    /// Sends the frame itself out of this interface.
-    Redirect(u32),
-}
 
 /// The settings of a netem queue.
 #[derive(Default)]
@@ -102,9 +69,13 @@ fn uniform_distribution() -> Vec<u8> {
     (STEP / 2 - SCALE..SCALE).step_by(STEP as usize).flat_map(i16::to_ne_bytes).collect()
 }
 
-fn message(kind: u16, [index, handle, parent, info]: [u32; 4], name: &str) -> Request {
-    let body = Body::words(&[0, index, handle, parent, info]).text(TCA_KIND, name);
-    Request { kind, flags: NLM_F_CREATE | NLM_F_REPLACE, body }
+pub(super) fn class_handle(class: u16) -> u32 {
+    TOP | u32::from(class)
+}
+
+fn message(kind: u16, index: u32, handle: u32, parent: u32, name: &str) -> Request {
+    let body = Body::words(&[0, index, handle, parent, 0]).text(TCA_KIND, name);
+    Request { kind, flags: CREATE_OR_REPLACE, body }
 }
 
 fn with_options(request: Request, options: Body) -> Request {
@@ -113,7 +84,7 @@ fn with_options(request: Request, options: Body) -> Request {
 
 /// Gives an interface its hooks for filters.
 pub(crate) fn hooks(index: u32) -> Request {
-    message(RTM_NEWQDISC, [index, 0xffff_0000, 0xffff_fff1, 0], "clsact")
+    message(RTM_NEWQDISC, index, 0xffff_0000, 0xffff_fff1, "clsact")
 }
 
 /// Gives an interface a root queue that holds classes, and drops a frame that names none.
@@ -122,7 +93,7 @@ pub(crate) fn classful_root(index: u32) -> Request {
     const DIRECT_QUEUE_LENGTH: u16 = 5;
     const VERSION: u32 = 3;
     let options = Body::default().bytes(INIT, &Body::words(&[VERSION, 10, 0, 0, 0]).0);
-    let request = message(RTM_NEWQDISC, [index, TOP, ROOT, 0], "htb");
+    let request = message(RTM_NEWQDISC, index, TOP, ROOT, "htb");
     with_options(request, options.u32(DIRECT_QUEUE_LENGTH, 0))
 }
 
@@ -138,7 +109,7 @@ pub(crate) fn class(index: u32, class: u16) -> Request {
     let ethernet = u32::from_ne_bytes([0, 1, 0, 0]);
     let rate = [ethernet, 0, u32::MAX];
     let fields = [&rate[..], &rate, &[SECOND_IN_TICKS, SECOND_IN_TICKS, QUANTUM, 0, 0]].concat();
-    let request = message(RTM_NEWTCLASS, [index, TOP | u32::from(class), TOP, 0], "htb");
+    let request = message(RTM_NEWTCLASS, index, class_handle(class), TOP, "htb");
     with_options(request, Body::default().bytes(PARAMETERS, &Body::words(&fields).0))
 }
 
@@ -167,108 +138,11 @@ pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
     if let Some(model) = netem.bursts.map(Gilbert::encode) {
         options = options.bytes(LOSS_MODEL, &Body::default().bytes(GILBERT_ELLIOTT, &model.0).0);
     }
-    let (handle, parent) =
-        class.map(u32::from).map_or((TOP, ROOT), |class| ((class + 1) << 16, TOP | class));
-    with_options(message(RTM_NEWQDISC, [index, handle, parent, 0], "netem"), options)
-}
-
-fn filter(kind: u16, index: u32, hook: Hook, handle: u32, name: &str) -> Request {
-    let every_protocol = u32::from((libc::ETH_P_ALL as u16).to_be());
-    message(kind, [index, handle, 0xffff_0000 | hook as u32, 1 << 16 | every_protocol], name)
-}
-
-impl Action {
-    fn encode(self) -> Body {
-        const KIND: u16 = 1;
-        const OPTIONS: u16 = 2;
-        const PARAMETERS: u16 = 2;
-        const PRIORITY: u16 = 3;
-        let parameters = |verdict: Verdict, own: &[u32]| {
-            let fields = [&[0, 0, verdict as u32, 0, 0], own].concat();
-            Body::default().bytes(PARAMETERS, &Body::words(&fields).0)
-        };
-        let (name, options) = match self {
-            Self::Decide(verdict) => ("gact", parameters(verdict, &[])),
-            Self::Classify(class) => {
-                let class = TOP | u32::from(class);
-                ("skbedit", parameters(Verdict::NextAction, &[]).u32(PRIORITY, class))
-            }
-            Self::Redirect(index) => ("mirred", parameters(Verdict::Consume, &[1, index])),
-            Self::Mirror(index) => ("mirred", parameters(Verdict::NextRule, &[2, index])),
-        };
-        Body::default().text(KIND, name).nest(OPTIONS, options)
-    }
-}
-
-/// Which frames a rule is for.
-#[derive(Clone, Copy)]
-pub(crate) enum Frames<'a> {
-    All,
-    /// Those whose destination address starts so.
-    To(&'a [u8]),
-    OfType(u16),
-}
-
-/// Sets a rule, in one step even if it replaces another. Without actions, its frames pass.
-///
-/// An interface's first rule must be on its ingress.
-pub(crate) fn rule(
-    index: u32,
-    hook: Hook,
-    number: u16,
-    frames: Frames<'_>,
-    actions: &[Action],
-) -> Request {
-    const SELECTOR: u16 = 5;
-    const ACTIONS: u16 = 7;
-    const TERMINAL: u8 = 1;
-    // Keys are aligned words counted back from the end of the Ethernet header, which has 14 bytes.
-    let (start, pattern) = match frames {
-        Frames::All => (0, Vec::new()),
-        Frames::To(prefix) => (2, prefix.into()),
-        Frames::OfType(kind) => (14, kind.to_be_bytes().into()),
+    let (handle, parent) = match class {
+        Some(class) => ((u32::from(class) + 1) << 16, class_handle(class)),
+        None => (TOP, ROOT),
     };
-    let (mut mask, mut value) = ([0; 16], [0; 16]);
-    mask[start..start + pattern.len()].fill(0xff);
-    value[start..start + pattern.len()].copy_from_slice(&pattern);
-    let mut selector = [&[TERMINAL][..], &[0; 15]].concat();
-    for at in [0, 4, 8, 12].into_iter().filter(|at| mask[*at..at + 4] != [0; 4]) {
-        let offset = (at as i32 - 16).to_ne_bytes();
-        selector.extend([&mask[at..at + 4], &value[at..at + 4], &offset, &[0; 4]].concat());
-        selector[2] += 1;
-    }
-    let mut options = Body::default().bytes(SELECTOR, &selector);
-    if !actions.is_empty() {
-        let numbered = (1..).zip(actions);
-        let list =
-            numbered.fold(Body::default(), |list, (at, action)| list.nest(at, action.encode()));
-        options = options.nest(ACTIONS, list);
-    }
-    // Only ingress rules are ever looked up again. The kernel numbers the egress table itself.
-    let table = if matches!(hook, Hook::Ingress) { FIRST_TABLE } else { 0 };
-    with_options(filter(RTM_NEWTFILTER, index, hook, table | u32::from(number), "u32"), options)
-}
-
-/// Removes an ingress rule.
-pub(crate) fn no_rule(index: u32, number: u16) -> Request {
-    let handle = FIRST_TABLE | u32::from(number);
-    Request { flags: 0, ..filter(RTM_DELTFILTER, index, Hook::Ingress, handle, "u32") }
-}
-
-/// Sets, in one step, the classic BPF program whose result is the [`Verdict`] on arriving frames.
-pub(crate) fn ingress_program(index: u32, program: &[libc::sock_filter]) -> Request {
-    const LENGTH: u16 = 4;
-    const INSTRUCTIONS: u16 = 5;
-    const FLAGS: u16 = 8;
-    const GIVES_VERDICT: u32 = 1;
-    let encode = |step: &libc::sock_filter| {
-        [&step.code.to_ne_bytes()[..], &[step.jt, step.jf], &step.k.to_ne_bytes()].concat()
-    };
-    let options = Body::default()
-        .bytes(LENGTH, &(program.len() as u16).to_ne_bytes())
-        .bytes(INSTRUCTIONS, &program.iter().flat_map(encode).collect::<Vec<_>>())
-        .u32(FLAGS, GIVES_VERDICT);
-    with_options(filter(RTM_NEWTFILTER, index, Hook::Ingress, 1, "bpf"), options)
+    with_options(message(RTM_NEWQDISC, index, handle, parent, "netem"), options)
 }
 
 impl Netlink {
