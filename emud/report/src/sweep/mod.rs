@@ -1,17 +1,13 @@
 //! A sweep's folder: its record, its tables, its plots and its page.
 //!
-//! A plot goes from `curves` through `layout` to a `drawing`, which `svg` and `pdf` spell alike.
+//! A plot goes from `curves` through `plot` to a drawing, which is written as SVG and as PDF.
 
 mod curves;
-mod drawing;
 mod estimate;
 mod fate;
-mod font;
-mod layout;
 mod page;
-mod pdf;
+mod plot;
 mod spacing;
-mod svg;
 mod tables;
 mod tries;
 mod warnings;
@@ -185,16 +181,16 @@ impl Record {
         let mut written = BTreeSet::new();
         for (number, figure) in (1..).zip(Figure::all(sweep, self)) {
             warnings.extend(figure.doubts.iter().map(|doubt| format!("plot {number}: {doubt}")));
-            let (name, drawing) =
-                (format!("{number}-{}", slug(&figure.title)), layout::draw(&figure));
-            if drawing.words.iter().any(|words| !font::has(&words.text)) {
+            let name = format!("{number}-{}", slug(&figure.title));
+            let drawing = plot::draw(&figure);
+            if !drawing.has_all_glyphs() {
                 warnings.push(format!(
                     "plot {number}: the PDF's font lacks some of its characters; the SVG has them"
                 ));
             }
-            let svg = svg::spell(&drawing);
+            let svg = drawing.to_svg();
             let file = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", svg.0);
-            for (ending, content) in [("svg", file.into_bytes()), ("pdf", pdf::spell(&drawing))] {
+            for (ending, content) in [("svg", file.into_bytes()), ("pdf", drawing.to_pdf())] {
                 let name = format!("{name}.{ending}");
                 match store::publish(&plots, &[(&name, &content)]) {
                     Ok(()) => _ = written.insert(name),

@@ -6,7 +6,7 @@ use pdf_writer::types::{CidFontType, FontFlags, LineJoinStyle, SystemInfo, Unico
 use pdf_writer::{Content, Finish, Name, Pdf, Rect, Ref, Str, TextStr};
 use subsetter::GlyphRemapper;
 
-use super::drawing::{Anchor, Colour, Drawing, Line, Words};
+use super::drawing::{Anchor, Colour, Drawing, Path, Text};
 use super::font::{self, FACE};
 
 const FONT: Name<'_> = Name(b"F");
@@ -21,29 +21,37 @@ struct Glyphs {
     characters: BTreeMap<u16, char>,
 }
 
-pub(super) fn spell(drawing: &Drawing) -> Vec<u8> {
-    let [width, height] = drawing.size.map(|length| length as f32);
-    let mut glyphs = Glyphs { subset: GlyphRemapper::new(), characters: BTreeMap::new() };
-    let mut content = Content::new();
-    // A drawing counts downwards, and a page upwards.
-    content.transform([1.0, 0.0, 0.0, -1.0, 0.0, height]).set_line_join(LineJoinStyle::RoundJoin);
-    drawing.lines.iter().for_each(|line| stroke(&mut content, line));
-    content.set_fill_gray(0.0);
-    drawing.words.iter().for_each(|words| write(&mut content, words, &mut glyphs));
+impl Drawing {
+    pub(crate) fn to_pdf(&self) -> Vec<u8> {
+        let [width, height] = self.size.map(|length| length as f32);
+        let mut glyphs = Glyphs { subset: GlyphRemapper::new(), characters: BTreeMap::new() };
+        let mut content = Content::new();
+        // A drawing counts downwards, and a page upwards.
+        content
+            .transform([1.0, 0.0, 0.0, -1.0, 0.0, height])
+            .set_line_join(LineJoinStyle::RoundJoin);
+        for path in &self.paths {
+            stroke(&mut content, path);
+        }
+        content.set_fill_gray(0.0);
+        for text in &self.texts {
+            write(&mut content, text, &mut glyphs);
+        }
 
-    let [catalog, pages, page, contents, information, font] = [1, 2, 3, 4, 5, 6].map(Ref::new);
-    let mut pdf = Pdf::new();
-    pdf.set_version(1, 4);
-    pdf.catalog(catalog).pages(pages);
-    pdf.pages(pages).kids([page]).count(1);
-    let mut sheet = pdf.page(page);
-    sheet.parent(pages).media_box(Rect::new(0.0, 0.0, width, height)).contents(contents);
-    sheet.resources().fonts().pair(FONT, font);
-    sheet.finish();
-    pdf.stream(contents, &content.finish());
-    pdf.document_info(information).title(TextStr(&drawing.title)).producer(TextStr("emud"));
-    embed(&mut pdf, font, &glyphs);
-    pdf.finish()
+        let [catalog, pages, page, contents, information, font] = [1, 2, 3, 4, 5, 6].map(Ref::new);
+        let mut pdf = Pdf::new();
+        pdf.set_version(1, 4);
+        pdf.catalog(catalog).pages(pages);
+        pdf.pages(pages).kids([page]).count(1);
+        let mut sheet = pdf.page(page);
+        sheet.parent(pages).media_box(Rect::new(0.0, 0.0, width, height)).contents(contents);
+        sheet.resources().fonts().pair(FONT, font);
+        sheet.finish();
+        pdf.stream(contents, &content.finish());
+        pdf.document_info(information).title(TextStr(&self.title)).producer(TextStr("emud"));
+        embed(&mut pdf, font, &glyphs);
+        pdf.finish()
+    }
 }
 
 fn channels(colour: Colour) -> [f32; 3] {
@@ -51,14 +59,14 @@ fn channels(colour: Colour) -> [f32; 3] {
     channels.map(|channel| f32::from(channel) / 255.0)
 }
 
-fn stroke(content: &mut Content, Line { spots, colour, width, dashes, fill }: &Line) {
+fn stroke(content: &mut Content, Path { points, colour, width, dashes, fill, .. }: &Path) {
     let [red, green, blue] = channels(colour);
     content.set_stroke_rgb(red, green, blue).set_line_width(*width as f32);
     content.set_dash_pattern(dashes.iter().map(|length| *length as f32), 0.0);
     if let Some([red, green, blue]) = fill.map(channels) {
         content.set_fill_rgb(red, green, blue);
     }
-    for (number, [x, y]) in spots.iter().map(|spot| spot.map(|n| n as f32)).enumerate() {
+    for (number, [x, y]) in points.iter().map(|point| point.map(|n| n as f32)).enumerate() {
         if number == 0 {
             content.move_to(x, y)
         } else {
@@ -72,25 +80,26 @@ fn stroke(content: &mut Content, Line { spots, colour, width, dashes, fill }: &L
     };
 }
 
-fn write(content: &mut Content, words: &Words, glyphs: &mut Glyphs) {
-    let before = match words.anchor {
+fn write(content: &mut Content, text: &Text, glyphs: &mut Glyphs) {
+    let before = match text.anchor {
         Anchor::Start => 0.0,
         Anchor::Middle => 0.5,
         Anchor::End => 1.0,
     };
-    let back = (before * font::width(&words.text, words.size)) as f32;
-    let [x, y] = words.at.map(|n| n as f32);
-    let matrix = match words.is_turned {
-        true => [0.0, -1.0, -1.0, 0.0, x, y + back],
-        false => [1.0, 0.0, 0.0, -1.0, x - back, y],
+    let back = (before * font::width(&text.content, text.size)) as f32;
+    let [x, y] = text.at.map(|n| n as f32);
+    let matrix = if text.is_rotated {
+        [0.0, -1.0, -1.0, 0.0, x, y + back]
+    } else {
+        [1.0, 0.0, 0.0, -1.0, x - back, y]
     };
     let mut codes = Vec::new();
-    for character in words.text.chars() {
+    for character in text.content.chars() {
         let code = glyphs.subset.remap(font::glyph(character).0);
         glyphs.characters.entry(code).or_insert(character);
         codes.extend(code.to_be_bytes());
     }
-    content.begin_text().set_font(FONT, words.size as f32).set_text_matrix(matrix);
+    content.begin_text().set_font(FONT, text.size as f32).set_text_matrix(matrix);
     content.show(Str(&codes)).end_text();
 }
 
@@ -128,6 +137,8 @@ fn embed(pdf: &mut Pdf, font: Ref, Glyphs { subset, characters }: &Glyphs) {
     let bytes = subsetter::subset(font::file(), 0, subset).expect("the built-in font is whole");
     pdf.stream(file, &bytes).pair(Name(b"Length1"), bytes.len() as i32);
     let mut map = UnicodeCmap::new(Name(b"Custom"), IDENTITY);
-    characters.iter().for_each(|(code, character)| map.pair(*code, *character));
+    for (code, character) in characters {
+        map.pair(*code, *character);
+    }
     pdf.cmap(unicode, &map.finish());
 }
