@@ -110,11 +110,8 @@ impl Resource {
                     + demand.nodes * NAMESPACE_BYTES
                     + demand.processes() * PROCESS_BYTES;
                 let free = kilobytes_line(Path::new("/proc/meminfo"), "MemAvailable:");
-                (
-                    needed,
-                    free.into_iter().chain(cgroups("memory").filter_map(memory_room)).min(),
-                    MORE_MEMORY,
-                )
+                let available = cgroups("memory").filter_map(memory_room).chain(free).min();
+                (needed, available, MORE_MEMORY)
             }
             Self::AddressSpace => (
                 CONTROLLER_ADDRESSES,
@@ -124,17 +121,13 @@ impl Resource {
             Self::Processes => {
                 let own = limit(Limit::RLIMIT_NPROC).filter(|_| !nix::unistd::geteuid().is_root());
                 let room = |group: PathBuf| {
-                    Some(
-                        number(group.join("pids.max"))?
-                            .saturating_sub(number(group.join("pids.current"))?),
-                    )
+                    let most = number(group.join("pids.max"))?;
+                    let current = number(group.join("pids.current"))?;
+                    Some(most.saturating_sub(current))
                 };
                 let limits = [own, number("/proc/sys/kernel/pid_max")].into_iter().flatten();
-                (
-                    demand.processes() + SPARE_THREADS,
-                    limits.chain(cgroups("pids").filter_map(room)).min(),
-                    MORE_PROCESSES,
-                )
+                let available = limits.chain(cgroups("pids").filter_map(room)).min();
+                (demand.processes() + SPARE_THREADS, available, MORE_PROCESSES)
             }
             Self::Namespaces => (
                 demand.nodes + 1,

@@ -58,7 +58,8 @@ impl Channel {
         let received = head.bytes;
         self.0.read_exact(&mut length[received..])?;
         // Memory is taken as the bytes come, whatever length was claimed.
-        let (length, mut body) = (u64::from_le_bytes(length), Vec::new());
+        let length = u64::from_le_bytes(length);
+        let mut body = Vec::new();
         if (&mut self.0).take(length).read_to_end(&mut body)? as u64 != length {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }

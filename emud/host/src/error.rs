@@ -11,14 +11,17 @@ use serde::{Deserialize, Serialize};
 pub struct HostError {
     /// What went wrong.
     pub cause: String,
-    /// What would mend it, if that is known.
+    /// What would fix it, if that is known.
     pub remedy: Option<String>,
 }
 
 impl fmt::Display for HostError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.cause)?;
-        self.remedy.iter().try_for_each(|remedy| write!(f, "\n  help: {remedy}"))
+        if let Some(remedy) = &self.remedy {
+            write!(f, "\n  help: {remedy}")?;
+        }
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use emud_world::NodeId;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
-use crate::ring::Watch;
+use crate::ring::RingKind;
 use crate::{HostError, Need, NodeStack, Shaping};
 
 /// A node's interface on the emulated medium.
@@ -132,7 +132,7 @@ pub(crate) enum Request {
     /// With whether they have IPv6.
     NameHosts(Vec<String>, bool),
     Probe,
-    OpenRing(Watch),
+    OpenRing(RingKind),
     OpenRingIn(NodeId),
     OpenUdp(NodeId),
     OpenNetlink,
@@ -140,13 +140,13 @@ pub(crate) enum Request {
     OpenProc,
     AddNode(NodeId, NodeStack, Option<Veth>),
     /// Carries the namespace that the node's interface with this index belongs in.
-    Guard(NodeId, u32),
+    ReturnOnExit(NodeId, u32),
     RemoveNode(NodeId),
     /// With the most nodes that there will be at once.
     Settle(usize),
-    Introduce(Vec<(NodeId, NodeId)>),
+    AddNeighbours(Vec<(NodeId, NodeId)>),
     /// With no second node, all that the first knows.
-    Forget(Vec<(NodeId, Option<NodeId>)>),
+    RemoveNeighbours(Vec<(NodeId, Option<NodeId>)>),
     /// With the folders that its programs need to see.
     Isolate(NodeId, Vec<OsString>),
     /// Carries standard output, and then any standard input and any standard error of its own.
@@ -157,7 +157,7 @@ pub(crate) enum Request {
     HangUp(ProcessId),
     Reshape(NodeId, Shaping),
     /// With a process to spare.
-    Dismiss(NodeId, Option<ProcessId>),
+    TerminateNode(NodeId, Option<ProcessId>),
     CountDrops,
     Terminate,
 }

@@ -56,11 +56,11 @@ impl Need {
 }
 
 /// Makes each need's requests, and says what is lacking.
-pub(crate) fn try_in_turn(
+pub(crate) fn probe_each(
     netlink: &Netlink,
     steps: impl IntoIterator<Item = (Need, Vec<Request>)>,
 ) -> Vec<(Need, Option<HostError>)> {
-    let lack = |need: Need, error: std::io::Error| {
+    let explain = |need: Need, error: std::io::Error| {
         let (module, _) = need.describe();
         let cause = match error.raw_os_error() {
             Some(libc::ENOENT | libc::EOPNOTSUPP) => format!("the kernel lacks {module}"),
@@ -69,8 +69,8 @@ pub(crate) fn try_in_turn(
         HostError::new(cause, load(module))
     };
     let attempt = |(need, requests): (Need, Vec<Request>)| {
-        let outcome = requests.iter().try_for_each(|request| netlink.order(request));
-        (need, outcome.err().map(|error| lack(need, error)))
+        let outcome = requests.iter().try_for_each(|request| netlink.execute(request));
+        (need, outcome.err().map(|error| explain(need, error)))
     };
     steps.into_iter().map(attempt).collect()
 }

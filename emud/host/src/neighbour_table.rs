@@ -24,7 +24,7 @@ impl NeighbourTable {
     /// Asks the kernel. Unlike `/proc/sys`, netlink answers in a container too.
     pub fn read() -> Result<Self, HostError> {
         let request = Request::dump(libc::RTM_GETNEIGHTBL, Body::words(&[0]));
-        let replies = Netlink::open().and_then(|netlink| netlink.ask(&request));
+        let replies = Netlink::open().and_then(|netlink| netlink.query(&request));
         let replies = replies.to(Facility::Other, "read the neighbour tables' limits")?;
         let tables = || replies.iter().map(|body| Attributes::after(HEADER_BYTES, body));
         let fulls = |table: Attributes<'_>| {

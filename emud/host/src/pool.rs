@@ -197,7 +197,9 @@ mod tests {
                 }
             }
             assert!(blocks.iter().filter(|(block, ..)| Pool::owns(*block)).count() > 500);
-            blocks.into_iter().for_each(|(block, size, _)| Pool.dealloc(block, layout(size)));
+            for (block, size, _) in blocks {
+                Pool.dealloc(block, layout(size));
+            }
         }
     }
 }

@@ -27,7 +27,7 @@ const ADDRESS_OFFSET: usize = size_of::<libc::tpacket2_hdr>().next_multiple_of(1
 
 /// What a ring is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Watch {
+pub(crate) enum RingKind {
     /// Whole frames that arrive. At 50,000 a second, the reader may fall 160 ms behind.
     Arrivals,
     /// The starts of frames that leave.
@@ -38,34 +38,39 @@ pub(crate) enum Watch {
     Node,
 }
 
-impl Watch {
-    /// The size of a slot, which holds the kernel's header of 66 bytes too, and how many blocks
-    /// there are.
-    fn layout(self) -> (usize, usize) {
-        const WHOLE: usize = (66 + 18 + crate::MAX_MTU as usize).next_multiple_of(16);
+impl RingKind {
+    /// A slot holds the kernel's header of 66 bytes too.
+    fn slot_bytes(self) -> usize {
         match self {
-            Self::Arrivals => (WHOLE, 304),
-            Self::Departures => (256, 128),
-            Self::Card(_) | Self::Node => (WHOLE, 76),
+            Self::Departures => 256,
+            _ => (66 + 18 + crate::MAX_MTU as usize).next_multiple_of(16),
+        }
+    }
+
+    fn blocks(self) -> usize {
+        match self {
+            Self::Arrivals => 304,
+            Self::Departures => 128,
+            Self::Card(_) | Self::Node => 76,
         }
     }
 
     /// No slot spans two blocks.
     fn slots_per_block(self) -> usize {
-        BLOCK_BYTES / self.layout().0
+        BLOCK_BYTES / self.slot_bytes()
     }
 
     fn slots(self) -> usize {
-        self.slots_per_block() * self.layout().1
+        self.slots_per_block() * self.blocks()
     }
 
     fn offset_of(self, slot: usize) -> usize {
         let per_block = self.slots_per_block();
-        slot / per_block * BLOCK_BYTES + slot % per_block * self.layout().0
+        slot / per_block * BLOCK_BYTES + slot % per_block * self.slot_bytes()
     }
 
     fn bytes(self) -> NonZeroUsize {
-        NonZeroUsize::new(BLOCK_BYTES * self.layout().1).unwrap_or(NonZeroUsize::MIN)
+        NonZeroUsize::new(BLOCK_BYTES * self.blocks()).unwrap_or(NonZeroUsize::MIN)
     }
 
     fn filter(self) -> [libc::sock_filter; 4] {
@@ -80,7 +85,8 @@ impl Watch {
 }
 
 fn set_option<T>(socket: &OwnedFd, level: i32, option: i32, value: &T) -> nix::Result<()> {
-    let (pointer, size) = (std::ptr::from_ref(value).cast(), size_of::<T>() as libc::socklen_t);
+    let pointer = std::ptr::from_ref(value).cast();
+    let size = size_of::<T>() as libc::socklen_t;
     // SAFETY: the kernel only reads `size` bytes at `pointer`, which is what `value` covers, and
     // what a filter's `value` points to, which its caller keeps alive.
     Errno::result(unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, pointer, size) })
@@ -88,24 +94,24 @@ fn set_option<T>(socket: &OwnedFd, level: i32, option: i32, value: &T) -> nix::R
 }
 
 /// Opens the socket on every interface of the current namespace. Only this step needs privileges.
-pub(crate) fn open(watch: Watch) -> nix::Result<OwnedFd> {
+pub(crate) fn open(kind: RingKind) -> nix::Result<OwnedFd> {
     let tap =
         socket(AddressFamily::Packet, SockType::Raw, SockFlag::SOCK_CLOEXEC, SockProtocol::EthAll)?;
-    let mut filter = watch.filter();
+    let mut filter = kind.filter();
     let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
     set_option(&tap, libc::SOL_SOCKET, libc::SO_ATTACH_FILTER, &program)?;
     // Has frames stamped as they leave the node, and not when they reach the ring.
     setsockopt(&tap, sockopt::ReceiveTimestampns, &true)?;
     // A new veth's queue drops everything until the kernel gets round to noticing the carrier.
-    let bypass = libc::c_int::from(watch == Watch::Arrivals);
+    let bypass = libc::c_int::from(kind == RingKind::Arrivals);
     set_option(&tap, libc::SOL_PACKET, libc::PACKET_QDISC_BYPASS, &bypass)?;
     let version = libc::tpacket_versions::TPACKET_V2 as libc::c_int;
     set_option(&tap, libc::SOL_PACKET, libc::PACKET_VERSION, &version)?;
     let ring = libc::tpacket_req {
         tp_block_size: BLOCK_BYTES as u32,
-        tp_block_nr: watch.layout().1 as u32,
-        tp_frame_size: watch.layout().0 as u32,
-        tp_frame_nr: watch.slots() as u32,
+        tp_block_nr: kind.blocks() as u32,
+        tp_frame_size: kind.slot_bytes() as u32,
+        tp_frame_nr: kind.slots() as u32,
     };
     set_option(&tap, libc::SOL_PACKET, libc::PACKET_RX_RING, &ring)?;
     Ok(tap)
@@ -126,7 +132,7 @@ pub struct Sighting<'a> {
 
 pub(crate) struct Ring {
     socket: OwnedFd,
-    watch: Watch,
+    kind: RingKind,
     ring: NonNull<libc::c_void>,
     next_slot: usize,
     overrun: u64,
@@ -136,25 +142,25 @@ pub(crate) struct Ring {
 unsafe impl Send for Ring {}
 
 impl Ring {
-    /// Maps the ring of a socket that was opened for `watch`.
-    pub(crate) fn map(socket: OwnedFd, watch: Watch) -> Result<Self, HostError> {
+    /// Maps the ring of a socket that was opened for `kind`.
+    pub(crate) fn map(socket: OwnedFd, kind: RingKind) -> Result<Self, HostError> {
         let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
         // SAFETY: the kernel chooses the address, so no existing mapping is disturbed.
-        let ring = unsafe { mmap(None, watch.bytes(), access, MapFlags::MAP_SHARED, &socket, 0) };
+        let ring = unsafe { mmap(None, kind.bytes(), access, MapFlags::MAP_SHARED, &socket, 0) };
         Ok(Self {
             ring: ring.to(Facility::PacketSockets, "map the packet ring")?,
             socket,
             next_slot: 0,
-            watch,
+            kind,
             overrun: 0,
         })
     }
 
     /// Passes the oldest waiting frame to `take`. Returns whether there was one.
     pub(crate) fn receive(&mut self, take: impl FnOnce(Sighting<'_>)) -> bool {
-        let (slot_bytes, _) = self.watch.layout();
+        let slot_bytes = self.kind.slot_bytes();
         // SAFETY: `next_slot` is below the number of slots, so the slot lies inside the mapping.
-        let slot = unsafe { self.ring.cast::<u8>().add(self.watch.offset_of(self.next_slot)) };
+        let slot = unsafe { self.ring.cast::<u8>().add(self.kind.offset_of(self.next_slot)) };
         // SAFETY: a slot is aligned and starts with its status word, by which the kernel and this
         // thread hand the slot back and forth.
         let status = unsafe { AtomicU32::from_ptr(slot.cast().as_ptr()) };
@@ -179,7 +185,7 @@ impl Ring {
             length: header.tp_len as usize,
         });
         status.store(libc::TP_STATUS_KERNEL, Ordering::Release);
-        self.next_slot = (self.next_slot + 1) % self.watch.slots();
+        self.next_slot = (self.next_slot + 1) % self.kind.slots();
         true
     }
 
@@ -194,8 +200,8 @@ impl Ring {
             sll_halen: 0,
             sll_addr: [0; 8],
         };
-        let (pointer, size) =
-            ((&raw const address).cast(), size_of_val(&address) as libc::socklen_t);
+        let pointer = (&raw const address).cast();
+        let size = size_of_val(&address) as libc::socklen_t;
         // SAFETY: the kernel only reads the frame and the address, within the lengths given.
         let sent = unsafe {
             libc::sendto(
@@ -214,7 +220,8 @@ impl Ring {
     pub(crate) fn overrun(&mut self) -> io::Result<u64> {
         let mut since_last = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
         let mut size = size_of_val(&since_last) as libc::socklen_t;
-        let (socket, pointer) = (self.socket.as_raw_fd(), (&raw mut since_last).cast());
+        let socket = self.socket.as_raw_fd();
+        let pointer = (&raw mut since_last).cast();
         // SAFETY: the kernel writes at most `size` bytes at `pointer`, which is what `since_last` covers.
         Errno::result(unsafe {
             libc::getsockopt(
@@ -239,6 +246,6 @@ impl AsFd for Ring {
 impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: this is the mapping that `map` made, and no borrow of it outlives `receive`.
-        _ = unsafe { munmap(self.ring, self.watch.bytes().get()) };
+        _ = unsafe { munmap(self.ring, self.kind.bytes().get()) };
     }
 }

@@ -12,7 +12,7 @@ const RELAY_NICENESS: i32 = -20;
 /// How far behind it the nodes go.
 const NODES_NICENESS: i32 = 10;
 /// More nodes than this can outweigh the relay between them, however nice each is.
-const CROWD: usize = 64;
+const MANY_NODES: usize = 64;
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
 /// Returns whether the kernel agreed.
@@ -56,7 +56,7 @@ pub fn give_way() {
 /// handing out a frame's copies. In a crowd, a processor that runs nodes is made to count as idle,
 /// so that the relay goes straight there when another program takes its own. The price is that
 /// those nodes get little time on a busy host.
-pub(crate) fn put_behind(process: Pid, nodes: usize) {
-    let policy = if nodes > CROWD { libc::SCHED_IDLE } else { libc::SCHED_BATCH };
+pub(crate) fn lower_priority(process: Pid, nodes: usize) {
+    let policy = if nodes > MANY_NODES { libc::SCHED_IDLE } else { libc::SCHED_BATCH };
     schedule(process, policy, NODES_NICENESS, 0);
 }

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use emud_world::NodeId;
 
 use crate::hub::{hub_end, node_at};
-use crate::ring::{Ring, Watch};
+use crate::ring::{Ring, RingKind};
 use crate::{HostError, Sighting};
 
 /// Takes the frames that nodes send, and hands frames to nodes. Poll its descriptor to wait.
@@ -72,7 +72,7 @@ pub struct NodeTap(Ring);
 impl NodeTap {
     /// Takes a socket from [`crate::Hub::open_node_tap`], which another process may have opened.
     pub fn new(socket: OwnedFd) -> Result<Self, HostError> {
-        Ring::map(socket, Watch::Node).map(Self)
+        Ring::map(socket, RingKind::Node).map(Self)
     }
 
     /// Passes the oldest waiting frame to `take`. Returns whether there was one.

@@ -6,8 +6,8 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 use emud_world::printable;
 
 use super::Cell;
-use super::fitness::check_wire;
-use super::survey::{self, Radio, Survey};
+use super::checks::check_wire;
+use super::inventory::{self, Inventory, Radio};
 use crate::HostError;
 use crate::hub::LOOPBACK;
 use crate::netlink::Netlink;
@@ -70,25 +70,25 @@ impl Card {
     }
 }
 
-/// Finds a card for each node's wish. `force` allows a named one that carries the default route.
+/// Finds a card for each node's selector. `force` allows a named one that carries the default
+/// route.
 pub fn choose_cards(
-    wishes: &[(&str, Wish<'_>)],
+    selectors: &[(&str, Wish<'_>)],
     cell: &Cell,
     force: bool,
 ) -> Result<Vec<Card>, HostError> {
-    let survey = Survey::take()?;
-    let mut chosen: Vec<Option<Card>> = wishes.iter().map(|_| None).collect();
-    let mut in_turn: Vec<_> = wishes.iter().enumerate().collect();
-    in_turn.sort_by_key(|(_, (_, wish))| matches!(wish, Wish::Radio("auto")));
-    for (place, (node, wish)) in in_turn {
+    let inventory = Inventory::read()?;
+    let mut chosen: Vec<Option<Card>> = selectors.iter().map(|_| None).collect();
+    let mut in_turn: Vec<_> = selectors.iter().enumerate().collect();
+    in_turn.sort_by_key(|(_, (_, selector))| matches!(selector, Wish::Radio("auto")));
+    for (place, (node, selector)) in in_turn {
         let check_free = |name: &str| {
             let has = |card: &Option<Card>| card.as_ref().is_some_and(|card| card.name() == name);
-            chosen.iter().position(has).map_or(Ok(()), |place| {
-                let cause = format!("{name} is {}'s card already", wishes[place].0);
-                Err(HostError::new(cause, "each node needs a card of its own"))
-            })
+            let Some(place) = chosen.iter().position(has) else { return Ok(()) };
+            let cause = format!("{name} is {}'s card already", selectors[place].0);
+            Err(HostError::new(cause, "each node needs a card of its own"))
         };
-        let card = grant(&survey, *wish, cell, force, check_free);
+        let card = select_card(&inventory, *selector, cell, force, check_free);
         chosen[place] = Some(card.map_err(|error| error.about(node))?);
     }
     may_borrow_cards()?;
@@ -110,25 +110,26 @@ pub fn may_borrow_cards() -> Result<(), HostError> {
     Err(HostError::new("moving a card into a node needs root", "run it with `sudo`"))
 }
 
-fn grant(
-    survey: &Survey,
-    wish: Wish<'_>,
+fn select_card(
+    inventory: &Inventory,
+    selector: Wish<'_>,
     cell: &Cell,
     force: bool,
     check_free: impl Fn(&str) -> Result<(), HostError>,
 ) -> Result<Card, HostError> {
-    let (Wish::Radio(name) | Wish::Wire(name) | Wish::Either(name)) = wish;
-    let radio = survey.radios.iter().flatten().find(|radio| radio.answers_to(name));
-    let link = survey.links.iter().find(|link| survey::answers_to(link, name));
+    let (Wish::Radio(name) | Wish::Wire(name) | Wish::Either(name)) = selector;
+    let radio = inventory.radios.iter().flatten().find(|radio| radio.answers_to(name));
+    let link = inventory.links.iter().find(|link| inventory::answers_to(link, name));
     let shown = printable(name);
-    match (wish, radio, link) {
-        (Wish::Radio("auto"), ..) => any_radio(survey, cell, check_free),
+    match (selector, radio, link) {
+        (Wish::Radio("auto"), ..) => any_radio(inventory, cell, check_free),
         (Wish::Wire(_), Some(_), _) => Err(HostError::new(
             format!("{shown} is a Wi-Fi card"),
             format!("write `radio: {shown}`"),
         )),
         (_, Some(radio), _) => {
-            check_free(&radio.name).and_then(|()| radio.check(survey, cell, force))?;
+            check_free(&radio.name)?;
+            radio.check(inventory, cell, force)?;
             Card::claim(Kind::Radio(radio.clone()))
         }
         (Wish::Radio(_), _, Some(_)) => Err(HostError::new(
@@ -136,15 +137,16 @@ fn grant(
             format!("for a wired one, write `interface: {shown}`"),
         )),
         (_, _, Some(link)) => {
-            check_free(&link.name).and_then(|()| check_wire(survey, link, force))?;
+            check_free(&link.name)?;
+            check_wire(inventory, link, force)?;
             Card::claim(Kind::Wire(link.clone()))
         }
-        (Wish::Radio(_), ..) if survey.radios.is_none() => Err(survey::no_wifi()),
+        (Wish::Radio(_), ..) if inventory.radios.is_none() => Err(inventory::no_wifi()),
         (Wish::Radio(_), ..) => {
             Err(HostError::new(format!("there is no Wi-Fi card `{shown}`"), SEE_THE_LIST))
         }
         _ => {
-            let names = survey.links.iter().filter(|link| link.mac.is_some());
+            let names = inventory.links.iter().filter(|link| link.mac.is_some());
             let names: Vec<&str> = names.map(|link| &*link.name).collect();
             let known = if names.is_empty() { "none".into() } else { printable(&names.join(", ")) };
             let remedy = format!("plug it in, or name another; this host has {known}");
@@ -154,17 +156,17 @@ fn grant(
 }
 
 fn any_radio(
-    survey: &Survey,
+    inventory: &Inventory,
     cell: &Cell,
     check_free: impl Fn(&str) -> Result<(), HostError>,
 ) -> Result<Card, HostError> {
-    let radios = survey.radios.as_ref().ok_or_else(survey::no_wifi)?;
+    let radios = inventory.radios.as_ref().ok_or_else(inventory::no_wifi)?;
     let mut free: Vec<_> = radios.iter().filter(|radio| check_free(&radio.name).is_ok()).collect();
     free.sort_by_key(|radio| radio.ssid.is_some());
     let mut unfit = Vec::new();
     for radio in free {
         match radio
-            .check(survey, cell, false)
+            .check(inventory, cell, false)
             .and_then(|()| Card::claim(Kind::Radio(radio.clone())))
         {
             Ok(card) => return Ok(card),

@@ -8,17 +8,17 @@ use emud_world::NodeId;
 use netlink_packet_route::link::LinkFlags;
 
 use super::choice::Kind;
-use super::found::{Found, OFFLOADS};
-use super::ledger::Entry;
+use super::lease::{Lease, NamespaceSockets, inside};
+use super::lease_file::LeaseFile;
 use super::nl80211::AD_HOC;
-use super::pledge::{Pledge, Side, inside};
-use super::{Card, Cell, Station, gate};
+use super::saved::{OFFLOADS, SavedInterface};
+use super::{Card, Cell, Station, ingress_filter};
 use crate::error::Attempt;
 use crate::error::Facility::{Other, PacketSockets};
 use crate::hub::NODE_END;
 use crate::netlink::filters::{Action, Frames, Hook, Rule};
 use crate::netlink::{Request, is_gone, tc};
-use crate::ring::{self, Ring, Watch};
+use crate::ring::{self, Ring, RingKind};
 use crate::{HostError, Hub, INTERFACE, NodeStack, Sighting};
 
 const MTU: u32 = 1500;
@@ -39,7 +39,7 @@ pub struct Loan {
     ring: Ring,
     index: u32,
     name: &'static str,
-    pledge: Pledge,
+    lease: Lease,
 }
 
 impl Loan {
@@ -47,7 +47,7 @@ impl Loan {
     /// They never enter the emulated medium.
     pub const OWN_TYPE: u16 = 0x88b5;
 
-    /// Takes a card from the host and sets it up in a node, with its gate shut to every peer.
+    /// Takes a card from the host and sets it up in a node, dropping the frames of every peer.
     /// What is amiss but does not stop that goes to `warnings`.
     pub fn take(
         card: &Card,
@@ -65,37 +65,36 @@ impl Loan {
                 radio.links.iter().map(|(link, mode)| (link, Some(*mode))).collect(),
             ),
         };
-        let side = |namespace| Side::open(namespace, phy.is_some());
-        let home = File::open("/proc/thread-self/ns/net").and_then(|here| side(here.into()));
-        let home = home.to(Other, "open this network namespace")?;
-        let away = side(hub.open_namespace(node)?).to(Other, "enter a node's namespace")?;
-        let noted = links.iter().map(|(link, mode)| Found::note(&home.netlink, link, *mode));
-        let mut interfaces = noted.collect::<io::Result<Vec<_>>>().to(Other, &step("look at"))?;
+        let open = |namespace| NamespaceSockets::open(namespace, phy.is_some());
+        let host = File::open("/proc/thread-self/ns/net").and_then(|here| open(here.into()));
+        let host = host.to(Other, "open this network namespace")?;
+        let in_node = open(hub.open_namespace(node)?).to(Other, "enter a node's namespace")?;
+        let states =
+            links.iter().map(|(link, mode)| SavedInterface::save(&host.netlink, link, *mode));
+        let mut interfaces = states.collect::<io::Result<Vec<_>>>().to(Other, &step("look at"))?;
         interfaces[0].power_is_fixed = phy.is_some() && cell.power.is_some();
-        let entry = Entry::write(&interfaces).inspect_err(|error| {
+        let lease_file = LeaseFile::write(&interfaces).inspect_err(|error| {
             let name = card.name();
             warnings.push(format!(
                 "cannot record the loan of {name} ({error}), so `kill -9` would leave it astray"
             ));
         });
 
-        let pledge = Pledge { home, away, phy, interfaces, entry: entry.ok() };
-        for ((link, _), found) in links.iter().zip(&pledge.interfaces) {
-            pledge.home.netlink.set_alias(link.index, &found.mark).to(Other, &step("mark"))?;
-            if let Some(manager) = &found.manager {
+        let lease = Lease { host, node: in_node, phy, interfaces, lease_file: lease_file.ok() };
+        for ((link, _), saved) in links.iter().zip(&lease.interfaces) {
+            lease.host.netlink.set_alias(link.index, &saved.mark).to(Other, &step("mark"))?;
+            if let Some(manager) = &saved.manager {
                 manager
-                    .release(&found.name)
+                    .release(&saved.name)
                     .to(Other, &step(&format!("ask {} for", manager.name())))?;
             }
         }
-        pledge.send(&pledge.home, &pledge.away).to(Other, &step("move"))?;
-        let parked = pledge.interfaces.iter().map(|found| found.park(&pledge.away.netlink));
-        let first = parked
-            .collect::<io::Result<Vec<_>>>()
-            .and_then(|indexes| indexes[0].ok_or(io::Error::from_raw_os_error(libc::ENODEV)));
-        let index = first.to(Other, &step("find"))?;
+        lease.move_card(&lease.host, &lease.node).to(Other, &step("move"))?;
+        let parked = lease.interfaces.iter().map(|saved| saved.park(&lease.node.netlink));
+        let indexes = parked.collect::<io::Result<Vec<_>>>().to(Other, &step("find"))?;
+        let index = indexes[0].ok_or(nix::errno::Errno::ENODEV).to(Other, &step("find"))?;
         if phy.is_none() {
-            hub.guard(node, index, pledge.home.namespace.as_fd())?;
+            hub.return_on_exit(node, index, lease.host.namespace.as_fd())?;
         }
 
         let name = match placing {
@@ -103,15 +102,15 @@ impl Loan {
             _ if phy.is_some() => "wlan1",
             _ => "eth1",
         };
-        let socket = inside(&pledge.away.namespace, || {
+        let socket = inside(&lease.node.namespace, || {
             // A gateway hears some nodes on the interface that it does not route them by.
             std::fs::write("/proc/sys/net/ipv4/conf/all/rp_filter", "0")?;
-            Ok(ring::open(Watch::Card(index))?)
+            Ok(ring::open(RingKind::Card(index))?)
         });
-        let ring = Ring::map(socket.to(PacketSockets, &step("listen on"))?, Watch::Card(index))?;
-        let loan = Self { ring, index, name, pledge };
+        let ring = Ring::map(socket.to(PacketSockets, &step("listen on"))?, RingKind::Card(index))?;
+        let loan = Self { ring, index, name, lease };
         loan.set_up(node, placing).to(Other, &step("set up"))?;
-        if let Some(nl80211) = &loan.pledge.away.nl80211 {
+        if let Some(nl80211) = &loan.lease.node.nl80211 {
             // Set after the join, it would take effect, but Linux 6.12 would report the old value.
             if cell.power.is_some() {
                 nl80211.set_power(index, cell.power).to(Other, &step("set the power of"))?;
@@ -122,16 +121,21 @@ impl Loan {
     }
 
     fn set_up(&self, node: NodeId, placing: Placing<'_>) -> io::Result<()> {
-        let (Side { netlink, nl80211, .. }, index) = (&self.pledge.away, self.index);
+        let NamespaceSockets { netlink, nl80211, .. } = &self.lease.node;
+        let index = self.index;
         netlink.set_link(index, |link| link.name(self.name).mtu(MTU))?;
-        nl80211.iter().try_for_each(|nl80211| nl80211.set_mode(index, AD_HOC))?;
+        if let Some(nl80211) = nl80211 {
+            nl80211.set_mode(index, AD_HOC)?;
+        }
         // Some drivers cannot turn these off. The capture then shows what the driver was given.
-        OFFLOADS.into_iter().for_each(|offload| _ = offload.set(netlink.as_fd(), self.name, false));
-        netlink.order(&tc::hooks(index))?;
+        for offload in OFFLOADS {
+            _ = offload.set(netlink.as_fd(), self.name, false);
+        }
+        netlink.execute(&tc::hooks(index))?;
         let (Placing::Alone(stack, peers) | Placing::Beside(stack, peers)) = placing else {
-            netlink.order(&tc::hooks(NODE_END))?;
+            netlink.execute(&tc::hooks(NODE_END))?;
             let own_frames = Rule::new(Frames::OfType(Self::OWN_TYPE), &[]);
-            netlink.order(&own_frames.attach(index, Hook::Ingress, 1))?;
+            netlink.execute(&own_frames.attach(index, Hook::Ingress, 1))?;
             return netlink.set_link(index, |link| link.promiscuous(true).up());
         };
         self.shut_out(peers)?;
@@ -153,7 +157,7 @@ impl Loan {
 
     /// Whether it has a link, or nothing if the card has gone.
     pub fn has_carrier(&self) -> io::Result<Option<bool>> {
-        match self.pledge.away.netlink.link(self.index) {
+        match self.lease.node.netlink.link(self.index) {
             Err(error) if is_gone(&error) => Ok(None),
             link => Ok(Some(link?.flags.contains(LinkFlags::Running))),
         }
@@ -161,35 +165,34 @@ impl Loan {
 
     /// The cell that a radio is in, read back from the kernel.
     pub fn joined(&self) -> io::Result<Option<Cell>> {
-        self.pledge.away.nl80211.as_ref().map_or(Ok(None), |nl80211| nl80211.joined(self.index))
+        self.lease.node.nl80211.as_ref().map_or(Ok(None), |nl80211| nl80211.joined(self.index))
     }
 
     /// The other radios that this one hears.
     pub fn stations(&self) -> io::Result<Vec<Station>> {
-        self.pledge.away.nl80211.as_ref().map_or(Ok(Vec::new()), |card| card.stations(self.index))
+        self.lease.node.nl80211.as_ref().map_or(Ok(Vec::new()), |card| card.stations(self.index))
     }
 
     /// From now on, the node gets no frames from just these senders. It takes one request.
     pub fn shut_out(&self, senders: &[NodeId]) -> io::Result<()> {
-        self.order(&gate::shut_out(self.index, senders))
+        self.execute(&ingress_filter::drop_from(self.index, senders))
     }
 
     /// From now on, frames pass to and from the device that the card leads to.
     pub fn let_through(&self) -> io::Result<()> {
         for (from, to) in [(self.index, NODE_END), (NODE_END, self.index)] {
             let redirect = Rule::new(Frames::All, &[Action::Redirect(to)]);
-            self.order(&redirect.attach(from, Hook::Ingress, 2))?;
+            self.execute(&redirect.attach(from, Hook::Ingress, 2))?;
         }
         Ok(())
     }
 
-    /// A card that has gone needs no orders.
-    fn order(&self, request: &Request) -> io::Result<()> {
-        self.pledge
-            .away
-            .netlink
-            .order(request)
-            .or_else(|error| if is_gone(&error) { Ok(()) } else { Err(error) })
+    /// A card that has gone needs no requests.
+    fn execute(&self, request: &Request) -> io::Result<()> {
+        match self.lease.node.netlink.execute(request) {
+            Err(error) if is_gone(&error) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// Sends a frame of the controller's own.
@@ -197,7 +200,7 @@ impl Loan {
         self.ring.send(self.index, frame)
     }
 
-    /// Passes on the oldest frame that the card has sent or received, whatever its gate did with
+    /// Passes on the oldest frame that the card has sent or received, whatever its filter did with
     /// it. Returns whether there was one.
     pub fn receive(&mut self, take: impl FnOnce(Sighting<'_>)) -> bool {
         self.ring.receive(take)
@@ -210,6 +213,6 @@ impl Loan {
 
     /// Puts the card back as it was found, and says what of that failed.
     pub fn give_back(mut self) -> Vec<HostError> {
-        self.pledge.redeem()
+        self.lease.release()
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum Manager {
@@ -37,16 +37,16 @@ fn active_profile(interface: &str) -> Option<Profile> {
 }
 
 /// Has NetworkManager let go of an interface that it has picked up, if it is there and has.
-pub(super) fn shake_off_network_manager(interface: &str) {
+pub(super) fn release_from_network_manager(interface: &str) {
     _ = Manager::NetworkManager(None).release(interface);
 }
 
 /// A daemon takes a moment to notice that a card is back.
-fn insist(mut attempt: impl FnMut() -> io::Result<String>) -> io::Result<()> {
+fn retry(mut attempt: impl FnMut() -> io::Result<String>) -> io::Result<()> {
     let began = Instant::now();
     loop {
         match attempt() {
-            Err(_) if began.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(100)),
+            Err(_) if began.elapsed() < TIMEOUT => std::thread::sleep(Duration::from_millis(100)),
             outcome => return outcome.map(drop),
         }
     }
@@ -57,9 +57,10 @@ fn nmcli(arguments: &[&str]) -> io::Result<String> {
     command.args(arguments).env("LC_ALL", "C").env("PATH", crate::program_path());
     // In a group of its own, a second Ctrl-C cannot stop it half way.
     let output = command.process_group(0).stdin(Stdio::null()).output()?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into()),
-        false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim())),
+    if output.status.success() {
+        Ok(String::from_utf8_lossy(&output.stdout).into())
+    } else {
+        Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim()))
     }
 }
 
@@ -67,8 +68,8 @@ fn nmcli(arguments: &[&str]) -> io::Result<String> {
 fn supplicant(interface: &str, command: &str) -> io::Result<String> {
     let own = SocketAddr::from_abstract_name(format!("emud-{}-{interface}", std::process::id()))?;
     let socket = UnixDatagram::bind_addr(&own)?;
-    socket.set_read_timeout(Some(PATIENCE))?;
-    socket.set_write_timeout(Some(PATIENCE))?;
+    socket.set_read_timeout(Some(TIMEOUT))?;
+    socket.set_write_timeout(Some(TIMEOUT))?;
     socket.send_to(command.as_bytes(), format!("/run/wpa_supplicant/{interface}"))?;
     let mut reply = [0; 4096];
     let length = socket.recv(&mut reply)?;
@@ -114,11 +115,11 @@ impl Manager {
 
     pub(super) fn resume(&self, interface: &str) -> io::Result<()> {
         let Self::NetworkManager(profile) = self else {
-            return insist(|| supplicant(interface, "RECONNECT"));
+            return retry(|| supplicant(interface, "RECONNECT"));
         };
-        insist(|| nmcli(&["device", "set", interface, "managed", "yes"]))?;
+        retry(|| nmcli(&["device", "set", interface, "managed", "yes"]))?;
         match profile {
-            Some(Profile { uuid, comes_up_by_itself: false }) => insist(|| {
+            Some(Profile { uuid, comes_up_by_itself: false }) => retry(|| {
                 nmcli(&["--wait", "0", "connection", "up", "uuid", uuid, "ifname", interface])
             }),
             _ => Ok(()),

@@ -4,20 +4,20 @@
 //! down how its card was, moves it into a node, and puts it back. If the controller is killed first,
 //! [`mend_cards`] puts it back from what was written down.
 
+mod checks;
 mod choice;
-mod fitness;
-mod found;
-pub(crate) mod gate;
-mod ledger;
+pub(crate) mod ingress_filter;
+mod inventory;
+mod lease;
+mod lease_file;
 mod loan;
 mod managers;
 mod nl80211;
-mod pledge;
 mod routes;
-mod survey;
+mod saved;
 
 pub use choice::{Card, Wish, choose_cards, may_borrow_cards};
-pub use ledger::mend_cards;
+pub use inventory::{Block, Radio, radios};
+pub use lease_file::mend_cards;
 pub use loan::{Loan, Placing};
 pub use nl80211::{Cell, Station};
-pub use survey::{Block, Radio, radios};

@@ -115,7 +115,7 @@ impl Nl80211 {
         let body = start(libc::CTRL_CMD_GETFAMILY as u8)
             .text(libc::CTRL_ATTR_FAMILY_NAME as u16, "nl80211");
         let replies =
-            match netlink.ask(&Request { kind: libc::GENL_ID_CTRL as u16, flags: 0, body }) {
+            match netlink.query(&Request { kind: libc::GENL_ID_CTRL as u16, flags: 0, body }) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
                 replies => replies?,
             };
@@ -125,8 +125,8 @@ impl Nl80211 {
         Ok(family.map(|family| Self { netlink, family: u16::from_ne_bytes(family) }))
     }
 
-    fn order(&self, body: Body) -> io::Result<()> {
-        self.netlink.order(&Request { kind: self.family, flags: 0, body })
+    fn execute(&self, body: Body) -> io::Result<()> {
+        self.netlink.execute(&Request { kind: self.family, flags: 0, body })
     }
 
     fn dump<T>(
@@ -134,7 +134,7 @@ impl Nl80211 {
         body: Body,
         mut read: impl FnMut(Attributes<'_>) -> Option<T>,
     ) -> io::Result<Vec<T>> {
-        let replies = self.netlink.ask(&Request::dump(self.family, body))?;
+        let replies = self.netlink.query(&Request::dump(self.family, body))?;
         Ok(replies
             .iter()
             .filter_map(|reply| read(Attributes::after(HEADER_BYTES, reply)))
@@ -187,11 +187,11 @@ impl Nl80211 {
     /// Moves a card, with all its interfaces, to another namespace.
     pub(super) fn send_to(&self, phy: u32, namespace: BorrowedFd<'_>) -> io::Result<()> {
         let body = start(command::SET_WIPHY_NETNS).u32(WIPHY, phy);
-        self.order(body.u32(NETNS_FD, namespace.as_raw_fd() as u32))
+        self.execute(body.u32(NETNS_FD, namespace.as_raw_fd() as u32))
     }
 
     pub(super) fn set_mode(&self, index: u32, mode: u32) -> io::Result<()> {
-        self.order(start(command::SET_INTERFACE).u32(IFINDEX, index).u32(IFTYPE, mode))
+        self.execute(start(command::SET_INTERFACE).u32(IFINDEX, index).u32(IFTYPE, mode))
     }
 
     /// Fixes the transmit power, or leaves it to the card.
@@ -199,7 +199,7 @@ impl Nl80211 {
         const AUTOMATIC: u32 = 0;
         const FIXED: u32 = 2;
         let body = start(command::SET_WIPHY).u32(IFINDEX, index);
-        self.order(match power {
+        self.execute(match power {
             Some(power) => {
                 body.u32(TX_POWER_SETTING, FIXED).u32(TX_POWER_LEVEL, power as u32 * 100)
             }
@@ -209,7 +209,7 @@ impl Nl80211 {
 
     pub(super) fn join(&self, index: u32, cell: &Cell) -> io::Result<()> {
         let body = start(command::JOIN_IBSS).u32(IFINDEX, index).bytes(SSID, cell.ssid.as_bytes());
-        self.order(
+        self.execute(
             body.u32(WIPHY_FREQ, cell.megahertz).bytes(FREQ_FIXED, &[]).bytes(MAC, &cell.bssid),
         )
     }

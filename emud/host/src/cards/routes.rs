@@ -18,7 +18,7 @@ const FROM_ADVERTISEMENT: u8 = 9;
 const ON_LINK: u32 = 4;
 
 fn routes(netlink: &Netlink) -> io::Result<Vec<Vec<u8>>> {
-    let mut routes = netlink.ask(&Request::dump(RTM_GETROUTE, Body::words(&[0; 3])))?;
+    let mut routes = netlink.query(&Request::dump(RTM_GETROUTE, Body::words(&[0; 3])))?;
     routes.retain(|route| route.len() >= ROUTE_HEADER_BYTES && route[KIND] == libc::RTN_UNICAST);
     Ok(routes)
 }
@@ -49,7 +49,7 @@ pub(super) struct Addressing {
 impl Addressing {
     /// Leaves out what the kernel makes by itself.
     pub(super) fn of(netlink: &Netlink, index: u32) -> io::Result<Self> {
-        let mut addresses = netlink.ask(&Request::dump(RTM_GETADDR, Body::words(&[0; 2])))?;
+        let mut addresses = netlink.query(&Request::dump(RTM_GETADDR, Body::words(&[0; 2])))?;
         addresses.retain(|address| {
             let [family, _, flags, scope, ..] = address[..] else { return false };
             let is_given =
@@ -83,7 +83,7 @@ impl Addressing {
         });
         let mut outcome = Ok(());
         for (kind, body) in addresses.chain(routes) {
-            match netlink.order(&Request { kind, flags: NLM_F_CREATE | NLM_F_APPEND, body }) {
+            match netlink.execute(&Request { kind, flags: NLM_F_CREATE | NLM_F_APPEND, body }) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 added => outcome = outcome.and(added),
             }

@@ -18,7 +18,7 @@ const RECEIVE_DROPS: usize = 3;
 const TRANSMIT_DROPS: usize = 11;
 
 pub(super) struct DropCounter {
-    /// Of the nodes that have been removed, before any is laid at the host's door.
+    /// Of the nodes that have been removed, before any is attributed to the host.
     past: Drops,
     backlog_at_start: Option<u32>,
 }

@@ -20,14 +20,14 @@ use super::isolation::mount_kernel_files;
 const SHARED_MEMORY: &str = "/dev/shm";
 const MESSAGE_QUEUES: &str = "/dev/mqueue";
 /// How often it looks whether the programs have gone, once they have been told to.
-const GLANCE: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A node's process 1. When it dies, the kernel ends the node's programs.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Init(pub(super) Pid);
 
 /// Its namespaces, for a program to join.
-pub(super) struct Entrance {
+pub(super) struct InitNamespaces {
     ipc: File,
     mounts: File,
     root: File,
@@ -44,7 +44,7 @@ impl Init {
                 // SAFETY: the hub has a single thread, so no lock can be held by one that the child lacks.
                 match unsafe { fork() }? {
                     ForkResult::Parent { child } => Ok(child),
-                    ForkResult::Child => live(&writer, needed),
+                    ForkResult::Child => run_init(&writer, needed),
                 }
             },
         )?;
@@ -61,8 +61,8 @@ impl Init {
         File::open(format!("/proc/{}/{name}", self.0))
     }
 
-    pub(super) fn entrance(self) -> io::Result<Entrance> {
-        Ok(Entrance {
+    pub(super) fn namespaces(self) -> io::Result<InitNamespaces> {
+        Ok(InitNamespaces {
             ipc: self.open("ns/ipc")?,
             mounts: self.open("ns/mnt")?,
             root: self.open("root")?,
@@ -70,13 +70,16 @@ impl Init {
     }
 
     /// What `start` starts is in its PID namespace, and is still the hub's child.
-    pub(super) fn beside<T>(self, start: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    pub(super) fn in_pid_namespace<T>(
+        self,
+        start: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
         let namespace = self.open("ns/pid")?;
         with_children_in(|| setns(namespace, CloneFlags::CLONE_NEWPID), start)
     }
 }
 
-impl Entrance {
+impl InitNamespaces {
     /// Moves the calling process in, and leaves it in the root folder.
     pub(super) fn enter(&self) -> nix::Result<()> {
         setns(&self.ipc, CloneFlags::CLONE_NEWIPC)?;
@@ -100,16 +103,20 @@ fn with_children_in<T>(
 }
 
 /// The whole life of process 1. It writes any failure to `parent`, and closes that when it is ready.
-fn live(parent: &io::PipeWriter, needed: &[OsString]) -> ! {
+fn run_init(parent: &io::PipeWriter, needed: &[OsString]) -> ! {
     // Standard output is the one descriptor that it keeps.
     match dup2_stdout(parent).map_err(Into::into).and_then(|()| prepare(needed)) {
         Ok(requests) => {
             // SAFETY: nothing uses standard output after this.
             unsafe { libc::close(libc::STDOUT_FILENO) };
             // From outside its namespace, a signal's sender has the id 0.
-            while requests.read_signal().is_ok_and(|it| it.is_some_and(|it| it.ssi_pid != 0)) {}
+            while let Ok(Some(signal)) = requests.read_signal() {
+                if signal.ssi_pid == 0 {
+                    break;
+                }
+            }
             while kill(Pid::from_raw(-1), None).is_ok() {
-                std::thread::sleep(GLANCE);
+                std::thread::sleep(POLL_INTERVAL);
             }
         }
         Err(error) => {
@@ -139,13 +146,13 @@ fn prepare(needed: &[OsString]) -> io::Result<SignalFd> {
         }
     }
     if let Ok(shared) = fs::canonicalize(SHARED_MEMORY) {
-        cover(&shared, needed)?;
+        mount_private_shm(&shared, needed)?;
     }
     Ok(SignalFd::new(&stop)?)
 }
 
 /// Mounts an empty folder over `shared`, in which the `needed` ones below it still show.
-fn cover(shared: &Path, needed: &[OsString]) -> io::Result<()> {
+fn mount_private_shm(shared: &Path, needed: &[OsString]) -> io::Result<()> {
     let needed = needed.iter().filter_map(|folder| fs::canonicalize(folder).ok());
     let below = needed.filter(|folder| folder.starts_with(shared) && folder != shared);
     let opened = below.map(|folder| Ok((File::open(&folder)?, folder)));

@@ -19,7 +19,7 @@ pub(super) struct Interface {
     /// Whether its MTU has ever been above what the medium carries.
     pub(super) was_oversized: bool,
     /// The nodes for which it has static neighbour entries.
-    pub(super) known: BTreeSet<NodeId>,
+    pub(super) neighbours: BTreeSet<NodeId>,
 }
 
 impl Interface {
@@ -30,7 +30,7 @@ impl Interface {
             state: InterfaceState::initial(node),
             is_watched: false,
             was_oversized: false,
-            known: BTreeSet::new(),
+            neighbours: BTreeSet::new(),
         }
     }
 
@@ -44,13 +44,13 @@ impl Interface {
     }
 
     /// Gives it a static entry for another node, which has this Ethernet address.
-    pub(super) fn introduce(
+    pub(super) fn add_neighbour(
         &mut self,
         netlink: &Netlink,
         other: NodeId,
         mac: [u8; 6],
     ) -> Result<(), HostError> {
-        self.known.insert(other);
+        self.neighbours.insert(other);
         for address in self.addresses_of(other) {
             match netlink.add_neighbour(NODE_END, address, mac) {
                 // A program may have turned IPv6 off, or done away with the interface.
@@ -61,8 +61,8 @@ impl Interface {
         Ok(())
     }
 
-    pub(super) fn forget(&mut self, netlink: &Netlink, other: NodeId) {
-        if self.known.remove(&other) {
+    pub(super) fn remove_neighbour(&mut self, netlink: &Netlink, other: NodeId) {
+        if self.neighbours.remove(&other) {
             for address in self.addresses_of(other) {
                 // A program may have removed it already.
                 _ = netlink.remove_neighbour(NODE_END, address);

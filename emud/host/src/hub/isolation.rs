@@ -53,7 +53,8 @@ pub(super) fn mount_kernel_files(kind: &str, at: &str) -> nix::Result<()> {
 }
 
 fn become_root_of_a_user_namespace() -> Result<(), HostError> {
-    let (user, group) = (geteuid(), getegid());
+    let user = geteuid();
+    let group = getegid();
     unshare(CloneFlags::CLONE_NEWUSER).to(Namespaces, "create a user namespace")?;
     let maps = [
         ("setgroups", "deny".into()),

@@ -27,7 +27,7 @@ pub use server::serve;
 use crate::channel::Channel;
 use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
-use crate::ring::{Ring, Watch};
+use crate::ring::{Ring, RingKind};
 use crate::{
     CopyTap, Drops, HostError, Need, NodeStack, Notice, ProcessId, Program, Shaping, Tap,
     UsageMeter, Veth, Wiring,
@@ -69,7 +69,9 @@ impl Hub {
     pub fn start(argument: &str) -> Result<Self, HostError> {
         let (ours, theirs) = UnixStream::pair().to(Facility::Other, "make a socket for the hub")?;
         // A process group of its own keeps Ctrl-C away from the run, which the controller ends in order.
-        let process = (own_executable().arg(argument).process_group(0))
+        let process = own_executable()
+            .arg(argument)
+            .process_group(0)
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .spawn()
@@ -86,12 +88,12 @@ impl Hub {
 
     /// Opens the packet socket on all the veths, present and future.
     pub fn open_tap(&mut self) -> Result<Tap, HostError> {
-        Ok(Tap { ring: self.open_ring(Watch::Arrivals)? })
+        Ok(Tap { ring: self.open_ring(RingKind::Arrivals)? })
     }
 
     /// Opens a packet socket on what the kernel hands to the nodes.
     pub fn open_copy_tap(&mut self) -> Result<CopyTap, HostError> {
-        self.open_ring(Watch::Departures).map(CopyTap)
+        self.open_ring(RingKind::Departures).map(CopyTap)
     }
 
     /// Opens a packet socket inside a node, for a [`crate::NodeTap`].
@@ -113,7 +115,7 @@ impl Hub {
     pub fn probe(&mut self) -> Result<Vec<(Need, Option<HostError>)>, HostError> {
         match self.request(Request::Probe, &[])?.0 {
             Reply::Probed(found) => Ok(found),
-            _ => Err(garbled()),
+            _ => Err(unexpected_reply()),
         }
     }
 
@@ -123,17 +125,17 @@ impl Hub {
 
     /// Has the hub send a node's interface `home` if the controller dies. The kernel does that
     /// itself for real cards, but destroys a virtual one, such as a VLAN's.
-    pub(crate) fn guard(
+    pub(crate) fn return_on_exit(
         &mut self,
         node: NodeId,
         index: u32,
         home: BorrowedFd<'_>,
     ) -> Result<(), HostError> {
-        self.request(Request::Guard(node, index), &[home]).map(drop)
+        self.request(Request::ReturnOnExit(node, index), &[home]).map(drop)
     }
 
-    fn open_ring(&mut self, watch: Watch) -> Result<Ring, HostError> {
-        Ring::map(self.request_descriptor(Request::OpenRing(watch))?, watch)
+    fn open_ring(&mut self, kind: RingKind) -> Result<Ring, HostError> {
+        Ring::map(self.request_descriptor(Request::OpenRing(kind))?, kind)
     }
 
     /// Opens a meter on the run's processes.
@@ -164,12 +166,12 @@ impl Hub {
 
     /// Tells the first node of each pair the second's Ethernet address, so that it needs no ARP.
     pub fn introduce(&mut self, pairs: Vec<(NodeId, NodeId)>) -> Result<(), HostError> {
-        self.request(Request::Introduce(pairs), &[]).map(drop)
+        self.request(Request::AddNeighbours(pairs), &[]).map(drop)
     }
 
     /// Takes that back: of the second node, or without one, of all.
     pub fn forget(&mut self, pairs: Vec<(NodeId, Option<NodeId>)>) -> Result<(), HostError> {
-        self.request(Request::Forget(pairs), &[]).map(drop)
+        self.request(Request::RemoveNeighbours(pairs), &[]).map(drop)
     }
 
     /// Gives a node the PID and IPC namespaces and the `/dev/shm` that users' programs need, unless
@@ -212,14 +214,14 @@ impl Hub {
 
     /// Sends SIGTERM to every process in a node but one.
     pub fn dismiss(&mut self, node: NodeId, spared: Option<ProcessId>) -> Result<(), HostError> {
-        self.request(Request::Dismiss(node, spared), &[]).map(drop)
+        self.request(Request::TerminateNode(node, spared), &[]).map(drop)
     }
 
     /// Reads the counters of the nodes' veths.
     pub fn drops(&mut self) -> Result<Drops, HostError> {
         match self.request(Request::CountDrops, &[])?.0 {
             Reply::Drops(drops) => Ok(drops),
-            _ => Err(garbled()),
+            _ => Err(unexpected_reply()),
         }
     }
 
@@ -236,7 +238,7 @@ impl Hub {
             {
                 break;
             }
-            if let (FromHub::Notice(notice), _) = self.channel.receive().map_err(lost)? {
+            if let (FromHub::Notice(notice), _) = self.channel.receive().map_err(channel_error)? {
                 self.notices.push_back(notice);
             }
         }
@@ -248,7 +250,7 @@ impl Hub {
         request: Request,
         descriptors: &[BorrowedFd<'_>],
     ) -> Result<(Reply, Vec<OwnedFd>), HostError> {
-        self.channel.send(&request, descriptors).map_err(lost)?;
+        self.channel.send(&request, descriptors).map_err(channel_error)?;
         self.reply()
     }
 
@@ -259,17 +261,17 @@ impl Hub {
     ) -> Result<ProcessId, HostError> {
         match self.request(request, descriptors)?.0 {
             Reply::Started(process) => Ok(process),
-            _ => Err(garbled()),
+            _ => Err(unexpected_reply()),
         }
     }
 
     fn request_descriptor(&mut self, request: Request) -> Result<OwnedFd, HostError> {
-        self.request(request, &[])?.1.pop().ok_or_else(garbled)
+        self.request(request, &[])?.1.pop().ok_or_else(unexpected_reply)
     }
 
     fn reply(&mut self) -> Result<(Reply, Vec<OwnedFd>), HostError> {
         loop {
-            match self.channel.receive().map_err(lost)? {
+            match self.channel.receive().map_err(channel_error)? {
                 (FromHub::Reply(reply), descriptors) => return Ok((reply?, descriptors)),
                 (FromHub::Notice(notice), _) => self.notices.push_back(notice),
             }
@@ -282,11 +284,11 @@ fn is_hang_up(error: &std::io::Error) -> bool {
     matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof)
 }
 
-fn garbled() -> HostError {
-    lost(std::io::ErrorKind::InvalidData.into())
+fn unexpected_reply() -> HostError {
+    channel_error(std::io::ErrorKind::InvalidData.into())
 }
 
-fn lost(error: std::io::Error) -> HostError {
+fn channel_error(error: std::io::Error) -> HostError {
     if is_hang_up(&error) {
         let remedy = "if nobody killed it, look in `dmesg` for the out-of-memory killer";
         HostError {

@@ -74,8 +74,10 @@ impl Namespace {
             Err(Errno::ENOENT) => {}
             outcome => outcome.to(Namespaces, "turn IPv6 off")?,
         }
-        for (setting, value) in FOR_IPV6.iter().filter(|_| has_ipv6) {
-            set(&format!("ipv6/conf/{setting}"), value).to(Namespaces, "turn IPv6 on")?;
+        if has_ipv6 {
+            for (setting, value) in FOR_IPV6 {
+                set(&format!("ipv6/conf/{setting}"), value).to(Namespaces, "turn IPv6 on")?;
+            }
         }
         for (setting, value) in settings {
             set(&format!("ipv4/{setting}"), value).to(Namespaces, &format!("set {setting}"))?;

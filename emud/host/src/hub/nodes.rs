@@ -101,27 +101,32 @@ impl Nodes {
         self.drops.count(&self.all)
     }
 
-    pub(super) fn introduce(&mut self, learner: NodeId, other: NodeId) -> Result<(), HostError> {
+    pub(super) fn add_neighbour(&mut self, owner: NodeId, other: NodeId) -> Result<(), HostError> {
         let theirs = self.all.get(&other).and_then(|other| other.interface.as_ref());
         let mac = theirs.map_or(other.mac(), |interface| interface.state.mac);
-        match self.all.get_mut(&learner) {
-            Some(Namespace { netlink, interface: Some(own) }) => own.introduce(netlink, other, mac),
+        match self.all.get_mut(&owner) {
+            Some(Namespace { netlink, interface: Some(own) }) => {
+                own.add_neighbour(netlink, other, mac)
+            }
             _ => Ok(()),
         }
     }
 
     /// Removes a node's static entry for another, or all of them.
-    pub(super) fn forget(&mut self, learner: NodeId, other: Option<NodeId>) {
-        if let Some(Namespace { netlink, interface: Some(own) }) = self.all.get_mut(&learner) {
-            let others = other.map_or_else(|| own.known.clone(), |other| [other].into());
-            others.into_iter().for_each(|other| own.forget(netlink, other));
+    pub(super) fn remove_neighbour(&mut self, owner: NodeId, other: Option<NodeId>) {
+        if let Some(Namespace { netlink, interface: Some(own) }) = self.all.get_mut(&owner) {
+            let others = other.map_or_else(|| own.neighbours.clone(), |other| [other].into());
+            for other in others {
+                own.remove_neighbour(netlink, other);
+            }
         }
     }
 
     /// Follows what programs do to a node's interface from now on.
     pub(super) fn watch(&mut self, id: NodeId) -> Result<(), HostError> {
         if self.changes.is_none() {
-            self.changes = Some(Netlink::hear_links().to(Facility::Other, "watch the interfaces")?);
+            self.changes =
+                Some(Netlink::subscribe_to_links().to(Facility::Other, "watch the interfaces")?);
         }
         // Its own making is no change.
         self.take_changes()?;
@@ -167,19 +172,19 @@ impl Nodes {
         let mut stale = Vec::new();
         if new.is_up {
             own.restore_routes(netlink);
-            stale.extend(own.known.iter().map(|other| (id, *other)));
+            stale.extend(own.neighbours.iter().map(|other| (id, *other)));
         }
         if new.mac != old.mac {
             if own.veth.shaping.is_some_and(|shaping| !shaping.overhears) {
-                (ends::accept(&self.home.netlink, id, new.mac))
+                ends::accept(&self.home.netlink, id, new.mac)
                     .to(Facility::Other, "follow a node's new address")?;
             }
-            let knows = |node: &Namespace| {
-                node.interface.as_ref().is_some_and(|interface| interface.known.contains(&id))
+            let has_entry = |node: &Namespace| {
+                node.interface.as_ref().is_some_and(|interface| interface.neighbours.contains(&id))
             };
-            let learners = self.all.iter().filter(|(_, node)| knows(node));
-            stale.extend(learners.map(|(learner, _)| (*learner, id)));
+            let owners = self.all.iter().filter(|(_, node)| has_entry(node));
+            stale.extend(owners.map(|(owner, _)| (*owner, id)));
         }
-        stale.into_iter().try_for_each(|(learner, other)| self.introduce(learner, other))
+        stale.into_iter().try_for_each(|(owner, other)| self.add_neighbour(owner, other))
     }
 }

@@ -35,7 +35,10 @@ impl Processes {
 
     /// The node's process 1, which is started in the current network namespace if it has none.
     pub(super) fn isolate(&mut self, node: NodeId, needed: &[OsString]) -> io::Result<ProcessId> {
-        let init = self.inits.get(&node).copied().map_or_else(|| Init::start(needed), Ok)?;
+        let init = match self.inits.get(&node) {
+            Some(init) => *init,
+            None => Init::start(needed)?,
+        };
         self.inits.insert(node, init);
         Ok(ProcessId(init.0.as_raw()))
     }
@@ -68,9 +71,9 @@ impl Processes {
     }
 
     /// Puts all behind the relay. What the hub starts from now on inherits its place.
-    pub(super) fn put_behind(&self, crowd: usize) {
+    pub(super) fn lower_priority(&self, crowd: usize) {
         for process in self.started.iter().copied().chain([Pid::this()]) {
-            scheduling::put_behind(process, crowd);
+            scheduling::lower_priority(process, crowd);
         }
     }
 
@@ -101,9 +104,10 @@ impl Processes {
                 return self.logs.copy().map(|()| notices);
             }
             if self.started.remove(&Pid::from_raw(id)) {
-                let exit = match libc::WIFSIGNALED(status) {
-                    true => Exit::Signal(libc::WTERMSIG(status)),
-                    false => Exit::Status(libc::WEXITSTATUS(status)),
+                let exit = if libc::WIFSIGNALED(status) {
+                    Exit::Signal(libc::WTERMSIG(status))
+                } else {
+                    Exit::Status(libc::WEXITSTATUS(status))
                 };
                 notices.push(Notice::Exited(ProcessId(id), exit));
             } else {

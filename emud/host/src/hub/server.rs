@@ -21,7 +21,7 @@ use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
 use crate::netem::ends;
 use crate::netlink::Netlink;
-use crate::ring::Watch;
+use crate::ring::RingKind;
 use crate::{HostError, ProcessId, ring};
 
 /// Becomes the hub, and serves the controller on standard input until that closes.
@@ -41,13 +41,17 @@ pub fn serve() -> io::Result<()> {
         Ok(None) => Namespace::current(&[], false),
         Err(error) => Err(error),
     };
-    channel.send(&FromHub::Reply(home.as_ref().map(|_| Reply::Done).map_err(Clone::clone)), &[])?;
+    let reply = match &home {
+        Ok(_) => Ok(Reply::Done),
+        Err(error) => Err(error.clone()),
+    };
+    channel.send(&FromHub::Reply(reply), &[])?;
     let Ok(home) = home else { return Ok(()) };
     let mut server = Server {
         channel,
         nodes: Nodes::new(home),
         processes: Processes::new()?,
-        guarded: Vec::new(),
+        borrowed: Vec::new(),
     };
     match server.run() {
         // This is how every run ends.
@@ -61,7 +65,7 @@ struct Server {
     nodes: Nodes,
     processes: Processes,
     /// Interfaces of nodes, each with the namespace that it has to go back to.
-    guarded: Vec<(NodeId, u32, OwnedFd)>,
+    borrowed: Vec<(NodeId, u32, OwnedFd)>,
 }
 
 impl Server {
@@ -124,12 +128,12 @@ impl Server {
         match request {
             Request::NameHosts(names, have_ipv6) => isolation::name_hosts(&names, have_ipv6)?,
             Request::Probe => return veths::probe(&self.nodes.home).map(Reply::Probed),
-            Request::OpenRing(watch) => {
+            Request::OpenRing(kind) => {
                 *opened =
-                    Some(ring::open(watch).to(Facility::PacketSockets, "open a packet socket")?)
+                    Some(ring::open(kind).to(Facility::PacketSockets, "open a packet socket")?)
             }
             Request::OpenRingIn(id) => {
-                let ring = self.nodes.inside(id, || ring::open(Watch::Node))?;
+                let ring = self.nodes.inside(id, || ring::open(RingKind::Node))?;
                 *opened = Some(ring.to(Facility::PacketSockets, "open a packet socket")?);
             }
             Request::OpenUdp(id) => {
@@ -144,8 +148,8 @@ impl Server {
                 *opened = Some(socket.to(Facility::Other, "open a netlink socket")?);
             }
             Request::OpenNamespace(id) => *opened = Some(self.nodes.get(id)?.handle()?.into()),
-            Request::Guard(id, index) => {
-                self.guarded.extend(descriptors.into_iter().map(|home| (id, index, home)))
+            Request::ReturnOnExit(id, index) => {
+                self.borrowed.extend(descriptors.into_iter().map(|home| (id, index, home)))
             }
             Request::OpenProc => {
                 *opened = Some(File::open("/proc").to(Facility::Other, "open /proc")?.into())
@@ -154,15 +158,17 @@ impl Server {
             Request::RemoveNode(id) => self.nodes.remove(id)?,
             Request::Settle(crowd) => {
                 self.nodes.settle()?;
-                self.processes.put_behind(crowd);
+                self.processes.lower_priority(crowd);
             }
-            Request::Introduce(pairs) => {
-                for (learner, other) in pairs {
-                    self.nodes.introduce(learner, other)?;
+            Request::AddNeighbours(pairs) => {
+                for (owner, other) in pairs {
+                    self.nodes.add_neighbour(owner, other)?;
                 }
             }
-            Request::Forget(pairs) => {
-                pairs.into_iter().for_each(|(learner, other)| self.nodes.forget(learner, other));
+            Request::RemoveNeighbours(pairs) => {
+                for (owner, other) in pairs {
+                    self.nodes.remove_neighbour(owner, other);
+                }
             }
             Request::Isolate(id, needed) => {
                 // A node that runs only protocols has had no use for it.
@@ -181,7 +187,7 @@ impl Server {
                 self.processes.retire(id);
                 self.signal(id, Signal::SIGKILL, None)?;
             }
-            Request::Dismiss(id, spared) => {
+            Request::TerminateNode(id, spared) => {
                 self.processes.retire(id);
                 self.signal(id, Signal::SIGTERM, spared)?;
             }
@@ -201,9 +207,11 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        for (node, index, home) in &self.guarded {
+        for (node, index, home) in &self.borrowed {
             // After an orderly end, the interface has left already.
-            _ = self.nodes.get(*node).map(|node| node.netlink.move_link(*index, home.as_fd()));
+            if let Ok(node) = self.nodes.get(*node) {
+                _ = node.netlink.move_link(*index, home.as_fd());
+            }
         }
     }
 }

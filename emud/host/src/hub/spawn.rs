@@ -27,7 +27,10 @@ fn start(command: &mut Command, streams: Vec<OwnedFd>) -> io::Result<Pid> {
     let mut streams = streams.into_iter();
     let output = streams.next().ok_or(io::ErrorKind::InvalidInput)?;
     command.stdin(streams.next().map_or_else(Stdio::null, Stdio::from));
-    command.stderr(streams.next().map_or_else(|| output.try_clone(), Ok)?);
+    match streams.next() {
+        Some(errors) => command.stderr(errors),
+        None => command.stderr(output.try_clone()?),
+    };
     Ok(Pid::from_raw(command.stdout(output).spawn()?.id() as i32))
 }
 
@@ -39,7 +42,7 @@ pub(super) fn foreign(program: Foreign, init: Init, streams: Vec<OwnedFd>) -> io
     let mut command = Command::new(program);
     command.args(arguments).env("PATH", crate::program_path()).envs(environment);
     let directory = std::path::absolute(directory)?;
-    let entrance = init.entrance()?;
+    let namespaces = init.namespaces()?;
     let prepare = move || {
         SigSet::empty().thread_set_mask()?;
         // Under `nohup`, or in a script's background, these would stay ignored in the program.
@@ -53,7 +56,7 @@ pub(super) fn foreign(program: Foreign, init: Init, streams: Vec<OwnedFd>) -> io
             // SAFETY: this request takes a plain number.
             nix::errno::Errno::result(unsafe { libc::ioctl(0, libc::TIOCSCTTY as _, 0) })?;
         }
-        entrance.enter()?;
+        namespaces.enter()?;
         std::env::set_current_dir(&directory)?;
         unshare(CloneFlags::CLONE_NEWUTS | CloneFlags::CLONE_NEWNS)?;
         sethostname(&host_name)?;
@@ -67,7 +70,7 @@ pub(super) fn foreign(program: Foreign, init: Init, streams: Vec<OwnedFd>) -> io
     };
     // SAFETY: the hub has a single thread, so its forked child may do anything that it may.
     unsafe { command.pre_exec(prepare) };
-    init.beside(|| start(&mut command, streams))
+    init.in_pid_namespace(|| start(&mut command, streams))
 }
 
 /// Signals every process in a network namespace, including daemons that have left their parents.

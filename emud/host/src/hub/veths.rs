@@ -14,19 +14,20 @@ use crate::netlink::configure::VethEnd;
 use crate::netlink::is_gone;
 use crate::{HostError, Need, cards, netem};
 
-const CARRIER_PATIENCE: Duration = Duration::from_secs(30);
+const CARRIER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Tries the kernel's parts on a veth that has both its ends in the hub.
 pub(super) fn probe(hub: &Namespace) -> Result<Vec<(Need, Option<HostError>)>, HostError> {
     const ENDS: [u32; 2] = [2 * MAX_NODES as u32, 2 * MAX_NODES as u32 + 1];
-    let (near, far) =
-        (VethEnd { name: "netem", index: ENDS[0] }, VethEnd { name: "card", index: ENDS[1] });
+    let near = VethEnd { name: "netem", index: ENDS[0] };
+    let far = VethEnd { name: "card", index: ENDS[1] };
     let here = hub.handle()?;
-    (hub.netlink.add_veth(near, far, NodeId(0).mac(), here.as_fd()))
+    hub.netlink
+        .add_veth(near, far, NodeId(0).mac(), here.as_fd())
         .to(Facility::Veth, "create a veth")?;
     // It stays down, and so does no harm until the hub ends. Removing it would take 20 ms.
     let mut found = netem::ends::probe(&hub.netlink, ENDS[0]);
-    found.extend(cards::gate::probe(&hub.netlink, ENDS[1]));
+    found.extend(cards::ingress_filter::probe(&hub.netlink, ENDS[1]));
     Ok(found)
 }
 
@@ -39,7 +40,7 @@ pub(super) fn await_carriers<'a>(
     for (id, _) in nodes.filter(|(_, node)| node.is_shaped()) {
         let state = || hub.netlink.link(hub_end(*id)).to(Facility::Other, "look at a veth");
         while !state()?.flags.contains(LinkFlags::Running) {
-            if began.elapsed() > CARRIER_PATIENCE {
+            if began.elapsed() > CARRIER_TIMEOUT {
                 return Err(io::ErrorKind::TimedOut).to(Facility::Other, "bring a veth up");
             }
             std::thread::sleep(Duration::from_millis(1));

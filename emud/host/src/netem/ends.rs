@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::HostError;
 use crate::hub::hub_end;
-use crate::modules::{Need, try_in_turn};
+use crate::modules::{Need, probe_each};
 use crate::netlink::Netlink;
 use crate::netlink::filters::{Action, Frames, Hook, LAST_RULE, Rule};
 use crate::netlink::tc::{self, Netem};
@@ -39,7 +39,10 @@ pub(crate) fn prepare_hub_end(hub: &Netlink, node: NodeId, shaping: Shaping) -> 
         requests.push(own.attach(index, Hook::Egress, 1));
         requests.push(others.attach(index, Hook::Egress, LAST_RULE));
     }
-    hub.order_all(&requests)?.into_iter().next().map_or(Ok(()), Err)
+    match hub.execute_batch(&requests)?.into_iter().next() {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
 }
 
 /// Lets frames to this Ethernet address through to a node that does not overhear.
@@ -47,7 +50,8 @@ pub(crate) fn accept(hub: &Netlink, node: NodeId, mac: [u8; 6]) -> io::Result<()
     // Only the addresses that emud gives out are ever held back.
     let Some(owner) = NodeId::from_mac(mac).filter(|owner| *owner != node) else { return Ok(()) };
     let number = 2 + (owner.0 % u32::from(LAST_RULE - 2)) as u16;
-    match hub.order(&Rule::new(Frames::To(&mac), &[]).attach(hub_end(node), Hook::Egress, number)) {
+    match hub.execute(&Rule::new(Frames::To(&mac), &[]).attach(hub_end(node), Hook::Egress, number))
+    {
         // It has had that address before.
         Err(error) if matches!(error.raw_os_error(), Some(libc::EEXIST | libc::ENOSPC)) => Ok(()),
         outcome => outcome,
@@ -57,23 +61,23 @@ pub(crate) fn accept(hub: &Netlink, node: NodeId, mac: [u8; 6]) -> io::Result<()
 /// Gives a node's interface its transmit queue.
 pub(crate) fn prepare_node_end(node: &Netlink, index: u32, shaping: Shaping) -> io::Result<()> {
     let Shaping { bytes_per_second, queue: limit, .. } = shaping;
-    node.order(&tc::netem(index, None, &Netem { limit, bytes_per_second, ..Netem::default() }))
+    node.execute(&tc::netem(index, None, &Netem { limit, bytes_per_second, ..Netem::default() }))
 }
 
-/// Tries each part of the wiring on an interface that is then thrown away.
+/// Tries each qdisc, filter and action on an interface that is then thrown away.
 pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostError>)> {
     let rule = |number, actions: &[Action]| {
         Rule::new(Frames::All, actions).attach(index, Hook::Ingress, number)
     };
     let mut found =
-        try_in_turn(netlink, [(Need::Netem, vec![tc::netem(index, None, &Netem::default())])]);
+        probe_each(netlink, [(Need::Netem, vec![tc::netem(index, None, &Netem::default())])]);
     // A root queue cannot be replaced by one of another kind with the same handle.
-    _ = netlink.order(&tc::no_root(index));
+    _ = netlink.execute(&tc::no_root(index));
     let steps = [
         (Need::Classes, vec![tc::classful_root(index), tc::class(index, 1)]),
         (Need::Hooks, vec![tc::hooks(index)]),
     ];
-    found.extend(try_in_turn(netlink, steps));
+    found.extend(probe_each(netlink, steps));
     // Each of the rest is tried only if what it hangs on is there, and so is not blamed for that.
     let rules = vec![(Need::Rules, vec![rule(1, &[])])];
     let actions = vec![
@@ -82,8 +86,8 @@ pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostErro
         (Need::Verdicts, vec![rule(4, &[Action::Consume])]),
     ];
     for steps in [rules, actions] {
-        if found.last().is_some_and(|(_, lack)| lack.is_none()) {
-            found.extend(try_in_turn(netlink, steps));
+        if found.last().is_some_and(|(_, error)| error.is_none()) {
+            found.extend(probe_each(netlink, steps));
         }
     }
     found

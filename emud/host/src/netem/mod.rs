@@ -13,12 +13,12 @@ use std::time::Duration;
 
 use emud_world::{NodeId, Seed};
 
-use self::lanes::{Lanes, Vacancy};
+use self::lanes::{LaneState, Lanes};
 use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::hub::{hub_end, node_at};
 use crate::netlink::filters::{self, Action, Frames, Hook, Rule};
-use crate::netlink::tc::{self, Gilbert, Netem};
+use crate::netlink::tc::{self, GilbertElliott, Netem};
 use crate::netlink::{Netlink, Request, is_gone};
 
 /// What a link does to each copy.
@@ -77,7 +77,9 @@ impl Impairment {
             delay: self.delay,
             jitter: self.jitter,
             loss: self.loss,
-            bursts: self.bursts.map(|Bursts { chances, .. }| Gilbert { chances, starts_losing }),
+            bursts: self
+                .bursts
+                .map(|Bursts { chances, .. }| GilbertElliott { chances, starts_losing }),
             seed: seed.0,
         }
     }
@@ -132,14 +134,14 @@ impl Wiring {
             }
             return;
         };
-        let (lane, vacancy) = receiver.lanes.join(impairment, old.map(|old| old.lane));
-        if vacancy == Vacancy::New {
+        let (lane, state) = receiver.lanes.join(impairment, old.map(|old| old.lane));
+        if state == LaneState::New {
             self.unsent.push(tc::class(hub_end(to), lane));
             let actions = [Action::Classify(lane), Action::Mirror(hub_end(to))];
             receiver.rules.push(Rule::new(Frames::All, &actions));
         }
         // A burst does not carry over from the last time that the link was up.
-        if vacancy != Vacancy::Ready || impairment.bursts.is_some() {
+        if state != LaneState::Ready || impairment.bursts.is_some() {
             let seed = self.seed.numbered(self.requests + self.unsent.len() as u64);
             self.unsent.push(tc::netem(hub_end(to), Some(lane), &impairment.netem(seed)));
         }
@@ -160,11 +162,11 @@ impl Wiring {
         let unsent = std::mem::take(&mut self.unsent);
         self.requests += unsent.len() as u64;
         for batch in unsent.chunks(3 * Self::BATCH) {
-            let refusals = self.netlink.order_all(batch).to(Facility::Other, "change links")?;
+            let errors = self.netlink.execute_batch(batch).to(Facility::Other, "change links")?;
             // A user's program may do away with its interface, as is its right. A rule that
             // pointed there was then never made, and so cannot be removed.
             let was_unmade = |error: &std::io::Error| error.raw_os_error() == Some(libc::ENOENT);
-            if let Some(error) = refusals.into_iter().find(|e| !is_gone(e) && !was_unmade(e)) {
+            if let Some(error) = errors.into_iter().find(|e| !is_gone(e) && !was_unmade(e)) {
                 return Err(error).to(Facility::Other, "change a link");
             }
         }

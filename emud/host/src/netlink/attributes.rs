@@ -48,7 +48,8 @@ impl<'a> Attributes<'a> {
 
     pub(crate) fn all(self) -> impl Iterator<Item = (u16, &'a [u8])> {
         NlasIterator::new(self.0).map_while(Result::ok).map(|attribute| {
-            let (kind, length) = (attribute.kind(), usize::from(attribute.length()));
+            let kind = attribute.kind();
+            let length = usize::from(attribute.length());
             (kind, &attribute.into_inner()[4..length])
         })
     }

@@ -55,20 +55,20 @@ impl Link {
 
 impl Netlink {
     pub(crate) fn links(&self) -> io::Result<Vec<Link>> {
-        let links = self.ask(&Request::dump(libc::RTM_GETLINK, Body::words(&[0; 4])))?;
+        let links = self.query(&Request::dump(libc::RTM_GETLINK, Body::words(&[0; 4])))?;
         Ok(links.iter().filter_map(|body| Link::read(body)).collect())
     }
 
     pub(crate) fn link(&self, index: u32) -> io::Result<Link> {
         let body = Body::words(&[0, index, 0, 0]);
-        let replies = self.ask(&Request { kind: libc::RTM_GETLINK, flags: 0, body })?;
+        let replies = self.query(&Request { kind: libc::RTM_GETLINK, flags: 0, body })?;
         replies.first().and_then(|body| Link::read(body)).ok_or(io::ErrorKind::InvalidData.into())
     }
 
-    /// The interfaces that [`Self::hear_links`] has heard of since the last call, each as it was at
-    /// the time, unless some changes have been lost.
+    /// The interfaces that [`Self::subscribe_to_links`] has heard of since the last call, each as
+    /// it was at the time, unless some changes have been lost.
     pub(crate) fn changed_links(&self) -> io::Result<Option<Vec<Link>>> {
-        let bodies = self.announcements(libc::RTM_NEWLINK)?;
+        let bodies = self.notifications(libc::RTM_NEWLINK)?;
         Ok(bodies.map(|bodies| bodies.iter().filter_map(|body| Link::read(body)).collect()))
     }
 }

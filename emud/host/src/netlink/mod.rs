@@ -73,25 +73,25 @@ fn outcome(closing: &[u8]) -> io::Result<()> {
 impl Netlink {
     /// For links, addresses, routes and traffic control.
     pub(crate) fn open() -> io::Result<Self> {
-        Self::speaking(NETLINK_ROUTE)
+        Self::with_protocol(NETLINK_ROUTE)
     }
 
     /// For the families that are looked up by name.
     pub(crate) fn open_generic() -> io::Result<Self> {
-        Self::speaking(NETLINK_GENERIC)
+        Self::with_protocol(NETLINK_GENERIC)
     }
 
     /// For hearing of changes to the interfaces of this namespace, and of those that its veths
     /// lead to.
-    pub(crate) fn hear_links() -> io::Result<Self> {
+    pub(crate) fn subscribe_to_links() -> io::Result<Self> {
         let mut listener = Self::open()?;
         listener.0.bind(&SocketAddr::new(0, libc::RTMGRP_LINK as u32))?;
         listener.0.set_listen_all_namespaces(true)?;
         Ok(listener)
     }
 
-    /// The bodies of the waiting announcements of one kind, unless some have been lost.
-    fn announcements(&self, kind: u16) -> io::Result<Option<Vec<Vec<u8>>>> {
+    /// The bodies of the waiting notifications of one kind, unless some have been lost.
+    fn notifications(&self, kind: u16) -> io::Result<Option<Vec<Vec<u8>>>> {
         let mut bodies = Vec::new();
         let mut is_whole = true;
         let mut datagram = Vec::with_capacity(REPLY_BYTES);
@@ -102,26 +102,28 @@ impl Netlink {
                     return Ok(is_whole.then_some(bodies));
                 }
                 Err(error) if error.raw_os_error() == Some(libc::ENOBUFS) => is_whole = false,
-                received => _ = received?,
+                Err(error) => return Err(error),
+                Ok(_) => {}
             }
             let wanted = messages(&datagram).filter(|message| message.message_type() == kind);
             bodies.extend(wanted.map(|message| message.payload().to_vec()));
         }
     }
 
-    fn speaking(protocol: isize) -> io::Result<Self> {
+    fn with_protocol(protocol: isize) -> io::Result<Self> {
         let socket = Socket::new(protocol)?;
-        // Refusals need not quote their requests.
+        // Errors need not quote their requests.
         socket.set_cap_ack(true)?;
         Ok(Self(socket))
     }
 
     /// Makes a request, and returns the body of each reply.
-    pub(crate) fn ask(&self, request: &Request) -> io::Result<Vec<Vec<u8>>> {
+    pub(crate) fn query(&self, request: &Request) -> io::Result<Vec<Vec<u8>>> {
         let mut bytes = Vec::new();
         request.append_to(&mut bytes, NLM_F_ACK, 0);
         self.0.send(&bytes, 0)?;
-        let (mut replies, mut is_stale) = (Vec::new(), false);
+        let mut replies = Vec::new();
+        let mut is_stale = false;
         let mut datagram = Vec::with_capacity(REPLY_BYTES);
         loop {
             datagram.clear();
@@ -130,7 +132,7 @@ impl Netlink {
                 is_stale |= message.flags() & NLM_F_DUMP_INTR != 0;
                 match message.message_type() {
                     // A dump that met a change may have passed something over.
-                    NLMSG_DONE if is_stale => return self.ask(request),
+                    NLMSG_DONE if is_stale => return self.query(request),
                     NLMSG_DONE | NLMSG_ERROR => {
                         return outcome(message.payload()).map(|()| replies);
                     }
@@ -141,28 +143,28 @@ impl Netlink {
     }
 
     /// Makes a request that has no reply but yes or no.
-    pub(crate) fn order(&self, request: &Request) -> io::Result<()> {
-        self.ask(request).map(drop)
+    pub(crate) fn execute(&self, request: &Request) -> io::Result<()> {
+        self.query(request).map(drop)
     }
 
-    /// Makes requests in one system call, and returns the refusals.
+    /// Makes requests in one system call, and returns the errors.
     ///
     /// The kernel has dealt with them all when the call returns, so success needs no reply. The
-    /// socket's buffer has room for about two hundred refusals.
-    pub(crate) fn order_all(&self, requests: &[Request]) -> io::Result<Vec<io::Error>> {
+    /// socket's buffer has room for about two hundred errors.
+    pub(crate) fn execute_batch(&self, requests: &[Request]) -> io::Result<Vec<io::Error>> {
         let mut bytes = Vec::new();
         for (number, request) in (1..).zip(requests) {
             request.append_to(&mut bytes, 0, number);
         }
         self.0.send(&bytes, 0)?;
-        let mut refusals = Vec::new();
+        let mut errors = Vec::new();
         loop {
             bytes.clear();
             match self.0.recv(&mut bytes, libc::MSG_DONTWAIT) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(refusals),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(errors),
                 received => received?,
             };
-            refusals.extend(messages(&bytes).filter_map(|reply| outcome(reply.payload()).err()));
+            errors.extend(messages(&bytes).filter_map(|reply| outcome(reply.payload()).err()));
         }
     }
 }

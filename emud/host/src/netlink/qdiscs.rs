@@ -50,7 +50,7 @@ impl Netlink {
     /// Those that frames pass on their way out of an interface, from the root down.
     pub(crate) fn qdiscs(&self, index: u32) -> io::Result<Vec<Qdisc>> {
         let dump = |kind| {
-            let all = self.ask(&Request::dump(kind, Body::words(&[0, index, 0, 0, 0])))?;
+            let all = self.query(&Request::dump(kind, Body::words(&[0, index, 0, 0, 0])))?;
             let own = all.iter().filter(|body| Attributes(body).word(1) == Some(index));
             io::Result::Ok(Vec::from_iter(own.filter_map(|body| Qdisc::read(body))))
         };

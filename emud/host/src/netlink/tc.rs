@@ -26,20 +26,20 @@ pub(crate) struct Netem {
     pub(crate) jitter: Duration,
     pub(crate) loss: f64,
     /// In place of that, losses that come in runs.
-    pub(crate) bursts: Option<Gilbert>,
+    pub(crate) bursts: Option<GilbertElliott>,
     pub(crate) seed: u64,
 }
 
 /// A chain of two states, which loses every frame in one and none in the other.
 #[derive(Clone, Copy)]
-pub(crate) struct Gilbert {
+pub(crate) struct GilbertElliott {
     /// The chances that a run of losses begins at a frame, and that it ends.
     pub(crate) chances: [f64; 2],
     /// Whether the first frame is lost.
     pub(crate) starts_losing: bool,
 }
 
-impl Gilbert {
+impl GilbertElliott {
     /// As `struct tc_netem_gemodel`. The kernel always starts in the state that it calls good, but
     /// takes each state's loss as a parameter, so the states can swap roles.
     fn encode(self) -> Body {
@@ -135,7 +135,7 @@ pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
     if netem.jitter > MOST_JITTER_WITHOUT_TABLE {
         options = options.bytes(DELAY_DISTRIBUTION, &uniform_distribution());
     }
-    if let Some(model) = netem.bursts.map(Gilbert::encode) {
+    if let Some(model) = netem.bursts.map(GilbertElliott::encode) {
         options = options.bytes(LOSS_MODEL, &Body::default().bytes(GILBERT_ELLIOTT, &model.0).0);
     }
     let (handle, parent) = match class {
@@ -149,7 +149,7 @@ impl Netlink {
     /// For each netem queue of the namespace, its interface and how many frames it has dropped.
     pub(crate) fn netem_drops(&self) -> io::Result<Vec<(u32, u64)>> {
         const QUEUE_STATISTICS: u16 = 3;
-        let queues = self.ask(&Request::dump(RTM_GETQDISC, Body::words(&[0; 5])))?;
+        let queues = self.query(&Request::dump(RTM_GETQDISC, Body::words(&[0; 5])))?;
         let drops = |queue: &Vec<u8>| {
             let attributes = Attributes::after(HEADER_BYTES, queue);
             attributes.text(TCA_KIND).filter(|kind| kind == "netem")?;

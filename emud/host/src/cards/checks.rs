@@ -1,7 +1,7 @@
-//! Whether a card will do for a run, and what would mend it.
+//! Whether a card will do for a run, and what would fix it.
 
 use super::Cell;
-use super::survey::{Block, Radio, Survey};
+use super::inventory::{Block, Inventory, Radio};
 use crate::HostError;
 use crate::netlink::links::Link;
 
@@ -28,9 +28,15 @@ impl Radio {
         Err(HostError::new(format!("{name} {cause}"), remedy))
     }
 
-    pub(super) fn check(&self, survey: &Survey, cell: &Cell, force: bool) -> Result<(), HostError> {
+    pub(super) fn check(
+        &self,
+        inventory: &Inventory,
+        cell: &Cell,
+        force: bool,
+    ) -> Result<(), HostError> {
         self.check_alone()?;
-        let (name, megahertz) = (&self.name, cell.megahertz);
+        let name = &self.name;
+        let megahertz = cell.megahertz;
         let channel = self.channels.iter().find(|channel| channel.megahertz == megahertz);
         let allowed: Vec<String> = self.frequencies().map(|allowed| allowed.to_string()).collect();
         let choose = match &allowed[..] {
@@ -55,30 +61,30 @@ impl Radio {
                 format!("set `wifi.tx_power` to at most {}dBm", most.floor()),
             ));
         }
-        self.links.iter().try_for_each(|(link, _)| check_spare(survey, link, force))
+        self.links.iter().try_for_each(|(link, _)| check_unused(inventory, link, force))
     }
 }
 
-pub(super) fn check_wire(survey: &Survey, link: &Link, force: bool) -> Result<(), HostError> {
+pub(super) fn check_wire(inventory: &Inventory, link: &Link, force: bool) -> Result<(), HostError> {
     let name = &link.name;
     if link.mac.is_none() {
         let remedy = "name a wired card, a VLAN or one end of a veth";
         return Err(HostError::new(format!("{name} is not an Ethernet interface"), remedy));
     }
-    check_spare(survey, link, force)
+    check_unused(inventory, link, force)
 }
 
 /// Refuses an interface that the host cannot do without.
-fn check_spare(survey: &Survey, link: &Link, force: bool) -> Result<(), HostError> {
+fn check_unused(inventory: &Inventory, link: &Link, force: bool) -> Result<(), HostError> {
     let name = &link.name;
-    let upper = survey.links.iter().find(|upper| upper.parent == Some(link.index));
+    let upper = inventory.links.iter().find(|upper| upper.parent == Some(link.index));
     let (cause, remedy) = match upper.map(|upper| &upper.name) {
         _ if link.master.is_some() => (
             "is part of a bridge or bond".into(),
             format!("run `sudo ip link set {name} nomaster`"),
         ),
         _ if force => return Ok(()),
-        _ if survey.carries_default_route(link.index) => (
+        _ if inventory.carries_default_route(link.index) => (
             "carries this host's default route".into(),
             "use another card, or name this one and add `--force` to go offline for the run".into(),
         ),

@@ -71,30 +71,32 @@ pub(super) fn answers_to(link: &Link, name: &str) -> bool {
         || [link.mac, link.own_mac].into_iter().flatten().any(|m| Mac(m).to_string() == address)
 }
 
-pub(super) struct Survey {
+pub(super) struct Inventory {
     pub(super) links: Vec<Link>,
     /// Absent if the kernel has no Wi-Fi.
     pub(super) radios: Option<Vec<Radio>>,
     default_exits: Vec<u32>,
 }
 
-impl Survey {
-    pub(super) fn take() -> Result<Self, HostError> {
-        Self::look().to(Facility::Other, "list the network cards")
+impl Inventory {
+    pub(super) fn read() -> Result<Self, HostError> {
+        Self::list().to(Facility::Other, "list the network cards")
     }
 
-    fn look() -> io::Result<Self> {
+    fn list() -> io::Result<Self> {
         let netlink = Netlink::open()?;
-        let (links, default_exits) = (netlink.links()?, routes::default_exits(&netlink)?);
-        let mut survey = Self { links, radios: None, default_exits };
-        let Some(nl80211) = Nl80211::open()? else { return Ok(survey) };
+        let links = netlink.links()?;
+        let default_exits = routes::default_exits(&netlink)?;
+        let mut inventory = Self { links, radios: None, default_exits };
+        let Some(nl80211) = Nl80211::open()? else { return Ok(inventory) };
         let mut interfaces = nl80211.interfaces()?;
         interfaces.sort_by_key(|interface| interface.index);
         let mut radios = Vec::new();
         for (number, phy) in nl80211.phys()? {
             let own = || interfaces.iter().filter(|interface| interface.phy == number);
-            let mut links: Vec<_> =
-                own().filter_map(|own| Some((survey.link(own.index)?.clone(), own.mode))).collect();
+            let mut links: Vec<_> = own()
+                .filter_map(|own| Some((inventory.link(own.index)?.clone(), own.mode)))
+                .collect();
             // A monitor's frames are not Ethernet's.
             links.sort_by_key(|(link, _)| link.mac.is_none());
             let folder = Path::new("/sys/class/ieee80211").join(&phy.name);
@@ -106,14 +108,14 @@ impl Survey {
                 can_move: phy.can_move,
                 block: block(&folder),
                 ssid: own().find_map(|interface| interface.ssid.clone()),
-                carries_default_route: own().any(|own| survey.carries_default_route(own.index)),
+                carries_default_route: own().any(|own| inventory.carries_default_route(own.index)),
                 number,
                 channels: phy.channels,
                 links,
             });
         }
-        survey.radios = Some(radios);
-        Ok(survey)
+        inventory.radios = Some(radios);
+        Ok(inventory)
     }
 
     pub(super) fn link(&self, index: u32) -> Option<&Link> {
@@ -134,12 +136,12 @@ fn block(phy: &Path) -> Option<Block> {
     let switch = entries.find(|entry| entry.file_name().to_string_lossy().starts_with("rfkill"))?;
     let is_set =
         |file| fs::read_to_string(switch.path().join(file)).is_ok_and(|is| is.trim() == "1");
-    is_set("hard").then_some(Block::Hard).or(is_set("soft").then_some(Block::Soft))
+    if is_set("hard") { Some(Block::Hard) } else { is_set("soft").then_some(Block::Soft) }
 }
 
 /// The Wi-Fi cards that the host has now, or an error if its kernel has no Wi-Fi.
 pub fn radios() -> Result<Vec<Radio>, HostError> {
-    Survey::take()?.radios.ok_or_else(no_wifi)
+    Inventory::read()?.radios.ok_or_else(no_wifi)
 }
 
 pub(super) fn no_wifi() -> HostError {

@@ -1,7 +1,7 @@
-//! The written record of cards on loan, from which a later command mends what a killed one left.
+//! The files that record leased cards, from which a later command restores what a killed one left.
 //!
-//! Each loan has a file that its run keeps locked. The folder is emptied when the machine starts,
-//! which is also when the cards mend themselves.
+//! Each lease has a file that its run keeps locked. The folder is emptied when the machine starts,
+//! which is also when the cards return to their defaults.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,15 +11,15 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::found::Found;
 use super::may_borrow_cards;
+use super::saved::SavedInterface;
 use crate::HostError;
 use crate::netlink::Netlink;
 
 const FOLDER: &str = "/run/emud-cards";
 const FORMAT: u32 = 1;
 /// The kernel sends a card home once it has taken the dead run's namespaces apart.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -28,7 +28,7 @@ struct Record {
     home: u64,
     /// Whether a command has waited for the card in vain, so that no other need.
     missed: bool,
-    interfaces: Vec<Found>,
+    interfaces: Vec<SavedInterface>,
 }
 
 fn home() -> io::Result<u64> {
@@ -36,13 +36,13 @@ fn home() -> io::Result<u64> {
 }
 
 /// A record, locked.
-pub(super) struct Entry {
+pub(super) struct LeaseFile {
     path: PathBuf,
     _lock: File,
 }
 
-impl Entry {
-    pub(super) fn write(interfaces: &[Found]) -> io::Result<Self> {
+impl LeaseFile {
+    pub(super) fn write(interfaces: &[SavedInterface]) -> io::Result<Self> {
         let record =
             Record { format: FORMAT, home: home()?, missed: false, interfaces: interfaces.into() };
         let name = interfaces.first().map_or("", |first| &first.name);
@@ -61,7 +61,7 @@ impl Entry {
         Ok(Self { path, _lock: file })
     }
 
-    pub(super) fn strike(self) {
+    pub(super) fn remove(self) {
         _ = fs::remove_file(&self.path);
         _ = fs::remove_dir(FOLDER);
     }
@@ -69,28 +69,28 @@ impl Entry {
 
 /// Puts back the cards that a killed run had borrowed. Returns what the user should be told.
 pub fn mend_cards() -> Vec<String> {
-    let mut news = Vec::new();
+    let mut messages = Vec::new();
     let files = fs::read_dir(FOLDER).into_iter().flatten().flatten().map(|file| file.path());
     let files = files.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
     let mut orphans = Vec::new();
     for path in files {
         match orphan(&path) {
             Ok(orphan) => orphans.extend(orphan),
-            Err(error) => news.push(format!("cannot use {}: {error}", path.display())),
+            Err(error) => messages.push(format!("cannot use {}: {error}", path.display())),
         }
     }
     if !orphans.is_empty()
-        && let Err(error) = mend(orphans, &mut news)
+        && let Err(error) = restore_orphans(orphans, &mut messages)
     {
-        news.push(HostError::from_io(error, "put back the cards of a killed run").to_string());
+        messages.push(HostError::from_io(error, "put back the cards of a killed run").to_string());
     }
-    news
+    messages
 }
 
 /// The record in this file, if it is of this namespace and its run has gone.
-fn orphan(path: &Path) -> io::Result<Option<(Entry, Record)>> {
+fn orphan(path: &Path) -> io::Result<Option<(LeaseFile, Record)>> {
     let Ok(file) = File::open(path) else { return Ok(None) };
-    // Whoever held the lock a moment ago may have struck the entry out.
+    // Whoever held the lock a moment ago may have removed the file.
     if file.try_lock().is_err() || file.metadata()?.nlink() == 0 {
         return Ok(None);
     }
@@ -99,48 +99,51 @@ fn orphan(path: &Path) -> io::Result<Option<(Entry, Record)>> {
         return Err(io::Error::other("it is of a format that this release does not read"));
     }
     let record: Record = serde_json::from_value(content)?;
-    Ok((record.home == home()?).then(|| (Entry { path: path.into(), _lock: file }, record)))
+    Ok((record.home == home()?).then(|| (LeaseFile { path: path.into(), _lock: file }, record)))
 }
 
-fn mend(orphans: Vec<(Entry, Record)>, news: &mut Vec<String>) -> io::Result<()> {
+fn restore_orphans(
+    orphans: Vec<(LeaseFile, Record)>,
+    messages: &mut Vec<String>,
+) -> io::Result<()> {
     let netlink = Netlink::open()?;
     let names = |record: &Record| {
-        record.interfaces.iter().map(|found| &*found.name).collect::<Vec<_>>().join(" and ")
+        record.interfaces.iter().map(|saved| &*saved.name).collect::<Vec<_>>().join(" and ")
     };
     let awaited = || orphans.iter().map(|(_, record)| record).filter(|record| !record.missed);
     if may_borrow_cards().is_err() {
-        news.extend(awaited().map(names).map(|names| {
+        messages.extend(awaited().map(names).map(|names| {
             format!("a killed run has left {names} astray; `sudo emud radio list` puts it back")
         }));
         return Ok(());
     }
     let began = Instant::now();
-    for found in awaited().flat_map(|record| &record.interfaces) {
-        while found.locate(&netlink)?.is_none() && began.elapsed() < PATIENCE {
+    for saved in awaited().flat_map(|record| &record.interfaces) {
+        while saved.locate(&netlink)?.is_none() && began.elapsed() < TIMEOUT {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
     // Cards may have come home under each other's names, so all are parked before any is renamed.
-    let park = |(_, record): &(Entry, Record)| {
+    let park = |(_, record): &(LeaseFile, Record)| {
         record
             .interfaces
             .iter()
-            .map(|found| found.reclaim(&netlink))
+            .map(|saved| saved.reclaim(&netlink))
             .collect::<io::Result<Vec<_>>>()
     };
     let parked = orphans.iter().map(park).collect::<io::Result<Vec<_>>>()?;
-    for ((entry, record), indexes) in orphans.into_iter().zip(parked) {
+    for ((lease_file, record), indexes) in orphans.into_iter().zip(parked) {
         let names = names(&record);
         if indexes.iter().any(Option::is_some) {
-            news.push(format!("put back {names}, which a killed run had borrowed"));
-            for (found, index) in record.interfaces.iter().zip(indexes) {
-                let failures = index.into_iter().flat_map(|index| found.restore(&netlink, index));
-                news.extend(failures.map(|failure| failure.to_string()));
+            messages.push(format!("put back {names}, which a killed run had borrowed"));
+            for (saved, index) in record.interfaces.iter().zip(indexes) {
+                let Some(index) = index else { continue };
+                messages.extend(saved.restore(&netlink, index).iter().map(HostError::to_string));
             }
-            entry.strike();
+            lease_file.remove();
         } else if !record.missed {
-            news.push(format!("a killed run had borrowed {names}, which is no longer here"));
-            Entry::replace(entry.path.clone(), &Record { missed: true, ..record })?;
+            messages.push(format!("a killed run had borrowed {names}, which is no longer here"));
+            LeaseFile::replace(lease_file.path.clone(), &Record { missed: true, ..record })?;
         }
     }
     Ok(())

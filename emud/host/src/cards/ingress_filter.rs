@@ -3,15 +3,15 @@
 use emud_world::NodeId;
 use netlink_packet_route::tc::TcActionType;
 
-use crate::modules::{Need, try_in_turn};
+use crate::modules::{Need, probe_each};
 
 use crate::netlink::{Netlink, Request, filters, tc};
 use crate::{HostError, bpf};
 
 const SOURCE: i32 = 6;
 
-/// Replaces an interface's gate in one step. Frames of strangers always pass.
-pub(super) fn shut_out(index: u32, senders: &[NodeId]) -> Request {
+/// Replaces an interface's filter in one step. Frames that are from no node always pass.
+pub(super) fn drop_from(index: u32, senders: &[NodeId]) -> Request {
     let verdict = |verdict| bpf::finish(i32::from(verdict) as u32);
     let pass = verdict(TcActionType::Ok);
     let [prefix @ .., _, _] = NodeId(0).mac();
@@ -30,7 +30,7 @@ pub(super) fn shut_out(index: u32, senders: &[NodeId]) -> Request {
     filters::ingress_program(index, &program)
 }
 
-/// Tries a gate on an interface that is then thrown away.
+/// Tries such a filter on an interface that is then thrown away.
 pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostError>)> {
-    try_in_turn(netlink, [(Need::Gates, vec![tc::hooks(index), shut_out(index, &[])])])
+    probe_each(netlink, [(Need::Gates, vec![tc::hooks(index), drop_from(index, &[])])])
 }

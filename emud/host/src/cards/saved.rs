@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use netlink_packet_route::link::LinkFlags;
 use serde::{Deserialize, Serialize};
 
-use super::managers::{Manager, shake_off_network_manager};
+use super::managers::{Manager, release_from_network_manager};
 use super::nl80211::Nl80211;
 use super::routes::Addressing;
 use crate::HostError;
@@ -18,9 +18,9 @@ use crate::offload::Offload;
 pub(super) const OFFLOADS: [Offload; 2] = [Offload::Checksums, Offload::Merging];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Found {
+pub(super) struct SavedInterface {
     pub(super) name: String,
-    /// Its alias while it is on loan. Unlike its name and index, that survives every move.
+    /// Its alias while it is leased. Unlike its name and index, that survives every move.
     pub(super) mark: String,
     alias: String,
     mac: Option<[u8; 6]>,
@@ -36,8 +36,8 @@ pub(super) struct Found {
     pub(super) manager: Option<Manager>,
 }
 
-impl Found {
-    pub(super) fn note(netlink: &Netlink, link: &Link, mode: Option<u32>) -> io::Result<Self> {
+impl SavedInterface {
+    pub(super) fn save(netlink: &Netlink, link: &Link, mode: Option<u32>) -> io::Result<Self> {
         Ok(Self {
             name: link.name.clone(),
             mark: format!("{}, lent to emud process {}", link.name, std::process::id()),
@@ -73,7 +73,7 @@ impl Found {
     /// Parks it if it has come home, where it may have been picked up under whatever name it had.
     pub(super) fn reclaim(&self, home: &Netlink) -> io::Result<Option<u32>> {
         if let Some(link) = self.locate(home)? {
-            shake_off_network_manager(&link.name);
+            release_from_network_manager(&link.name);
         }
         self.park(home)
     }
@@ -83,7 +83,9 @@ impl Found {
         let mut failures = Vec::new();
         let mut step = |what: &str, outcome: io::Result<()>| {
             let step = format!("give {} back its {what}", self.name);
-            failures.extend(outcome.err().map(|error| HostError::from_io(error, &step)));
+            if let Err(error) = outcome {
+                failures.push(HostError::from_io(error, &step));
+            }
         };
 
         if let Some(mode) = self.mode {
