@@ -63,16 +63,19 @@ impl Findings {
             }
         }
         let packets =
-            (!captures.is_empty()).then(|| Packets::read(&captures, &mut gaps)).transpose()?;
+            if captures.is_empty() { None } else { Some(Packets::read(&captures, &mut gaps)?) };
         Ok(Self { name: name.into(), packets, latencies, gaps })
     }
 
     /// Writes `summary.json` and `report.html` into `out`.
     pub fn write(self, out: &Path, registry: Registry<'_>) -> Result<Summary, ReportError> {
         let Self { name, packets, latencies, gaps } = self;
-        let (mut metrics, mut headlines) = (Metrics::new(), Vec::new());
+        let mut metrics = Metrics::new();
+        let mut headlines = Vec::new();
         let mut add = |metric: String, label: Option<String>, value: f64, unit, better| {
-            headlines.extend(label.map(|label| Headline { label, metric: metric.clone() }));
+            if let Some(label) = label {
+                headlines.push(Headline { label, metric: metric.clone() });
+            }
             metrics.insert(metric, Measurement { value, unit, better });
         };
         let has_packets = packets.is_some();
@@ -80,16 +83,15 @@ impl Findings {
         let traffic = Traffic { tally, source: "" };
         let flows = traffic.flows(registry);
         let total = traffic.tally.total();
-        for (name, label, value, unit) in [
-            ("frames", "Frames", total.frames as f64, Unit::Count),
-            ("bytes", "Bytes", total.bytes as f64, Unit::Bytes),
-            ("duration", "Duration", span.as_secs_f64(), Unit::Seconds),
-            ("senders", "Senders", senders.len() as f64, Unit::Count),
-        ]
-        .into_iter()
-        .filter(|_| has_packets)
-        {
-            add(format!("capture.{name}"), Some(label.into()), value, unit, None);
+        if has_packets {
+            for (name, label, value, unit) in [
+                ("frames", "Frames", total.frames as f64, Unit::Count),
+                ("bytes", "Bytes", total.bytes as f64, Unit::Bytes),
+                ("duration", "Duration", span.as_secs_f64(), Unit::Seconds),
+                ("senders", "Senders", senders.len() as f64, Unit::Count),
+            ] {
+                add(format!("capture.{name}"), Some(label.into()), value, unit, None);
+            }
         }
         for (tag, samples) in &latencies {
             add(format!("{tag}.samples"), None, samples.len() as f64, Unit::Count, None);
@@ -121,13 +123,13 @@ impl Findings {
             headlines,
         };
         let senders = senders.iter().map(String::as_str).collect();
-        let air = page::Air {
+        let view = page::TrafficView {
             tally: &traffic.tally,
             flows: &flows,
             seconds: span.as_secs_f64(),
             senders,
         };
-        reduce::write(out, &summary, &page::of_findings(&summary, &air, &latencies))?;
+        reduce::write(out, &summary, &page::of_findings(&summary, &view, &latencies))?;
         Ok(summary)
     }
 }

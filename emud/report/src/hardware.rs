@@ -42,7 +42,8 @@ pub(crate) fn signal<'a>(peers: impl IntoIterator<Item = &'a PeerRecord>) -> Opt
     let readings: Vec<(i8, u32)> = peers.into_iter().flat_map(|peer| peer.signal.clone()).collect();
     let count: f64 = readings.iter().map(|(_, count)| f64::from(*count)).sum();
     let sum: f64 = readings.iter().map(|(dbm, count)| f64::from(*dbm) * f64::from(*count)).sum();
-    let (least, most) = (readings.iter().min()?.0, readings.iter().max()?.0);
+    let least = readings.iter().min()?.0;
+    let most = readings.iter().max()?.0;
     (count > 0.0).then(|| [least.into(), sum / count, most.into()])
 }
 

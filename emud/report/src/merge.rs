@@ -1,9 +1,9 @@
 //! From the folders of a field test's machines to one results folder, on one clock.
 
 mod clocks;
+mod comparability;
 mod evidence;
 mod flows;
-mod likeness;
 mod logs;
 
 use std::path::{Path, PathBuf};
@@ -47,20 +47,22 @@ impl FieldTest {
     pub fn open(folders: &[PathBuf]) -> Result<Self, Fault> {
         let mut machines: Vec<Machine> = Vec::new();
         for folder in folders {
-            let (run, mut evidence) = (RunRecord::read(folder)?, Evidence::read(folder)?);
-            let is_sound =
+            let run = RunRecord::read(folder)?;
+            let mut evidence = Evidence::read(folder)?;
+            let is_valid =
                 |part: &Part| part.nodes.iter().all(|id| id.index() < evidence.nodes.len());
-            let part = evidence.part.take().filter(is_sound).ok_or_else(|| {
+            let part = evidence.part.take().filter(is_valid).ok_or_else(|| {
                 store::fault(&folder.join(files::EVIDENCE), "this is not a part of a field test")
             })?;
             let new =
                 Machine { folder: folder.clone(), run, evidence, part, shift: 0.0, drift: 0.0 };
-            machines.iter().try_for_each(|earlier| belong_together(earlier, &new))?;
+            machines.iter().try_for_each(|earlier| check_compatible(earlier, &new))?;
             machines.push(new);
         }
-        match machines.is_empty() {
-            true => Err(Fault::new("there are no folders to merge")),
-            false => Ok(Self(machines)),
+        if machines.is_empty() {
+            Err(Fault::new("there are no folders to merge"))
+        } else {
+            Ok(Self(machines))
         }
     }
 
@@ -77,22 +79,23 @@ impl FieldTest {
         // The machine that emulated a medium, if one did, says most about the run.
         let busiest = self.0.iter().rev().max_by_key(|machine| machine.part.nodes.len());
         let written = busiest.map_or(Ok(()), |machine| machine.run.write(out));
-        (written.and_then(|()| evidence.write(out)))
+        written
+            .and_then(|()| evidence.write(out))
             .map_err(|source| ReportError::Write { path: out.into(), source })
     }
 
     /// Sets each machine's shift, so that the earliest starts at 0. Returns the time of day then.
     fn align(&mut self) -> (Duration, Vec<MachineRecord>) {
         let machines = &self.0;
-        let skews = clocks::skews(machines.len(), |hearer, sender| {
-            let signals = machines[hearer].part.signals.iter().copied();
+        let skews = clocks::skews(machines.len(), |receiver, sender| {
+            let signals = machines[receiver].part.signals.iter().copied();
             signals.filter(|signal| signal.from == machines[sender].part.tag).collect()
         });
         let first_epoch = machines[0].evidence.tally.epoch();
         let by_the_clock = |machine: &Machine| {
             let epoch = machine.evidence.tally.epoch();
-            let (later, earlier) =
-                (epoch.saturating_sub(first_epoch), first_epoch.saturating_sub(epoch));
+            let later = epoch.saturating_sub(first_epoch);
+            let earlier = first_epoch.saturating_sub(epoch);
             later.as_secs_f64() - earlier.as_secs_f64()
         };
         for (machine, skew) in self.0.iter_mut().zip(&skews) {
@@ -116,14 +119,15 @@ impl FieldTest {
     }
 }
 
-fn belong_together(earlier: &Machine, new: &Machine) -> Result<(), Fault> {
-    let (a, b) = (&earlier.evidence, &new.evidence);
-    let cast = |evidence: &Evidence| {
+fn check_compatible(earlier: &Machine, new: &Machine) -> Result<(), Fault> {
+    let a = &earlier.evidence;
+    let b = &new.evidence;
+    let node_names = |evidence: &Evidence| {
         evidence.nodes.iter().map(|node| node.name.clone()).collect::<Vec<_>>()
     };
     let other = earlier.folder.display();
-    let difference = likeness::first_difference(&earlier.run, &new.run);
-    if let Some(key) = difference.or((cast(a) != cast(b)).then(|| "nodes".into())) {
+    let difference = comparability::first_difference(&earlier.run, &new.run);
+    if let Some(key) = difference.or((node_names(a) != node_names(b)).then(|| "nodes".into())) {
         let cause = format!("its scenario and {other}'s differ in `{key}`");
         return Err(store::fault(&new.folder, cause)
             .help("every machine needs the same scenario, files and flags"));

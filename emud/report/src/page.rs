@@ -14,7 +14,7 @@ use emud_scenario::Secrets;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use self::replay::recording;
-pub(crate) use self::traffic::Air;
+pub(crate) use self::traffic::TrafficView;
 use crate::chart::{self, Axis, Curve, Plot};
 use crate::latency::Latencies;
 use crate::traffic::{Flow, Traffic};
@@ -75,14 +75,18 @@ impl Page<'_> {
 }
 
 /// The page for other people's captures and histogram logs.
-pub(crate) fn of_findings(summary: &Summary, air: &Air<'_>, latencies: &Latencies) -> String {
+pub(crate) fn of_findings(
+    summary: &Summary,
+    view: &TrafficView<'_>,
+    latencies: &Latencies,
+) -> String {
     let sections = [
-        ("Traffic", traffic::of_captures(air)),
+        ("Traffic", traffic::of_captures(view)),
         ("Latency", latency::section(latencies)),
         ("All metrics", record::metrics(summary)),
     ];
     let body = html! {
-        (masthead("emud report", &summary.scenario, &html! { "Captures and histogram logs" }))
+        (page_header("emud report", &summary.scenario, &html! { "Captures and histogram logs" }))
         main {
             @for gap in &summary.fidelity.reasons { p.note { (gap) } }
             (outcome::figures(summary))
@@ -113,7 +117,7 @@ pub(crate) fn document(name: &str, kind: &str, body: &Markup) -> String {
 }
 
 /// What a page begins with, unless it has badges.
-pub(crate) fn masthead(command: &str, name: &str, facts: &Markup) -> Markup {
+pub(crate) fn page_header(command: &str, name: &str, facts: &Markup) -> Markup {
     html! { header { div { p.kind { (command) } h1 { (name) } p.facts { (facts) } } } }
 }
 

@@ -10,8 +10,8 @@ const SIZES: [(f64, &str); 4] =
 /// `value` in a unit that suits it, to three figures: `183 µs`, `1.25 GiB`, `43.9%`. Counts are
 /// given in full: `12,345`.
 pub fn format_value(value: f64, unit: Unit) -> String {
-    let (worth, symbol) = scale(value, unit);
-    let number = three_figures(value / worth);
+    let (factor, symbol) = scale(value, unit);
+    let number = three_figures(value / factor);
     // A share that is short of everything must not read as everything.
     if unit == Unit::Ratio && number == "100" && value < 1.0 {
         return ">99.9%".into();
@@ -19,10 +19,10 @@ pub fn format_value(value: f64, unit: Unit) -> String {
     number + symbol
 }
 
-/// The worth and the symbol of the unit in which `value` reads best.
+/// The factor and the symbol of the unit in which `value` reads best.
 pub(crate) fn scale(value: f64, unit: Unit) -> (f64, &'static str) {
     let largest_within = |units: [(f64, &'static str); 4]| {
-        units.into_iter().find(|(worth, _)| value.abs() >= worth * 0.9995).unwrap_or(units[3])
+        units.into_iter().find(|(factor, _)| value.abs() >= factor * 0.9995).unwrap_or(units[3])
     };
     match unit {
         Unit::Seconds if value == 0.0 => TIMES[0],

@@ -41,14 +41,18 @@ pub(crate) fn read(
         return Metrics::new();
     }
     let mut all = BTreeMap::new();
-    let mut complaints = Complaints::default();
+    let mut line_warnings = LineWarnings::default();
     let early = BTreeMap::from_iter(evidence.warm_readings.iter().copied());
     for (id, node) in (0..).map(NodeId).zip(&evidence.nodes) {
         let name = Path::new(files::NODES).join(&node.name).join(files::READINGS);
         // A program may have put anything there, such as a pipe that would never end.
-        let file = dir.join(&name).is_file().then(|| File::open(dir.join(&name)));
-        let Some(Ok(mut file)) = file.map(|file| file.map(BufReader::new)) else { continue };
-        let (mut offset, mut line) = (0, Vec::new());
+        let path = dir.join(&name);
+        if !path.is_file() {
+            continue;
+        }
+        let Ok(mut file) = File::open(path).map(BufReader::new) else { continue };
+        let mut offset = 0;
+        let mut line = Vec::new();
         for number in 1.. {
             line.clear();
             let Ok(length @ 1..) = file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)
@@ -64,11 +68,11 @@ pub(crate) fn read(
             }
             let left_out = |cause| vec![format!("{cause}, so that line is left out")];
             for cause in add(&mut all, &line, &is_taken).unwrap_or_else(left_out) {
-                complaints.add(&name, number, cause);
+                line_warnings.add(&name, number, cause);
             }
         }
     }
-    complaints.warn(warnings);
+    line_warnings.warn(warnings);
 
     let mut metrics = Metrics::new();
     for (name, &Readings { unit, better, figures, .. }) in &all {
@@ -126,14 +130,14 @@ fn add(
 
 /// The lines that are left out or doubtful, with one warning for each cause.
 #[derive(Default)]
-struct Complaints {
+struct LineWarnings {
     /// Each cause, with the first line that has it and the number of those that do.
     causes: Vec<(String, String, u64)>,
     /// The lines with yet other causes.
     unlisted: u64,
 }
 
-impl Complaints {
+impl LineWarnings {
     fn add(&mut self, file: &Path, line: u64, cause: String) {
         if let Some((.., count)) = self.causes.iter_mut().find(|(known, ..)| *known == cause) {
             *count += 1;

@@ -16,7 +16,9 @@ pub fn secrets_of(folder: &Path) -> Secrets {
 pub fn hide_in_answer(secrets: &Secrets, answer: &mut AnswerRecord) {
     answer.error = answer.error.as_deref().map(|error| secrets.hide(error));
     for cells in answer.rows.iter_mut().chain([&mut answer.details]) {
-        cells.values_mut().for_each(|cell| secrets.hide_within(cell));
+        for cell in cells.values_mut() {
+            secrets.hide_within(cell);
+        }
     }
 }
 

@@ -36,7 +36,8 @@ impl Traffic {
     /// Counts the capture if it is whole, and otherwise takes the tally's word.
     pub(crate) fn read(dir: &Path, evidence: &Evidence, warnings: &mut Vec<String>) -> Self {
         let kept = &evidence.tally;
-        let (frames, sent) = (kept.total().frames, evidence.medium.frames_sent);
+        let frames = kept.total().frames;
+        let sent = evidence.medium.frames_sent;
         if frames != sent && !matches!(evidence.ending, Ending::Broke(_) | Ending::CutShort) {
             warnings.push(format!("the medium sent {sent} frames, but {frames} were recorded"));
         }

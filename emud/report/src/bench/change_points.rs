@@ -1,6 +1,6 @@
 //! Where a metric's level has changed, from job to job.
 
-use super::question::is_same;
+use super::metric_test::is_same;
 use super::tolerance::scale;
 
 /// How many jobs in a row confirm a new level. At the end of the history, one fewer will do.
@@ -31,7 +31,8 @@ pub(super) fn noisy(values: &[f64], error: f64, tolerance: f64) -> Vec<ChangePoi
     let steps = Vec::from_iter(values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
     // The median distance between two draws from a normal distribution is 0.954 deviations.
     let noise = (median(&steps) / 0.954).max(error);
-    let (mut found, mut start) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut start = 0;
     for at in 0..values.len().saturating_sub(1) {
         if at < start + CONFIRMING - 1 {
             continue;
@@ -80,7 +81,8 @@ mod tests {
     #[test]
     fn noise_a_bad_night_and_a_step_within_the_tolerance_are_not() {
         let mut values = nights(&[100.0, 100.0]);
-        (values[7], values[19]) = (150.0, 150.0);
+        values[7] = 150.0;
+        values[19] = 150.0;
         assert_eq!(noisy(&values, 0.0, 0.05), []);
         assert_eq!(noisy(&nights(&[100.0, 110.0]), 0.0, 0.2), []);
         assert_eq!(noisy(&nights(&[100.0, 110.0]), 8.0, 0.05), []);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::likeness::{self, Kind};
-use super::question::{Question, Terms};
+use super::comparability::{self, Kind};
+use super::metric_test::{Conditions, MetricTest};
 use super::{Case, Finding, Judgement, Record, Threshold};
 use crate::store::Versioned;
 use crate::sweep::Fate;
@@ -81,21 +81,25 @@ impl Comparison {
         for (_, side) in [(old, "old"), (new, "new")].iter().filter(|(own, _)| !own.finished) {
             comparison.doubts.push(format!("the {side} result was interrupted"));
         }
-        let mut questions = Vec::new();
+        let mut tests = Vec::new();
         for (old, new) in comparison.pair(old, new) {
-            let is_other_machine = comparison.vet(old, new) && !force && !comparison.interleaved;
+            let is_other_machine =
+                comparison.check_comparable(old, new) && !force && !comparison.interleaved;
             if old.counted() > 0 && new.counted() > 0 {
                 let is_paired = comparison.interleaved;
-                let terms = Terms { thresholds: &thresholds, is_paired, is_other_machine };
+                let conditions =
+                    Conditions { thresholds: &thresholds, is_paired, is_other_machine };
                 let names = BTreeSet::from_iter(old.metrics.keys().chain(new.metrics.keys()));
-                questions.extend(names.iter().filter_map(|it| Question::new(it, old, new, terms)));
+                tests.extend(
+                    names.iter().filter_map(|it| MetricTest::new(it, old, new, conditions)),
+                );
             }
         }
         // Bonferroni's correction, which holds however the metrics depend on each other.
-        comparison.tests = questions.iter().filter(|question| question.is_at_risk()).count();
+        comparison.tests = tests.iter().filter(|test| test.is_at_risk()).count();
         let risk = RISK / comparison.tests.max(1) as f64;
         comparison.confidence = 1.0 - risk;
-        comparison.findings = questions.into_iter().map(|it| it.answer(risk)).collect();
+        comparison.findings = tests.into_iter().map(|it| it.conclude(risk)).collect();
         comparison.findings.sort_by_key(|finding| finding.judgement);
 
         let worst = comparison.findings.first().map(|finding| finding.judgement);
@@ -120,16 +124,17 @@ impl Comparison {
             }
         }
         if pairs.is_empty() {
-            let (old, new) = (&old.suite, &new.suite);
+            let old = &old.suite;
+            let new = &new.suite;
             self.mismatch = Some(format!("`{old}` and `{new}` have no case in common"));
         }
         pairs
     }
 
     /// Notes what speaks against comparing two cases. Returns whether their hardware differs.
-    fn vet(&mut self, old: &Case, new: &Case) -> bool {
+    fn check_comparable(&mut self, old: &Case, new: &Case) -> bool {
         let about = |words: &str| format!("{}: {words}", new.name);
-        let differences = likeness::differences(old, new);
+        let differences = comparability::differences(old, new);
         for difference in &differences {
             let doubt = match difference.kind {
                 Kind::Subject | Kind::Settings => about(&difference.words),
@@ -186,7 +191,8 @@ impl Comparison {
     pub fn method(&self) -> Option<String> {
         let runs = if self.interleaved { "pairs of interleaved runs" } else { "separate runs" };
         (self.tests > 0).then(|| {
-            let (whole, tests) = (100.0 * (1.0 - RISK), self.tests);
+ let whole = 100.0 * (1.0 - RISK);
+ let tests = self.tests;
             format!("Intervals come from {runs}, and hold together at {whole}% for the {tests} gated metrics that vary.")
         })
     }

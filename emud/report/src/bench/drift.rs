@@ -1,24 +1,24 @@
 //! How much of a change between separate jobs may be the machine's own.
 //!
 //! A shared machine is slower in one minute than in the next. That shifts all of a job's runs alike,
-//! so their spread does not show it. The yardstick, which is timed beside each run, does.
+//! so their spread does not show it. The calibration loop, which is timed beside each run, does.
 
-use super::{COMMAND_TIME, Case, YARDSTICK_TIME, effect};
+use super::{CALIBRATION_TIME, COMMAND_TIME, Case, effect};
 
 /// In real time these are mostly the scenario's duration, which no machine changes.
-const WAITED: [&str; 2] = [COMMAND_TIME, "run.wall_time"];
+const FIXED_DURATIONS: [&str; 2] = [COMMAND_TIME, "run.wall_time"];
 
 /// By what factor the machine alone may have lengthened a metric from `old` to `new`.
 pub(super) fn factor(old: &Case, new: &Case, metric: &str) -> f64 {
     let is_clock = metric.starts_with("run.") && metric.ends_with("_time");
-    let is_waited = new.backend != "sim" && WAITED.contains(&metric);
-    if !is_clock || is_waited || metric == YARDSTICK_TIME {
+    let is_fixed = new.backend != "sim" && FIXED_DURATIONS.contains(&metric);
+    if !is_clock || is_fixed || metric == CALIBRATION_TIME {
         return 1.0;
     }
-    let pace = |case: &Case| {
-        effect::centre(&case.metrics.get(YARDSTICK_TIME)?.samples()).filter(|time| *time > 0.0)
+    let calibration = |case: &Case| {
+        effect::centre(&case.metrics.get(CALIBRATION_TIME)?.samples()).filter(|time| *time > 0.0)
     };
-    pace(old).zip(pace(new)).map_or(1.0, |(old, new)| new / old)
+    calibration(old).zip(calibration(new)).map_or(1.0, |(old, new)| new / old)
 }
 
 /// Stretches the interval of a change to hold whether all of the drift is in it, or none.

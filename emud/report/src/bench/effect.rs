@@ -52,7 +52,8 @@ impl Trimmed {
         let count = sorted.len();
         let cut = (count / 5).min(count.saturating_sub(4) / 4);
         let middle = &sorted[cut..count - cut];
-        let (least, most) = (middle[0], middle[middle.len() - 1]);
+        let least = middle[0];
+        let most = middle[middle.len() - 1];
         // Counted from the least, so that equal samples give exactly themselves.
         let mean =
             |all: &[f64]| least + all.iter().map(|x| x - least).sum::<f64>() / all.len() as f64;
@@ -78,19 +79,26 @@ impl Effect {
     /// From the differences within pairs of runs, which cancel whatever befell both.
     pub(super) fn of_pairs(pairs: &[(f64, f64)], scale: Scale) -> Option<Self> {
         let differences = pairs.iter().map(|(old, new)| scale.place(*new) - scale.place(*old));
-        let all = (pairs.len() > 1).then(|| Trimmed::of(&Vec::from_iter(differences)))?;
+        if pairs.len() < 2 {
+            return None;
+        }
+        let all = Trimmed::of(&Vec::from_iter(differences));
         Some(Self { scale, difference: all.mean, error: all.variance.sqrt(), freedom: all.freedom })
     }
 
     pub(super) fn between(old: &[f64], new: &[f64], scale: Scale) -> Option<Self> {
         let trim =
             |side: &[f64]| Trimmed::of(&Vec::from_iter(side.iter().map(|it| scale.place(*it))));
-        let [old, new] = (old.len() > 1 && new.len() > 1).then(|| [old, new].map(trim))?;
+        if old.len() < 2 || new.len() < 2 {
+            return None;
+        }
+        let [old, new] = [old, new].map(trim);
         let variance = old.variance + new.variance;
         let weight = |side: &Trimmed| (side.variance / variance).powi(2) / side.freedom;
-        let freedom = match variance > 0.0 {
-            true => 1.0 / (weight(&old) + weight(&new)),
-            false => old.freedom + new.freedom,
+        let freedom = if variance > 0.0 {
+            1.0 / (weight(&old) + weight(&new))
+        } else {
+            old.freedom + new.freedom
         };
         Some(Self { scale, difference: new.mean - old.mean, error: variance.sqrt(), freedom })
     }

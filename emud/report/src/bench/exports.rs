@@ -26,7 +26,8 @@ pub(super) fn bencher(record: &Record) -> String {
         for (name, _, estimate) in figures(case) {
             let mut metric = json!({"value": estimate.mean});
             if let Some([low, high]) = estimate.interval() {
-                (metric["lower_value"], metric["upper_value"]) = (low.into(), high.into());
+                metric["lower_value"] = low.into();
+                metric["upper_value"] = high.into();
             }
             measures.insert(measure(name), metric);
         }

@@ -106,10 +106,14 @@ impl Finding {
     /// As a row of a table.
     pub fn cells(&self) -> [String; 7] {
         let value = |value: Option<f64>| value.map_or("-".into(), |it| format_value(it, self.unit));
-        let size = |share: f64| match self.old == Some(0.0) {
-            false if share > HUGE_SHARE => "∞".into(),
-            true => format_value(share.abs(), self.unit),
-            false => format!("{}%", three_figures(100.0 * share.abs())),
+        let size = |share: f64| {
+            if self.old == Some(0.0) {
+                format_value(share.abs(), self.unit)
+            } else if share > HUGE_SHARE {
+                "∞".into()
+            } else {
+                format!("{}%", three_figures(100.0 * share.abs()))
+            }
         };
         let signed = |share: f64| format!("{}{}", if share < 0.0 { '-' } else { '+' }, size(share));
         let change = match (self.change, self.interval) {

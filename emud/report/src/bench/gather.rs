@@ -10,7 +10,8 @@ use emud_world::Fault;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Build, COMMAND_TIME, CPU_TIME, Case, RECORD, Record, Series, Trial, YARDSTICK_TIME, likeness,
+    Build, CALIBRATION_TIME, COMMAND_TIME, CPU_TIME, Case, RECORD, Record, Series, Trial,
+    comparability,
 };
 use crate::store;
 use crate::sweep::{self, Fate, Warning};
@@ -26,7 +27,7 @@ pub struct Timing {
     pub command_time: f64,
     /// Seconds of processor time.
     pub cpu_time: f64,
-    /// Seconds that the yardstick took beside it.
+    /// Seconds that the calibration loop took beside it.
     pub yardstick_time: f64,
 }
 
@@ -56,7 +57,7 @@ impl Sampled {
             for (name, value, better) in [
                 (COMMAND_TIME, timing.command_time, Some(Better::Lower)),
                 (CPU_TIME, timing.cpu_time, Some(Better::Lower)),
-                (YARDSTICK_TIME, timing.yardstick_time, None),
+                (CALIBRATION_TIME, timing.yardstick_time, None),
             ] {
                 let time = Measurement { value, unit: Unit::Seconds, better };
                 summary.metrics.insert(name.into(), time);
@@ -80,8 +81,9 @@ impl Case {
     /// Adds a run, with its metrics if it counts.
     pub fn push(&mut self, mut trial: Trial, sampled: Option<&Sampled>) {
         if let Some(Sampled { run, summary }) = sampled {
-            (self.scenario, self.backend) = (run.name.clone(), run.backend.clone());
-            self.settings = likeness::settings(run);
+            self.scenario = run.name.clone();
+            self.backend = run.backend.clone();
+            self.settings = comparability::settings(run);
             if !self.machines.contains(&run.host) {
                 self.machines.push(run.host.clone());
             }
@@ -101,7 +103,9 @@ impl Case {
             }
         }
         self.runs.push(trial);
-        self.metrics.values_mut().for_each(|series| series.values.resize(self.runs.len(), None));
+        for series in self.metrics.values_mut() {
+            series.values.resize(self.runs.len(), None);
+        }
     }
 }
 
@@ -131,7 +135,9 @@ fn runs_in(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
             let fault = store::fault(folder, "this is a history of jobs, and not one result");
             return Err(fault.help("name `latest`, `baseline.json` or a job's folder in it"));
         }
-        if let (true, Ok(real)) = (path.join(files::SUMMARY).exists(), path.canonicalize()) {
+        if path.join(files::SUMMARY).exists()
+            && let Ok(real) = path.canonicalize()
+        {
             runs.insert(real, path);
         }
     }
@@ -143,21 +149,24 @@ fn runs_in(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
 }
 
 fn of_runs(folders: &[PathBuf]) -> Result<Record, Fault> {
-    let (mut record, mut case) = (Record { finished: true, ..Record::default() }, Case::default());
+    let mut record = Record { finished: true, ..Record::default() };
+    let mut case = Case::default();
     for folder in folders {
         let sampled = Sampled::read(folder)?;
-        let (earlier, trial) = (case.clone(), sampled.trial(folder.display().to_string()));
+        let earlier = case.clone();
+        let trial = sampled.trial(folder.display().to_string());
         case.push(trial, Some(&sampled));
         if let Some(first) = earlier.runs.first()
-            && let Some(difference) = likeness::differences(&earlier, &case).first()
+            && let Some(difference) = comparability::differences(&earlier, &case).first()
         {
             let cause = format!("this run is not like `{}`: {}", first.folder, difference.words);
             let help = "the runs of one folder are samples of one thing; move the others away";
             return Err(store::fault(folder, cause).help(help));
         }
-        record.date(&sampled);
+        record.note_start(&sampled);
     }
-    (record.suite, case.name) = (case.scenario.clone(), case.scenario.clone());
+    record.suite = case.scenario.clone();
+    case.name = case.scenario.clone();
     record.cases.push(case);
     Ok(record)
 }
@@ -169,17 +178,16 @@ fn of_sweep(folder: &Path) -> Result<Record, Fault> {
     let mut record = Record { suite: sweep.sweep.clone(), finished, ..Record::default() };
     for runs in sweep.by_point() {
         let settings = sweep.settings(&runs[0].point).map(|(key, value)| format!("{key} {value}"));
-        let name = Some(Vec::from_iter(settings).join(", ")).filter(|name| !name.is_empty());
-        let name = name.unwrap_or(sweep.scenario.clone());
+        let name = Vec::from_iter(settings).join(", ");
+        let name = if name.is_empty() { sweep.scenario.clone() } else { name };
         let mut case = Case { name, count_degraded: sweep.count_degraded, ..Case::default() };
         for sweep::Run { seed, folder: own, status, cause, degraded_tries, .. } in
             runs.iter().cloned()
         {
-            let sampled = status
-                .counts(sweep.count_degraded)
-                .then(|| Sampled::read(&folder.join(&own)))
-                .transpose()?;
-            sampled.iter().for_each(|sampled| record.date(sampled));
+            let mut sampled = None;
+            if status.counts(sweep.count_degraded) {
+                record.note_start(sampled.insert(Sampled::read(&folder.join(&own))?));
+            }
             case.push(Trial { folder: own, seed, status, cause, degraded_tries }, sampled.as_ref());
         }
         record.cases.push(case);
@@ -188,7 +196,7 @@ fn of_sweep(folder: &Path) -> Result<Record, Fault> {
 }
 
 impl Record {
-    fn date(&mut self, Sampled { run, .. }: &Sampled) {
+    fn note_start(&mut self, Sampled { run, .. }: &Sampled) {
         if self.started.is_empty() {
             self.started = run.started.clone();
             self.build = Build { version: run.version.clone(), digest: String::new() };

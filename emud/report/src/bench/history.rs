@@ -34,7 +34,10 @@ impl History {
     /// The job that was last accepted.
     pub fn baseline(&self) -> Result<Option<Record>, Fault> {
         let path = self.baseline_path();
-        path.symlink_metadata().is_ok().then(|| Record::read_file(&path)).transpose()
+        if path.symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        Record::read_file(&path).map(Some)
     }
 
     /// Makes a copy of a record the baseline.
@@ -59,8 +62,10 @@ impl History {
     /// Removes the captures of all jobs but the newest `keep` and the baseline. Returns how many
     /// files that was, and their size.
     pub fn prune(&self, suite: &str, keep: usize) -> Result<(usize, u64), ReportError> {
-        let (entries, accepted) = (self.entries(suite, &mut Vec::new()), self.accepted());
-        let (mut count, mut bytes) = (0, 0);
+        let entries = self.entries(suite, &mut Vec::new());
+        let accepted = self.accepted();
+        let mut count = 0;
+        let mut bytes = 0;
         for Entry { folder, record } in entries.iter().rev().skip(keep) {
             let folder = record.folder.as_ref().unwrap_or(folder);
             // A folder outside the history may have been given to another job since.
@@ -76,7 +81,8 @@ impl History {
                     continue;
                 };
                 fs::remove_file(&path).map_err(|source| ReportError::Write { path, source })?;
-                (count, bytes) = (count + 1, bytes + file.len());
+                count += 1;
+                bytes += file.len();
             }
         }
         Ok((count, bytes))

@@ -23,7 +23,7 @@ struct Test {
     name: String,
     seconds: f64,
     /// The element that says how it did not pass.
-    trouble: Option<&'static str>,
+    result: Option<&'static str>,
     words: String,
 }
 
@@ -39,10 +39,10 @@ pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String
     if let Some(Comparison { failures, doubts, .. }) = comparison {
         let tests =
             [("no case is lost", failures, FAILURE), ("results are alike", doubts, SKIPPED)];
-        let tests = tests.map(|(name, lines, trouble)| Test {
+        let tests = tests.map(|(name, lines, result)| Test {
             name: name.into(),
             seconds: 0.0,
-            trouble: lines.first().map(|_| trouble),
+            result: lines.first().map(|_| result),
             words: lines.join("; "),
         });
         suites.push(Suite { name: record.suite.clone(), tests: tests.into() });
@@ -55,26 +55,28 @@ pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String
 
 fn of_runs(case: &Case) -> Test {
     let has = |fate| case.runs.iter().any(|run| run.status == fate);
-    let trouble = match () {
-        () if has(Fate::Error) => Some(ERROR),
-        () if has(Fate::Failed) || has(Fate::Unmet) => Some(FAILURE),
-        () => (case.counted() == 0).then_some(SKIPPED),
+    let result = if has(Fate::Error) {
+        Some(ERROR)
+    } else if has(Fate::Failed) || has(Fate::Unmet) {
+        Some(FAILURE)
+    } else {
+        (case.counted() == 0).then_some(SKIPPED)
     };
     let mut words = vec![format!("{} of {} runs count", case.counted(), case.runs.len())];
     words.extend(case.troubles().into_iter().map(|(_, words)| words));
     words.extend(case.warnings_in_words());
     let seconds = case.metrics.get(COMMAND_TIME).map_or(0.0, |all| all.samples().iter().sum());
-    Test { name: "runs".into(), seconds, trouble, words: words.join("; ") }
+    Test { name: "runs".into(), seconds, result, words: words.join("; ") }
 }
 
 fn of_finding(finding: &Finding) -> Test {
     let [_, name, old, new, change, tolerance, verdict] = finding.cells();
-    let trouble = match finding.judgement {
+    let result = match finding.judgement {
         judgement if judgement.fails() => Some(FAILURE),
         judgement => (judgement == Judgement::Inconclusive).then_some(SKIPPED),
     };
     let words = format!("{verdict}; old {old}, new {new}, change {change}, tolerance {tolerance}");
-    Test { name, seconds: 0.0, trouble, words }
+    Test { name, seconds: 0.0, result, words }
 }
 
 /// XML 1.0 has no way at all to write control characters, or these two.
@@ -83,7 +85,7 @@ fn text(raw: &str) -> String {
 }
 
 fn totals(name: &str, tests: &[&Test]) -> [(&'static str, String); 6] {
-    let count = |kind| tests.iter().filter(|test| test.trouble == Some(kind)).count().to_string();
+    let count = |kind| tests.iter().filter(|test| test.result == Some(kind)).count().to_string();
     [
         ("name", text(name)),
         ("tests", tests.len().to_string()),
@@ -95,17 +97,17 @@ fn totals(name: &str, tests: &[&Test]) -> [(&'static str, String); 6] {
 }
 
 fn write(writer: &mut Writer<Vec<u8>>, name: &str, suites: &[Suite]) -> io::Result<()> {
-    fn lend<'a>((key, value): &'a (&'static str, String)) -> (&'a str, &'a str) {
+    fn borrow<'a>((key, value): &'a (&'static str, String)) -> (&'a str, &'a str) {
         (key, value)
     }
     writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     // Jenkins's schema allows no `skipped` on the root.
     let [whole @ .., _] = totals(name, &Vec::from_iter(suites.iter().flat_map(|it| &it.tests)));
-    let root = writer.create_element("testsuites").with_attributes(whole.iter().map(lend));
+    let root = writer.create_element("testsuites").with_attributes(whole.iter().map(borrow));
     root.write_inner_content(|writer| {
         for Suite { name, tests } in suites {
             let own = totals(name, &Vec::from_iter(tests));
-            let suite = writer.create_element("testsuite").with_attributes(own.iter().map(lend));
+            let suite = writer.create_element("testsuite").with_attributes(own.iter().map(borrow));
             suite.write_inner_content(|writer| {
                 tests.iter().try_for_each(|test| write_test(writer, name, test))
             })?;
@@ -121,8 +123,8 @@ fn write_test(writer: &mut Writer<Vec<u8>>, suite: &str, test: &Test) -> io::Res
     let attributes = [("classname", &*suite), ("name", &*name), ("time", &*time)];
     writer.create_element("testcase").with_attributes(attributes).write_inner_content(
         |writer| {
-            let element = writer.create_element(test.trouble.unwrap_or("system-out"));
-            let element = element.with_attributes(test.trouble.map(|_| ("message", &*words)));
+            let element = writer.create_element(test.result.unwrap_or("system-out"));
+            let element = element.with_attributes(test.result.map(|_| ("message", &*words)));
             element.write_text_content(BytesText::new(&words)).map(drop)
         },
     )?;

@@ -3,6 +3,7 @@
 //! Whatever is compared, from one run to a sweep, is first gathered into a [`Record`].
 
 mod change_points;
+mod comparability;
 mod comparison;
 mod drift;
 mod effect;
@@ -11,10 +12,9 @@ mod finding;
 mod gather;
 mod history;
 mod junit;
-mod likeness;
 mod markdown;
+mod metric_test;
 mod page;
-mod question;
 mod record;
 mod thresholds;
 mod tolerance;
@@ -58,7 +58,7 @@ pub const COMMAND_TIME: &str = "run.command_time";
 /// The processor time of `emud up` and of the processes that it waited for.
 pub const CPU_TIME: &str = "run.cpu_time";
 /// The time of a fixed piece of work just before and after a run. It measures the machine, so it never gates.
-const YARDSTICK_TIME: &str = "run.yardstick_time";
+const CALIBRATION_TIME: &str = "run.yardstick_time";
 
 /// Writes the page and the exports of a record, and of its comparison with an older one.
 pub fn publish(

@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::{Case, Comparison, Finding, Judgement, Outcome, Record};
-use crate::page::{document, masthead};
+use crate::page::{document, page_header};
 
 pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String {
     let body = html! {
-        (masthead("emud bench", &record.suite, &html! { (record.facts()) }))
+        (page_header("emud bench", &record.suite, &html! { (record.facts()) }))
         main {
             p { "Runs: " (record.tally()) }
             @if !record.finished { .notice.doubtful { h3 { "This job was interrupted" } } }
@@ -22,8 +22,8 @@ pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String
 
 fn compared(comparison: &Comparison) -> Markup {
     let Comparison { verdict, failures, doubts, .. } = comparison;
-    let (is_bad, is_doubtful) =
-        (*verdict == Outcome::Regression, *verdict == Outcome::Inconclusive);
+    let is_bad = *verdict == Outcome::Regression;
+    let is_doubtful = *verdict == Outcome::Inconclusive;
     let (news, rest): (Vec<_>, Vec<_>) =
         comparison.findings.iter().partition(|it| it.judgement.is_news());
     html! {

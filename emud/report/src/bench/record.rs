@@ -111,7 +111,9 @@ impl Record {
 
     pub(super) fn read_file(path: &Path) -> Result<Self, Fault> {
         let mut record: Self = store::read_json(path)?;
-        record.cases.iter_mut().for_each(Case::hide_secrets);
+        for case in &mut record.cases {
+            case.hide_secrets();
+        }
         let damaged = |why| Err(store::fault(path, format!("the file is damaged: {why}")));
         if record.cases.is_empty() {
             return damaged("it has no cases".into());
@@ -224,7 +226,8 @@ impl Case {
             }
         }
         let describe = |(Trial { status, cause, .. }, count): (&Trial, usize)| {
-            let (all, cause) = (self.runs.len(), cause.as_deref().unwrap_or_default());
+            let all = self.runs.len();
+            let cause = cause.as_deref().unwrap_or_default();
             (*status, format!("{} in {count} of {all} runs: {cause}", status.name()))
         };
         kinds.into_iter().map(describe).collect()

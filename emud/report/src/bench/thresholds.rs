@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::YARDSTICK_TIME;
+use super::CALIBRATION_TIME;
 
 /// A tolerance for the metrics that a pattern matches.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,9 +36,9 @@ impl Threshold {
         self.covers(case) && WildMatch::new(self.metric()).matches(metric)
     }
 
-    /// The tolerance of the last of `all` that matches. The yardstick's is always `off`.
+    /// The tolerance of the last of `all` that matches. The calibration loop's is always `off`.
     pub(super) fn find(all: &[Self], case: &str, metric: &str) -> Option<Tolerance> {
-        if metric == YARDSTICK_TIME {
+        if metric == CALIBRATION_TIME {
             return Some(Tolerance(None));
         }
         all.iter().rfind(|threshold| threshold.matches(case, metric)).map(|it| it.tolerance)
@@ -81,7 +81,7 @@ mod tests {
         assert_eq!(find("city", "cqp.bytes_sent"), Some(0.01));
         assert_eq!(find("farm", "run.wall_time"), Some(0.2));
         assert_eq!(find("city", "run.wall_time"), None);
-        assert_eq!(find("farm", YARDSTICK_TIME), None);
+        assert_eq!(find("farm", CALIBRATION_TIME), None);
     }
 
     #[test]

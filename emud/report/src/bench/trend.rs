@@ -6,9 +6,9 @@ use maud::{Markup, html};
 use super::change_points::{self, ChangePoint, median};
 use super::history::Entry;
 use super::tolerance::tolerance;
-use super::{Case, Series, effect, likeness};
+use super::{Case, Series, comparability, effect};
 use crate::chart::{Axis, Curve, Plot, Rule};
-use crate::page::{document, masthead};
+use crate::page::{document, page_header};
 use crate::quantity::three_figures;
 use crate::{files, format_value};
 
@@ -19,14 +19,14 @@ const BETTER: &str = "#009e73";
 const NEITHER: &str = "#8a94a0";
 
 /// One case over the jobs that have samples of it.
-struct Course<'a> {
+struct CaseHistory<'a> {
     /// The number of each job, from 1, and its case.
     jobs: Vec<(usize, &'a Case)>,
     /// Where the scenario or the machine changed, so that the figures start afresh.
     breaks: Vec<(usize, String)>,
 }
 
-/// One metric of a course.
+/// One metric of a history.
 struct Line<'a> {
     metric: &'a str,
     newest: &'a Series,
@@ -44,24 +44,24 @@ pub(super) fn render(
     let skipped = all.len().saturating_sub(JOBS_SHOWN);
     let shown = Vec::from_iter((1..).zip(all).skip(skipped));
     // Each case as the newest job that has it knows it, since a job may have run only some.
-    let mut courses: Vec<(&Case, _, _)> = Vec::new();
+    let mut histories: Vec<(&Case, _, _)> = Vec::new();
     for (_, Entry { record, .. }) in shown.iter().rev() {
         for case in &record.cases {
-            if courses.iter().all(|(seen, ..)| seen.name != case.name) {
-                let course = Course::of(&case.name, &shown);
-                courses.push((case, course.lines(&record.thresholds), course.breaks));
+            if histories.iter().all(|(seen, ..)| seen.name != case.name) {
+                let history = CaseHistory::of(&case.name, &shown);
+                histories.push((case, history.lines(&record.thresholds), history.breaks));
             }
         }
     }
     let mut changes = Vec::new();
-    for (case, lines, _) in &courses {
+    for (case, lines, _) in &histories {
         changes.extend(
             lines.iter().flat_map(|line| line.changes.iter().map(move |it| (it, case, line))),
         );
     }
     changes.sort_by_key(|(change, ..)| std::cmp::Reverse(change.at));
     let body = html! {
-        (masthead("emud bench: trend", suite, &html! { "Jobs: " (all.len()) ". Change points: " (changes.len()) "." }))
+        (page_header("emud bench: trend", suite, &html! { "Jobs: " (all.len()) ". Change points: " (changes.len()) "." }))
         main {
             @for warning in unread { .notice.doubtful { p { (warning) } } }
             h2 { "Change points" }
@@ -82,7 +82,7 @@ pub(super) fn render(
                     "Red is worse and green is better. Grey is another scenario or machine, after which the figures start afresh."
                 }
             }
-            @for (case, lines, breaks) in &courses { (section(case, lines, breaks)) }
+            @for (case, lines, breaks) in &histories { (section(case, lines, breaks)) }
             h2 { "Jobs" }
             .card.wide { (jobs(&shown, baseline)) }
         }
@@ -111,9 +111,12 @@ fn jobs(shown: &[(usize, &Entry)], baseline: Option<&str>) -> Markup {
     // Every byte but a letter or a digit is escaped, so that no name can be taken for a scheme.
     let link = |folder: &std::path::Path| {
         let name = folder.file_name().unwrap_or_default().as_encoded_bytes();
-        let escape = |byte: &u8| match byte.is_ascii_alphanumeric() || b"-_".contains(byte) {
-            true => char::from(*byte).to_string(),
-            false => format!("%{byte:02X}"),
+        let escape = |byte: &u8| {
+            if byte.is_ascii_alphanumeric() || b"-_".contains(byte) {
+                char::from(*byte).to_string()
+            } else {
+                format!("%{byte:02X}")
+            }
         };
         format!("{}/{}", String::from_iter(name.iter().map(escape)), files::REPORT)
     };
@@ -134,7 +137,7 @@ fn jobs(shown: &[(usize, &Entry)], baseline: Option<&str>) -> Markup {
     }
 }
 
-impl<'a> Course<'a> {
+impl<'a> CaseHistory<'a> {
     fn of(name: &str, entries: &[(usize, &'a Entry)]) -> Self {
         let own = |&(number, entry): &(usize, &'a Entry)| {
             let cases = &entry.record.cases;
@@ -142,8 +145,8 @@ impl<'a> Course<'a> {
         };
         let jobs = Vec::from_iter(entries.iter().filter_map(own));
         let breaks = jobs.windows(2).filter_map(|pair| {
-            let mut differences = likeness::differences(pair[0].1, pair[1].1).into_iter();
-            Some((pair[1].0, differences.find(|it| it.kind != likeness::Kind::Kernel)?.words))
+            let mut differences = comparability::differences(pair[0].1, pair[1].1).into_iter();
+            Some((pair[1].0, differences.find(|it| it.kind != comparability::Kind::Kernel)?.words))
         });
         Self { breaks: breaks.collect(), jobs }
     }
@@ -203,7 +206,8 @@ impl Line<'_> {
 
     fn card(&self, breaks: &[(usize, String)]) -> Markup {
         let values = || self.points.iter().map(|(_, value)| *value);
-        let (least, most) = (values().fold(0.0, f64::min), values().fold(0.0, f64::max));
+        let least = values().fold(0.0, f64::min);
+        let most = values().fold(0.0, f64::max);
         let [first, last] =
             [self.points.first(), self.points.last()].map(|it| it.map_or(1.0, |it| it.0));
         let plot = Plot {

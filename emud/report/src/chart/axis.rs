@@ -22,27 +22,28 @@ impl Axis {
     /// From 0 to a round number that is at least `most`. `per` follows the unit, as in `KiB/s`.
     pub(crate) fn linear(title: &str, most: f64, unit: Unit, per: &str) -> Self {
         let most = if most > 0.0 && most.is_finite() { most } else { 1.0 };
-        let (worth, symbol) = scale(most, unit);
+        let (factor, symbol) = scale(most, unit);
         let least_step =
             if unit == Unit::Count && per.is_empty() && most >= 1.0 { 1.0 } else { 0.0 };
-        Self::stepped(title, most, worth, &format!("{}{per}", symbol.trim()), least_step)
+        Self::stepped(title, most, factor, &format!("{}{per}", symbol.trim()), least_step)
     }
 
     /// Round numbers around `least`, `most` and 0. A share is given as a number from 0 to 1.
     pub(crate) fn around(title: &str, least: f64, most: f64, unit: Unit) -> Self {
-        let (least, most) = (least.min(0.0), most.max(0.0));
+        let least = least.min(0.0);
+        let most = most.max(0.0);
         let span = Some(most - least).filter(|span| span.is_normal()).unwrap_or(1.0);
-        let (worth, symbol) = match unit {
+        let (factor, symbol) = match unit {
             Unit::Ratio => (1.0, ""),
             Unit::Count if span >= 1e6 => (1e6, "millions"),
             _ => scale(span, unit),
         };
-        let mut axis = Self::stepped(title, span, worth, symbol.trim(), 0.0);
+        let mut axis = Self::stepped(title, span, factor, symbol.trim(), 0.0);
         let step = axis.ticks[1].0;
         let first = (least / step + 1e-9).floor() as i32;
         let last = ((most / step - 1e-9).ceil() as i32).max(first + 1);
         let tick = |number: i32| f64::from(number) * step;
-        axis.ticks = (first..=last).map(|n| (tick(n), three_figures(tick(n) / worth))).collect();
+        axis.ticks = (first..=last).map(|n| (tick(n), three_figures(tick(n) / factor))).collect();
         Self { low: tick(first), high: tick(last), ..axis }
     }
 
@@ -50,32 +51,33 @@ impl Axis {
     pub(crate) fn numbered(title: &str, first: usize, last: usize) -> Self {
         let step = (last - first).div_ceil(2 * STEPS as usize).max(1);
         let ticks = (first..=last).step_by(step).map(|n| (n as f64, n.to_string())).collect();
-        let (low, high) = (first as f64 - 0.5, last as f64 + 0.5);
+        let low = first as f64 - 0.5;
+        let high = last as f64 + 0.5;
         Self { title: title.into(), ticks, low, high, is_logarithmic: false }
     }
 
     /// From time 0 to exactly `end` seconds.
     pub(crate) fn time(end: f64) -> Self {
         let end = if end > 0.0 && end.is_finite() { end } else { 1.0 };
-        let (worth, symbol) = if end > 600.0 { (60.0, "min") } else { (1.0, "s") };
-        let mut axis = Self::stepped("Time", end, worth, symbol, 0.0);
+        let (factor, symbol) = if end > 600.0 { (60.0, "min") } else { (1.0, "s") };
+        let mut axis = Self::stepped("Time", end, factor, symbol, 0.0);
         axis.ticks.retain(|(value, _)| *value <= end * (1.0 + 1e-9));
         Self { high: end, ..axis }
     }
 
-    fn stepped(title: &str, most: f64, worth: f64, symbol: &str, least_step: f64) -> Self {
-        let rough = most / worth / STEPS;
+    fn stepped(title: &str, most: f64, factor: f64, symbol: &str, least_step: f64) -> Self {
+        let rough = most / factor / STEPS;
         let decade = 10_f64.powf(rough.log10().floor());
         let round =
             [1.0, 2.0, 5.0].into_iter().find(|round| round * decade >= rough * (1.0 - 1e-9));
         let step = (round.unwrap_or(10.0) * decade).max(least_step);
-        let steps = (most / worth / step - 1e-9).ceil().clamp(1.0, 2.0 * STEPS);
+        let steps = (most / factor / step - 1e-9).ceil().clamp(1.0, 2.0 * STEPS);
         let tick = |index: u8| f64::from(index) * step;
         Self {
             title: if symbol.is_empty() { title.into() } else { format!("{title} ({symbol})") },
-            ticks: (0..=steps as u8).map(|n| (tick(n) * worth, three_figures(tick(n)))).collect(),
+            ticks: (0..=steps as u8).map(|n| (tick(n) * factor, three_figures(tick(n)))).collect(),
             low: 0.0,
-            high: steps * step * worth,
+            high: steps * step * factor,
             is_logarithmic: false,
         }
     }
@@ -107,7 +109,8 @@ impl Axis {
     }
 
     fn decades(title: &str, ticks: Vec<(f64, String)>) -> Self {
-        let (low, high) = (ticks[0].0, ticks[ticks.len() - 1].0);
+        let low = ticks[0].0;
+        let high = ticks[ticks.len() - 1].0;
         Self { title: title.into(), ticks, low, high, is_logarithmic: true }
     }
 

@@ -37,7 +37,8 @@ pub(super) fn width(text: &str, size: f64) -> f64 {
 
 /// Breaks a text into lines no wider than `room`, between words where it can.
 pub(super) fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
-    let (mut lines, mut line) = (Vec::new(), String::new());
+    let mut lines = Vec::new();
+    let mut line = String::new();
     for character in emud_world::printable(text).chars() {
         if !line.is_empty() && width(&line, size) + advance(glyph(character)) * size > room {
             let space = line.rfind(' ').filter(|_| character != ' ');

@@ -53,12 +53,15 @@ pub(super) fn breaks_at_once(source: &Source) -> bool {
 impl Packets {
     pub(super) fn read(sources: &[&Source], gaps: &mut Vec<String>) -> Result<Self, Fault> {
         // Frames need not be in order of time, so the first is known only after one pass.
-        let (mut first, mut last) = (Duration::MAX, Duration::ZERO);
+        let mut first = Duration::MAX;
+        let mut last = Duration::ZERO;
         for source in sources {
             let mut count = 0_u64;
             let damage = each_frame(source, |Frame { stamp, .. }| {
-                (first, last) =
-                    (first.min(stamp.unwrap_or(first)), last.max(stamp.unwrap_or(last)));
+                if let Some(stamp) = stamp {
+                    first = first.min(stamp);
+                    last = last.max(stamp);
+                }
                 count += 1;
             })?;
             if let Some(why) = damage {
@@ -66,7 +69,9 @@ impl Packets {
                 gaps.push(format!("{name} is damaged or cut short after frame {count}: {why}"));
             }
         }
-        let (mut tally, mut ids, mut senders) = (Tally::default(), BTreeMap::new(), Vec::new());
+        let mut tally = Tally::default();
+        let mut ids = BTreeMap::new();
+        let mut senders = Vec::new();
         for source in sources {
             each_frame(source, |Frame { stamp, link_type, captured, size }| {
                 let (sender, kind) = dissect(link_type, captured);
@@ -136,7 +141,8 @@ fn pcapng(bytes: impl Read, mut take: impl FnMut(Frame<'_>)) -> Result<(), Box<d
         };
         let interface = match block.type_ {
             SIMPLE => {
-                let (size, link_type) = (word(0)?, link_type(state, 0)?);
+                let size = word(0)?;
+                let link_type = link_type(state, 0)?;
                 take(Frame { stamp: None, link_type, captured: &block.body[4..], size });
                 continue;
             }
@@ -145,7 +151,8 @@ fn pcapng(bytes: impl Read, mut take: impl FnMut(Frame<'_>)) -> Result<(), Box<d
             ENHANCED => word(0)?,
             _ => continue,
         };
-        let (size, link_type) = (word(4)?, link_type(state, interface)?);
+        let size = word(4)?;
+        let link_type = link_type(state, interface)?;
         let captured =
             block.body[20..].get(..word(3)? as usize).ok_or("a frame is longer than its block")?;
         take(Frame {

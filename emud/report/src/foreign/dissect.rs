@@ -67,7 +67,8 @@ fn wireless(frame: &[u8]) -> (Option<Sender>, Kind) {
     const SNAP: [u8; 3] = [0xaa, 0xaa, 0x03];
     let named = |name: &'static str| Kind::Foreign(name.into());
     let [control, flags, ..] = *frame else { return (None, named("other")) };
-    let (class, subtype) = (control >> 2 & 3, control >> 4);
+    let class = control >> 2 & 3;
+    let subtype = control >> 4;
     let kind = match (class, subtype) {
         (0, 8) => named("802.11 beacon"),
         (0, _) => named("802.11 management"),

@@ -27,13 +27,16 @@ pub(super) fn read(
     gaps: &mut Vec<String>,
 ) -> Result<(), Fault> {
     // A fault on the last line is that of a writer which was stopped, if other lines were whole.
-    let (mut fault, mut intervals) = (None, 0);
+    let mut fault = None;
+    let mut intervals = 0;
     source.text()?.each_line(|number, line| {
         let line = line.trim();
         if line.is_empty() || line.starts_with(['#', '"']) || line.starts_with("StartTimestamp") {
             return Ok(());
         }
-        fault.take().map_or(Ok(()), Err)?;
+        if let Some(fault) = fault.take() {
+            return Err(fault);
+        }
         match take(line, unit, merged) {
             Ok(()) => intervals += 1,
             Err(error) => {

@@ -30,7 +30,8 @@ fn quickest<'a>(
 /// How fast the least lag grows, from the first and the last third of the signals.
 fn slope(signals: &[TimeSignal]) -> Option<f64> {
     let third = signals.len() / 3;
-    let (early, late) = (&signals[..third], &signals[signals.len() - third..]);
+    let early = &signals[..third];
+    let late = &signals[signals.len() - third..];
     if late.last()?.heard.seconds() - early.first()?.heard.seconds() < LEAST_SPAN {
         return None;
     }
@@ -43,13 +44,13 @@ fn slope(signals: &[TimeSignal]) -> Option<f64> {
 }
 
 /// The skew of a machine, from the signals that it heard from another and that the other heard.
-fn between(heard: &[TimeSignal], told: &[TimeSignal]) -> Option<Skew> {
-    let drift = slope(heard).zip(slope(told)).map(|(heard, told)| (heard - told) / 2.0);
+fn between(heard: &[TimeSignal], sent: &[TimeSignal]) -> Option<Skew> {
+    let drift = slope(heard).zip(slope(sent)).map(|(heard, sent)| (heard - sent) / 2.0);
     let known = drift.unwrap_or(0.0);
-    let (lead, uncertainty) = match (quickest(heard, known), quickest(told, -known)) {
-        (Some((_, heard)), Some((_, told))) => ((heard - told) / 2.0, (heard + told).abs() / 2.0),
+    let (lead, uncertainty) = match (quickest(heard, known), quickest(sent, -known)) {
+        (Some((_, heard)), Some((_, sent))) => ((heard - sent) / 2.0, (heard + sent).abs() / 2.0),
         (Some((_, heard)), None) => (heard, f64::INFINITY),
-        (None, Some((_, told))) => (-told, f64::INFINITY),
+        (None, Some((_, sent))) => (-sent, f64::INFINITY),
         (None, None) => return None,
     };
     Some(Skew { lead, drift, uncertainty })
@@ -69,12 +70,13 @@ pub(super) fn skews(
         known[next] = Some(base);
         candidates.retain(|(machine, _)| *machine != next);
         for other in (0..machines).filter(|other| known[*other].is_none()) {
-            let onward = between(&heard(other, next), &heard(next, other)).map(|step| Skew {
+            let Some(step) = between(&heard(other, next), &heard(next, other)) else { continue };
+            let skew = Skew {
                 lead: base.lead + step.lead,
                 drift: base.drift.zip(step.drift).map(|(a, b)| a + b),
                 uncertainty: base.uncertainty + step.uncertainty,
-            });
-            candidates.extend(onward.map(|skew| (other, skew)));
+            };
+            candidates.push((other, skew));
         }
     }
     known
@@ -87,11 +89,12 @@ mod tests {
     use super::*;
 
     /// A signal every ten seconds, which takes 1 ms and often up to 4 ms more.
-    fn signals(hearer: (f64, f64), sender: (f64, f64), count: u32) -> Vec<TimeSignal> {
+    fn signals(receiver: (f64, f64), sender: (f64, f64), count: u32) -> Vec<TimeSignal> {
         let read = |(lead, drift), time: f64| Time::from_seconds(time * (1.0 + drift) + lead);
         let signal = |number: u32| {
-            let (time, way) = (f64::from(10 * number + 5), 0.001 * f64::from(1 + number * 7 % 5));
-            TimeSignal { from: 0, sent: read(sender, time), heard: read(hearer, time + way) }
+            let time = f64::from(10 * number + 5);
+            let way = 0.001 * f64::from(1 + number * 7 % 5);
+            TimeSignal { from: 0, sent: read(sender, time), heard: read(receiver, time + way) }
         };
         (0..count).map(signal).collect()
     }

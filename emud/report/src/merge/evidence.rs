@@ -50,16 +50,16 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
         all.warnings.push(format!("no folder holds the part of {absent}, so the figures lack it"));
     }
     for MachineRecord { folder, clock_offset, uncertainty, .. } in &records {
-        all.warnings.extend(match (clock_offset, uncertainty) {
-            (None, _) => Some(format!(
-                "no time signals link {folder} with {}, so its clock is taken on trust",
-                records[0].folder
-            )),
-            (_, None) => Some(format!(
+        if clock_offset.is_none() {
+            let first = &records[0].folder;
+            all.warnings.push(format!(
+                "no time signals link {folder} with {first}, so its clock is taken on trust"
+            ));
+        } else if uncertainty.is_none() {
+            all.warnings.push(format!(
                 "time signals went only one way, so the clock offset of {folder} is off by their delay"
-            )),
-            _ => None,
-        });
+));
+        }
     }
     Evidence { machines: records, flows: super::flows::combine(machines), ..all }
 }

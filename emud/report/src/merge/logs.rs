@@ -21,7 +21,8 @@ pub(super) fn combine(
     epoch: SystemTime,
     evidence: &mut Evidence,
 ) -> Result<(), ReportError> {
-    let (mut intervals, mut all_answers) = (Vec::new(), Vec::new());
+    let mut intervals = Vec::new();
+    let mut all_answers = Vec::new();
     evidence.warm_readings.clear();
     for machine in machines {
         evidence.warm_readings.extend(&machine.evidence.warm_readings);
@@ -42,7 +43,9 @@ pub(super) fn combine(
             let readings = Path::new(files::NODES).join(name).join(files::READINGS);
             for file in [log, readings].iter().filter(|file| machine.folder.join(file).is_file()) {
                 write(&out.join(file), |path| {
-                    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+                    if let Some(folder) = path.parent() {
+                        std::fs::create_dir_all(folder)?;
+                    }
                     std::fs::copy(machine.folder.join(file), path)
                 })?;
             }
@@ -109,7 +112,8 @@ fn capture(
         *count += 1;
     }
     for (_, machine, count) in sources {
-        let (folder, sent) = (machine.folder.display(), machine.evidence.tally.total().frames);
+        let folder = machine.folder.display();
+        let sent = machine.evidence.tally.total().frames;
         if count != sent {
             evidence.warnings.push(format!(
                 "the capture in {folder} has {count} of its {sent} frames, and the traffic figures lack the rest"

@@ -20,7 +20,9 @@ pub(super) fn section(answers: &[AnswerRecord], secrets: &Secrets) -> Markup {
             format!("{} {}", count(alike as u64), describe(status).0)
         });
     let mut shown = Vec::from_iter(answers.iter().step_by(step).cloned());
-    shown.iter_mut().for_each(|answer| hide_in_answer(secrets, answer));
+    for answer in &mut shown {
+        hide_in_answer(secrets, answer);
+    }
     html! {
         @if !answers.is_empty() {
             p.note {

@@ -28,8 +28,8 @@ pub(super) fn airtime(evidence: &Evidence) -> Markup {
     let busiest = nodes.iter().take(BUSIEST);
     let (names, values): (Vec<_>, _) =
         busiest.map(|(node, airtime)| (name(evidence, *node).to_owned(), share(*airtime))).unzip();
-    let (title, series) =
-        ("Share of the run on the air", Series { name: "Airtime".into(), values });
+    let title = "Share of the run on the air";
+    let series = Series { name: "Airtime".into(), values };
     let caption = format!(
         "With preambles, repeats and acknowledgements. {} transmissions were repeats, and {} frames were given up.",
         count(contention.retries),

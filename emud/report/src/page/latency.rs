@@ -44,7 +44,8 @@ fn card(title: &str, caption: &str, measure: &str, tags: &[Tagged<'_>]) -> Marku
     };
     let nines = (most_samples.saturating_sub(1).max(1).ilog10() + 1).min(MOST_NINES) as u8;
     let at = |share| tags.iter().map(move |(_, samples)| quantile(samples, share));
-    let (least, most) = (at(0.1).fold(f64::MAX, f64::min), at(1.0).fold(0.0, f64::max));
+    let least = at(0.1).fold(f64::MAX, f64::min);
+    let most = at(1.0).fold(0.0, f64::max);
     let plot = Plot {
         title,
         x: Axis::percentiles(nines),

@@ -14,7 +14,7 @@ use crate::{Tally, Volume, format_value};
 const BUSIEST: usize = 8;
 
 /// The frames of a run or of a capture.
-pub(crate) struct Air<'a> {
+pub(crate) struct TrafficView<'a> {
     pub(crate) tally: &'a Tally,
     pub(crate) flows: &'a [Flow<'a>],
     /// How long they were counted for.
@@ -27,7 +27,7 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
     if page.flows.is_empty() {
         return html! { p.note { "No frame was sent." } };
     }
-    let air = &Air {
+    let view = &TrafficView {
         tally: &page.traffic.tally,
         flows: page.flows,
         seconds: page.evidence.elapsed.as_secs_f64(),
@@ -36,19 +36,19 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
     html! {
         p.note { "Each transmission counts once, with all its headers. " (page.traffic.source) }
         .grid {
-            (over_time(air, "Traffic by protocol", |flow| flow.protocol.clone()))
-            (over_time(air, "Traffic by message", full_name))
-            (totals(air))
-            .stack { (drops(page)) (senders(air)) }
+            (over_time(view, "Traffic by protocol", |flow| flow.protocol.clone()))
+            (over_time(view, "Traffic by message", full_name))
+            (totals(view))
+            .stack { (drops(page)) (senders(view)) }
         }
     }
 }
 
-pub(super) fn of_captures(air: &Air<'_>) -> Markup {
+pub(super) fn of_captures(view: &TrafficView<'_>) -> Markup {
     html! {
-        @if !air.flows.is_empty() {
+        @if !view.flows.is_empty() {
             p.note { "Each frame counts at its full size, and once for every capture that holds it." }
-            .grid { (over_time(air, "Traffic by kind", full_name)) (totals(air)) (senders(air)) }
+            .grid { (over_time(view, "Traffic by kind", full_name)) (totals(view)) (senders(view)) }
         }
     }
 }
@@ -58,16 +58,16 @@ fn full_name(flow: &Flow<'_>) -> String {
 }
 
 /// Bytes a second, stacked by the name that `group` gives each flow, with the largest lowest.
-fn over_time(air: &Air<'_>, title: &str, group: fn(&Flow<'_>) -> String) -> Markup {
-    let end = air.seconds;
-    let bucket = air.tally.bucket_seconds();
+fn over_time(view: &TrafficView<'_>, title: &str, group: fn(&Flow<'_>) -> String) -> Markup {
+    let end = view.seconds;
+    let bucket = view.tally.bucket_seconds();
     // Over less than a second, a rate shows little but the beat of periodic messages.
     let merged = (1.0 / bucket).ceil().min(4.0) as usize;
     let width = bucket * merged as f64;
     // A sliver at the end joins the step before it, where it cannot make a spike.
     let steps = ((end / width).round() as usize).clamp(1, 512);
     let mut groups = BTreeMap::<String, Vec<f64>>::new();
-    for flow in air.flows {
+    for flow in view.flows {
         let bytes = groups.entry(group(flow)).or_insert_with(|| vec![0.0; steps]);
         for (index, volume) in flow.buckets.iter().enumerate() {
             bytes[(index / merged).min(steps - 1)] += volume.bytes as f64;
@@ -98,9 +98,9 @@ fn over_time(air: &Air<'_>, title: &str, group: fn(&Flow<'_>) -> String) -> Mark
     figure(title, &caption, plot.stacked())
 }
 
-fn totals(air: &Air<'_>) -> Markup {
-    let all = air.tally.total();
-    let mut rows: Vec<_> = air.flows.iter().map(|flow| (full_name(flow), flow.total())).collect();
+fn totals(view: &TrafficView<'_>) -> Markup {
+    let all = view.tally.total();
+    let mut rows: Vec<_> = view.flows.iter().map(|flow| (full_name(flow), flow.total())).collect();
     rows.sort_by_key(|(_, volume)| Reverse(volume.bytes));
     let cells = |name: &str, Volume { frames, bytes }| {
         html! {
@@ -128,28 +128,32 @@ fn drops(page: &Page<'_>) -> Markup {
         .map(|(reason, n)| (reason.to_owned(), n as f64))
         .into_iter()
         .unzip();
-    let unseen = match page.evidence.cards.is_empty() {
-        true => "",
-        false => " What was lost between real cards is not counted.",
+    let unseen = if page.evidence.cards.is_empty() {
+        ""
+    } else {
+        " What was lost between real cards is not counted."
     };
     let caption = format!(
         "{} of {} copies arrived. Only those that the host dropped were not meant to be lost.{unseen}",
         count(medium.frames_delivered),
         format_value(medium.copies(), Unit::Count),
     );
-    let (title, series) = ("Drops by reason", Series { name: "Copies".into(), values });
+    let title = "Drops by reason";
+    let series = Series { name: "Copies".into(), values };
     figure(title, &caption, chart::bars(title, &reasons, &[series], Unit::Count))
 }
 
-fn senders(air: &Air<'_>) -> Markup {
-    let mut senders: Vec<_> = air.tally.senders().collect();
+fn senders(view: &TrafficView<'_>) -> Markup {
+    let mut senders: Vec<_> = view.tally.senders().collect();
     senders.sort_by_key(|(_, volume)| Reverse(volume.bytes));
-    let (names, values): (Vec<_>, _) = (senders.into_iter())
+    let (names, values): (Vec<_>, _) = senders
+        .into_iter()
         .filter_map(|(id, volume)| {
-            Some((air.senders.get(id.index())?.to_string(), volume.bytes as f64))
+            Some((view.senders.get(id.index())?.to_string(), volume.bytes as f64))
         })
         .take(BUSIEST)
         .unzip();
-    let (title, series) = ("Busiest senders", Series { name: "Sent".into(), values });
+    let title = "Busiest senders";
+    let series = Series { name: "Sent".into(), values };
     figure(title, "", chart::bars(title, &names, &[series], Unit::Bytes))
 }

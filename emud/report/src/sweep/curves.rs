@@ -77,7 +77,8 @@ impl Figure {
                 .push(run);
         }
 
-        let (mut curves, mut doubts) = (Vec::new(), Vec::new());
+        let mut curves = Vec::new();
+        let mut doubts = Vec::new();
         for (label, metric) in metrics {
             let mut own =
                 Vec::from_iter(groups.values().map(|runs| (runs[0], points(runs, metric, plot))));
@@ -87,12 +88,18 @@ impl Figure {
             }
             // A metric that the settings do not touch, such as a ceiling, needs only one curve.
             let is_one = metrics.len() > 1 && own.iter().all(|(_, points)| *points == own[0].1);
-            for (run, points) in own.into_iter().take(if is_one { 1 } else { usize::MAX }) {
-                let named = (metrics.len() > 1 || splitting.is_empty() || label != metric)
-                    .then(|| label.clone());
-                let settings = words(&splitting, run).into_iter().filter(|_| !is_one);
-                let label = Vec::from_iter(named.into_iter().chain(settings)).join(", ");
-                curves.push(Curve { label, points });
+            if is_one {
+                own.truncate(1);
+            }
+            for (run, points) in own {
+                let mut parts = Vec::new();
+                if metrics.len() > 1 || splitting.is_empty() || label != metric {
+                    parts.push(label.clone());
+                }
+                if !is_one {
+                    parts.extend(words(&splitting, run));
+                }
+                curves.push(Curve { label: parts.join(", "), points });
             }
         }
         let is_degraded = |run: &&&Run| run.status == super::Fate::Degraded && record.counts(run);
@@ -123,10 +130,10 @@ impl Figure {
             x_label: plot.x_label.clone().unwrap_or_else(|| x.clone()),
             y_label: plot.y_label.clone().unwrap_or(y + relative.as_deref().unwrap_or_default()),
             values: values.clone(),
-            unit: *units
-                .first()
-                .filter(|_| !is_mixed && relative.is_none())
-                .unwrap_or(&Unit::Ratio),
+            unit: match units.first() {
+                Some(unit) if !is_mixed && relative.is_none() => *unit,
+                _ => Unit::Ratio,
+            },
             curves,
             marks: plot.marks.clone(),
             shared: shown.first().map(|run| words(&shared, run)).unwrap_or_default(),
@@ -166,7 +173,9 @@ fn points(runs: &[&Run], metric: &str, plot: &Plot) -> Vec<(usize, Estimate)> {
             measured(runs.iter().find(|base| (base.point[plot.x], base.seed) == (value, run.seed))?)
         });
         let sample = measured(run).zip(base).map(|(value, base)| value / base);
-        samples.entry(run.point[plot.x]).or_default().extend(sample.filter(|own| own.is_finite()));
+        if let Some(sample) = sample.filter(|own| own.is_finite()) {
+            samples.entry(run.point[plot.x]).or_default().push(sample);
+        }
     }
     samples.into_iter().filter_map(|(x, samples)| Some((x, Estimate::of(&samples)?))).collect()
 }

@@ -15,7 +15,8 @@ pub(crate) struct Estimate {
 impl Estimate {
     /// `None` if there are no samples.
     pub(crate) fn of(samples: &[f64]) -> Option<Self> {
-        let (first, count) = (*samples.first()?, samples.len() as f64);
+        let first = *samples.first()?;
+        let count = samples.len() as f64;
         // Counted from the first, so that equal samples give exactly themselves.
         let mean = first + samples.iter().map(|sample| sample - first).sum::<f64>() / count;
         let squares: f64 = samples.iter().map(|sample| (sample - mean).powi(2)).sum();

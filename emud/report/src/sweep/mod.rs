@@ -147,7 +147,9 @@ impl Record {
     /// Each warning of its runs, once, with how many gave it.
     pub fn warnings(&self) -> Vec<String> {
         let mut all = Vec::new();
-        self.runs.iter().for_each(|run| Warning::add(&mut all, &run.warnings));
+        for run in &self.runs {
+            Warning::add(&mut all, &run.warnings);
+        }
         all.iter().map(|warning| warning.describe(self.runs.len())).collect()
     }
 
@@ -170,7 +172,8 @@ impl Record {
     /// Writes the record, the tables, the plots and the page. Returns reasons to doubt the plots.
     pub fn publish(&mut self, sweep: &Sweep, folder: &Path) -> Result<Vec<String>, ReportError> {
         self.write(folder)?;
-        let (runs, means) = (tables::runs(self), tables::means(self));
+        let runs = tables::runs(self);
+        let means = tables::means(self);
         store::publish(folder, &[(RUNS_TABLE, &runs), (MEANS_TABLE, &means)])?;
 
         let plots = folder.join(PLOTS);

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::curves::Figure;
 use super::estimate::Estimate;
 use super::{Fate, MEANS_TABLE, PLOTS, RUNS_TABLE, Record};
-use crate::page::{document, masthead};
+use crate::page::{document, page_header};
 use crate::quantity::three_figures;
 use crate::{files, format_value};
 
@@ -21,7 +21,7 @@ pub(super) fn render(record: &Record, plots: &[Drawn]) -> String {
     let empty = Vec::from_iter(record.empty_points());
     let warnings = record.warnings();
     let body = html! {
-        (masthead("emud sweep", &record.sweep, &html! { (record.runs.len()) " runs of " (record.scenario) ": " (record.tally()) }))
+        (page_header("emud sweep", &record.sweep, &html! { (record.runs.len()) " runs of " (record.scenario) ": " (record.tally()) }))
         nav {
             a href=(RUNS_TABLE) { "Every run, as CSV" }
             a href=(MEANS_TABLE) { "Means and intervals, as CSV" }

@@ -57,11 +57,13 @@ pub(super) fn means(record: &Record) -> Vec<u8> {
 
 /// An axis that has the name of another column gets `vary.` in front.
 fn header<'a>(record: &Record, others: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
-    let axes =
-        record.axes.iter().map(|(name, _)| match others.clone().any(|other| other == name) {
-            true => format!("vary.{name}"),
-            false => inert_cell(name),
-        });
+    let axes = record.axes.iter().map(|(name, _)| {
+        if others.clone().any(|other| other == name) {
+            format!("vary.{name}")
+        } else {
+            inert_cell(name)
+        }
+    });
     axes.chain(others.clone().map(inert_cell)).collect()
 }
 
@@ -72,6 +74,8 @@ fn number(value: Option<f64>) -> String {
 fn write(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
     let mut table = csv::Writer::from_writer(Vec::new());
     // Rows of one length go into memory without fail.
-    rows.into_iter().for_each(|row| _ = table.write_record(row));
+    for row in rows {
+        _ = table.write_record(row);
+    }
     table.into_inner().unwrap_or_default()
 }

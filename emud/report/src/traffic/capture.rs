@@ -79,9 +79,10 @@ impl Recorder {
             Kind::of_datagram(port, datagram),
             HEADER_BYTES + datagram.len(),
         );
-        match self.takes_next() {
-            true => self.write(time, sender, &framing::frame(sender, to, port, datagram)),
-            false => Ok(()),
+        if self.takes_next() {
+            self.write(time, sender, &framing::frame(sender, to, port, datagram))
+        } else {
+            Ok(())
         }
     }
 
@@ -147,7 +148,9 @@ impl<W: io::Write> Stream<W> {
 
     /// Adds the start of a frame of this `length`, with its time since 1970.
     pub fn write(&mut self, timestamp: Duration, start: &[u8], length: usize) -> io::Result<()> {
-        let (original_len, data, options) = (length as u32, start.into(), Vec::new());
+        let original_len = length as u32;
+        let data = start.into();
+        let options = Vec::new();
         let block = EnhancedPacketBlock { interface_id: 0, timestamp, original_len, data, options };
         self.0.write_pcapng_block(block).map(drop).map_err(into_io)
     }
@@ -190,7 +193,8 @@ impl Frames {
         while let Ok((block, _)) = self.reader.as_mut()?.next_block()? {
             if let Block::EnhancedPacket(packet) = block {
                 let time = Time::ZERO + packet.timestamp.saturating_sub(self.epoch);
-                let (sender, size) = (NodeId(packet.interface_id), packet.original_len as usize);
+                let sender = NodeId(packet.interface_id);
+                let size = packet.original_len as usize;
                 return Some(take(time, sender, &packet.data, size));
             }
         }
@@ -209,7 +213,8 @@ impl Iterator for Frames {
 
 /// Counts the capture that `kept` was made with, and says whether damage stopped the count.
 pub(super) fn count(path: &Path, kept: &Tally) -> (Tally, bool) {
-    let (mut tally, mut frames) = (Tally::new(kept.epoch), Frames::open(path, kept.epoch));
+    let mut tally = Tally::new(kept.epoch);
+    let mut frames = Frames::open(path, kept.epoch);
     let mut count = |time, sender, frame: &[u8], size| {
         tally.count(time, sender, Kind::of(frame), size);
     };

@@ -61,15 +61,14 @@ impl Default for Tally {
 
 impl Tally {
     pub(super) fn new(epoch: Duration) -> Self {
-        let (capture_mode, captured, kinds, senders) = Default::default();
         Self {
             epoch,
-            capture_mode,
-            captured,
+            capture_mode: CaptureMode::default(),
+            captured: Volume::default(),
             capture_cut_short: false,
             bucket_nanos: FIRST_WIDTH,
-            kinds,
-            senders,
+            kinds: Vec::new(),
+            senders: Vec::new(),
         }
     }
 
@@ -180,7 +179,9 @@ impl AddAssign for Volume {
 impl Sum for Volume {
     fn sum<I: Iterator<Item = Self>>(volumes: I) -> Self {
         let mut sum = Self::default();
-        volumes.for_each(|volume| sum += volume);
+        for volume in volumes {
+            sum += volume;
+        }
         sum
     }
 }

@@ -6,7 +6,7 @@ use rand_pcg::Pcg64;
 
 use super::*;
 use crate::Machine;
-use crate::bench::{Series, Trial, YARDSTICK_TIME};
+use crate::bench::{CALIBRATION_TIME, Series, Trial};
 
 const TIME: &str = "run.wall_time";
 const BYTES: &str = "cqp.bytes_sent";
@@ -49,8 +49,8 @@ fn noisy(random: &mut Pcg64, slowdown: f64, deviation: f64) -> Record {
 fn alarms_in_200(slowdown: f64, deviation: f64) -> usize {
     let mut random = Pcg64::seed_from_u64(1);
     let mut trial = || {
-        let (old, new) =
-            (noisy(&mut random, 1.0, deviation), noisy(&mut random, slowdown, deviation));
+        let old = noisy(&mut random, 1.0, deviation);
+        let new = noisy(&mut random, slowdown, deviation);
         verdict(&old, &new, &[]) == Outcome::Regression
     };
     (0..200).filter(|_| trial()).count()
@@ -71,7 +71,8 @@ fn a_slowdown_of_a_tenth_in_one_of_them_is_caught() {
 fn noise_that_hides_the_answer_is_no_pass() {
     let mut random = Pcg64::seed_from_u64(2);
     let mut pair = |deviation| [0, 1].map(|_| noisy(&mut random, 1.0, deviation));
-    let ([old, new], [quiet_old, quiet_new]) = (pair(0.1), pair(0.005));
+    let [old, new] = pair(0.1);
+    let [quiet_old, quiet_new] = pair(0.005);
     assert_eq!(verdict(&old, &new, &[]), Outcome::Inconclusive);
     assert_eq!(verdict(&old, &new, &["run.*=50%"]), Outcome::Pass);
     assert_eq!(verdict(&quiet_old, &quiet_new, &[]), Outcome::Pass);
@@ -85,7 +86,8 @@ fn pairs_see_through_a_machine_that_drifts() {
     let [mut old, mut new] =
         [1.0, 1.1].map(|own| record(&[(TIME, drift.map(|it| it * own).into())]));
     assert_eq!(verdict(&old, &new, &[]), Outcome::Inconclusive);
-    (old.job, new.job) = ("one".into(), "one".into());
+    old.job = "one".into();
+    new.job = "one".into();
     assert_eq!(verdict(&old, &new, &[]), Outcome::Regression);
 }
 
@@ -93,7 +95,7 @@ fn pairs_see_through_a_machine_that_drifts() {
 fn a_slowdown_that_the_yardstick_shares_may_be_the_machines() {
     let job = |time: f64, yardstick: f64| {
         let runs = |level: f64| Vec::from([0.999, 1.0, 1.001, 1.0].map(|it| it * level));
-        record(&[(TIME, runs(time)), (YARDSTICK_TIME, runs(yardstick))])
+        record(&[(TIME, runs(time)), (CALIBRATION_TIME, runs(yardstick))])
     };
     let after = |time, yardstick| verdict(&job(1.0, 1.0), &job(time, yardstick), &[]);
     assert_eq!(after(1.1, 1.0), Outcome::Regression);
@@ -160,7 +162,9 @@ fn another_machine_leaves_clocks_undecided_and_virtual_time_exact() {
     let side = |time: f64, bytes| {
         record(&[(TIME, vec![time, time + 0.01, time]), (BYTES, vec![bytes; 3])])
     };
-    let (mut old, slower, fatter) = (side(1.0, 5.0), side(2.0, 5.0), side(1.0, 6.0));
+    let mut old = side(1.0, 5.0);
+    let slower = side(2.0, 5.0);
+    let fatter = side(1.0, 6.0);
     old.cases[0].machines[0].cores = 64;
     assert_eq!(verdict(&old, &slower, &[]), Outcome::Inconclusive);
     assert_eq!(verdict(&old, &fatter, &[]), Outcome::Regression);

@@ -29,19 +29,21 @@ pub(super) struct Difference {
 /// A run's scenario, less what changes no figure and what differs between two checkouts, and
 /// with a digest in place of each secret.
 pub(super) fn settings(run: &RunRecord) -> Value {
-    fn unplace(value: &mut Value, run: &RunRecord) {
+    fn remove_paths(value: &mut Value, run: &RunRecord) {
         match value {
             Value::String(text) => {
                 if let Some(input) = run.inputs.iter().find(|input| input.path == *text) {
                     *text = format!("sha256:{:.12}", input.sha256);
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| unplace(item, run)),
+            Value::Array(items) => items.iter_mut().for_each(|item| remove_paths(item, run)),
             Value::Object(entries) => {
                 if entries.contains_key("command") || entries.contains_key("run") {
                     entries.remove("directory");
                 }
-                entries.values_mut().for_each(|entry| unplace(entry, run));
+                for entry in entries.values_mut() {
+                    remove_paths(entry, run);
+                }
             }
             _ => {}
         }
@@ -50,7 +52,7 @@ pub(super) fn settings(run: &RunRecord) -> Value {
     if let Some(entries) = settings.as_object_mut() {
         entries.retain(|key, _| !["seed", "backend", "expect", "version"].contains(&key.as_str()));
     }
-    unplace(&mut settings, run);
+    remove_paths(&mut settings, run);
     Secrets::of(&settings).digest(&mut settings);
     settings
 }

@@ -5,13 +5,12 @@ use serde_json::Value;
 use crate::RunRecord;
 
 /// The scenario with each file as its digest, and without what is each machine's own affair.
-fn essence(run: &RunRecord) -> Value {
+fn normalise(run: &RunRecord) -> Value {
     let mut scenario = run.scenario.clone();
     let drop_keys = |value: &mut Value, keys: &[&str]| {
-        value
-            .as_object_mut()
-            .into_iter()
-            .for_each(|map| map.retain(|key, _| !keys.contains(&&**key)));
+        if let Some(map) = value.as_object_mut() {
+            map.retain(|key, _| !keys.contains(&&**key));
+        }
     };
     drop_keys(&mut scenario, &["backend", "capture"]);
     let groups = scenario.get_mut("nodes").and_then(Value::as_object_mut);
@@ -47,5 +46,5 @@ fn difference<'a>(a: &'a Value, b: &'a Value) -> Option<Vec<&'a str>> {
 
 /// The first setting in which two runs differ, such as `medium.loss`.
 pub(super) fn first_difference(a: &RunRecord, b: &RunRecord) -> Option<String> {
-    difference(&essence(a), &essence(b)).map(|keys| keys.join("."))
+    difference(&normalise(a), &normalise(b)).map(|keys| keys.join("."))
 }

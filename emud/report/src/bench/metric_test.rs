@@ -13,15 +13,15 @@ const ROUNDING: f64 = 1e-12;
 
 /// How two cases may be compared.
 #[derive(Clone, Copy)]
-pub(super) struct Terms<'a> {
+pub(super) struct Conditions<'a> {
     pub(super) thresholds: &'a [Threshold],
     /// Whether runs of the same number were made side by side.
     pub(super) is_paired: bool,
     pub(super) is_other_machine: bool,
 }
 
-/// A finding that waits for its share of the risk.
-pub(super) struct Question {
+/// One metric's test. It gives a finding once its share of the risk is known.
+pub(super) struct MetricTest {
     finding: Finding,
     better: Option<Better>,
     effect: Option<Effect>,
@@ -46,13 +46,19 @@ fn by_seed(case: &Case, series: &Series) -> Option<BTreeMap<u64, f64>> {
     Some(values)
 }
 
-impl Question {
+impl MetricTest {
     /// `None` unless one of the cases has a sample of the metric.
-    pub(super) fn new(metric: &str, old: &Case, new: &Case, terms: Terms<'_>) -> Option<Self> {
+    pub(super) fn new(
+        metric: &str,
+        old: &Case,
+        new: &Case,
+        conditions: Conditions<'_>,
+    ) -> Option<Self> {
         let sides = [old, new].map(|case| case.metrics.get(metric));
         let mut samples = sides.map(|series| series.map(Series::samples).unwrap_or_default());
         let series = sides[0].or(sides[1]).filter(|_| samples.iter().any(|all| !all.is_empty()))?;
-        let (mut exact, mut note) = (false, None);
+        let mut exact = false;
+        let mut note = None;
         if let [Some(before), Some(after)] = sides
             && old.is_virtual(metric)
             && new.is_virtual(metric)
@@ -67,14 +73,17 @@ impl Question {
                 None => note = Some("it differs between runs with one seed"),
             }
         }
-        let mean = |all: &Vec<f64>| match exact {
-            true => crate::sweep::Estimate::of(all).map(|estimate| estimate.mean),
-            false => effect::centre(all),
+        let mean = |all: &Vec<f64>| {
+            if exact {
+                crate::sweep::Estimate::of(all).map(|estimate| estimate.mean)
+            } else {
+                effect::centre(all)
+            }
         };
         let [before, after] = samples.each_ref().map(mean);
-        let mut tolerance = tolerance(old, metric, before.unwrap_or(0.0), terms.thresholds);
+        let mut tolerance = tolerance(old, metric, before.unwrap_or(0.0), conditions.thresholds);
         if !exact && old.is_virtual(metric) {
-            let is_set = Threshold::find(terms.thresholds, &old.name, metric).is_some();
+            let is_set = Threshold::find(conditions.thresholds, &old.name, metric).is_some();
             tolerance = tolerance.map(|set| if is_set { set } else { USUAL_TOLERANCE });
         }
         let finding = Finding {
@@ -93,18 +102,17 @@ impl Question {
         };
         let first = samples[0].first().copied().unwrap_or_default();
         let is_constant = samples.iter().flatten().all(|sample| is_same(first, *sample));
-        let drift = if terms.is_paired { 1.0 } else { drift::factor(old, new, metric) };
-        let mut question =
-            Self { finding, better: series.better, effect: None, is_constant, drift };
-        question.measure([old, new], &samples, terms);
-        Some(question)
+        let drift = if conditions.is_paired { 1.0 } else { drift::factor(old, new, metric) };
+        let mut test = Self { finding, better: series.better, effect: None, is_constant, drift };
+        test.measure([old, new], &samples, conditions);
+        Some(test)
     }
 
     /// Settles what needs no interval, and finds the effect of the rest.
-    fn measure(&mut self, cases: [&Case; 2], samples: &[Vec<f64>; 2], terms: Terms<'_>) {
+    fn measure(&mut self, cases: [&Case; 2], samples: &[Vec<f64>; 2], conditions: Conditions<'_>) {
         let finding = &mut self.finding;
         let sides = cases.map(|case| case.metrics.get(&finding.metric));
-        let threshold = Threshold::find(terms.thresholds, &cases[0].name, &finding.metric);
+        let threshold = Threshold::find(conditions.thresholds, &cases[0].name, &finding.metric);
         let is_off = threshold.is_some_and(|set| set.0.is_none());
         let is_whole = |side: usize| {
             sides[side].is_some_and(|series| series.samples().len() >= cases[side].counted())
@@ -121,15 +129,17 @@ impl Question {
         };
         if before.unit != after.unit {
             finding.judgement = if is_off { Judgement::Ungated } else { Judgement::Missing };
-            (finding.new, finding.note) = (None, Some("its unit has changed"));
+            finding.new = None;
+            finding.note = Some("its unit has changed");
             return;
         }
         // Noise multiplies times, so ratios are compared wherever there are any.
-        let on = match samples.iter().flatten().all(|sample| *sample > 0.0) {
-            true => Scale::Logarithmic,
-            false => Scale::Linear(scale(old)),
+        let on = if samples.iter().flatten().all(|sample| *sample > 0.0) {
+            Scale::Logarithmic
+        } else {
+            Scale::Linear(scale(old))
         };
-        let effect = if terms.is_paired && !cases[0].is_virtual(&finding.metric) {
+        let effect = if conditions.is_paired && !cases[0].is_virtual(&finding.metric) {
             let pairs = before.values.iter().zip(&after.values);
             Effect::of_pairs(&Vec::from_iter(pairs.filter_map(|(old, new)| old.zip(*new))), on)
         } else {
@@ -143,7 +153,7 @@ impl Question {
             finding.note = Some("some of the new runs lack it");
         } else if finding.exact {
             self.judge(plain, [plain; 2]);
-        } else if terms.is_other_machine && !cases[1].is_virtual(&finding.metric) {
+        } else if conditions.is_other_machine && !cases[1].is_virtual(&finding.metric) {
             finding.note = Some("the machines differ");
         } else if effect.is_none() {
             finding.note = finding.note.or(Some("one run has no spread"));
@@ -158,7 +168,7 @@ impl Question {
     }
 
     /// `risk` is how likely its interval may be to miss.
-    pub(super) fn answer(mut self, risk: f64) -> Finding {
+    pub(super) fn conclude(mut self, risk: f64) -> Finding {
         let interval = self.effect.and_then(|effect| effect.interval(risk));
         let interval = interval.map(|interval| drift::allow_for(self.drift, interval));
         if let Some(change) = self.finding.change
