@@ -1,23 +1,26 @@
-//! Changes to links, addresses, routes and neighbours, through `rtnetlink`.
+//! Changes to links, addresses, routes and neighbours.
+//!
+//! `rtnetlink` builds the messages. They go over the blocking socket, since its asynchronous
+//! connection makes a large run's set-up a fifth slower.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, IntoRawFd};
-use std::pin::pin;
-use std::sync::OnceLock;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::os::fd::{AsRawFd, BorrowedFd};
 
-use futures_util::future::{Either, LocalBoxFuture, select};
-use netlink_packet_core::DefaultNla;
+use netlink_packet_core::{DefaultNla, NLM_F_CREATE, NetlinkSerializable};
 use netlink_packet_route::link::{InfoData, InfoVeth, LinkAttribute};
+use netlink_packet_route::neighbour::{
+    NeighbourAddress, NeighbourAttribute, NeighbourMessage, NeighbourState,
+};
 use netlink_packet_route::route::{RouteProtocol, RouteScope};
-use netlink_sys::TokioSocket;
-use rtnetlink::{Handle, LinkMessageBuilder, LinkUnspec, LinkVeth, RouteMessageBuilder};
-use tokio::runtime::{Builder, Runtime};
+use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
+use rtnetlink::{
+    AddressMessageBuilder, LinkMessageBuilder, LinkUnspec, LinkVeth, RouteMessageBuilder,
+};
 
-use super::Netlink;
+use super::{Body, CREATE_OR_REPLACE, Netlink, Request};
 
 type LinkSettings = LinkMessageBuilder<LinkUnspec>;
-type Pending = LocalBoxFuture<'static, Result<(), rtnetlink::Error>>;
 
 /// One end of a veth.
 pub(crate) struct VethEnd<'a> {
@@ -34,14 +37,16 @@ impl VethEnd<'_> {
     }
 }
 
-/// It starts no thread, since the hub forks, and enters namespaces that only its one thread may.
-fn runtime() -> io::Result<&'static Runtime> {
-    static RUNTIME: OnceLock<Runtime> = OnceLock::new();
-    if let Some(runtime) = RUNTIME.get() {
-        return Ok(runtime);
-    }
-    let runtime = Builder::new_current_thread().enable_io().build()?;
-    Ok(RUNTIME.get_or_init(|| runtime))
+fn neighbour(index: u32, address: IpAddr) -> NeighbourMessage {
+    let (family, destination) = match address {
+        IpAddr::V4(address) => (AddressFamily::Inet, NeighbourAddress::Inet(address)),
+        IpAddr::V6(address) => (AddressFamily::Inet6, NeighbourAddress::Inet6(address)),
+    };
+    let mut entry = NeighbourMessage::default();
+    entry.header.family = family;
+    entry.header.ifindex = index;
+    entry.attributes.push(NeighbourAttribute::Destination(destination));
+    entry
 }
 
 impl Netlink {
@@ -63,11 +68,11 @@ impl Netlink {
             .set_info_data(InfoData::Veth(InfoVeth::Peer(peer)))
             .mtu(crate::MAX_MTU)
             .build();
-        self.configure(&|handle| Box::pin(handle.link().add(veth.clone()).execute()))
+        self.configure(RouteNetlinkMessage::NewLink(veth), NLM_F_CREATE)
     }
 
     pub(crate) fn remove_link(&self, index: u32) -> io::Result<()> {
-        self.configure(&|handle| Box::pin(handle.link().del(index).execute()))
+        self.configure(RouteNetlinkMessage::DelLink(LinkUnspec::new_with_index(index).build()), 0)
     }
 
     pub(crate) fn set_link(
@@ -76,7 +81,7 @@ impl Netlink {
         change: impl FnOnce(LinkSettings) -> LinkSettings,
     ) -> io::Result<()> {
         let link = change(LinkUnspec::new_with_index(index)).build();
-        self.configure(&|handle| Box::pin(handle.link().set(link.clone()).execute()))
+        self.configure(RouteNetlinkMessage::SetLink(link), 0)
     }
 
     pub(crate) fn set_up(&self, index: u32) -> io::Result<()> {
@@ -100,9 +105,17 @@ impl Netlink {
         address: IpAddr,
         prefix_length: u8,
     ) -> io::Result<()> {
-        self.configure(&|handle| {
-            Box::pin(handle.address().add(index, address, prefix_length).execute())
-        })
+        let message = match address {
+            IpAddr::V4(address) => AddressMessageBuilder::<Ipv4Addr>::new()
+                .index(index)
+                .address(address, prefix_length)
+                .build(),
+            IpAddr::V6(address) => AddressMessageBuilder::<Ipv6Addr>::new()
+                .index(index)
+                .address(address, prefix_length)
+                .build(),
+        };
+        self.configure(RouteNetlinkMessage::NewAddress(message), NLM_F_CREATE)
     }
 
     /// Says that a range of addresses is reached directly through an interface.
@@ -118,7 +131,7 @@ impl Netlink {
             .protocol(RouteProtocol::Boot)
             .scope(RouteScope::Link)
             .build();
-        self.configure(&|handle| Box::pin(handle.route().add(route.clone()).execute()))
+        self.configure(RouteNetlinkMessage::NewRoute(route), NLM_F_CREATE)
     }
 
     /// Adds a permanent entry. Those do not count towards the host's limit of 1,024 neighbours.
@@ -128,38 +141,19 @@ impl Netlink {
         address: IpAddr,
         mac: [u8; 6],
     ) -> io::Result<()> {
-        self.configure(&|handle| {
-            let entry = handle.neighbours().add(index, address).link_layer_address(&mac);
-            Box::pin(entry.replace().execute())
-        })
+        let mut entry = neighbour(index, address);
+        entry.header.state = NeighbourState::Permanent;
+        entry.attributes.push(NeighbourAttribute::LinkLayerAddress(mac.into()));
+        self.configure(RouteNetlinkMessage::NewNeighbour(entry), CREATE_OR_REPLACE)
     }
 
     pub(crate) fn remove_neighbour(&self, index: u32, address: IpAddr) -> io::Result<()> {
-        self.configure(&|handle| {
-            // `rtnetlink` builds an entry's description only as part of a request to add it.
-            let entry = handle.neighbours().add(index, address).message_mut().clone();
-            Box::pin(handle.neighbours().del(entry).execute())
-        })
+        self.configure(RouteNetlinkMessage::DelNeighbour(neighbour(index, address)), 0)
     }
 
-    /// Makes one request, and waits for the kernel's answer.
-    ///
-    /// The connection lasts only for the request. One for each node would hold 72 KiB of buffers,
-    /// and would take the replies to the other requests on this socket.
-    fn configure(&self, request: &dyn Fn(Handle) -> Pending) -> io::Result<()> {
-        let socket = self.as_fd().try_clone_to_owned()?;
-        runtime()?.block_on(async {
-            // SAFETY: the descriptor is an open netlink socket, and its ownership passes on.
-            let socket = unsafe { TokioSocket::from_raw_fd(socket.into_raw_fd()) };
-            let (connection, handle, _notifications) = rtnetlink::from_socket(socket);
-            match select(pin!(connection), request(handle)).await {
-                Either::Left(_) => Err(io::Error::other("the netlink socket has failed")),
-                Either::Right((Ok(()), _)) => Ok(()),
-                Either::Right((Err(rtnetlink::Error::NetlinkError(error)), _)) => {
-                    Err(error.to_io())
-                }
-                Either::Right((Err(error), _)) => Err(io::Error::other(error)),
-            }
-        })
+    fn configure(&self, message: RouteNetlinkMessage, flags: u16) -> io::Result<()> {
+        let mut body = vec![0; message.buffer_len()];
+        message.serialize(&mut body);
+        self.execute(&Request { kind: message.message_type(), flags, body: Body(body) })
     }
 }

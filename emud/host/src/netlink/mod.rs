@@ -49,8 +49,6 @@ impl Request {
 }
 
 /// A socket that acts on the network namespace in which it was opened.
-///
-/// The kernel has queued its reply by the time that a request is sent, so reading never waits.
 pub(crate) struct Netlink(Socket);
 
 fn messages(mut datagram: &[u8]) -> impl Iterator<Item = NetlinkBuffer<&[u8]>> {
