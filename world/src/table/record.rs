@@ -1,7 +1,7 @@
 //! Delimited text, split into cells.
 //!
-//! The `csv` crate lets an unclosed quote swallow the rest of a file, and does not see a quote
-//! that follows padding. Both are silent misreads, so the splitting is done here.
+//! The `csv` crate does not say whether a cell was quoted, which is how users keep a value as text.
+//! Nor does it split at runs of spaces, or see a quote that follows padding.
 
 use std::borrow::Cow;
 
