@@ -7,16 +7,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use emud_core::{
-    Answer, AnswerStatus, Better, Context, Experiment, Metric, Outcome, Preparation, Protocol,
-    Received, Score, Unit, Unreadable,
+    Answer, AnswerStatus, Ask, Better, Context, Metric, NoWorkload, Outcome, Protocol, Received,
+    Score, Setup, TypedExperiment, Unit,
 };
-use emud_scenario::{Action, Scenario};
+use emud_scenario::{Located, Scenario};
 use emud_world::{Contact, Fault, Period, Value};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const NAME: &str = "gossip";
-/// The place of each message in [`Experiment::messages`].
+/// The place of each message in [`TypedExperiment::MESSAGES`].
 const RUMOUR: u8 = 0;
 const LONGEST_RUMOUR: usize = 1000;
 
@@ -25,79 +24,79 @@ fn main() -> ExitCode {
 }
 
 /// What a scenario can write under `protocols: {gossip: …}`.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Settings {
     /// How often a node tells its rumours. 1s by default.
-    every: Option<Period>,
+    every: Option<Located<Period>>,
+}
+
+/// What scoring needs to know of the scenario. It is stored with the results.
+#[derive(Serialize, Deserialize)]
+struct Key {
+    /// How many rumours are learnt if every node hears them all.
+    due: usize,
 }
 
 /// The face with the whole view, which runs in the controller.
 struct Gossip;
 
-impl Experiment for Gossip {
-    fn name(&self) -> &'static str {
-        NAME
-    }
+impl TypedExperiment for Gossip {
+    const NAME: &str = "gossip";
+    const NUMBER: u8 = 128;
+    const MESSAGES: &[&str] = &["rumour"];
+    const KEY_VERSION: u32 = 1;
 
-    fn number(&self) -> u8 {
-        128
-    }
-
-    fn messages(&self) -> &'static [&'static str] {
-        &["rumour"]
-    }
+    type Settings = Settings;
+    type Workload = NoWorkload;
+    /// How often the node tells its rumours.
+    type Inputs = Duration;
+    type Key = Key;
 
     fn metrics(&self) -> Vec<String> {
         vec!["gossip.coverage".into()]
     }
 
-    fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
-        [generator.subschema_for::<Settings>(), false.into()]
-    }
-
-    fn prepare(&self, scenario: &Scenario, _: &[Contact]) -> Result<Preparation, Fault> {
-        let mut preparation = Preparation::default();
-        for (group, written) in scenario.groups_running(NAME) {
-            let Settings { every } = written.decode()?;
-            let every = every.map_or(Duration::from_secs(1), |period| period.0);
-            if every < Duration::from_millis(1) {
-                return Err(written.fault("`every` is at least 1ms"));
-            }
+    fn prepare(
+        &self,
+        scenario: &Scenario,
+        _: &[Contact],
+        setup: &mut Setup<Duration>,
+    ) -> Result<Key, Fault> {
+        let mut nodes = 0;
+        for (group, settings) in Self::groups(scenario)? {
+            let every = match settings.every {
+                Some(every) if every.0 < Duration::from_millis(1) => {
+                    return Err(every.fault("`every` is at least 1ms"));
+                }
+                Some(every) => every.0,
+                None => Duration::from_secs(1),
+            };
             for &node in &group.members {
-                preparation.give(node, &every)?;
+                setup.give(node, &every)?;
+                nodes += 1;
             }
         }
         let mut rumours = BTreeSet::new();
-        for event in &scenario.events {
-            match &event.action {
-                Action::Ask { protocol, text, .. } if protocol == NAME => {
-                    if text.len() > LONGEST_RUMOUR {
-                        return Err(
-                            text.fault(format!("a rumour has at most {LONGEST_RUMOUR} bytes"))
-                        );
-                    }
-                    rumours.insert(&text.value);
-                }
-                _ => {}
-            }
+        for ask in Self::asks(scenario) {
+            self.check_query(scenario, &[], ask)?;
+            rumours.insert(&ask.text.value);
         }
-        let due = rumours.len() * preparation.inputs.len();
-        preparation.key = serde_json::json!({"version": 1, "due": due});
-        Ok(preparation)
+        Ok(Key { due: rumours.len() * nodes })
     }
 
-    fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        let every = Unreadable::inputs(NAME, inputs)?;
-        Ok(Box::new(Gossiper { every, known: BTreeSet::new() }))
+    fn check_query(&self, _: &Scenario, _: &[Ask<'_>], query: Ask<'_>) -> Result<(), Fault> {
+        if query.text.len() > LONGEST_RUMOUR {
+            return Err(query.text.fault(format!("a rumour has at most {LONGEST_RUMOUR} bytes")));
+        }
+        Ok(())
     }
 
-    fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        #[derive(Deserialize)]
-        struct Key {
-            due: u64,
-        }
-        let Key { due } = outcome.key(NAME, 1)?;
+    fn instantiate(&self, every: Duration) -> Box<dyn Protocol> {
+        Box::new(Gossiper { every, known: BTreeSet::new() })
+    }
+
+    fn score(&self, Key { due }: Key, outcome: Outcome<'_>) -> Score {
         let learnt: u64 = outcome.counters.iter().filter_map(|node| node.get("learnt")).sum();
         let coverage = (due > 0).then(|| Metric {
             name: "gossip.coverage".into(),
@@ -106,7 +105,7 @@ impl Experiment for Gossip {
             better: Some(Better::Higher),
         });
         let headlines = vec![("Rumours heard", "gossip.coverage").into()];
-        Ok(Score { metrics: Vec::from_iter(coverage), headlines, ..Score::default() })
+        Score { metrics: Vec::from_iter(coverage), headlines, ..Score::default() }
     }
 }
 

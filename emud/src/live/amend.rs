@@ -35,7 +35,10 @@ impl Lab {
         let mut pace = lock(&self.pace);
         let (clock, old) = (self.clock()?, self.editions.latest());
         let draft = old.scenario.amended(SOURCE, text, whole(clock.now()))?;
-        draft.added.iter().try_for_each(|event| self.check(&draft.scenario, event))?;
+        draft
+            .added
+            .iter()
+            .try_for_each(|event| self.check(&old.scenario, &draft.scenario, event))?;
         let bears_on_links = draft.added.iter().any(|event| event.action.bears_on_links());
         let (least, cost) = match bears_on_links {
             true => (LEAD_FOR_LINKS, &mut pace.of_links),
@@ -86,7 +89,8 @@ impl Lab {
     }
 
     /// Does for one event what loading a scenario does for all.
-    fn check(&self, scenario: &Scenario, Event { action, .. }: &Event) -> Result<(), Fault> {
+    fn check(&self, before: &Scenario, scenario: &Scenario, event: &Event) -> Result<(), Fault> {
+        let action = &event.action;
         let is_part = !scenario.nodes.iter().all(|node| self.site.runs(node));
         if let Some(node) = action.subject().map(|node| scenario.node(node))
             && !self.site.runs(node)
@@ -96,7 +100,7 @@ impl Lab {
         match action {
             Action::Run(node, command) => program::find_for(scenario, *node, command),
             Action::Ask { protocol, .. } => {
-                experiment(protocol).map_or(Ok(()), |it| it.prepare(scenario, &[]).map(drop))
+                experiment(protocol).map_or(Ok(()), |it| it.check_query(before, &[], event))
             }
             _ if is_part => {
                 Err(Fault::new("the run's other machines would not hear of this event")

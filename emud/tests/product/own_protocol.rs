@@ -23,3 +23,12 @@ fn a_users_protocol_runs_in_real_nodes_and_in_virtual_time() {
         .exits(2)
         .complains("`every`");
 }
+
+#[test]
+fn a_protocol_written_against_the_untyped_trait_runs_and_scores() {
+    let program = Path::new(env!("CARGO_BIN_EXE_emud")).with_file_name("examples/gossip-untyped");
+    let desk = Desk::of(program, None);
+    desk.write("test.yaml", include_str!("../../examples/gossip.yaml"));
+    desk.emud("up test.yaml --backend sim").exits(0).prints("Rumours heard");
+    desk.emud("up test.yaml --backend sim --set nodes.third.at=[900,0]").exits(1).prints("66.7%");
+}

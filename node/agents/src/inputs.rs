@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::schema::Operation;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Inputs {
+pub struct Inputs {
     pub(crate) id: NodeId,
     pub(crate) conduct: Conduct,
     pub(crate) sources: Vec<Holding>,

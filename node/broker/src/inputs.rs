@@ -14,7 +14,7 @@ use crate::history::Policy;
 use crate::relevance::{Circumstances, Function, Rules};
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Inputs {
+pub struct Inputs {
     pub(crate) id: NodeId,
     pub(crate) conduct: Conduct,
     pub(crate) catalogue: Catalogue,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use emud_scenario::Scenario;
+use emud_scenario::{Event, Scenario};
 use emud_world::{Contact, Fault, NodeId, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -83,6 +83,9 @@ impl Outcome<'_> {
 }
 
 /// Checks a protocol's settings, generates its nodes' inputs and scores its runs.
+///
+/// This is how the controller sees every protocol. To write one, implement
+/// [`TypedExperiment`](crate::TypedExperiment).
 pub trait Experiment: Sync {
     /// Its key in scenarios, and the first part of its metrics' names.
     fn name(&self) -> &'static str;
@@ -105,11 +108,32 @@ pub trait Experiment: Sync {
     /// The JSON Schemas of a node's settings and of the workload's.
     fn schemas(&self, generator: &mut schemars::SchemaGenerator) -> [schemars::Schema; 2];
 
+    /// Whether [`Self::prepare`] reads its `contacts`. If not, it may be given none.
+    fn needs_contacts(&self) -> bool {
+        true
+    }
+
     /// Checks the settings, data files, workload and `ask` events, and generates the inputs.
     ///
     /// `contacts` is in order of beginning, and empty when the scenario is only being checked. It
     /// may shape the key but not the inputs, since nodes learn of each other only from the air.
     fn prepare(&self, scenario: &Scenario, contacts: &[Contact]) -> Result<Preparation, Fault>;
+
+    /// Checks a live `ask` for this protocol, as [`Self::prepare`] checks a written one.
+    ///
+    /// `earlier` has the live events that were accepted before it, since a query may read what
+    /// another has made. Neither they nor `query` are among the scenario's events.
+    fn check_query(
+        &self,
+        scenario: &Scenario,
+        earlier: &[Event],
+        query: &Event,
+    ) -> Result<(), Fault> {
+        let mut scenario = scenario.clone();
+        scenario.events.extend(earlier.iter().chain([query]).cloned());
+        scenario.events.sort_by_key(|event| event.at);
+        self.prepare(&scenario, &[]).map(drop)
+    }
 
     /// Whether a valid ask goes on being answered, as a subscription does.
     fn is_standing(&self, _text: &str) -> bool {

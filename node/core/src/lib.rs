@@ -1,8 +1,9 @@
 //! What every protocol stands on.
 //!
 //! A protocol has two faces. [`Protocol`] runs in a node, as a state machine without I/O.
-//! [`Experiment`] has the whole view: it checks settings, generates each node's inputs and scores
-//! the run. A [`Stack`] joins a node's protocols to the network layer, and is all that a runtime,
+//! [`TypedExperiment`] has the whole view: it checks settings, generates each node's inputs and
+//! scores the run. The controller sees it as an [`Experiment`].
+//! A [`Stack`] joins a node's protocols to the network layer, and is all that a runtime,
 //! a simulator or the test [`harness`] has to drive.
 
 mod answer;
@@ -25,6 +26,7 @@ mod stack;
 mod tallies;
 mod timers;
 pub mod traffic;
+mod typed;
 pub mod wire;
 
 pub use answer::{Answer, AnswerRecord, AnswerStatus};
@@ -41,3 +43,4 @@ pub use protocol::{Protocol, Received};
 pub use roster::{NodeInputs, Roster};
 pub use score::{Better, Chart, Figure, Headline, Metric, Score, Series, Unit};
 pub use stack::{NET, Output, Stack};
+pub use typed::{Ask, NoWorkload, Setup, TypedExperiment};

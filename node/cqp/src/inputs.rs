@@ -13,7 +13,7 @@ use crate::holdings::{Ontology, Provided};
 use crate::query::{Limit, Query};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Inputs {
+pub struct Inputs {
     pub(crate) conduct: Conduct,
     pub(crate) ontology: Ontology,
     pub(crate) provided: Vec<Provided>,

@@ -10,7 +10,7 @@ use crate::store::Rule;
 use crate::term::Quad;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Inputs {
+pub struct Inputs {
     pub(crate) id: NodeId,
     pub(crate) conduct: Conduct,
     /// What its files hold.
@@ -26,10 +26,8 @@ pub(crate) struct Inputs {
 pub(crate) enum Strategy {
     /// Updates go to one stable SIB, and queries to all.
     #[default]
-    #[serde(alias = "spread_queries")]
     SpreadQueries,
     /// Updates go to all, and queries to one stable SIB.
-    #[serde(alias = "spread_updates")]
     SpreadUpdates,
     /// Updates go to as many as suits the mix of reads and writes, and queries to enough to miss nothing.
     Balanced,
@@ -48,7 +46,6 @@ pub(crate) enum Routing {
     /// The master decides and forwards.
     Masters,
     /// It also skips the SIBs whose summaries rule a match out.
-    #[serde(alias = "query_aware")]
     QueryAware,
 }
 

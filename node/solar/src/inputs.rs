@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::names::Term;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Inputs {
+pub struct Inputs {
     pub(crate) id: NodeId,
     pub(crate) system: System,
     pub(crate) is_planet: bool,

@@ -6,11 +6,12 @@ mod score;
 mod settings;
 mod workload;
 
-use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
+use emud_core::{Ask, Outcome, Protocol, Score, Setup, TypedExperiment};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
-use schemars::{Schema, SchemaGenerator};
 
+use self::score::Key;
+use crate::inputs::Inputs;
 use crate::node::Node;
 use crate::{tally, wire};
 
@@ -20,44 +21,40 @@ const NAME: &str = "agents";
 #[derive(Debug, Clone, Copy)]
 pub struct Agents;
 
-impl Experiment for Agents {
-    fn name(&self) -> &'static str {
-        NAME
-    }
+impl TypedExperiment for Agents {
+    const NAME: &str = NAME;
+    const NUMBER: u8 = 4;
+    const MESSAGES: &[&str] = wire::NAMES;
+    const LATENCIES: &[&str] = tally::TIMES;
+    const KEY_VERSION: u32 = 1;
 
-    fn number(&self) -> u8 {
-        4
-    }
-
-    fn messages(&self) -> &'static [&'static str] {
-        wire::NAMES
-    }
+    type Settings = settings::Settings;
+    type Workload = workload::Workload;
+    type Inputs = Inputs;
+    type Key = Key;
 
     fn metrics(&self) -> Vec<String> {
         score::names().collect()
     }
 
-    fn latencies(&self) -> &'static [&'static str] {
-        tally::TIMES
+    fn prepare(
+        &self,
+        scenario: &Scenario,
+        _: &[Contact],
+        setup: &mut Setup<Inputs>,
+    ) -> Result<Key, Fault> {
+        prepare::prepare(scenario, setup)
     }
 
-    fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
-        [
-            generator.subschema_for::<settings::Settings>(),
-            generator.subschema_for::<workload::Workload>(),
-        ]
+    fn check_query(&self, _: &Scenario, _: &[Ask<'_>], query: Ask<'_>) -> Result<(), Fault> {
+        prepare::check(query.text).map(drop)
     }
 
-    fn prepare(&self, scenario: &Scenario, _contacts: &[Contact]) -> Result<Preparation, Fault> {
-        prepare::prepare(scenario)
+    fn instantiate(&self, inputs: Inputs) -> Box<dyn Protocol> {
+        Box::new(Node::new(inputs))
     }
 
-    fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        Ok(Box::new(Node::new(Unreadable::inputs(NAME, inputs)?)))
-    }
-
-    fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        let key: score::Key = outcome.key(NAME, score::VERSION)?;
-        Ok(score::score(&key, &outcome))
+    fn score(&self, key: Key, outcome: Outcome<'_>) -> Score {
+        score::score(&key, &outcome)
     }
 }

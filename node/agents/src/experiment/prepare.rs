@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use emud_core::Preparation;
-use emud_scenario::{Action, Located, Scenario};
+use emud_core::{Setup, TypedExperiment};
+use emud_scenario::{Located, Scenario};
 use emud_world::{Fault, NodeId, cite};
 
-use super::score::{Key, VERSION};
+use super::score::Key;
 use super::settings::Settings;
 use super::workload::Workload;
-use super::{NAME, load};
+use super::{Agents, NAME, load};
 use crate::inputs::{Inputs, Manner};
 use crate::request::Request;
 
@@ -20,7 +20,7 @@ pub(super) fn check(text: &Located<String>) -> Result<bool, Fault> {
     Ok(matches!(request, Request::Run(query) if query.is_updating()))
 }
 
-pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
+pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<Key, Fault> {
     scenario.refuse_unused_of(NAME, &super::settings::DEPENDENCIES)?;
     let groups = Vec::from_iter(scenario.groups_running(NAME));
     let ids = groups.iter().flat_map(|(group, _)| &group.members);
@@ -29,22 +29,18 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
     let workload =
         scenario.workload.get(NAME).map(|it| it.decode::<Workload>()?.generate(scenario, &members));
     let scripts = workload.transpose()?.unwrap_or_default();
-    let mut key = Key { version: VERSION, asks: BTreeMap::new() };
+    let mut key = Key { asks: BTreeMap::new() };
     key.asks.extend(
         scripts.values().flatten().map(|(question, is_update)| {
             (question.id.clone(), (question.at.seconds(), *is_update))
         }),
     );
-    for event in &scenario.events {
-        if let Action::Ask { id, protocol, text, .. } = &event.action
-            && protocol == NAME
-        {
-            key.asks.insert(id.to_string(), (event.at.seconds(), check(text)?));
-        }
+    for ask in Agents::asks(scenario) {
+        key.asks.insert(ask.id.into(), (ask.at.seconds(), check(ask.text)?));
     }
 
-    let (mut preparation, mut keys, mut changed) =
-        (Preparation::default(), BTreeSet::new(), BTreeSet::new());
+    let mut keys = BTreeSet::new();
+    let mut changed = BTreeSet::new();
     for (group, setting) in groups {
         let settings: Settings = setting.decode()?;
         if let Some(backup) =
@@ -67,7 +63,7 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
                 setting,
                 settings.in_place,
                 scenario.backend,
-                &mut preparation.warnings,
+                setup.warnings(),
             )?;
             if holding
                 .in_place
@@ -81,17 +77,17 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
             inputs.sources.push(holding);
         }
         for &id in &group.members {
-            (inputs.id, inputs.script) =
-                (id, scripts.get(&id).into_iter().flatten().rev().map(|it| it.0.clone()).collect());
-            preparation.give(id, &inputs)?;
+            let script = scripts.get(&id).into_iter().flatten().rev();
+            inputs.id = id;
+            inputs.script = script.map(|(question, _)| question.clone()).collect();
+            setup.give(id, &inputs)?;
         }
     }
     let divided = BTreeSet::from_iter(
         keys.iter().zip(keys.iter().skip(1)).filter(|(a, b)| a.0 == b.0).map(|(a, _)| &a.0),
     );
-    preparation.warnings.extend(divided.iter().map(|name| {
+    setup.warnings().extend(divided.iter().map(|name| {
         format!("agents: not all members of the community `{name}` have the same key")
     }));
-    preparation.set_key(&key)?;
-    Ok(preparation)
+    Ok(key)
 }

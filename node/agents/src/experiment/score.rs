@@ -11,14 +11,12 @@ use serde::{Deserialize, Serialize};
 use super::workload::BASELINE;
 use crate::tally;
 
-pub(super) const VERSION: u32 = 1;
 /// A query that was asked this shortly before the end counts only if it was completed.
 const GRACE: f64 = 3.0;
 const PERIODS: usize = 12;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Key {
-    pub(super) version: u32,
+pub struct Key {
     /// By id: when each is asked, in seconds, and whether it is an update.
     pub(super) asks: BTreeMap<String, (f64, bool)>,
 }

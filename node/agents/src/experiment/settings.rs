@@ -23,7 +23,7 @@ pub(super) const DEPENDENCIES: [Dependency; 1] = [Dependency {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "AgentsSettings")]
-pub(super) struct Settings {
+pub struct Settings {
     /// The databases that it shares, by name. Without any it is a client.
     #[schemars(with = "BTreeMap<String, Written>")]
     pub(super) sources: IndexMap<Located<String>, Setting>,

@@ -19,7 +19,7 @@ pub(super) const BASELINE: &str = "-baseline";
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "AgentsWorkload")]
-pub(super) struct Workload {
+pub struct Workload {
     /// What is asked.
     asks: Located<Vec<Located<String>>>,
     /// The time between two of them, over all members.

@@ -4,11 +4,8 @@ use emud_core::fingerprint;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(super) const VERSION: u32 = 1;
-
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Key {
-    pub(super) version: u32,
+pub struct Key {
     /// The second up to which the observer has worked answers out.
     pub(super) until: f64,
     pub(super) questions: Vec<Question>,

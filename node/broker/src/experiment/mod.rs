@@ -8,12 +8,12 @@ mod observer;
 mod prepare;
 mod rules;
 mod settings;
+mod statements;
 mod streams;
 
-use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
+use emud_core::{Ask, Outcome, Protocol, Score, Setup, TypedExperiment};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
-use schemars::{Schema, SchemaGenerator};
 
 use self::key::Key;
 pub(crate) use self::key::Warning;
@@ -29,45 +29,48 @@ pub(crate) const NAME: &str = "broker";
 #[derive(Debug, Clone, Copy)]
 pub struct Broker;
 
-impl Experiment for Broker {
-    fn name(&self) -> &'static str {
-        NAME
-    }
+impl TypedExperiment for Broker {
+    const NAME: &str = NAME;
+    const NUMBER: u8 = 2;
+    const MESSAGES: &[&str] = wire::NAMES;
+    const KEY_VERSION: u32 = 1;
 
-    fn number(&self) -> u8 {
-        2
-    }
-
-    fn messages(&self) -> &'static [&'static str] {
-        wire::NAMES
-    }
+    type Settings = settings::Settings;
+    type Workload = workload::Workload;
+    type Inputs = Inputs;
+    type Key = Key;
 
     fn metrics(&self) -> Vec<String> {
         metrics::readings(&Evidence::default()).into_iter().map(|(name, _)| name).collect()
     }
 
-    fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
-        [
-            generator.subschema_for::<settings::Settings>(),
-            generator.subschema_for::<workload::Workload>(),
-        ]
+    fn prepare(
+        &self,
+        scenario: &Scenario,
+        _: &[Contact],
+        setup: &mut Setup<Inputs>,
+    ) -> Result<Key, Fault> {
+        prepare::prepare(scenario, setup)
     }
 
-    fn prepare(&self, scenario: &Scenario, _contacts: &[Contact]) -> Result<Preparation, Fault> {
-        prepare::prepare(scenario)
+    fn check_query(
+        &self,
+        scenario: &Scenario,
+        earlier: &[Ask<'_>],
+        query: Ask<'_>,
+    ) -> Result<(), Fault> {
+        prepare::check_query(scenario, earlier, query)
     }
 
     fn is_standing(&self, text: &str) -> bool {
         crate::language::recurs(text)
     }
 
-    fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        let inputs: Inputs = Unreadable::inputs(NAME, inputs)?;
-        Ok(Box::new(Node::new(inputs)))
+    fn instantiate(&self, inputs: Inputs) -> Box<dyn Protocol> {
+        Box::new(Node::new(inputs))
     }
 
-    fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        let key: Key = outcome.key(NAME, key::VERSION)?;
+    fn score(&self, key: Key, outcome: Outcome<'_>) -> Score {
         let evidence = Evidence {
             marks: marks::marks(&key, &outcome),
             leads: marks::leads(&key, &outcome),
@@ -75,10 +78,10 @@ impl Experiment for Broker {
             counters: outcome.counters,
         };
         let readings = metrics::readings(&evidence).into_iter();
-        Ok(Score {
+        Score {
             metrics: readings.filter_map(|(_, metric)| metric).collect(),
             headlines: figures::headlines(),
             figures: figures::figures(&evidence),
-        })
+        }
     }
 }

@@ -3,57 +3,47 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use emud_core::Preparation;
+use emud_core::{Ask, Setup, TypedExperiment};
 use emud_scenario::{Action, Group, Located, Scenario};
 use emud_world::{Fault, NodeId, Time};
 
-use super::key::{self, Key};
+use super::key::Key;
 use super::observer::{Cast, observe};
-use super::settings::{self, Settings, Setup};
+use super::settings::{self, Settings, Shared};
 use super::streams::Streams;
-use super::{NAME, rules};
-use crate::catalogue::{Catalogue, MAX_STREAMS};
+use super::{Broker, NAME, rules, statements};
+use crate::catalogue::Catalogue;
 use crate::feed::{Feed, Reading};
 use crate::inputs::{Inputs, Post};
-use crate::language::Statement;
 use crate::relevance::Rules;
-use crate::workload::Workload;
+use crate::workload::{Generated, Workload};
 
-pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
-    let groups =
-        scenario.groups_running(NAME).map(|(group, setting)| Ok((group, setting.decode()?)));
-    let groups: Vec<(&Group, Settings)> = groups.collect::<Result<_, Fault>>()?;
+pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<Key, Fault> {
+    let groups = Broker::groups(scenario)?;
     scenario.refuse_unused_of(NAME, &super::settings::DEPENDENCIES)?;
-    let workload: Workload =
-        scenario.workload.get(NAME).map_or_else(|| Ok(Workload::default()), |it| it.decode())?;
+    let workload = workload(scenario)?;
 
-    let mut streams = Streams::default();
     let (generated, warnings) = workload.generate(scenario)?;
-    generated.into_iter().for_each(|stream| streams.add_generated(stream));
-    for (group, settings) in &groups {
-        for (name, origin) in &settings.streams {
-            streams.add_written(name, origin, &group.members, scenario)?;
-        }
-    }
+    let mut streams = gather(scenario, &groups, generated)?;
     let mut catalogue = streams.catalogue();
-    check_statements(scenario, &groups, &mut catalogue)?;
+    let asks = Vec::from_iter(Broker::asks(scenario));
+    statements::check(&groups, &asks, &mut catalogue)?;
     let mut readings: BTreeMap<NodeId, Vec<&Reading>> = BTreeMap::new();
     for (producers, lot) in &streams.lots {
         producers.iter().for_each(|node| readings.entry(*node).or_default().extend(lot));
     }
 
     let (posts, coordinators) = zones(&groups)?;
-    let setup = Setup {
+    let shared = Shared {
         strategy: workload.strategy(scenario)?,
         coordinators,
         slot: settings::slot(scenario),
     };
-    let mut preparation =
-        Preparation { warnings: streams.warnings.clone(), ..Preparation::default() };
+    setup.warnings().extend_from_slice(&streams.warnings);
     let mut cast = Cast::new();
     for ((group, settings), post) in groups.iter().zip(posts) {
-        let (conduct, rules) =
-            (settings.conduct(scenario, &setup, post)?, relevance(settings, &catalogue, scenario)?);
+        let conduct = settings.conduct(scenario, &shared, post)?;
+        let rules = relevance(settings, &catalogue, scenario)?;
         let queries =
             settings.queries.iter().map(|(id, text)| (id.value.clone(), text.value.clone()));
         let queries: Vec<_> = queries.collect();
@@ -68,18 +58,57 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
                     .map_err(|error| Fault::new(error.to_string()))?,
                 outages: outages(scenario, id),
             };
-            preparation.give(id, &inputs)?;
+            setup.give(id, &inputs)?;
             cast.insert(id, (rules.clone(), queries.clone()));
         }
     }
     let (questions, until) = observe(scenario, &catalogue, &cast, &readings);
-    let key = Key { version: key::VERSION, until: until.seconds(), questions, warnings };
-    preparation.set_key(&key)?;
-    Ok(preparation)
+    Ok(Key { until: until.seconds(), questions, warnings })
+}
+
+/// A query is bound against the streams' attributes, so the generated tuples are left out.
+pub(super) fn check_query(
+    scenario: &Scenario,
+    earlier: &[Ask<'_>],
+    query: Ask<'_>,
+) -> Result<(), Fault> {
+    let groups = Broker::groups(scenario)?;
+    let mut catalogue = gather(scenario, &groups, workload(scenario)?.empty_streams())?.catalogue();
+    let mut asks = Vec::from_iter(Broker::asks(scenario).chain(earlier.iter().copied()));
+    // The others are known to be sound, and stay so unless this one makes a stream before they do.
+    if !statements::may_make_stream(query.text) {
+        asks.retain(|ask| statements::may_make_stream(ask.text));
+    }
+    asks.push(query);
+    asks.sort_by_key(|ask| ask.at);
+    statements::check(&groups, &asks, &mut catalogue)
+}
+
+fn workload(scenario: &Scenario) -> Result<Workload, Fault> {
+    scenario.workload.get(NAME).map_or_else(|| Ok(Workload::default()), |it| it.decode())
+}
+
+/// The generated streams, and then the written ones.
+fn gather(
+    scenario: &Scenario,
+    groups: &[(&Group, Settings)],
+    generated: Vec<Generated>,
+) -> Result<Streams, Fault> {
+    let mut streams = Streams::default();
+    for stream in generated {
+        streams.add_generated(stream);
+    }
+    for (group, settings) in groups {
+        for (name, origin) in &settings.streams {
+            streams.add_written(name, origin, &group.members, scenario)?;
+        }
+    }
+    Ok(streams)
 }
 
 fn outages(scenario: &Scenario, id: NodeId) -> Vec<Range<Time>> {
-    let (mut outages, mut since) = (Vec::new(), Time::ZERO);
+    let mut outages = Vec::new();
+    let mut since = Time::ZERO;
     for event in &scenario.events {
         match event.action {
             Action::Kill(node) | Action::Leave(node) if node == id => since = event.at,
@@ -90,56 +119,6 @@ fn outages(scenario: &Scenario, id: NodeId) -> Vec<Range<Time>> {
         }
     }
     outages
-}
-
-/// Checks all that is written to be asked, and adds the streams that `INTO` makes.
-fn check_statements(
-    scenario: &Scenario,
-    groups: &[(&Group, Settings)],
-    catalogue: &mut Catalogue,
-) -> Result<(), Fault> {
-    let written = || groups.iter().flat_map(|(_, settings)| &settings.queries);
-    let mut texts: Vec<&Located<String>> = written().map(|(_, text)| text).collect();
-    for event in &scenario.events {
-        if let Action::Ask { id, protocol, text, .. } = &event.action
-            && protocol == NAME
-        {
-            if let Some((twin, _)) = written().find(|(name, _)| name.value == *id) {
-                return Err(twin.fault(format!("an ask has the id `{id}` too")));
-            }
-            texts.push(text);
-        }
-    }
-    // One query may read what another makes, whichever is written first.
-    loop {
-        let (known, mut first_fault) = (catalogue.schemas().len(), None);
-        for text in &texts {
-            match Statement::parse(text, catalogue) {
-                Ok(Statement::Query(query)) => {
-                    let new = query.into.filter(|it| catalogue.find(&it.schema.name).is_none());
-                    if new.is_some_and(|target| catalogue.declare(target.schema).is_none()) {
-                        return Err(text
-                            .fault(format!("a run can have at most {} streams", MAX_STREAMS - 1)));
-                    }
-                }
-                Ok(Statement::Command(_)) => {}
-                Err(error) => {
-                    // A stream that is missing is often one that a faulty query was to make.
-                    let is_missing = error.cause.starts_with("unknown stream");
-                    if first_fault
-                        .as_ref()
-                        .is_none_or(|(was_missing, _)| *was_missing && !is_missing)
-                    {
-                        first_fault =
-                            Some((is_missing, error.into_fault(|cause| text.fault(cause))));
-                    }
-                }
-            }
-        }
-        if catalogue.schemas().len() == known {
-            return first_fault.map_or(Ok(()), |(_, fault)| Err(fault));
-        }
-    }
 }
 
 fn relevance(

@@ -28,7 +28,7 @@ pub(super) const DEPENDENCIES: [Dependency; 1] = [Dependency {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "BrokerSettings")]
-pub(super) struct Settings {
+pub struct Settings {
     /// For each stream that it produces, a CSV or JSON Lines file, or only a list of attributes.
     #[schemars(with = "IndexMap<String, Origin>")]
     pub(super) streams: IndexMap<Located<String>, Setting>,
@@ -138,7 +138,7 @@ pub(super) fn slot(scenario: &Scenario) -> Duration {
 }
 
 /// What all the brokers of a run have in common.
-pub(super) struct Setup {
+pub(super) struct Shared {
     pub(super) strategy: Strategy,
     pub(super) coordinators: Vec<NodeId>,
     pub(super) slot: Duration,
@@ -148,7 +148,7 @@ impl Settings {
     pub(super) fn conduct(
         &self,
         scenario: &Scenario,
-        setup: &Setup,
+        shared: &Shared,
         post: Post,
     ) -> Result<Conduct, Fault> {
         let written = &self.summaries;
@@ -164,9 +164,9 @@ impl Settings {
             return Err(energy.fault("a battery must hold more than 0J"));
         }
         Ok(Conduct {
-            strategy: setup.strategy,
+            strategy: shared.strategy,
             post,
-            coordinators: setup.coordinators.clone(),
+            coordinators: shared.coordinators.clone(),
             memory: self.memory.as_ref().map_or(DEFAULT_MEMORY, |memory| memory.0),
             summaries: Policy {
                 free: written.free.as_ref().map_or(0.0, |free| free.0),
@@ -185,9 +185,9 @@ impl Settings {
             exchanges_on_contact: self.exchange.on_contact,
             hops: scenario.network.hops,
             clock: scenario.clock.0,
-            slot: setup.slot,
+            slot: shared.slot,
             patience: (self.patience.as_ref().map(period).transpose()?)
-                .unwrap_or(Duration::from_secs(30).max(setup.slot * 200)),
+                .unwrap_or(Duration::from_secs(30).max(shared.slot * 200)),
             remember: self.remember.map_or(Duration::from_secs(300), |period| period.0),
         })
     }

@@ -21,7 +21,7 @@ const MAX_TUPLES: usize = 5_000_000;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "BrokerWorkload")]
-pub(crate) struct Workload {
+pub struct Workload {
     /// Has every broker follow a baseline in place of the protocol.
     baseline: Option<Located<Baseline>>,
     /// The node that `baseline: sink` sends to. By default the broker nearest the middle.
@@ -121,6 +121,14 @@ impl Workload {
             [warehouse, road, offers].into_iter().flatten().collect(),
             warnings.unwrap_or_default(),
         ))
+    }
+
+    /// The streams of [`Self::generate`], without their rows.
+    pub(crate) fn empty_streams(&self) -> Vec<Generated> {
+        let warehouse = self.warehouse.as_ref().map(|_| warehouse::SIGHTINGS);
+        let road = self.road.as_ref().map(|_| road::EVENTS);
+        let offers = self.offers.as_ref().map(|_| offers::OFFERS);
+        [warehouse, road, offers].into_iter().flatten().collect()
     }
 
     pub(crate) fn strategy(&self, scenario: &Scenario) -> Result<Strategy, Fault> {

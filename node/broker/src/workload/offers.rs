@@ -21,6 +21,12 @@ const ITEMS: [(&str, f64); 8] = [
     ("rain jacket", 80.0),
 ];
 
+pub(super) const OFFERS: Generated = Generated {
+    name: "offers",
+    columns: &["id", "item", "price", "x", "y", "time"],
+    rows: Vec::new(),
+};
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "BrokerOffers")]
@@ -61,6 +67,6 @@ impl Offers {
                 return Err(too_many(&self.shoppers));
             }
         }
-        Ok(Generated { name: "offers", columns: &["id", "item", "price", "x", "y", "time"], rows })
+        Ok(Generated { rows, ..OFFERS })
     }
 }

@@ -19,6 +19,12 @@ const SAME_WAY: f64 = 45.0;
 /// An emergency vehicle says this often where it is.
 const BEACON: f64 = 5.0;
 
+pub(super) const EVENTS: Generated = Generated {
+    name: "events",
+    columns: &["id", "type", "x", "y", "vx", "vy", "heading", "time"],
+    rows: Vec::new(),
+};
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "BrokerRoad")]
@@ -156,7 +162,6 @@ impl Road {
                 }));
             }
         }
-        let columns = &["id", "type", "x", "y", "vx", "vy", "heading", "time"];
-        Ok((Generated { name: "events", columns, rows }, warnings))
+        Ok((Generated { rows, ..EVENTS }, warnings))
     }
 }

@@ -15,6 +15,12 @@ const CAPACITY: usize = 4;
 const PUTS_DOWN: f64 = 0.3;
 const PICKS_UP: f64 = 0.1;
 
+pub(super) const SIGHTINGS: Generated = Generated {
+    name: "sightings",
+    columns: &["lift", "driver", "x", "y", "time", "boxes"],
+    rows: Vec::new(),
+};
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "BrokerWarehouse")]
@@ -88,10 +94,6 @@ impl Warehouse {
             ];
             rows.push((sensor, Time::from_seconds(seconds), row.into()));
         }
-        Ok(Generated {
-            name: "sightings",
-            columns: &["lift", "driver", "x", "y", "time", "boxes"],
-            rows,
-        })
+        Ok(Generated { rows, ..SIGHTINGS })
     }
 }

@@ -2,11 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-pub(super) const VERSION: u32 = 1;
-
 #[derive(Serialize, Deserialize)]
-pub(super) struct Key {
-    pub(super) version: u32,
+pub struct Key {
     /// The ids of the nodes whose costs are averaged.
     pub(super) cars: Vec<usize>,
     pub(super) queries: Vec<Scored>,

@@ -11,10 +11,9 @@ mod profile;
 mod settings;
 mod success;
 
-use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
+use emud_core::{Ask, Outcome, Protocol, Score, Setup, TypedExperiment};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
-use schemars::{Schema, SchemaGenerator, json_schema};
 
 use self::key::Key;
 use self::metrics::Evidence;
@@ -28,49 +27,49 @@ const NAME: &str = "cqp";
 #[derive(Debug, Clone, Copy)]
 pub struct Cqp;
 
-impl Experiment for Cqp {
-    fn name(&self) -> &'static str {
-        NAME
-    }
+impl TypedExperiment for Cqp {
+    const NAME: &str = NAME;
+    const NUMBER: u8 = 1;
+    const MESSAGES: &[&str] = wire::NAMES;
+    const KEY_VERSION: u32 = 1;
+    const NEEDS_CONTACTS: bool = true;
 
-    fn number(&self) -> u8 {
-        1
-    }
-
-    fn messages(&self) -> &'static [&'static str] {
-        wire::NAMES
-    }
+    type Settings = settings::Settings;
+    type Workload = workload::WrittenWorkload;
+    type Inputs = Inputs;
+    type Key = Key;
 
     fn metrics(&self) -> Vec<String> {
         metrics::readings(&Evidence::default()).into_iter().map(|(name, _)| name).collect()
     }
 
-    fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
-        let parameters = generator.subschema_for::<workload::Parameters>();
-        let workload = json_schema!({"anyOf": [{"const": "published"}, parameters]});
-        [generator.subschema_for::<settings::Settings>(), workload]
+    fn prepare(
+        &self,
+        scenario: &Scenario,
+        contacts: &[Contact],
+        setup: &mut Setup<Inputs>,
+    ) -> Result<Key, Fault> {
+        prepare::prepare(scenario, contacts, setup)
     }
 
-    fn prepare(&self, scenario: &Scenario, contacts: &[Contact]) -> Result<Preparation, Fault> {
-        prepare::prepare(scenario, contacts)
+    fn check_query(&self, scenario: &Scenario, _: &[Ask<'_>], query: Ask<'_>) -> Result<(), Fault> {
+        prepare::check_query(scenario, query)
     }
 
-    fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        let inputs: Inputs = Unreadable::inputs(NAME, inputs)?;
-        Ok(Box::new(Node::new(inputs)))
+    fn instantiate(&self, inputs: Inputs) -> Box<dyn Protocol> {
+        Box::new(Node::new(inputs))
     }
 
-    fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        let key: Key = outcome.key(NAME, key::VERSION)?;
+    fn score(&self, key: Key, outcome: Outcome<'_>) -> Score {
         let marks = success::marks(&key, &outcome);
         let evidence = Evidence { marks, counters: outcome.counters, cars: &key.cars };
-        Ok(Score {
+        Score {
             metrics: metrics::readings(&evidence)
                 .into_iter()
                 .filter_map(|(_, metric)| metric)
                 .collect(),
             headlines: figures::headlines(),
             figures: figures::figures(&evidence),
-        })
+        }
     }
 }

@@ -3,50 +3,53 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use emud_core::Preparation;
-use emud_scenario::{Action, Group, Node, Scenario};
+use emud_core::{Ask, Setup, TypedExperiment};
+use emud_scenario::{Group, Node, Scenario};
 use emud_world::{Contact, Fault, NodeId, Time};
 
 use super::catalogue::Catalogue;
 use super::ceiling::Encounters;
-use super::key::{self, Key, Scored};
+use super::key::{Key, Scored};
 use super::settings::{DEPENDENCIES, Settings};
-use super::{NAME, cores, profile};
+use super::{Cqp, NAME, cores, profile};
 use crate::holdings::{Ontology, Provided};
 use crate::inputs::{Inputs, Interest, Role};
 use crate::query::Query;
-use crate::workload::Workload;
+use crate::workload::{self, Batch, Workload};
 
 /// The queries that each node will be asked: the id, when, by when it is answered, and what.
 type Agenda = BTreeMap<NodeId, Vec<(String, Time, Time, Arc<Query>)>>;
 
-pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Preparation, Fault> {
-    let groups =
-        scenario.groups_running(NAME).map(|(group, setting)| Ok((group, setting.decode()?)));
-    let groups: Vec<(&Group, Settings)> = groups.collect::<Result<_, Fault>>()?;
+pub(super) fn prepare(
+    scenario: &Scenario,
+    contacts: &[Contact],
+    setup: &mut Setup<Inputs>,
+) -> Result<Key, Fault> {
+    let groups = Cqp::groups(scenario)?;
     scenario.refuse_unused_of(NAME, &DEPENDENCIES)?;
     let playing = |role| -> Vec<&Node> {
         let groups = groups.iter().filter(|(_, settings)| settings.role == role);
         groups.flat_map(|(group, _)| &group.members).map(|id| scenario.node(*id)).collect()
     };
-    let (beacons, cars) = (playing(Role::Beacon), playing(Role::Car));
-    let mut preparation = Preparation::default();
+    let beacons = playing(Role::Beacon);
+    let cars = playing(Role::Car);
     let workload = match scenario.workload.get(NAME) {
         Some(setting) if beacons.is_empty() => {
             let warning =
                 "cqp: no node has `role: beacon`, so the cars start with the generated data";
-            preparation.warnings.push(warning.into());
+            setup.warnings().push(warning.into());
             Some(Workload::new(setting, scenario, &cars, &cars)?)
         }
         Some(setting) => Some(Workload::new(setting, scenario, &beacons, &cars)?),
         None => None,
     };
-    let (ontology, mut provided) =
-        gather(scenario, &groups, workload.as_ref(), &mut preparation.warnings)?;
+    let generated = workload.iter().flat_map(Workload::data);
+    let (ontology, mut provided) = gather(scenario, &groups, generated, setup.warnings())?;
 
     let mut agenda = Agenda::new();
     for (group, settings) in &groups {
-        let (conduct, ontology) = (settings.conduct(scenario)?, known(settings, &ontology)?);
+        let conduct = settings.conduct(scenario)?;
+        let ontology = known(settings, &ontology)?;
         let written =
             settings.profile.iter().map(|desire| profile::compile(desire, &ontology, scenario));
         let mut written: Vec<Interest> = written.collect::<Result<_, _>>()?;
@@ -71,8 +74,9 @@ pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Prepa
                 agenda.entry(id).or_default().extend(asked);
             }
             provided[id.index()].retain(|provided| ontology.knows(provided.instance.id.class));
-            let (ontology, provided) = (ontology.clone(), provided[id.index()].clone());
-            preparation.give(id, &Inputs { conduct, ontology, provided, profile, questions })?;
+            let ontology = ontology.clone();
+            let provided = provided[id.index()].clone();
+            setup.give(id, &Inputs { conduct, ontology, provided, profile, questions })?;
         }
     }
 
@@ -90,20 +94,32 @@ pub(super) fn prepare(scenario: &Scenario, contacts: &[Contact]) -> Result<Prepa
             reachable: hoard.rows(query, *at, *by),
         }))
     });
-    let key = Key { version: key::VERSION, cars, queries: scored.into_iter().flatten().collect() };
-    preparation.set_key(&key)?;
-    Ok(preparation)
+    Ok(Key { cars, queries: scored.into_iter().flatten().collect() })
+}
+
+/// A query is bound against the classes' attributes, so the generated instances are left out.
+pub(super) fn check_query(scenario: &Scenario, query: Ask<'_>) -> Result<(), Fault> {
+    let groups = Cqp::groups(scenario)?;
+    let generated = scenario.workload.get(NAME).map(workload::empty_classes).transpose()?;
+    let generated = generated.into_iter().flatten();
+    let (ontology, _) = gather(scenario, &groups, generated, &mut Vec::new())?;
+    let Some((_, settings)) = groups.iter().find(|(group, _)| group.members.contains(&query.node))
+    else {
+        let node = &scenario.node(query.node).name;
+        return Err(query.text.fault(format!("`{node}` does not run `{NAME}`")));
+    };
+    profile::query(query.text, &known(settings, &ontology)?).map(drop)
 }
 
 /// The run's ontology, and what each node provides.
 fn gather(
     scenario: &Scenario,
     groups: &[(&Group, Settings)],
-    workload: Option<&Workload<'_>>,
+    generated: impl Iterator<Item = (&'static str, Batch)>,
     warnings: &mut Vec<String>,
 ) -> Result<(Ontology, Vec<Vec<Provided>>), Fault> {
     let mut catalogue = Catalogue::default();
-    for (name, batch) in workload.into_iter().flat_map(Workload::data) {
+    for (name, batch) in generated {
         catalogue.add_generated(name, batch);
     }
     for (group, settings) in groups {
@@ -117,10 +133,9 @@ fn gather(
     let (ontology, holdings) = catalogue.finish(warnings)?;
     let mut provided = vec![Vec::new(); scenario.nodes.len()];
     for holding in holdings.iter().flatten() {
-        holding
-            .holders
-            .iter()
-            .for_each(|holder| provided[holder.index()].push(holding.provided.clone()));
+        for holder in holding.holders.iter() {
+            provided[holder.index()].push(holding.provided.clone());
+        }
     }
     Ok((ontology, provided))
 }
@@ -143,19 +158,10 @@ fn note_asks(
     ontology: &Ontology,
     agenda: &mut Agenda,
 ) -> Result<(), Fault> {
-    for event in &scenario.events {
-        if let Action::Ask { id, node, protocol, text } = &event.action
-            && protocol == NAME
-            && group.members.binary_search(node).is_ok()
-        {
-            let query = profile::query(text, ontology)?;
-            agenda.entry(*node).or_default().push((
-                id.clone(),
-                event.at,
-                event.at + query.time,
-                query.into(),
-            ));
-        }
+    for ask in Cqp::asks(scenario).filter(|ask| group.members.binary_search(&ask.node).is_ok()) {
+        let query = profile::query(ask.text, ontology)?;
+        let due = ask.at + query.time;
+        agenda.entry(ask.node).or_default().push((ask.id.into(), ask.at, due, query.into()));
     }
     Ok(())
 }

@@ -40,7 +40,7 @@ fn is_named(written: &serde_json::Value, choice: &str) -> bool {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "CqpSettings")]
-pub(super) struct Settings {
+pub struct Settings {
     /// What part the node plays.
     pub(super) role: Role,
     /// Which protocol it speaks.

@@ -4,11 +4,12 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_world::{NodeId, Point, Stream, Time, Value};
+use emud_scenario::Setting;
+use emud_world::{Fault, NodeId, Point, Stream, Time, Value};
 use rand::RngExt;
 
-use super::Workload;
-use super::city::{ADJECTIVES, CHOICES, Class, NOUNS};
+use super::city::{ADJECTIVES, CHOICES, CLASSES, Class, NOUNS};
+use super::{Parameters, Workload};
 
 /// Where beacons are dense, only the nearest few hold an instance.
 const MOST_HOLDERS: usize = 6;
@@ -31,16 +32,25 @@ pub(crate) struct Record {
     pub(crate) holders: Arc<[NodeId]>,
 }
 
+fn columns(class: &Class) -> Vec<String> {
+    let [a, b] = if class.located { ["x", "y"] } else { ["stars", "day"] };
+    ["name", a, b, class.category, class.amount.name()].map(String::from).into()
+}
+
+/// The classes of [`Workload::data`], without their rows.
+pub(crate) fn empty_classes(setting: &Setting) -> Result<Vec<(&'static str, Batch)>, Fault> {
+    let classes = &CLASSES[..Parameters::read(setting)?.classes];
+    let empty = |class| Batch { columns: columns(class), records: Vec::new() };
+    Ok(classes.iter().map(|class| (class.name, empty(class))).collect())
+}
+
 impl Workload<'_> {
     /// Each class's name and rows.
     pub(crate) fn data(&self) -> impl Iterator<Item = (&'static str, Batch)> {
         self.classes().iter().map(|class| {
-            let [a, b] = if class.located { ["x", "y"] } else { ["stars", "day"] };
-            let columns =
-                ["name", a, b, class.category, class.amount.name()].map(String::from).into();
             let mut random = self.seed.named("data").named(class.name).stream();
             let records = (0..self.parameters.instances).map(|_| self.record(class, &mut random));
-            (class.name, Batch { columns, records: records.collect() })
+            (class.name, Batch { columns: columns(class), records: records.collect() })
         })
     }
 

@@ -15,8 +15,9 @@ use std::time::Duration;
 use emud_scenario::{Node, Scenario, Setting};
 use emud_world::{Fault, Seed};
 
-pub(crate) use self::data::{Batch, Record};
-pub(crate) use self::parameters::Parameters;
+pub(crate) use self::data::{Batch, Record, empty_classes};
+use self::parameters::Parameters;
+pub(crate) use self::parameters::WrittenWorkload;
 use self::terrain::Terrain;
 
 pub(crate) struct Workload<'a> {

@@ -1,13 +1,33 @@
 //! The workload as it is written. The comments become the JSON Schema's descriptions.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use emud_scenario::Setting;
 use emud_world::{Fault, Metres, Period, Ratio};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use super::city::CLASSES;
+
+/// The schema of what [`Parameters::read`] takes.
+#[derive(Debug)]
+pub enum WrittenWorkload {}
+
+impl JsonSchema for WrittenWorkload {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "CqpWrittenWorkload".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let parameters = generator.subschema_for::<Parameters>();
+        json_schema!({"anyOf": [{"const": "published"}, parameters]})
+    }
+}
 
 /// Generated data, profiles and queries. The defaults are those of the published experiment.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -15,14 +15,12 @@ use crate::sparql::{Action, Gathered, Progress, Solved, Statement, Step};
 use crate::store::{Change, Fact, Store, Tags};
 use crate::term::{Christener, Quad};
 
-pub(super) const VERSION: u32 = 1;
 /// The central store stops after so many of the evaluator's steps, and later answers are not scored.
 const MAX_STEPS: u64 = 30_000_000;
 
 /// What scoring needs to know of a scenario. It is stored with the results.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Key {
-    pub(super) version: u32,
+pub struct Key {
     pub(super) ideals: Vec<Ideal>,
 }
 

@@ -7,10 +7,9 @@ mod score;
 mod settings;
 mod workload;
 
-use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
+use emud_core::{Ask, Outcome, Protocol, Score, Setup, TypedExperiment};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
-use schemars::{Schema, SchemaGenerator};
 
 use self::central::Key;
 use crate::inputs::Inputs;
@@ -24,49 +23,44 @@ const NAME: &str = "sib";
 #[derive(Debug, Clone, Copy)]
 pub struct Sib;
 
-impl Experiment for Sib {
-    fn name(&self) -> &'static str {
-        NAME
-    }
+impl TypedExperiment for Sib {
+    const NAME: &str = NAME;
+    const NUMBER: u8 = 3;
+    const MESSAGES: &[&str] = wire::NAMES;
+    const LATENCIES: &[&str] = tally::TIMES;
+    const KEY_VERSION: u32 = 1;
 
-    fn number(&self) -> u8 {
-        3
-    }
-
-    fn messages(&self) -> &'static [&'static str] {
-        wire::NAMES
-    }
+    type Settings = settings::Settings;
+    type Workload = workload::Workload;
+    type Inputs = Inputs;
+    type Key = Key;
 
     fn metrics(&self) -> Vec<String> {
         score::readings(&[], &[], &[]).into_iter().map(|(name, _)| name).collect()
     }
 
-    fn latencies(&self) -> &'static [&'static str] {
-        tally::TIMES
+    fn prepare(
+        &self,
+        scenario: &Scenario,
+        _: &[Contact],
+        setup: &mut Setup<Inputs>,
+    ) -> Result<Key, Fault> {
+        prepare::prepare(scenario, setup)
     }
 
-    fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
-        [
-            generator.subschema_for::<settings::Settings>(),
-            generator.subschema_for::<workload::Workload>(),
-        ]
-    }
-
-    fn prepare(&self, scenario: &Scenario, _contacts: &[Contact]) -> Result<Preparation, Fault> {
-        prepare::prepare(scenario)
+    fn check_query(&self, _: &Scenario, _: &[Ask<'_>], query: Ask<'_>) -> Result<(), Fault> {
+        prepare::check(query.text)
     }
 
     fn is_standing(&self, text: &str) -> bool {
         Statement::parse(text).is_ok_and(|asked| matches!(asked.action, Action::Subscribe(..)))
     }
 
-    fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        let inputs: Inputs = Unreadable::inputs(NAME, inputs)?;
-        Ok(Box::new(Node::new(inputs)))
+    fn instantiate(&self, inputs: Inputs) -> Box<dyn Protocol> {
+        Box::new(Node::new(inputs))
     }
 
-    fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        let key: Key = outcome.key(NAME, central::VERSION)?;
-        Ok(score::score(&key, &outcome))
+    fn score(&self, key: Key, outcome: Outcome<'_>) -> Score {
+        score::score(&key, &outcome)
     }
 }

@@ -2,33 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use emud_core::Preparation;
-use emud_scenario::{Action, Group, Scenario};
+use emud_core::{Setup, TypedExperiment};
+use emud_scenario::{Group, Located, Scenario};
 use emud_world::{Fault, NodeId};
 use indexmap::IndexMap;
 
 use super::central::{self, Key};
 use super::settings::{Settings, constitution};
 use super::workload::{Scripts, Workload};
-use super::{NAME, load};
+use super::{NAME, Sib, load};
 use crate::inputs::Inputs;
 use crate::sparql::Statement;
 use crate::term::Quad;
 
-pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
-    let groups =
-        scenario.groups_running(NAME).map(|(group, setting)| Ok((group, setting.decode()?)));
-    let groups: Vec<(&Group, Settings)> = groups.collect::<Result<_, Fault>>()?;
+pub(super) fn check(text: &Located<String>) -> Result<(), Fault> {
+    Statement::parse(text).map(drop).map_err(|cause| text.fault(cause))
+}
+
+pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<Key, Fault> {
+    let groups = Sib::groups(scenario)?;
     let sibs: Vec<NodeId> = groups.iter().flat_map(|(group, _)| &group.members).copied().collect();
     let workload =
         scenario.workload.get(NAME).map(|it| it.decode::<Workload>()?.generate(scenario, &sibs));
     let scripts: Scripts = workload.transpose()?.unwrap_or_default();
-    for event in &scenario.events {
-        if let Action::Ask { protocol, text, .. } = &event.action
-            && protocol == NAME
-        {
-            Statement::parse(text).map_err(|cause| text.fault(cause))?;
-        }
+    for ask in Sib::asks(scenario) {
+        check(ask.text)?;
     }
     let mut files = IndexMap::<String, Vec<Quad>>::new();
     for file in groups.iter().flat_map(|(_, settings)| &settings.load) {
@@ -38,15 +36,16 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
     }
 
     let mut spaces = BTreeMap::<_, Vec<&(&Group, Settings)>>::new();
-    groups.iter().for_each(|group| spaces.entry(group.1.membership()).or_default().push(group));
-    let (mut preparation, mut key) =
-        (Preparation::default(), Key { version: central::VERSION, ideals: Vec::new() });
+    for group in &groups {
+        spaces.entry(group.1.membership()).or_default().push(group);
+    }
+    let mut key = Key { ideals: Vec::new() };
     for ((name, _), space) in &spaces {
         if spaces.keys().filter(|other| other.0 == *name).count() > 1 {
             let warning = format!("sib: not all SIBs of the space `{name}` have the same key");
-            preparation
-                .warnings
-                .extend((!preparation.warnings.contains(&warning)).then_some(warning));
+            if !setup.warnings().contains(&warning) {
+                setup.warnings().push(warning);
+            }
         }
         let law = constitution(&Vec::from_iter(space.iter().map(|(_, settings)| settings)))?;
         let mut loaded = BTreeMap::new();
@@ -62,9 +61,9 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
                 script: Vec::new(),
             };
             for &id in &group.members {
-                (inputs.id, inputs.script) =
-                    (id, scripts.get(&id).into_iter().flatten().rev().cloned().collect());
-                preparation.give(id, &inputs)?;
+                inputs.id = id;
+                inputs.script = scripts.get(&id).into_iter().flatten().rev().cloned().collect();
+                setup.give(id, &inputs)?;
             }
         }
         let members: Vec<NodeId> =
@@ -77,6 +76,5 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
             &scripts,
         ));
     }
-    preparation.set_key(&key)?;
-    Ok(preparation)
+    Ok(key)
 }

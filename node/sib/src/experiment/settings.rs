@@ -15,7 +15,7 @@ use crate::sparql::rules;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "SibSettings")]
-pub(super) struct Settings {
+pub struct Settings {
     /// Turtle, N-Triples, RDF/XML, TriG or N-Quads files that it holds from the start.
     pub(super) load: Vec<FileName>,
     /// The name of its space. `default` by default.

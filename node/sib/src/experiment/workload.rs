@@ -18,7 +18,7 @@ pub(super) type Scripts = BTreeMap<NodeId, Vec<(Time, String, String)>>;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "SibWorkload")]
-pub(super) struct Workload {
+pub struct Workload {
     /// The time between two of them, over all SIBs.
     every: Located<Period>,
     /// The share that are queries. 70% by default.

@@ -6,11 +6,12 @@ mod settings;
 mod sources;
 mod workload;
 
-use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
+use emud_core::{Ask, Outcome, Protocol, Score, Setup, TypedExperiment};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
-use schemars::{Schema, SchemaGenerator};
 
+use self::score::Key;
+use crate::inputs::Inputs;
 use crate::node::Node;
 use crate::request::Request;
 use crate::{tally, wire};
@@ -21,48 +22,44 @@ const NAME: &str = "solar";
 #[derive(Debug, Clone, Copy)]
 pub struct Solar;
 
-impl Experiment for Solar {
-    fn name(&self) -> &'static str {
-        NAME
-    }
+impl TypedExperiment for Solar {
+    const NAME: &str = NAME;
+    const NUMBER: u8 = 5;
+    const MESSAGES: &[&str] = wire::NAMES;
+    const LATENCIES: &[&str] = tally::TIMES;
+    const KEY_VERSION: u32 = 1;
 
-    fn number(&self) -> u8 {
-        5
-    }
-
-    fn messages(&self) -> &'static [&'static str] {
-        wire::NAMES
-    }
+    type Settings = settings::Settings;
+    type Workload = workload::Workload;
+    type Inputs = Inputs;
+    type Key = Key;
 
     fn metrics(&self) -> Vec<String> {
         score::readings(&[], 0.0).into_iter().map(|metric| metric.name).collect()
     }
 
-    fn latencies(&self) -> &'static [&'static str] {
-        tally::TIMES
+    fn prepare(
+        &self,
+        scenario: &Scenario,
+        _: &[Contact],
+        setup: &mut Setup<Inputs>,
+    ) -> Result<Key, Fault> {
+        prepare::prepare(scenario, setup)
     }
 
-    fn schemas(&self, generator: &mut SchemaGenerator) -> [Schema; 2] {
-        [
-            generator.subschema_for::<settings::Settings>(),
-            generator.subschema_for::<workload::Workload>(),
-        ]
-    }
-
-    fn prepare(&self, scenario: &Scenario, _contacts: &[Contact]) -> Result<Preparation, Fault> {
-        prepare::prepare(scenario)
+    fn check_query(&self, _: &Scenario, _: &[Ask<'_>], query: Ask<'_>) -> Result<(), Fault> {
+        prepare::check(query.text)
     }
 
     fn is_standing(&self, text: &str) -> bool {
         matches!(Request::parse(text, 0), Ok(Request::Subscribe(..)))
     }
 
-    fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {
-        Ok(Box::new(Node::new(Unreadable::inputs(NAME, inputs)?)))
+    fn instantiate(&self, inputs: Inputs) -> Box<dyn Protocol> {
+        Box::new(Node::new(inputs))
     }
 
-    fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
-        let key: score::Key = outcome.key(NAME, score::VERSION)?;
-        Ok(score::score(&key, &outcome))
+    fn score(&self, key: Key, outcome: Outcome<'_>) -> Score {
+        score::score(&key, &outcome)
     }
 }

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use emud_core::{Preparation, http_port};
-use emud_scenario::{Action, Group, Phrase, Scenario};
+use emud_core::{Setup, TypedExperiment, http_port};
+use emud_scenario::{Group, Located, Phrase, Scenario};
 use emud_world::{Fault, NodeId};
 
-use super::score::{Key, VERSION};
+use super::score::Key;
 use super::settings::Settings;
 use super::workload::Workload;
-use super::{NAME, sources};
+use super::{NAME, Solar, sources};
 use crate::inputs::{Inputs, System};
 use crate::names::check_name;
 use crate::request::Request;
@@ -85,25 +85,18 @@ fn inputs(
     })
 }
 
-pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
-    let groups =
-        scenario.groups_running(NAME).map(|(group, setting)| Ok((group, setting.decode()?)));
-    let groups: Vec<(&Group, Settings)> = groups.collect::<Result<_, Fault>>()?;
+pub(super) fn check(text: &Located<String>) -> Result<(), Fault> {
+    Request::parse(text, 0).map(drop).map_err(|cause| text.fault(cause))
+}
+
+pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<Key, Fault> {
+    let groups = Solar::groups(scenario)?;
     scenario.refuse_unused_of(NAME, &super::settings::DEPENDENCIES)?;
-    for event in &scenario.events {
-        if let Action::Ask { protocol, text, .. } = &event.action
-            && protocol == NAME
-        {
-            Request::parse(text, 0).map_err(|cause| text.fault(cause))?;
-        }
+    for ask in Solar::asks(scenario) {
+        check(ask.text)?;
     }
-    let key = Key {
-        version: VERSION,
-        names: scenario.nodes.iter().map(|node| node.name.clone()).collect(),
-    };
-    let mut preparation = Preparation::default();
-    preparation.set_key(&key)?;
-    let Some(system) = system(scenario, &groups)? else { return Ok(preparation) };
+    let key = Key { names: scenario.nodes.iter().map(|node| node.name.clone()).collect() };
+    let Some(system) = system(scenario, &groups)? else { return Ok(key) };
     let workload = scenario
         .workload
         .get(NAME)
@@ -113,9 +106,9 @@ pub(super) fn prepare(scenario: &Scenario) -> Result<Preparation, Fault> {
         .iter()
         .flat_map(|(group, settings)| group.members.iter().map(move |id| (*id, settings)))
     {
-        let mut inputs = inputs(scenario, id, settings, &system, &mut preparation.warnings)?;
+        let mut inputs = inputs(scenario, id, settings, &system, setup.warnings())?;
         inputs.script.extend(scripts.remove(&id).into_iter().flatten().rev());
-        preparation.give(id, &inputs)?;
+        setup.give(id, &inputs)?;
     }
-    Ok(preparation)
+    Ok(key)
 }

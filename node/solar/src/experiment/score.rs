@@ -7,12 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::tally;
 
-pub(super) const VERSION: u32 = 1;
 const BARS: usize = 8;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Key {
-    pub(super) version: u32,
+pub struct Key {
     /// Every node's, by id.
     pub(super) names: Vec<String>,
 }

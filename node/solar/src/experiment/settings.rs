@@ -19,7 +19,7 @@ pub(super) const DEPENDENCIES: [Dependency; 1] = [Dependency {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "SolarSettings")]
-pub(super) struct Settings {
+pub struct Settings {
     /// Whether it is the Star. Without any, the first node is.
     pub(super) star: Option<Located<bool>>,
     /// Whether it runs operators. True by default.

@@ -20,7 +20,7 @@ pub(super) type Scripts = BTreeMap<NodeId, Vec<(Time, String, String)>>;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "SolarWorkload")]
-pub(super) struct Workload {
+pub struct Workload {
     /// How many there are.
     applications: Located<u32>,
     /// Their trees, which they take in turn.
