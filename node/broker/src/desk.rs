@@ -46,7 +46,7 @@ pub(crate) enum Effect {
     /// Nothing, until the query is due.
     Scheduled,
     Done,
-    Post(Target, Vec<Value>),
+    Publish(Target, Vec<Value>),
 }
 
 pub(crate) struct Desk {
@@ -123,7 +123,7 @@ impl Desk {
         match command {
             Command::Insert(target, values) => {
                 let row = values.iter().map(|it| it.value(&[], &at.situation())).collect();
-                return Ok(Effect::Post(target, row));
+                return Ok(Effect::Publish(target, row));
             }
             Command::AlterQuery { id, priority, cost } => {
                 let query = Arc::make_mut(&mut self.find(&id)?.query);

@@ -141,7 +141,7 @@ impl Observer<'_> {
         let at = self.circumstances(node, now, DEFAULT_PRIORITY);
         let effect =
             self.desks.get_mut(&node).map(|it| it.submit(statement, is_asked, &at, self.catalogue));
-        if let Some(Ok(Effect::Post(target, row))) = effect {
+        if let Some(Ok(Effect::Publish(target, row))) = effect {
             self.post(node, &target, &[row], &at);
         }
         self.plan(node);

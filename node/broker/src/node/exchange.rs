@@ -7,10 +7,14 @@ use std::time::Duration;
 use emud_core::Context;
 use emud_world::{NodeId, Time, Value};
 
-use super::{Node, deliver, timer};
+use super::intake::take_copies;
+use super::local::Local;
+use super::store::Store;
+use super::timer;
+use super::transport::deliver;
 use crate::batch::{Batch, Tuple};
 use crate::desk::next_multiple;
-use crate::inputs::Strategy;
+use crate::inputs::{Conduct, Strategy};
 use crate::tally;
 use crate::wire::{Digest, Message};
 
@@ -33,116 +37,123 @@ impl Exchange {
     pub(super) fn lets_fire(&self, due: Time) -> Time {
         if self.current.is_some() { due + TURN } else { due }
     }
-}
 
-impl Node {
-    fn partners(&self) -> Vec<NodeId> {
-        let (post, coordinators) = (self.conduct.post, &self.conduct.coordinators);
-        let own = coordinators.get(usize::from(post.zone).wrapping_sub(1));
-        match own {
-            Some(coordinator) if post.is_sensor() => vec![*coordinator],
-            Some(_) => coordinators.iter().copied().filter(|other| *other != self.id).collect(),
-            None => self.peers.partners(post).collect(),
-        }
-    }
-
-    pub(super) fn on_contact(&mut self, cx: &mut Context<'_>, peer: NodeId) {
-        let exchanges =
-            self.conduct.exchanges_on_contact && self.conduct.strategy == Strategy::Broker;
-        if exchanges && !self.exchange.waiting.contains(&peer) {
-            self.exchange.waiting.push_back(peer);
+    pub(super) fn on_contact(&mut self, cx: &mut Context<'_>, config: &Conduct, peer: NodeId) {
+        let exchanges = config.exchanges_on_contact && config.strategy == Strategy::Broker;
+        if exchanges && !self.waiting.contains(&peer) {
+            self.waiting.push_back(peer);
             cx.set_timer(timer::AGENDA, cx.now());
         }
     }
 
     /// Starts what is due, and returns when to look again.
-    pub(super) fn tend_exchange(&mut self, cx: &mut Context<'_>) -> Time {
+    pub(super) fn tend(&mut self, cx: &mut Context<'_>, local: &Local) -> Time {
         let now = cx.now();
-        if self.exchange.due.is_some_and(|due| due <= now) {
-            let mut fresh = self.partners();
-            fresh.retain(|partner| !self.exchange.waiting.contains(partner));
-            self.exchange.waiting.extend(fresh);
+        if self.due.is_some_and(|due| due <= now) {
+            let mut fresh = partners(cx.id(), local);
+            fresh.retain(|partner| !self.waiting.contains(partner));
+            self.waiting.extend(fresh);
         }
-        let every =
-            self.conduct.exchange_every.filter(|_| self.conduct.strategy == Strategy::Broker);
-        self.exchange.due = every.map(|every| next_multiple(every, self.conduct.clock, now));
-        self.exchange.current.take_if(|(_, until)| *until <= now);
-        if self.exchange.current.is_none()
-            && let Some(partner) = self.exchange.waiting.pop_front()
+        let config = &local.config;
+        let every = config.exchange_every.filter(|_| config.strategy == Strategy::Broker);
+        self.due = every.map(|every| next_multiple(every, config.clock, now));
+        self.current.take_if(|(_, until)| *until <= now);
+        if self.current.is_none()
+            && let Some(partner) = self.waiting.pop_front()
         {
-            deliver(cx, partner, &Message::Digest(self.digest(cx)).seal(self.id));
-            self.exchange.current = Some((partner, now + TURN));
+            deliver(cx, partner, &Message::Digest(own_digest(cx, &local.store)).seal(cx.id()));
+            self.current = Some((partner, now + TURN));
         }
-        let turn_ends = self.exchange.current.map(|(_, until)| until);
-        self.exchange.due.into_iter().chain(turn_ends).min().unwrap_or(Time::NEVER)
+        let turn_ends = self.current.map(|(_, until)| until);
+        self.due.into_iter().chain(turn_ends).min().unwrap_or(Time::NEVER)
     }
 
-    fn digest(&self, cx: &Context<'_>) -> Box<Digest> {
-        Box::new(Digest {
-            seen: self.history.seen(),
-            rules: self.desk.rules.clone(),
-            circumstances: self.circumstances(cx),
-            memory: self.history.bound() as u64,
-        })
-    }
-
-    /// What a partner lacks and would store: if that is too much, the most relevant and then the newest.
-    fn lacking(&mut self, cx: &mut Context<'_>, digest: &Digest) -> Batch {
-        while !self.take_in(cx) {}
-        let (at, mut steps) = (&digest.circumstances, 0);
-        let unseen = self.history.tuples().filter(|it| !digest.seen.contains(it.lane, it.number));
-        let scored = unseen.inspect(|_| steps += 1).filter_map(|tuple| {
-            match digest.rules.get(&tuple.lane.stream) {
-                Some(rule) => {
-                    rule.is_worth_storing(&tuple, at).then(|| (rule.score(&tuple, at), tuple))
-                }
-                None => Some((100.0, tuple)),
-            }
-        });
-        let mut scored: Vec<(f64, Tuple<'_>)> = scored.collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.time.cmp(&a.1.time)));
-        let mut room = Some((digest.memory / 2).min(MAX_BYTES));
-        let fits = |tuple: &Tuple<'_>| {
-            let bytes = tuple.values.len() * Value::BYTES
-                + tuple.values.iter().map(Value::heap_bytes).sum::<usize>();
-            room = room.and_then(|room| room.checked_sub(bytes as u64));
-            room.is_some()
-        };
-        let mut tuples: Vec<_> =
-            scored.into_iter().map(|(_, tuple)| tuple).take_while(fits).collect();
-        tuples.sort_by_key(|tuple| (tuple.lane, tuple.number));
-        let summaries = self.history.summaries().iter();
-        let summaries = summaries.filter(|it| it.coverage().within(&digest.seen).is_empty());
-        self.battery.steps += steps;
-        Batch::new(&self.catalogue, tuples, summaries.cloned().collect())
-    }
-
-    pub(super) fn on_digest(&mut self, cx: &mut Context<'_>, from: NodeId, digest: &Digest) {
+    pub(super) fn on_digest(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        from: NodeId,
+        digest: &Digest,
+    ) {
         // If both have begun, each is answering the other's digest already.
-        let is_mutual = self.exchange.current.is_some_and(|(partner, _)| partner == from);
-        self.exchange.waiting.retain(|partner| *partner != from);
-        let reply =
-            Message::History(self.lacking(cx, digest), (!is_mutual).then(|| self.digest(cx)));
-        deliver(cx, from, &reply.seal(self.id));
+        let is_mutual = self.current.is_some_and(|(partner, _)| partner == from);
+        self.waiting.retain(|partner| *partner != from);
+        let batch = lacking(cx, local, digest);
+        let own = (!is_mutual).then(|| own_digest(cx, &local.store));
+        deliver(cx, from, &Message::History(batch, own).seal(cx.id()));
     }
 
+    /// Returns whether this ends the current partner's turn.
     pub(super) fn on_history(
         &mut self,
         cx: &mut Context<'_>,
+        local: &mut Local,
         from: NodeId,
         batch: &Batch,
         digest: Option<&Digest>,
-    ) {
+    ) -> bool {
         if let Some(digest) = digest {
-            let rest = self.lacking(cx, digest);
+            let rest = lacking(cx, local, digest);
             if rest.len() > 0 || !rest.summaries.is_empty() {
-                deliver(cx, from, &Message::History(rest, None).seal(self.id));
+                deliver(cx, from, &Message::History(rest, None).seal(cx.id()));
             }
         }
-        self.take_copies(cx, batch, false);
-        if self.exchange.current.take_if(|(partner, _)| *partner == from).is_some() {
+        take_copies(cx, &mut local.store, batch, None);
+        let has_ended = self.current.take_if(|(partner, _)| *partner == from).is_some();
+        if has_ended {
             cx.count(tally::EXCHANGES, 1);
-            self.schedule(cx);
         }
+        has_ended
     }
+}
+
+fn partners(own: NodeId, local: &Local) -> Vec<NodeId> {
+    let post = local.config.post;
+    let coordinators = &local.config.coordinators;
+    match coordinators.get(usize::from(post.zone).wrapping_sub(1)) {
+        Some(coordinator) if post.is_sensor() => vec![*coordinator],
+        Some(_) => coordinators.iter().copied().filter(|other| *other != own).collect(),
+        None => local.peers.partners(post).collect(),
+    }
+}
+
+fn own_digest(cx: &Context<'_>, store: &Store) -> Box<Digest> {
+    Box::new(Digest {
+        seen: store.history.seen(),
+        rules: store.desk.rules.clone(),
+        circumstances: store.circumstances(cx),
+        memory: store.history.bound() as u64,
+    })
+}
+
+/// What a partner lacks and would store: if that is too much, the most relevant and then the newest.
+fn lacking(cx: &mut Context<'_>, local: &mut Local, digest: &Digest) -> Batch {
+    local.catch_up(cx);
+    let store = &mut local.store;
+    let at = &digest.circumstances;
+    let mut steps = 0;
+    let unseen = store.history.tuples().filter(|it| !digest.seen.contains(it.lane, it.number));
+    let scored = unseen.inspect(|_| steps += 1).filter_map(|tuple| {
+        match digest.rules.get(&tuple.lane.stream) {
+            Some(rule) => {
+                rule.is_worth_storing(&tuple, at).then(|| (rule.score(&tuple, at), tuple))
+            }
+            None => Some((100.0, tuple)),
+        }
+    });
+    let mut scored: Vec<(f64, Tuple<'_>)> = scored.collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.time.cmp(&a.1.time)));
+    let mut room = Some((digest.memory / 2).min(MAX_BYTES));
+    let fits = |tuple: &Tuple<'_>| {
+        let bytes = tuple.values.len() * Value::BYTES
+            + tuple.values.iter().map(Value::heap_bytes).sum::<usize>();
+        room = room.and_then(|room| room.checked_sub(bytes as u64));
+        room.is_some()
+    };
+    let mut tuples: Vec<_> = scored.into_iter().map(|(_, tuple)| tuple).take_while(fits).collect();
+    tuples.sort_by_key(|tuple| (tuple.lane, tuple.number));
+    let summaries = store.history.summaries().iter();
+    let summaries = summaries.filter(|it| it.coverage().within(&digest.seen).is_empty());
+    store.battery.steps += steps;
+    Batch::new(&store.catalogue, tuples, summaries.cloned().collect())
 }

@@ -1,43 +1,48 @@
-//! One broker: its schedule, and what it does with each input.
+//! One broker: which of its parts gets each input.
+//!
+//! Each part uses only those before it: `store`, `relay` and `intake`, which `local` holds with
+//! the `processor` and the `peers`; then `rounds`, `exchange` and `upkeep`; then `evaluation`.
 
 mod delegation;
-mod errand;
+mod evaluation;
 mod exchange;
-mod gather;
 mod intake;
+mod local;
 mod peers;
 mod plans;
 mod processor;
 mod relay;
 mod round;
+mod rounds;
+mod scan;
+mod store;
+mod transport;
 mod tree;
 mod upkeep;
+mod usage;
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use emud_core::wire::MAX_PAYLOAD;
 use emud_core::{Answer, AnswerStatus, Context, JobId, JobResult, Protocol, Received, TransferId};
 use emud_world::NodeId;
 
-use self::errand::Errand;
+use self::evaluation::Evaluations;
 use self::exchange::Exchange;
-use self::intake::Intake;
+use self::intake::{Intake, take_copies};
+use self::local::Local;
 use self::peers::Peers;
-use self::plans::Plans;
 use self::processor::{Done, Processor};
-use self::relay::Rumours;
-use self::round::Round;
+use self::relay::Relay;
+use self::round::{Progress, Round};
+use self::rounds::Rounds;
+use self::store::Store;
 use self::upkeep::Upkeep;
-use crate::catalogue::Catalogue;
-use crate::desk::{Desk, Effect};
-use crate::energy::Battery;
-use crate::history::History;
-use crate::inputs::{Conduct, Inputs};
-use crate::language::DEFAULT_PRIORITY;
-use crate::relevance::Circumstances;
+use self::usage::Usage;
+use crate::desk::Effect;
+use crate::inputs::Inputs;
 use crate::tally;
-use crate::wire::{Message, RoundId, Sealed};
+use crate::wire::{Advert, Message, RoundId};
 
 /// The timers' tokens. Each round has one of its own, from `ROUNDS` on.
 mod timer {
@@ -53,186 +58,224 @@ const INTAKE_PAUSE: Duration = Duration::from_millis(1);
 const EMPTY: &str = "the battery is empty";
 
 pub(crate) struct Node {
-    id: NodeId,
-    conduct: Conduct,
-    catalogue: Catalogue,
     /// Until the start, the queries of its settings.
     written: Vec<(String, String)>,
-    intake: Intake,
-    history: History,
-    desk: Desk,
-    battery: Battery,
-    processor: Processor,
-    plans: Plans,
-    peers: Peers,
-    rounds: BTreeMap<RoundId, Round>,
-    rounds_made: u64,
-    last_round: u64,
-    errands: BTreeMap<RoundId, Errand>,
+    local: Local,
+    rounds: Rounds,
+    evaluations: Evaluations,
     exchange: Exchange,
-    rumours: Rumours,
     upkeep: Upkeep,
+    usage: Usage,
+    is_exhausted: bool,
 }
 
 impl Node {
     pub(crate) fn new(inputs: Inputs) -> Self {
         let Inputs { id, conduct, catalogue, rules, queries, feed, outages } = inputs;
-        Self {
-            id,
-            catalogue,
-            written: queries,
-            intake: Intake::new(feed, outages),
-            history: History::new(id, conduct.memory.try_into().unwrap_or(usize::MAX)),
-            desk: Desk::new(rules, conduct.clock),
-            battery: Battery::new(conduct.tariff),
+        let config = Arc::new(conduct);
+        let local = Local {
+            store: Store::new(id, config.clone(), catalogue, rules),
+            intake: Intake::new(config.clone(), feed, outages),
+            relay: Relay::new(config.strategy),
             processor: Processor::default(),
-            plans: Plans::default(),
             peers: Peers::default(),
-            rounds: BTreeMap::new(),
-            rounds_made: 0,
-            last_round: 0,
-            errands: BTreeMap::new(),
+            config,
+        };
+        Self {
+            written: queries,
+            local,
+            rounds: Rounds::default(),
+            evaluations: Evaluations::default(),
             exchange: Exchange::default(),
-            rumours: Rumours::new(),
             upkeep: Upkeep::default(),
-            conduct,
+            usage: Usage::default(),
+            is_exhausted: false,
         }
     }
 
-    fn circumstances(&self, cx: &Context<'_>) -> Circumstances {
-        Circumstances {
-            now: cx.now(),
-            time_of_day: cx.time_of_day().as_secs_f64(),
-            here: cx.position(),
-            velocity: cx.velocity(),
-            energy: self.battery.charge(),
-            free: self.history.free(),
-            priority: DEFAULT_PRIORITY,
+    /// Handles an input, if the battery allows.
+    fn handle(&mut self, cx: &mut Context<'_>, input: impl FnOnce(&mut Self, &mut Context<'_>)) {
+        if self.is_exhausted {
+            return;
+        }
+        input(self, cx);
+        self.work(cx);
+        self.usage.account(cx, &mut self.local.store);
+        if self.local.store.battery.charge() == 0.0 {
+            self.is_exhausted = true;
+            cx.count(tally::EXHAUSTED, 1);
+            cx.log(EMPTY);
+            _ = cx.advertise(&[]);
+            self.wind_up(cx);
+            for id in self.local.store.desk.clear() {
+                cx.answer(Answer::failed(&id, cx.now(), EMPTY));
+            }
         }
     }
 
     /// Strictly in this order: new tuples, an exchange that is due, and queries by priority.
     fn schedule(&mut self, cx: &mut Context<'_>) {
         let now = cx.now();
-        if !self.take_in(cx) {
+        if !self.local.intake.take_in(cx, &mut self.local.store, &mut self.local.relay) {
             return cx.set_timer(timer::AGENDA, now + Duration::from_micros(1));
         }
-        let exchange_due = self.tend_exchange(cx);
-        while self.exchange.lets_fire(self.desk.due()) <= now
-            && let Some(firing) = self.desk.fire(now)
+        let exchange_due = self.exchange.tend(cx, &self.local);
+        while self.exchange.lets_fire(self.local.store.desk.due()) <= now
+            && let Some(firing) = self.local.store.desk.fire(now)
         {
-            self.launch(cx, firing);
+            self.evaluations.launch(cx, &mut self.local, &mut self.rounds, firing);
             self.work(cx);
         }
-        let tuples_due = self.intake.due().max(now + INTAKE_PAUSE);
-        let queries_due = self.exchange.lets_fire(self.desk.due());
+        let tuples_due = self.local.intake.due().max(now + INTAKE_PAUSE);
+        let queries_due = self.exchange.lets_fire(self.local.store.desk.due());
         cx.set_timer(timer::AGENDA, tuples_due.min(exchange_due).min(queries_due));
     }
 
     /// Has the processor go on, until it is idle or a job is under way.
     fn work(&mut self, cx: &mut Context<'_>) {
-        while let Some(done) = self.processor.next(cx) {
+        while let Some(done) = self.local.processor.next(cx) {
             self.on_done(cx, done);
         }
     }
 
     fn on_done(&mut self, cx: &mut Context<'_>, done: Done) {
         match done {
-            Done::Scanned(scanned) => self.on_scanned(cx, *scanned),
-            Done::Finished(errand, rows, steps) => {
-                self.battery.steps += steps;
-                self.conclude(cx, errand, rows);
+            Done::Scanned(scanned) => {
+                let id = scanned.round;
+                let report = scanned.finish(cx, &mut self.local.store);
+                self.in_round(cx, id, |round, cx, local| round.on_scanned(cx, local, &report));
+            }
+            Done::Finished(id, rows, steps) => {
+                self.local.store.battery.steps += steps;
+                self.evaluations.conclude(cx, &mut self.local, id, rows);
             }
         }
     }
 
-    /// Handles an input, if the battery allows.
-    fn handle(&mut self, cx: &mut Context<'_>, input: impl FnOnce(&mut Self, &mut Context<'_>)) {
-        if !self.upkeep.is_exhausted {
-            input(self, cx);
-            self.work(cx);
-            self.account(cx);
+    /// Gives a round an input, and passes on what it has gathered if that completes it.
+    fn in_round(
+        &mut self,
+        cx: &mut Context<'_>,
+        id: RoundId,
+        input: impl FnOnce(&mut Round, &mut Context<'_>, &mut Local) -> Progress,
+    ) {
+        let local = &mut self.local;
+        if let Some(gathered) = self.rounds.drive(cx, id, |round, cx| input(round, cx, local)) {
+            self.evaluations.on_gathered(cx, local, id, gathered);
         }
     }
 
     fn submit(&mut self, cx: &mut Context<'_>, id: &str, text: &str, is_asked: bool) {
-        let (now, at) = (cx.now(), self.circumstances(cx));
-        match self.desk.submit((id, text), is_asked, &at, &self.catalogue) {
-            Err(error) => return cx.answer(Answer::failed(id, now, error)),
+        let Local { store, intake, relay, .. } = &mut self.local;
+        let at = store.circumstances(cx);
+        match store.desk.submit((id, text), is_asked, &at, &store.catalogue) {
+            Err(error) => return cx.answer(Answer::failed(id, at.now, error)),
             // Going by the agenda lets queries that are asked together take their turns.
-            Ok(Effect::Scheduled) => return cx.set_timer(timer::AGENDA, now),
+            Ok(Effect::Scheduled) => return cx.set_timer(timer::AGENDA, at.now),
             Ok(Effect::Done) => {}
-            Ok(Effect::Post(target, row)) => {
-                if let Err(error) = self.post(cx, &target, (&[row], false), &at) {
-                    return cx.answer(Answer::failed(id, now, error));
+            Ok(Effect::Publish(target, row)) => {
+                if let Err(error) = intake.publish(cx, store, relay, &target, (&[row], false), &at)
+                {
+                    return cx.answer(Answer::failed(id, at.now, error));
                 }
             }
         }
-        cx.answer(Answer {
-            status: AnswerStatus::Complete,
-            error: None,
-            ..Answer::failed(id, now, "")
-        });
+        let empty = Answer::failed(id, at.now, "");
+        cx.answer(Answer { status: AnswerStatus::Complete, error: None, ..empty });
     }
 
     fn receive(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message) {
+        let local = &mut self.local;
         match message {
             Message::Greeting(advert) => self.meet(cx, from, advert),
-            Message::Call(call) => self.on_call(cx, from, *call),
-            Message::Lacking(round) => self.on_lacking(cx, from, round),
-            Message::Report(round, phase, depth, report) => {
-                self.on_report(cx, from, round, (phase, depth), &report)
+            Message::Call(call) if !local.config.post.talks_to(call.post) => {}
+            Message::Call(call) if !self.rounds.has(call.round) => {
+                self.rounds.join(cx, local, from, *call)
             }
-            Message::Fetch(round, copies) => self.on_fetch(cx, from, round, copies),
-            Message::Busy(round) => self.on_busy(cx, from, round),
-            Message::Digest(digest) => self.on_digest(cx, from, &digest),
-            Message::History(batch, digest) => self.on_history(cx, from, &batch, digest.as_deref()),
-            Message::Tuples(batch) => self.take_copies(cx, &batch, true),
-            Message::Schema(schema) => _ = self.catalogue.learn(&schema),
-            Message::Commission(commission) => self.on_commission(cx, from, *commission),
-            Message::Outcome(errand, rows, assurance) => {
-                self.on_outcome(cx, from, errand, rows, assurance);
+            Message::Call(call) => {
+                self.in_round(cx, call.round, |round, cx, local| {
+                    round.on_call(cx, local, from, &call)
+                });
+            }
+            Message::Lacking(id) => {
+                self.in_round(cx, id, |round, cx, local| round.on_lacking(cx, local, from));
+            }
+            Message::Report(id, phase, depth, report) => {
+                self.in_round(cx, id, |round, cx, local| {
+                    round.on_report(cx, local, from, phase, depth, &report)
+                });
+            }
+            Message::Fetch(id, copies) => {
+                self.in_round(cx, id, |round, cx, local| round.on_fetch(cx, local, from, copies));
+            }
+            Message::Busy(id) => {
+                self.in_round(cx, id, |round, cx, local| round.on_busy(cx, local, from));
+            }
+            Message::Digest(digest) => self.exchange.on_digest(cx, local, from, &digest),
+            Message::History(batch, digest) => {
+                if self.exchange.on_history(cx, local, from, &batch, digest.as_deref()) {
+                    self.schedule(cx);
+                }
+            }
+            Message::Tuples(batch) => {
+                take_copies(cx, &mut local.store, &batch, Some(&mut local.relay))
+            }
+            Message::Schema(schema) => _ = local.store.catalogue.learn(&schema),
+            Message::Commission(commission) => {
+                self.evaluations.on_commission(cx, local, &mut self.rounds, from, *commission);
+            }
+            Message::Outcome(id, rows, assurance) => {
+                self.evaluations.on_outcome(cx, local, from, id, rows, assurance);
             }
         }
     }
-}
 
-/// Sends a message that may be lost.
-fn tell(cx: &mut Context<'_>, to: NodeId, message: &Message) {
-    let Sealed { kind, bytes } = message.seal(cx.id());
-    if let Err(error) = cx.unicast(to, kind, &bytes) {
-        cx.log(error);
+    fn meet(&mut self, cx: &mut Context<'_>, peer: NodeId, advert: Advert) {
+        let is_new = self.local.peers.meet(peer, advert);
+        if is_new && self.local.config.post.talks_to(advert.post) {
+            self.exchange.on_contact(cx, &self.local.config, peer);
+        }
     }
-}
 
-/// Sends one that is repeated until it arrives. `None` if it is too large.
-fn deliver(cx: &mut Context<'_>, to: NodeId, sealed: &Sealed) -> Option<TransferId> {
-    cx.transfer(to, sealed.kind, &sealed.bytes).map_err(|error| cx.log(error)).ok()
-}
-
-/// Sends a report. A short one needs no receipt, since the parent asks again for what it lacks.
-fn send_report(cx: &mut Context<'_>, to: NodeId, sealed: &Sealed) -> Option<TransferId> {
-    if !fits_a_datagram(sealed) {
-        return deliver(cx, to, sealed);
+    fn part(&mut self, cx: &mut Context<'_>, peer: NodeId) {
+        if self.local.peers.part(peer, cx.now()) {
+            for id in Vec::from_iter(self.rounds.ids()) {
+                self.in_round(cx, id, |round, cx, local| round.on_peer_gone(cx, local, peer));
+            }
+        }
     }
-    _ = cx.unicast(to, sealed.kind, &sealed.bytes);
-    None
-}
 
-fn fits_a_datagram(sealed: &Sealed) -> bool {
-    sealed.bytes.len() <= MAX_PAYLOAD
+    /// Answers what is open with what has come so far.
+    fn wind_up(&mut self, cx: &mut Context<'_>) {
+        self.evaluations.keep_unanswered();
+        while let Some(firing) = self.local.store.desk.fire(cx.now()) {
+            if firing.is_first {
+                self.evaluations.launch(cx, &mut self.local, &mut self.rounds, firing);
+            }
+        }
+        loop {
+            if let Some(done) = self.local.processor.next_at_once() {
+                self.on_done(cx, done);
+                continue;
+            }
+            let Some(id) = self.rounds.ids().find(|id| self.evaluations.has(*id)) else { break };
+            self.in_round(cx, id, |round, _, _| round.cut_short());
+        }
+        self.evaluations.abandon(cx);
+    }
 }
 
 impl Protocol for Node {
     fn start(&mut self, cx: &mut Context<'_>) {
         self.handle(cx, |node, cx| {
             cx.count(tally::STARTS, 1);
-            node.intake.start(cx.now());
-            node.greet(cx);
+            node.local.intake.start(cx.now());
+            let greeting = Message::Greeting(node.local.advert()).seal(cx.id());
+            _ = cx.multicast(greeting.kind, &greeting.bytes);
             for (id, text) in std::mem::take(&mut node.written) {
                 node.submit(cx, &id, &text, false);
             }
-            node.keep_up(cx);
+            node.upkeep.run(cx, &mut node.local);
             node.schedule(cx);
         });
     }
@@ -247,15 +290,19 @@ impl Protocol for Node {
     fn on_timer(&mut self, cx: &mut Context<'_>, token: u64) {
         self.handle(cx, |node, cx| match token {
             timer::AGENDA => node.schedule(cx),
-            timer::UPKEEP => node.keep_up(cx),
-            timer::RELAY => node.relay(cx),
-            timer::DELEGATION => node.tend_delegations(cx),
-            _ => node.on_round_timer(cx, token),
+            timer::UPKEEP => node.upkeep.run(cx, &mut node.local),
+            timer::RELAY => node.local.relay.send_due(cx, &node.local.store),
+            timer::DELEGATION => node.evaluations.tend_delegations(cx, &mut node.local),
+            _ => {
+                if let Some(id) = node.rounds.with_token(token) {
+                    node.in_round(cx, id, Round::on_timer);
+                }
+            }
         });
     }
 
     fn on_ask(&mut self, cx: &mut Context<'_>, id: &str, text: &str) {
-        if self.upkeep.is_exhausted {
+        if self.is_exhausted {
             cx.answer(Answer::failed(id, cx.now(), EMPTY));
         }
         self.handle(cx, |node, cx| node.submit(cx, id, text, true));
@@ -274,7 +321,7 @@ impl Protocol for Node {
     }
 
     fn on_neighbour_up(&mut self, cx: &mut Context<'_>, _neighbour: NodeId) {
-        self.handle(cx, Self::offer_events);
+        self.handle(cx, |node, cx| node.local.relay.offer_events(cx, &mut node.local.store));
     }
 
     fn on_neighbour_down(&mut self, cx: &mut Context<'_>, neighbour: NodeId) {
@@ -283,16 +330,16 @@ impl Protocol for Node {
 
     fn on_transfer_end(&mut self, cx: &mut Context<'_>, transfer: TransferId, is_whole: bool) {
         self.handle(cx, |node, cx| {
-            node.rounds.values_mut().for_each(|round| round.note_end_of(transfer));
+            node.rounds.on_transfer_end(transfer);
             if !is_whole {
-                node.on_commission_lost(cx, transfer);
+                node.evaluations.on_transfer_lost(cx, &mut node.local, transfer);
             }
         });
     }
 
     fn on_job_end(&mut self, cx: &mut Context<'_>, _job: JobId, result: JobResult) {
         self.handle(cx, |node, cx| {
-            if let Some(done) = node.processor.take(result) {
+            if let Some(done) = node.local.processor.take(result) {
                 node.on_done(cx, done);
             }
         });

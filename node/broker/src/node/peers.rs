@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use emud_core::{Context, Ranges};
 use emud_world::{NodeId, Time};
 
-use super::Node;
 use crate::inputs::Post;
 use crate::wire::{Advert, Message};
 
@@ -37,37 +36,24 @@ impl Peers {
     pub(super) fn forget_those_gone(&mut self, by: Time) {
         self.known.retain(|_, (_, left)| left.is_none_or(|left| left > by));
     }
-}
 
-impl Node {
-    fn advert(&self) -> Advert {
-        Advert { post: self.conduct.post, budget: self.budget() }
-    }
-
-    pub(super) fn greet(&mut self, cx: &mut Context<'_>) {
-        let sealed = Message::Greeting(self.advert()).seal(self.id);
-        _ = cx.multicast(sealed.kind, &sealed.bytes);
-    }
-
-    pub(super) fn advertise(&mut self, cx: &mut Context<'_>) {
-        let advert = self.advert();
-        if self.peers.own.replace(advert) != Some(advert) {
-            _ = cx.advertise(&Message::Greeting(advert).seal(self.id).bytes);
+    /// Has hellos carry the advert from now on.
+    pub(super) fn advertise(&mut self, cx: &mut Context<'_>, advert: Advert) {
+        if self.own.replace(advert) != Some(advert) {
+            _ = cx.advertise(&Message::Greeting(advert).seal(cx.id()).bytes);
         }
     }
 
-    pub(super) fn meet(&mut self, cx: &mut Context<'_>, peer: NodeId, advert: Advert) {
-        let before = self.peers.known.insert(peer, (advert, None));
-        if before.is_none_or(|(_, left)| left.is_some()) && self.conduct.post.talks_to(advert.post)
-        {
-            self.on_contact(cx, peer);
-        }
+    /// Returns whether this begins a contact.
+    pub(super) fn meet(&mut self, peer: NodeId, advert: Advert) -> bool {
+        let before = self.known.insert(peer, (advert, None));
+        before.is_none_or(|(_, left)| left.is_some())
     }
 
-    pub(super) fn part(&mut self, cx: &mut Context<'_>, peer: NodeId) {
-        if let Some((_, left)) = self.peers.known.get_mut(&peer) {
-            left.get_or_insert(cx.now());
-            self.stop_waiting_for(cx, peer);
-        }
+    /// Returns whether the peer is a known broker.
+    pub(super) fn part(&mut self, peer: NodeId, now: Time) -> bool {
+        let Some((_, left)) = self.known.get_mut(&peer) else { return false };
+        left.get_or_insert(now);
+        true
     }
 }

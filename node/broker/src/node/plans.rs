@@ -61,11 +61,15 @@ impl Plans {
             // Queries that are refreshed in turn would otherwise each drive out the next one's.
             let is_recent = |entry: &Entry| self.uses - entry.used < MAX_PLANS as u64;
             let victim = holders.min_by_key(|it| (is_recent(it), std::cmp::Reverse(it.used)));
-            victim.into_iter().for_each(|entry| entry.memo = Default::default());
+            if let Some(entry) = victim {
+                entry.memo = Default::default();
+            }
         }
     }
 
     pub(super) fn forget(&mut self) {
-        self.entries.values_mut().for_each(|entry| entry.memo = Default::default());
+        for entry in self.entries.values_mut() {
+            entry.memo = Default::default();
+        }
     }
 }

@@ -1,16 +1,13 @@
 //! The stream processor's queue: one piece of work at a time, the most urgent first.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use emud_core::{Context, JobResult, Ticket};
 use emud_world::Value;
 
-use crate::filter::{Effort, Memo};
-use crate::plan::Plan;
-use crate::report::Report;
-use crate::wire::{Phase, RoundId};
+use super::scan::Scanned;
+use crate::wire::RoundId;
 
 /// Work of more steps than this leaves the state machine as a job.
 const SMALL: u64 = 10_000;
@@ -19,18 +16,9 @@ const STEP_NANOS: u64 = 50;
 
 pub(super) type Rows = Result<Vec<Vec<Value>>, String>;
 
-pub(super) struct Scanned {
-    pub(super) round: RoundId,
-    pub(super) phase: Phase,
-    pub(super) plan: Arc<Plan>,
-    pub(super) report: Report,
-    pub(super) memo: Memo,
-    pub(super) effort: Effort,
-}
-
 pub(super) enum Done {
     Scanned(Box<Scanned>),
-    /// An errand's rows, and the steps that they took.
+    /// A query's rows, and the steps that they took.
     Finished(RoundId, Rows, u64),
 }
 

@@ -11,7 +11,9 @@ use emud_core::Context;
 use emud_world::Time;
 use rand::RngExt;
 
-use super::{Node, fits_a_datagram, timer};
+use super::store::Store;
+use super::timer;
+use super::transport::fits_a_datagram;
 use crate::batch::{Batch, Tuple};
 use crate::coverage::Lane;
 use crate::inputs::Strategy;
@@ -27,13 +29,17 @@ const PACE: Duration = Duration::from_millis(20);
 const EVENTS_PER_FRAME: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Rumour {
+struct Schedule {
     /// When it was last sent or heard.
     on_air: Option<Time>,
     due: Option<Time>,
 }
 
-pub(super) type Rumours = BTreeMap<(Lane, u32), Rumour>;
+pub(super) struct Relay {
+    /// The baselines relay nothing.
+    is_on: bool,
+    schedules: BTreeMap<(Lane, u32), Schedule>,
+}
 
 fn encounter<'a>(rules: &'a Rules, tuple: &Tuple<'_>) -> Option<&'a Encounter> {
     match rules.get(&tuple.lane.stream)? {
@@ -53,30 +59,36 @@ fn wait(
     Some(LONGEST_WAIT.mul_f64(1.0 - (score / 100.0).min(1.0) + cx.random().random_range(0.0..0.5)))
 }
 
-impl Node {
-    /// The stored tuples that have an encounter probability. The baselines relay none.
-    fn events(&self) -> Vec<(&Encounter, Tuple<'_>)> {
-        let rules = self.desk.rules.iter().filter(|_| self.conduct.strategy == Strategy::Broker);
-        let streams = rules.filter_map(|(stream, rule)| match rule {
-            Function::Encounter(rule) => {
-                Some(self.history.tuples_of(*stream).map(move |it| (rule, it)))
-            }
-            _ => None,
-        });
-        streams.flatten().collect()
+impl Relay {
+    pub(super) fn new(strategy: Strategy) -> Self {
+        Self { is_on: strategy == Strategy::Broker, schedules: BTreeMap::new() }
     }
 
-    fn set_relay_timer(&self, cx: &mut Context<'_>, earliest: Time) {
-        let due = self.rumours.values().filter_map(|rumour| rumour.due).min();
+    /// The stored tuples that have an encounter probability.
+    fn events<'a>(&self, store: &'a Store) -> Vec<(&'a Encounter, Tuple<'a>)> {
+        let mut events = Vec::new();
+        for (stream, rule) in store.desk.rules.iter().filter(|_| self.is_on) {
+            if let Function::Encounter(rule) = rule {
+                events.extend(store.history.tuples_of(*stream).map(|tuple| (rule, tuple)));
+            }
+        }
+        events
+    }
+
+    fn set_timer(&self, cx: &mut Context<'_>, earliest: Time) {
+        let due = self.schedules.values().filter_map(|schedule| schedule.due).min();
         cx.set_timer(timer::RELAY, due.map_or(Time::NEVER, |due| due.max(earliest)));
     }
 
+    pub(super) fn forget_evicted(&mut self, store: &Store) {
+        self.schedules.retain(|(lane, number), _| store.history.holds(*lane, *number));
+    }
+
     /// Its own event goes out at once.
-    pub(super) fn announce(&mut self, cx: &mut Context<'_>, event: &Tuple<'_>) {
-        if encounter(&self.desk.rules, event).is_some() && self.conduct.strategy == Strategy::Broker
-        {
-            self.rumours
-                .insert((event.lane, event.number), Rumour { on_air: None, due: Some(cx.now()) });
+    pub(super) fn announce(&mut self, cx: &mut Context<'_>, store: &Store, event: &Tuple<'_>) {
+        if self.is_on && encounter(&store.desk.rules, event).is_some() {
+            let schedule = Schedule { on_air: None, due: Some(cx.now()) };
+            self.schedules.insert((event.lane, event.number), schedule);
             cx.set_timer(timer::RELAY, cx.now());
         }
     }
@@ -84,54 +96,58 @@ impl Node {
     pub(super) fn overhear(
         &mut self,
         cx: &mut Context<'_>,
+        store: &Store,
         event: &Tuple<'_>,
         is_new: bool,
         at: &Circumstances,
     ) {
-        if let Some(rule) = encounter(&self.desk.rules, event)
-            && self.conduct.strategy == Strategy::Broker
-            && self.history.holds(event.lane, event.number)
+        if let Some(rule) = encounter(&store.desk.rules, event)
+            && self.is_on
+            && store.history.holds(event.lane, event.number)
         {
-            let due = is_new.then(|| wait(cx, rule, event, at)).flatten().map(|wait| at.now + wait);
-            self.rumours.insert((event.lane, event.number), Rumour { on_air: Some(at.now), due });
-            self.set_relay_timer(cx, at.now);
+            let wait = if is_new { wait(cx, rule, event, at) } else { None };
+            let schedule = Schedule { on_air: Some(at.now), due: wait.map(|wait| at.now + wait) };
+            self.schedules.insert((event.lane, event.number), schedule);
+            self.set_timer(cx, at.now);
         }
     }
 
     /// A contact has begun.
-    pub(super) fn offer_events(&mut self, cx: &mut Context<'_>) {
-        let (at, mut rumours) = (self.circumstances(cx), std::mem::take(&mut self.rumours));
-        let events = self.events();
+    pub(super) fn offer_events(&mut self, cx: &mut Context<'_>, store: &mut Store) {
+        let at = store.circumstances(cx);
+        let events = self.events(store);
         for (rule, event) in &events {
-            let rumour = rumours.entry((event.lane, event.number)).or_default();
-            let allowed = rumour.on_air.map_or(at.now, |last| at.now.max(last + rule.repeat));
-            rumour.due = rumour.due.or_else(|| Some(allowed + wait(cx, rule, event, &at)?));
+            let schedule = self.schedules.entry((event.lane, event.number)).or_default();
+            let allowed = schedule.on_air.map_or(at.now, |last| at.now.max(last + rule.repeat));
+            schedule.due = schedule.due.or_else(|| Some(allowed + wait(cx, rule, event, &at)?));
         }
-        self.battery.steps += events.len() as u64;
-        self.rumours = rumours;
-        self.set_relay_timer(cx, at.now);
+        store.battery.steps += events.len() as u64;
+        self.set_timer(cx, at.now);
     }
 
     /// Sends one frame of what is due, the likeliest encounters first.
-    pub(super) fn relay(&mut self, cx: &mut Context<'_>) {
-        let (at, mut rumours) = (self.circumstances(cx), std::mem::take(&mut self.rumours));
-        rumours.retain(|(lane, number), _| self.history.holds(*lane, *number));
+    pub(super) fn send_due(&mut self, cx: &mut Context<'_>, store: &Store) {
+        let at = store.circumstances(cx);
+        self.forget_evicted(store);
         let mut due = Vec::new();
-        for (rule, event) in self.events() {
-            let Some(rumour) = rumours.get_mut(&(event.lane, event.number)) else { continue };
+        for (rule, event) in self.events(store) {
+            let Some(schedule) = self.schedules.get_mut(&(event.lane, event.number)) else {
+                continue;
+            };
             // What is nearly due shares the frame.
-            if rumour.due.take_if(|due| *due <= at.now + LONGEST_WAIT).is_some() {
+            if schedule.due.take_if(|due| *due <= at.now + LONGEST_WAIT).is_some() {
                 let score = rule.score(&event, &at);
-                due.extend(
-                    (score > rule.terms(&event).relay || rumour.on_air.is_none())
-                        .then_some((score, event)),
-                );
+                if score > rule.terms(&event).relay || schedule.on_air.is_none() {
+                    due.push((score, event));
+                }
             }
         }
         due.sort_by(|a, b| b.0.total_cmp(&a.0));
         let frame = |count: usize| {
-            let batch = Batch::new(&self.catalogue, due[..count].iter().map(|it| it.1), Vec::new());
-            Some((count, Message::Tuples(batch).seal(self.id))).filter(|it| fits_a_datagram(&it.1))
+            let batch =
+                Batch::new(&store.catalogue, due[..count].iter().map(|it| it.1), Vec::new());
+            let sealed = Message::Tuples(batch).seal(cx.id());
+            fits_a_datagram(&sealed).then_some((count, sealed))
         };
         let taken = match (1..=due.len().min(EVENTS_PER_FRAME)).rev().find_map(frame) {
             Some((count, sealed)) => {
@@ -145,10 +161,13 @@ impl Node {
             }
         };
         for (place, (_, event)) in due.iter().enumerate() {
-            let rumour = rumours.entry((event.lane, event.number)).or_default();
-            *(if place < taken { &mut rumour.on_air } else { &mut rumour.due }) = Some(at.now);
+            let schedule = self.schedules.entry((event.lane, event.number)).or_default();
+            if place < taken {
+                schedule.on_air = Some(at.now);
+            } else {
+                schedule.due = Some(at.now);
+            }
         }
-        self.rumours = rumours;
-        self.set_relay_timer(cx, at.now + PACE);
+        self.set_timer(cx, at.now + PACE);
     }
 }

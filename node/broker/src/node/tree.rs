@@ -1,228 +1,189 @@
-//! Spreading a query: who is whose child in a [round](super::round).
+//! A broker's place in the tree of one [round](super::round): its parent, and whom it waits for.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use emud_core::Context;
-use emud_world::NodeId;
+use emud_core::{Context, Ranges};
+use emud_world::{NodeId, Time};
 
-use super::round::{Round, Stage, Wait};
-use super::{Node, deliver, fits_a_datagram, send_report, tell, timer};
-use crate::history::Scope;
+use super::local::Local;
+use super::transport::{fits_a_datagram, tell};
+use crate::coverage::Coverage;
+use crate::inputs::Conduct;
 use crate::plan::Plan;
-use crate::tally;
-use crate::wire::{Call, Message, Phase, RoundId};
+use crate::report::Report;
+use crate::wire::{Call, Message};
 
-/// The most rounds that a broker takes part in at once.
-const MAX_ROUNDS: usize = 4096;
+/// How long a child that is at work goes unprobed: as long as the round has lasted, within these.
+pub(super) const PROBE_PAUSE: [Duration; 2] = [Duration::from_millis(400), Duration::from_secs(2)];
 /// A broker is given up after so many probes without an answer.
 const PROBES: u8 = 12;
 const SHORTEST_PROBE: Duration = Duration::from_millis(150);
 /// What a search for a route to a coordinator may take.
 const ROUTE_SEARCH: Duration = Duration::from_secs(1);
 
-impl Node {
-    pub(super) fn next_token(&mut self) -> u64 {
-        self.rounds_made += 1;
-        timer::ROUNDS + self.rounds_made
+/// The wait for an answer from a neighbour.
+pub(super) fn retry(config: &Conduct) -> Duration {
+    (config.slot * 5).max(SHORTEST_PROBE)
+}
+
+/// A broker that this one is waiting to hear from.
+struct Wait {
+    probe_due: Time,
+    /// Probes in a row without an answer.
+    unanswered: u8,
+    /// The copies that it has been asked for.
+    share: Option<Coverage>,
+}
+
+impl Wait {
+    fn until(probe_due: Time) -> Self {
+        Self { probe_due, unanswered: 0, share: None }
+    }
+}
+
+pub(super) struct Tree {
+    /// As this broker passes it on, with its depth and its parent.
+    pub(super) call: Call,
+    /// Until then, children that it did not know of may still speak up.
+    settled: Time,
+    /// The brokers whose place in the tree is known to be elsewhere, or that have reported.
+    placed: Vec<NodeId>,
+    awaited: BTreeMap<NodeId, Wait>,
+}
+
+impl Tree {
+    pub(super) fn new(call: Call) -> Self {
+        Self { call, settled: Time::ZERO, placed: Vec::new(), awaited: BTreeMap::new() }
     }
 
-    /// The wait for an answer from a neighbour.
-    pub(super) fn retry(&self) -> Duration {
-        (self.conduct.slot * 5).max(SHORTEST_PROBE)
+    pub(super) fn place(&mut self, broker: NodeId) {
+        self.awaited.remove(&broker);
+        if !self.is_placed(broker) {
+            self.placed.push(broker);
+        }
     }
 
-    pub(super) fn on_call(&mut self, cx: &mut Context<'_>, from: NodeId, call: Call) {
-        if !self.conduct.post.talks_to(call.post) {
-            return;
-        }
-        let (id, now) = (call.round, cx.now());
-        let Some(round) = self.rounds.get_mut(&id) else { return self.join(cx, from, call) };
-        // After a loss, a broker may have joined by a longer way than there is. That has to be
-        // mended, or the query would stop short of its `HOPS`.
-        let is_shorter = call.depth.saturating_add(1) < round.call.depth;
-        let is_too_deep = call.depth > round.call.depth.saturating_add(1);
-        match &mut round.stage {
-            Stage::Listening(_) => {
-                if is_shorter {
-                    (round.call.depth, round.call.parent) = (call.depth + 1, from);
-                }
-                if !is_too_deep {
-                    round.place(from);
-                }
-                return;
-            }
-            Stage::Gathering(Phase::Originals) if is_shorter => {
-                round.call.depth = call.depth + 1;
-                round.placed = vec![round.call.parent];
-                round.placed.extend(Some(from).filter(|_| call.parent != self.id));
-                self.call_others(cx, id);
-                return self.advance(cx, id);
-            }
-            // Its own tuples are reported, so the new parent gets only those of new children.
-            Stage::Reported(Phase::Originals, report, _) if is_shorter && round.report.is_cut => {
-                deliver(cx, round.call.parent, report);
-                (round.call.depth, round.call.parent) = (call.depth + 1, from);
-                (round.stage, round.placed) = (Stage::Gathering(Phase::Originals), vec![from]);
-                self.call_others(cx, id);
-                return self.advance(cx, id);
-            }
-            Stage::Gathering(Phase::Originals) if is_too_deep => {
-                round.placed.retain(|other| *other != from);
-                round.awaited.entry(from).or_insert(Wait {
-                    probe_due: now,
-                    unanswered: 0,
-                    share: None,
-                });
-            }
-            Stage::Gathering(Phase::Originals) if call.parent != self.id || from == id.origin => {
-                round.place(from);
-            }
-            Stage::Gathering(Phase::Originals) if !round.placed.contains(&from) => {
-                round.hear_from_child(from, now);
-            }
-            Stage::Reported(Phase::Originals, report, under_way @ None)
-                if call.is_probe && from == round.call.parent =>
-            {
-                *under_way = send_report(cx, from, report);
-            }
-            Stage::Gathering(_) | Stage::Reported(..) => {}
-        }
-        round.call.depth = round.call.depth.min(call.depth.saturating_add(1));
-        if call.is_probe {
-            tell(cx, from, &Message::Call(round.call.clone().into()));
-        }
-        self.advance(cx, id);
+    pub(super) fn is_placed(&self, broker: NodeId) -> bool {
+        self.placed.contains(&broker)
     }
 
-    fn join(&mut self, cx: &mut Context<'_>, from: NodeId, mut call: Call) {
-        let (id, now, slot) = (call.round, cx.now(), self.conduct.slot);
-        let is_stale = now - id.began() > self.conduct.patience;
-        if call.depth >= call.hops
-            || id.origin == self.id
-            || is_stale
-            || self.rounds.len() >= MAX_ROUNDS
-        {
-            return;
-        }
-        let plan = match (self.plans.get(call.fingerprint), call.brief.take()) {
-            (Some(plan), _) => plan,
-            (None, None) => return tell(cx, from, &Message::Lacking(id)),
-            (None, Some(brief)) => match Plan::read(&brief, &mut self.catalogue) {
-                Some(plan) => plan.into(),
-                None => return cx.count(tally::MALFORMED, 1),
-            },
-        };
-        // Each depth has its slot, so that the tree takes the shortest ways and `HOPS` is exact.
-        let depth = call.depth + 1;
-        let until = (id.began() + slot * u32::from(depth)).clamp(now, now + slot * 2);
-        let call = Call { depth, parent: from, post: self.conduct.post, is_probe: false, ..call };
-        // A child gives up before its parent does, so that what it has is still in time.
-        let deadline = now + self.conduct.patience.mul_f64(0.95f64.powi(depth.into()));
-        let mut round =
-            Round::new(self.next_token(), call, plan, Stage::Listening(until), deadline);
-        round.place(from);
-        cx.set_timer(round.token, until);
-        self.rounds.insert(id, round);
+    /// At a lesser depth, any broker but its parent may become its child.
+    pub(super) fn keep_only_parent(&mut self) {
+        self.placed = vec![self.call.parent];
     }
 
-    /// Takes its place in the tree: calls the others, and starts on its own tuples.
-    pub(super) fn spread(&mut self, cx: &mut Context<'_>, id: RoundId) {
-        let Some(round) = self.rounds.get_mut(&id) else { return };
-        round.stage = Stage::Gathering(Phase::Originals);
-        round.report.brokers.insert(self.id.0);
-        if round.call.hops == 0 {
-            return self.scan(cx, id, Scope::All);
-        }
-        self.call_others(cx, id);
-        self.scan(cx, id, Scope::Own);
+    /// Notes where a broker is, and goes on waiting for it if it did.
+    pub(super) fn note_placed(&mut self, broker: NodeId) {
+        self.placed.push(broker);
     }
 
-    fn call_others(&mut self, cx: &mut Context<'_>, id: RoundId) {
-        let (now, retry, post) = (cx.now(), self.retry(), self.conduct.post);
-        let Some(round) = self.rounds.get_mut(&id) else { return };
-        let goes_on = round.call.depth < round.call.hops;
-        round.report.is_cut |= !goes_on;
-        let calls_zones = goes_on && !post.is_sensor() && !round.call.has_reached_zones;
-        round.call.has_reached_zones |= calls_zones;
-        let brief = (goes_on && self.plans.is_news(&round.plan)).then(|| round.plan.brief.clone());
-        let whole = Message::Call(Call { brief, ..round.call.clone() }.into()).seal(self.id);
-        let bare = || Message::Call(round.call.clone().into()).seal(self.id);
+    /// Waits for a broker that is deeper than it need be, and so is to become a child.
+    pub(super) fn reclaim(&mut self, broker: NodeId, now: Time) {
+        self.placed.retain(|other| *other != broker);
+        self.expect(broker, now);
+    }
+
+    pub(super) fn expect(&mut self, broker: NodeId, probe_due: Time) {
+        self.awaited.entry(broker).or_insert(Wait::until(probe_due));
+    }
+
+    pub(super) fn expect_copies(&mut self, holder: NodeId, share: Coverage, probe_due: Time) {
+        self.awaited.insert(holder, Wait { probe_due, unanswered: 0, share: Some(share) });
+    }
+
+    /// A broker has shown that it is at work for this one.
+    pub(super) fn hear_from_child(&mut self, child: NodeId, now: Time) {
+        let share = self.awaited.remove(&child).and_then(|wait| wait.share);
+        let pause = (now - self.call.round.began()).clamp(PROBE_PAUSE[0], PROBE_PAUSE[1]);
+        self.awaited.insert(child, Wait { probe_due: now + pause, unanswered: 0, share });
+    }
+
+    pub(super) fn awaits(&self, broker: NodeId) -> bool {
+        self.awaited.contains_key(&broker)
+    }
+
+    pub(super) fn awaited(&self) -> impl Iterator<Item = NodeId> {
+        self.awaited.keys().copied()
+    }
+
+    /// Returns whether it was waiting for that broker.
+    pub(super) fn give_up(&mut self, broker: NodeId) -> bool {
+        self.awaited.remove(&broker).is_some()
+    }
+
+    pub(super) fn is_waiting(&self, now: Time) -> bool {
+        !self.awaited.is_empty() || now < self.settled
+    }
+
+    /// When it next needs attention.
+    pub(super) fn due(&self, now: Time) -> Time {
+        let probes = self.awaited.values().map(|wait| wait.probe_due);
+        probes.chain(Some(self.settled).filter(|at| *at > now)).min().unwrap_or(Time::NEVER)
+    }
+
+    /// Passes the call on. All that it calls count as missed in `report` until they have answered.
+    pub(super) fn call_others(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        plan: &Arc<Plan>,
+        report: &mut Report,
+    ) {
+        let Local { config, store, peers, .. } = local;
+        let now = cx.now();
+        let own = cx.id();
+        let goes_on = self.call.depth < self.call.hops;
+        report.is_cut |= !goes_on;
+        let calls_zones = goes_on && !config.post.is_sensor() && !self.call.has_reached_zones;
+        self.call.has_reached_zones |= calls_zones;
+        let brief = (goes_on && store.plans.is_news(plan)).then(|| plan.brief.clone());
+        let whole = Message::Call(Call { brief, ..self.call.clone() }.into()).seal(own);
+        let bare = || Message::Call(self.call.clone().into()).seal(own);
         let sealed = if fits_a_datagram(&whole) { whole.clone() } else { bare() };
         _ = cx.multicast(sealed.kind, &sealed.bytes);
-
-        if goes_on {
-            let wait = |pause| Wait { probe_due: now + pause, unanswered: 0, share: None };
-            self.peers.forget_those_gone(now - self.conduct.remember);
-            round.report.missed = round.report.missed.with(&self.peers.remembered(post));
-            round.awaited.extend(self.peers.partners(post).map(|peer| (peer, wait(retry))));
-            for &far in self.conduct.coordinators.iter().filter(|it| calls_zones && **it != self.id)
-            {
-                round.report.missed.insert(far.0);
-                if !round.awaited.contains_key(&far) && !round.placed.contains(&far) {
-                    _ = cx.unicast(far, whole.kind, &whole.bytes);
-                    round.awaited.insert(far, wait(ROUTE_SEARCH));
-                }
-            }
-            round.awaited.retain(|peer, _| !round.placed.contains(peer));
-            round.settled = now + self.conduct.slot * 3;
-        }
-    }
-
-    pub(super) fn on_lacking(&mut self, cx: &mut Context<'_>, from: NodeId, id: RoundId) {
-        let retry = self.retry();
-        if let Some(round) = self.rounds.get_mut(&id)
-            && let Stage::Gathering(Phase::Originals) = round.stage
-            && !round.placed.contains(&from)
-        {
-            let brief = Some(round.plan.brief.clone());
-            tell(
-                cx,
-                from,
-                &Message::Call(Call { brief, is_probe: true, ..round.call.clone() }.into()),
-            );
-            round.report.missed.insert(from.0);
-            let wait = Wait { probe_due: cx.now() + retry, unanswered: 0, share: None };
-            round.awaited.entry(from).or_insert(wait);
-            self.advance(cx, id);
-        }
-    }
-
-    pub(super) fn on_round_timer(&mut self, cx: &mut Context<'_>, token: u64) {
-        let (now, retry) = (cx.now(), self.retry());
-        let Some((&id, round)) = self.rounds.iter_mut().find(|(_, it)| it.token == token) else {
+        if !goes_on {
             return;
-        };
-        match round.stage {
-            Stage::Listening(_) => self.spread(cx, id),
-            Stage::Reported(..) => _ = self.rounds.remove(&id),
-            Stage::Gathering(_) => {
-                let is_lost = |wait: &Wait| wait.probe_due <= now && wait.unanswered == PROBES;
-                for (peer, _) in
-                    round.awaited.extract_if(.., |_, it| is_lost(it) || round.deadline <= now)
-                {
-                    round.report.missed.insert(peer.0);
-                }
-                for (peer, wait) in round.awaited.iter_mut().filter(|(_, it)| it.probe_due <= now) {
-                    (wait.probe_due, wait.unanswered) = (now + retry, wait.unanswered + 1);
-                    let probe = match &wait.share {
-                        Some(copies) => Message::Fetch(id, copies.clone()),
-                        None => Message::Call(Call { is_probe: true, ..round.call.clone() }.into()),
-                    };
-                    tell(cx, *peer, &probe);
-                }
+        }
+
+        peers.forget_those_gone(now - config.remember);
+        report.missed = report.missed.with(&peers.remembered(config.post));
+        for peer in peers.partners(config.post) {
+            self.awaited.insert(peer, Wait::until(now + retry(config)));
+        }
+        for &far in config.coordinators.iter().filter(|it| calls_zones && **it != own) {
+            report.missed.insert(far.0);
+            if !self.awaits(far) && !self.is_placed(far) {
+                _ = cx.unicast(far, whole.kind, &whole.bytes);
+                self.awaited.insert(far, Wait::until(now + ROUTE_SEARCH));
             }
         }
-        self.advance(cx, id);
+        self.awaited.retain(|peer, _| !self.placed.contains(peer));
+        self.settled = now + config.slot * 3;
     }
 
-    pub(super) fn stop_waiting_for(&mut self, cx: &mut Context<'_>, peer: NodeId) {
-        let mut relieved = Vec::new();
-        for (id, round) in &mut self.rounds {
-            if round.awaited.remove(&peer).is_some() {
-                round.report.missed.insert(peer.0);
-                relieved.push(*id);
-            }
+    /// Asks again those that are overdue, and adds those that it gives up to `missed`.
+    pub(super) fn probe(
+        &mut self,
+        cx: &mut Context<'_>,
+        retry: Duration,
+        deadline: Time,
+        missed: &mut Ranges,
+    ) {
+        let now = cx.now();
+        let is_lost = |wait: &Wait| wait.probe_due <= now && wait.unanswered == PROBES;
+        for (peer, _) in self.awaited.extract_if(.., |_, it| is_lost(it) || deadline <= now) {
+            missed.insert(peer.0);
         }
-        relieved.into_iter().for_each(|id| self.advance(cx, id));
+        for (peer, wait) in self.awaited.iter_mut().filter(|(_, it)| it.probe_due <= now) {
+            wait.probe_due = now + retry;
+            wait.unanswered += 1;
+            let probe = match &wait.share {
+                Some(copies) => Message::Fetch(self.call.round, copies.clone()),
+                None => Message::Call(Call { is_probe: true, ..self.call.clone() }.into()),
+            };
+            tell(cx, *peer, &probe);
+        }
     }
 }
