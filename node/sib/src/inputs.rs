@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::store::Rule;
-use crate::term::Quad;
+use crate::term::{self, Quad};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Inputs {
@@ -85,4 +85,13 @@ pub(crate) struct Conduct {
     /// In joules.
     pub(crate) battery: Option<f64>,
     pub(crate) hops: u8,
+}
+
+impl Conduct {
+    /// Whether a quad belongs on every SIB.
+    pub(crate) fn is_shared(&self, quad: &Quad) -> bool {
+        self.law.strategy == Strategy::SpreadUpdates
+            || *quad[3] == *term::REGISTER
+            || (term::is_schema(quad) && !self.law.rules.is_empty())
+    }
 }

@@ -1,24 +1,26 @@
 //! The SPARQL 1.1 Protocol, at `/sparql`.
 
-use emud_core::{Context, HttpRequest, HttpResponse, RequestId};
+use emud_core::{HttpRequest, HttpResponse};
+use emud_world::Time;
 use oxrdf::NamedNode;
 use spargebra::Query;
 use spargebra::algebra::QueryDataset;
 
-use super::Node;
-use super::operation::{Client, Task};
+use super::membership::Membership;
 use crate::sparql::{self, Solved, Step};
 
 type Refusal = (u16, String);
 
-fn refusal((status, cause): Refusal) -> HttpResponse {
+pub(super) fn refusal((status, cause): Refusal) -> HttpResponse {
     let mut headers = vec![("Content-Type", "text/plain; charset=utf-8".to_owned())];
-    headers.extend((status == 405).then(|| ("Allow", "GET, POST".into())));
+    if status == 405 {
+        headers.push(("Allow", "GET, POST".into()));
+    }
     HttpResponse { status, headers, body: format!("{cause}\n").into() }
 }
 
 /// The media types of an `Accept` header, the most wanted first.
-fn accepted(header: Option<&str>) -> Vec<String> {
+pub(super) fn accepted(header: Option<&str>) -> Vec<String> {
     let range = |range: &str| {
         let mut parts = range.split(';').map(str::trim);
         let kind = parts.next().unwrap_or_default().to_ascii_lowercase();
@@ -36,12 +38,13 @@ fn dataset(fields: &[(String, String)], names: [&str; 2]) -> Result<Option<Query
         iris.map(|(_, iri)| NamedNode::new(iri).map_err(|error| format!("`{name}`: {error}")))
             .collect::<Result<Vec<_>, _>>()
     });
-    let (default, named) = (default?, named?);
+    let default = default?;
+    let named = named?;
     Ok((!default.is_empty() || !named.is_empty())
         .then_some(QueryDataset { default, named: Some(named) }))
 }
 
-fn steps(request: &HttpRequest) -> Result<Vec<Step>, Refusal> {
+pub(super) fn steps(request: &HttpRequest) -> Result<Vec<Step>, Refusal> {
     let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
     if path.trim_end_matches('/') != "/sparql" {
         return Err((404, "the endpoint is /sparql".into()));
@@ -80,10 +83,9 @@ fn steps(request: &HttpRequest) -> Result<Vec<Step>, Refusal> {
     {
         return Err((400, "the request is not UTF-8".into()));
     }
-    let read = || match Vec::from_iter(
-        fields.iter().filter(|field| field.0 == "query" || field.0 == "update"),
-    )[..]
-    {
+    let statements = fields.iter().filter(|field| field.0 == "query" || field.0 == "update");
+    let statements = Vec::from_iter(statements);
+    let read = || match statements[..] {
         [(name, text)] if name == "query" => {
             let mut query = sparql::query(text)?;
             let (Query::Select { dataset: own, .. }
@@ -105,45 +107,29 @@ fn steps(request: &HttpRequest) -> Result<Vec<Step>, Refusal> {
     read().map_err(|cause| (400, cause))
 }
 
-impl Node {
-    pub(super) fn serve(&mut self, cx: &mut Context<'_>, id: RequestId, request: &HttpRequest) {
-        match steps(request) {
-            Ok(steps) => {
-                let client = Client::Http(id, accepted(request.header("Accept")));
-                self.begin(cx, client, steps.into_iter().map(Task::Sparql).collect());
-            }
-            Err(cause) => cx.respond(id, refusal(cause)),
+pub(super) fn response(
+    membership: &Membership,
+    now: Time,
+    accepted: &[String],
+    outcome: Result<Option<Solved>, String>,
+    missed: u64,
+) -> HttpResponse {
+    let written = match outcome {
+        Err(cause) if membership.is_refused(now) => Err((403, cause)),
+        Err(cause) if membership.is_out() => Err((503, cause)),
+        Err(cause) => Err((400, cause)),
+        Ok(None) => Ok(("text/plain", Vec::new())),
+        Ok(Some(solved)) => match solved.write(accepted) {
+            Some(written) => written.map_err(|error| (500, error.to_string())),
+            None => Err((406, "the result cannot be given in any type that `Accept` names".into())),
+        },
+    };
+    written.map_or_else(refusal, |(kind, body)| {
+        let status = if missed == 0 { "complete" } else { "partial" };
+        HttpResponse {
+            status: 200,
+            headers: vec![("Content-Type", kind.into()), ("Emud-Status", status.into())],
+            body,
         }
-    }
-
-    pub(super) fn respond(
-        &mut self,
-        cx: &mut Context<'_>,
-        id: RequestId,
-        accepted: &[String],
-        outcome: Result<Option<Solved>, String>,
-        missed: u64,
-    ) {
-        let written = match outcome {
-            Err(cause) if cx.now() < self.membership.refused_until => Err((403, cause)),
-            Err(cause) if self.membership.is_out() => Err((503, cause)),
-            Err(cause) => Err((400, cause)),
-            Ok(None) => Ok(("text/plain", Vec::new())),
-            Ok(Some(solved)) => match solved.write(accepted) {
-                Some(written) => written.map_err(|error| (500, error.to_string())),
-                None => {
-                    Err((406, "the result cannot be given in any type that `Accept` names".into()))
-                }
-            },
-        };
-        let response = written.map_or_else(refusal, |(kind, body)| {
-            let status = if missed == 0 { "complete" } else { "partial" };
-            HttpResponse {
-                status: 200,
-                headers: vec![("Content-Type", kind.into()), ("Emud-Status", status.into())],
-                body,
-            }
-        });
-        cx.respond(id, response);
-    }
+    })
 }

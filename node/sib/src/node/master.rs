@@ -8,16 +8,16 @@ use emud_core::seal::Proof;
 use emud_core::{Context, Ranges, fingerprint};
 use emud_world::{NodeId, Time};
 
-use super::membership::Role;
+use super::local::{Local, nodes, ranges};
+use super::routing;
 use super::stability::Recent;
-use super::{Node, nodes, ranges, timer};
 use crate::inputs::Routing;
-use crate::store::Summary;
+use crate::store::{Summary, Tags};
 use crate::tally;
-use crate::wire::{Beat, Edition, Message, Pulse, Rank, Stability};
+use crate::wire::{Beat, Edition, Message, Pulse, Rank, Request, Stability};
 
 /// After so many heartbeats without an answer a member is asked directly, and then counts as down.
-pub(super) const DOUBTED: u8 = 2;
+const DOUBTED: u8 = 2;
 const DOWN: u8 = 6;
 /// A member takes a master's place if it is this much more stable, for so many heartbeats.
 const HYSTERESIS: (Stability, u8) = (300, 5);
@@ -26,29 +26,29 @@ const HEIRS: usize = 4;
 const MAX_CHALLENGES: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Entry {
-    pub(super) pulse: Option<Pulse>,
-    pub(super) stability: Stability,
-    pub(super) missed: u8,
-    pub(super) summary: Option<(Edition, Summary)>,
+struct Entry {
+    pulse: Option<Pulse>,
+    stability: Stability,
+    missed: u8,
+    summary: Option<(Edition, Summary)>,
     /// The latest edition of its summary that is known to exist.
-    pub(super) edition: Edition,
+    edition: Edition,
     /// Whether its summary was behind at the last heartbeat already.
     was_behind: bool,
-    mend_due: Time,
+    repair_due: Time,
 }
 
 impl Entry {
     /// Its summary, if that is up to date.
-    pub(super) fn current(&self) -> Option<&Summary> {
+    fn current(&self) -> Option<&Summary> {
         self.summary.as_ref().filter(|(edition, _)| *edition >= self.edition).map(|it| &it.1)
     }
 }
 
-pub(super) struct Ledger {
-    pub(super) rank: Rank,
+pub(super) struct Master {
+    rank: Rank,
     /// The members that are up, itself included.
-    pub(super) members: BTreeMap<NodeId, Entry>,
+    members: BTreeMap<NodeId, Entry>,
     challenges: BTreeMap<NodeId, Proof>,
     deputies: Vec<NodeId>,
     interval: Duration,
@@ -63,7 +63,34 @@ pub(super) struct Ledger {
     load: [Recent; 2],
 }
 
-impl Ledger {
+impl Master {
+    /// The members of `view` stay, until they fail to answer.
+    pub(super) fn new(
+        cx: &Context<'_>,
+        rank: Rank,
+        view: Option<&Beat>,
+        interval: Duration,
+    ) -> Self {
+        let inherited =
+            view.iter().flat_map(|view| nodes(&view.up).filter(|id| *id != view.leader.id()));
+        Self {
+            rank,
+            members: inherited.chain([cx.id()]).map(|id| (id, Entry::default())).collect(),
+            challenges: BTreeMap::new(),
+            deputies: view.iter().flat_map(|view| &view.masters).copied().collect(),
+            interval,
+            changed: cx.now(),
+            healing: None,
+            outshone: 0,
+            quits: Vec::new(),
+            load: [Recent(0.0); 2],
+        }
+    }
+
+    pub(super) fn rank(&self) -> Rank {
+        self.rank
+    }
+
     /// Notes a quit, and says whether they keep coming.
     pub(super) fn is_told_to_quit(&mut self, now: Time) -> bool {
         self.quits.retain(|at| now - *at < self.interval * 6);
@@ -89,60 +116,32 @@ impl Ledger {
         ranked.sort_by_key(|rank| Reverse(*rank));
         ranked.into_iter().map(Rank::id).collect()
     }
-}
 
-impl Node {
-    pub(super) fn ledger(&mut self) -> Option<&mut Ledger> {
-        if let Role::Leader(ledger) = &mut self.membership.role { Some(ledger) } else { None }
-    }
-
-    /// Becomes the first master. The members of its view stay, until they fail to answer.
-    pub(super) fn accede(&mut self, cx: &mut Context<'_>, rank: Rank) {
-        let view = self.membership.view.as_ref().filter(|_| self.membership.is_admitted);
-        let inherited =
-            view.iter().flat_map(|view| nodes(&view.up).filter(|id| *id != view.leader.id()));
-        let members = inherited.chain([self.id]).map(|id| (id, Entry::default())).collect();
-        let deputies = view.iter().flat_map(|view| &view.masters).copied().collect();
-        self.membership.role = Role::Leader(Box::new(Ledger {
-            rank,
-            members,
-            challenges: BTreeMap::new(),
-            deputies,
-            interval: self.conduct.law.heartbeat,
-            changed: cx.now(),
-            healing: None,
-            outshone: 0,
-            quits: Vec::new(),
-            load: [Recent(0.0); 2],
-        }));
-        cx.log("is now the first master");
-        self.beat(cx);
-    }
-
-    fn compose(&mut self, now: Time) -> Option<Beat> {
-        let (law, accord, known) = (self.conduct.law.clone(), self.store.accord(), self.members());
-        let ledger = self.ledger()?;
-        let succession = ledger.succession();
-        ledger.deputies = succession.iter().copied().take(usize::from(law.masters) - 1).collect();
-        let up = ledger.those(|_| true);
-        let best = ledger.members.values().map(|entry| entry.stability).max().unwrap_or(0);
+    fn compose(&mut self, now: Time, local: &Local) -> Beat {
+        let law = &local.conduct.law;
+        let accord = local.replica.store().accord();
+        let succession = self.succession();
+        self.deputies = succession.iter().copied().take(usize::from(law.masters) - 1).collect();
+        let up = self.those(|_| true);
+        let best = self.members.values().map(|entry| entry.stability).max().unwrap_or(0);
         let threshold =
             ((law.threshold * 1000.0) as Stability).min(best.saturating_sub(HYSTERESIS.0));
-        let is_steady = now - ledger.changed >= law.heartbeat;
+        let is_steady = now - self.changed >= law.heartbeat;
         let is_in_accord =
             |entry: &Entry| entry.pulse.as_ref().is_some_and(|it| it.accord == accord);
-        let editions = Vec::from_iter(ledger.members.iter().map(|(id, entry)| (id, entry.edition)));
+        let editions = Vec::from_iter(self.members.iter().map(|(id, entry)| (id, entry.edition)));
         // Each update then costs k, and each query the n / k that it has to ask.
-        let (size, [reads, writes]) = (up.len() as f64, ledger.load.map(|it| it.0 + 0.01));
-        Some(Beat {
-            leader: ledger.rank,
-            interval: ledger.interval,
-            masters: [ledger.rank.id()].into_iter().chain(ledger.deputies.clone()).collect(),
+        let size = up.len() as f64;
+        let [reads, writes] = self.load.map(|it| it.0 + 0.01);
+        Beat {
+            leader: self.rank,
+            interval: self.interval,
+            masters: [self.rank.id()].into_iter().chain(self.deputies.clone()).collect(),
             heirs: succession.into_iter().take(HEIRS).collect(),
-            known: known.with(&up),
-            stable: ledger.those(|entry| entry.stability >= threshold && entry.missed < DOUBTED),
-            doubted: ledger.those(|entry| entry.missed >= DOUBTED),
-            unsummarised: ledger.those(|entry| {
+            known: local.replica.members().with(&up),
+            stable: self.those(|entry| entry.stability >= threshold && entry.missed < DOUBTED),
+            doubted: self.those(|entry| entry.missed >= DOUBTED),
+            unsummarised: self.those(|entry| {
                 law.routing != Routing::Broadcast
                     && entry.current().is_none()
                     && (entry.was_behind || entry.summary.is_none())
@@ -150,166 +149,183 @@ impl Node {
             copies: (size * reads / writes).sqrt().round().clamp(1.0, size) as u16,
             revision: fingerprint(&editions) as u32,
             is_steady,
-            is_settled: is_steady && ledger.members.values().all(is_in_accord),
+            is_settled: is_steady && self.members.values().all(is_in_accord),
             up,
-        })
+        }
     }
 
-    pub(super) fn beat(&mut self, cx: &mut Context<'_>) {
-        let (now, base, own) = (cx.now(), self.conduct.law.heartbeat, self.id);
-        let Some(ledger) = self.ledger() else { return };
-        let answering = ledger.members.values().filter(|entry| entry.missed == 0).count();
-        let delivery = answering as f64 / ledger.members.len() as f64;
-        if ledger.members.extract_if(.., |id, entry| entry.missed >= DOWN && *id != own).count() > 0
-        {
-            ledger.changed = now;
+    /// Sends the next heartbeat, and returns it with whether it hands over.
+    pub(super) fn beat(&mut self, cx: &mut Context<'_>, local: &mut Local) -> (Beat, bool) {
+        let now = cx.now();
+        let own = cx.id();
+        let base = local.conduct.law.heartbeat;
+        let answering = self.members.values().filter(|entry| entry.missed == 0).count();
+        local.gauges.delivery.note(answering as f64 / self.members.len() as f64);
+        if self.members.extract_if(.., |id, entry| entry.missed >= DOWN && *id != own).count() > 0 {
+            self.changed = now;
         }
         // Heartbeats are quick while members come and go, and slow down when all is quiet.
-        let is_uneasy = now - ledger.changed < base * 3
-            || ledger.members.values().any(|it| it.missed >= DOUBTED);
-        ledger.interval = if is_uneasy { base / 2 } else { ledger.interval.mul_f64(1.1).min(base) };
-        ledger.load.iter_mut().for_each(|load| load.note(0.0));
-        self.gauges.delivery.note(delivery);
-
-        let Some(mut beat) = self.compose(now) else { return };
-        let stability = self.stability(cx);
-        let Some(ledger) = self.ledger() else { return };
-        for entry in ledger.members.values_mut() {
-            (entry.missed, entry.was_behind) = (entry.missed + 1, entry.current().is_none());
+        let is_uneasy =
+            now - self.changed < base * 3 || self.members.values().any(|it| it.missed >= DOUBTED);
+        self.interval = if is_uneasy { base / 2 } else { self.interval.mul_f64(1.1).min(base) };
+        for load in &mut self.load {
+            load.note(0.0);
         }
-        if let Some(since) = ledger.healing.take_if(|_| beat.is_settled) {
+
+        let mut beat = self.compose(now, local);
+        for entry in self.members.values_mut() {
+            entry.missed += 1;
+            entry.was_behind = entry.current().is_none();
+        }
+        if let Some(since) = self.healing.take_if(|_| beat.is_settled) {
             cx.latency(tally::TO_HEAL, now - since);
         }
-        let answers = ledger.members.iter().filter(|(_, entry)| entry.missed == 1);
-        let best = answers.map(|(id, entry)| Rank(entry.stability, Reverse(*id))).max();
-        let better = best.filter(|best| best.0 >= stability + HYSTERESIS.0);
-        ledger.outshone = if better.is_some() { ledger.outshone + 1 } else { 0 };
         let mut direct = Vec::from_iter(nodes(&beat.doubted));
-        if let Some(heir) = better.filter(|_| ledger.outshone >= HYSTERESIS.1) {
+        let heir = self.successor(local.gauges.stability(cx));
+        if let Some(heir) = heir {
             cx.count(tally::HANDOVERS, 1);
-            (beat.leader, self.membership.role) = (heir, Role::Member);
+            beat.leader = heir;
             direct.push(heir.id());
         }
 
         let message = Message::Heartbeat(beat.clone().into());
-        if !self.flood(cx, &message) {
+        if !local.transport.flood(cx, &message) {
             direct = nodes(&beat.up).collect();
         }
-        direct.into_iter().filter(|id| *id != own).for_each(|id| _ = self.send(cx, id, &message));
-        let intervals = if beat.leader.id() == own { 1 } else { 4 };
-        cx.set_timer(timer::MEMBERSHIP, now + beat.interval * intervals);
-        self.follow(cx, beat);
+        for member in direct.into_iter().filter(|id| *id != own) {
+            local.transport.send(cx, member, &message);
+        }
+        (beat, heir.is_some())
     }
 
-    fn send_heartbeat(&mut self, cx: &mut Context<'_>, to: NodeId) {
-        if let Some(beat) = self.compose(cx.now()) {
-            self.send(cx, to, &Message::Heartbeat(beat.into()));
-        }
+    /// The member to hand over to, once one has been much more stable for long enough.
+    fn successor(&mut self, own: Stability) -> Option<Rank> {
+        let answers = self.members.iter().filter(|(_, entry)| entry.missed == 1);
+        let best = answers.map(|(id, entry)| Rank(entry.stability, Reverse(*id))).max();
+        let better = best.filter(|best| best.0 >= own + HYSTERESIS.0);
+        self.outshone = if better.is_some() { self.outshone + 1 } else { 0 };
+        better.filter(|_| self.outshone >= HYSTERESIS.1)
+    }
+
+    fn send_heartbeat(&mut self, cx: &mut Context<'_>, local: &mut Local, to: NodeId) {
+        let beat = self.compose(cx.now(), local);
+        local.transport.send(cx, to, &Message::Heartbeat(beat.into()));
     }
 
     /// Tells a lesser master that there is a greater.
-    pub(super) fn outrank(&mut self, cx: &mut Context<'_>, rival: NodeId) {
-        self.on_merge(cx, &Ranges::default());
-        self.send_heartbeat(cx, rival);
+    pub(super) fn outrank(&mut self, cx: &mut Context<'_>, local: &mut Local, rival: NodeId) {
+        self.begin_healing(cx.now());
+        self.send_heartbeat(cx, local, rival);
     }
 
-    pub(super) fn on_merge(&mut self, cx: &mut Context<'_>, known: &Ranges) {
-        if let Some(ledger) = self.ledger() {
-            ledger.changed = cx.now();
-            ledger.healing.get_or_insert(cx.now());
-            self.learn_of(cx, known);
-        }
+    fn begin_healing(&mut self, now: Time) {
+        self.changed = now;
+        self.healing.get_or_insert(now);
     }
 
-    pub(super) fn challenge(&mut self, cx: &mut Context<'_>, newcomer: NodeId) {
-        let fresh = self.seal.prove(&("challenge", self.id, newcomer, cx.now()));
-        let Some(ledger) = self.ledger() else { return };
-        if ledger.challenges.len() >= MAX_CHALLENGES {
-            ledger.challenges.clear();
-        }
-        let challenge = *ledger.challenges.entry(newcomer).or_insert(fresh);
-        self.send(cx, newcomer, &Message::Challenge(challenge));
-    }
-
-    pub(super) fn on_response(
+    /// Handles the messages that only a master reads. `view` is its own last heartbeat.
+    pub(super) fn receive(
         &mut self,
         cx: &mut Context<'_>,
+        local: &mut Local,
+        view: Option<&Beat>,
+        from: NodeId,
+        message: Message,
+    ) {
+        match message {
+            Message::Response(proof, stability) => {
+                self.on_response(cx, local, from, &proof, stability)
+            }
+            Message::Pulse(pulse) => self.on_pulse(cx, local, from, pulse),
+            Message::Down(member) => {
+                if let Some(entry) = self.members.get_mut(&member) {
+                    entry.missed = entry.missed.max(DOUBTED);
+                }
+            }
+            Message::Up(newcomer) if !self.members.contains_key(&newcomer) => {
+                local.transport.tell(cx, newcomer, &Message::Exists(cx.id()));
+            }
+            Message::Leave if self.rank.id() != from => {
+                self.members.remove(&from);
+                self.changed = cx.now();
+            }
+            Message::Merge(known) => {
+                self.begin_healing(cx.now());
+                local.replica.learn_of(cx, &known);
+            }
+            Message::Summary(since, edition, more) => self.on_summary(from, since, edition, more),
+            Message::Changed(editions) => {
+                for (holder, edition) in editions {
+                    if let Some(entry) = self.members.get_mut(&holder) {
+                        entry.edition = entry.edition.max(edition);
+                    }
+                }
+            }
+            Message::Send(request) => self.route(cx, local, view, &request),
+            _ => {}
+        }
+    }
+
+    pub(super) fn challenge(&mut self, cx: &mut Context<'_>, local: &mut Local, newcomer: NodeId) {
+        let fresh = local.transport.seal.prove(&("challenge", cx.id(), newcomer, cx.now()));
+        if self.challenges.len() >= MAX_CHALLENGES {
+            self.challenges.clear();
+        }
+        let challenge = *self.challenges.entry(newcomer).or_insert(fresh);
+        local.transport.send(cx, newcomer, &Message::Challenge(challenge));
+    }
+
+    fn on_response(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
         from: NodeId,
         proof: &Proof,
         stability: Stability,
     ) {
-        let Some(challenge) = self.ledger().and_then(|it| it.challenges.remove(&from)) else {
-            return;
-        };
-        let is_proven = self.seal.is_proof(proof, &(challenge, self.id, from));
-        let Some(ledger) = self.ledger() else { return };
-        if !is_proven {
+        let Some(challenge) = self.challenges.remove(&from) else { return };
+        if !local.transport.seal.is_proof(proof, &(challenge, cx.id(), from)) {
             cx.count(tally::REFUSED, 1);
-            let refusal = Message::Refusal(ledger.members.len() > 1);
-            return self.tell(cx, from, &refusal);
+            return local.transport.tell(cx, from, &Message::Refusal(self.members.len() > 1));
         }
         cx.count(tally::JOINS, 1);
-        ledger.changed = cx.now();
-        ledger.members.insert(from, Entry { stability, ..Entry::default() });
-        self.send_heartbeat(cx, from);
+        self.changed = cx.now();
+        self.members.insert(from, Entry { stability, ..Entry::default() });
+        self.send_heartbeat(cx, local, from);
     }
 
-    pub(super) fn on_pulse(&mut self, cx: &mut Context<'_>, from: NodeId, pulse: Pulse) {
-        let (now, accord, own) = (cx.now(), self.store.accord(), self.id);
-        let Some(ledger) = self.ledger() else { return };
-        let Some(entry) = ledger.members.get_mut(&from) else {
-            return self.tell(cx, from, &Message::Quit);
+    fn on_pulse(&mut self, cx: &mut Context<'_>, local: &mut Local, from: NodeId, pulse: Pulse) {
+        let Local { transport, replica, .. } = local;
+        let Some(entry) = self.members.get_mut(&from) else {
+            return transport.tell(cx, from, &Message::Quit);
         };
-        for (load, more) in ledger.load.iter_mut().zip(pulse.load) {
+        for (load, more) in self.load.iter_mut().zip(pulse.load) {
             load.0 += f64::from(more) / 10.0;
         }
-        (entry.missed, entry.stability) = (0, pulse.stability);
+        entry.missed = 0;
+        entry.stability = pulse.stability;
         entry.edition = entry.edition.max(pulse.edition);
-        let is_apart = pulse.accord != accord && from != own && entry.mend_due <= now;
-        if is_apart {
-            entry.mend_due = now + ledger.interval * 2;
-        }
-        let strangers = pulse.strangers.clone();
-        entry.pulse = Some(pulse);
-        self.learn_of(cx, &strangers);
-        if is_apart {
-            self.send(
+        replica.learn_of(cx, &pulse.strangers);
+        let store = replica.store();
+        if pulse.accord != store.accord() && from != cx.id() && entry.repair_due <= cx.now() {
+            entry.repair_due = cx.now() + self.interval * 2;
+            transport.send(
                 cx,
                 from,
-                &Message::Digest(self.store.shared().clone(), self.store.cancelled().clone()),
+                &Message::Digest(store.shared().clone(), store.cancelled().clone()),
             );
         }
+        entry.pulse = Some(pulse);
     }
 
-    pub(super) fn on_down(&mut self, member: NodeId) {
-        if let Some(entry) = self.ledger().and_then(|ledger| ledger.members.get_mut(&member)) {
-            entry.missed = entry.missed.max(DOUBTED);
-        }
-    }
-
-    pub(super) fn on_up(&mut self, cx: &mut Context<'_>, newcomer: NodeId) {
-        if self.ledger().is_some_and(|ledger| !ledger.members.contains_key(&newcomer)) {
-            self.tell(cx, newcomer, &Message::Exists(self.id));
-        }
-    }
-
-    pub(super) fn on_leave(&mut self, cx: &mut Context<'_>, from: NodeId) {
-        if let Some(ledger) = self.ledger().filter(|ledger| ledger.rank.id() != from) {
-            ledger.members.remove(&from);
-            ledger.changed = cx.now();
-        }
-    }
-
-    pub(super) fn on_summary(
+    fn on_summary(
         &mut self,
         from: NodeId,
         since: Option<Edition>,
         edition: Edition,
         more: Summary,
     ) {
-        let Some(entry) = self.ledger().and_then(|ledger| ledger.members.get_mut(&from)) else {
-            return;
-        };
+        let Some(entry) = self.members.get_mut(&from) else { return };
         entry.edition = entry.edition.max(edition);
         match &mut entry.summary {
             Some((had, summary)) if since == Some(*had) => {
@@ -322,13 +338,50 @@ impl Node {
         }
     }
 
-    pub(super) fn on_changed(&mut self, editions: &[(NodeId, Edition)]) {
-        let Some(ledger) = self.ledger() else { return };
-        for (holder, edition) in editions {
-            ledger
-                .members
-                .entry(*holder)
-                .and_modify(|entry| entry.edition = entry.edition.max(*edition));
+    /// Picks enough SIBs to miss nothing. The request's key says which of equals acts.
+    fn route(
+        &self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        view: Option<&Beat>,
+        request: &Request,
+    ) {
+        let law = &local.conduct.law;
+        let mut targets = Ranges::default();
+        let mut candidates = Vec::new();
+        let mut is_aware = false;
+        for (id, entry) in &self.members {
+            match entry.current().filter(|_| entry.missed < DOUBTED) {
+                None => targets.insert(id.0),
+                Some(summary) if law.routing == Routing::Masters => {
+                    candidates.push((*id, &summary.tags))
+                }
+                Some(summary) => {
+                    is_aware = true;
+                    if request.wants.iter().any(|want| want.may_be_in(&summary.keys)) {
+                        candidates.push((*id, &summary.tags));
+                    }
+                }
+            }
         }
+        let is_stable = |id: &NodeId| view.is_some_and(|view| view.stable.contains(id.0));
+        let key = |id: &NodeId| fingerprint(&(id, request.number, request.origin)) >> 16;
+        candidates.sort_by_cached_key(|(id, tags)| (Reverse(tags.len()), !is_stable(id), key(id)));
+        // The user's rules may need facts that only one SIB has together, so then one must have them all.
+        let mut covered: Vec<Tags> = vec![Tags::default()];
+        for (id, tags) in candidates {
+            if !covered.iter().any(|covered| tags.within(covered).len() == tags.len()) {
+                targets.insert(id.0);
+                if law.has_own_rules { covered.push(tags.clone()) } else { covered[0].add(tags) }
+            }
+        }
+        let absent = local.replica.members().without(&self.those(|_| true));
+        cx.count(if is_aware { tally::AWARE } else { tally::BY_MASTER }, 1);
+        local.transport.send(
+            cx,
+            request.origin,
+            &Message::Notify(request.number, targets.clone(), absent),
+        );
+        routing::pass_on(cx, &mut local.transport, request, &targets);
     }
 }

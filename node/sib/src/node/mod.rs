@@ -1,35 +1,51 @@
-//! One SIB, and what it does with each input.
+//! One SIB: which of its parts gets each input.
+//!
+//! `local` holds the `transport`, the `replica` and the gauges of `stability`. On those stand
+//! `routing`, which answers other SIBs, and `membership` with its `master`. `operations` serves
+//! clients, and uses all of them.
 
-mod canvass;
 mod clients;
 mod http;
-mod keeping;
+mod job;
+mod local;
 mod master;
 mod membership;
 mod operation;
+mod operations;
+mod reading;
+mod register;
+mod replica;
+mod round;
 mod routing;
 mod stability;
 mod subscriptions;
+mod transport;
 mod writing;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use emud_core::seal::{Opened, Seal};
-use emud_core::wire::{MAX_PAYLOAD, deflate, inflate};
+use emud_core::seal::Opened;
+use emud_core::wire::inflate;
 use emud_core::{
-    Context, HttpRequest, JobId, JobResult, Protocol, Ranges, Received, RequestId, TransferId,
+    Context, HttpRequest, JobId, JobResult, Protocol, Received, RequestId, TransferId, Unusable,
 };
 use emud_world::{NodeId, Time};
 
-use self::keeping::Keeping;
-use self::membership::Membership;
-use self::operation::Operation;
+use self::clients::Client;
+use self::job::{AfterWrite, Done};
+use self::local::Local;
+use self::membership::{Membership, NewView};
+use self::operation::{Env, Operation};
+use self::operations::Operations;
+use self::replica::Replica;
+use self::routing::Responder;
 use self::stability::Gauges;
-use self::subscriptions::Subscription;
-use crate::inputs::{Conduct, Inputs, Strategy};
-use crate::store::{Change, Fact, Store};
+use self::transport::Transport;
+use crate::inputs::Inputs;
+use crate::journal::Record;
+use crate::store::Change;
+use crate::tally;
 use crate::wire::{Message, NAMES};
-use crate::{tally, term};
 
 mod timer {
     pub(super) const MEMBERSHIP: u64 = 0;
@@ -37,170 +53,185 @@ mod timer {
     pub(super) const SCRIPT: u64 = 2;
 }
 
-/// What a job comes back to.
-type Sequel = Box<dyn FnOnce(&mut Node, &mut Context<'_>) + Send>;
-
 pub(crate) struct Node {
-    id: NodeId,
-    conduct: Conduct,
-    seal: Seal,
-    store: Store,
-    keeping: Keeping,
+    local: Local,
     membership: Membership,
-    gauges: Gauges,
-    operations: BTreeMap<u64, Operation>,
-    /// The last number given to an operation or a round.
-    serial: u64,
-    subscriptions: BTreeMap<String, Subscription>,
-    /// The requests whose results are on their way.
-    deliveries: BTreeMap<TransferId, (NodeId, u64)>,
-    /// The neighbours that are SIBs of its space.
-    peers: BTreeSet<NodeId>,
+    responder: Responder,
+    operations: Operations,
     script: Vec<(Time, String, String)>,
 }
 
 impl Node {
     pub(crate) fn new(Inputs { id, conduct, quads, script }: Inputs) -> Self {
-        let mut store = Store::new(&conduct.law.rules);
-        let fact = |(quad, number)| Fact {
-            tag: ((id, 0), number),
-            is_shared: conduct.is_shared(&quad),
-            quad,
-        };
-        store.apply(&Change {
-            facts: quads.into_iter().zip(0..).map(fact).collect(),
-            ..Change::default()
-        });
-        let (keeping, gauges, operations, serial, subscriptions, deliveries, peers) =
-            Default::default();
-        let (seal, membership) =
-            (Seal::new(id, &conduct.space, &conduct.key), Membership::with(Ranges::default()));
+        let conduct = Arc::new(conduct);
         Self {
-            id,
-            conduct,
-            seal,
-            store,
-            keeping,
-            membership,
-            gauges,
-            operations,
-            serial,
-            subscriptions,
-            deliveries,
-            peers,
+            membership: Membership::new(conduct.law.heartbeat),
+            local: Local {
+                transport: Transport::new(id, &conduct),
+                replica: Replica::new(id, conduct.clone(), quads),
+                gauges: Gauges::new(conduct.battery),
+                conduct,
+            },
+            responder: Responder::default(),
+            operations: Operations::default(),
             script,
         }
     }
 
-    /// A number above all earlier ones. It follows the clock, so that this holds across a restart.
-    fn next_serial(&mut self, now: Time) -> u64 {
-        self.serial = (self.serial + 1).max(now.nanos() / 1000);
-        self.serial
-    }
-
-    fn sealed(&mut self, now: Time, to: Option<NodeId>, message: &Message) -> (u8, Vec<u8>) {
-        let plain = postcard::to_stdvec(message).unwrap_or_default();
-        (plain.first().copied().unwrap_or_default(), self.seal.close(now, to, &deflate(plain)))
-    }
-
-    /// Sends a message that may be lost.
-    fn tell(&mut self, cx: &mut Context<'_>, to: NodeId, message: &Message) {
-        let (kind, bytes) = self.sealed(cx.now(), Some(to), message);
-        _ = cx.unicast(to, kind, &bytes);
-    }
-
-    /// Sends one that is repeated until it arrives. `None` if it is too large.
-    fn send(&mut self, cx: &mut Context<'_>, to: NodeId, message: &Message) -> Option<TransferId> {
-        let (kind, bytes) = self.sealed(cx.now(), Some(to), message);
-        cx.transfer(to, kind, &bytes).ok()
-    }
-
-    /// Sends one to everyone, and says whether it was short enough.
-    fn flood(&mut self, cx: &mut Context<'_>, message: &Message) -> bool {
-        let (kind, bytes) = self.sealed(cx.now(), None, message);
-        bytes.len() <= MAX_PAYLOAD && cx.flood(self.conduct.hops, kind, &bytes).is_ok()
+    fn operate(
+        &mut self,
+        cx: &mut Context<'_>,
+        input: impl FnOnce(&mut Operations, &mut Env<'_, '_>),
+    ) {
+        let mut env = Env { cx, local: &mut self.local, membership: &mut self.membership };
+        input(&mut self.operations, &mut env);
     }
 
     fn receive(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message, sent: Time) {
-        cx.count(tally::MESSAGES, (message.is_for_client() && from != self.id).into());
+        cx.count(tally::MESSAGES, (message.is_for_client() && from != cx.id()).into());
+        let local = &mut self.local;
         match message {
-            Message::Join => self.on_join(cx, from),
-            Message::Challenge(challenge) => self.on_challenge(cx, from, challenge),
-            Message::Response(proof, stability) => self.on_response(cx, from, &proof, stability),
-            Message::Refusal(has_members) => self.on_refusal(cx, has_members),
-            Message::Offer(rank) => self.on_offer(cx, rank),
-            Message::Exists(master) => self.on_exists(cx, master),
-            Message::Heartbeat(beat) => self.on_heartbeat(cx, from, *beat, sent),
-            Message::Pulse(pulse) => self.on_pulse(cx, from, pulse),
-            Message::Down(member) => self.on_down(member),
-            Message::Up(newcomer) => self.on_up(cx, newcomer),
-            Message::Quit => self.on_quit(cx, from),
-            Message::Leave => self.on_leave(cx, from),
-            Message::Merge(known) => self.on_merge(cx, &known),
-            Message::Summary(since, edition, summary) => {
-                self.on_summary(from, since, edition, summary)
+            Message::Heartbeat(beat) => {
+                let view = self.membership.on_heartbeat(cx, local, from, *beat, sent);
+                self.on_view(cx, view);
             }
-            Message::Digest(shared, cancelled) => self.mend(cx, from, (shared, cancelled), true),
-            Message::Mend(change, digest) => self.on_mend(cx, from, change, digest),
-            Message::Send(request) => self.on_send(cx, request),
+            Message::Digest(shared, cancelled) => {
+                local.replica.send_missing(
+                    cx,
+                    &mut local.transport,
+                    from,
+                    (shared, cancelled),
+                    true,
+                );
+            }
+            Message::Mend(change, digest) => {
+                if let Some(digest) = digest {
+                    local.replica.send_missing(cx, &mut local.transport, from, digest, false);
+                }
+                self.write(cx, change, AfterWrite::Pulse);
+            }
+            Message::Store(number, mut change) => {
+                let is_declined = local.replica.is_leaving;
+                change.facts.retain(|fact| fact.is_shared || !is_declined);
+                self.write(cx, change, AfterWrite::Acknowledge { to: from, number, is_declined });
+            }
+            Message::Forward(request, further) => {
+                if let Some((change, then)) =
+                    self.responder.on_forward(cx, local, request, &further)
+                {
+                    self.write(cx, change, then);
+                }
+            }
+            Message::Differs(number, cancelled) => {
+                let change = local.replica.store().news_in(Change { facts: Vec::new(), cancelled });
+                if self.operations.on_differs(number, !change.is_empty()) {
+                    self.write(cx, change, AfterWrite::AskAgain { to: from, number });
+                }
+            }
             Message::Notify(number, targets, absent) => {
-                self.on_notify(cx, number, &targets, &absent)
+                self.operate(cx, |all, env| all.on_notify(env, number, &targets, &absent));
             }
-            Message::Forward(request, further) => self.on_forward(cx, request, &further),
-            Message::Deliver(number, found) => self.on_deliver(cx, from, number, found),
-            Message::Differs(number, cancelled) => self.on_differs(cx, from, number, cancelled),
-            Message::Store(number, change) => self.on_store(cx, from, number, change),
-            Message::Stored(number, edition) => self.on_stored(cx, from, number, Some(edition)),
-            Message::Declined(number) => self.on_stored(cx, from, number, None),
-            Message::Changed(editions) => self.on_changed(&editions),
-            Message::Stirred(since) => self.stir(cx, since),
+            Message::Deliver(number, found) => {
+                self.operate(cx, |all, env| all.on_deliver(env, from, number, found));
+            }
+            Message::Stored(number, edition) => {
+                self.operate(cx, |all, env| all.on_stored(env, from, number, Some(edition)));
+            }
+            Message::Declined(number) => {
+                self.operate(cx, |all, env| all.on_stored(env, from, number, None));
+            }
+            Message::Stirred(since) => {
+                self.operate(cx, |all, env| all.refresh_subscriptions(env, Some(since)));
+            }
+            message => self.membership.receive(cx, local, from, message),
         }
+    }
+
+    fn on_view(&mut self, cx: &mut Context<'_>, view: Option<NewView>) {
+        let Some(view) = view else { return };
+        if view.is_changed {
+            self.operate(cx, |all, env| all.refresh_subscriptions(env, None));
+        }
+        self.operate(cx, Operations::tend);
+        if view.is_received {
+            self.membership.await_heartbeat(cx);
+        }
+    }
+
+    fn write(&mut self, cx: &mut Context<'_>, change: Change, then: AfterWrite) {
+        if let Some(then) = self.local.replica.write(cx, change, then) {
+            self.after_write(cx, then);
+        }
+    }
+
+    fn on_written(&mut self, cx: &mut Context<'_>, record: &Record, then: Option<AfterWrite>) {
+        let Local { transport, replica, .. } = &mut self.local;
+        if let Record::Change(change) = record
+            && replica.apply(cx, transport, self.membership.leader(), change)
+        {
+            self.operate(cx, Operations::review_sessions);
+        }
+        if let Some(then) = then {
+            self.after_write(cx, then);
+        }
+    }
+
+    fn after_write(&mut self, cx: &mut Context<'_>, then: AfterWrite) {
+        let local = &mut self.local;
+        match then {
+            AfterWrite::Acknowledge { to, number, is_declined: true } => {
+                local.transport.send(cx, to, &Message::Declined(number));
+            }
+            AfterWrite::Acknowledge { to, number, is_declined: false } => {
+                local.transport.send(cx, to, &Message::Stored(number, local.replica.edition()));
+            }
+            AfterWrite::Pulse => self.membership.pulse(cx, local),
+            AfterWrite::Serve { origin, number, wants } => {
+                self.responder.serve(cx, local, origin, number, &wants)
+            }
+            AfterWrite::AskAgain { to, number } => {
+                self.operate(cx, |all, env| all.ask_again(env, to, number))
+            }
+        }
+    }
+
+    /// A SIB whose disk fails leaves the space, since it could acknowledge nothing.
+    fn on_disk_failure(&mut self, cx: &mut Context<'_>, error: &Unusable) {
+        cx.log(error);
+        self.membership.drop_out(error.to_string());
+        self.operate(cx, |all, env| all.abandon(env, &error.to_string()));
     }
 
     fn follow_script(&mut self, cx: &mut Context<'_>) {
         while let Some((_, id, text)) = self.script.pop_if(|(at, ..)| *at <= cx.now()) {
-            self.ask(cx, &id, &text);
+            self.on_ask(cx, &id, &text);
         }
         cx.set_timer(timer::SCRIPT, self.script.last().map_or(Time::NEVER, |(at, ..)| *at));
     }
-}
-
-impl Conduct {
-    /// Whether a quad belongs on every SIB.
-    fn is_shared(&self, quad: &term::Quad) -> bool {
-        self.law.strategy == Strategy::SpreadUpdates
-            || *quad[3] == *term::REGISTER
-            || (term::is_schema(quad) && !self.law.rules.is_empty())
-    }
-}
-
-fn nodes(ids: &Ranges) -> impl Iterator<Item = NodeId> {
-    ids.iter().take(emud_world::MAX_NODES).map(NodeId)
-}
-
-fn ranges(nodes: impl IntoIterator<Item = NodeId>) -> Ranges {
-    nodes.into_iter().map(|node| node.0).collect()
 }
 
 impl Protocol for Node {
     fn start(&mut self, cx: &mut Context<'_>) {
         let now = cx.now();
         cx.count(tally::STARTS, 1);
-        self.seal.start(now);
-        self.gauges.start(now);
+        self.local.transport.seal.start(now);
+        self.local.gauges.start(now);
         self.script.retain(|(at, ..)| *at >= now);
         self.follow_script(cx);
-        _ = cx.advertise(&self.seal.mark());
-        self.recover(cx);
-        self.enter(cx);
-        self.review_sessions(cx);
-        self.return_to_register(cx, operation::Client::Nobody);
+        _ = cx.advertise(&self.local.transport.seal.mark());
+        if let Err(error) = self.local.replica.recover(cx) {
+            self.on_disk_failure(cx, &error);
+        }
+        self.membership.enter(cx, &mut self.local);
+        self.operate(cx, Operations::review_sessions);
+        self.operate(cx, |all, env| all.withdraw_departure(env, Client::Nobody));
     }
 
     fn on_message(&mut self, cx: &mut Context<'_>, received: Received<'_>) {
         let decode = |bytes| postcard::from_bytes::<Message>(&inflate(bytes)?).ok();
-        let (from, now) = (received.from, cx.now());
-        match self.seal.open(now, from, received.payload) {
+        let from = received.from;
+        let now = cx.now();
+        match self.local.transport.seal.open(now, from, received.payload) {
             _ if self.membership.is_out() => {}
             Opened::Authentic(bytes, sent) => match decode(bytes) {
                 Some(message) => self.receive(cx, from, message, sent),
@@ -215,7 +246,7 @@ impl Protocol for Node {
                         self.receive(cx, from, message, now)
                     }
                     _ if NAMES.get(usize::from(received.kind)) == Some(&"heartbeat") => {
-                        self.on_stranger(cx, from)
+                        self.membership.on_stranger(cx, &mut self.local, from);
                     }
                     _ => {}
                 }
@@ -228,49 +259,60 @@ impl Protocol for Node {
 
     fn on_timer(&mut self, cx: &mut Context<'_>, token: u64) {
         match token {
-            timer::MEMBERSHIP => self.on_membership_timer(cx),
-            timer::OPERATIONS => self.tend_operations(cx),
+            timer::MEMBERSHIP => {
+                let view = self.membership.on_timer(cx, &mut self.local);
+                self.on_view(cx, view);
+            }
+            timer::OPERATIONS => self.operate(cx, Operations::tend),
             _ => self.follow_script(cx),
         }
     }
 
     fn on_ask(&mut self, cx: &mut Context<'_>, id: &str, text: &str) {
-        self.ask(cx, id, text);
+        self.operate(cx, |all, env| all.ask(env, id, text));
     }
 
     fn port(&self) -> Option<u16> {
-        self.conduct.http
+        self.local.conduct.http
     }
 
     fn on_request(&mut self, cx: &mut Context<'_>, id: RequestId, request: &HttpRequest) {
-        self.serve(cx, id, request);
+        self.operate(cx, |all, env| all.serve(env, id, request));
     }
 
     fn finish(&mut self, cx: &mut Context<'_>) {
-        self.abandon_operations(cx, "the run ended before the space had answered");
+        self.operate(cx, |all, env| {
+            all.abandon(env, "the run ended before the space had answered")
+        });
     }
 
     fn on_advert(&mut self, cx: &mut Context<'_>, from: NodeId, advert: &[u8]) {
-        if advert == self.seal.mark() && self.peers.insert(from) {
-            self.report_neighbour(cx, from, true);
+        if advert == self.local.transport.seal.mark() {
+            self.membership.on_peer(cx, &mut self.local, from, true);
         }
     }
 
     fn on_neighbour_down(&mut self, cx: &mut Context<'_>, neighbour: NodeId) {
-        if self.peers.remove(&neighbour) {
-            self.report_neighbour(cx, neighbour, false);
-        }
+        self.membership.on_peer(cx, &mut self.local, neighbour, false);
     }
 
     fn on_transfer_end(&mut self, cx: &mut Context<'_>, transfer: TransferId, is_whole: bool) {
-        self.deliveries.remove(&transfer);
-        self.keeping.note_end_of(transfer);
-        self.note_end_of(cx, transfer, is_whole);
+        self.responder.on_transfer_end(transfer);
+        self.local.replica.on_transfer_end(transfer);
+        self.operate(cx, |all, env| all.on_transfer_end(env, transfer, is_whole));
     }
 
     fn on_job_end(&mut self, cx: &mut Context<'_>, _job: JobId, result: JobResult) {
-        if let Ok(sequel) = result.downcast::<Sequel>() {
-            sequel(self, cx);
+        let Ok(done) = result.downcast::<Done>() else { return };
+        match *done {
+            Done::Written(record, then) => self.on_written(cx, &record, then),
+            Done::DiskFailed(error) => self.on_disk_failure(cx, &error),
+            Done::Flushed(id) => {
+                self.operate(cx, |all, env| all.on_job_end(env, id, Operation::on_flushed))
+            }
+            Done::Evaluated(id, solved) => {
+                self.operate(cx, |all, env| all.on_job_end(env, id, |it| it.on_evaluated(solved)));
+            }
         }
     }
 }

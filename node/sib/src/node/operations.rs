@@ -1,332 +1,362 @@
-//! A client's query or update, step by step from its fetches to its answer.
+//! The [operations](super::operation) under way: when each takes its steps, and who gets its result.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use emud_core::{Answer, AnswerStatus, Context, Ranges, RequestId, TransferId};
-use emud_world::{NodeId, Time, Value};
+use emud_core::{Answer, HttpRequest, Ranges, RequestId, TransferId};
+use emud_world::{NodeId, Time};
 
-use super::canvass::Canvass;
-use super::membership::Role;
-use super::routing::Reading;
-use super::writing::Writing;
-use super::{Node, Sequel, timer};
-use crate::sparql::{Gathered, Progress, Solved, Step};
-use crate::store::{Change, Graph};
+use super::clients::{self, Client, Task, answer};
+use super::operation::{Env, Next, Operation, Serials};
+use super::subscriptions::Subscriptions;
+use super::{http, register, timer};
+use crate::sparql::{self, Action, Solved, Statement, Step};
+use crate::store::Found;
 use crate::tally;
-use crate::term::Christener;
-use crate::wire::Message;
+use crate::wire::{Edition, Message};
 
 /// For so many heartbeat intervals after its start, a SIB waits for the space to settle.
 const SETTLING: u32 = 10;
-/// What a step of the evaluator takes in virtual time.
-const STEP_NANOS: u64 = 30;
 const MAX_OPERATIONS: usize = 1024;
 
-pub(super) enum Client {
-    Ask(String),
-    /// With the media types that it accepts, the best first.
-    Http(RequestId, Vec<String>),
-    Subscription(String),
-    /// The SIB itself.
-    Nobody,
+struct Open {
+    operation: Operation,
+    client: Client,
+    began: Time,
+    /// Whether it hands the SIB's facts to others.
+    is_leaving: bool,
 }
 
-type Planner = dyn FnOnce(&mut Node, &mut Context<'_>) -> Result<Vec<Task>, String>;
-
-pub(super) enum Task {
-    Sparql(Step),
-    Commit(Change),
-    /// Waits for the writes to the disk that are under way.
-    Flush,
-    /// Something that has to wait until the register is up to date.
-    Then(Box<Planner>),
+#[derive(Default)]
+pub(super) struct Operations {
+    open: BTreeMap<u64, Open>,
+    serials: Serials,
+    subscriptions: Subscriptions,
 }
 
-pub(super) enum Waiting {
-    Quads(Reading),
-    Receipts(Writing),
-}
-
-impl Waiting {
-    pub(super) fn message(&self, number: u64, to: NodeId) -> Message {
-        match self {
-            Self::Quads(reading) => Message::Forward(reading.request.clone(), Ranges::default()),
-            Self::Receipts(writing) => Message::Store(number, writing.change_for(to)),
-        }
+/// From when on operations may take their steps.
+fn settled_by(env: &Env<'_, '_>) -> Time {
+    if env.membership.has_settled() {
+        Time::ZERO
+    } else {
+        env.local.gauges.started() + env.local.conduct.law.heartbeat * SETTLING
     }
 }
 
-pub(super) enum Stage {
-    Ready,
-    Canvassing(Canvass, Waiting),
-    Evaluating,
-    /// It has told the master of a change, and waits until then at most.
-    Announcing(TransferId, Time),
-}
+impl Operations {
+    pub(super) fn ask(&mut self, env: &mut Env<'_, '_>, id: &str, text: &str) {
+        let now = env.cx.now();
+        let Statement { client, action } = match Statement::parse(text) {
+            Ok(statement) => statement,
+            Err(cause) => return env.cx.answer(Answer::failed(id, now, cause)),
+        };
+        let asker = Client::Ask(id.into());
+        match (client, action) {
+            (_, Action::Status) => {
+                let status = clients::status(env.cx, env.local, env.membership);
+                env.cx.answer(answer(id, now, status, 0));
+            }
+            (_, Action::JoinSpace) => {
+                env.membership.rejoin(env.cx, env.local);
+                self.withdraw_departure(env, asker);
+            }
+            (_, Action::LeaveSpace) => self.leave_space(env, asker),
+            (None, Action::Run(steps)) => _ = self.begin(env, asker, Task::all(steps)),
+            (None, Action::Subscribe(step, _)) => {
+                self.subscriptions.add(id, step, false);
+                self.run_subscriptions(env);
+            }
+            (None, Action::Unsubscribe(name)) if self.subscriptions.remove_own(&name) => {
+                env.cx.answer(answer(id, now, Default::default(), 0));
+            }
+            (None, _) => {
+                env.cx.answer(Answer::failed(id, now, "this node has no such subscription"))
+            }
+            (Some(client), action) => {
+                self.begin(env, asker, vec![Task::ForClient { client, id: id.into(), action }]);
+            }
+        }
+    }
 
-pub(super) struct Operation {
-    client: Client,
-    began: Time,
-    tasks: VecDeque<Task>,
-    gathered: Gathered,
-    pub(super) stage: Stage,
-    /// The members that it could not reach.
-    pub(super) missed: Ranges,
-    /// Those that would not take its facts.
-    pub(super) declined: Ranges,
-    pub(super) has_written: bool,
-    /// Whether it hands the SIB's facts to others.
-    pub(super) is_leaving: bool,
-}
+    pub(super) fn serve(&mut self, env: &mut Env<'_, '_>, id: RequestId, request: &HttpRequest) {
+        match http::steps(request) {
+            Ok(steps) => {
+                let client = Client::Http(id, http::accepted(request.header("Accept")));
+                self.begin(env, client, Task::all(steps));
+            }
+            Err(cause) => env.cx.respond(id, http::refusal(cause)),
+        }
+    }
 
-impl Node {
-    pub(super) fn begin(&mut self, cx: &mut Context<'_>, client: Client, tasks: Vec<Task>) -> u64 {
-        let (id, began) = (self.next_serial(cx.now()), cx.now());
-        let (gathered, missed, declined, has_written, is_leaving) = Default::default();
-        let (tasks, stage) = (tasks.into(), Stage::Ready);
-        self.operations.insert(
+    /// The orderly exit: its facts go to others, and it is not missed.
+    fn leave_space(&mut self, env: &mut Env<'_, '_>, asker: Client) {
+        if env.local.replica.is_leaving {
+            self.begin(env, asker, vec![Task::Fail("this SIB is leaving already")]);
+            return;
+        }
+        env.local.replica.is_leaving = true;
+        let id = self.begin(env, asker, vec![Task::Flush, Task::HandOver, Task::Depart]);
+        if let Some(open) = self.open.get_mut(&id) {
+            open.is_leaving = true;
+        }
+    }
+
+    /// Takes back its word that it has left, if it has given that.
+    pub(super) fn withdraw_departure(&mut self, env: &mut Env<'_, '_>, asker: Client) {
+        let replica = &mut env.local.replica;
+        if matches!(asker, Client::Ask(_)) || register::has_departed(replica.store(), env.cx.id()) {
+            let change = register::withdraw_departure(replica, env.cx.id());
+            self.begin(env, asker, vec![Task::Commit(change)]);
+        }
+    }
+
+    /// Runs the subscriptions of the register's clients that are here, and of no others.
+    pub(super) fn review_sessions(&mut self, env: &mut Env<'_, '_>) {
+        let wanted = register::subscriptions_at(env.local.replica.store(), env.cx.id());
+        self.subscriptions.keep_registered(|id| wanted.contains_key(id));
+        for (id, text) in wanted {
+            if !self.subscriptions.has(&id)
+                && let Ok(query) = sparql::query(&text)
+            {
+                self.subscriptions.add(&id, Step::Query(query.into()), true);
+                self.run_subscriptions(env);
+            }
+        }
+    }
+
+    /// The space may have changed, by an update that began at `cause` if that is known.
+    pub(super) fn refresh_subscriptions(&mut self, env: &mut Env<'_, '_>, cause: Option<Time>) {
+        self.subscriptions.invalidate(cause);
+        self.run_subscriptions(env);
+    }
+
+    fn run_subscriptions(&mut self, env: &mut Env<'_, '_>) {
+        for (id, step) in self.subscriptions.take_stale() {
+            self.begin(env, Client::Subscription(id), vec![Task::Sparql(step)]);
+        }
+    }
+
+    fn begin(&mut self, env: &mut Env<'_, '_>, client: Client, tasks: Vec<Task>) -> u64 {
+        let began = env.cx.now();
+        let id = self.serials.next(began);
+        self.open.insert(
             id,
-            Operation {
-                client,
-                began,
-                tasks,
-                gathered,
-                stage,
-                missed,
-                declined,
-                has_written,
-                is_leaving,
-            },
+            Open { operation: Operation::new(tasks), client, began, is_leaving: false },
         );
         // By way of the timer, so that no operation runs inside another.
-        cx.set_timer(timer::OPERATIONS, began);
-        if self.operations.len() > MAX_OPERATIONS {
-            self.conclude(
-                cx,
-                id,
-                Err(format!("this SIB has {MAX_OPERATIONS} operations under way")),
-            );
+        env.cx.set_timer(timer::OPERATIONS, began);
+        if self.open.len() > MAX_OPERATIONS {
+            let cause = format!("this SIB has {MAX_OPERATIONS} operations under way");
+            self.conclude(env, id, Err(cause));
         }
         id
     }
 
-    fn christener(&mut self, now: Time) -> Christener {
-        let serial = self.next_serial(now);
-        Christener::new(format!("s{}u{serial}", self.id.0))
+    fn operation(&mut self, id: u64) -> Option<&mut Operation> {
+        self.open.get_mut(&id).map(|open| &mut open.operation)
     }
 
-    fn settled_by(&self) -> Time {
-        if self.membership.has_settled {
-            Time::ZERO
-        } else {
-            self.gauges.started() + self.conduct.law.heartbeat * SETTLING
-        }
+    /// The operation whose round has that number.
+    fn in_round(&mut self, number: u64) -> Option<(u64, &mut Operation)> {
+        let (id, open) = self.open.iter_mut().find(|(_, it)| it.operation.is_in_round(number))?;
+        Some((*id, &mut open.operation))
     }
 
-    pub(super) fn tend_operations(&mut self, cx: &mut Context<'_>) {
-        let now = cx.now();
-        for id in Vec::from_iter(self.operations.keys().copied()) {
-            match self.operations.get_mut(&id).map(|operation| &mut operation.stage) {
-                // The master has not said who will answer.
-                Some(Stage::Canvassing(
-                    canvass,
-                    Waiting::Quads(Reading { early: Some(_), .. }),
-                )) => {
-                    let overdue = Some(canvass.number).filter(|_| canvass.retry <= now);
-                    overdue.into_iter().for_each(|number| self.broadcast(cx, number));
+    pub(super) fn tend(&mut self, env: &mut Env<'_, '_>) {
+        for id in Vec::from_iter(self.open.keys().copied()) {
+            if let Some(operation) = self.operation(id) {
+                let is_routed = operation.round().is_some_and(|round| !round.is_unrouted());
+                let next = operation.on_timer(env);
+                self.carry_out(env, id, next);
+                // This uses up a serial, on which the numbers of later rounds and their routes depend.
+                if is_routed {
+                    self.drive(env, id);
                 }
-                Some(Stage::Canvassing(..)) => self.tend_canvass(cx, id),
-                Some(stage) if matches!(*stage, Stage::Announcing(_, until) if until <= now) => {
-                    *stage = Stage::Ready
-                }
-                _ => {}
             }
-            self.drive(cx, id);
+            self.drive(env, id);
         }
     }
 
     /// Takes an operation as far as it can go now.
-    pub(super) fn drive(&mut self, cx: &mut Context<'_>, id: u64) {
-        while self.settled_by() <= cx.now() && self.advance(cx, id) {}
-        let due = |operation: &Operation| match &operation.stage {
-            Stage::Ready => self.settled_by(),
-            Stage::Canvassing(canvass, _) => canvass.retry,
-            Stage::Announcing(_, until) => *until,
-            Stage::Evaluating => Time::NEVER,
-        };
-        cx.set_timer(
-            timer::OPERATIONS,
-            self.operations.values().map(due).min().unwrap_or(Time::NEVER),
-        );
+    fn drive(&mut self, env: &mut Env<'_, '_>, id: u64) {
+        while settled_by(env) <= env.cx.now() {
+            let names = self.serials.namer(env.cx);
+            let Some(open) = self.open.get_mut(&id) else { break };
+            match open.operation.advance(env, &mut self.serials, id, names) {
+                Next::Wait => break,
+                next => self.carry_out(env, id, next),
+            }
+        }
+        let ready = settled_by(env);
+        let due = self.open.values().map(|open| open.operation.due(ready)).min();
+        env.cx.set_timer(timer::OPERATIONS, due.unwrap_or(Time::NEVER));
     }
 
-    /// Returns whether it got any further.
-    fn advance(&mut self, cx: &mut Context<'_>, id: u64) -> bool {
-        let obstacle = match &self.membership.role {
-            Role::Out(cause) => Some(cause.clone()),
-            _ if cx.now() < self.membership.refused_until => {
-                Some(format!("the space `{}` has refused this SIB's key", self.conduct.space))
+    fn carry_out(&mut self, env: &mut Env<'_, '_>, id: u64, next: Next) {
+        match next {
+            Next::Wait | Next::Continue => {}
+            Next::Conclude(outcome) => self.conclude(env, id, outcome),
+            Next::Ask(messages) => {
+                for (to, message) in messages {
+                    let transfer = env.send(to, &message);
+                    let Some(round) = self.operation(id).and_then(Operation::round) else {
+                        continue;
+                    };
+                    round.note_asked(to, transfer);
+                    if transfer.is_none() {
+                        self.conclude(env, id, Err("the request is too large to send".into()));
+                    }
+                }
             }
-            _ => None,
+        }
+    }
+
+    /// Gives a round an answer, and goes on if that is what the operation wants.
+    fn on_answer(
+        &mut self,
+        env: &mut Env<'_, '_>,
+        number: u64,
+        take: impl FnOnce(&mut Operation) -> Next,
+    ) {
+        let Some((id, operation)) = self.in_round(number) else { return };
+        match take(operation) {
+            Next::Continue => self.drive(env, id),
+            next => self.carry_out(env, id, next),
+        }
+    }
+
+    pub(super) fn on_notify(
+        &mut self,
+        env: &mut Env<'_, '_>,
+        number: u64,
+        targets: &Ranges,
+        absent: &Ranges,
+    ) {
+        if let Some((id, operation)) = self.in_round(number)
+            && operation.route(targets, absent, env.cx.now())
+        {
+            self.drive(env, id);
+        }
+    }
+
+    pub(super) fn on_deliver(
+        &mut self,
+        env: &mut Env<'_, '_>,
+        from: NodeId,
+        number: u64,
+        found: Result<Vec<Found>, String>,
+    ) {
+        self.on_answer(env, number, |operation| operation.on_deliver(from, found));
+    }
+
+    pub(super) fn on_stored(
+        &mut self,
+        env: &mut Env<'_, '_>,
+        from: NodeId,
+        number: u64,
+        edition: Option<Edition>,
+    ) {
+        self.on_answer(env, number, |operation| operation.on_stored(from, edition));
+    }
+
+    /// A SIB has other cancellations. Returns whether the read is still under way.
+    pub(super) fn on_differs(&mut self, number: u64, has_news: bool) -> bool {
+        let Some(reading) = self.in_round(number).and_then(|(_, it)| it.reading()) else {
+            return false;
         };
-        let names = self.christener(cx.now());
-        let Some(operation) = self.operations.get_mut(&id) else { return false };
-        match &operation.stage {
-            Stage::Ready => {}
-            Stage::Canvassing(_, Waiting::Quads(Reading { early: Some(_), .. })) => return false,
-            Stage::Canvassing(canvass, _) if canvass.awaited.is_empty() => {
-                match std::mem::replace(&mut operation.stage, Stage::Ready) {
-                    Stage::Canvassing(_, Waiting::Quads(reading)) if !reading.is_stale => {
-                        operation
-                            .gathered
-                            .extend(reading.request.wants.into_iter().zip(reading.found));
-                    }
-                    Stage::Canvassing(_, Waiting::Receipts(writing)) => {
-                        self.close_writing(cx, id, writing)
-                    }
-                    _ => operation.gathered.clear(),
-                }
-                return true;
-            }
-            _ => return false,
-        }
-        match (operation.tasks.pop_front(), obstacle) {
-            (None, _) => self.conclude(cx, id, Ok(None)),
-            (Some(_), Some(cause)) => self.conclude(cx, id, Err(cause)),
-            (Some(Task::Flush), _) => {
-                operation.stage = Stage::Evaluating;
-                cx.start_job(move |_| -> Sequel {
-                    Box::new(move |node, cx| {
-                        node.operations.entry(id).and_modify(|it| it.stage = Stage::Ready);
-                        node.drive(cx, id);
-                    })
-                });
-            }
-            (Some(Task::Commit(change)), _) if change.is_empty() => {}
-            (Some(Task::Commit(change)), _) => self.commit(cx, id, change),
-            (Some(Task::Then(next)), _) => match (next(self, cx), self.operations.get_mut(&id)) {
-                (Ok(tasks), Some(it)) => {
-                    tasks.into_iter().rev().for_each(|task| it.tasks.push_front(task))
-                }
-                (Err(cause), _) => self.conclude(cx, id, Err(cause)),
-                (Ok(_), None) => {}
-            },
-            (Some(Task::Sparql(step)), _) => match step.progress(&operation.gathered, names) {
-                Progress::Fetch(wants) => {
-                    operation.tasks.push_front(Task::Sparql(step));
-                    self.fetch(cx, id, wants);
-                }
-                Progress::Evaluate => self.evaluate(cx, id, step),
-                Progress::Commit(cancelled, inserts) => {
-                    operation.gathered.clear();
-                    let change = Change { facts: self.tagged(inserts), cancelled };
-                    self.operations
-                        .entry(id)
-                        .and_modify(|it| it.tasks.push_front(Task::Commit(change)));
-                }
-            },
-        }
+        reading.is_stale |= has_news;
         true
     }
 
-    fn evaluate(&mut self, cx: &mut Context<'_>, id: u64, step: Step) {
-        let names = self.christener(cx.now());
-        let Some(operation) = self.operations.get_mut(&id) else { return };
-        let gathered = std::mem::take(&mut operation.gathered);
-        operation.stage = Stage::Evaluating;
-        cx.start_job(move |ticket| -> Sequel {
-            // In order, so that the result does not depend on which SIB answered first.
-            let mut quads: Vec<_> =
-                gathered.values().flat_map(|it| &it.quads).map(|(quad, _)| quad).collect();
-            quads.sort_unstable();
-            let mut graph = Graph::new();
-            for quad in quads {
-                let ids = graph.ids(quad);
-                graph.insert(ids);
-            }
-            let (solved, steps) = step.evaluate(&graph, names);
-            ticket.takes(Duration::from_nanos((steps + 20 * graph.len() as u64) * STEP_NANOS));
-            Box::new(move |node, cx| {
-                match (solved, node.operations.get_mut(&id)) {
-                    (Ok(Solved::Edit { deletes, inserts }), Some(operation)) => {
-                        operation.tasks.push_front(Task::Sparql(Step::Edit {
-                            deletes,
-                            inserts,
-                            is_written: false,
-                        }));
-                        operation.stage = Stage::Ready;
-                    }
-                    (solved, _) => node.conclude(cx, id, solved.map(Some)),
-                }
-                node.drive(cx, id);
-            })
-        });
+    pub(super) fn ask_again(&mut self, env: &mut Env<'_, '_>, to: NodeId, number: u64) {
+        if let Some((_, operation)) = self.in_round(number)
+            && let Some(request) = operation.request_with(env.local.replica.store().cancelled())
+        {
+            env.send(to, &Message::Forward(request, Ranges::default()));
+        }
     }
 
-    pub(super) fn conclude(
+    pub(super) fn on_transfer_end(
         &mut self,
-        cx: &mut Context<'_>,
+        env: &mut Env<'_, '_>,
+        transfer: TransferId,
+        is_whole: bool,
+    ) {
+        let concerned = self.open.iter_mut().find_map(|(id, open)| {
+            open.operation.on_transfer_end(transfer, is_whole).then_some(*id)
+        });
+        if let Some(id) = concerned {
+            self.drive(env, id);
+        }
+    }
+
+    /// Gives an operation the result of its job, if it is still open.
+    pub(super) fn on_job_end(
+        &mut self,
+        env: &mut Env<'_, '_>,
+        id: u64,
+        take: impl FnOnce(&mut Operation) -> Next,
+    ) {
+        if let Some(next) = self.operation(id).map(take) {
+            self.carry_out(env, id, next);
+        }
+        self.drive(env, id);
+    }
+
+    fn conclude(
+        &mut self,
+        env: &mut Env<'_, '_>,
         id: u64,
         outcome: Result<Option<Solved>, String>,
     ) {
-        let Some(Operation { client, began, missed, has_written, is_leaving, .. }) =
-            self.operations.remove(&id)
-        else {
+        let Some(Open { operation, client, began, is_leaving }) = self.open.remove(&id) else {
             return;
         };
-        self.keeping.is_leaving &= !is_leaving;
-        if is_leaving && !self.membership.is_out() {
-            self.return_to_register(cx, Client::Nobody);
+        if is_leaving {
+            env.local.replica.is_leaving = false;
+            if !env.membership.is_out() {
+                self.withdraw_departure(env, Client::Nobody);
+            }
         }
-        if has_written && !self.membership.is_out() {
-            self.flood(cx, &Message::Stirred(began));
-            self.stir(cx, began);
+        if operation.has_written() && !env.membership.is_out() {
+            env.flood(&Message::Stirred(began));
+            self.refresh_subscriptions(env, Some(began));
         }
         if let (Client::Ask(_) | Client::Http(..), Ok(solved)) = (&client, &outcome) {
-            let (counter, tag) = if solved.is_some() {
-                (tally::QUERIES, tally::QUERY_LATENCY)
-            } else {
-                (tally::UPDATES, tally::UPDATE_LATENCY)
+            let (counter, tag) = match solved {
+                Some(_) => (tally::QUERIES, tally::QUERY_LATENCY),
+                None => (tally::UPDATES, tally::UPDATE_LATENCY),
             };
-            self.gauges.load[usize::from(solved.is_none())] += 1;
-            cx.count(counter, 1);
-            [tag, tally::LATENCY].into_iter().for_each(|tag| cx.latency(tag, cx.now() - began));
+            env.local.gauges.load[usize::from(solved.is_none())] += 1;
+            let latency = env.cx.now() - began;
+            env.cx.count(counter, 1);
+            env.cx.latency(tag, latency);
+            env.cx.latency(tally::LATENCY, latency);
         }
-        let missed = missed.len();
+        let missed = operation.missed();
         match (client, outcome) {
-            (Client::Ask(id), Ok(solved)) => cx.answer(answer(
-                &id,
-                began,
-                solved.map(|it| it.table()).unwrap_or_default(),
-                missed,
-            )),
-            (Client::Ask(id), Err(cause)) => cx.answer(Answer::failed(&id, began, cause)),
-            (Client::Http(request, accepted), outcome) => {
-                self.respond(cx, request, &accepted, outcome, missed)
+            (Client::Ask(id), Ok(solved)) => {
+                let table = solved.map(|it| it.table()).unwrap_or_default();
+                env.cx.answer(answer(&id, began, table, missed));
             }
-            (Client::Subscription(id), outcome) => self.notify(cx, &id, began, outcome, missed),
+            (Client::Ask(id), Err(cause)) => env.cx.answer(Answer::failed(&id, began, cause)),
+            (Client::Http(request, accepted), outcome) => {
+                let response =
+                    http::response(env.membership, env.cx.now(), &accepted, outcome, missed);
+                env.cx.respond(request, response);
+            }
+            (Client::Subscription(id), outcome) => {
+                if self.subscriptions.notify(env, &id, began, outcome, missed) {
+                    self.run_subscriptions(env);
+                }
+            }
             (Client::Nobody, _) => {}
         }
     }
 
-    pub(super) fn abandon_operations(&mut self, cx: &mut Context<'_>, cause: &str) {
-        // A subscription that has had its rows keeps them.
-        self.subscriptions.retain(|_, subscription| subscription.is_waiting());
-        for id in Vec::from_iter(self.operations.keys().copied()) {
-            self.conclude(cx, id, Err(cause.into()));
+    pub(super) fn abandon(&mut self, env: &mut Env<'_, '_>, cause: &str) {
+        self.subscriptions.keep_unanswered();
+        for id in Vec::from_iter(self.open.keys().copied()) {
+            self.conclude(env, id, Err(cause.into()));
         }
     }
-}
-
-pub(super) fn answer(
-    id: &str,
-    asked: Time,
-    (columns, rows): (Vec<String>, Vec<Vec<Value>>),
-    missed: u64,
-) -> Answer {
-    let status = if missed == 0 { AnswerStatus::Complete } else { AnswerStatus::Partial };
-    let details =
-        Vec::from_iter((missed > 0).then(|| ("missed".into(), Value::Int(missed as i64))));
-    Answer { id: id.into(), asked, status, error: None, columns, rows, details }
 }

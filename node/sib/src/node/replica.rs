@@ -1,23 +1,29 @@
-//! Changing the store: to the disk first, then to the closure, and then telling the master.
+//! A SIB's durable state. A change goes to the disk first, and then to the store and its closure.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use emud_core::{Context, Ranges, TransferId, Unusable};
 use emud_world::NodeId;
 
-use super::membership::Role;
-use super::{Node, Sequel};
-use crate::inputs::Routing;
+use super::job::{AfterWrite, Done};
+use super::register;
+use super::transport::Transport;
+use crate::inputs::{Conduct, Routing};
 use crate::journal::{JOURNAL, Record};
-use crate::store::{Change, Fact, Tags};
+use crate::store::{Change, Fact, Store, Tags};
 use crate::term::Quad;
 use crate::wire::{Edition, Message};
 
 /// What a write to the disk takes in virtual time.
 const WRITE: Duration = Duration::from_millis(2);
 
-#[derive(Default)]
-pub(super) struct Keeping {
+pub(super) struct Replica {
+    id: NodeId,
+    conduct: Arc<Conduct>,
+    store: Store,
+    /// Every SIB that it has known as a member.
+    known: Ranges,
     life: u32,
     changes: u64,
     inserted: u32,
@@ -27,175 +33,163 @@ pub(super) struct Keeping {
     summary: Option<TransferId>,
 }
 
-impl Keeping {
+impl Replica {
+    /// With what its files hold.
+    pub(super) fn new(id: NodeId, conduct: Arc<Conduct>, quads: Vec<Quad>) -> Self {
+        let fact = |(quad, number)| Fact {
+            tag: ((id, 0), number),
+            is_shared: conduct.is_shared(&quad),
+            quad,
+        };
+        let facts = quads.into_iter().zip(0..).map(fact).collect();
+        let mut store = Store::new(&conduct.law.rules);
+        store.apply(&Change { facts, ..Change::default() });
+        Self {
+            id,
+            conduct,
+            store,
+            known: Ranges::default(),
+            life: 0,
+            changes: 0,
+            inserted: 0,
+            is_leaving: false,
+            summary: None,
+        }
+    }
+
+    pub(super) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub(super) fn known(&self) -> &Ranges {
+        &self.known
+    }
+
+    /// All that have been members and have not left.
+    pub(super) fn members(&self) -> Ranges {
+        self.known.without(&register::departed(&self.store))
+    }
+
     pub(super) fn edition(&self) -> Edition {
         (self.life, self.changes)
     }
 
-    pub(super) fn note_end_of(&mut self, transfer: TransferId) {
-        self.summary.take_if(|it| *it == transfer);
-    }
-}
-
-impl Node {
     /// Reads the journal, and writes it anew. One that cannot be read is left as it is.
-    pub(super) fn recover(&mut self, cx: &mut Context<'_>) {
+    pub(super) fn recover(&mut self, cx: &mut Context<'_>) -> Result<(), Unusable> {
         let disk = cx.disk();
-        let recovered = JOURNAL.read(&disk).and_then(|records| {
-            for record in records {
-                match record {
-                    Record::Life(life) => self.keeping.life = life,
-                    Record::Change(change) => _ = self.store.apply(&change),
-                    Record::Known(known) => {
-                        self.membership.known = self.membership.known.with(&known)
-                    }
-                }
+        for record in JOURNAL.read(&disk)? {
+            match record {
+                Record::Life(life) => self.life = life,
+                Record::Change(change) => _ = self.store.apply(&change),
+                Record::Known(known) => self.known = self.known.with(&known),
             }
-            self.keeping.life += 1;
-            let facts = self.store.facts(|(writer, _), _| writer != (self.id, 0));
-            let all = Change { facts, cancelled: self.store.cancelled().clone() };
-            let known = Record::Known(self.membership.known.clone());
-            JOURNAL.rewrite(&disk, &[Record::Life(self.keeping.life), Record::Change(all), known])
-        });
-        if let Err(error) = recovered {
-            self.break_down(cx, &error);
         }
-    }
-
-    fn break_down(&mut self, cx: &mut Context<'_>, error: &Unusable) {
-        cx.log(error);
-        self.membership.role = Role::Out(error.to_string());
-        self.abandon_operations(cx, &error.to_string());
+        self.life += 1;
+        let facts = self.store.facts(|(writer, _), _| writer != (self.id, 0));
+        let all = Change { facts, cancelled: self.store.cancelled().clone() };
+        let known = Record::Known(self.known.clone());
+        JOURNAL.rewrite(&disk, &[Record::Life(self.life), Record::Change(all), known]).map(drop)
     }
 
     /// Gives quads the tags of a new insert.
     pub(super) fn tagged(&mut self, quads: Vec<Quad>) -> Vec<Fact> {
         let fact = |quad| {
-            self.keeping.inserted += 1;
-            Fact {
-                tag: ((self.id, self.keeping.life), self.keeping.inserted),
-                is_shared: self.conduct.is_shared(&quad),
-                quad,
-            }
+            self.inserted += 1;
+            let tag = ((self.id, self.life), self.inserted);
+            Fact { tag, is_shared: self.conduct.is_shared(&quad), quad }
         };
         quads.into_iter().map(fact).collect()
     }
 
-    /// A SIB whose disk fails leaves the space, since it could acknowledge nothing.
-    fn record(
-        &mut self,
-        cx: &mut Context<'_>,
-        record: Record,
-        then: impl FnOnce(&mut Self, &mut Context<'_>, Record) + Send + 'static,
-    ) {
-        let disk = cx.disk();
-        cx.start_job(move |ticket| -> Sequel {
-            ticket.takes(WRITE);
-            let written = JOURNAL.append(&disk, &record).map(drop);
-            Box::new(move |node, cx| match written {
-                Ok(()) => then(node, cx, record),
-                Err(error) => node.break_down(cx, &error),
-            })
-        });
-    }
-
-    /// Makes a change durable and applies it, and then goes on.
-    pub(super) fn keep(
-        &mut self,
+    /// Starts to make a change durable. If nothing in it is new, `then` is handed back at once.
+    pub(super) fn write(
+        &self,
         cx: &mut Context<'_>,
         change: Change,
-        then: impl FnOnce(&mut Self, &mut Context<'_>) + Send + 'static,
-    ) {
+        then: AfterWrite,
+    ) -> Option<AfterWrite> {
         let change = self.store.news_in(change);
         if change.is_empty() {
-            return then(self, cx);
+            return Some(then);
         }
-        self.record(cx, Record::Change(change), |node, cx, record| {
-            if let Record::Change(change) = record
-                && let Some(more) = node.store.apply(&change)
-            {
-                let since = node.keeping.edition();
-                node.keeping.changes += 1;
-                if let Some(leader) = node
-                    .membership
-                    .leader()
-                    .filter(|_| node.conduct.law.routing != Routing::Broadcast)
-                {
-                    node.send(
-                        cx,
-                        leader,
-                        &Message::Summary(Some(since), node.keeping.edition(), more),
-                    );
-                }
-                node.review_sessions(cx);
-            }
-            then(node, cx);
-        });
+        append(cx, Record::Change(change), Some(then));
+        None
+    }
+
+    /// Applies a change that is on the disk, and tells the master. Returns whether it was new.
+    pub(super) fn apply(
+        &mut self,
+        cx: &mut Context<'_>,
+        transport: &mut Transport,
+        leader: Option<NodeId>,
+        change: &Change,
+    ) -> bool {
+        let Some(more) = self.store.apply(change) else { return false };
+        let since = self.edition();
+        self.changes += 1;
+        if let Some(leader) = leader
+            && self.conduct.law.routing != Routing::Broadcast
+        {
+            transport.send(cx, leader, &Message::Summary(Some(since), self.edition(), more));
+        }
+        true
     }
 
     pub(super) fn learn_of(&mut self, cx: &mut Context<'_>, members: &Ranges) {
-        let new = members.without(&self.membership.known);
+        let new = members.without(&self.known);
         if !new.is_empty() {
-            self.membership.known = self.membership.known.with(&new);
-            self.record(cx, Record::Known(new), |_, _, _| ());
+            self.known = self.known.with(&new);
+            append(cx, Record::Known(new), None);
         }
     }
 
-    pub(super) fn send_summary(&mut self, cx: &mut Context<'_>) {
-        if let Some(leader) = self.membership.leader().filter(|_| self.keeping.summary.is_none()) {
-            let message =
-                Message::Summary(None, self.keeping.edition(), self.store.summary().clone());
-            self.keeping.summary = self.send(cx, leader, &message);
-        }
-    }
-
-    pub(super) fn on_store(
+    pub(super) fn send_summary(
         &mut self,
         cx: &mut Context<'_>,
-        from: NodeId,
-        number: u64,
-        mut change: Change,
+        transport: &mut Transport,
+        leader: NodeId,
     ) {
-        let is_leaving = self.keeping.is_leaving;
-        change.facts.retain(|fact| fact.is_shared || !is_leaving);
-        self.keep(cx, change, move |node, cx| {
-            let stored = Message::Stored(number, node.keeping.edition());
-            node.send(cx, from, &if is_leaving { Message::Declined(number) } else { stored });
-        });
+        if self.summary.is_none() {
+            let message = Message::Summary(None, self.edition(), self.store.summary().clone());
+            self.summary = transport.send(cx, leader, &message);
+        }
+    }
+
+    pub(super) fn on_transfer_end(&mut self, transfer: TransferId) {
+        self.summary.take_if(|it| *it == transfer);
     }
 
     /// Sends the shared facts and the cancellations that a digest lacks.
-    pub(super) fn mend(
-        &mut self,
+    pub(super) fn send_missing(
+        &self,
         cx: &mut Context<'_>,
+        transport: &mut Transport,
         to: NodeId,
         (shared, cancelled): (Tags, Tags),
         is_mutual: bool,
     ) {
         /// The rest goes after the next heartbeat.
         const MAX_FACTS: usize = 20_000;
-        let mut facts = self
-            .store
+        let store = &self.store;
+        let mut facts = store
             .facts(|(writer, number), is_shared| is_shared && !shared.contains(writer, number));
         facts.truncate(MAX_FACTS);
-        let mut change = Change { facts, cancelled: self.store.cancelled().clone() };
+        let mut change = Change { facts, cancelled: store.cancelled().clone() };
         change.cancelled.remove(&cancelled);
-        let own = is_mutual.then(|| (self.store.shared().clone(), self.store.cancelled().clone()));
+        let own = is_mutual.then(|| (store.shared().clone(), store.cancelled().clone()));
         if is_mutual || !change.is_empty() {
-            self.send(cx, to, &Message::Mend(change, own));
+            transport.send(cx, to, &Message::Mend(change, own));
         }
     }
+}
 
-    pub(super) fn on_mend(
-        &mut self,
-        cx: &mut Context<'_>,
-        from: NodeId,
-        change: Change,
-        digest: Option<(Tags, Tags)>,
-    ) {
-        if let Some(digest) = digest {
-            self.mend(cx, from, digest, false);
+fn append(cx: &mut Context<'_>, record: Record, then: Option<AfterWrite>) {
+    let disk = cx.disk();
+    cx.start_job(move |ticket| {
+        ticket.takes(WRITE);
+        match JOURNAL.append(&disk, &record) {
+            Ok(_) => Done::Written(record, then),
+            Err(error) => Done::DiskFailed(error),
         }
-        self.keep(cx, change, Self::pulse);
-    }
+    });
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use emud_core::{Context, TransferId};
+use emud_core::{Ranges, TransferId};
 use emud_world::{NodeId, Time};
 
-use super::Node;
-use super::operation::{Stage, Waiting};
+use super::reading::Reading;
+use super::writing::Writing;
 use crate::wire::Message;
 
 /// After this, a SIB that has not answered is asked again, directly.
@@ -15,96 +15,108 @@ pub(super) const RETRY: Duration = Duration::from_secs(1);
 /// The longest wait for one that is still up.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(super) struct Canvass {
+pub(super) enum Purpose {
+    Read(Reading),
+    Write(Writing),
+}
+
+pub(super) struct Round {
     pub(super) number: u64,
+    pub(super) purpose: Purpose,
     /// Each with the transfer to it that is under way.
-    pub(super) awaited: BTreeMap<NodeId, Option<TransferId>>,
-    pub(super) retry: Time,
+    awaited: BTreeMap<NodeId, Option<TransferId>>,
+    retry: Time,
     until: Time,
 }
 
-impl Canvass {
-    pub(super) fn new(number: u64, awaited: impl Iterator<Item = NodeId>, now: Time) -> Self {
-        let awaited = awaited.map(|id| (id, None)).collect();
-        Self { number, awaited, retry: now + RETRY, until: now + PATIENCE }
-    }
-}
-
-impl Node {
-    /// The operation whose round has that number.
-    pub(super) fn round(&mut self, number: u64) -> Option<(u64, &mut Canvass, &mut Waiting)> {
-        self.operations.iter_mut().find_map(|(id, operation)| match &mut operation.stage {
-            Stage::Canvassing(canvass, waiting) if canvass.number == number => {
-                Some((*id, canvass, waiting))
-            }
-            _ => None,
-        })
-    }
-
-    /// Gives up on the SIBs that are down, and asks the others again if it is time.
-    pub(super) fn tend_canvass(&mut self, cx: &mut Context<'_>, id: u64) {
-        let (now, up) = (cx.now(), self.membership.current().map(|view| view.up.clone()));
-        let Some(operation) = self.operations.get_mut(&id) else { return };
-        let Stage::Canvassing(canvass, waiting) = &mut operation.stage else { return };
-        let is_due = canvass.retry <= now;
-        // The master's route may name a SIB that has joined since the last heartbeat.
-        let is_down = |id: &NodeId| is_due && up.as_ref().is_some_and(|up| !up.contains(id.0));
-        let until = canvass.until;
-        for (lost, _) in canvass.awaited.extract_if(.., |id, _| is_down(id) || until <= now) {
-            operation.missed.insert(lost.0);
-        }
-        if is_due {
-            canvass.retry = now + RETRY;
-            let idle = canvass.awaited.iter().filter(|(_, transfer)| transfer.is_none());
-            let (number, again) = (
-                canvass.number,
-                Vec::from_iter(idle.map(|(to, _)| (*to, waiting.message(canvass.number, *to)))),
-            );
-            again.into_iter().for_each(|(to, message)| self.ask_directly(cx, number, to, &message));
-        }
-        self.drive(cx, id);
-    }
-
-    pub(super) fn ask_directly(
-        &mut self,
-        cx: &mut Context<'_>,
+impl Round {
+    pub(super) fn new(
         number: u64,
-        to: NodeId,
-        message: &Message,
-    ) {
-        let transfer = self.send(cx, to, message);
-        let Some((id, canvass, _)) = self.round(number) else { return };
-        canvass.awaited.insert(to, transfer);
-        if transfer.is_none() {
-            self.conclude(cx, id, Err("the request is too large to send".into()));
+        purpose: Purpose,
+        awaited: impl IntoIterator<Item = NodeId>,
+        now: Time,
+    ) -> Self {
+        let awaited = awaited.into_iter().map(|id| (id, None)).collect();
+        Self { number, purpose, awaited, retry: now + RETRY, until: now + PATIENCE }
+    }
+
+    /// What asks one SIB directly.
+    pub(super) fn message(&self, to: NodeId) -> Message {
+        match &self.purpose {
+            Purpose::Read(reading) => Message::Forward(reading.request.clone(), Ranges::default()),
+            Purpose::Write(writing) => Message::Store(self.number, writing.change_for(to)),
         }
     }
 
-    pub(super) fn note_end_of(
+    pub(super) fn due(&self) -> Time {
+        self.retry
+    }
+
+    /// Whether it is still to hear who will answer.
+    pub(super) fn is_unrouted(&self) -> bool {
+        matches!(&self.purpose, Purpose::Read(reading) if reading.early.is_some())
+    }
+
+    pub(super) fn is_complete(&self) -> bool {
+        !self.is_unrouted() && self.awaited.is_empty()
+    }
+
+    /// Learns who will answer a read. Returns false if it knew already.
+    pub(super) fn route(&mut self, targets: impl Iterator<Item = NodeId>, now: Time) -> bool {
+        let Purpose::Read(reading) = &mut self.purpose else { return false };
+        let Some(early) = reading.early.take() else { return false };
+        self.awaited.extend(targets.filter(|it| !early.contains(it)).map(|it| (it, None)));
+        self.retry = now + RETRY;
+        true
+    }
+
+    pub(super) fn note_asked(&mut self, to: NodeId, transfer: Option<TransferId>) {
+        self.awaited.insert(to, transfer);
+    }
+
+    /// Returns whether it was waiting for that SIB.
+    pub(super) fn note_answer(&mut self, from: NodeId) -> bool {
+        self.awaited.remove(&from).is_some()
+    }
+
+    /// Returns whether the transfer was one of its own.
+    pub(super) fn on_transfer_end(
         &mut self,
-        cx: &mut Context<'_>,
         transfer: TransferId,
         is_whole: bool,
-    ) {
-        let concerned =
-            self.operations.iter_mut().find_map(|(id, operation)| match &mut operation.stage {
-                Stage::Canvassing(canvass, _) => {
-                    let (to, under_way) =
-                        canvass.awaited.iter_mut().find(|it| *it.1 == Some(transfer))?;
-                    let to = *to;
-                    *under_way = None;
-                    if !is_whole {
-                        canvass.awaited.remove(&to);
-                        operation.missed.insert(to.0);
-                    }
-                    Some(*id)
-                }
-                Stage::Announcing(awaited, _) if *awaited == transfer => {
-                    operation.stage = Stage::Ready;
-                    Some(*id)
-                }
-                _ => None,
-            });
-        concerned.into_iter().for_each(|id| self.drive(cx, id));
+        missed: &mut Ranges,
+    ) -> bool {
+        let Some((&to, under_way)) = self.awaited.iter_mut().find(|it| *it.1 == Some(transfer))
+        else {
+            return false;
+        };
+        *under_way = None;
+        if !is_whole {
+            self.awaited.remove(&to);
+            missed.insert(to.0);
+        }
+        true
+    }
+
+    /// Gives up on the SIBs that are not `up`, and returns those to ask again now.
+    pub(super) fn tend(
+        &mut self,
+        now: Time,
+        up: Option<&Ranges>,
+        missed: &mut Ranges,
+    ) -> Vec<(NodeId, Message)> {
+        let is_due = self.retry <= now;
+        let is_over = self.until <= now;
+        // The master's route may name a SIB that has joined since the last heartbeat.
+        let is_down = |id: &NodeId| is_due && up.is_some_and(|up| !up.contains(id.0));
+        for (lost, _) in self.awaited.extract_if(.., |id, _| is_down(id) || is_over) {
+            missed.insert(lost.0);
+        }
+        if !is_due {
+            return Vec::new();
+        }
+        self.retry = now + RETRY;
+        let idle = self.awaited.iter().filter(|(_, transfer)| transfer.is_none());
+        idle.map(|(to, _)| (*to, self.message(*to))).collect()
     }
 }

@@ -24,6 +24,8 @@ impl Recent {
 }
 
 pub(super) struct Gauges {
+    /// In joules.
+    battery: Option<f64>,
     started: Time,
     /// The share of heartbeats that arrive.
     pub(super) delivery: Recent,
@@ -35,14 +37,18 @@ pub(super) struct Gauges {
     pub(super) load: [u32; 2],
 }
 
-impl Default for Gauges {
-    fn default() -> Self {
-        let (delivery, contribution, round_trip) = (Recent(1.0), Recent(0.5), Recent(0.0));
-        Self { started: Time::ZERO, delivery, contribution, round_trip, load: [0; 2] }
-    }
-}
-
 impl Gauges {
+    pub(super) fn new(battery: Option<f64>) -> Self {
+        Self {
+            battery,
+            started: Time::ZERO,
+            delivery: Recent(1.0),
+            contribution: Recent(0.5),
+            round_trip: Recent(0.0),
+            load: [0; 2],
+        }
+    }
+
     pub(super) fn start(&mut self, now: Time) {
         self.started = now;
     }
@@ -52,7 +58,7 @@ impl Gauges {
     }
 
     /// C, Idiv and PRL.
-    pub(super) fn terms(&self, cx: &Context<'_>, battery: Option<f64>) -> [f64; 3] {
+    pub(super) fn terms(&self, cx: &Context<'_>) -> [f64; 3] {
         let proven = |since: Time| (cx.now() - since).div_duration_f64(PROVEN).min(1.0);
         let (ages, links) =
             cx.neighbours().fold((0.0, 0.0), |(sum, n), it| (sum + proven(it.since), n + 1.0));
@@ -62,20 +68,17 @@ impl Gauges {
             .zip(JOULES_PER_BYTE)
             .map(|(bytes, each)| *bytes as f64 * each)
             .sum();
-        let charge = battery.map_or(1.0, |full| (1.0 - spent / full).max(0.0));
+        let charge = self.battery.map_or(1.0, |full| (1.0 - spent / full).max(0.0));
         [
             self.delivery.0.midpoint(ages / f64::max(links, 1.0)),
             self.contribution.0,
             (charge + proven(self.started) + SLOW / (SLOW + self.round_trip.0)) / 3.0,
         ]
     }
-}
 
-impl super::Node {
     pub(super) fn stability(&self, cx: &Context<'_>) -> Stability {
         // To two places, so that SIBs that are much alike tie, and their ids decide.
-        (self.gauges.terms(cx, self.conduct.battery).iter().sum::<f64>() * 100.0).round()
-            as Stability
-            * 10
+        let hundredths = (self.terms(cx).iter().sum::<f64>() * 100.0).round();
+        hundredths as Stability * 10
     }
 }

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use emud_core::{Answer, Context};
+use emud_core::Answer;
 use emud_world::{Time, Value};
 
-use super::Node;
-use super::operation::{Client, Task, answer};
+use super::clients::answer;
+use super::operation::Env;
 use crate::sparql::results::cells;
-use crate::sparql::{self, Solved, Step};
+use crate::sparql::{Solved, Step};
 use crate::tally;
 use crate::term::Term;
 
 type Row = Vec<Option<Term>>;
 
-pub(super) struct Subscription {
+struct Subscription {
     step: Step,
     /// Whether it belongs to a client of the register, and so moves with that.
     is_registered: bool,
@@ -30,7 +30,7 @@ pub(super) struct Subscription {
 }
 
 impl Subscription {
-    pub(super) fn is_waiting(&self) -> bool {
+    fn is_waiting(&self) -> bool {
         self.rows.is_none()
     }
 }
@@ -38,20 +38,25 @@ impl Subscription {
 /// The rows of `a` that `b` lacks, each as often as it does.
 fn surplus(a: &[Row], b: &[Row]) -> Vec<Vec<Value>> {
     let mut counts = BTreeMap::<Row, usize>::new();
-    b.iter().for_each(|row| *counts.entry(row.clone()).or_default() += 1);
+    for row in b {
+        *counts.entry(row.clone()).or_default() += 1;
+    }
     let is_surplus =
         |row: &&Row| counts.get_mut(&row[..]).filter(|it| **it > 0).map(|it| *it -= 1).is_none();
     a.iter().filter(is_surplus).map(|row| cells(row)).collect()
 }
 
-impl Node {
-    pub(super) fn subscribe(
-        &mut self,
-        cx: &mut Context<'_>,
-        id: &str,
-        step: Step,
-        is_registered: bool,
-    ) {
+#[derive(Default)]
+pub(super) struct Subscriptions {
+    all: BTreeMap<String, Subscription>,
+}
+
+impl Subscriptions {
+    pub(super) fn has(&self, id: &str) -> bool {
+        self.all.contains_key(id)
+    }
+
+    pub(super) fn add(&mut self, id: &str, step: Step, is_registered: bool) {
         let subscription = Subscription {
             step,
             is_registered,
@@ -61,68 +66,62 @@ impl Node {
             is_stale: true,
             causes: [None; 2],
         };
-        self.subscriptions.insert(id.into(), subscription);
-        self.run_stale(cx);
+        self.all.insert(id.into(), subscription);
     }
 
-    pub(super) fn unsubscribe(&mut self, id: &str) -> bool {
-        self.subscriptions.get(id).is_some_and(|it| !it.is_registered)
-            && self.subscriptions.remove(id).is_some()
+    /// Removes one that is not in the register, and says whether there was one.
+    pub(super) fn remove_own(&mut self, id: &str) -> bool {
+        self.all.get(id).is_some_and(|it| !it.is_registered) && self.all.remove(id).is_some()
     }
 
-    /// Makes the registered subscriptions those with these ids and texts.
-    pub(super) fn host_subscriptions(
-        &mut self,
-        cx: &mut Context<'_>,
-        wanted: BTreeMap<String, String>,
-    ) {
-        self.subscriptions.retain(|id, it| !it.is_registered || wanted.contains_key(id));
-        for (id, text) in wanted {
-            if !self.subscriptions.contains_key(&id)
-                && let Ok(query) = sparql::query(&text)
-            {
-                self.subscribe(cx, &id, Step::Query(query.into()), true);
+    /// Of the registered ones, keeps only those that are wanted.
+    pub(super) fn keep_registered(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        self.all.retain(|id, it| !it.is_registered || is_wanted(id));
+    }
+
+    /// Keeps only those that have had no rows yet. The clients of the others keep what they have.
+    pub(super) fn keep_unanswered(&mut self) {
+        self.all.retain(|_, subscription| subscription.is_waiting());
+    }
+
+    pub(super) fn invalidate(&mut self, cause: Option<Time>) {
+        for subscription in self.all.values_mut() {
+            subscription.causes[0] = subscription.causes[0].or(cause);
+            subscription.is_stale = true;
+        }
+    }
+
+    /// The ids and queries of those to run now. They count as running until [`Self::notify`].
+    pub(super) fn take_stale(&mut self) -> Vec<(String, Step)> {
+        let mut due = Vec::new();
+        for (id, subscription) in &mut self.all {
+            if subscription.is_stale && !subscription.is_running {
+                subscription.is_stale = false;
+                subscription.is_running = true;
+                subscription.causes = [None, subscription.causes[0]];
+                due.push((id.clone(), subscription.step.clone()));
             }
         }
+        due
     }
 
-    pub(super) fn stir(&mut self, cx: &mut Context<'_>, cause: Time) {
-        self.subscriptions.values_mut().for_each(|it| _ = it.causes[0].get_or_insert(cause));
-        self.refresh_subscriptions(cx);
-    }
-
-    pub(super) fn refresh_subscriptions(&mut self, cx: &mut Context<'_>) {
-        self.subscriptions.values_mut().for_each(|it| it.is_stale = true);
-        self.run_stale(cx);
-    }
-
-    fn run_stale(&mut self, cx: &mut Context<'_>) {
-        let mut due = Vec::new();
-        for (id, it) in
-            self.subscriptions.iter_mut().filter(|(_, it)| it.is_stale && !it.is_running)
-        {
-            (it.is_stale, it.is_running, it.causes) = (false, true, [None, it.causes[0]]);
-            due.push((id.clone(), it.step.clone()));
-        }
-        due.into_iter().for_each(|(id, step)| {
-            _ = self.begin(cx, Client::Subscription(id), vec![Task::Sparql(step)])
-        });
-    }
-
+    /// Gives the client what a run has changed. Returns whether the subscription goes on.
     pub(super) fn notify(
         &mut self,
-        cx: &mut Context<'_>,
+        env: &mut Env<'_, '_>,
         id: &str,
         began: Time,
         outcome: Result<Option<Solved>, String>,
         missed: u64,
-    ) {
-        let Some(subscription) = self.subscriptions.get_mut(id) else { return };
+    ) -> bool {
+        let Env { cx, local, membership } = env;
+        let Some(subscription) = self.all.get_mut(id) else { return false };
         let (columns, rows) = match outcome {
             Ok(Some(Solved::Rows(columns, rows))) => (columns, rows),
             failure => {
-                self.subscriptions.remove(id);
-                return cx.answer(Answer::failed(id, began, failure.err().unwrap_or_default()));
+                self.all.remove(id);
+                cx.answer(Answer::failed(id, began, failure.err().unwrap_or_default()));
+                return false;
             }
         };
         let mut changes = match &subscription.rows {
@@ -137,13 +136,13 @@ impl Node {
         {
             cx.latency(tally::NOTIFICATION_LATENCY, cx.now() - cause);
         }
-        if std::mem::replace(&mut subscription.is_complete, missed == 0) != (missed == 0)
-            && changes.is_empty()
-        {
+        if subscription.is_complete != (missed == 0) && changes.is_empty() {
             changes.push(("status", Vec::new()));
         }
-        (subscription.rows, subscription.is_running) = (Some(rows), false);
-        self.gauges.load[0] += 1;
+        subscription.is_complete = missed == 0;
+        subscription.rows = Some(rows);
+        subscription.is_running = false;
+        local.gauges.load[0] += 1;
         for (change, rows) in changes {
             cx.count(tally::NOTIFICATIONS, 1);
             let mut answer = answer(id, began, (columns.clone(), rows), missed);
@@ -151,8 +150,7 @@ impl Node {
             cx.answer(answer);
         }
         // A SIB that was missed may be back without the master's ever having noticed.
-        subscription.is_stale |=
-            missed > 0 && self.membership.view.as_ref().is_none_or(|it| it.up == it.known);
-        self.run_stale(cx);
+        subscription.is_stale |= missed > 0 && membership.view().is_none_or(|it| it.up == it.known);
+        true
     }
 }
