@@ -9,7 +9,9 @@ use emud_core::Context;
 use emud_world::{NodeId, Time};
 use rand::RngExt;
 
-use super::{Node, encoded};
+use super::job::Step;
+use super::local::Local;
+use super::transport::encoded;
 use crate::agent::{Agent, Tour};
 use crate::catalog::{Offer, Profile};
 use crate::tally;
@@ -41,7 +43,7 @@ pub(super) struct Community {
     /// When the catalog will have settled after the start, and when at the latest.
     settling: Option<[Time; 2]>,
     /// Those that use the community's name without its key.
-    pub(super) strangers: BTreeSet<NodeId>,
+    strangers: BTreeSet<NodeId>,
 }
 
 fn within(cx: &mut Context<'_>, [least, most]: [f64; 2]) -> Time {
@@ -68,7 +70,7 @@ impl Community {
         }
     }
 
-    fn stir(&mut self, now: Time) {
+    fn prolong_settling(&mut self, now: Time) {
         if let Some([calm, _]) = self.settling.as_mut().filter(|[calm, _]| now < *calm) {
             *calm = now + CALM;
         }
@@ -76,99 +78,109 @@ impl Community {
 
     fn follow_lead(&mut self, cx: &mut Context<'_>, member: NodeId, digest: Option<u64>) {
         self.leads.insert(member, digest);
-        self.stir(cx.now());
+        self.prolong_settling(cx.now());
         let soonest = self.last_tour.map_or(Time::ZERO, |left| left + HEADWAY);
         bring_forward(&mut self.tour, within(cx, SOON).max(soonest));
     }
-}
 
-impl Node {
-    pub(super) fn enter(&mut self, cx: &mut Context<'_>, met: BTreeMap<NodeId, Profile>) {
-        (self.community.is_member, self.catalog.0) = (!met.is_empty(), met);
-        self.community.settling = Some([cx.now() + CALM, cx.now() + self.conduct.patience]);
+    pub(super) fn has_met_strangers(&self) -> bool {
+        !self.strangers.is_empty()
     }
 
-    pub(super) fn publish(&mut self, cx: &mut Context<'_>, offers: Vec<Offer>) {
-        let edition =
-            (self.serial.life, self.catalog.0.get(&self.id).map_or(0, |own| own.edition.1 + 1));
-        let (id, name, memory) = (self.id, cx.name().into(), self.conduct.memory);
-        self.catalog.0.insert(id, Profile { id, name, edition, memory, offers });
-        self.community.announce_soon(cx);
+    /// Begins with the members that it met in earlier lives.
+    pub(super) fn enter(&mut self, now: Time, local: &mut Local, met: BTreeMap<NodeId, Profile>) {
+        self.is_member = !met.is_empty();
+        self.settling = Some([now + CALM, now + local.conduct.patience]);
+        local.catalog.0 = met;
     }
 
-    pub(super) fn on_stranger(&mut self, cx: &mut Context<'_>, stranger: NodeId) {
+    pub(super) fn publish(&mut self, cx: &mut Context<'_>, local: &mut Local, offers: Vec<Offer>) {
+        let id = cx.id();
+        let changes = local.catalog.0.get(&id).map_or(0, |own| own.edition.1 + 1);
+        let edition = (local.transport.serial.life, changes);
+        let profile =
+            Profile { id, name: cx.name().into(), edition, memory: local.conduct.memory, offers };
+        local.catalog.0.insert(id, profile);
+        self.announce_soon(cx);
+    }
+
+    pub(super) fn on_stranger(&mut self, cx: &mut Context<'_>, name: &str, stranger: NodeId) {
         cx.count(tally::REFUSED, 1);
-        if self.community.strangers.insert(stranger) {
-            cx.log(format!(
-                "refused {stranger}, which has another key for the community `{}`",
-                self.conduct.community
-            ));
+        if self.strangers.insert(stranger) {
+            cx.log(format!("refused {stranger}, which has another key for the community `{name}`"));
         }
     }
 
     pub(super) fn on_announce(
         &mut self,
         cx: &mut Context<'_>,
+        local: &Local,
         from: NodeId,
         digest: u64,
         is_flooded: bool,
     ) {
-        cx.count(tally::JOINS, (!std::mem::replace(&mut self.community.is_member, true)).into());
-        if digest != self.catalog.digest() {
-            self.community.follow_lead(cx, from, Some(digest));
+        cx.count(tally::JOINS, (!self.is_member).into());
+        self.is_member = true;
+        if digest != local.catalog.digest() {
+            self.follow_lead(cx, from, Some(digest));
         } else if is_flooded {
-            self.community.flood = Some(within(cx, QUIET));
+            self.flood = Some(within(cx, QUIET));
         }
     }
 
-    pub(super) fn tend_community(&mut self, cx: &mut Context<'_>) {
+    pub(super) fn tend(&mut self, cx: &mut Context<'_>, local: &mut Local) {
         let now = cx.now();
         let has_come = |time: &mut Option<Time>| time.take_if(|at| *at <= now).is_some();
-        let is_flooded = has_come(&mut self.community.flood);
-        if has_come(&mut self.community.call) || is_flooded {
-            cx.count(
-                tally::FOUNDED,
-                (!std::mem::replace(&mut self.community.is_member, true)).into(),
-            );
-            let message = Message::Announce(self.catalog.digest(), is_flooded);
-            let sealed = self.seal.close(now, None, &encoded(&message));
-            _ = match is_flooded {
-                true => cx.flood(self.conduct.hops, message.kind(), &sealed),
-                false => cx.multicast(message.kind(), &sealed),
-            };
-            self.community.flood.get_or_insert_with(|| within(cx, QUIET));
+        let is_flooded = has_come(&mut self.flood);
+        if has_come(&mut self.call) || is_flooded {
+            cx.count(tally::FOUNDED, (!self.is_member).into());
+            self.is_member = true;
+            let message = Message::Announce(local.catalog.digest(), is_flooded);
+            let sealed = local.transport.seal.close(now, None, &encoded(&message));
+            if is_flooded {
+                _ = cx.flood(local.conduct.hops, message.kind(), &sealed);
+            } else {
+                _ = cx.multicast(message.kind(), &sealed);
+            }
+            self.flood.get_or_insert_with(|| within(cx, QUIET));
         }
-        if has_come(&mut self.community.tour) {
-            self.begin_tour(cx);
+        if has_come(&mut self.tour) {
+            self.begin_tour(cx, local);
         }
     }
 
     /// Of the members that announce the same, the nearest will do.
-    fn begin_tour(&mut self, cx: &mut Context<'_>) {
-        let mut leads = Vec::from_iter(std::mem::take(&mut self.community.leads));
+    fn begin_tour(&mut self, cx: &mut Context<'_>, local: &mut Local) {
+        let mut leads = Vec::from_iter(std::mem::take(&mut self.leads));
         leads.sort_by_key(|(member, _)| cx.hops_to(*member).unwrap_or(u8::MAX));
-        let mut seen = BTreeSet::from([self.catalog.digest()]);
+        let mut seen = BTreeSet::from([local.catalog.digest()]);
         leads.retain(|(_, digest)| digest.is_none_or(|digest| seen.insert(digest)));
         let mut itinerary = Vec::from_iter(leads.iter().take(STOPS).rev().map(|it| it.0));
         let Some(first) = itinerary.pop() else { return };
-        let profiles = self.catalog.0.get(&self.id).cloned().into_iter().collect();
-        let tour = Tour { home: self.id, known: self.catalog.editions(), profiles, itinerary };
+        let profiles = local.catalog.0.get(&cx.id()).cloned().into_iter().collect();
+        let tour = Tour { home: cx.id(), known: local.catalog.editions(), profiles, itinerary };
         cx.count(tally::TOURS, 1);
-        self.community.last_tour = Some(cx.now());
-        self.migrate(cx, first, Agent::Tour(tour), cx.now() + TOUR);
+        self.last_tour = Some(cx.now());
+        local.migrate(cx, first, Agent::Tour(tour), cx.now() + TOUR);
     }
 
-    pub(super) fn on_tour(&mut self, cx: &mut Context<'_>, mut tour: Tour, until: Time) {
-        tour.profiles.iter().for_each(|profile| self.learn(cx, profile));
-        if tour.home == self.id {
-            self.community.last_tour = None;
-            return self.take_up_questions(cx);
+    /// Sends on a broker whose profiles it has [learnt](Self::learn), with what that lacks.
+    pub(super) fn continue_tour(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        mut tour: Tour,
+        until: Time,
+    ) {
+        if tour.home == cx.id() {
+            self.last_tour = None;
+            return;
         }
-        let own = self.catalog.editions();
+        let own = local.catalog.editions();
         if tour.known.iter().any(|(member, edition)| own.get(member) < Some(edition)) {
-            self.community.follow_lead(cx, tour.home, None);
+            self.follow_lead(cx, tour.home, None);
         }
-        for profile in self.catalog.0.values().filter(|it| it.id != tour.home) {
+        for profile in local.catalog.0.values().filter(|it| it.id != tour.home) {
             if tour.known.get(&profile.id) < Some(&profile.edition) {
                 tour.known.insert(profile.id, profile.edition);
                 tour.profiles.retain(|old| old.id != profile.id);
@@ -177,23 +189,25 @@ impl Node {
         }
         let next = tour.itinerary.pop().unwrap_or(tour.home);
         tour.profiles.retain(|profile| next != tour.home || profile.id != next);
-        self.migrate(cx, next, Agent::Tour(tour), until);
-        self.take_up_questions(cx);
+        local.migrate(cx, next, Agent::Tour(tour), until);
     }
 
-    fn learn(&mut self, cx: &mut Context<'_>, profile: &Profile) {
-        let known = self.catalog.0.get(&profile.id).map(|old| old.edition);
-        if profile.id == self.id || known >= Some(profile.edition) {
-            return;
+    /// Returns whether the profile shows that its member has restarted.
+    pub(super) fn learn(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        profile: &Profile,
+    ) -> bool {
+        let known = local.catalog.0.get(&profile.id).map(|old| old.edition);
+        if profile.id == cx.id() || known >= Some(profile.edition) {
+            return false;
         }
-        self.catalog.0.insert(profile.id, profile.clone());
-        self.community.stir(cx.now());
-        self.community.announce_soon(cx);
+        local.catalog.0.insert(profile.id, profile.clone());
+        self.prolong_settling(cx.now());
+        self.announce_soon(cx);
         let record = Record::Met(profile.clone());
-        self.durably(cx, |wrapper| wrapper.ledger.write(record), |_, _, ()| ());
-        if known.is_some_and(|(life, _)| life < profile.edition.0) {
-            self.send_missions_again(cx, profile.id);
-            self.send_clones_again(cx, profile.id);
-        }
+        local.database.run(cx, |wrapper| wrapper.ledger.write(record).map(|()| Step::Nothing));
+        known.is_some_and(|(life, _)| life < profile.edition.0)
     }
 }

@@ -7,11 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use emud_core::{AnswerStatus, Context};
-use emud_world::{NodeId, Time};
+use emud_world::{NodeId, Time, Value};
 
-use super::root::Root;
-use super::{Node, due};
+use super::job::Step;
+use super::local::{Local, due, earliest};
+use super::manager::Manager;
+use super::migration::Undelivered;
 use crate::agent::{Agent, Clock, Mission, Report, Serial, Terms, Wanted, Work};
+use crate::catalog::Catalog;
 use crate::combine::{Combined, Harvest};
 use crate::inputs::Rule;
 use crate::tally;
@@ -23,13 +26,20 @@ const REPEAT: Duration = Duration::from_secs(2);
 /// The most members that a broker asks to host a backup.
 const CANDIDATES: usize = 8;
 
-pub(super) struct Transaction {
+/// What the wrapper has made durable for the coordinator.
+pub(super) enum Logged {
+    Proposal(Serial),
+    /// Whether it commits.
+    Decision(Serial, bool),
+}
+
+struct Transaction {
     terms: Terms,
     stage: Stage,
     deadline: Time,
     /// What the user is to hear.
     report: Report,
-    pub(super) due: Time,
+    due: Time,
 }
 
 #[derive(PartialEq)]
@@ -43,313 +53,351 @@ enum Stage {
     Concluding(bool),
 }
 
-impl Node {
-    pub(super) fn coordinate(
-        &mut self,
-        cx: &mut Context<'_>,
-        mission: Mission,
-        (rule, named): (Rule, Option<NodeId>),
-        participants: Vec<NodeId>,
-        deadline: Time,
-    ) {
-        let candidates = named.map_or_else(|| self.backups_for(cx, &participants), |it| vec![it]);
-        let is_alone = rule == Rule::Plain || candidates.is_empty();
-        let terms = Terms {
-            transaction: mission.query,
-            rule,
-            backup: None,
-            participants: participants.clone(),
-        };
-        let transaction = Transaction {
-            terms,
-            stage: Stage::Reading,
-            deadline,
-            report: Report::of(Vec::new()),
-            due: Time::NEVER,
-        };
-        self.transactions.insert(mission.query, transaction);
-        match is_alone {
-            true => self.begin_reading(cx, mission, None, deadline),
-            false => self.seek(cx, mission, Wanted::Backup(participants), candidates, deadline),
+impl Transaction {
+    fn may_abort(&self) -> bool {
+        matches!(self.stage, Stage::Reading | Stage::Voting(_))
+    }
+
+    fn silent_voters(&self, catalog: &Catalog) -> Option<String> {
+        let Stage::Voting(missing) = &self.stage else { return None };
+        let names = Vec::from_iter(missing.iter().map(|it| catalog.name(*it)));
+        Some(format!("no vote from {}", names.join(" or ")))
+    }
+
+    fn propose(&mut self, cx: &mut Context<'_>, local: &mut Local) {
+        if self.stage == Stage::Proposing {
+            self.due = cx.now() + REPEAT;
+            if let Some(backup) = self.terms.backup {
+                local.transport.tell(cx, backup, Message::Propose(self.terms.transaction, true));
+            }
         }
     }
 
-    /// The best first. A sole participant is its own best backup, and a local transaction needs
-    /// none. Otherwise one that takes no part can outlast a participant, if there is a route to it.
-    fn backups_for(&self, cx: &Context<'_>, participants: &[NodeId]) -> Vec<NodeId> {
-        let mut others = Vec::from_iter(self.catalog.0.keys().copied().filter(|it| *it != self.id));
-        others.retain(|it| {
-            participants.contains(it) || participants.len() > 1 && cx.hops_to(*it).is_some()
-        });
-        others.sort_by_key(|it| (participants.contains(it), cx.hops_to(*it).unwrap_or(u8::MAX)));
-        let outsiders = others.iter().filter(|it| !participants.contains(it)).count();
-        others.drain(outsiders.min(2)..outsiders);
-        others.truncate(CANDIDATES);
-        others
-    }
-
-    pub(super) fn begin_reading(
+    /// Aborts, unless it is too late for that.
+    fn abort(
         &mut self,
         cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
+        report: Report,
+    ) {
+        if self.may_abort() {
+            self.report = report;
+            self.conclude(cx, local, manager, false);
+        }
+    }
+
+    fn conclude(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
+        commits: bool,
+    ) {
+        let serial = self.terms.transaction;
+        self.stage = Stage::Concluding(commits);
+        self.due = Time::NEVER;
+        manager.stop(cx, local, serial);
+        local
+            .migrations
+            .recall(|agent| matches!(agent, Agent::Work(work) if work.terms.transaction == serial));
+        local.database.run(cx, move |wrapper| {
+            let commits = wrapper.decide(serial, commits)?;
+            Ok(Step::Coordinator(Logged::Decision(serial, commits)))
+        });
+    }
+}
+
+/// Adds the outcome. One that changes nothing lets its locks go like one that aborts, so that
+/// goes by the report and not by the decision.
+fn decided(report: Report) -> Report {
+    let outcome = tally::DECIDED[usize::from(report.error.is_none())];
+    report.with("outcome", outcome)
+}
+
+/// The best first. A sole participant is its own best backup, and a local transaction needs
+/// none. Otherwise one that takes no part can outlast a participant, if there is a route to it.
+fn backups_for(cx: &Context<'_>, catalog: &Catalog, participants: &[NodeId]) -> Vec<NodeId> {
+    let mut others = Vec::from_iter(catalog.0.keys().copied().filter(|it| *it != cx.id()));
+    others.retain(|it| {
+        participants.contains(it) || participants.len() > 1 && cx.hops_to(*it).is_some()
+    });
+    others.sort_by_key(|it| (participants.contains(it), cx.hops_to(*it).unwrap_or(u8::MAX)));
+    let outsiders = others.iter().filter(|it| !participants.contains(it)).count();
+    others.drain(outsiders.min(2)..outsiders);
+    others.truncate(CANDIDATES);
+    others
+}
+
+#[derive(Default)]
+pub(super) struct Coordinator {
+    transactions: BTreeMap<Serial, Transaction>,
+}
+
+impl Coordinator {
+    pub(super) fn due(&self) -> Time {
+        earliest(&self.transactions, |transaction| transaction.due)
+    }
+
+    pub(super) fn has(&self, serial: Serial) -> bool {
+        self.transactions.contains_key(&serial)
+    }
+
+    /// The backup in `terms` is the one that the user has named, if any. It has yet to agree.
+    pub(super) fn begin(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
+        mission: Mission,
+        mut terms: Terms,
+        deadline: Time,
+    ) {
+        let candidates = match terms.backup.take() {
+            Some(named) => vec![named],
+            None => backups_for(cx, &local.catalog, &terms.participants),
+        };
+        if terms.rule == Rule::Plain || candidates.is_empty() {
+            manager.roots.start(cx, local, mission, deadline);
+        } else {
+            let wanted = Wanted::Backup(terms.participants.clone());
+            manager.searches.seek(cx, local, mission, wanted, candidates, deadline);
+        }
+        self.add(terms, Stage::Reading, deadline, Time::NEVER);
+    }
+
+    /// After a restart.
+    pub(super) fn resume(&mut self, terms: Terms, now: Time) {
+        self.add(terms, Stage::Proposing, now, now);
+    }
+
+    fn add(&mut self, terms: Terms, stage: Stage, deadline: Time, due: Time) {
+        let serial = terms.transaction;
+        let report = Report::of(Vec::new());
+        self.transactions.insert(serial, Transaction { terms, stage, deadline, report, due });
+    }
+
+    /// The search for a backup has ended.
+    pub(super) fn on_backup(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
         mission: Mission,
         backup: Option<NodeId>,
         deadline: Time,
     ) {
-        if let Some(transaction) = self.transactions.get_mut(&mission.query) {
+        let Some(transaction) = self.transactions.get_mut(&mission.query) else { return };
+        if backup.is_some() {
             transaction.terms.backup = backup;
-            self.take_root(cx, mission, deadline);
+            manager.roots.start(cx, local, mission, deadline);
+        } else {
+            let report = Report::failed("no member has the `storage` for a backup coordinator");
+            transaction.abort(cx, local, manager, report);
         }
     }
 
     pub(super) fn call_for_votes(
         &mut self,
         cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
         harvest: &Harvest,
-        Combined { report, writes, .. }: Combined,
+        combined: Combined,
     ) {
+        let Combined { report, writes, .. } = combined;
         let serial = harvest.mission.query;
-        self.drop_root(cx, serial);
-        let Some(transaction) =
-            self.transactions.get_mut(&serial).filter(|it| it.stage == Stage::Reading)
-        else {
+        let Some(transaction) = self.transactions.get_mut(&serial) else { return };
+        if transaction.stage != Stage::Reading {
             return;
-        };
+        }
         transaction.report = report;
         if writes.iter().all(Vec::is_empty) {
-            return self.conclude(cx, serial, false);
+            return transaction.conclude(cx, local, manager, false);
         }
         let mut clock = Clock::new();
         for (address, count) in harvest.parcels.values().flat_map(|parcel| &parcel.clock) {
-            clock
-                .entry(address.clone())
-                .and_modify(|own| *own = u64::max(*own, *count))
-                .or_insert(*count);
+            let own = clock.entry(address.clone()).or_default();
+            *own = u64::max(*own, *count);
         }
         let mut shares = BTreeMap::<NodeId, Vec<_>>::new();
-        for ((fragment, parcel), writes) in
-            harvest.mission.fragments.iter().zip(harvest.parcels.values()).zip(writes)
-        {
+        let read = harvest.mission.fragments.iter().zip(harvest.parcels.values());
+        for ((fragment, parcel), writes) in read.zip(writes) {
             *clock.entry(fragment.address.clone()).or_default() += u64::from(!writes.is_empty());
-            shares.entry(fragment.address.member).or_default().push((
-                fragment.address.source.clone(),
-                parcel.life,
-                writes,
-            ));
+            let share = (fragment.address.source.clone(), parcel.life, writes);
+            shares.entry(fragment.address.member).or_default().push(share);
         }
         // By then a participant that has not voted has given its locks up.
-        transaction.due = transaction.deadline.min(cx.now() + self.conduct.lock_timeout);
+        let until = transaction.deadline.min(cx.now() + local.conduct.lock_timeout);
+        transaction.due = until;
         transaction.stage = Stage::Voting(shares.keys().copied().collect());
-        let (terms, until) = (transaction.terms.clone(), transaction.due);
+        let terms = transaction.terms.clone();
         for (member, shares) in shares {
             cx.count(tally::CLONES, 1);
-            self.migrate(
-                cx,
-                member,
-                Agent::Work(Work { terms: terms.clone(), shares, clock: clock.clone() }),
-                until,
-            );
+            let work = Agent::Work(Work { terms: terms.clone(), shares, clock: clock.clone() });
+            let sent =
+                local.migrations.send_at(cx, &mut local.transport, cx.now(), member, work, until);
+            if let Some(Undelivered::Work(.., cause)) = sent {
+                self.on_vote(cx, local, manager, member, serial, Err(cause));
+            }
         }
     }
 
     pub(super) fn on_vote(
         &mut self,
         cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
         from: NodeId,
         serial: Serial,
         vote: Result<(), String>,
     ) {
         let Some(transaction) = self.transactions.get_mut(&serial) else { return };
-        if let Err(mut reason) = vote {
-            reason.extend(
-                self.roots
-                    .get(&serial)
-                    .and_then(Root::awaited)
-                    .map(|it| format!("; no answer from {it}")),
-            );
-            return self.abort(
-                cx,
-                serial,
-                Report::failed(format!("{} votes no: {reason}", self.catalog.name(from))),
-            );
+        if let Err(reason) = vote {
+            let mut cause = format!("{} votes no: {reason}", local.catalog.name(from));
+            if let Some(source) = manager.roots.awaited(serial) {
+                cause += &format!("; no answer from {source}");
+            }
+            return transaction.abort(cx, local, manager, Report::failed(cause));
         }
         let Stage::Voting(missing) = &mut transaction.stage else { return };
         if !missing.remove(&from) || !missing.is_empty() {
             return;
         } else if transaction.terms.backup.is_none() || transaction.terms.rule == Rule::Unsafe {
-            return self.conclude(cx, serial, true);
+            return transaction.conclude(cx, local, manager, true);
         }
-        (transaction.stage, transaction.due) = (Stage::Proposing, Time::NEVER);
+        transaction.stage = Stage::Proposing;
+        transaction.due = Time::NEVER;
         let record = Record::Proposed(transaction.terms.clone());
-        self.durably(
-            cx,
-            |wrapper| wrapper.ledger.write(record),
-            move |node, cx, ()| node.propose(cx, serial),
-        );
+        local.database.run(cx, move |wrapper| {
+            wrapper.ledger.write(record)?;
+            Ok(Step::Coordinator(Logged::Proposal(serial)))
+        });
     }
 
-    /// After a restart.
-    pub(super) fn resume(&mut self, cx: &mut Context<'_>, terms: Terms) {
-        let transaction = Transaction {
-            terms,
-            stage: Stage::Proposing,
-            deadline: cx.now(),
-            report: Report::of(Vec::new()),
-            due: cx.now(),
-        };
-        self.transactions.insert(transaction.terms.transaction, transaction);
-    }
-
-    fn propose(&mut self, cx: &mut Context<'_>, serial: Serial) {
-        let Some(transaction) =
-            self.transactions.get_mut(&serial).filter(|it| it.stage == Stage::Proposing)
-        else {
-            return;
-        };
-        transaction.due = cx.now() + REPEAT;
-        transaction
-            .terms
-            .backup
-            .into_iter()
-            .for_each(|backup| self.tell(cx, backup, Message::Propose(serial, true)));
+    /// Returns the user's report, once a decision is durable and has been sent out.
+    pub(super) fn on_logged(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        logged: Logged,
+    ) -> Option<(Serial, Report)> {
+        match logged {
+            Logged::Proposal(serial) => {
+                self.transactions.get_mut(&serial)?.propose(cx, local);
+                None
+            }
+            Logged::Decision(serial, commits) => {
+                let Transaction { terms, report, .. } = self.transactions.remove(&serial)?;
+                if let Some(backup) = terms.backup {
+                    local.transport.tell(cx, backup, Message::Propose(serial, commits));
+                }
+                for member in terms.participants {
+                    local.transport.tell(cx, member, Message::Outcome(serial, commits));
+                }
+                Some((serial, decided(report)))
+            }
+        }
     }
 
     /// Aborts, unless it is too late for that.
-    pub(super) fn abort(&mut self, cx: &mut Context<'_>, serial: Serial, report: Report) {
-        if let Some(transaction) = self
-            .transactions
-            .get_mut(&serial)
-            .filter(|it| matches!(it.stage, Stage::Reading | Stage::Voting(_)))
-        {
-            transaction.report = report;
-            self.conclude(cx, serial, false);
+    pub(super) fn abort(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
+        serial: Serial,
+        report: Report,
+    ) {
+        if let Some(transaction) = self.transactions.get_mut(&serial) {
+            transaction.abort(cx, local, manager, report);
         }
     }
 
     /// The backup has recorded this, or a participant knows it.
-    pub(super) fn follow(&mut self, cx: &mut Context<'_>, serial: Serial, commits: bool) {
-        let Some(transaction) = self
-            .transactions
-            .get_mut(&serial)
-            .filter(|it| !matches!(it.stage, Stage::Concluding(_)))
-        else {
+    pub(super) fn on_outcome(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
+        serial: Serial,
+        commits: bool,
+    ) {
+        let Some(transaction) = self.transactions.get_mut(&serial) else { return };
+        if let Stage::Concluding(_) = transaction.stage {
             return;
-        };
+        }
         if !commits {
-            transaction.report = Report::failed(
-                "the participants lost touch with the coordinator, and it was aborted",
-            );
+            let cause = "the participants lost touch with the coordinator, and it was aborted";
+            transaction.report = Report::failed(cause);
         }
         // There is nothing that the backup could still be told.
-        transaction
-            .terms
-            .backup
-            .take_if(|_| transaction.stage == Stage::Proposing)
-            .into_iter()
-            .for_each(|backup| {
-                transaction.report.details.push((
-                    "backup".into(),
-                    emud_world::Value::Text(self.catalog.name(backup).into()),
-                ));
-            });
-        self.conclude(cx, serial, commits);
-    }
-
-    fn conclude(&mut self, cx: &mut Context<'_>, serial: Serial, commits: bool) {
-        let Some(transaction) = self.transactions.get_mut(&serial) else { return };
-        (transaction.stage, transaction.due) = (Stage::Concluding(commits), Time::NEVER);
-        self.quests.remove(&serial);
-        self.drop_root(cx, serial);
-        self.courier
-            .recall(|agent| matches!(agent, Agent::Work(work) if work.terms.transaction == serial));
-        self.durably(
-            cx,
-            move |wrapper| wrapper.decide(serial, commits),
-            move |node, cx, commits| {
-                let Some(Transaction { terms, report, .. }) = node.transactions.remove(&serial)
-                else {
-                    return;
-                };
-                terms
-                    .backup
-                    .into_iter()
-                    .for_each(|backup| node.tell(cx, backup, Message::Propose(serial, commits)));
-                terms
-                    .participants
-                    .iter()
-                    .for_each(|member| node.tell(cx, *member, Message::Outcome(serial, commits)));
-                // One that changes nothing lets its locks go like one that aborts.
-                let outcome = tally::DECIDED[usize::from(report.error.is_none())];
-                node.answer(cx, serial, report.with("outcome", outcome));
-            },
-        );
+        if transaction.stage == Stage::Proposing
+            && let Some(backup) = transaction.terms.backup.take()
+        {
+            let name = Value::Text(local.catalog.name(backup).into());
+            transaction.report.details.push(("backup".into(), name));
+        }
+        transaction.conclude(cx, local, manager, commits);
     }
 
     /// Only a participant that has voted yes asks, so its question counts as that vote.
-    pub(super) fn inform(&mut self, cx: &mut Context<'_>, participant: NodeId, serial: Serial) {
-        self.on_vote(cx, participant, serial, Ok(()));
-        match self.transactions.get(&serial).map(|transaction| &transaction.stage) {
-            Some(Stage::Voting(_)) => self.tell(cx, participant, Message::Pending(serial)),
-            Some(_) => {}
-            None => self.durably(
-                cx,
-                move |wrapper| wrapper.recall(serial),
-                move |node, cx, outcome| {
-                    outcome.into_iter().for_each(|commits| {
-                        node.tell(cx, participant, Message::Outcome(serial, commits))
-                    });
-                },
-            ),
-        }
-    }
-
-    fn silent_voters(&self, serial: Serial) -> Option<String> {
-        let Stage::Voting(missing) = &self.transactions.get(&serial)?.stage else { return None };
-        Some(format!(
-            "no vote from {}",
-            Vec::from_iter(missing.iter().map(|it| self.catalog.name(*it))).join(" or ")
-        ))
-    }
-
-    pub(super) fn tend_transactions(&mut self, cx: &mut Context<'_>) {
-        for serial in due(&self.transactions, cx.now(), |transaction| transaction.due) {
-            match self.silent_voters(serial) {
-                Some(cause) => self.abort(cx, serial, Report::failed(cause)),
-                None => self.propose(cx, serial),
-            }
-        }
-    }
-
-    /// The user can wait no longer. A commit that has been proposed goes its way all the same.
-    pub(super) fn give_up_transaction(
+    pub(super) fn on_inquiry(
         &mut self,
         cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
+        participant: NodeId,
+        serial: Serial,
+    ) {
+        self.on_vote(cx, local, manager, participant, serial, Ok(()));
+        match self.transactions.get(&serial).map(|transaction| &transaction.stage) {
+            Some(Stage::Voting(_)) => {
+                local.transport.tell(cx, participant, Message::Pending(serial))
+            }
+            Some(_) => {}
+            None => local.database.run(cx, move |wrapper| {
+                let Some(commits) = wrapper.recall(serial)? else { return Ok(Step::Nothing) };
+                Ok(Step::Tell(participant, Message::Outcome(serial, commits)))
+            }),
+        }
+    }
+
+    pub(super) fn tend(&mut self, cx: &mut Context<'_>, local: &mut Local, manager: &mut Manager) {
+        for serial in due(&self.transactions, cx.now(), |transaction| transaction.due) {
+            let Some(transaction) = self.transactions.get_mut(&serial) else { continue };
+            match transaction.silent_voters(&local.catalog) {
+                Some(cause) => transaction.abort(cx, local, manager, Report::failed(cause)),
+                None => transaction.propose(cx, local),
+            }
+        }
+    }
+
+    /// The user can wait no longer, and gets this report if the query is a transaction. A commit
+    /// that has been proposed goes its way all the same.
+    pub(super) fn give_up(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        manager: &mut Manager,
         serial: Serial,
         cause: &str,
-    ) {
-        self.abort(
-            cx,
-            serial,
-            Report::failed(self.silent_voters(serial).as_deref().unwrap_or(cause)),
+    ) -> Option<Report> {
+        let transaction = self.transactions.get_mut(&serial)?;
+        let silent = transaction.silent_voters(&local.catalog);
+        transaction.abort(cx, local, manager, Report::failed(silent.as_deref().unwrap_or(cause)));
+        let report = transaction.report.clone();
+        if transaction.stage == Stage::Concluding(false) {
+            return Some(decided(report));
+        }
+        let keeper = match transaction.terms.backup {
+            Some(backup) => format!("the backup coordinator on {}", local.catalog.name(backup)),
+            None => "the log".into(),
+        };
+        let warning = format!(
+            "all voted yes, but {keeper} has not confirmed the commit: it will be applied everywhere or nowhere"
         );
-        let Some(Transaction { terms, stage, report, .. }) = self.transactions.get(&serial) else {
-            return;
-        };
-        let report = match (stage, terms.backup) {
-            (Stage::Concluding(false), _) => {
-                report.clone().with("outcome", tally::DECIDED[usize::from(report.error.is_none())])
-            }
-            (_, backup) => {
-                let keeper = backup.map_or("the log".into(), |it| {
-                    format!("the backup coordinator on {}", self.catalog.name(it))
-                });
-                let warning = format!(
-                    "all voted yes, but {keeper} has not confirmed the commit: it will be applied everywhere or nowhere"
-                );
-                Report { status: AnswerStatus::Partial, ..report.clone() }
-                    .with("outcome", "in doubt")
-                    .with("warning", &warning)
-            }
-        };
-        self.answer(cx, serial, report);
+        let report = Report { status: AnswerStatus::Partial, ..report };
+        Some(report.with("outcome", "in doubt").with("warning", &warning))
     }
 }

@@ -1,24 +1,35 @@
-//! The manager, which accounts for memory and admits visitors, and what becomes of an agent that
-//! cannot enter.
-
-use std::time::Duration;
+//! The manager, which accounts for the memory of the agents that a member hosts, and admits them.
 
 use emud_core::Context;
-use emud_world::{NodeId, Time};
+use emud_world::Time;
 
-use super::Node;
-use crate::agent::{Agent, Mission, Report, size};
+use super::local::Local;
+use super::root::Roots;
+use super::runner::Visitors;
+use super::search::Searches;
+use crate::agent::{Agent, Mission, Serial, size};
 use crate::tally;
 
-/// A clone that was turned away tries again after this long.
-const RETRY: Duration = Duration::from_secs(1);
+pub(super) struct Manager {
+    memory: u64,
+    pub(super) searches: Searches,
+    pub(super) roots: Roots,
+    pub(super) visitors: Visitors,
+}
 
-impl Node {
+impl Manager {
+    pub(super) fn new(memory: u64) -> Self {
+        Self {
+            memory,
+            searches: Searches::default(),
+            roots: Roots::default(),
+            visitors: Visitors::default(),
+        }
+    }
+
     /// The bytes of its memory that no root and no visiting clone has.
     pub(super) fn room(&self, now: Time) -> u64 {
-        let taken =
-            self.roots.values().map(|root| root.bytes()).sum::<u64>() + self.visitors.bytes(now);
-        self.conduct.memory.saturating_sub(taken)
+        self.memory.saturating_sub(self.roots.bytes() + self.visitors.bytes(now))
     }
 
     /// An agent that comes home, or that takes no room, is always let in.
@@ -32,67 +43,32 @@ impl Node {
 
     /// Runs a root here, unless the wrapper is overloaded and can lend that service to a member
     /// that it has a route to.
-    pub(super) fn on_mission(&mut self, cx: &mut Context<'_>, mut mission: Mission, until: Time) {
-        let guests = self.roots.keys().filter(|query| query.origin != self.id).count();
-        if guests >= self.conduct.visitors && !mission.is_lent && mission.query.origin != self.id {
-            let others = self
-                .catalog
-                .0
-                .values()
-                .filter(|it| it.id != self.id && it.memory >= mission.estimate);
+    pub(super) fn on_mission(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        mut mission: Mission,
+        until: Time,
+    ) {
+        let own = cx.id();
+        let is_overloaded = self.roots.guests(own) >= local.conduct.visitors;
+        if is_overloaded && !mission.is_lent && mission.query.origin != own {
+            let others =
+                local.catalog.0.values().filter(|it| it.id != own && it.memory >= mission.estimate);
             let near =
                 Vec::from_iter(others.map(|it| it.id).filter(|id| cx.hops_to(*id).is_some()));
             if let Some(&borrower) = near.get(mission.query.number as usize % near.len().max(1)) {
                 cx.count(tally::LENT, 1);
                 mission.is_lent = true;
-                return self.migrate(cx, borrower, Agent::Mission(mission), until);
+                return local.migrate(cx, borrower, Agent::Mission(mission), until);
             }
         }
-        self.take_root(cx, mission, until);
+        self.roots.start(cx, local, mission, until);
     }
 
-    pub(super) fn on_turned_away(
-        &mut self,
-        cx: &mut Context<'_>,
-        by: NodeId,
-        agent: Agent,
-        until: Time,
-    ) {
-        match agent {
-            Agent::Mission(mission) if mission.estimate <= self.room(cx.now()) => {
-                self.take_root(cx, mission, until)
-            }
-            Agent::Mission(mission) => self.lack_room(cx, mission, until),
-            Agent::Errand(errand)
-                if self.catalog.0.get(&by).is_some_and(|it| it.memory < size(&errand)) =>
-            {
-                let cause =
-                    format!("its member has no `memory` for a visitor of {} bytes", size(&errand));
-                self.turn_back(cx, errand, until, &cause);
-            }
-            agent => self.migrate_at(cx, cx.now() + RETRY, by, agent, until),
-        }
-    }
-
-    pub(super) fn on_too_large(
-        &mut self,
-        cx: &mut Context<'_>,
-        to: NodeId,
-        agent: Agent,
-        until: Time,
-        cause: String,
-    ) {
-        match agent {
-            Agent::Return(mut load) | Agent::Loader(mut load) => {
-                load.parcels.iter_mut().for_each(|parcel| parcel.extract = Err(cause.clone()));
-                self.migrate(cx, to, Agent::Return(load), until);
-            }
-            Agent::Errand(errand) => self.turn_back(cx, errand, until, &cause),
-            Agent::Mission(Mission { query, .. }) | Agent::Report(query, _) => {
-                self.migrate(cx, query.origin, Agent::Report(query, Report::failed(cause)), until);
-            }
-            Agent::Work(work) => self.on_vote(cx, to, work.terms.transaction, Err(cause)),
-            _ => cx.log(cause),
-        }
+    /// Ends the search and the root of a query that needs them no more.
+    pub(super) fn stop(&mut self, cx: &mut Context<'_>, local: &mut Local, query: Serial) {
+        self.searches.cancel(query);
+        self.roots.remove(cx, local, query);
     }
 }

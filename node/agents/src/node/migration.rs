@@ -8,8 +8,9 @@ use emud_core::wire::MAX_TRANSFER;
 use emud_core::{Context, TransferId};
 use emud_world::{NodeId, Time};
 
-use super::{Node, due, encoded};
-use crate::agent::{Agent, Serial};
+use super::local::{due, earliest};
+use super::transport::{Transport, encoded};
+use crate::agent::{Agent, Errand, Load, Mission, Parcel, Report, Serial};
 use crate::tally;
 use crate::wire::Message;
 
@@ -17,9 +18,20 @@ use crate::wire::Message;
 const PAUSE: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(2)];
 /// After this long on its way, an agent counts as held up.
 const HOLD_UP: Duration = Duration::from_secs(1);
+/// A clone that was turned away tries again after this long.
+const RETRY: Duration = Duration::from_secs(1);
+
+/// An agent that did not get where it was going, and that another part has to deal with.
+#[must_use]
+pub(super) enum Undelivered {
+    /// A root that was lent out is held up, and is void from that time on.
+    Lent(Mission, Time),
+    /// A transaction's work for that member is too large, which counts as its vote against.
+    Work(NodeId, Serial, String),
+}
 
 #[derive(Default)]
-pub(super) struct Courier {
+pub(super) struct Migrations {
     departures: BTreeMap<Serial, Departure>,
     /// Those that have come, and whether they were admitted.
     arrivals: BTreeMap<Serial, bool>,
@@ -43,9 +55,9 @@ impl Departure {
     }
 }
 
-impl Courier {
+impl Migrations {
     pub(super) fn due(&self) -> Time {
-        self.departures.values().map(Departure::due).min().unwrap_or(Time::NEVER)
+        earliest(&self.departures, Departure::due)
     }
 
     /// There may be a new route.
@@ -55,7 +67,7 @@ impl Courier {
         }
     }
 
-    pub(super) fn note_end_of(&mut self, transfer: TransferId, acknowledged: bool, now: Time) {
+    pub(super) fn on_transfer_end(&mut self, transfer: TransferId, acknowledged: bool, now: Time) {
         if let Some(departure) = self.departures.values_mut().find(|it| it.progress == Ok(transfer))
         {
             departure.progress = Err(now + PAUSE[usize::from(acknowledged)]);
@@ -66,28 +78,51 @@ impl Courier {
     pub(super) fn recall(&mut self, is_useless: impl Fn(&Agent) -> bool) {
         self.departures.retain(|_, departure| !is_useless(&departure.agent));
     }
-}
 
-impl Node {
-    pub(super) fn migrate(&mut self, cx: &mut Context<'_>, to: NodeId, agent: Agent, until: Time) {
-        self.migrate_at(cx, cx.now(), to, agent, until);
-    }
-
-    pub(super) fn migrate_at(
+    /// Sends any agent but a transaction's work.
+    pub(super) fn send(
         &mut self,
         cx: &mut Context<'_>,
-        at: Time,
+        transport: &mut Transport,
         to: NodeId,
         agent: Agent,
         until: Time,
     ) {
-        let serial = self.next_serial();
+        // Only work can be undelivered at once.
+        _ = self.send_at(cx, transport, cx.now(), to, agent, until);
+    }
+
+    /// Sends an agent that was turned away again, after a while.
+    pub(super) fn retry(
+        &mut self,
+        cx: &mut Context<'_>,
+        transport: &mut Transport,
+        to: NodeId,
+        agent: Agent,
+        until: Time,
+    ) {
+        // Nothing is undelivered before it has been tried.
+        _ = self.send_at(cx, transport, cx.now() + RETRY, to, agent, until);
+    }
+
+    pub(super) fn send_at(
+        &mut self,
+        cx: &mut Context<'_>,
+        transport: &mut Transport,
+        at: Time,
+        to: NodeId,
+        agent: Agent,
+        until: Time,
+    ) -> Option<Undelivered> {
+        let serial = transport.next_serial();
         let message = Message::Migration(serial, until, Box::new(agent));
-        if to == self.id {
-            return self.notes.push_back(message);
+        if to == cx.id() {
+            transport.loopback.push_back(message);
+            return None;
         }
-        let (kind, bytes) = (message.kind(), encoded(&message));
-        let Message::Migration(.., agent) = message else { return };
+        let kind = message.kind();
+        let bytes = encoded(&message);
+        let Message::Migration(.., agent) = message else { return None };
         let departure = Departure {
             to,
             until,
@@ -97,93 +132,142 @@ impl Node {
             progress: Err(at),
             held_up: at + HOLD_UP,
         };
-        self.courier.departures.insert(serial, departure);
+        self.departures.insert(serial, departure);
         cx.count(tally::MIGRATIONS, 1);
-        self.tend_departure(cx, serial);
+        self.tend(cx, transport, serial)
     }
 
-    pub(super) fn tend_migrations(&mut self, cx: &mut Context<'_>) {
-        for serial in due(&self.courier.departures, cx.now(), Departure::due) {
-            self.tend_departure(cx, serial);
-        }
+    /// The migrations to [tend](Self::tend) now.
+    pub(super) fn overdue(&self, now: Time) -> Vec<Serial> {
+        due(&self.departures, now, Departure::due)
     }
 
-    fn tend_departure(&mut self, cx: &mut Context<'_>, serial: Serial) {
-        let (now, Some(mut departure)) = (cx.now(), self.courier.departures.remove(&serial)) else {
-            return;
-        };
+    pub(super) fn tend(
+        &mut self,
+        cx: &mut Context<'_>,
+        transport: &mut Transport,
+        serial: Serial,
+    ) -> Option<Undelivered> {
+        let now = cx.now();
+        let mut departure = self.departures.remove(&serial)?;
         if departure.until <= now {
-            return cx.count(tally::EXPIRED, 1);
+            cx.count(tally::EXPIRED, 1);
+            return None;
         }
         if departure.held_up <= now {
             departure.held_up = Time::NEVER;
             match departure.agent {
-                Agent::Errand(ref errand) => self.unburden(cx, errand, departure.until),
-                // The lender takes its service back. Such a root only reads, and its first report counts.
+                // What a clone has gathered need not wait with it, and the root takes each
+                // fragment's result once.
+                Agent::Errand(Errand { ref load, .. }) if !load.parcels.is_empty() => {
+                    cx.count(tally::LOADERS, 1);
+                    let loader = Agent::Loader(Load { spent: 0, ..load.clone() });
+                    self.send(cx, transport, load.mandate.root, loader, departure.until);
+                }
                 Agent::Mission(mission) if mission.is_lent => {
-                    return self.take_root(cx, mission, departure.until);
+                    return Some(Undelivered::Lent(mission, departure.until));
                 }
                 _ => {}
             }
         }
         if departure.progress.is_err_and(|at| at <= now) {
-            let sealed = self.seal.close(now, Some(departure.to), &departure.bytes);
+            let sealed = transport.seal.close(now, Some(departure.to), &departure.bytes);
             let Ok(transfer) = cx.transfer(departure.to, departure.kind, &sealed) else {
-                let cause = format!(
-                    "an agent of {} bytes is over the limit of {MAX_TRANSFER}",
-                    sealed.len()
-                );
-                return self.on_too_large(
-                    cx,
-                    departure.to,
-                    departure.agent,
-                    departure.until,
-                    cause,
-                );
+                return self.on_too_large(cx, transport, departure, sealed.len());
             };
             departure.progress = Ok(transfer);
         }
-        self.courier.departures.insert(serial, departure);
+        self.departures.insert(serial, departure);
+        None
     }
 
-    pub(super) fn on_migration(
+    /// Sends the bad news in the agent's place.
+    fn on_too_large(
         &mut self,
         cx: &mut Context<'_>,
-        from: NodeId,
-        (serial, until): (Serial, Time),
-        mut agent: Agent,
+        transport: &mut Transport,
+        departure: Departure,
         bytes: usize,
-    ) {
-        while let Some(&(_, old)) = self.courier.expiries.first().filter(|it| it.0 <= cx.now()) {
-            self.courier.expiries.pop_first();
-            self.courier.arrivals.remove(&old);
+    ) -> Option<Undelivered> {
+        let Departure { to, agent, until, .. } = departure;
+        let cause = format!("an agent of {bytes} bytes is over the limit of {MAX_TRANSFER}");
+        match agent {
+            Agent::Return(mut load) | Agent::Loader(mut load) => {
+                for parcel in &mut load.parcels {
+                    parcel.extract = Err(cause.clone());
+                }
+                self.send(cx, transport, to, Agent::Return(load), until);
+            }
+            Agent::Errand(errand) => self.turn_back(cx, transport, errand, until, &cause),
+            Agent::Mission(Mission { query, .. }) | Agent::Report(query, _) => {
+                let report = Agent::Report(query, Report::failed(cause));
+                self.send(cx, transport, query.origin, report, until);
+            }
+            Agent::Work(work) => return Some(Undelivered::Work(to, work.terms.transaction, cause)),
+            _ => cx.log(cause),
         }
-        if until <= cx.now() {
-            return;
-        } else if let Some(&is_admitted) = self.courier.arrivals.get(&serial) {
-            cx.count(tally::REPEATS, 1);
-            return self.tell(cx, from, Message::Receipt(serial, is_admitted));
-        }
-        let is_admitted = self.admits(&agent, cx.now());
-        self.courier.arrivals.insert(serial, is_admitted);
-        self.courier.expiries.insert((until, serial));
-        self.tell(cx, from, Message::Receipt(serial, is_admitted));
-        cx.count(if is_admitted { tally::ARRIVALS } else { tally::TURNED_AWAY }, 1);
-        if is_admitted {
-            agent.spent().into_iter().for_each(|spent| *spent += bytes as u64);
-            self.host(cx, from, agent, until);
-        }
+        None
     }
 
-    pub(super) fn on_receipt(
+    /// A clone cannot reach its fragments, and tells the root why.
+    pub(super) fn turn_back(
         &mut self,
         cx: &mut Context<'_>,
+        transport: &mut Transport,
+        errand: Errand,
+        until: Time,
+        cause: &str,
+    ) {
+        let Errand { itinerary, mut load } = errand;
+        for (at, fragment) in itinerary.iter().enumerate() {
+            let cause = if at == 0 { cause } else { "its clone was turned back on the way" };
+            load.parcels.push(Parcel {
+                fragment: fragment.number,
+                extract: Err(cause.into()),
+                warnings: Vec::new(),
+                clock: [].into(),
+                life: 0,
+            });
+        }
+        self.send(cx, transport, load.mandate.root, Agent::Return(load), until);
+    }
+
+    /// Sends the receipt for an agent. Returns whether it is to be run: it is new, and is admitted.
+    pub(super) fn on_arrival(
+        &mut self,
+        cx: &mut Context<'_>,
+        transport: &mut Transport,
         from: NodeId,
         serial: Serial,
-        is_admitted: bool,
-    ) {
-        if let Some(departure) = self.courier.departures.remove(&serial).filter(|_| !is_admitted) {
-            self.on_turned_away(cx, from, departure.agent, departure.until);
+        until: Time,
+        admits: impl FnOnce() -> bool,
+    ) -> bool {
+        while let Some(&(_, old)) = self.expiries.first().filter(|it| it.0 <= cx.now()) {
+            self.expiries.pop_first();
+            self.arrivals.remove(&old);
         }
+        if until <= cx.now() {
+            return false;
+        } else if let Some(&is_admitted) = self.arrivals.get(&serial) {
+            cx.count(tally::REPEATS, 1);
+            transport.tell(cx, from, Message::Receipt(serial, is_admitted));
+            return false;
+        }
+        let is_admitted = admits();
+        self.arrivals.insert(serial, is_admitted);
+        self.expiries.insert((until, serial));
+        transport.tell(cx, from, Message::Receipt(serial, is_admitted));
+        cx.count(if is_admitted { tally::ARRIVALS } else { tally::TURNED_AWAY }, 1);
+        is_admitted
+    }
+
+    /// Returns the agent if it was turned away, with the time from which it is void.
+    pub(super) fn on_receipt(
+        &mut self,
+        serial: Serial,
+        is_admitted: bool,
+    ) -> Option<(Agent, Time)> {
+        let departure = self.departures.remove(&serial)?;
+        (!is_admitted).then_some((departure.agent, departure.until))
     }
 }

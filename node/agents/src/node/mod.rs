@@ -1,243 +1,315 @@
-//! One member, and what it does with each input.
+//! One member: which of its parts gets each input.
+//!
+//! `local` holds the catalog, the wrapper's `job`s, the `transport` and `migration`. On those stand
+//! `community`, and the `manager` with the agents that it hosts: `search`, `root` and `runner`.
+//! Then come `coordinator`, `participant` and `backup`, and at the top `asking`.
 
 mod asking;
 mod backup;
 mod community;
 mod coordinator;
-mod courier;
+mod job;
+mod local;
 mod manager;
+mod migration;
 mod participant;
 mod root;
 mod runner;
 mod search;
+mod transport;
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use emud_core::seal::{Opened, Seal};
-use emud_core::wire::{deflate, inflate};
-use emud_core::{Context, JobId, JobResult, Protocol, Received, Ticket, TransferId};
+use emud_core::wire::inflate;
+use emud_core::{Context, JobId, JobResult, Protocol, Received, TransferId};
 use emud_world::{NodeId, Time};
 
-use self::asking::Asks;
+use self::asking::{Asks, Env};
 use self::community::Community;
-use self::coordinator::Transaction;
-use self::courier::Courier;
-use self::participant::Duty;
-use self::root::Root;
-use self::runner::Visitors;
-use self::search::Quest;
-use crate::agent::{Agent, Serial};
+use self::coordinator::Coordinator;
+use self::job::{Database, Done, Step, Wrapped};
+use self::local::Local;
+use self::manager::Manager;
+use self::migration::{Migrations, Undelivered};
+use self::participant::Participant;
+use self::root::Stopped;
+use self::search::Pending;
+use self::transport::Transport;
+use crate::agent::{Agent, Serial, Tour, Wanted, size};
 use crate::catalog::Catalog;
-use crate::inputs::{Conduct, Holding, Inputs};
+use crate::inputs::{Holding, Inputs};
 use crate::source::Outcome;
 use crate::tally;
 use crate::wire::{Message, Role};
 use crate::wrapper::Wrapper;
 
-/// In virtual time, what a visit to the wrapper takes, and each durable write in it.
-const VISIT: Duration = Duration::from_micros(200);
-const WRITE: Duration = Duration::from_millis(1);
-
-/// What a job comes back to.
-type Sequel = Box<dyn FnOnce(&mut Node, &mut Context<'_>) + Send>;
-
 pub(crate) struct Node {
-    id: NodeId,
-    conduct: Conduct,
-    seal: Seal,
     /// Until the start.
     holdings: Vec<Holding>,
-    /// Nothing while it is being opened, and the member is deaf until then.
-    wrapper: Option<Outcome<Arc<Mutex<Wrapper>>>>,
-    /// The last serial that it gave out.
-    serial: Serial,
-    /// Its messages to itself, which are handled once the input in hand has been.
-    notes: VecDeque<Message>,
-    catalog: Catalog,
+    local: Local,
     community: Community,
-    courier: Courier,
+    manager: Manager,
+    coordinator: Coordinator,
+    participant: Participant,
     asks: Asks,
-    quests: BTreeMap<Serial, Quest>,
-    roots: BTreeMap<Serial, Root>,
-    visitors: Visitors,
-    transactions: BTreeMap<Serial, Transaction>,
-    duties: BTreeMap<Serial, Duty>,
-}
-
-fn encoded(message: &Message) -> Vec<u8> {
-    deflate(postcard::to_stdvec(message).unwrap_or_default())
-}
-
-/// The keys of those whose time has come.
-fn due<T>(all: &BTreeMap<Serial, T>, now: Time, time: impl Fn(&T) -> Time) -> Vec<Serial> {
-    all.iter().filter(|(_, it)| time(it) <= now).map(|(serial, _)| *serial).collect()
-}
-
-fn start_job<R: Send + 'static>(
-    cx: &mut Context<'_>,
-    work: impl FnOnce(&Ticket) -> R + Send + 'static,
-    then: impl FnOnce(&mut Node, &mut Context<'_>, R) + Send + 'static,
-) -> JobId {
-    cx.start_job(move |ticket| -> Sequel {
-        let result = work(ticket);
-        Box::new(move |node, cx| then(node, cx, result))
-    })
 }
 
 impl Node {
     pub(crate) fn new(Inputs { id, conduct, sources, script }: Inputs) -> Self {
         Self {
-            id,
-            seal: Seal::new(id, &conduct.community, &conduct.key),
-            conduct,
             holdings: sources,
-            wrapper: None,
-            serial: Serial { origin: id, life: 0, number: 0 },
-            notes: VecDeque::new(),
-            catalog: Catalog::default(),
             community: Community::default(),
-            courier: Courier::default(),
+            manager: Manager::new(conduct.memory),
+            coordinator: Coordinator::default(),
+            participant: Participant::default(),
             asks: Asks::following(script),
-            quests: BTreeMap::new(),
-            roots: BTreeMap::new(),
-            visitors: Visitors::default(),
-            transactions: BTreeMap::new(),
-            duties: BTreeMap::new(),
+            local: Local {
+                catalog: Catalog::default(),
+                database: Database::default(),
+                transport: Transport::new(id, Seal::new(id, &conduct.community, &conduct.key)),
+                migrations: Migrations::default(),
+                conduct,
+            },
         }
     }
 
-    fn next_serial(&mut self) -> Serial {
-        self.serial.number += 1;
-        self.serial
+    fn asking(&mut self, cx: &mut Context<'_>, input: impl FnOnce(&mut Asks, &mut Env<'_, '_>)) {
+        let Self { local, manager, coordinator, community, asks, .. } = self;
+        input(asks, &mut Env { cx, local, manager, coordinator, community });
     }
 
-    /// Has the wrapper do something in a job, and goes on with the result. Both happen in order.
-    fn wrapped<R: Send + 'static>(
-        &mut self,
-        cx: &mut Context<'_>,
-        work: impl FnOnce(&mut Wrapper) -> R + Send + 'static,
-        then: impl FnOnce(&mut Self, &mut Context<'_>, R) + Send + 'static,
-    ) {
-        let Some(Ok(wrapper)) = self.wrapper.clone() else { return };
-        let visit = move |ticket: &Ticket| {
-            let mut wrapper = wrapper.lock().unwrap_or_else(PoisonError::into_inner);
-            let result = work(&mut wrapper);
-            ticket.takes(VISIT + WRITE * std::mem::take(&mut wrapper.ledger.writes));
-            let offers = std::mem::take(&mut wrapper.is_changed).then(|| wrapper.offers());
-            (
-                result,
-                std::mem::take(&mut wrapper.ledger.marks),
-                std::mem::take(&mut wrapper.remarks),
-                offers,
-            )
-        };
-        start_job(cx, visit, |node, cx, (result, marks, remarks, offers)| {
-            marks.into_iter().for_each(|mark| cx.mark(mark));
-            remarks.iter().for_each(|remark| cx.log(remark));
-            offers.into_iter().for_each(|offers| node.publish(cx, offers));
-            then(node, cx, result);
-        });
-    }
-
-    /// Like [`Self::wrapped`], for a step that may go on only if the ledger has it.
-    fn durably<R: Send + 'static>(
-        &mut self,
-        cx: &mut Context<'_>,
-        work: impl FnOnce(&mut Wrapper) -> Outcome<R> + Send + 'static,
-        then: impl FnOnce(&mut Self, &mut Context<'_>, R) + Send + 'static,
-    ) {
-        self.wrapped(cx, work, |node, cx, result| match result {
-            Ok(result) => then(node, cx, result),
-            Err(cause) => cx.log(cause),
-        });
-    }
-
-    fn on_opened(&mut self, cx: &mut Context<'_>, opened: Outcome<Wrapper>) {
-        let wrapper = opened.inspect_err(|cause| cx.log(cause)).map(|mut wrapper| {
-            self.serial.life = wrapper.ledger.life;
-            self.enter(cx, wrapper.ledger.met.clone());
-            self.publish(cx, wrapper.offers());
-            wrapper.is_changed = false;
-            for promise in wrapper.ledger.prepared.values() {
-                self.await_outcome(cx, promise.terms.clone(), Duration::ZERO);
+    fn on_opened(&mut self, cx: &mut Context<'_>, opened: Outcome<Box<Wrapper>>) {
+        self.local.database = match opened {
+            Ok(mut wrapper) => {
+                self.local.transport.serial.life = wrapper.ledger.life;
+                self.community.enter(cx.now(), &mut self.local, wrapper.ledger.met.clone());
+                self.community.publish(cx, &mut self.local, wrapper.offers());
+                wrapper.is_changed = false;
+                for promise in wrapper.ledger.prepared.values() {
+                    self.participant.await_outcome(cx.now(), promise.terms.clone(), Duration::ZERO);
+                }
+                for terms in wrapper.ledger.proposed.values() {
+                    self.coordinator.resume(terms.clone(), cx.now());
+                }
+                Database::Open(Arc::new(Mutex::new(*wrapper)))
             }
-            wrapper.ledger.proposed.values().for_each(|terms| self.resume(cx, terms.clone()));
-            Arc::new(Mutex::new(wrapper))
-        });
-        self.wrapper = Some(wrapper);
+            Err(cause) => {
+                cx.log(&cause);
+                Database::Failed(cause)
+            }
+        };
         // This passes on what the ledger's reading has marked and remarked.
-        self.wrapped(cx, |_| (), |_, _, ()| ());
-        self.take_up_questions(cx);
+        self.local.database.run(cx, |_| Ok(Step::Nothing));
+        self.asking(cx, Asks::take_up_waiting);
     }
 
-    /// Sends a short message, and repeats it for a while if it is lost.
-    fn tell(&mut self, cx: &mut Context<'_>, to: NodeId, message: Message) {
-        if to == self.id {
-            return self.notes.push_back(message);
+    fn on_wrapped(&mut self, cx: &mut Context<'_>, wrapped: Wrapped) {
+        let Self { local, manager, .. } = self;
+        for mark in wrapped.marks {
+            cx.mark(mark);
         }
-        let sealed = self.seal.close(cx.now(), Some(to), &encoded(&message));
-        _ = match message {
-            // Their senders repeat these themselves.
-            Message::Inquiry(..) | Message::Pending(_) => {
-                cx.unicast(to, message.kind(), &sealed).map(drop)
+        for remark in wrapped.remarks {
+            cx.log(remark);
+        }
+        if let Some(offers) = wrapped.offers {
+            self.community.publish(cx, local, offers);
+        }
+        match wrapped.step {
+            Err(cause) => cx.log(cause),
+            Ok(Step::Nothing) => {}
+            Ok(Step::Tell(to, message)) => local.transport.tell(cx, to, message),
+            Ok(Step::Read(errand, None, until)) => manager.visitors.park(errand, until),
+            Ok(Step::Read(errand, Some((parcel, keys)), until)) => {
+                let mandate = errand.load.mandate;
+                if mandate.is_update && parcel.extract.is_ok() {
+                    self.participant
+                        .hold_locks(mandate.query, cx.now() + local.conduct.lock_timeout);
+                }
+                runner::travel_on(cx, local, errand, (parcel, keys), until);
             }
-            _ => cx.transfer(to, message.kind(), &sealed).map(drop),
-        };
+            Ok(Step::Searched(search, agrees, until)) => {
+                search::go_on(cx, local, search, agrees, until)
+            }
+            Ok(Step::TakenOver(takeover)) => takeover.announce(cx, &mut local.transport),
+            Ok(Step::Participant(done)) => {
+                self.participant.on_done(cx, local, &mut manager.visitors, done)
+            }
+            Ok(Step::Coordinator(logged)) => {
+                if let Some((query, report)) = self.coordinator.on_logged(cx, local, logged) {
+                    self.asking(cx, |asks, env| asks.answer(env, query, report));
+                }
+            }
+        }
     }
 
     fn receive(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message, bytes: usize) {
+        let Self { local, manager, .. } = self;
         match message {
-            Message::Announce(digest, is_flooded) => self.on_announce(cx, from, digest, is_flooded),
-            Message::Migration(_, until, agent) if from == self.id => {
+            Message::Announce(digest, is_flooded) => {
+                self.community.on_announce(cx, local, from, digest, is_flooded)
+            }
+            Message::Migration(_, until, agent) if from == cx.id() => {
                 self.host(cx, from, *agent, until)
             }
-            Message::Migration(serial, until, agent) => {
-                self.on_migration(cx, from, (serial, until), *agent, bytes)
+            Message::Migration(serial, until, mut agent) => {
+                let now = cx.now();
+                let admits = || manager.admits(&agent, now);
+                if local.migrations.on_arrival(
+                    cx,
+                    &mut local.transport,
+                    from,
+                    serial,
+                    until,
+                    admits,
+                ) {
+                    if let Some(spent) = agent.spent() {
+                        *spent += bytes as u64;
+                    }
+                    self.host(cx, from, *agent, until);
+                }
             }
-            Message::Receipt(serial, is_admitted) => self.on_receipt(cx, from, serial, is_admitted),
-            Message::Propose(serial, commits) => self.on_proposal(cx, serial, commits),
+            Message::Receipt(serial, is_admitted) => {
+                if let Some((agent, until)) = local.migrations.on_receipt(serial, is_admitted) {
+                    self.on_turned_away(cx, from, agent, until);
+                }
+            }
+            Message::Propose(serial, commits) => {
+                backup::on_proposal(cx, &local.database, serial, commits)
+            }
             Message::Outcome(serial, commits) => {
-                self.follow(cx, serial, commits);
-                self.settle(cx, serial, commits);
+                self.coordinator.on_outcome(cx, local, manager, serial, commits);
+                self.participant.on_outcome(cx, local, serial, commits);
             }
-            Message::Inquiry(serial, Role::Coordinator) => self.inform(cx, from, serial),
-            Message::Inquiry(serial, Role::Backup) => self.take_over(cx, from, serial),
-            Message::Inquiry(serial, Role::Participant) => self.testify(cx, from, serial),
-            Message::Pending(serial) => self.on_pending(cx, serial),
+            Message::Inquiry(serial, Role::Coordinator) => {
+                self.coordinator.on_inquiry(cx, local, manager, from, serial)
+            }
+            Message::Inquiry(serial, Role::Backup) => {
+                backup::take_over(cx, &local.database, from, serial)
+            }
+            Message::Inquiry(serial, Role::Participant) => {
+                participant::testify(cx, local, from, serial)
+            }
+            Message::Pending(serial) => self.participant.on_pending(serial, cx.now()),
         }
     }
 
     /// Runs an agent that has been admitted. It is void from `until` on.
     fn host(&mut self, cx: &mut Context<'_>, from: NodeId, agent: Agent, until: Time) {
+        let Self { local, manager, .. } = self;
         match agent {
             Agent::Tour(tour) => self.on_tour(cx, tour, until),
-            Agent::Search(search) => self.on_search(cx, search, until),
+            Agent::Search(search) => search::host(cx, local, search, manager.room(cx.now()), until),
             Agent::Found(query, host) => self.on_found(cx, query, host),
-            Agent::Mission(mission) => self.on_mission(cx, mission, until),
-            Agent::Errand(errand) => self.visit(cx, errand, until),
-            Agent::Return(load) | Agent::Loader(load) => self.on_load(cx, load),
-            Agent::Report(query, report) => {
-                self.answer(cx, query, report.with("root", &self.catalog.name(from)))
+            Agent::Mission(mission) => manager.on_mission(cx, local, mission, until),
+            Agent::Errand(errand) => runner::visit(cx, &local.database, errand, until),
+            Agent::Return(load) | Agent::Loader(load) => {
+                let room = manager.room(cx.now());
+                let stopped = manager.roots.on_load(cx, local, load, room);
+                self.on_stopped(cx, stopped);
             }
-            Agent::Work(work) => self.on_work(cx, work, until),
-            Agent::Vote(transaction, vote) => self.on_vote(cx, from, transaction, vote),
+            Agent::Report(query, report) => {
+                let report = report.with("root", &local.catalog.name(from));
+                self.asking(cx, |asks, env| asks.answer(env, query, report));
+            }
+            Agent::Work(work) => participant::on_work(cx, local, work, until),
+            Agent::Vote(serial, vote) => {
+                self.coordinator.on_vote(cx, local, manager, from, serial, vote)
+            }
+        }
+    }
+
+    fn on_tour(&mut self, cx: &mut Context<'_>, tour: Tour, until: Time) {
+        for profile in &tour.profiles {
+            if self.community.learn(cx, &mut self.local, profile) {
+                self.asking(cx, |asks, env| asks.on_restart(env, profile.id));
+                for query in self.manager.roots.reading_from(profile.id) {
+                    let stopped = self.manager.roots.read_again(cx, &mut self.local, query);
+                    self.on_stopped(cx, stopped);
+                }
+            }
+        }
+        self.community.continue_tour(cx, &mut self.local, tour, until);
+        self.asking(cx, Asks::take_up_waiting);
+    }
+
+    fn on_found(&mut self, cx: &mut Context<'_>, query: Serial, host: Option<NodeId>) {
+        let Self { local, manager, .. } = self;
+        let Some(Pending { mission, wanted, deadline, .. }) = manager.searches.finish(local, query)
+        else {
+            return;
+        };
+        match wanted {
+            Wanted::Store(_) => {
+                self.asking(cx, |asks, env| asks.on_store(env, mission, host, deadline))
+            }
+            Wanted::Backup(_) => {
+                self.coordinator.on_backup(cx, local, manager, mission, host, deadline)
+            }
+        }
+    }
+
+    fn on_stopped(&mut self, cx: &mut Context<'_>, stopped: Option<Stopped>) {
+        self.asking(cx, |asks, env| match stopped {
+            Some(Stopped::Failed(query, report, deadline)) => {
+                env.send_home(query, report, deadline)
+            }
+            Some(Stopped::OutOfRoom(mission, deadline)) => asks.on_no_room(env, mission, deadline),
+            None => {}
+        });
+    }
+
+    fn on_turned_away(&mut self, cx: &mut Context<'_>, by: NodeId, agent: Agent, until: Time) {
+        let Self { local, manager, .. } = self;
+        let memory = local.catalog.0.get(&by).map(|member| member.memory);
+        match agent {
+            Agent::Mission(mission) if mission.estimate <= manager.room(cx.now()) => {
+                manager.roots.start(cx, local, mission, until);
+            }
+            Agent::Mission(mission) => {
+                self.asking(cx, |asks, env| asks.on_no_room(env, mission, until))
+            }
+            Agent::Errand(errand) if memory.is_some_and(|memory| memory < size(&errand)) => {
+                let cause =
+                    format!("its member has no `memory` for a visitor of {} bytes", size(&errand));
+                local.migrations.turn_back(cx, &mut local.transport, errand, until, &cause);
+            }
+            agent => local.migrations.retry(cx, &mut local.transport, by, agent, until),
+        }
+    }
+
+    fn tend_migrations(&mut self, cx: &mut Context<'_>) {
+        let Self { local, manager, .. } = self;
+        for serial in local.migrations.overdue(cx.now()) {
+            match local.migrations.tend(cx, &mut local.transport, serial) {
+                // The lender takes its service back. Such a root only reads, and its first report counts.
+                Some(Undelivered::Lent(mission, until)) => {
+                    manager.roots.start(cx, local, mission, until)
+                }
+                Some(Undelivered::Work(to, transaction, cause)) => {
+                    self.coordinator.on_vote(cx, local, manager, to, transaction, Err(cause));
+                }
+                None => {}
+            }
         }
     }
 
     /// Ends each input.
     fn wind_up(&mut self, cx: &mut Context<'_>) {
-        while let Some(note) = self.notes.pop_front() {
-            self.receive(cx, self.id, note, 0);
+        while let Some(message) = self.local.transport.loopback.pop_front() {
+            self.receive(cx, cx.id(), message, 0);
         }
-        let next = [self.community.due(), self.courier.due(), self.asks.due()]
-            .into_iter()
-            .chain(self.quests.values().map(|quest| quest.due))
-            .chain(self.roots.values().map(Root::due))
-            .chain(self.transactions.values().map(|transaction| transaction.due))
-            .chain(self.duties.values().map(|duty| duty.due));
-        match next.min().filter(|at| *at < Time::NEVER) {
+        let times = [
+            self.community.due(),
+            self.local.migrations.due(),
+            self.asks.due(),
+            self.manager.searches.due(),
+            self.manager.roots.due(),
+            self.coordinator.due(),
+            self.participant.due(),
+        ];
+        match times.into_iter().min().filter(|at| *at < Time::NEVER) {
             Some(at) => cx.set_timer(0, at),
             None => cx.cancel_timer(0),
         }
@@ -246,25 +318,28 @@ impl Node {
 
 impl Protocol for Node {
     fn start(&mut self, cx: &mut Context<'_>) {
-        self.seal.start(cx.now());
+        self.local.transport.seal.start(cx.now());
         self.asks.skip_to(cx.now());
-        let (disk, holdings, storage) =
-            (cx.disk(), std::mem::take(&mut self.holdings), self.conduct.storage);
-        start_job(cx, move |_| Wrapper::open(&disk, holdings, storage), Self::on_opened);
+        let disk = cx.disk();
+        let holdings = std::mem::take(&mut self.holdings);
+        let storage = self.local.conduct.storage;
+        cx.start_job(move |_| Done::Opened(Wrapper::open(&disk, holdings, storage).map(Box::new)));
         self.wind_up(cx);
     }
 
     fn on_message(&mut self, cx: &mut Context<'_>, received: Received<'_>) {
-        if !matches!(self.wrapper, Some(Ok(_))) {
+        if !matches!(self.local.database, Database::Open(_)) {
             return;
         }
         let decode = |bytes| postcard::from_bytes::<Message>(&inflate(bytes)?).ok();
-        match self.seal.open(cx.now(), received.from, received.payload) {
+        match self.local.transport.seal.open(cx.now(), received.from, received.payload) {
             Opened::Authentic(bytes, _) => match decode(bytes) {
                 Some(message) => self.receive(cx, received.from, message, received.frame_bytes),
                 None => cx.count(tally::MALFORMED, 1),
             },
-            Opened::Forged(_) => self.on_stranger(cx, received.from),
+            Opened::Forged(_) => {
+                self.community.on_stranger(cx, &self.local.conduct.community, received.from)
+            }
             Opened::Replayed => cx.count(tally::REPLAYED, 1),
             Opened::OtherGroup => {}
             Opened::Malformed => cx.count(tally::MALFORMED, 1),
@@ -273,41 +348,58 @@ impl Protocol for Node {
     }
 
     fn on_timer(&mut self, cx: &mut Context<'_>, _token: u64) {
-        self.tend_community(cx);
-        self.tend_roots(cx);
-        self.tend_transactions(cx);
-        self.tend_duties(cx);
-        self.tend_asks(cx);
-        self.tend_quests(cx);
+        self.community.tend(cx, &mut self.local);
+        for query in self.manager.roots.overdue(cx.now()) {
+            let stopped = self.manager.roots.on_timer(cx, &mut self.local, query);
+            self.on_stopped(cx, stopped);
+        }
+        self.coordinator.tend(cx, &mut self.local, &mut self.manager);
+        self.participant.tend(cx, &mut self.local);
+        self.asking(cx, Asks::tend);
+        self.manager.searches.tend(cx, &mut self.local);
         self.tend_migrations(cx);
         self.wind_up(cx);
     }
 
     fn on_ask(&mut self, cx: &mut Context<'_>, id: &str, text: &str) {
-        self.ask(cx, id, text, false);
+        self.asking(cx, |asks, env| asks.ask(env, id, text));
         self.wind_up(cx);
     }
 
     fn finish(&mut self, cx: &mut Context<'_>) {
-        self.abandon_roots(cx);
-        self.abandon_duties(cx);
-        self.abandon_asks(cx);
+        for (query, report) in self.manager.roots.abandon(cx.id()) {
+            self.asking(cx, |asks, env| asks.answer(env, query, report));
+        }
+        self.participant.abandon(cx);
+        self.asking(cx, Asks::abandon);
     }
 
     fn on_neighbour_up(&mut self, cx: &mut Context<'_>, _neighbour: NodeId) {
         self.community.announce_soon(cx);
-        self.courier.hurry(cx.now());
+        self.local.migrations.hurry(cx.now());
         self.wind_up(cx);
     }
 
     fn on_transfer_end(&mut self, cx: &mut Context<'_>, transfer: TransferId, acknowledged: bool) {
-        self.courier.note_end_of(transfer, acknowledged, cx.now());
+        self.local.migrations.on_transfer_end(transfer, acknowledged, cx.now());
         self.wind_up(cx);
     }
 
     fn on_job_end(&mut self, cx: &mut Context<'_>, _job: JobId, result: JobResult) {
-        if let Ok(sequel) = result.downcast::<Sequel>() {
-            sequel(self, cx);
+        match result.downcast::<Done>().map(|done| *done) {
+            Ok(Done::Opened(opened)) => self.on_opened(cx, opened),
+            Ok(Done::Wrapped(wrapped)) => self.on_wrapped(cx, *wrapped),
+            Ok(Done::Combined(harvest, combined, deadline)) => {
+                let Self { local, manager, .. } = self;
+                let query = harvest.mission.query;
+                if harvest.mission.is_update && combined.report.error.is_none() {
+                    manager.roots.remove(cx, local, query);
+                    self.coordinator.call_for_votes(cx, local, manager, &harvest, *combined);
+                } else {
+                    self.asking(cx, |_, env| env.send_home(query, combined.report, deadline));
+                }
+            }
+            Err(_) => {}
         }
         self.wind_up(cx);
     }
