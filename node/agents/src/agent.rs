@@ -8,7 +8,7 @@ use emud_world::{NodeId, Time, Value};
 use emud_xquery::needs::{Link, Scan};
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Address, Edition, Profile};
+use crate::catalog::{Address, Profile, Version};
 use crate::inputs::Rule;
 use crate::schema::Operation;
 use crate::source::{Extract, Write};
@@ -41,7 +41,7 @@ pub(crate) enum Agent {
     /// A runner on its way to where its root runs.
     Mission(Mission),
     /// A clone with fragments to run.
-    Errand(Errand),
+    RunnerClone(RunnerClone),
     /// A clone at the end of its itinerary.
     Return(Load),
     Loader(Load),
@@ -58,9 +58,9 @@ impl Agent {
     pub(crate) fn spent(&mut self) -> Option<&mut u64> {
         match self {
             Self::Mission(mission) => Some(&mut mission.spent),
-            Self::Errand(Errand { load, .. }) | Self::Return(load) | Self::Loader(load) => {
-                Some(&mut load.spent)
-            }
+            Self::RunnerClone(RunnerClone { load, .. })
+            | Self::Return(load)
+            | Self::Loader(load) => Some(&mut load.spent),
             Self::Report(_, report) => Some(&mut report.spent),
             _ => None,
         }
@@ -71,7 +71,7 @@ impl Agent {
 pub(crate) struct Tour {
     pub(crate) home: NodeId,
     /// What its home has, with what it has collected.
-    pub(crate) known: BTreeMap<NodeId, Edition>,
+    pub(crate) known: BTreeMap<NodeId, Version>,
     pub(crate) profiles: Vec<Profile>,
     /// Last first.
     pub(crate) itinerary: Vec<NodeId>,
@@ -147,7 +147,7 @@ pub(crate) struct Mission {
 
 /// Whom a clone works for.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Mandate {
+pub(crate) struct Principal {
     pub(crate) query: Serial,
     pub(crate) root: NodeId,
     pub(crate) attempt: u32,
@@ -156,7 +156,7 @@ pub(crate) struct Mandate {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Errand {
+pub(crate) struct RunnerClone {
     /// The first is run where it is headed. The others come after that, directly or not.
     pub(crate) itinerary: Vec<Fragment>,
     pub(crate) load: Load,
@@ -164,24 +164,25 @@ pub(crate) struct Errand {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Load {
-    pub(crate) mandate: Mandate,
-    pub(crate) parcels: Vec<Parcel>,
+    pub(crate) principal: Principal,
+    pub(crate) partials: Vec<PartialResult>,
     /// The fragments that it and its ancestors have run, each with its member's life.
     pub(crate) trail: Vec<(usize, u32)>,
     pub(crate) spent: u64,
 }
 
 impl Load {
-    /// Hands on what it carries, and keeps its mandate and its trail.
+    /// Hands on what it carries, and keeps its principal and its trail.
     pub(crate) fn unload(&mut self) -> Self {
-        let (parcels, spent) = (std::mem::take(&mut self.parcels), std::mem::take(&mut self.spent));
-        Self { mandate: self.mandate, parcels, trail: self.trail.clone(), spent }
+        let (partials, spent) =
+            (std::mem::take(&mut self.partials), std::mem::take(&mut self.spent));
+        Self { principal: self.principal, partials, trail: self.trail.clone(), spent }
     }
 }
 
 /// What a fragment yielded.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Parcel {
+pub(crate) struct PartialResult {
     pub(crate) fragment: usize,
     pub(crate) extract: Result<Extract, String>,
     pub(crate) warnings: Vec<String>,

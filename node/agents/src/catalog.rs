@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::schema::{Operation, Schema};
 
 /// A member's life, and how often it has republished in that.
-pub(crate) type Edition = (u32, u32);
+pub(crate) type Version = (u32, u32);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Profile {
     pub(crate) id: NodeId,
     pub(crate) name: String,
-    pub(crate) edition: Edition,
+    pub(crate) version: Version,
     /// The bytes that it has for queries' data.
     pub(crate) memory: u64,
     pub(crate) offers: Vec<Offer>,
@@ -41,12 +41,12 @@ pub(crate) struct Address {
 pub(crate) struct Catalog(pub(crate) BTreeMap<NodeId, Profile>);
 
 impl Catalog {
-    pub(crate) fn editions(&self) -> BTreeMap<NodeId, Edition> {
-        self.0.values().map(|profile| (profile.id, profile.edition)).collect()
+    pub(crate) fn versions(&self) -> BTreeMap<NodeId, Version> {
+        self.0.values().map(|profile| (profile.id, profile.version)).collect()
     }
 
     pub(crate) fn digest(&self) -> u64 {
-        emud_core::fingerprint(&self.editions())
+        emud_core::fingerprint(&self.versions())
     }
 
     pub(crate) fn name(&self, member: NodeId) -> String {

@@ -13,8 +13,8 @@ use crate::schema::Operation;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Inputs {
     pub(crate) id: NodeId,
-    pub(crate) conduct: Conduct,
-    pub(crate) sources: Vec<Holding>,
+    pub(crate) config: NodeConfig,
+    pub(crate) sources: Vec<SourceSpec>,
     /// What the workload has it ask, last first.
     pub(crate) script: Vec<Question>,
 }
@@ -29,10 +29,10 @@ pub(crate) struct Question {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Conduct {
+pub(crate) struct NodeConfig {
     pub(crate) community: String,
     pub(crate) key: String,
-    pub(crate) manner: Manner,
+    pub(crate) options: Options,
     /// In bytes.
     pub(crate) memory: u64,
     pub(crate) storage: u64,
@@ -44,7 +44,7 @@ pub(crate) struct Conduct {
 
 /// How a query is carried out. Its own options may say otherwise.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Manner {
+pub(crate) struct Options {
     pub(crate) deadline: Duration,
     pub(crate) pushes_down: bool,
     pub(crate) rule: Rule,
@@ -68,7 +68,7 @@ pub(crate) enum Rule {
 
 /// A database that a member holds.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Holding {
+pub(crate) struct SourceSpec {
     pub(crate) name: String,
     pub(crate) content: Content,
     /// The user's own file, if that is to be changed and not a copy.

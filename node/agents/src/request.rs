@@ -3,7 +3,7 @@
 use emud_world::{Period, cite};
 use emud_xquery::{Error, Query};
 
-use crate::inputs::{Manner, Rule};
+use crate::inputs::{Options, Rule};
 
 pub(crate) enum Request {
     Members,
@@ -26,24 +26,24 @@ impl Request {
         })
     }
 
-    /// A member's usual manner, as the query's options change it.
-    pub(crate) fn manner(&self, usual: &Manner) -> Result<Manner, Error> {
-        let mut manner = usual.clone();
-        let (Self::Explain(query) | Self::Run(query)) = self else { return Ok(manner) };
+    /// A member's usual options, as the query changes them.
+    pub(crate) fn options(&self, usual: &Options) -> Result<Options, Error> {
+        let mut options = usual.clone();
+        let (Self::Explain(query) | Self::Run(query)) = self else { return Ok(options) };
         for setting in query.settings() {
             let error = |cause: &str| query.error(setting.at, cause);
             match (setting.name.as_str(), setting.value.as_str()) {
                 ("deadline", value) => {
-                    manner.deadline = value.parse::<Period>().map_err(|cause| error(&cause))?.0
+                    options.deadline = value.parse::<Period>().map_err(|cause| error(&cause))?.0
                 }
-                ("backup", value) => manner.backup = Some(value.into()),
+                ("backup", value) => options.backup = Some(value.into()),
                 ("push-down" | "push_down", value) => {
-                    manner.pushes_down =
+                    options.pushes_down =
                         value.parse().map_err(|_| error("`push-down` is \"true\" or \"false\""))?
                 }
-                ("commit", "mobile") => manner.rule = Rule::Mobile,
-                ("commit", "plain") => manner.rule = Rule::Plain,
-                ("commit", "unsafe") => manner.rule = Rule::Unsafe,
+                ("commit", "mobile") => options.rule = Rule::Mobile,
+                ("commit", "plain") => options.rule = Rule::Plain,
+                ("commit", "unsafe") => options.rule = Rule::Unsafe,
                 ("commit", _) => {
                     return Err(error("`commit` is \"mobile\", \"plain\" or \"unsafe\""));
                 }
@@ -55,6 +55,6 @@ impl Request {
                 }
             }
         }
-        Ok(manner)
+        Ok(options)
     }
 }

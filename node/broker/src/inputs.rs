@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::batch::Tuple;
 use crate::catalogue::Catalogue;
-use crate::energy::Tariff;
+use crate::energy::EnergyModel;
 use crate::feed::Feed;
 use crate::history::Policy;
 use crate::relevance::{Circumstances, Function, Rules};
@@ -16,7 +16,7 @@ use crate::relevance::{Circumstances, Function, Rules};
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Inputs {
     pub(crate) id: NodeId,
-    pub(crate) conduct: Conduct,
+    pub(crate) config: NodeConfig,
     pub(crate) catalogue: Catalogue,
     pub(crate) rules: Rules,
     /// The ids and texts of the queries that it runs from the start.
@@ -48,13 +48,13 @@ impl Strategy {
 
 /// A broker's place among the zones.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Post {
+pub(crate) struct ZoneRole {
     /// 0 for none.
     pub(crate) zone: u16,
     pub(crate) is_coordinator: bool,
 }
 
-impl Post {
+impl ZoneRole {
     pub(crate) fn is_sensor(self) -> bool {
         self.zone != 0 && !self.is_coordinator
     }
@@ -66,14 +66,14 @@ impl Post {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Conduct {
+pub(crate) struct NodeConfig {
     pub(crate) strategy: Strategy,
-    pub(crate) post: Post,
+    pub(crate) role: ZoneRole,
     /// Each zone's, in order of zone.
     pub(crate) coordinators: Vec<NodeId>,
     pub(crate) memory: u64,
     pub(crate) summaries: Policy,
-    pub(crate) tariff: Tariff,
+    pub(crate) energy_model: EnergyModel,
     /// The steps that a query may cost on a full battery.
     pub(crate) budget: Option<u64>,
     pub(crate) exchange_every: Option<Duration>,

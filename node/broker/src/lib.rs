@@ -5,13 +5,12 @@
 //! query needs it. [`Broker`] is all that a program needs to name.
 //!
 //! `experiment` and `workload` have the whole view. In a node, `relevance` and `filter` decide what
-//! matters, `history` is the memory manager, `desk` holds the user's queries, and `node` schedules
+//! matters, `history` is the memory manager, `scheduler` holds the user's queries, and `node` schedules
 //! the work and talks to other brokers.
 
 mod batch;
 mod catalogue;
 mod coverage;
-mod desk;
 mod energy;
 mod experiment;
 mod feed;
@@ -23,6 +22,7 @@ mod node;
 mod plan;
 mod relevance;
 mod report;
+mod scheduler;
 mod tally;
 mod wire;
 mod workload;

@@ -14,7 +14,7 @@ use crate::relevance::{Function, Rules};
 
 /// What travels. Relevance is the asker's, so its functions go along.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Brief {
+pub(crate) struct QuerySpec {
     text: String,
     learnt: Vec<Schema>,
     rules: Rules,
@@ -64,7 +64,7 @@ impl Source {
 
 #[derive(Debug)]
 pub(crate) struct Plan {
-    pub(crate) brief: Brief,
+    pub(crate) spec: QuerySpec,
     pub(crate) fingerprint: u64,
     pub(crate) query: Compound,
     pub(crate) sources: Vec<Source>,
@@ -103,30 +103,30 @@ impl Plan {
                 gates: vec![gate],
             });
         }
-        let brief = Brief {
+        let spec = QuerySpec {
             text: query.text.clone(),
             learnt: catalogue.learnt(sources.iter().map(|source| source.stream)),
             rules: sources.iter().filter_map(|it| Some((it.stream, it.rule.clone()?))).collect(),
         };
         Self {
-            fingerprint: fingerprint(&brief),
-            is_situated: query.compound.is_situated() || !brief.rules.is_empty(),
+            fingerprint: fingerprint(&spec),
+            is_situated: query.compound.is_situated() || !spec.rules.is_empty(),
             is_standing: query.timing != Timing::Once,
             is_sliding: match query.timing {
                 Timing::Every(period) => query.window.is_none_or(|window| window > period),
                 Timing::At(_) | Timing::Once => false,
             },
-            brief,
+            spec,
             query: query.compound.clone(),
             sources,
         }
     }
 
-    /// `None` if the brief does not mean here what it means where it came from.
-    pub(crate) fn read(brief: &Brief, catalogue: &mut Catalogue) -> Option<Self> {
-        brief.learnt.iter().try_for_each(|schema| catalogue.learn(schema).map(drop))?;
-        let query = Query::parse(&brief.text, catalogue).ok()?;
-        Some(Self::new(&query, catalogue, &brief.rules)).filter(|plan| plan.brief == *brief)
+    /// `None` if the spec does not mean here what it means where it came from.
+    pub(crate) fn read(spec: &QuerySpec, catalogue: &mut Catalogue) -> Option<Self> {
+        spec.learnt.iter().try_for_each(|schema| catalogue.learn(schema).map(drop))?;
+        let query = Query::parse(&spec.text, catalogue).ok()?;
+        Some(Self::new(&query, catalogue, &spec.rules)).filter(|plan| plan.spec == *spec)
     }
 
     pub(crate) fn source(&self, stream: StreamId) -> Option<&Source> {

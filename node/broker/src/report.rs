@@ -29,7 +29,7 @@ pub(crate) struct Report {
 
 /// How far an answer can be trusted.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Assurance {
+pub(crate) struct Completeness {
     pub(crate) brokers: u64,
     pub(crate) missed: u64,
     pub(crate) summarised: u64,
@@ -37,7 +37,7 @@ pub(crate) struct Assurance {
     pub(crate) doubtful: u64,
 }
 
-impl Assurance {
+impl Completeness {
     pub(crate) fn is_complete(&self) -> bool {
         (self.missed, self.summarised, self.lost, self.doubtful) == (0, 0, 0, 0)
     }
@@ -84,10 +84,10 @@ impl Report {
         true
     }
 
-    pub(crate) fn assurance(&self) -> Assurance {
+    pub(crate) fn completeness(&self) -> Completeness {
         let mut lost = self.gone.clone();
         lost.add(&self.spare);
-        Assurance {
+        Completeness {
             brokers: self.brokers.len(),
             missed: self.missed.without(&self.brokers).len(),
             summarised: self.summarised,

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::batch::Batch;
 use crate::coverage::Coverage;
-use crate::inputs::Post;
-use crate::plan::Brief;
+use crate::inputs::ZoneRole;
+use crate::plan::QuerySpec;
 use crate::relevance::{Circumstances, Rules};
-use crate::report::{Assurance, Report};
+use crate::report::{Completeness, Report};
 
 pub(crate) const NAMES: &[&str] = &[
     "greeting",
@@ -35,7 +35,7 @@ pub(crate) enum Message {
     /// What hellos carry too, sent at the start so that nobody has to wait for one.
     Greeting(Advert),
     Call(Box<Call>),
-    /// Asks for a call again, with its brief.
+    /// Asks for a call again, with its spec.
     Lacking(RoundId),
     /// With the sender's depth.
     Report(RoundId, Phase, u8, Box<Report>),
@@ -51,12 +51,12 @@ pub(crate) enum Message {
     /// A query has made a new stream.
     Schema(Schema),
     Commission(Box<Commission>),
-    Outcome(RoundId, Result<Vec<Vec<Value>>, String>, Assurance),
+    Outcome(RoundId, Result<Vec<Vec<Value>>, String>, Completeness),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Advert {
-    pub(crate) post: Post,
+    pub(crate) role: ZoneRole,
     /// The steps that it can afford for a query, if there is a limit.
     pub(crate) budget: Option<u64>,
 }
@@ -89,7 +89,7 @@ pub(crate) struct Call {
     pub(crate) round: RoundId,
     pub(crate) fingerprint: u64,
     /// Left out where the receivers probably have it from an earlier round.
-    pub(crate) brief: Option<Brief>,
+    pub(crate) spec: Option<QuerySpec>,
     pub(crate) now: Time,
     /// Left out where they do not matter.
     pub(crate) circumstances: Option<Circumstances>,
@@ -97,7 +97,7 @@ pub(crate) struct Call {
     pub(crate) hops: u8,
     pub(crate) depth: u8,
     pub(crate) parent: NodeId,
-    pub(crate) post: Post,
+    pub(crate) role: ZoneRole,
     /// Whether some broker has called all the coordinators already.
     pub(crate) has_reached_zones: bool,
     /// Whether the sender wants to hear the receiver's own call.
@@ -117,7 +117,7 @@ pub(crate) struct Digest {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Commission {
     pub(crate) round: RoundId,
-    pub(crate) brief: Brief,
+    pub(crate) spec: QuerySpec,
     pub(crate) circumstances: Circumstances,
     /// What has been gathered, and the tuples that the sender could not afford to read. Without
     /// these, the query is over the receiver's own history.

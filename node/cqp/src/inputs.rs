@@ -8,13 +8,13 @@ use emud_world::{Point, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::forage::Tuning;
 use crate::holdings::{Ontology, Provided};
+use crate::prefetch::Tuning;
 use crate::query::{Limit, Query};
 
 #[derive(Serialize, Deserialize)]
 pub struct Inputs {
-    pub(crate) conduct: Conduct,
+    pub(crate) config: NodeConfig,
     pub(crate) ontology: Ontology,
     pub(crate) provided: Vec<Provided>,
     pub(crate) profile: Vec<Interest>,
@@ -46,7 +46,7 @@ pub(crate) enum Policy {
 
 /// How a node behaves.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Conduct {
+pub(crate) struct NodeConfig {
     /// Absent under the published policy.
     pub(crate) tuning: Option<Tuning>,
     pub(crate) role: Role,

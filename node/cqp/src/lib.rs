@@ -4,17 +4,17 @@
 //! contract net, and answers from its own cache. [`Cqp`] is all that a program needs to name.
 //!
 //! `experiment` and `workload` have the whole view. In a node, `node` runs the user's queries,
-//! `market` is the contract net, `forage` is the tuned policy, and `holdings` is what the node knows.
+//! `market` is the contract net, `prefetch` is the tuned policy, and `holdings` is what the node knows.
 
 mod cost;
-mod desk;
+mod env;
 mod evaluation;
 mod experiment;
-mod forage;
 mod holdings;
 mod inputs;
 mod market;
 mod node;
+mod prefetch;
 mod query;
 mod tally;
 mod wire;

@@ -68,13 +68,13 @@ pub(crate) enum Message {
 /// Names a call, and the contracts that follow from it, within the contractor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Session {
-    pub(crate) errand: ErrandId,
+    pub(crate) active: ActiveQueryId,
     pub(crate) call: u32,
 }
 
 /// Names one of the things that a node is busy with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct ErrandId(pub(crate) u64);
+pub(crate) struct ActiveQueryId(pub(crate) u64);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Call {
@@ -101,7 +101,7 @@ pub(crate) struct Bid {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Request {
     /// Those beyond [`MAX_WANTS`] are ignored.
-    pub(crate) wants: Vec<(Want, Bookmark)>,
+    pub(crate) wants: Vec<(Want, Cursor)>,
     /// Whether each row is to have a datagram of its own.
     pub(crate) singly: bool,
 }
@@ -117,7 +117,7 @@ pub(crate) struct Want {
 }
 
 /// The last row that a peer has sent for a want. Rows come in order of id, and it goes on from there.
-pub(crate) type Bookmark = Option<InstanceId>;
+pub(crate) type Cursor = Option<InstanceId>;
 
 /// What a peer has beyond the rows of one delivery.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,7 +125,7 @@ pub(crate) enum Rest {
     /// Another delivery is on its way.
     Follows,
     /// The numbers of the wants that have more rows than were sent. An unwilling peer lists none.
-    Unsent(Vec<(u8, Bookmark)>),
+    Unsent(Vec<(u8, Cursor)>),
 }
 
 /// A further filter, which the winner applies before transmitting.
@@ -197,19 +197,19 @@ impl Message {
 
 /// What can be told of a message from its first bytes, which spares a node reading on in one that
 /// it has no use for.
-pub(crate) enum Glance {
+pub(crate) enum Preview {
     Gossip,
     /// With the number of classes that it joins.
     Call(usize),
     Other,
 }
 
-pub(crate) fn glance(kind: u8, payload: &[u8]) -> Glance {
+pub(crate) fn preview(kind: u8, payload: &[u8]) -> Preview {
     match kind {
-        GOSSIP => Glance::Gossip,
+        GOSSIP => Preview::Gossip,
         CALL => postcard::from_bytes::<(Session, usize)>(payload)
-            .map_or(Glance::Other, |(_, classes)| Glance::Call(classes)),
-        _ => Glance::Other,
+            .map_or(Preview::Other, |(_, classes)| Preview::Call(classes)),
+        _ => Preview::Other,
     }
 }
 

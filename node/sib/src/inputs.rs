@@ -12,7 +12,7 @@ use crate::term::{self, Quad};
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Inputs {
     pub(crate) id: NodeId,
-    pub(crate) conduct: Conduct,
+    pub(crate) config: NodeConfig,
     /// What its files hold.
     pub(crate) quads: Vec<Quad>,
     /// What the workload has it ask, last first: when, with what id, and what.
@@ -63,7 +63,7 @@ pub(crate) enum Placement {
 
 /// What must be the same throughout a space.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Constitution {
+pub(crate) struct SpaceConfig {
     pub(crate) rules: Vec<Rule>,
     /// Whether any rule is the user's, and so may need several facts on one SIB.
     pub(crate) has_own_rules: bool,
@@ -77,21 +77,21 @@ pub(crate) struct Constitution {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Conduct {
+pub(crate) struct NodeConfig {
     pub(crate) space: String,
     pub(crate) key: String,
-    pub(crate) law: Constitution,
+    pub(crate) space_config: SpaceConfig,
     pub(crate) http: Option<u16>,
     /// In joules.
     pub(crate) battery: Option<f64>,
     pub(crate) hops: u8,
 }
 
-impl Conduct {
+impl NodeConfig {
     /// Whether a quad belongs on every SIB.
     pub(crate) fn is_shared(&self, quad: &Quad) -> bool {
-        self.law.strategy == Strategy::SpreadUpdates
+        self.space_config.strategy == Strategy::SpreadUpdates
             || *quad[3] == *term::REGISTER
-            || (term::is_schema(quad) && !self.law.rules.is_empty())
+            || (term::is_schema(quad) && !self.space_config.rules.is_empty())
     }
 }

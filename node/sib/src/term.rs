@@ -71,12 +71,12 @@ pub(crate) fn value(term: &str) -> Value {
 }
 
 /// Gives blank nodes ids that no other SIB, file or update has, in the order in which they appear.
-pub(crate) struct Christener {
+pub(crate) struct BlankNamer {
     prefix: String,
     given: rustc_hash::FxHashMap<Term, Term>,
 }
 
-impl Christener {
+impl BlankNamer {
     pub(crate) fn new(prefix: String) -> Self {
         Self { prefix, given: Default::default() }
     }

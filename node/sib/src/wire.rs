@@ -59,8 +59,8 @@ pub(crate) enum Message {
     Leave,
     /// The members of a master that steps down.
     Merge(Ranges),
-    /// What has been added to a SIB's summary since one edition, or all of it, and the edition now.
-    Summary(Option<Edition>, Edition, Summary),
+    /// What has been added to a SIB's summary since one version, or all of it, and the version now.
+    Summary(Option<Version>, Version, Summary),
     /// The shared facts that the sender has, and what it knows to be cancelled.
     Digest(Tags, Tags),
     /// What the receiver lacks of those, and the sender's own digest if it is to answer in kind.
@@ -75,10 +75,10 @@ pub(crate) enum Message {
     /// In place of results, from a SIB that does not have the same cancellations: those that it has.
     Differs(u64, Tags),
     Store(u64, Change),
-    /// The change is on the disk, and this is the edition of the summary that shows it.
-    Stored(u64, Edition),
-    /// Tells the master which editions it has to wait for before it can trust those SIBs' summaries.
-    Changed(Vec<(NodeId, Edition)>),
+    /// The change is on the disk, and this is the version of the summary that shows it.
+    Stored(u64, Version),
+    /// Tells the master which versions it has to wait for before it can trust those SIBs' summaries.
+    Changed(Vec<(NodeId, Version)>),
     /// Tells subscribers that the space was changed by an update that began then.
     Stirred(Time),
     /// In place of `Stored`, from a SIB that is leaving.
@@ -89,7 +89,7 @@ pub(crate) enum Message {
 pub(crate) type Stability = u16;
 
 /// A SIB's life, and how many times its store has changed in that.
-pub(crate) type Edition = (u32, u64);
+pub(crate) type Version = (u32, u64);
 
 /// Of two candidates or masters, the greater wins: the more stable, and then the lower id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -132,7 +132,7 @@ pub(crate) struct Beat {
 pub(crate) struct Pulse {
     pub(crate) stability: Stability,
     pub(crate) accord: u64,
-    pub(crate) edition: Edition,
+    pub(crate) version: Version,
     /// Its clients' reads and writes since the last.
     pub(crate) load: [u32; 2],
     /// Members that it knows of and the master does not.

@@ -14,14 +14,14 @@ pub struct Error {
 
 /// The same, by offset.
 #[derive(Debug)]
-pub(crate) struct Flaw {
+pub(crate) struct OffsetError {
     at: usize,
     cause: String,
 }
 
-pub(crate) type Outcome<T> = Result<T, Flaw>;
+pub(crate) type Outcome<T> = Result<T, OffsetError>;
 
-impl Flaw {
+impl OffsetError {
     pub(crate) fn new(at: usize, cause: impl Into<String>) -> Self {
         Self { at, cause: cause.into() }
     }

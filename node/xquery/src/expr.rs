@@ -163,7 +163,7 @@ impl SequenceType {
 }
 
 #[derive(Debug)]
-pub(crate) struct Routine {
+pub(crate) struct UserFunction {
     /// All that it binds, beginning with its parameters.
     pub(crate) slots: Range<Slot>,
     pub(crate) body: Expr,
@@ -172,7 +172,7 @@ pub(crate) struct Routine {
 #[derive(Debug)]
 pub(crate) struct Module {
     pub(crate) globals: Vec<(Slot, Expr)>,
-    pub(crate) routines: Vec<Routine>,
+    pub(crate) user_functions: Vec<UserFunction>,
     pub(crate) body: Expr,
     pub(crate) slots: usize,
     pub(crate) mentions: Vec<Mention>,
@@ -182,7 +182,7 @@ pub(crate) struct Module {
 impl Module {
     pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let globals = self.globals.iter().map(|(_, value)| value);
-        globals.chain(self.routines.iter().map(|it| &it.body)).chain([&self.body])
+        globals.chain(self.user_functions.iter().map(|it| &it.body)).chain([&self.body])
     }
 }
 

@@ -70,7 +70,8 @@ pub struct Evaluation {
 impl Query {
     /// Reads a query from offset `from` of `text` on. Positions count from the start of `text`.
     pub fn parse(text: &str, from: usize) -> Result<Self, Error> {
-        let mut module = parse::module(text, from).map_err(|flaw| flaw.placed(text))?;
+        let mut module =
+            parse::module(text, from).map_err(|offset_error| offset_error.placed(text))?;
         tune::tune(&mut module);
         Ok(Self { text: text.into(), module })
     }
@@ -97,7 +98,7 @@ impl Query {
 
     /// An error at an offset in its text.
     pub fn error(&self, at: usize, cause: impl Into<String>) -> Error {
-        error::Flaw::new(at, cause).placed(&self.text)
+        error::OffsetError::new(at, cause).placed(&self.text)
     }
 
     /// Evaluates it. It gives up soon after `is_cancelled` holds.
@@ -106,14 +107,16 @@ impl Query {
         documents: &Documents,
         is_cancelled: &dyn Fn() -> bool,
     ) -> Result<Evaluation, Error> {
-        eval::run(&self.module, documents, is_cancelled).map_err(|flaw| flaw.placed(&self.text))
+        eval::run(&self.module, documents, is_cancelled)
+            .map_err(|offset_error| offset_error.placed(&self.text))
     }
 
     /// The nodes that it yields when every name stands for one document.
     pub fn select(&self, document: &Node) -> Result<Vec<Node>, Error> {
         let documents =
             self.mentions().iter().map(|it| (it.name.clone(), vec![document.clone()])).collect();
-        eval::select(&self.module, &documents).map_err(|flaw| flaw.placed(&self.text))
+        eval::select(&self.module, &documents)
+            .map_err(|offset_error| offset_error.placed(&self.text))
     }
 }
 

@@ -6,8 +6,9 @@ use crate::operators::Comparison;
 pub(crate) fn tune(module: &mut Module) {
     let mut caches = 0;
     let globals = module.globals.iter_mut().map(|(_, value)| value);
-    for expr in
-        globals.chain(module.routines.iter_mut().map(|it| &mut it.body)).chain([&mut module.body])
+    for expr in globals
+        .chain(module.user_functions.iter_mut().map(|it| &mut it.body))
+        .chain([&mut module.body])
     {
         visit(expr, &mut caches);
     }

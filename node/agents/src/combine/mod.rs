@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use emud_core::AnswerStatus;
 use emud_xquery::{Documents, Query};
 
-use crate::agent::{Mission, Parcel, Report};
+use crate::agent::{Mission, PartialResult, Report};
 use crate::source::{Outcome, Write};
 
 #[derive(Clone)]
-pub(crate) struct Harvest {
+pub(crate) struct Collected {
     pub(crate) mission: Mission,
-    pub(crate) parcels: BTreeMap<usize, Parcel>,
+    pub(crate) partials: BTreeMap<usize, PartialResult>,
     /// For each fragment, its source and member in words.
     pub(crate) labels: Vec<String>,
 }
@@ -25,10 +25,10 @@ pub(crate) struct Combined {
     pub(crate) steps: u64,
 }
 
-impl Harvest {
+impl Collected {
     /// Whether one source was read before a transaction and another after it.
     pub(crate) fn is_torn(&self) -> bool {
-        self.parcels.values().any(|own| {
+        self.partials.values().any(|own| {
             let address = self
                 .mission
                 .fragments
@@ -36,7 +36,9 @@ impl Harvest {
                 .map(|it| &it.address)
                 .filter(|_| own.extract.is_ok());
             address.is_some_and(|address| {
-                self.parcels.values().any(|other| other.clock.get(address) > own.clock.get(address))
+                self.partials
+                    .values()
+                    .any(|other| other.clock.get(address) > own.clock.get(address))
             })
         })
     }
@@ -44,7 +46,7 @@ impl Harvest {
     /// Whether a source that it cannot do without has failed, so that waiting is of no use.
     pub(crate) fn is_hopeless(&self) -> bool {
         let has_failed =
-            |at: &usize| self.parcels.get(at).is_some_and(|parcel| parcel.extract.is_err());
+            |at: &usize| self.partials.get(at).is_some_and(|partial| partial.extract.is_err());
         self.mission.names.iter().any(|(name, all)| match self.mission.is_update {
             true => all.iter().any(has_failed),
             false => !name.contains('*') && all.iter().all(has_failed),
@@ -54,9 +56,9 @@ impl Harvest {
     /// A name that stands for several sources can do without some. An update can do without none.
     pub(crate) fn combine(&self, is_cancelled: &dyn Fn() -> bool) -> Combined {
         let trouble = |(at, label): (usize, &String)| match self
-            .parcels
+            .partials
             .get(&at)
-            .map(|parcel| &parcel.extract)
+            .map(|partial| &partial.extract)
         {
             Some(Ok(_)) => None,
             Some(Err(cause)) => Some((label.clone(), format!("{label}: {cause}"))),
@@ -66,7 +68,7 @@ impl Harvest {
         let (missing, causes): (Vec<_>, Vec<_>) =
             self.labels.iter().enumerate().filter_map(trouble).unzip();
         let is_there =
-            |at: &usize| self.parcels.get(at).is_some_and(|parcel| parcel.extract.is_ok());
+            |at: &usize| self.partials.get(at).is_some_and(|partial| partial.extract.is_ok());
         let can_go_on = |(name, all): (&String, &Vec<usize>)| {
             !self.mission.is_update && (name.contains('*') || all.iter().any(is_there))
         };
@@ -83,18 +85,19 @@ impl Harvest {
         let mut warnings = Vec::from_iter(
             unmatched.map(|(name, _)| format!("no source has the path from `doc(\"{name}\")`")),
         );
-        for ((fragment, label), parcel) in self
+        for ((fragment, label), partial) in self
             .mission
             .fragments
             .iter()
             .zip(&self.labels)
-            .filter_map(|it| Some((it, self.parcels.get(&it.0.number)?)))
+            .filter_map(|it| Some((it, self.partials.get(&it.0.number)?)))
         {
-            let tables = parcel.extract.iter().flat_map(|extract| extract.tables());
+            let tables = partial.extract.iter().flat_map(|extract| extract.tables());
             combined.report.counts.extend(
                 tables.map(|rows| (fragment.address.clone(), rows.table.clone(), rows.total)),
             );
-            warnings.extend(parcel.warnings.iter().map(|warning| format!("in {label}, {warning}")));
+            warnings
+                .extend(partial.warnings.iter().map(|warning| format!("in {label}, {warning}")));
         }
         if !missing.is_empty() && combined.report.status == AnswerStatus::Complete {
             combined.report.status = AnswerStatus::Partial;
@@ -111,9 +114,9 @@ impl Harvest {
     fn evaluate(&self, is_cancelled: &dyn Fn() -> bool) -> Outcome<Combined> {
         let query = Query::parse(&self.mission.text, 0).map_err(|error| error.to_string())?;
         let extracts = self
-            .parcels
+            .partials
             .iter()
-            .filter_map(|(at, parcel)| Some((*at, parcel.extract.as_ref().ok()?)));
+            .filter_map(|(at, partial)| Some((*at, partial.extract.as_ref().ok()?)));
         let trees: BTreeMap<_, _> = extracts
             .map(|(at, extract)| Ok((at, (extract, extract.document()?))))
             .collect::<Outcome<_>>()?;

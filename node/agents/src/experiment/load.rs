@@ -8,7 +8,7 @@ use emud_xquery::xml;
 use rusqlite::OpenFlags;
 
 use super::settings::Source;
-use crate::inputs::{Content, Holding};
+use crate::inputs::{Content, SourceSpec};
 use crate::schema::Operation;
 use crate::source::sqlite::{MAGIC, Sqlite};
 use crate::source::{share, sheet};
@@ -38,13 +38,13 @@ impl Format {
     }
 }
 
-pub(super) fn holding(
+pub(super) fn spec(
     name: &Located<String>,
     setting: &Setting,
     in_place: bool,
     backend: Backend,
     warnings: &mut Vec<String>,
-) -> Result<Holding, Fault> {
+) -> Result<SourceSpec, Fault> {
     let is_fine = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
     if name.is_empty() || name.len() > 64 || !name.chars().all(is_fine) {
         return Err(name.fault(format!(
@@ -64,7 +64,7 @@ pub(super) fn holding(
     {
         refused.push(Operation::Schema);
     }
-    Ok(Holding {
+    Ok(SourceSpec {
         name: name.value.clone(),
         content,
         in_place,

@@ -10,13 +10,13 @@ use super::score::Key;
 use super::settings::Settings;
 use super::workload::Workload;
 use super::{Agents, NAME, load};
-use crate::inputs::{Inputs, Manner};
+use crate::inputs::{Inputs, Options};
 use crate::request::Request;
 
 /// Checks what is to be asked, and says whether it is an update.
 pub(super) fn check(text: &Located<String>) -> Result<bool, Fault> {
     let request = Request::parse(text).map_err(|error| text.fault(error.to_string()))?;
-    request.manner(&Manner::default()).map_err(|error| text.fault(error.to_string()))?;
+    request.options(&Options::default()).map_err(|error| text.fault(error.to_string()))?;
     Ok(matches!(request, Request::Run(query) if query.is_updating()))
 }
 
@@ -52,20 +52,15 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
         }
         let mut inputs = Inputs {
             id: NodeId(0),
-            conduct: settings.conduct(scenario)?,
+            config: settings.config(scenario)?,
             sources: Vec::new(),
             script: Vec::new(),
         };
-        keys.insert((inputs.conduct.community.clone(), inputs.conduct.key.clone()));
+        keys.insert((inputs.config.community.clone(), inputs.config.key.clone()));
         for (name, setting) in &settings.sources {
-            let holding = load::holding(
-                name,
-                setting,
-                settings.in_place,
-                scenario.backend,
-                setup.warnings(),
-            )?;
-            if holding
+            let spec =
+                load::spec(name, setting, settings.in_place, scenario.backend, setup.warnings())?;
+            if spec
                 .in_place
                 .as_ref()
                 .is_some_and(|path| group.members.len() > 1 || !changed.insert(path.clone()))
@@ -74,7 +69,7 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
                     setting.fault("only one source of one member can change a file in place")
                 );
             }
-            inputs.sources.push(holding);
+            inputs.sources.push(spec);
         }
         for &id in &group.members {
             let script = scripts.get(&id).into_iter().flatten().rev();

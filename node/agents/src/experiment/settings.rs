@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::inputs::{Conduct, Manner, Rule};
+use crate::inputs::{NodeConfig, Options, Rule};
 use crate::schema::Operation;
 
 /// The settings that have an effect only together with others.
@@ -102,20 +102,20 @@ fn period(setting: &Option<Located<Period>>, seconds: u64) -> Result<Duration, F
 }
 
 impl Settings {
-    pub(super) fn conduct(&self, scenario: &Scenario) -> Result<Conduct, Fault> {
-        let manner = Manner {
+    pub(super) fn config(&self, scenario: &Scenario) -> Result<NodeConfig, Fault> {
+        let options = Options {
             deadline: period(&self.deadline, 30)?,
             pushes_down: self.push_down.unwrap_or(true),
             rule: self.commit,
             backup: self.backup.as_ref().map(|name| name.value.clone()),
         };
-        Ok(Conduct {
+        Ok(NodeConfig {
             community: self.community.clone().unwrap_or_else(|| "default".into()),
             key: self
                 .key
                 .clone()
                 .unwrap_or_else(|| format!("{:016x}", scenario.seed.named("agents key").0)),
-            manner,
+            options,
             memory: self.memory.map_or(64_000_000, |size| size.0),
             storage: self.storage.map_or(1_000_000_000, |size| size.0),
             visitors: self.visitors.unwrap_or(8),

@@ -12,7 +12,7 @@ use super::job::Database;
 use super::local::{Local, due};
 use super::manager::Manager;
 use crate::agent::{Agent, Mission, Report, Serial, Terms, Wanted};
-use crate::inputs::{Manner, Question, Rule};
+use crate::inputs::{Options, Question, Rule};
 use crate::plan::{Plan, Site, no_room, unknown};
 use crate::request::Request;
 use crate::tally;
@@ -39,7 +39,7 @@ pub(super) struct Asks {
 struct Ask {
     question: Question,
     deadline: Time,
-    manner: Manner,
+    options: Options,
     is_update: bool,
     details: Vec<(String, Value)>,
     /// Its root's host, if that is another member, and what was sent there.
@@ -76,16 +76,16 @@ impl Asks {
 
     /// A question waits until a newcomer's catalog has settled, and a while for a source to turn up.
     fn take_up(&mut self, env: &mut Env<'_, '_>, question: Question) {
-        let mut usual = env.local.conduct.manner.clone();
+        let mut usual = env.local.config.options.clone();
         let parsed = Request::parse(&question.text).and_then(|request| {
             match (&request, question.is_baseline) {
                 (Request::Run(query), true) if query.is_updating() => usual.rule = Rule::Plain,
                 (_, true) => usual.pushes_down = false,
                 _ => {}
             }
-            Ok((request.manner(&usual)?, request))
+            Ok((request.options(&usual)?, request))
         });
-        let (manner, request) = match (parsed, &env.local.database) {
+        let (options, request) = match (parsed, &env.local.database) {
             (Err(error), _) => return deliver(env.cx, &question, Report::failed(error)),
             (_, Database::Failed(cause)) => {
                 return deliver(env.cx, &question, Report::failed(cause));
@@ -93,11 +93,11 @@ impl Asks {
             (Ok(parsed), _) => parsed,
         };
         let now = env.cx.now();
-        let deadline = question.at + manner.deadline;
-        let patience = deadline.min(question.at + env.local.conduct.patience);
+        let deadline = question.at + options.deadline;
+        let patience = deadline.min(question.at + env.local.config.patience);
         let settled = env.community.settled();
         let mut cause = if settled <= now {
-            match self.begin(env, &question, &request, manner) {
+            match self.begin(env, &question, &request, options) {
                 Ok(None) => return,
                 Ok(Some(report)) => return deliver(env.cx, &question, report),
                 Err(_) if now < patience => return self.waiting.push((question, patience)),
@@ -109,7 +109,7 @@ impl Asks {
             return self.waiting.push((question, settled.min(deadline)));
         };
         if env.community.has_met_strangers() {
-            let name = &env.local.conduct.community;
+            let name = &env.local.config.community;
             cause += &format!(
                 "; nodes in range have another key for the community `{name}`, so they refuse this one"
             );
@@ -123,7 +123,7 @@ impl Asks {
         env: &mut Env<'_, '_>,
         question: &Question,
         request: &Request,
-        manner: Manner,
+        options: Options,
     ) -> Result<Option<Report>, String> {
         let catalog = &env.local.catalog;
         let query = match request {
@@ -137,10 +137,10 @@ impl Asks {
             Request::Explain(query) | Request::Run(query) => query,
         };
         let is_update = query.is_updating();
-        let named_backup = manner.backup.as_deref().filter(|_| is_update);
+        let named_backup = options.backup.as_deref().filter(|_| is_update);
         let backup = named_backup.map(|name| catalog.member(name)).transpose()?;
-        let plan = Plan::new(query, catalog, env.cx.id(), manner.pushes_down)?;
-        let site = match plan.site(catalog, env.manager.room(env.cx.now()), manner.pushes_down) {
+        let plan = Plan::new(query, catalog, env.cx.id(), options.pushes_down)?;
+        let site = match plan.site(catalog, env.manager.room(env.cx.now()), options.pushes_down) {
             Ok(site) => site,
             Err(cause) => return Ok(Some(Report::failed(cause))),
         };
@@ -149,9 +149,9 @@ impl Asks {
         }
 
         let query = env.local.transport.next_serial();
-        let deadline = question.at + manner.deadline;
+        let deadline = question.at + options.deadline;
         let terms =
-            Terms { transaction: query, rule: manner.rule, backup, participants: plan.members() };
+            Terms { transaction: query, rule: options.rule, backup, participants: plan.members() };
         let details = vec![("kind".into(), Value::Text(plan.reach().name().into()))];
         let mission = Mission {
             query,
@@ -159,13 +159,14 @@ impl Asks {
             estimate: plan.bytes(),
             fragments: plan.fragments,
             names: plan.names,
-            until: deadline - MARGIN.min(manner.deadline / 10),
+            until: deadline - MARGIN.min(options.deadline / 10),
             is_update,
             is_lent: false,
             spent: 0,
         };
         let question = question.clone();
-        self.open.insert(query, Ask { question, deadline, manner, is_update, details, away: None });
+        self.open
+            .insert(query, Ask { question, deadline, options, is_update, details, away: None });
         match site {
             _ if is_update => {
                 env.coordinator.begin(env.cx, env.local, env.manager, mission, terms, deadline)
@@ -251,7 +252,7 @@ impl Asks {
         for (address, table, rows) in &report.counts {
             env.local.catalog.recount(address, table, *rows);
         }
-        let tag = match (ask.is_update, ask.manner.pushes_down) {
+        let tag = match (ask.is_update, ask.options.pushes_down) {
             (true, _) => tally::COMMIT_LATENCY,
             (false, true) => tally::PUSHED_LATENCY,
             (false, false) => tally::WHOLE_LATENCY,

@@ -90,16 +90,16 @@ impl Community {
     /// Begins with the members that it met in earlier lives.
     pub(super) fn enter(&mut self, now: Time, local: &mut Local, met: BTreeMap<NodeId, Profile>) {
         self.is_member = !met.is_empty();
-        self.settling = Some([now + CALM, now + local.conduct.patience]);
+        self.settling = Some([now + CALM, now + local.config.patience]);
         local.catalog.0 = met;
     }
 
     pub(super) fn publish(&mut self, cx: &mut Context<'_>, local: &mut Local, offers: Vec<Offer>) {
         let id = cx.id();
-        let changes = local.catalog.0.get(&id).map_or(0, |own| own.edition.1 + 1);
-        let edition = (local.transport.serial.life, changes);
+        let changes = local.catalog.0.get(&id).map_or(0, |own| own.version.1 + 1);
+        let version = (local.transport.serial.life, changes);
         let profile =
-            Profile { id, name: cx.name().into(), edition, memory: local.conduct.memory, offers };
+            Profile { id, name: cx.name().into(), version, memory: local.config.memory, offers };
         local.catalog.0.insert(id, profile);
         self.announce_soon(cx);
     }
@@ -138,7 +138,7 @@ impl Community {
             let message = Message::Announce(local.catalog.digest(), is_flooded);
             let sealed = local.transport.seal.close(now, None, &encoded(&message));
             if is_flooded {
-                _ = cx.flood(local.conduct.hops, message.kind(), &sealed);
+                _ = cx.flood(local.config.hops, message.kind(), &sealed);
             } else {
                 _ = cx.multicast(message.kind(), &sealed);
             }
@@ -158,7 +158,7 @@ impl Community {
         let mut itinerary = Vec::from_iter(leads.iter().take(STOPS).rev().map(|it| it.0));
         let Some(first) = itinerary.pop() else { return };
         let profiles = local.catalog.0.get(&cx.id()).cloned().into_iter().collect();
-        let tour = Tour { home: cx.id(), known: local.catalog.editions(), profiles, itinerary };
+        let tour = Tour { home: cx.id(), known: local.catalog.versions(), profiles, itinerary };
         cx.count(tally::TOURS, 1);
         self.last_tour = Some(cx.now());
         local.migrate(cx, first, Agent::Tour(tour), cx.now() + TOUR);
@@ -176,13 +176,13 @@ impl Community {
             self.last_tour = None;
             return;
         }
-        let own = local.catalog.editions();
-        if tour.known.iter().any(|(member, edition)| own.get(member) < Some(edition)) {
+        let own = local.catalog.versions();
+        if tour.known.iter().any(|(member, version)| own.get(member) < Some(version)) {
             self.follow_lead(cx, tour.home, None);
         }
         for profile in local.catalog.0.values().filter(|it| it.id != tour.home) {
-            if tour.known.get(&profile.id) < Some(&profile.edition) {
-                tour.known.insert(profile.id, profile.edition);
+            if tour.known.get(&profile.id) < Some(&profile.version) {
+                tour.known.insert(profile.id, profile.version);
                 tour.profiles.retain(|old| old.id != profile.id);
                 tour.profiles.push(profile.clone());
             }
@@ -199,8 +199,8 @@ impl Community {
         local: &mut Local,
         profile: &Profile,
     ) -> bool {
-        let known = local.catalog.0.get(&profile.id).map(|old| old.edition);
-        if profile.id == cx.id() || known >= Some(profile.edition) {
+        let known = local.catalog.0.get(&profile.id).map(|old| old.version);
+        if profile.id == cx.id() || known >= Some(profile.version) {
             return false;
         }
         local.catalog.0.insert(profile.id, profile.clone());
@@ -208,6 +208,6 @@ impl Community {
         self.announce_soon(cx);
         let record = Record::Met(profile.clone());
         local.database.run(cx, |wrapper| wrapper.ledger.write(record).map(|()| Step::Nothing));
-        known.is_some_and(|(life, _)| life < profile.edition.0)
+        known.is_some_and(|(life, _)| life < profile.version.0)
     }
 }

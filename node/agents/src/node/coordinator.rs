@@ -15,7 +15,7 @@ use super::manager::Manager;
 use super::migration::Undelivered;
 use crate::agent::{Agent, Clock, Mission, Report, Serial, Terms, Wanted, Work};
 use crate::catalog::Catalog;
-use crate::combine::{Combined, Harvest};
+use crate::combine::{Collected, Combined};
 use crate::inputs::Rule;
 use crate::tally;
 use crate::wire::Message;
@@ -202,11 +202,11 @@ impl Coordinator {
         cx: &mut Context<'_>,
         local: &mut Local,
         manager: &mut Manager,
-        harvest: &Harvest,
+        collected: &Collected,
         combined: Combined,
     ) {
         let Combined { report, writes, .. } = combined;
-        let serial = harvest.mission.query;
+        let serial = collected.mission.query;
         let Some(transaction) = self.transactions.get_mut(&serial) else { return };
         if transaction.stage != Stage::Reading {
             return;
@@ -216,19 +216,19 @@ impl Coordinator {
             return transaction.conclude(cx, local, manager, false);
         }
         let mut clock = Clock::new();
-        for (address, count) in harvest.parcels.values().flat_map(|parcel| &parcel.clock) {
+        for (address, count) in collected.partials.values().flat_map(|partial| &partial.clock) {
             let own = clock.entry(address.clone()).or_default();
             *own = u64::max(*own, *count);
         }
         let mut shares = BTreeMap::<NodeId, Vec<_>>::new();
-        let read = harvest.mission.fragments.iter().zip(harvest.parcels.values());
-        for ((fragment, parcel), writes) in read.zip(writes) {
+        let read = collected.mission.fragments.iter().zip(collected.partials.values());
+        for ((fragment, partial), writes) in read.zip(writes) {
             *clock.entry(fragment.address.clone()).or_default() += u64::from(!writes.is_empty());
-            let share = (fragment.address.source.clone(), parcel.life, writes);
+            let share = (fragment.address.source.clone(), partial.life, writes);
             shares.entry(fragment.address.member).or_default().push(share);
         }
         // By then a participant that has not voted has given its locks up.
-        let until = transaction.deadline.min(cx.now() + local.conduct.lock_timeout);
+        let until = transaction.deadline.min(cx.now() + local.config.lock_timeout);
         transaction.due = until;
         transaction.stage = Stage::Voting(shares.keys().copied().collect());
         let terms = transaction.terms.clone();

@@ -8,9 +8,9 @@ use emud_world::{NodeId, Time};
 
 use super::backup::Takeover;
 use super::{coordinator, participant};
-use crate::agent::{Errand, Search};
+use crate::agent::{RunnerClone, Search};
 use crate::catalog::Offer;
-use crate::combine::{Combined, Harvest};
+use crate::combine::{Collected, Combined};
 use crate::source::Outcome;
 use crate::wire::Message;
 use crate::wrapper::{Wrapper, Yield};
@@ -23,7 +23,7 @@ pub(super) enum Done {
     Opened(Outcome<Box<Wrapper>>),
     Wrapped(Box<Wrapped>),
     /// A root's evaluation, and its deadline.
-    Combined(Arc<Harvest>, Box<Combined>, Time),
+    Combined(Arc<Collected>, Box<Combined>, Time),
 }
 
 /// What the wrapper has done in one job.
@@ -41,7 +41,7 @@ pub(super) enum Step {
     Nothing,
     Tell(NodeId, Message),
     /// A clone has run its fragment, or has found it locked. It is void from that time on.
-    Read(Errand, Option<Yield>, Time),
+    Read(RunnerClone, Option<Yield>, Time),
     /// A broker has been told whether this member will be a backup coordinator.
     Searched(Search, bool, Time),
     TakenOver(Takeover),

@@ -10,10 +10,10 @@ use super::migration::Migrations;
 use super::transport::Transport;
 use crate::agent::{Agent, Serial};
 use crate::catalog::Catalog;
-use crate::inputs::Conduct;
+use crate::inputs::NodeConfig;
 
 pub(super) struct Local {
-    pub(super) conduct: Conduct,
+    pub(super) config: NodeConfig,
     pub(super) catalog: Catalog,
     pub(super) database: Database,
     pub(super) transport: Transport,

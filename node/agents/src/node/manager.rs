@@ -36,7 +36,7 @@ impl Manager {
     pub(super) fn admits(&self, agent: &Agent, now: Time) -> bool {
         match agent {
             Agent::Mission(mission) => mission.estimate <= self.room(now),
-            Agent::Errand(errand) => size(errand) <= self.room(now),
+            Agent::RunnerClone(visitor) => size(visitor) <= self.room(now),
             _ => true,
         }
     }
@@ -51,7 +51,7 @@ impl Manager {
         until: Time,
     ) {
         let own = cx.id();
-        let is_overloaded = self.roots.guests(own) >= local.conduct.visitors;
+        let is_overloaded = self.roots.guests(own) >= local.config.visitors;
         if is_overloaded && !mission.is_lent && mission.query.origin != own {
             let others =
                 local.catalog.0.values().filter(|it| it.id != own && it.memory >= mission.estimate);

@@ -10,7 +10,7 @@ use emud_world::{NodeId, Time};
 
 use super::local::{due, earliest};
 use super::transport::{Transport, encoded};
-use crate::agent::{Agent, Errand, Load, Mission, Parcel, Report, Serial};
+use crate::agent::{Agent, Load, Mission, PartialResult, Report, RunnerClone, Serial};
 use crate::tally;
 use crate::wire::Message;
 
@@ -159,10 +159,10 @@ impl Migrations {
             match departure.agent {
                 // What a clone has gathered need not wait with it, and the root takes each
                 // fragment's result once.
-                Agent::Errand(Errand { ref load, .. }) if !load.parcels.is_empty() => {
+                Agent::RunnerClone(RunnerClone { ref load, .. }) if !load.partials.is_empty() => {
                     cx.count(tally::LOADERS, 1);
                     let loader = Agent::Loader(Load { spent: 0, ..load.clone() });
-                    self.send(cx, transport, load.mandate.root, loader, departure.until);
+                    self.send(cx, transport, load.principal.root, loader, departure.until);
                 }
                 Agent::Mission(mission) if mission.is_lent => {
                     return Some(Undelivered::Lent(mission, departure.until));
@@ -193,12 +193,12 @@ impl Migrations {
         let cause = format!("an agent of {bytes} bytes is over the limit of {MAX_TRANSFER}");
         match agent {
             Agent::Return(mut load) | Agent::Loader(mut load) => {
-                for parcel in &mut load.parcels {
-                    parcel.extract = Err(cause.clone());
+                for partial in &mut load.partials {
+                    partial.extract = Err(cause.clone());
                 }
                 self.send(cx, transport, to, Agent::Return(load), until);
             }
-            Agent::Errand(errand) => self.turn_back(cx, transport, errand, until, &cause),
+            Agent::RunnerClone(visitor) => self.turn_back(cx, transport, visitor, until, &cause),
             Agent::Mission(Mission { query, .. }) | Agent::Report(query, _) => {
                 let report = Agent::Report(query, Report::failed(cause));
                 self.send(cx, transport, query.origin, report, until);
@@ -214,14 +214,14 @@ impl Migrations {
         &mut self,
         cx: &mut Context<'_>,
         transport: &mut Transport,
-        errand: Errand,
+        visitor: RunnerClone,
         until: Time,
         cause: &str,
     ) {
-        let Errand { itinerary, mut load } = errand;
+        let RunnerClone { itinerary, mut load } = visitor;
         for (at, fragment) in itinerary.iter().enumerate() {
             let cause = if at == 0 { cause } else { "its clone was turned back on the way" };
-            load.parcels.push(Parcel {
+            load.partials.push(PartialResult {
                 fragment: fragment.number,
                 extract: Err(cause.into()),
                 warnings: Vec::new(),
@@ -229,7 +229,7 @@ impl Migrations {
                 life: 0,
             });
         }
-        self.send(cx, transport, load.mandate.root, Agent::Return(load), until);
+        self.send(cx, transport, load.principal.root, Agent::Return(load), until);
     }
 
     /// Sends the receipt for an agent. Returns whether it is to be run: it is new, and is admitted.

@@ -39,7 +39,7 @@ use self::search::Pending;
 use self::transport::Transport;
 use crate::agent::{Agent, Serial, Tour, Wanted, size};
 use crate::catalog::Catalog;
-use crate::inputs::{Holding, Inputs};
+use crate::inputs::{Inputs, SourceSpec};
 use crate::source::Outcome;
 use crate::tally;
 use crate::wire::{Message, Role};
@@ -47,7 +47,7 @@ use crate::wrapper::Wrapper;
 
 pub(crate) struct Node {
     /// Until the start.
-    holdings: Vec<Holding>,
+    specs: Vec<SourceSpec>,
     local: Local,
     community: Community,
     manager: Manager,
@@ -57,20 +57,20 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub(crate) fn new(Inputs { id, conduct, sources, script }: Inputs) -> Self {
+    pub(crate) fn new(Inputs { id, config, sources, script }: Inputs) -> Self {
         Self {
-            holdings: sources,
+            specs: sources,
             community: Community::default(),
-            manager: Manager::new(conduct.memory),
+            manager: Manager::new(config.memory),
             coordinator: Coordinator::default(),
             participant: Participant::default(),
             asks: Asks::following(script),
             local: Local {
                 catalog: Catalog::default(),
                 database: Database::default(),
-                transport: Transport::new(id, Seal::new(id, &conduct.community, &conduct.key)),
+                transport: Transport::new(id, Seal::new(id, &config.community, &config.key)),
                 migrations: Migrations::default(),
-                conduct,
+                config,
             },
         }
     }
@@ -87,8 +87,12 @@ impl Node {
                 self.community.enter(cx.now(), &mut self.local, wrapper.ledger.met.clone());
                 self.community.publish(cx, &mut self.local, wrapper.offers());
                 wrapper.is_changed = false;
-                for promise in wrapper.ledger.prepared.values() {
-                    self.participant.await_outcome(cx.now(), promise.terms.clone(), Duration::ZERO);
+                for prepared_work in wrapper.ledger.prepared.values() {
+                    self.participant.await_outcome(
+                        cx.now(),
+                        prepared_work.terms.clone(),
+                        Duration::ZERO,
+                    );
                 }
                 for terms in wrapper.ledger.proposed.values() {
                     self.coordinator.resume(terms.clone(), cx.now());
@@ -120,14 +124,14 @@ impl Node {
             Err(cause) => cx.log(cause),
             Ok(Step::Nothing) => {}
             Ok(Step::Tell(to, message)) => local.transport.tell(cx, to, message),
-            Ok(Step::Read(errand, None, until)) => manager.visitors.park(errand, until),
-            Ok(Step::Read(errand, Some((parcel, keys)), until)) => {
-                let mandate = errand.load.mandate;
-                if mandate.is_update && parcel.extract.is_ok() {
+            Ok(Step::Read(visitor, None, until)) => manager.visitors.park(visitor, until),
+            Ok(Step::Read(visitor, Some((partial, keys)), until)) => {
+                let principal = visitor.load.principal;
+                if principal.is_update && partial.extract.is_ok() {
                     self.participant
-                        .hold_locks(mandate.query, cx.now() + local.conduct.lock_timeout);
+                        .hold_locks(principal.query, cx.now() + local.config.lock_timeout);
                 }
-                runner::travel_on(cx, local, errand, (parcel, keys), until);
+                runner::travel_on(cx, local, visitor, (partial, keys), until);
             }
             Ok(Step::Searched(search, agrees, until)) => {
                 search::go_on(cx, local, search, agrees, until)
@@ -203,7 +207,7 @@ impl Node {
             Agent::Search(search) => search::host(cx, local, search, manager.room(cx.now()), until),
             Agent::Found(query, host) => self.on_found(cx, query, host),
             Agent::Mission(mission) => manager.on_mission(cx, local, mission, until),
-            Agent::Errand(errand) => runner::visit(cx, &local.database, errand, until),
+            Agent::RunnerClone(visitor) => runner::visit(cx, &local.database, visitor, until),
             Agent::Return(load) | Agent::Loader(load) => {
                 let room = manager.room(cx.now());
                 let stopped = manager.roots.on_load(cx, local, load, room);
@@ -270,10 +274,10 @@ impl Node {
             Agent::Mission(mission) => {
                 self.asking(cx, |asks, env| asks.on_no_room(env, mission, until))
             }
-            Agent::Errand(errand) if memory.is_some_and(|memory| memory < size(&errand)) => {
+            Agent::RunnerClone(visitor) if memory.is_some_and(|memory| memory < size(&visitor)) => {
                 let cause =
-                    format!("its member has no `memory` for a visitor of {} bytes", size(&errand));
-                local.migrations.turn_back(cx, &mut local.transport, errand, until, &cause);
+                    format!("its member has no `memory` for a visitor of {} bytes", size(&visitor));
+                local.migrations.turn_back(cx, &mut local.transport, visitor, until, &cause);
             }
             agent => local.migrations.retry(cx, &mut local.transport, by, agent, until),
         }
@@ -321,9 +325,9 @@ impl Protocol for Node {
         self.local.transport.seal.start(cx.now());
         self.asks.skip_to(cx.now());
         let disk = cx.disk();
-        let holdings = std::mem::take(&mut self.holdings);
-        let storage = self.local.conduct.storage;
-        cx.start_job(move |_| Done::Opened(Wrapper::open(&disk, holdings, storage).map(Box::new)));
+        let specs = std::mem::take(&mut self.specs);
+        let storage = self.local.config.storage;
+        cx.start_job(move |_| Done::Opened(Wrapper::open(&disk, specs, storage).map(Box::new)));
         self.wind_up(cx);
     }
 
@@ -338,7 +342,7 @@ impl Protocol for Node {
                 None => cx.count(tally::MALFORMED, 1),
             },
             Opened::Forged(_) => {
-                self.community.on_stranger(cx, &self.local.conduct.community, received.from)
+                self.community.on_stranger(cx, &self.local.config.community, received.from)
             }
             Opened::Replayed => cx.count(tally::REPLAYED, 1),
             Opened::OtherGroup => {}
@@ -389,12 +393,12 @@ impl Protocol for Node {
         match result.downcast::<Done>().map(|done| *done) {
             Ok(Done::Opened(opened)) => self.on_opened(cx, opened),
             Ok(Done::Wrapped(wrapped)) => self.on_wrapped(cx, *wrapped),
-            Ok(Done::Combined(harvest, combined, deadline)) => {
+            Ok(Done::Combined(collected, combined, deadline)) => {
                 let Self { local, manager, .. } = self;
-                let query = harvest.mission.query;
-                if harvest.mission.is_update && combined.report.error.is_none() {
+                let query = collected.mission.query;
+                if collected.mission.is_update && combined.report.error.is_none() {
                     manager.roots.remove(cx, local, query);
-                    self.coordinator.call_for_votes(cx, local, manager, &harvest, *combined);
+                    self.coordinator.call_for_votes(cx, local, manager, &collected, *combined);
                 } else {
                     self.asking(cx, |_, env| env.send_home(query, combined.report, deadline));
                 }

@@ -71,7 +71,7 @@ impl Doubt {
     fn inquire(&mut self, cx: &mut Context<'_>, local: &mut Local) {
         let Terms { transaction, backup, participants, .. } = &self.terms;
         let silence = cx.now() - self.unheard;
-        let patience = local.conduct.patience;
+        let patience = local.config.patience;
         let asks_peers = silence >= patience * (1 + u32::from(backup.is_some()));
         cx.count(tally::TERMINATIONS, (asks_peers && !self.has_asked_peers).into());
         self.has_asked_peers |= asks_peers;
@@ -178,7 +178,7 @@ impl Participant {
             Done::Voted { terms, vote, is_prepared, until } => {
                 let serial = terms.transaction;
                 if is_prepared {
-                    self.await_outcome(cx.now(), terms, local.conduct.patience / 2);
+                    self.await_outcome(cx.now(), terms, local.config.patience / 2);
                 } else if vote.is_ok() {
                     self.release(cx, local, visitors, serial);
                 }
@@ -208,7 +208,7 @@ impl Participant {
                 self.release(cx, local, visitors, serial);
                 let cause =
                     "it held its locks for `lock_timeout`, and the transaction went no further";
-                let until = cx.now() + local.conduct.patience;
+                let until = cx.now() + local.config.patience;
                 local.migrate(cx, serial.origin, Agent::Vote(serial, Err(cause.into())), until);
             }
             Done::TimedOut(_) => {}

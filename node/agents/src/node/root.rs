@@ -11,8 +11,8 @@ use emud_world::{NodeId, Time};
 use super::job::Done;
 use super::local::{Local, due, earliest};
 use super::runner;
-use crate::agent::{Agent, Clock, Fragment, Load, Mandate, Mission, Report, Serial, size};
-use crate::combine::Harvest;
+use crate::agent::{Agent, Clock, Fragment, Load, Mission, Principal, Report, Serial, size};
+use crate::combine::Collected;
 use crate::tally;
 
 /// How often a query reads its sources before it gives up on seeing them all in one state.
@@ -30,7 +30,7 @@ pub(super) enum Stopped {
 }
 
 struct Root {
-    harvest: Arc<Harvest>,
+    collected: Arc<Collected>,
     deadline: Time,
     attempt: u32,
     /// The life in which each fragment was run. A clone runs twice only if its host restarts.
@@ -43,42 +43,42 @@ struct Root {
 
 impl Root {
     fn due(&self) -> Time {
-        if self.evaluation.is_some() { self.deadline } else { self.harvest.mission.until }
+        if self.evaluation.is_some() { self.deadline } else { self.collected.mission.until }
     }
 
     fn bytes(&self) -> u64 {
-        self.gathered.max(self.harvest.mission.estimate)
+        self.gathered.max(self.collected.mission.estimate)
     }
 
     fn send_clones(&mut self, cx: &mut Context<'_>, local: &mut Local) {
-        let Mission { query, fragments, until, is_update, .. } = self.harvest.mission.clone();
+        let Mission { query, fragments, until, is_update, .. } = self.collected.mission.clone();
         recall_clones(local, query);
-        Arc::make_mut(&mut self.harvest).parcels.clear();
+        Arc::make_mut(&mut self.collected).partials.clear();
         self.attempt += 1;
         self.gathered = 0;
         self.lives.clear();
         if fragments.is_empty() {
             return self.combine(cx);
         }
-        let mandate = Mandate { query, root: cx.id(), attempt: self.attempt, is_update };
-        let load = Load { mandate, parcels: Vec::new(), trail: Vec::new(), spent: 0 };
+        let principal = Principal { query, root: cx.id(), attempt: self.attempt, is_update };
+        let load = Load { principal, partials: Vec::new(), trail: Vec::new(), spent: 0 };
         runner::fork(cx, local, None, fragments, load, until);
     }
 
     fn combine(&mut self, cx: &mut Context<'_>) {
-        let harvest = self.harvest.clone();
+        let collected = self.collected.clone();
         let deadline = self.deadline;
         self.evaluation = Some(cx.start_job(move |ticket| {
-            let combined = harvest.combine(&|| ticket.is_cancelled());
+            let combined = collected.combine(&|| ticket.is_cancelled());
             ticket.takes(STEP.mul_f64(combined.steps as f64));
-            Done::Combined(harvest, combined.into(), deadline)
+            Done::Combined(collected, combined.into(), deadline)
         }));
     }
 }
 
 fn recall_clones(local: &mut Local, query: Serial) {
     local.migrations.recall(
-        |agent| matches!(agent, Agent::Errand(errand) if errand.load.mandate.query == query),
+        |agent| matches!(agent, Agent::RunnerClone(visitor) if visitor.load.principal.query == query),
     );
 }
 
@@ -108,8 +108,8 @@ impl Roots {
 
     /// The first source that a query still waits for.
     pub(super) fn awaited(&self, query: Serial) -> Option<&String> {
-        let Harvest { labels, parcels, .. } = &*self.open.get(&query)?.harvest;
-        let missing = (0..labels.len()).find(|fragment| !parcels.contains_key(fragment))?;
+        let Collected { labels, partials, .. } = &*self.open.get(&query)?.collected;
+        let missing = (0..labels.len()).find(|fragment| !partials.contains_key(fragment))?;
         labels.get(missing)
     }
 
@@ -129,7 +129,7 @@ impl Roots {
         };
         let labels = mission.fragments.iter().map(label).collect();
         let mut root = Root {
-            harvest: Arc::new(Harvest { labels, mission, parcels: BTreeMap::new() }),
+            collected: Arc::new(Collected { labels, mission, partials: BTreeMap::new() }),
             deadline,
             attempt: 0,
             lives: BTreeMap::new(),
@@ -151,10 +151,10 @@ impl Roots {
     /// The queries whose clones may have died in a member's restart.
     pub(super) fn reading_from(&self, member: NodeId) -> Vec<Serial> {
         let is_hit = |root: &Root| {
-            let Harvest { mission, parcels, .. } = &*root.harvest;
+            let Collected { mission, partials, .. } = &*root.collected;
             root.evaluation.is_none()
                 && !mission.is_update
-                && parcels.len() < mission.fragments.len()
+                && partials.len() < mission.fragments.len()
                 && mission.fragments.iter().any(|it| it.address.member == member)
         };
         self.open.iter().filter(|(_, root)| is_hit(root)).map(|(query, _)| *query).collect()
@@ -167,7 +167,7 @@ impl Roots {
         query: Serial,
     ) -> Option<Stopped> {
         let root = self.open.get_mut(&query)?;
-        let cause = if root.harvest.mission.is_update {
+        let cause = if root.collected.mission.is_update {
             "a participant restarted, and lost its locks"
         } else if root.attempt >= ATTEMPTS || root.due() <= cx.now() {
             "transactions kept changing its sources between one fragment and the next"
@@ -189,12 +189,12 @@ impl Roots {
         load: Load,
         room: u64,
     ) -> Option<Stopped> {
-        let query = load.mandate.query;
+        let query = load.principal.query;
         let root = self.open.get_mut(&query).filter(|root| root.evaluation.is_none())?;
         let room = room + root.bytes();
-        let harvest = Arc::make_mut(&mut root.harvest);
-        harvest.mission.spent += load.spent;
-        if load.mandate.attempt != root.attempt {
+        let collected = Arc::make_mut(&mut root.collected);
+        collected.mission.spent += load.spent;
+        if load.principal.attempt != root.attempt {
             return None;
         }
         for (fragment, life) in load.trail {
@@ -202,18 +202,18 @@ impl Roots {
                 return self.read_again(cx, local, query);
             }
         }
-        for parcel in load.parcels.into_iter().filter(|it| it.fragment < harvest.labels.len()) {
-            if let Entry::Vacant(entry) = harvest.parcels.entry(parcel.fragment) {
-                root.gathered += size(&parcel);
-                entry.insert(parcel);
+        for partial in load.partials.into_iter().filter(|it| it.fragment < collected.labels.len()) {
+            if let Entry::Vacant(entry) = collected.partials.entry(partial.fragment) {
+                root.gathered += size(&partial);
+                entry.insert(partial);
             }
         }
         if root.gathered > room {
-            let mission = Mission { estimate: root.gathered, ..harvest.mission.clone() };
+            let mission = Mission { estimate: root.gathered, ..collected.mission.clone() };
             let deadline = root.deadline;
             self.remove(cx, local, query);
             Some(Stopped::OutOfRoom(mission, deadline))
-        } else if harvest.parcels.len() == harvest.labels.len() || harvest.is_hopeless() {
+        } else if collected.partials.len() == collected.labels.len() || collected.is_hopeless() {
             self.evaluate(cx, local, query)
         } else {
             None
@@ -227,9 +227,10 @@ impl Roots {
         query: Serial,
     ) -> Option<Stopped> {
         let root = self.open.get_mut(&query)?;
-        if !root.harvest.mission.is_update && root.harvest.is_torn() {
+        if !root.collected.mission.is_update && root.collected.is_torn() {
             // The same tear twice is in the data, where only the unsafe rule can have left it.
-            let clocks = Vec::from_iter(root.harvest.parcels.values().map(|it| it.clock.clone()));
+            let clocks =
+                Vec::from_iter(root.collected.partials.values().map(|it| it.clock.clone()));
             if clocks != root.clocks {
                 root.clocks = clocks;
                 return self.read_again(cx, local, query);
@@ -256,10 +257,10 @@ impl Roots {
     pub(super) fn abandon(&mut self, own: NodeId) -> Vec<(Serial, Report)> {
         let mut reports = Vec::new();
         for (query, root) in std::mem::take(&mut self.open) {
-            if query.origin == own && root.evaluation.is_none() && !root.harvest.is_torn() {
-                let mut report = root.harvest.combine(&|| false).report;
+            if query.origin == own && root.evaluation.is_none() && !root.collected.is_torn() {
+                let mut report = root.collected.combine(&|| false).report;
                 report.error = report.error.map(|cause| format!("the run ended: {cause}"));
-                if root.harvest.mission.is_update {
+                if root.collected.mission.is_update {
                     report = report.with("outcome", "abort");
                 }
                 reports.push((query, report));

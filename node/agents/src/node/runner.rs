@@ -5,7 +5,7 @@ use emud_world::Time;
 
 use super::job::{Database, Step};
 use super::local::Local;
-use crate::agent::{Agent, Errand, Fragment, Load, size};
+use crate::agent::{Agent, Fragment, Load, RunnerClone, size};
 use crate::source::among;
 use crate::tally;
 use crate::wrapper::Yield;
@@ -17,7 +17,7 @@ const MAX_CARRIED: u64 = 1000;
 #[derive(Default)]
 pub(super) struct Visitors {
     /// In the order of their coming, and when they are void.
-    parked: Vec<(Errand, Time)>,
+    parked: Vec<(RunnerClone, Time)>,
 }
 
 impl Visitors {
@@ -25,15 +25,15 @@ impl Visitors {
         self.parked.iter().filter(|it| it.1 > now).map(|it| size(&it.0)).sum()
     }
 
-    pub(super) fn park(&mut self, errand: Errand, until: Time) {
-        self.parked.push((errand, until));
+    pub(super) fn park(&mut self, visitor: RunnerClone, until: Time) {
+        self.parked.push((visitor, until));
     }
 
     /// A lock has been let go.
     pub(super) fn wake(&mut self, cx: &mut Context<'_>, database: &Database) {
-        for (errand, until) in std::mem::take(&mut self.parked) {
+        for (visitor, until) in std::mem::take(&mut self.parked) {
             if until > cx.now() {
-                visit(cx, database, errand, until);
+                visit(cx, database, visitor, until);
             } else {
                 cx.count(tally::EXPIRED, 1);
             }
@@ -61,30 +61,31 @@ pub(super) fn fork(
             itinerary.push(rest.remove(next));
         }
         cx.count(tally::CLONES, 1);
-        let errand = Errand { itinerary, load: load.unload() };
-        local.migrate(cx, member, Agent::Errand(errand), until);
+        let visitor = RunnerClone { itinerary, load: load.unload() };
+        local.migrate(cx, member, Agent::RunnerClone(visitor), until);
     }
 }
 
 /// Has the wrapper run a clone's next fragment.
-pub(super) fn visit(cx: &mut Context<'_>, database: &Database, errand: Errand, until: Time) {
+pub(super) fn visit(cx: &mut Context<'_>, database: &Database, visitor: RunnerClone, until: Time) {
     database.run(cx, move |wrapper| {
-        let yielded = errand.itinerary.first().and_then(|it| wrapper.read(it, errand.load.mandate));
-        Ok(Step::Read(errand, yielded, until))
+        let yielded =
+            visitor.itinerary.first().and_then(|it| wrapper.read(it, visitor.load.principal));
+        Ok(Step::Read(visitor, yielded, until))
     });
 }
 
 pub(super) fn travel_on(
     cx: &mut Context<'_>,
     local: &mut Local,
-    errand: Errand,
-    (parcel, keys): Yield,
+    visitor: RunnerClone,
+    (partial, keys): Yield,
     until: Time,
 ) {
-    let Errand { mut itinerary, mut load } = errand;
+    let RunnerClone { mut itinerary, mut load } = visitor;
     let done = itinerary.remove(0);
-    let root = load.mandate.root;
-    if load.mandate.is_update && parcel.extract.is_err() {
+    let root = load.principal.root;
+    if load.principal.is_update && partial.extract.is_err() {
         itinerary.clear();
     }
     for link in &done.links {
@@ -94,11 +95,11 @@ pub(super) fn travel_on(
             scan.conditions.push(among(&link.of, values));
         }
     }
-    load.trail.push((parcel.fragment, parcel.life));
-    load.parcels.push(parcel);
+    load.trail.push((partial.fragment, partial.life));
+    load.partials.push(partial);
     if itinerary.is_empty() {
         return local.migrate(cx, root, Agent::Return(load), until);
-    } else if root == cx.id() || size(&load.parcels) > MAX_CARRIED {
+    } else if root == cx.id() || size(&load.partials) > MAX_CARRIED {
         cx.count(tally::LOADERS, (root != cx.id()).into());
         local.migrate(cx, root, Agent::Loader(load.unload()), until);
     }

@@ -22,7 +22,7 @@ pub(crate) use self::select::among;
 pub(crate) use self::sql::Statement;
 pub(crate) use self::tables::share;
 use crate::agent::Fragment;
-use crate::inputs::{Content, Holding};
+use crate::inputs::{Content, SourceSpec};
 use crate::schema::Schema;
 
 /// The most values that one scan passes on to narrow another.
@@ -73,8 +73,8 @@ pub(crate) trait Source: Send {
 }
 
 /// At the first start, this makes the working copy.
-pub(crate) fn open(holding: Holding, disk: &Disk) -> Outcome<Box<dyn Source>> {
-    let Holding { name, content, in_place, shared, .. } = holding;
+pub(crate) fn open(spec: SourceSpec, disk: &Disk) -> Outcome<Box<dyn Source>> {
+    let SourceSpec { name, content, in_place, shared, .. } = spec;
     let file = |ending: &str| format!("agents.{name}.{ending}");
     let home = |ending| match in_place
         .as_ref()

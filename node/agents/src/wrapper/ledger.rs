@@ -24,7 +24,7 @@ pub(crate) enum Record {
     /// A source's clock.
     Clock(String, Clock),
     /// As a participant it votes yes.
-    Prepared(Promise),
+    Prepared(PreparedWork),
     /// As a participant it has committed or rolled back, or will refuse to begin.
     Applied(Serial, bool),
     /// As a coordinator it asks the backup to record a commit.
@@ -38,7 +38,7 @@ pub(crate) enum Record {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Promise {
+pub(crate) struct PreparedWork {
     pub(crate) terms: Terms,
     pub(crate) writes: Vec<(String, WriteSet)>,
     pub(crate) clock: Clock,
@@ -55,7 +55,7 @@ pub(crate) struct Ledger {
     pub(crate) life: u32,
     pub(crate) met: BTreeMap<NodeId, Profile>,
     pub(crate) clocks: BTreeMap<String, Clock>,
-    pub(crate) prepared: BTreeMap<Serial, Promise>,
+    pub(crate) prepared: BTreeMap<Serial, PreparedWork>,
     pub(crate) applied: BTreeMap<Serial, bool>,
     pub(crate) proposed: BTreeMap<Serial, Terms>,
     pub(crate) decided: BTreeMap<Serial, bool>,
@@ -123,18 +123,18 @@ impl Ledger {
             Record::Life(birth, life) => (self.birth, self.life) = (birth, life),
             Record::Met(profile) => _ = self.met.insert(profile.id, profile),
             Record::Clock(source, clock) => _ = self.clocks.insert(source, clock),
-            Record::Prepared(promise) => {
-                mark(promise.terms.transaction, tally::PREPARED);
-                self.prepared.insert(promise.terms.transaction, promise);
+            Record::Prepared(prepared_work) => {
+                mark(prepared_work.terms.transaction, tally::PREPARED);
+                self.prepared.insert(prepared_work.terms.transaction, prepared_work);
             }
             Record::Applied(serial, commits) => {
                 mark(serial, tally::APPLIED[usize::from(commits)]);
-                if let Some(promise) = self.prepared.remove(&serial).filter(|_| commits) {
+                if let Some(prepared_work) = self.prepared.remove(&serial).filter(|_| commits) {
                     self.clocks.extend(
-                        promise
+                        prepared_work
                             .writes
                             .into_iter()
-                            .map(|(source, _)| (source, promise.clock.clone())),
+                            .map(|(source, _)| (source, prepared_work.clock.clone())),
                     );
                 }
                 self.applied.insert(serial, commits);

@@ -12,9 +12,9 @@ use emud_world::cite;
 use emud_xquery::needs::{Field, Literal};
 
 pub(crate) use self::ledger::{Ledger, Record};
-use crate::agent::{Fragment, Mandate, Parcel, Serial};
+use crate::agent::{Fragment, PartialResult, Principal, Serial};
 use crate::catalog::Offer;
-use crate::inputs::{Content, Holding};
+use crate::inputs::{Content, SourceSpec};
 use crate::source::{self, Outcome, Reading, Source};
 
 struct Slot {
@@ -36,34 +36,38 @@ pub(crate) struct Wrapper {
     pub(crate) is_changed: bool,
 }
 
-/// A parcel, and the values that narrow later fragments.
-pub(crate) type Yield = (Parcel, Vec<(Field, Vec<Literal>)>);
+/// A partial result, and the values that narrow later fragments.
+pub(crate) type Yield = (PartialResult, Vec<(Field, Vec<Literal>)>);
 
 impl Wrapper {
-    pub(crate) fn open(disk: &Disk, holdings: Vec<Holding>, storage: u64) -> Outcome<Self> {
+    pub(crate) fn open(disk: &Disk, specs: Vec<SourceSpec>, storage: u64) -> Outcome<Self> {
         // Only databases that outlast a run need names that no other run has.
-        let is_lasting = holdings
+        let is_lasting = specs
             .iter()
             .any(|it| it.in_place.is_some() || matches!(it.content, Content::Postgres(_)));
         let now = || std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64);
         let ledger = Ledger::open(disk.clone(), if is_lasting { now() } else { 0 })
             .map_err(|error| error.to_string())?;
-        let slot = |holding: Holding| {
+        let slot = |spec: SourceSpec| {
             let offer = Offer {
-                source: holding.name.clone(),
+                source: spec.name.clone(),
                 schema: Err(String::new()),
-                refused: holding.refused.clone(),
+                refused: spec.refused.clone(),
             };
-            let holds =
-                |promise: &&ledger::Promise| promise.writes.iter().any(|it| it.0 == holding.name);
-            let holder =
-                ledger.prepared.values().find(holds).map(|promise| promise.terms.transaction);
+            let holds = |prepared_work: &&ledger::PreparedWork| {
+                prepared_work.writes.iter().any(|it| it.0 == spec.name)
+            };
+            let holder = ledger
+                .prepared
+                .values()
+                .find(holds)
+                .map(|prepared_work| prepared_work.terms.transaction);
             (
-                holding.name.clone(),
-                Slot { source: source::open(holding, disk), offer, holder, is_recovered: false },
+                spec.name.clone(),
+                Slot { source: source::open(spec, disk), offer, holder, is_recovered: false },
             )
         };
-        let slots = holdings.into_iter().map(slot).collect();
+        let slots = specs.into_iter().map(slot).collect();
         let mut wrapper = Self { ledger, slots, storage, remarks: Vec::new(), is_changed: true };
         Vec::from_iter(wrapper.slots.keys().cloned()).iter().for_each(|name| wrapper.refresh(name));
         Ok(wrapper)
@@ -86,8 +90,8 @@ impl Wrapper {
     fn refresh(&mut self, source: &str) {
         let family = self.family(source);
         let Some(slot) = self.slots.get_mut(source) else { return };
-        let promise = slot.holder.and_then(|holder| self.ledger.prepared.get(&holder));
-        let prepared = promise.and_then(|it| {
+        let prepared_work = slot.holder.and_then(|holder| self.ledger.prepared.get(&holder));
+        let prepared = prepared_work.and_then(|it| {
             Some((
                 format!("{family}{}", it.terms.transaction),
                 &it.writes.iter().find(|it| it.0 == source)?.1,
@@ -116,16 +120,16 @@ impl Wrapper {
     }
 
     /// Runs a fragment, unless a transaction holds its source.
-    pub(crate) fn read(&mut self, fragment: &Fragment, mandate: Mandate) -> Option<Yield> {
+    pub(crate) fn read(&mut self, fragment: &Fragment, principal: Principal) -> Option<Yield> {
         let name = &fragment.address.source;
-        let is_late = mandate.is_update && self.ledger.applied.contains_key(&mandate.query);
+        let is_late = principal.is_update && self.ledger.applied.contains_key(&principal.query);
         if !is_late && self.slots.get(name).is_some_and(|slot| slot.holder.is_some()) {
             return None;
         }
         let reading = if is_late {
             Err("it has given the transaction up".into())
         } else {
-            self.execute(fragment, mandate)
+            self.execute(fragment, principal)
         };
         let (extract, keys, warnings) = match reading {
             Ok(Reading { extract, keys, warnings }) => (Ok(extract), keys, warnings),
@@ -133,12 +137,18 @@ impl Wrapper {
         };
         let clock = self.ledger.clocks.get(name).cloned().unwrap_or_default();
         Some((
-            Parcel { fragment: fragment.number, extract, warnings, clock, life: self.ledger.life },
+            PartialResult {
+                fragment: fragment.number,
+                extract,
+                warnings,
+                clock,
+                life: self.ledger.life,
+            },
             keys,
         ))
     }
 
-    fn execute(&mut self, fragment: &Fragment, mandate: Mandate) -> Outcome<Reading> {
+    fn execute(&mut self, fragment: &Fragment, principal: Principal) -> Outcome<Reading> {
         let name = &fragment.address.source;
         // Others may have changed its schema, or brought its server back.
         self.refresh(name);
@@ -150,8 +160,8 @@ impl Wrapper {
             .source
             .as_mut()
             .map_err(|cause| cause.clone())?
-            .read(&fragment, mandate.is_update)?;
-        slot.holder = mandate.is_update.then_some(mandate.query);
+            .read(&fragment, principal.is_update)?;
+        slot.holder = principal.is_update.then_some(principal.query);
         Ok(reading)
     }
 }

@@ -2,7 +2,7 @@
 
 use emud_world::cite;
 
-use super::ledger::Promise;
+use super::ledger::PreparedWork;
 use super::{Record, Wrapper};
 use crate::agent::{Serial, Work};
 use crate::schema::Operation;
@@ -29,7 +29,11 @@ impl Wrapper {
         match work.shares.into_iter().map(share).collect() {
             Ok(writes) => self
                 .ledger
-                .write(Record::Prepared(Promise { terms: work.terms, writes, clock: work.clock }))
+                .write(Record::Prepared(PreparedWork {
+                    terms: work.terms,
+                    writes,
+                    clock: work.clock,
+                }))
                 .map(Ok),
             Err(reason) => self.apply(transaction, false).map(|()| Err(reason)),
         }
@@ -67,8 +71,8 @@ impl Wrapper {
 
     /// Commits or rolls back, once, and lets the sources go. If this fails, it can be tried again.
     pub(crate) fn apply(&mut self, transaction: Serial, commits: bool) -> Outcome<()> {
-        let promise = self.ledger.prepared.get(&transaction);
-        if self.ledger.applied.contains_key(&transaction) || commits && promise.is_none() {
+        let prepared_work = self.ledger.prepared.get(&transaction);
+        if self.ledger.applied.contains_key(&transaction) || commits && prepared_work.is_none() {
             return self.ledger.soundness();
         }
         let held = self.slots.iter().filter(|(_, slot)| slot.holder == Some(transaction));
@@ -77,7 +81,7 @@ impl Wrapper {
         );
         for (source, slot) in &mut self.slots {
             let Some((_, name)) = held.iter().find(|it| it.0 == *source) else { continue };
-            let writes = promise
+            let writes = prepared_work
                 .and_then(|it| it.writes.iter().find(|it| it.0 == *source))
                 .filter(|_| commits);
             let done =

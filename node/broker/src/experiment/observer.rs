@@ -12,12 +12,12 @@ use super::key::{self, Ideal, Question};
 use crate::batch::{TIMELESS, Tuple};
 use crate::catalogue::Catalogue;
 use crate::coverage::Lane;
-use crate::desk::{Desk, Effect, Firing, time_of_day};
 use crate::feed::{Reading, arrival};
 use crate::filter::{self, Memo};
 use crate::history::History;
 use crate::language::{DEFAULT_PRIORITY, Target};
 use crate::relevance::{Circumstances, Rules};
+use crate::scheduler::{Effect, Firing, Scheduler, time_of_day};
 
 /// The observer stops after so much work, or so many rows, and later answers are not scored.
 const MAX_STEPS: u64 = 200_000_000;
@@ -28,16 +28,16 @@ const OVERHEAD: u64 = 100;
 const MAX_TABLE: usize = 64;
 
 /// Each broker's relevance functions and the queries of its settings.
-pub(super) type Cast = BTreeMap<NodeId, (Rules, Vec<(String, String)>)>;
+pub(super) type BrokerQueries = BTreeMap<NodeId, (Rules, Vec<(String, String)>)>;
 
 struct Observer<'a> {
     scenario: &'a Scenario,
     catalogue: &'a Catalogue,
-    cast: &'a Cast,
+    broker_queries: &'a BrokerQueries,
     history: History,
     tuples: u32,
     /// Those of the brokers that are switched on.
-    desks: BTreeMap<NodeId, Desk>,
+    schedulers: BTreeMap<NodeId, Scheduler>,
     agenda: BTreeSet<(Time, NodeId)>,
     questions: BTreeMap<(NodeId, String), (Question, Memo)>,
     steps: u64,
@@ -48,25 +48,25 @@ struct Observer<'a> {
 pub(super) fn observe(
     scenario: &Scenario,
     catalogue: &Catalogue,
-    cast: &Cast,
+    broker_queries: &BrokerQueries,
     readings: &BTreeMap<NodeId, Vec<&Reading>>,
 ) -> (Vec<Question>, Time) {
-    let (tuples, desks, agenda, questions, steps, rows) = Default::default();
+    let (tuples, schedulers, agenda, questions, steps, rows) = Default::default();
     let history = History::new(NodeId(u32::MAX), usize::MAX);
     let mut observer = Observer {
         scenario,
         catalogue,
-        cast,
+        broker_queries,
         history,
         tuples,
-        desks,
+        schedulers,
         agenda,
         questions,
         steps,
         rows,
     };
     let is_there = |node: &&NodeId| scenario.node(**node).presence.holds(Time::ZERO);
-    cast.keys().filter(is_there).for_each(|node| observer.start(*node, Time::ZERO));
+    broker_queries.keys().filter(is_there).for_each(|node| observer.start(*node, Time::ZERO));
 
     let all =
         readings.iter().flat_map(|(node, lot)| lot.iter().map(move |reading| (*node, *reading)));
@@ -92,7 +92,9 @@ pub(super) fn observe(
         while let Some((_, node)) = observer.agenda.first().copied().filter(|(due, _)| *due <= now)
         {
             observer.agenda.pop_first();
-            while let Some(firing) = observer.desks.get_mut(&node).and_then(|desk| desk.fire(now)) {
+            while let Some(firing) =
+                observer.schedulers.get_mut(&node).and_then(|scheduler| scheduler.fire(now))
+            {
                 observer.answer(node, &firing);
             }
             observer.plan(node);
@@ -116,12 +118,12 @@ impl Observer<'_> {
     }
 
     fn plan(&mut self, node: NodeId) {
-        self.agenda.extend(self.desks.get(&node).map(|desk| (desk.due(), node)));
+        self.agenda.extend(self.schedulers.get(&node).map(|scheduler| (scheduler.due(), node)));
     }
 
     fn start(&mut self, node: NodeId, now: Time) {
-        if let Some((rules, queries)) = self.cast.get(&node) {
-            self.desks.insert(node, Desk::new(rules.clone(), self.scenario.clock.0));
+        if let Some((rules, queries)) = self.broker_queries.get(&node) {
+            self.schedulers.insert(node, Scheduler::new(rules.clone(), self.scenario.clock.0));
             queries.iter().for_each(|(id, text)| self.submit(node, (id, text), false, now));
         }
     }
@@ -129,7 +131,7 @@ impl Observer<'_> {
     fn witness(&mut self, action: &Action, now: Time) {
         match action {
             Action::Start(node) | Action::Arrive(node) => self.start(*node, now),
-            Action::Kill(node) | Action::Leave(node) => _ = self.desks.remove(node),
+            Action::Kill(node) | Action::Leave(node) => _ = self.schedulers.remove(node),
             Action::Ask { id, node, protocol, text } if protocol == NAME => {
                 self.submit(*node, (id, text), true, now);
             }
@@ -139,10 +141,12 @@ impl Observer<'_> {
 
     fn submit(&mut self, node: NodeId, statement: (&str, &str), is_asked: bool, now: Time) {
         let at = self.circumstances(node, now, DEFAULT_PRIORITY);
-        let effect =
-            self.desks.get_mut(&node).map(|it| it.submit(statement, is_asked, &at, self.catalogue));
+        let effect = self
+            .schedulers
+            .get_mut(&node)
+            .map(|it| it.submit(statement, is_asked, &at, self.catalogue));
         if let Some(Ok(Effect::Publish(target, row))) = effect {
-            self.post(node, &target, &[row], &at);
+            self.role(node, &target, &[row], &at);
         }
         self.plan(node);
     }
@@ -150,7 +154,7 @@ impl Observer<'_> {
     fn see(&mut self, producer: NodeId, reading: &Reading) {
         let layout = self.catalogue.layout(reading.stream);
         if let Some(layout) =
-            layout.filter(|_| self.desks.contains_key(&producer) || reading.time == TIMELESS)
+            layout.filter(|_| self.schedulers.contains_key(&producer) || reading.time == TIMELESS)
         {
             self.tuples += 1;
             let (lane, values) =
@@ -163,7 +167,7 @@ impl Observer<'_> {
         }
     }
 
-    fn post(&mut self, node: NodeId, target: &Target, rows: &[Vec<Value>], at: &Circumstances) {
+    fn role(&mut self, node: NodeId, target: &Target, rows: &[Vec<Value>], at: &Circumstances) {
         for (row, (stream, _)) in
             rows.iter().zip(self.catalogue.find(&target.schema.name).into_iter().cycle())
         {
@@ -190,8 +194,10 @@ impl Observer<'_> {
         let mut meter = Meter::stopping(&stop);
         let rows = partial.finish(&plan.query, &at.situation(), &mut meter);
         self.steps += effort.steps() + effort.remembered / 8 + meter.steps();
-        let Some((mut rows, desk)) = rows.ok().zip(self.desks.get_mut(&node)) else { return };
-        desk.sift(firing, &mut rows, true);
+        let Some((mut rows, scheduler)) = rows.ok().zip(self.schedulers.get_mut(&node)) else {
+            return;
+        };
+        scheduler.sift(firing, &mut rows, true);
         self.rows += rows.len();
         if !(query.is_only_new && rows.is_empty()) {
             let table =
@@ -201,6 +207,6 @@ impl Observer<'_> {
             let table = if is_kept { table.collect() } else { Vec::new() };
             question.ideals.push(Ideal { at: firing.at.seconds(), rows: prints, table });
         }
-        query.into.iter().for_each(|target| self.post(node, target, &rows, &at));
+        query.into.iter().for_each(|target| self.role(node, target, &rows, &at));
     }
 }

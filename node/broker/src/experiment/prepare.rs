@@ -8,13 +8,13 @@ use emud_scenario::{Action, Group, Located, Scenario};
 use emud_world::{Fault, NodeId, Time};
 
 use super::key::Key;
-use super::observer::{Cast, observe};
+use super::observer::{BrokerQueries, observe};
 use super::settings::{self, Settings, Shared};
 use super::streams::Streams;
 use super::{Broker, NAME, rules, statements};
 use crate::catalogue::Catalogue;
 use crate::feed::{Feed, Reading};
-use crate::inputs::{Inputs, Post};
+use crate::inputs::{Inputs, ZoneRole};
 use crate::relevance::Rules;
 use crate::workload::{Generated, Workload};
 
@@ -33,16 +33,16 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
         producers.iter().for_each(|node| readings.entry(*node).or_default().extend(lot));
     }
 
-    let (posts, coordinators) = zones(&groups)?;
+    let (roles, coordinators) = zones(&groups)?;
     let shared = Shared {
         strategy: workload.strategy(scenario)?,
         coordinators,
         slot: settings::slot(scenario),
     };
     setup.warnings().extend_from_slice(&streams.warnings);
-    let mut cast = Cast::new();
-    for ((group, settings), post) in groups.iter().zip(posts) {
-        let conduct = settings.conduct(scenario, &shared, post)?;
+    let mut broker_queries = BrokerQueries::new();
+    for ((group, settings), role) in groups.iter().zip(roles) {
+        let config = settings.config(scenario, &shared, role)?;
         let rules = relevance(settings, &catalogue, scenario)?;
         let queries =
             settings.queries.iter().map(|(id, text)| (id.value.clone(), text.value.clone()));
@@ -50,7 +50,7 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
         for &id in &group.members {
             let inputs = Inputs {
                 id,
-                conduct: conduct.clone(),
+                config: config.clone(),
                 catalogue: catalogue.clone(),
                 rules: rules.clone(),
                 queries: queries.clone(),
@@ -59,10 +59,10 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
                 outages: outages(scenario, id),
             };
             setup.give(id, &inputs)?;
-            cast.insert(id, (rules.clone(), queries.clone()));
+            broker_queries.insert(id, (rules.clone(), queries.clone()));
         }
     }
-    let (questions, until) = observe(scenario, &catalogue, &cast, &readings);
+    let (questions, until) = observe(scenario, &catalogue, &broker_queries, &readings);
     Ok(Key { until: until.seconds(), questions, warnings })
 }
 
@@ -144,8 +144,8 @@ fn relevance(
     settings.relevance.iter().map(compile).collect()
 }
 
-/// Each group's post, and each zone's coordinator.
-fn zones(groups: &[(&Group, Settings)]) -> Result<(Vec<Post>, Vec<NodeId>), Fault> {
+/// Each group's role, and each zone's coordinator.
+fn zones(groups: &[(&Group, Settings)]) -> Result<(Vec<ZoneRole>, Vec<NodeId>), Fault> {
     let mut zones: Vec<(&str, NodeId)> = Vec::new();
     for (group, settings) in groups {
         let Some(flag) = settings.coordinator.as_ref().filter(|flag| flag.value) else { continue };
@@ -160,17 +160,17 @@ fn zones(groups: &[(&Group, Settings)]) -> Result<(Vec<Post>, Vec<NodeId>), Faul
             }
         }
     }
-    let post = |(_, settings): &(&Group, Settings)| {
-        let Some(zone) = &settings.zone else { return Ok(Post::default()) };
+    let role = |(_, settings): &(&Group, Settings)| {
+        let Some(zone) = &settings.zone else { return Ok(ZoneRole::default()) };
         let number = zones.iter().position(|(name, _)| *name == zone.value).ok_or_else(|| {
             zone.fault(format!("the zone `{}` has no coordinator", zone.value))
                 .help("give one of its nodes `coordinator: true`")
         })?;
         let is_coordinator = settings.coordinator.as_ref().is_some_and(|flag| flag.value);
-        Ok(Post { zone: number as u16 + 1, is_coordinator })
+        Ok(ZoneRole { zone: number as u16 + 1, is_coordinator })
     };
     Ok((
-        groups.iter().map(post).collect::<Result<_, Fault>>()?,
+        groups.iter().map(role).collect::<Result<_, Fault>>()?,
         zones.iter().map(|it| it.1).collect(),
     ))
 }

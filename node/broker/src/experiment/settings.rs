@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::rules::Rule;
-use crate::energy::Tariff;
+use crate::energy::EnergyModel;
 use crate::history::{Choice, Granularity, Policy};
-use crate::inputs::{Conduct, Post, Strategy};
+use crate::inputs::{NodeConfig, Strategy, ZoneRole};
 
 const DEFAULT_MEMORY: u64 = 256 << 20;
 const LEAST_MEMORY: u64 = 4 << 10;
@@ -43,7 +43,7 @@ pub struct Settings {
     /// When it exchanges histories. By default never.
     exchange: Exchange,
     /// Its battery, and what drains it.
-    energy: Option<Located<Tariff>>,
+    energy: Option<Located<EnergyModel>>,
     /// The steps that it can afford for a query on a full battery. By default any number.
     budget: Option<u64>,
     /// The name of its zone.
@@ -145,12 +145,12 @@ pub(super) struct Shared {
 }
 
 impl Settings {
-    pub(super) fn conduct(
+    pub(super) fn config(
         &self,
         scenario: &Scenario,
         shared: &Shared,
-        post: Post,
-    ) -> Result<Conduct, Fault> {
+        role: ZoneRole,
+    ) -> Result<NodeConfig, Fault> {
         let written = &self.summaries;
         if let Some(memory) = self.memory.as_ref().filter(|memory| memory.0 < LEAST_MEMORY) {
             return Err(memory.fault("a broker needs at least 4KiB"));
@@ -163,9 +163,9 @@ impl Settings {
         {
             return Err(energy.fault("a battery must hold more than 0J"));
         }
-        Ok(Conduct {
+        Ok(NodeConfig {
             strategy: shared.strategy,
-            post,
+            role,
             coordinators: shared.coordinators.clone(),
             memory: self.memory.as_ref().map_or(DEFAULT_MEMORY, |memory| memory.0),
             summaries: Policy {
@@ -179,7 +179,11 @@ impl Settings {
                 granularity: written.granularity,
                 by: written.by.iter().map(|name| name.value.clone()).collect(),
             },
-            tariff: self.energy.as_ref().map(|tariff| tariff.value).unwrap_or_default(),
+            energy_model: self
+                .energy
+                .as_ref()
+                .map(|energy_model| energy_model.value)
+                .unwrap_or_default(),
             budget: self.budget,
             exchange_every: self.exchange.every.as_ref().map(period).transpose()?,
             exchanges_on_contact: self.exchange.on_contact,

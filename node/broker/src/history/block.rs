@@ -6,7 +6,7 @@ use crate::batch::Tuple;
 use crate::catalogue::{Layout, StreamId};
 use crate::coverage::Lane;
 
-/// A block itself, its place on a shelf and the shelf's in the history, at most.
+/// A block itself, its place in a partition and the partition's in the history, at most.
 const OVERHEAD: usize = counted_size::<Block>(184) + 200;
 
 #[derive(Debug, Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The memory manager: a bounded history, indexed by type, space and time.
 //!
-//! Tuples lie in blocks, on a shelf for each stream and each cell of a grid. A block knows the box
+//! Tuples lie in blocks, in a partition for each stream and each cell of a grid. A block knows the box
 //! in space and time that holds it, so a query passes over most without a look at their tuples.
 //! Blocks are shared with the jobs that read them, and copied if they change meanwhile.
 
@@ -16,7 +16,7 @@ use std::sync::Arc;
 use emud_world::NodeId;
 
 pub(crate) use self::block::Block;
-pub(crate) use self::pressure::{Choice, Policy, Relief};
+pub(crate) use self::pressure::{Choice, Policy, Reduction};
 pub(crate) use self::selection::{Scope, Selection};
 pub(crate) use self::stamp::Granularity;
 pub(crate) use self::summary::{COLUMNS as SUMMARY_COLUMNS, Summary};
@@ -30,7 +30,7 @@ const MAX_BLOCK: usize = 1024;
 const ROOTS: usize = 1300;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Shelf {
+struct Partition {
     stream: StreamId,
     /// Whether another broker produced its tuples.
     is_copy: bool,
@@ -41,7 +41,7 @@ struct Shelf {
 pub(crate) struct History {
     owner: NodeId,
     bound: usize,
-    shelves: BTreeMap<Shelf, Vec<Arc<Block>>>,
+    partitions: BTreeMap<Partition, Vec<Arc<Block>>>,
     blocks_made: u64,
     /// Oldest first.
     summaries: Vec<Arc<Summary>>,
@@ -62,12 +62,12 @@ pub(crate) struct Full;
 
 impl History {
     pub(crate) fn new(owner: NodeId, bound: usize) -> Self {
-        let (shelves, blocks_made, summaries, held, declined, lent, peak) = Default::default();
+        let (partitions, blocks_made, summaries, held, declined, lent, peak) = Default::default();
         let (has_forgotten, stored) = (false, ROOTS);
         Self {
             owner,
             bound,
-            shelves,
+            partitions,
             blocks_made,
             summaries,
             held,
@@ -140,7 +140,7 @@ impl History {
             let place = layout.place(tuple.values)?;
             Some([place.x, place.y].map(|metres| (metres / side).floor() as i32))
         };
-        let shelf = Shelf {
+        let partition = Partition {
             stream: tuple.lane.stream,
             is_copy: tuple.lane.producer != self.owner,
             is_table: tuple.time == TIMELESS,
@@ -148,7 +148,7 @@ impl History {
         };
         let room = self.room();
         let most = (self.bound / 16 / block::tuple_bytes(layout.width)).clamp(1, MAX_BLOCK);
-        let open = self.shelves.get_mut(&shelf).and_then(|blocks| blocks.last_mut());
+        let open = self.partitions.get_mut(&partition).and_then(|blocks| blocks.last_mut());
         let open = open.filter(|block| block.appended < 1 << most.ilog2());
         let growth = Block::growth(open.as_deref().map(Arc::as_ref), tuple.values);
         if growth + Coverage::GROWTH > room {
@@ -158,9 +158,9 @@ impl History {
             Arc::make_mut(block).push(tuple);
         } else {
             self.blocks_made += 1;
-            let mut block = Block::new(self.blocks_made, shelf.stream, layout);
+            let mut block = Block::new(self.blocks_made, partition.stream, layout);
             block.push(tuple);
-            self.shelves.entry(shelf).or_default().push(block.into());
+            self.partitions.entry(partition).or_default().push(block.into());
         }
         self.stored += growth + self.held.insert(tuple.lane, tuple.number);
         self.peak = self.peak.max(self.stored + self.lent);
@@ -178,17 +178,20 @@ impl History {
         }
     }
 
-    fn shelves_of(&self, stream: StreamId) -> impl Iterator<Item = (&Shelf, &Vec<Arc<Block>>)> {
-        let first = Shelf { stream, is_copy: false, is_table: false, cell: [i32::MIN; 2] };
-        self.shelves.range(first..).take_while(move |(shelf, _)| shelf.stream == stream)
+    fn partitions_of(
+        &self,
+        stream: StreamId,
+    ) -> impl Iterator<Item = (&Partition, &Vec<Arc<Block>>)> {
+        let first = Partition { stream, is_copy: false, is_table: false, cell: [i32::MIN; 2] };
+        self.partitions.range(first..).take_while(move |(partition, _)| partition.stream == stream)
     }
 
     pub(crate) fn tuples_of(&self, stream: StreamId) -> impl Iterator<Item = Tuple<'_>> {
-        self.shelves_of(stream).flat_map(|(_, blocks)| blocks).flat_map(|block| block.tuples())
+        self.partitions_of(stream).flat_map(|(_, blocks)| blocks).flat_map(|block| block.tuples())
     }
 
     pub(crate) fn tuples(&self) -> impl Iterator<Item = Tuple<'_>> {
-        self.shelves.values().flatten().flat_map(|block| block.tuples())
+        self.partitions.values().flatten().flat_map(|block| block.tuples())
     }
 
     pub(crate) fn summaries(&self) -> &[Arc<Summary>] {
@@ -202,7 +205,9 @@ impl History {
         keep: impl Fn(&Tuple<'_>) -> bool,
     ) -> [u64; 2] {
         let (mut evicted, mut looked_at) = (Coverage::default(), 0);
-        for (_, blocks) in self.shelves.iter_mut().filter(|(shelf, _)| shelf.stream == stream) {
+        for (_, blocks) in
+            self.partitions.iter_mut().filter(|(partition, _)| partition.stream == stream)
+        {
             for block in blocks.iter_mut() {
                 let judge = |tuple: Tuple<'_>| {
                     let is_kept = keep(&tuple);
@@ -228,13 +233,13 @@ impl History {
 
     /// The memory of all but the summaries.
     fn raw_bytes(&self) -> usize {
-        let blocks: usize = self.shelves.values().flatten().map(|block| block.bytes()).sum();
+        let blocks: usize = self.partitions.values().flatten().map(|block| block.bytes()).sum();
         ROOTS + blocks + self.held.bytes() + self.declined.bytes()
     }
 
     fn measure(&mut self) {
-        self.shelves.retain(|_, blocks| !blocks.is_empty());
-        self.shelves.values_mut().for_each(Vec::shrink_to_fit);
+        self.partitions.retain(|_, blocks| !blocks.is_empty());
+        self.partitions.values_mut().for_each(Vec::shrink_to_fit);
         self.stored = self.raw_bytes() + self.summaries.iter().map(|it| it.bytes()).sum::<usize>();
         self.peak = self.peak.max(self.stored + self.lent);
     }

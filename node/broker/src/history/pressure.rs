@@ -7,8 +7,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::summary::{Function, Recipe};
-use super::{Block, Granularity, History, Shelf, Summary};
+use super::summary::{Function, SummarySpec};
+use super::{Block, Granularity, History, Partition, Summary};
 use crate::batch::Tuple;
 use crate::catalogue::{Catalogue, Layout, StreamId};
 use crate::coverage::{Coverage, Lane};
@@ -47,7 +47,7 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
-    fn recipe(&self, stream: StreamId, catalogue: &Catalogue, energy: f64) -> Recipe {
+    fn spec(&self, stream: StreamId, catalogue: &Catalogue, energy: f64) -> SummarySpec {
         let function = match self.choice {
             Choice::ByEnergy if energy > 2.0 / 3.0 => Some(Function::Average),
             Choice::ByEnergy if energy > 1.0 / 3.0 => Some(Function::Maximum),
@@ -58,13 +58,13 @@ impl Policy {
         };
         let by =
             self.by.iter().filter_map(|name| catalogue.schema(stream)?.position(name)).collect();
-        Recipe { function, granularity: self.granularity, by, stride: self.stride }
+        SummarySpec { function, granularity: self.granularity, by, stride: self.stride }
     }
 }
 
 /// How many tuples went each way.
 #[derive(Debug, Default)]
-pub(crate) struct Relief {
+pub(crate) struct Reduction {
     pub(crate) summarised: u64,
     pub(crate) dropped: u64,
 }
@@ -79,12 +79,15 @@ impl History {
         catalogue: &Catalogue,
         energy: f64,
         score: impl Fn(&Block) -> f64,
-    ) -> Relief {
+    ) -> Reduction {
         let blocks =
-            self.shelves.iter().flat_map(|(at, blocks)| blocks.iter().map(move |it| (at, it)));
+            self.partitions.iter().flat_map(|(at, blocks)| blocks.iter().map(move |it| (at, it)));
         let mut ranked: Vec<_> = blocks
-            .map(|(shelf, it)| {
-                ((shelf.is_table, score(it) as u8, !shelf.is_copy, it.latest, it.id), it.bytes())
+            .map(|(partition, it)| {
+                (
+                    (partition.is_table, score(it) as u8, !partition.is_copy, it.latest, it.id),
+                    it.bytes(),
+                )
             })
             .collect();
         ranked.sort_unstable();
@@ -104,8 +107,10 @@ impl History {
         policy: &Policy,
         catalogue: &Catalogue,
         energy: f64,
-    ) -> Relief {
-        self.give_up(policy, catalogue, energy, |shelf, _| !shelf.is_copy && !shelf.is_table)
+    ) -> Reduction {
+        self.give_up(policy, catalogue, energy, |partition, _| {
+            !partition.is_copy && !partition.is_table
+        })
     }
 
     /// Summarises a tuple that does not fit even by itself.
@@ -115,10 +120,10 @@ impl History {
         policy: &Policy,
         catalogue: &Catalogue,
         energy: f64,
-    ) -> Relief {
-        let relief = self.condense([(*tuple, layout)].into_iter(), policy, catalogue, energy);
+    ) -> Reduction {
+        let reduction = self.condense([(*tuple, layout)].into_iter(), policy, catalogue, energy);
         self.compact();
-        relief
+        reduction
     }
 
     fn give_up(
@@ -126,16 +131,16 @@ impl History {
         policy: &Policy,
         catalogue: &Catalogue,
         energy: f64,
-        is_victim: impl Fn(&Shelf, &Block) -> bool,
-    ) -> Relief {
+        is_victim: impl Fn(&Partition, &Block) -> bool,
+    ) -> Reduction {
         let mut victims = Vec::new();
-        for (shelf, blocks) in &mut self.shelves {
-            victims.extend(blocks.extract_if(.., |block| is_victim(shelf, block)));
+        for (partition, blocks) in &mut self.partitions {
+            victims.extend(blocks.extract_if(.., |block| is_victim(partition, block)));
         }
         let tuples = victims.iter().flat_map(|block| block.tuples().map(|it| (it, block.layout)));
-        let relief = self.condense(tuples, policy, catalogue, energy);
+        let reduction = self.condense(tuples, policy, catalogue, energy);
         self.compact();
-        relief
+        reduction
     }
 
     fn condense<'a>(
@@ -144,29 +149,29 @@ impl History {
         policy: &Policy,
         catalogue: &Catalogue,
         energy: f64,
-    ) -> Relief {
-        let (mut gone, mut relief) = (Coverage::default(), Relief::default());
+    ) -> Reduction {
+        let (mut gone, mut reduction) = (Coverage::default(), Reduction::default());
         let mut own: BTreeMap<Lane, (Layout, Vec<Tuple<'a>>)> = BTreeMap::new();
         for (tuple, layout) in tuples {
             gone.insert(tuple.lane, tuple.number);
             if tuple.lane.producer == self.owner {
                 own.entry(tuple.lane).or_insert((layout, Vec::new())).1.push(tuple);
             } else {
-                relief.dropped += 1;
+                reduction.dropped += 1;
             }
         }
         self.held.remove(&gone);
         self.declined.add(&gone.of_lanes(|lane| lane.producer != self.owner));
         for (lane, (layout, tuples)) in own {
             let summary =
-                Summary::new(&tuples, layout, &policy.recipe(lane.stream, catalogue, energy));
+                Summary::new(&tuples, layout, &policy.spec(lane.stream, catalogue, energy));
             match summary.function {
-                Some(_) => relief.summarised += summary.tuples,
-                None => relief.dropped += summary.tuples,
+                Some(_) => reduction.summarised += summary.tuples,
+                None => reduction.dropped += summary.tuples,
             }
             self.summaries.push(summary.into());
         }
-        relief
+        reduction
     }
 
     /// Keeps the summaries within a quarter of the memory, at the least cost in what they tell.

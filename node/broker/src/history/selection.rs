@@ -125,11 +125,11 @@ impl History {
         into: &mut Selection,
     ) {
         let window = source.window(at.now);
-        for (shelf, blocks) in self.shelves_of(source.stream) {
+        for (partition, blocks) in self.partitions_of(source.stream) {
             let is_read = match scope {
-                Scope::Own => !shelf.is_copy,
+                Scope::Own => !partition.is_copy,
                 Scope::All => true,
-                Scope::Only(_) => shelf.is_copy,
+                Scope::Only(_) => partition.is_copy,
             };
             for block in blocks {
                 let is_in_time = block.latest == TIMELESS
@@ -144,7 +144,7 @@ impl History {
                         into.doubtful +=
                             doubtful.filter(|it| window.contains(it.time)).count() as u64;
                     }
-                } else if shelf.is_copy {
+                } else if partition.is_copy {
                     for tuple in block.tuples().filter(|tuple| window.contains(tuple.time)) {
                         into.spare.insert(tuple.lane, tuple.number);
                     }

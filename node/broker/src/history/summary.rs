@@ -29,7 +29,7 @@ pub(crate) enum Function {
 
 /// How to make one.
 #[derive(Debug, Clone)]
-pub(super) struct Recipe {
+pub(super) struct SummarySpec {
     /// Without one, a summary only records that the tuples are gone.
     pub(super) function: Option<Function>,
     pub(super) granularity: Granularity,
@@ -58,24 +58,21 @@ pub(crate) struct Summary {
 
 impl Summary {
     /// Of tuples from one lane, of which there is at least one.
-    pub(super) fn new(tuples: &[Tuple<'_>], layout: Layout, recipe: &Recipe) -> Self {
+    pub(super) fn new(tuples: &[Tuple<'_>], layout: Layout, spec: &SummarySpec) -> Self {
         let numbers = || tuples.iter().map(|tuple| tuple.number);
         let times = tuples.iter().map(|tuple| tuple.time).filter(|time| *time != TIMELESS);
         let mut summary = Self {
             lane: tuples[0].lane,
             numbers: numbers().min().unwrap_or(0)..numbers().max().unwrap_or(0) + 1,
             latest: times.clone().max().unwrap_or(TIMELESS),
-            stamp: times
-                .map(Stamp::instant)
-                .reduce(Stamp::with)
-                .map(|it| it.to(recipe.granularity)),
-            function: recipe.function,
+            stamp: times.map(Stamp::instant).reduce(Stamp::with).map(|it| it.to(spec.granularity)),
+            function: spec.function,
             layout,
-            by: recipe.by.clone(),
+            by: spec.by.clone(),
             tuples: tuples.len() as u64,
             groups: Vec::new(),
         };
-        for sample in tuples.chunks(recipe.stride).filter(|_| recipe.function.is_some()) {
+        for sample in tuples.chunks(spec.stride).filter(|_| spec.function.is_some()) {
             let mut values = sample[sample.len() / 2].values.to_vec();
             summary.scale(&mut values, sample.len() as f64);
             summary.absorb(sample.len() as u64, values);

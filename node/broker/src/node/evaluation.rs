@@ -12,13 +12,13 @@ use super::processor::{Done, Rows};
 use super::round::Gathered;
 use super::rounds::{Request, Rounds};
 use super::transport::deliver;
-use crate::desk::{Firing, time_of_day};
 use crate::filter::{self, Memo};
 use crate::history::History;
 use crate::inputs::Strategy;
 use crate::plan::Plan;
 use crate::relevance::Circumstances;
-use crate::report::Assurance;
+use crate::report::Completeness;
+use crate::scheduler::{Firing, time_of_day};
 use crate::tally;
 use crate::wire::{Commission, Message, RoundId};
 
@@ -36,7 +36,7 @@ enum Client {
 struct Evaluation {
     client: Client,
     at: Circumstances,
-    assurance: Assurance,
+    completeness: Completeness,
 }
 
 #[derive(Default)]
@@ -54,7 +54,7 @@ impl Evaluations {
     fn accept(&mut self, cx: &Context<'_>, client: Client, at: Circumstances) -> RoundId {
         self.last_number = (self.last_number + 1).max(cx.now().nanos() / 1000);
         let id = RoundId { origin: cx.id(), number: self.last_number };
-        self.open.insert(id, Evaluation { client, at, assurance: Assurance::default() });
+        self.open.insert(id, Evaluation { client, at, completeness: Completeness::default() });
         id
     }
 
@@ -83,9 +83,8 @@ impl Evaluations {
         let hops = match local.config.strategy {
             Strategy::Broker => query.hops.unwrap_or(local.config.hops),
             Strategy::Sink(sink) if sink != cx.id() => {
-                let brief = plan.brief.clone();
-                let commission =
-                    Commission { round: id, brief, circumstances: at, materials: None };
+                let spec = plan.spec.clone();
+                let commission = Commission { round: id, spec, circumstances: at, materials: None };
                 self.delegations.add(cx, commission, vec![sink]);
                 return self.tend_delegations(cx, local);
             }
@@ -103,11 +102,11 @@ impl Evaluations {
         from: NodeId,
         commission: Commission,
     ) {
-        let Commission { round, brief, circumstances: at, materials } = commission;
+        let Commission { round, spec, circumstances: at, materials } = commission;
         let id = self.accept(cx, Client::Broker(from, round), at);
         let unreadable = || Err("the broker that was to run the query cannot read it".into());
         let catalogue = &mut local.store.catalogue;
-        let Some(plan) = Plan::read(&brief, catalogue) else {
+        let Some(plan) = Plan::read(&spec, catalogue) else {
             return self.conclude(cx, local, id, unreadable());
         };
         let Some((mut partial, unread)) = materials else {
@@ -143,7 +142,7 @@ impl Evaluations {
     ) {
         let Some(evaluation) = self.open.get_mut(&id) else { return };
         let Gathered { plan, report, unread, stated_cost } = gathered;
-        evaluation.assurance = report.assurance();
+        evaluation.completeness = report.completeness();
         let at = evaluation.at;
         let partial = report.partial;
         let work = partial.cost(&plan.query);
@@ -167,7 +166,7 @@ impl Evaluations {
         cx.count(tally::DELEGATED, 1);
         let materials = Some((partial, unread));
         let commission =
-            Commission { round: id, brief: plan.brief.clone(), circumstances: at, materials };
+            Commission { round: id, spec: plan.spec.clone(), circumstances: at, materials };
         self.delegations.add(cx, commission, candidates);
         self.tend_delegations(cx, local);
     }
@@ -198,12 +197,12 @@ impl Evaluations {
         from: NodeId,
         id: RoundId,
         rows: Rows,
-        assurance: Assurance,
+        completeness: Completeness,
     ) {
         let Some(evaluation) = self.open.get_mut(&id) else { return };
         if self.delegations.is_candidate(id, from) {
             if local.config.strategy != Strategy::Broker {
-                evaluation.assurance = assurance;
+                evaluation.completeness = completeness;
             }
             self.conclude(cx, local, id, rows);
         }
@@ -216,13 +215,13 @@ impl Evaluations {
         id: RoundId,
         rows: Rows,
     ) {
-        let Some(Evaluation { client, at, assurance }) = self.open.remove(&id) else { return };
+        let Some(Evaluation { client, at, completeness }) = self.open.remove(&id) else { return };
         let was_delegated = self.delegations.remove(id);
         let firing = match client {
             Client::User(firing) => firing,
             Client::Broker(broker, id) => {
                 let mut send = |rows| {
-                    deliver(cx, broker, &Message::Outcome(id, rows, assurance).seal(cx.id()))
+                    deliver(cx, broker, &Message::Outcome(id, rows, completeness).seal(cx.id()))
                 };
                 if send(rows).is_none() {
                     send(Err("the rows are too many to send".into()));
@@ -232,9 +231,16 @@ impl Evaluations {
         };
         let Local { store, intake, relay, .. } = local;
         let kept = rows.and_then(|mut rows| {
-            store.desk.sift(&firing, &mut rows, assurance.is_complete());
+            store.scheduler.sift(&firing, &mut rows, completeness.is_complete());
             if let Some(target) = &firing.query.into {
-                intake.publish(cx, store, relay, target, (&rows, !assurance.is_complete()), &at)?;
+                intake.publish(
+                    cx,
+                    store,
+                    relay,
+                    target,
+                    (&rows, !completeness.is_complete()),
+                    &at,
+                )?;
             }
             Ok(rows)
         });
@@ -243,7 +249,7 @@ impl Evaluations {
             Ok(rows) if rows.is_empty() && firing.query.is_only_new && !firing.is_awaited => {}
             Ok(rows) => {
                 cx.latency(tally::LATENCY, cx.now() - firing.at);
-                let mut answer = answer(&firing, rows, assurance);
+                let mut answer = answer(&firing, rows, completeness);
                 if was_delegated {
                     answer.details.push(("delegated".into(), Value::Bool(true)));
                 }
@@ -265,17 +271,18 @@ impl Evaluations {
     /// Gives each open query a partial answer without rows.
     pub(super) fn abandon(&mut self, cx: &mut Context<'_>) {
         self.delegations = Delegations::default();
-        for Evaluation { client, assurance, .. } in std::mem::take(&mut self.open).into_values() {
+        for Evaluation { client, completeness, .. } in std::mem::take(&mut self.open).into_values()
+        {
             if let Client::User(firing) = client {
-                let unfinished = answer(&firing, Vec::new(), assurance);
+                let unfinished = answer(&firing, Vec::new(), completeness);
                 cx.answer(Answer { status: AnswerStatus::Partial, ..unfinished });
             }
         }
     }
 }
 
-fn answer(firing: &Firing, rows: Vec<Vec<Value>>, assurance: Assurance) -> Answer {
-    let Assurance { brokers, missed, summarised, lost, doubtful } = assurance;
+fn answer(firing: &Firing, rows: Vec<Vec<Value>>, completeness: Completeness) -> Answer {
+    let Completeness { brokers, missed, summarised, lost, doubtful } = completeness;
     let counts = [
         ("brokers", brokers),
         ("missed", missed),
@@ -287,7 +294,7 @@ fn answer(firing: &Firing, rows: Vec<Vec<Value>>, assurance: Assurance) -> Answe
     Answer {
         id: firing.id.clone(),
         asked: firing.at,
-        status: if assurance.is_complete() {
+        status: if completeness.is_complete() {
             AnswerStatus::Complete
         } else {
             AnswerStatus::Partial

@@ -13,8 +13,8 @@ use super::store::Store;
 use super::timer;
 use super::transport::deliver;
 use crate::batch::{Batch, Tuple};
-use crate::desk::next_multiple;
-use crate::inputs::{Conduct, Strategy};
+use crate::inputs::{NodeConfig, Strategy};
+use crate::scheduler::next_multiple;
 use crate::tally;
 use crate::wire::{Digest, Message};
 
@@ -38,7 +38,7 @@ impl Exchange {
         if self.current.is_some() { due + TURN } else { due }
     }
 
-    pub(super) fn on_contact(&mut self, cx: &mut Context<'_>, config: &Conduct, peer: NodeId) {
+    pub(super) fn on_contact(&mut self, cx: &mut Context<'_>, config: &NodeConfig, peer: NodeId) {
         let exchanges = config.exchanges_on_contact && config.strategy == Strategy::Broker;
         if exchanges && !self.waiting.contains(&peer) {
             self.waiting.push_back(peer);
@@ -108,19 +108,19 @@ impl Exchange {
 }
 
 fn partners(own: NodeId, local: &Local) -> Vec<NodeId> {
-    let post = local.config.post;
+    let role = local.config.role;
     let coordinators = &local.config.coordinators;
-    match coordinators.get(usize::from(post.zone).wrapping_sub(1)) {
-        Some(coordinator) if post.is_sensor() => vec![*coordinator],
+    match coordinators.get(usize::from(role.zone).wrapping_sub(1)) {
+        Some(coordinator) if role.is_sensor() => vec![*coordinator],
         Some(_) => coordinators.iter().copied().filter(|other| *other != own).collect(),
-        None => local.peers.partners(post).collect(),
+        None => local.peers.partners(role).collect(),
     }
 }
 
 fn own_digest(cx: &Context<'_>, store: &Store) -> Box<Digest> {
     Box::new(Digest {
         seen: store.history.seen(),
-        rules: store.desk.rules.clone(),
+        rules: store.scheduler.rules.clone(),
         circumstances: store.circumstances(cx),
         memory: store.history.bound() as u64,
     })

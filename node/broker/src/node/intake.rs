@@ -15,7 +15,7 @@ use crate::batch::{Batch, Tuple};
 use crate::catalogue::{Layout, MAX_STREAMS, StreamId};
 use crate::coverage::{Coverage, Lane};
 use crate::feed::{Feed, Heading};
-use crate::inputs::{Conduct, Strategy};
+use crate::inputs::{NodeConfig, Strategy};
 use crate::language::Target;
 use crate::plan::Plan;
 use crate::relevance::Circumstances;
@@ -28,11 +28,11 @@ const SLICE: usize = 4096;
 const LATENESS: Duration = Duration::from_secs(10);
 
 pub(super) struct Intake {
-    config: Arc<Conduct>,
+    config: Arc<NodeConfig>,
     feed: Feed,
     outages: Vec<Range<Time>>,
     /// The rows that it took in before it was restarted, in order of time.
-    bygone: Vec<Heading>,
+    lost_rows: Vec<Heading>,
     /// What arrived before this found the broker switched off.
     since: Time,
     life: u32,
@@ -42,12 +42,12 @@ pub(super) struct Intake {
 }
 
 impl Intake {
-    pub(super) fn new(config: Arc<Conduct>, feed: Feed, outages: Vec<Range<Time>>) -> Self {
+    pub(super) fn new(config: Arc<NodeConfig>, feed: Feed, outages: Vec<Range<Time>>) -> Self {
         Self {
             config,
             feed,
             outages,
-            bygone: Vec::new(),
+            lost_rows: Vec::new(),
             since: Time::ZERO,
             life: 0,
             posted: BTreeMap::new(),
@@ -62,11 +62,11 @@ impl Intake {
     }
 
     /// What a restart has taken from a query's window.
-    pub(super) fn bygone(&self, producer: NodeId, plan: &Plan, now: Time) -> Coverage {
+    pub(super) fn lost_rows(&self, producer: NodeId, plan: &Plan, now: Time) -> Coverage {
         let mut gone = Coverage::default();
         for source in &plan.sources {
-            let first = self.bygone.partition_point(|row| row.time < source.window(now).from);
-            for row in self.bygone[first..].iter().filter(|row| row.stream == source.stream) {
+            let first = self.lost_rows.partition_point(|row| row.time < source.window(now).from);
+            for row in self.lost_rows[first..].iter().filter(|row| row.stream == source.stream) {
                 gone.insert(Lane { stream: row.stream, producer, life: 0 }, row.number);
             }
         }
@@ -100,7 +100,7 @@ impl Intake {
                 _ if self.outages.iter().any(|outage| outage.contains(&heading.time)) => {
                     cx.count(tally::MISSED, 1);
                 }
-                _ => self.bygone.push(heading),
+                _ => self.lost_rows.push(heading),
             }
         }
         self.dispatch(cx, store);

@@ -9,11 +9,11 @@ use super::peers::Peers;
 use super::processor::Processor;
 use super::relay::Relay;
 use super::store::Store;
-use crate::inputs::Conduct;
+use crate::inputs::NodeConfig;
 use crate::wire::Advert;
 
 pub(super) struct Local {
-    pub(super) config: Arc<Conduct>,
+    pub(super) config: Arc<NodeConfig>,
     pub(super) store: Store,
     pub(super) intake: Intake,
     pub(super) relay: Relay,
@@ -23,7 +23,7 @@ pub(super) struct Local {
 
 impl Local {
     pub(super) fn advert(&self) -> Advert {
-        Advert { post: self.config.post, budget: self.store.budget() }
+        Advert { role: self.config.role, budget: self.store.budget() }
     }
 
     /// Takes in every tuple that has arrived, so that what reads the store misses none.

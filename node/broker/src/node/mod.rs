@@ -39,8 +39,8 @@ use self::rounds::Rounds;
 use self::store::Store;
 use self::upkeep::Upkeep;
 use self::usage::Usage;
-use crate::desk::Effect;
 use crate::inputs::Inputs;
+use crate::scheduler::Effect;
 use crate::tally;
 use crate::wire::{Advert, Message, RoundId};
 
@@ -71,8 +71,8 @@ pub(crate) struct Node {
 
 impl Node {
     pub(crate) fn new(inputs: Inputs) -> Self {
-        let Inputs { id, conduct, catalogue, rules, queries, feed, outages } = inputs;
-        let config = Arc::new(conduct);
+        let Inputs { id, config, catalogue, rules, queries, feed, outages } = inputs;
+        let config = Arc::new(config);
         let local = Local {
             store: Store::new(id, config.clone(), catalogue, rules),
             intake: Intake::new(config.clone(), feed, outages),
@@ -107,7 +107,7 @@ impl Node {
             cx.log(EMPTY);
             _ = cx.advertise(&[]);
             self.wind_up(cx);
-            for id in self.local.store.desk.clear() {
+            for id in self.local.store.scheduler.clear() {
                 cx.answer(Answer::failed(&id, cx.now(), EMPTY));
             }
         }
@@ -120,14 +120,14 @@ impl Node {
             return cx.set_timer(timer::AGENDA, now + Duration::from_micros(1));
         }
         let exchange_due = self.exchange.tend(cx, &self.local);
-        while self.exchange.lets_fire(self.local.store.desk.due()) <= now
-            && let Some(firing) = self.local.store.desk.fire(now)
+        while self.exchange.lets_fire(self.local.store.scheduler.due()) <= now
+            && let Some(firing) = self.local.store.scheduler.fire(now)
         {
             self.evaluations.launch(cx, &mut self.local, &mut self.rounds, firing);
             self.work(cx);
         }
         let tuples_due = self.local.intake.due().max(now + INTAKE_PAUSE);
-        let queries_due = self.exchange.lets_fire(self.local.store.desk.due());
+        let queries_due = self.exchange.lets_fire(self.local.store.scheduler.due());
         cx.set_timer(timer::AGENDA, tuples_due.min(exchange_due).min(queries_due));
     }
 
@@ -168,7 +168,7 @@ impl Node {
     fn submit(&mut self, cx: &mut Context<'_>, id: &str, text: &str, is_asked: bool) {
         let Local { store, intake, relay, .. } = &mut self.local;
         let at = store.circumstances(cx);
-        match store.desk.submit((id, text), is_asked, &at, &store.catalogue) {
+        match store.scheduler.submit((id, text), is_asked, &at, &store.catalogue) {
             Err(error) => return cx.answer(Answer::failed(id, at.now, error)),
             // Going by the agenda lets queries that are asked together take their turns.
             Ok(Effect::Scheduled) => return cx.set_timer(timer::AGENDA, at.now),
@@ -188,7 +188,7 @@ impl Node {
         let local = &mut self.local;
         match message {
             Message::Greeting(advert) => self.meet(cx, from, advert),
-            Message::Call(call) if !local.config.post.talks_to(call.post) => {}
+            Message::Call(call) if !local.config.role.talks_to(call.role) => {}
             Message::Call(call) if !self.rounds.has(call.round) => {
                 self.rounds.join(cx, local, from, *call)
             }
@@ -224,15 +224,15 @@ impl Node {
             Message::Commission(commission) => {
                 self.evaluations.on_commission(cx, local, &mut self.rounds, from, *commission);
             }
-            Message::Outcome(id, rows, assurance) => {
-                self.evaluations.on_outcome(cx, local, from, id, rows, assurance);
+            Message::Outcome(id, rows, completeness) => {
+                self.evaluations.on_outcome(cx, local, from, id, rows, completeness);
             }
         }
     }
 
     fn meet(&mut self, cx: &mut Context<'_>, peer: NodeId, advert: Advert) {
         let is_new = self.local.peers.meet(peer, advert);
-        if is_new && self.local.config.post.talks_to(advert.post) {
+        if is_new && self.local.config.role.talks_to(advert.role) {
             self.exchange.on_contact(cx, &self.local.config, peer);
         }
     }
@@ -248,7 +248,7 @@ impl Node {
     /// Answers what is open with what has come so far.
     fn wind_up(&mut self, cx: &mut Context<'_>) {
         self.evaluations.keep_unanswered();
-        while let Some(firing) = self.local.store.desk.fire(cx.now()) {
+        while let Some(firing) = self.local.store.scheduler.fire(cx.now()) {
             if firing.is_first {
                 self.evaluations.launch(cx, &mut self.local, &mut self.rounds, firing);
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use emud_core::{Context, Ranges};
 use emud_world::{NodeId, Time};
 
-use crate::inputs::Post;
+use crate::inputs::ZoneRole;
 use crate::wire::{Advert, Message};
 
 #[derive(Default)]
@@ -20,15 +20,15 @@ impl Peers {
         self.known.iter().filter(|(_, (_, left))| left.is_none()).map(|(id, peer)| (*id, peer.0))
     }
 
-    /// Those that are present, and that a broker with this post talks to.
-    pub(super) fn partners(&self, post: Post) -> impl Iterator<Item = NodeId> {
-        self.present().filter(move |(_, advert)| post.talks_to(advert.post)).map(|(id, _)| id)
+    /// Those that are present, and that a broker with this role talks to.
+    pub(super) fn partners(&self, role: ZoneRole) -> impl Iterator<Item = NodeId> {
+        self.present().filter(move |(_, advert)| role.talks_to(advert.role)).map(|(id, _)| id)
     }
 
     /// Those, and the ones that have left.
-    pub(super) fn remembered(&self, post: Post) -> Ranges {
+    pub(super) fn remembered(&self, role: ZoneRole) -> Ranges {
         let mut ids = Ranges::default();
-        let partners = self.known.iter().filter(|(_, (advert, _))| post.talks_to(advert.post));
+        let partners = self.known.iter().filter(|(_, (advert, _))| role.talks_to(advert.role));
         partners.for_each(|(id, _)| ids.insert(id.0));
         ids
     }

@@ -13,7 +13,7 @@ struct Entry {
     plan: Arc<Plan>,
     /// With its size.
     memo: (Memo, usize),
-    /// Whether the neighbours have been sent its brief.
+    /// Whether the neighbours have been sent its spec.
     is_told: bool,
     used: u64,
 }

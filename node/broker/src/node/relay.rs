@@ -67,7 +67,7 @@ impl Relay {
     /// The stored tuples that have an encounter probability.
     fn events<'a>(&self, store: &'a Store) -> Vec<(&'a Encounter, Tuple<'a>)> {
         let mut events = Vec::new();
-        for (stream, rule) in store.desk.rules.iter().filter(|_| self.is_on) {
+        for (stream, rule) in store.scheduler.rules.iter().filter(|_| self.is_on) {
             if let Function::Encounter(rule) = rule {
                 events.extend(store.history.tuples_of(*stream).map(|tuple| (rule, tuple)));
             }
@@ -86,7 +86,7 @@ impl Relay {
 
     /// Its own event goes out at once.
     pub(super) fn announce(&mut self, cx: &mut Context<'_>, store: &Store, event: &Tuple<'_>) {
-        if self.is_on && encounter(&store.desk.rules, event).is_some() {
+        if self.is_on && encounter(&store.scheduler.rules, event).is_some() {
             let schedule = Schedule { on_air: None, due: Some(cx.now()) };
             self.schedules.insert((event.lane, event.number), schedule);
             cx.set_timer(timer::RELAY, cx.now());
@@ -101,7 +101,7 @@ impl Relay {
         is_new: bool,
         at: &Circumstances,
     ) {
-        if let Some(rule) = encounter(&store.desk.rules, event)
+        if let Some(rule) = encounter(&store.scheduler.rules, event)
             && self.is_on
             && store.history.holds(event.lane, event.number)
         {

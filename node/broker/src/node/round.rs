@@ -200,8 +200,8 @@ impl Round {
         if !matches!(self.stage, Stage::Gathering(Phase::Originals)) || self.tree.is_placed(from) {
             return Progress::GoesOn;
         }
-        let brief = Some(self.plan.brief.clone());
-        let call = Call { brief, is_probe: true, ..self.tree.call.clone() };
+        let spec = Some(self.plan.spec.clone());
+        let call = Call { spec, is_probe: true, ..self.tree.call.clone() };
         tell(cx, from, &Message::Call(call.into()));
         self.report.missed.insert(from.0);
         self.tree.expect(from, cx.now() + retry(&local.config));

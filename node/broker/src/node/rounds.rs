@@ -76,14 +76,14 @@ impl Rounds {
         let call = Call {
             round: id,
             fingerprint: plan.fingerprint,
-            brief: None,
+            spec: None,
             now: at.now,
             circumstances: plan.is_situated.then_some(at),
             priority: at.priority,
             hops,
             depth: 0,
             parent: cx.id(),
-            post: local.config.post,
+            role: local.config.role,
             has_reached_zones: false,
             is_probe: false,
         };
@@ -110,10 +110,10 @@ impl Rounds {
         if call.depth >= call.hops || id.origin == cx.id() || is_stale || is_full {
             return;
         }
-        let plan = match (store.plans.get(call.fingerprint), call.brief.take()) {
+        let plan = match (store.plans.get(call.fingerprint), call.spec.take()) {
             (Some(plan), _) => plan,
             (None, None) => return tell(cx, from, &Message::Lacking(id)),
-            (None, Some(brief)) => match Plan::read(&brief, &mut store.catalogue) {
+            (None, Some(spec)) => match Plan::read(&spec, &mut store.catalogue) {
                 Some(plan) => plan.into(),
                 None => return cx.count(tally::MALFORMED, 1),
             },
@@ -124,7 +124,7 @@ impl Rounds {
         // A child gives up before its parent does, so that what it has is still in time.
         let deadline = now + config.patience.mul_f64(0.95f64.powi(depth.into()));
         let mut tree =
-            Tree::new(Call { depth, parent: from, post: config.post, is_probe: false, ..call });
+            Tree::new(Call { depth, parent: from, role: config.role, is_probe: false, ..call });
         tree.place(from);
         let round = Round::new(self.next_token(), tree, plan, until, deadline);
         cx.set_timer(round.token, until);

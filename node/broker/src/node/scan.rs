@@ -60,7 +60,7 @@ pub(super) fn start(
     if phase == Phase::Copies {
         cx.count(tally::COPIES_USED, selection.covered.len());
     } else {
-        selection.gone.add(&intake.bygone(cx.id(), &plan, at.now));
+        selection.gone.add(&intake.lost_rows(cx.id(), &plan, at.now));
         started.spare = Some(selection.spare.clone());
     }
     if budget.is_some_and(|budget| stated_cost.unwrap_or(selection.len()) > budget) {

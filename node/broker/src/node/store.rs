@@ -8,28 +8,28 @@ use emud_world::NodeId;
 use super::plans::Plans;
 use crate::batch::{TIMELESS, Tuple};
 use crate::catalogue::{Catalogue, Layout};
-use crate::desk::Desk;
 use crate::energy::Battery;
-use crate::history::{Block, History, Relief};
-use crate::inputs::Conduct;
+use crate::history::{Block, History, Reduction};
+use crate::inputs::NodeConfig;
 use crate::language::DEFAULT_PRIORITY;
 use crate::relevance::{Circumstances, Rules};
+use crate::scheduler::Scheduler;
 use crate::tally;
 
 /// The tuples, with all that decides which are worth their memory.
 pub(super) struct Store {
-    config: Arc<Conduct>,
+    config: Arc<NodeConfig>,
     pub(super) catalogue: Catalogue,
     pub(super) history: History,
     pub(super) plans: Plans,
-    pub(super) desk: Desk,
+    pub(super) scheduler: Scheduler,
     pub(super) battery: Battery,
 }
 
 impl Store {
     pub(super) fn new(
         id: NodeId,
-        config: Arc<Conduct>,
+        config: Arc<NodeConfig>,
         catalogue: Catalogue,
         rules: Rules,
     ) -> Self {
@@ -37,8 +37,8 @@ impl Store {
             catalogue,
             history: History::new(id, config.memory.try_into().unwrap_or(usize::MAX)),
             plans: Plans::default(),
-            desk: Desk::new(rules, config.clock),
-            battery: Battery::new(config.tariff),
+            scheduler: Scheduler::new(rules, config.clock),
+            battery: Battery::new(config.energy_model),
             config,
         }
     }
@@ -72,8 +72,8 @@ impl Store {
         self.battery.steps += 1;
         let stream = tuple.lane.stream;
         let mut cell = None;
-        if let Some(rule) = self.desk.rules.get(&stream) {
-            let at = Circumstances { priority: self.desk.priority_of(stream), ..*at };
+        if let Some(rule) = self.scheduler.rules.get(&stream) {
+            let at = Circumstances { priority: self.scheduler.priority_of(stream), ..*at };
             if !self.config.strategy.stores(rule, tuple, &at) {
                 cx.count(tally::FILTERED, 1);
                 return false;
@@ -90,9 +90,9 @@ impl Store {
         }
         if !is_stored {
             let policy = &self.config.summaries;
-            let relief =
+            let reduction =
                 self.history.pass_over((tuple, layout), policy, &self.catalogue, at.energy);
-            self.note(cx, relief);
+            self.note(cx, reduction);
         }
         is_stored
     }
@@ -106,21 +106,22 @@ impl Store {
         if self.history.free() > self.config.summaries.free + WORTHWHILE {
             return;
         }
-        let score = |block: &Block| match self.desk.rules.get(&block.stream) {
+        let score = |block: &Block| match self.scheduler.rules.get(&block.stream) {
             Some(rule) => block.tuples().map(|tuple| rule.score(&tuple, at)).fold(0.0, f64::max),
             None => 100.0,
         };
         let energy = self.battery.charge();
-        let relief = self.history.relieve(&self.config.summaries, &self.catalogue, energy, score);
-        self.note(cx, relief);
+        let reduction =
+            self.history.relieve(&self.config.summaries, &self.catalogue, energy, score);
+        self.note(cx, reduction);
     }
 
     /// Evicts what has fallen below the storage threshold, and returns how many tuples it looked at.
     pub(super) fn sweep(&mut self, cx: &mut Context<'_>) -> u64 {
         let mut at = self.circumstances(cx);
         let mut total = 0;
-        for (stream, rule) in &self.desk.rules {
-            at.priority = self.desk.priority_of(*stream);
+        for (stream, rule) in &self.scheduler.rules {
+            at.priority = self.scheduler.priority_of(*stream);
             let keep = |tuple: &Tuple<'_>| self.config.strategy.stores(rule, tuple, &at);
             let [looked_at, evicted] = self.history.evict(*stream, keep);
             cx.count(tally::EVICTED, evicted);
@@ -132,11 +133,11 @@ impl Store {
 
     pub(super) fn summarise(&mut self, cx: &mut Context<'_>) {
         let energy = self.battery.charge();
-        let relief = self.history.summarise(&self.config.summaries, &self.catalogue, energy);
-        self.note(cx, relief);
+        let reduction = self.history.summarise(&self.config.summaries, &self.catalogue, energy);
+        self.note(cx, reduction);
     }
 
-    fn note(&mut self, cx: &mut Context<'_>, Relief { summarised, dropped }: Relief) {
+    fn note(&mut self, cx: &mut Context<'_>, Reduction { summarised, dropped }: Reduction) {
         cx.count(tally::SUMMARISED, summarised);
         cx.count(tally::DROPPED, dropped);
         self.battery.steps += summarised;

@@ -10,7 +10,7 @@ use emud_world::{NodeId, Time};
 use super::local::Local;
 use super::transport::{fits_a_datagram, tell};
 use crate::coverage::Coverage;
-use crate::inputs::Conduct;
+use crate::inputs::NodeConfig;
 use crate::plan::Plan;
 use crate::report::Report;
 use crate::wire::{Call, Message};
@@ -24,7 +24,7 @@ const SHORTEST_PROBE: Duration = Duration::from_millis(150);
 const ROUTE_SEARCH: Duration = Duration::from_secs(1);
 
 /// The wait for an answer from a neighbour.
-pub(super) fn retry(config: &Conduct) -> Duration {
+pub(super) fn retry(config: &NodeConfig) -> Duration {
     (config.slot * 5).max(SHORTEST_PROBE)
 }
 
@@ -136,10 +136,10 @@ impl Tree {
         let own = cx.id();
         let goes_on = self.call.depth < self.call.hops;
         report.is_cut |= !goes_on;
-        let calls_zones = goes_on && !config.post.is_sensor() && !self.call.has_reached_zones;
+        let calls_zones = goes_on && !config.role.is_sensor() && !self.call.has_reached_zones;
         self.call.has_reached_zones |= calls_zones;
-        let brief = (goes_on && store.plans.is_news(plan)).then(|| plan.brief.clone());
-        let whole = Message::Call(Call { brief, ..self.call.clone() }.into()).seal(own);
+        let spec = (goes_on && store.plans.is_news(plan)).then(|| plan.spec.clone());
+        let whole = Message::Call(Call { spec, ..self.call.clone() }.into()).seal(own);
         let bare = || Message::Call(self.call.clone().into()).seal(own);
         let sealed = if fits_a_datagram(&whole) { whole.clone() } else { bare() };
         _ = cx.multicast(sealed.kind, &sealed.bytes);
@@ -148,8 +148,8 @@ impl Tree {
         }
 
         peers.forget_those_gone(now - config.remember);
-        report.missed = report.missed.with(&peers.remembered(config.post));
-        for peer in peers.partners(config.post) {
+        report.missed = report.missed.with(&peers.remembered(config.role));
+        for peer in peers.partners(config.role) {
             self.awaited.insert(peer, Wait::until(now + retry(config)));
         }
         for &far in config.coordinators.iter().filter(|it| calls_zones && **it != own) {

@@ -7,7 +7,7 @@ use emud_world::Time;
 
 use super::local::Local;
 use super::timer;
-use crate::desk::next_multiple;
+use crate::scheduler::next_multiple;
 
 const BRISK: Duration = Duration::from_secs(1);
 const IDLE: Duration = Duration::from_secs(30);
@@ -25,7 +25,8 @@ impl Upkeep {
         if self.sweep_due <= now {
             // A large history is swept less often. Queries judge relevance for themselves.
             let pause = Duration::from_millis(20 * local.store.sweep(cx)).clamp(BRISK, 2 * IDLE);
-            self.sweep_due = now + if local.store.desk.rules.is_empty() { IDLE } else { pause };
+            self.sweep_due =
+                now + if local.store.scheduler.rules.is_empty() { IDLE } else { pause };
         }
         let policy = &local.config.summaries;
         let is_low =
@@ -42,7 +43,7 @@ impl Upkeep {
         local.peers.forget_those_gone(now - local.config.remember);
         local.relay.forget_evicted(&local.store);
 
-        let battery_due = local.config.tariff.battery.map(|_| now + BRISK);
+        let battery_due = local.config.energy_model.battery.map(|_| now + BRISK);
         let others = self.summary_due.into_iter().chain(battery_due);
         cx.set_timer(timer::UPKEEP, others.fold(self.sweep_due, Time::min));
     }

@@ -22,7 +22,7 @@ pub(super) struct Encounters<'a> {
 }
 
 /// One node's share of the data, by class: each instance with the first time it could be copied.
-pub(super) struct Hoard<'a> {
+pub(super) struct Obtainable<'a> {
     encounters: &'a Encounters<'a>,
     node: NodeId,
     classes: Vec<(Vec<(Time, &'a Instance)>, Numbers)>,
@@ -48,7 +48,7 @@ impl<'a> Encounters<'a> {
         Self { scenario, ontology, provided: provided.iter().map(by_birth).collect(), meetings }
     }
 
-    pub(super) fn hoard(&'a self, node: NodeId) -> Hoard<'a> {
+    pub(super) fn obtainable(&'a self, node: NodeId) -> Obtainable<'a> {
         let met = self.meetings[node.index()]
             .iter()
             .map(|(peer, contact)| (*peer, contact.from, contact.until));
@@ -70,11 +70,11 @@ impl<'a> Encounters<'a> {
                 *copied += 1;
             }
         }
-        Hoard { encounters: self, node, classes }
+        Obtainable { encounters: self, node, classes }
     }
 }
 
-impl Hoard<'_> {
+impl Obtainable<'_> {
     /// How many of the rows wanted there are, for a query `asked` then and answered `by` then.
     pub(super) fn rows(&self, query: &Query, asked: Time, by: Time) -> Option<usize> {
         let Encounters { scenario, ontology, .. } = self.encounters;
@@ -85,10 +85,10 @@ impl Hoard<'_> {
         };
         let join = &query.select.join;
         let input = |source: usize| {
-            let (screen, mut rows) = (join.screen(source, &situation), Vec::<Row<'_>>::new());
+            let (prefilter, mut rows) = (join.prefilter(source, &situation), Vec::<Row<'_>>::new());
             for class in ontology.family(join.classes()[source]) {
                 let (copies, numbers) = &self.classes[usize::from(class)];
-                screen.pass(numbers, |place| match copies[place] {
+                prefilter.pass(numbers, |place| match copies[place] {
                     (since, copy) if since <= by && copy.lives_at(asked) => rows.push(&copy.values),
                     _ => {}
                 });

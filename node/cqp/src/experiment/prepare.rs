@@ -48,7 +48,7 @@ pub(super) fn prepare(
 
     let mut agenda = Agenda::new();
     for (group, settings) in &groups {
-        let conduct = settings.conduct(scenario)?;
+        let config = settings.config(scenario)?;
         let ontology = known(settings, &ontology)?;
         let written =
             settings.profile.iter().map(|desire| profile::compile(desire, &ontology, scenario));
@@ -76,14 +76,14 @@ pub(super) fn prepare(
             provided[id.index()].retain(|provided| ontology.knows(provided.instance.id.class));
             let ontology = ontology.clone();
             let provided = provided[id.index()].clone();
-            setup.give(id, &Inputs { conduct, ontology, provided, profile, questions })?;
+            setup.give(id, &Inputs { config, ontology, provided, profile, questions })?;
         }
     }
 
     let encounters = Encounters::new(scenario, &ontology, &provided, contacts);
     let cars = cars.iter().map(|car| car.id.index()).collect();
     let scored = cores::map(&Vec::from_iter(agenda), |(node, queries)| {
-        let hoard = encounters.hoard(*node);
+        let obtainable = encounters.obtainable(*node);
         Vec::from_iter(queries.iter().map(|(id, at, by, query)| Scored {
             node: scenario.node(*node).name.clone(),
             id: id.clone(),
@@ -91,7 +91,7 @@ pub(super) fn prepare(
             due: (by > at).then(|| scenario.end().min(*by).seconds()),
             classes: query.select.join.classes().len(),
             wanted: query.limit.min,
-            reachable: hoard.rows(query, *at, *by),
+            reachable: obtainable.rows(query, *at, *by),
         }))
     });
     Ok(Key { cars, queries: scored.into_iter().flatten().collect() })

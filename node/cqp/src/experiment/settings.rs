@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::forage::Tuning;
-use crate::inputs::{self, Conduct, Policy, Role};
+use crate::inputs::{self, NodeConfig, Policy, Role};
+use crate::prefetch::Tuning;
 
 /// The settings that have an effect only together with others.
 pub(super) const DEPENDENCIES: [Dependency; 3] = [
@@ -153,7 +153,7 @@ struct Timers {
 
 impl Settings {
     /// Fills in the timers that were left out, to suit the scenario's medium.
-    pub(super) fn conduct(&self, scenario: &Scenario) -> Result<Conduct, Fault> {
+    pub(super) fn config(&self, scenario: &Scenario) -> Result<NodeConfig, Fault> {
         let (ms, medium, written) = (Duration::from_millis, &scenario.medium, &self.timers);
         let airtime = medium.rate.airtime(MAX_DATAGRAM + HEADER_BYTES);
         let round_trip = (medium.delay.0 + medium.jitter.0 + airtime) * 2;
@@ -168,7 +168,7 @@ impl Settings {
             pause: timer(&written.pause, ms(10_000))?,
             hello: scenario.network.hello.0.mul_f64(1.1),
         };
-        Ok(Conduct {
+        Ok(NodeConfig {
             tuning: (self.policy == Policy::Tuned).then(|| self.tuning.unwrap_or_default()),
             role: self.role,
             willingness: self.willingness.0,

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use emud_query::{Numbers, Screen};
+use emud_query::{Numbers, Prefilter};
 use emud_world::Time;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::tastes::{Claim, Tastes};
+use super::preferences::{Claim, Preferences};
 use super::{Instance, InstanceId, warm_up};
 
 /// An instance from one of the node's own providers.
@@ -24,10 +24,10 @@ pub(crate) struct Entry {
     pub(crate) instance: Arc<Instance>,
     pub(crate) id: InstanceId,
     /// Absent if it is from a provider: it then takes none of the room, and is never evicted.
-    lodging: Option<Lodging>,
+    residency: Option<Residency>,
 }
 
-struct Lodging {
+struct Residency {
     arrived: Time,
     weight: u64,
     claim: Claim,
@@ -36,44 +36,48 @@ struct Lodging {
 impl Entry {
     /// When it came from a peer, if it did.
     pub(crate) fn arrived(&self) -> Option<Time> {
-        self.lodging.as_ref().map(|lodging| lodging.arrived)
+        self.residency.as_ref().map(|residency| residency.arrived)
     }
 }
 
 /// One class's instances, in no order, and their numbers in the same.
 #[derive(Default)]
-struct Shelf {
+struct Partition {
     entries: Vec<Entry>,
     numbers: Numbers,
 }
 
 pub(crate) struct Cache {
     /// By class.
-    shelves: Vec<Shelf>,
-    /// Each instance's place on its shelf.
+    partitions: Vec<Partition>,
+    /// Each instance's place in its partition.
     places: FxHashMap<InstanceId, u32>,
     /// The latest first.
     unborn: Vec<Provided>,
     expiries: BTreeSet<(Time, InstanceId)>,
     /// Nothing is born or dies before this.
     settled_until: Time,
-    tastes: Tastes,
+    preferences: Preferences,
     capacity: u64,
     used: u64,
     classes_changed: bool,
 }
 
 impl Cache {
-    pub(crate) fn new(mut provided: Vec<Provided>, capacity: u64, tastes: Tastes) -> Self {
+    pub(crate) fn new(
+        mut provided: Vec<Provided>,
+        capacity: u64,
+        preferences: Preferences,
+    ) -> Self {
         provided.reverse();
         provided.sort_by_key(|provided| std::cmp::Reverse(provided.from));
         Self {
-            shelves: Vec::new(),
+            partitions: Vec::new(),
             places: FxHashMap::default(),
             unborn: provided,
             expiries: BTreeSet::new(),
             settled_until: Time::ZERO,
-            tastes,
+            preferences,
             capacity,
             used: 0,
             classes_changed: true,
@@ -105,25 +109,25 @@ impl Cache {
 
     pub(crate) fn get(&self, id: InstanceId) -> Option<&Entry> {
         let place = *self.places.get(&id)?;
-        Some(&self.shelves[usize::from(id.class)].entries[place as usize])
+        Some(&self.partitions[usize::from(id.class)].entries[place as usize])
     }
 
     pub(crate) fn len(&self) -> usize {
         self.places.len()
     }
 
-    /// Adds the entries of a class that pass a screen to `passed`, and returns how many do not.
-    pub(crate) fn screen<'a>(
+    /// Adds the entries of a class that pass a prefilter to `passed`, and returns how many do not.
+    pub(crate) fn prefilter<'a>(
         &'a self,
         class: u16,
-        screen: &Screen<'_>,
+        prefilter: &Prefilter<'_>,
         passed: &mut impl Extend<&'a Entry>,
     ) -> usize {
-        let Some(Shelf { entries, numbers }) = self.shelves.get(usize::from(class)) else {
+        let Some(Partition { entries, numbers }) = self.partitions.get(usize::from(class)) else {
             return 0;
         };
         let mut held_back = entries.len();
-        screen.pass(numbers, |place| {
+        prefilter.pass(numbers, |place| {
             held_back -= 1;
             passed.extend([&entries[place]]);
         });
@@ -132,7 +136,7 @@ impl Cache {
 
     /// Every instance once, wrapping round, after passing over so many.
     pub(crate) fn round_from(&self, start: usize) -> impl Iterator<Item = &Arc<Instance>> {
-        let all = self.shelves.iter().flat_map(|shelf| &shelf.entries);
+        let all = self.partitions.iter().flat_map(|partition| &partition.entries);
         let (start, count) = (start.checked_rem(self.len()).unwrap_or(0), self.len());
         all.clone().chain(all).skip(start).take(count).map(|entry| &entry.instance)
     }
@@ -140,7 +144,8 @@ impl Cache {
     /// The classes that have instances, if they have changed since the last call.
     pub(crate) fn changed_classes(&mut self) -> Option<impl Iterator<Item = u16>> {
         std::mem::take(&mut self.classes_changed).then(|| {
-            let stocked = (0..).zip(&self.shelves).filter(|(_, shelf)| !shelf.entries.is_empty());
+            let stocked =
+                (0..).zip(&self.partitions).filter(|(_, partition)| !partition.entries.is_empty());
             stocked.map(|(class, _)| class)
         })
     }
@@ -150,9 +155,9 @@ impl Cache {
         let weight = instance.weight();
         let is_new = !self.has(instance.id) && weight <= self.capacity;
         if is_new {
-            let claim = self.tastes.claim(instance, now);
+            let claim = self.preferences.claim(instance, now);
             self.used += weight;
-            self.insert(instance.clone(), Some(Lodging { arrived: now, weight, claim }));
+            self.insert(instance.clone(), Some(Residency { arrived: now, weight, claim }));
         }
         is_new
     }
@@ -163,9 +168,9 @@ impl Cache {
 
     /// Replaces the profile's claims with a closer judgement of what each instance is worth.
     pub(crate) fn appraise(&mut self, worth: impl Fn(InstanceId) -> f64) {
-        for Entry { id, lodging, .. } in self.shelves.iter_mut().flat_map(|s| &mut s.entries) {
-            if let Some(lodging) = lodging {
-                lodging.claim = Claim::lasting(worth(*id));
+        for Entry { id, residency, .. } in self.partitions.iter_mut().flat_map(|s| &mut s.entries) {
+            if let Some(residency) = residency {
+                residency.claim = Claim::lasting(worth(*id));
             }
         }
     }
@@ -177,11 +182,12 @@ impl Cache {
             return 0;
         }
         let mut ranked = Vec::with_capacity(self.len());
-        for Entry { instance, id, lodging } in self.shelves.iter_mut().flat_map(|s| &mut s.entries)
+        for Entry { instance, id, residency } in
+            self.partitions.iter_mut().flat_map(|s| &mut s.entries)
         {
-            let Some(Lodging { arrived, claim, .. }) = lodging else { continue };
+            let Some(Residency { arrived, claim, .. }) = residency else { continue };
             if claim.has_lapsed(now) {
-                *claim = self.tastes.claim(instance, now);
+                *claim = self.preferences.claim(instance, now);
             }
             // Floats that are not negative are in the order of their bits.
             ranked.push((claim.worth(now).to_bits(), *arrived, *id));
@@ -205,30 +211,30 @@ impl Cache {
         evicted
     }
 
-    fn insert(&mut self, instance: Arc<Instance>, lodging: Option<Lodging>) {
+    fn insert(&mut self, instance: Arc<Instance>, residency: Option<Residency>) {
         let (id, class) = (instance.id, usize::from(instance.id.class));
         if let Some(expires) = instance.expires {
             self.expiries.insert((expires, id));
             self.settled_until = self.settled_until.min(expires);
         }
-        if class >= self.shelves.len() {
-            self.shelves.resize_with(class + 1, Shelf::default);
+        if class >= self.partitions.len() {
+            self.partitions.resize_with(class + 1, Partition::default);
         }
-        let Shelf { entries, numbers } = &mut self.shelves[class];
+        let Partition { entries, numbers } = &mut self.partitions[class];
         self.classes_changed |= entries.is_empty();
         self.places.insert(id, entries.len() as u32);
         numbers.push(&instance.values);
-        entries.push(Entry { instance, id, lodging });
+        entries.push(Entry { instance, id, residency });
     }
 
     fn remove(&mut self, id: InstanceId) {
         let Some(place) = self.places.remove(&id) else { return };
-        let Shelf { entries, numbers } = &mut self.shelves[usize::from(id.class)];
-        let Entry { instance, lodging, .. } = entries.swap_remove(place as usize);
+        let Partition { entries, numbers } = &mut self.partitions[usize::from(id.class)];
+        let Entry { instance, residency, .. } = entries.swap_remove(place as usize);
         numbers.swap_remove(place as usize);
         self.places.extend(entries.get(place as usize).map(|moved| (moved.id, place)));
         self.classes_changed |= entries.is_empty();
-        self.used -= lodging.map_or(0, |lodging| lodging.weight);
+        self.used -= residency.map_or(0, |residency| residency.weight);
         if let Some(expires) = instance.expires {
             self.expiries.remove(&(expires, id));
         }
@@ -278,7 +284,7 @@ mod tests {
         let profile = [Interest::new(query, None, vec![(at(0), at(100))], Duration::ZERO, 0.5)];
         let own = vec![Provided { from: at(0), instance: thing(1000, None) }];
         let mut cache =
-            Cache::new(own, 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
+            Cache::new(own, 6 * thing(0, None).weight(), Preferences::of(&profile, &ontology));
         cache.advance(at(0));
         for serial in 0..200 {
             keep(&mut cache, serial);
@@ -307,8 +313,11 @@ mod tests {
             )
         };
         let profile = [interest("n < 3", 0, 0.5), interest("n >= 3", 7200, 1.0)];
-        let mut cache =
-            Cache::new(Vec::new(), 6 * thing(0, None).weight(), Tastes::of(&profile, &ontology));
+        let mut cache = Cache::new(
+            Vec::new(),
+            6 * thing(0, None).weight(),
+            Preferences::of(&profile, &ontology),
+        );
         (0..50).for_each(|serial| keep(&mut cache, serial));
         assert_eq!(serials(&cache)[..3], [0, 1, 2]);
     }
@@ -316,7 +325,7 @@ mod tests {
     #[test]
     fn an_instance_is_there_from_its_birth_until_its_lifetime_ends() {
         let jam = Provided { from: at(5), instance: thing(1, Some(at(8))) };
-        let mut cache = Cache::new(vec![jam], 1000, Tastes::default());
+        let mut cache = Cache::new(vec![jam], 1000, Preferences::default());
         cache.admit(&thing(2, Some(at(6))), at(0));
         for (time, expected) in [(4, &[2][..]), (5, &[1, 2]), (6, &[1]), (8, &[])] {
             cache.advance(at(time));

@@ -4,7 +4,7 @@ mod cache;
 mod instance;
 mod ontology;
 mod peers;
-mod tastes;
+mod preferences;
 mod views;
 
 use emud_query::{Join, Meter, Situation};
@@ -14,7 +14,7 @@ pub(crate) use cache::{Cache, Entry, Provided};
 pub(crate) use instance::{Instance, InstanceId, Operands, Tuple, inputs, pick, rows, warm_up};
 pub(crate) use ontology::{MAX_CLASSES, Ontology};
 pub(crate) use peers::{Advert, Kind, Peers};
-pub(crate) use tastes::Tastes;
+pub(crate) use preferences::Preferences;
 pub(crate) use views::Views;
 
 pub(crate) struct Holdings {
@@ -25,7 +25,7 @@ pub(crate) struct Holdings {
 }
 
 impl Holdings {
-    /// The entries that may fill one source of a join, in order of id. Those that the screen has
+    /// The entries that may fill one source of a join, in order of id. Those that the prefilter has
     /// ruled out count as scanned and tested once.
     pub(crate) fn candidates(
         &self,
@@ -34,10 +34,10 @@ impl Holdings {
         situation: &Situation,
         meter: &mut Meter<'_>,
     ) -> SmallVec<[&Entry; 32]> {
-        let (screen, mut passed) =
-            (join.screen(source, situation), SmallVec::<[&Entry; 32]>::new());
+        let (prefilter, mut passed) =
+            (join.prefilter(source, situation), SmallVec::<[&Entry; 32]>::new());
         for class in self.ontology.family(join.classes()[source]) {
-            let held_back = self.cache.screen(class, &screen, &mut passed) as u64;
+            let held_back = self.cache.prefilter(class, &prefilter, &mut passed) as u64;
             (meter.scanned, meter.tested) = (meter.scanned + held_back, meter.tested + held_back);
         }
         warm_up(passed.iter().map(|entry| &entry.instance));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use emud_query::{Join, Meter, Situation};
 
 use super::{Cache, InstanceId, Tuple, rows};
-use crate::wire::ErrandId;
+use crate::wire::ActiveQueryId;
 
 const MAX_VIEWS: usize = 128;
 const MAX_TUPLES: usize = 64;
@@ -15,20 +15,20 @@ struct View {
     tuples: Vec<Vec<InstanceId>>,
 }
 
-/// A view's local id is that of the errand which made it.
+/// A view's local id is that of the active query which made it.
 #[derive(Default)]
-pub(crate) struct Views(BTreeMap<ErrandId, View>);
+pub(crate) struct Views(BTreeMap<ActiveQueryId, View>);
 
 impl Views {
     /// Begins a view, or begins it afresh.
-    pub(crate) fn open(&mut self, id: ErrandId, join: &Join) {
+    pub(crate) fn open(&mut self, id: ActiveQueryId, join: &Join) {
         if self.0.len() >= MAX_VIEWS && !self.0.contains_key(&id) {
             self.0.pop_first();
         }
         self.0.insert(id, View { classes: join.classes().into(), tuples: Vec::new() });
     }
 
-    pub(crate) fn extend(&mut self, id: ErrandId, tuples: &[Tuple]) {
+    pub(crate) fn extend(&mut self, id: ActiveQueryId, tuples: &[Tuple]) {
         let Some(view) = self.0.get_mut(&id) else { return };
         let ids = |tuple: &Tuple| tuple.iter().map(|instance| instance.id).collect();
         view.tuples.extend(tuples.iter().take(MAX_TUPLES - view.tuples.len()).map(ids));

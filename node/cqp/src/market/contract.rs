@@ -5,7 +5,7 @@ use std::time::Duration;
 use emud_world::{NodeId, Time};
 
 use super::tender::{Lot, Work};
-use crate::desk::Desk;
+use crate::env::Env;
 use crate::holdings::Tuple;
 use crate::tally;
 use crate::wire::{Bid, Filter, Message, Session};
@@ -47,13 +47,13 @@ enum State {
 
 impl Contract {
     pub(super) fn award(
-        desk: &mut Desk<'_, '_>,
+        env: &mut Env<'_, '_>,
         lot: &Lot,
         (winner, bid): (NodeId, Bid),
         silence: Duration,
     ) -> Self {
-        desk.send(winner, &Message::Award(lot.session, silence));
-        desk.cx.count(tally::AWARDS, 1);
+        env.send(winner, &Message::Award(lot.session, silence));
+        env.cx.count(tally::AWARDS, 1);
         Self {
             work: lot.work,
             winner,
@@ -65,9 +65,9 @@ impl Contract {
             session: lot.session,
             deadline: lot.deadline,
             silence,
-            heard: desk.now(),
-            round_trip: desk.timers().retry / 2,
-            state: State::Awarding { repeats: 0, again: desk.now() + desk.timers().retry },
+            heard: env.now(),
+            round_trip: env.timers().retry / 2,
+            state: State::Awarding { repeats: 0, again: env.now() + env.timers().retry },
         }
     }
 
@@ -109,21 +109,17 @@ impl Contract {
     }
 
     /// Returns a row if one has come. The owner then calls [`Self::pull_next`].
-    pub(super) fn on_message(
-        &mut self,
-        desk: &mut Desk<'_, '_>,
-        message: Message,
-    ) -> Option<Tuple> {
-        let now = desk.now();
+    pub(super) fn on_message(&mut self, env: &mut Env<'_, '_>, message: Message) -> Option<Tuple> {
+        let now = env.now();
         self.heard = now;
         match (&mut self.state, message) {
             (State::Awarding { .. }, Message::WinnerAck(_)) => {
-                desk.send(self.winner, &Message::ContractorAck(self.session));
-                desk.cx.count(tally::STREAMS, 1);
-                self.pull(desk, 0, 0);
+                env.send(self.winner, &Message::ContractorAck(self.session));
+                env.cx.count(tally::STREAMS, 1);
+                self.pull(env, 0, 0);
             }
             (State::Pulling { number: 0, .. }, Message::WinnerAck(_)) => {
-                desk.send(self.winner, &Message::ContractorAck(self.session));
+                env.send(self.winner, &Message::ContractorAck(self.session));
             }
             (&mut State::Pulling { number, since, repeats, .. }, Message::Row(_, sent, tuple)) => {
                 if sent == number {
@@ -133,7 +129,7 @@ impl Contract {
                     }
                     self.state = State::Delivered { number };
                     self.received = number.saturating_add(1);
-                    desk.cx.count(tally::ROWS, 1);
+                    env.cx.count(tally::ROWS, 1);
                     return Some(tuple);
                 }
                 // A row that comes twice was asked for again too soon.
@@ -142,10 +138,10 @@ impl Contract {
             (State::Pulling { number, repeats, again, .. }, Message::Wait(_, sent))
                 if sent == *number =>
             {
-                (*repeats, *again) = (1, now + desk.timers().retry * 2);
+                (*repeats, *again) = (1, now + env.timers().retry * 2);
             }
             (State::Pulling { number, .. }, Message::End(_, sent)) if sent == *number => {
-                desk.cx.count(tally::DRAINED, 1);
+                env.cx.count(tally::DRAINED, 1);
                 self.state = State::Drained;
             }
             (_, Message::Error(_)) => self.state = State::Broken,
@@ -154,37 +150,37 @@ impl Contract {
         None
     }
 
-    pub(super) fn pull_next(&mut self, desk: &mut Desk<'_, '_>) {
+    pub(super) fn pull_next(&mut self, env: &mut Env<'_, '_>) {
         if let State::Delivered { number } = self.state {
-            self.pull(desk, number.wrapping_add(1), 0);
+            self.pull(env, number.wrapping_add(1), 0);
         }
     }
 
-    pub(super) fn on_timer(&mut self, desk: &mut Desk<'_, '_>) {
-        let (now, timers) = (desk.now(), desk.timers());
+    pub(super) fn on_timer(&mut self, env: &mut Env<'_, '_>) {
+        let (now, timers) = (env.now(), env.timers());
         match self.state {
             _ if now < self.due() => {}
             _ if now >= self.deadline => self.state = State::Broken,
             State::Awarding { repeats, .. } if repeats < timers.repeats => {
-                desk.send(self.winner, &Message::Award(self.session, self.silence));
+                env.send(self.winner, &Message::Award(self.session, self.silence));
                 self.state = State::Awarding { repeats: repeats + 1, again: now + timers.retry };
             }
             State::Pulling { number, repeats, .. } if now - self.heard < self.silence => {
-                self.pull(desk, number, repeats + 1);
+                self.pull(env, number, repeats + 1);
             }
             _ => self.state = State::Broken,
         }
     }
 
     /// The first few repeats follow quickly, since loss is likelier than a peer that has left.
-    fn pull(&mut self, desk: &mut Desk<'_, '_>, number: u32, repeats: u32) {
+    fn pull(&mut self, env: &mut Env<'_, '_>, number: u32, repeats: u32) {
         if repeats == 0 {
             self.latest_filter = std::mem::take(&mut self.filter);
         }
-        desk.send(self.winner, &Message::Pull(self.session, number, self.latest_filter.clone()));
+        env.send(self.winner, &Message::Pull(self.session, number, self.latest_filter.clone()));
         let timeout =
             (self.round_trip * 2).max(MIN_TIMEOUT) * (1 << repeats.saturating_sub(3).min(5));
-        let again = desk.now() + timeout.min(self.silence / 4);
-        self.state = State::Pulling { number, since: desk.now(), repeats, again };
+        let again = env.now() + timeout.min(self.silence / 4);
+        self.state = State::Pulling { number, since: env.now(), repeats, again };
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use emud_query::{Join, Meter, Situation};
 
-use crate::desk::Desk;
+use crate::env::Env;
 use crate::evaluation::brief_steps;
 use crate::holdings::{Instance, InstanceId, Operands, Tuple, pick, rows};
 
@@ -40,7 +40,7 @@ impl LiveJoin {
     /// The loop is cut short before it holds the node up, so some matches may go unreported.
     pub(super) fn add(
         &mut self,
-        desk: &mut Desk<'_, '_>,
+        env: &mut Env<'_, '_>,
         source: usize,
         instance: &Arc<Instance>,
         limit: usize,
@@ -50,8 +50,8 @@ impl LiveJoin {
         let stop = |steps| steps > budget;
         let mut meter = Meter::stopping(&stop);
         let belongs = !self.has(source, instance.id)
-            && desk.accepts(instance)
-            && desk.held.ontology.is_a(instance.id.class, join.classes()[source])
+            && env.accepts(instance)
+            && env.held.ontology.is_a(instance.id.class, join.classes()[source])
             && !join.sift(source, [&*instance.values], &anywhere, &mut meter).ok()?.is_empty();
         let mut tuples = Vec::new();
         if belongs && limit > 0 {
@@ -67,7 +67,7 @@ impl LiveJoin {
                 }
             });
         }
-        desk.charge_for(&meter);
+        env.charge_for(&meter);
         belongs.then(|| {
             let place = self.place_of(source, instance.id);
             self.ids[source].insert(place, instance.id);

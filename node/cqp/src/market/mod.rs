@@ -1,13 +1,13 @@
 //! The contract net. A contractor holds a tender and then a contract; a bidder runs a
-//! [`Service`]. A [`Pursuit`] chooses among the plans for a query.
+//! [`Service`]. A [`PlanSelection`] chooses among the plans for a query.
 
 mod contract;
 mod live_join;
-mod pursuit;
+mod selection;
 mod service;
 mod stream;
 mod subcontract;
 mod tender;
 
-pub(crate) use pursuit::{Manner, Purchases, Pursuit};
+pub(crate) use selection::{Mode, PlanSelection, Purchases};
 pub(crate) use service::Service;

@@ -7,7 +7,7 @@ use emud_world::{NodeId, Time};
 use super::live_join::LiveJoin;
 use super::stream::{Outlook, Stream};
 use super::subcontract::{Subcontract, Wants};
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::evaluation::{Evaluated, Finding, Survey};
 use crate::holdings::Operands;
 use crate::inputs::Timers;
@@ -61,23 +61,23 @@ enum Supply {
 impl Service {
     /// Takes a call up, unless the node cannot.
     pub(crate) fn consider(
-        desk: &mut Desk<'_, '_>,
+        env: &mut Env<'_, '_>,
         contractor: NodeId,
         session: Session,
         call: Call,
         queue: u32,
     ) -> Option<Self> {
         let classes = call.join.classes();
-        let able = classes.iter().all(|class| desk.held.ontology.knows(*class))
+        let able = classes.iter().all(|class| env.held.ontology.knows(*class))
             && (call.scanners.is_empty() || call.scanners.len() == classes.len())
-            && call.scanners.iter().all(|scanner| desk.held.peers.contains(*scanner))
-            && (desk.now()..desk.now() + longest_wait(desk.timers())).contains(&call.award);
+            && call.scanners.iter().all(|scanner| env.held.peers.contains(*scanner))
+            && (env.now()..env.now() + longest_wait(env.timers())).contains(&call.award);
         able.then(|| Self {
             contractor,
             session,
             call,
             queue,
-            silence: desk.timers().silence,
+            silence: env.timers().silence,
             stream: Stream::new(contractor, session),
             supply: Supply::Own,
             state: State::Reckoning,
@@ -101,22 +101,22 @@ impl Service {
         Some(own.min(buying).min(self.call.deadline))
     }
 
-    pub(crate) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
+    pub(crate) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
         use Message::{Award, ContractorAck, Pull};
         match input {
-            Input::Start => self.reckon(desk),
+            Input::Start => self.reckon(env),
             Input::Evaluated(Evaluated { finding: Finding::Survey(survey), .. }) => {
-                self.offer(desk, survey)
+                self.offer(env, survey)
             }
             Input::Evaluated(_) => self.state = State::Closed,
             Input::Message(_, message @ (Award(..) | ContractorAck(_) | Pull(..))) => {
-                self.on_message(desk, message)
+                self.on_message(env, message)
             }
-            Input::Message(..) => self.buy(desk, input),
+            Input::Message(..) => self.buy(env, input),
             Input::Peer => {}
             Input::Timer => {
-                self.buy(desk, input);
-                self.on_timer(desk);
+                self.buy(env, input);
+                self.on_timer(env);
             }
         }
     }
@@ -130,62 +130,62 @@ impl Service {
         }
     }
 
-    fn reckon(&mut self, desk: &mut Desk<'_, '_>) {
+    fn reckon(&mut self, env: &mut Env<'_, '_>) {
         let join = self.call.join.clone();
         if self.call.scanners.is_empty() {
-            desk.survey(join, self.stock());
+            env.survey(join, self.stock());
         } else {
             let wants = self.call.scanners.iter().copied().map(Some).enumerate().collect();
             self.supply = Supply::ToBuy(vec![Vec::new(); join.classes().len()], wants);
-            self.bid(desk);
+            self.bid(env);
         }
     }
 
-    fn offer(&mut self, desk: &mut Desk<'_, '_>, Survey { operands, tuples }: Survey) {
+    fn offer(&mut self, env: &mut Env<'_, '_>, Survey { operands, tuples }: Survey) {
         if !tuples.is_empty() {
             self.stream.rows = tuples.into();
-        } else if let Some(wants) = self.missing_inputs(desk, &operands) {
+        } else if let Some(wants) = self.missing_inputs(env, &operands) {
             self.supply = Supply::ToBuy(operands, wants);
         } else {
             return self.state = State::Closed;
         }
-        self.bid(desk);
+        self.bid(env);
     }
 
     /// What it would sub-contract: the inputs that it lacks, or else the scarcest. It must hold
     /// some input itself, and have peers besides the contractor that offer the rest.
-    fn missing_inputs(&self, desk: &Desk<'_, '_>, operands: &Operands) -> Option<Wants> {
+    fn missing_inputs(&self, env: &Env<'_, '_>, operands: &Operands) -> Option<Wants> {
         let sources = 0..operands.len();
         let scarcest = sources.clone().min_by_key(|source| operands[*source].len())?;
         let missing = sources.filter(|source| operands[*source].is_empty() || *source == scarcest);
         let wants: Wants = missing.map(|source| (source, None)).collect();
         let on_offer = |(source, _): &(usize, _)| {
             let mut holders =
-                desk.held.peers.offering(self.call.join.classes()[*source], &desk.held.ontology);
+                env.held.peers.offering(self.call.join.classes()[*source], &env.held.ontology);
             holders.any(|holder| holder != self.contractor)
         };
         (wants.len() < operands.len() && wants.iter().all(on_offer)).then_some(wants)
     }
 
     /// Rows that have yet to be bought cannot be counted, so such a bid promises one, and late.
-    fn bid(&mut self, desk: &mut Desk<'_, '_>) {
-        let timers = desk.timers();
+    fn bid(&mut self, env: &mut Env<'_, '_>) {
+        let timers = env.timers();
         let subcontracts = !matches!(self.supply, Supply::Own);
         let soon = timers.retry * self.queue
             + if subcontracts { timers.bidding * 2 } else { Duration::ZERO };
         let rows = u32::try_from(self.stream.rows.len().max(1)).unwrap_or(u32::MAX);
         let bid =
             Bid { rows, soon: u32::try_from(soon.as_millis()).unwrap_or(u32::MAX), subcontracts };
-        desk.send(self.contractor, &Message::Bid(self.session, bid));
+        env.send(self.contractor, &Message::Bid(self.session, bid));
         self.state = State::Bidding { bid, repeats: 0, again: self.call.award + timers.retry };
     }
 
-    fn on_message(&mut self, desk: &mut Desk<'_, '_>, message: Message) {
-        let now = desk.now();
+    fn on_message(&mut self, env: &mut Env<'_, '_>, message: Message) {
+        let now = env.now();
         match (&self.state, message) {
             (State::Bidding { .. } | State::Acknowledging { .. }, Message::Award(_, silence)) => {
-                self.silence = silence.min(longest_wait(desk.timers()));
-                self.acknowledge(desk, 0);
+                self.silence = silence.min(longest_wait(env.timers()));
+                self.acknowledge(env, 0);
             }
             (State::Acknowledging { .. }, Message::ContractorAck(_)) => {
                 self.state = State::Streaming { heard: now };
@@ -195,45 +195,45 @@ impl Service {
                     let live = LiveJoin::new(self.call.join.clone(), operands);
                     let (room, deadline) = (self.stock(), self.call.deadline);
                     let scans =
-                        Subcontract::call(desk, self.contractor, live, &wants, room, deadline);
+                        Subcontract::call(env, self.contractor, live, &wants, room, deadline);
                     self.supply = Supply::Buying(Box::new(scans));
                 }
             }
             (State::Streaming { .. }, Message::Pull(_, number, filter)) => {
                 self.state = State::Streaming { heard: now };
-                self.stream.on_pull(desk, number, filter, self.outlook());
+                self.stream.on_pull(env, number, filter, self.outlook());
             }
             _ => {}
         }
     }
 
-    fn on_timer(&mut self, desk: &mut Desk<'_, '_>) {
-        let (now, timers) = (desk.now(), desk.timers());
+    fn on_timer(&mut self, env: &mut Env<'_, '_>) {
+        let (now, timers) = (env.now(), env.timers());
         match self.state {
             _ if now >= self.call.deadline => self.state = State::Closed,
             State::Bidding { again, .. } | State::Acknowledging { again, .. } if now < again => {}
             State::Bidding { bid, repeats, .. } if repeats < timers.repeats => {
-                desk.send(self.contractor, &Message::Bid(self.session, bid));
+                env.send(self.contractor, &Message::Bid(self.session, bid));
                 self.state =
                     State::Bidding { bid, repeats: repeats + 1, again: now + timers.retry };
             }
             State::Acknowledging { repeats, .. } if repeats < timers.repeats => {
-                self.acknowledge(desk, repeats + 1)
+                self.acknowledge(env, repeats + 1)
             }
             State::Streaming { heard } if now < heard + self.silence => {}
             _ => self.state = State::Closed,
         }
     }
 
-    fn acknowledge(&mut self, desk: &mut Desk<'_, '_>, repeats: u8) {
-        desk.send(self.contractor, &Message::WinnerAck(self.session));
-        self.state = State::Acknowledging { repeats, again: desk.now() + desk.timers().retry };
+    fn acknowledge(&mut self, env: &mut Env<'_, '_>, repeats: u8) {
+        env.send(self.contractor, &Message::WinnerAck(self.session));
+        self.state = State::Acknowledging { repeats, again: env.now() + env.timers().retry };
     }
 
-    fn buy(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
+    fn buy(&mut self, env: &mut Env<'_, '_>, input: Input) {
         if let Supply::Buying(scans) = &mut self.supply {
-            self.stream.rows.extend(scans.handle(desk, input));
-            self.stream.reply(desk, scans.outlook());
+            self.stream.rows.extend(scans.handle(env, input));
+            self.stream.reply(env, scans.outlook());
         }
     }
 

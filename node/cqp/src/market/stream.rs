@@ -6,7 +6,7 @@ use std::time::Duration;
 use emud_core::wire::{MAX_PAYLOAD, MAX_TRANSFER};
 use emud_world::{NodeId, Time};
 
-use crate::desk::Desk;
+use crate::env::Env;
 use crate::holdings::{InstanceId, Tuple};
 use crate::tally;
 use crate::wire::{Encoded, Filter, Message, Session};
@@ -47,7 +47,7 @@ impl Stream {
 
     pub(super) fn on_pull(
         &mut self,
-        desk: &mut Desk<'_, '_>,
+        env: &mut Env<'_, '_>,
         number: u32,
         filter: Filter,
         outlook: Outlook,
@@ -55,40 +55,40 @@ impl Stream {
         if number == self.next {
             self.filter.update(filter);
             self.pulled = true;
-            self.reply(desk, outlook);
+            self.reply(env, outlook);
             if self.pulled {
-                desk.send(self.contractor, &Message::Wait(self.session, number));
+                env.send(self.contractor, &Message::Wait(self.session, number));
             }
         } else if let Some((reply, sent)) =
             self.last.as_mut().filter(|_| number.wrapping_add(1) == self.next)
         {
-            if reply.payload().len() > MAX_PAYLOAD && desk.now() - *sent < TRANSFER_TIME {
-                desk.send(self.contractor, &Message::Wait(self.session, number));
+            if reply.payload().len() > MAX_PAYLOAD && env.now() - *sent < TRANSFER_TIME {
+                env.send(self.contractor, &Message::Wait(self.session, number));
             } else {
-                *sent = desk.now();
-                desk.send_encoded(self.contractor, reply);
+                *sent = env.now();
+                env.send_encoded(self.contractor, reply);
             }
         }
     }
 
     /// Answers the pull that is waiting, if there is one and its answer is known.
-    pub(super) fn reply(&mut self, desk: &mut Desk<'_, '_>, outlook: Outlook) {
+    pub(super) fn reply(&mut self, env: &mut Env<'_, '_>, outlook: Outlook) {
         if !self.pulled {
             return;
         }
-        let reply = match (self.next_row(desk), outlook) {
+        let reply = match (self.next_row(env), outlook) {
             (Some(row), _) => row,
             (None, _) if !self.rows.is_empty() => return,
             (None, Outlook::More) => return,
             (None, Outlook::Complete) => Message::End(self.session, self.next).encode(),
             (None, Outlook::Failed) => Message::Error(self.session).encode(),
         };
-        desk.send_encoded(self.contractor, &reply);
-        (self.last, self.pulled) = (Some((reply, desk.now())), false);
+        env.send_encoded(self.contractor, &reply);
+        (self.last, self.pulled) = (Some((reply, env.now())), false);
         self.next = self.next.wrapping_add(1);
     }
 
-    fn next_row(&mut self, desk: &mut Desk<'_, '_>) -> Option<Encoded> {
+    fn next_row(&mut self, env: &mut Env<'_, '_>) -> Option<Encoded> {
         let (mut row, mut skipped) = (None, 0);
         while row.is_none()
             && skipped < MAX_SKIPPED
@@ -101,15 +101,15 @@ impl Stream {
                 if encoded.payload().len() <= MAX_TRANSFER {
                     row = Some(encoded);
                 } else {
-                    desk.cx.log("a row is too large to send, and is left out");
+                    env.cx.log("a row is too large to send, and is left out");
                 }
             } else {
                 skipped += 1;
             }
         }
         if skipped > 0 {
-            desk.charge(skipped);
-            desk.cx.count(tally::FILTERED, skipped);
+            env.charge(skipped);
+            env.cx.count(tally::FILTERED, skipped);
         }
         row
     }

@@ -7,7 +7,7 @@ use super::contract::Contract;
 use super::live_join::LiveJoin;
 use super::stream::Outlook;
 use super::tender::{Order, Tender, Work};
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::holdings::Tuple;
 use crate::wire::Message;
 
@@ -30,7 +30,7 @@ enum State {
 
 impl Subcontract {
     pub(super) fn call(
-        desk: &mut Desk<'_, '_>,
+        env: &mut Env<'_, '_>,
         contractor: NodeId,
         live: LiveJoin,
         wants: &Wants,
@@ -39,7 +39,7 @@ impl Subcontract {
     ) -> Self {
         let order = |&(source, to)| Some(Order { to, ..Order::scan(&live.join, source)? });
         let orders = wants.iter().filter_map(order).collect();
-        let tender = Tender::call(desk, orders, desk.timers().bidding, deadline);
+        let tender = Tender::call(env, orders, env.timers().bidding, deadline);
         Self { contractor, live, room, state: State::Calling(tender) }
     }
 
@@ -62,7 +62,7 @@ impl Subcontract {
     }
 
     /// Returns the matches that the input has brought.
-    pub(super) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) -> Vec<Tuple> {
+    pub(super) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) -> Vec<Tuple> {
         let mut matches = Vec::new();
         match (&mut self.state, input) {
             // The contractor would only be buying its own rows back.
@@ -71,24 +71,24 @@ impl Subcontract {
                 tender.note(from, session, bid);
             }
             (State::Calling(tender), Input::Timer) => {
-                let closed = tender.closes(desk);
+                let closed = tender.closes(env);
                 if closed {
-                    self.state = award(desk, tender);
+                    self.state = award(env, tender);
                 }
             }
             (State::Joining(contracts), Input::Timer) => {
-                contracts.iter_mut().for_each(|contract| contract.on_timer(desk));
+                contracts.iter_mut().for_each(|contract| contract.on_timer(env));
             }
             (State::Joining(contracts), Input::Message(from, message)) => {
                 if let Some(contract) = contracts.iter_mut().find(|c| c.concerns(from, &message))
-                    && let Some(tuple) = contract.on_message(desk, message)
+                    && let Some(tuple) = contract.on_message(env, message)
                 {
                     if let (Work::Scan(source), [instance]) = (contract.work, &tuple[..]) {
                         matches =
-                            self.live.add(desk, source, instance, self.room).unwrap_or_default();
+                            self.live.add(env, source, instance, self.room).unwrap_or_default();
                         self.room -= matches.len();
                     }
-                    contract.pull_next(desk);
+                    contract.pull_next(env);
                 }
             }
             _ => {}
@@ -104,11 +104,11 @@ impl Subcontract {
 }
 
 /// A join needs all of its inputs, so nothing is awarded unless everything can be.
-fn award(desk: &mut Desk<'_, '_>, tender: &Tender) -> State {
+fn award(env: &mut Env<'_, '_>, tender: &Tender) -> State {
     let best = tender.lots.iter().map(|lot| Some((lot, *lot.ranked().first()?)));
     let Some(best) = best.collect::<Option<Vec<_>>>() else { return State::Failed };
-    let silence = desk.timers().silence;
+    let silence = env.timers().silence;
     State::Joining(
-        best.into_iter().map(|(lot, bid)| Contract::award(desk, lot, bid, silence)).collect(),
+        best.into_iter().map(|(lot, bid)| Contract::award(env, lot, bid, silence)).collect(),
     )
 }

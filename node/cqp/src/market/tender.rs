@@ -8,7 +8,7 @@ use std::time::Duration;
 use emud_query::{Join, Sources};
 use emud_world::{NodeId, Time};
 
-use crate::desk::{Desk, packets};
+use crate::env::{Env, packets};
 use crate::tally;
 use crate::wire::{self, Bid, Call, Message, Session};
 
@@ -64,7 +64,7 @@ pub(super) struct Tender {
 
 impl Tender {
     pub(super) fn call(
-        desk: &mut Desk<'_, '_>,
+        env: &mut Env<'_, '_>,
         orders: Vec<Order>,
         bidding: Duration,
         deadline: Time,
@@ -72,17 +72,17 @@ impl Tender {
         // A call that fills several datagrams goes to one neighbour after another.
         let further: u64 =
             orders.iter().map(|order| packets(wire::size(&order.join) + 64) - 1).sum();
-        let copies = if further > 0 { desk.cx.neighbours().count() as u64 } else { 0 };
-        let sending = desk.timers().retry.saturating_mul((further + copies * further / 4) as u32);
-        let award = desk.now() + bidding + sending;
+        let copies = if further > 0 { env.cx.neighbours().count() as u64 } else { 0 };
+        let sending = env.timers().retry.saturating_mul((further + copies * further / 4) as u32);
+        let award = env.now() + bidding + sending;
         let lots = orders.into_iter().map(|Order { work, join, rows, scanners, to }| {
-            let (session, rows) = (desk.new_session(), u32::try_from(rows).unwrap_or(u32::MAX));
+            let (session, rows) = (env.new_session(), u32::try_from(rows).unwrap_or(u32::MAX));
             let call = Message::Call(session, Call { join, scanners, rows, award, deadline });
             match to {
-                Some(peer) => desk.send(peer, &call),
-                None => desk.broadcast(&call),
+                Some(peer) => env.send(peer, &call),
+                None => env.broadcast(&call),
             }
-            desk.cx.count(tally::CALLS, 1);
+            env.cx.count(tally::CALLS, 1);
             Lot { work, session, deadline, rows, bids: BTreeMap::new() }
         });
         Self { lots: lots.collect(), closes: award, extended: false }
@@ -100,15 +100,15 @@ impl Tender {
 
     /// Whether it is time for the award. If nobody has bid, a bid may have been lost, so the
     /// tender first stays open for its repeat.
-    pub(super) fn closes(&mut self, desk: &Desk<'_, '_>) -> bool {
-        if desk.now() >= self.closes
+    pub(super) fn closes(&mut self, env: &Env<'_, '_>) -> bool {
+        if env.now() >= self.closes
             && !self.extended
             && self.lots.iter().all(|lot| lot.bids.is_empty())
         {
             self.extended = true;
-            self.closes += desk.timers().retry * 3 / 2;
+            self.closes += env.timers().retry * 3 / 2;
         }
-        desk.now() >= self.closes
+        env.now() >= self.closes
     }
 }
 

@@ -9,9 +9,9 @@ use emud_query::{Column, Expr, Join, Meter, Op, Select, Situation};
 use emud_world::{Period, Time, Value};
 
 use super::explicit::answer;
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::evaluation::{Evaluated, Finding, Task, brief_steps};
-use crate::market::{Manner, Pursuit};
+use crate::market::{Mode, PlanSelection};
 use crate::query::Query;
 use crate::{tally, wire};
 
@@ -32,16 +32,16 @@ pub(super) struct Ask {
 
 enum State {
     Surveying,
-    Pursuing(Box<Pursuit>),
-    Answering(Box<Pursuit>),
+    Pursuing(Box<PlanSelection>),
+    Answering(Box<PlanSelection>),
     Answered,
 }
 
 impl Ask {
-    pub(super) fn new(desk: &Desk<'_, '_>, id: &str, query: Query) -> Self {
-        let situation = desk.situation();
+    pub(super) fn new(env: &Env<'_, '_>, id: &str, query: Query) -> Self {
+        let situation = env.situation();
         let join = Arc::new(query.select.join.anchored(&situation));
-        let (id, asked, query) = (id.into(), desk.now(), Arc::new(query));
+        let (id, asked, query) = (id.into(), env.now(), Arc::new(query));
         Self { id, asked, situation, query, join, ranked: 0, state: State::Surveying }
     }
 
@@ -52,16 +52,16 @@ impl Ask {
     pub(super) fn due(&self) -> Option<Time> {
         match &self.state {
             State::Surveying | State::Answering(_) => Some(self.deadline() + GRACE),
-            State::Pursuing(pursuit) => pursuit.due(),
+            State::Pursuing(selection) => selection.due(),
             State::Answered => None,
         }
     }
 
-    pub(super) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
+    pub(super) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
         let (target, deadline) = (self.query.target(), self.deadline());
         self.state = match (std::mem::replace(&mut self.state, State::Answered), input) {
             (State::Surveying, Input::Start) => {
-                desk.survey(self.join.clone(), target.horizon());
+                env.survey(self.join.clone(), target.horizon());
                 State::Surveying
             }
             (
@@ -69,94 +69,96 @@ impl Ask {
                 Input::Evaluated(Evaluated { finding: Finding::Survey(survey), .. }),
             ) => {
                 let join = self.join.clone();
-                State::Pursuing(Box::new(Pursuit::begin(
-                    desk,
-                    Manner::Exhaustive,
+                State::Pursuing(Box::new(PlanSelection::begin(
+                    env,
+                    Mode::Exhaustive,
                     join,
                     survey,
                     target,
                     deadline,
                 )))
             }
-            (State::Pursuing(mut pursuit), input) => {
-                pursuit.handle(desk, input);
-                self.narrow(desk, &mut pursuit);
-                State::Pursuing(pursuit)
+            (State::Pursuing(mut selection), input) => {
+                selection.handle(env, input);
+                self.narrow(env, &mut selection);
+                State::Pursuing(selection)
             }
             // Some of the rows that it had counted on have expired.
             (
-                State::Answering(mut pursuit),
+                State::Answering(mut selection),
                 Input::Evaluated(Evaluated { finding: Finding::Answer(rows), .. }),
-            ) if desk.now() < deadline && target.max.is_some_and(|max| rows.len() < max) => {
-                pursuit.resume(desk.now());
-                State::Pursuing(pursuit)
+            ) if env.now() < deadline && target.max.is_some_and(|max| rows.len() < max) => {
+                selection.resume(env.now());
+                State::Pursuing(selection)
             }
             (joining @ (State::Surveying | State::Answering(_)), Input::Evaluated(evaluated)) => {
                 self.state = joining;
-                return self.answer(desk, evaluated.finding);
+                return self.answer(env, evaluated.finding);
             }
-            // The node cancels the job of an errand that is over, which frees those behind it.
+            // The node cancels the job of an active query that is over, which frees those behind it.
             (State::Surveying | State::Answering(_), Input::Timer) => {
                 let cause = format!(
                     "the join was not done {} after the deadline; give it more conditions or more `TIME`",
                     Period(GRACE)
                 );
-                return self.answer(desk, Finding::Refusal(cause));
+                return self.answer(env, Finding::Refusal(cause));
             }
             (unchanged, _) => unchanged,
         };
         self.state = match std::mem::replace(&mut self.state, State::Answered) {
-            State::Pursuing(pursuit) if pursuit.due().is_none() => {
-                let task = self.task(desk, Some(&pursuit));
-                desk.evaluate(task);
-                State::Answering(pursuit)
+            State::Pursuing(selection) if selection.due().is_none() => {
+                let task = self.task(env, Some(&selection));
+                env.evaluate(task);
+                State::Answering(selection)
             }
             unchanged => unchanged,
         };
     }
 
     /// What remains to be done if the run ends now.
-    pub(super) fn last_task(&self, desk: &mut Desk<'_, '_>) -> Task {
+    pub(super) fn last_task(&self, env: &mut Env<'_, '_>) -> Task {
         match &self.state {
-            State::Pursuing(pursuit) | State::Answering(pursuit) => self.task(desk, Some(pursuit)),
-            State::Surveying | State::Answered => self.task(desk, None),
+            State::Pursuing(selection) | State::Answering(selection) => {
+                self.task(env, Some(selection))
+            }
+            State::Surveying | State::Answered => self.task(env, None),
         }
     }
 
-    pub(super) fn answer(&mut self, desk: &mut Desk<'_, '_>, finding: Finding) {
-        desk.cx.latency(tally::LATENCY, desk.now() - self.asked);
+    pub(super) fn answer(&mut self, env: &mut Env<'_, '_>, finding: Finding) {
+        env.cx.latency(tally::LATENCY, env.now() - self.asked);
         let mut answer = answer(&self.id, self.asked, &self.query, finding);
         if answer.status != AnswerStatus::Failed && self.is_cut_short(answer.rows.len()) {
             answer.status = AnswerStatus::Partial;
-            let (end, remedy) = if desk.now() < self.deadline() {
+            let (end, remedy) = if env.now() < self.deadline() {
                 ("the end of the run", "give the run a longer `duration`")
             } else {
                 ("its deadline", "give it more `TIME`")
             };
             let id = &self.id;
-            desk.cx.log(format!("the ask `{id}` reached {end} with rows still coming; {remedy}"));
+            env.cx.log(format!("the ask `{id}` reached {end} with rows still coming; {remedy}"));
         }
-        desk.cx.answer(answer);
+        env.cx.answer(answer);
         self.state = State::Answered;
     }
 
     /// Whether rows that peers still owe could change an answer of this many rows.
     fn is_cut_short(&self, rows: usize) -> bool {
-        let (State::Pursuing(pursuit) | State::Answering(pursuit)) = &self.state else {
+        let (State::Pursuing(selection) | State::Answering(selection)) = &self.state else {
             return false;
         };
         let full = self.query.limit.max.is_some_and(|max| rows >= max);
         let settled = full && (rows == 0 || self.query.select.order.is_empty());
-        !settled && pursuit.is_owed_rows()
+        !settled && selection.is_owed_rows()
     }
 
     /// Over the cache, and over what was bought for this query and has since been evicted.
-    fn task(&self, desk: &mut Desk<'_, '_>, pursuit: Option<&Pursuit>) -> Task {
-        let mut operands = desk.operands(&self.join, &self.situation);
+    fn task(&self, env: &mut Env<'_, '_>, selection: Option<&PlanSelection>) -> Task {
+        let mut operands = env.operands(&self.join, &self.situation);
         for (cached, bought) in
-            operands.iter_mut().zip(pursuit.into_iter().flat_map(Pursuit::operands))
+            operands.iter_mut().zip(selection.into_iter().flat_map(PlanSelection::operands))
         {
-            cached.extend(bought.iter().filter(|instance| instance.lives_at(desk.now())).cloned());
+            cached.extend(bought.iter().filter(|instance| instance.lives_at(env.now())).cloned());
             cached.sort_by_key(|instance| instance.id);
             cached.dedup_by_key(|instance| instance.id);
         }
@@ -165,11 +167,11 @@ impl Ask {
 
     /// With `ORDER BY` and `LIMIT` over one class, a row that sorts after the last of the best so
     /// far cannot be in the answer, and need not be sent.
-    fn narrow(&mut self, desk: &mut Desk<'_, '_>, pursuit: &mut Pursuit) {
+    fn narrow(&mut self, env: &mut Env<'_, '_>, selection: &mut PlanSelection) {
         const MAX_CONDITION_BYTES: usize = 512;
         let Query { select, limit, .. } = &*self.query;
         let (Some(max), Some(key), [candidates]) =
-            (limit.max, select.order.first(), &pursuit.operands()[..])
+            (limit.max, select.order.first(), &selection.operands()[..])
         else {
             return;
         };
@@ -185,7 +187,7 @@ impl Ask {
         let (keys, stop) = (Select { columns, ..select.clone() }, |steps| steps > budget);
         let mut meter = Meter::stopping(&stop);
         let best = keys.run(&inputs, &self.situation, max, &mut meter).unwrap_or_default();
-        desk.charge_for(&meter);
+        env.charge_for(&meter);
         let Some(last) = best.last().filter(|_| best.len() == max).and_then(|row| row.first())
         else {
             return;
@@ -196,7 +198,7 @@ impl Ask {
         // Where NULL sorts is left for the answer to decide.
         let condition = Expr::Apply(Op::Coalesce, vec![test, Expr::Literal(Value::Int(1))]);
         if wire::size(&condition) <= MAX_CONDITION_BYTES && key.expr.terms() < 32 {
-            pursuit.narrow(condition);
+            selection.narrow(condition);
         }
     }
 }

@@ -6,7 +6,7 @@ use emud_core::{Answer, AnswerStatus};
 use emud_query::Meter;
 use emud_world::Time;
 
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::evaluation::{Finding, Task};
 use crate::holdings::rows;
 use crate::query::Query;
@@ -38,40 +38,39 @@ impl Explicit {
         }
     }
 
-    pub(super) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
+    pub(super) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
         match (&self.state, input) {
-            (State::Unasked, Input::Timer) => match self.look_in_views(desk) {
-                Some(finding) => self.answer(desk, finding),
+            (State::Unasked, Input::Timer) => match self.look_in_views(env) {
+                Some(finding) => self.answer(env, finding),
                 None => {
-                    let task = self.task(desk);
-                    desk.evaluate(task);
+                    let task = self.task(env);
+                    env.evaluate(task);
                     self.state = State::Joining;
                 }
             },
-            (State::Joining, Input::Evaluated(evaluated)) => self.answer(desk, evaluated.finding),
+            (State::Joining, Input::Evaluated(evaluated)) => self.answer(env, evaluated.finding),
             _ => {}
         }
     }
 
     /// What remains to be done if the run ends now.
-    pub(super) fn last_task(&self, desk: &mut Desk<'_, '_>) -> Option<Task> {
-        matches!(self.state, State::Joining).then(|| self.task(desk))
+    pub(super) fn last_task(&self, env: &mut Env<'_, '_>) -> Option<Task> {
+        matches!(self.state, State::Joining).then(|| self.task(env))
     }
 
-    fn task(&self, desk: &mut Desk<'_, '_>) -> Task {
-        let situation = desk.situation();
-        let operands = desk.operands(&self.query.select.join, &situation);
+    fn task(&self, env: &mut Env<'_, '_>) -> Task {
+        let situation = env.situation();
+        let operands = env.operands(&self.query.select.join, &situation);
         Task::Answer { query: self.query.clone(), operands, situation }
     }
 
-    fn look_in_views(&self, desk: &mut Desk<'_, '_>) -> Option<Finding> {
+    fn look_in_views(&self, env: &mut Env<'_, '_>) -> Option<Finding> {
         let Query { select, limit, .. } = &*self.query;
-        let (situation, mut meter) = (desk.situation(), Meter::default());
-        let tuples =
-            desk.held.views.matches(&select.join, &desk.held.cache, &situation, &mut meter);
-        desk.charge_for(&meter);
+        let (situation, mut meter) = (env.situation(), Meter::default());
+        let tuples = env.held.views.matches(&select.join, &env.held.cache, &situation, &mut meter);
+        env.charge_for(&meter);
         (self.query.takes_any_rows() && tuples.len() >= limit.min.max(1)).then(|| {
-            desk.cx.count(tally::VIEW_ANSWERS, 1);
+            env.cx.count(tally::VIEW_ANSWERS, 1);
             let accepted = tuples.iter().take(limit.max.unwrap_or(usize::MAX));
             Finding::Answer(
                 accepted.map(|tuple| select.project(&rows(tuple), &situation)).collect(),
@@ -79,8 +78,8 @@ impl Explicit {
         })
     }
 
-    pub(super) fn answer(&mut self, desk: &mut Desk<'_, '_>, finding: Finding) {
-        desk.cx.answer(answer(&self.id, self.at, &self.query, finding));
+    pub(super) fn answer(&mut self, env: &mut Env<'_, '_>, finding: Finding) {
+        env.cx.answer(answer(&self.id, self.at, &self.query, finding));
         self.state = State::Answered;
     }
 }

@@ -7,10 +7,10 @@ use emud_query::{Join, Meter};
 use emud_world::Time;
 use rand::RngExt;
 
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::evaluation::{Evaluated, Finding};
 use crate::inputs::Interest;
-use crate::market::{Manner, Purchases, Pursuit};
+use crate::market::{Mode, PlanSelection, Purchases};
 use crate::tally;
 
 /// The longest that a look is put off once a peer has appeared, since the peer may soon be gone.
@@ -35,7 +35,7 @@ enum State {
     /// Finding out whether the cache meets it.
     Surveying(Arc<Join>),
     Pursuing {
-        pursuit: Box<Pursuit>,
+        selection: Box<PlanSelection>,
         since: Time,
     },
     /// Its last window has closed.
@@ -51,7 +51,7 @@ impl Implicit {
         match &self.state {
             State::Waiting { until } | State::Alone { until } => Some(*until),
             State::Surveying(_) => Some(Time::NEVER),
-            State::Pursuing { pursuit, .. } => pursuit.due(),
+            State::Pursuing { selection, .. } => selection.due(),
             State::Lapsed => None,
         }
     }
@@ -60,86 +60,85 @@ impl Implicit {
         matches!(self.state, State::Alone { .. })
     }
 
-    pub(super) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
-        let now = desk.now();
+    pub(super) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
+        let now = env.now();
         match (&mut self.state, input) {
-            (_, Input::Start) => self.wait(desk, now),
-            (State::Waiting { .. }, Input::Timer) => self.look(desk),
+            (_, Input::Start) => self.wait(env, now),
+            (State::Waiting { .. }, Input::Timer) => self.look(env),
             (State::Alone { .. }, Input::Peer | Input::Timer) => {
-                let delay = MEETING_SPREAD.mul_f64(desk.cx.random().random_range(0.01..1.0));
-                self.wait(desk, now + delay);
+                let delay = MEETING_SPREAD.mul_f64(env.cx.random().random_range(0.01..1.0));
+                self.wait(env, now + delay);
             }
             (
                 State::Surveying(join),
                 Input::Evaluated(Evaluated { finding: Finding::Survey(survey), .. }),
             ) => {
                 let (limit, deadline) = (self.interest.limit, now + self.interest.time);
-                let mut pursuit =
-                    Pursuit::begin(desk, Manner::Once, join.clone(), survey, limit, deadline);
-                pursuit.remember(std::mem::take(&mut self.purchases));
-                self.state = if !pursuit.is_met() && desk.held.peers.is_empty() {
-                    self.purchases = pursuit.purchases;
-                    State::Alone { until: end_of_pause(desk) }
+                let mut selection =
+                    PlanSelection::begin(env, Mode::Once, join.clone(), survey, limit, deadline);
+                selection.remember(std::mem::take(&mut self.purchases));
+                self.state = if !selection.is_met() && env.held.peers.is_empty() {
+                    self.purchases = selection.purchases;
+                    State::Alone { until: end_of_pause(env) }
                 } else {
-                    State::Pursuing { pursuit: Box::new(pursuit), since: now }
+                    State::Pursuing { selection: Box::new(selection), since: now }
                 };
             }
-            (State::Surveying(_), Input::Evaluated(_)) => self.pause(desk),
-            (State::Pursuing { pursuit, .. }, input) => pursuit.handle(desk, input),
+            (State::Surveying(_), Input::Evaluated(_)) => self.pause(env),
+            (State::Pursuing { selection, .. }, input) => selection.handle(env, input),
             _ => {}
         }
-        if let State::Pursuing { pursuit, since } = &mut self.state
-            && pursuit.due().is_none()
+        if let State::Pursuing { selection, since } = &mut self.state
+            && selection.due().is_none()
         {
-            if pursuit.is_met() && now > *since {
-                desk.cx.latency(tally::LATENCY, now - *since);
+            if selection.is_met() && now > *since {
+                env.cx.latency(tally::LATENCY, now - *since);
             }
-            self.purchases = std::mem::take(&mut pursuit.purchases);
-            self.pause(desk);
+            self.purchases = std::mem::take(&mut selection.purchases);
+            self.pause(env);
         }
     }
 
     /// Even a query that is met needs another look, since the node moves and instances expire.
-    fn look(&mut self, desk: &mut Desk<'_, '_>) {
-        let situation = desk.situation();
+    fn look(&mut self, env: &mut Env<'_, '_>) {
+        let situation = env.situation();
         if self.interest.area.is_some_and(|area| !area.contains(situation.here)) {
-            return self.pause(desk);
+            return self.pause(env);
         }
         let Interest { join, limit, .. } = &self.interest;
         let mut meter = Meter::default();
-        let in_views =
-            desk.held.views.matches(join, &desk.held.cache, &situation, &mut meter).len();
-        desk.charge_for(&meter);
+        let in_views = env.held.views.matches(join, &env.held.cache, &situation, &mut meter).len();
+        env.charge_for(&meter);
         if in_views >= limit.min {
-            return self.pause(desk);
+            return self.pause(env);
         }
         let join =
             if join.is_situated() { Arc::new(join.anchored(&situation)) } else { join.clone() };
-        desk.survey(join.clone(), limit.horizon());
+        env.survey(join.clone(), limit.horizon());
         self.state = State::Surveying(join);
     }
 
-    fn pause(&mut self, desk: &mut Desk<'_, '_>) {
-        let until = end_of_pause(desk);
-        self.wait(desk, until);
+    fn pause(&mut self, env: &mut Env<'_, '_>) {
+        let until = end_of_pause(env);
+        self.wait(env, until);
     }
 
     /// Waits until `earliest`, or for the next window after that.
-    fn wait(&mut self, desk: &mut Desk<'_, '_>, earliest: Time) {
+    fn wait(&mut self, env: &mut Env<'_, '_>, earliest: Time) {
         self.state = match self.interest.windows.iter().find(|(_, until)| earliest < *until) {
             None => State::Lapsed,
-            Some(&(from, _)) if from < earliest && earliest > desk.now() => {
+            Some(&(from, _)) if from < earliest && earliest > env.now() => {
                 State::Waiting { until: earliest }
             }
             Some(&(from, until)) => {
                 let from = from.max(earliest);
                 let spread = self.spread.min((until - from) / 2);
-                State::Waiting { until: from + spread.mul_f64(desk.cx.random().random()) }
+                State::Waiting { until: from + spread.mul_f64(env.cx.random().random()) }
             }
         };
     }
 }
 
-fn end_of_pause(desk: &mut Desk<'_, '_>) -> Time {
-    desk.now() + desk.timers().pause.mul_f64(desk.cx.random().random_range(0.75..1.25))
+fn end_of_pause(env: &mut Env<'_, '_>) -> Time {
+    env.now() + env.timers().pause.mul_f64(env.cx.random().random_range(0.75..1.25))
 }

@@ -4,15 +4,15 @@ use emud_core::{Context, Received};
 use emud_world::NodeId;
 use rand::RngExt;
 
-use super::errand::Errand;
+use super::active::ActiveQuery;
 use super::{BACKGROUND, Node, gossip};
 use crate::cost::{self, Account};
-use crate::desk::{Input, packets};
-use crate::forage::Purveyor;
-use crate::inputs::{Conduct, Role};
+use crate::env::{Input, packets};
+use crate::inputs::{NodeConfig, Role};
 use crate::market::Service;
+use crate::prefetch::Bidder;
 use crate::tally;
-use crate::wire::{self, Call, ErrandId, Glance, Message, Request, Rest, Session};
+use crate::wire::{self, ActiveQueryId, Call, Message, Preview, Request, Rest, Session};
 
 /// A node with this many bids, contracts and requests open stays silent.
 const MAX_SERVICES: usize = 128;
@@ -20,11 +20,11 @@ const MAX_SERVICES: usize = 128;
 impl Node {
     pub(super) fn receive(&mut self, cx: &mut Context<'_>, received: Received<'_>) {
         let Received { from, kind, payload, .. } = received;
-        let Conduct { role, willingness, .. } = self.station.conduct;
-        let account = match wire::glance(kind, payload) {
-            Glance::Gossip if role == Role::Beacon => Account::Background,
-            Glance::Call(2..) if role == Role::Beacon => Account::Others,
-            Glance::Call(_) if cx.random().random::<f64>() >= willingness => Account::Others,
+        let NodeConfig { role, willingness, .. } = self.local.config;
+        let account = match wire::preview(kind, payload) {
+            Preview::Gossip if role == Role::Beacon => Account::Background,
+            Preview::Call(2..) if role == Role::Beacon => Account::Others,
+            Preview::Call(_) if cx.random().random::<f64>() >= willingness => Account::Others,
             _ => match Message::decode(kind, payload) {
                 Some(message) => self.route(cx, from, message),
                 None => return cx.count(tally::MALFORMED, 1),
@@ -40,11 +40,11 @@ impl Node {
         if self.services.len() >= MAX_SERVICES || self.services.contains_key(&(from, session)) {
             return;
         }
-        let busy = |id: &&ErrandId| matches!(self.errands.get(id), Some(Errand::Service(s)) if s.is_busy());
+        let busy = |id: &&ActiveQueryId| matches!(self.active_queries.get(id), Some(ActiveQuery::Service(s)) if s.is_busy());
         let queue = self.services.values().filter(busy).count() as u32;
-        let mut desk = self.station.desk(cx, BACKGROUND, Account::Others);
-        if let Some(service) = Service::consider(&mut desk, from, session, call, queue) {
-            self.begin(cx, Errand::Service(Box::new(service)));
+        let mut env = self.local.env(cx, BACKGROUND, Account::Others);
+        if let Some(service) = Service::consider(&mut env, from, session, call, queue) {
+            self.begin(cx, ActiveQuery::Service(Box::new(service)));
         }
     }
 
@@ -59,11 +59,11 @@ impl Node {
         if self.services.len() >= MAX_SERVICES || self.services.contains_key(&(from, session)) {
             return;
         }
-        if cx.random().random::<f64>() < self.station.conduct.willingness {
-            self.begin(cx, Errand::Purveyor(Box::new(Purveyor::new(from, session, request))));
+        if cx.random().random::<f64>() < self.local.config.willingness {
+            self.begin(cx, ActiveQuery::Bidder(Box::new(Bidder::new(from, session, request))));
         } else {
             let refusal = Message::Delivery(session, Vec::new(), Rest::Unsent(Vec::new()));
-            self.station.desk(cx, BACKGROUND, Account::Others).send(from, &refusal);
+            self.local.env(cx, BACKGROUND, Account::Others).send(from, &refusal);
         }
     }
 
@@ -75,21 +75,21 @@ impl Node {
         match message {
             Message::Solicit(advert) => {
                 self.meet(cx, from, advert);
-                self.station.background(cx).send(from, &Message::Advert(self.advert.clone()));
+                self.local.background(cx).send(from, &Message::Advert(self.advert.clone()));
                 Account::Background
             }
             Message::Advert(advert) => {
                 self.meet(cx, from, advert);
                 Account::Background
             }
-            Message::Gossip(_) if let Some(forager) = self.forager => {
-                self.drive(cx, forager, Input::Message(from, message));
+            Message::Gossip(_) if let Some(prefetcher) = self.prefetcher => {
+                self.drive(cx, prefetcher, Input::Message(from, message));
                 Account::Background
             }
             Message::Gossip(batch) => {
-                let mut desk = self.station.background(cx);
-                gossip::listen(&mut desk, &batch);
-                desk.make_room();
+                let mut env = self.local.background(cx);
+                gossip::listen(&mut env, &batch);
+                env.make_room();
                 self.advertise(cx);
                 Account::Background
             }
@@ -104,10 +104,9 @@ impl Node {
             Award(session, _) | ContractorAck(session) | Pull(session, ..) => {
                 match self.services.get(&(from, session)) {
                     Some(&id) => self.drive(cx, id, Input::Message(from, message)),
-                    None => self
-                        .station
-                        .desk(cx, BACKGROUND, Account::Others)
-                        .send(from, &Error(session)),
+                    None => {
+                        self.local.env(cx, BACKGROUND, Account::Others).send(from, &Error(session))
+                    }
                 }
                 Account::Others
             }
@@ -118,9 +117,11 @@ impl Node {
             | End(session, _)
             | Delivery(session, ..)
             | Error(session) => {
-                let account =
-                    self.errands.get(&session.errand).map_or(Account::Own, Errand::account);
-                self.drive(cx, session.errand, Input::Message(from, message));
+                let account = self
+                    .active_queries
+                    .get(&session.active)
+                    .map_or(Account::Own, ActiveQuery::account);
+                self.drive(cx, session.active, Input::Message(from, message));
                 account
             }
         }

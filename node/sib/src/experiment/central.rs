@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use super::NAME;
 use super::workload::Scripts;
-use crate::inputs::Constitution;
+use crate::inputs::SpaceConfig;
 use crate::sparql::{Action, Gathered, Progress, Solved, Statement, Step};
 use crate::store::{Change, Fact, Store, Tags};
-use crate::term::{Christener, Quad};
+use crate::term::{BlankNamer, Quad};
 
 /// The central store stops after so many of the evaluator's steps, and later answers are not scored.
 const MAX_STEPS: u64 = 30_000_000;
@@ -64,7 +64,7 @@ impl Central {
     fn run(&mut self, steps: Vec<Step>) -> Option<Solved> {
         let (mut steps, mut gathered) = (VecDeque::from(steps), Gathered::new());
         while let Some(step) = steps.pop_front() {
-            let names = || Christener::new(format!("c{}", self.facts));
+            let names = || BlankNamer::new(format!("c{}", self.facts));
             let is_evaluated = matches!(step, Step::Query(_) | Step::Modify(_));
             match if is_evaluated { Progress::Evaluate } else { step.progress(&gathered, names()) }
             {
@@ -97,7 +97,7 @@ impl Central {
 pub(super) fn ideals<'a>(
     scenario: &Scenario,
     members: &[NodeId],
-    law: &Constitution,
+    space_config: &SpaceConfig,
     loaded: impl Iterator<Item = &'a Quad>,
     scripts: &Scripts,
 ) -> Vec<Ideal> {
@@ -115,7 +115,7 @@ pub(super) fn ideals<'a>(
     asks.retain(|ask| members.contains(&ask.1));
     asks.sort_by_key(|ask| ask.0);
 
-    let mut central = Central { store: Store::new(&law.rules), facts: 0, steps: 0 };
+    let mut central = Central { store: Store::new(&space_config.rules), facts: 0, steps: 0 };
     central.commit(Tags::default(), loaded.take_while(|_| !asks.is_empty()).cloned());
     let (mut ideals, mut events) = (Vec::new(), scenario.events.iter().peekable());
     let mut off = BTreeSet::from_iter(

@@ -6,7 +6,7 @@ use oxrdfio::{RdfFormat, RdfParser};
 use quick_xml::events::Event;
 
 use crate::sparql::BASE;
-use crate::term::{self, Christener, Quad, REGISTER};
+use crate::term::{self, BlankNamer, Quad, REGISTER};
 
 /// TriG reads Turtle and N-Triples too, so the content only has to tell XML from the rest.
 fn formats(text: &str) -> &'static [RdfFormat] {
@@ -47,7 +47,7 @@ pub(super) fn read(file: &FileName, number: usize) -> Result<Vec<Quad>, Fault> {
             .with_base_iri(BASE)
             .map_err(|it| Fault::new(it.to_string()))?;
         let (mut names, mut unread) =
-            (Christener::new(format!("f{number}")), Counted(text.as_bytes()));
+            (BlankNamer::new(format!("f{number}")), Counted(text.as_bytes()));
         let named = |quad: oxrdf::Quad| {
             let mut quad = term::quad(&quad);
             quad.iter_mut().for_each(|term| names.rename(term));

@@ -8,7 +8,7 @@ use emud_world::{Fault, NodeId};
 use indexmap::IndexMap;
 
 use super::central::{self, Key};
-use super::settings::{Settings, constitution};
+use super::settings::{Settings, space_config};
 use super::workload::{Scripts, Workload};
 use super::{NAME, Sib, load};
 use crate::inputs::Inputs;
@@ -47,7 +47,8 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
                 setup.warnings().push(warning);
             }
         }
-        let law = constitution(&Vec::from_iter(space.iter().map(|(_, settings)| settings)))?;
+        let space_config =
+            space_config(&Vec::from_iter(space.iter().map(|(_, settings)| settings)))?;
         let mut loaded = BTreeMap::new();
         for (group, settings) in space {
             let own =
@@ -56,7 +57,7 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
             let quads = own.flat_map(|(_, quads)| quads).cloned().collect();
             let mut inputs = Inputs {
                 id: NodeId(0),
-                conduct: settings.conduct(scenario, law.clone())?,
+                config: settings.config(scenario, space_config.clone())?,
                 quads,
                 script: Vec::new(),
             };
@@ -71,7 +72,7 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
         key.ideals.extend(central::ideals(
             scenario,
             &members,
-            &law,
+            &space_config,
             loaded.into_values().flatten(),
             &scripts,
         ));

@@ -8,7 +8,7 @@ use emud_world::{Fault, Joules, Period};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::inputs::{Conduct, Constitution, Placement, Routing, Strategy};
+use crate::inputs::{NodeConfig, Placement, Routing, SpaceConfig, Strategy};
 use crate::sparql::rules;
 
 /// One SIB's settings. Those from `inference` on hold for its whole space.
@@ -60,7 +60,7 @@ fn agreed<'a, T: PartialEq + Copy + 'a>(
     check(first.value).map_or(Ok(Some(first.value)), |cause| Err(first.fault(cause)))
 }
 
-pub(super) fn constitution(all: &[&Settings]) -> Result<Constitution, Fault> {
+pub(super) fn space_config(all: &[&Settings]) -> Result<SpaceConfig, Fault> {
     let mut own = Vec::new();
     for text in all.iter().flat_map(|settings| &settings.rules) {
         let rule = rules::parse(text).map_err(|cause| text.fault(cause))?;
@@ -74,7 +74,7 @@ pub(super) fn constitution(all: &[&Settings]) -> Result<Constitution, Fault> {
     };
     let outside =
         |it: f64| (!(0.0..=3.0).contains(&it)).then_some("stability lies between 0 and 3");
-    Ok(Constitution {
+    Ok(SpaceConfig {
         has_own_rules: !own.is_empty(),
         rules: is_rdfs.then(rules::rdfs).into_iter().flatten().chain(own).collect(),
         masters: masters.unwrap_or(1),
@@ -93,17 +93,21 @@ impl Settings {
         (self.space.as_deref().unwrap_or("default"), self.key.as_deref())
     }
 
-    pub(super) fn conduct(&self, scenario: &Scenario, law: Constitution) -> Result<Conduct, Fault> {
+    pub(super) fn config(
+        &self,
+        scenario: &Scenario,
+        space_config: SpaceConfig,
+    ) -> Result<NodeConfig, Fault> {
         let http = self.http.as_ref().map(|port| http_port(port, scenario)).transpose()?;
         if let Some(battery) = self.battery.as_ref().filter(|battery| battery.0 == 0.0) {
             return Err(battery.fault("a battery must hold more than 0J"));
         }
         let (space, key) = self.membership();
-        Ok(Conduct {
+        Ok(NodeConfig {
             space: space.into(),
             key: key
                 .map_or_else(|| format!("{:016x}", scenario.seed.named("sib key").0), Into::into),
-            law,
+            space_config,
             http,
             battery: self.battery.as_ref().map(|battery| battery.0),
             hops: scenario.network.hops,

@@ -8,10 +8,10 @@ use emud_world::NodeId;
 use super::replica::Replica;
 use super::stability::Gauges;
 use super::transport::Transport;
-use crate::inputs::Conduct;
+use crate::inputs::NodeConfig;
 
 pub(super) struct Local {
-    pub(super) conduct: Arc<Conduct>,
+    pub(super) config: Arc<NodeConfig>,
     pub(super) transport: Transport,
     pub(super) replica: Replica,
     pub(super) gauges: Gauges,

@@ -14,7 +14,7 @@ use super::stability::Recent;
 use crate::inputs::Routing;
 use crate::store::{Summary, Tags};
 use crate::tally;
-use crate::wire::{Beat, Edition, Message, Pulse, Rank, Request, Stability};
+use crate::wire::{Beat, Message, Pulse, Rank, Request, Stability, Version};
 
 /// After so many heartbeats without an answer a member is asked directly, and then counts as down.
 const DOUBTED: u8 = 2;
@@ -30,9 +30,9 @@ struct Entry {
     pulse: Option<Pulse>,
     stability: Stability,
     missed: u8,
-    summary: Option<(Edition, Summary)>,
-    /// The latest edition of its summary that is known to exist.
-    edition: Edition,
+    summary: Option<(Version, Summary)>,
+    /// The latest version of its summary that is known to exist.
+    version: Version,
     /// Whether its summary was behind at the last heartbeat already.
     was_behind: bool,
     repair_due: Time,
@@ -41,7 +41,7 @@ struct Entry {
 impl Entry {
     /// Its summary, if that is up to date.
     fn current(&self) -> Option<&Summary> {
-        self.summary.as_ref().filter(|(edition, _)| *edition >= self.edition).map(|it| &it.1)
+        self.summary.as_ref().filter(|(version, _)| *version >= self.version).map(|it| &it.1)
     }
 }
 
@@ -118,18 +118,19 @@ impl Master {
     }
 
     fn compose(&mut self, now: Time, local: &Local) -> Beat {
-        let law = &local.conduct.law;
+        let space_config = &local.config.space_config;
         let accord = local.replica.store().accord();
         let succession = self.succession();
-        self.deputies = succession.iter().copied().take(usize::from(law.masters) - 1).collect();
+        self.deputies =
+            succession.iter().copied().take(usize::from(space_config.masters) - 1).collect();
         let up = self.those(|_| true);
         let best = self.members.values().map(|entry| entry.stability).max().unwrap_or(0);
         let threshold =
-            ((law.threshold * 1000.0) as Stability).min(best.saturating_sub(HYSTERESIS.0));
-        let is_steady = now - self.changed >= law.heartbeat;
+            ((space_config.threshold * 1000.0) as Stability).min(best.saturating_sub(HYSTERESIS.0));
+        let is_steady = now - self.changed >= space_config.heartbeat;
         let is_in_accord =
             |entry: &Entry| entry.pulse.as_ref().is_some_and(|it| it.accord == accord);
-        let editions = Vec::from_iter(self.members.iter().map(|(id, entry)| (id, entry.edition)));
+        let versions = Vec::from_iter(self.members.iter().map(|(id, entry)| (id, entry.version)));
         // Each update then costs k, and each query the n / k that it has to ask.
         let size = up.len() as f64;
         let [reads, writes] = self.load.map(|it| it.0 + 0.01);
@@ -142,12 +143,12 @@ impl Master {
             stable: self.those(|entry| entry.stability >= threshold && entry.missed < DOUBTED),
             doubted: self.those(|entry| entry.missed >= DOUBTED),
             unsummarised: self.those(|entry| {
-                law.routing != Routing::Broadcast
+                space_config.routing != Routing::Broadcast
                     && entry.current().is_none()
                     && (entry.was_behind || entry.summary.is_none())
             }),
             copies: (size * reads / writes).sqrt().round().clamp(1.0, size) as u16,
-            revision: fingerprint(&editions) as u32,
+            revision: fingerprint(&versions) as u32,
             is_steady,
             is_settled: is_steady && self.members.values().all(is_in_accord),
             up,
@@ -158,7 +159,7 @@ impl Master {
     pub(super) fn beat(&mut self, cx: &mut Context<'_>, local: &mut Local) -> (Beat, bool) {
         let now = cx.now();
         let own = cx.id();
-        let base = local.conduct.law.heartbeat;
+        let base = local.config.space_config.heartbeat;
         let answering = self.members.values().filter(|entry| entry.missed == 0).count();
         local.gauges.delivery.note(answering as f64 / self.members.len() as f64);
         if self.members.extract_if(.., |id, entry| entry.missed >= DOWN && *id != own).count() > 0 {
@@ -253,11 +254,11 @@ impl Master {
                 self.begin_healing(cx.now());
                 local.replica.learn_of(cx, &known);
             }
-            Message::Summary(since, edition, more) => self.on_summary(from, since, edition, more),
-            Message::Changed(editions) => {
-                for (holder, edition) in editions {
+            Message::Summary(since, version, more) => self.on_summary(from, since, version, more),
+            Message::Changed(versions) => {
+                for (holder, version) in versions {
                     if let Some(entry) = self.members.get_mut(&holder) {
-                        entry.edition = entry.edition.max(edition);
+                        entry.version = entry.version.max(version);
                     }
                 }
             }
@@ -304,7 +305,7 @@ impl Master {
         }
         entry.missed = 0;
         entry.stability = pulse.stability;
-        entry.edition = entry.edition.max(pulse.edition);
+        entry.version = entry.version.max(pulse.version);
         replica.learn_of(cx, &pulse.strangers);
         let store = replica.store();
         if pulse.accord != store.accord() && from != cx.id() && entry.repair_due <= cx.now() {
@@ -321,19 +322,19 @@ impl Master {
     fn on_summary(
         &mut self,
         from: NodeId,
-        since: Option<Edition>,
-        edition: Edition,
+        since: Option<Version>,
+        version: Version,
         more: Summary,
     ) {
         let Some(entry) = self.members.get_mut(&from) else { return };
-        entry.edition = entry.edition.max(edition);
+        entry.version = entry.version.max(version);
         match &mut entry.summary {
             Some((had, summary)) if since == Some(*had) => {
                 summary.add(&more);
-                *had = edition;
+                *had = version;
             }
-            Some((had, _)) if *had >= edition => {}
-            summary if since.is_none() => *summary = Some((edition, more)),
+            Some((had, _)) if *had >= version => {}
+            summary if since.is_none() => *summary = Some((version, more)),
             _ => {}
         }
     }
@@ -346,14 +347,14 @@ impl Master {
         view: Option<&Beat>,
         request: &Request,
     ) {
-        let law = &local.conduct.law;
+        let space_config = &local.config.space_config;
         let mut targets = Ranges::default();
         let mut candidates = Vec::new();
         let mut is_aware = false;
         for (id, entry) in &self.members {
             match entry.current().filter(|_| entry.missed < DOUBTED) {
                 None => targets.insert(id.0),
-                Some(summary) if law.routing == Routing::Masters => {
+                Some(summary) if space_config.routing == Routing::Masters => {
                     candidates.push((*id, &summary.tags))
                 }
                 Some(summary) => {
@@ -372,7 +373,11 @@ impl Master {
         for (id, tags) in candidates {
             if !covered.iter().any(|covered| tags.within(covered).len() == tags.len()) {
                 targets.insert(id.0);
-                if law.has_own_rules { covered.push(tags.clone()) } else { covered[0].add(tags) }
+                if space_config.has_own_rules {
+                    covered.push(tags.clone())
+                } else {
+                    covered[0].add(tags)
+                }
             }
         }
         let absent = local.replica.members().without(&self.those(|_| true));

@@ -18,7 +18,7 @@ use crate::wire::{Beat, Message, Pulse, Rank};
 /// A master is lost after so many intervals without a heartbeat.
 const SILENCE: f64 = 3.5;
 /// How long a SIB that a space has refused stays out.
-const BANISHMENT: Duration = Duration::from_secs(15);
+const EXCLUSION: Duration = Duration::from_secs(15);
 const LEFT: &str = "this SIB has left the space";
 
 enum Role {
@@ -245,7 +245,7 @@ impl Membership {
             Message::Challenge(challenge) => self.on_challenge(cx, local, from, challenge),
             Message::Refusal(has_members) => {
                 if has_members && is_alone(local) {
-                    self.refused_until = cx.now() + BANISHMENT;
+                    self.refused_until = cx.now() + EXCLUSION;
                 }
             }
             Message::Offer(rank) => self.on_offer(cx, local, rank),
@@ -291,7 +291,7 @@ impl Membership {
 
     /// A master of its space's name has another key. One that is alone asks whether it is the intruder.
     pub(super) fn on_stranger(&self, cx: &mut Context<'_>, local: &mut Local, master: NodeId) {
-        if is_alone(local) && self.refused_until < cx.now() + BANISHMENT / 2 {
+        if is_alone(local) && self.refused_until < cx.now() + EXCLUSION / 2 {
             local.transport.tell(cx, master, &Message::Join);
         }
     }
@@ -390,7 +390,7 @@ impl Membership {
             strangers: local.replica.members().without(&view.known),
             stability: local.gauges.stability(cx),
             accord: local.replica.store().accord(),
-            edition: local.replica.edition(),
+            version: local.replica.version(),
             load: std::mem::take(&mut local.gauges.load),
         });
         if view.doubted.contains(cx.id().0) {

@@ -62,15 +62,15 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub(crate) fn new(Inputs { id, conduct, quads, script }: Inputs) -> Self {
-        let conduct = Arc::new(conduct);
+    pub(crate) fn new(Inputs { id, config, quads, script }: Inputs) -> Self {
+        let config = Arc::new(config);
         Self {
-            membership: Membership::new(conduct.law.heartbeat),
+            membership: Membership::new(config.space_config.heartbeat),
             local: Local {
-                transport: Transport::new(id, &conduct),
-                replica: Replica::new(id, conduct.clone(), quads),
-                gauges: Gauges::new(conduct.battery),
-                conduct,
+                transport: Transport::new(id, &config),
+                replica: Replica::new(id, config.clone(), quads),
+                gauges: Gauges::new(config.battery),
+                config,
             },
             responder: Responder::default(),
             operations: Operations::default(),
@@ -134,8 +134,8 @@ impl Node {
             Message::Deliver(number, found) => {
                 self.operate(cx, |all, env| all.on_deliver(env, from, number, found));
             }
-            Message::Stored(number, edition) => {
-                self.operate(cx, |all, env| all.on_stored(env, from, number, Some(edition)));
+            Message::Stored(number, version) => {
+                self.operate(cx, |all, env| all.on_stored(env, from, number, Some(version)));
             }
             Message::Declined(number) => {
                 self.operate(cx, |all, env| all.on_stored(env, from, number, None));
@@ -183,7 +183,7 @@ impl Node {
                 local.transport.send(cx, to, &Message::Declined(number));
             }
             AfterWrite::Acknowledge { to, number, is_declined: false } => {
-                local.transport.send(cx, to, &Message::Stored(number, local.replica.edition()));
+                local.transport.send(cx, to, &Message::Stored(number, local.replica.version()));
             }
             AfterWrite::Pulse => self.membership.pulse(cx, local),
             AfterWrite::Serve { origin, number, wants } => {
@@ -273,7 +273,7 @@ impl Protocol for Node {
     }
 
     fn port(&self) -> Option<u16> {
-        self.local.conduct.http
+        self.local.config.http
     }
 
     fn on_request(&mut self, cx: &mut Context<'_>, id: RequestId, request: &HttpRequest) {

@@ -18,8 +18,8 @@ use crate::inputs::Routing;
 use crate::sparql::{Gathered, Progress, Solved, Step};
 use crate::store::{Change, Fact, Found, Graph, Tags, Want};
 use crate::tally;
-use crate::term::Christener;
-use crate::wire::{Edition, Message, Request};
+use crate::term::BlankNamer;
+use crate::wire::{Message, Request, Version};
 
 /// What a step of the evaluator takes in virtual time.
 const STEP_NANOS: u64 = 30;
@@ -42,7 +42,7 @@ impl Env<'_, '_> {
 
     fn homes(&self, facts: &[Fact], excluded: &Ranges) -> Ranges {
         let view = self.membership.current();
-        writing::homes(&self.local.conduct.law, view, self.cx.id(), facts, excluded)
+        writing::homes(&self.local.config.space_config, view, self.cx.id(), facts, excluded)
     }
 }
 
@@ -59,8 +59,8 @@ impl Serials {
         self.last
     }
 
-    pub(super) fn namer(&mut self, cx: &Context<'_>) -> Christener {
-        Christener::new(format!("s{}u{}", cx.id().0, self.next(cx.now())))
+    pub(super) fn namer(&mut self, cx: &Context<'_>) -> BlankNamer {
+        BlankNamer::new(format!("s{}u{}", cx.id().0, self.next(cx.now())))
     }
 }
 
@@ -138,7 +138,7 @@ impl Operation {
         env: &mut Env<'_, '_>,
         serials: &mut Serials,
         id: u64,
-        names: Christener,
+        names: BlankNamer,
     ) -> Next {
         match std::mem::replace(&mut self.stage, Stage::Ready) {
             Stage::Ready => {}
@@ -157,7 +157,7 @@ impl Operation {
             }
         }
         let Some(task) = self.tasks.pop_front() else { return Next::Conclude(Ok(None)) };
-        if let Some(cause) = env.membership.obstacle(env.cx.now(), &env.local.conduct.space) {
+        if let Some(cause) = env.membership.obstacle(env.cx.now(), &env.local.config.space) {
             return Next::Conclude(Err(cause));
         }
         match task {
@@ -276,11 +276,12 @@ impl Operation {
         let request = Request { origin: env.cx.id(), number, wants, cancelled };
         let reading = Reading::new(request.clone());
         self.stage = Stage::InRound(Round::new(number, Purpose::Read(reading), [], now));
-        let view = env.membership.current().filter(|view| match env.local.conduct.law.routing {
-            Routing::Broadcast => false,
-            Routing::Auto => view.is_steady,
-            Routing::Masters | Routing::QueryAware => true,
-        });
+        let view =
+            env.membership.current().filter(|view| match env.local.config.space_config.routing {
+                Routing::Broadcast => false,
+                Routing::Auto => view.is_steady,
+                Routing::Masters | Routing::QueryAware => true,
+            });
         let Some(leader) = view.map(|view| view.leader.id()) else { return self.broadcast(env) };
         env.send(leader, &Message::Send(request));
         Next::Continue
@@ -360,14 +361,14 @@ impl Operation {
         Next::Ask(direct)
     }
 
-    /// Without an edition, the SIB has declined.
-    pub(super) fn on_stored(&mut self, from: NodeId, edition: Option<Edition>) -> Next {
+    /// Without a version, the SIB has declined.
+    pub(super) fn on_stored(&mut self, from: NodeId, version: Option<Version>) -> Next {
         let Stage::InRound(round) = &mut self.stage else { return Next::Wait };
         if !matches!(round.purpose, Purpose::Write(_)) || !round.note_answer(from) {
             return Next::Wait;
         }
-        match (edition, &mut round.purpose) {
-            (Some(edition), Purpose::Write(writing)) => writing.stored.push((from, edition)),
+        match (version, &mut round.purpose) {
+            (Some(version), Purpose::Write(writing)) => writing.stored.push((from, version)),
             _ => self.declined.insert(from.0),
         }
         Next::Continue
@@ -391,7 +392,7 @@ impl Operation {
         if (is_unplaced && is_last_resort) || (placed.is_empty() && stored.is_empty()) {
             return Next::Conclude(Err("no SIB that stays in the space could be reached".into()));
         }
-        let is_routed = env.local.conduct.law.routing != Routing::Broadcast;
+        let is_routed = env.local.config.space_config.routing != Routing::Broadcast;
         let leader = env.membership.leader().filter(|_| is_routed);
         let announcement = leader.and_then(|leader| env.send(leader, &Message::Changed(stored)));
         if is_unplaced {

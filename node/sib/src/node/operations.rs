@@ -12,7 +12,7 @@ use super::{http, register, timer};
 use crate::sparql::{self, Action, Solved, Statement, Step};
 use crate::store::Found;
 use crate::tally;
-use crate::wire::{Edition, Message};
+use crate::wire::{Message, Version};
 
 /// For so many heartbeat intervals after its start, a SIB waits for the space to settle.
 const SETTLING: u32 = 10;
@@ -38,7 +38,7 @@ fn settled_by(env: &Env<'_, '_>) -> Time {
     if env.membership.has_settled() {
         Time::ZERO
     } else {
-        env.local.gauges.started() + env.local.conduct.law.heartbeat * SETTLING
+        env.local.gauges.started() + env.local.config.space_config.heartbeat * SETTLING
     }
 }
 
@@ -253,9 +253,9 @@ impl Operations {
         env: &mut Env<'_, '_>,
         from: NodeId,
         number: u64,
-        edition: Option<Edition>,
+        version: Option<Version>,
     ) {
-        self.on_answer(env, number, |operation| operation.on_stored(from, edition));
+        self.on_answer(env, number, |operation| operation.on_stored(from, version));
     }
 
     /// A SIB has other cancellations. Returns whether the read is still under way.

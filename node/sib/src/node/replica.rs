@@ -9,18 +9,18 @@ use emud_world::NodeId;
 use super::job::{AfterWrite, Done};
 use super::register;
 use super::transport::Transport;
-use crate::inputs::{Conduct, Routing};
+use crate::inputs::{NodeConfig, Routing};
 use crate::journal::{JOURNAL, Record};
 use crate::store::{Change, Fact, Store, Tags};
 use crate::term::Quad;
-use crate::wire::{Edition, Message};
+use crate::wire::{Message, Version};
 
 /// What a write to the disk takes in virtual time.
 const WRITE: Duration = Duration::from_millis(2);
 
 pub(super) struct Replica {
     id: NodeId,
-    conduct: Arc<Conduct>,
+    config: Arc<NodeConfig>,
     store: Store,
     /// Every SIB that it has known as a member.
     known: Ranges,
@@ -35,18 +35,18 @@ pub(super) struct Replica {
 
 impl Replica {
     /// With what its files hold.
-    pub(super) fn new(id: NodeId, conduct: Arc<Conduct>, quads: Vec<Quad>) -> Self {
+    pub(super) fn new(id: NodeId, config: Arc<NodeConfig>, quads: Vec<Quad>) -> Self {
         let fact = |(quad, number)| Fact {
             tag: ((id, 0), number),
-            is_shared: conduct.is_shared(&quad),
+            is_shared: config.is_shared(&quad),
             quad,
         };
         let facts = quads.into_iter().zip(0..).map(fact).collect();
-        let mut store = Store::new(&conduct.law.rules);
+        let mut store = Store::new(&config.space_config.rules);
         store.apply(&Change { facts, ..Change::default() });
         Self {
             id,
-            conduct,
+            config,
             store,
             known: Ranges::default(),
             life: 0,
@@ -70,7 +70,7 @@ impl Replica {
         self.known.without(&register::departed(&self.store))
     }
 
-    pub(super) fn edition(&self) -> Edition {
+    pub(super) fn version(&self) -> Version {
         (self.life, self.changes)
     }
 
@@ -96,7 +96,7 @@ impl Replica {
         let fact = |quad| {
             self.inserted += 1;
             let tag = ((self.id, self.life), self.inserted);
-            Fact { tag, is_shared: self.conduct.is_shared(&quad), quad }
+            Fact { tag, is_shared: self.config.is_shared(&quad), quad }
         };
         quads.into_iter().map(fact).collect()
     }
@@ -125,12 +125,12 @@ impl Replica {
         change: &Change,
     ) -> bool {
         let Some(more) = self.store.apply(change) else { return false };
-        let since = self.edition();
+        let since = self.version();
         self.changes += 1;
         if let Some(leader) = leader
-            && self.conduct.law.routing != Routing::Broadcast
+            && self.config.space_config.routing != Routing::Broadcast
         {
-            transport.send(cx, leader, &Message::Summary(Some(since), self.edition(), more));
+            transport.send(cx, leader, &Message::Summary(Some(since), self.version(), more));
         }
         true
     }
@@ -150,7 +150,7 @@ impl Replica {
         leader: NodeId,
     ) {
         if self.summary.is_none() {
-            let message = Message::Summary(None, self.edition(), self.store.summary().clone());
+            let message = Message::Summary(None, self.version(), self.store.summary().clone());
             self.summary = transport.send(cx, leader, &message);
         }
     }

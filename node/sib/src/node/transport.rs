@@ -5,7 +5,7 @@ use emud_core::wire::{MAX_PAYLOAD, deflate};
 use emud_core::{Context, TransferId};
 use emud_world::{NodeId, Time};
 
-use crate::inputs::Conduct;
+use crate::inputs::NodeConfig;
 use crate::wire::Message;
 
 pub(super) struct Transport {
@@ -14,8 +14,8 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    pub(super) fn new(id: NodeId, conduct: &Conduct) -> Self {
-        Self { seal: Seal::new(id, &conduct.space, &conduct.key), hops: conduct.hops }
+    pub(super) fn new(id: NodeId, config: &NodeConfig) -> Self {
+        Self { seal: Seal::new(id, &config.space, &config.key), hops: config.hops }
     }
 
     fn sealed(&mut self, now: Time, to: Option<NodeId>, message: &Message) -> (u8, Vec<u8>) {

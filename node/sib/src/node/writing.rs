@@ -4,9 +4,9 @@ use emud_core::{Ranges, fingerprint};
 use emud_world::NodeId;
 
 use super::local::{nodes, ranges};
-use crate::inputs::{Constitution, Placement, Strategy};
+use crate::inputs::{Placement, SpaceConfig, Strategy};
 use crate::store::{Change, Fact};
-use crate::wire::{Beat, Edition};
+use crate::wire::{Beat, Version};
 
 pub(super) struct Writing {
     /// What every SIB gets: cancellations and shared facts.
@@ -14,7 +14,7 @@ pub(super) struct Writing {
     /// The other facts, and the SIBs that get those.
     pub(super) placed: Vec<Fact>,
     pub(super) homes: Ranges,
-    pub(super) stored: Vec<(NodeId, Edition)>,
+    pub(super) stored: Vec<(NodeId, Version)>,
 }
 
 impl Writing {
@@ -43,7 +43,7 @@ impl Writing {
 
 /// The SIBs that follow the facts' key on the ring of those that may take them, or else `own`.
 pub(super) fn homes(
-    law: &Constitution,
+    space_config: &SpaceConfig,
     view: Option<&Beat>,
     own: NodeId,
     facts: &[Fact],
@@ -51,11 +51,11 @@ pub(super) fn homes(
 ) -> Ranges {
     let Some(view) = view else { return ranges([own]) };
     let mut eligible = view.stable.without(excluded);
-    if law.placement != Placement::Stability || eligible.is_empty() {
+    if space_config.placement != Placement::Stability || eligible.is_empty() {
         eligible = view.up.without(excluded);
     }
     let ring: Vec<NodeId> = nodes(&eligible).collect();
-    let copies = if law.strategy == Strategy::Balanced { view.copies.into() } else { 1 };
+    let copies = if space_config.strategy == Strategy::Balanced { view.copies.into() } else { 1 };
     let key = (fingerprint(&facts.first().map(|it| &it.quad[0])) >> 16) as u32;
     let Some(first) = (key as usize).checked_rem(ring.len()) else { return ranges([own]) };
     ranges(ring.iter().cycle().skip(first).take(ring.len().min(copies)).copied())

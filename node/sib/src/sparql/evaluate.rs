@@ -7,7 +7,7 @@ use spargebra::{GraphUpdateOperation, Query, Update};
 use super::dataset::{Dataset, MAX_STEPS, Runaway, STEPS};
 use super::with_room;
 use crate::store::Graph;
-use crate::term::{self, Christener, Quad, Term, spell};
+use crate::term::{self, BlankNamer, Quad, Term, spell};
 
 const MAX_ROWS: usize = 1_000_000;
 
@@ -46,7 +46,7 @@ fn bounded<T>(
 /// The result, and the steps that it took. Blank nodes that it makes get their ids from `names`.
 pub(super) fn metered(
     graph: &Graph,
-    mut names: Christener,
+    mut names: BlankNamer,
     work: impl FnOnce(Dataset<'_>, &mut dyn FnMut(Term) -> Term) -> Result<Solved, String>,
 ) -> (Result<Solved, String>, u64) {
     let mut name = |mut term: Term| {

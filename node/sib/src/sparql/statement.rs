@@ -7,7 +7,7 @@ use spargebra::{GraphUpdateOperation, Query, SparqlParser, SparqlSyntaxError};
 
 use super::{Step, skim, with_room};
 use crate::store::Graph;
-use crate::term::{Christener, REGISTER};
+use crate::term::{BlankNamer, REGISTER};
 
 /// What relative IRIs are relative to.
 pub(crate) const BASE: &str = "http://emud.invalid/";
@@ -115,7 +115,7 @@ pub(crate) fn update(text: &str) -> Result<Vec<Step>, String> {
     let steps: Vec<Step> = steps.collect::<Result<_, _>>()?;
     // An unknown function shows only in evaluation, which must not be after earlier operations took effect.
     for step in steps.iter().skip(1).filter(|step| matches!(step, Step::Modify(_))) {
-        step.evaluate(&Graph::new(), Christener::new(String::new())).0?;
+        step.evaluate(&Graph::new(), BlankNamer::new(String::new())).0?;
     }
     Ok(steps)
 }

@@ -10,7 +10,7 @@ use spargebra::{GraphUpdateOperation, Query, Update};
 use super::needs::Needs;
 use super::{Gathered, Solved, evaluate};
 use crate::store::{Graph, Graphs, Tags, Want};
-use crate::term::{Christener, Quad, REGISTER, spell};
+use crate::term::{BlankNamer, Quad, REGISTER, spell};
 
 #[derive(Debug, Clone)]
 pub(crate) enum Step {
@@ -99,7 +99,7 @@ impl Step {
         }
     }
 
-    pub(crate) fn progress(&self, gathered: &Gathered, mut names: Christener) -> Progress {
+    pub(crate) fn progress(&self, gathered: &Gathered, mut names: BlankNamer) -> Progress {
         let (mut needs, nothing) = (Needs::new(gathered), &BTreeMap::new());
         let mut commit = None;
         match self {
@@ -159,7 +159,7 @@ impl Step {
     pub(crate) fn evaluate(
         &self,
         graph: &Graph,
-        names: Christener,
+        names: BlankNamer,
     ) -> (Result<Solved, String>, u64) {
         evaluate::metered(graph, names, |dataset, name| match self {
             Self::Query(query) => evaluate::query(query, dataset, name),

@@ -35,8 +35,8 @@ impl Node {
     }
 
     /// Takes what its Planet and its Star have to send.
-    pub(super) fn post(&mut self, cx: &mut Context<'_>) {
-        for (to, flow) in std::mem::take(&mut self.planet.post.outbox) {
+    pub(super) fn outbox(&mut self, cx: &mut Context<'_>) {
+        for (to, flow) in std::mem::take(&mut self.planet.outbox.outbox) {
             self.send(cx, to, Message::Flow(flow));
         }
         for (to, order) in
@@ -52,7 +52,11 @@ impl Node {
             life: self.life,
             is_planet: self.inputs.is_planet,
             operators: self.planet.operators().map(|it| it.0).collect(),
-            sources: self.springs.iter().map(|spring| spring.entry.clone()).collect(),
+            sources: self
+                .source_states
+                .iter()
+                .map(|source_state| source_state.entry.clone())
+                .collect(),
             subscriptions: self.subscriptions(),
         };
         self.report(cx, hello);
@@ -77,7 +81,7 @@ impl Node {
                 connection.hurry();
             }
             // One that has restarted sends nothing, and says so only when it is spoken to.
-            for supplier in self.planet.post.suppliers() {
+            for supplier in self.planet.outbox.suppliers() {
                 let is_silent =
                     |it: &&mut Connection| it.checked + self.inputs.system.patience <= cx.now();
                 if let Some(connection) = self.connections.get_mut(&supplier).filter(is_silent) {

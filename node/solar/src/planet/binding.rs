@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use emud_world::{Time, cite};
 
 use super::host::Host;
-use super::post::Post;
+use super::outbox::Outbox;
 use crate::event::{Body, Event, Item, text};
 use crate::names::{Directory, Knowledge, Resolver, Selector};
 use crate::operator::Kind;
@@ -57,7 +57,7 @@ impl Binding {
 
 impl Host {
     /// `cause` is when the event was born that may have changed the binding.
-    pub(super) fn rebind(&mut self, cause: Option<Time>, names: &Directory, post: &mut Post) {
+    pub(super) fn rebind(&mut self, cause: Option<Time>, names: &Directory, outbox: &mut Outbox) {
         let Some(binding) = &mut self.binding else { return };
         let mut resolver = Resolver::new(names, Some(&binding.context));
         let (streams, listing) = match binding.is_watch {
@@ -82,11 +82,12 @@ impl Host {
             .filter(|key| !names.contains_key(key))
             .map(|(name, _)| Item::Gap(format!("{} is gone", cite(name))));
         binding.context.retain(|stream, _| wanted.contains_key(&(*stream, true)));
-        for item in Vec::from_iter(gone.chain(binding.changes(listing, cause.unwrap_or(post.now))))
+        for item in
+            Vec::from_iter(gone.chain(binding.changes(listing, cause.unwrap_or(outbox.now))))
         {
-            self.take(None, item, post);
+            self.take(None, item, outbox);
         }
-        self.set_edges(wanted, cause, post);
+        self.set_edges(wanted, cause, outbox);
     }
 
     pub(super) fn on_fresh_context(
@@ -94,14 +95,14 @@ impl Host {
         stream: StreamId,
         state: &[Event],
         names: &Directory,
-        post: &mut Post,
+        outbox: &mut Outbox,
     ) {
         let mut knowledge = Knowledge::default();
         state.iter().for_each(|event| knowledge.note(event));
         if let Some(binding) = &mut self.binding {
             binding.context.insert(stream, knowledge);
         }
-        self.rebind(None, names, post);
+        self.rebind(None, names, outbox);
     }
 
     pub(super) fn on_context(
@@ -109,18 +110,18 @@ impl Host {
         stream: StreamId,
         item: Item,
         names: &Directory,
-        post: &mut Post,
+        outbox: &mut Outbox,
     ) {
         let (events, cause) = match item {
             Item::Event(event) => (vec![event.clone()], Some(event.born)),
             Item::Marked(events) => (events, None),
-            notice => return self.take(None, notice, post),
+            notice => return self.take(None, notice, outbox),
         };
         if let Some(knowledge) =
             self.binding.as_mut().and_then(|binding| binding.context.get_mut(&stream))
         {
             events.iter().for_each(|event| knowledge.note(event));
         }
-        self.rebind(cause, names, post);
+        self.rebind(cause, names, outbox);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use emud_world::{NodeId, Time};
 
 use super::binding::Binding;
-use super::post::{Delivery, Port, Post};
+use super::outbox::{Delivery, Outbox, Port};
 use super::pulls::{Gathering, Puller};
 use crate::event::{Event, Item, Push};
 use crate::names::Directory;
@@ -47,12 +47,12 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub(super) fn new(id: StreamId, role: Role, kind: Kind, post: &mut Post) -> Self {
+    pub(super) fn new(id: StreamId, role: Role, kind: Kind, outbox: &mut Outbox) -> Self {
         let (word, memory, binding, starting) = (
             kind.word(),
             kind.memory(),
             Binding::of(&kind),
-            Some((post.set_alarm(id), Vec::new())),
+            Some((outbox.set_alarm(id), Vec::new())),
         );
         let (logic, faults, edges, gatherings, handled, out) = Default::default();
         let mut host = Self {
@@ -69,28 +69,32 @@ impl Host {
             handled,
             out,
         };
-        match kind.start(post.system.clock) {
+        match kind.start(outbox.system.clock) {
             Ok(logic) => host.logic = Some(logic),
-            Err(cause) => host.fail(&cause, post),
+            Err(cause) => host.fail(&cause, outbox),
         }
         host
     }
 
-    pub(super) fn fail(&mut self, cause: &str, post: &mut Post) {
+    pub(super) fn fail(&mut self, cause: &str, outbox: &mut Outbox) {
         let cause =
-            format!("a `{}` on {} was stopped: {cause}", self.word, post.system.name(post.id));
-        post.tally.faults.push(cause.clone());
+            format!("a `{}` on {} was stopped: {cause}", self.word, outbox.system.name(outbox.id));
+        outbox.tally.faults.push(cause.clone());
         self.logic = None;
-        self.take(None, Item::Fault(cause), post);
+        self.take(None, Item::Fault(cause), outbox);
     }
 
     /// Returns those who still wait for it.
-    pub(super) fn stop(mut self, post: &mut Post) -> impl Iterator<Item = Puller> + use<> {
-        post.publish(
+    pub(super) fn stop(mut self, outbox: &mut Outbox) -> impl Iterator<Item = Puller> + use<> {
+        outbox.publish(
             self.id,
-            &Item::Gap(format!("a `{}` on {} was removed", self.word, post.system.name(post.id))),
+            &Item::Gap(format!(
+                "a `{}` on {} was removed",
+                self.word,
+                outbox.system.name(outbox.id)
+            )),
         );
-        self.edges.iter().for_each(|(port, edge)| post.detach(edge.feed, self.id, *port));
+        self.edges.iter().for_each(|(port, edge)| outbox.detach(edge.feed, self.id, *port));
         self.starting
             .take()
             .into_iter()
@@ -98,18 +102,18 @@ impl Host {
             .chain(self.gatherings.into_iter().map(|it| it.puller))
     }
 
-    pub(super) fn connect(&mut self, inputs: &[Feed], names: &Directory, post: &mut Post) {
+    pub(super) fn connect(&mut self, inputs: &[Feed], names: &Directory, outbox: &mut Outbox) {
         match self.binding {
-            Some(_) => self.rebind(None, names, post),
+            Some(_) => self.rebind(None, names, outbox),
             None => self.set_edges(
                 inputs.iter().map(|feed| ((feed.stream, false), *feed)).collect(),
                 None,
-                post,
+                outbox,
             ),
         }
     }
 
-    fn pull(&self, port: Port, feed: Feed, post: &mut Post) -> Option<u64> {
+    fn pull(&self, port: Port, feed: Feed, outbox: &mut Outbox) -> Option<u64> {
         let wants_state = match self.role {
             Role::Sink(wants_state) => wants_state,
             _ => {
@@ -118,39 +122,39 @@ impl Host {
                     || self.memory == Memory::None && self.starting.is_none()
             }
         };
-        Some(post.pull(feed, self.id, wants_state))
+        Some(outbox.pull(feed, self.id, wants_state))
     }
 
     pub(super) fn set_edges(
         &mut self,
         wanted: BTreeMap<Port, Feed>,
         cause: Option<Time>,
-        post: &mut Post,
+        outbox: &mut Outbox,
     ) {
         for (port, edge) in Vec::from_iter(
             self.edges.extract_if(.., |port, edge| wanted.get(port) != Some(&edge.feed)),
         ) {
-            post.detach(edge.feed, self.id, port);
+            outbox.detach(edge.feed, self.id, port);
             let has_moved = wanted.contains_key(&port) && edge.pull.is_none();
-            self.give_up_on(port, has_moved.then_some(edge.feed.node), post);
+            self.give_up_on(port, has_moved.then_some(edge.feed.node), outbox);
         }
         for (port, feed) in wanted {
             if !self.edges.contains_key(&port) {
-                post.attach(feed, self.id, port);
+                outbox.attach(feed, self.id, port);
                 self.edges.insert(
                     port,
                     Edge {
                         feed,
-                        pull: self.pull(port, feed, post),
+                        pull: self.pull(port, feed, outbox),
                         cause: cause.filter(|_| !port.1),
                     },
                 );
             }
         }
-        self.advance(post);
+        self.advance(outbox);
     }
 
-    pub(super) fn reconnect(&mut self, peer: NodeId, post: &mut Post) {
+    pub(super) fn reconnect(&mut self, peer: NodeId, outbox: &mut Outbox) {
         self.gatherings.retain(|it| it.puller.node != peer);
         self.starting.iter_mut().for_each(|it| it.1.retain(|puller| puller.node != peer));
         for (port, feed, was_live) in Vec::from_iter(
@@ -159,52 +163,65 @@ impl Host {
                 .filter(|it| it.1.feed.node == peer)
                 .map(|(port, it)| (*port, it.feed, it.pull.is_none())),
         ) {
-            self.edges.insert(port, Edge { feed, pull: self.pull(port, feed, post), cause: None });
-            self.give_up_on(port, was_live.then_some(peer), post);
+            self.edges
+                .insert(port, Edge { feed, pull: self.pull(port, feed, outbox), cause: None });
+            self.give_up_on(port, was_live.then_some(peer), outbox);
         }
-        self.advance(post);
+        self.advance(outbox);
     }
 
-    fn give_up_on(&mut self, port: Port, lost: Option<NodeId>, post: &mut Post) {
+    fn give_up_on(&mut self, port: Port, lost: Option<NodeId>, outbox: &mut Outbox) {
         self.gatherings.iter_mut().for_each(|it| it.awaited.retain(|_, own| *own != port));
         if self.faults.remove(&Some(port)).is_some() && lost.is_none() {
             self.take(
                 None,
                 Item::Gap("a stream that had been stopped is no longer read".into()),
-                post,
+                outbox,
             );
         } else if let Some(node) = lost {
             self.take(
                 None,
-                Item::Gap(format!("a stream from {} broke off", post.system.name(node))),
-                post,
+                Item::Gap(format!("a stream from {} broke off", outbox.system.name(node))),
+                outbox,
             );
         }
     }
 
-    pub(super) fn on_item(&mut self, port: Port, item: Item, names: &Directory, post: &mut Post) {
+    pub(super) fn on_item(
+        &mut self,
+        port: Port,
+        item: Item,
+        names: &Directory,
+        outbox: &mut Outbox,
+    ) {
         match self.edges.get(&port) {
-            Some(Edge { pull: None, .. }) if port.1 => self.on_context(port.0, item, names, post),
-            Some(Edge { pull: None, .. }) => self.take(Some(port), item, post),
+            Some(Edge { pull: None, .. }) if port.1 => self.on_context(port.0, item, names, outbox),
+            Some(Edge { pull: None, .. }) => self.take(Some(port), item, outbox),
             _ => {}
         }
     }
 
-    pub(super) fn on_push(&mut self, number: u64, push: Push, names: &Directory, post: &mut Post) {
+    pub(super) fn on_push(
+        &mut self,
+        number: u64,
+        push: Push,
+        names: &Directory,
+        outbox: &mut Outbox,
+    ) {
         let Some((&port, edge)) = self.edges.iter_mut().find(|it| it.1.pull == Some(number)) else {
-            return self.gather(number, push, post);
+            return self.gather(number, push, outbox);
         };
         edge.pull = None;
-        post.tally.rebinds.extend(edge.cause.take().map(|born| post.now - born));
+        outbox.tally.rebinds.extend(edge.cause.take().map(|born| outbox.now - born));
         match self.role {
-            Role::Sink(_) => return post.deliveries.push((self.id, Delivery::Push(push))),
-            _ if port.1 => self.on_fresh_context(port.0, &push.state, names, post),
+            Role::Sink(_) => return outbox.deliveries.push((self.id, Delivery::Push(push))),
+            _ if port.1 => self.on_fresh_context(port.0, &push.state, names, outbox),
             // Nobody is listening yet, so this is no news.
-            _ if self.starting.is_some() => _ = self.apply(&push.state, true, post),
-            _ => self.take(Some(port), Item::Marked(push.state), post),
+            _ if self.starting.is_some() => _ = self.apply(&push.state, true, outbox),
+            _ => self.take(Some(port), Item::Marked(push.state), outbox),
         }
-        push.since.into_iter().for_each(|item| self.on_item(port, item, names, post));
-        self.advance(post);
+        push.since.into_iter().for_each(|item| self.on_item(port, item, names, outbox));
+        self.advance(outbox);
     }
 
     /// What the operator makes of some events.
@@ -212,40 +229,40 @@ impl Host {
         &mut self,
         events: &[Event],
         are_marked: bool,
-        post: &mut Post,
+        outbox: &mut Outbox,
     ) -> Vec<Event> {
         let mut out = std::mem::take(&mut self.out);
         let done = self.logic.as_mut().map(|logic| {
             events.iter().try_for_each(|event| logic.handle(event, are_marked, &mut out))
         });
         if let Some(Err(cause)) = done {
-            self.fail(&cause, post);
+            self.fail(&cause, outbox);
             out.clear();
         }
         out
     }
 
     /// Handles an item, and publishes what comes of it.
-    pub(super) fn take(&mut self, port: Option<Port>, item: Item, post: &mut Post) {
+    pub(super) fn take(&mut self, port: Option<Port>, item: Item, outbox: &mut Outbox) {
         let mut out = match item {
             Item::Event(event) if self.role == Role::Operator => {
                 self.handled += 1;
-                post.tally.handled += 1;
-                self.apply(&[event], false, post)
+                outbox.tally.handled += 1;
+                self.apply(&[event], false, outbox)
             }
-            Item::Event(event) => self.apply(&[event], false, post),
+            Item::Event(event) => self.apply(&[event], false, outbox),
             Item::Marked(events) if matches!(self.memory, Memory::None | Memory::Mirror) => {
-                let marked = self.apply(&events, true, post);
+                let marked = self.apply(&events, true, outbox);
                 return if !marked.is_empty() {
-                    self.emit(port, Item::Marked(marked), post)
+                    self.emit(port, Item::Marked(marked), outbox)
                 };
             }
             // What this changes in a state is news.
-            Item::Marked(events) => self.apply(&events, true, post),
+            Item::Marked(events) => self.apply(&events, true, outbox),
             Item::Fault(ref cause) => {
                 let is_new = self.faults.insert(port, cause.clone()).as_ref() != Some(cause);
                 return if is_new {
-                    self.emit(port, item, post)
+                    self.emit(port, item, outbox)
                 };
             }
             // What was stopped may be gone now. So a reader forgets it at a gap, and hears again of what is not.
@@ -255,14 +272,14 @@ impl Host {
                 return [item]
                     .into_iter()
                     .chain(faults)
-                    .for_each(|notice| self.emit(port, notice, post));
+                    .for_each(|notice| self.emit(port, notice, outbox));
             }
         };
-        out.drain(..).for_each(|event| self.emit(port, Item::Event(event), post));
+        out.drain(..).for_each(|event| self.emit(port, Item::Event(event), outbox));
         self.out = out;
     }
 
-    fn emit(&mut self, port: Option<Port>, item: Item, post: &mut Post) {
+    fn emit(&mut self, port: Option<Port>, item: Item, outbox: &mut Outbox) {
         for gathering in self
             .gatherings
             .iter_mut()
@@ -271,8 +288,8 @@ impl Host {
             gathering.push.since.push(item.clone());
         }
         match self.role {
-            Role::Sink(_) => post.deliveries.push((self.id, Delivery::Item(item))),
-            _ => post.publish(self.id, &item),
+            Role::Sink(_) => outbox.deliveries.push((self.id, Delivery::Item(item))),
+            _ => outbox.publish(self.id, &item),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use emud_world::{NodeId, Time};
 
 use super::host::Host;
-use super::post::{Port, Post};
+use super::outbox::{Outbox, Port};
 use crate::event::{Item, Push};
 use crate::operator::Memory;
 use crate::wire::{Flow, Token};
@@ -26,59 +26,63 @@ pub(super) struct Gathering {
 }
 
 impl Host {
-    pub(super) fn on_pull(&mut self, puller: Puller, post: &mut Post) {
+    pub(super) fn on_pull(&mut self, puller: Puller, outbox: &mut Outbox) {
         if let Some((_, waiting)) = &mut self.starting {
             return waiting.push(puller);
         }
-        let mut gathering =
-            Gathering { awaited: BTreeMap::new(), push: Push::default(), until: post.now, puller };
+        let mut gathering = Gathering {
+            awaited: BTreeMap::new(),
+            push: Push::default(),
+            until: outbox.now,
+            puller,
+        };
         if gathering.puller.wants_state && self.memory == Memory::None {
             let inputs = self.edges.iter().filter(|(port, _)| !port.1);
             gathering
                 .awaited
-                .extend(inputs.map(|(port, edge)| (post.pull(edge.feed, self.id, true), *port)));
-            gathering.until = post.set_alarm(self.id);
+                .extend(inputs.map(|(port, edge)| (outbox.pull(edge.feed, self.id, true), *port)));
+            gathering.until = outbox.set_alarm(self.id);
         } else if let Some(logic) = self.logic.as_mut().filter(|_| gathering.puller.wants_state) {
             match logic.state() {
                 Ok(state) => gathering.push.state = state,
-                Err(cause) => self.fail(&cause, post),
+                Err(cause) => self.fail(&cause, outbox),
             }
         }
         self.gatherings.push(gathering);
-        self.advance(post);
+        self.advance(outbox);
     }
 
-    pub(super) fn gather(&mut self, number: u64, Push { state, since }: Push, post: &mut Post) {
+    pub(super) fn gather(&mut self, number: u64, Push { state, since }: Push, outbox: &mut Outbox) {
         let Some(at) =
             self.gatherings.iter_mut().position(|it| it.awaited.remove(&number).is_some())
         else {
             return;
         };
-        let state = self.apply(&state, true, post);
+        let state = self.apply(&state, true, outbox);
         self.gatherings[at].push.state.extend(state);
         for item in since {
             let items = match item {
                 Item::Event(event) => {
-                    self.apply(&[event], false, post).into_iter().map(Item::Event).collect()
+                    self.apply(&[event], false, outbox).into_iter().map(Item::Event).collect()
                 }
-                Item::Marked(events) => vec![Item::Marked(self.apply(&events, true, post))],
+                Item::Marked(events) => vec![Item::Marked(self.apply(&events, true, outbox))],
                 Item::Fault(_) => Vec::new(),
                 gap => vec![gap],
             };
             self.gatherings[at].push.since.extend(items);
         }
-        self.advance(post);
+        self.advance(outbox);
     }
 
     /// Answers those whose wait is over.
-    pub(super) fn advance(&mut self, post: &mut Post) {
+    pub(super) fn advance(&mut self, outbox: &mut Outbox) {
         let is_whole = self.edges.values().all(|edge| edge.pull.is_none());
         if let Some((_, waiting)) =
-            self.starting.take_if(|(until, _)| is_whole || *until <= post.now)
+            self.starting.take_if(|(until, _)| is_whole || *until <= outbox.now)
         {
-            waiting.into_iter().for_each(|puller| self.on_pull(puller, post));
+            waiting.into_iter().for_each(|puller| self.on_pull(puller, outbox));
         }
-        let now = post.now;
+        let now = outbox.now;
         for Gathering { puller, awaited, mut push, .. } in
             self.gatherings.extract_if(.., |it| it.awaited.is_empty() || it.until <= now)
         {
@@ -88,11 +92,11 @@ impl Host {
             let silent = BTreeSet::from_iter(silent.map(|it| it.1.feed.node));
             push.since.extend(
                 silent.into_iter().map(|node| {
-                    Item::Gap(format!("no answer from {} yet", post.system.name(node)))
+                    Item::Gap(format!("no answer from {} yet", outbox.system.name(node)))
                 }),
             );
             push.since.extend(self.faults.values().cloned().map(Item::Fault));
-            post.send(puller.node, Flow::Push(puller.token, push));
+            outbox.send(puller.node, Flow::Push(puller.token, push));
         }
     }
 }

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use self::lookup::Cache;
 use crate::atom::{Atom, Item, Items, Type, at_most_one, one, truth};
-use crate::error::{Flaw, Outcome};
+use crate::error::{OffsetError, Outcome};
 use crate::expr::{Expr, ItemType, Module, Op, SequenceType};
 use crate::operators::{calculate, compare};
 use crate::{Documents, Evaluation, Kind, Node, Update, xml};
@@ -96,12 +96,12 @@ pub(crate) fn run(
 impl Expr {
     /// Gives a cause this expression's place.
     fn blame<T>(&self, result: Result<T, String>) -> Outcome<T> {
-        result.map_err(|cause| Flaw::new(self.at, cause))
+        result.map_err(|cause| OffsetError::new(self.at, cause))
     }
 
     fn bound(&self, count: usize) -> Outcome<()> {
         match count > MAX_ITEMS {
-            true => Err(Flaw::new(self.at, format!("this has more than {MAX_ITEMS} items"))),
+            true => Err(OffsetError::new(self.at, format!("this has more than {MAX_ITEMS} items"))),
             false => Ok(()),
         }
     }
@@ -112,9 +112,10 @@ impl Evaluator<'_> {
         let before = self.steps;
         self.steps += steps as u64;
         match self.steps > MAX_STEPS || before >> 12 != self.steps >> 12 && (self.is_cancelled)() {
-            true => {
-                Err(Flaw::new(expr.at, format!("the query was stopped after {} steps", self.steps)))
-            }
+            true => Err(OffsetError::new(
+                expr.at,
+                format!("the query was stopped after {} steps", self.steps),
+            )),
             false => Ok(()),
         }
     }
@@ -122,7 +123,7 @@ impl Evaluator<'_> {
     fn make(&mut self, expr: &Expr, nodes: usize) -> Outcome<()> {
         self.made += nodes;
         match self.made > MAX_MADE {
-            true => Err(Flaw::new(
+            true => Err(OffsetError::new(
                 expr.at,
                 format!(
                     "the query makes more than {} MB of XML and text",
@@ -136,7 +137,7 @@ impl Evaluator<'_> {
     fn eval(&mut self, expr: &Expr, focus: Option<Focus<'_>>) -> Outcome<Items> {
         self.levels += 1;
         let items = match self.levels {
-            MAX_LEVELS => Err(Flaw::new(expr.at, "functions call each other too deeply")),
+            MAX_LEVELS => Err(OffsetError::new(expr.at, "functions call each other too deeply")),
             _ if self.levels.is_multiple_of(8) => crate::deeper(|| self.apply(expr, focus)),
             _ => self.apply(expr, focus),
         };
@@ -227,15 +228,16 @@ impl Evaluator<'_> {
                 items
             }
             Op::Apply(number) => {
-                let (routine, values) = (&self.module.routines[*number], self.all(args, focus)?);
-                let saved = self.variables[routine.slots.clone()].to_vec();
-                routine
+                let (user_function, values) =
+                    (&self.module.user_functions[*number], self.all(args, focus)?);
+                let saved = self.variables[user_function.slots.clone()].to_vec();
+                user_function
                     .slots
                     .clone()
                     .zip(values)
                     .for_each(|(slot, it)| self.variables[slot] = it.into());
-                let result = self.eval(&routine.body, None);
-                self.variables[routine.slots.clone()].clone_from_slice(&saved);
+                let result = self.eval(&user_function.body, None);
+                self.variables[user_function.slots.clone()].clone_from_slice(&saved);
                 result?
             }
             Op::InstanceOf(kind) => boolean(kind.admits(&self.eval(&args[0], focus)?)),

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::{Evaluator, Focus};
 use crate::atom::{Item, Items, truth};
-use crate::error::{Flaw, Outcome};
+use crate::error::{OffsetError, Outcome};
 use crate::expr::{Axis, Expr, Op, Test};
 use crate::{Kind, Node};
 
@@ -45,8 +45,8 @@ impl Evaluator<'_> {
         test: &Test,
         focus: Option<Focus<'_>>,
     ) -> Outcome<Items> {
-        let focus =
-            focus.ok_or_else(|| Flaw::new(expr.at, "this step has no node to start from"))?;
+        let focus = focus
+            .ok_or_else(|| OffsetError::new(expr.at, "this step has no node to start from"))?;
         let (mut items, mut visited) = (Vec::new(), 0);
         along(expr.blame(focus.item.node())?, axis, |node| {
             visited += 1;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::construct::{check_text, computed_name, parent};
 use super::{Evaluator, Focus};
 use crate::atom::{Item, Items, joined};
-use crate::error::{Flaw, Outcome};
+use crate::error::{OffsetError, Outcome};
 use crate::expr::{Expr, Verb};
 use crate::{Change, Kind, Node, Place, Update};
 
@@ -55,7 +55,7 @@ fn change(verb: &Verb, target: &Node, values: &[Items]) -> Result<Change, String
 impl Evaluator<'_> {
     pub(super) fn modify(&mut self, expr: &Expr, focus: Option<Focus<'_>>) -> Outcome<Items> {
         let [Item::Node(subject)] = &self.eval(&expr.args[0], focus)?[..] else {
-            return Err(Flaw::new(expr.at, "`copy` needs one node"));
+            return Err(OffsetError::new(expr.at, "`copy` needs one node"));
         };
         let before = self.updates.len();
         expr.args[1..].iter().try_for_each(|updates| self.eval(updates, focus).map(drop))?;
@@ -72,7 +72,9 @@ impl Evaluator<'_> {
             _ => it.target.root() != *subject,
         };
         match own.iter().find(is_stray) {
-            Some(stray) => Err(Flaw::new(stray.at, "`modify` can change only what is in the copy")),
+            Some(stray) => {
+                Err(OffsetError::new(stray.at, "`modify` can change only what is in the copy"))
+            }
             None => self
                 .make(expr, subject.size())
                 .map(|()| vec![Item::Node(crate::updated(subject, &own))]),
@@ -94,7 +96,7 @@ impl Evaluator<'_> {
                 }
                 _ => "",
             };
-            return Err(Flaw::new(
+            return Err(OffsetError::new(
                 expr.at,
                 format!(
                     "this update needs one node as its target, and has {}{hint}",
@@ -125,7 +127,7 @@ pub(super) fn check(updates: &[Update]) -> Outcome<()> {
             _ => continue,
         };
         if !seen.insert((target, done)) {
-            return Err(Flaw::new(
+            return Err(OffsetError::new(
                 *at,
                 format!("the same `{}` is {done} twice", target.local_name()),
             ));

@@ -93,7 +93,7 @@ pub(crate) fn analyse(module: &Module) -> Needs {
     for (slot, value) in &module.globals {
         analysis.variables[*slot] = analysis.value(value, &Value::default()).seen();
     }
-    for body in module.routines.iter().map(|it| &it.body).chain([&module.body]) {
+    for body in module.user_functions.iter().map(|it| &it.body).chain([&module.body]) {
         analysis.consume(body, &Value::default(), true);
     }
     analysis.needs

@@ -2,7 +2,7 @@
 
 use super::{Parser, literal, resolve};
 use crate::atom::Atom;
-use crate::error::{Flaw, Outcome, cite};
+use crate::error::{OffsetError, Outcome, cite};
 use crate::expr::{Expr, Naming, Op};
 use crate::xml::is_space;
 use crate::{Kind, Name};
@@ -15,7 +15,7 @@ impl<'a> Parser<'a> {
     fn fixed(&self, at: usize, written: &str, kind: Kind) -> Outcome<Naming> {
         resolve(&self.prefixes, written, kind == Kind::Element)
             .map(Naming::Fixed)
-            .map_err(|cause| Flaw::new(at, cause))
+            .map_err(|cause| OffsetError::new(at, cause))
     }
 
     pub(super) fn computed(&mut self) -> Outcome<Option<Expr>> {
@@ -47,7 +47,8 @@ impl<'a> Parser<'a> {
 
     fn raw_until(&mut self, start: usize, close: &str) -> Outcome<&'a str> {
         let found = self.rest().split_once(close);
-        let (text, _) = found.ok_or_else(|| Flaw::new(start, format!("this has no `{close}`")))?;
+        let (text, _) =
+            found.ok_or_else(|| OffsetError::new(start, format!("this has no `{close}`")))?;
         self.at += text.len() + close.len();
         Ok(text)
     }
@@ -77,7 +78,7 @@ impl<'a> Parser<'a> {
             match name.strip_prefix("xmlns:").or((name == "xmlns").then_some("")) {
                 Some(prefix) => {
                     if scope.iter().any(|it| it.0 == prefix) {
-                        return Err(Flaw::new(at, format!("{} is given twice", cite(name))));
+                        return Err(OffsetError::new(at, format!("{} is given twice", cite(name))));
                     }
                     scope.push((prefix.into(), self.string()?));
                     self.prefixes.extend(scope.last().cloned());
@@ -113,7 +114,7 @@ impl<'a> Parser<'a> {
         match self.rest().as_bytes() {
             [b'{', b'{', ..] | [b'}', b'}', ..] => self.at += 1,
             [b'{', ..] => return Ok(true),
-            [b'}', ..] => return Err(Flaw::new(self.at, "write `}}` for a brace in XML")),
+            [b'}', ..] => return Err(OffsetError::new(self.at, "write `}}` for a brace in XML")),
             _ => {}
         }
         Ok(false)
@@ -128,8 +129,9 @@ impl<'a> Parser<'a> {
                 continue;
             }
             let is_blank = self.rest().starts_with(is_space);
-            let letter =
-                self.character()?.ok_or_else(|| Flaw::new(start, "this value is not closed"))?;
+            let letter = self
+                .character()?
+                .ok_or_else(|| OffsetError::new(start, "this value is not closed"))?;
             plain.push(if is_blank { ' ' } else { letter });
         }
         parts.push(text(start, plain));
@@ -150,7 +152,7 @@ impl<'a> Parser<'a> {
             if !is_expression && !self.rest().starts_with('<') {
                 matters |= !self.rest().starts_with(is_space);
                 let unclosed =
-                    || Flaw::new(start, format!("the element {} is not closed", cite(name)));
+                    || OffsetError::new(start, format!("the element {} is not closed", cite(name)));
                 plain.push(self.character()?.ok_or_else(unclosed)?);
                 continue;
             }

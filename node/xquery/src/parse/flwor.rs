@@ -3,7 +3,7 @@
 use super::types::converted;
 use super::{Parser, call, literal};
 use crate::atom::Atom;
-use crate::error::{Flaw, Outcome};
+use crate::error::{OffsetError, Outcome};
 use crate::expr::{Direction, Expr, Op, Slot};
 
 impl Parser<'_> {
@@ -101,7 +101,12 @@ impl Parser<'_> {
         let value = match (self.take(":="), self.variables.iter().rfind(|it| it.0 == name)) {
             (true, _) => self.single()?,
             (_, Some((_, slot))) => Expr::new(at, Op::Variable(*slot), []),
-            _ => return Err(Flaw::new(at, format!("there is no variable `${name}` to group by"))),
+            _ => {
+                return Err(OffsetError::new(
+                    at,
+                    format!("there is no variable `${name}` to group by"),
+                ));
+            }
         };
         let slot = self.bind(name);
         clauses.push(Expr::new(at, Op::Let(slot), [call(at, "data", [value])?]));

@@ -11,8 +11,8 @@ mod updates;
 use std::sync::Arc;
 
 use crate::atom::Atom;
-use crate::error::{Flaw, Outcome};
-use crate::expr::{Expr, Module, Op, Routine, Slot};
+use crate::error::{OffsetError, Outcome};
+use crate::expr::{Expr, Module, Op, Slot, UserFunction};
 use crate::{Mention, Name, Setting, functions};
 
 /// How deep the tree may be. Each operand of a chain such as `a + b + c` is a level.
@@ -28,7 +28,7 @@ struct Signature<'a> {
     arity: usize,
     /// Where it was first called or declared.
     at: usize,
-    routine: Option<Routine>,
+    user_function: Option<UserFunction>,
 }
 
 struct Parser<'a> {
@@ -68,11 +68,19 @@ pub(crate) fn module(text: &str, from: usize) -> Outcome<Module> {
     if parser.skip() < text.len() {
         return Err(parser.expected("an operator or the end of the query"));
     }
-    let routines = parser.signatures.into_iter().map(|Signature { name, arity, at, routine }| {
-        routine.ok_or_else(|| Flaw::new(at, functions::unknown(name, arity)))
-    });
-    let routines = routines.collect::<Outcome<_>>()?;
-    Ok(Module { globals, routines, body, slots: parser.slots, mentions: parser.mentions, settings })
+    let user_functions =
+        parser.signatures.into_iter().map(|Signature { name, arity, at, user_function }| {
+            user_function.ok_or_else(|| OffsetError::new(at, functions::unknown(name, arity)))
+        });
+    let user_functions = user_functions.collect::<Outcome<_>>()?;
+    Ok(Module {
+        globals,
+        user_functions,
+        body,
+        slots: parser.slots,
+        mentions: parser.mentions,
+        settings,
+    })
 }
 
 /// A name with its prefix looked up. Only an element's falls in the default namespace.
@@ -145,18 +153,18 @@ impl<'a> Parser<'a> {
         } else if self.take_all(&["declare", "function"])
             || self.take_all(&["declare", "updating", "function"])
         {
-            self.routine()?;
+            self.user_function()?;
         } else if self.take_all(&["declare", "copy-namespaces"]) {
             ["preserve", ",", "inherit"].into_iter().try_for_each(|word| self.expect(word))?;
         } else if self.take_all(&["import", "schema"]) || self.take_all(&["import", "module"]) {
-            return Err(Flaw::new(at, "a query cannot import anything"));
+            return Err(OffsetError::new(at, "a query cannot import anything"));
         } else {
             return Ok(false);
         }
         Ok(true)
     }
 
-    fn routine(&mut self) -> Outcome<()> {
+    fn user_function(&mut self) -> Outcome<()> {
         let (at, name) = (self.skip(), self.name()?);
         let (outer, first) = (self.variables.len(), self.slots);
         self.expect("(")?;
@@ -173,9 +181,10 @@ impl<'a> Parser<'a> {
         let mut clauses: Vec<Expr> = parameters.into_iter().map(bind).collect();
         clauses.push(types::converted(self.enclosed()?, returned));
         self.variables.truncate(outer);
-        let routine = Routine { slots: first..self.slots, body: Expr::new(at, Op::Flwor, clauses) };
-        match self.signatures[number].routine.replace(routine) {
-            Some(_) => Err(Flaw::new(at, format!("`{name}` is declared twice"))),
+        let user_function =
+            UserFunction { slots: first..self.slots, body: Expr::new(at, Op::Flwor, clauses) };
+        match self.signatures[number].user_function.replace(user_function) {
+            Some(_) => Err(OffsetError::new(at, format!("`{name}` is declared twice"))),
             None => Ok(()),
         }
     }
@@ -183,7 +192,7 @@ impl<'a> Parser<'a> {
     fn signature(&mut self, name: &'a str, arity: usize, at: usize) -> usize {
         self.signatures.iter().position(|it| (it.name, it.arity) == (name, arity)).unwrap_or_else(
             || {
-                self.signatures.push(Signature { name, arity, at, routine: None });
+                self.signatures.push(Signature { name, arity, at, user_function: None });
                 self.signatures.len() - 1
             },
         )
@@ -215,7 +224,7 @@ impl<'a> Parser<'a> {
     fn descend(&mut self) -> Outcome<()> {
         self.depth += 1;
         match self.depth > MAX_DEPTH {
-            true => Err(Flaw::new(
+            true => Err(OffsetError::new(
                 self.at,
                 format!("the query is nested or chained more than {MAX_DEPTH} deep"),
             )),
@@ -269,6 +278,6 @@ fn literal(at: usize, atom: Atom) -> Expr {
 fn call(at: usize, name: &str, args: impl Into<Vec<Expr>>) -> Outcome<Expr> {
     let args = args.into();
     let function = functions::find(name, args.len())
-        .ok_or_else(|| Flaw::new(at, functions::unknown(name, args.len())))?;
+        .ok_or_else(|| OffsetError::new(at, functions::unknown(name, args.len())))?;
     Ok(Expr::new(at, Op::Call(function), args))
 }

@@ -2,7 +2,7 @@
 
 use super::{Parser, call, literal};
 use crate::atom::{Atom, Type};
-use crate::error::{Flaw, Outcome, cite};
+use crate::error::{OffsetError, Outcome, cite};
 use crate::expr::{Axis, Expr, Op, Test};
 use crate::xml::is_name_start;
 use crate::{Kind, functions};
@@ -77,7 +77,7 @@ impl Parser<'_> {
             left = joined(self.focus(at), left, false);
         } else if is_adrift {
             let written = cite(self.text[at..self.at].trim());
-            return Err(Flaw::new(
+            return Err(OffsetError::new(
                 at,
                 format!(
                     "{written} has no node to start from: begin with `doc(\"NAME\")/` or a variable, or quote it"
@@ -151,7 +151,9 @@ impl Parser<'_> {
                     ("doc", _, [Expr { op: Op::Literal(Atom::String(name)), .. }]) => {
                         self.mention(at, name, false)
                     }
-                    ("doc", ..) => return Err(Flaw::new(at, "`doc` takes one name, in quotes")),
+                    ("doc", ..) => {
+                        return Err(OffsetError::new(at, "`doc` takes one name, in quotes"));
+                    }
                     (_, Some(kind), [_]) => Expr::new(at, Op::Cast(kind), args),
                     _ => match functions::find(builtin, args.len()) {
                         Some(function) => Expr::new(at, Op::Call(function), args),

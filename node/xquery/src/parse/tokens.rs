@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::atom::{Atom, double};
-use crate::error::{Flaw, Outcome, cite};
+use crate::error::{OffsetError, Outcome, cite};
 use crate::xml::{is_name_part, is_name_start, is_space};
 
 impl<'a> Parser<'a> {
@@ -56,16 +56,16 @@ impl<'a> Parser<'a> {
         are_next
     }
 
-    pub(super) fn expected(&self, what: &str) -> Flaw {
+    pub(super) fn expected(&self, what: &str) -> OffsetError {
         let found = match (self.peek_name(), self.rest().chars().next()) {
             _ if self.rest().starts_with("(:") => {
-                return Flaw::new(self.at, "this comment is not closed");
+                return OffsetError::new(self.at, "this comment is not closed");
             }
             (_, None) => "the end".into(),
             ("", Some(sign)) => cite(&sign.to_string()),
             (word, _) => cite(word),
         };
-        Flaw::new(self.at, format!("expected {what}, found {found}"))
+        OffsetError::new(self.at, format!("expected {what}, found {found}"))
     }
 
     pub(super) fn expect(&mut self, token: &str) -> Outcome<()> {
@@ -138,7 +138,7 @@ impl<'a> Parser<'a> {
         let found = named.iter().find(|it| it.0 == name).map(|it| it.1);
         let found = found.or(code.filter(|code| *code > 0).and_then(char::from_u32));
         let found = found.ok_or_else(|| {
-            Flaw::new(self.at, "`&` begins a reference; write `&amp;` for the sign itself")
+            OffsetError::new(self.at, "`&` begins a reference; write `&amp;` for the sign itself")
         })?;
         self.at += name.len() + 2;
         Ok(Some(found))
@@ -150,7 +150,8 @@ impl<'a> Parser<'a> {
         let quote = quote.ok_or_else(|| self.expected("a string"))?;
         while !self.take_raw(quote) || self.rest().starts_with(quote) {
             text.push(
-                self.character()?.ok_or_else(|| Flaw::new(start, "this string is not closed"))?,
+                self.character()?
+                    .ok_or_else(|| OffsetError::new(start, "this string is not closed"))?,
             );
         }
         Ok(text)
@@ -172,9 +173,8 @@ impl<'a> Parser<'a> {
             Atom::exact(text)
         } {
             Some(Atom::Decimal(number, _)) => Ok(Atom::Decimal(number, 0)),
-            number => {
-                number.ok_or_else(|| Flaw::new(start, format!("{} is not a number", cite(text))))
-            }
+            number => number
+                .ok_or_else(|| OffsetError::new(start, format!("{} is not a number", cite(text)))),
         }
     }
 }

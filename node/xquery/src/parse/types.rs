@@ -3,7 +3,7 @@
 use super::{Parser, resolve};
 use crate::Kind;
 use crate::atom::Type;
-use crate::error::{Flaw, Outcome, cite};
+use crate::error::{OffsetError, Outcome, cite};
 use crate::expr::{Expr, ItemType, Op, SequenceType, Test};
 
 const KINDS: [(&str, Option<Kind>); 7] = [
@@ -55,7 +55,7 @@ impl Parser<'_> {
         let is_any = self.take_raw(":*");
         let written = if is_any { format!("{written}:*") } else { written.into() };
         let name = resolve(&self.prefixes, &written, kind == Kind::Element)
-            .map_err(|cause| Flaw::new(at, cause))?;
+            .map_err(|cause| OffsetError::new(at, cause))?;
         Ok(Test {
             uri: Some(name.uri.clone()),
             local: (!is_any).then(|| name.local.clone()),
@@ -66,7 +66,7 @@ impl Parser<'_> {
     pub(super) fn atomic_type(&mut self) -> Outcome<Type> {
         let (at, name) = (self.skip(), self.name()?);
         let found = name.strip_prefix("xs:").and_then(Type::named);
-        found.ok_or_else(|| Flaw::new(at, format!("unknown type {}", cite(name))))
+        found.ok_or_else(|| OffsetError::new(at, format!("unknown type {}", cite(name))))
     }
 
     pub(super) fn sequence_type(&mut self) -> Outcome<SequenceType> {

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::atom::Atom;
-use crate::error::{Flaw, Outcome};
+use crate::error::{OffsetError, Outcome};
 use crate::expr::{Expr, Op, Verb};
 use crate::{ColumnType, NewColumn, Place};
 
@@ -92,7 +92,7 @@ impl Parser<'_> {
                         ColumnType::Decimal(digits as u8, places as u8)
                     }
                     _ => {
-                        return Err(Flaw::new(
+                        return Err(OffsetError::new(
                             at,
                             "a decimal has up to 18 digits, and some of them as places: `decimal(10, 2)`",
                         ));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use roxmltree::{Document, NodeType, ParsingOptions};
 
-use crate::error::{Flaw, cite};
+use crate::error::{OffsetError, cite};
 use crate::{Builder, Error, Kind, Name, Node};
 
 const MAX_DEPTH: usize = 1000;
@@ -40,7 +40,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
         (.., Some(label)) => Encoding::for_label(head[label.clone()].as_bytes())
             .map(Encoding::output_encoding)
             .ok_or_else(|| {
-                Flaw::new(label.start, format!("unknown encoding {}", cite(&head[label])))
+                OffsetError::new(label.start, format!("unknown encoding {}", cite(&head[label])))
                     .placed(&head)
             })?,
         _ => UTF_8,
@@ -53,7 +53,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
             "this is not {}; an XML declaration can name another encoding",
             encoding.name()
         );
-        return Err(Flaw::new(text.len(), cause).placed(&text));
+        return Err(OffsetError::new(text.len(), cause).placed(&text));
     }
     if let Some(label) = label(&text) {
         text.replace_range(label, "UTF-8");
@@ -95,9 +95,11 @@ fn too_deep(text: &str) -> Option<usize> {
 /// Reads a document, keeping its white space, comments and instructions.
 pub fn read(text: &str) -> Result<File, Error> {
     if let Some(at) = too_deep(text) {
-        return Err(
-            Flaw::new(at, format!("elements are nested more than {MAX_DEPTH} deep")).placed(text)
-        );
+        return Err(OffsetError::new(
+            at,
+            format!("elements are nested more than {MAX_DEPTH} deep"),
+        )
+        .placed(text));
     }
     let options = ParsingOptions { allow_dtd: true, nodes_limit: 20_000_000, ..Default::default() };
     let stack = MAX_DEPTH * STACK_PER_LEVEL;
@@ -107,7 +109,7 @@ pub fn read(text: &str) -> Result<File, Error> {
             let cause = cause.replace(&format!(" at {place}"), "");
             match error {
                 roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream => {
-                    Flaw::new(text.len(), cause).placed(text)
+                    OffsetError::new(text.len(), cause).placed(text)
                 }
                 _ => Error { line: place.row as usize, column: place.col as usize, cause },
             }

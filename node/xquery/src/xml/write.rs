@@ -43,11 +43,11 @@ pub fn pruned(document: &Node, whole: Vec<Node>, bare: Vec<Node>) -> String {
         _ = std::iter::once(node.clone()).chain(node.ancestors()).all(|node| kept.insert(node));
     }
     let mut writer = Writer::default();
-    writer.node(document, Some(&Sieve { kept, whole: whole.into_iter().collect() }));
+    writer.node(document, Some(&Projection { kept, whole: whole.into_iter().collect() }));
     writer.out
 }
 
-struct Sieve {
+struct Projection {
     kept: BTreeSet<Node>,
     whole: BTreeSet<Node>,
 }
@@ -78,9 +78,10 @@ impl Writer {
         }
     }
 
-    fn node(&mut self, node: &Node, sieve: Option<&Sieve>) {
-        let sieve = sieve.filter(|sieve| !sieve.whole.contains(node));
-        let is_kept = |part: &Node| sieve.is_none_or(|sieve| sieve.kept.contains(part));
+    fn node(&mut self, node: &Node, projection: Option<&Projection>) {
+        let projection = projection.filter(|projection| !projection.whole.contains(node));
+        let is_kept =
+            |part: &Node| projection.is_none_or(|projection| projection.kept.contains(part));
         let mut children = node.children().filter(is_kept).peekable();
         match (node.kind(), node.name()) {
             (Kind::Element, Some(name)) => {
@@ -104,12 +105,12 @@ impl Writer {
                     self.out.push_str("/>");
                 } else {
                     self.out.push('>');
-                    children.for_each(|child| crate::deeper(|| self.node(&child, sieve)));
+                    children.for_each(|child| crate::deeper(|| self.node(&child, projection)));
                     _ = write!(self.out, "</{name}>");
                 }
                 self.scope.truncate(outer);
             }
-            (Kind::Document, _) => children.for_each(|child| self.node(&child, sieve)),
+            (Kind::Document, _) => children.for_each(|child| self.node(&child, projection)),
             (Kind::Comment, _) => _ = write!(self.out, "<!--{}-->", node.text()),
             (Kind::Instruction, _) => {
                 _ = write!(self.out, "<?{} {}?>", node.local_name(), node.text())

@@ -12,12 +12,12 @@ use rustc_hash::FxHashMap;
 use super::Tuning;
 use super::forecast::{Forecast, Odometer};
 use super::outline::Outline;
-use crate::desk::Desk;
+use crate::env::Env;
 use crate::evaluation::Survey;
 use crate::holdings::{Entry, Instance, InstanceId, Tuple};
 use crate::inputs::Interest;
 use crate::tally::Plan;
-use crate::wire::{Bookmark, Want};
+use crate::wire::{Cursor, Want};
 
 /// A need that lasts longer than this is taken a piece at a time.
 const PIECE: Duration = Duration::from_secs(600);
@@ -38,7 +38,7 @@ const THRIFT: u32 = 64;
 const IMMINENT: Duration = Duration::from_secs(30);
 const DAY: f64 = 86_400.0;
 
-pub(super) struct Appetite {
+pub(super) struct Demand {
     interest: Interest,
     /// The part of the need that the outline is for.
     need: (Time, Time),
@@ -69,10 +69,10 @@ pub(super) struct Asked {
     pub(super) when: Time,
     /// When the peer is worth asking again.
     pub(super) again: Time,
-    pub(super) bookmark: Bookmark,
+    pub(super) cursor: Cursor,
 }
 
-impl Appetite {
+impl Demand {
     pub(super) fn new(interest: Interest, tuning: Tuning) -> Self {
         Self {
             outline: Outline::new(&interest.join, Default::default(), tuning),
@@ -99,11 +99,11 @@ impl Appetite {
     }
 
     /// If a new row could be part of a match, takes it to be one until the next review.
-    pub(super) fn notice(&mut self, desk: &Desk<'_, '_>, row: &Instance, met: Option<Time>) {
-        let (now, (stake, forecast)) = (desk.now(), self.outlook);
+    pub(super) fn notice(&mut self, env: &Env<'_, '_>, row: &Instance, met: Option<Time>) {
+        let (now, (stake, forecast)) = (env.now(), self.outlook);
         let has_broad_source = || self.tests.iter().any(|test| test.conjuncts().is_empty());
         for (source, test) in self.tests.iter().enumerate() {
-            if desk.held.ontology.is_a(row.id.class, test.classes()[0])
+            if env.held.ontology.is_a(row.id.class, test.classes()[0])
                 && test.matches(&[&row.values], &Situation::default())
             {
                 let (chance, is_broad) = (
@@ -121,8 +121,8 @@ impl Appetite {
     }
 
     /// Has the cache searched, and returns whether there is a need left to search it for.
-    pub(super) fn begin_review(&mut self, desk: &mut Desk<'_, '_>, tuning: Tuning) -> bool {
-        let (now, situation) = (desk.now(), desk.situation());
+    pub(super) fn begin_review(&mut self, env: &mut Env<'_, '_>, tuning: Tuning) -> bool {
+        let (now, situation) = (env.now(), env.situation());
         let Some(&(start, end)) = self.interest.needs.iter().find(|(_, end)| now <= *end) else {
             return false;
         };
@@ -141,7 +141,7 @@ impl Appetite {
         let join = &self.outline.join;
         self.tests = join.sources().iter().filter_map(|s| join.part(Sources::only(s))).collect();
         self.due = Time::NEVER;
-        desk.survey(join.clone(), self.horizon());
+        env.survey(join.clone(), self.horizon());
         true
     }
 
@@ -156,14 +156,14 @@ impl Appetite {
     /// Works out from what the cache has whether to go on asking, and what to keep.
     pub(super) fn end_review(
         &mut self,
-        desk: &mut Desk<'_, '_>,
+        env: &mut Env<'_, '_>,
         Survey { mut operands, tuples }: Survey,
         odometer: &Odometer,
         tuning: Tuning,
     ) {
-        let (now, pause) = (desk.now(), desk.timers().pause);
-        self.count_plan(desk, &tuples);
-        let arrived = |row: &Arc<Instance>| desk.held.cache.get(row.id).and_then(Entry::arrived);
+        let (now, pause) = (env.now(), env.timers().pause);
+        self.count_plan(env, &tuples);
+        let arrived = |row: &Arc<Instance>| env.held.cache.get(row.id).and_then(Entry::arrived);
         for rows in &mut operands {
             rows.retain(|row| row.lives_at(self.need.0));
             rows.sort_by_cached_key(|row| Reverse(arrived(row)));
@@ -177,7 +177,7 @@ impl Appetite {
             self.interest.limit.max.map_or(self.horizon() as f64, |max| max as f64 * margin);
         let is_active =
             self.interest.windows.iter().any(|(from, until)| (*from..=*until).contains(&now))
-                && self.interest.area.is_none_or(|area| area.contains(desk.cx.position()));
+                && self.interest.area.is_none_or(|area| area.contains(env.cx.position()));
         let scans = match expected < enough && (tuning.early || is_active) {
             true => self.outline.scans(&operands, self.wait(now) <= IMMINENT, tuning),
             false => Vec::new(),
@@ -246,17 +246,17 @@ impl Appetite {
     }
 
     /// Counts a delivery under its plan if it has given a join a new match.
-    fn count_plan(&mut self, desk: &mut Desk<'_, '_>, tuples: &[Tuple]) {
+    fn count_plan(&mut self, env: &mut Env<'_, '_>, tuples: &[Tuple]) {
         let has_grown = tuples.len() > std::mem::replace(&mut self.matches, tuples.len());
         let Some(met) = self.bought.take().filter(|_| has_grown && self.tests.len() > 1) else {
             return;
         };
         let arrivals = |tuple: &Tuple| {
-            let all = tuple.iter().filter_map(|row| desk.held.cache.get(row.id)?.arrived());
+            let all = tuple.iter().filter_map(|row| env.held.cache.get(row.id)?.arrived());
             (all.clone().max(), all.min())
         };
         let is_delayed =
             tuples.iter().map(arrivals).max().is_some_and(|(_, first)| first < Some(met));
-        desk.cx.count(if is_delayed { Plan::Delayed } else { Plan::Half }.counter(), 1);
+        env.cx.count(if is_delayed { Plan::Delayed } else { Plan::Half }.counter(), 1);
     }
 }

@@ -6,30 +6,30 @@ use super::ask::Ask;
 use super::explicit::Explicit;
 use super::implicit::Implicit;
 use crate::cost::Account;
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::evaluation::Task;
-use crate::forage::{Forager, Purveyor};
 use crate::market::Service;
+use crate::prefetch::{Bidder, Prefetcher};
 use crate::wire::Session;
 
 /// The end of a run cannot wait for a join of more steps than this.
 const LAST_STEPS: u64 = 20_000_000;
 
-pub(super) enum Errand {
+pub(super) enum ActiveQuery {
     Implicit(Box<Implicit>),
     Explicit(Box<Explicit>),
     Ask(Box<Ask>),
     Service(Box<Service>),
-    Forager(Box<Forager>),
-    Purveyor(Box<Purveyor>),
+    Prefetcher(Box<Prefetcher>),
+    Bidder(Box<Bidder>),
 }
 
-impl Errand {
+impl ActiveQuery {
     pub(super) fn account(&self) -> Account {
         match self {
-            Self::Implicit(_) | Self::Ask(_) | Self::Forager(_) => Account::Own,
+            Self::Implicit(_) | Self::Ask(_) | Self::Prefetcher(_) => Account::Own,
             Self::Explicit(_) => Account::Background,
-            Self::Service(_) | Self::Purveyor(_) => Account::Others,
+            Self::Service(_) | Self::Bidder(_) => Account::Others,
         }
     }
 
@@ -40,8 +40,8 @@ impl Errand {
             Self::Explicit(explicit) => explicit.due(),
             Self::Ask(ask) => ask.due(),
             Self::Service(service) => service.due(),
-            Self::Forager(forager) => forager.due(),
-            Self::Purveyor(purveyor) => purveyor.due(),
+            Self::Prefetcher(prefetcher) => prefetcher.due(),
+            Self::Bidder(bidder) => bidder.due(),
         }
     }
 
@@ -49,8 +49,8 @@ impl Errand {
     pub(super) fn client(&self) -> Option<(NodeId, Session)> {
         match self {
             Self::Service(service) => Some((service.contractor, service.session)),
-            Self::Purveyor(purveyor) => Some((purveyor.asker, purveyor.session)),
-            Self::Implicit(_) | Self::Explicit(_) | Self::Ask(_) | Self::Forager(_) => None,
+            Self::Bidder(bidder) => Some((bidder.asker, bidder.session)),
+            Self::Implicit(_) | Self::Explicit(_) | Self::Ask(_) | Self::Prefetcher(_) => None,
         }
     }
 
@@ -58,37 +58,37 @@ impl Errand {
         matches!(self, Self::Implicit(implicit) if implicit.awaits_peer())
     }
 
-    pub(super) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
+    pub(super) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
         match self {
-            Self::Implicit(implicit) => implicit.handle(desk, input),
-            Self::Explicit(explicit) => explicit.handle(desk, input),
-            Self::Ask(ask) => ask.handle(desk, input),
-            Self::Service(service) => service.handle(desk, input),
-            Self::Forager(forager) => forager.handle(desk, input),
-            Self::Purveyor(purveyor) => purveyor.handle(desk, input),
+            Self::Implicit(implicit) => implicit.handle(env, input),
+            Self::Explicit(explicit) => explicit.handle(env, input),
+            Self::Ask(ask) => ask.handle(env, input),
+            Self::Service(service) => service.handle(env, input),
+            Self::Prefetcher(prefetcher) => prefetcher.handle(env, input),
+            Self::Bidder(bidder) => bidder.handle(env, input),
         }
     }
 
     /// The run is ending: a user who is waiting gets what there is.
-    pub(super) fn finish(self, desk: &mut Desk<'_, '_>) {
-        let run = |desk: &mut Desk<'_, '_>, task: Task| {
+    pub(super) fn finish(self, env: &mut Env<'_, '_>) {
+        let run = |env: &mut Env<'_, '_>, task: Task| {
             let evaluated = task.run(&|steps| steps > LAST_STEPS);
-            desk.charge(evaluated.cost);
+            env.charge(evaluated.cost);
             evaluated.finding
         };
         match self {
             Self::Ask(mut ask) => {
-                let task = ask.last_task(desk);
-                let finding = run(desk, task);
-                ask.answer(desk, finding);
+                let task = ask.last_task(env);
+                let finding = run(env, task);
+                ask.answer(env, finding);
             }
             Self::Explicit(mut explicit) => {
-                if let Some(task) = explicit.last_task(desk) {
-                    let finding = run(desk, task);
-                    explicit.answer(desk, finding);
+                if let Some(task) = explicit.last_task(env) {
+                    let finding = run(env, task);
+                    explicit.answer(env, finding);
                 }
             }
-            Self::Implicit(_) | Self::Service(_) | Self::Forager(_) | Self::Purveyor(_) => {}
+            Self::Implicit(_) | Self::Service(_) | Self::Prefetcher(_) | Self::Bidder(_) => {}
         }
     }
 }

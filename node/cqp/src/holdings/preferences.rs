@@ -37,7 +37,7 @@ impl Claim {
 
 /// What one source of an implicit query asks of an instance, wherever and whenever it is asked.
 #[derive(Clone)]
-struct Taste {
+struct Preference {
     test: Join,
     probability: f64,
     windows: Vec<(Time, Time)>,
@@ -45,25 +45,26 @@ struct Taste {
 
 /// By the class of the instance.
 #[derive(Default)]
-pub(crate) struct Tastes(Vec<Vec<Taste>>);
+pub(crate) struct Preferences(Vec<Vec<Preference>>);
 
-impl Tastes {
+impl Preferences {
     pub(crate) fn of(profile: &[Interest], ontology: &Ontology) -> Self {
-        let tastes = profile.iter().flat_map(|Interest { join, probability, windows, .. }| {
-            join.sources().iter().filter_map(|source| {
-                let part = join.part(Sources::only(source))?;
-                let lasting = part.conjuncts().iter().filter(|test| !test.is_situated());
-                let mut lasting: Vec<_> = lasting.cloned().collect();
-                lasting.sort_by_key(|test| !test.is_arithmetic());
-                let test = Join::new(part.classes().into(), lasting).ok()?;
-                Some(Taste { test, probability: *probability, windows: windows.clone() })
-            })
-        });
+        let preferences =
+            profile.iter().flat_map(|Interest { join, probability, windows, .. }| {
+                join.sources().iter().filter_map(|source| {
+                    let part = join.part(Sources::only(source))?;
+                    let lasting = part.conjuncts().iter().filter(|test| !test.is_situated());
+                    let mut lasting: Vec<_> = lasting.cloned().collect();
+                    lasting.sort_by_key(|test| !test.is_arithmetic());
+                    let test = Join::new(part.classes().into(), lasting).ok()?;
+                    Some(Preference { test, probability: *probability, windows: windows.clone() })
+                })
+            });
         let mut by_class = Vec::new();
-        for taste in tastes {
+        for preference in preferences {
             by_class.resize_with(ontology.classes().len(), Vec::new);
-            for class in ontology.family(taste.test.classes()[0]) {
-                by_class[usize::from(class)].push(taste.clone());
+            for class in ontology.family(preference.test.classes()[0]) {
+                by_class[usize::from(class)].push(preference.clone());
             }
         }
         Self(by_class)
@@ -72,7 +73,7 @@ impl Tastes {
     /// The strongest claim on an instance.
     pub(super) fn claim(&self, instance: &Instance, now: Time) -> Claim {
         let alike = self.0.get(usize::from(instance.id.class)).into_iter().flatten();
-        let claims = alike.filter_map(|Taste { test, probability, windows }| {
+        let claims = alike.filter_map(|Preference { test, probability, windows }| {
             let window = *windows.iter().find(|(_, until)| now < *until)?;
             let suits = test.matches(&[&instance.values], &Situation::default());
             suits.then_some(Claim { probability: *probability, window })

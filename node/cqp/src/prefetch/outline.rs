@@ -15,19 +15,19 @@ const MILD: f64 = 0.8;
 const PARTNERS: usize = 4;
 
 pub(super) struct Outline {
-    /// The query without its tether, and with the times of the need filled in.
+    /// The query without its distance bound, and with the times of the need filled in.
     pub(super) join: Arc<Join>,
-    tether: Option<Tether>,
+    distance_bound: Option<DistanceBound>,
 }
 
 /// A condition such as `distance(r, here) < 500`.
-struct Tether {
+struct DistanceBound {
     source: usize,
     distance: Expr,
     reach: f64,
 }
 
-impl Tether {
+impl DistanceBound {
     fn of(conjunct: &Expr) -> Option<Self> {
         let Expr::Apply(Op::Less | Op::LessOrEqual, sides) = conjunct else { return None };
         let [distance @ Expr::Apply(Op::Distance, _), Expr::Literal(reach)] = &sides[..] else {
@@ -42,16 +42,16 @@ impl Tether {
 
 impl Outline {
     /// For a need that lasts from `first` to `last`. Both are placed where the node is now, which
-    /// is the best guess for any use of `here` but a tether.
+    /// is the best guess for any use of `here` but a distance bound.
     pub(super) fn new(query: &Arc<Join>, [first, last]: [Situation; 2], tuning: Tuning) -> Self {
         if !query.is_situated() {
-            return Self { join: query.clone(), tether: None };
+            return Self { join: query.clone(), distance_bound: None };
         }
-        let (mut tether, mut conjuncts) = (None, Vec::new());
+        let (mut distance_bound, mut conjuncts) = (None, Vec::new());
         for conjunct in query.conjuncts() {
-            if tuning.forecast && tether.is_none() {
-                tether = Tether::of(conjunct);
-                if tether.is_some() {
+            if tuning.forecast && distance_bound.is_none() {
+                distance_bound = DistanceBound::of(conjunct);
+                if distance_bound.is_some() {
                     continue;
                 }
             }
@@ -59,23 +59,25 @@ impl Outline {
             conjuncts.push(if first == last { first } else { either(vec![first, last]) });
         }
         match Join::new(query.classes().into(), conjuncts) {
-            Ok(join) => Self { join: join.into(), tether },
-            Err(_) => Self { join: query.anchored(&first).into(), tether: None },
+            Ok(join) => Self { join: join.into(), distance_bound },
+            Err(_) => Self { join: query.anchored(&first).into(), distance_bound: None },
         }
     }
 
     pub(super) fn is_tethered(&self) -> bool {
-        self.tether.is_some()
+        self.distance_bound.is_some()
     }
 
     /// The chance that a row in this place of the join will be near enough at the need.
     pub(super) fn chance(&self, source: usize, row: Row<'_>, forecast: Forecast) -> f64 {
-        let Some(tether) = self.tether.as_ref().filter(|tether| tether.source == source) else {
+        let Some(distance_bound) =
+            self.distance_bound.as_ref().filter(|distance_bound| distance_bound.source == source)
+        else {
             return 1.0;
         };
         let situation = Situation { here: forecast.centre, ..Situation::default() };
-        let distance = tether.distance.value(&[row; emud_query::MAX_SOURCES], &situation);
-        number(&distance).map_or(0.0, |distance| forecast.chance(distance, tether.reach))
+        let distance = distance_bound.distance.value(&[row; emud_query::MAX_SOURCES], &situation);
+        number(&distance).map_or(0.0, |distance| forecast.chance(distance, distance_bound.reach))
     }
 
     /// What to have peers scan for each source, given the rows in hand with the latest first. A

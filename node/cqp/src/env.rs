@@ -1,5 +1,5 @@
-//! What an errand works with: the node's holdings, the air, and its evaluator. Whatever is done
-//! through a desk is charged to its account.
+//! What an active query works with: the node's holdings, the air, and its evaluator. Whatever is done
+//! through an `Env` is charged to its account.
 
 use std::sync::Arc;
 
@@ -11,46 +11,46 @@ use emud_world::{NodeId, Time};
 use crate::cost::{self, Account};
 use crate::evaluation::{Evaluated, Finding, Survey, Task};
 use crate::holdings::{Holdings, Instance, Operands};
-use crate::inputs::{Conduct, Timers};
+use crate::inputs::{NodeConfig, Timers};
 use crate::tally;
-use crate::wire::{Encoded, ErrandId, Message, Session};
+use crate::wire::{ActiveQueryId, Encoded, Message, Session};
 
-/// What moves an errand on.
+/// What moves an active query on.
 pub(crate) enum Input {
     /// It has just begun.
     Start,
     /// The time that it was waiting for has come.
     Timer,
-    /// A peer has appeared. Only an errand that waits for one is told.
+    /// A peer has appeared. Only an active query that waits for one is told.
     Peer,
     Message(NodeId, Message),
     Evaluated(Evaluated),
 }
 
-/// An evaluation that an errand has asked for.
+/// An evaluation that an active query has asked for.
 pub(crate) enum Pending {
     Done(Evaluated),
     Job(JobId),
 }
 
-pub(crate) struct Desk<'a, 'c> {
+pub(crate) struct Env<'a, 'c> {
     pub(crate) cx: &'a mut Context<'c>,
     pub(crate) held: &'a mut Holdings,
-    pub(crate) conduct: &'a Conduct,
+    pub(crate) config: &'a NodeConfig,
     /// The number of the node's latest call.
     pub(crate) calls: &'a mut u32,
-    pub(crate) errand: ErrandId,
+    pub(crate) active: ActiveQueryId,
     pub(crate) account: Account,
     pub(crate) pending: Option<Pending>,
 }
 
-impl Desk<'_, '_> {
+impl Env<'_, '_> {
     pub(crate) fn now(&self) -> Time {
         self.cx.now()
     }
 
     pub(crate) fn timers(&self) -> Timers {
-        self.conduct.timers
+        self.config.timers
     }
 
     pub(crate) fn situation(&self) -> Situation {
@@ -60,7 +60,7 @@ impl Desk<'_, '_> {
 
     pub(crate) fn new_session(&mut self) -> Session {
         *self.calls = self.calls.wrapping_add(1);
-        Session { errand: self.errand, call: *self.calls }
+        Session { active: self.active, call: *self.calls }
     }
 
     pub(crate) fn charge(&mut self, cost: u64) {
@@ -143,7 +143,7 @@ impl Desk<'_, '_> {
         self.evaluate(Task::Survey { join, operands, limit });
     }
 
-    /// The result comes as the errand's next input if the task is small, and later if it is not.
+    /// The result comes as the active query's next input if the task is small, and later if it is not.
     pub(crate) fn evaluate(&mut self, task: Task) {
         self.pending = Some(match task.try_briefly() {
             Some(evaluated) => Pending::Done(evaluated),

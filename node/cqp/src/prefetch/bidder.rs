@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use emud_world::{NodeId, Time};
 
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::evaluation::{Evaluated, Finding};
 use crate::holdings::{Instance, InstanceId};
-use crate::wire::{self, Bookmark, MAX_WANTS, Message, Request, Rest, Session};
+use crate::wire::{self, Cursor, MAX_WANTS, Message, Request, Rest, Session};
 
 /// Whatever is asked for, a delivery stops at about this size, which a short contact can carry.
 const MAX_BYTES: usize = 32 << 10;
 
-pub(crate) struct Purveyor {
+pub(crate) struct Bidder {
     pub(crate) asker: NodeId,
     pub(crate) session: Session,
     request: Request,
@@ -21,10 +21,10 @@ pub(crate) struct Purveyor {
     next: usize,
     rows: BTreeMap<InstanceId, Arc<Instance>>,
     bytes: usize,
-    unsent: Vec<(u8, Bookmark)>,
+    unsent: Vec<(u8, Cursor)>,
 }
 
-impl Purveyor {
+impl Bidder {
     pub(crate) fn new(asker: NodeId, session: Session, mut request: Request) -> Self {
         request.wants.truncate(MAX_WANTS);
         Self {
@@ -42,7 +42,7 @@ impl Purveyor {
         (self.next < self.request.wants.len()).then_some(Time::NEVER)
     }
 
-    pub(crate) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
+    pub(crate) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
         match input {
             Input::Start => {}
             Input::Evaluated(Evaluated { finding, .. }) => {
@@ -53,37 +53,37 @@ impl Purveyor {
             }
             Input::Timer | Input::Peer | Input::Message(..) => return,
         }
-        let knows = |class: &u16| desk.held.ontology.knows(*class);
+        let knows = |class: &u16| env.held.ontology.knows(*class);
         while let Some((want, _)) = self.request.wants.get(self.next) {
             if matches!(want.join.classes(), [class] if knows(class)) {
-                return desk.survey(want.join.clone(), 0);
+                return env.survey(want.join.clone(), 0);
             }
             self.next += 1;
         }
-        self.deliver(desk);
+        self.deliver(env);
     }
 
     fn choose(&mut self, mut found: Vec<Arc<Instance>>) {
-        let (want, mut bookmark) = self.request.wants[self.next].clone();
+        let (want, mut cursor) = self.request.wants[self.next].clone();
         let alive = Time::from_seconds(want.alive.into());
-        found.retain(|row| row.lives_at(alive) && Some(row.id) > bookmark);
+        found.retain(|row| row.lives_at(alive) && Some(row.id) > cursor);
         for (sent, row) in (0..).zip(found) {
             if sent == want.rows || self.bytes >= MAX_BYTES {
-                return self.unsent.push((self.next as u8, bookmark));
+                return self.unsent.push((self.next as u8, cursor));
             }
-            (self.bytes, bookmark) = (self.bytes + wire::size(&row), Some(row.id));
+            (self.bytes, cursor) = (self.bytes + wire::size(&row), Some(row.id));
             self.rows.insert(row.id, row);
         }
     }
 
     /// A delivery that fills several datagrams goes by the network layer's reliable transfer.
-    fn deliver(&mut self, desk: &mut Desk<'_, '_>) {
+    fn deliver(&mut self, env: &mut Env<'_, '_>) {
         let mut rows = Vec::from_iter(std::mem::take(&mut self.rows).into_values());
         let singles = if self.request.singly { rows.len().saturating_sub(1) } else { 0 };
         for row in rows.drain(..singles) {
-            desk.send(self.asker, &Message::Delivery(self.session, vec![row], Rest::Follows));
+            env.send(self.asker, &Message::Delivery(self.session, vec![row], Rest::Follows));
         }
         let rest = Rest::Unsent(std::mem::take(&mut self.unsent));
-        desk.send(self.asker, &Message::Delivery(self.session, rows, rest));
+        env.send(self.asker, &Message::Delivery(self.session, rows, rest));
     }
 }

@@ -1,4 +1,4 @@
-//! The asking side: one errand that serves the whole profile.
+//! The asking side: one active query that serves the whole profile.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,24 +9,24 @@ use emud_world::{NodeId, Time};
 use rustc_hash::FxHashMap;
 
 use super::Tuning;
-use super::appetite::{Appetite, Asked};
+use super::demand::{Asked, Demand};
 use super::forecast::Odometer;
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::evaluation::{Evaluated, Finding};
 use crate::holdings::{Advert, Instance, InstanceId};
 use crate::inputs::Interest;
 use crate::tally;
-use crate::wire::{self, Bookmark, MAX_WANTS, Message, Request, Rest, Session, Want};
+use crate::wire::{self, Cursor, MAX_WANTS, Message, Request, Rest, Session, Want};
 
 /// A peer that has been drained is left alone for at least this many pauses.
 const RESPITE: u32 = 6;
 /// What a request takes besides its wants, at most.
 const FRAMING: usize = 24;
 
-pub(crate) struct Forager {
+pub(crate) struct Prefetcher {
     tuning: Tuning,
-    /// An appetite is gone once its last need has passed.
-    appetites: Vec<Option<Appetite>>,
+    /// A demand is gone once its last need has passed.
+    demands: Vec<Option<Demand>>,
     reviewing: Option<usize>,
     odometer: Odometer,
     open: BTreeMap<NodeId, Order>,
@@ -39,15 +39,15 @@ pub(crate) struct Forager {
 struct Order {
     session: Session,
     sent: Time,
-    /// Each want with its appetite and source.
-    wants: Vec<(usize, usize, (Want, Bookmark))>,
+    /// Each want with its demand and source.
+    wants: Vec<(usize, usize, (Want, Cursor))>,
 }
 
-impl Forager {
+impl Prefetcher {
     pub(crate) fn new(profile: Vec<Interest>, tuning: Tuning) -> Self {
         Self {
             tuning,
-            appetites: profile.into_iter().map(|own| Some(Appetite::new(own, tuning))).collect(),
+            demands: profile.into_iter().map(|own| Some(Demand::new(own, tuning))).collect(),
             reviewing: None,
             odometer: Odometer::default(),
             open: BTreeMap::new(),
@@ -60,34 +60,34 @@ impl Forager {
         self.due
     }
 
-    pub(crate) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
-        self.odometer.read(desk.now(), desk.cx.position());
+    pub(crate) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
+        self.odometer.read(env.now(), env.cx.position());
         match input {
             Input::Message(from, Message::Delivery(session, rows, rest)) => {
-                self.on_delivery(desk, from, session, &rows, rest);
+                self.on_delivery(env, from, session, &rows, rest);
             }
             Input::Message(_, Message::Gossip(rows)) => {
-                let new = self.take_in(desk, &rows, None);
-                desk.cx.count(tally::GOSSIPED, new);
+                let new = self.take_in(env, &rows, None);
+                env.cx.count(tally::GOSSIPED, new);
             }
             Input::Evaluated(Evaluated { finding, .. }) => {
-                let appetite = self.reviewing.take().and_then(|n| self.appetites[n].as_mut());
-                if let (Some(appetite), Finding::Survey(survey)) = (appetite, finding) {
-                    appetite.end_review(desk, survey, &self.odometer, self.tuning);
+                let demand = self.reviewing.take().and_then(|n| self.demands[n].as_mut());
+                if let (Some(demand), Finding::Survey(survey)) = (demand, finding) {
+                    demand.end_review(env, survey, &self.odometer, self.tuning);
                 }
             }
             Input::Start | Input::Timer | Input::Peer | Input::Message(..) => {}
         }
-        self.due = if self.review(desk) { Some(Time::NEVER) } else { self.shop(desk) };
+        self.due = if self.review(env) { Some(Time::NEVER) } else { self.shop(env) };
     }
 
     /// Begins a review if one is due, and returns whether one is under way.
-    fn review(&mut self, desk: &mut Desk<'_, '_>) -> bool {
-        for (number, place) in self.appetites.iter_mut().enumerate() {
+    fn review(&mut self, env: &mut Env<'_, '_>) -> bool {
+        for (number, place) in self.demands.iter_mut().enumerate() {
             if self.reviewing.is_none()
-                && let Some(appetite) = place.as_mut().filter(|own| own.due <= desk.now())
+                && let Some(demand) = place.as_mut().filter(|own| own.due <= env.now())
             {
-                match appetite.begin_review(desk, self.tuning) {
+                match demand.begin_review(env, self.tuning) {
                     true => self.reviewing = Some(number),
                     false => *place = None,
                 }
@@ -97,18 +97,18 @@ impl Forager {
     }
 
     /// Sends the next request, if there is one, and returns when to look again.
-    fn shop(&mut self, desk: &mut Desk<'_, '_>) -> Option<Time> {
-        let (now, timers) = (desk.now(), desk.timers());
-        let review = self.appetites.iter().flatten().map(|appetite| appetite.due).min()?;
+    fn shop(&mut self, env: &mut Env<'_, '_>) -> Option<Time> {
+        let (now, timers) = (env.now(), env.timers());
+        let review = self.demands.iter().flatten().map(|demand| demand.due).min()?;
         let overdue = self.open.extract_if(.., |_, order| order.sent + timers.silence <= now);
         for (peer, order) in Vec::from_iter(overdue) {
             let silences = self.silences.entry(peer).or_default();
             *silences = silences.saturating_add(1);
             if *silences > timers.repeats {
-                self.settle(desk, peer, &order, &[]);
+                self.settle(env, peer, &order, &[]);
             }
         }
-        self.silences.retain(|peer, _| desk.held.peers.contains(*peer));
+        self.silences.retain(|peer, _| env.held.peers.contains(*peer));
 
         // One at a time, so that each request can leave out what the one before has brought.
         let turn = |open: &BTreeMap<_, Order>| {
@@ -119,17 +119,17 @@ impl Forager {
         };
         if turn(&self.open).is_none() {
             let is_there = |peer: &Neighbour| now - peer.heard <= timers.hello;
-            let peers = Vec::from_iter(desk.cx.neighbours().filter(is_there));
-            peers.into_iter().any(|peer| self.ask(desk, peer));
+            let peers = Vec::from_iter(env.cx.neighbours().filter(is_there));
+            peers.into_iter().any(|peer| self.ask(env, peer));
         }
         let expiry = self.open.values().map(|order| order.sent + timers.silence).min();
-        let again = (!desk.held.peers.is_empty()).then(|| now + timers.pause);
+        let again = (!env.held.peers.is_empty()).then(|| now + timers.pause);
         Some([turn(&self.open), expiry, again].into_iter().flatten().fold(review, Time::min))
     }
 
     /// Asks a peer for what it has not been asked lately, and returns whether there was anything.
-    fn ask(&mut self, desk: &mut Desk<'_, '_>, peer: Neighbour) -> bool {
-        let (now, peers) = (desk.now(), &desk.held.peers);
+    fn ask(&mut self, env: &mut Env<'_, '_>, peer: Neighbour) -> bool {
+        let (now, peers) = (env.now(), &env.held.peers);
         let Some(advert) = peers.get(peer.id).filter(|_| !self.open.contains_key(&peer.id)) else {
             return false;
         };
@@ -138,21 +138,20 @@ impl Forager {
         }
         let mut room = MAX_PAYLOAD - FRAMING;
         let mut wants = Vec::new();
-        let appetites =
-            self.appetites.iter().enumerate().filter_map(|(n, a)| Some((n, a.as_ref()?)));
-        'full: for (number, appetite) in appetites {
-            for (source, scan) in appetite.scans.iter().enumerate() {
+        let demands = self.demands.iter().enumerate().filter_map(|(n, a)| Some((n, a.as_ref()?)));
+        'full: for (number, demand) in demands {
+            for (source, scan) in demand.scans.iter().enumerate() {
                 let Some(scan) = scan else { continue };
                 let asked = scan.asked.get(&peer.id);
                 let asked = asked.filter(|asked| self.tuning.memory || asked.when >= peer.since);
-                let is_spared = |latest| self.tuning.thrift && now < latest + appetite.slack(now);
+                let is_spared = |latest| self.tuning.thrift && now < latest + demand.slack(now);
                 if (!advert.is_car() && scan.latest.is_some_and(is_spared))
                     || asked.is_some_and(|asked| now < asked.again)
-                    || !advert.offers(scan.want.join.classes()[0], &desk.held.ontology)
+                    || !advert.offers(scan.want.join.classes()[0], &env.held.ontology)
                 {
                     continue;
                 }
-                let want = (scan.want.clone(), asked.and_then(|asked| asked.bookmark));
+                let want = (scan.want.clone(), asked.and_then(|asked| asked.cursor));
                 let size = wire::size(&want);
                 if !wants.is_empty()
                     && (size > room || wants.len() == MAX_WANTS || !self.tuning.bundle)
@@ -166,91 +165,79 @@ impl Forager {
         if wants.is_empty() {
             return false;
         }
-        let session = desk.new_session();
+        let session = env.new_session();
         let request = Request {
             wants: wants.iter().map(|(.., want)| want.clone()).collect(),
             singly: !self.tuning.batch,
         };
-        desk.send(peer.id, &Message::Request(session, request));
-        desk.cx.count(tally::REQUESTS, 1);
+        env.send(peer.id, &Message::Request(session, request));
+        env.cx.count(tally::REQUESTS, 1);
         self.open.insert(peer.id, Order { session, sent: now, wants });
         true
     }
 
     fn on_delivery(
         &mut self,
-        desk: &mut Desk<'_, '_>,
+        env: &mut Env<'_, '_>,
         from: NodeId,
         session: Session,
         rows: &[Arc<Instance>],
         rest: Rest,
     ) {
-        let met = desk.cx.neighbours().find(|peer| peer.id == from).map(|peer| peer.since);
-        let new = self.take_in(desk, rows, met);
-        desk.cx.count(tally::ROWS, rows.len() as u64);
+        let met = env.cx.neighbours().find(|peer| peer.id == from).map(|peer| peer.since);
+        let new = self.take_in(env, rows, met);
+        env.cx.count(tally::ROWS, rows.len() as u64);
         let is_awaited = self.open.get(&from).is_some_and(|order| order.session == session);
         if is_awaited
             && let Rest::Unsent(unsent) = rest
             && let Some(order) = self.open.remove(&from)
         {
             if new > 0 {
-                desk.cx.latency(tally::LATENCY, desk.now() - order.sent);
+                env.cx.latency(tally::LATENCY, env.now() - order.sent);
             }
-            self.settle(desk, from, &order, &unsent);
+            self.settle(env, from, &order, &unsent);
         }
     }
 
     /// Notes that a peer has had its wants. What it holds changes, so it is worth asking again
     /// halfway to the need.
-    fn settle(
-        &mut self,
-        desk: &Desk<'_, '_>,
-        peer: NodeId,
-        order: &Order,
-        unsent: &[(u8, Bookmark)],
-    ) {
-        let (now, pause) = (desk.now(), desk.timers().pause);
+    fn settle(&mut self, env: &Env<'_, '_>, peer: NodeId, order: &Order, unsent: &[(u8, Cursor)]) {
+        let (now, pause) = (env.now(), env.timers().pause);
         self.silences.remove(&peer);
-        let is_car = desk.held.peers.get(peer).is_some_and(Advert::is_car);
+        let is_car = env.held.peers.get(peer).is_some_and(Advert::is_car);
         for (place, (number, source, (want, _))) in (0..).zip(&order.wants) {
-            let Some(appetite) = &mut self.appetites[*number] else { continue };
-            let (wait, bookmark) = match unsent.iter().find(|(unfinished, _)| *unfinished == place)
-            {
-                Some((_, bookmark)) => (appetite.slack(now), *bookmark),
-                None => ((appetite.wait(now) / 2).max(pause * RESPITE), None),
+            let Some(demand) = &mut self.demands[*number] else { continue };
+            let (wait, cursor) = match unsent.iter().find(|(unfinished, _)| *unfinished == place) {
+                Some((_, cursor)) => (demand.slack(now), *cursor),
+                None => ((demand.wait(now) / 2).max(pause * RESPITE), None),
             };
-            let scan = appetite.scans.get_mut(*source).and_then(Option::as_mut);
+            let scan = demand.scans.get_mut(*source).and_then(Option::as_mut);
             if let Some(scan) = scan.filter(|scan| scan.want == *want) {
-                scan.asked.insert(peer, Asked { when: now, again: now + wait, bookmark });
+                scan.asked.insert(peer, Asked { when: now, again: now + wait, cursor });
                 scan.latest = if is_car { scan.latest } else { Some(now) };
             }
         }
     }
 
     /// Caches rows, and returns how many are new. `met` is when their seller came into range.
-    fn take_in(
-        &mut self,
-        desk: &mut Desk<'_, '_>,
-        rows: &[Arc<Instance>],
-        met: Option<Time>,
-    ) -> u64 {
-        let (now, mut new) = (desk.now(), 0);
-        for row in rows.iter().filter(|row| desk.accepts(row)).collect::<Vec<_>>() {
-            if desk.held.cache.admit(row, now) {
+    fn take_in(&mut self, env: &mut Env<'_, '_>, rows: &[Arc<Instance>], met: Option<Time>) -> u64 {
+        let (now, mut new) = (env.now(), 0);
+        for row in rows.iter().filter(|row| env.accepts(row)).collect::<Vec<_>>() {
+            if env.held.cache.admit(row, now) {
                 new += 1;
-                self.appetites.iter_mut().flatten().for_each(|own| own.notice(desk, row, met));
+                self.demands.iter_mut().flatten().for_each(|own| own.notice(env, row, met));
             }
         }
-        desk.charge((rows.len() + new as usize * self.appetites.len()) as u64);
-        if self.tuning.curate && desk.held.cache.is_overfull() {
+        env.charge((rows.len() + new as usize * self.demands.len()) as u64);
+        if self.tuning.curate && env.held.cache.is_overfull() {
             let mut worths = FxHashMap::<InstanceId, f64>::default();
-            for (id, worth) in self.appetites.iter().flatten().flat_map(|own| &own.worths) {
+            for (id, worth) in self.demands.iter().flatten().flat_map(|own| &own.worths) {
                 worths.entry(*id).and_modify(|best| *best = best.max(*worth)).or_insert(*worth);
             }
-            desk.charge(worths.len() as u64);
-            desk.held.cache.appraise(|id| worths.get(&id).copied().unwrap_or(0.0));
+            env.charge(worths.len() as u64);
+            env.held.cache.appraise(|id| worths.get(&id).copied().unwrap_or(0.0));
         }
-        desk.make_room();
+        env.make_room();
         new
     }
 }

@@ -1,17 +1,17 @@
 //! The tuned policy: a node asks each peer that it meets for all that its profile still lacks, in
 //! one request, and the peer delivers it in one reply.
 //!
-//! The `forager` asks and the `purveyor` answers. An `appetite` is one implicit query's state, its
+//! The `prefetcher` asks and the `bidder` answers. A `demand` is one implicit query's state, its
 //! `outline` is what can be said of the query ahead of the need, and a `forecast` is where the node
 //! may be by then.
 
-mod appetite;
-mod forager;
+mod bidder;
+mod demand;
 mod forecast;
 mod outline;
-mod purveyor;
+mod prefetcher;
 mod tuning;
 
-pub(crate) use forager::Forager;
-pub(crate) use purveyor::Purveyor;
+pub(crate) use bidder::Bidder;
+pub(crate) use prefetcher::Prefetcher;
 pub(crate) use tuning::Tuning;

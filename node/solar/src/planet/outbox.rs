@@ -31,7 +31,7 @@ pub(crate) struct Tally {
     pub(crate) rebinds: Vec<Duration>,
 }
 
-pub(crate) struct Post {
+pub(crate) struct Outbox {
     pub(super) id: NodeId,
     pub(crate) system: System,
     pub(crate) now: Time,
@@ -47,7 +47,7 @@ pub(crate) struct Post {
     pub(crate) tally: Tally,
 }
 
-impl Post {
+impl Outbox {
     pub(super) fn new(id: NodeId, system: System) -> Self {
         let (readers, takers, alarms, inbox, outbox, deliveries, tally) = Default::default();
         Self {

@@ -49,7 +49,7 @@ pub(crate) enum Effect {
     Publish(Target, Vec<Value>),
 }
 
-pub(crate) struct Desk {
+pub(crate) struct Scheduler {
     pub(crate) rules: Rules,
     /// The time of day at time 0.
     clock: Duration,
@@ -67,7 +67,7 @@ pub(crate) fn next_multiple(period: Duration, offset: Duration, time: Time) -> T
     time + (period - Duration::from_nanos((time + offset).nanos() % period.as_nanos() as u64))
 }
 
-impl Desk {
+impl Scheduler {
     pub(crate) fn new(rules: Rules, clock: Duration) -> Self {
         Self { rules, clock, queries: BTreeMap::new(), taken: 0 }
     }

@@ -14,20 +14,20 @@ use emud_world::{NodeId, Time};
 use super::contract::Contract;
 use super::live_join::LiveJoin;
 use super::tender::{Order, Tender, Work};
-use crate::desk::{Desk, Input};
+use crate::env::{Env, Input};
 use crate::evaluation::Survey;
 use crate::holdings::{InstanceId, Operands, Tuple};
 use crate::query::Limit;
 use crate::tally::Plan;
 use crate::wire::{Bid, Message};
 
-/// An exhaustive pursuit awards this many of a call's bids at once,
+/// An exhaustive plan selection awards this many of a call's bids at once,
 const WINNERS: usize = 4;
 /// unless it has this many contracts already.
 const MAX_CONTRACTS: usize = 24;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Manner {
+pub(crate) enum Mode {
     /// For the profile: one round, with one winner to a call.
     Once,
     /// For an `ask`: round after round, passing over the peers that it has drained.
@@ -49,15 +49,15 @@ enum Stage {
     Calling(Step, Tender),
     /// Until this step's contracts have ended.
     Buying(Step),
-    /// Between the rounds of an exhaustive pursuit. Its scans go on meanwhile.
+    /// Between the rounds of an exhaustive plan selection. Its scans go on meanwhile.
     Resting {
         until: Time,
     },
     Over,
 }
 
-pub(crate) struct Pursuit {
-    manner: Manner,
+pub(crate) struct PlanSelection {
+    mode: Mode,
     limit: Limit,
     deadline: Time,
     live: LiveJoin,
@@ -82,20 +82,20 @@ pub(crate) struct Pursuit {
     cut_short: bool,
 }
 
-impl Pursuit {
+impl PlanSelection {
     /// Starts from what the cache has for `join`, which must be anchored.
     pub(crate) fn begin(
-        desk: &mut Desk<'_, '_>,
-        manner: Manner,
+        env: &mut Env<'_, '_>,
+        mode: Mode,
         join: Arc<Join>,
         survey: Survey,
         limit: Limit,
         deadline: Time,
     ) -> Self {
-        desk.held.views.open(desk.errand, &join);
-        desk.held.views.extend(desk.errand, &survey.tuples);
-        let mut pursuit = Self {
-            manner,
+        env.held.views.open(env.active, &join);
+        env.held.views.extend(env.active, &survey.tuples);
+        let mut selection = Self {
+            mode,
             limit,
             deadline,
             live: LiveJoin::new(join, survey.operands),
@@ -111,8 +111,8 @@ impl Pursuit {
             caught_up: false,
             cut_short: false,
         };
-        pursuit.call(desk, Step::Whole);
-        pursuit
+        selection.call(env, Step::Whole);
+        selection
     }
 
     /// Takes over earlier rounds' purchases. Those that can no longer be part of a match are
@@ -177,25 +177,25 @@ impl Pursuit {
         Some(self.contracts.iter().map(Contract::due).fold(own.min(self.deadline), Time::min))
     }
 
-    pub(crate) fn handle(&mut self, desk: &mut Desk<'_, '_>, input: Input) {
+    pub(crate) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
         match (input, &mut self.stage) {
             (Input::Message(from, Message::Bid(session, bid)), Stage::Calling(_, tender)) => {
                 tender.note(from, session, bid);
             }
-            (Input::Message(from, message), _) => self.on_message(desk, from, message),
-            _ => self.contracts.iter_mut().for_each(|contract| contract.on_timer(desk)),
+            (Input::Message(from, message), _) => self.on_message(env, from, message),
+            _ => self.contracts.iter_mut().for_each(|contract| contract.on_timer(env)),
         }
-        self.cut_short = desk.now() >= self.deadline && self.is_owed_rows();
+        self.cut_short = env.now() >= self.deadline && self.is_owed_rows();
         for ended in self.contracts.extract_if(.., |contract| contract.is_over()) {
             if ended.is_drained() || !matches!(ended.work, Work::Scan(_)) {
                 self.drained.insert((ended.work, ended.winner), ended.bid.rows);
             }
         }
-        self.advance(desk);
+        self.advance(env);
     }
 
-    fn advance(&mut self, desk: &mut Desk<'_, '_>) {
-        let now = desk.now();
+    fn advance(&mut self, env: &mut Env<'_, '_>) {
+        let now = env.now();
         if self.is_full() || now >= self.deadline {
             self.contracts.clear();
             self.stage = Stage::Over;
@@ -203,27 +203,27 @@ impl Pursuit {
         let joining = self.contracts.iter().any(|contract| !matches!(contract.work, Work::Scan(_)));
         match std::mem::replace(&mut self.stage, Stage::Over) {
             Stage::Calling(step, mut tender) => {
-                if tender.closes(desk) {
-                    self.close(desk, step, tender);
+                if tender.closes(env) {
+                    self.close(env, step, tender);
                 } else {
                     self.stage = Stage::Calling(step, tender);
                 }
             }
             Stage::Buying(Step::Whole | Step::ThirdParty) if !joining => {
-                self.call(desk, Step::Scans)
+                self.call(env, Step::Scans)
             }
             Stage::Buying(Step::Scans) if self.contracts.is_empty() => {}
-            Stage::Resting { until } if now >= until => self.call(desk, Step::Whole),
+            Stage::Resting { until } if now >= until => self.call(env, Step::Whole),
             unchanged => self.stage = unchanged,
         }
     }
 
-    fn call(&mut self, desk: &mut Desk<'_, '_>, step: Step) {
-        let content = match self.manner {
-            Manner::Once => self.is_met() || desk.held.peers.is_empty(),
-            Manner::Exhaustive => self.is_full(),
+    fn call(&mut self, env: &mut Env<'_, '_>, step: Step) {
+        let content = match self.mode {
+            Mode::Once => self.is_met() || env.held.peers.is_empty(),
+            Mode::Exhaustive => self.is_full(),
         };
-        if content || desk.now() >= self.deadline {
+        if content || env.now() >= self.deadline {
             return self.stage = Stage::Over;
         }
         let join = &self.live.join;
@@ -234,7 +234,7 @@ impl Pursuit {
                 (Step::Scans, join.sources().iter().filter_map(|s| Order::scan(join, s)).collect())
             }
         };
-        self.open(desk, step, orders);
+        self.open(env, step, orders);
     }
 
     fn order(&self, work: Work) -> Order {
@@ -242,57 +242,57 @@ impl Pursuit {
         Order::new(work, self.live.join.clone(), needed)
     }
 
-    fn open(&mut self, desk: &mut Desk<'_, '_>, step: Step, orders: Vec<Order>) {
-        let left = self.deadline - desk.now();
+    fn open(&mut self, env: &mut Env<'_, '_>, step: Step, orders: Vec<Order>) {
+        let left = self.deadline - env.now();
         // Only scans are sure to find every row, so the other plans must leave them time.
-        let share = if self.manner == Manner::Exhaustive && step != Step::Scans { 5 } else { 1 };
-        // An idle pursuit listens for longer, which lets in a peer that is slow to reckon its bid.
-        let bidding = desk.timers().bidding * (1 + self.idle_rounds.min(3));
-        let deadline = desk.now() + (left / share).max(bidding * 4).min(left);
-        self.stage = Stage::Calling(step, Tender::call(desk, orders, bidding, deadline));
+        let share = if self.mode == Mode::Exhaustive && step != Step::Scans { 5 } else { 1 };
+        // An idle plan selection listens for longer, which lets in a peer that is slow to reckon its bid.
+        let bidding = env.timers().bidding * (1 + self.idle_rounds.min(3));
+        let deadline = env.now() + (left / share).max(bidding * 4).min(left);
+        self.stage = Stage::Calling(step, Tender::call(env, orders, bidding, deadline));
     }
 
-    fn close(&mut self, desk: &mut Desk<'_, '_>, step: Step, mut tender: Tender) {
+    fn close(&mut self, env: &mut Env<'_, '_>, step: Step, mut tender: Tender) {
         for lot in &mut tender.lots {
             let work = lot.work;
             lot.pass_over(|peer, bid| self.has_nothing_new(work, peer, bid));
         }
         let bids: usize = tender.lots.iter().map(|lot| lot.ranked().len()).sum();
         if step == Step::Scans
-            && let Some(scanners) = self.delegation(desk, &tender)
+            && let Some(scanners) = self.delegation(env, &tender)
         {
             (self.may_delegate, self.backlog) = (false, true);
             return self.open(
-                desk,
+                env,
                 Step::ThirdParty,
                 vec![Order { scanners, ..self.order(Work::Combine) }],
             );
         }
 
-        let (winners, silence) = match self.manner {
-            Manner::Once => (1, desk.timers().silence),
-            Manner::Exhaustive => (WINNERS, desk.timers().patience),
+        let (winners, silence) = match self.mode {
+            Mode::Once => (1, env.timers().silence),
+            Mode::Exhaustive => (WINNERS, env.timers().patience),
         };
         let before = self.contracts.len();
         for lot in &tender.lots {
             let room = MAX_CONTRACTS.saturating_sub(self.contracts.len());
             for bid in lot.ranked().into_iter().take(winners.min(room)) {
-                let mut contract = Contract::award(desk, lot, bid, silence);
+                let mut contract = Contract::award(env, lot, bid, silence);
                 contract.filter.condition.clone_from(&self.cutoff);
                 self.contracts.push(contract);
             }
         }
         let awards = self.contracts.len() - before;
-        if step == Step::Scans && self.manner == Manner::Exhaustive {
+        if step == Step::Scans && self.mode == Mode::Exhaustive {
             self.backlog = bids > awards;
             self.caught_up |= bids == 0 && self.contracts.is_empty();
             self.idle_rounds = if awards > 0 { 0 } else { self.idle_rounds.saturating_add(1) };
             let rest = Duration::from_millis(25) * self.idle_rounds.min(8);
-            self.stage = Stage::Resting { until: desk.now() + rest };
+            self.stage = Stage::Resting { until: env.now() + rest };
         } else {
             self.stage = Stage::Buying(step);
         }
-        self.advance(desk);
+        self.advance(env);
     }
 
     /// A peer that has been drained is worth hearing again once its number of rows has changed.
@@ -307,11 +307,11 @@ impl Pursuit {
 
     /// Who would scan each source for a third party, if that plan is open: the best bidders, all
     /// different where they can be, leaving out a car that might do the join.
-    fn delegation(&self, desk: &Desk<'_, '_>, tender: &Tender) -> Option<Vec<NodeId>> {
+    fn delegation(&self, env: &Env<'_, '_>, tender: &Tender) -> Option<Vec<NodeId>> {
         if !self.may_delegate {
             return None;
         }
-        desk.held.peers.cars().find_map(|joiner| {
+        env.held.peers.cars().find_map(|joiner| {
             let mut scanners = Vec::new();
             for lot in &tender.lots {
                 let bidders = lot.ranked().into_iter().map(|(peer, _)| peer);
@@ -322,44 +322,44 @@ impl Pursuit {
         })
     }
 
-    fn on_message(&mut self, desk: &mut Desk<'_, '_>, from: NodeId, message: Message) {
+    fn on_message(&mut self, env: &mut Env<'_, '_>, from: NodeId, message: Message) {
         let concerned =
             self.contracts.iter().position(|contract| contract.concerns(from, &message));
         let Some(index) = concerned else { return };
-        let Some(tuple) = self.contracts[index].on_message(desk, message) else { return };
+        let Some(tuple) = self.contracts[index].on_message(env, message) else { return };
         if let (Work::Scan(source), [instance]) = (self.contracts[index].work, &tuple[..])
             && self.live.has(source, instance.id)
         {
             self.contracts[index].filter.held = self.live.held_from(source, instance.id);
         }
-        let matches = self.take_in(desk, &tuple);
-        self.credit(desk, index, &tuple, &matches);
+        let matches = self.take_in(env, &tuple);
+        self.credit(env, index, &tuple, &matches);
         if !self.is_full() {
-            self.contracts[index].pull_next(desk);
+            self.contracts[index].pull_next(env);
         }
     }
 
     /// Caches a row's instances, and returns the matches that are new.
-    fn take_in(&mut self, desk: &mut Desk<'_, '_>, tuple: &Tuple) -> Vec<Tuple> {
+    fn take_in(&mut self, env: &mut Env<'_, '_>, tuple: &Tuple) -> Vec<Tuple> {
         let mut matches = Vec::new();
         let sources = self.live.join.sources();
         for instance in tuple.iter().take(sources.count()) {
             for source in sources.iter() {
                 let wanted = self.limit.horizon().saturating_sub(self.found);
-                if let Some(new) = self.live.add(desk, source, instance, wanted) {
-                    desk.cache(instance);
+                if let Some(new) = self.live.add(env, source, instance, wanted) {
+                    env.cache(instance);
                     self.caught_up = false;
                     self.found += new.len();
                     matches.extend(new);
                 }
             }
         }
-        desk.held.views.extend(desk.errand, &matches);
+        env.held.views.extend(env.active, &matches);
         matches
     }
 
     /// Counts a contract under its plan, the first time that it gives a join a new match.
-    fn credit(&mut self, desk: &mut Desk<'_, '_>, index: usize, tuple: &Tuple, matches: &[Tuple]) {
+    fn credit(&mut self, env: &mut Env<'_, '_>, index: usize, tuple: &Tuple, matches: &[Tuple]) {
         let contract = &mut self.contracts[index];
         if self.live.operands.len() == 1 {
             return;
@@ -367,13 +367,13 @@ impl Pursuit {
         if let (Work::Scan(source), [instance]) = (contract.work, &tuple[..])
             && self.live.has(source, instance.id)
         {
-            self.purchases.entry(instance.id).or_insert(desk.now());
+            self.purchases.entry(instance.id).or_insert(env.now());
         }
         if contract.credited || matches.is_empty() {
             return;
         }
         let met =
-            desk.cx.neighbours().find(|peer| peer.id == contract.winner).map(|peer| peer.since);
+            env.cx.neighbours().find(|peer| peer.id == contract.winner).map(|peer| peer.since);
         let mut bought =
             matches.iter().flatten().filter_map(|instance| self.purchases.get(&instance.id));
         let plan = match contract.work {
@@ -384,6 +384,6 @@ impl Pursuit {
             Work::Scan(_) => Plan::Half,
         };
         contract.credited = true;
-        desk.cx.count(plan.counter(), 1);
+        env.cx.count(plan.counter(), 1);
     }
 }

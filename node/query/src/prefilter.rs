@@ -2,7 +2,7 @@
 //!
 //! A table's numbers are kept apart, in blocks, and simple conjuncts are worked out for a whole
 //! block at once. NaN stands for "cannot tell": text, NULL, or a number that a float may not hold
-//! exactly. So a screen may pass too many rows, never too few, and the join still tests them.
+//! exactly. So a prefilter may pass too many rows, never too few, and the join still tests them.
 
 use emud_world::Value;
 use smallvec::SmallVec;
@@ -12,7 +12,7 @@ use crate::{Expr, Join, Op, Row, Situation, Sources};
 const LANES: usize = 16;
 /// Below this, floats add and multiply whole numbers as integers do.
 const EXACT: f64 = (1u64 << 52) as f64;
-/// A screen must be quick however large the query, so it takes only so many conjuncts, so large.
+/// A prefilter must be quick however large the query, so it takes only so many conjuncts, so large.
 const MAX_CONJUNCTS: usize = 4;
 const MAX_TERMS: u32 = 48;
 
@@ -69,25 +69,25 @@ impl Numbers {
 }
 
 /// The conjuncts of one source that can be worked out from numbers alone.
-pub struct Screen<'a> {
+pub struct Prefilter<'a> {
     conjuncts: SmallVec<[&'a Expr; MAX_CONJUNCTS]>,
     situation: &'a Situation,
 }
 
 impl Join {
-    /// The screen for the rows of `source`.
-    pub fn screen<'a>(&'a self, source: usize, situation: &'a Situation) -> Screen<'a> {
+    /// The prefilter for the rows of `source`.
+    pub fn prefilter<'a>(&'a self, source: usize, situation: &'a Situation) -> Prefilter<'a> {
         let fitting = self.shaped().filter(|(_, shape)| {
             shape.is_arithmetic
                 && shape.sources == Sources::only(source)
                 && shape.terms <= MAX_TERMS
         });
         let conjuncts = fitting.map(|(conjunct, _)| conjunct).take(MAX_CONJUNCTS).collect();
-        Screen { conjuncts, situation }
+        Prefilter { conjuncts, situation }
     }
 }
 
-impl Screen<'_> {
+impl Prefilter<'_> {
     /// Hands `found` the number of each row that may match, in order.
     pub fn pass(&self, table: &Numbers, mut found: impl FnMut(usize)) {
         for first in (0..table.rows).step_by(LANES) {
@@ -108,7 +108,7 @@ impl Screen<'_> {
 }
 
 impl Op {
-    /// Whether a screen can work it out.
+    /// Whether a prefilter can work it out.
     pub(crate) fn is_arithmetic(self) -> bool {
         use Op::*;
         matches!(self, And | Or | Equal | Less | LessOrEqual | Greater | GreaterOrEqual)
@@ -212,7 +212,7 @@ mod tests {
     }
 
     #[test]
-    fn a_screen_passes_every_match_and_holds_many_other_rows_back() {
+    fn a_prefilter_passes_every_match_and_holds_many_other_rows_back() {
         let (mut random, anywhere) = (Seed(8).stream(), Situation::default());
         let (mut rows, mut numbers) = (Vec::new(), Numbers::default());
         let (mut failing, mut held_back) = (0, 0);
@@ -227,7 +227,7 @@ mod tests {
             }
             let join = Join::new(vec![0], vec![expression(3, &mut random)]).unwrap();
             let mut passed = vec![false; rows.len()];
-            join.screen(0, &anywhere).pass(&numbers, |row| passed[row] = true);
+            join.prefilter(0, &anywhere).pass(&numbers, |row| passed[row] = true);
             for (row, passed) in rows.iter().zip(passed) {
                 let matches = join.matches(&[row], &anywhere);
                 assert!(passed || !matches, "{join:?} on {row:?}");
