@@ -174,8 +174,8 @@ pub(crate) struct Load {
 impl Load {
     /// Hands on what it carries, and keeps its principal and its trail.
     pub(crate) fn unload(&mut self) -> Self {
-        let (partials, spent) =
-            (std::mem::take(&mut self.partials), std::mem::take(&mut self.spent));
+        let partials = std::mem::take(&mut self.partials);
+        let spent = std::mem::take(&mut self.spent);
         Self { principal: self.principal, partials, trail: self.trail.clone(), spent }
     }
 }
@@ -223,7 +223,9 @@ impl Report {
     }
 
     pub(crate) fn with(mut self, name: &str, text: &str) -> Self {
-        self.details.extend((!text.is_empty()).then(|| (name.into(), Value::Text(text.into()))));
+        if !text.is_empty() {
+            self.details.push((name.into(), Value::Text(text.into())));
+        }
         self
     }
 }

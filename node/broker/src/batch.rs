@@ -56,7 +56,8 @@ impl Batch {
         tuples: impl IntoIterator<Item = Tuple<'a>>,
         summaries: Vec<Arc<Summary>>,
     ) -> Self {
-        let (mut runs, mut before) = (Vec::<(Lane, Vec<Packed>)>::new(), 0);
+        let mut runs = Vec::<(Lane, Vec<Packed>)>::new();
+        let mut before = 0;
         for Tuple { lane, number, time, values } in tuples {
             if runs.last().is_none_or(|(last, _)| *last != lane) {
                 runs.push((lane, Vec::new()));
@@ -82,7 +83,8 @@ impl Batch {
         self.learnt.iter().for_each(|schema| _ = catalogue.learn(schema));
         let mut tuples = Vec::with_capacity(self.len());
         for (lane, run) in &self.runs {
-            let (layout, mut number) = (catalogue.layout(lane.stream)?, 0u32);
+            let layout = catalogue.layout(lane.stream)?;
+            let mut number = 0u32;
             for Packed { step, time, values } in run {
                 number = number.wrapping_add(*step);
                 let time = time.or_else(|| written_time(layout, values))?;

@@ -40,8 +40,8 @@ impl Battery {
 
     /// Joules for computing, sending and receiving.
     pub(crate) fn spent(&self) -> [f64; 3] {
-        let (EnergyModel { step, send, receive, .. }, [sent, received]) =
-            (self.energy_model, self.traffic);
+        let EnergyModel { step, send, receive, .. } = self.energy_model;
+        let [sent, received] = self.traffic;
         [(step, self.steps), (send, sent), (receive, received)].map(|(each, n)| each.0 * n as f64)
     }
 

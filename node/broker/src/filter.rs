@@ -82,9 +82,11 @@ pub(crate) fn scan(
     at: &Circumstances,
     memo: &mut Memo,
 ) -> (Partial, Effort) {
-    let (situation, effort) = (at.situation(), Effort::default());
+    let situation = at.situation();
+    let effort = Effort::default();
     let mut filter = Filter { plan, selection, at, situation, effort };
-    let (mut partial, mut earlier) = (Partial::new(&plan.query), std::mem::take(memo));
+    let mut partial = Partial::new(&plan.query);
+    let mut earlier = std::mem::take(memo);
     for source in &plan.sources {
         for gate in &source.gates {
             for block in selection.blocks.iter().filter(|block| block.stream == source.stream) {
@@ -110,7 +112,8 @@ impl Filter<'_> {
         note: &mut Note,
         into: &mut Partial,
     ) {
-        let (query, window) = (&self.plan.query, source.window(self.at.now));
+        let query = &self.plan.query;
+        let window = source.window(self.at.now);
         let is_reusable = self.plan.is_sliding
             && !self.plan.is_situated
             && self.selection.only.is_none()
@@ -194,7 +197,8 @@ impl Filter<'_> {
     /// A summary counts as used even if its stand-in fails the conditions, since some of the tuples
     /// might have passed.
     fn take_summaries(&mut self, source: &Source, into: &mut Partial) {
-        let (selection, query) = (self.selection, &self.plan.query);
+        let selection = self.selection;
+        let query = &self.plan.query;
         for summary in selection.summaries.iter().filter(|it| it.lane.stream == source.stream) {
             let share = summary.share_in(source.window(self.at.now));
             for (count, values) in summary.stand_ins() {

@@ -47,7 +47,8 @@ impl Report {
     pub(crate) fn new(query: &Compound) -> Self {
         let (covered, spare, gone, has_forgotten, summarised, doubtful, brokers, missed) =
             Default::default();
-        let (partial, is_cut) = (Partial::new(query), false);
+        let partial = Partial::new(query);
+        let is_cut = false;
         Self {
             partial,
             covered,

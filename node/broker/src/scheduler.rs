@@ -93,7 +93,8 @@ impl Scheduler {
         };
         self.taken += 1;
         let plan = Plan::new(&query, catalogue, &self.rules).into();
-        let (order, shown) = (self.taken, BTreeSet::new());
+        let order = self.taken;
+        let shown = BTreeSet::new();
         self.queries.insert(
             id.into(),
             Standing { query, plan, due, order, has_fired: false, is_asked, shown },
@@ -156,8 +157,10 @@ impl Scheduler {
     pub(crate) fn fire(&mut self, now: Time) -> Option<Firing> {
         let due = self.queries.iter().filter(|(_, standing)| standing.due <= now);
         let (id, standing) = due.min_by_key(|(_, it)| (it.query.priority, it.due, it.order))?;
-        let (id, at) = (id.clone(), standing.due);
-        let (query, plan) = (standing.query.clone(), standing.plan.clone());
+        let id = id.clone();
+        let at = standing.due;
+        let query = standing.query.clone();
+        let plan = standing.plan.clone();
         let is_first = !standing.has_fired;
         let is_awaited = is_first && (standing.is_asked || !plan.is_standing);
         let next = match &query.timing {

@@ -180,7 +180,8 @@ impl Message {
         }
         LATEST.with_borrow_mut(|(known_kind, known, message)| {
             if (*known_kind, &known[..]) != (kind, payload) {
-                (*known_kind, *message) = (kind, Self::decode_afresh(kind, payload));
+                *known_kind = kind;
+                *message = Self::decode_afresh(kind, payload);
                 payload.clone_into(known);
             }
             message.clone()

@@ -139,7 +139,8 @@ impl Compound {
     /// found never shows.
     fn compare(&self, a: &[Value], b: &[Value]) -> Ordering {
         let by_key = self.order.iter().map(|key| {
-            let (a, b) = (&a[key.output], &b[key.output]);
+            let a = &a[key.output];
+            let b = &b[key.output];
             let is_null = *a == Value::Null || *b == Value::Null;
             let reversed = if is_null { !key.nulls_first } else { key.descending };
             if reversed { order(b, a) } else { order(a, b) }

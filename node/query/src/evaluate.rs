@@ -165,7 +165,8 @@ fn apply<'a>(op: Op, operands: &'a [Expr], rows: &[Row<'a>], at: &Situation) -> 
         }
         (Op::Size, [set]) => Scalar::Int(items(&text(set).unwrap_or_default()).len() as i64),
         (Op::Without, [a, b]) => {
-            let (a, b) = (text(a).unwrap_or_default(), text(b).unwrap_or_default());
+            let a = text(a).unwrap_or_default();
+            let b = text(b).unwrap_or_default();
             Scalar::Text(Vec::from_iter(&items(&a) - &items(&b)).join(" ").into())
         }
         (Op::AsNumber, [a]) => value(a).with_numeric_affinity(),

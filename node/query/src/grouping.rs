@@ -65,7 +65,9 @@ impl Grouping {
             Expr::Column { source: AGGREGATED, index } => column(1, usize::from(*index)),
             Expr::Column { .. } => {
                 let known = self.sampled.iter().position(|sampled| sampled == expr);
-                self.sampled.extend(known.is_none().then(|| expr.clone()));
+                if known.is_none() {
+                    self.sampled.push(expr.clone());
+                }
                 column(2, known.unwrap_or(self.sampled.len() - 1))
             }
             Expr::Apply(op, operands) => {

@@ -218,7 +218,8 @@ impl Join {
                 continue;
             };
             let Level { source, tests, .. } = &levels[untried.len() - 1];
-            (numbers[*source], rows[*source]) = (number, inputs[*source][number]);
+            numbers[*source] = number;
+            rows[*source] = inputs[*source][number];
             meter.joined += u64::from(levels.len() > 1);
             if meter.passes(tests, &rows, situation)? {
                 match levels.get(untried.len()) {

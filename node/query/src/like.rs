@@ -13,7 +13,8 @@ pub(crate) fn like(text: &str, pattern: &str, escape: Option<char>) -> bool {
         return start
             .is_some_and(|at| text.as_bytes()[at..].eq_ignore_ascii_case(ending.as_bytes()));
     }
-    let (mut text, mut pattern) = (text.chars(), pattern.chars());
+    let mut text = text.chars();
+    let mut pattern = pattern.chars();
     let mut retry = None;
     loop {
         let fits = match pattern.next() {
@@ -36,7 +37,8 @@ pub(crate) fn like(text: &str, pattern: &str, escape: Option<char>) -> bool {
             if from.next().is_none() {
                 return false;
             }
-            (text, pattern) = (from.clone(), after_wildcard.clone());
+            text = from.clone();
+            pattern = after_wildcard.clone();
         }
     }
 }

@@ -62,7 +62,8 @@ impl<'de> de::Visitor<'de> for Assembler {
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, mut terms: A) -> Result<Expr, A::Error> {
-        let (mut stack, mut depths) = (SmallVec::<[Expr; 8]>::new(), SmallVec::<[usize; 8]>::new());
+        let mut stack = SmallVec::<[Expr; 8]>::new();
+        let mut depths = SmallVec::<[usize; 8]>::new();
         let mut count = 0;
         while let Some(term) = terms.next_element::<Term<Value>>()? {
             let (next, depth) = match term {

@@ -57,7 +57,8 @@ impl Numbers {
     /// Removes a row, and puts the last one in its place.
     pub fn swap_remove(&mut self, row: usize) {
         self.rows -= 1;
-        let ((to, to_lane), (from, from_lane)) = (self.place(row), self.place(self.rows));
+        let (to, to_lane) = self.place(row);
+        let (from, from_lane) = self.place(self.rows);
         for column in 0..self.width {
             self.blocks[to + column][to_lane] = self.blocks[from + column][from_lane];
         }
@@ -213,9 +214,12 @@ mod tests {
 
     #[test]
     fn a_prefilter_passes_every_match_and_holds_many_other_rows_back() {
-        let (mut random, anywhere) = (Seed(8).stream(), Situation::default());
-        let (mut rows, mut numbers) = (Vec::new(), Numbers::default());
-        let (mut failing, mut held_back) = (0, 0);
+        let mut random = Seed(8).stream();
+        let anywhere = Situation::default();
+        let mut rows = Vec::new();
+        let mut numbers = Numbers::default();
+        let mut failing = 0;
+        let mut held_back = 0;
         for _ in 0..3000 {
             if rows.len() > 40 || (!rows.is_empty() && random.random_bool(0.4)) {
                 let gone = random.random_range(0..rows.len());
@@ -231,8 +235,8 @@ mod tests {
             for (row, passed) in rows.iter().zip(passed) {
                 let matches = join.matches(&[row], &anywhere);
                 assert!(passed || !matches, "{join:?} on {row:?}");
-                (failing, held_back) =
-                    (failing + u32::from(!matches), held_back + u32::from(!passed));
+                failing += u32::from(!matches);
+                held_back += u32::from(!passed);
             }
         }
         assert!(held_back > failing / 3, "{held_back} of {failing}");

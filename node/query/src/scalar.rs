@@ -109,7 +109,8 @@ impl<'a> Scalar<'a> {
 
     /// Integers stay integers until they overflow. Division by zero is NULL.
     pub(crate) fn calculate(self, op: Op, other: Self) -> Self {
-        let (a, b) = (self.into_number(), other.into_number());
+        let a = self.into_number();
+        let b = other.into_number();
         if let (Self::Int(a), Self::Int(b)) = (&a, &b) {
             let exact = match op {
                 Op::Add => a.checked_add(*b),

@@ -58,7 +58,8 @@ pub(crate) fn value(term: &str) -> Value {
         Some(oxrdf::Term::NamedNode(iri)) => return Value::Text(iri.as_str().into()),
         _ => return Value::Text(term.into()),
     };
-    let (text, kind) = (literal.value(), literal.datatype());
+    let text = literal.value();
+    let kind = literal.datatype();
     let float = || text.parse().ok().filter(|it: &f64| it.is_finite()).map(Value::Float);
     let typed = if [xsd::INTEGER, xsd::INT, xsd::LONG, xsd::SHORT].contains(&kind) {
         text.parse().ok().map(Value::Int)

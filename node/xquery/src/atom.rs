@@ -178,7 +178,8 @@ impl fmt::Display for Atom {
             Self::Boolean(truth) => truth.fmt(f),
             Self::Integer(number) => number.fmt(f),
             Self::Decimal(number, places) => {
-                let (text, places) = (number.to_string(), usize::from(*places));
+                let text = number.to_string();
+                let places = usize::from(*places);
                 match text.split_once('.').unwrap_or((&text, "")) {
                     (whole, "") if places == 0 => f.write_str(whole),
                     (whole, fraction) => write!(f, "{whole}.{fraction:0<places$}"),

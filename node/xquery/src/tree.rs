@@ -233,7 +233,8 @@ impl Builder {
         text: Option<Arc<str>>,
         typing: Typing,
     ) {
-        let (parent, end) = (self.open.last().copied(), self.entries.len() as u32 + 1);
+        let parent = self.open.last().copied();
+        let end = self.entries.len() as u32 + 1;
         self.entries.push(Entry { kind, typing, name, text, parent, end });
     }
 
@@ -280,7 +281,8 @@ impl Builder {
         match node.kind() {
             Kind::Document => node.children().for_each(|child| self.copy(&child)),
             Kind::Element => {
-                let (start, outer) = (self.entries.len() as u32, self.open.last().copied());
+                let start = self.entries.len() as u32;
+                let outer = self.open.last().copied();
                 let moved = |at: u32| at - node.at + start;
                 for entry in &node.tree.entries[node.at as usize..node.entry().end as usize] {
                     let parent = entry.parent.filter(|at| *at >= node.at).map(moved).or(outer);

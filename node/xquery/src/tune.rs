@@ -92,7 +92,8 @@ fn order_joins(clauses: &mut Vec<Expr>) {
         .flat_map(|it| it.args[0].conjuncts())
         .filter(|it| matches!(it.op, Op::Compare(Comparison::Equal, _)));
     let joins = Vec::from_iter(equalities.map(Expr::free));
-    let (mut order, mut left) = (Vec::new(), slots.clone());
+    let mut order = Vec::new();
+    let mut left = slots.clone();
     while !left.is_empty() {
         let is_joined = |slot: &Slot| {
             joins.iter().any(|it| it.contains(slot) && order.iter().any(|done| it.contains(done)))

@@ -128,7 +128,8 @@ impl<'a> Editor<'a> {
 
     fn node(&mut self, node: &Node) {
         self.insert(node, |place, _| place == Place::Before);
-        let (mut name, mut stays) = (node.name().cloned(), true);
+        let mut name = node.name().cloned();
+        let mut stays = true;
         for change in self.of(node) {
             match change {
                 Change::Rename(new) => name = Some(new.clone()),

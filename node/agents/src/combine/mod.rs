@@ -125,8 +125,8 @@ impl Collected {
         };
         let documents: Documents = self.mission.names.iter().map(named).collect();
         let evaluation = query.run(&documents, is_cancelled).map_err(|error| error.to_string())?;
-        let (updates, placed) =
-            (&evaluation.updates, |(at, cause)| query.error(at, cause).to_string());
+        let updates = &evaluation.updates;
+        let placed = |(at, cause)| query.error(at, cause).to_string();
         if let Some(stray) = updates
             .iter()
             .find(|update| trees.values().all(|(_, tree)| *tree != update.target.root()))
@@ -143,11 +143,9 @@ impl Collected {
         let steps =
             evaluation.steps + trees.values().map(|(_, tree)| tree.size() as u64).sum::<u64>();
         let mut report = Report::of(evaluation.items);
-        report.details.extend(
-            self.mission
-                .is_update
-                .then(|| ("changes".into(), emud_world::Value::Int(updates.len() as i64))),
-        );
+        if self.mission.is_update {
+            report.details.push(("changes".into(), emud_world::Value::Int(updates.len() as i64)));
+        }
         Ok(Combined { report, writes, steps })
     }
 }

@@ -131,7 +131,8 @@ impl<'a> Writer<'a> {
                         .into_iter()
                         .find(|it| it.is_new)
                         .and_then(|it| it.value.clone());
-                    (own.value, own.is_new) = (new, false);
+                    own.value = new;
+                    own.is_new = false;
                 }
             }
         }

@@ -103,13 +103,13 @@ fn file_content(
     source: &Source,
     in_place: bool,
 ) -> Result<(Content, Option<PathBuf>), Fault> {
-    let (input, path) = (file.read()?, PathBuf::from(file.full_path()));
+    let input = file.read()?;
+    let path = PathBuf::from(file.full_path());
     let part =
         |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
     let written = Path::new(file.written());
-    let (ending, fault) = (part(written.extension()).to_lowercase(), |cause: String| {
-        Fault::new(cause).in_file(&input.name)
-    });
+    let ending = part(written.extension()).to_lowercase();
+    let fault = |cause: String| Fault::new(cause).in_file(&input.name);
     let format = Format::of(&input, &ending);
     let is_json = format == Format::Sheet && input.bytes.trim_ascii_start().starts_with(b"{");
     if in_place && (format == Format::Script || is_json || !path.is_file()) {

@@ -53,28 +53,25 @@ impl Workload {
             .iter()
             .map(|text| Ok((&text.value, check(text)?)))
             .collect::<Result<_, Fault>>()?;
-        let (askers, mut random) =
-            (self.askers(scenario, members)?, scenario.seed.named("agents workload").stream());
+        let askers = self.askers(scenario, members)?;
+        let mut random = scenario.seed.named("agents workload").stream();
         let (start, mut scripts) =
             (self.start.map_or(5.0, |it| it.0.as_secs_f64()), BTreeMap::<_, Vec<_>>::new());
         let time = |turn: f64| Time::from_seconds(start + every * turn);
         for turn in
             (0..).take_while(|turn| time(*turn as f64) < scenario.end() && !askers.is_empty())
         {
-            let ((text, is_update), script) = (
-                asks[turn % asks.len()],
-                scripts.entry(askers[random.random_range(0..askers.len())]).or_default(),
-            );
+            let (text, is_update) = asks[turn % asks.len()];
+            let script = scripts.entry(askers[random.random_range(0..askers.len())]).or_default();
             let mut add = |at: Time, is_baseline: bool| {
                 let id = format!(
                     "{}-{turn}{}",
                     if is_update { "update" } else { "query" },
                     if is_baseline { BASELINE } else { "" }
                 );
-                script
-                    .extend((at < scenario.end()).then(|| {
-                        (Question { at, id, text: text.clone(), is_baseline }, is_update)
-                    }));
+                if at < scenario.end() {
+                    script.push((Question { at, id, text: text.clone(), is_baseline }, is_update));
+                }
             };
             add(time(turn as f64), self.baseline && is_update && turn / asks.len() % 2 == 1);
             if self.baseline && !is_update {

@@ -79,8 +79,8 @@ impl Estimates {
         for group in &layout.groups {
             let mut guess = Guess { fragment, share: 1.0, tables: Vec::new() };
             for access in &group.accesses {
-                let (table, columns) =
-                    (&layout.tables[access.table], layout.columns[&access.table].len());
+                let table = &layout.tables[access.table];
+                let columns = layout.columns[&access.table].len();
                 guess.tables.push((table.rows as f64, CELL_BYTES * columns as f64));
                 let Some(scan) = access.scan else { continue };
                 guess.share *= scan
@@ -110,8 +110,8 @@ impl Estimates {
 
     /// The keys that would be carried, the statement that they narrow, and the share of it that is left.
     fn effect(&self, link: &Link) -> Option<(f64, usize, f64)> {
-        let ((of, rows, is_unique), (by, known, _)) =
-            (*self.fields.get(&link.of)?, *self.fields.get(&link.by)?);
+        let (of, rows, is_unique) = *self.fields.get(&link.of)?;
+        let (by, known, _) = *self.fields.get(&link.by)?;
         let keys = known * self.guesses[by].share;
         let left = if is_unique { keys / rows.max(1.0) } else { self.guesses[by].share };
         (rows * self.guesses[of].share >= FEW_ROWS).then_some((keys, of, left))

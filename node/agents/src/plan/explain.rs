@@ -18,11 +18,9 @@ impl Plan<'_> {
         let kind = if self.is_update { "transaction" } else { "query" };
         let mut lines = vec![format!("{} {kind}, whose root runs on {root}", self.reach().name())];
         for (fragment, (offer, lifted)) in self.fragments.iter().zip(&self.offers) {
-            let (source, member, bytes) = (
-                &offer.source,
-                catalog.name(fragment.address.member),
-                self.estimates.bytes(fragment.number),
-            );
+            let source = &offer.source;
+            let member = catalog.name(fragment.address.member);
+            let bytes = self.estimates.bytes(fragment.number);
             let after = fragment
                 .after
                 .map_or(String::new(), |earlier| format!(", after fragment {}", earlier + 1));
@@ -62,7 +60,9 @@ impl Plan<'_> {
             lines.push(format!("SQL: {}", selection.statement.sql));
             let values =
                 Vec::from_iter(selection.statement.parameters.iter().map(ToString::to_string));
-            lines.extend((!values.is_empty()).then(|| format!("  with {}", values.join(", "))));
+            if !values.is_empty() {
+                lines.push(format!("  with {}", values.join(", ")));
+            }
             for from in &self.fragments {
                 for link in from.links.iter().filter(|link| layout.end(group, &link.of).is_some()) {
                     if from.number != fragment.number

@@ -35,7 +35,8 @@ impl Extract {
         if let Self::Xml(text) = self {
             return read(text).map(|file| file.document).map_err(|error| error.to_string());
         }
-        let (mut builder, row) = (Builder::document(), Name::plain(ROW));
+        let mut builder = Builder::document();
+        let row = Name::plain(ROW);
         for rows in self.tables() {
             let names = Vec::from_iter(rows.columns.iter().map(|it| Name::plain(&name_for(&it.0))));
             builder.open(&Name::plain(&name_for(&rows.table)));

@@ -68,8 +68,8 @@ fn walk(
         if let (Step::Child(name), [only], true) =
             (step, &Vec::from_iter(from)[..], found.is_empty())
         {
-            let (name, known) =
-                (cite(name), Vec::from_iter(all.into_iter().map(|it| it.1)).join(", "));
+            let name = cite(name);
+            let known = Vec::from_iter(all.into_iter().map(|it| it.1)).join(", ");
             warnings.extend(match *only {
                 Place::Document => Some(format!("there is no table {name}, only: {known}")),
                 Place::Table(at) => {
@@ -181,7 +181,9 @@ impl<'a> Layout<'a> {
                     .entry(table)
                     .or_default()
                     .extend(if let Place::Cell(_, column) = place { Some(column) } else { None });
-                with_rows.extend((place != Place::Table(table)).then_some(table));
+                if place != Place::Table(table) {
+                    with_rows.insert(table);
+                }
             }
         }
         let scan = nodes.iter().all(|place| matches!(place, Place::Row(_))).then_some(scan);

@@ -23,8 +23,10 @@ impl<'a> Layout<'a> {
     /// `keys` are the values of fields that have been read already.
     pub(crate) fn select(&self, group: &Group<'a>, keys: &[(Field, Vec<Literal>)]) -> Selection {
         let mut writer = Writer { layout: self, group, statement: Statement::default() };
-        let (mut outputs, mut inputs, mut tests, mut lifted) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut outputs = Vec::new();
+        let mut inputs = Vec::new();
+        let mut tests = Vec::new();
+        let mut lifted = Vec::new();
         for (at, access) in group.accesses.iter().enumerate() {
             let table = &self.tables[access.table];
             let as_text = if self.dialect == Dialect::Postgres { "::text" } else { "" };
@@ -99,7 +101,8 @@ impl Writer<'_, '_> {
 
     /// A column as it is compared: as the value that XML shows, and by code point.
     fn value(&self, at: usize, column: &Column, is_ordered: bool) -> String {
-        let (name, output) = (format!("t{at}.{}", quoted(&column.name)), self.output(at, column));
+        let name = format!("t{at}.{}", quoted(&column.name));
+        let output = self.output(at, column);
         match (self.layout.dialect, column.kind) {
             (Dialect::Sqlite, Kind::Text | Kind::Spelled) => format!("{output} COLLATE BINARY"),
             (Dialect::Sqlite, _) => output,
@@ -134,7 +137,8 @@ impl Writer<'_, '_> {
 
     /// Where SQL says NULL, XQuery says false, which matters only under `not`.
     fn test(&mut self, at: usize, condition: &Condition) -> Option<String> {
-        let (layout, table) = (self.layout, self.group.accesses[at].table);
+        let layout = self.layout;
+        let table = self.group.accesses[at].table;
         let column = |path: &[Step]| match path {
             [Step::Child(name)] => layout.column(table, name),
             [Step::Child(name), Step::Child(text)] if text == "text()" => {
@@ -169,10 +173,8 @@ impl Writer<'_, '_> {
             Condition::Exists(path) => format!("t{at}.{} IS NOT NULL", quoted(&column(path)?.name)),
             Condition::Contains(path, text) | Condition::StartsWith(path, text) => {
                 let column = column(path)?;
-                let (value, part) = (
-                    self.value(at, column, true),
-                    self.constant(column, &Literal::Text(text.clone()))?,
-                );
+                let value = self.value(at, column, true);
+                let part = self.constant(column, &Literal::Text(text.clone()))?;
                 let function = if layout.dialect == Dialect::Sqlite { "instr" } else { "strpos" };
                 format!(
                     "{function}({value}, {part}) {}",

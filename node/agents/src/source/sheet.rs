@@ -44,7 +44,8 @@ pub(crate) fn import(name: &str, table: &Table, text: &str) -> Outcome<Sqlite> {
         Value::Float(number) => Datum::Real(*number),
         Value::Text(text) => Datum::Text(text.to_string()),
     };
-    let (database, name) = (Sqlite::from_image(&[])?, quoted(name));
+    let database = Sqlite::from_image(&[])?;
+    let name = quoted(name);
     let columns = Vec::from_iter(table.columns.iter().enumerate().map(definition));
     let fill = || {
         database

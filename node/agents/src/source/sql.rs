@@ -51,8 +51,8 @@ impl Datum {
         let (Kind::Decimal(places @ 1..) | Kind::Number(places @ 1..)) = kind else {
             return Some(plain);
         };
-        let ((whole, fraction), places) =
-            (plain.split_once('.').unwrap_or((&plain, "")), places.into());
+        let (whole, fraction) = plain.split_once('.').unwrap_or((&plain, ""));
+        let places = places.into();
         Some(format!("{whole}.{fraction:0<places$}"))
     }
 }

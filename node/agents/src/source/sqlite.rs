@@ -82,8 +82,8 @@ fn kind(declared: &str) -> Kind {
 impl Sqlite {
     /// A database in memory. Empty bytes give an empty one.
     pub(crate) fn from_image(bytes: &[u8]) -> Outcome<Self> {
-        let (mut connection, mut bytes) =
-            (Connection::open_in_memory().map_err(cause)?, bytes.to_vec());
+        let mut connection = Connection::open_in_memory().map_err(cause)?;
+        let mut bytes = bytes.to_vec();
         // These two bytes ask for a write-ahead log, which memory cannot have.
         bytes.iter_mut().skip(18).take(2).for_each(|version| *version = 1);
         if !bytes.is_empty() {

@@ -108,7 +108,8 @@ impl Tables {
     }
 
     fn fetch(&mut self, fragment: &Fragment, locks: bool) -> Outcome<Reading> {
-        let (engine, tables) = (&mut *self.engine, &self.tables);
+        let engine = &mut *self.engine;
+        let tables = &self.tables;
         let layout = Layout::new(engine.dialect(), tables, fragment);
         if let Some(slip) =
             layout.warnings.iter().find(|it| locks && it.contains(super::layout::NO_COLUMN))
@@ -119,7 +120,8 @@ impl Tables {
             locks.then(|| Vec::from_iter(layout.columns.keys().map(|at| &tables[*at]))).as_deref(),
         )?;
         let mut found = BTreeMap::<usize, BTreeMap<RowKey, Vec<Option<String>>>>::new();
-        let (mut keys, mut done) = (Vec::new(), Vec::new());
+        let mut keys = Vec::new();
+        let mut done = Vec::new();
         for group in &layout.groups {
             let statement = layout.select(group, &keys).statement;
             let exports: BTreeSet<_> = fragment
@@ -135,7 +137,8 @@ impl Tables {
             for row in engine.query(&statement)? {
                 let mut values = row.into_iter();
                 for (access, rows) in group.accesses.iter().zip(&mut own) {
-                    let (table, columns) = (&tables[access.table], &layout.columns[&access.table]);
+                    let table = &tables[access.table];
+                    let columns = &layout.columns[&access.table];
                     let key = row_key(layout.dialect, table, &mut values);
                     let cells = columns.iter().zip(&mut values);
                     let cells = cells.map(|(at, value)| value.text(table.columns[*at].kind));
@@ -179,7 +182,9 @@ impl Tables {
                 count: row_keys.len(),
                 columns,
             });
-            self.read.extend(locks.then(|| (table.name.clone(), row_keys)));
+            if locks {
+                self.read.push((table.name.clone(), row_keys));
+            }
         }
         Ok(Reading { extract: Extract::Tables(extract), keys, warnings: layout.warnings })
     }

@@ -29,7 +29,9 @@ pub(crate) fn expressions(scans: &[Scan]) -> Vec<(String, bool)> {
         for (path, is_whole) in &scan.uses {
             let expression =
                 (format!("doc(\"*\"){}{predicates}{}", xpath(&scan.path), xpath(path)), *is_whole);
-            all.extend((!all.contains(&expression)).then_some(expression));
+            if !all.contains(&expression) {
+                all.push(expression);
+            }
         }
     }
     all
@@ -53,7 +55,8 @@ impl File {
     }
 
     fn prune(&self, scans: &[Scan]) -> Option<String> {
-        let (mut whole, mut bare) = (Vec::new(), Vec::new());
+        let mut whole = Vec::new();
+        let mut bare = Vec::new();
         for (expression, is_whole) in expressions(scans) {
             let nodes: Vec<Node> =
                 Query::parse(&expression, 0).ok()?.select(&self.tree.document).ok()?;
@@ -66,8 +69,8 @@ impl File {
 impl Source for File {
     fn describe(&mut self) -> Outcome<Schema> {
         let mut outline = Outline { bytes: self.text.len() as u64, ..Outline::default() };
-        let (name, is_element) =
-            (|node: Node| node.local_name().to_owned(), |node: &Node| node.kind() == Kind::Element);
+        let name = |node: Node| node.local_name().to_owned();
+        let is_element = |node: &Node| node.kind() == Kind::Element;
         outline.root.extend(self.tree.document.children().filter(is_element).map(name));
         for node in self.tree.document.descendants().filter(is_element) {
             let element = outline.elements.entry(name(node.clone())).or_default();
@@ -114,7 +117,8 @@ impl Source for File {
         if let (WriteSet::Document(Some(text)), (disk, file)) = (writes, &self.home) {
             disk.replace(file, text.as_bytes())
                 .map_err(|error| format!("cannot write {file}: {error}"))?;
-            (self.tree, self.text) = (parse(text)?, text.clone());
+            self.tree = parse(text)?;
+            self.text = text.clone();
         }
         Ok(())
     }

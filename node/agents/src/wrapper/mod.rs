@@ -116,7 +116,8 @@ impl Wrapper {
         if let (true, Err(cause)) = (differs, &schema) {
             self.remarks.push(format!("cannot use the source {}: {cause}", cite(source)));
         }
-        (self.is_changed, slot.offer.schema) = (self.is_changed || differs, schema);
+        self.is_changed = self.is_changed || differs;
+        slot.offer.schema = schema;
     }
 
     /// Runs a fragment, unless a transaction holds its source.

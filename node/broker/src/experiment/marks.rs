@@ -117,7 +117,8 @@ fn by_question<'a>(outcome: &Outcome<'a>) -> BTreeMap<(&'a str, &'a str), Vec<&'
 }
 
 pub(super) fn marks<'a>(key: &'a Key, outcome: &Outcome<'_>) -> Vec<Mark<'a>> {
-    let (answers, until) = (by_question(outcome), key.until.min(outcome.end.seconds()));
+    let answers = by_question(outcome);
+    let until = key.until.min(outcome.end.seconds());
     let of = |question: &'a Question| {
         let own = answers.get(&(&*question.node, &*question.id));
         mark(question, own.map_or(&[], Vec::as_slice), until)

@@ -72,8 +72,8 @@ pub(super) fn observe(
         readings.iter().flat_map(|(node, lot)| lot.iter().map(move |reading| (*node, *reading)));
     let mut arrivals: Vec<_> = all.collect();
     arrivals.sort_by_key(|(_, reading)| arrival(reading.time));
-    let (mut arrivals, mut events) =
-        (arrivals.into_iter().peekable(), scenario.events.iter().peekable());
+    let mut arrivals = arrivals.into_iter().peekable();
+    let mut events = scenario.events.iter().peekable();
     let until = loop {
         let firing_due = observer.agenda.first().map_or(Time::NEVER, |(due, _)| *due);
         let now = firing_due.min(events.peek().map_or(Time::NEVER, |event| event.at));
@@ -157,8 +157,8 @@ impl Observer<'_> {
             layout.filter(|_| self.schedulers.contains_key(&producer) || reading.time == TIMELESS)
         {
             self.tuples += 1;
-            let (lane, values) =
-                (Lane { stream: reading.stream, producer, life: 0 }, &reading.values);
+            let lane = Lane { stream: reading.stream, producer, life: 0 };
+            let values = &reading.values;
             _ = self.history.insert(
                 &Tuple { lane, number: self.tuples, time: reading.time, values },
                 layout,
@@ -177,11 +177,14 @@ impl Observer<'_> {
 
     fn answer(&mut self, node: NodeId, firing: &Firing) {
         let Firing { id, query, plan, .. } = firing;
-        let (at, key) = (self.circumstances(node, firing.at, query.priority), (node, id.clone()));
+        let at = self.circumstances(node, firing.at, query.priority);
+        let key = (node, id.clone());
         let (question, memo) = self.questions.entry(key).or_insert_with(|| {
-            let (node, id, ideals) =
-                (self.scenario.node(node).name.clone(), id.clone(), Vec::new());
-            let (is_only_new, is_unfiltered) = (query.is_only_new, query.is_unfiltered);
+            let node = self.scenario.node(node).name.clone();
+            let id = id.clone();
+            let ideals = Vec::new();
+            let is_only_new = query.is_only_new;
+            let is_unfiltered = query.is_unfiltered;
             (Question { node, id, is_only_new, is_unfiltered, ideals }, Memo::default())
         });
         self.steps += OVERHEAD;

@@ -51,7 +51,8 @@ impl Block {
     pub(super) fn new(id: u64, stream: StreamId, layout: Layout) -> Self {
         let corners = [f64::INFINITY, f64::NEG_INFINITY].map(|far| Point::new(far, far));
         let (marks, values, room, text_bytes, appended, has_doubtful) = Default::default();
-        let (earliest, latest) = (Time::NEVER, Time::ZERO);
+        let earliest = Time::NEVER;
+        let latest = Time::ZERO;
         Self {
             id,
             stream,

@@ -63,7 +63,8 @@ pub(crate) struct Full;
 impl History {
     pub(crate) fn new(owner: NodeId, bound: usize) -> Self {
         let (partitions, blocks_made, summaries, held, declined, lent, peak) = Default::default();
-        let (has_forgotten, stored) = (false, ROOTS);
+        let has_forgotten = false;
+        let stored = ROOTS;
         Self {
             owner,
             bound,
@@ -204,7 +205,8 @@ impl History {
         stream: StreamId,
         keep: impl Fn(&Tuple<'_>) -> bool,
     ) -> [u64; 2] {
-        let (mut evicted, mut looked_at) = (Coverage::default(), 0);
+        let mut evicted = Coverage::default();
+        let mut looked_at = 0;
         for (_, blocks) in
             self.partitions.iter_mut().filter(|(partition, _)| partition.stream == stream)
         {

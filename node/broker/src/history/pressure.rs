@@ -150,7 +150,8 @@ impl History {
         catalogue: &Catalogue,
         energy: f64,
     ) -> Reduction {
-        let (mut gone, mut reduction) = (Coverage::default(), Reduction::default());
+        let mut gone = Coverage::default();
+        let mut reduction = Reduction::default();
         let mut own: BTreeMap<Lane, (Layout, Vec<Tuple<'a>>)> = BTreeMap::new();
         for (tuple, layout) in tuples {
             gone.insert(tuple.lane, tuple.number);
@@ -181,7 +182,8 @@ impl History {
         }
         let bytes = |all: &[Arc<Summary>]| all.iter().map(|it| it.bytes()).sum::<usize>();
         let allowed = (self.bound / 4).min(self.bound.saturating_sub(self.lent + self.raw_bytes()));
-        let (owner, all) = (self.owner, &mut self.summaries);
+        let owner = self.owner;
+        let all = &mut self.summaries;
         while all.len() > MAX_SUMMARIES || bytes(all) > allowed {
             let next_alike = |first: usize| {
                 let second = (first + 1..all.len()).find(|at| all[*at].lane == all[first].lane)?;

@@ -73,7 +73,8 @@ impl History {
             Scope::Only(wanted) => self.held.within(wanted),
         };
         for summary in &self.summaries {
-            let (lane, whole) = (summary.lane, summary.coverage());
+            let lane = summary.lane;
+            let whole = summary.coverage();
             let is_ours = match &scope {
                 Scope::Own => lane.producer == self.owner,
                 Scope::All => true,

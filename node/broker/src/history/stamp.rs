@@ -49,7 +49,8 @@ impl Stamp {
 
     /// The least stamp at that granularity which holds all of this one.
     pub(super) fn to(self, granularity: Granularity) -> Self {
-        let (from, to) = (self.granularity.seconds(), granularity.seconds());
+        let from = self.granularity.seconds();
+        let to = granularity.seconds();
         let granule = |second: u64| (second / to).try_into().unwrap_or(u32::MAX);
         let last_second = (u64::from(self.last) + 1) * from - 1;
         Self {

@@ -180,7 +180,8 @@ impl Summary {
     /// The share of its tuples that are in `window`, if they are evenly spread.
     pub(crate) fn share_in(&self, window: Window) -> f64 {
         let Some([from, until]) = self.stamp.map(Stamp::bounds) else { return 1.0 };
-        let (start, now) = (window.from.seconds(), window.until.seconds());
+        let start = window.from.seconds();
+        let now = window.until.seconds();
         let until = until.min(self.latest.seconds().next_up());
         match until.min(now) - from {
             ..0.0 => 0.0,

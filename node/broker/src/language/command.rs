@@ -34,7 +34,8 @@ impl<'a> Words<'a> {
 
     /// A sign, what is in quotes, or what comes before a space or a sign.
     fn next(&mut self) -> Named<&'a str> {
-        let (at, rest) = (self.position(), self.rest.trim_start());
+        let at = self.position();
+        let rest = self.rest.trim_start();
         let quoted =
             ['"', '\''].iter().find_map(|quote| rest.strip_prefix(*quote)?.split_once(*quote));
         let end = rest.find(|c: char| c.is_whitespace() || "(),".contains(c)).unwrap_or(rest.len());

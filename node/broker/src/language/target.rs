@@ -21,7 +21,8 @@ impl Target {
         columns: impl Iterator<Item = &'a str>,
         catalogue: &Catalogue,
     ) -> Result<Self, QueryError> {
-        let (name, columns) = (name.trim_matches('"'), Vec::from_iter(columns));
+        let name = name.trim_matches('"');
+        let columns = Vec::from_iter(columns);
         let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         let schema = match catalogue.find(name) {

@@ -56,10 +56,13 @@ impl Encounter {
 
     /// Δd and Δt: how near the two will come, and in how many seconds.
     fn approach(&self, tuple: &Tuple<'_>, at: &Circumstances) -> Option<(f64, f64)> {
-        let (reported, age) = (self.layout.place(tuple.values)?, tuple.age(at.now));
+        let reported = self.layout.place(tuple.values)?;
+        let age = tuple.age(at.now);
         let [vx, vy] = [1, 2].map(|n| self.cell(tuple, n).and_then(Value::number).unwrap_or(0.0));
-        let (x, y) = (reported.x + vx * age - at.here.x, reported.y + vy * age - at.here.y);
-        let (dx, dy) = (vx - at.velocity[0], vy - at.velocity[1]);
+        let x = reported.x + vx * age - at.here.x;
+        let y = reported.y + vy * age - at.here.y;
+        let dx = vx - at.velocity[0];
+        let dy = vy - at.velocity[1];
         let closing = dx * dx + dy * dy;
         let wait = if closing > 0.0 { (-(x * dx + y * dy) / closing).max(0.0) } else { 0.0 };
         Some((Point::new(x + dx * wait, y + dy * wait).distance(Point::default()), wait))
@@ -71,7 +74,8 @@ impl Relevance for Encounter {
         let approach = self.approach(tuple, at).filter(|_| !self.is_expired(tuple, at.now));
         let Some((distance, wait)) = approach else { return 0.0 };
         let [alpha, beta, gamma, zeta] = self.terms(tuple).penalties;
-        let (age, angle) = (tuple.age(at.now) + wait, self.angle(tuple, at));
+        let age = tuple.age(at.now) + wait;
+        let angle = self.angle(tuple, at);
         100.0 / (alpha * distance + beta * wait + gamma * age + zeta * angle + 1.0)
     }
 

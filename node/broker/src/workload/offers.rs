@@ -44,15 +44,15 @@ impl Offers {
         let mut rows = Vec::new();
         for shopper in brokers(&self.shoppers, scenario)? {
             let seed = scenario.seed.named("broker").named(&shopper.name);
-            let (times, mut random) =
-                (moments(mean, scenario, &mut seed.stream()), seed.named("items").stream());
+            let times = moments(mean, scenario, &mut seed.stream());
+            let mut random = seed.named("items").stream();
             for (number, seconds) in times.into_iter().enumerate() {
-                let (now, (item, usual)) =
-                    (Time::from_seconds(seconds), ITEMS[random.random_range(0..ITEMS.len())]);
+                let now = Time::from_seconds(seconds);
+                let (item, usual) = ITEMS[random.random_range(0..ITEMS.len())];
                 let price =
                     Value::Float((usual * random.random_range(60.0..110.0)).round() / 100.0);
-                let (id, place) =
-                    (format!("{}/{}", shopper.name, number + 1), shopper.trajectory.position(now));
+                let id = format!("{}/{}", shopper.name, number + 1);
+                let place = shopper.trajectory.position(now);
                 let row = [
                     text(id),
                     text(item),

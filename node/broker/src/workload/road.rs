@@ -60,15 +60,16 @@ impl Event<'_> {
     fn met_by(&self, vehicle: &Node, radius: f64, end: Time) -> Option<Time> {
         /// No two vehicles close faster, in metres a second.
         const FASTEST: f64 = 150.0;
-        let (start, until) =
-            (Time::from_seconds(self.seconds), Time::from_seconds(self.seconds + self.lasts));
+        let start = Time::from_seconds(self.seconds);
+        let until = Time::from_seconds(self.seconds + self.lasts);
         let gap = |now| {
             let place = self.reporter.trajectory.position(if self.moves { now } else { start });
             vehicle.trajectory.position(now).distance(place) - radius
         };
         let mut now = (gap(start) > 0.0).then_some(start)?;
         while now <= until.min(end) {
-            let (gap, velocity) = (gap(now), vehicle.trajectory.velocity(now));
+            let gap = gap(now);
+            let velocity = vehicle.trajectory.velocity(now);
             let goes_its_way =
                 |heading| velocity != [0.0; 2] && angle(velocity, heading) <= SAME_WAY;
             if gap <= 0.0 && self.heading.is_none_or(goes_its_way) && vehicle.presence.holds(now) {
@@ -132,11 +133,13 @@ impl Road {
 
     pub(super) fn generate(&self, scenario: &Scenario) -> Result<(Generated, Vec<Warning>), Fault> {
         let vehicles = brokers(&self.vehicles, scenario)?;
-        let (mut rows, mut warnings) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut warnings = Vec::new();
         for (number, event) in self.events(&vehicles, scenario)?.iter().enumerate() {
-            let (id, now) = (format!("#{}", number + 1), Time::from_seconds(event.seconds));
-            let (place, velocity) =
-                (event.reporter.trajectory.position(now), event.reporter.trajectory.velocity(now));
+            let id = format!("#{}", number + 1);
+            let now = Time::from_seconds(event.seconds);
+            let place = event.reporter.trajectory.position(now);
+            let velocity = event.reporter.trajectory.velocity(now);
             let [vx, vy] =
                 velocity.map(|it| if event.moves { Value::Float(tenths(it)) } else { Value::Null });
             let heading = event.heading.map_or(Value::Null, whole);

@@ -39,7 +39,8 @@ pub(super) struct Warehouse {
 /// The moments at which a lift comes within reach of a point.
 fn passes(lift: &Node, sensor: Point, reach: f64) -> impl Iterator<Item = f64> {
     lift.trajectory.waypoints().windows(2).filter_map(move |leg| {
-        let (from, length) = (leg[0].point, leg[0].point.distance(leg[1].point));
+        let from = leg[0].point;
+        let length = leg[0].point.distance(leg[1].point);
         let along = ((sensor.x - from.x) * (leg[1].point.x - from.x)
             + (sensor.y - from.y) * (leg[1].point.y - from.y))
             / length;
@@ -52,7 +53,8 @@ fn passes(lift: &Node, sensor: Point, reach: f64) -> impl Iterator<Item = f64> {
 
 impl Warehouse {
     pub(super) fn generate(&self, scenario: &Scenario) -> Result<Generated, Fault> {
-        let (lifts, sensors) = (nodes(&self.lifts, scenario)?, brokers(&self.sensors, scenario)?);
+        let lifts = nodes(&self.lifts, scenario)?;
+        let sensors = brokers(&self.sensors, scenario)?;
         let mut sightings = Vec::new();
         for sensor in sensors {
             let place = sensor.trajectory.position(Time::ZERO);
@@ -69,7 +71,8 @@ impl Warehouse {
 
         let mut random = scenario.seed.named("broker").named("warehouse").stream();
         let mut loads = BTreeMap::<usize, Vec<u32>>::new();
-        let (mut shelved, mut brought) = (Vec::new(), 0);
+        let mut shelved = Vec::new();
+        let mut brought = 0;
         let mut rows = Vec::new();
         for (seconds, lift, sensor, place) in sightings {
             let load = loads.entry(lift).or_default();

@@ -71,7 +71,8 @@ impl Catalogue {
         file: &FileName,
         holders: &[NodeId],
     ) -> Result<(), Fault> {
-        let (class, input) = (self.written_class(name)?, file.read()?);
+        let class = self.written_class(name)?;
+        let input = file.read()?;
         let path = file.full_path();
         if let Some((_, batch)) =
             class.batches.iter_mut().find(|(file, _)| file.as_ref() == Some(&path))

@@ -57,8 +57,8 @@ impl<'a> Encounters<'a> {
         // After one meeting, only what was not yet born is still to be had from a peer.
         let mut copied: FxHashMap<NodeId, usize> = FxHashMap::default();
         for (peer, from, until) in [(node, Time::ZERO, Time::NEVER)].into_iter().chain(met) {
-            let (provided, copied) =
-                (&self.provided[peer.index()], copied.entry(peer).or_default());
+            let provided = &self.provided[peer.index()];
+            let copied = copied.entry(peer).or_default();
             for &(born, id, instance) in provided[*copied..].iter().take_while(|p| p.0 < until) {
                 let (copies, numbers) = &mut classes[usize::from(id.class)];
                 let place = *places.entry(id).or_insert(copies.len());
@@ -85,7 +85,8 @@ impl Obtainable<'_> {
         };
         let join = &query.select.join;
         let input = |source: usize| {
-            let (prefilter, mut rows) = (join.prefilter(source, &situation), Vec::<Row<'_>>::new());
+            let prefilter = join.prefilter(source, &situation);
+            let mut rows = Vec::<Row<'_>>::new();
             for class in ontology.family(join.classes()[source]) {
                 let (copies, numbers) = &self.classes[usize::from(class)];
                 prefilter.pass(numbers, |place| match copies[place] {

@@ -43,7 +43,8 @@ fn needs(
     if !from.contains(':') {
         let read =
             |text: &Located<String>| text.parse::<Period>().map_err(|cause| text.fault(cause));
-        let (start, end) = (Time::ZERO + read(from)?.0, Time::ZERO + read(until)?.0);
+        let start = Time::ZERO + read(from)?.0;
+        let end = Time::ZERO + read(until)?.0;
         return if start < end {
             Ok(vec![(start, end)])
         } else {
@@ -52,7 +53,8 @@ fn needs(
     }
     let read =
         |text: &Located<String>| text.parse::<TimeOfDay>().map_err(|cause| text.fault(cause));
-    let (start, end) = (read(from)?.0, read(until)?.0);
+    let start = read(from)?.0;
+    let end = read(until)?.0;
     let end = if end > start { end } else { end + DAY };
     // Counting starts from the day before, whose window may still be open.
     let on = |day: u32, time: Duration| Time::ZERO + DAY * day + time - (DAY + scenario.clock.0);

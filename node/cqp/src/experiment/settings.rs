@@ -154,7 +154,9 @@ struct Timers {
 impl Settings {
     /// Fills in the timers that were left out, to suit the scenario's medium.
     pub(super) fn config(&self, scenario: &Scenario) -> Result<NodeConfig, Fault> {
-        let (ms, medium, written) = (Duration::from_millis, &scenario.medium, &self.timers);
+        let ms = Duration::from_millis;
+        let medium = &scenario.medium;
+        let written = &self.timers;
         let airtime = medium.rate.airtime(MAX_DATAGRAM + HEADER_BYTES);
         let round_trip = (medium.delay.0 + medium.jitter.0 + airtime) * 2;
         let retry = timer(&written.retry, round_trip + ms(20))?;

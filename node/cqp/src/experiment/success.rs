@@ -59,7 +59,8 @@ pub(super) fn mean<'a, 'k: 'a>(
     let mut nodes: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
     for mark in marks {
         let (sum, count) = nodes.entry(&mark.query.node).or_default();
-        (*sum, *count) = (*sum + of(mark), *count + 1.0);
+        *sum += of(mark);
+        *count += 1.0;
     }
     let total: f64 = nodes.values().map(|(sum, count)| sum / count).sum();
     (!nodes.is_empty()).then(|| total / nodes.len() as f64)

@@ -137,7 +137,8 @@ impl Cache {
     /// Every instance once, wrapping round, after passing over so many.
     pub(crate) fn round_from(&self, start: usize) -> impl Iterator<Item = &Arc<Instance>> {
         let all = self.partitions.iter().flat_map(|partition| &partition.entries);
-        let (start, count) = (start.checked_rem(self.len()).unwrap_or(0), self.len());
+        let start = start.checked_rem(self.len()).unwrap_or(0);
+        let count = self.len();
         all.clone().chain(all).skip(start).take(count).map(|entry| &entry.instance)
     }
 
@@ -192,8 +193,9 @@ impl Cache {
             // Floats that are not negative are in the order of their bits.
             ranked.push((claim.worth(now).to_bits(), *arrived, *id));
         }
-        let (goal, mut rest, mut evicted) =
-            (self.capacity - self.capacity / 16, &mut ranked[..], 0);
+        let goal = self.capacity - self.capacity / 16;
+        let mut rest = &mut ranked[..];
+        let mut evicted = 0;
         while self.used > goal && !rest.is_empty() {
             let share = rest.len() / 12;
             rest.select_nth_unstable(share);
@@ -212,7 +214,8 @@ impl Cache {
     }
 
     fn insert(&mut self, instance: Arc<Instance>, residency: Option<Residency>) {
-        let (id, class) = (instance.id, usize::from(instance.id.class));
+        let id = instance.id;
+        let class = usize::from(instance.id.class);
         if let Some(expires) = instance.expires {
             self.expiries.insert((expires, id));
             self.settled_until = self.settled_until.min(expires);

@@ -34,8 +34,8 @@ impl Holdings {
         situation: &Situation,
         meter: &mut Meter<'_>,
     ) -> SmallVec<[&Entry; 32]> {
-        let (prefilter, mut passed) =
-            (join.prefilter(source, situation), SmallVec::<[&Entry; 32]>::new());
+        let prefilter = join.prefilter(source, situation);
+        let mut passed = SmallVec::<[&Entry; 32]>::new();
         for class in self.ontology.family(join.classes()[source]) {
             let held_back = self.cache.prefilter(class, &prefilter, &mut passed) as u64;
             (meter.scanned, meter.tested) = (meter.scanned + held_back, meter.tested + held_back);

@@ -138,7 +138,8 @@ impl Contract {
             (State::Pulling { number, repeats, again, .. }, Message::Wait(_, sent))
                 if sent == *number =>
             {
-                (*repeats, *again) = (1, now + env.timers().retry * 2);
+                *repeats = 1;
+                *again = now + env.timers().retry * 2;
             }
             (State::Pulling { number, .. }, Message::End(_, sent)) if sent == *number => {
                 env.cx.count(tally::DRAINED, 1);
@@ -157,7 +158,8 @@ impl Contract {
     }
 
     pub(super) fn on_timer(&mut self, env: &mut Env<'_, '_>) {
-        let (now, timers) = (env.now(), env.timers());
+        let now = env.now();
+        let timers = env.timers();
         match self.state {
             _ if now < self.due() => {}
             _ if now >= self.deadline => self.state = State::Broken,

@@ -45,7 +45,8 @@ impl LiveJoin {
         instance: &Arc<Instance>,
         limit: usize,
     ) -> Option<Vec<Tuple>> {
-        let (join, anywhere) = (&self.join, Situation::default());
+        let join = &self.join;
+        let anywhere = Situation::default();
         let budget = brief_steps(join);
         let stop = |steps| steps > budget;
         let mut meter = Meter::stopping(&stop);

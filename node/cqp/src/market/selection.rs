@@ -163,7 +163,8 @@ impl PlanSelection {
 
     /// Goes on until the deadline, although it seemed to have enough.
     pub(crate) fn resume(&mut self, now: Time) {
-        (self.limit.max, self.stage) = (None, Stage::Resting { until: now });
+        self.limit.max = None;
+        self.stage = Stage::Resting { until: now };
     }
 
     /// When it next needs a timer, or `None` if it is over.
@@ -261,7 +262,8 @@ impl PlanSelection {
         if step == Step::Scans
             && let Some(scanners) = self.delegation(env, &tender)
         {
-            (self.may_delegate, self.backlog) = (false, true);
+            self.may_delegate = false;
+            self.backlog = true;
             return self.open(
                 env,
                 Step::ThirdParty,

@@ -193,7 +193,8 @@ impl Service {
                     std::mem::replace(&mut self.supply, Supply::Own)
                 {
                     let live = LiveJoin::new(self.call.join.clone(), operands);
-                    let (room, deadline) = (self.stock(), self.call.deadline);
+                    let room = self.stock();
+                    let deadline = self.call.deadline;
                     let scans =
                         Subcontract::call(env, self.contractor, live, &wants, room, deadline);
                     self.supply = Supply::Buying(Box::new(scans));
@@ -208,7 +209,8 @@ impl Service {
     }
 
     fn on_timer(&mut self, env: &mut Env<'_, '_>) {
-        let (now, timers) = (env.now(), env.timers());
+        let now = env.now();
+        let timers = env.timers();
         match self.state {
             _ if now >= self.call.deadline => self.state = State::Closed,
             State::Bidding { again, .. } | State::Acknowledging { again, .. } if now < again => {}

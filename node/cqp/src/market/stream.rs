@@ -84,12 +84,14 @@ impl Stream {
             (None, Outlook::Failed) => Message::Error(self.session).encode(),
         };
         env.send_encoded(self.contractor, &reply);
-        (self.last, self.pulled) = (Some((reply, env.now())), false);
+        self.last = Some((reply, env.now()));
+        self.pulled = false;
         self.next = self.next.wrapping_add(1);
     }
 
     fn next_row(&mut self, env: &mut Env<'_, '_>) -> Option<Encoded> {
-        let (mut row, mut skipped) = (None, 0);
+        let mut row = None;
+        let mut skipped = 0;
         while row.is_none()
             && skipped < MAX_SKIPPED
             && let Some(tuple) = self.rows.pop_front()

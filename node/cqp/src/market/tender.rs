@@ -76,7 +76,8 @@ impl Tender {
         let sending = env.timers().retry.saturating_mul((further + copies * further / 4) as u32);
         let award = env.now() + bidding + sending;
         let lots = orders.into_iter().map(|Order { work, join, rows, scanners, to }| {
-            let (session, rows) = (env.new_session(), u32::try_from(rows).unwrap_or(u32::MAX));
+            let session = env.new_session();
+            let rows = u32::try_from(rows).unwrap_or(u32::MAX);
             let call = Message::Call(session, Call { join, scanners, rows, award, deadline });
             match to {
                 Some(peer) => env.send(peer, &call),

@@ -41,7 +41,9 @@ impl Ask {
     pub(super) fn new(env: &Env<'_, '_>, id: &str, query: Query) -> Self {
         let situation = env.situation();
         let join = Arc::new(query.select.join.anchored(&situation));
-        let (id, asked, query) = (id.into(), env.now(), Arc::new(query));
+        let id = id.into();
+        let asked = env.now();
+        let query = Arc::new(query);
         Self { id, asked, situation, query, join, ranked: 0, state: State::Surveying }
     }
 
@@ -58,7 +60,8 @@ impl Ask {
     }
 
     pub(super) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
-        let (target, deadline) = (self.query.target(), self.deadline());
+        let target = self.query.target();
+        let deadline = self.deadline();
         self.state = match (std::mem::replace(&mut self.state, State::Answered), input) {
             (State::Surveying, Input::Start) => {
                 env.survey(self.join.clone(), target.horizon());
@@ -184,7 +187,8 @@ impl Ask {
         let inputs =
             [lasting.take(budget as usize / 8).map(|instance| &*instance.values).collect()];
         let columns = vec![Column { name: String::new(), expr: key.expr.clone() }];
-        let (keys, stop) = (Select { columns, ..select.clone() }, |steps| steps > budget);
+        let keys = Select { columns, ..select.clone() };
+        let stop = |steps| steps > budget;
         let mut meter = Meter::stopping(&stop);
         let best = keys.run(&inputs, &self.situation, max, &mut meter).unwrap_or_default();
         env.charge_for(&meter);

@@ -66,7 +66,8 @@ impl Explicit {
 
     fn look_in_views(&self, env: &mut Env<'_, '_>) -> Option<Finding> {
         let Query { select, limit, .. } = &*self.query;
-        let (situation, mut meter) = (env.situation(), Meter::default());
+        let situation = env.situation();
+        let mut meter = Meter::default();
         let tuples = env.held.views.matches(&select.join, &env.held.cache, &situation, &mut meter);
         env.charge_for(&meter);
         (self.query.takes_any_rows() && tuples.len() >= limit.min.max(1)).then(|| {

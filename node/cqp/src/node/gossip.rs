@@ -39,7 +39,8 @@ impl Gossip {
         let next = self.next.get_or_insert_with(|| env.cx.random().random::<u32>() as usize / 2);
         *next %= cache.len().max(1);
         // Two bytes hold the count. An instance that fills more than a datagram is never gossiped.
-        let (mut batch, mut room) = (Vec::new(), MAX_PAYLOAD - 2);
+        let mut batch = Vec::new();
+        let mut room = MAX_PAYLOAD - 2;
         let turn = Vec::from_iter(cache.round_from(*next).take(env.config.gossip_batch.into()));
         warm_up(turn.iter().copied());
         for instance in turn {
@@ -66,7 +67,8 @@ fn has_audience(env: &Env<'_, '_>) -> bool {
 
 /// Caches a batch. Making room for it is left to the caller.
 pub(super) fn listen(env: &mut Env<'_, '_>, batch: &[Arc<Instance>]) {
-    let (now, mut new) = (env.now(), 0);
+    let now = env.now();
+    let mut new = 0;
     for instance in batch {
         new += u64::from(env.accepts(instance) && env.held.cache.admit(instance, now));
     }

@@ -73,7 +73,8 @@ impl Implicit {
                 State::Surveying(join),
                 Input::Evaluated(Evaluated { finding: Finding::Survey(survey), .. }),
             ) => {
-                let (limit, deadline) = (self.interest.limit, now + self.interest.time);
+                let limit = self.interest.limit;
+                let deadline = now + self.interest.time;
                 let mut selection =
                     PlanSelection::begin(env, Mode::Once, join.clone(), survey, limit, deadline);
                 selection.remember(std::mem::take(&mut self.purchases));

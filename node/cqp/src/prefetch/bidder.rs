@@ -71,7 +71,8 @@ impl Bidder {
             if sent == want.rows || self.bytes >= MAX_BYTES {
                 return self.unsent.push((self.next as u8, cursor));
             }
-            (self.bytes, cursor) = (self.bytes + wire::size(&row), Some(row.id));
+            self.bytes += wire::size(&row);
+            cursor = Some(row.id);
             self.rows.insert(row.id, row);
         }
     }

@@ -100,16 +100,15 @@ impl Demand {
 
     /// If a new row could be part of a match, takes it to be one until the next review.
     pub(super) fn notice(&mut self, env: &Env<'_, '_>, row: &Instance, met: Option<Time>) {
-        let (now, (stake, forecast)) = (env.now(), self.outlook);
+        let now = env.now();
+        let (stake, forecast) = self.outlook;
         let has_broad_source = || self.tests.iter().any(|test| test.conjuncts().is_empty());
         for (source, test) in self.tests.iter().enumerate() {
             if env.held.ontology.is_a(row.id.class, test.classes()[0])
                 && test.matches(&[&row.values], &Situation::default())
             {
-                let (chance, is_broad) = (
-                    self.outline.chance(source, &row.values, forecast),
-                    test.conjuncts().is_empty(),
-                );
+                let chance = self.outline.chance(source, &row.values, forecast);
+                let is_broad = test.conjuncts().is_empty();
                 let share = if self.tests.len() > 1 && is_broad { UNMATCHED } else { 1.0 };
                 self.worths.push((row.id, stake * chance * share));
                 // Its partners are likely to be with the peers that are in range now.
@@ -122,7 +121,8 @@ impl Demand {
 
     /// Has the cache searched, and returns whether there is a need left to search it for.
     pub(super) fn begin_review(&mut self, env: &mut Env<'_, '_>, tuning: Tuning) -> bool {
-        let (now, situation) = (env.now(), env.situation());
+        let now = env.now();
+        let situation = env.situation();
         let Some(&(start, end)) = self.interest.needs.iter().find(|(_, end)| now <= *end) else {
             return false;
         };
@@ -161,7 +161,8 @@ impl Demand {
         odometer: &Odometer,
         tuning: Tuning,
     ) {
-        let (now, pause) = (env.now(), env.timers().pause);
+        let now = env.now();
+        let pause = env.timers().pause;
         self.count_plan(env, &tuples);
         let arrived = |row: &Arc<Instance>| env.held.cache.get(row.id).and_then(Entry::arrived);
         for rows in &mut operands {
@@ -197,10 +198,11 @@ impl Demand {
     /// A scan that is as it was keeps its memory of who has been asked.
     fn renew(&mut self, scans: Vec<Option<Join>>, rows: usize) {
         let mut earlier = std::mem::take(&mut self.scans).into_iter();
-        let (rows, alive) = (rows as u32, self.need.0.seconds() as u32);
+        let rows = rows as u32;
+        let alive = self.need.0.seconds() as u32;
         self.scans.extend(scans.into_iter().map(|join| {
-            let (earlier, want) =
-                (earlier.next().flatten(), Want { join: join?.into(), rows, alive });
+            let earlier = earlier.next().flatten();
+            let want = Want { join: join?.into(), rows, alive };
             let same = earlier.filter(|scan| scan.want == want);
             Some(same.unwrap_or_else(|| Scan { want, asked: FxHashMap::default(), latest: None }))
         }));
@@ -227,7 +229,8 @@ impl Demand {
         let least = self.least() as f64;
         let stake =
             self.interest.probability / least / (1.0 + self.wait(now).as_secs_f64() / HALVING);
-        let (mut worths, mut expected) = (Vec::new(), 0.0_f64);
+        let mut worths = Vec::new();
+        let mut expected = 0.0_f64;
         for (chance, tuple) in likely {
             let worth = stake * chance * (-expected / least).exp();
             worths.extend(tuple.iter().map(|row| (row.id, worth)));

@@ -47,7 +47,8 @@ impl Outline {
         if !query.is_situated() {
             return Self { join: query.clone(), distance_bound: None };
         }
-        let (mut distance_bound, mut conjuncts) = (None, Vec::new());
+        let mut distance_bound = None;
+        let mut conjuncts = Vec::new();
         for conjunct in query.conjuncts() {
             if tuning.forecast && distance_bound.is_none() {
                 distance_bound = DistanceBound::of(conjunct);
@@ -125,8 +126,10 @@ impl Outline {
     /// A conjunct that ties one of the `settled` sources to one other, with those two.
     fn link(&self, settled: Sources) -> Option<(&Expr, usize, usize)> {
         self.join.conjuncts().iter().find_map(|conjunct| {
-            let (both, open) = (conjunct.sources(), conjunct.sources().without(settled));
-            let (partner, source) = (both.without(open).iter().next()?, open.iter().next()?);
+            let both = conjunct.sources();
+            let open = conjunct.sources().without(settled);
+            let partner = both.without(open).iter().next()?;
+            let source = open.iter().next()?;
             (both.count() == 2 && passing(conjunct) <= MILD).then_some((conjunct, partner, source))
         })
     }

@@ -98,7 +98,8 @@ impl Prefetcher {
 
     /// Sends the next request, if there is one, and returns when to look again.
     fn shop(&mut self, env: &mut Env<'_, '_>) -> Option<Time> {
-        let (now, timers) = (env.now(), env.timers());
+        let now = env.now();
+        let timers = env.timers();
         let review = self.demands.iter().flatten().map(|demand| demand.due).min()?;
         let overdue = self.open.extract_if(.., |_, order| order.sent + timers.silence <= now);
         for (peer, order) in Vec::from_iter(overdue) {
@@ -129,7 +130,8 @@ impl Prefetcher {
 
     /// Asks a peer for what it has not been asked lately, and returns whether there was anything.
     fn ask(&mut self, env: &mut Env<'_, '_>, peer: Neighbour) -> bool {
-        let (now, peers) = (env.now(), &env.held.peers);
+        let now = env.now();
+        let peers = &env.held.peers;
         let Some(advert) = peers.get(peer.id).filter(|_| !self.open.contains_key(&peer.id)) else {
             return false;
         };
@@ -202,7 +204,8 @@ impl Prefetcher {
     /// Notes that a peer has had its wants. What it holds changes, so it is worth asking again
     /// halfway to the need.
     fn settle(&mut self, env: &Env<'_, '_>, peer: NodeId, order: &Order, unsent: &[(u8, Cursor)]) {
-        let (now, pause) = (env.now(), env.timers().pause);
+        let now = env.now();
+        let pause = env.timers().pause;
         self.silences.remove(&peer);
         let is_car = env.held.peers.get(peer).is_some_and(Advert::is_car);
         for (place, (number, source, (want, _))) in (0..).zip(&order.wants) {
@@ -221,7 +224,8 @@ impl Prefetcher {
 
     /// Caches rows, and returns how many are new. `met` is when their seller came into range.
     fn take_in(&mut self, env: &mut Env<'_, '_>, rows: &[Arc<Instance>], met: Option<Time>) -> u64 {
-        let (now, mut new) = (env.now(), 0);
+        let now = env.now();
+        let mut new = 0;
         for row in rows.iter().filter(|row| env.accepts(row)).collect::<Vec<_>>() {
             if env.held.cache.admit(row, now) {
                 new += 1;

@@ -80,9 +80,10 @@ impl Workload<'_> {
 
     /// A place within reach of some beacon, in whole metres, and the beacons that know of it.
     fn locate(&self, random: &mut Stream) -> ([i64; 2], Vec<NodeId>) {
-        let ((_, centre), reach) = (self.any_beacon(random), self.parameters.reach.0);
-        let (distance, angle) =
-            ((reach - 1.0) * random.random::<f64>().sqrt(), random.random_range(0.0..TAU));
+        let (_, centre) = self.any_beacon(random);
+        let reach = self.parameters.reach.0;
+        let distance = (reach - 1.0) * random.random::<f64>().sqrt();
+        let angle = random.random_range(0.0..TAU);
         let at = Point::new(
             (centre.x + distance * angle.cos()).round(),
             (centre.y + distance * angle.sin()).round(),

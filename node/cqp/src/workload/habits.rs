@@ -44,7 +44,8 @@ impl Workload<'_> {
             Query::parse(&text, ontology)
                 .map_err(|error| Fault::new(format!("in the generated `{text}`: {error}")))
         };
-        let (mut profile, mut questions) = (Vec::new(), Vec::new());
+        let mut profile = Vec::new();
+        let mut questions = Vec::new();
         for (size, count) in (1..=known.len()).zip(self.parameters.queries) {
             for number in 0..count {
                 let mut random = self
@@ -87,11 +88,12 @@ impl Workload<'_> {
         let stays = car.presence.stays().iter().filter_map(|stay| stay.overlap(run));
         let stay = stays.max_by_key(|stay| stay.until - stay.from).unwrap_or(run);
         let duration = stay.until - stay.from;
-        let (ahead, latest) =
-            (self.ahead.min(duration / 3), duration - (duration / 10).min(Duration::from_secs(1)));
+        let ahead = self.ahead.min(duration / 3);
+        let latest = duration - (duration / 10).min(Duration::from_secs(1));
         let first = stay.from + ahead + (latest - ahead).mul_f64(random.random());
         // The area's centre must not give away where the car will be.
-        let (place, radius) = (car.trajectory.position(first), self.parameters.area.0);
+        let place = car.trajectory.position(first);
+        let radius = self.parameters.area.0;
         let off = radius * OFF_CENTRE * random.random::<f64>().sqrt();
         let (sin, cos) = random.random_range(0.0..TAU).sin_cos();
         let area = Area { centre: Point::new(place.x + off * cos, place.y + off * sin), radius };

@@ -133,7 +133,8 @@ impl Workload<'_> {
         let within = |metres: u32| {
             (instances * self.terrain.density * PI * f64::from(metres).powi(2)).min(passed)
         };
-        let (mut conjuncts, mut matches) = (Vec::new(), passed);
+        let mut conjuncts = Vec::new();
+        let mut matches = passed;
         if situated && classes[0].located {
             let metres = random.random_range(4..=10) * 100;
             conjuncts.push(format!("distance(a, here) < {metres}"));
@@ -141,7 +142,8 @@ impl Workload<'_> {
             matches = within(metres * 2 / 3);
         }
         for (pair, names) in classes.windows(2).zip(ALIASES.windows(2)) {
-            let (a, b) = (names[0], names[1]);
+            let a = names[0];
+            let b = names[1];
             if pair[0].located && pair[1].located {
                 let metres = random.random_range(2..=6) * 50;
                 conjuncts.push(format!("distance({a}, {b}) < {metres}"));
@@ -159,8 +161,11 @@ impl Workload<'_> {
 /// `share` has come to a whole band, the milder the conjunct.
 fn condition(class: &Class, alias: &str, share: f64, random: &mut Stream) -> (String, f64) {
     let mut choose = |words: &[&'static str; CHOICES]| words[random.random_range(0..CHOICES)];
-    let (value, adjective, noun) = (choose(&class.categories), choose(&ADJECTIVES), choose(&NOUNS));
-    let (category, name) = (format!("{alias}.{}", class.category), format!("{alias}.name"));
+    let value = choose(&class.categories);
+    let adjective = choose(&ADJECTIVES);
+    let noun = choose(&NOUNS);
+    let category = format!("{alias}.{}", class.category);
+    let name = format!("{alias}.name");
     let (a, b) = if class.located { ("x", "y") } else { ("stars", "day") };
     let one = 1.0 / CHOICES as f64;
     let options = [
@@ -222,7 +227,8 @@ mod tests {
             search.map(|()| found).unwrap()
         };
 
-        let (known, mut random) = (Vec::from_iter(workload.classes()), Seed(1).stream());
+        let known = Vec::from_iter(workload.classes());
+        let mut random = Seed(1).stream();
         let sketches: Vec<_> =
             (0..450).map(|n| workload.sketch(&known, 1 + n % 3, n % 2 == 0, &mut random)).collect();
         let exact: Vec<_> = sketches.iter().map(|sketch| answers(sketch.write(1.0))).collect();

@@ -134,7 +134,9 @@ impl<'a> Binder<'a> {
             Sql::IsDistinctFrom(a, b) => not(true, self.is(a, b)?),
             Sql::IsNotDistinctFrom(a, b) => self.is(a, b)?,
             Sql::Between { expr, negated, low, high } => {
-                let (a, low, high) = (self.expr(expr)?, self.expr(low)?, self.expr(high)?);
+                let a = self.expr(expr)?;
+                let low = self.expr(low)?;
+                let high = self.expr(high)?;
                 let b = self.copy(&a)?;
                 let above = self.compare(Op::GreaterOrEqual, a, low)?;
                 not(
@@ -216,7 +218,8 @@ impl<'a> Binder<'a> {
             BinaryOperator::GtEq => Op::GreaterOrEqual,
             other => return Err(self.refuse(format!("the operator `{other}` is not supported"))),
         };
-        let (a, b) = (self.expr(left)?, self.expr(right)?);
+        let a = self.expr(left)?;
+        let b = self.expr(right)?;
         self.compare(comparison, a, b)
     }
 
@@ -226,7 +229,8 @@ impl<'a> Binder<'a> {
         {
             return self.has_truth(left, *truth);
         }
-        let (a, b) = (self.expr(left)?, self.expr(right)?);
+        let a = self.expr(left)?;
+        let b = self.expr(right)?;
         self.compare(Op::Is, a, b)
     }
 
@@ -237,7 +241,8 @@ impl<'a> Binder<'a> {
     }
 
     fn compare(&self, op: Op, a: Expr, b: Expr) -> Bound {
-        let (for_a, for_b) = (self.conversion(&b, &a), self.conversion(&a, &b));
+        let for_a = self.conversion(&b, &a);
+        let for_b = self.conversion(&a, &b);
         Ok(Expr::Apply(op, vec![self.convert(for_a, a)?, self.convert(for_b, b)?]))
     }
 

@@ -26,8 +26,10 @@ pub fn parse_compound<'a>(
 /// Reads expressions with commas between them, over one row of each of `schemas`.
 pub fn parse_list(text: &str, schemas: &[Schema]) -> Result<Vec<Expr>, QueryError> {
     let read = || {
-        let (mut reader, scope) = (Reader::new(text, Language::Plain)?, Scope::of_all(schemas));
-        let (mut binder, mut list) = (Binder::new(&scope, Language::Plain), Vec::new());
+        let mut reader = Reader::new(text, Language::Plain)?;
+        let scope = Scope::of_all(schemas);
+        let mut binder = Binder::new(&scope, Language::Plain);
+        let mut list = Vec::new();
         while list.is_empty() || reader.take_sign(&Token::Comma) {
             list.push(binder.bind(&reader.expression()?)?);
         }
@@ -42,11 +44,15 @@ fn compound<'a>(
     keywords: &[&'a str],
 ) -> Result<(Compound, Vec<Clause<'a>>), QueryError> {
     let mut reader = Reader::new(text, Language::Compound)?;
-    let (mut arms, mut lists, mut order, mut united) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let mut arms = Vec::new();
+    let mut lists = Vec::new();
+    let mut order = Vec::new();
+    let mut united = 0;
     loop {
         let start = reader.position();
         arms.push(arm(&mut reader, schemas, keywords, &mut lists, &mut order)?);
-        let (wanted, found) = (lists[0].len(), lists[lists.len() - 1].len());
+        let wanted = lists[0].len();
+        let found = lists[lists.len() - 1].len();
         if wanted != found {
             let cause = format!("this `SELECT` has {found} columns, and the first has {wanted}");
             return Err(QueryError::new(start, cause));
@@ -115,7 +121,9 @@ fn arm(
                         expr = unaggregated(expr, written.position, "without groups, `ORDER BY`")?;
                     }
                     let known = outputs.iter().position(|output| *output == expr);
-                    outputs.extend(known.is_none().then_some(expr));
+                    if known.is_none() {
+                        outputs.push(expr);
+                    }
                     known.or(lists.is_empty().then(|| outputs.len() - 1))
                 }
             };

@@ -150,8 +150,8 @@ fn from<'a, 's>(
     keywords: &[&str],
 ) -> Result<(Scope<'s>, Vec<Written<'a>>), QueryError> {
     let mut scope = Scope::new(schemas, reader.language);
-    let (mut conditions, wanted) =
-        (Vec::new(), format!("the name of a {}", reader.language.noun()));
+    let mut conditions = Vec::new();
+    let wanted = format!("the name of a {}", reader.language.noun());
     loop {
         let class = reader.name().ok_or_else(|| reader.expected(&wanted))?;
         scope.add(&class, alias(reader, keywords)?.as_ref())?;
@@ -270,7 +270,8 @@ fn clauses<'a>(
             return Err(QueryError::new(reader.position(), format!("`{keyword}` is given twice")));
         }
         reader.skip();
-        let (start, position) = (reader.location(), reader.position());
+        let start = reader.location();
+        let position = reader.position();
         while *reader.peek(0) != Token::EOF
             && !keywords.iter().chain(&["WHERE", "ORDER"]).any(|keyword| reader.at(keyword))
             && reader.word().and_then(dialect::unsupported).is_none()

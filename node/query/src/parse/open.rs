@@ -13,7 +13,8 @@ use crate::{Attribute, Expr, Kind, Position, QueryError, Schema};
 /// Reads one expression in which any name is an attribute. Returns those names too, in lower case
 /// and in the order of the row that it is to be given.
 pub fn parse_open(text: &str) -> Result<(Expr, Vec<String>), QueryError> {
-    let (mut reader, mut names) = (Reader::new(text, Language::Plain)?, BTreeSet::new());
+    let mut reader = Reader::new(text, Language::Plain)?;
+    let mut names = BTreeSet::new();
     while *reader.peek(0) != Token::EOF {
         if let Token::Word(word) = reader.peek(0)
             && word.keyword == Keyword::NoKeyword

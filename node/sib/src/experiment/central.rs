@@ -62,7 +62,8 @@ impl Central {
 
     /// A query is evaluated over the whole store, and so owes nothing to the SIBs' way of fetching.
     fn run(&mut self, steps: Vec<Step>) -> Option<Solved> {
-        let (mut steps, mut gathered) = (VecDeque::from(steps), Gathered::new());
+        let mut steps = VecDeque::from(steps);
+        let mut gathered = Gathered::new();
         while let Some(step) = steps.pop_front() {
             let names = || BlankNamer::new(format!("c{}", self.facts));
             let is_evaluated = matches!(step, Step::Query(_) | Step::Modify(_));
@@ -117,7 +118,8 @@ pub(super) fn ideals<'a>(
 
     let mut central = Central { store: Store::new(&space_config.rules), facts: 0, steps: 0 };
     central.commit(Tags::default(), loaded.take_while(|_| !asks.is_empty()).cloned());
-    let (mut ideals, mut events) = (Vec::new(), scenario.events.iter().peekable());
+    let mut ideals = Vec::new();
+    let mut events = scenario.events.iter().peekable();
     let mut off = BTreeSet::from_iter(
         members.iter().copied().filter(|it| !scenario.node(*it).presence.holds(Time::ZERO)),
     );

@@ -20,7 +20,8 @@ fn formats(text: &str) -> &'static [RdfFormat] {
 
 /// The RDF parser takes the end of the file for the end of every element.
 fn is_cut_short(xml: &str) -> bool {
-    let (mut reader, mut depth) = (quick_xml::Reader::from_str(xml), 0);
+    let mut reader = quick_xml::Reader::from_str(xml);
+    let mut depth = 0;
     loop {
         match reader.read_event() {
             Ok(Event::Start(_)) => depth += 1,
@@ -34,7 +35,8 @@ fn is_cut_short(xml: &str) -> bool {
 /// A file's blank nodes are its own. `number` tells it from the run's other files.
 pub(super) fn read(file: &FileName, number: usize) -> Result<Vec<Quad>, Fault> {
     let input = file.read()?;
-    let (text, mut furthest) = (input.text()?, None::<(usize, usize, String)>);
+    let text = input.text()?;
+    let mut furthest = None::<(usize, usize, String)>;
     // The text is UTF-8 by now, whatever an XML declaration says.
     let text = match text.split_once("?>").filter(|_| text.trim_start().starts_with("<?xml")) {
         Some((declaration, rest)) => {
@@ -46,8 +48,8 @@ pub(super) fn read(file: &FileName, number: usize) -> Result<Vec<Quad>, Fault> {
         let parser = RdfParser::from_format(*format)
             .with_base_iri(BASE)
             .map_err(|it| Fault::new(it.to_string()))?;
-        let (mut names, mut unread) =
-            (BlankNamer::new(format!("f{number}")), Counted(text.as_bytes()));
+        let mut names = BlankNamer::new(format!("f{number}"));
+        let mut unread = Counted(text.as_bytes());
         let named = |quad: oxrdf::Quad| {
             let mut quad = term::quad(&quad);
             quad.iter_mut().for_each(|term| names.rename(term));

@@ -64,7 +64,8 @@ pub(super) fn readings(
     use Better::{Higher, Lower};
     let mut readings = Vec::new();
     let mut add = |name: &str, unit, better, value: Option<f64>| {
-        let (name, value) = (format!("sib.{name}"), value.filter(|value| value.is_finite()));
+        let name = format!("sib.{name}");
+        let value = value.filter(|value| value.is_finite());
         readings.push((name.clone(), value.map(|value| Metric { name, value, unit, better })));
     };
     let total = |name| counts(counters, name).fold(0.0, |sum, count| sum + count);

@@ -64,7 +64,9 @@ pub(super) fn space_config(all: &[&Settings]) -> Result<SpaceConfig, Fault> {
     let mut own = Vec::new();
     for text in all.iter().flat_map(|settings| &settings.rules) {
         let rule = rules::parse(text).map_err(|cause| text.fault(cause))?;
-        own.extend((!own.contains(&rule)).then_some(rule));
+        if !own.contains(&rule) {
+            own.push(rule);
+        }
     }
     let is_rdfs = agreed(all, |it| &it.inference, |_| None)?.unwrap_or(true);
     let masters =

@@ -37,9 +37,10 @@ impl Workload {
                 .every
                 .fault(format!("this would make more than {MAX_OPERATIONS} operations")));
         }
-        let (mut scripts, mut random) =
-            (Scripts::new(), scenario.seed.named("sib workload").stream());
-        let (start, mut readings) = (self.start.map_or(5.0, |it| it.0.as_secs_f64()), 0);
+        let mut scripts = Scripts::new();
+        let mut random = scenario.seed.named("sib workload").stream();
+        let start = self.start.map_or(5.0, |it| it.0.as_secs_f64());
+        let mut readings = 0;
         let times = (0..).map(|n| Time::from_seconds(start + every * f64::from(n)));
         for (number, at) in
             times.take_while(|at| *at < scenario.end() && !sibs.is_empty()).enumerate()
@@ -57,7 +58,8 @@ impl Workload {
             } else if readings > 0 && random.random_bool(0.2) {
                 ("remove", format!("DELETE WHERE {{ :reading{earlier} ?p ?o }}"))
             } else {
-                let (room, celsius) = (random.random_range(0..10), random.random_range(15..31));
+                let room = random.random_range(0..10);
+                let celsius = random.random_range(15..31);
                 readings += 1;
                 (
                     "insert",

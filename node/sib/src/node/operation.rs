@@ -208,12 +208,10 @@ impl Operation {
         let now = env.cx.now();
         match &mut self.stage {
             // The master has not said who will answer.
-            Stage::InRound(round) if round.is_unrouted() => {
-                if round.due() <= now {
-                    return self.broadcast(env);
-                }
+            Stage::InRound(round) if round.is_unrouted() && round.due() <= now => {
+                return self.broadcast(env);
             }
-            Stage::InRound(round) => {
+            Stage::InRound(round) if !round.is_unrouted() => {
                 let up = env.membership.current().map(|view| &view.up);
                 return Next::Ask(round.tend(now, up, &mut self.missed));
             }

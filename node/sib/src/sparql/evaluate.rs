@@ -111,7 +111,9 @@ pub(super) fn edit(
     dataset: Dataset<'_>,
     name: &mut dyn FnMut(Term) -> Term,
 ) -> Result<Solved, String> {
-    let (mut deletes, mut inserts, evaluator) = (Vec::new(), Vec::new(), QueryEvaluator::new());
+    let mut deletes = Vec::new();
+    let mut inserts = Vec::new();
+    let evaluator = QueryEvaluator::new();
     if let [GraphUpdateOperation::DeleteInsert { delete, insert, using, pattern }] =
         &update.operations[..]
     {

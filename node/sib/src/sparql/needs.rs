@@ -95,7 +95,9 @@ impl<'a> Needs<'a> {
         static NOTHING: Found = Found { quads: Vec::new(), withheld: 0 };
         let is_hopeless = want.slots.iter().flatten().any(BTreeSet::is_empty);
         let found = if is_hopeless { Some(&NOTHING) } else { self.gathered.get(&want) };
-        self.wants.extend(found.is_none().then_some(want));
+        if found.is_none() {
+            self.wants.insert(want);
+        }
         found
     }
 
@@ -245,7 +247,8 @@ impl<'a> Needs<'a> {
                 for (at, terms) in rest.iter().enumerate() {
                     let modest = self.fetch(want(terms, Some(MODEST)))?;
                     if modest.withheld < least {
-                        (least, taken) = (modest.withheld, at..at + 1);
+                        least = modest.withheld;
+                        taken = at..at + 1;
                     }
                     if least == 0 {
                         found.push(Some(modest));

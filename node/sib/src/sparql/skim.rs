@@ -43,7 +43,9 @@ pub(super) fn check(text: &str, is_data: bool) -> Result<(), String> {
     if text.len() > MAX_BYTES {
         return Err(format!("the request is longer than {} MiB", MAX_BYTES >> 20));
     }
-    let (mut open, mut operators, mut rest) = (Vec::new(), 0, text);
+    let mut open = Vec::new();
+    let mut operators = 0;
+    let mut rest = text;
     while let Some(c) = rest.chars().next() {
         match c {
             '(' | '{' | '[' => open.push(doublings(&text[..text.len() - rest.len()])),
@@ -69,7 +71,8 @@ pub(super) fn check(text: &str, is_data: bool) -> Result<(), String> {
 
 /// The first prefix that is used without having been declared.
 pub(super) fn undeclared_prefix(text: &str) -> Option<&str> {
-    let (mut declared, mut rest) = (vec!["_"], text);
+    let mut declared = vec!["_"];
+    let mut rest = text;
     let is_part = |c: char| c.is_alphanumeric() || "_-".contains(c);
     while let Some(c) = rest.chars().next() {
         let before = &text[..text.len() - rest.len()];

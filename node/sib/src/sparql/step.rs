@@ -100,7 +100,8 @@ impl Step {
     }
 
     pub(crate) fn progress(&self, gathered: &Gathered, mut names: BlankNamer) -> Progress {
-        let (mut needs, nothing) = (Needs::new(gathered), &BTreeMap::new());
+        let mut needs = Needs::new(gathered);
+        let nothing = &BTreeMap::new();
         let mut commit = None;
         match self {
             Self::Query(query) => match (&**query, default_of(query.dataset())) {

@@ -69,7 +69,8 @@ impl Graph {
         let known =
             |order: &usize| turned(pattern, *order).iter().take_while(|it| it.is_some()).count();
         let order = (0..3).rev().max_by_key(known).unwrap_or(0);
-        let (wanted, prefix) = (turned(pattern, order), known(&order));
+        let wanted = turned(pattern, order);
+        let prefix = known(&order);
         let end =
             |open| std::array::from_fn(|at| wanted[at].filter(|_| at < prefix).unwrap_or(open));
         let range = self.orders[order].range(end(0)..=end(u32::MAX));

@@ -122,7 +122,8 @@ impl Store {
             if !self.is_new(fact) {
                 continue;
             }
-            let (ids, (writer, number)) = (self.graph.ids(&fact.quad), fact.tag);
+            let ids = self.graph.ids(&fact.quad);
+            let (writer, number) = fact.tag;
             self.facts.insert(fact.tag, (ids, fact.is_shared));
             self.asserted.entry(ids).or_default().push(fact.tag);
             more.tags.insert(writer, number);
@@ -202,8 +203,9 @@ mod tests {
         predicates.extend(["<x:0>", "<x:0>", "<x:1>", "<x:2>"].map(String::from));
         let mut inferred = 0;
         for seed in 0..100 {
-            let (mut random, mut store, mut left) =
-                (Seed(seed).stream(), Store::new(&all), Vec::<Fact>::new());
+            let mut random = Seed(seed).stream();
+            let mut store = Store::new(&all);
+            let mut left = Vec::<Fact>::new();
             for number in 0..30 {
                 let mut change = Change::default();
                 if left.len() > 4 && random.random_bool(0.4) {

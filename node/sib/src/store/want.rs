@@ -63,7 +63,8 @@ impl Store {
             BTreeSet::from_iter(terms.iter().filter_map(|it| graph.id(it)))
         };
         let slots = want.slots.each_ref().map(|terms| terms.as_ref().map(known));
-        let (register, only) = (graph.id(REGISTER), |name: &Term| graph.id(name));
+        let register = graph.id(REGISTER);
+        let only = |name: &Term| graph.id(name);
         let is_wanted = |ids: &Ids| {
             slots.iter().zip(ids).all(|(slot, id)| slot.as_ref().is_none_or(|it| it.contains(id)))
                 && Some(ids[3]) != register

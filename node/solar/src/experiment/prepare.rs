@@ -62,7 +62,8 @@ fn inputs(
     if let Some(queue) = settings.queue.as_ref().filter(|queue| queue.value == 0) {
         return Err(queue.fault("a queue must hold at least one event"));
     }
-    let (node, mut names) = (scenario.node(id), Vec::new());
+    let node = scenario.node(id);
+    let mut names = Vec::new();
     for (written, Phrase(text)) in &settings.names {
         let name = written.replace("{node}", &node.name);
         check_name(&name).map_err(|cause| written.fault(cause))?;

@@ -61,7 +61,8 @@ pub(super) fn readings(counters: &[Counters], seconds: f64) -> Vec<Metric> {
 }
 
 pub(super) fn score(key: &Key, outcome: &Outcome<'_>) -> Score {
-    let (seconds, all) = (outcome.end.seconds(), Vec::from_iter(sizes(outcome.counters)));
+    let seconds = outcome.end.seconds();
+    let all = Vec::from_iter(sizes(outcome.counters));
     let shown = Vec::from_iter(all.iter().rev().step_by(all.len().div_ceil(BARS).max(1)).rev());
     let operators = |name: &str, at: usize| Series {
         name: name.into(),

@@ -33,9 +33,8 @@ pub(super) fn read(
     if let Some(every) = written.every.as_ref().filter(|it| it.0 < Duration::from_nanos(100)) {
         return Err(every.fault("this must be at least 100ns"));
     }
-    let (every, words) = (written.every.as_ref().map(|it| it.0), |all: &[&str]| {
-        Vec::from_iter(all.iter().map(|it| it.to_string()))
-    });
+    let every = written.every.as_ref().map(|it| it.0);
+    let words = |all: &[&str]| Vec::from_iter(all.iter().map(|it| it.to_string()));
     let (columns, mut rows) = match (&written.file, &written.senses[..], every) {
         (Some(file), [], _) => table(file, every)?,
         (None, [_, ..], _) => {
@@ -59,7 +58,9 @@ pub(super) fn read(
         written.file.filter(|_| rows.first().is_some_and(|row| row.0 > scenario.end()))
     {
         let warning = format!("solar: every row of {} comes after the run's end", file.written());
-        warnings.extend((!warnings.contains(&warning)).then_some(warning));
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
     }
     rows.retain(|row| row.0 <= scenario.end());
     rows.reverse();
@@ -112,10 +113,8 @@ fn sightings(
     {
         return Err(every.fault(format!("this would make more than {MAX_REPORTS} reports")));
     }
-    let (every, reach) = (
-        written.every.as_ref().map_or(Duration::from_secs(1), |it| it.0),
-        written.within.map_or(5.0, |it| it.0),
-    );
+    let every = written.every.as_ref().map_or(Duration::from_secs(1), |it| it.0);
+    let reach = written.within.map_or(5.0, |it| it.0);
     let mut rows = Vec::new();
     for (report, at) in (1..)
         .map(|report| (report, Time::ZERO + every * report))
@@ -126,7 +125,9 @@ fn sightings(
             it.presence.holds(at) && it.trajectory.position(at).distance(here) <= reach
         });
         let mut seen = Vec::from_iter(near.map(|badge| Value::Text(badge.name.as_str().into())));
-        seen.extend(seen.is_empty().then_some(Value::Null));
+        if seen.is_empty() {
+            seen.push(Value::Null);
+        }
         rows.extend(seen.into_iter().map(|badge| {
             (at, vec![Value::Text(sensor.name.as_str().into()), Value::Int(report.into()), badge])
         }));

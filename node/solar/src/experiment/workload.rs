@@ -59,21 +59,19 @@ impl Workload {
             .flat_map(|it| &it.members);
         let mut nodes =
             Vec::from_iter(named.copied().filter(|it| *it != star || !self.from.is_empty()));
-        nodes.extend(nodes.is_empty().then_some(star));
-        let (mut scripts, mut random) =
-            (Scripts::new(), scenario.seed.named("solar workload").stream());
-        let (start, every) = (
-            self.start.map_or(Duration::from_secs(2), |it| it.0),
-            self.every.map_or(Duration::from_millis(10), |it| it.0),
-        );
+        if nodes.is_empty() {
+            nodes.push(star);
+        }
+        let mut scripts = Scripts::new();
+        let mut random = scenario.seed.named("solar workload").stream();
+        let start = self.start.map_or(Duration::from_secs(2), |it| it.0);
+        let every = self.every.map_or(Duration::from_millis(10), |it| it.0);
         for (number, Phrase(tree)) in (0..*self.applications).zip(self.trees.iter().cycle()) {
             let at = start.saturating_add(every.saturating_mul(number));
             let script = scripts.entry(nodes[random.random_range(0..nodes.len())]).or_default();
-            script.extend(
-                (at < scenario.duration).then(|| {
-                    (Time::ZERO + at, format!("application-{number}"), tree.value.clone())
-                }),
-            );
+            if at < scenario.duration {
+                script.push((Time::ZERO + at, format!("application-{number}"), tree.value.clone()));
+            }
         }
         Ok(scripts)
     }

@@ -50,7 +50,8 @@ fn fits(pattern: &str, part: &str) -> bool {
 
 /// If they agree as far as both go: what is left of the pattern, and of the name.
 fn overlap<'p, 'n>(pattern: &'p str, name: &'n str) -> Option<(Vec<&'p str>, Vec<&'n str>)> {
-    let (mut wanted, mut parts) = (pattern.split('/').peekable(), name.split('/').peekable());
+    let mut wanted = pattern.split('/').peekable();
+    let mut parts = name.split('/').peekable();
     while wanted.peek().is_some() && parts.peek().is_some() {
         fits(wanted.next()?, parts.next()?).then_some(())?;
     }

@@ -267,7 +267,7 @@ impl Node {
     }
 
     pub(super) fn deliver(&mut self, cx: &mut Context<'_>) {
-        for (sink, delivery) in std::mem::take(&mut self.planet.outbox.deliveries) {
+        for (sink, delivery) in std::mem::take(&mut self.planet.dispatcher.deliveries) {
             match delivery {
                 Delivery::Push(push) => self.on_push(cx, sink, push),
                 Delivery::Item(item) => self.on_item(cx, sink, item),

@@ -101,7 +101,8 @@ impl Connection {
 
     /// The peer may be in reach again.
     pub(super) fn hurry(&mut self) {
-        (self.pause, self.resumes) = (Duration::ZERO, Time::ZERO);
+        self.pause = Duration::ZERO;
+        self.resumes = Time::ZERO;
     }
 
     fn next_batch(&mut self, base: u64) -> Flight {

@@ -90,7 +90,8 @@ impl Node {
     }
 
     pub(super) fn tend_mailboxes(&mut self, cx: &mut Context<'_>) {
-        let (now, mut gone) = (cx.now(), Vec::new());
+        let now = cx.now();
+        let mut gone = Vec::new();
         for (name, mailbox) in self.mailboxes.iter_mut().filter(|it| it.1.due() <= now) {
             match mailbox.request.take() {
                 Some(request) => respond(cx, request, (200, mailbox.page())),

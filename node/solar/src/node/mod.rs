@@ -17,7 +17,7 @@ use emud_world::{NodeId, Time};
 use self::applications::{Application, Outlet};
 use self::connection::Connection;
 use self::mailbox::Mailbox;
-use self::sources::SourceState;
+use self::sources::Publisher;
 use crate::inputs::{Inputs, System};
 use crate::planet::Planet;
 use crate::star::Star;
@@ -36,7 +36,7 @@ pub(crate) struct Node {
     /// When it next lets the Star hear from it, and the neighbours that it has told it of.
     pulse: Time,
     neighbours: BTreeSet<NodeId>,
-    source_states: Vec<SourceState>,
+    publishers: Vec<Publisher>,
     applications: BTreeMap<StreamId, Application>,
     mailboxes: BTreeMap<String, Mailbox>,
     /// The subscriptions that it has numbered.
@@ -46,7 +46,7 @@ pub(crate) struct Node {
 impl Node {
     pub(crate) fn new(inputs: Inputs) -> Self {
         let planet = Planet::new(inputs.id, inputs.system.clone());
-        let (star, connections, notes, neighbours, source_states, applications, mailboxes) =
+        let (star, connections, notes, neighbours, publishers, applications, mailboxes) =
             Default::default();
         Self {
             inputs,
@@ -57,7 +57,7 @@ impl Node {
             notes,
             pulse: Time::ZERO,
             neighbours,
-            source_states,
+            publishers,
             applications,
             mailboxes,
             serial: 0,
@@ -70,13 +70,13 @@ impl Node {
 
     /// Handles an input, and all that follows from it on this node.
     fn handle(&mut self, cx: &mut Context<'_>, input: impl FnOnce(&mut Self, &mut Context<'_>)) {
-        self.planet.outbox.now = cx.now();
+        self.planet.dispatcher.now = cx.now();
         input(self, cx);
         loop {
             self.planet.run();
             self.deliver(cx);
             self.run_star(cx);
-            self.outbox(cx);
+            self.flush(cx);
             if self.notes.is_empty() && !self.planet.is_busy() {
                 break;
             }
@@ -91,7 +91,7 @@ impl Node {
             .chain(self.star.iter().map(Star::due))
             .chain(self.inputs.script.last().map(|next| next.0))
             .chain(self.connections.values().map(Connection::due))
-            .chain(self.source_states.iter().map(|source_state| source_state.due))
+            .chain(self.publishers.iter().map(|publisher| publisher.due))
             .chain(self.mailboxes.values().map(Mailbox::due));
         cx.set_timer(0, times.min().unwrap_or(self.pulse));
     }
@@ -114,7 +114,7 @@ impl Node {
     }
 
     fn count(&mut self, cx: &mut Context<'_>) {
-        let done = std::mem::take(&mut self.planet.outbox.tally);
+        let done = std::mem::take(&mut self.planet.dispatcher.tally);
         let counts = [
             (tally::HANDLED, done.handled),
             (tally::STARTED, done.started),
@@ -134,7 +134,7 @@ impl Protocol for Node {
             .then(|| Star::new(self.system().clone(), cx.now()));
         self.handle(cx, |node, cx| {
             node.report_all(cx);
-            node.open_source_states(cx);
+            node.open_publishers(cx);
             for (name, tree) in std::mem::take(&mut node.inputs.names) {
                 node.define(cx, &name, &tree);
             }
@@ -156,7 +156,7 @@ impl Protocol for Node {
                 node.ask(cx, &id, &text, Outlet::Nowhere);
             }
             node.tend_pulse(cx);
-            node.tend_source_states(cx);
+            node.tend_publishers(cx);
             node.tend_mailboxes(cx);
         });
     }

@@ -22,7 +22,7 @@ const BURST: u64 = 2000;
 const TICK: Duration = Duration::from_millis(1);
 const MAX_SOURCES: usize = 10_000;
 
-pub(super) struct SourceState {
+pub(super) struct Publisher {
     pub(super) entry: Entry,
     name: Rc<str>,
     columns: Vec<CompactString>,
@@ -32,7 +32,7 @@ pub(super) struct SourceState {
     pub(super) due: Time,
 }
 
-impl SourceState {
+impl Publisher {
     fn next_time(&self) -> Time {
         match &self.supply {
             Supply::Rows(rows) => rows.last().map_or(Time::NEVER, |row| row.0),
@@ -63,7 +63,7 @@ impl SourceState {
 
 impl Node {
     /// What was due while it was off is never published.
-    fn open_source_state(
+    fn open_publisher(
         &mut self,
         cx: &mut Context<'_>,
         Source { name, attributes, columns, mut supply }: Source,
@@ -91,7 +91,7 @@ impl Node {
         let entry = Entry { label, feed };
         self.planet.add_source(feed.stream);
         self.report(cx, Report::Source(entry.clone()));
-        self.source_states.push(SourceState {
+        self.publishers.push(Publisher {
             entry,
             name: name.into(),
             columns: columns.into_iter().map(Into::into).collect(),
@@ -102,32 +102,30 @@ impl Node {
         feed.stream
     }
 
-    pub(super) fn open_source_states(&mut self, cx: &mut Context<'_>) {
+    pub(super) fn open_publishers(&mut self, cx: &mut Context<'_>) {
         for source in std::mem::take(&mut self.inputs.sources) {
-            self.open_source_state(cx, source);
+            self.open_publisher(cx, source);
         }
     }
 
-    pub(super) fn tend_source_states(&mut self, cx: &mut Context<'_>) {
+    pub(super) fn tend_publishers(&mut self, cx: &mut Context<'_>) {
         let now = cx.now();
-        for source_state in
-            self.source_states.iter_mut().filter(|source_state| source_state.due <= now)
-        {
+        for publisher in self.publishers.iter_mut().filter(|publisher| publisher.due <= now) {
             let mut count = 0;
-            while count < BURST && source_state.next_time() <= now {
+            while count < BURST && publisher.next_time() <= now {
                 let event = Body {
-                    born: source_state.next_time(),
-                    source: source_state.name.clone(),
-                    attributes: source_state.next_attributes(cx),
+                    born: publisher.next_time(),
+                    source: publisher.name.clone(),
+                    attributes: publisher.next_attributes(cx),
                 };
-                self.planet.publish(source_state.entry.feed.stream, event.into());
+                self.planet.publish(publisher.entry.feed.stream, event.into());
                 self.planet.run();
                 count += 1;
             }
             cx.count(tally::PUBLISHED, count);
             // Even one that is behind waits for a later time, so that the node turns to its radio.
             let pause = if count == BURST || count == 0 { Duration::from_nanos(1) } else { TICK };
-            source_state.due = source_state.next_time().max(now + pause);
+            publisher.due = publisher.next_time().max(now + pause);
         }
     }
 
@@ -138,22 +136,21 @@ impl Node {
         name: &str,
         attributes: Attributes,
     ) -> Outcome {
-        let stream =
-            match self.source_states.iter().find(|source_state| *source_state.name == *name) {
-                Some(source_state) => source_state.entry.feed.stream,
-                None if self.source_states.len() >= MAX_SOURCES => {
-                    return Err(format!("a node has at most {MAX_SOURCES} sources"));
-                }
-                None => self.open_source_state(
-                    cx,
-                    Source {
-                        name: name.into(),
-                        attributes: Vec::new(),
-                        columns: Vec::new(),
-                        supply: Supply::Rows(Vec::new()),
-                    },
-                ),
-            };
+        let stream = match self.publishers.iter().find(|publisher| *publisher.name == *name) {
+            Some(publisher) => publisher.entry.feed.stream,
+            None if self.publishers.len() >= MAX_SOURCES => {
+                return Err(format!("a node has at most {MAX_SOURCES} sources"));
+            }
+            None => self.open_publisher(
+                cx,
+                Source {
+                    name: name.into(),
+                    attributes: Vec::new(),
+                    columns: Vec::new(),
+                    supply: Supply::Rows(Vec::new()),
+                },
+            ),
+        };
         cx.count(tally::PUBLISHED, 1);
         self.planet
             .publish(stream, Body { born: cx.now(), source: name.into(), attributes }.into());

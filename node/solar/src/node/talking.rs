@@ -20,10 +20,8 @@ impl Node {
         if to == self.inputs.id {
             return self.notes.push_back(message);
         }
-        let (connection, events) = (
-            self.connections.entry(to).or_insert_with(|| Connection::new(cx.now())),
-            message.events() as u64,
-        );
+        let connection = self.connections.entry(to).or_insert_with(|| Connection::new(cx.now()));
+        let events = message.events() as u64;
         let is_taken = connection.push(message, self.inputs.queue, || self.inputs.system.name(to));
         if events > 0 {
             cx.count(if is_taken { tally::CROSSINGS } else { tally::DROPPED }, events);
@@ -35,8 +33,8 @@ impl Node {
     }
 
     /// Takes what its Planet and its Star have to send.
-    pub(super) fn outbox(&mut self, cx: &mut Context<'_>) {
-        for (to, flow) in std::mem::take(&mut self.planet.outbox.outbox) {
+    pub(super) fn flush(&mut self, cx: &mut Context<'_>) {
+        for (to, flow) in std::mem::take(&mut self.planet.dispatcher.outbox) {
             self.send(cx, to, Message::Flow(flow));
         }
         for (to, order) in
@@ -52,11 +50,7 @@ impl Node {
             life: self.life,
             is_planet: self.inputs.is_planet,
             operators: self.planet.operators().map(|it| it.0).collect(),
-            sources: self
-                .source_states
-                .iter()
-                .map(|source_state| source_state.entry.clone())
-                .collect(),
+            sources: self.publishers.iter().map(|publisher| publisher.entry.clone()).collect(),
             subscriptions: self.subscriptions(),
         };
         self.report(cx, hello);
@@ -81,11 +75,12 @@ impl Node {
                 connection.hurry();
             }
             // One that has restarted sends nothing, and says so only when it is spoken to.
-            for supplier in self.planet.outbox.suppliers() {
+            for supplier in self.planet.dispatcher.suppliers() {
                 let is_silent =
                     |it: &&mut Connection| it.checked + self.inputs.system.patience <= cx.now();
                 if let Some(connection) = self.connections.get_mut(&supplier).filter(is_silent) {
-                    (connection.knocks, connection.checked) = (true, cx.now());
+                    connection.knocks = true;
+                    connection.checked = cx.now();
                 }
             }
         }

@@ -87,7 +87,8 @@ impl Logic for Aggregate {
         if is_marked {
             return Ok(());
         }
-        let (Self(functions, groups), fresh) = (self, Running { count: 0, value: Value::Null });
+        let Self(functions, groups) = self;
+        let fresh = Running { count: 0, value: Value::Null };
         let key = groups.key(event)?;
         let (running, last) =
             groups.all.entry(key).or_insert_with(|| (vec![fresh; functions.len()], None));

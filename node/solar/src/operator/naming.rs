@@ -38,10 +38,8 @@ impl Logic for Directory {
         let Some(Some(child)) = key.first().map(|word| word.as_deref().map(part)) else {
             return Ok(());
         };
-        let (is_there, target) = (
-            self.test.as_mut().is_none_or(|test| test.holds(event)),
-            self.target.as_ref().and_then(|it| it.of(event)),
-        );
+        let is_there = self.test.as_mut().is_none_or(|test| test.holds(event));
+        let target = self.target.as_ref().and_then(|it| it.of(event));
         let old = self.children.all.get(&key).map(|old| old.word("target"));
         if old == is_there.then(|| target.clone()) {
             return Ok(());

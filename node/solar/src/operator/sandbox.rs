@@ -36,7 +36,8 @@ thread_local! {
 
 /// Takes a value's bytes from a budget. Rhai's own limits count neither keys nor depth.
 fn spend(value: &Dynamic, budget: usize, depth: usize) -> Option<usize> {
-    let (budget, depth) = (budget.checked_sub(16)?, depth.checked_sub(1)?);
+    let budget = budget.checked_sub(16)?;
+    let depth = depth.checked_sub(1)?;
     if let Ok(items) = value.as_array_ref() {
         items.iter().try_fold(budget, |left, item| spend(item, left, depth))
     } else if let Ok(map) = value.as_map_ref() {

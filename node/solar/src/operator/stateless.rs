@@ -12,7 +12,9 @@ pub(super) struct Filter(pub(super) Option<Formula>);
 
 impl Logic for Filter {
     fn handle(&mut self, event: &Event, _: bool, out: &mut Vec<Event>) -> Outcome {
-        out.extend(self.0.as_mut().is_none_or(|test| test.holds(event)).then(|| event.clone()));
+        if self.0.as_mut().is_none_or(|test| test.holds(event)) {
+            out.push(event.clone());
+        }
         Ok(())
     }
 }

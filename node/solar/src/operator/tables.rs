@@ -36,7 +36,8 @@ pub(super) struct Presence {
 
 impl Logic for Presence {
     fn handle(&mut self, event: &Event, _: bool, out: &mut Vec<Event>) -> Outcome {
-        let (key, number) = (self.seen.key(event)?, event.get(&self.report));
+        let key = self.seen.key(event)?;
+        let number = event.get(&self.report);
         let Some(report) = number.number() else { return Ok(()) };
         // This report may have more events to come, so only the earlier ones count as missed.
         self.seen.all.retain(|_, (entry, last)| {
@@ -48,7 +49,9 @@ impl Logic for Presence {
                         text("change", "left"),
                     ]))
                 };
-            out.extend((!stays).then(left));
+            if !stays {
+                out.push(left());
+            }
             stays
         });
         if key != [None] {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use emud_world::{Time, cite};
 
+use super::dispatcher::Dispatcher;
 use super::host::Host;
-use super::outbox::Outbox;
 use crate::event::{Body, Event, Item, text};
 use crate::names::{Directory, Knowledge, Resolver, Selector};
 use crate::operator::Kind;
@@ -57,7 +57,12 @@ impl Binding {
 
 impl Host {
     /// `cause` is when the event was born that may have changed the binding.
-    pub(super) fn rebind(&mut self, cause: Option<Time>, names: &Directory, outbox: &mut Outbox) {
+    pub(super) fn rebind(
+        &mut self,
+        cause: Option<Time>,
+        names: &Directory,
+        dispatcher: &mut Dispatcher,
+    ) {
         let Some(binding) = &mut self.binding else { return };
         let mut resolver = Resolver::new(names, Some(&binding.context));
         let (streams, listing) = match binding.is_watch {
@@ -83,11 +88,11 @@ impl Host {
             .map(|(name, _)| Item::Gap(format!("{} is gone", cite(name))));
         binding.context.retain(|stream, _| wanted.contains_key(&(*stream, true)));
         for item in
-            Vec::from_iter(gone.chain(binding.changes(listing, cause.unwrap_or(outbox.now))))
+            Vec::from_iter(gone.chain(binding.changes(listing, cause.unwrap_or(dispatcher.now))))
         {
-            self.take(None, item, outbox);
+            self.take(None, item, dispatcher);
         }
-        self.set_edges(wanted, cause, outbox);
+        self.set_edges(wanted, cause, dispatcher);
     }
 
     pub(super) fn on_fresh_context(
@@ -95,14 +100,14 @@ impl Host {
         stream: StreamId,
         state: &[Event],
         names: &Directory,
-        outbox: &mut Outbox,
+        dispatcher: &mut Dispatcher,
     ) {
         let mut knowledge = Knowledge::default();
         state.iter().for_each(|event| knowledge.note(event));
         if let Some(binding) = &mut self.binding {
             binding.context.insert(stream, knowledge);
         }
-        self.rebind(None, names, outbox);
+        self.rebind(None, names, dispatcher);
     }
 
     pub(super) fn on_context(
@@ -110,18 +115,18 @@ impl Host {
         stream: StreamId,
         item: Item,
         names: &Directory,
-        outbox: &mut Outbox,
+        dispatcher: &mut Dispatcher,
     ) {
         let (events, cause) = match item {
             Item::Event(event) => (vec![event.clone()], Some(event.born)),
             Item::Marked(events) => (events, None),
-            notice => return self.take(None, notice, outbox),
+            notice => return self.take(None, notice, dispatcher),
         };
         if let Some(knowledge) =
             self.binding.as_mut().and_then(|binding| binding.context.get_mut(&stream))
         {
             events.iter().for_each(|event| knowledge.note(event));
         }
-        self.rebind(cause, names, outbox);
+        self.rebind(cause, names, dispatcher);
     }
 }

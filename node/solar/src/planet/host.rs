@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use emud_world::{NodeId, Time};
 
 use super::binding::Binding;
-use super::outbox::{Delivery, Outbox, Port};
+use super::dispatcher::{Delivery, Dispatcher, Port};
 use super::pulls::{Gathering, Puller};
 use crate::event::{Event, Item, Push};
 use crate::names::Directory;
@@ -47,13 +47,11 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub(super) fn new(id: StreamId, role: Role, kind: Kind, outbox: &mut Outbox) -> Self {
-        let (word, memory, binding, starting) = (
-            kind.word(),
-            kind.memory(),
-            Binding::of(&kind),
-            Some((outbox.set_alarm(id), Vec::new())),
-        );
+    pub(super) fn new(id: StreamId, role: Role, kind: Kind, dispatcher: &mut Dispatcher) -> Self {
+        let word = kind.word();
+        let memory = kind.memory();
+        let binding = Binding::of(&kind);
+        let starting = Some((dispatcher.set_alarm(id), Vec::new()));
         let (logic, faults, edges, gatherings, handled, out) = Default::default();
         let mut host = Self {
             id,
@@ -69,32 +67,38 @@ impl Host {
             handled,
             out,
         };
-        match kind.start(outbox.system.clock) {
+        match kind.start(dispatcher.system.clock) {
             Ok(logic) => host.logic = Some(logic),
-            Err(cause) => host.fail(&cause, outbox),
+            Err(cause) => host.fail(&cause, dispatcher),
         }
         host
     }
 
-    pub(super) fn fail(&mut self, cause: &str, outbox: &mut Outbox) {
-        let cause =
-            format!("a `{}` on {} was stopped: {cause}", self.word, outbox.system.name(outbox.id));
-        outbox.tally.faults.push(cause.clone());
+    pub(super) fn fail(&mut self, cause: &str, dispatcher: &mut Dispatcher) {
+        let cause = format!(
+            "a `{}` on {} was stopped: {cause}",
+            self.word,
+            dispatcher.system.name(dispatcher.id)
+        );
+        dispatcher.tally.faults.push(cause.clone());
         self.logic = None;
-        self.take(None, Item::Fault(cause), outbox);
+        self.take(None, Item::Fault(cause), dispatcher);
     }
 
     /// Returns those who still wait for it.
-    pub(super) fn stop(mut self, outbox: &mut Outbox) -> impl Iterator<Item = Puller> + use<> {
-        outbox.publish(
+    pub(super) fn stop(
+        mut self,
+        dispatcher: &mut Dispatcher,
+    ) -> impl Iterator<Item = Puller> + use<> {
+        dispatcher.publish(
             self.id,
             &Item::Gap(format!(
                 "a `{}` on {} was removed",
                 self.word,
-                outbox.system.name(outbox.id)
+                dispatcher.system.name(dispatcher.id)
             )),
         );
-        self.edges.iter().for_each(|(port, edge)| outbox.detach(edge.feed, self.id, *port));
+        self.edges.iter().for_each(|(port, edge)| dispatcher.detach(edge.feed, self.id, *port));
         self.starting
             .take()
             .into_iter()
@@ -102,18 +106,23 @@ impl Host {
             .chain(self.gatherings.into_iter().map(|it| it.puller))
     }
 
-    pub(super) fn connect(&mut self, inputs: &[Feed], names: &Directory, outbox: &mut Outbox) {
+    pub(super) fn connect(
+        &mut self,
+        inputs: &[Feed],
+        names: &Directory,
+        dispatcher: &mut Dispatcher,
+    ) {
         match self.binding {
-            Some(_) => self.rebind(None, names, outbox),
+            Some(_) => self.rebind(None, names, dispatcher),
             None => self.set_edges(
                 inputs.iter().map(|feed| ((feed.stream, false), *feed)).collect(),
                 None,
-                outbox,
+                dispatcher,
             ),
         }
     }
 
-    fn pull(&self, port: Port, feed: Feed, outbox: &mut Outbox) -> Option<u64> {
+    fn pull(&self, port: Port, feed: Feed, dispatcher: &mut Dispatcher) -> Option<u64> {
         let wants_state = match self.role {
             Role::Sink(wants_state) => wants_state,
             _ => {
@@ -122,39 +131,39 @@ impl Host {
                     || self.memory == Memory::None && self.starting.is_none()
             }
         };
-        Some(outbox.pull(feed, self.id, wants_state))
+        Some(dispatcher.pull(feed, self.id, wants_state))
     }
 
     pub(super) fn set_edges(
         &mut self,
         wanted: BTreeMap<Port, Feed>,
         cause: Option<Time>,
-        outbox: &mut Outbox,
+        dispatcher: &mut Dispatcher,
     ) {
         for (port, edge) in Vec::from_iter(
             self.edges.extract_if(.., |port, edge| wanted.get(port) != Some(&edge.feed)),
         ) {
-            outbox.detach(edge.feed, self.id, port);
+            dispatcher.detach(edge.feed, self.id, port);
             let has_moved = wanted.contains_key(&port) && edge.pull.is_none();
-            self.give_up_on(port, has_moved.then_some(edge.feed.node), outbox);
+            self.give_up_on(port, has_moved.then_some(edge.feed.node), dispatcher);
         }
         for (port, feed) in wanted {
             if !self.edges.contains_key(&port) {
-                outbox.attach(feed, self.id, port);
+                dispatcher.attach(feed, self.id, port);
                 self.edges.insert(
                     port,
                     Edge {
                         feed,
-                        pull: self.pull(port, feed, outbox),
+                        pull: self.pull(port, feed, dispatcher),
                         cause: cause.filter(|_| !port.1),
                     },
                 );
             }
         }
-        self.advance(outbox);
+        self.advance(dispatcher);
     }
 
-    pub(super) fn reconnect(&mut self, peer: NodeId, outbox: &mut Outbox) {
+    pub(super) fn reconnect(&mut self, peer: NodeId, dispatcher: &mut Dispatcher) {
         self.gatherings.retain(|it| it.puller.node != peer);
         self.starting.iter_mut().for_each(|it| it.1.retain(|puller| puller.node != peer));
         for (port, feed, was_live) in Vec::from_iter(
@@ -164,25 +173,25 @@ impl Host {
                 .map(|(port, it)| (*port, it.feed, it.pull.is_none())),
         ) {
             self.edges
-                .insert(port, Edge { feed, pull: self.pull(port, feed, outbox), cause: None });
-            self.give_up_on(port, was_live.then_some(peer), outbox);
+                .insert(port, Edge { feed, pull: self.pull(port, feed, dispatcher), cause: None });
+            self.give_up_on(port, was_live.then_some(peer), dispatcher);
         }
-        self.advance(outbox);
+        self.advance(dispatcher);
     }
 
-    fn give_up_on(&mut self, port: Port, lost: Option<NodeId>, outbox: &mut Outbox) {
+    fn give_up_on(&mut self, port: Port, lost: Option<NodeId>, dispatcher: &mut Dispatcher) {
         self.gatherings.iter_mut().for_each(|it| it.awaited.retain(|_, own| *own != port));
         if self.faults.remove(&Some(port)).is_some() && lost.is_none() {
             self.take(
                 None,
                 Item::Gap("a stream that had been stopped is no longer read".into()),
-                outbox,
+                dispatcher,
             );
         } else if let Some(node) = lost {
             self.take(
                 None,
-                Item::Gap(format!("a stream from {} broke off", outbox.system.name(node))),
-                outbox,
+                Item::Gap(format!("a stream from {} broke off", dispatcher.system.name(node))),
+                dispatcher,
             );
         }
     }
@@ -192,11 +201,13 @@ impl Host {
         port: Port,
         item: Item,
         names: &Directory,
-        outbox: &mut Outbox,
+        dispatcher: &mut Dispatcher,
     ) {
         match self.edges.get(&port) {
-            Some(Edge { pull: None, .. }) if port.1 => self.on_context(port.0, item, names, outbox),
-            Some(Edge { pull: None, .. }) => self.take(Some(port), item, outbox),
+            Some(Edge { pull: None, .. }) if port.1 => {
+                self.on_context(port.0, item, names, dispatcher)
+            }
+            Some(Edge { pull: None, .. }) => self.take(Some(port), item, dispatcher),
             _ => {}
         }
     }
@@ -206,22 +217,22 @@ impl Host {
         number: u64,
         push: Push,
         names: &Directory,
-        outbox: &mut Outbox,
+        dispatcher: &mut Dispatcher,
     ) {
         let Some((&port, edge)) = self.edges.iter_mut().find(|it| it.1.pull == Some(number)) else {
-            return self.gather(number, push, outbox);
+            return self.gather(number, push, dispatcher);
         };
         edge.pull = None;
-        outbox.tally.rebinds.extend(edge.cause.take().map(|born| outbox.now - born));
+        dispatcher.tally.rebinds.extend(edge.cause.take().map(|born| dispatcher.now - born));
         match self.role {
-            Role::Sink(_) => return outbox.deliveries.push((self.id, Delivery::Push(push))),
-            _ if port.1 => self.on_fresh_context(port.0, &push.state, names, outbox),
+            Role::Sink(_) => return dispatcher.deliveries.push((self.id, Delivery::Push(push))),
+            _ if port.1 => self.on_fresh_context(port.0, &push.state, names, dispatcher),
             // Nobody is listening yet, so this is no news.
-            _ if self.starting.is_some() => _ = self.apply(&push.state, true, outbox),
-            _ => self.take(Some(port), Item::Marked(push.state), outbox),
+            _ if self.starting.is_some() => _ = self.apply(&push.state, true, dispatcher),
+            _ => self.take(Some(port), Item::Marked(push.state), dispatcher),
         }
-        push.since.into_iter().for_each(|item| self.on_item(port, item, names, outbox));
-        self.advance(outbox);
+        push.since.into_iter().for_each(|item| self.on_item(port, item, names, dispatcher));
+        self.advance(dispatcher);
     }
 
     /// What the operator makes of some events.
@@ -229,40 +240,40 @@ impl Host {
         &mut self,
         events: &[Event],
         are_marked: bool,
-        outbox: &mut Outbox,
+        dispatcher: &mut Dispatcher,
     ) -> Vec<Event> {
         let mut out = std::mem::take(&mut self.out);
         let done = self.logic.as_mut().map(|logic| {
             events.iter().try_for_each(|event| logic.handle(event, are_marked, &mut out))
         });
         if let Some(Err(cause)) = done {
-            self.fail(&cause, outbox);
+            self.fail(&cause, dispatcher);
             out.clear();
         }
         out
     }
 
     /// Handles an item, and publishes what comes of it.
-    pub(super) fn take(&mut self, port: Option<Port>, item: Item, outbox: &mut Outbox) {
+    pub(super) fn take(&mut self, port: Option<Port>, item: Item, dispatcher: &mut Dispatcher) {
         let mut out = match item {
             Item::Event(event) if self.role == Role::Operator => {
                 self.handled += 1;
-                outbox.tally.handled += 1;
-                self.apply(&[event], false, outbox)
+                dispatcher.tally.handled += 1;
+                self.apply(&[event], false, dispatcher)
             }
-            Item::Event(event) => self.apply(&[event], false, outbox),
+            Item::Event(event) => self.apply(&[event], false, dispatcher),
             Item::Marked(events) if matches!(self.memory, Memory::None | Memory::Mirror) => {
-                let marked = self.apply(&events, true, outbox);
+                let marked = self.apply(&events, true, dispatcher);
                 return if !marked.is_empty() {
-                    self.emit(port, Item::Marked(marked), outbox)
+                    self.emit(port, Item::Marked(marked), dispatcher)
                 };
             }
             // What this changes in a state is news.
-            Item::Marked(events) => self.apply(&events, true, outbox),
+            Item::Marked(events) => self.apply(&events, true, dispatcher),
             Item::Fault(ref cause) => {
                 let is_new = self.faults.insert(port, cause.clone()).as_ref() != Some(cause);
                 return if is_new {
-                    self.emit(port, item, outbox)
+                    self.emit(port, item, dispatcher)
                 };
             }
             // What was stopped may be gone now. So a reader forgets it at a gap, and hears again of what is not.
@@ -272,14 +283,14 @@ impl Host {
                 return [item]
                     .into_iter()
                     .chain(faults)
-                    .for_each(|notice| self.emit(port, notice, outbox));
+                    .for_each(|notice| self.emit(port, notice, dispatcher));
             }
         };
-        out.drain(..).for_each(|event| self.emit(port, Item::Event(event), outbox));
+        out.drain(..).for_each(|event| self.emit(port, Item::Event(event), dispatcher));
         self.out = out;
     }
 
-    fn emit(&mut self, port: Option<Port>, item: Item, outbox: &mut Outbox) {
+    fn emit(&mut self, port: Option<Port>, item: Item, dispatcher: &mut Dispatcher) {
         for gathering in self
             .gatherings
             .iter_mut()
@@ -288,8 +299,8 @@ impl Host {
             gathering.push.since.push(item.clone());
         }
         match self.role {
-            Role::Sink(_) => outbox.deliveries.push((self.id, Delivery::Item(item))),
-            _ => outbox.publish(self.id, &item),
+            Role::Sink(_) => dispatcher.deliveries.push((self.id, Delivery::Item(item))),
+            _ => dispatcher.publish(self.id, &item),
         }
     }
 }

@@ -1,17 +1,17 @@
 //! A Planet: the operators and sources on one node, and the ends of its applications' streams.
 
 mod binding;
+mod dispatcher;
 mod host;
-mod outbox;
 mod pulls;
 
 use std::collections::BTreeMap;
 
 use emud_world::{NodeId, Time};
 
+pub(crate) use self::dispatcher::Delivery;
+use self::dispatcher::Dispatcher;
 use self::host::{Host, Role};
-pub(crate) use self::outbox::Delivery;
-use self::outbox::Outbox;
 use self::pulls::Puller;
 use crate::event::{Event, Item};
 use crate::inputs::System;
@@ -24,7 +24,7 @@ pub(crate) struct Planet {
     names: Directory,
     /// Pulls that came before the Star's order to start their operator.
     early: Vec<(StreamId, Puller)>,
-    pub(crate) outbox: Outbox,
+    pub(crate) dispatcher: Dispatcher,
 }
 
 impl Planet {
@@ -33,7 +33,7 @@ impl Planet {
             hosts: BTreeMap::new(),
             names: Directory::new(),
             early: Vec::new(),
-            outbox: Outbox::new(id, system),
+            dispatcher: Dispatcher::new(id, system),
         }
     }
 
@@ -47,15 +47,15 @@ impl Planet {
 
     fn host(&mut self, id: StreamId, role: Role, kind: Kind, inputs: &[Feed]) {
         let host =
-            self.hosts.entry(id).or_insert_with(|| Host::new(id, role, kind, &mut self.outbox));
-        host.connect(inputs, &self.names, &mut self.outbox);
+            self.hosts.entry(id).or_insert_with(|| Host::new(id, role, kind, &mut self.dispatcher));
+        host.connect(inputs, &self.names, &mut self.dispatcher);
         for (_, puller) in self.early.extract_if(.., |it| it.0 == id) {
-            host.on_pull(puller, &mut self.outbox);
+            host.on_pull(puller, &mut self.dispatcher);
         }
     }
 
     pub(crate) fn start(&mut self, id: StreamId, kind: Kind, inputs: &[Feed]) {
-        self.outbox.tally.started += u64::from(!self.hosts.contains_key(&id));
+        self.dispatcher.tally.started += u64::from(!self.hosts.contains_key(&id));
         self.host(id, Role::Operator, kind, inputs);
     }
 
@@ -71,13 +71,13 @@ impl Planet {
 
     pub(crate) fn stop(&mut self, id: StreamId) {
         let Some(host) = self.hosts.remove(&id) else { return };
-        self.outbox.tally.removed += u64::from(host.role == Role::Operator);
-        self.early.extend(host.stop(&mut self.outbox).map(|puller| (id, puller)));
+        self.dispatcher.tally.removed += u64::from(host.role == Role::Operator);
+        self.early.extend(host.stop(&mut self.dispatcher).map(|puller| (id, puller)));
     }
 
     pub(crate) fn publish(&mut self, id: StreamId, event: Event) {
         if let Some(host) = self.hosts.get_mut(&id) {
-            host.take(None, Item::Event(event), &mut self.outbox);
+            host.take(None, Item::Event(event), &mut self.dispatcher);
         }
     }
 
@@ -87,40 +87,42 @@ impl Planet {
             None => self.names.clear(),
         }
         self.names.extend(added.into_iter().map(|entry| (entry.key(), entry)));
-        self.hosts.values_mut().for_each(|host| host.rebind(None, &self.names, &mut self.outbox));
+        self.hosts
+            .values_mut()
+            .for_each(|host| host.rebind(None, &self.names, &mut self.dispatcher));
     }
 
     /// The connection to a node has begun anew, so each side has forgotten what the other wanted.
     pub(crate) fn reconnect(&mut self, peer: NodeId) {
         self.early.retain(|(_, puller)| puller.node != peer);
-        self.outbox.reopen(peer);
-        self.hosts.values_mut().for_each(|host| host.reconnect(peer, &mut self.outbox));
+        self.dispatcher.reopen(peer);
+        self.hosts.values_mut().for_each(|host| host.reconnect(peer, &mut self.dispatcher));
     }
 
     pub(crate) fn receive(&mut self, from: NodeId, flow: Flow) {
         match flow {
             Flow::Item(stream, item) => {
-                let Some(readers) = self.outbox.readers(stream, from) else { return };
+                let Some(readers) = self.dispatcher.readers(stream, from) else { return };
                 for (reader, port) in readers.iter() {
                     if let Some(host) = self.hosts.get_mut(reader) {
-                        host.on_item(*port, item.clone(), &self.names, &mut self.outbox);
+                        host.on_item(*port, item.clone(), &self.names, &mut self.dispatcher);
                     }
                 }
             }
-            Flow::Open(stream) => self.outbox.open(stream, from),
+            Flow::Open(stream) => self.dispatcher.open(stream, from),
             Flow::Close(stream) => {
-                self.outbox.close(stream, from);
+                self.dispatcher.close(stream, from);
                 self.early.retain(|(id, puller)| (*id, puller.node) != (stream, from));
             }
             Flow::Pull(stream, token, wants_state) => {
                 match (self.hosts.get_mut(&stream), Puller { node: from, token, wants_state }) {
-                    (Some(host), puller) => host.on_pull(puller, &mut self.outbox),
+                    (Some(host), puller) => host.on_pull(puller, &mut self.dispatcher),
                     (None, puller) => self.early.push((stream, puller)),
                 }
             }
             Flow::Push((reader, number), push) => {
                 if let Some(host) = self.hosts.get_mut(&reader) {
-                    host.on_push(number, push, &self.names, &mut self.outbox);
+                    host.on_push(number, push, &self.names, &mut self.dispatcher);
                 }
             }
         }
@@ -128,20 +130,22 @@ impl Planet {
 
     /// Does all that can be done on this node.
     pub(crate) fn run(&mut self) {
-        while let Some(&(_, id)) = self.outbox.alarms.first().filter(|it| it.0 <= self.outbox.now) {
-            self.outbox.alarms.pop_first();
-            self.hosts.get_mut(&id).into_iter().for_each(|host| host.advance(&mut self.outbox));
+        while let Some(&(_, id)) =
+            self.dispatcher.alarms.first().filter(|it| it.0 <= self.dispatcher.now)
+        {
+            self.dispatcher.alarms.pop_first();
+            self.hosts.get_mut(&id).into_iter().for_each(|host| host.advance(&mut self.dispatcher));
         }
-        while let Some(flow) = self.outbox.inbox.pop_front() {
-            self.receive(self.outbox.id, flow);
+        while let Some(flow) = self.dispatcher.inbox.pop_front() {
+            self.receive(self.dispatcher.id, flow);
         }
     }
 
     pub(crate) fn is_busy(&self) -> bool {
-        !self.outbox.inbox.is_empty() || !self.outbox.deliveries.is_empty()
+        !self.dispatcher.inbox.is_empty() || !self.dispatcher.deliveries.is_empty()
     }
 
     pub(crate) fn due(&self) -> Time {
-        self.outbox.alarms.first().map_or(Time::NEVER, |it| it.0)
+        self.dispatcher.alarms.first().map_or(Time::NEVER, |it| it.0)
     }
 }

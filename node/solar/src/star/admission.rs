@@ -27,7 +27,8 @@ pub(super) fn possible<'a>(kind: &Kind, names: &'a Directory) -> Vec<&'a Entry> 
 }
 
 fn unmatched(selector: &Selector, names: &Directory) -> String {
-    let (text, all) = (selector.to_string(), names.keys().map(|key| &*key.0));
+    let text = selector.to_string();
+    let all = names.keys().map(|key| &*key.0);
     let hint = match nearest(&text, all.clone()) {
         _ if all
             .clone()
@@ -55,9 +56,9 @@ fn warnings(graph: &mut Graph, names: &Directory) -> Vec<String> {
                     .iter()
                     .map(|entry| entry.label.columns.clone()),
             );
-            warnings.extend(
-                given.is_empty().then(|| format!("{place}: {}", unmatched(selector, names))),
-            );
+            if given.is_empty() {
+                warnings.push(format!("{place}: {}", unmatched(selector, names)));
+            }
         }
         let given = given
             .into_iter()

@@ -18,7 +18,8 @@ impl Star {
     }
 
     fn hops_from(&self, start: NodeId) -> BTreeMap<NodeId, usize> {
-        let (mut hops, mut next) = (BTreeMap::from([(start, 0)]), VecDeque::from([(start, 0)]));
+        let mut hops = BTreeMap::from([(start, 0)]);
+        let mut next = VecDeque::from([(start, 0)]);
         while let Some((node, distance)) = next.pop_front() {
             let heard_by =
                 self.members.iter().filter(|it| it.1.neighbours.contains(&node)).map(|it| it.0);
@@ -98,7 +99,8 @@ impl Star {
                     *loads.entry(planet).or_default() += 1;
                 }
             }
-            (is_last_round, wanted) = (later.len() == wanted.len(), later);
+            is_last_round = later.len() == wanted.len();
+            wanted = later;
         }
     }
 }

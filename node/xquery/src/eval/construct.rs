@@ -35,8 +35,9 @@ pub(super) fn check_text(kind: Kind, text: &str) -> Result<(), String> {
 
 /// A parent with copies of `parts`. Within a part, values in a row have spaces between.
 pub(super) fn parent(kind: Kind, name: Option<Arc<Name>>, parts: &[Items]) -> Result<Node, String> {
-    let (mut builder, mut attributes, mut has_children) =
-        (Builder::default(), Vec::new(), kind == Kind::Document);
+    let mut builder = Builder::default();
+    let mut attributes = Vec::new();
+    let mut has_children = kind == Kind::Document;
     builder.begin(kind, name, Typing::Untyped);
     for run in parts
         .iter()
@@ -101,8 +102,8 @@ impl Evaluator<'_> {
         } else if kind == Kind::Text && parts.iter().all(Vec::is_empty) {
             return Ok(Vec::new());
         }
-        let (text, mut builder) =
-            (String::from_iter(parts.iter().map(|part| joined(part))), Builder::default());
+        let text = String::from_iter(parts.iter().map(|part| joined(part)));
+        let mut builder = Builder::default();
         expr.blame(check_text(kind, &text))?;
         self.make(expr, text.len() / NODE_BYTES)?;
         builder.leaf(kind, name, text.into());

@@ -24,8 +24,8 @@ fn rank(a: &Option<Atom>, b: &Option<Atom>, direction: Direction) -> Ordering {
         Some(Atom::Double(number)) if number.is_nan() => 1,
         Some(_) => 2,
     };
-    let (by_class, by_value) =
-        (class(a).cmp(&class(b)), a.as_ref().zip(b.as_ref()).and_then(|(a, b)| order(a, b).ok()?));
+    let by_class = class(a).cmp(&class(b));
+    let by_value = a.as_ref().zip(b.as_ref()).and_then(|(a, b)| order(a, b).ok()?);
     let rank =
         by_value.unwrap_or(if direction.is_empty_greatest { by_class.reverse() } else { by_class });
     if direction.is_descending { rank.reverse() } else { rank }
@@ -52,7 +52,8 @@ impl Evaluator<'_> {
 
     pub(super) fn flwor(&mut self, parts: &[Expr], focus: Option<Focus<'_>>) -> Outcome<Items> {
         let Some((result, mut clauses)) = parts.split_last() else { return Ok(Vec::new()) };
-        let (mut slots, mut tuples) = (Vec::new(), vec![Tuple::new()]);
+        let mut slots = Vec::new();
+        let mut tuples = vec![Tuple::new()];
         while let [clause, rest @ ..] = clauses {
             // Conditions are tried at once, so that a join never holds its whole product.
             let conditions;
@@ -80,7 +81,8 @@ impl Evaluator<'_> {
                 Op::GroupBy(keys) => tuples = group(clause, keys, &slots, tuples)?,
                 _ => {}
             }
-            let (binds, mut next) = (clause.op.binds(), Vec::new());
+            let binds = clause.op.binds();
+            let mut next = Vec::new();
             for (number, tuple) in (1..).zip(tuples) {
                 self.load(&slots, &tuple);
                 let additions: Vec<Tuple> = match clause.op {
@@ -140,7 +142,8 @@ impl Evaluator<'_> {
         tuples: Vec<Tuple>,
         focus: Option<Focus<'_>>,
     ) -> Outcome<Vec<Tuple>> {
-        let (mut keyed, mut samples) = (Vec::new(), vec![None; clause.args.len()]);
+        let mut keyed = Vec::new();
+        let mut samples = vec![None; clause.args.len()];
         for tuple in tuples {
             self.load(slots, &tuple);
             let mut keys = Vec::new();

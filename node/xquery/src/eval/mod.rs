@@ -77,8 +77,8 @@ pub(crate) fn run(
     documents: &Documents,
     is_cancelled: &dyn Fn() -> bool,
 ) -> Outcome<Evaluation> {
-    let ((values, mut evaluator), mut items) =
-        (evaluate(module, documents, is_cancelled)?, Vec::new());
+    let (values, mut evaluator) = evaluate(module, documents, is_cancelled)?;
+    let mut items = Vec::new();
     for item in values {
         let text = match &item {
             Item::Node(node) if !matches!(node.kind(), Kind::Text | Kind::Attribute) => {
@@ -165,7 +165,8 @@ impl Evaluator<'_> {
     }
 
     fn apply(&mut self, expr: &Expr, focus: Option<Focus<'_>>) -> Outcome<Items> {
-        let (args, boolean) = (&expr.args, |truth| one(Atom::Boolean(truth)));
+        let args = &expr.args;
+        let boolean = |truth| one(Atom::Boolean(truth));
         Ok(match &expr.op {
             Op::Literal(atom) => one(atom.clone()),
             Op::Variable(slot) => self.variables[*slot].to_vec(),
@@ -188,7 +189,8 @@ impl Evaluator<'_> {
                 self.eval(&args[branch], focus)?
             }
             Op::Compare(how, true) => {
-                let (left, right) = (self.eval(&args[0], focus)?, self.eval(&args[1], focus)?);
+                let left = self.eval(&args[0], focus)?;
+                let right = self.eval(&args[1], focus)?;
                 for a in &left {
                     self.spend(expr, right.len())?;
                     for b in &right {
@@ -228,8 +230,8 @@ impl Evaluator<'_> {
                 items
             }
             Op::Apply(number) => {
-                let (user_function, values) =
-                    (&self.module.user_functions[*number], self.all(args, focus)?);
+                let user_function = &self.module.user_functions[*number];
+                let values = self.all(args, focus)?;
                 let saved = self.variables[user_function.slots.clone()].to_vec();
                 user_function
                     .slots

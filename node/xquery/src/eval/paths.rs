@@ -47,10 +47,13 @@ impl Evaluator<'_> {
     ) -> Outcome<Items> {
         let focus = focus
             .ok_or_else(|| OffsetError::new(expr.at, "this step has no node to start from"))?;
-        let (mut items, mut visited) = (Vec::new(), 0);
+        let mut items = Vec::new();
+        let mut visited = 0;
         along(expr.blame(focus.item.node())?, axis, |node| {
             visited += 1;
-            items.extend(test.passes(&node).then_some(Item::Node(node)));
+            if test.passes(&node) {
+                items.push(Item::Node(node));
+            }
         });
         self.spend(expr, visited / 4)?;
         for predicate in &expr.args {
@@ -63,7 +66,8 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn filter(&mut self, items: Items, predicate: &Expr) -> Outcome<Items> {
-        let (size, mut kept) = (items.len(), Vec::new());
+        let size = items.len();
+        let mut kept = Vec::new();
         for (position, item) in (1..).zip(items) {
             let passes = match &self.eval(predicate, Some(Focus { item: &item, position, size }))?[..]
             {
@@ -72,13 +76,16 @@ impl Evaluator<'_> {
                 }
                 verdict => predicate.blame(truth(verdict))?,
             };
-            kept.extend(passes.then_some(item));
+            if passes {
+                kept.push(item);
+            }
         }
         Ok(kept)
     }
 
     pub(super) fn path(&mut self, expr: &Expr, focus: Option<Focus<'_>>) -> Outcome<Items> {
-        let (starts, mut items) = (self.eval(&expr.args[0], focus)?, Vec::new());
+        let starts = self.eval(&expr.args[0], focus)?;
+        let mut items = Vec::new();
         for (position, item) in (1..).zip(&starts) {
             items.extend(
                 self.eval(&expr.args[1], Some(Focus { item, position, size: starts.len() }))?,
@@ -97,13 +104,13 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn set(&mut self, expr: &Expr, focus: Option<Focus<'_>>) -> Outcome<Items> {
-        let (mut left, mut right) =
-            (self.eval(&expr.args[0], focus)?, self.eval(&expr.args[1], focus)?);
+        let mut left = self.eval(&expr.args[0], focus)?;
+        let mut right = self.eval(&expr.args[1], focus)?;
         if let Op::Union = expr.op {
             left.append(&mut right);
         }
-        let (left, right) =
-            (expr.blame(in_document_order(&left))?, expr.blame(in_document_order(&right))?);
+        let left = expr.blame(in_document_order(&left))?;
+        let right = expr.blame(in_document_order(&right))?;
         let stays =
             |node: &Node| right.binary_search(node).is_ok() == matches!(expr.op, Op::Intersect);
         Ok(left.into_iter().filter(stays).map(Item::Node).collect())

@@ -11,7 +11,8 @@ use crate::{Change, Kind, Node, Place, Update};
 
 fn change(verb: &Verb, target: &Node, values: &[Items]) -> Result<Change, String> {
     let nodes = || Ok::<Vec<Node>, String>(parent(Kind::Element, None, values)?.parts().collect());
-    let (kind, is_attribute) = (target.kind(), |node: &Node| node.kind() == Kind::Attribute);
+    let kind = target.kind();
+    let is_attribute = |node: &Node| node.kind() == Kind::Attribute;
     let change = match verb {
         Verb::Insert(place) => Change::Insert(*place, nodes()?),
         Verb::Delete => Change::Delete,
@@ -87,8 +88,8 @@ impl Evaluator<'_> {
         verb: &Verb,
         focus: Option<Focus<'_>>,
     ) -> Outcome<()> {
-        let (targets, values) =
-            (self.eval(&expr.args[0], focus)?, self.content(expr, &expr.args[1..], focus)?);
+        let targets = self.eval(&expr.args[0], focus)?;
+        let values = self.content(expr, &expr.args[1..], focus)?;
         if targets.len() != 1 && !matches!(verb, Verb::Delete) {
             let hint = match (verb, targets.len()) {
                 (Verb::ReplaceValue, 0) => {

@@ -82,10 +82,8 @@ fn half_to_even(below: i128, rest: i128, unit: i128) -> bool {
 fn rounded(number: Atom, places: i32, goes_up: Rule) -> Result<Atom, String> {
     // A double too large for a decimal is whole already.
     let Some(exact) = number.decimal() else { return Ok(number) };
-    let (scaled, unit) = (
-        i128::from_be_bytes(exact.to_be_bytes()),
-        10_i128.pow((18 - places.clamp(-19, 18)) as u32),
-    );
+    let scaled = i128::from_be_bytes(exact.to_be_bytes());
+    let unit = 10_i128.pow((18 - places.clamp(-19, 18)) as u32);
     let below = scaled.div_euclid(unit);
     let scaled =
         (below + i128::from(goes_up(below, scaled.rem_euclid(unit), unit))).checked_mul(unit);
@@ -105,7 +103,8 @@ fn rounding(call: &Call<'_>, goes_up: Rule) -> Answer {
 
 /// For pictures such as `$#,##0.00`.
 fn format(call: &Call<'_>) -> Answer {
-    let (picture, is_digit) = (call.text(1)?, |letter| matches!(letter, '0' | '#' | ',' | '.'));
+    let picture = call.text(1)?;
+    let is_digit = |letter| matches!(letter, '0' | '#' | ',' | '.');
     let span =
         picture.find(is_digit).zip(picture.rfind(is_digit)).map(|(start, end)| start..end + 1);
     let span = span.filter(|span| {
@@ -118,12 +117,15 @@ fn format(call: &Call<'_>) -> Answer {
     let Some(exact) = number.first().and_then(|it| it.atom().decimal()) else {
         return string("NaN");
     };
-    let (text, zeros) = (exact.to_string(), |part: &str| part.matches('0').count().min(1000));
+    let text = exact.to_string();
+    let zeros = |part: &str| part.matches('0').count().min(1000);
     let (sign, text) = text.strip_prefix('-').map_or(("", &*text), |rest| ("-", rest));
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let (width, places) = (zeros(before), zeros(after));
+    let width = zeros(before);
+    let places = zeros(after);
     let whole = if whole == "0" && (places > 0 || !fraction.is_empty()) { "" } else { whole };
-    let (mut whole, fraction) = (format!("{whole:0>width$}"), format!("{fraction:0<places$}"));
+    let mut whole = format!("{whole:0>width$}");
+    let fraction = format!("{fraction:0<places$}");
     if let Some((_, group)) = before.rsplit_once(',').filter(|it| !it.1.is_empty()) {
         (1..whole.len())
             .rev()

@@ -84,7 +84,9 @@ fn distinct(call: &Call<'_>) -> Answer {
     let is_new = |atom: &Atom| {
         let alike = seen.entry(Bucket::of(atom)).or_default();
         let is_new = !alike.iter().any(|other| is_same(atom, other));
-        alike.extend(is_new.then(|| atom.clone()));
+        if is_new {
+            alike.push(atom.clone());
+        }
         is_new
     };
     Ok(call.args[0].iter().map(Item::atom).filter(is_new).map(Item::Atom).collect())
@@ -104,7 +106,8 @@ fn is_alike(a: &Node, b: &Node) -> bool {
     } else if !matches!(a.kind(), Kind::Element | Kind::Document) {
         return a.text() == b.text();
     }
-    let (own, other) = (content(a), content(b));
+    let own = content(a);
+    let other = content(b);
     (own.len(), a.attributes().count()) == (other.len(), b.attributes().count())
         && a.attributes().all(|own| b.attributes().any(|other| is_alike(&own, &other)))
         && own.iter().zip(&other).all(|(a, b)| crate::deeper(|| is_alike(a, b)))

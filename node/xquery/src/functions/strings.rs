@@ -81,7 +81,8 @@ fn join(parts: Vec<Arc<str>>, between: &str) -> Answer {
 }
 
 fn translate(call: &Call<'_>) -> Answer {
-    let (from, to) = (call.text(1)?, call.text(2)?);
+    let from = call.text(1)?;
+    let to = call.text(2)?;
     let swap = |letter| {
         from.chars().position(|it| it == letter).map_or(Some(letter), |at| to.chars().nth(at))
     };
@@ -134,8 +135,11 @@ fn divider(call: &Call<'_>, flags: usize) -> Result<Arc<Regex>, String> {
 }
 
 fn replace(call: &Call<'_>) -> Answer {
-    let (text, written, pattern) = (call.text(0)?, call.text(2)?, divider(call, 3)?);
-    let (mut letters, mut template) = (written.chars(), String::new());
+    let text = call.text(0)?;
+    let written = call.text(2)?;
+    let pattern = divider(call, 3)?;
+    let mut letters = written.chars();
+    let mut template = String::new();
     while let Some(letter) = letters.next() {
         match (letter, if "\\$".contains(letter) { letters.next() } else { None }) {
             ('\\', Some('$')) => template.push_str("$$"),
@@ -147,7 +151,8 @@ fn replace(call: &Call<'_>) -> Answer {
             _ => template.push(letter),
         }
     }
-    let (mut out, mut done) = (String::new(), 0);
+    let mut out = String::new();
+    let mut done = 0;
     for groups in pattern.captures_iter(&text) {
         let found = groups.get_match();
         fits(out.len().saturating_add(template.len().saturating_mul(1 + found.len() / 4)))?;

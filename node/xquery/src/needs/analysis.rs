@@ -118,7 +118,9 @@ impl Analysis {
                 Start::Scan(number) => (*number, (steps.clone(), is_whole)),
             };
             let uses = &mut self.needs.scans[number].uses;
-            uses.extend((!uses.contains(&used)).then_some(used));
+            if !uses.contains(&used) {
+                uses.push(used);
+            }
         }
     }
 
@@ -149,7 +151,9 @@ impl Analysis {
     fn any(&mut self, exprs: &[Expr], focus: &Value) -> Value {
         let mut all = Value::default();
         for path in exprs.iter().flat_map(|expr| self.value(expr, focus).paths) {
-            all.paths.extend((!all.paths.contains(&path)).then_some(path));
+            if !all.paths.contains(&path) {
+                all.paths.push(path);
+            }
         }
         if all.paths.len() > MAX_PATHS {
             self.note(&std::mem::take(&mut all), true);

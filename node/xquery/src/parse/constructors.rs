@@ -19,7 +19,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn computed(&mut self) -> Outcome<Option<Expr>> {
-        let (at, word) = (self.skip(), self.name()?);
+        let at = self.skip();
+        let word = self.name()?;
         self.skip();
         let name = self.peek_name();
         let (kind, is_named) = match word {
@@ -69,11 +70,12 @@ impl<'a> Parser<'a> {
                 [text(at, self.raw_until(at, "?>")?.trim_start())],
             ));
         }
-        let (name, mut attributes) = (self.expect("<").and_then(|()| self.name())?, Vec::new());
+        let name = self.expect("<").and_then(|()| self.name())?;
+        let mut attributes = Vec::new();
         let mut scope = Vec::<(String, String)>::new();
         while !self.sees(&[">"]) && !self.sees(&["/>"]) {
-            let (at, name) =
-                (self.at, self.name().map_err(|_| self.expected("an attribute or `>`"))?);
+            let at = self.at;
+            let name = self.name().map_err(|_| self.expected("an attribute or `>`"))?;
             self.expect("=")?;
             match name.strip_prefix("xmlns:").or((name == "xmlns").then_some("")) {
                 Some(prefix) => {
@@ -121,8 +123,10 @@ impl<'a> Parser<'a> {
     }
 
     fn attribute_value(&mut self) -> Outcome<Vec<Expr>> {
-        let (start, quote) = (self.skip(), ["\"", "'"][self.choice(&["\"", "'"])?]);
-        let (mut parts, mut plain) = (Vec::new(), String::new());
+        let start = self.skip();
+        let quote = ["\"", "'"][self.choice(&["\"", "'"])?];
+        let mut parts = Vec::new();
+        let mut plain = String::new();
         while !self.take_raw(quote) || self.rest().starts_with(quote) {
             if self.begins_expression()? {
                 parts.extend([text(start, std::mem::take(&mut plain)), self.enclosed()?]);
@@ -140,7 +144,8 @@ impl<'a> Parser<'a> {
 
     /// Reads up to and including `</`. White space between tags and expressions is dropped.
     fn content(&mut self, start: usize, name: &str, parts: &mut Vec<Expr>) -> Outcome<()> {
-        let (mut plain, mut matters) = (String::new(), self.keeps_space);
+        let mut plain = String::new();
+        let mut matters = self.keeps_space;
         loop {
             let at = self.at;
             if self.take_raw("<![CDATA[") {
@@ -157,9 +162,9 @@ impl<'a> Parser<'a> {
                 continue;
             }
             let before = std::mem::take(&mut plain);
-            parts.extend(
-                std::mem::replace(&mut matters, self.keeps_space).then(|| text(at, before)),
-            );
+            if std::mem::replace(&mut matters, self.keeps_space) {
+                parts.push(text(at, before));
+            }
             if self.take_raw("</") {
                 return Ok(());
             }

@@ -27,7 +27,8 @@ impl Parser<'_> {
             let then = self.expect("then").and_then(|()| self.single())?;
             Expr::new(at, Op::If, [test, then, self.expect("else").and_then(|()| self.single())?])
         } else if self.take_all(&["typeswitch", "("]) {
-            let (subject, slot) = (self.until(")")?, self.bind(""));
+            let subject = self.until(")")?;
+            let slot = self.bind("");
             Expr::new(at, Op::Flwor, [Expr::new(at, Op::Let(slot), [subject]), self.cases(slot)?])
         } else {
             return Ok(None);
@@ -35,7 +36,8 @@ impl Parser<'_> {
     }
 
     fn cases(&mut self, slot: Slot) -> Outcome<Expr> {
-        let (at, is_default) = (self.skip(), self.choice(&["case", "default"])? == 1);
+        let at = self.skip();
+        let is_default = self.choice(&["case", "default"])? == 1;
         let (test, result) = self.nested(|parser| {
             if parser.sees(&["$"]) {
                 let name = parser.variable_name()?;
@@ -51,7 +53,9 @@ impl Parser<'_> {
     }
 
     fn for_binding(&mut self) -> Outcome<Expr> {
-        let (at, name, mut declared) = (self.skip(), self.variable_name()?, self.declared_type()?);
+        let at = self.skip();
+        let name = self.variable_name()?;
+        let mut declared = self.declared_type()?;
         declared.iter_mut().for_each(|each| each.count = 0..=usize::MAX);
         let position = self.take("at").then(|| self.variable_name()).transpose()?;
         let sequence = converted(self.expect("in").and_then(|()| self.single())?, declared);
@@ -63,7 +67,9 @@ impl Parser<'_> {
     }
 
     fn let_binding(&mut self) -> Outcome<Expr> {
-        let (at, name, declared) = (self.skip(), self.variable_name()?, self.declared_type()?);
+        let at = self.skip();
+        let name = self.variable_name()?;
+        let declared = self.declared_type()?;
         let value = converted(self.expect(":=").and_then(|()| self.single())?, declared);
         Ok(Expr::new(at, Op::Let(self.bind(name)), [value]))
     }
@@ -97,7 +103,8 @@ impl Parser<'_> {
     }
 
     fn grouping_key(&mut self, clauses: &mut Vec<Expr>) -> Outcome<Slot> {
-        let (at, name) = (self.skip(), self.variable_name()?);
+        let at = self.skip();
+        let name = self.variable_name()?;
         let value = match (self.take(":="), self.variables.iter().rfind(|it| it.0 == name)) {
             (true, _) => self.single()?,
             (_, Some((_, slot))) => Expr::new(at, Op::Variable(*slot), []),
@@ -114,8 +121,8 @@ impl Parser<'_> {
     }
 
     fn ordering_key(&mut self) -> Outcome<(Expr, Direction)> {
-        let (key, is_descending) =
-            (self.single()?, !self.take("ascending") && self.take("descending"));
+        let key = self.single()?;
+        let is_descending = !self.take("ascending") && self.take("descending");
         let is_empty_greatest = match self.take("empty") {
             true => self.choice(&["least", "greatest"])? == 1,
             false => self.is_empty_greatest,

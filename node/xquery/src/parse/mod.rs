@@ -60,7 +60,8 @@ pub(crate) fn module(text: &str, from: usize) -> Outcome<Module> {
         keeps_space: false,
         is_empty_greatest: false,
     };
-    let (mut globals, mut settings) = (Vec::new(), Vec::new());
+    let mut globals = Vec::new();
+    let mut settings = Vec::new();
     while parser.declaration(&mut globals, &mut settings)? {
         parser.expect(";")?;
     }
@@ -131,15 +132,15 @@ impl<'a> Parser<'a> {
         } else if self.take_all(&["declare", "ordering"]) {
             self.choice(&["ordered", "unordered"])?;
         } else if self.take_all(&["declare", "option"]) {
-            let (name, value) = (self.name()?, self.string()?);
+            let name = self.name()?;
+            let value = self.string()?;
             let name = name.strip_prefix("emud:").unwrap_or(name);
-            settings.extend((!name.contains(':')).then(|| Setting {
-                name: name.into(),
-                value,
-                at,
-            }));
+            if !name.contains(':') {
+                settings.push(Setting { name: name.into(), value, at });
+            }
         } else if self.take_all(&["declare", "variable"]) {
-            let (name, declared) = (self.variable_name()?, self.declared_type()?);
+            let name = self.variable_name()?;
+            let declared = self.declared_type()?;
             let value = match self.choice(&[":=", "external"])? {
                 0 => self.single()?,
                 _ => self.mention(at, name, true),
@@ -165,18 +166,21 @@ impl<'a> Parser<'a> {
     }
 
     fn user_function(&mut self) -> Outcome<()> {
-        let (at, name) = (self.skip(), self.name()?);
-        let (outer, first) = (self.variables.len(), self.slots);
+        let at = self.skip();
+        let name = self.name()?;
+        let outer = self.variables.len();
+        let first = self.slots;
         self.expect("(")?;
         let parameters = self.list(")", |parser| {
-            let (at, name) = (parser.skip(), parser.variable_name()?);
+            let at = parser.skip();
+            let name = parser.variable_name()?;
             let slot = parser.bind(name);
             let value =
                 types::converted(Expr::new(at, Op::Variable(slot), []), parser.declared_type()?);
             Ok((name, value))
         })?;
-        let (number, returned) =
-            (self.signature(name, parameters.len(), at), self.declared_type()?);
+        let number = self.signature(name, parameters.len(), at);
+        let returned = self.declared_type()?;
         let bind = |(name, value)| Expr::new(at, Op::Let(self.bind(name)), [value]);
         let mut clauses: Vec<Expr> = parameters.into_iter().map(bind).collect();
         clauses.push(types::converted(self.enclosed()?, returned));
@@ -206,7 +210,8 @@ impl<'a> Parser<'a> {
 
     /// One that nothing binds stands for the document of that name.
     fn variable(&mut self) -> Outcome<Expr> {
-        let (at, name) = (self.skip(), self.variable_name()?);
+        let at = self.skip();
+        let name = self.variable_name()?;
         Ok(match self.variables.iter().rfind(|(own, _)| *own == name) {
             Some((_, slot)) => Expr::new(at, Op::Variable(*slot), []),
             None => self.mention(at, name, true),
@@ -244,7 +249,8 @@ impl<'a> Parser<'a> {
     }
 
     fn expression(&mut self) -> Outcome<Expr> {
-        let (at, mut items) = (self.skip(), self.commas(Self::single)?);
+        let at = self.skip();
+        let mut items = self.commas(Self::single)?;
         Ok(if items.len() == 1 { items.remove(0) } else { Expr::new(at, Op::Sequence, items) })
     }
 

@@ -44,7 +44,8 @@ static LEVELS: [&[(&str, Op)]; 9] = [
 impl Parser<'_> {
     pub(super) fn binary(&mut self, level: usize) -> Outcome<Expr> {
         let Some(operators) = LEVELS.get(level) else { return self.typed() };
-        let (outer, mut left) = (self.depth, self.binary(level + 1)?);
+        let outer = self.depth;
+        let mut left = self.binary(level + 1)?;
         loop {
             let at = self.skip();
             let is_other = |parser: &mut Self, sign| sign == "|" && parser.sees(&["||"]);
@@ -88,7 +89,8 @@ impl Parser<'_> {
         else {
             return self.mapped();
         };
-        let (factor, value) = (Atom::Integer(factor), self.nested(Self::signed)?);
+        let factor = Atom::Integer(factor);
+        let value = self.nested(Self::signed)?;
         if let Op::Literal(number) = &value.op
             && let Ok(product) = crate::operators::calculate(Multiply, &factor, number)
         {

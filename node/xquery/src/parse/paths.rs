@@ -25,8 +25,8 @@ const AXES: [(&str, Axis); 12] = [
 /// `left/step` or `left//step`. Predicates that do not count positions filter the whole path.
 fn joined(mut left: Expr, mut step: Expr, is_deep: bool) -> Expr {
     let is_plain = matches!(step.op, Op::Step(..)) && step.args.iter().all(Expr::is_plain_test);
-    let (at, predicates) =
-        (step.at, if is_plain { std::mem::take(&mut step.args) } else { Vec::new() });
+    let at = step.at;
+    let predicates = if is_plain { std::mem::take(&mut step.args) } else { Vec::new() };
     match &mut step.op {
         Op::Step(axis @ Axis::Child, _) if is_deep && is_plain => *axis = Axis::Descendant,
         _ if is_deep => {
@@ -128,7 +128,8 @@ impl Parser<'_> {
     }
 
     fn primary(&mut self) -> Outcome<Option<Expr>> {
-        let (at, name) = (self.skip(), self.peek_name());
+        let at = self.skip();
+        let name = self.peek_name();
         Ok(Some(match self.rest().as_bytes() {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => literal(at, self.number()?),
             [b'"' | b'\'', ..] => literal(at, Atom::text(self.string()?)),

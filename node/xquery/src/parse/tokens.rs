@@ -15,7 +15,9 @@ impl<'a> Parser<'a> {
     pub(super) fn skip(&mut self) -> usize {
         loop {
             self.at = self.text.len() - self.rest().trim_start_matches(is_space).len();
-            let (bytes, mut depth, mut length) = (self.rest().as_bytes(), 0, 0);
+            let bytes = self.rest().as_bytes();
+            let mut depth = 0;
+            let mut length = 0;
             while depth > 0 || length == 0 {
                 (depth, length) = match &bytes[length..] {
                     [b'(', b':', ..] => (depth + 1, length + 2),
@@ -51,7 +53,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn sees(&mut self, tokens: &[&str]) -> bool {
-        let (start, are_next) = (self.skip(), self.take_all(tokens));
+        let start = self.skip();
+        let are_next = self.take_all(tokens);
         self.at = start;
         are_next
     }
@@ -105,7 +108,8 @@ impl<'a> Parser<'a> {
             true => text.find(|it| !is_name_part(it)).unwrap_or(text.len()),
             false => 0,
         };
-        let (rest, first) = (self.rest(), length(self.rest()));
+        let rest = self.rest();
+        let first = length(self.rest());
         match rest[first..].strip_prefix(':').map(length) {
             Some(second @ 1..) if first > 0 => &rest[..first + 1 + second],
             _ => &rest[..first],
@@ -145,7 +149,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn string(&mut self) -> Outcome<String> {
-        let (start, mut text) = (self.skip(), String::new());
+        let start = self.skip();
+        let mut text = String::new();
         let quote = ["\"", "'"].into_iter().find(|quote| self.take_raw(quote));
         let quote = quote.ok_or_else(|| self.expected("a string"))?;
         while !self.take_raw(quote) || self.rest().starts_with(quote) {
@@ -158,7 +163,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn number(&mut self) -> Outcome<Atom> {
-        let (start, mut last) = (self.skip(), ' ');
+        let start = self.skip();
+        let mut last = ' ';
         let ends = |letter: char| {
             let is_part =
                 matches!((last, letter), (_, '0'..='9' | '.' | 'e' | 'E') | ('e' | 'E', '+' | '-'));

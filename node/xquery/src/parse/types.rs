@@ -46,7 +46,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn name_test(&mut self, kind: Kind) -> Outcome<Test> {
-        let (at, any) = (self.skip(), Test { kind: Some(kind), ..Test::default() });
+        let at = self.skip();
+        let any = Test { kind: Some(kind), ..Test::default() };
         if self.take("*") {
             let local = self.take_raw(":").then(|| self.name()).transpose()?;
             return Ok(Test { local: local.map(Into::into), ..any });
@@ -64,13 +65,15 @@ impl Parser<'_> {
     }
 
     pub(super) fn atomic_type(&mut self) -> Outcome<Type> {
-        let (at, name) = (self.skip(), self.name()?);
+        let at = self.skip();
+        let name = self.name()?;
         let found = name.strip_prefix("xs:").and_then(Type::named);
         found.ok_or_else(|| OffsetError::new(at, format!("unknown type {}", cite(name))))
     }
 
     pub(super) fn sequence_type(&mut self) -> Outcome<SequenceType> {
-        let (start, mut count) = (self.skip(), 1..=1);
+        let start = self.skip();
+        let mut count = 1..=1;
         let item = if self.take_all(&["empty-sequence", "(", ")"]) {
             count = 0..=0;
             ItemType::Any

@@ -62,10 +62,8 @@ impl Parser<'_> {
         let updates = self.expect("modify").and_then(|()| self.single())?;
         let modified =
             Expr::new(at, Op::Modify, [Expr::new(at, Op::Variable(before), []), updates]);
-        let (first, second) = (
-            Expr::new(at, Op::Let(before), [copy]),
-            Expr::new(at, Op::Let(self.bind(name)), [modified]),
-        );
+        let first = Expr::new(at, Op::Let(before), [copy]);
+        let second = Expr::new(at, Op::Let(self.bind(name)), [modified]);
         Ok(Expr::new(
             at,
             Op::Flwor,

@@ -64,7 +64,8 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
 
 /// The offset of the first tag that is too deep. Markup within comments and the like is passed over.
 fn too_deep(text: &str) -> Option<usize> {
-    let (mut depth, mut at) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut at = 0;
     while let Some(start) = text[at..].find('<').map(|found| at + found) {
         let rest = &text[start..];
         let skipped = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>"), ("<!", "!")];
@@ -105,7 +106,8 @@ pub fn read(text: &str) -> Result<File, Error> {
     let stack = MAX_DEPTH * STACK_PER_LEVEL;
     stacker::maybe_grow(stack, 2 * stack, || {
         let parsed = Document::parse_with_options(text, options).map_err(|error| {
-            let (place, cause) = (error.pos(), error.to_string());
+            let place = error.pos();
+            let cause = error.to_string();
             let cause = cause.replace(&format!(" at {place}"), "");
             match error {
                 roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream => {

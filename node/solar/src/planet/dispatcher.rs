@@ -31,7 +31,7 @@ pub(crate) struct Tally {
     pub(crate) rebinds: Vec<Duration>,
 }
 
-pub(crate) struct Outbox {
+pub(crate) struct Dispatcher {
     pub(super) id: NodeId,
     pub(crate) system: System,
     pub(crate) now: Time,
@@ -47,7 +47,7 @@ pub(crate) struct Outbox {
     pub(crate) tally: Tally,
 }
 
-impl Outbox {
+impl Dispatcher {
     pub(super) fn new(id: NodeId, system: System) -> Self {
         let (readers, takers, alarms, inbox, outbox, deliveries, tally) = Default::default();
         Self {
