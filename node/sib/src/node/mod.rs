@@ -5,6 +5,7 @@
 //! clients, and uses all of them.
 
 mod clients;
+mod env;
 mod http;
 mod job;
 mod local;
@@ -17,6 +18,7 @@ mod register;
 mod replica;
 mod round;
 mod routing;
+mod serials;
 mod stability;
 mod subscriptions;
 mod transport;
@@ -32,10 +34,11 @@ use emud_core::{
 use emud_world::{NodeId, Time};
 
 use self::clients::Client;
+use self::env::Env;
 use self::job::{AfterWrite, Done};
 use self::local::Local;
 use self::membership::{Membership, NewView};
-use self::operation::{Env, Operation};
+use self::operation::Operation;
 use self::operations::Operations;
 use self::replica::Replica;
 use self::routing::Responder;

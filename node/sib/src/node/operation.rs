@@ -7,62 +7,23 @@ use emud_core::{Context, Ranges, TransferId, fingerprint};
 use emud_world::{NodeId, Time};
 
 use super::clients::{self, Task};
+use super::env::Env;
 use super::job::Done;
-use super::local::{Local, nodes};
-use super::membership::Membership;
+use super::local::nodes;
 use super::reading::Reading;
 use super::register;
 use super::round::{Purpose, RETRY, Round};
-use super::writing::{self, Writing};
+use super::serials::Serials;
+use super::writing::Writing;
 use crate::inputs::Routing;
 use crate::sparql::{Gathered, Progress, Solved, Step};
-use crate::store::{Change, Fact, Found, Graph, Tags, Want};
+use crate::store::{Change, Found, Graph, Tags, Want};
 use crate::tally;
 use crate::term::BlankNamer;
 use crate::wire::{Message, Request, Version};
 
 /// What a step of the evaluator takes in virtual time.
 const STEP_NANOS: u64 = 30;
-
-/// What an operation works with.
-pub(super) struct Env<'a, 'b> {
-    pub(super) cx: &'a mut Context<'b>,
-    pub(super) local: &'a mut Local,
-    pub(super) membership: &'a mut Membership,
-}
-
-impl Env<'_, '_> {
-    pub(super) fn send(&mut self, to: NodeId, message: &Message) -> Option<TransferId> {
-        self.local.transport.send(self.cx, to, message)
-    }
-
-    pub(super) fn flood(&mut self, message: &Message) -> bool {
-        self.local.transport.flood(self.cx, message)
-    }
-
-    fn homes(&self, facts: &[Fact], excluded: &Ranges) -> Ranges {
-        let view = self.membership.current();
-        writing::homes(&self.local.config.space_config, view, self.cx.id(), facts, excluded)
-    }
-}
-
-/// Numbers operations, rounds and blank nodes.
-#[derive(Default)]
-pub(super) struct Serials {
-    last: u64,
-}
-
-impl Serials {
-    /// A number above all earlier ones. It follows the clock, so that this holds across a restart.
-    pub(super) fn next(&mut self, now: Time) -> u64 {
-        self.last = (self.last + 1).max(now.nanos() / 1000);
-        self.last
-    }
-
-    pub(super) fn namer(&mut self, cx: &Context<'_>) -> BlankNamer {
-        BlankNamer::new(format!("s{}u{}", cx.id().0, self.next(cx.now())))
-    }
-}
 
 enum Stage {
     Ready,

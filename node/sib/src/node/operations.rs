@@ -6,7 +6,9 @@ use emud_core::{Answer, HttpRequest, Ranges, RequestId, TransferId};
 use emud_world::{NodeId, Time};
 
 use super::clients::{self, Client, Task, answer};
-use super::operation::{Env, Next, Operation, Serials};
+use super::env::Env;
+use super::operation::{Next, Operation};
+use super::serials::Serials;
 use super::subscriptions::Subscriptions;
 use super::{http, register, timer};
 use crate::sparql::{self, Action, Solved, Statement, Step};

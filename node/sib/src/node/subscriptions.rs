@@ -6,7 +6,7 @@ use emud_core::Answer;
 use emud_world::{Time, Value};
 
 use super::clients::answer;
-use super::operation::Env;
+use super::env::Env;
 use crate::sparql::results::cells;
 use crate::sparql::{Solved, Step};
 use crate::tally;

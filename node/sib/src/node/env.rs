@@ -1,0 +1,31 @@
+//! What an operation works with.
+
+use emud_core::{Context, Ranges, TransferId};
+use emud_world::NodeId;
+
+use super::local::Local;
+use super::membership::Membership;
+use super::writing;
+use crate::store::Fact;
+use crate::wire::Message;
+
+pub(super) struct Env<'a, 'b> {
+    pub(super) cx: &'a mut Context<'b>,
+    pub(super) local: &'a mut Local,
+    pub(super) membership: &'a mut Membership,
+}
+
+impl Env<'_, '_> {
+    pub(super) fn send(&mut self, to: NodeId, message: &Message) -> Option<TransferId> {
+        self.local.transport.send(self.cx, to, message)
+    }
+
+    pub(super) fn flood(&mut self, message: &Message) -> bool {
+        self.local.transport.flood(self.cx, message)
+    }
+
+    pub(super) fn homes(&self, facts: &[Fact], excluded: &Ranges) -> Ranges {
+        let view = self.membership.current();
+        writing::homes(&self.local.config.space_config, view, self.cx.id(), facts, excluded)
+    }
+}
