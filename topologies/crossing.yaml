@@ -1,4 +1,4 @@
-# Replays a SUMO trace: cars come and go, and each has a process only while it is there.
+# Replays a SUMO trace: cars come and go, and each has a process only while it is present.
 #
 #   emud trace at traces/crossing.fcd.xml --time 9
 version: 1

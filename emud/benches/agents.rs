@@ -38,7 +38,8 @@ workload: {{agents: {{every: 30s, from: [asker], baseline: true, asks: [\"{query
             ),
         );
         let of = |name: &str| metric(&summary, &format!("agents.{name}"));
-        let (bytes, ratio) = (of("bytes_per_query"), of("bytes_against_whole_tables"));
+        let bytes = of("bytes_per_query");
+        let ratio = of("bytes_against_whole_tables");
         let [pushed, whole] =
             ["query", "whole_tables"].map(|it| of(&format!("latency.{it}.p50")) * 1e3);
         println!(
@@ -138,7 +139,8 @@ fn commit(folder: &Path) -> bool {
     ];
     let [plain, mobile, ..] = cases.map(|(rule, victims)| {
         let times = blocked(folder, rule, victims);
-        let (longest, mean) = (times.iter().copied().fold(0.0, f64::max), times.iter().sum::<f64>() / f64::from(STEPS));
+        let longest = times.iter().copied().fold(0.0, f64::max);
+        let mean = times.iter().sum::<f64>() / f64::from(STEPS);
         let long = times.iter().filter(|it| **it > 1.0).count();
         println!("  {rule}, without the {}: at most {longest:.1} s, {mean:.2} s on average, over 1 s at {long} moments", victims.join(" and the "));
         [longest, mean]

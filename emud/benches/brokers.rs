@@ -9,8 +9,8 @@ use std::fmt::Write;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use emud_core::harness::Harness;
 use emud_scenario::BuiltIns;
+use emud_sim::Harness;
 use emud_world::Seed;
 use rand::RngExt;
 
@@ -22,8 +22,8 @@ const SEEDS: std::ops::RangeInclusive<u32> = 1..=5;
 /// Runs a scenario in virtual time, and returns the mean of any metric over `seeds`.
 fn means(scenario: &str, seeds: &[u32], settings: &[&str]) -> impl Fn(&str) -> f64 + use<> {
     let run = |seed: &u32| {
-        let (title, mut command) =
-            (format!("{scenario} {}", settings.join(" ")), Command::new(EMUD));
+        let title = format!("{scenario} {}", settings.join(" "));
+        let mut command = Command::new(EMUD);
         command.args(["up", scenario, "--backend", "sim", "--seed", &seed.to_string()]);
         verdicts::summary(
             &title,
@@ -103,10 +103,12 @@ const STANDING: [&str; 10] = [
 fn intake() -> bool {
     const TUPLES: u32 = 5_000_000;
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a scratch folder");
-    let (mut stream, mut random) = (String::from("time,lift,x,y,load\n"), Seed(1).stream());
+    let mut stream = String::from("time,lift,x,y,load\n");
+    let mut random = Seed(1).stream();
     for number in 0..TUPLES {
         let [lift, x, y, load] = [20, 100, 100, 100_000].map(|bound| random.random_range(0..bound));
-        let (time, load) = (f64::from(number) / 500_000.0, f64::from(load) / 100.0);
+        let time = f64::from(number) / 500_000.0;
+        let load = f64::from(load) / 100.0;
         _ = writeln!(stream, "{time:.6},lift-{lift},{x},{y},{load:.2}");
     }
     let queries: String =
@@ -131,7 +133,8 @@ fn intake() -> bool {
         "\nOne broker with ten standing queries, and {} tuples summarised",
         value("tuples.summarised")
     );
-    let (complete, recall) = (value("answers.complete"), value("recall"));
+    let complete = value("answers.complete");
+    let recall = value("recall");
     row("complete answers", &complete.to_string(), "100", complete == 100.0)
         & row("recall", &recall.to_string(), "1", recall == 1.0)
         & row("tuples a second", &format!("{rate:.0}"), "at least 500,000", rate >= 500_000.0)

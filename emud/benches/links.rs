@@ -8,7 +8,7 @@ use std::fmt::Write;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use emud_host::{Hub, Impairment, NodeStack, Shaping, Veth, Wiring};
+use emud_host::{Hub, Impairment, NetemLinks, NodeStack, Shaping, Veth};
 use emud_world::{NodeId, Seed};
 
 /// Nodes, and the receivers that each has.
@@ -82,7 +82,7 @@ fn state() -> Vec<String> {
 /// The seconds and the requests that each phase took.
 fn with_emud(size: (u32, u32)) -> (Vec<(f64, u64)>, Vec<String>) {
     let mut hub = fresh_hub(size.0);
-    let mut wiring = hub.open_wiring(Seed(1)).expect("the hub gives a socket");
+    let mut netem = hub.open_netem_links(Seed(1)).expect("the hub gives a socket");
     let impairment = |(delay, loss): (u32, u32)| Impairment {
         delay: Duration::from_millis(delay.into()),
         jitter: Duration::ZERO,
@@ -90,14 +90,15 @@ fn with_emud(size: (u32, u32)) -> (Vec<(f64, u64)>, Vec<String>) {
         bursts: None,
     };
     let costs = PHASES.map(|(phase, _)| {
-        let (began, before) = (Instant::now(), wiring.requests());
-        for batch in links(size).collect::<Vec<_>>().chunks(Wiring::BATCH) {
+        let began = Instant::now();
+        let before = netem.requests();
+        for batch in links(size).collect::<Vec<_>>().chunks(NetemLinks::BATCH) {
             for &(from, to, step) in batch {
-                wiring.set(NodeId(from), NodeId(to), settings(phase, step).map(impairment));
+                netem.set(NodeId(from), NodeId(to), settings(phase, step).map(impairment));
             }
-            wiring.flush().expect("the kernel takes the changes");
+            netem.flush().expect("the kernel takes the changes");
         }
-        (began.elapsed().as_secs_f64(), wiring.requests() - before)
+        (began.elapsed().as_secs_f64(), netem.requests() - before)
     });
     (costs.into(), state())
 }

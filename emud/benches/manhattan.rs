@@ -30,7 +30,8 @@ fn run(title: &str, settings: &[&str]) -> Value {
 }
 
 fn judge(summary: &Value) -> bool {
-    let (status, verdict) = (&summary["status"], &summary["fidelity"]["verdict"]);
+    let status = &summary["status"];
+    let verdict = &summary["fidelity"]["verdict"];
     let mut met = row("status", status.as_str().unwrap_or_default(), "passed", status == "passed");
     met &= row("verdict", verdict.as_str().unwrap_or_default(), "good", verdict == "good");
     for (name, most) in TARGETS {

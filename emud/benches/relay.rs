@@ -1,4 +1,4 @@
-//! The `userspace` medium at 200,000 copies a second, and then at far more than it can carry.
+//! The `userspace` medium at 200,000 receptions a second, and then at far more than it can carry.
 //!
 //! `cargo bench --bench relay` takes a minute and a half. It exits with 1 if a target is missed.
 
@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use self::verdicts::{EMUD, metric, row};
 
-/// Each node's broadcast makes 20 copies, and each copy goes to a UDP socket that is read.
+/// Each node's broadcast makes 20 receptions, and each reception goes to a UDP socket that is read.
 const SCENARIO: &str = "
 backend: userspace
 medium: {rate: 1Gbit}
@@ -42,18 +42,16 @@ fn run(title: &str, mut command: Command, seconds: f64, rate: u32) -> Value {
     }
     println!(
         "  {:<44}{:>14.0}",
-        "copies a second",
+        "receptions a second",
         metric(&summary, "medium.frames_delivered") / seconds
     );
     summary
 }
 
 fn carries(summary: &Value) -> bool {
-    let (rate, dropped) = (
-        metric(summary, "medium.frames_delivered") / BRIEF,
-        metric(summary, "medium.dropped.host"),
-    );
-    row("copies a second", &format!("{rate:.0}"), &format!("at least {TARGET}"), rate >= TARGET)
+    let rate = metric(summary, "medium.frames_delivered") / BRIEF;
+    let dropped = metric(summary, "medium.dropped.host");
+    row("receptions a second", &format!("{rate:.0}"), &format!("at least {TARGET}"), rate >= TARGET)
         & row("dropped by the host", &dropped.to_string(), "0", dropped == 0.0)
 }
 

@@ -64,7 +64,8 @@ fn routing(folder: &Path) -> bool {
                 &[],
             );
             let of = |name: &str| metric(&summary, &format!("sib.{name}"));
-            let (query, update) = (of("latency.query.p50") * 1e3, of("latency.update.p50") * 1e3);
+            let query = of("latency.query.p50") * 1e3;
+            let update = of("latency.update.p50") * 1e3;
             _ = writeln!(
                 lines,
                 "  {strategy:<16}{mode:<13}{:>8.1} messages{:>6.1} spread{query:>6.0} ms{update:>6.0} ms{:>7.3} exact",
@@ -112,7 +113,8 @@ fn routing(folder: &Path) -> bool {
     }
     print!("{lines}");
     ["messages", "frames"].iter().enumerate().fold(true, |met, (which, what)| {
-        let (broadcast, aware) = (frames[0][which], frames[1][which]);
+        let broadcast = frames[0][which];
+        let aware = frames[1][which];
         let what = format!("{what} a query, {aware:.1} against {broadcast:.1}");
         met & row(
             &what,
@@ -192,8 +194,8 @@ fn million(folder: &Path) -> bool {
         of("sib.bytes_sent") / 1e6,
         of("run.peak_memory") / 1048576.0
     );
-    let (right, shipped) =
-        (of("sib.completeness") * of("sib.exactness"), of("sib.quads_shipped") / 20.0);
+    let right = of("sib.completeness") * of("sib.exactness");
+    let shipped = of("sib.quads_shipped") / 20.0;
     row(
         "answers that are right",
         &right.to_string(),

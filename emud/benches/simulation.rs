@@ -1,8 +1,7 @@
 //! Holds the virtual-time backend and the CQP experiment to the project's targets.
 //!
 //! `cargo bench --bench simulation -- [speed] [twin] [paper] [tuned]` takes 70 minutes for all four. It
-//! exits with 1 if a target is missed, other than the two misses that the manual gives, or if one of
-//! those has grown. The sweeps' folders stay in `target/tmp`.
+//! exits with 1 if a target is missed. The sweeps' folders stay in `target/tmp`.
 
 mod verdicts;
 
@@ -71,17 +70,10 @@ fn at_most(what: &str, measured: f64, most: f64) -> bool {
     row(what, &format!("{measured:.3}"), &format!("at most {most}"), measured <= most)
 }
 
-/// A target that is missed today. It is shown as missed, and fails once it is no longer `as_known`.
-fn known_miss(met: bool, as_known: bool) -> bool {
-    if !met && as_known {
-        println!("    (a known miss, and no worse than the manual says)");
-    }
-    met || as_known
-}
-
 fn speed() -> bool {
     let run = |title, settings| {
-        let (began, mut command) = (Instant::now(), Command::new("taskset"));
+        let began = Instant::now();
+        let mut command = Command::new("taskset");
         command.args(["--cpu-list", "0", EMUD, "up", "manhattan-4h"]);
         let summary = verdicts::summary(title, &mut command, settings);
         let passed =
@@ -93,11 +85,13 @@ fn speed() -> bool {
         )
     };
     let (mut met, time, memory) = run("Four hours on one core", &[]);
-    met &= at_most("seconds", time, 40.0) & at_most("GiB", memory, 1.0);
+    met &= at_most("seconds", time, 40.0);
+    met &= at_most("GiB", memory, 1.0);
     let (passed, longer, more) = run("Ten times the nodes on ten times the area", &TENFOLD);
-    met & passed
-        & known_miss(at_most("times as long", longer / time, 12.0), longer / time < 19.0)
-        & at_most("times the memory", more / memory, 12.0)
+    met &= passed;
+    met &= at_most("times as long", longer / time, 12.0);
+    met &= at_most("times the memory", more / memory, 12.0);
+    met
 }
 
 fn twin() -> bool {
@@ -122,11 +116,10 @@ fn paper() -> bool {
     met &= at_most("minutes", began.elapsed().as_secs_f64() / 60.0, 20.0);
     for (point, classes, published) in PUBLISHED {
         let ours = means.at(point, &format!("cqp.success_rate{classes}"));
-        let (what, target) =
-            (format!("success{classes} at {point}"), format!("{published} ± 0.05"));
+        let what = format!("success{classes} at {point}");
+        let target = format!("{published} ± 0.05");
         let error = (ours - published).abs();
-        let as_known = (point, classes) == ("80% 100%", ".classes_2") && error < 0.06;
-        met &= known_miss(row(&what, &format!("{ours:.3}"), &target, error <= 0.05), as_known);
+        met &= row(&what, &format!("{ours:.3}"), &target, error <= 0.05);
     }
     met
 }

@@ -99,7 +99,8 @@ workload: {{solar: {{applications: 1, start: 0s, from: [app], trees: [{{filter: 
             1e9 / rate
         ));
         let of = |name: &str| metric(&summary, &format!("solar.{name}"));
-        let (handled, latency) = (of("delivered") * 1e4 / (SECONDS - of("time_to.subscribe.max")), of("latency.p99"));
+        let handled = of("delivered") * 1e4 / (SECONDS - of("time_to.subscribe.max"));
+        let latency = of("latency.p99");
         println!("  offered {rate:.0} a second: {handled:.0} handled, p99 latency {:.1} ms", latency * 1e3);
         handled
     });

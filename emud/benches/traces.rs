@@ -64,7 +64,8 @@ fn read(folder: &Path) -> bool {
     for (title, header, line) in FORMATS {
         println!("\n{title}");
         let [(_, small), (bytes, large)] = [1_000_000, 10_000_000].map(|points| {
-            let (path, mut random) = (folder.join("trace"), Seed(1).stream());
+            let path = folder.join("trace");
+            let mut random = Seed(1).stream();
             let mut file = BufWriter::new(File::create(&path).expect("a scratch file"));
             write!(file, "{header}").expect("room");
             for (second, node) in (0..points).map(|index| (index / NODES, index % NODES)) {
@@ -110,7 +111,8 @@ fn write_road(path: &Path, stay: u32) {
         for second in 0..SECONDS {
             writeln!(file, "<timestep time='{second}'>")?;
             for place in 0..200 {
-                let (turn, x) = ((second + place) / stay, place * 50 + second * 10);
+                let turn = (second + place) / stay;
+                let x = place * 50 + second * 10;
                 writeln!(file, "<vehicle id='flow{place}.{turn}' x='{x}' y='0' speed='10'/>")?;
             }
             writeln!(file, "</timestep>")?;

@@ -6,14 +6,12 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use emud_core::{
-    Answer, AnswerStatus, Ask, Better, Context, Metric, NoWorkload, Outcome, Protocol, Received,
-    Score, Setup, TypedExperiment, Unit,
+use emud::protocol::{
+    Answer, AnswerStatus, Ask, Better, Contact, Context, Fault, Located, Metric, NoWorkload,
+    Outcome, Period, Protocol, Received, Scenario, Score, Setup, TypedExperiment, Unit, Value,
 };
-use emud_scenario::{Located, Scenario};
-use emud_world::{Contact, Fault, Period, Value};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use emud::schemars::JsonSchema;
+use emud::serde::{Deserialize, Serialize};
 
 /// The place of each message in [`TypedExperiment::MESSAGES`].
 const RUMOUR: u8 = 0;
@@ -25,7 +23,8 @@ fn main() -> ExitCode {
 
 /// What a scenario can write under `protocols: {gossip: …}`.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(crate = "emud::serde", deny_unknown_fields)]
+#[schemars(crate = "emud::schemars")]
 struct Settings {
     /// How often a node tells its rumours. 1s by default.
     every: Option<Located<Period>>,
@@ -33,6 +32,7 @@ struct Settings {
 
 /// What scoring needs to know of the scenario. It is stored with the results.
 #[derive(Serialize, Deserialize)]
+#[serde(crate = "emud::serde")]
 struct Key {
     /// How many rumours are learnt if every node hears them all.
     due: usize,

@@ -9,11 +9,11 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgAction, Args, Parser, Subcommand};
 use emud_scenario::Override;
 use emud_world::Period;
 
-use crate::start::StartAt;
+use emud_runner::start::StartAt;
 
 /// A hardware-in-the-loop emulator and benchmark suite for mobile ad-hoc networks.
 #[derive(Parser)]
@@ -28,6 +28,15 @@ use crate::start::StartAt;
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) logging: Logging,
+}
+
+#[derive(Args)]
+pub(crate) struct Logging {
+    /// Log what emud does to standard error; twice for more. RUST_LOG does so by module
+    #[arg(long, short, global = true, action = ArgAction::Count)]
+    pub(crate) verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -49,7 +58,7 @@ pub(crate) enum Command {
         /// The scenario to copy
         name: Option<String>,
     },
-    /// Find out what this host can do, and how to mend what it cannot
+    /// Find out what this host can do, and how to fix what it cannot
     Doctor,
     /// Look at this host's Wi-Fi cards
     #[command(subcommand)]
@@ -92,6 +101,8 @@ pub(crate) struct FieldNode {
     pub(crate) interface: String,
     #[command(flatten)]
     pub(crate) up: Up,
+    #[command(flatten)]
+    pub(crate) logging: Logging,
 }
 
 /// A scenario, and changes to it.
@@ -111,7 +122,7 @@ pub(crate) struct Changes {
     /// What carries the frames: auto, netem, userspace or sim
     #[arg(long)]
     backend: Option<String>,
-    /// How long to run, such as 30s
+    /// How long to run, such as 30s, or forever
     #[arg(long, value_name = "TIME")]
     duration: Option<String>,
     /// Change a setting, such as medium.loss=5%; may be repeated
@@ -142,12 +153,12 @@ pub(crate) struct Up {
     #[command(flatten)]
     pub(crate) choice: Choice,
     #[command(flatten)]
-    pub(crate) manner: Manner,
+    pub(crate) options: RunOptions,
 }
 
 /// How a run is done, whatever its scenario.
 #[derive(Args, Default)]
-pub(crate) struct Manner {
+pub(crate) struct RunOptions {
     /// The results folder [default: results/SCENARIO/TIME]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
@@ -158,7 +169,7 @@ pub(crate) struct Manner {
     #[arg(long)]
     pub(crate) force: bool,
     /// What live commands call the run [default: the scenario's name]
-    #[arg(long, value_name = "RUN", value_parser = crate::live::address::check_name)]
+    #[arg(long, value_name = "RUN", value_parser = emud_control::address::check_name)]
     pub(crate) name: Option<String>,
     /// Return once the run is up, and leave it going
     #[arg(long, short)]

@@ -10,12 +10,13 @@ mod words;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use emud_report::sweep::Fate;
+use emud_report::sweep::RunStatus;
 use emud_report::{ReportError, Summary, bench};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::snapshot::{Digests, Snapshot};
-use crate::{build, caller};
+use crate::build;
+use emud_runner::caller;
 
 /// In a run's folder.
 const RECORD: &str = "programs.json";
@@ -67,9 +68,10 @@ pub(crate) fn outdated(scenarios: &[(Snapshot, Vec<PathBuf>)]) -> Vec<(PathBuf, 
     let mut ended = Vec::new();
     for (now, folders) in scenarios.iter().filter(|(now, _)| !now.is_empty()) {
         for folder in folders {
-            let fate = Summary::read(folder).map_or(Fate::Pending, |summary| Fate::of(&summary).0);
-            if fate != Fate::Pending {
-                let has_failed = matches!(fate, Fate::Failed | Fate::Error);
+            let status = Summary::read(folder)
+                .map_or(RunStatus::Pending, |summary| RunStatus::of(&summary).0);
+            if status != RunStatus::Pending {
+                let has_failed = matches!(status, RunStatus::Failed | RunStatus::Error);
                 let record = bench::read_json(&folder.join(RECORD)).ok();
                 ended.push(Ended { folder, has_failed, record, now });
             }

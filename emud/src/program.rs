@@ -1,117 +1,122 @@
-//! Whether a user's program can be started, asked before the run.
+//! How a program that has emud in it starts: as the command line, as a hub or a node, or as itself.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Instant;
 
-use emud_scenario::{Action, Command, Scenario};
-use emud_world::{Fault, NodeId};
-use nix::unistd::{AccessFlags, access};
+use clap::Parser;
+use emud_core::Experiment;
+use emud_linux::roles::EntryPoint;
+use emud_runner::protocols;
+use emud_runner::status::{Error, Status};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
 
-use crate::site::Site;
+use crate::cli::{Cli, Command, FieldNode, Logging, Radio};
+use crate::{commands, terminal};
 
-/// The words with which a shell line can begin that name no file: POSIX's, and a few of Bash's.
-const SHELL_WORDS: &str = ". alias bg break case cd command continue declare echo eval exec exit \
-    export false fg for function getopts hash if jobs kill let local printf pwd read readonly \
-    return set shift source test time times trap true type ulimit umask unalias unset until wait \
-    while";
-/// Stands for a node's own folder, which is not there yet.
-const NO_FOLDER: &str = "/nonexistent/emud";
-
-/// Looks for every program that this machine will have to start.
-pub(crate) fn find_all(scenario: &Scenario, site: &Site) -> Result<(), Fault> {
-    let own = scenario.nodes.iter().map(|node| node.id);
-    let commands = own.filter_map(|node| Some((node, scenario.group_of(node).command.as_ref()?)));
-    let runs = scenario.events.iter().filter_map(|event| match &event.action {
-        Action::Run(node, command) => Some((*node, &**command)),
-        _ => None,
-    });
-    let mut here = commands.chain(runs).filter(|(node, _)| site.runs(scenario.node(*node)));
-    here.try_for_each(|(node, command)| find_for(scenario, node, command))
-}
-
-/// Of a shell line, only the first program is looked for. The rest is the shell's business.
-pub(crate) fn find_for(scenario: &Scenario, node: NodeId, command: &Command) -> Result<(), Fault> {
-    let folder = Path::new(NO_FOLDER);
-    let invocation = scenario.invocation(node, folder, command);
-    let program = match &invocation.arguments[..] {
-        [.., line] if command.is_line => first_program(line),
-        arguments => arguments.first().map(String::as_str),
-    };
-    let directory = &invocation.directory;
-    let is_own =
-        |program: &str| program.contains('/') && directory.join(program).starts_with(folder);
-    let Some(program) = program.filter(|program| !is_own(program)) else { return Ok(()) };
-    let mut environment = scenario.environment(node, folder).into_iter();
-    let path = environment.rfind(|(name, _)| name == "PATH").map(|(_, path)| path);
-    let found = find(program, directory, &path.unwrap_or_else(emud_host::program_path));
-    found.map_err(|fault| command.arguments.place.locate(fault))
-}
-
-/// The file that a shell line starts with, if it is plain that it does.
-fn first_program(line: &str) -> Option<&str> {
-    let mut words = line.split_whitespace().skip_while(|word| *word == "exec");
-    let (word, next) = (words.next()?.trim_end_matches([';', '&']), words.next());
-    let is_plain = |c: char| c.is_alphanumeric() || "./_+-".contains(c);
-    let is_file = word.chars().all(is_plain)
-        && !word.is_empty()
-        && !word.starts_with('-')
-        && !SHELL_WORDS.split(' ').any(|own| own == word);
-    // It may be defining a function, or be ready for the lack.
-    let is_meant = !next.is_some_and(|next| next.starts_with('(')) && !line.contains("||");
-    (is_file && is_meant).then_some(word)
-}
-
-/// Looks for a program as `execvp` will, from `directory` and along `path`.
-pub(crate) fn find(program: &str, directory: &Path, path: &std::ffi::OsStr) -> Result<(), Fault> {
-    let folders: Vec<PathBuf> = match program.contains('/') {
-        true => vec![".".into()],
-        false => std::env::split_paths(path).collect(),
-    };
-    let mut candidates = folders.iter().map(|folder| directory.join(folder).join(program));
-    let Some(file) = candidates.find(|file| is_executable(file)) else {
-        let fault = Fault::new(format!("there is no executable program `{program}`"));
-        return Err(match program.contains(' ') {
-            true => fault.help("in a list, each argument is an item of its own"),
-            false => fault,
-        });
-    };
-    match interpreter(&file) {
-        Some(named) if !is_executable(&directory.join(&named)) => {
-            let cause = format!("`{program}` needs the interpreter {named:?}, which is not there");
-            Err(match named.ends_with('\r') {
-                true => Fault::new(cause).help("save the script with Unix line ends"),
-                false => Fault::new(cause),
-            })
+/// The program `emud`.
+pub fn controller() -> ExitCode {
+    main(|began| {
+        let Cli { command, logging } = Cli::parse();
+        prepare(&logging);
+        match command {
+            Command::Up(options) => commands::up(&options, began),
+            Command::Live(command) => commands::live(&command),
+            Command::Sweep(options) => commands::sweep(&options, began),
+            Command::Bench(options) => commands::bench(&options),
+            Command::Compare(options) => commands::compare(&options),
+            Command::Check(options) => commands::check(&options),
+            Command::New { name } => commands::new(name.as_deref()),
+            Command::Doctor => commands::doctor(),
+            Command::Radio(Radio::List { json }) => commands::radio_list(json),
+            Command::Trace(command) => commands::trace(&command),
+            Command::Report(options) => commands::report(&options),
+            Command::Schema => commands::schema(),
+            Command::Manual(command) => commands::manual(&command),
         }
-        _ => Ok(()),
+    })
+}
+
+/// The program `emud-node`.
+pub fn field_node() -> ExitCode {
+    main(|began| {
+        let options = FieldNode::parse();
+        prepare(&options.logging);
+        commands::field_node(&options, began)
+    })
+}
+
+/// The program `emud`, knowing these protocols beside its own. Call it first thing in `main`.
+pub fn with_protocols(more: &[&'static dyn Experiment]) -> ExitCode {
+    match protocols::add(more) {
+        Ok(()) => controller(),
+        Err(fault) => ExitCode::from(conclude(Err(fault.into()))),
     }
 }
 
-fn is_executable(file: &Path) -> bool {
-    file.is_file() && access(file, AccessFlags::X_OK).is_ok()
+/// For a program with a `main` of its own that starts [`Run`](crate::Run)s: makes these protocols
+/// known to its runs. Call it first thing in `main`.
+///
+/// Real nodes are this same program, started again. In those, this does the node's work and never
+/// returns. A program that has only the built-in protocols need not call it.
+///
+/// # Errors
+/// If a protocol's name or number is taken.
+pub fn init(protocols: &[&'static dyn Experiment]) -> Result<(), Error> {
+    protocols::add(protocols)?;
+    serve_and_exit(EntryPoint::Main);
+    Ok(())
 }
 
-/// What a script's first line names, read as the kernel reads it.
-fn interpreter(script: &Path) -> Option<String> {
-    let mut start = Vec::new();
-    File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
-    let line = String::from_utf8_lossy(start.strip_prefix(b"#!")?);
-    line.trim_start_matches([' ', '\t']).split([' ', '\t', '\n']).next().map(String::from)
+ctor::declarative::ctor! {
+    #[ctor]
+    unsafe fn before_main() {
+        serve_and_exit(EntryPoint::BeforeMain);
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn serve_and_exit(entry_point: EntryPoint) {
+    if let Some(outcome) = entry_point.serve() {
+        std::process::exit(conclude(outcome.map(|()| Status::Success)).into());
+    }
+}
 
-    #[test]
-    fn a_line_is_held_only_to_a_program_that_it_plainly_starts_with() {
-        for line in ["babeld -d 1", "exec babeld wlan0", "\n babeld; sleep 1", "babeld & wait"] {
-            assert_eq!(first_program(line), Some("babeld"), "{line}");
-        }
-        let unsure = ["A=1 x", "$TOOL", "cd /; x", "(x)", "f () { x; }; f", "x || y", "# x", "~/x"];
-        for line in unsure {
-            assert_eq!(first_program(line), None, "{line}");
-        }
+fn main(command: impl FnOnce(Instant) -> Result<Status, Error>) -> ExitCode {
+    let began = Instant::now();
+    // Nodes and hubs skip the parser, whose tables every node would otherwise build and keep.
+    serve_and_exit(EntryPoint::Main);
+    ExitCode::from(conclude(command(began)))
+}
+
+fn conclude(outcome: Result<Status, Error>) -> u8 {
+    let status = outcome.unwrap_or_else(|error| {
+        terminal::tell(emud_scenario::Secrets::default().hide(&format!("error: {error}")));
+        error.status()
+    });
+    status as u8
+}
+
+/// What every command starts with.
+fn prepare(logging: &Logging) {
+    start_logging(logging.verbose);
+    // A run that was killed could not put its cards back as they were.
+    for warning in emud_host::restore_cards() {
+        terminal::warn(warning);
+    }
+}
+
+fn start_logging(verbosity: u8) {
+    let level = match verbosity {
+        0 => None,
+        1 => Some(LevelFilter::INFO),
+        _ => Some(LevelFilter::DEBUG),
+    };
+    let of_flag = level.map(|level| Targets::new().with_target("emud", level));
+    if let Some(targets) = of_flag.or_else(|| std::env::var("RUST_LOG").ok()?.parse().ok()) {
+        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+        _ = tracing::subscriber::set_global_default(
+            tracing_subscriber::registry().with(targets).with(lines),
+        );
     }
 }

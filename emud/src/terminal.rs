@@ -6,15 +6,16 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use emud_report::{Status, Summary, files};
+pub(crate) use emud_runner::terminal::{counted, quoted, tell, warn};
 use emud_world::printable;
 use nix::poll::{PollFd, PollFlags, poll};
 
-use crate::status::Error;
+use emud_runner::status::Error;
 
 /// The figures that follow the protocols' own, as label and metric.
 const FIGURES: [(&str, &str); 9] = [
     ("Frames sent", "medium.frames_sent"),
-    ("Copies delivered", "medium.frames_delivered"),
+    ("Frames received", "medium.frames_delivered"),
     ("Delay error, median", "fidelity.delay_error.p50"),
     ("Delay error, p99", "fidelity.delay_error.p99"),
     ("Radio signal, mean", "radio.signal.mean"),
@@ -44,11 +45,11 @@ pub(crate) fn has_no_reader() -> bool {
 
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<(), Error> {
     let json = serde_json::to_string_pretty(value).map_err(|error| Error::Broke(error.to_string()));
-    print(harmless(&json?))
+    print(escape_controls(&json?))
 }
 
 /// The same JSON, with those control characters escaped that it may hold as they are.
-pub(crate) fn harmless(json: &str) -> String {
+pub(crate) fn escape_controls(json: &str) -> String {
     let escape = |c: char| match c.is_control() && c != '\n' {
         true => format!("\\u{:04x}", u32::from(c)),
         false => c.into(),
@@ -74,24 +75,6 @@ pub(crate) fn table<'a>(
         let cells = line.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
         print(Vec::from_iter(cells).join("  ").trim_end())
     })
-}
-
-pub(crate) fn tell(line: impl Display) {
-    _ = writeln!(io::stderr(), "{line}");
-}
-
-pub(crate) fn warn(warning: impl Display) {
-    tell(format_args!("warning: {}", printable(&warning.to_string())));
-}
-
-/// `1 event`, `2 events`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Lines of a log, each on a new line behind a bar.
-pub(crate) fn quoted(log: &str) -> String {
-    log.lines().map(|line| format!("\n  | {}", printable(line))).collect()
 }
 
 /// Prints a summary, for people or as JSON.
@@ -127,7 +110,9 @@ fn digest(summary: &Summary) -> Vec<String> {
         headlines.chain(FIGURES).filter_map(|(label, name)| Some((label, summary.figure(name)?)));
     lines.extend(figures.map(|(label, value)| format!("  {label:<28}{value:>12}")));
 
-    lines.extend(expectations.first().map(|_| String::new()));
+    if !expectations.is_empty() {
+        lines.push(String::new());
+    }
     for checked in expectations {
         let measured = metrics
             .get(&checked.metric)

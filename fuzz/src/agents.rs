@@ -1,9 +1,9 @@
 //! What a member of a community reads: queries, and XML.
 
 use emud_core::AnswerStatus;
-use emud_core::harness::Harness;
 use emud_node::REGISTRY;
 use emud_scenario::Scenario;
+use emud_sim::Harness;
 use emud_world::NodeId;
 use emud_xquery::xml;
 

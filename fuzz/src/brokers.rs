@@ -2,10 +2,10 @@
 
 use std::io::Read;
 
-use emud_core::harness::Harness;
 use emud_core::wire::{self, Label};
 use emud_node::REGISTRY;
 use emud_scenario::Scenario;
+use emud_sim::Harness;
 use emud_world::{NodeId, Time};
 
 thread_local! {

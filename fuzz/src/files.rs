@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use emud_mobility::trace::{Columns, Format, Options, Start, Trace, write};
 use emud_mobility::{Driver, Driving, StreetMap, Trajectory};
-use emud_report::foreign::Findings;
+use emud_report::external::ExternalResults;
 use emud_scenario::Override;
 use emud_world::{
     BitRate, ByteSize, DayOrder, Fault, Input, Metres, Moment, Period, Point, Ratio, Seed, Source,
@@ -74,7 +74,8 @@ pub(crate) fn map(bytes: &[u8]) -> bool {
 }
 
 pub(crate) fn stranger(bytes: &[u8]) -> bool {
-    accepted(Findings::read("f", &[Source::new("f", bytes)], Duration::from_micros(1))).is_some()
+    accepted(ExternalResults::read("f", &[Source::new("f", bytes)], Duration::from_micros(1)))
+        .is_some()
 }
 
 pub(crate) fn scenario(bytes: &[u8]) -> bool {

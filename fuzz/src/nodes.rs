@@ -1,9 +1,9 @@
 //! What a running node reads: datagrams and queries.
 
-use emud_core::harness::Harness;
 use emud_core::{AnswerStatus, wire};
 use emud_node::REGISTRY;
 use emud_scenario::{BuiltIns, Scenario};
+use emud_sim::Harness;
 use emud_world::{NodeId, Time};
 
 const HELLO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../topologies/hello.yaml");

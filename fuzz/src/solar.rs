@@ -1,8 +1,8 @@
 //! What a Solar node reads: trees.
 
-use emud_core::harness::Harness;
 use emud_node::REGISTRY;
 use emud_scenario::Scenario;
+use emud_sim::Harness;
 use emud_world::{NodeId, Time};
 
 const PLANET: &str = "{duration: 3s, nodes: {a: {protocols: {solar: {sources: {/l/t: {every: 400ms, attributes: {a: b}}}}}}}}";

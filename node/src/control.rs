@@ -24,8 +24,8 @@ use crate::Clock;
 pub enum Order {
     /// Who the node is, the names of its interfaces, and the bytes of the path at which it stores things.
     Configure(Box<NodeInputs>, Vec<String>, Vec<u8>),
-    /// Start at time 0, or at once if that has passed.
-    Start(Clock),
+    /// Start at time 0, or at once if that has passed, with this movement ahead.
+    Start(Clock, Trajectory),
     /// A user's query.
     Ask {
         /// The protocol's name.
@@ -35,8 +35,8 @@ pub enum Order {
         /// The query.
         text: String,
     },
-    /// The node has been sent somewhere else.
-    Divert(Trajectory),
+    /// Its movement from now on.
+    Route(Trajectory),
     /// It has been frozen, so its timers are late by no fault of the host.
     Thaw,
     /// Answer what is open, report, and exit.

@@ -16,7 +16,8 @@ pub use clock::Clock;
 pub use runtime::{log_line, run};
 
 /// Every protocol that emud knows. A new one is a crate and a line here.
-pub const REGISTRY: Registry<'static> = &[
+// As a constant, it would have their generic code compiled in each crate that uses it.
+pub static REGISTRY: Registry<'static> = &[
     &emud_cqp::Cqp,
     &emud_broker::Broker,
     &emud_sib::Sib,

@@ -42,12 +42,13 @@ pub fn run(registry: Registry<'_>) -> io::Result<()> {
     let radios = interfaces.iter().map(open).collect::<io::Result<Vec<_>>>()?;
     let address = inputs.id();
     let stack = Stack::new(*inputs, radios.len(), registry).map_err(io::Error::other)?;
-    let stack = stack.with_disk(Disk::in_folder(OsString::from_vec(state).into()));
+    let mut stack = stack.with_disk(Disk::in_folder(OsString::from_vec(state).into()));
     let server = Server::start(&stack.ports())?;
     // A poll's own time-out would do, but the kernel lets that run up to 0.5% over.
     let alarm = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC)?;
     line.send(&Report::Ready)?;
-    let Order::Start(clock) = await_order(&mut line)? else { return Ok(()) };
+    let Order::Start(clock, route) = await_order(&mut line)? else { return Ok(()) };
+    stack.set_route(route);
 
     std::thread::sleep(clock.until(Time::ZERO));
     let (measured, reported) = (Measurements::default(), Time::ZERO);
@@ -115,10 +116,10 @@ impl Node {
                     Order::Ask { protocol, id, text } => {
                         self.input(|stack, now| stack.handle_ask(now, &protocol, &id, &text))?
                     }
-                    Order::Divert(trajectory) => self.stack.divert(trajectory),
+                    Order::Route(route) => self.stack.set_route(route),
                     Order::Thaw => armed = None,
                     Order::Stop => return Ok(()),
-                    Order::Configure(..) | Order::Start(_) => {
+                    Order::Configure(..) | Order::Start(..) => {
                         return Err(io::Error::other("the node was started twice"));
                     }
                 }

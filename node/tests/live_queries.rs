@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
 use emud_node::REGISTRY;
-use emud_scenario::{Event, Scenario};
+use emud_scenario::{Event, LiveEvent, Scenario};
 use emud_world::{Contact, Fault, Time};
 use schemars::{Schema, SchemaGenerator};
 
@@ -39,8 +39,9 @@ fn experiment(name: &str) -> &'static dyn Experiment {
 /// The scenario with one more ask, and that ask.
 fn with_ask(scenario: &Scenario, node: &str, protocol: &str, text: &str) -> (Scenario, Event) {
     let event = format!("{{node: {node}, ask: {{{protocol}: {text:?}}}}}");
-    let mut amendment = scenario.amended("event", &event, Time::from_seconds(1.0)).unwrap();
-    (amendment.scenario, amendment.added.remove(0))
+    let action = LiveEvent::parse(scenario, "event", &event).unwrap().actions()[0].clone();
+    let ask = Event { at: Time::from_seconds(1.0), action };
+    (scenario.with_events([std::slice::from_ref(&ask), &scenario.events].concat()), ask)
 }
 
 /// Has only the methods that `Experiment` requires.

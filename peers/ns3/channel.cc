@@ -1,5 +1,5 @@
 // Saturated UDP over 802.11 in ns-3, for comparison with `access: shared`. It prints the payload
-// that arrives, in kbit/s. emud/medium/benches/ns3.rs gives it its settings.
+// that arrives, in kbit/s. world/medium/benches/ns3.rs gives it its settings.
 
 #include <ns3/core-module.h>
 #include <ns3/internet-module.h>

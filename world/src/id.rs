@@ -1,4 +1,4 @@
-//! A node's identity, and the addresses that follow from it.
+//! The identities of nodes and their interfaces, and the addresses that follow from them.
 
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
@@ -32,6 +32,11 @@ impl NodeId {
         self.0 as usize
     }
 
+    /// Its `wlan0`.
+    pub fn first_interface(self) -> InterfaceId {
+        InterfaceId(self.0)
+    }
+
     /// Its IPv4 address: 10.0.0.1 for the first node.
     pub fn address(self) -> Ipv4Addr {
         Ipv4Addr::new(10, 0, (self.0 / PER_BLOCK) as u8, (self.0 % PER_BLOCK + 1) as u8)
@@ -56,6 +61,34 @@ impl NodeId {
             }
             _ => None,
         }
+    }
+}
+
+/// An interface's position in the scenario's list of interfaces, from 0.
+///
+/// The nodes' first interfaces come first, in the order of their nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InterfaceId(pub u32);
+
+impl InterfaceId {
+    /// The interface at `index` in the scenario's list.
+    pub fn from_index(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    /// For indexing lists that have one entry per interface.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The Ethernet address that it is given. That of a node's first is [`NodeId::mac`].
+    pub fn mac(self) -> [u8; 6] {
+        NodeId(self.0).mac()
+    }
+
+    /// The interface that is given an Ethernet address, if it is one of ours.
+    pub fn from_mac(mac: [u8; 6]) -> Option<Self> {
+        NodeId::from_mac(mac).map(NodeId::first_interface)
     }
 }
 

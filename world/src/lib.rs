@@ -18,7 +18,7 @@ mod unpack;
 mod value;
 
 pub use fault::{Fault, cite, nearest, printable};
-pub use id::{MAX_NODES, NodeId};
+pub use id::{InterfaceId, MAX_NODES, NodeId};
 pub use input::Input;
 pub use mac::Mac;
 pub use memory::counted_size;

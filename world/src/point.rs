@@ -22,7 +22,8 @@ impl Point {
 
     /// The straight distance to `other`, in metres.
     pub fn distance(self, other: Self) -> f64 {
-        let (dx, dy) = (self.x - other.x, self.y - other.y);
+        let dx = self.x - other.x;
+        let dy = self.y - other.y;
         (dx * dx + dy * dy).sqrt()
     }
 

@@ -98,7 +98,8 @@ impl<'a> Text<'a> {
         mut self,
         mut take: impl FnMut(usize, &str) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let (name, mut number) = (self.name, self.line);
+        let name = self.name;
+        let mut number = self.line;
         loop {
             let passage = self.passage()?;
             if passage.is_empty() {
@@ -138,14 +139,15 @@ impl<'a> Text<'a> {
     }
 
     fn decode(&mut self) -> Result<(), Fault> {
-        let (old, is_last) = (self.window.len(), self.is_all_ahead());
+        let old = self.window.len();
+        let is_last = self.is_all_ahead();
         let Self { decoder, block, window, .. } = self;
         let room = decoder.max_utf8_buffer_length_without_replacement(block.len());
         window.reserve(room.unwrap_or_default());
         let (outcome, _) = decoder.decode_to_string_without_replacement(block, window, is_last);
         if self.is_old_macintosh {
-            let mended = window[old..].replace('\r', "\n");
-            window.replace_range(old.., &mended);
+            let normalised = window[old..].replace('\r', "\n");
+            window.replace_range(old.., &normalised);
         }
         let zero = memchr::memchr(0, &window.as_bytes()[old..]).map(|offset| old + offset);
         if let Some(end) = zero.or((outcome != DecoderResult::InputEmpty).then_some(window.len())) {

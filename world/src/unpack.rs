@@ -20,13 +20,13 @@ const HEAD: u64 = 262;
 const OTHERS: [(&[u8], usize, &str, &str); 6] = [
     (b"PK\x03\x04", 0, "a zip archive or a workbook", "unpack it, or save the sheet as CSV"),
     (b"\xd0\xcf\x11\xe0", 0, "a workbook", "save the sheet as CSV"),
-    (b"\xfd7zXZ\0", 0, "packed with xz", "unpack it with `unxz`"),
-    (b"\x28\xb5\x2f\xfd", 0, "packed with zstd", "unpack it with `unzstd`"),
+    (b"\xfd7zXZ\0", 0, "compressed with xz", "decompress it with `unxz`"),
+    (b"\x28\xb5\x2f\xfd", 0, "compressed with zstd", "decompress it with `unzstd`"),
     (b"7z\xbc\xaf\x27\x1c", 0, "a 7-Zip archive", "unpack it, and name the folder"),
     (b"ustar", 257, "a tar archive", "unpack it with `tar xf`, and name the folder"),
 ];
 
-/// The content of the file `name`, unpacked if it is packed. Its errors carry a [`Fault`].
+/// The content of the file `name`, unpacked if it is compressed. Its errors carry a [`Fault`].
 pub(crate) fn unpack<'a>(name: &'a str, raw: impl Read + Send + 'a) -> Result<Bytes<'a>, Fault> {
     let (head, raw) = peek(name, raw)?;
     let decoder = match head[..] {
@@ -82,7 +82,10 @@ impl Read for Unpacking<'_> {
             io::Error::other(Fault::new(cause).in_file(self.name).help(help))
         };
         let length = read.map_err(|error| {
-            refuse(format!("the packed file is damaged or cut short: {error}"), "fetch it again")
+            refuse(
+                format!("the compressed file is damaged or cut short: {error}"),
+                "fetch it again",
+            )
         })?;
         self.given += length as u64;
         let cause = if self.given > MAX_UNPACKED {
@@ -124,9 +127,9 @@ mod tests {
 
     #[test]
     fn a_packed_file_that_is_cut_short_is_refused() {
-        for mut packed in [gzip(b"one\ntwo\n"), bzip2(b"one\ntwo\n")] {
-            packed.truncate(packed.len() - 6);
-            assert!(Input::new("f", packed).text().unwrap_err().cause().contains("cut short"));
+        for mut compressed in [gzip(b"one\ntwo\n"), bzip2(b"one\ntwo\n")] {
+            compressed.truncate(compressed.len() - 6);
+            assert!(Input::new("f", compressed).text().unwrap_err().cause().contains("cut short"));
         }
     }
 

@@ -34,8 +34,8 @@ mod window;
 
 pub use capacity::{Demand, Resource, raise_descriptor_limit};
 pub use cards::{
-    Block, Card, Cell, Loan, Placing, Radio, Station, Wish, choose_cards, may_borrow_cards,
-    mend_cards, radios,
+    Block, Card, CardLease, CardRole, CardSelector, Cell, Radio, Station, choose_cards,
+    may_borrow_cards, radios, restore_cards,
 };
 pub use channel::Channel;
 pub use error::HostError;
@@ -43,18 +43,18 @@ pub use filter::Filter;
 pub use hub::{Hub, serve};
 pub use memory::own_peak_memory;
 pub use messages::{
-    Drops, Exit, Foreign, InterfaceState, Notice, OwnQdisc, ProcessId, Program, Veth,
+    Drops, Exit, InterfaceState, Notice, OwnQdisc, ProcessId, Program, UserProgram, Veth,
 };
-pub use modules::Need;
+pub use modules::KernelModule;
 pub use neighbour_table::NeighbourTable;
 pub use netem::ends::Shaping;
-pub use netem::{Bursts, Impairment, Wiring};
+pub use netem::{Bursts, Impairment, NetemLinks};
 pub use pool::Pool;
-pub use ring::Sighting;
-pub use scheduling::{be_punctual, give_way};
-pub use signals::Interrupts;
+pub use ring::CapturedFrame;
+pub use scheduling::{lower_own_priority, raise_priority};
+pub use signals::{Interrupts, ignore_broken_pipes};
 pub use stack::NodeStack;
-pub use tap::{CopyTap, NodeTap, Tap};
+pub use tap::{NodeTap, ReceptionTap, Tap};
 pub use usage::UsageMeter;
 pub use window::copy_window_size;
 

@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
 use crate::ring::RingKind;
-use crate::{HostError, Need, NodeStack, Shaping};
+use crate::{HostError, KernelModule, NodeStack, Shaping};
 
 /// A node's interface on the emulated medium.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -38,9 +38,9 @@ impl InterfaceState {
 /// What the kernel's counters say became of frames.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Drops {
-    /// Frames and copies that found the host's backlog full.
+    /// Frames and receptions that found the host's backlog full.
     pub by_host: u64,
-    /// Copies that did not pass to their receivers, for that reason or by the receiver's own doing.
+    /// Receptions that did not pass to their receivers, for that reason or by the receiver's own doing.
     pub undelivered: u64,
     /// The nodes that have sent frames larger than the medium carries, and how many.
     pub oversized: Vec<(NodeId, u64)>,
@@ -69,12 +69,12 @@ pub enum Program {
     /// This same executable, with these arguments.
     Own(Vec<String>),
     /// A user's program.
-    Foreign(Foreign),
+    UserProgram(UserProgram),
 }
 
 /// A user's program, with a host name and a `/sys` of its own.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Foreign {
+pub struct UserProgram {
     /// The program and its arguments.
     pub arguments: Vec<OsString>,
     /// The folder that it runs in.
@@ -124,7 +124,7 @@ pub enum Notice {
     /// A program has changed a node's interface.
     Interface(NodeId, InterfaceState),
     /// No process is left, after [`crate::Hub::terminate`].
-    Deserted,
+    AllExited,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -168,7 +168,7 @@ pub(crate) enum Reply {
     Done,
     Started(ProcessId),
     Drops(Drops),
-    Probed(Vec<(Need, Option<HostError>)>),
+    Probed(Vec<(KernelModule, Option<HostError>)>),
 }
 
 /// Notices and replies share one stream.

@@ -7,7 +7,7 @@ use crate::netlink::{Netlink, Request};
 
 /// A part of the kernel's traffic control.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Need {
+pub enum KernelModule {
     /// Delay, loss and rate.
     Netem,
     /// Several queues on one interface.
@@ -26,7 +26,7 @@ pub enum Need {
     Gates,
 }
 
-impl Need {
+impl KernelModule {
     /// All that the `netem` backend needs.
     pub const NETEM: [Self; 7] = [
         Self::Netem,
@@ -58,9 +58,9 @@ impl Need {
 /// Makes each need's requests, and says what is lacking.
 pub(crate) fn probe_each(
     netlink: &Netlink,
-    steps: impl IntoIterator<Item = (Need, Vec<Request>)>,
-) -> Vec<(Need, Option<HostError>)> {
-    let explain = |need: Need, error: std::io::Error| {
+    steps: impl IntoIterator<Item = (KernelModule, Vec<Request>)>,
+) -> Vec<(KernelModule, Option<HostError>)> {
+    let explain = |need: KernelModule, error: std::io::Error| {
         let (module, _) = need.describe();
         let cause = match error.raw_os_error() {
             Some(libc::ENOENT | libc::EOPNOTSUPP) => format!("the kernel lacks {module}"),
@@ -68,7 +68,7 @@ pub(crate) fn probe_each(
         };
         HostError::new(cause, load(module))
     };
-    let attempt = |(need, requests): (Need, Vec<Request>)| {
+    let attempt = |(need, requests): (KernelModule, Vec<Request>)| {
         let outcome = requests.iter().try_for_each(|request| netlink.execute(request));
         (need, outcome.err().map(|error| explain(need, error)))
     };

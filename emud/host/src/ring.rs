@@ -118,7 +118,7 @@ pub(crate) fn open(kind: RingKind) -> nix::Result<OwnedFd> {
 }
 
 /// A frame that passed an interface.
-pub struct Sighting<'a> {
+pub struct CapturedFrame<'a> {
     pub(crate) interface: u32,
     /// Whether it was leaving.
     pub outgoing: bool,
@@ -157,7 +157,7 @@ impl Ring {
     }
 
     /// Passes the oldest waiting frame to `take`. Returns whether there was one.
-    pub(crate) fn receive(&mut self, take: impl FnOnce(Sighting<'_>)) -> bool {
+    pub(crate) fn receive(&mut self, take: impl FnOnce(CapturedFrame<'_>)) -> bool {
         let slot_bytes = self.kind.slot_bytes();
         // SAFETY: `next_slot` is below the number of slots, so the slot lies inside the mapping.
         let slot = unsafe { self.ring.cast::<u8>().add(self.kind.offset_of(self.next_slot)) };
@@ -177,7 +177,7 @@ impl Ring {
             )
         };
         let kept = bytes.get(usize::from(header.tp_mac)..).unwrap_or_default();
-        take(Sighting {
+        take(CapturedFrame {
             interface: address.sll_ifindex as u32,
             outgoing: address.sll_pkttype == libc::PACKET_OUTGOING,
             stamp: SystemTime::UNIX_EPOCH + Duration::new(header.tp_sec.into(), header.tp_nsec),

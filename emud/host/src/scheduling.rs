@@ -38,7 +38,7 @@ fn schedule(thread: Pid, policy: libc::c_int, nicer_by: i32, slice_nanos: u64) -
 /// Has the calling thread woken as close as possible to the times it asks for.
 ///
 /// It takes no real-time policy, since the kernel throttles a busy thread that has one.
-pub fn be_punctual() {
+pub fn raise_priority() {
     _ = nix::sys::prctl::set_timerslack(1);
     if !schedule(THIS_THREAD, libc::SCHED_OTHER, RELAY_NICENESS, SHORT_SLICE_NANOS) {
         schedule(THIS_THREAD, libc::SCHED_OTHER, 0, SHORT_SLICE_NANOS);
@@ -46,14 +46,14 @@ pub fn be_punctual() {
 }
 
 /// Keeps the calling thread from pushing the relay aside.
-pub fn give_way() {
+pub fn lower_own_priority() {
     schedule(THIS_THREAD, libc::SCHED_BATCH, NODES_NICENESS, 0);
 }
 
 /// Puts a process, and what it starts, behind the relay in a run of that many `nodes`.
 ///
 /// Otherwise the node that the relay has just woken would take its processor, in the middle of
-/// handing out a frame's copies. In a crowd, a processor that runs nodes is made to count as idle,
+/// handing out a frame's receptions. In a crowd, a processor that runs nodes is made to count as idle,
 /// so that the relay goes straight there when another program takes its own. The price is that
 /// those nodes get little time on a busy host.
 pub(crate) fn lower_priority(process: Pid, nodes: usize) {

@@ -45,3 +45,9 @@ impl AsFd for Interrupts {
         self.0.as_fd()
     }
 }
+
+/// Has a write to a closed pipe give an error, as Rust arranges only once `main` is reached.
+pub fn ignore_broken_pipes() {
+    // SAFETY: to ignore a signal installs no handler.
+    _ = unsafe { nix::sys::signal::signal(Signal::SIGPIPE, nix::sys::signal::SigHandler::SigIgn) };
+}

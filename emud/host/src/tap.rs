@@ -8,7 +8,7 @@ use emud_world::NodeId;
 
 use crate::hub::{hub_end, node_at};
 use crate::ring::{Ring, RingKind};
-use crate::{HostError, Sighting};
+use crate::{CapturedFrame, HostError};
 
 /// Takes the frames that nodes send, and hands frames to nodes. Poll its descriptor to wait.
 pub struct Tap {
@@ -44,13 +44,13 @@ impl AsFd for Tap {
     }
 }
 
-/// Sees the start of each copy that the kernel hands to a node.
+/// Sees the start of each reception that the kernel hands to a node.
 ///
-/// It has a ring of its own, so that a flood of copies cannot crowd frames out of the capture.
-pub struct CopyTap(pub(crate) Ring);
+/// It has a ring of its own, so that a flood of receptions cannot crowd frames out of the capture.
+pub struct ReceptionTap(pub(crate) Ring);
 
-impl CopyTap {
-    /// Passes the oldest waiting copy to `take`: its receiver, the kernel's stamp, and at least
+impl ReceptionTap {
+    /// Passes the oldest waiting reception to `take`: its receiver, the kernel's stamp, and at least
     /// its first 96 bytes. Returns whether there was one.
     pub fn receive(&mut self, take: impl FnOnce(NodeId, SystemTime, &[u8])) -> bool {
         self.0.receive(|seen| {
@@ -60,7 +60,7 @@ impl CopyTap {
         })
     }
 
-    /// How many copies were handed over that [`Self::receive`] never passed on.
+    /// How many receptions were handed over that [`Self::receive`] never passed on.
     pub fn missed(&mut self) -> io::Result<u64> {
         self.0.overrun()
     }
@@ -76,7 +76,7 @@ impl NodeTap {
     }
 
     /// Passes the oldest waiting frame to `take`. Returns whether there was one.
-    pub fn receive(&mut self, take: impl FnOnce(Sighting<'_>)) -> bool {
+    pub fn receive(&mut self, take: impl FnOnce(CapturedFrame<'_>)) -> bool {
         self.0.receive(take)
     }
 

@@ -106,7 +106,11 @@ async function request(route, parameters, body) {
 
 export const api = {
   /** @type {() => Promise<Scene>} */
-  scene: () => request("scene", {}),
+  scene: async () => {
+    const scene = await request("scene", {});
+    // JSON has no number for the end of a run that lasts forever.
+    return { ...scene, end: scene.end ?? Infinity };
+  },
   /** @type {() => Promise<State>} */
   state: () => request("state", {}),
   /** @type {(name: string) => Promise<NodeReport>} */

@@ -22,9 +22,9 @@ const rateOf = (total) => (/** @type {State} */ now, /** @type {State} */ before
 const CHARTS = [
   ["Directed links", ({ links }) => links.length / 3, count],
   ["Sent", rateOf(({ bytes }) => bytes), (rate) => `${size(rate)}/s`],
-  ["Copies delivered", rateOf(({ delivered }) => delivered), (rate) => `${count(rate)}/s`],
+  ["Frames received", rateOf(({ delivered }) => delivered), (rate) => `${count(rate)}/s`],
   [
-    "Copies dropped",
+    "Frames dropped",
     rateOf(({ dropped }) => dropped && dropped.loss + dropped.queue + dropped.collision),
     (rate) => `${count(rate)}/s`,
   ],

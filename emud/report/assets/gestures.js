@@ -17,11 +17,11 @@ const pixelOf = (event) => [event.offsetX, event.offsetY];
 
 /**
  * @param {import("./run.js").Run} run
- * @param {import("./stage.js").Stage} stage
+ * @param {import("./live-map.js").LiveMap} liveMap
  * @param {(nodes: number[]) => void} choose
  */
-export function takeGestures(run, stage, choose) {
-  const [canvas, { view }] = [element("map", HTMLCanvasElement), stage];
+export function takeGestures(run, liveMap, choose) {
+  const [canvas, { view }] = [element("map", HTMLCanvasElement), liveMap];
   /** @type {Press | undefined} */
   let press;
   /** @type {((time: number) => void) | undefined} set while a node is being dragged */
@@ -31,7 +31,7 @@ export function takeGestures(run, stage, choose) {
   const targetAt = (/** @type {[number, number]} */ pixel) => {
     const node = view.nodeAt(pixel);
     const isHit = node !== undefined && view.nodeAt(pixel, view.radius(node) + NODE_REACH) === node;
-    return isHit ? [node] : (view.lineAt(pixel, stage.lines, LINK_REACH) ?? []);
+    return isHit ? [node] : (view.lineAt(pixel, liveMap.lines, LINK_REACH) ?? []);
   };
   const abandon = () => {
     letGo?.(0);
@@ -39,7 +39,7 @@ export function takeGestures(run, stage, choose) {
   };
   /** @type {(node: number, place: [number, number]) => Promise<void>} */
   const drop = async (node, place) => {
-    const release = stage.hold(node, place);
+    const release = liveMap.hold(node, place);
     const to = place.map((metres) => Math.round(metres * 10) / 10);
     const move = { node: run.scene.nodes[node].name, to };
     const at = await attempt("map-fault", () => run.apply({ move }));
@@ -64,7 +64,7 @@ export function takeGestures(run, stage, choose) {
     press.isDrag ||= Math.hypot(pixel[0] - press.from[0], pixel[1] - press.from[1]) > SLACK;
     if (!press.isDrag || press.target.length !== 1 || run.isOver) return;
     if (!letGo) choose(press.target);
-    letGo = stage.hold(press.target[0], view.camera.placeAt(...pixel));
+    letGo = liveMap.hold(press.target[0], view.camera.placeAt(...pixel));
   });
   canvas.addEventListener("pointerup", (event) => {
     if (press?.pointer !== event.pointerId) return;

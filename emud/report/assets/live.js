@@ -11,7 +11,7 @@ import { count } from "./quantities.js";
 import { QueryBox } from "./query.js";
 import { clockFace } from "./recording.js";
 import { Run } from "./run.js";
-import { Stage } from "./stage.js";
+import { LiveMap } from "./live-map.js";
 
 /**
  * Says why the page has stopped, and turns off what needs the run.
@@ -39,8 +39,12 @@ function startHeader(run) {
   write("status", "live");
   element("status", HTMLElement).className = "pill good";
   run.watch("state", () => {
-    write("clock", `${clockFace(run.state.time)} / ${clockFace(run.scene.end)}`);
-    element("progress", HTMLProgressElement).value = run.state.time / run.scene.end || 0;
+    const { time } = run.state;
+    const { end } = run.scene;
+    const progress = element("progress", HTMLProgressElement);
+    progress.hidden = end === Infinity;
+    progress.value = time / end || 0;
+    write("clock", progress.hidden ? clockFace(time) : `${clockFace(time)} / ${clockFace(end)}`);
   });
 }
 
@@ -73,20 +77,20 @@ function startPage(run) {
   for (const id of ["desk", "find", "timing"]) element(id, HTMLElement).hidden = false;
   const choose = (/** @type {number[]} */ nodes) => {
     write("map-fault", "");
-    stage.mark(nodes);
+    liveMap.mark(nodes);
     inspector.show(nodes);
     if (nodes.length === 1) queryBox.offer(run.scene.nodes[nodes[0]]);
   };
-  const [stage, inspector, queryBox] = [
-    new Stage(run),
+  const [liveMap, inspector, queryBox] = [
+    new LiveMap(run),
     new Inspector(run, choose),
     new QueryBox(run),
   ];
-  takeGestures(run, stage, choose);
+  takeGestures(run, liveMap, choose);
   startHeader(run);
   startSearch(run, (node) => {
     choose([node]);
-    stage.visit(node);
+    liveMap.visit(node);
   });
   startCharts(run);
   startEvents(run);

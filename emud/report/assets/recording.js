@@ -9,7 +9,7 @@
  * @property {string} colour
  * @property {boolean} moves
  * @property {number[]} track the time, x and y of each waypoint by turns
- * @property {Pair[]} stays from when until when it is there
+ * @property {Pair[]} stays from when until when it is present
  */
 
 /**

@@ -12,14 +12,14 @@ use emud_world::{Fault, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Versioned};
-use crate::{CardRecord, CpuWait, MachineRecord, Part, Tally, files, records, thinning};
+use crate::{CardRecord, CpuWait, MachineRecord, Part, Tally, files, records};
 
 /// What the controller saw of a run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Evidence {
     /// How it ended.
     pub ending: Ending,
-    /// How long it was to last.
+    /// How long it was to last. One without an end has all the time until [`Time::NEVER`].
     pub planned: Duration,
     /// How far it got from time 0.
     pub elapsed: Duration,
@@ -113,8 +113,9 @@ pub struct Contention {
     pub airtimes: Vec<Duration>,
     /// Transmissions that repeated an earlier one.
     pub retries: u64,
-    /// Frames that were given up.
-    pub abandoned: u64,
+    /// Frames that were dropped at the retry limit.
+    #[serde(rename = "abandoned")]
+    pub retry_limit_drops: u64,
 }
 
 /// How far a node is heard, and by what kind of node. By none, if it has listed links only.
@@ -150,13 +151,13 @@ pub enum Ending {
 pub struct MediumCounts {
     /// Transmissions.
     pub frames_sent: u64,
-    /// Copies received.
+    /// Receptions.
     pub frames_delivered: u64,
-    /// Copies lost.
+    /// Receptions that failed.
     pub dropped: Dropped,
 }
 
-/// Copies lost, by reason.
+/// Receptions that failed, by reason.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dropped {
     /// To a link's modelled loss.
@@ -176,9 +177,9 @@ pub struct NodeRecord {
     pub name: String,
     /// Its group's name.
     pub group: String,
-    /// Its movement. [`Evidence::write`] keeps only as much as a replay needs.
+    /// As much of its movement as a replay needs.
     pub trajectory: Trajectory,
-    /// When it was there.
+    /// When it was present.
     #[serde(default, skip_serializing_if = "Presence::is_constant")]
     pub presence: Presence,
 }
@@ -225,15 +226,7 @@ pub struct Failure {
 impl Evidence {
     /// Writes `evidence.json` into `dir`.
     pub fn write(&self, dir: &Path) -> io::Result<()> {
-        let thinned = self.thinned(self.end());
-        store::write_json(dir, files::EVIDENCE, serde_json::to_string(&Versioned::new(&thinned))?)
-    }
-
-    /// With as much of the movement until `end` as a replay needs.
-    pub(crate) fn thinned(&self, end: Time) -> Self {
-        let mut thinned = self.clone();
-        thinning::thin(&mut thinned.nodes, end);
-        thinned
+        store::write_json(dir, files::EVIDENCE, serde_json::to_string(&Versioned::new(self))?)
     }
 
     /// A run that was cut short has only its records.
@@ -281,13 +274,15 @@ impl std::ops::AddAssign for MediumCounts {
             (&mut dropped.collision, other.dropped.collision),
             (&mut dropped.host, other.dropped.host),
         ];
-        pairs.into_iter().for_each(|(sum, more)| *sum = sum.saturating_add(more));
+        for (sum, more) in pairs {
+            *sum = sum.saturating_add(more);
+        }
     }
 }
 
 impl MediumCounts {
-    /// The copies that were delivered or lost.
-    pub(crate) fn copies(self) -> f64 {
+    /// The receptions, those that failed included.
+    pub(crate) fn receptions(self) -> f64 {
         let dropped = self.dropped.by_reason().map(|(_, count)| count as f64);
         self.frames_delivered as f64 + dropped.iter().sum::<f64>()
     }

@@ -22,6 +22,6 @@ pub const ASSETS: &[(&str, &str)] = &[
     ("query.js", include_str!("../assets/query.js")),
     ("recording.js", include_str!("../assets/recording.js")),
     ("run.js", include_str!("../assets/run.js")),
-    ("stage.js", include_str!("../assets/stage.js")),
+    ("live-map.js", include_str!("../assets/live-map.js")),
     ("traffic.js", include_str!("../assets/traffic.js")),
 ];

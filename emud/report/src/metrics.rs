@@ -122,7 +122,7 @@ pub(crate) fn measure(
 }
 
 fn measure_contention(evidence: &Evidence) -> Metrics {
-    let Some(Contention { airtimes, retries, abandoned }) = &evidence.contention else {
+    let Some(Contention { airtimes, retries, retry_limit_drops }) = &evidence.contention else {
         return Metrics::new();
     };
     let shares = airtimes.iter().map(|airtime| airtime.div_duration_f64(evidence.elapsed));
@@ -130,7 +130,7 @@ fn measure_contention(evidence: &Evidence) -> Metrics {
         (shares.clone().sum::<f64>() / airtimes.len() as f64, Unit::Ratio),
         (shares.fold(0.0, f64::max), Unit::Ratio),
         (*retries as f64, Unit::Count),
-        (*abandoned as f64, Unit::Count),
+        (*retry_limit_drops as f64, Unit::Count),
     ];
     let measured = CONTENTION.into_iter().zip(values).filter(|(_, (value, _))| value.is_finite());
     let metric = |(name, (value, unit)): (&str, _)| {

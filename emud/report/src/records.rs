@@ -1,4 +1,4 @@
-//! What a run records as it goes. Its [`Evidence`] is a fold over these records, so any prefix of
+//! What a run records as it goes. Its [`Evidence`](crate::Evidence) is a fold over these records, so any prefix of
 //! them can be reduced.
 
 mod changes;
@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use emud_core::Counters;
 use emud_core::traffic::FlowRecord;
-use emud_mobility::Stay;
-use emud_world::{NodeId, Time};
+use emud_mobility::Waypoint;
+use emud_world::{NodeId, Point, Time};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::changes::Changes;
@@ -18,10 +18,7 @@ pub use self::fold::Fold;
 pub use self::log::RecordLog;
 pub(crate) use self::log::recover;
 use crate::traffic::TallyChange;
-use crate::{
-    CardRecord, Contention, CpuWait, Ending, Evidence, Failure, MediumCounts, NodeRecord, Switch,
-    TimeSignal,
-};
+use crate::{CardRecord, Contention, CpuWait, Ending, Failure, MediumCounts, Switch, TimeSignal};
 
 /// One fact of a run. Totals count from time 0, and replace the last of their kind.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -29,8 +26,21 @@ use crate::{
 pub enum Record {
     /// Every node is ready, so long after the start of the command.
     Ready(Duration),
-    /// Live events have changed the scenario.
-    Revised(Box<Revision>),
+    /// The run has had a live event.
+    Amended,
+    /// The movement since the last such record, up to this time.
+    Moved(Time, Vec<Movement>),
+    /// An event has given these nodes another range, in metres.
+    Range(Time, Vec<NodeId>, f64),
+    /// Two nodes that have listed links begin or cease to hear each other.
+    Contact {
+        /// When.
+        at: Time,
+        /// Who.
+        nodes: [NodeId; 2],
+        /// Which of the two.
+        begins: bool,
+    },
     /// One counter's share of what became of the frames.
     Medium(Counter, MediumShare),
     /// The totals of the shared channel.
@@ -55,9 +65,9 @@ pub enum Record {
     Draining(Time),
     /// A protocol is to be scored with this key.
     Rescored(String, serde_json::Value),
-    /// Something has happened that is no event of the scenario's.
+    /// An event, or something else that has happened, in words.
     Happened(Time, String),
-    /// A node has gone off the air, by no event of the scenario's.
+    /// A node or a link has gone off the air, or come back.
     Switched(Switch),
     /// The state of every real card.
     Cards(Vec<CardRecord>),
@@ -108,7 +118,7 @@ pub enum Counter {
 pub struct MediumShare {
     /// What it adds to the run's counts.
     pub counts: MediumCounts,
-    /// Copies that are counted as delivered, but that never reached a node's programs.
+    /// Frames that are counted as received, but that never reached a node's programs.
     pub undelivered: u64,
 }
 
@@ -118,33 +128,13 @@ impl From<MediumCounts> for MediumShare {
     }
 }
 
-/// How live events have changed the part of the evidence that follows from the scenario.
+/// How one node has moved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Revision {
-    nodes: Changes<NodeRecord>,
-    events: Changes<(Time, String)>,
-    switches: Changes<Switch>,
-    ranges: Changes<(Time, Vec<NodeId>, f64)>,
-    listed: Changes<([NodeId; 2], Stay)>,
-}
-
-impl Revision {
-    /// What leads from one to the other.
-    pub fn between(old: &Evidence, new: &Evidence) -> Self {
-        Self {
-            nodes: Changes::between(&old.nodes, &new.nodes),
-            events: Changes::between(&old.events, &new.events),
-            switches: Changes::between(&old.switches, &new.switches),
-            ranges: Changes::between(&old.ranges, &new.ranges),
-            listed: Changes::between(&old.listed, &new.listed),
-        }
-    }
-
-    fn apply(self, evidence: &mut Evidence) {
-        self.nodes.apply(&mut evidence.nodes);
-        self.events.apply(&mut evidence.events);
-        self.switches.apply(&mut evidence.switches);
-        self.ranges.apply(&mut evidence.ranges);
-        self.listed.apply(&mut evidence.listed);
-    }
+pub struct Movement {
+    /// Which.
+    pub node: NodeId,
+    /// Those that it has passed.
+    pub waypoints: Vec<Waypoint>,
+    /// Where it has got to.
+    pub position: Point,
 }

@@ -48,7 +48,8 @@ pub fn reduce_amended(
 
     let names: Vec<&str> = evidence.protocols.iter().map(|protocol| &*protocol.name).collect();
     let mut metrics = metrics::measure(&evidence, &names, &flows, &latencies);
-    let (mut headlines, mut figures) = (Vec::new(), Vec::new());
+    let mut headlines = Vec::new();
+    let mut figures = Vec::new();
     for protocol in &evidence.protocols {
         let score = score(protocol, &evidence, &answers, registry)
             .map_err(|fault| fault.in_file(dir.join(files::EVIDENCE).display().to_string()))?;
@@ -101,8 +102,8 @@ fn score(
 ) -> Result<Score, Fault> {
     let ProtocolRecord { name, key, counters, .. } = protocol;
     let experiment = registry.iter().find(|known| known.name() == name).ok_or_else(|| {
-        Fault::new(format!("the run has the protocol `{name}`, which this release does not know"))
-            .help("use the release of emud that made the run")
+        Fault::new(format!("the run has the protocol `{name}`, which this program does not know"))
+            .help("use the program that made the run")
     })?;
     let answers =
         answers.chunk_by(|a, b| a.protocol == b.protocol).find(|own| own[0].protocol == *name);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::metrics::Metrics;
 use crate::{Ending, Evidence, Failure, RunRecord, cpu_wait, format_value, store};
 
-/// The largest share of copies that the host may drop in a good run.
+/// The largest share of receptions that the host may drop in a good run.
 const HOST_DROP_LIMIT: f64 = 0.001;
 /// The 99th percentiles that a good run stays within: tag, limit in seconds, and what was late.
 pub(crate) const LAG_LIMITS: [(&str, f64, &str); 3] = [
@@ -179,10 +179,11 @@ impl Fidelity {
     fn judge(evidence: &Evidence, metrics: &Metrics) -> Self {
         let Evidence { medium, doubts, .. } = evidence;
         let mut reasons = doubts.clone();
-        let dropped = medium.dropped.host as f64 / medium.copies();
+        let dropped = medium.dropped.host as f64 / medium.receptions();
         if dropped > HOST_DROP_LIMIT {
             let [share, limit] = [dropped, HOST_DROP_LIMIT].map(|x| format_value(x, Unit::Ratio));
-            reasons.push(format!("the host dropped {share} of the copies; the limit is {limit}"));
+            reasons
+                .push(format!("the host dropped {share} of the receptions; the limit is {limit}"));
         }
         reasons.extend(LAG_LIMITS.into_iter().filter_map(|limit| lateness(metrics, limit)));
         reasons.extend(cpu_wait::starvation(evidence));

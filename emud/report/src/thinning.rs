@@ -1,9 +1,11 @@
 //! Keeps only the waypoints that a replay needs, so that a long run's report stays small.
 
-use emud_mobility::{Trajectory, Waypoint};
-use emud_world::{Point, Time};
+use std::collections::BTreeMap;
 
-use crate::NodeRecord;
+use emud_mobility::{Trajectory, Waypoint};
+use emud_world::{NodeId, Point, Time};
+
+use crate::{Movement, NodeRecord};
 
 /// The most waypoints in a report, which then take some 3 MB.
 const BUDGET: usize = 150_000;
@@ -12,18 +14,82 @@ const FINEST: f64 = 0.5;
 /// Waypoints are simplified this many at a time, which bounds the quadratic worst case.
 const WINDOW: usize = 1024;
 
-pub(crate) fn thin(nodes: &mut [NodeRecord], end: Time) {
-    let whole: Vec<_> = nodes.iter().map(|node| node.trajectory.between(Time::ZERO, end)).collect();
-    let mut tolerance = FINEST;
-    let thinned = loop {
-        let thinned: Vec<_> = whole.iter().map(|course| simplify(course, tolerance)).collect();
-        if thinned.iter().map(Vec::len).sum::<usize>() <= BUDGET || tolerance > Point::LIMIT {
-            break thinned;
+/// The courses of the nodes that move, thinned as they grow.
+pub(crate) struct Courses {
+    courses: BTreeMap<NodeId, Course>,
+    /// It doubles whenever the budget is spent, so the errors add up to less than twice the last.
+    tolerance: f64,
+    unthinned: usize,
+}
+
+struct Course {
+    waypoints: Vec<Waypoint>,
+    /// The place of the last that has been thinned.
+    thinned: usize,
+    /// Where the node was at the last record, on its way to the next waypoint.
+    latest: Waypoint,
+}
+
+impl Course {
+    fn thin_from(&mut self, first: usize, tolerance: f64) {
+        let kept = simplify(&self.waypoints[first..], tolerance);
+        self.waypoints.truncate(first);
+        self.waypoints.extend(kept);
+        self.thinned = self.waypoints.len() - 1;
+    }
+}
+
+impl Default for Courses {
+    fn default() -> Self {
+        Self { courses: BTreeMap::new(), tolerance: FINEST, unthinned: 0 }
+    }
+}
+
+impl Courses {
+    /// `nodes` say where each was at time 0.
+    pub(crate) fn add(&mut self, nodes: &[NodeRecord], until: Time, movements: Vec<Movement>) {
+        for Movement { node, waypoints, position } in movements {
+            // A damaged file may name any node.
+            let Some(record) = nodes.get(node.index()) else { continue };
+            let course = self.courses.entry(node).or_insert_with(|| {
+                let start =
+                    Waypoint { time: Time::ZERO, point: record.trajectory.position(Time::ZERO) };
+                Course { waypoints: vec![start], thinned: 0, latest: start }
+            });
+            self.unthinned += waypoints.len();
+            course.waypoints.extend(waypoints);
+            course.latest = Waypoint { time: until, point: position };
         }
-        tolerance *= 2.0;
-    };
-    for (node, waypoints) in nodes.iter_mut().zip(thinned) {
-        node.trajectory = Trajectory::through(waypoints);
+        if self.unthinned > BUDGET {
+            self.thin();
+        }
+    }
+
+    fn thin(&mut self) {
+        self.unthinned = 0;
+        for course in self.courses.values_mut() {
+            course.thin_from(course.thinned, self.tolerance);
+        }
+        while self.courses.values().map(|course| course.waypoints.len()).sum::<usize>() > BUDGET
+            && self.tolerance <= Point::LIMIT
+        {
+            self.tolerance *= 2.0;
+            for course in self.courses.values_mut() {
+                course.thin_from(0, self.tolerance);
+            }
+        }
+    }
+
+    /// Gives the nodes their courses until `end`.
+    pub(crate) fn finish(mut self, nodes: &mut [NodeRecord], end: Time) {
+        for course in self.courses.values_mut() {
+            course.waypoints.push(course.latest);
+        }
+        self.thin();
+        for (node, course) in self.courses {
+            let course = Trajectory::through(course.waypoints).between(Time::ZERO, end);
+            nodes[node.index()].trajectory = Trajectory::through(course);
+        }
     }
 }
 
@@ -35,7 +101,8 @@ fn simplify(waypoints: &[Waypoint], tolerance: f64) -> Vec<Waypoint> {
     spans.reverse();
     let mut kept = Vec::from_iter(waypoints.first().copied());
     while let Some((start, end)) = spans.pop() {
-        let (from, to) = (waypoints[start], waypoints[end]);
+        let from = waypoints[start];
+        let to = waypoints[end];
         let error = |index: usize| {
             let Waypoint { time, point } = waypoints[index];
             let share = (time - from.time).div_duration_f64(to.time - from.time);
@@ -64,7 +131,8 @@ mod tests {
 
     /// The waypoints left of `cars` cars over `seconds`, and the worst error at a whole second.
     fn thinned(cars: u64, seconds: u32) -> (usize, f64) {
-        let (map, end) = (StreetMap::manhattan(), Time::from_seconds(seconds.into()));
+        let map = StreetMap::manhattan();
+        let end = Time::from_seconds(seconds.into());
         let car = |seed| NodeRecord {
             name: String::new(),
             group: String::new(),
@@ -73,7 +141,19 @@ mod tests {
         };
         let whole: Vec<_> = (0..cars).map(car).collect();
         let mut nodes = whole.clone();
-        thin(&mut nodes, end);
+        let mut courses = Courses::default();
+        for minute in 0..seconds / 60 {
+            let [from, until] = [minute, minute + 1].map(|it| Time::from_seconds((60 * it).into()));
+            let movement = |(node, NodeRecord { trajectory, .. }): (u32, &NodeRecord)| {
+                let passed = trajectory.after(from).iter().take_while(|it| it.time <= until);
+                let position = trajectory.position(until);
+                Movement { node: NodeId(node), waypoints: passed.copied().collect(), position }
+            };
+            courses.add(&whole, until, (0..).zip(&whole).map(movement).collect());
+            let held = courses.courses.values().map(|course| course.waypoints.len());
+            assert!(held.sum::<usize>() <= 2 * BUDGET);
+        }
+        courses.finish(&mut nodes, end);
         let times = (0..=seconds).map(|second| Time::from_seconds(second.into()));
         let errors = times.map(|time| {
             whole[0].trajectory.position(time).distance(nodes[0].trajectory.position(time))

@@ -62,7 +62,8 @@ impl Alarms {
         if std::mem::replace(&mut self.due[node.index()], at) == at || at == Time::NEVER {
             return;
         }
-        let (alarm, slot) = ((at, node), self.slot_of(at));
+        let alarm = (at, node);
+        let slot = self.slot_of(at);
         if slot <= self.open {
             self.near.push(Reverse(alarm));
         } else if slot - self.open >= self.slots.len() as u64 {
@@ -155,8 +156,11 @@ mod tests {
     #[test]
     fn alarms_ring_in_the_order_that_a_search_of_all_nodes_gives() {
         const NODES: u32 = 90;
-        let (mut alarms, mut plain) = (Alarms::new(NODES as usize), [Time::NEVER; NODES as usize]);
-        let (mut random, mut now, mut rung) = (Seed(5).stream(), Time::ZERO, 0);
+        let mut alarms = Alarms::new(NODES as usize);
+        let mut plain = [Time::NEVER; NODES as usize];
+        let mut random = Seed(5).stream();
+        let mut now = Time::ZERO;
+        let mut rung = 0;
         for _ in 0..40_000 {
             if random.random_bool(0.5) {
                 let reach =

@@ -1,14 +1,19 @@
 //! The virtual-time backend: every node's own stack and the real medium, driven by an event queue.
 //!
 //! It has no threads, clock or I/O, so a run follows from its scenario alone. Things that are due at
-//! the same instant go in a fixed order: the scenario's events, the air, and then nodes by id.
+//! the same instant go in a fixed order: the engine's orders, the medium, and then nodes by id.
+//!
+//! A [`Harness`] runs the same simulation inside a protocol's tests.
 
 mod alarms;
+mod harness;
+mod observer;
 mod refusal;
 mod simulation;
-mod witness;
+mod stations;
 mod worker;
 
+pub use harness::Harness;
+pub use observer::{Datagram, Observer};
 pub use refusal::check;
 pub use simulation::Simulation;
-pub use witness::{Datagram, Witness};

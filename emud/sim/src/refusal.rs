@@ -6,7 +6,8 @@ use emud_world::Fault;
 /// Refuses a scenario with anything in it that keeps real time.
 pub fn check(scenario: &Scenario) -> Result<(), Fault> {
     for node in &scenario.nodes {
-        let (group, name) = (scenario.group_of(node.id), &node.name);
+        let group = scenario.group_of(node.id);
+        let name = &node.name;
         let (place, what) = match (&group.command, &node.attachment) {
             (Some(command), _) => {
                 (&command.arguments.place, "a `command`, which is a real program")

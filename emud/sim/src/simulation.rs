@@ -1,88 +1,88 @@
 //! The event loop.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use emud_core::traffic::{self, Generator};
 use emud_core::wire::PORT;
-use emud_core::{Answer, AnswerRecord, Disk, Output, Registry, Roster, Stack};
-use emud_medium::{Air, Counts, Happening, LinkPlan};
-use emud_scenario::{Action, Event, Scenario};
+use emud_core::{Disk, HttpResponse, Output, Registry, RequestId, Roster, Stack};
+use emud_engine::{Cause, News, Order, Query};
+use emud_medium::{Change, Counts, Medium, MediumEvent};
+use emud_mobility::Trajectory;
+use emud_scenario::Scenario;
 use emud_world::{NodeId, Time};
 
 use crate::alarms::Alarms;
-use crate::witness::{Datagram, Flight, Witness};
-use crate::worker::Worker;
+use crate::observer::{Datagram, Observer, SharedDatagram};
+use crate::stations::{Station, Stations};
 
-/// A node that is switched on.
-struct Station {
-    stack: Stack,
-    /// Made for the first job.
-    worker: Option<Box<Worker>>,
+/// Given a datagram's sender, receiver and bytes, returns what arrives in its place.
+pub(crate) type Tamperer<'a> = Box<dyn FnMut(NodeId, NodeId, &[u8]) -> Vec<Vec<u8>> + 'a>;
+
+/// What only a test does to a simulation, and sees of it.
+#[derive(Default)]
+pub(crate) struct TestHooks<'a> {
+    pub(crate) tamperer: Option<Tamperer<'a>>,
+    /// The nodes whose disks are set to fail, which crashes them.
+    pub(crate) fused: Vec<NodeId>,
+    /// The last to which that has happened. The simulation stands still until this is taken.
+    pub(crate) blown: Option<NodeId>,
+    pub(crate) responses: BTreeMap<RequestId, HttpResponse>,
 }
 
 /// A run in virtual time.
-pub struct Simulation<'a, W: ?Sized> {
-    scenario: &'a Scenario,
-    roster: &'a Roster<'a>,
+pub struct Simulation<'a, O: ?Sized> {
+    roster: Arc<Roster<'a>>,
     registry: Registry<'a>,
-    /// Those still to come.
-    events: &'a [Event],
-    air: Air<Flight>,
+    medium: Medium<SharedDatagram>,
+    /// By interface.
+    owners: Vec<NodeId>,
     alarms: Alarms,
-    stations: Vec<Option<Station>>,
-    paused: BTreeMap<NodeId, Station>,
-    /// The nodes that are killed, paused or away, whether or not they run protocols.
-    off: BTreeSet<NodeId>,
+    pub(crate) stations: Stations,
+    /// By node, whether or not it runs protocols.
+    is_on: Vec<bool>,
     traffic: Generator,
-    disks: BTreeMap<NodeId, Disk>,
-    /// The asks that have no answer yet, by node and id, each with its protocol and time.
-    open_asks: BTreeMap<(NodeId, String), (&'a str, Time)>,
+    news: Vec<News>,
     /// Room for [`Self::warm_up`]'s lists.
     upcoming: [Vec<NodeId>; 2],
+    pub(crate) hooks: TestHooks<'a>,
     now: Time,
     /// Who is told what happens.
-    pub witness: W,
+    pub observer: O,
 }
 
-impl<'a, W: Witness> Simulation<'a, W> {
-    /// Switches on every node that is there at time 0. The links will follow `links`.
+impl<'a, O: Observer> Simulation<'a, O> {
+    /// At time 0, with no node on and no link up.
     pub fn new(
-        scenario: &'a Scenario,
-        links: &LinkPlan,
-        roster: &'a Roster<'a>,
+        scenario: &Scenario,
+        roster: Arc<Roster<'a>>,
         registry: Registry<'a>,
-        witness: W,
+        observer: O,
     ) -> Self {
-        let absent = scenario.nodes.iter().filter(|node| !node.presence.holds(Time::ZERO));
-        let mut simulation = Self {
-            scenario,
+        let nodes = scenario.nodes.len();
+        Self {
             roster,
             registry,
-            events: &scenario.events,
-            air: Air::new(scenario, links),
-            alarms: Alarms::new(scenario.nodes.len()),
-            stations: scenario.nodes.iter().map(|_| None).collect(),
-            paused: BTreeMap::new(),
-            off: absent.map(|node| node.id).collect(),
+            medium: Medium::new(scenario),
+            owners: scenario.interfaces.iter().map(|interface| interface.node).collect(),
+            alarms: Alarms::new(nodes),
+            stations: Stations::new(nodes),
+            is_on: vec![false; nodes],
             traffic: Generator::new(scenario),
-            disks: BTreeMap::new(),
-            open_asks: BTreeMap::new(),
+            news: Vec::new(),
             upcoming: Default::default(),
+            hooks: TestHooks::default(),
             now: Time::ZERO,
-            witness,
-        };
-        let present =
-            roster.nodes.keys().filter(|node| scenario.node(**node).presence.holds(Time::ZERO));
-        present.for_each(|node| simulation.erased().start(*node));
-        simulation
+            observer,
+        }
     }
 
     /// The disk of each node that has run.
     pub fn disks(&self) -> &BTreeMap<NodeId, Disk> {
-        &self.disks
+        &self.stations.disks
     }
 
     /// How far it has run.
@@ -92,12 +92,12 @@ impl<'a, W: Witness> Simulation<'a, W> {
 
     /// What has become of the frames so far.
     pub fn counts(&self) -> Counts {
-        self.air.counts()
+        self.medium.counts()
     }
 
-    /// How long each node has been transmitting, in order of id.
+    /// How long each interface has been transmitting, in order of id.
     pub fn airtimes(&self) -> Vec<Duration> {
-        self.air.airtimes()
+        self.medium.airtimes()
     }
 
     /// What has become of the scenario's `traffic` so far.
@@ -105,65 +105,87 @@ impl<'a, W: Witness> Simulation<'a, W> {
         self.traffic.records(self.now)
     }
 
-    /// Runs up to and including `time`. How a run is cut into such steps changes nothing.
-    pub fn run_until(&mut self, time: Time) {
-        self.erased().advance(time);
+    /// Takes the next changes of links. It must have all that are due as far as it is run.
+    pub fn schedule(&mut self, changes: &[Change]) {
+        self.medium.schedule(changes);
+    }
+
+    /// Carries out an order of the engine's, now.
+    pub fn carry_out(&mut self, order: Order) {
+        self.erased().obey(order);
+    }
+
+    /// Runs all that is due before `time`, so that orders for that instant come first in it. How a
+    /// run is cut into such steps changes nothing.
+    pub fn advance_to(&mut self, time: Time) {
+        if time > self.now {
+            self.erased().play(time - Duration::from_nanos(1));
+            if self.hooks.blown.is_none() {
+                self.now = time;
+            }
+        }
+    }
+
+    /// Runs what is due at the present instant.
+    pub fn complete_instant(&mut self) {
+        let now = self.now;
+        self.erased().play(now);
+    }
+
+    /// Has the scenario's `traffic` send no more.
+    pub fn stop_traffic(&mut self) {
+        self.traffic.stop();
+    }
+
+    /// Takes what has happened for the engine to know.
+    pub fn take_news(&mut self) -> Vec<News> {
+        std::mem::take(&mut self.news)
     }
 
     /// Has the nodes give up what they have counted so far.
     pub fn collect_counters(&mut self) {
-        let ids = (0..).map(NodeId);
-        let running = ids.zip(&mut self.stations).filter_map(|(id, it)| Some((id, it.as_mut()?)));
-        for (node, station) in running.chain(self.paused.iter_mut().map(|(id, it)| (*id, it))) {
-            self.witness.counted(node, station.stack.take_counters());
+        for (node, station) in self.stations.all() {
+            self.observer.counted(node, station.stack.take_counters());
         }
     }
 
     /// Ends the run where it stands: protocols answer what is open, and give up their counters.
-    pub fn finish(mut self) -> W {
-        for &node in self.roster.nodes.keys() {
-            self.erased().dismiss(node, "the run ended before the node answered");
+    pub fn stop_nodes(&mut self) {
+        for &node in self.roster.clone().nodes.keys() {
+            self.erased().stop(node, Cause::RunEnded);
         }
-        self.witness
     }
 
     /// Generic code is compiled with its caller. This has the event loop compiled here, where code
     /// is optimised for speed.
-    fn erased(&mut self) -> &mut Simulation<'a, dyn Witness + '_> {
+    pub(crate) fn erased(&mut self) -> &mut Simulation<'a, dyn Observer + '_> {
         self
     }
 }
 
-impl<'a> Simulation<'a, dyn Witness + '_> {
-    fn advance(&mut self, time: Time) {
-        while let Some((event, later)) = self.events.split_first().filter(|(e, _)| e.at <= time) {
-            if event.at > self.now {
-                self.play(Time::from_nanos(event.at.nanos() - 1));
-            }
-            (self.now, self.events) = (event.at, later);
-            self.act(&event.action);
-        }
-        self.play(time);
-    }
-
-    /// Lets the air and the nodes' alarms take their course.
+impl Simulation<'_, dyn Observer + '_> {
+    /// Lets the medium, the traffic and the nodes' alarms take their course.
     fn play(&mut self, until: Time) {
-        loop {
-            let (alarm, datagram) = (self.alarms.next(), self.traffic.next_due());
-            if let Some((at, happening)) = self.air.poll(alarm.min(datagram).min(until)) {
+        while self.hooks.blown.is_none() {
+            let alarm = self.alarms.next();
+            let datagram = self.traffic.next_due();
+            if let Some((at, event)) = self.medium.poll(alarm.min(datagram).min(until)) {
                 self.now = at;
-                match happening {
-                    Happening::LinkChanged => {}
-                    Happening::Sent(sender, Flight(sent)) => self.witness.sent(at, sender, &sent),
-                    Happening::Arrived(hearer, Flight(copy)) => self.deliver(hearer, &copy),
+                match event {
+                    MediumEvent::LinkChanged => {}
+                    MediumEvent::Sent(_, SharedDatagram(sent)) => self.observer.sent(at, &sent),
+                    MediumEvent::Arrived(receiver, SharedDatagram(received)) => {
+                        self.deliver(self.owners[receiver.index()], &received);
+                    }
                 }
             } else if datagram <= alarm.min(until) {
                 self.now = datagram;
                 if let Some((flow, bytes)) =
-                    self.traffic.take(datagram, |node| !self.off.contains(&node))
+                    self.traffic.take(datagram, |it| self.is_on[it.index()])
                 {
-                    let sent = Datagram { to: flow.to, port: traffic::PORT, bytes };
-                    self.air.send(datagram, flow.from, Flight(Rc::new(sent)));
+                    let sent =
+                        Datagram { from: flow.from, to: flow.to, port: traffic::PORT, bytes };
+                    send(&mut self.medium, datagram, sent);
                 }
             } else if alarm <= until
                 && let Some(node) = self.alarms.pop()
@@ -172,7 +194,7 @@ impl<'a> Simulation<'a, dyn Witness + '_> {
                 self.warm_up();
                 self.drive(node, Station::wake);
             } else {
-                return self.now = self.now.max(until);
+                return;
             }
         }
     }
@@ -180,133 +202,126 @@ impl<'a> Simulation<'a, dyn Witness + '_> {
     /// Reads what the next few hellos will need. In a large run nearly all of it has left the
     /// processor's cache, and the waits for it overlap here, where they would come one by one.
     fn warm_up(&mut self) {
-        let [speakers, hearers] = &mut self.upcoming;
-        if !self.alarms.look_ahead(speakers) {
+        let [senders, receivers] = &mut self.upcoming;
+        if !self.alarms.look_ahead(senders) {
             return;
         }
-        let stack = |node: &NodeId| Some(&self.stations[node.index()].as_ref()?.stack);
-        speakers.iter().filter_map(stack).for_each(Stack::warm_up_to_speak);
-        hearers.clear();
-        hearers.extend(speakers.iter().flat_map(|node| self.air.hearers(*node)));
-        hearers.iter().chain(&*speakers).filter_map(stack).for_each(Stack::warm_up_to_hear);
+        let stack = |node: &NodeId| Some(&self.stations.running[node.index()].as_ref()?.stack);
+        senders.iter().filter_map(stack).for_each(Stack::warm_up_to_speak);
+        receivers.clear();
+        let reached = senders.iter().flat_map(|node| self.medium.receivers(node.first_interface()));
+        receivers.extend(reached.map(|interface| self.owners[interface.index()]));
+        receivers.iter().chain(&*senders).filter_map(stack).for_each(Stack::warm_up_to_hear);
     }
 
-    fn deliver(&mut self, hearer: NodeId, Datagram { port, bytes: datagram, .. }: &Datagram) {
+    fn deliver(&mut self, receiver: NodeId, Datagram { from, port, bytes, .. }: &Datagram) {
         if *port == traffic::PORT {
-            if let Some(latency) = self.traffic.receive(self.now, hearer, datagram, 1) {
-                self.witness.measured(self.now, traffic::LATENCY, latency);
+            if let Some(latency) = self.traffic.receive(self.now, receiver, bytes, 1) {
+                self.observer.measured(self.now, traffic::LATENCY, latency);
             }
-            return;
-        }
-        let station = self.stations[hearer.index()].as_mut();
-        if station.is_some_and(|station| !station.stack.absorbs(self.now, 0, datagram)) {
-            self.drive(hearer, |station, now| station.stack.handle_datagram(now, 0, datagram));
+        } else if let Some(tamperer) = &mut self.hooks.tamperer {
+            for tampered in tamperer(*from, receiver, bytes) {
+                self.receive(receiver, &tampered);
+            }
+        } else {
+            self.receive(receiver, bytes);
         }
     }
 
-    fn act(&mut self, action: &'a Action) {
-        match *action {
-            Action::Kill(node) | Action::Pause(node) | Action::Leave(node) => {
-                _ = self.off.insert(node)
-            }
-            Action::Start(node) | Action::Resume(node) | Action::Arrive(node) => {
-                _ = self.off.remove(&node)
-            }
-            _ => {}
+    #[inline(always)]
+    fn receive(&mut self, node: NodeId, datagram: &[u8]) {
+        let station = self.stations.running[node.index()].as_mut();
+        if station.is_some_and(|station| !station.stack.absorbs(self.now, 0, datagram)) {
+            self.drive(node, |station, now| station.stack.handle_datagram(now, 0, datagram));
         }
-        match action {
-            Action::Ask { id, node, protocol, .. } if self.paused.contains_key(node) => {
-                let answer = Answer::failed(id, self.now, "the node was paused");
-                let name = &self.scenario.node(*node).name;
-                self.witness.answered(AnswerRecord::new(answer, name, protocol, self.now));
-            }
-            Action::Ask { id, node, protocol, text } => {
-                self.open_asks.insert((*node, id.clone()), (protocol, self.now));
-                if !self.drive(*node, |own, now| own.stack.handle_ask(now, protocol, id, text)) {
-                    self.stop(*node, "the node was not running");
+    }
+
+    fn obey(&mut self, order: Order) {
+        match order {
+            Order::Start { node, route, .. } => self.start(node, route),
+            Order::Route(node, route) => {
+                if let Some(station) = &mut self.stations.running[node.index()] {
+                    station.stack.set_route(route);
                 }
             }
-            Action::Kill(node) => self.stop(*node, "the node was killed"),
-            Action::Start(node) | Action::Arrive(node) => self.start(*node),
-            Action::Leave(node) => self.dismiss(*node, "the node left before it answered"),
-            Action::Pause(node) => {
-                self.paused.extend(self.stations[node.index()].take().map(|own| (*node, own)));
-                self.alarms.set(*node, Time::NEVER);
+            Order::Pause(node) => {
+                self.is_on[node.index()] = false;
+                self.stations.pause(node);
+                self.alarms.set(node, Time::NEVER);
             }
-            Action::Resume(node) => {
-                self.thaw(*node);
-                self.drive(*node, |_, _| {});
+            Order::Resume(node) => {
+                self.is_on[node.index()] = true;
+                self.stations.resume(node);
+                self.drive(node, |_, _| {});
             }
-            // These are in the links and the trajectories.
-            Action::Cut(..) | Action::Restore(..) | Action::Partition(_) | Action::Heal => {}
-            Action::Link(..) | Action::Medium(..) | Action::Move(..) => {}
-            // A scenario with one is refused.
-            Action::Run(..) => {}
+            Order::Kill(node) => {
+                self.is_on[node.index()] = false;
+                self.unload(node, Cause::Killed);
+            }
+            Order::Stop(node) => {
+                self.is_on[node.index()] = false;
+                self.stop(node, Cause::Left);
+            }
+            Order::Ask(Query { node, protocol, id, text }) => {
+                if !self.drive(node, |own, now| own.stack.handle_ask(now, &protocol, &id, &text)) {
+                    self.unload(node, Cause::NotRunning);
+                }
+            }
+            // A scenario with a program is refused.
+            Order::Run { .. } => {}
         }
     }
 
-    fn thaw(&mut self, node: NodeId) {
-        if let Some(station) = self.paused.remove(&node) {
-            self.stations[node.index()] = Some(station);
-        }
-    }
-
-    fn start(&mut self, node: NodeId) {
-        let Some(inputs) = self.roster.nodes.get(&node) else { return };
+    fn start(&mut self, node: NodeId, route: Option<Trajectory>) {
+        self.is_on[node.index()] = true;
+        let Some((inputs, route)) = self.roster.nodes.get(&node).zip(route) else { return };
         match Stack::new(inputs.clone(), 1, self.registry) {
-            Ok(stack) => {
-                let stack = stack.with_disk(self.disks.entry(node).or_default().clone());
-                self.stations[node.index()] = Some(Station { stack, worker: None });
-                self.witness.logged(self.now, node, &format!("up at {node} in virtual time"));
+            Ok(mut stack) => {
+                stack.set_route(route);
+                self.stations.insert(node, stack);
+                self.observer.switched(self.now, node, &format!("up at {node} in virtual time"));
                 self.drive(node, |station, now| station.stack.start(now));
             }
-            Err(unreadable) => self.witness.crashed(self.now, node, &unreadable.0),
+            Err(unreadable) => self.observer.crashed(self.now, node, &unreadable.0),
         }
     }
 
-    /// Stops a node in good order.
-    fn dismiss(&mut self, node: NodeId, cause: &str) {
-        self.thaw(node);
+    /// Stops a node's protocols in good order.
+    fn stop(&mut self, node: NodeId, cause: Cause) {
+        self.stations.resume(node);
         if self.drive(node, |station, now| station.stack.finish(now)) {
-            self.witness.logged(self.now, node, "stopped");
-            self.stop(node, cause);
+            self.observer.switched(self.now, node, "stopped");
+            self.unload(node, cause);
         }
     }
 
-    /// Drops a node with its unfinished jobs. Every `ask` still gets a line in the answers.
-    fn stop(&mut self, node: NodeId, cause: &str) {
-        self.thaw(node);
-        if let Some(mut station) = self.stations[node.index()].take() {
-            self.witness.counted(node, station.stack.take_counters());
+    /// Drops a node's protocols, with their unfinished jobs.
+    fn unload(&mut self, node: NodeId, cause: Cause) {
+        if let Some(mut station) = self.stations.remove(node) {
+            self.observer.counted(node, station.stack.take_counters());
         }
         self.alarms.set(node, Time::NEVER);
-        let name = &self.scenario.node(node).name;
-        for ((_, id), (protocol, asked)) in self.open_asks.extract_if(.., |key, _| key.0 == node) {
-            let answer = Answer::failed(&id, asked, cause);
-            self.witness.answered(AnswerRecord::new(answer, name, protocol, self.now));
-        }
+        self.news.push(News::Down(self.now, node, cause));
     }
 
     /// Gives a node an input, and does what it asks for. Returns whether it is still running.
-    fn drive(&mut self, node: NodeId, input: impl FnOnce(&mut Station, Time)) -> bool {
-        let Self { scenario, air, stations, open_asks, witness, .. } = self;
-        let (Some(station), now) = (&mut stations[node.index()], self.now) else { return false };
+    pub(crate) fn drive(&mut self, node: NodeId, input: impl FnOnce(&mut Station, Time)) -> bool {
+        let Self { medium, stations, news, hooks, observer, .. } = self;
+        let now = self.now;
+        let Some(station) = &mut stations.running[node.index()] else { return false };
         let step = || {
             input(station, now);
             while let Some(output) = station.stack.poll() {
                 match output {
                     Output::Send { to, datagram: bytes, .. } => {
-                        air.send(now, node, Flight(Rc::new(Datagram { to, port: PORT, bytes })));
+                        send(medium, now, Datagram { from: node, to, port: PORT, bytes });
                     }
                     Output::Answer { protocol, answer } => {
-                        open_asks.remove(&(node, answer.id.clone()));
-                        let name = &scenario.node(node).name;
-                        witness.answered(AnswerRecord::new(*answer, name, protocol, now));
+                        news.push(News::Answered(now, node, protocol.into(), answer));
                     }
-                    Output::Latency { tag, latency } => witness.measured(now, tag, latency),
-                    Output::Log(line) => witness.logged(now, node, &line),
-                    // No request can come here.
-                    Output::Response(..) => {}
+                    Output::Latency { tag, latency } => observer.measured(now, tag, latency),
+                    Output::Log(line) => observer.logged(now, node, &line),
+                    Output::Response(id, response) => _ = hooks.responses.insert(id, *response),
                     Output::Job(job) => station.worker.get_or_insert_default().submit(job),
                 }
             }
@@ -315,6 +330,11 @@ impl<'a> Simulation<'a, dyn Witness + '_> {
         };
         // As a process would, a node that panics takes only itself down.
         match catch_unwind(AssertUnwindSafe(step)) {
+            Ok(_) if self.hooks.fused.contains(&node) && self.stations.disk(node).is_blown() => {
+                self.hooks.blown = Some(node);
+                self.unload(node, Cause::Crashed);
+                false
+            }
             Ok(due) => {
                 self.alarms.set(node, due.max(now));
                 true
@@ -322,19 +342,15 @@ impl<'a> Simulation<'a, dyn Witness + '_> {
             Err(panic) => {
                 let said = panic.downcast_ref::<String>().map(String::as_str);
                 let said = said.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
-                self.witness.crashed(now, node, &format!("panicked: {said}"));
-                self.stop(node, "the node crashed");
+                self.observer.crashed(now, node, &format!("panicked: {said}"));
+                self.unload(node, Cause::Crashed);
                 false
             }
         }
     }
 }
 
-impl Station {
-    fn wake(&mut self, now: Time) {
-        match self.worker.as_mut().and_then(|worker| worker.take_result(now)) {
-            Some((job, result)) => self.stack.handle_job(now, job, result),
-            None => self.stack.handle_timeout(now),
-        }
-    }
+#[inline]
+fn send(medium: &mut Medium<SharedDatagram>, now: Time, datagram: Datagram) {
+    medium.send(now, datagram.from.first_interface(), SharedDatagram(Rc::new(datagram)));
 }

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use emud_report::authorship;
 use emud_report::bench::{AGAINST, History, PUBLISHED, RECORD, Record};
 use emud_report::sweep::RUNS;
+use emud_runner::caller;
+use emud_runner::folder::{self, Folder};
+use emud_runner::status::Error;
 use emud_world::printable;
 
 use super::job::{JOB, SCENARIOS};
 use super::{Checked, Job};
 use crate::cli::bench::Bench;
-use crate::folder::{self, Folder};
-use crate::status::Error;
-use crate::{caller, terminal};
+use crate::terminal;
 
 /// How deep in the folder the job's own files lie. Each run has seen to what is below.
 const DEPTH: usize = 3;

@@ -8,19 +8,20 @@ use std::time::Instant;
 use emud_host::Interrupts;
 use emud_report::bench;
 use emud_report::bench::{AGAINST, Build, Case, Comparison, Record};
-use emud_report::sweep::{Fate, RUNS, slug};
+use emud_report::sweep::{RUNS, RunStatus, slug};
+use emud_runner::folder::out_flag;
+use emud_runner::progress::Progress;
+use emud_runner::results;
+use emud_runner::status::Error;
 use emud_world::{Fault, printable};
 use serde::{Deserialize, Serialize};
 
 use super::run::Run;
 use super::{Checked, JobFolder};
+use crate::build;
 use crate::cli::bench::Bench;
 use crate::command_files::{self, Digests, Snapshot};
-use crate::folder::out_flag;
-use crate::progress::Progress;
 use crate::slurm::{Slurm, Task};
-use crate::status::Error;
-use crate::{build, results};
 
 pub(super) const JOB: &str = "job.json";
 /// The folder of each case's scenario, as the record of a run that `emud up` can repeat.
@@ -83,7 +84,9 @@ impl Job {
             }
             let inputs = plan.scenario.used_files().into_iter().map(|file| file.sha256);
             let whole = format!("{}{}", plan.scenario.resolved(), String::from_iter(inputs));
-            let (name, repeats, seed) = (case.name.clone(), case.repeats, plan.scenario.seed.0);
+            let name = case.name.clone();
+            let repeats = case.repeats;
+            let seed = plan.scenario.seed.0;
             cases.push(Planned {
                 name,
                 stem,
@@ -93,7 +96,8 @@ impl Job {
                 has_programs: plan.has_programs(),
             });
         }
-        let (suite, now) = (checked.suite.name.clone(), jiff::ZonedDateTime::now());
+        let suite = checked.suite.name.clone();
+        let now = jiff::ZonedDateTime::now();
         let head = Record {
             suite: suite.clone(),
             job: format!("{:.9}-{}", now.timestamp(), std::process::id()),
@@ -196,11 +200,11 @@ impl Job {
     }
 
     /// The numbers of the turns that are not done.
-    fn owed(&self, folder: &Path) -> Vec<usize> {
+    fn pending(&self, folder: &Path) -> Vec<usize> {
         let turns = self.turns().into_iter().enumerate();
-        let owed = turns
-            .filter(|(_, turn)| self.runs(*turn, folder).iter().any(|run| run.owed().is_some()));
-        owed.map(|(number, _)| number).collect()
+        let pending = turns
+            .filter(|(_, turn)| self.runs(*turn, folder).iter().any(|run| run.pending().is_some()));
+        pending.map(|(number, _)| number).collect()
     }
 
     /// Does the runs of one turn. Returns whether it was interrupted.
@@ -232,18 +236,22 @@ impl Job {
         folder: &JobFolder,
         interrupts: &Interrupts,
     ) -> Result<bool, Error> {
-        let (turns, owed) = (self.turns(), self.owed(&folder.path));
-        let (progress, began, before) = (Progress::new(), Instant::now(), turns.len() - owed.len());
-        for (done, &number) in owed.iter().enumerate() {
+        let turns = self.turns();
+        let pending = self.pending(&folder.path);
+        let progress = Progress::on_terminal();
+        let began = Instant::now();
+        let before = turns.len() - pending.len();
+        for (done, &number) in pending.iter().enumerate() {
             let left =
-                (done > 0).then(|| began.elapsed() * (owed.len() - done) as u32 / done as u32);
+                (done > 0).then(|| began.elapsed() * (pending.len() - done) as u32 / done as u32);
             progress.measuring(before + done, turns.len(), left);
             if self.take(number, &folder.path, Some(&folder.lock), interrupts)? {
                 return Ok(true);
             }
             let Turn { case, round } = turns[number];
             let status = self.runs(turns[number], &folder.path)[0].read().0.status.name();
-            let (name, all) = (printable(&case.name), turns.len());
+            let name = printable(&case.name);
+            let all = turns.len();
             progress
                 .tell(format_args!("[{}/{all}] {name}, run {round}: {status}", before + done + 1));
         }
@@ -262,8 +270,8 @@ impl Job {
             let arguments = vec!["bench".into(), format!("--turn={number}").into(), out];
             Task { number, arguments, log: None, is_exclusive: true }
         };
-        let owed = self.owed(folder);
-        if slurm.run(&Vec::from_iter(owed.iter().map(task)), None, interrupts)? {
+        let pending = self.pending(folder);
+        if slurm.run(&Vec::from_iter(pending.iter().map(task)), None, interrupts)? {
             return Ok(true);
         }
         slurm.tidy();
@@ -271,11 +279,12 @@ impl Job {
         let is_lost = |number: &&usize| {
             self.runs(turns[**number], folder)
                 .iter()
-                .any(|run| run.read().0.status == Fate::Pending)
+                .any(|run| run.read().0.status == RunStatus::Pending)
         };
-        let lost = Vec::from_iter(owed.iter().filter(is_lost));
+        let lost = Vec::from_iter(pending.iter().filter(is_lost));
         let Some(&&first) = lost.first() else { return Ok(false) };
-        let (count, why) = (lost.len(), printable(&slurm.last_words(first)));
+        let count = lost.len();
+        let why = printable(&slurm.cause_of_loss(first));
         let help = "the same command does them again";
         Err(Error::Broke(format!("{count} of Slurm's tasks left no result: {why}\n  help: {help}")))
     }

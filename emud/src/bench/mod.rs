@@ -2,10 +2,10 @@
 //!
 //! Each run is `emud up` on a stored scenario, so another build can be given the very same work.
 
+mod calibration;
 mod folder;
 mod job;
 mod run;
-mod yardstick;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -18,8 +18,9 @@ use emud_world::{Fault, printable};
 pub(crate) use self::folder::{JobFolder, finished};
 pub(crate) use self::job::Job;
 use crate::build;
-use crate::plan::Plan;
+use crate::planning;
 use crate::terminal::counted;
+use emud_runner::{Plan, Purpose};
 
 /// A suite in which nothing has been found wrong.
 pub(crate) struct Checked {
@@ -43,7 +44,7 @@ impl Checked {
             return Err(fault.suggest(unknown, names.iter().map(String::as_str)));
         }
         suite.cases.retain(|case| only.is_empty() || only.contains(&case.name));
-        let plans = suite.cases.iter().map(|case| Plan::of(case.check()?));
+        let plans = suite.cases.iter().map(|case| planning::of_job(case.check()?, Purpose::Check));
         let mut checked =
             Self { plans: plans.collect::<Result<_, _>>()?, suite, thresholds: Vec::new() };
         for (pattern, tolerance) in &checked.suite.thresholds {
@@ -51,19 +52,19 @@ impl Checked {
             let threshold = Threshold { pattern: pattern.value.clone(), tolerance };
             // It may be meant for a case that has been left out.
             if only.is_empty() {
-                checked.vet(&threshold).map_err(|fault| pattern.place.locate(fault))?;
+                checked.check_threshold(&threshold).map_err(|fault| pattern.place.locate(fault))?;
             }
             checked.thresholds.push(threshold);
         }
         for threshold in more {
-            checked.vet(threshold).map_err(|fault| fault.in_file("--threshold"))?;
+            checked.check_threshold(threshold).map_err(|fault| fault.in_file("--threshold"))?;
             checked.thresholds.push(threshold.clone());
         }
         Ok(checked)
     }
 
     /// A threshold that can match nothing is a slip, and would leave its metric at the default.
-    fn vet(&self, threshold: &Threshold) -> Result<(), Fault> {
+    fn check_threshold(&self, threshold: &Threshold) -> Result<(), Fault> {
         let mut all = BTreeSet::new();
         let cases = self.suite.cases.iter().zip(&self.plans);
         for (case, plan) in cases.filter(|(case, _)| threshold.covers(&case.name)) {

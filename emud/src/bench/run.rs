@@ -8,9 +8,12 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use emud_host::Interrupts;
-use emud_report::bench::{Sampled, Timing, Trial};
-use emud_report::sweep::Fate;
+use emud_report::bench::{RunResult, Timing, Trial};
+use emud_report::sweep::RunStatus;
 use emud_report::{files, secrets_of};
+use emud_runner::caller;
+use emud_runner::folder::out_flag;
+use emud_runner::status::Status;
 use emud_scenario::Scenario;
 use emud_world::Fault;
 use nix::sys::resource::{UsageWho, getrusage};
@@ -18,12 +21,10 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 
-use super::yardstick;
+use super::calibration;
 use crate::command_files::{self, Digests, Snapshot};
-use crate::folder::out_flag;
-use crate::status::Status;
+use crate::planning::BUILT_INS;
 use crate::sweep::outcome;
-use crate::{BUILT_INS, caller};
 
 /// How many times a degraded run is tried again.
 const RETRIES: u32 = 2;
@@ -49,9 +50,9 @@ impl Run<'_> {
 
     /// How it has gone, as its folder tells. The timing is written last, so without it the run is
     /// pending.
-    pub(super) fn read(&self) -> (Trial, Option<Sampled>) {
+    pub(super) fn read(&self) -> (Trial, Option<RunResult>) {
         let is_over = Timing::read(&self.path).is_ok();
-        let sampled = Sampled::read(&self.path).ok().filter(|_| is_over);
+        let sampled = RunResult::read(&self.path).ok().filter(|_| is_over);
         let mut trial = match &sampled {
             Some(sampled) => sampled.trial(self.name.clone()),
             None => {
@@ -60,8 +61,8 @@ impl Run<'_> {
                     secrets_of(&self.scenario).hide(&error)
                 };
                 let (status, cause) = match is_over {
-                    true => (Fate::Error, Some(cause())),
-                    false => (Fate::Pending, None),
+                    true => (RunStatus::Error, Some(cause())),
+                    false => (RunStatus::Pending, None),
                 };
                 Trial {
                     folder: self.name.clone(),
@@ -77,19 +78,20 @@ impl Run<'_> {
     }
 
     /// How it has gone so far, if it is to be tried.
-    pub(super) fn owed(&self) -> Option<Trial> {
+    pub(super) fn pending(&self) -> Option<Trial> {
         Some(self.read().0).filter(|&Trial { status, degraded_tries, .. }| {
-            status == Fate::Pending || (status == Fate::Degraded && degraded_tries <= RETRIES)
+            status == RunStatus::Pending
+                || (status == RunStatus::Degraded && degraded_tries <= RETRIES)
         })
     }
 
-    /// Tries it until it is no longer owed. Returns whether it was interrupted.
+    /// Tries it until it is no longer pending. Returns whether it was interrupted.
     pub(super) fn complete(
         &self,
         lock: Option<&File>,
         interrupts: &Interrupts,
     ) -> io::Result<bool> {
-        while let Some(Trial { status, .. }) = self.owed() {
+        while let Some(Trial { status, .. }) = self.pending() {
             fs::create_dir_all(&self.path)?;
             let log = outcome::clear(&self.path, status)?;
             if interrupts.take() || self.try_once(log, lock, interrupts)? {
@@ -116,8 +118,9 @@ impl Run<'_> {
         let scenario = self.has_programs.then(|| self.load().ok()).flatten();
         let snapshot = |scenario| Snapshot::take(scenario, &mut Digests::default());
         let files_before = scenario.as_ref().map(snapshot);
-        let before = yardstick::measure()?;
-        let (used, began) = (children_time()?, Instant::now());
+        let before = calibration::measure()?;
+        let used = children_time()?;
+        let began = Instant::now();
         let mut child = command.spawn()?;
         let (pid, (sender, ended)) = (Pid::from_raw(child.id() as i32), mpsc::channel());
         std::thread::spawn(move || sender.send(child.wait().map(|exit| (exit, began.elapsed()))));
@@ -133,8 +136,9 @@ impl Run<'_> {
                 Err(RecvTimeoutError::Timeout) => {}
             }
         };
-        let (command_time, cpu_time) = (elapsed.as_secs_f64(), children_time()? - used);
-        let yardstick_time = before.midpoint(yardstick::measure()?);
+        let command_time = elapsed.as_secs_f64();
+        let cpu_time = children_time()? - used;
+        let calibration_time = before.midpoint(calibration::measure()?);
         // Ctrl-C reaches the run too, which may be the first to act on it.
         if is_interrupted || interrupts.take() || exit.code() == Some(Status::Interrupted as i32) {
             return Ok(true);
@@ -143,10 +147,10 @@ impl Run<'_> {
             command_files::record(&before, &snapshot(scenario), &self.path)
                 .map_err(io::Error::other)?;
         }
-        let timing = Timing { command_time, cpu_time, yardstick_time };
+        let timing = Timing { command_time, cpu_time, calibration_time };
         caller::hand_over(&timing.write(&self.path).map_err(io::Error::other)?);
         // A summary that says so without the exit status would be tried for ever.
-        Ok(self.read().0.status == Fate::Pending)
+        Ok(self.read().0.status == RunStatus::Pending)
     }
 }
 

@@ -39,7 +39,7 @@ pub(crate) enum Command {
     Ask(Ask),
     /// Apply a scenario's event now, such as 'cut: [a, b]'
     Event {
-        /// The event, in YAML
+        /// The event in YAML, a list of them, or - for one on each line of standard input
         event: String,
         #[command(flatten)]
         run: Run,

@@ -53,7 +53,6 @@ pub(crate) enum Command {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Target {
-    #[value(alias = "ns-2")]
     Ns2,
     Csv,
     Contacts,
@@ -62,13 +61,13 @@ pub(crate) enum Target {
 /// A trace, with the settings that go beside `trace:` in a scenario.
 #[derive(Args)]
 pub(crate) struct Reading {
-    /// A file, perhaps packed with gzip or bzip2, or a folder of them
+    /// A file, perhaps compressed with gzip or bzip2, or a folder of them
     pub(crate) file: PathBuf,
     /// A map whose projection turns degrees into metres
     #[arg(long, value_name = "FILE", help_heading = PART)]
     pub(crate) map: Option<PathBuf>,
     /// The moment that becomes time 0: a time, a date, or `first`
-    #[arg(long, alias = "offset", value_name = "TIME", value_parser = start, help_heading = PART)]
+    #[arg(long, value_name = "TIME", value_parser = start, help_heading = PART)]
     start: Option<Start>,
     /// How many times faster than it was recorded
     #[arg(long, value_name = "FACTOR", help_heading = PART)]
@@ -76,7 +75,7 @@ pub(crate) struct Reading {
     /// The ids to take, with * and ? for any characters
     #[arg(long, value_name = "IDS", value_delimiter = ',', help_heading = PART)]
     nodes: Option<Vec<String>>,
-    /// When nodes are there: always or recorded
+    /// When nodes are present: always or recorded
     #[arg(long, value_parser = word::<Attendance>, help_heading = PART)]
     presence: Option<Attendance>,
     /// A node is away whenever it has no position for longer than this
@@ -135,7 +134,8 @@ impl Reading {
             strays,
             ..
         } = *self;
-        let (nodes, columns) = (self.nodes.clone(), self.columns.clone());
+        let nodes = self.nodes.clone();
+        let columns = self.columns.clone();
         Options {
             start,
             speed,

@@ -6,18 +6,20 @@ use std::path::Path;
 use emud_core::Unit;
 use emud_host::Interrupts;
 use emud_report::bench::{AGAINST, BASELINE, Comparison, History, RECORD, Record, TREND, publish};
-use emud_report::sweep::Fate;
+use emud_report::sweep::RunStatus;
 use emud_report::{authorship, files, format_value};
+use emud_runner::status::{Error, Status};
+use emud_runner::{caller, folder};
 use emud_scenario::suite::Suite;
 use emud_world::{Fault, printable};
 
 use super::compare;
 use crate::bench::{Checked, Job, JobFolder, finished};
 use crate::cli::bench::Bench;
+use crate::planning::BUILT_INS;
 use crate::slurm::Slurm;
-use crate::status::{Error, Status};
 use crate::sweep::outcome;
-use crate::{BUILT_INS, caller, folder, terminal};
+use crate::terminal;
 
 pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
     let history = |suite: &str| History {
@@ -30,7 +32,7 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
     if let Some(record) = options.out.as_deref().filter(|_| options.accept).and_then(finished) {
         let history = history(&record.suite);
         accept(&record, &history)?;
-        return tend(&history, &record.suite, options.keep).map(|()| Status::Success);
+        return update_history(&history, &record.suite, options.keep).map(|()| Status::Success);
     }
 
     let mut suite = Suite::load(&options.suite, &options.changes.overrides(), BUILT_INS)?;
@@ -79,7 +81,7 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
     let accepted = options.accept.then(|| accept(&record, &history)).transpose();
     // The job's own folder is whole, so a history that cannot be written does not change its verdict.
     let entered = enter(&record, &folder.path, &history)
-        .and_then(|()| tend(&history, &record.suite, options.keep))
+        .and_then(|()| update_history(&history, &record.suite, options.keep))
         .inspect_err(|error| terminal::warn(error));
     if !options.gate.json {
         let show = |path: &Path| printable(&path.to_string_lossy());
@@ -129,7 +131,7 @@ fn run(job: &mut Job, folder: &JobFolder, options: &Bench) -> Result<bool, Error
     take_turns(job, folder, slurm.as_ref(), &interrupts)
 }
 
-/// Does the runs that are owed, and leaves none from before a change of program among them.
+/// Does the runs that are pending, and leaves none from before a change of program among them.
 /// Returns whether it was interrupted.
 fn take_turns(
     job: &Job,
@@ -156,12 +158,12 @@ fn take_turns(
 }
 
 fn status(record: &Record, comparison: Option<&Comparison>, options: &Bench) -> Status {
-    let has = |fate| record.count(fate) > 0;
+    let has = |status| record.count(status) > 0;
     let gate = comparison.filter(|_| !options.accept);
     match gate.map_or(Status::Success, |it| compare::status(it, options.gate.strict)) {
-        _ if has(Fate::Error) => Status::Broke,
-        _ if has(Fate::Failed) || has(Fate::Unmet) => Status::Failed,
-        Status::Success if has(Fate::Degraded) && options.gate.strict => Status::Degraded,
+        _ if has(RunStatus::Error) => Status::Broke,
+        _ if has(RunStatus::Failed) || has(RunStatus::Unmet) => Status::Failed,
+        Status::Success if has(RunStatus::Degraded) && options.gate.strict => Status::Degraded,
         status => status,
     }
 }
@@ -174,8 +176,8 @@ fn present(record: &Record, comparison: Option<&Comparison>, options: &Bench) ->
     }
     terminal::print(printable(&format!("{}: {}", record.suite, record.tally())))?;
     for case in &record.cases {
-        let troubles = case.troubles().into_iter().map(|(_, words)| words);
-        for words in troubles.chain(case.warnings_in_words()) {
+        let problems = case.problems().into_iter().map(|(_, words)| words);
+        for words in problems.chain(case.warnings_in_words()) {
             terminal::print(printable(&format!("  ! {}: {words}", case.name)))?;
         }
     }
@@ -198,7 +200,7 @@ fn accept(record: &Record, history: &History) -> Result<(), Error> {
         case.counted() == 0 || case.runs.iter().any(|run| run.status.fails())
     };
     if let Some(case) = record.cases.iter().find(is_unfit) {
-        let why = case.troubles().pop().map(|(_, words)| words).unwrap_or_default();
+        let why = case.problems().pop().map(|(_, words)| words).unwrap_or_default();
         return Err(Fault::new(format!("this is no baseline: {}: {why}", case.name)).into());
     }
     let made = folder::missing(&history.baseline_path());
@@ -227,11 +229,12 @@ fn enter(record: &Record, job: &Path, history: &History) -> Result<(), Error> {
 }
 
 /// Draws the trend, and prunes.
-fn tend(history: &History, suite: &str, keep: Option<usize>) -> Result<(), Error> {
+fn update_history(history: &History, suite: &str, keep: Option<usize>) -> Result<(), Error> {
     history.publish(suite)?.iter().for_each(terminal::warn);
     caller::hand_over(&history.path.join(TREND));
     if let Some((count @ 1.., bytes)) = keep.map(|keep| history.prune(suite, keep)).transpose()? {
-        let (captures, size) = (terminal::counted(count, "old capture"), bytes as f64);
+        let captures = terminal::counted(count, "old capture");
+        let size = bytes as f64;
         terminal::tell(format_args!("removed {captures}, {}", format_value(size, Unit::Bytes)));
     }
     Ok(())

@@ -1,13 +1,17 @@
 //! `emud check`.
 
+use emud_medium::Contacts;
+use emud_runner::Purpose;
+use emud_runner::status::{Error, Status};
 use emud_scenario::suite::Suite;
 use emud_scenario::sweep::Sweep;
+use emud_world::Time;
 
 use crate::cli::Choice;
-use crate::plan::Plan;
-use crate::status::{Error, Status};
+use crate::planning;
+use crate::planning::BUILT_INS;
 use crate::sweep::Checked;
-use crate::{BUILT_INS, bench, terminal};
+use crate::{bench, terminal};
 
 pub(crate) fn check(choice: &Choice) -> Result<Status, Error> {
     if Sweep::is_named(&choice.scenario, BUILT_INS) {
@@ -21,14 +25,20 @@ pub(crate) fn check(choice: &Choice) -> Result<Status, Error> {
         terminal::print(format_args!("{outline}; no faults found"))?;
         return Ok(Status::Success);
     }
-    let plan = Plan::load(&choice.scenario, &choice.overrides())?;
-    plan.warnings().for_each(terminal::warn);
+    let plan = planning::load(&choice.scenario, &choice.overrides(), Purpose::Check)?;
+    plan.warnings.iter().for_each(terminal::warn);
+    let mut contacts = Contacts::new(Time::NEVER);
+    contacts.add(&plan.preview.changes);
+    let mut contacts = terminal::counted(contacts.finish().len(), "contact");
+    if !plan.preview.is_complete() {
+        contacts += &format!(" in the first {:.0}s", plan.preview.until.seconds().floor());
+    }
+    let events = plan.scenario.events.iter().filter(|event| event.action.is_written());
     let counts = [
-        (plan.links.contacts.len(), "contact"),
-        (plan.scenario.events.iter().filter(|event| event.action.is_written()).count(), "event"),
-        (plan.scenario.expectations.len(), "expectation"),
+        contacts,
+        terminal::counted(events.count(), "event"),
+        terminal::counted(plan.scenario.expectations.len(), "expectation"),
     ];
-    let counts = counts.map(|(count, noun)| terminal::counted(count, noun));
     terminal::print(format_args!("{}\n{}; no faults found", plan.outline(), counts.join(", ")))?;
     Ok(Status::Success)
 }

@@ -8,17 +8,19 @@ use emud_report::bench::{
     self, COMPARISON, Comparison, Finding, Judgement, Outcome, PUBLISHED, Record,
 };
 use emud_report::{files, sweep};
+use emud_runner::status::{Error, Status};
+use emud_runner::{caller, folder};
 use emud_world::{Fault, printable};
 
 use crate::cli::bench::Compare;
-use crate::status::{Error, Status};
-use crate::{caller, folder, terminal};
+use crate::terminal;
 
 /// Of the findings that do not fail the gate. `--all` lists the rest.
 const FINDINGS_SHOWN: usize = 25;
 
 pub(crate) fn compare(options: &Compare) -> Result<Status, Error> {
-    let (old, new) = (bench::gather(&options.old)?, bench::gather(&options.new)?);
+    let old = bench::gather(&options.old)?;
+    let new = bench::gather(&options.new)?;
     for threshold in &options.gate.threshold {
         let cases = old.cases.iter().chain(&new.cases).filter(|case| threshold.covers(&case.name));
         let known =
@@ -46,7 +48,7 @@ pub(crate) fn compare(options: &Compare) -> Result<Status, Error> {
         }
     }
     match options.gate.json {
-        true => terminal::print(terminal::harmless(&comparison.to_json()))?,
+        true => terminal::print(terminal::escape_controls(&comparison.to_json()))?,
         false => present(&comparison, options.all)?,
     }
     Ok(status(&comparison, options.gate.strict))
@@ -83,14 +85,14 @@ pub(super) fn present(comparison: &Comparison, all: bool) -> Result<(), Error> {
     print(format!("New: {new}"))?;
     failures.iter().chain(doubts).try_for_each(|line| print(format!("  ! {line}")))?;
     let failing = findings.iter().filter(|finding| finding.judgement.fails()).count();
-    let news = comparison.news().count();
-    let shown = if all { findings.len() } else { news.min(failing + FINDINGS_SHOWN) };
+    let notable = comparison.notable().count();
+    let shown = if all { findings.len() } else { notable.min(failing + FINDINGS_SHOWN) };
     if shown > 0 {
         terminal::print("")?;
         terminal::table(Finding::HEADS, findings[..shown].iter().map(|it| it.cells().into()))?;
     }
-    if news > shown {
-        print(format!("… and {} more, which `emud compare --all` lists", news - shown))?;
+    if notable > shown {
+        print(format!("… and {} more, which `emud compare --all` lists", notable - shown))?;
     }
     terminal::print(format_args!("\n{}.", comparison.tally()))?;
     comparison.method().map(print).transpose()?;

@@ -9,19 +9,18 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
 
+use emud_control::LiveRun;
+use emud_control::messages::Description;
 use emud_host::Interrupts;
+use emud_runner::folder::OWN_LOG;
+use emud_runner::status::{Error, Status};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, dup2_stderr, dup2_stdout, getppid, setsid};
 
-use crate::folder::OWN_LOG;
-use crate::live::Lab;
-use crate::live::messages::Description;
-use crate::status::{Error, Status};
 use crate::terminal;
 
 /// Holds the launcher's process id, so that it means nothing to the run's own descendants.
@@ -36,7 +35,8 @@ pub(super) fn launch(json: bool) -> Result<Status, Error> {
     let interrupts = Interrupts::catch()?;
     let told = memfd_create("emud", MFdFlags::MFD_CLOEXEC).map_err(|errno| failed(errno.into()))?;
     fcntl(&told, FcntlArg::F_SETFL(OFlag::O_APPEND)).map_err(|errno| failed(errno.into()))?;
-    let (told, mut arguments) = (File::from(told), std::env::args_os());
+    let told = File::from(told);
+    let mut arguments = std::env::args_os();
     let program = std::env::current_exe().map_err(&failed)?;
     let mut child =
         (Command::new(program).arg0(arguments.next().unwrap_or_default()).args(arguments))
@@ -48,7 +48,8 @@ pub(super) fn launch(json: bool) -> Result<Status, Error> {
             .map_err(&failed)?;
     let mut pipe = child.stdout.take().ok_or_else(|| failed(io::ErrorKind::BrokenPipe.into()))?;
 
-    let (mut offset, mut piece) = (0, [0; 4096]);
+    let mut offset = 0;
+    let mut piece = [0; 4096];
     let mut read_out = || {
         while let Ok(length @ 1..) = told.read_at(&mut piece, offset) {
             offset += length as u64;
@@ -73,7 +74,8 @@ pub(super) fn launch(json: bool) -> Result<Status, Error> {
     };
     read_out();
     let Description { name, duration, url, .. } = &run;
-    terminal::tell(format_args!("up for {duration}s, or until `emud down --run {name}`"));
+    let limit = duration.map(|duration| format!("for {duration}s, or ")).unwrap_or_default();
+    terminal::tell(format_args!("up {limit}until `emud down --run {name}`"));
     match json {
         true => terminal::print_json(&run)?,
         false => [name].into_iter().chain(url).try_for_each(terminal::print)?,
@@ -94,21 +96,16 @@ impl Parent {
     }
 
     /// At time 0, lets it go. What the run has to say from then on goes into its results.
-    pub(super) fn release_when_up(mut self, lab: Arc<Lab>) -> Result<(), Error> {
-        let release = move || -> io::Result<()> {
-            if lab.await_start().is_some() {
-                if let Ok(log) =
-                    File::options().create(true).append(true).open(lab.folder.join(OWN_LOG))
-                {
-                    dup2_stdout(&log).and(dup2_stderr(&log))?;
-                }
-                self.0.write_all(&serde_json::to_vec(&lab.describe())?)?;
-            }
-            Ok(())
-        };
-        std::thread::Builder::new()
-            .spawn(release)
-            .map(drop)
-            .map_err(Error::trying("start a thread"))
+    pub(super) fn release_when_up(mut self, run: &LiveRun) {
+        if !run.handle.await_start() {
+            return;
+        }
+        if let Ok(log) =
+            File::options().create(true).append(true).open(run.handle.folder.join(OWN_LOG))
+        {
+            _ = dup2_stdout(&log).and(dup2_stderr(&log));
+        }
+        // A launcher that has been killed is no reason to end the run.
+        _ = serde_json::to_vec(&run.describe()).map(|json| self.0.write_all(&json));
     }
 }

@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use emud_host::{
-    Demand, HostError, Hub, Impairment, Need, NodeStack, Resource, Shaping, Tap, Veth,
+    Demand, HostError, Hub, Impairment, KernelModule, NodeStack, Resource, Shaping, Tap, Veth,
 };
+use emud_runner::machine;
+use emud_runner::status::{Error, Status};
 use emud_world::{NodeId, Seed};
 
-use crate::status::{Error, Status};
-use crate::{AS_HUB, machine, terminal};
+use crate::terminal;
 
 /// The size of `manhattan.yaml`.
 const CITY: Demand = Demand {
@@ -36,8 +37,8 @@ impl Findings {
     /// Returns whether the kernel has them all.
     fn modules(
         &mut self,
-        probed: &[(Need, Option<HostError>)],
-        needs: &[Need],
+        probed: &[(KernelModule, Option<HostError>)],
+        needs: &[KernelModule],
     ) -> Result<bool, Error> {
         let mut has_all = true;
         for (need, lack) in probed.iter().filter(|(need, _)| needs.contains(need)) {
@@ -90,12 +91,12 @@ pub(crate) fn doctor() -> Result<Status, Error> {
     if let Some(mut hub) = hub {
         let probed = hub.probe()?;
         terminal::print("\nFor the netem backend, without which `auto` takes userspace:")?;
-        if findings.modules(&probed, &Need::NETEM)? {
+        if findings.modules(&probed, &KernelModule::NETEM)? {
             let detail = "a frame crossed a link".into();
             findings.row("netem backend", try_netem().map(|()| ((), detail)))?;
         }
         terminal::print("\nFor real cards:")?;
-        findings.modules(&probed, &[Need::Gates])?;
+        findings.modules(&probed, &[KernelModule::Gates])?;
         try_radios(&mut findings)?;
     }
     Ok(findings.status)
@@ -122,26 +123,27 @@ fn try_radios(findings: &mut Findings) -> Result<(), Error> {
 
 /// Has one node's kernel answer another across a netem link.
 fn try_netem() -> Result<(), HostError> {
-    let mut hub = Hub::start(AS_HUB)?;
-    let (mut tap, mut copies) = (hub.open_tap()?, hub.open_copy_tap()?);
+    let mut hub = emud_linux::roles::start_hub()?;
+    let mut tap = hub.open_tap()?;
+    let mut receptions = hub.open_reception_tap()?;
     let shaping = Some(Shaping { bytes_per_second: 1 << 20, queue: 10, overhears: false });
     for node in [NODE, ASKER] {
         hub.add_node(node, STACK, Some(Veth { addressed: true, shaping }))?;
     }
-    let mut wiring = hub.open_wiring(Seed(1))?;
+    let mut netem = hub.open_netem_links(Seed(1))?;
     let link = Impairment {
         delay: Duration::from_millis(1),
         jitter: Duration::ZERO,
         loss: 0.0,
         bursts: None,
     };
-    wiring.set(NODE, ASKER, Some(link));
-    wiring.flush()?;
+    netem.set(NODE, ASKER, Some(link));
+    netem.flush()?;
     hub.settle(2)?;
     echo(&mut tap)?;
     await_frame(|| {
         let mut crossed = false;
-        while copies.receive(|receiver, _, _| crossed |= receiver == ASKER) {}
+        while receptions.receive(|receiver, _, _| crossed |= receiver == ASKER) {}
         crossed
     })
 }
@@ -154,7 +156,7 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
         "without root, in a user namespace"
     };
     let Some(mut hub) =
-        findings.row("namespaces", Hub::start(AS_HUB).map(|hub| (hub, how.into())))?
+        findings.row("namespaces", emud_linux::roles::start_hub().map(|hub| (hub, how.into())))?
     else {
         return Ok(None);
     };
@@ -184,7 +186,8 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
 /// Asks the node for its Ethernet address by ARP, which its kernel answers.
 fn echo(tap: &mut Tap) -> Result<(), HostError> {
     const ARP_REQUEST: [u8; 10] = [0x08, 0x06, 0, 1, 0x08, 0, 6, 4, 0, 1];
-    let (from, to) = (ASKER.address().octets(), NODE.address().octets());
+    let from = ASKER.address().octets();
+    let to = NODE.address().octets();
     let frame =
         [&[0xff; 6][..], &ASKER.mac(), &ARP_REQUEST, &ASKER.mac(), &from, &[0; 6], &to].concat();
     tap.deliver(NODE, &frame)

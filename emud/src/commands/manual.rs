@@ -5,10 +5,10 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use clap_mangen::Man;
+use emud_runner::status::{Error, Status};
 
 use crate::cli::manual::{Command, Shell};
 use crate::cli::{Cli, FieldNode};
-use crate::status::{Error, Status};
 use crate::terminal;
 
 pub(crate) fn manual(command: &Command) -> Result<Status, Error> {
@@ -34,7 +34,8 @@ fn completions(shell: Shell, mut program: clap::Command) -> Result<(), Error> {
         Shell::Fish => clap_complete::Shell::Fish,
     };
     // The generator panics if it cannot write, as it could not to a closed pipe.
-    let (name, mut script) = (program.get_name().to_owned(), Vec::new());
+    let name = program.get_name().to_owned();
+    let mut script = Vec::new();
     clap_complete::generate(shell, &mut program, name, &mut script);
     terminal::print(String::from_utf8_lossy(&script).trim_end())
 }
@@ -42,7 +43,8 @@ fn completions(shell: Shell, mut program: clap::Command) -> Result<(), Error> {
 /// Writes a command's page, and those of the commands below it.
 fn write_pages(command: &clap::Command, folder: &Path) -> Result<(), Error> {
     let page = Man::new(command.clone()).source(concat!("emud ", env!("CARGO_PKG_VERSION")));
-    let (path, mut text) = (folder.join(page.get_filename()), Vec::new());
+    let path = folder.join(page.get_filename());
+    let mut text = Vec::new();
     let destination = emud_report::authorship::destination(&path)?;
     page.render(&mut text)
         .and_then(|()| fs::write(destination, text))

@@ -5,13 +5,15 @@ use std::io::Write;
 use std::path::Path;
 
 use emud_core::Roster;
+use emud_runner::protocols;
+use emud_runner::status::{Error, Status};
 use emud_scenario::suite::Suite;
 use emud_scenario::sweep::Sweep;
 use emud_world::Fault;
 
-use crate::status::{Error, Status};
+use crate::planning::BUILT_INS;
 use crate::sweep::Checked;
-use crate::{BUILT_INS, bench, protocols, terminal};
+use crate::{bench, terminal};
 
 pub(crate) fn new(name: Option<&str>) -> Result<Status, Error> {
     match name {
@@ -54,7 +56,7 @@ fn copy(name: &str) -> Result<(), Error> {
         ("bench", bench::Checked::new(suite, &[], &[])?.suite.built_ins_read())
     } else {
         let scenario = emud_scenario::load(&built_in, &[brief], BUILT_INS)?;
-        Roster::prepare(&scenario, protocols::known(), &[])?;
+        Roster::prepare(&scenario, protocols::known(), || Ok(Vec::new()))?;
         ("up", scenario.built_ins_read())
     };
     let mut files: Vec<(&Path, &[u8])> =
@@ -66,14 +68,14 @@ fn copy(name: &str) -> Result<(), Error> {
     }
     for (path, content) in files {
         let folder = path.parent().unwrap_or(Path::new(""));
-        let made = crate::folder::missing(path);
+        let made = emud_runner::folder::missing(path);
         let mut file = fs::create_dir_all(folder)
             .and_then(|()| File::create_new(path))
             .map_err(Error::writing(path))?;
         file.write_all(content)
             .inspect_err(|_| _ = fs::remove_file(path))
             .map_err(Error::writing(path))?;
-        made.iter().for_each(|path| crate::caller::hand_over(path));
+        made.iter().for_each(|path| emud_runner::caller::hand_over(path));
         terminal::print(path.display())?;
     }
     terminal::tell(format_args!("\nRun it with `emud {command} {scenario}`."));

@@ -1,10 +1,10 @@
 //! `emud radio list`.
 
 use emud_host::{Block, Radio};
+use emud_runner::status::{Error, Status};
 use emud_world::printable;
 use serde_json::json;
 
-use crate::status::{Error, Status};
 use crate::terminal;
 
 const HEADINGS: [&str; 7] = ["PHY", "INTERFACE", "ADDRESS", "DRIVER", "AD-HOC", "MHZ", "STATE"];

@@ -3,25 +3,28 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use emud_report::foreign::{self, Findings};
+use emud_report::external::{self, ExternalResults};
 use emud_report::{FieldTest, files};
+use emud_runner::folder::{Folder, LATEST, mark_latest, missing, occupied, stamp, usual_parent};
+use emud_runner::status::{Error, Status};
+use emud_runner::{caller, rescoring};
 use emud_world::{Fault, Source};
 
 use crate::cli::Report;
-use crate::folder::{Folder, LATEST, mark_latest, missing, occupied, stamp, usual_parent};
-use crate::status::{Error, Status};
-use crate::{caller, rescoring, terminal};
+use crate::planning::BUILT_INS;
+use crate::terminal;
 
 pub(crate) fn report(options: &Report) -> Result<Status, Error> {
-    let (mut paths, mut strangers) = (Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut external_files = Vec::new();
     for path in options.paths.iter().map(|path| results_folder(path)) {
-        match strangers_at(&path)? {
+        match external_files_at(&path)? {
             found if found.is_empty() => paths.push(path),
-            found => strangers.extend(found),
+            found => external_files.extend(found),
         }
     }
-    match (strangers.first(), paths.first()) {
-        (Some(_), None) => return of_strangers(&strangers, options),
+    match (external_files.first(), paths.first()) {
+        (Some(_), None) => return of_external_files(&external_files, options),
         (Some(one), Some(other)) => {
             let cause = format!(
                 "`{}` is no capture or histogram log, so it cannot go with `{}`",
@@ -55,7 +58,7 @@ pub(crate) fn report(options: &Report) -> Result<Status, Error> {
 }
 
 /// A file that is in no results folder, or the captures and histogram logs of some other folder.
-fn strangers_at(path: &Path) -> Result<Vec<Source>, Fault> {
+fn external_files_at(path: &Path) -> Result<Vec<Source>, Fault> {
     let is_results =
         [files::RUN, files::EVIDENCE, files::ANSWERS].iter().any(|name| path.join(name).exists());
     if is_results || (!path.exists() && path.extension().is_none()) {
@@ -65,13 +68,13 @@ fn strangers_at(path: &Path) -> Result<Vec<Source>, Fault> {
     // Folders further down are other runs, which should not be added up unasked.
     found.retain(|source| {
         !path.is_dir()
-            || (Path::new(&source.name).parent() == Some(path) && foreign::is_known(source))
+            || (Path::new(&source.name).parent() == Some(path) && external::is_known(source))
     });
     Ok(found)
 }
 
 /// Makes one report of them all.
-fn of_strangers(sources: &[Source], options: &Report) -> Result<Status, Error> {
+fn of_external_files(sources: &[Source], options: &Report) -> Result<Status, Error> {
     let first = Path::new(&sources[0].name).file_name().unwrap_or_default().to_string_lossy();
     let name = if sources.len() == 1 {
         first.to_string()
@@ -83,11 +86,11 @@ fn of_strangers(sources: &[Source], options: &Report) -> Result<Status, Error> {
     {
         return Err(occupied(&run).into());
     }
-    let findings = Findings::read(&name, sources, options.unit.0)?;
+    let findings = ExternalResults::read(&name, sources, options.unit.0)?;
     let usual = || usual_parent(&first).join(stamp(&jiff::ZonedDateTime::now()));
     let out = options.out.clone().unwrap_or_else(usual);
     let made = made_in(&out);
-    let summary = findings.write(&out, crate::protocols::known())?;
+    let summary = findings.write(&out, emud_runner::protocols::known())?;
     made.iter().for_each(|path| caller::hand_over(path));
     if options.out.is_none() {
         mark_latest(&out);
@@ -111,7 +114,7 @@ fn merge(paths: &[PathBuf], options: &Report) -> Result<Status, Error> {
     let name = format!("{}-merged", test.name());
     let folder = Folder::claim(options.out.as_deref(), &name, &jiff::ZonedDateTime::now())?;
     if let Err(error) = test.merge(folder.path()) {
-        folder.abandon();
+        folder.discard();
         return Err(error.into());
     }
     folder.mark_latest();
@@ -123,9 +126,10 @@ fn redo(path: &Path, out: &Path, options: &Report) -> Result<Status, Error> {
         return Err(occupied(&out.join(files::RUN)).into());
     }
     let made = made_in(out);
-    let summary = emud_report::reduce_amended(path, out, crate::protocols::known(), |evidence| {
-        rescoring::rescore_cut_short(path, evidence);
-    })?;
+    let summary =
+        emud_report::reduce_amended(path, out, emud_runner::protocols::known(), |evidence| {
+            rescoring::rescore_cut_short(path, evidence, BUILT_INS);
+        })?;
     made.iter().for_each(|path| caller::hand_over(path));
     terminal::present(&summary, out, options.verdict.json)?;
     Ok(Status::of(&summary, options.verdict.strict))
@@ -147,7 +151,7 @@ fn stands_for(file: &Path, folder: &Path) -> bool {
     } else if file.ends_with(files::CAPTURE) || file.ends_with(files::LATENCY) {
         emud_report::is_complete(folder)
     } else {
-        !Source::at(file).is_ok_and(|source| foreign::is_known(&source))
+        !Source::at(file).is_ok_and(|source| external::is_known(&source))
     }
 }
 

@@ -1,14 +1,15 @@
 //! `emud schema`.
 
+use emud_runner::status::{Error, Status};
 use serde_json::{Map, Value, json};
 
-use crate::status::{Error, Status};
 use crate::terminal;
 
 pub(crate) fn schema() -> Result<Status, Error> {
     let mut schema = emud_scenario::schema();
-    let (mut settings, mut workloads) = (Map::new(), Map::new());
-    for experiment in crate::protocols::known() {
+    let mut settings = Map::new();
+    let mut workloads = Map::new();
+    for experiment in emud_runner::protocols::known() {
         // Each protocol's definitions go in a corner of their own, so that names cannot clash.
         let mut options = schemars::generate::SchemaSettings::default();
         options.definitions_path = format!("/$defs/{}/$defs", experiment.name()).into();

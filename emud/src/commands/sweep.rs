@@ -1,21 +1,23 @@
 //! `emud sweep`.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use emud_host::Interrupts;
 use emud_report::files;
-use emud_report::sweep::{Fate, MEANS_TABLE, RUNS_TABLE, Record};
+use emud_report::sweep::{MEANS_TABLE, RUNS_TABLE, Record, RunStatus};
+use emud_runner::Plan;
+use emud_runner::status::{Error, Status};
 use emud_scenario::sweep::Sweep;
 use emud_world::printable;
 use nix::sys::signal::Signal;
 
-use crate::cli::{self, Manner};
+use crate::cli::{self, RunOptions};
 use crate::command_files::{self, Digests, Snapshot};
-use crate::plan::Plan;
+use crate::planning::BUILT_INS;
 use crate::slurm::Slurm;
-use crate::status::{Error, Status};
-use crate::sweep::{Campaign, Checked, SweepFolder, outcome, plan_task};
-use crate::{BUILT_INS, terminal};
+use crate::sweep::{Checked, Scheduler, SweepFolder, outcome, plan_task};
+use crate::terminal;
 
 /// The page has the rest.
 const TROUBLES_SHOWN: usize = 20;
@@ -27,7 +29,7 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
     }
     let sweep = Sweep::load(&options.file, &options.changes.overrides(), options.seeds, BUILT_INS)?;
     if let Some(task) = &options.task {
-        return run_task(&plan_task(&sweep, task, &options.input)?, options, began);
+        return run_task(plan_task(&sweep, task, &options.input)?.into(), options, began);
     }
 
     let mut checked = Checked::new(sweep)?;
@@ -44,24 +46,25 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
         None => Slurm::refuse_if_busy(&folder.path)?,
     }
     outcome::clear_outdated(&checked.outdated(&folder.path))?;
-    let campaign = Campaign::new(&mut checked, &folder, options.arguments());
+    let scheduler = Scheduler::new(&mut checked, &folder, options.arguments());
     let path = |name: &str| printable(&folder.path.join(name).to_string_lossy());
-    if campaign.done() > 0 {
-        let runs = terminal::counted(campaign.done(), "run");
+    if scheduler.done() > 0 {
+        let runs = terminal::counted(scheduler.done(), "run");
         terminal::tell(format_args!("resuming in {}, which has {runs} already", path("")));
     }
     let jobs = options.jobs.map(usize::from);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let outcome = match &slurm {
-        Some(slurm) => campaign.run_on(slurm, jobs, &interrupts),
-        None => campaign.run(jobs.unwrap_or(cores), &interrupts),
+        Some(slurm) => scheduler.run_on(slurm, jobs, &interrupts),
+        None => scheduler.run(jobs.unwrap_or(cores), &interrupts),
     };
     if options.count_degraded {
         checked.count_degraded(&folder.path);
     }
     checked.reject_outdated(&folder.path);
     let published = checked.record.publish(&checked.sweep, &folder.path);
-    let (is_interrupted, record) = (outcome?, &checked.record);
+    let is_interrupted = outcome?;
+    let record = &checked.record;
     published?.iter().for_each(terminal::warn);
 
     if options.verdict.json {
@@ -73,31 +76,31 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
             digest(record)
         ))?;
     }
-    let has = |fate| record.count(fate) > 0;
+    let has = |status| record.count(status) > 0;
     Ok(match () {
         () if is_interrupted => {
             terminal::tell("interrupted; the same command goes on from here");
             Status::Interrupted
         }
-        () if has(Fate::Error) => Status::Broke,
-        () if has(Fate::Failed) || has(Fate::Unmet) => Status::Failed,
+        () if has(RunStatus::Error) => Status::Broke,
+        () if has(RunStatus::Failed) || has(RunStatus::Unmet) => Status::Failed,
         () if record.empty_points().next().is_some() => {
             terminal::tell(
                 "error: a point has no run that counts\n  help: use a quieter host, or add `--count-degraded`",
             );
             Status::Degraded
         }
-        () if has(Fate::Degraded) && options.verdict.strict => Status::Degraded,
+        () if has(RunStatus::Degraded) && options.verdict.strict => Status::Degraded,
         () => Status::Success,
     })
 }
 
 /// Does one run, for the sweep that has started this process.
-fn run_task(plan: &Plan, options: &cli::Sweep, began: Instant) -> Result<Status, Error> {
+fn run_task(plan: Arc<Plan>, options: &cli::Sweep, began: Instant) -> Result<Status, Error> {
     let snapshot = || Snapshot::take(&plan.scenario, &mut Digests::default());
     let before = snapshot();
-    let manner = Manner { out: options.out.clone(), ..Manner::default() };
-    let status = super::up::run_here(plan, &manner, began)?;
+    let flags = RunOptions { out: options.out.clone(), ..RunOptions::default() };
+    let status = super::up::run_here(plan.clone(), &flags, began)?;
     if let Some(out) = options.out.as_ref().filter(|_| !before.is_empty()) {
         command_files::record(&before, &snapshot(), out)?;
     }
@@ -105,14 +108,14 @@ fn run_task(plan: &Plan, options: &cli::Sweep, began: Instant) -> Result<Status,
 }
 
 fn digest(record: &Record) -> String {
-    let troubles = record.runs.iter().filter_map(|run| {
+    let problems = record.runs.iter().filter_map(|run| {
         let cause = run.cause.as_ref()?;
         Some(format!("  {:<9}{}: {cause}", run.status.name(), record.describe(run)))
     });
     let empty = record.empty_points().map(|point| format!("  ! no run counts at {point}"));
     let warnings = record.warnings().into_iter().map(|warning| format!("  ! {warning}"));
     let mut lines = vec![format!("{}: {}", record.sweep, record.tally())];
-    lines.extend(first_of(troubles.collect()));
+    lines.extend(first_of(problems.collect()));
     lines.extend(first_of(empty.collect()));
     lines.extend(first_of(warnings.collect()));
     Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")

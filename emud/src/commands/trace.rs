@@ -5,11 +5,11 @@ mod info;
 
 use emud_mobility::StreetMap;
 use emud_mobility::trace::Trace;
+use emud_runner::status::{Error, Status};
 use emud_world::{Fault, Metres, Source, Time, printable};
 use serde_json::{Map, json};
 
 use crate::cli::trace::{Command, Reading};
-use crate::status::{Error, Status};
 use crate::terminal;
 
 pub(crate) fn trace(command: &Command) -> Result<Status, Error> {

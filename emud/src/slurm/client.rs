@@ -1,11 +1,11 @@
 //! Slurm's own commands, and what their answers mean.
 
+use emud_runner::status::Error;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::process::{Command, Stdio};
 
 use super::clusters::Clusters;
-use crate::status::Error;
 use crate::terminal;
 
 /// Slurm's default `MaxArraySize`.

@@ -9,13 +9,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use emud_report::bench;
+use emud_runner::status::Error;
+use emud_runner::{caller, folder};
 use emud_world::Fault;
 use serde::{Deserialize, Serialize};
 
 use super::clusters::Clusters;
 use super::{FOLDER, Task};
-use crate::status::Error;
-use crate::{build, caller, folder};
+use crate::build;
 
 const PROGRAM: &str = "emud";
 const RECORD: &str = "clusters.json";

@@ -15,14 +15,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use emud_host::Interrupts;
+use emud_runner::progress::Progress;
+use emud_runner::results;
+use emud_runner::status::Error;
 use emud_world::{Fault, printable};
 
 use self::client::Submission;
 use self::clusters::Clusters;
 use self::folder::TaskFolder;
-use crate::progress::Progress;
-use crate::status::Error;
-use crate::{build, results, terminal};
+use crate::{build, terminal};
 
 /// In the folder of a sweep or a job.
 pub(crate) const FOLDER: &str = "slurm";
@@ -189,7 +190,7 @@ impl<'a> Slurm<'a> {
     /// Waits until Slurm has none of the folder's tasks. Returns whether it was interrupted, in
     /// which case they go on.
     pub(crate) fn wait(&self, interrupts: &Interrupts) -> Result<bool, Error> {
-        let progress = Progress::new();
+        let progress = Progress::on_terminal();
         let mut most = 0;
         let is_over = |left: usize| {
             most = left.max(most);
@@ -207,7 +208,7 @@ impl<'a> Slurm<'a> {
     }
 
     /// Why a task that has left the queue has left no result.
-    pub(crate) fn last_words(&self, number: usize) -> String {
+    pub(crate) fn cause_of_loss(&self, number: usize) -> String {
         let log = self.folder.log(number);
         match results::log_tail(&log).lines().next_back() {
             Some(line) => line.trim_start_matches("error: ").into(),

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use emud_report::sweep::{self, Fate, MEANS_TABLE, RECORD, RUNS, RUNS_TABLE, Record, Run};
+use emud_report::sweep::{self, MEANS_TABLE, RECORD, RUNS, RUNS_TABLE, Record, Run, RunStatus};
 use emud_report::{authorship, files};
+use emud_runner::caller;
+use emud_runner::folder::{self, Folder};
+use emud_runner::status::Error;
 use emud_world::Fault;
 
 use super::outcome;
-use crate::folder::{self, Folder};
-use crate::status::Error;
-use crate::{caller, terminal};
+use crate::terminal;
 
 /// A folder that one sweep has to itself.
 pub(crate) struct SweepFolder {
@@ -79,9 +80,10 @@ fn is_left_to(record: &Record, folder: &Path) -> bool {
     let Ok(earlier) = Record::read(folder) else { return false };
     let wanted = BTreeSet::from_iter(record.runs.iter().map(|run| &run.folder));
     let is_done = |run: &&Run| {
-        let (path, mut run) = (folder.join(&run.folder), Run::clone(run));
+        let path = folder.join(&run.folder);
+        let mut run = Run::clone(run);
         outcome::read(&mut run, &path);
-        !matches!(run.status, Fate::Pending | Fate::Error)
+        !matches!(run.status, RunStatus::Pending | RunStatus::Error)
     };
     let (done, left): (Vec<_>, Vec<_>) = earlier.runs.iter().partition(is_done);
     let is_wanted = |run: &&Run| wanted.contains(&run.folder);

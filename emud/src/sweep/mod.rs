@@ -2,24 +2,25 @@
 //!
 //! Each run is this program again, so one that breaks or panics takes nothing else with it.
 
-mod campaign;
 mod folder;
 pub(crate) mod outcome;
+mod scheduler;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use emud_report::Summary;
-use emud_report::sweep::{Fate, RUNS, Record, Run, slug};
+use emud_report::sweep::{RUNS, Record, Run, RunStatus, slug};
 use emud_scenario::sweep::Sweep;
 use emud_world::Fault;
 
-pub(crate) use self::campaign::Campaign;
 pub(crate) use self::folder::SweepFolder;
+pub(crate) use self::scheduler::Scheduler;
 use crate::build;
 use crate::command_files::{self, Digests, Snapshot};
-use crate::plan::Plan;
+use crate::planning;
 use crate::terminal::{self, counted};
+use emud_runner::{Plan, Purpose};
 
 /// A sweep in which nothing has been found wrong.
 pub(crate) struct Checked {
@@ -67,7 +68,10 @@ impl Checked {
         let plotted = sweep.plots.iter().flat_map(|plot| &plot.y).map(|(_, metric)| metric);
         let mut unknown = Vec::from_iter(plotted);
         for point in sweep.sample() {
-            let plan = Plan::of(sweep.draft(point, sweep.seeds[0])?.check_briefly()?)?;
+            let plan = planning::of_job(
+                sweep.draft(point, sweep.seeds[0])?.check_briefly()?,
+                Purpose::Check,
+            )?;
             let known = plan.metrics();
             unknown.retain(|metric| !plan.may_yield(&known, metric));
             metrics.extend(known);
@@ -79,7 +83,9 @@ impl Checked {
 
         // A folder's name stands for all that its run depends on, so it is never taken for another's.
         let inputs = sweep.inputs_digest();
-        let (mut runs, mut tasks, mut taken) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut runs = Vec::new();
+        let mut tasks = Vec::new();
+        let mut taken = BTreeSet::new();
         for (point, seed, task) in drafts {
             let values = sweep.axes.iter().zip(point).map(|(axis, value)| &*axis.labels[*value]);
             let values = slug(&Vec::from_iter(values).join("-"));
@@ -89,12 +95,13 @@ impl Checked {
             while !taken.insert(folder.clone()) {
                 folder.push('x');
             }
-            let (point, metrics) = (point.clone(), Default::default());
+            let point = point.clone();
+            let metrics = Default::default();
             runs.push(Run {
                 point,
                 seed,
                 folder,
-                status: Fate::Pending,
+                status: RunStatus::Pending,
                 cause: None,
                 degraded_tries: 0,
                 warnings: Vec::new(),
@@ -128,9 +135,9 @@ impl Checked {
     /// Puts the runs that stayed degraded into the means, and holds them to their expectations.
     pub(crate) fn count_degraded(&mut self, folder: &Path) {
         self.record.count_degraded = true;
-        for run in self.record.runs.iter_mut().filter(|run| run.status == Fate::Degraded) {
+        for run in self.record.runs.iter_mut().filter(|run| run.status == RunStatus::Degraded) {
             let summary = Summary::read(&folder.join(&run.folder)).ok();
-            if let Some(unmet) = summary.as_ref().and_then(Fate::unmet) {
+            if let Some(unmet) = summary.as_ref().and_then(RunStatus::unmet) {
                 (run.status, run.cause) = unmet;
             }
         }
@@ -140,7 +147,7 @@ impl Checked {
     pub(crate) fn reject_outdated(&mut self, folder: &Path) {
         for (path, change) in self.outdated(folder) {
             if let Some(run) = self.record.runs.iter_mut().find(|run| path.ends_with(&run.folder)) {
-                run.status = Fate::Error;
+                run.status = RunStatus::Error;
                 run.cause = Some(format!("{change} since this run began"));
                 run.metrics.clear();
             }
@@ -167,7 +174,10 @@ pub(crate) fn plan_task(sweep: &Sweep, digest: &str, inputs: &[String]) -> Resul
     for (sha256, path) in inputs.iter().filter_map(|input| input.split_once(':')) {
         sweep.expect_input(path, sha256);
     }
-    let plan = Plan::of(draft.ok_or_else(|| changed("the sweep or its scenario"))?.check()?)?;
+    let plan = planning::of_job(
+        draft.ok_or_else(|| changed("the sweep or its scenario"))?.check()?,
+        Purpose::Run,
+    )?;
     match plan.scenario.changed_files().first() {
         Some(path) => Err(changed(&format!("`{path}`"))),
         None => Ok(plan),

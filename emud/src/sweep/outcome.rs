@@ -4,21 +4,24 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use emud_report::sweep::{Aside, Fate, Run};
+use emud_report::sweep::{RetryReason, Run, RunStatus};
 use emud_report::{Status, Summary};
+use emud_runner::status::Error;
 
 use crate::command_files;
-use crate::status::Error;
 
 /// How many degraded tries have been set aside.
 pub(crate) fn tries_aside(folder: &Path) -> u32 {
-    let tries = (1..).map(|number| Aside::Degraded.folder(folder, number));
+    let tries = (1..).map(|number| RetryReason::Degraded.folder(folder, number));
     tries.take_while(|aside| aside.exists() || log(aside).exists()).count() as u32
 }
 
 /// Makes room for another try, and returns the new file for its standard error.
-pub(crate) fn clear(folder: &Path, status: Fate) -> io::Result<File> {
-    set_aside(folder, if status == Fate::Degraded { Aside::Degraded } else { Aside::Unfinished })?;
+pub(crate) fn clear(folder: &Path, status: RunStatus) -> io::Result<File> {
+    set_aside(
+        folder,
+        if status == RunStatus::Degraded { RetryReason::Degraded } else { RetryReason::Unfinished },
+    )?;
     emud_report::create_private(&log(folder))
 }
 
@@ -26,12 +29,12 @@ pub(crate) fn clear(folder: &Path, status: Fate) -> io::Result<File> {
 pub(crate) fn clear_outdated(outdated: &[(PathBuf, String)]) -> Result<(), Error> {
     command_files::warn_of(outdated);
     outdated.iter().try_for_each(|(folder, _)| {
-        set_aside(folder, Aside::Outdated).map_err(Error::writing(folder))
+        set_aside(folder, RetryReason::Outdated).map_err(Error::writing(folder))
     })
 }
 
 /// A try is kept and never removed, since programs and people may have put files in its folder.
-fn set_aside(folder: &Path, why: Aside) -> io::Result<()> {
+fn set_aside(folder: &Path, why: RetryReason) -> io::Result<()> {
     let exists = |path: &Path| path.symlink_metadata().is_ok();
     // A try that never began has left an empty log, and at most an empty folder.
     _ = fs::remove_dir(folder);
@@ -62,18 +65,19 @@ pub(super) fn read(run: &mut Run, folder: &Path) {
     let summary = Summary::read(folder).ok().filter(|own| own.status != Status::Interrupted);
     let Some(mut summary) = summary else {
         run.warnings.clear();
-        return (run.status, run.cause, run.metrics) = (Fate::Pending, None, Default::default());
+        return (run.status, run.cause, run.metrics) =
+            (RunStatus::Pending, None, Default::default());
     };
     // Another build may have written the summary.
     summary.hide(&emud_report::secrets_of(folder));
-    (run.status, run.cause) = Fate::of(&summary);
-    run.degraded_tries += u32::from(run.status == Fate::Degraded);
+    (run.status, run.cause) = RunStatus::of(&summary);
+    run.degraded_tries += u32::from(run.status == RunStatus::Degraded);
     run.metrics = summary.metrics;
     run.warnings = summary.warnings;
 }
 
 /// The error that a run printed, if it ended with one.
 pub(crate) fn error(folder: &Path) -> Option<String> {
-    let tail = crate::results::log_tail(&log(folder));
+    let tail = emud_runner::results::log_tail(&log(folder));
     tail.lines().rev().find_map(|line| line.strip_prefix("error: ")).map(String::from)
 }

@@ -55,7 +55,7 @@ nodes:
     let [sent, received] =
         ["sent", "received"].map(|what| desk.metric(&format!("traffic.broadcasts_{what}")));
     assert!(sent - received >= 25.0, "{sent}, {received}");
-    // Copies that found the interface down were delivered to nobody.
+    // Receptions that found the interface down were delivered to nobody.
     assert!(desk.metric("medium.frames_sent") - desk.metric("medium.frames_delivered") >= 25.0);
 }
 

@@ -141,7 +141,7 @@ fn jitter_spreads_the_delay_evenly(backend: &str) {
     let quarters = [0.01, 0.02, 0.03, 0.04].map(|from| within(from, from + 0.01));
     assert!(quarters.iter().all(|count| (61..=139).contains(count)), "{quarters:?}");
     assert_eq!(within(0.01, 0.05 + HELD_UP), 400);
-    assert!(!numbers(&heard).is_sorted(), "copies overtake each other");
+    assert!(!numbers(&heard).is_sorted(), "frames overtake each other");
 }
 
 fn long_jitter_spreads_the_delay_evenly(backend: &str) {
@@ -337,7 +337,9 @@ fn links_change_under_traffic_and_frames_in_flight_arrive(backend: &str) {
             if delay.is_some() { (95..=99).contains(&count) } else { count == 0 },
             "{count} at {from}"
         );
-        delay.into_iter().for_each(|delay| all_took(sent_then(), delay));
+        if let Some(delay) = delay {
+            all_took(sent_then(), delay);
+        }
     }
     let lag = guest.metric("fidelity.link_lag.max");
     assert!(lag > 0.0 && lag < HELD_UP, "{lag}");
@@ -393,7 +395,7 @@ fn a_node_that_is_made_anew_gets_its_links_back_and_its_losses_are_kept(backend:
     let zero = guest.time_zero();
     let is_there = |time: f64| (1.0..3.0).contains(&time) || time >= 10.0;
     let sent = guest.capture().iter().filter(|(_, stamp, _)| is_there(stamp - zero)).count() as f64;
-    let copies = guest.metric("medium.frames_delivered") + guest.metric("medium.dropped.loss");
-    assert!((copies - sent).abs() <= 3.0, "{copies} of {sent}");
+    let receptions = guest.metric("medium.frames_delivered") + guest.metric("medium.dropped.loss");
+    assert!((receptions - sent).abs() <= 3.0, "{receptions} of {sent}");
     assert_eq!(guest.metric("medium.dropped.host"), 0.0);
 }

@@ -74,7 +74,8 @@ impl Guest {
             let [from, number, sent, came] = line.split(' ').collect::<Vec<_>>()[..] else {
                 return None;
             };
-            let (sent, came) = (sent.parse::<f64>().ok()?, came.parse::<f64>().ok()?);
+            let sent = sent.parse::<f64>().ok()?;
+            let came = came.parse::<f64>().ok()?;
             Some(Datagram {
                 from: from.into(),
                 number: number.parse().ok()?,
@@ -88,8 +89,8 @@ impl Guest {
     /// Each captured frame of the run in `out`, with its sender and its time of day.
     pub(crate) fn capture(&self) -> Vec<(u32, f64, Vec<u8>)> {
         let file = std::fs::File::open(self.path("out/capture.pcapng")).unwrap();
-        let (mut reader, mut frames) =
-            (pcap_file::pcapng::PcapNgReader::new(file).unwrap(), Vec::new());
+        let mut reader = pcap_file::pcapng::PcapNgReader::new(file).unwrap();
+        let mut frames = Vec::new();
         while let Some(block) = reader.next_block() {
             if let pcap_file::pcapng::Block::EnhancedPacket(frame) = block.unwrap().0 {
                 frames.push((frame.interface_id, frame.timestamp.as_secs_f64(), frame.data.into()));

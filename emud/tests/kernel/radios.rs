@@ -28,7 +28,8 @@ fn three_radios_on_one_desk_form_a_two_hop_chain() {
     guest.write("l.csv", "name\nSuds\n");
     // The middle node has half of the join, and must buy the other half from the far one.
     let holds = |data| format!("protocols: {{cqp: {{data: {{{data}}}, gossip: {{batch: 0}}}}}}");
-    let (laundries, restaurants) = (holds("laundry: l.csv"), holds("restaurant: r.csv"));
+    let laundries = holds("laundry: l.csv");
+    let restaurants = holds("restaurant: r.csv");
     let scenario = format!(
         "
         duration: 8s
@@ -48,10 +49,10 @@ fn three_radios_on_one_desk_form_a_two_hop_chain() {
     let hops: BTreeSet<_> = unicast.map(|(.., frame)| (frame[11], frame[5])).collect();
     assert_eq!(hops, [(1, 2), (2, 1), (2, 3), (3, 2)].into());
     assert!(frames.iter().all(|(sender, _, frame)| u32::from(frame[11]) == sender + 1));
-    let copies = frames
+    let receptions = frames
         .iter()
         .map(|(sender, _, frame)| if *sender == 1 && frame[0] != 2 { 2.0 } else { 1.0 });
-    assert_eq!(guest.metric("medium.frames_delivered"), copies.sum::<f64>());
+    assert_eq!(guest.metric("medium.frames_delivered"), receptions.sum::<f64>());
     assert_eq!(guest.metric("medium.frames_sent"), frames.len() as f64);
 
     // The simulated cards send with 20 dBm, and lose 50 dB on the way.

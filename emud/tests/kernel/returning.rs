@@ -87,7 +87,7 @@ fn after_kill_9_the_next_command_that_can_puts_the_cards_back() {
         run.signal(Signal::SIGKILL);
         run.wait();
         let unable = "setpriv --reuid 65534 --regid 65534 --clear-groups $EMUD check hello";
-        guest.shell(unable).exits(0).complains("`sudo emud radio list` puts it back");
+        guest.shell(unable).exits(0).complains("`sudo emud radio list` does so");
         guest.emud("check hello").exits(0).complains("put back wlan0").complains("put back eth2");
         assert_eq!(guest.emud("check hello").stderr(), "");
         guest.await_silence();

@@ -54,7 +54,8 @@ fn bank(desk: &Desk, server: &str, seed: u32) {
     }
     scenario += "events:\n";
     for burst in 0..5 {
-        let (at, victim) = (3000 + burst * 2000, (burst + seed) % 5);
+        let at = 3000 + burst * 2000;
+        let victim = (burst + seed) % 5;
         for id in (1..=TRANSFERS / 5).map(|n| burst * TRANSFERS / 5 + n) {
             _ = writeln!(
                 scenario,
@@ -132,7 +133,8 @@ fn transfers_between_sqlite_postgresql_and_xml_survive_kill_9() {
 fn the_field_clinic_meets_its_expectations_which_fail_without_a_network() {
     let Some(desk) = desk_with(&[]) else { return };
     desk.emud("up field-clinic --backend sim --out out").exits(0);
-    let (answers, report) = (desk.answers(), desk.read("out/report.html"));
+    let answers = desk.answers();
+    let report = desk.read("out/report.html");
     let answer = |id: &str| answers.iter().find(|answer| answer["id"] == id).unwrap();
     assert_eq!((items(answer("alerts")).len(), items(answer("packs"))), (12, vec!["410"]));
     assert_eq!(

@@ -126,7 +126,9 @@ fn the_dissector_lists_every_protocol_with_its_number_and_its_messages() {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>().replace(",}", "}");
     for protocol in REGISTRY {
         let messages: Vec<_> = protocol.messages().iter().map(|name| format!("{name:?}")).collect();
-        let (number, name, messages) = (protocol.number(), protocol.name(), messages.join(", "));
+        let number = protocol.number();
+        let name = protocol.name();
+        let messages = messages.join(", ");
         let entry = format!("[{number}] = {{ name = {name:?}, messages = {{ {messages} }} }}");
         assert!(squeezed(DISSECTOR).contains(&squeezed(&entry)), "emud.lua lacks {entry}");
     }

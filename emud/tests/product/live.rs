@@ -148,7 +148,8 @@ fn live_queries_and_events_are_recorded_so_that_the_run_can_be_repeated() {
         desk.json("again/evidence.json")["events"],
         desk.json("out/evidence.json")["events"]
     );
-    let (first, again) = (desk.answers(), desk.read("again/answers.jsonl"));
+    let first = desk.answers();
+    let again = desk.read("again/answers.jsonl");
     assert_eq!(again.lines().count(), first.len());
     assert!(again.contains("soup") && again.contains("not running"), "{again}");
 }
@@ -174,7 +175,8 @@ fn a_capture_streams_the_frames_that_pass_its_filter() {
         "{nodes: {a: {command: ping -i 0.2 b}, b: {}}, traffic: [{from: a, to: b, rate: 100/s}]}",
     );
     // A relay that was held up hands over several requests before the first reply.
-    let (request, reply) = ("8\tb", "0\tb");
+    let request = "8\tb";
+    let reply = "0\tb";
     wait_until("a request and a reply are seen", || {
         let fields = "-T fields -e icmp.type -e frame.interface_name";
         let seen =
@@ -201,7 +203,8 @@ fn only_its_owner_can_see_or_control_a_run() {
     else {
         return;
     };
-    let (run, name) = (owner.start_live(PAIR), owner.run_name());
+    let run = owner.start_live(PAIR);
+    let name = owner.run_name();
     stranger.emud(&format!("down --run {name}")).exits(2).complains("no run");
     // The very bytes of `emud down`, to the owner's own socket.
     let down = format!(

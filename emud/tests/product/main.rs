@@ -14,12 +14,15 @@ mod corpus;
 #[path = "../desk/mod.rs"]
 mod desk;
 mod dissector;
+mod external_files;
 mod field_traffic;
 mod host_limits;
 #[path = "../interface_cases/mod.rs"]
 mod interface_cases;
 mod interfaces;
 mod isolation;
+mod layers;
+mod library;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
 mod linking;
 mod live;
@@ -38,7 +41,7 @@ mod sibs;
 mod sim;
 mod slurm;
 mod solar;
-mod strangers;
+mod streams;
 mod surroundings;
 mod sweep;
 mod traces;

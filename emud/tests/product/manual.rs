@@ -15,7 +15,8 @@ fn every_command_in_the_help_has_a_page_and_so_has_the_field_node() {
     let desk = Desk::new();
     desk.emud("manual --out man/man1").exits(0).prints("man/man1/emud.1");
     let page = |name: &str| desk.read(&format!("man/man1/{name}.1")).replace("\\-", "-");
-    let (mut lines, mut pages) = (vec![String::new()], 0);
+    let mut lines = vec![String::new()];
+    let mut pages = 0;
     while let Some(line) = lines.pop() {
         let name = format!("emud{}", line.replace(' ', "-"));
         assert!(page(&name).contains(&format!("\\fBemud{line}\\fR")), "{name}: {}", page(&name));

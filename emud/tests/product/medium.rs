@@ -117,7 +117,7 @@ fn a_run_that_the_host_holds_up_calls_itself_degraded() {
     );
 }
 
-/// No host carries the 50 million copies a second that this asks for.
+/// No host carries the 50 million receptions a second that this asks for.
 #[test]
 fn beyond_what_the_relay_can_carry_the_verdict_is_degraded() {
     let Some(desk) = desk_with(&[]) else { return };

@@ -33,13 +33,15 @@ fn sqlite(database: &Connection, query: &str) -> Vec<String> {
 #[test]
 fn rows_equal_sqlites_on_generated_queries_when_everything_is_in_range() {
     let Some(desk) = desk_with(&[]) else { return };
-    let (mut random, database) = (Seed(11).stream(), Connection::open_in_memory().unwrap());
+    let mut random = Seed(11).stream();
+    let database = Connection::open_in_memory().unwrap();
     let mut scenario = String::from("nodes:\n  asker: {count: 16, protocols: {cqp: {}}}\n");
     for (holder, class) in ["p", "p", "q", "q", "r"].into_iter().enumerate() {
         database.execute(&format!("CREATE TABLE IF NOT EXISTS {class} (name, a, b)"), []).unwrap();
         let mut table = String::from("name,a,b\n");
         for row in 0..12 {
-            let (name, a) = (format!("{class}{holder}n{row}"), random.random_range(0..12));
+            let name = format!("{class}{holder}n{row}");
+            let a = random.random_range(0..12);
             let b = Some(random.random_range(-20..50)).filter(|_| random.random_bool(0.9));
             database
                 .execute(&format!("INSERT INTO {class} VALUES (?, ?, ?)"), (&name, a, b))
@@ -61,8 +63,8 @@ fn rows_equal_sqlites_on_generated_queries_when_everything_is_in_range() {
         let mut conditions: Vec<_> =
             classes.windows(2).map(|pair| format!("{}.a = {}.a", pair[0], pair[1])).collect();
         for class in classes {
-            let (bound, sign) =
-                (random.random_range(0..40), ["<", ">=", "<>"][random.random_range(0..3)]);
+            let bound = random.random_range(0..40);
+            let sign = ["<", ">=", "<>"][random.random_range(0..3)];
             conditions.push(format!(
                 "({class}.b / 2 + {class}.a {sign} {bound} OR NOT {class}.a > {})",
                 bound / 8

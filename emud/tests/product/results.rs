@@ -97,7 +97,8 @@ fn runs_get_folders_of_their_own_and_run_json_runs_again() {
     desk.shell(twice).exits(0);
     assert_eq!(std::fs::read_dir(desk.path("results/test")).unwrap().count(), 3);
     desk.shell("cd results; $EMUD up test/latest/run.json --out ../out").exits(0);
-    let (first, again) = (desk.json("results/test/latest/run.json"), desk.json("out/run.json"));
+    let first = desk.json("results/test/latest/run.json");
+    let again = desk.json("out/run.json");
     assert_eq!(
         (&again["seed"], &again["scenario"], &again["inputs"]),
         (&json!(9), &first["scenario"], &first["inputs"])

@@ -41,7 +41,8 @@ traffic: [{{from: r-0, to: r-5, rate: 20/s}}]
         desk.live("exec r-0 -- ping -4 -c 5 -i 0.2 r-5").stdout().contains(" 0% packet loss")
     });
     run.interrupt();
-    let (hops, ratio) = (desk.metric("traffic.hops"), desk.metric("traffic.delivery_ratio"));
+    let hops = desk.metric("traffic.hops");
+    let ratio = desk.metric("traffic.delivery_ratio");
     assert!(5.0 < hops && hops <= 6.0 && 0.0 < ratio && ratio < 1.0, "{hops} {ratio}");
     assert!(
         desk.metric("traffic.latency.p50") >= 0.01 && desk.metric("traffic.overhead_bytes") > 0.0

@@ -97,7 +97,8 @@ fn the_counts_are_the_same_whatever_the_capture_holds() {
     let lengths = |field| {
         Vec::from_iter(desk.tshark("frame", field).iter().map(|n| n.parse::<u32>().unwrap()))
     };
-    let (metrics, whole) = (run("full"), lengths("frame.len"));
+    let metrics = run("full");
+    let whole = lengths("frame.len");
     assert!(whole.len() > 80 && whole == lengths("frame.cap_len"));
 
     assert_eq!(run("headers' --set 'capture.limit=1MiB"), metrics);

@@ -37,7 +37,8 @@ plots:
     let runs = table(&desk, "out/runs.csv");
     assert_eq!(column(&desk, "seed")[..4], ["1", "2", "3", "1"]);
 
-    let (last, name) = (&runs[11], "medium.frames_delivered");
+    let last = &runs[11];
+    let name = "medium.frames_delivered";
     assert_eq!([&last["medium.loss"], &last["network.hello"]], ["50%", "2s"]);
     desk.emud("up pair.yaml --seed 3 --set medium.loss=50% --set network.hello=2s --out alone")
         .exits(0);

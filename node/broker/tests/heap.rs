@@ -3,8 +3,8 @@
 use std::alloc::System;
 
 use emud_broker::Broker;
-use emud_core::harness::Harness;
 use emud_scenario::{BuiltIns, load};
+use emud_sim::Harness;
 use emud_world::Time;
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 

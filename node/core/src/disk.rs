@@ -119,14 +119,15 @@ impl Disk {
         })
     }
 
-    /// Has it fail for good after so many halves of writes, or with `None` mends it.
-    pub(crate) fn set_fuse(&self, halves: Option<u32>) {
+    /// For tests: has it fail for good after so many halves of writes, or with `None` repairs it.
+    pub fn set_fuse(&self, halves: Option<u32>) {
         if let Place::Memory(memory) = &self.0 {
             lock(memory).fuse = halves;
         }
     }
 
-    pub(crate) fn is_blown(&self) -> bool {
+    /// Whether it has failed in that way.
+    pub fn is_blown(&self) -> bool {
         matches!(&self.0, Place::Memory(memory) if lock(memory).fuse == Some(0))
     }
 }

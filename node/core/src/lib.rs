@@ -2,9 +2,8 @@
 //!
 //! A protocol has two faces. [`Protocol`] runs in a node, as a state machine without I/O.
 //! [`TypedExperiment`] has the whole view: it checks settings, generates each node's inputs and
-//! scores the run. The controller sees it as an [`Experiment`].
-//! A [`Stack`] joins a node's protocols to the network layer, and is all that a runtime, a
-//! simulator or the test [`harness`] has to drive.
+//! scores the run. The controller sees it as an [`Experiment`]. A [`Stack`] joins a node's protocols
+//! to the network layer, and is all that the node program or the simulator has to drive.
 
 mod answer;
 mod context;
@@ -12,7 +11,6 @@ mod coverage;
 mod disk;
 mod experiment;
 pub mod fidelity;
-pub mod harness;
 mod http;
 mod job;
 mod journal;

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use emud_mobility::Trajectory;
 use emud_scenario::{Located, Network, Scenario};
 use emud_world::{Contact, Fault, NodeId, Seed, TimeOfDay};
 use serde::{Deserialize, Serialize};
 
 use crate::{Experiment, Registry};
 
-/// All that a node is told. It learns everything else from the air.
+/// All that a node is told besides its route. It learns everything else from the air.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct NodeInputs {
     pub(crate) id: NodeId,
@@ -17,7 +16,6 @@ pub struct NodeInputs {
     pub(crate) seed: Seed,
     pub(crate) clock: TimeOfDay,
     pub(crate) network: Network,
-    pub(crate) trajectory: Trajectory,
     /// Each protocol's name, and what its experiment generated for this node.
     pub(crate) protocols: Vec<(String, Vec<u8>)>,
 }
@@ -40,11 +38,12 @@ pub struct Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    /// Has each protocol that the scenario names check and prepare its part.
+    /// Has each protocol that the scenario names check and prepare its part. `contacts` is called
+    /// only if one of them needs those.
     pub fn prepare(
         scenario: &Scenario,
         registry: Registry<'a>,
-        contacts: &[Contact],
+        contacts: impl FnOnce() -> Result<Vec<Contact>, Fault>,
     ) -> Result<Self, Fault> {
         let known = || registry.iter().map(|experiment| experiment.name());
         let named = scenario.groups.iter().flat_map(|group| group.protocols.keys());
@@ -63,8 +62,11 @@ impl<'a> Roster<'a> {
 
         let mut roster =
             Self { nodes: BTreeMap::new(), protocols: Vec::new(), warnings: Vec::new() };
-        for &experiment in registry.iter().filter(|experiment| in_use(experiment.name())) {
-            let preparation = experiment.prepare(scenario, contacts)?;
+        let experiments = || registry.iter().filter(|experiment| in_use(experiment.name()));
+        let are_needed = experiments().any(|experiment| experiment.needs_contacts());
+        let contacts = if are_needed { contacts()? } else { Vec::new() };
+        for &experiment in experiments() {
+            let preparation = experiment.prepare(scenario, &contacts)?;
             for (id, inputs) in preparation.inputs {
                 let node = scenario.node(id);
                 let entry = roster.nodes.entry(id).or_insert_with(|| NodeInputs {
@@ -73,7 +75,6 @@ impl<'a> Roster<'a> {
                     seed: scenario.seed.named("node").named(&node.name),
                     clock: scenario.clock,
                     network: scenario.network,
-                    trajectory: node.trajectory.clone(),
                     protocols: Vec::new(),
                 });
                 entry.protocols.push((experiment.name().into(), inputs));

@@ -97,7 +97,7 @@ impl Stack {
             disk: Disk::default(),
             name: inputs.name,
             clock: inputs.clock,
-            trajectory: inputs.trajectory,
+            trajectory: Trajectory::through(Vec::new()),
             waypoints_passed: Cell::new(0),
             timers: Timers::default(),
             jobs: BTreeMap::new(),
@@ -113,8 +113,8 @@ impl Stack {
         self
     }
 
-    /// Tells the node that it has been sent somewhere else.
-    pub fn divert(&mut self, trajectory: Trajectory) {
+    /// Tells the node of its movement from now on. The first route comes before [`Self::start`].
+    pub fn set_route(&mut self, trajectory: Trajectory) {
         self.services.trajectory = trajectory;
         self.services.waypoints_passed.set(0);
     }

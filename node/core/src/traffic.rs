@@ -1,5 +1,7 @@
 //! Sends and counts a scenario's `traffic`, without I/O.
 
+mod window;
+
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
@@ -8,6 +10,8 @@ use emud_mobility::Stay;
 use emud_scenario::{Flow, Scenario};
 use emud_world::{NodeId, Time};
 use serde::{Deserialize, Serialize};
+
+use self::window::ArrivalWindow;
 
 /// The UDP port at both ends.
 pub const PORT: u16 = 3684;
@@ -64,8 +68,8 @@ pub struct Generator {
     /// Those that have yet to be taken.
     remote_arrivals: Vec<Arrival>,
     records: Vec<FlowRecord>,
-    /// For each flow, a bit for each datagram that has arrived.
-    arrived: Vec<Vec<u64>>,
+    /// By flow.
+    arrived: Vec<ArrivalWindow>,
     /// The next datagram of each: when it is due, its flow and its number.
     due: BinaryHeap<Reverse<(Time, u32, u32)>>,
     /// When each was sent within the last drain's time, with its flow and its number.
@@ -93,16 +97,20 @@ impl Generator {
             hops: 0,
             recent: Delivery::default(),
         };
+        let drain = scenario.stop - scenario.measured.until;
         let started =
             (0..).zip(&flows).filter(|(_, flow)| flow.start < flow.stop && runs(flow.from));
         Self {
             records: flows.iter().map(record).collect(),
-            arrived: vec![Vec::new(); flows.len()],
+            arrived: flows
+                .iter()
+                .map(|flow| ArrivalWindow::spanning(drain, flow.interval))
+                .collect(),
             due: started.map(|(index, flow)| Reverse((flow.start, index, 0))).collect(),
             recent: VecDeque::new(),
-            drain: scenario.end() - scenario.measured.until,
+            drain,
             measured: scenario.measured,
-            end: scenario.end(),
+            end: scenario.stop,
             is_local: scenario.nodes.iter().map(|node| runs(node.id)).collect(),
             remote_arrivals: Vec::new(),
             flows,
@@ -112,6 +120,11 @@ impl Generator {
     /// When the next datagram is to be sent.
     pub fn next_due(&self) -> Time {
         self.due.peek().map_or(Time::NEVER, |Reverse((due, ..))| *due)
+    }
+
+    /// Sends no more.
+    pub fn stop(&mut self) {
+        self.due.clear();
     }
 
     /// Takes the next datagram, with its flow, to be sent `now`. A node that is off sends none.
@@ -162,13 +175,8 @@ impl Generator {
         if !(could_be && is_for_it && datagram.len() == flow.size && sent >= self.measured.from) {
             return None;
         }
-        if flow.to.is_some() {
-            let (arrived, bit) = (&mut self.arrived[index], 1 << (number % 64));
-            arrived.resize(arrived.len().max(number / 64 + 1), 0);
-            if arrived[number / 64] & bit != 0 {
-                return None;
-            }
-            arrived[number / 64] |= bit;
+        if flow.to.is_some() && !self.arrived[index].insert(number) {
+            return None;
         }
         self.records[index].delivered += 1;
         self.records[index].hops += u64::from(hops);
@@ -192,10 +200,9 @@ impl Generator {
         let mut records = self.records.clone();
         for &(_, index, number) in self.recent.iter().filter(|(sent, ..)| *sent + self.drain > now)
         {
-            let arrived = self.arrived[index as usize].get(number as usize / 64);
             let recent = &mut records[index as usize].recent;
             recent.sent += 1;
-            recent.delivered += arrived.map_or(0, |bits| (bits >> (number % 64)) & 1);
+            recent.delivered += u64::from(self.arrived[index as usize].contains(number as usize));
         }
         records
     }

@@ -7,15 +7,17 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use emud_world::{Period, Seed, Speed, Time};
 use rand::RngExt;
 
 use crate::map::{Heading, Lane};
-use crate::{StreetMap, Trajectory};
+use crate::trajectory::Generator;
+use crate::{StreetMap, Trajectory, Waypoint};
 use motion::{Log, Stretch};
-use route::{Route, Step};
+use route::{Roads, Route, Step};
 
 const MILE_PER_HOUR: f64 = 0.44704;
 /// How many seconds before time 0 a car sets out, so that time 0 finds the traffic flowing.
@@ -56,64 +58,94 @@ impl Default for Driving {
 impl StreetMap {
     /// One car's movement from time 0 until at least `until`. A later `until` only adds to it.
     pub fn drive(&self, driver: Driver, driving: &Driving, until: Time, seed: Seed) -> Trajectory {
-        let mut route = Route::new(self, driver, driving.pause.0, seed.named("route"));
+        let roads = self.roads.clone();
+        let driving = *driving;
+        let start = move || {
+            let route = Route::new(roads.clone(), driver, driving.pause.0, seed.named("route"));
+            let head_start = seed.named("start").stream().random_range(HEAD_START);
+            let log = Log::new(route.position(), -head_start);
+            Car { roads: roads.clone(), driving, route, ahead: VecDeque::new(), speed: 0.0, log }
+        };
         if driving.top_speed.0 <= 0.0 {
-            return Trajectory::fixed(route.position());
+            return Trajectory::fixed(start().route.position());
         }
-        let head_start = seed.named("start").stream().random_range(HEAD_START);
-        let mut log = Log::new(route.position(), -head_start);
-        let mut ahead = VecDeque::new();
-        let mut speed = 0.0;
-        while log.clock() <= until.seconds() {
-            driving.look_ahead(&mut ahead, &mut route);
-            let Some(Step { lane, pause }) = ahead.pop_front() else { break };
-            let exit = driving.exit_speed(lane, pause, &ahead);
-            let mut stretches = driving.plan(lane, speed, exit);
-            let arrival = log.clock() + stretches.iter().map(Stretch::duration).sum::<f64>();
-            let wait = |time| lane.light.map_or(0.0, |light| light.wait(time));
-            if wait(arrival) > 0.0 {
-                stretches = driving.plan(lane, speed, 0.0);
-            }
-            for stretch in &stretches {
-                log.drive(stretch);
-                speed = stretch.exit;
-            }
-            if speed == 0.0 {
-                let pause = pause.unwrap_or_default().as_secs_f64();
-                log.stand(pause + wait(log.clock() + pause));
+        Trajectory::generated(until, start)
+    }
+}
+
+struct Car {
+    roads: Arc<Roads>,
+    driving: Driving,
+    route: Route,
+    /// The lanes that have been chosen, and not yet driven.
+    ahead: VecDeque<Step>,
+    speed: f64,
+    log: Log,
+}
+
+impl Generator for Car {
+    fn extend(&mut self, until: Time, waypoints: &mut Vec<Waypoint>) -> bool {
+        let mut goes_on = true;
+        while goes_on && self.log.clock() <= until.seconds() {
+            self.look_ahead();
+            match self.ahead.pop_front() {
+                Some(step) => self.drive(step),
+                None => goes_on = false,
             }
         }
-        log.finish()
+        self.log.drain_into(waypoints);
+        goes_on
+    }
+}
+
+impl Car {
+    /// Chooses the way far enough beyond the next lane for the car to stop within it.
+    fn look_ahead(&mut self) {
+        let needed = motion::braking_distance(self.driving.top_speed.0);
+        let length = |step: &Step| self.roads[step.lane].length;
+        while self.ahead.len() < FORESIGHT
+            && self.ahead.iter().skip(1).map(length).sum::<f64>() <= needed
+            && let Some(step) = self.route.next()
+        {
+            self.ahead.push_back(step);
+        }
+    }
+
+    fn drive(&mut self, Step { lane, pause }: Step) {
+        let Self { roads, driving, ahead, speed, log, .. } = self;
+        let lane = &roads[lane];
+        let exit = if pause.is_some() { 0.0 } else { driving.exit_speed(roads, lane, ahead) };
+        let mut stretches = driving.plan(lane, *speed, exit);
+        let arrival = log.clock() + stretches.iter().map(Stretch::duration).sum::<f64>();
+        let wait = |time| lane.light.map_or(0.0, |light| light.wait(time));
+        if wait(arrival) > 0.0 {
+            stretches = driving.plan(lane, *speed, 0.0);
+        }
+        for stretch in &stretches {
+            log.drive(stretch);
+            *speed = stretch.exit;
+        }
+        if *speed == 0.0 {
+            let pause = pause.unwrap_or_default().as_secs_f64();
+            log.stand(pause + wait(log.clock() + pause));
+        }
     }
 }
 
 impl Driving {
-    /// Chooses the way far enough beyond the next lane for the car to stop within it.
-    fn look_ahead<'a>(&self, ahead: &mut VecDeque<Step<'a>>, route: &mut Route<'a>) {
-        let needed = motion::braking_distance(self.top_speed.0);
-        while ahead.len() < FORESIGHT
-            && ahead.iter().skip(1).map(|step| step.lane.length).sum::<f64>() <= needed
-            && let Some(step) = route.next()
-        {
-            ahead.push_back(step);
-        }
-    }
-
     /// The most that a car may do as it leaves `lane` on green.
     ///
     /// It can then still stop at every later light, so each light is judged only in its own lane.
-    fn exit_speed(&self, lane: &Lane, pause: Option<Duration>, ahead: &VecDeque<Step>) -> f64 {
-        if pause.is_some() {
-            return 0.0;
-        }
+    fn exit_speed(&self, roads: &Roads, lane: &Lane, ahead: &VecDeque<Step>) -> f64 {
         let mut speed = 0.0;
         for (index, step) in ahead.iter().enumerate().rev() {
-            if step.pause.is_some() || step.lane.light.is_some() {
+            let own = &roads[step.lane];
+            if step.pause.is_some() || own.light.is_some() {
                 speed = 0.0;
             }
-            let before = index.checked_sub(1).map_or(lane, |index| ahead[index].lane);
-            let corner = self.through(before.last_heading(), step.lane.first_heading());
-            speed = self.ceilings(step.lane, speed)[0].min(corner);
+            let before = index.checked_sub(1).map_or(lane, |index| &roads[ahead[index].lane]);
+            let corner = self.through(before.last_heading(), own.first_heading());
+            speed = self.ceilings(own, speed)[0].min(corner);
         }
         speed
     }
@@ -123,7 +155,8 @@ impl Driving {
         let points = &lane.points;
         let mut ceilings = vec![self.cruise(lane).min(exit); points.len()];
         for index in (0..points.len() - 1).rev() {
-            let (here, next) = (points[index], points[index + 1]);
+            let here = points[index];
+            let next = points[index + 1];
             let bend = points[..index].last().map_or(f64::INFINITY, |before| {
                 self.through(Heading::between(*before, here), Heading::between(here, next))
             });

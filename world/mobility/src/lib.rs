@@ -1,6 +1,7 @@
 //! Where everyone is at time t: street maps, movement models and trace readers.
 
 mod drive;
+mod legs;
 mod link;
 mod map;
 mod presence;
@@ -8,6 +9,7 @@ mod projection;
 pub mod proximity;
 mod roam;
 pub mod trace;
+mod track;
 mod trajectory;
 mod xml;
 
@@ -17,4 +19,5 @@ pub use map::{Street, StreetMap};
 pub use presence::{Presence, Stay};
 pub use projection::{Degrees, Projection};
 pub use roam::{Field, Gait, Roaming};
+pub use track::Track;
 pub use trajectory::{Trajectory, Waypoint};

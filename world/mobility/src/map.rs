@@ -7,6 +7,8 @@ mod osm;
 mod sumo;
 mod town;
 
+use std::sync::Arc;
+
 use emud_world::{Fault, Point, Source};
 use petgraph::Direction::Incoming;
 use petgraph::algo::kosaraju_scc;
@@ -32,7 +34,7 @@ pub struct Street {
 #[derive(Debug, Clone)]
 pub struct StreetMap {
     /// The largest part of the map in which a car can get from anywhere to anywhere.
-    pub(crate) roads: DiGraph<Point, Lane>,
+    pub(crate) roads: Arc<DiGraph<Point, Lane>>,
     intersections: Vec<Point>,
     streets: Vec<Street>,
     credit: Option<&'static str>,
@@ -96,7 +98,8 @@ impl StreetMap {
             graph.add_node(corner.point);
         }
         for Block { from, to, street, speed_limit } in &blocks {
-            let (from, to) = (NodeIndex::new(*from), NodeIndex::new(*to));
+            let from = NodeIndex::new(*from);
+            let to = NodeIndex::new(*to);
             graph.add_edge(from, to, Lane::new(street.points.clone(), *speed_limit));
             if !street.one_way {
                 let back = street.points.iter().rev().copied().collect();
@@ -113,7 +116,7 @@ impl StreetMap {
             }
         }
         Self {
-            roads: largest_strong_part(&graph),
+            roads: largest_strong_part(&graph).into(),
             intersections: corners.iter().filter(|c| c.is_intersection).map(|c| c.point).collect(),
             streets: blocks.into_iter().map(|block| block.street).collect(),
             credit: None,

@@ -1,4 +1,4 @@
-//! When a node is there at all.
+//! When a node is present at all.
 
 use emud_world::Time;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,8 @@ impl Stay {
 
     /// The time that it shares with `other`, if that has any length.
     pub fn overlap(self, other: Self) -> Option<Self> {
-        let (from, until) = (self.from.max(other.from), self.until.min(other.until));
+        let from = self.from.max(other.from);
+        let until = self.until.min(other.until);
         (from < until).then_some(Self { from, until })
     }
 }
@@ -60,14 +61,21 @@ impl Presence {
         self.0 == [Stay::ALWAYS]
     }
 
-    /// Whether the node is there at `time`, and does not leave just then.
+    /// Whether the node is present at `time`, and does not leave just then.
     pub fn holds(&self, time: Time) -> bool {
         self.latest_begun(time).is_some_and(|stay| time < stay.until)
     }
 
-    /// Whether it is there at `time`, if only to leave.
+    /// Whether it is present at `time`, if only to leave.
     pub fn touches(&self, time: Time) -> bool {
         self.latest_begun(time).is_some_and(|stay| time <= stay.until)
+    }
+
+    /// The parts of its stays that lie within a stretch of time.
+    pub(crate) fn within(&self, span: Stay) -> impl Iterator<Item = Stay> {
+        let later = &self.0[self.0.partition_point(|stay| stay.until <= span.from)..];
+        let begun = later.iter().take_while(move |stay| stay.from < span.until);
+        begun.filter_map(move |stay| stay.overlap(span))
     }
 
     fn latest_begun(&self, time: Time) -> Option<&Stay> {

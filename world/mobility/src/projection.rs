@@ -92,7 +92,8 @@ impl Projection {
         let (x, y) = match &self.kind {
             Kind::Local(tangent) => tangent.project(place),
             Kind::Named(both) => {
-                let (east, north) = (place.longitude.to_radians(), place.latitude.to_radians());
+                let east = place.longitude.to_radians();
+                let north = place.latitude.to_radians();
                 proj4rs::adaptors::transform_xy(&both[0], &both[1], east, north).ok()?
             }
         };
@@ -114,7 +115,8 @@ impl fmt::Debug for Projection {
 
 impl Tangent {
     fn project(&self, place: Degrees) -> (f64, f64) {
-        let (from, to) = (self.centre, place.in_space());
+        let from = self.centre;
+        let to = place.in_space();
         let [x, y, z] = [to[0] - from[0], to[1] - from[1], to[2] - from[2]];
         let [(sin_latitude, cos_latitude), (sin_longitude, cos_longitude)] = self.angles;
         let outward = x * cos_longitude + y * sin_longitude;

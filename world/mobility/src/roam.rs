@@ -15,7 +15,9 @@ use rand::RngExt;
 
 pub use field::Field;
 
-use crate::{Trajectory, Waypoint};
+use crate::legs::Legs;
+use crate::trajectory::Generator;
+use crate::{Presence, Track, Trajectory, Waypoint};
 
 /// How a node chooses where to go next.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,21 +47,23 @@ pub struct Roaming {
     pub interval: Duration,
 }
 
-/// A node's waypoints so far, in seconds that may start before 0.
+/// A node's latest waypoints, in seconds that may start before 0.
 struct Trail {
     stops: Vec<(f64, Point)>,
     now: f64,
     here: Point,
+    has_started: bool,
 }
 
 impl Trail {
     fn starting(now: f64, here: Point) -> Self {
-        Self { stops: vec![(now, here)], now, here }
+        Self { stops: vec![(now, here)], now, here, has_started: false }
     }
 
     fn go(&mut self, to: Point, seconds: f64) {
         if seconds > 0.0 {
-            (self.now, self.here) = (self.now + seconds, to);
+            self.now += seconds;
+            self.here = to;
             self.stops.push((self.now, to));
         }
     }
@@ -76,16 +80,17 @@ impl Trail {
         heading
     }
 
-    fn into_trajectory(self) -> Trajectory {
-        let first = self.stops.partition_point(|(time, _)| *time <= 0.0).max(1);
-        let (then, there) = self.stops[first - 1];
-        let start = self
-            .stops
-            .get(first)
-            .map_or(there, |(next, to)| there.towards(*to, -then / (next - then)));
-        let stops = [(0.0, start)].into_iter().chain(self.stops.into_iter().skip(first));
+    /// Hands over the waypoints since the last call. The first is at time 0.
+    fn drain_into(&mut self, waypoints: &mut Vec<Waypoint>) {
+        if !std::mem::replace(&mut self.has_started, true) {
+            let first = self.stops.partition_point(|(time, _)| *time <= 0.0).max(1);
+            let (then, there) = self.stops[first - 1];
+            let next = self.stops.get(first);
+            let start = next.map_or(there, |(next, to)| there.towards(*to, -then / (next - then)));
+            self.stops.splice(..first, [(0.0, start)]);
+        }
         let waypoint = |(seconds, point)| Waypoint { time: Time::from_seconds(seconds), point };
-        Trajectory::through(stops.map(waypoint).collect())
+        waypoints.extend(self.stops.drain(..).map(waypoint));
     }
 }
 
@@ -113,51 +118,20 @@ impl Roaming {
 
     /// One node's movement until `end` at least. A later `end` extends the same one.
     pub fn roam(&self, end: Time, seed: Seed) -> Trajectory {
-        let (random, field, end) = (&mut seed.stream(), &self.field, end.seconds());
-        let (interval, pauses) = (self.interval.as_secs_f64(), self.pause.map(|p| p.as_secs_f64()));
-        let mut trail = match self.gait {
-            Gait::Waypoint => self.trip_under_way(pauses, random),
-            Gait::Direction => Trail::starting(0.0, field.anywhere(random)),
-            // Nodes should not all turn at the same moments.
-            _ => Trail::starting(-interval * random.random::<f64>(), field.anywhere(random)),
-        };
-        // How far speed and heading are from their means, in standard deviations.
-        let (mut haste, mut veer) = (normal(random), normal(random));
-        let mut course = between([0.0, TAU], random);
-        while trail.now < end {
-            let (speed, heading) = (between(self.speed, random), between([0.0, TAU], random));
-            match self.gait {
-                Gait::Waypoint | Gait::Direction => {
-                    let to = match self.gait {
-                        Gait::Waypoint => field.anywhere(random),
-                        _ => field.step(trail.here, heading, field.edge(trail.here, heading).0),
-                    };
-                    // At an edge, half of all directions lead nowhere.
-                    if trail.here.distance(to) > 1e-6 {
-                        trail.go(to, trail.here.distance(to) / speed);
-                        trail.go(to, between(pauses, random));
-                    }
-                }
-                Gait::Walk => _ = trail.glide(field, heading, speed, interval),
-                Gait::GaussMarkov(memory) => {
-                    let [least, most] = self.speed;
-                    let speed =
-                        ((least + most) / 2.0 + haste * (most - least) / 4.0).clamp(least, most);
-                    let heading = course + veer * TAU / 8.0;
-                    course += trail.glide(field, heading, speed, interval) - heading;
-                    let fresh = (1.0 - memory * memory).sqrt();
-                    [haste, veer] = [haste, veer].map(|old| memory * old + fresh * normal(random));
-                }
-            }
-        }
-        trail.into_trajectory()
+        let model = *self;
+        Trajectory::generated(end, move || Roamer::new(model, seed))
+    }
+
+    fn pauses(&self) -> [f64; 2] {
+        self.pause.map(|pause| pause.as_secs_f64())
     }
 
     /// The trip that a node is on at time 0, if it has been roaming for ever.
     ///
     /// A moment falls in a trip in proportion to that trip's length in time, so trips are drawn
     /// until a random moment does (Le Boudec and Vojnović, 2005).
-    fn trip_under_way(&self, pauses: [f64; 2], random: &mut Stream) -> Trail {
+    fn trip_under_way(&self, random: &mut Stream) -> Trail {
+        let pauses = self.pauses();
         let longest = self.field.size[0].hypot(self.field.size[1]) / self.speed[0] + pauses[1];
         loop {
             let [from, to] = [(); 2].map(|()| self.field.anywhere(random));
@@ -173,22 +147,119 @@ impl Roaming {
     /// A member of a group, who strays up to `radius` from its `centre` and reaches a new spot
     /// after each interval (Hong, Gerla, Pei and Chiang, 1999).
     pub fn escort(&self, centre: &Trajectory, radius: f64, end: Time, seed: Seed) -> Trajectory {
-        let random = &mut seed.stream();
-        let first = Some(Time::ZERO);
-        let ticks =
-            std::iter::successors(first, |last| (*last < end).then(|| *last + self.interval));
-        let stray = |time| {
-            let distance = radius * random.random::<f64>().sqrt();
-            let (sin, cos) = between([0.0, TAU], random).sin_cos();
-            Waypoint { time, point: Point::new(distance * cos, distance * sin) }
+        let centre = centre.clone();
+        let interval = self.interval;
+        Trajectory::generated(end, move || Escort {
+            centre: Track::new(&centre, Presence::default()),
+            radius,
+            interval,
+            random: seed.stream(),
+            last_offset: None,
+        })
+    }
+}
+
+/// One node under a model.
+struct Roamer {
+    model: Roaming,
+    random: Stream,
+    trail: Trail,
+    /// For Gauss-Markov: how far speed and heading are from their means, in standard deviations.
+    speed_deviation: f64,
+    heading_deviation: f64,
+    mean_heading: f64,
+}
+
+impl Roamer {
+    fn new(model: Roaming, seed: Seed) -> Self {
+        let mut random = seed.stream();
+        let trail = match model.gait {
+            Gait::Waypoint => model.trip_under_way(&mut random),
+            Gait::Direction => Trail::starting(0.0, model.field.anywhere(&mut random)),
+            // Nodes should not all turn at the same moments.
+            Gait::Walk | Gait::GaussMarkov(_) => {
+                let head_start = model.interval.as_secs_f64() * random.random::<f64>();
+                Trail::starting(-head_start, model.field.anywhere(&mut random))
+            }
         };
-        let strays = Trajectory::through(ticks.map(stray).collect());
-        let sum = |&Waypoint { time, .. }: &Waypoint| {
-            let (centre, stray) = (centre.position(time), strays.position(time));
-            Waypoint { time, point: Point::new(centre.x + stray.x, centre.y + stray.y) }
-        };
-        Trajectory::through(
-            strays.waypoints().iter().chain(centre.after(Time::ZERO)).map(sum).collect(),
-        )
+        let speed_deviation = normal(&mut random);
+        let heading_deviation = normal(&mut random);
+        let mean_heading = between([0.0, TAU], &mut random);
+        Self { model, random, trail, speed_deviation, heading_deviation, mean_heading }
+    }
+
+    fn step(&mut self) {
+        let Self { model, random, trail, .. } = self;
+        let field = &model.field;
+        let interval = model.interval.as_secs_f64();
+        let speed = between(model.speed, random);
+        let heading = between([0.0, TAU], random);
+        match model.gait {
+            Gait::Waypoint | Gait::Direction => {
+                let to = match model.gait {
+                    Gait::Waypoint => field.anywhere(random),
+                    _ => field.step(trail.here, heading, field.edge(trail.here, heading).0),
+                };
+                // At an edge, half of all directions lead nowhere.
+                if trail.here.distance(to) > 1e-6 {
+                    trail.go(to, trail.here.distance(to) / speed);
+                    trail.go(to, between(model.pauses(), random));
+                }
+            }
+            Gait::Walk => _ = trail.glide(field, heading, speed, interval),
+            Gait::GaussMarkov(memory) => {
+                let [least, most] = model.speed;
+                let speed = (least + most) / 2.0 + self.speed_deviation * (most - least) / 4.0;
+                let heading = self.mean_heading + self.heading_deviation * TAU / 8.0;
+                let bounced = trail.glide(field, heading, speed.clamp(least, most), interval);
+                self.mean_heading += bounced - heading;
+                let fresh = (1.0 - memory * memory).sqrt();
+                for deviation in [&mut self.speed_deviation, &mut self.heading_deviation] {
+                    *deviation = memory * *deviation + fresh * normal(random);
+                }
+            }
+        }
+    }
+}
+
+impl Generator for Roamer {
+    fn extend(&mut self, until: Time, waypoints: &mut Vec<Waypoint>) -> bool {
+        while self.trail.now < until.seconds() {
+            self.step();
+        }
+        self.trail.drain_into(waypoints);
+        true
+    }
+}
+
+/// One member of a group.
+struct Escort {
+    centre: Track,
+    radius: f64,
+    interval: Duration,
+    random: Stream,
+    /// From the centre, at the end of the last interval.
+    last_offset: Option<Waypoint>,
+}
+
+impl Generator for Escort {
+    fn extend(&mut self, until: Time, waypoints: &mut Vec<Waypoint>) -> bool {
+        while self.last_offset.is_none_or(|last| last.time < until) {
+            let time = self.last_offset.map_or(Time::ZERO, |last| last.time + self.interval);
+            let distance = self.radius * self.random.random::<f64>().sqrt();
+            let (sin, cos) = between([0.0, TAU], &mut self.random).sin_cos();
+            let next = Waypoint { time, point: Point::new(distance * cos, distance * sin) };
+            let leg = [self.last_offset.replace(next).unwrap_or(next), next];
+
+            self.centre.extend_past(time);
+            let centre = self.centre.legs();
+            for time in centre.turns(leg[0].time, time).map(|turn| turn.time).chain([time]) {
+                let [centre, offset] = [centre, Legs::new(&leg)].map(|legs| legs.position(time));
+                let point = Point::new(centre.x + offset.x, centre.y + offset.y);
+                waypoints.push(Waypoint { time, point });
+            }
+            self.centre.forget_before(time);
+        }
+        true
     }
 }

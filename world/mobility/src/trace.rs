@@ -1,6 +1,6 @@
 //! Other tools' traces of positions and of links, read as they are.
 //!
-//! Each format's reader writes into one [`Draft`](draft::Draft), so that times, degrees, presence
+//! Each format's reader writes into one `Draft`, so that times, degrees, presence
 //! and limits mean the same in all of them.
 
 mod axes;
@@ -66,7 +66,7 @@ pub struct Traced {
     pub id: String,
     /// Its movement, if the trace says where it is.
     pub trajectory: Option<Trajectory>,
-    /// When it is there.
+    /// When it is present.
     pub presence: Presence,
 }
 

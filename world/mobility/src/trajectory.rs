@@ -1,10 +1,13 @@
 //! Position as a pure function of time.
 
 use std::cell::Cell;
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use emud_world::{Point, Speed, Time};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::legs::Legs;
 
 /// A place, and when a node is there.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -15,36 +18,98 @@ pub struct Waypoint {
     pub point: Point,
 }
 
+/// Gives one node's waypoints in order of time, a few at a time.
+pub(crate) trait Generator: Send {
+    /// Appends waypoints as far as `until` at least. Returns false once there are no more.
+    fn extend(&mut self, until: Time, waypoints: &mut Vec<Waypoint>) -> bool;
+}
+
 /// One node's movement: straight legs at constant speed between waypoints.
 ///
 /// The node stands at its first waypoint before that one's time, and at its last one afterwards.
 /// Two waypoints with the same time are a jump, and the later one holds at that instant.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Trajectory {
+///
+/// A model's waypoints are worked out when they are first asked for, and then kept. A
+/// [`Track`](crate::Track) follows the same movement for any length of time, and keeps few.
+#[derive(Clone)]
+pub struct Trajectory(Arc<Inner>);
+
+struct Inner {
     /// In order of time.
-    waypoints: Arc<[Waypoint]>,
+    waypoints: OnceLock<Box<[Waypoint]>>,
+    model: Option<Model>,
+}
+
+struct Model {
+    start: Box<dyn Fn() -> Box<dyn Generator> + Send + Sync>,
+    /// How far the kept waypoints go.
+    end: Time,
 }
 
 impl Trajectory {
     /// A node that never moves.
     pub fn fixed(point: Point) -> Self {
-        Self { waypoints: Arc::new([Waypoint { time: Time::ZERO, point }]) }
+        Self::through(vec![Waypoint { time: Time::ZERO, point }])
     }
 
     /// A node that passes `waypoints`. Those with equal times keep their order.
     pub fn through(mut waypoints: Vec<Waypoint>) -> Self {
         waypoints.sort_by_key(|waypoint| waypoint.time);
-        Self { waypoints: waypoints.into() }
+        Self(Arc::new(Inner { waypoints: waypoints.into_boxed_slice().into(), model: None }))
+    }
+
+    /// The movement that each generator from `start` gives, until `end` at least.
+    pub(crate) fn generated<G: Generator + 'static>(
+        end: Time,
+        start: impl Fn() -> G + Send + Sync + 'static,
+    ) -> Self {
+        let model = Model { start: Box::new(move || Box::new(start())), end };
+        Self(Arc::new(Inner { waypoints: OnceLock::new(), model: Some(model) }))
+    }
+
+    /// This movement again and again until `end` at least, with a round of some `length`.
+    pub fn looped(&self, length: std::time::Duration, end: Time) -> Self {
+        let round = self.clone();
+        Self::generated(end, move || Loop { round: round.clone(), length, start: Time::ZERO })
+    }
+
+    /// The same movement until the first of `moves`. From each one's time on, the node heads for
+    /// its point, or jumps there if it has no speed. They are in order of time.
+    pub fn with_moves(&self, moves: &[(Time, Point, Option<Speed>)]) -> Self {
+        let mut track = crate::Track::new(self, crate::Presence::default());
+        for &(time, point, speed) in moves {
+            track.redirect(time, point, speed);
+        }
+        Self::through(track.legs().waypoints().to_vec())
+    }
+
+    pub(crate) fn generator(&self) -> Box<dyn Generator> {
+        match &self.0.model {
+            Some(model) => (model.start)(),
+            None => Box::new(Replay { trajectory: self.clone(), given: 0 }),
+        }
     }
 
     /// The waypoints, in order of time.
+    #[inline]
     pub fn waypoints(&self) -> &[Waypoint] {
-        &self.waypoints
+        self.0.waypoints.get_or_init(|| {
+            let mut waypoints = Vec::new();
+            if let Some(model) = &self.0.model {
+                (model.start)().extend(model.end, &mut waypoints);
+            }
+            waypoints.into()
+        })
+    }
+
+    #[inline]
+    fn legs(&self) -> Legs<'_> {
+        Legs::new(self.waypoints())
     }
 
     /// The waypoints after `time`.
     pub fn after(&self, time: Time) -> &[Waypoint] {
-        &self.waypoints[self.waypoints.partition_point(|waypoint| waypoint.time <= time)..]
+        self.legs().after(time)
     }
 
     /// The same course between two times, with a waypoint at the first, and at the second if the
@@ -53,59 +118,99 @@ impl Trajectory {
         let at = |time| Waypoint { time, point: self.position(time) };
         let later = self.after(from);
         let within = later.partition_point(|waypoint| waypoint.time <= until);
-        let mut kept =
-            Vec::from_iter([at(from)].into_iter().chain(later[..within].iter().copied()));
+        let mut kept = vec![at(from)];
+        kept.extend(&later[..within]);
         if within < later.len() && kept.last().is_some_and(|last| last.time < until) {
             kept.push(at(until));
         }
         kept
     }
 
-    /// The same course until `time`, and then straight to `point`, or there at once.
-    pub fn diverted(&self, time: Time, point: Point, speed: Option<Speed>) -> Self {
-        let here = Waypoint { time, point: self.position(time) };
-        let seconds = speed.map_or(0.0, |speed| here.point.distance(point) / speed.0);
-        let there = Waypoint { time: time + (Time::from_seconds(seconds) - Time::ZERO), point };
-        let passed = self.waypoints.iter().take_while(|waypoint| waypoint.time <= time);
-        Self { waypoints: passed.copied().chain([here, there]).collect() }
-    }
-
     /// Whether the node stays in one place for ever.
     pub fn is_fixed(&self) -> bool {
-        self.waypoints.windows(2).all(|leg| leg[0].point == leg[1].point)
+        self.0.model.is_none()
+            && self.waypoints().windows(2).all(|leg| leg[0].point == leg[1].point)
     }
 
     /// Where the node is at `time`.
     pub fn position(&self, time: Time) -> Point {
-        self.before(self.waypoints.partition_point(|waypoint| waypoint.time <= time), time)
+        self.legs().position(time)
     }
 
     /// The same, for times that never go back. `passed` keeps count of the waypoints behind.
     pub fn follow(&self, time: Time, passed: &Cell<usize>) -> Point {
-        let ahead = self.waypoints.iter().skip(passed.get());
+        let legs = self.legs();
+        let ahead = legs.waypoints().iter().skip(passed.get());
         passed.update(|passed| passed + ahead.take_while(|next| next.time <= time).count());
-        self.before(passed.get(), time)
+        legs.position_before(passed.get(), time)
     }
 
     /// Metres a second to the east and to the north, on the leg that the node is on at `time`.
     pub fn velocity(&self, time: Time) -> [f64; 2] {
-        let next = self.waypoints.partition_point(|waypoint| waypoint.time <= time);
-        let leg = self.waypoints[..next].last().zip(self.waypoints.get(next));
-        leg.map_or([0.0; 2], |(from, to)| {
-            let seconds = (to.time - from.time).as_secs_f64();
-            [to.point.x - from.point.x, to.point.y - from.point.y].map(|metres| metres / seconds)
-        })
+        self.legs().velocity(time)
     }
+}
 
-    /// The position on the leg that leads to the waypoint `next`.
-    fn before(&self, next: usize, time: Time) -> Point {
-        match (self.waypoints[..next].last(), self.waypoints.get(next)) {
-            (Some(from), Some(to)) => {
-                let share = (time - from.time).div_duration_f64(to.time - from.time);
-                from.point.towards(to.point, share)
-            }
-            (Some(only), None) | (None, Some(only)) => only.point,
-            (None, None) => Point::default(),
+impl fmt::Debug for Trajectory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.waypoints().fmt(f)
+    }
+}
+
+impl PartialEq for Trajectory {
+    fn eq(&self, other: &Self) -> bool {
+        self.waypoints() == other.waypoints()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<W> {
+    waypoints: W,
+}
+
+impl Serialize for Trajectory {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        Stored { waypoints: self.waypoints() }.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Trajectory {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Stored::deserialize(from).map(|stored| Self::through(stored.waypoints))
+    }
+}
+
+/// Gives waypoints that are known already.
+struct Replay {
+    trajectory: Trajectory,
+    given: usize,
+}
+
+impl Generator for Replay {
+    fn extend(&mut self, until: Time, waypoints: &mut Vec<Waypoint>) -> bool {
+        let rest = &self.trajectory.waypoints()[self.given..];
+        let count = rest.len().min(rest.partition_point(|waypoint| waypoint.time < until) + 1);
+        waypoints.extend(&rest[..count]);
+        self.given += count;
+        count < rest.len()
+    }
+}
+
+struct Loop {
+    round: Trajectory,
+    length: std::time::Duration,
+    /// When the next round starts.
+    start: Time,
+}
+
+impl Generator for Loop {
+    fn extend(&mut self, until: Time, waypoints: &mut Vec<Waypoint>) -> bool {
+        while self.start < until {
+            let shift = self.start - Time::ZERO;
+            let shifted = |first: &Waypoint| Waypoint { time: first.time + shift, ..*first };
+            waypoints.extend(self.round.waypoints().iter().map(shifted));
+            self.start += self.length;
         }
+        true
     }
 }

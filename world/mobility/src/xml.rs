@@ -50,7 +50,9 @@ pub(crate) fn walk(
     let name = text.name();
     let mut reader = Reader::from_reader(text.take(MAX_STEP));
     reader.config_mut().expand_empty_elements = true;
-    let (mut buffer, mut depth, mut has_root) = (Vec::new(), 0, false);
+    let mut buffer = Vec::new();
+    let mut depth = 0;
+    let mut has_root = false;
     loop {
         buffer.clear();
         reader.get_mut().set_limit(MAX_STEP);

@@ -1,20 +1,16 @@
 //! Finds nodes and groups by the names that users give.
 
-use std::collections::BTreeMap;
-
 use emud_world::{Fault, NodeId};
 
 use crate::{Located, Scenario};
 
 pub(crate) struct Directory<'a> {
     scenario: &'a Scenario,
-    ids: BTreeMap<&'a str, NodeId>,
 }
 
 impl<'a> Directory<'a> {
     pub(crate) fn of(scenario: &'a Scenario) -> Self {
-        let ids = scenario.nodes.iter().map(|node| (node.name.as_str(), node.id)).collect();
-        Self { scenario, ids }
+        Self { scenario }
     }
 
     fn members(&self, name: &str) -> Option<&'a [NodeId]> {
@@ -23,14 +19,14 @@ impl<'a> Directory<'a> {
     }
 
     fn find(&self, name: &str) -> Result<NodeId, Fault> {
-        self.ids.get(name).copied().ok_or_else(|| {
+        self.scenario.ids.get(name).copied().ok_or_else(|| {
             let fault = Fault::new(format!("there is no node `{name}`"));
             match self.members(name).and_then(<[_]>::first) {
                 Some(first) => fault.help(format!(
                     "that is a group; name one of its nodes, such as `{}`",
                     self.scenario.node(*first).name
                 )),
-                None => fault.suggest(name, self.ids.keys().copied()),
+                None => fault.suggest(name, self.scenario.ids.keys().map(String::as_str)),
             }
         })
     }

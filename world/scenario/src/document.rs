@@ -33,8 +33,8 @@ pub(crate) struct Document {
     /// A scenario to merge this one over: a path, or a built-in name.
     #[serde(rename = "extends")]
     _extends: Option<String>,
-    /// How long the run lasts. By default as long as its traces, or else 60s.
-    pub(crate) duration: Option<Located<Period>>,
+    /// How long the run lasts, or `forever`. By default as long as its traces, or else 60s.
+    pub(crate) duration: Option<Located<crate::duration::RunLength>>,
     /// The first part of the run, which measurements leave out.
     pub(crate) warmup: Option<Located<Period>>,
     /// The last part of the run, in which `traffic` sends no more. With traffic, up to 1s by default.
@@ -72,7 +72,9 @@ pub(crate) struct Document {
     /// Streams of plain UDP, which follow the kernels' routes.
     pub(crate) traffic: Vec<Located<traffic::Written>>,
     /// What happens during the run.
-    pub(crate) events: Vec<Located<Event>>,
+    // A record may have millions, so they are decoded one by one.
+    #[schemars(with = "Vec<Located<Event>>")]
+    pub(crate) events: Vec<Setting>,
     /// Conditions on the metrics, such as `cqp.success_rate >= 0.3`.
     pub(crate) expect: Vec<Located<String>>,
 }

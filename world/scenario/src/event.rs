@@ -1,15 +1,21 @@
 //! Things that happen during a run.
 
+mod entry;
 mod live;
-mod story;
+mod resolve;
+mod state;
 mod timeline;
+mod written;
 
 use std::collections::BTreeMap;
 
 use emud_mobility::LinkEdit;
 use emud_world::{NodeId, Point, Speed, Time};
 
-pub use self::live::Amendment;
+pub(crate) use self::entry::Entry;
+pub use self::live::LiveEvent;
+pub use self::state::{Barrier, NodeState, RunState};
+pub use self::timeline::{Inserted, Timeline};
 use crate::{Command, Located, MediumEdit, Scenario};
 
 /// Something that happens at a set time.
@@ -85,11 +91,6 @@ impl Action {
     /// Whether the user wrote it, as opposed to a trace implying it.
     pub fn is_written(&self) -> bool {
         !matches!(self, Self::Arrive(_) | Self::Leave(_))
-    }
-
-    /// Whether it can change who hears whom, or how well.
-    pub fn bears_on_links(&self) -> bool {
-        !matches!(self, Self::Ask { .. } | Self::Run(..))
     }
 
     /// The node whose processes it concerns, if it concerns any.

@@ -66,7 +66,8 @@ impl FromStr for Expectation {
         let (metric, rest) = text.split_at(text.find(['<', '>', '=', '!']).ok_or_else(shape)?);
         let operator =
             OPERATORS.iter().find(|operator| rest.starts_with(operator.0)).ok_or_else(shape)?;
-        let (metric, written) = (metric.trim(), rest[operator.0.len()..].trim());
+        let metric = metric.trim();
+        let written = rest[operator.0.len()..].trim();
         if metric.is_empty() || written.is_empty() {
             return Err(shape().into());
         }

@@ -218,7 +218,8 @@ pub struct FileName(Located<String>);
 impl FileName {
     /// Reads the file, and notes it among those that the run used.
     pub fn read(&self) -> Result<Input, Fault> {
-        let (place, location) = (self.place(), self.location());
+        let place = self.place();
+        let location = self.location();
         let input = place.source.files.read(&location).map_err(|fault| place.locate(fault))?;
         self.note(input.bytes.len() as u64, Sha256::new_with_prefix(&input.bytes));
         Ok(input)
@@ -226,17 +227,19 @@ impl FileName {
 
     /// The same for a file of any size, or with `is_folder_fine` the files of a folder.
     pub(crate) fn sources(&self, is_folder_fine: bool) -> Result<Vec<Source>, Fault> {
-        let (place, location) = (self.place(), self.location());
+        let place = self.place();
+        let location = self.location();
         let read = || {
             let sources = place.source.files.open(&location, is_folder_fine)?;
-            let (mut digest, mut block) = (Sha256::new(), vec![0; 1 << 16]);
+            let mut digest = Sha256::new();
+            let mut block = vec![0; 1 << 16];
             for source in &sources {
                 let below = Path::new(&source.name).strip_prefix(location.path()).ok();
                 if let Some(name) = below.filter(|name| !name.as_os_str().is_empty()) {
                     digest.update(format!("{} {}\n", name.display(), source.size()));
                 }
-                let (mut bytes, unread) =
-                    (source.stored()?, |error| Fault::reading(&source.name, &error));
+                let mut bytes = source.stored()?;
+                let unread = |error| Fault::reading(&source.name, &error);
                 while let length @ 1.. = bytes.read(&mut block).map_err(unread)? {
                     digest.update(&block[..length]);
                 }

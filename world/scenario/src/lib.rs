@@ -6,18 +6,20 @@
 
 mod attachment;
 mod capture;
-mod cast;
 mod channel;
 mod command;
 mod directory;
 mod document;
+mod duration;
 mod event;
 mod expectation;
 mod files;
+mod interface;
 mod load;
 mod medium;
 mod overrides;
 mod propagation;
+mod resolve;
 mod scenario;
 mod secrets;
 pub mod suite;
@@ -34,10 +36,13 @@ pub use capture::{Capture, CaptureMode};
 pub use channel::{Channel, Timing};
 pub use command::{Command, Invocation, Surroundings};
 pub use document::{Backend, Neighbours, Network, schema};
-pub use event::{Action, Amendment, Event, Sides};
+pub use event::{
+    Action, Barrier, Event, Inserted, LiveEvent, NodeState, RunState, Sides, Timeline,
+};
 pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};
-pub use load::{load, load_text, read_yaml};
+pub use interface::Interface;
+pub use load::{load, load_text, load_text_with, read_yaml};
 pub use medium::{Access, Medium, MediumEdit, Sending};
 pub use overrides::Override;
 pub use propagation::{Dbm, Decibels, Propagation, PropagationModel};

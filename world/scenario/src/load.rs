@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use emud_world::Fault;
+use emud_world::{Fault, Period, Time};
 
 use crate::document::VERSION;
 use crate::files::{Files, Location};
@@ -22,7 +22,17 @@ pub fn load(name: &str, overrides: &[Override], built_ins: BuiltIns) -> Result<S
 
 /// Loads a scenario from text. Its paths start from the working directory.
 pub fn load_text(name: &str, text: &str, overrides: &[Override]) -> Result<Scenario, Fault> {
-    let files = Arc::new(Files::new(BuiltIns::default()));
+    load_text_with(name, text, overrides, BuiltIns::default())
+}
+
+/// The same for one that may extend built-in scenarios.
+pub fn load_text_with(
+    name: &str,
+    text: &str,
+    overrides: &[Override],
+    built_ins: BuiltIns,
+) -> Result<Scenario, Fault> {
+    let files = Arc::new(Files::new(built_ins));
     let location = Location::working_directory().join(&format!("{name}.yaml"));
     let tree =
         inherit(as_scenario(parse(text.into(), &location, &files)?)?, &location, &mut Vec::new())?;
@@ -100,8 +110,11 @@ pub(crate) fn read(
                     files.expect_digest(path, digest);
                 }
             }
-            unused::note_record(recorded);
-            Ok((recorded.clone(), tree.get("name").and_then(Setting::text).map(String::from)))
+            let ended = tree.get("ended").map(Setting::decode::<Period>).transpose()?;
+            unused::note_record(recorded, ended.map(|period| Time::ZERO + period.0));
+            let mut recorded = recorded.clone();
+            recorded.migrate();
+            Ok((recorded, tree.get("name").and_then(Setting::text).map(String::from)))
         }
         _ => Ok((inherit(tree, location, chain)?, None)),
     }
@@ -118,7 +131,8 @@ pub(crate) fn peek(name: &str, built_ins: BuiltIns) -> Option<Setting> {
 }
 
 fn parse(text: String, location: &Location, files: &Arc<Files>) -> Result<Setting, Fault> {
-    let (name, folder) = (location.to_string(), location.folder());
+    let name = location.to_string();
+    let folder = location.folder();
     tree::parse(&Arc::new(Source { name, text, folder, files: files.clone() }))
 }
 

@@ -29,11 +29,11 @@ pub struct Medium {
     pub queue: Option<u32>,
     /// The delay of a link, one way.
     pub delay: Period,
-    /// Each copy's delay varies by up to this much either way, uniformly.
+    /// Each frame's delay varies by up to this much either way, uniformly.
     pub jitter: Period,
-    /// The chance that a copy is lost, on top of what propagation loses.
+    /// The chance that a receiver loses a frame, on top of what propagation loses.
     pub loss: Ratio,
-    /// How many copies a link loses in a row, on average. Without it, losses are independent.
+    /// How many frames a link loses in a row, on average. Without it, losses are independent.
     #[serde(deserialize_with = "burst_length", skip_serializing_if = "Option::is_none")]
     pub burst: Option<f32>,
     /// How senders share the air.
@@ -86,8 +86,8 @@ fn queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u32>
 
 fn burst_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<f32>, D::Error> {
     match f64::deserialize(from)? {
-        copies @ 1.0..=1e6 => Ok(Some(copies as f32)),
-        _ => Err(serde::de::Error::custom("a burst has from 1 to 1000000 copies on average")),
+        frames @ 1.0..=1e6 => Ok(Some(frames as f32)),
+        _ => Err(serde::de::Error::custom("a burst has from 1 to 1000000 frames on average")),
     }
 }
 
@@ -120,7 +120,7 @@ pub(crate) struct OwnMedium {
     delay: Option<Period>,
     /// How much that varies.
     jitter: Option<Period>,
-    /// The chance that a copy of their frames is lost.
+    /// The chance that a receiver loses one of their frames.
     loss: Option<Ratio>,
     /// How many are lost in a row, on average.
     #[serde(deserialize_with = "burst_length")]
@@ -141,7 +141,7 @@ pub struct MediumEdit {
     pub delay: Option<Period>,
     /// How much that varies.
     pub jitter: Option<Period>,
-    /// The chance that a copy is lost.
+    /// The chance that a receiver loses a frame.
     pub loss: Option<Ratio>,
     /// How many are lost in a row, on average.
     #[serde(deserialize_with = "burst_length")]
@@ -182,7 +182,7 @@ pub struct Sending {
     pub delay: Period,
     /// How much that varies.
     pub jitter: Period,
-    /// The chance that a copy is lost, on top of what propagation loses.
+    /// The chance that a receiver loses a frame, on top of what propagation loses.
     pub loss: Ratio,
     /// How many are lost in a row on average, unless losses are independent.
     pub burst: Option<f32>,

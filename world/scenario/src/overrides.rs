@@ -27,7 +27,8 @@ impl Override {
 
     pub(crate) fn apply(&self, tree: &mut Setting, files: &Arc<Files>) -> Result<(), Fault> {
         let source = |text: &str| {
-            let (name, folder) = (self.flag.clone(), Location::working_directory());
+            let name = self.flag.clone();
+            let folder = Location::working_directory();
             Arc::new(Source { name, text: text.into(), folder, files: files.clone() })
         };
         let key_source = source(&self.key);
@@ -60,7 +61,8 @@ pub(crate) fn split(
     dotted: &str,
     place: impl Fn(usize) -> Place,
 ) -> Result<Vec<Located<String>>, Fault> {
-    let (mut keys, mut column) = (Vec::new(), 1);
+    let mut keys = Vec::new();
+    let mut column = 1;
     for key in dotted.split('.') {
         let place = place(column);
         if key.is_empty() || keys.len() == MAX_KEYS {

@@ -18,10 +18,8 @@ pub enum PropagationModel {
     /// Everyone within `range`, and nobody beyond it.
     Disk,
     /// Friis's equation.
-    #[serde(alias = "friis")]
     FreeSpace,
     /// Free space nearby, and beyond that the direct ray and one off the ground.
-    #[serde(alias = "two_ray_ground")]
     TwoRay,
     /// Free space up to `reference`, and then a power `exponent` of the distance.
     LogDistance,

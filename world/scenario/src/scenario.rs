@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_mobility::{Link, Presence, Stay, StreetMap, Trajectory};
-use emud_world::{Fault, NodeId, Period, Seed, Time, TimeOfDay};
+use emud_mobility::{Link, Presence, Stay, StreetMap, Track, Trajectory};
+use emud_world::{Fault, InterfaceId, NodeId, Period, Seed, Time, TimeOfDay};
 use indexmap::IndexMap;
 
 use crate::document::{Document, VERSION};
+use crate::duration::{FOREVER, RunLength};
+use crate::event::Entry;
 use crate::files::Files;
 use crate::{
-    Action, Attachment, Backend, Capture, Command, Event, Expectation, Flow, Located, Medium,
-    Network, Place, Sending, Setting, Surroundings, UsedFile, Wifi, attachment, cast, command,
+    Action, Attachment, Backend, Capture, Command, Event, Expectation, Flow, Interface, Located,
+    Medium, Network, Place, Sending, Setting, Surroundings, UsedFile, Wifi, attachment, resolve,
     traffic,
 };
 
@@ -24,8 +26,12 @@ pub(crate) const DEFAULT_CLOCK: TimeOfDay = TimeOfDay(Duration::from_secs(12 * 3
 pub struct Scenario {
     /// The file's name without its ending.
     pub name: String,
-    /// How long the run lasts.
+    /// How long the run lasts. For one that lasts `forever`, the time that workloads are made for.
     pub duration: Duration,
+    /// Whether its duration is `forever`.
+    pub is_endless: bool,
+    /// When the run stops by itself. An endless one does so only as the repeat of one that ended.
+    pub stop: Time,
     /// The part of it after the warm-up and before the drain.
     pub measured: Stay,
     /// The root of all randomness.
@@ -54,6 +60,8 @@ pub struct Scenario {
     pub groups: Vec<Group>,
     /// The nodes, in order of id.
     pub nodes: Vec<Node>,
+    /// The interfaces, in order of id.
+    pub interfaces: Vec<Interface>,
     /// The links that traces and lists give outright, as far as they begin within the run.
     pub links: Vec<Link>,
     /// What to generate, by protocol.
@@ -68,6 +76,9 @@ pub struct Scenario {
     pub warnings: Vec<String>,
     pub(crate) tree: Setting,
     pub(crate) files: Arc<Files>,
+    pub(crate) ids: Arc<BTreeMap<String, NodeId>>,
+    /// The same as `events`, as they were written.
+    pub(crate) entries: Arc<[Entry]>,
     /// The trajectories that events have changed, as they were before.
     pub(crate) unmoved: BTreeMap<NodeId, Trajectory>,
 }
@@ -104,7 +115,7 @@ pub struct Node {
     pub group: usize,
     /// Where it is, from time 0 until the end at least.
     pub trajectory: Trajectory,
-    /// When it is there.
+    /// When it is present.
     pub presence: Presence,
     /// How it reaches the others.
     pub attachment: Attachment,
@@ -116,23 +127,39 @@ impl Scenario {
         document.medium.settle(tree.get("medium"))?;
         document.network.jitter.get_or_insert(Network::usual_jitter(document.medium.access));
         let seed = Seed(document.seed.unwrap_or(1));
-        if let Some(duration) = document.duration.as_ref().filter(|period| period.0.is_zero()) {
+        if let Some(duration) = document.duration.as_ref().filter(|it| it.as_duration().is_zero()) {
             return Err(duration.fault("a run must last longer than 0s"));
         }
         let expectations =
             document.expect.iter().map(Expectation::read).collect::<Result<_, _>>()?;
-        let map = document.map.as_ref().map(cast::read_map).transpose()?;
-        let written = document.duration.as_ref().map(|period| period.0);
+        let map = document.map.as_ref().map(resolve::read_map).transpose()?;
+        let written = document.duration.as_ref().map(|length| length.value);
         let listed = document.links.as_ref();
-        let cast =
-            cast::cast(document.nodes, listed, map.as_ref(), &document.medium, written, seed)?;
-        if cast.nodes.is_empty() {
+        let resolved =
+            resolve::groups(document.nodes, listed, map.as_ref(), &document.medium, written, seed)?;
+        if resolved.nodes.is_empty() {
             let fault = tree.get("nodes").unwrap_or(&tree).fault("the scenario has no nodes");
             return Err(fault.help("add some under `nodes:`, or start from `emud new hello`"));
         }
+        let is_endless = written == Some(RunLength::Forever);
+        let stop = match document.duration.as_ref().filter(|_| is_endless) {
+            Some(forever) => crate::unused::recorded_end(&forever.place).unwrap_or(Time::NEVER),
+            None => Time::ZERO + resolved.duration,
+        };
+        let interface = |node: &Node| Interface {
+            id: node.id.first_interface(),
+            node: node.id,
+            network: 0,
+            sending: resolved.groups[node.group].sending,
+        };
         let mut scenario = Self {
             name,
-            duration: cast.duration,
+            duration: resolved.duration,
+            is_endless,
+            stop,
+            interfaces: resolved.nodes.iter().map(interface).collect(),
+            ids: Arc::new(resolved.nodes.iter().map(|node| (node.name.clone(), node.id)).collect()),
+            entries: Arc::default(),
             measured: Stay::ALWAYS,
             ipv6: document.ipv6,
             neighbours: document.neighbours,
@@ -147,9 +174,9 @@ impl Scenario {
             physical: document.mobility.map(|mobility| mobility.place),
             network: document.network,
             capture: document.capture.as_ref().map(Capture::read).transpose()?.unwrap_or_default(),
-            groups: cast.groups,
-            nodes: cast.nodes,
-            links: cast.links,
+            groups: resolved.groups,
+            nodes: resolved.nodes,
+            links: resolved.links,
             workload: document.workload,
             events: Vec::new(),
             expectations,
@@ -157,15 +184,13 @@ impl Scenario {
             files: tree.place().source.files.clone(),
             tree,
         };
-        scenario.workload.retain(|_, setting| !cast::is_removed(setting));
-        let timeline = scenario.timeline(&document.events).map_err(|(_, fault)| fault)?;
-        scenario.adopt(timeline.events);
-        scenario.warnings = timeline.warnings;
+        scenario.workload.retain(|_, setting| !resolve::is_removed(setting));
+        scenario.read_events(&document.events)?;
         let margins = [&document.warmup, &document.drain].map(Option::as_ref);
         scenario.set_window(margins, !document.traffic.is_empty())?;
         scenario.traffic = traffic::read(&document.traffic, &scenario)?;
         scenario.warnings.extend(traffic::warn_of_idle_flows(&scenario));
-        scenario.warnings.extend(cast.warnings);
+        scenario.warnings.extend(resolved.warnings);
         scenario.warnings.extend(attachment::check(&scenario)?);
         scenario.refuse_unused()?;
         Ok(scenario)
@@ -201,7 +226,7 @@ impl Scenario {
         self.physical.is_some() || self.group_of(id).physical.is_some()
     }
 
-    /// When the run ends.
+    /// Where [`Self::duration`] ends.
     pub fn end(&self) -> Time {
         Time::ZERO + self.duration
     }
@@ -209,6 +234,22 @@ impl Scenario {
     /// The node with this id.
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.index()]
+    }
+
+    /// The interface with this id.
+    pub fn interface(&self, id: InterfaceId) -> &Interface {
+        &self.interfaces[id.index()]
+    }
+
+    /// How long the run was asked to last, for people.
+    pub fn length(&self) -> String {
+        if self.is_endless { FOREVER.into() } else { Period(self.duration).to_string() }
+    }
+
+    /// A node's movement, as it is without `move` events.
+    pub fn track(&self, id: NodeId) -> Track {
+        let node = self.node(id);
+        Track::new(self.unmoved.get(&id).unwrap_or(&node.trajectory), node.presence.clone())
     }
 
     /// The group of the node with this id.
@@ -245,29 +286,16 @@ impl Scenario {
     pub fn resolved(&self) -> serde_json::Value {
         let mut resolved = serde_json::json!({
             "version": VERSION,
-            "duration": Period(self.duration),
+            "duration": self.length(),
             "seed": self.seed.0,
             "clock": self.clock,
             "medium": self.medium,
             "network": self.network,
         });
         if let serde_json::Value::Object(written) = self.tree.to_json() {
-            // The run may have been shortened, and events past its end would not load again.
-            let late = |event: &serde_json::Value| {
-                let at = event["at"].as_str().and_then(|at| at.parse::<Period>().ok());
-                at.is_some_and(|at| at.0 > self.duration)
-            };
             for (key, mut value) in written {
-                if let ("events", Some(events)) = (key.as_str(), value.as_array_mut()) {
-                    let written = self.tree.get("events").and_then(Setting::items);
-                    for (event, written) in events.iter_mut().zip(written.unwrap_or_default()) {
-                        let directory = written.get("directory").and_then(|it| it.decode().ok());
-                        let folder = |run| command::find_folder(run, directory.as_ref()).ok();
-                        if let Some(folder) = written.get("run").and_then(folder) {
-                            event["directory"] = folder.to_string_lossy().into();
-                        }
-                    }
-                    events.retain(|event| !late(event));
+                if key == "events" {
+                    value = Entry::list(&self.entries);
                 }
                 if resolved.get(&key).is_none() {
                     resolved[key] = value;

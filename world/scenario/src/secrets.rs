@@ -79,6 +79,11 @@ impl Secrets {
         secrets
     }
 
+    /// Adds those of an event in JSON.
+    pub fn learn_event(&mut self, event: &Value) {
+        self.learn(&["events"], event);
+    }
+
     /// Adds those of a branch that is, or will be, at `path` in the scenario.
     pub(crate) fn learn(&mut self, path: &[&str], branch: &Value) {
         if let (true, Some(groups)) = (path.is_empty(), branch["nodes"].as_object()) {

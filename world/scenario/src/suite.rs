@@ -77,7 +77,8 @@ impl Suite {
         } else if ["nodes", "extends", "scenario"].iter().any(|key| tree.get(key).is_some()) {
             let (tree, name) = load::read(&location, &suite.files, &mut Vec::new())?;
             suite.name = name.unwrap_or(suite.name);
-            let (name, scenario) = (suite.name.clone(), suite.name.clone());
+            let name = suite.name.clone();
+            let scenario = suite.name.clone();
             suite.cases.push(Case { name, repeats: DEFAULT_REPEATS, scenario, tree });
         } else {
             let fault = tree.fault("a suite needs a `scenarios:` key");

@@ -35,7 +35,8 @@ impl<'a> Template<'a> {
     }
 
     fn fill_with(&self, text: &str, folder: impl Fn(&str) -> String) -> String {
-        let (mut filled, mut done) = (String::new(), 0);
+        let mut filled = String::new();
+        let mut done = 0;
         for (start, _) in text.match_indices('{').filter(|(at, _)| !text[..*at].ends_with('$')) {
             let Some((key, _)) = text[start + 1..].split_once('}') else { break };
             let Node { id, name, group, .. } = self.node;
@@ -56,7 +57,8 @@ impl<'a> Template<'a> {
 
 /// The quotation mark that is still open at the end of a piece of shell.
 fn open_quote(line: &str) -> Option<char> {
-    let (mut open, mut characters) = (None, line.chars());
+    let mut open = None;
+    let mut characters = line.chars();
     while let Some(character) = characters.next() {
         match (open, character) {
             (None | Some('"'), '\\') => _ = characters.next(),

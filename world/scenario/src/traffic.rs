@@ -55,7 +55,8 @@ pub(crate) struct Written {
 }
 
 pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<Vec<Flow>, Fault> {
-    let (names, mut flows) = (Directory::of(scenario), Vec::new());
+    let names = Directory::of(scenario);
+    let mut flows = Vec::new();
     for (index, stream) in (0..).zip(written) {
         let seed = scenario.seed.named("traffic").numbered(index);
         let size = match &stream.size {
@@ -105,8 +106,8 @@ fn check_times(
         let fault = time.fault(format!("this would start at {start} and stop at {stop}"));
         return Err(fault.help("by default a flow starts after `warmup`, and it stops by `drain`"));
     }
-    if let Some(time) = written_stop.filter(|time| time.0 > scenario.duration) {
-        let end = Period(scenario.duration);
+    if let Some(time) = written_stop.filter(|time| Time::ZERO + time.0 > scenario.stop) {
+        let end = Period(scenario.stop - Time::ZERO);
         let fault = time.fault(format!("this comes after the end of the run at {end}"));
         return Err(fault.help("set a longer `duration`, or leave `stop` out"));
     }
@@ -182,8 +183,8 @@ fn ends(
                 return Err(pairs.fault(format!("these nodes allow from 1 to {most} pairs")));
             }
             let pick = |draw| nodes[(seed.numbered(draw).0 % nodes.len() as u64) as usize].id;
-            let (drawn, mut taken) =
-                ((0..).map(|n| (pick(2 * n), pick(2 * n + 1))), BTreeSet::new());
+            let drawn = (0..).map(|n| (pick(2 * n), pick(2 * n + 1)));
+            let mut taken = BTreeSet::new();
             let fresh = drawn.filter(|(from, to)| from != to && taken.insert((*from, *to)));
             Ok(fresh.take(pairs.value).map(|(from, to)| (from, Some(to))).collect())
         }

@@ -10,10 +10,10 @@ mod medium;
 mod protocols;
 mod times;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use emud_world::{Fault, Period, TimeOfDay};
+use emud_world::{Fault, Period, Time, TimeOfDay};
 use serde::de::DeserializeOwned;
 
 use self::groups::Group;
@@ -32,13 +32,13 @@ pub(crate) struct UsedSettings {
     /// The times that have been within the run.
     in_time: BTreeSet<Position>,
     /// The records of runs. Those hold what flags had switched off, and must load as they are.
-    records: BTreeSet<String>,
+    records: BTreeMap<String, Option<Time>>,
     stages: protocols::Stages,
 }
 
 impl UsedSettings {
     fn is_recorded(&self, place: &Place) -> bool {
-        self.records.contains(&place.source.name)
+        self.records.contains_key(&place.source.name)
     }
 }
 
@@ -82,7 +82,7 @@ struct Branch<'a>(Option<&'a Setting>);
 
 impl<'a> Branch<'a> {
     fn of(setting: &'a Setting) -> Self {
-        Self(Some(setting).filter(|setting| !crate::cast::is_removed(setting)))
+        Self(Some(setting).filter(|setting| !crate::resolve::is_removed(setting)))
     }
 
     fn get(self, key: &str) -> Self {
@@ -137,10 +137,15 @@ pub(crate) fn note(tree: &Setting) {
     protocols::note(root, &mut used.stages);
 }
 
-/// Lets every setting of a run's record stand.
-pub(crate) fn note_record(record: &Setting) {
+/// Lets every setting of a run's record stand. `ended` is when an endless run was ended.
+pub(crate) fn note_record(record: &Setting, ended: Option<Time>) {
     let source = &record.place().source;
-    source.files.used_settings().records.insert(source.name.clone());
+    source.files.used_settings().records.insert(source.name.clone(), ended);
+}
+
+/// When the endless run ended whose record has this place, if one has.
+pub(crate) fn recorded_end(place: &Place) -> Option<Time> {
+    place.source.files.used_settings().records.get(&place.source.name).copied().flatten()
 }
 
 /// Whether the setting at `place` had an effect before some file or flag was laid over it.

@@ -30,13 +30,19 @@ impl Scenario {
         margins: [Option<&Located<Period>>; 2],
         has_traffic: bool,
     ) -> Result<(), Fault> {
-        let periods = margins.map(|margin| margin.map(|period| period.0));
-        self.measured = measured(self.duration, periods, has_traffic);
+        let mut periods = margins.map(|margin| margin.map(|period| period.0));
+        // The repeat of a run without end drains for as long as that did, however short it was.
+        if self.is_endless && has_traffic {
+            periods[1].get_or_insert(USUAL_DRAIN);
+        }
+        self.measured = measured(self.stop - Time::ZERO, periods, has_traffic);
         if self.measured.from < self.measured.until {
             return Ok(());
         }
-        let cause =
-            format!("`warmup` and `drain` leave nothing of {} to measure", Period(self.duration));
+        let cause = format!(
+            "`warmup` and `drain` leave nothing of {} to measure",
+            Period(self.stop - Time::ZERO)
+        );
         let mut written = margins.into_iter().flatten();
         if let Some(margin) = written.find(|margin| !self.was_shortened(&margin.place)) {
             return Err(margin.fault(cause).help("both are part of `duration`; set a longer one"));

@@ -153,7 +153,8 @@ fn set_reaches_into_lists_and_a_shorter_run_only_warns_of_late_events() {
 
 #[test]
 fn the_resolved_scenario_loads_again_from_another_folder() {
-    let (first, second) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let first = tempfile::tempdir().unwrap();
+    let second = tempfile::tempdir().unwrap();
     let text = "extends: pair\nmedium: {loss: 7%}\nevents: [{at: 8s, kill: shop}]\n\
                 nodes: {van: {mobility: {trace: van.ns}, command: [echo, 007, 1.10, 'true']}}";
     let files = [("t.yaml", text), ("van.ns", "$node_(0) set X_ 5\n$node_(0) set Y_ 6\n")];
@@ -166,6 +167,50 @@ fn the_resolved_scenario_loads_again_from_another_folder() {
     let command = again.groups[2].command.as_ref().unwrap();
     assert_eq!(*command.arguments, ["echo", "007", "1.10", "true"]);
     assert_eq!(command.directory, first.path().canonicalize().ok());
+}
+
+#[test]
+fn a_record_with_the_synonyms_of_the_first_release_opens_and_a_scenario_is_told_the_word() {
+    let written = |[model, propagation, format, metres, start, north, east]: [&str; 7]| {
+        serde_json::json!({
+            "medium": {"propagation": {"model": propagation}},
+            "nodes": {
+                "files": {"count": 2, "mobility": {"model": model}},
+                "lat": {"at": {north: 47, east: 8}},
+                "lon": {"command": "env", "environment": {"format": "table", "lat": "1", "lon": "2"}},
+                "bus": {"mobility": {"trace": "t.csv", "format": format, "coordinates": metres, start: "1s"}},
+            },
+        })
+    };
+    let old = written(["RPGM", "two-ray-ground", "table", "meters", "offset", "lat", "lon"]);
+    let new = written([
+        "reference_point_group",
+        "two_ray",
+        "csv",
+        "metres",
+        "start",
+        "latitude",
+        "longitude",
+    ]);
+    let folder = tempfile::tempdir().unwrap();
+    let trace = ("t.csv", "node,time,x,y\n1,0,0,0\n1,9,90,0\n");
+    let load = |name, json: serde_json::Value| {
+        load_files(folder.path(), &[(name, &json.to_string()), trace], &[])
+    };
+    let record = load("run.json", serde_json::json!({"format": 1, "scenario": old})).unwrap();
+    assert_eq!(record.resolved(), load("new.yaml", new).unwrap().resolved());
+    let fault = load("old.yaml", old).err().unwrap().to_string();
+    assert!(fault.contains("two_ray") || fault.contains("reference_point_group"), "{fault}");
+}
+
+#[test]
+fn resolved_events_stay_as_they_were_written_so_that_stored_jobs_know_their_scenario() {
+    let events = serde_json::json!([
+        {"at": "9s", "node": "a", "ask": {"sib": "STATUS"}},
+        {"at": "2s", "kill": "a"},
+    ]);
+    let text = format!("nodes: {{a: {{protocols: {{sib: {{}}}}}}}}\nevents: {events}");
+    assert_eq!(load_text("t", &text, &[]).unwrap().resolved()["events"], events);
 }
 
 #[test]

@@ -38,11 +38,17 @@ fn grids_lines_and_waypoints_are_where_they_are_written() {
 
 #[test]
 fn random_models_keep_to_their_area_and_give_each_node_its_own_way() {
-    for model in
-        ["random", "random-waypoint", "random_walk", "random_direction", "Gauss-Markov", "rpgm"]
-    {
+    for model in [
+        "random",
+        "random-waypoint",
+        "random_walk",
+        "random_direction",
+        "Gauss-Markov",
+        "reference_point_group",
+    ] {
         let settings = format!("model: {model}, area: [300, 0.2km]");
-        let (few, many) = (moving(2, &settings), moving(9, &settings));
+        let few = moving(2, &settings);
+        let many = moving(9, &settings);
         assert_eq!(places(&few, 150.0), places(&many, 150.0)[..2], "{model}");
         assert_ne!(places(&few, 150.0)[0], places(&few, 150.0)[1], "{model}");
         assert!(
@@ -76,19 +82,20 @@ fn a_traces_ids_become_names_and_its_length_the_duration() {
     );
     let killing =
         load("nodes: {car: {mobility: {trace: FILE}}}\nevents: [{at: 2s, kill: car-late}]", trace);
-    assert!(killing.unwrap_err().cause().contains("is not there at 2s"));
+    assert!(killing.unwrap_err().cause().contains("is not present at 2s"));
 }
 
 #[test]
 fn degrees_share_the_maps_projection() {
     let map = "<osm><node id='1' lat='47' lon='8'/><node id='2' lat='47.001' lon='8'/>\
                <way id='1'><nd ref='1'/><nd ref='2'/><tag k='highway' v='primary'/></way></osm>";
-    let nodes = "\nnodes: {n: {at: [{latitude: 47.001, longitude: 8}, {lat: 47, lon: 8}]}}";
+    let nodes =
+        "\nnodes: {n: {at: [{latitude: 47.001, longitude: 8}, {latitude: 47, longitude: 8}]}}";
     assert_eq!(
         places(&load(&format!("map: {{file: FILE}}{nodes}"), map).unwrap(), 0.0),
         [(0.0, 111.0), (0.0, 0.0)]
     );
-    let text = "nodes: {post: {at: {lat: 47, lon: 8}}, bus: {mobility: {trace: FILE}}}";
+    let text = "nodes: {post: {at: {latitude: 47, longitude: 8}}, bus: {mobility: {trace: FILE}}}";
     assert_eq!(
         places(&load(text, "time,id,lat,lon\n0,1,46.999,8").unwrap(), 0.0),
         [(0.0, 0.0), (0.0, -111.0)]
@@ -119,7 +126,7 @@ fn a_faulty_setting_is_refused_where_it_stands() {
         ("mobility: {model: grid, speed: 1m/s}", "this model has no `speed`"),
         ("mobility: {model: random_walk, speed: [0m/s, 5m/s]}", "above 0"),
         ("mobility: {model: random_walk, speed: [9m/s, 5m/s]}", "lower value comes first"),
-        ("mobility: {model: rpgm, area: [80, 80]}", "twice the `radius`"),
+        ("mobility: {model: reference_point_group, area: [80, 80]}", "twice the `radius`"),
         ("count: 50000, mobility: {model: random_walk, interval: 1ms}", "would turn more than"),
         ("mobility: {waypoints: [[9s, 0, 0], [2s, 1, 1]]}", "earlier"),
         ("mobility: {trace: FILE}", "`links: {trace"),

@@ -103,7 +103,8 @@ impl<'a> Column<'a> {
         if let Some((line, cell)) = self.present().next()
             && self.present().all(is_amount)
         {
-            let (amount, name) = (cite(&cell.text), self.name());
+            let amount = cite(&cell.text);
+            let name = self.name();
             return Err(fault(line, format!("{amount} in {name} is a number with a unit"))
                 .help("leave the unit out; or put the value in double quotes to keep it as text"));
         }
@@ -112,7 +113,8 @@ impl<'a> Column<'a> {
         if strays().count() * 2 > present || strays().any(|(_, cell)| cell.quoted) {
             return Ok(Kind::Text);
         }
-        let (stray, name) = (cite(&stray.text), self.name());
+        let stray = cite(&stray.text);
+        let name = self.name();
         Err(fault(line, format!("{stray} is not a number, unlike other values of {name}")).help(
             "correct it or leave it empty; or put it in double quotes to make the column text",
         ))
@@ -171,7 +173,8 @@ impl<'a> Column<'a> {
         trusts_points: bool,
     ) -> Result<Value, Fault> {
         if mark.is_none() && (text.contains(',') || (text.contains('.') && !trusts_points)) {
-            let (whole, fraction) = (text.replace([',', '.'], ""), text.replace(',', "."));
+            let whole = text.replace([',', '.'], "");
+            let fraction = text.replace(',', ".");
             let cause = format!("{} in {} could be {whole} or a fraction", cite(text), self.name());
             return Err(fault(line, cause).help(format!("write `{whole}` or `{fraction}0`")));
         }

@@ -66,7 +66,8 @@ pub(super) fn read(text: &str) -> Result<Table, Fault> {
 fn objects(text: &str) -> Result<Vec<(usize, Object)>, Fault> {
     let array = skip_comments(text).strip_prefix('[');
     let mut rest = array.unwrap_or(text);
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     let mut objects = Vec::new();
     loop {
         rest = skip_comments(rest.trim_start_matches(|c| is_padding(c) || c == ','));

@@ -53,7 +53,8 @@ impl Numbers {
             return None;
         }
         let mut mark = self.mark.map(|mark| if mark == Mark::Point { b'.' } else { b',' });
-        let (mut all, mut places) = (0_i64, 0);
+        let mut all = 0_i64;
+        let mut places = 0;
         for (index, &byte) in digits.iter().enumerate() {
             if byte.is_ascii_digit() {
                 all = all * 10 + i64::from(byte - b'0');
@@ -137,8 +138,8 @@ mod tests {
 
     #[test]
     fn the_quick_way_gives_the_standard_librarys_float() {
-        let (numbers, mut random) =
-            (Numbers::ungrouped().with_mark(Some(Mark::Point)), crate::Seed(1).stream());
+        let numbers = Numbers::ungrouped().with_mark(Some(Mark::Point));
+        let mut random = crate::Seed(1).stream();
         for places in (0..9).cycle().take(20_000) {
             let text = format!("{:.places$}", random.random_range(-99_999.0..99_999.0));
             assert_eq!(numbers.plain(&text), text.parse().ok(), "{text}");

@@ -152,9 +152,11 @@ impl<'a> Records<'a> {
     /// Splits a row that has no quotes, padding or other subtleties, and returns its length.
     #[inline]
     fn plain_row(&self, cells: &mut Vec<Cell<'a>>) -> Option<usize> {
-        let (rest, separator) =
-            (self.rest, u8::try_from(self.separator).ok().filter(u8::is_ascii)?);
-        let (is_spaced, mut start, mut has_clock) = (self.separator == SPACES, 0, false);
+        let rest = self.rest;
+        let separator = u8::try_from(self.separator).ok().filter(u8::is_ascii)?;
+        let is_spaced = self.separator == SPACES;
+        let mut start = 0;
+        let mut has_clock = false;
         for (at, &byte) in rest.as_bytes().iter().enumerate() {
             if byte.wrapping_sub(b'-') <= b'9' - b'-' && byte != separator {
                 continue;

@@ -124,10 +124,12 @@ impl<'a> Sheet<'a> {
         };
         loop {
             text.passage()?;
-            let (line, is_last) = (text.line(), text.is_all_ahead());
+            let line = text.line();
+            let is_last = text.is_all_ahead();
             let passage = text.passage()?;
             let mut records = Records::new(passage, line, separator).without_comments();
-            let (mut row, mut left) = (Record::default(), passage.len());
+            let mut row = Record::default();
+            let mut left = passage.len();
             let open_quote = loop {
                 match records.next_into(&mut row) {
                     Ok(true) => take(&row)?,

@@ -17,7 +17,7 @@ const SEE_THE_LIST: &str = "`emud radio list` shows the cards, apart from any th
 
 /// The card that a node asks for.
 #[derive(Debug, Clone, Copy)]
-pub enum Wish<'a> {
+pub enum CardSelector<'a> {
     /// A Wi-Fi card by phy, interface or Ethernet address, or `auto`.
     Radio(&'a str),
     /// A wired interface.
@@ -73,14 +73,14 @@ impl Card {
 /// Finds a card for each node's selector. `force` allows a named one that carries the default
 /// route.
 pub fn choose_cards(
-    selectors: &[(&str, Wish<'_>)],
+    selectors: &[(&str, CardSelector<'_>)],
     cell: &Cell,
     force: bool,
 ) -> Result<Vec<Card>, HostError> {
     let inventory = Inventory::read()?;
     let mut chosen: Vec<Option<Card>> = selectors.iter().map(|_| None).collect();
     let mut in_turn: Vec<_> = selectors.iter().enumerate().collect();
-    in_turn.sort_by_key(|(_, (_, selector))| matches!(selector, Wish::Radio("auto")));
+    in_turn.sort_by_key(|(_, (_, selector))| matches!(selector, CardSelector::Radio("auto")));
     for (place, (node, selector)) in in_turn {
         let check_free = |name: &str| {
             let has = |card: &Option<Card>| card.as_ref().is_some_and(|card| card.name() == name);
@@ -112,18 +112,19 @@ pub fn may_borrow_cards() -> Result<(), HostError> {
 
 fn select_card(
     inventory: &Inventory,
-    selector: Wish<'_>,
+    selector: CardSelector<'_>,
     cell: &Cell,
     force: bool,
     check_free: impl Fn(&str) -> Result<(), HostError>,
 ) -> Result<Card, HostError> {
-    let (Wish::Radio(name) | Wish::Wire(name) | Wish::Either(name)) = selector;
+    let (CardSelector::Radio(name) | CardSelector::Wire(name) | CardSelector::Either(name)) =
+        selector;
     let radio = inventory.radios.iter().flatten().find(|radio| radio.answers_to(name));
     let link = inventory.links.iter().find(|link| inventory::answers_to(link, name));
     let shown = printable(name);
     match (selector, radio, link) {
-        (Wish::Radio("auto"), ..) => any_radio(inventory, cell, check_free),
-        (Wish::Wire(_), Some(_), _) => Err(HostError::new(
+        (CardSelector::Radio("auto"), ..) => any_radio(inventory, cell, check_free),
+        (CardSelector::Wire(_), Some(_), _) => Err(HostError::new(
             format!("{shown} is a Wi-Fi card"),
             format!("write `radio: {shown}`"),
         )),
@@ -132,7 +133,7 @@ fn select_card(
             radio.check(inventory, cell, force)?;
             Card::claim(Kind::Radio(radio.clone()))
         }
-        (Wish::Radio(_), _, Some(_)) => Err(HostError::new(
+        (CardSelector::Radio(_), _, Some(_)) => Err(HostError::new(
             format!("{shown} is not a Wi-Fi card"),
             format!("for a wired one, write `interface: {shown}`"),
         )),
@@ -141,8 +142,8 @@ fn select_card(
             check_wire(inventory, link, force)?;
             Card::claim(Kind::Wire(link.clone()))
         }
-        (Wish::Radio(_), ..) if inventory.radios.is_none() => Err(inventory::no_wifi()),
-        (Wish::Radio(_), ..) => {
+        (CardSelector::Radio(_), ..) if inventory.radios.is_none() => Err(inventory::no_wifi()),
+        (CardSelector::Radio(_), ..) => {
             Err(HostError::new(format!("there is no Wi-Fi card `{shown}`"), SEE_THE_LIST))
         }
         _ => {

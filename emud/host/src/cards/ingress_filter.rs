@@ -3,7 +3,7 @@
 use emud_world::NodeId;
 use netlink_packet_route::tc::TcActionType;
 
-use crate::modules::{Need, probe_each};
+use crate::modules::{KernelModule, probe_each};
 
 use crate::netlink::{Netlink, Request, filters, tc};
 use crate::{HostError, bpf};
@@ -31,6 +31,6 @@ pub(super) fn drop_from(index: u32, senders: &[NodeId]) -> Request {
 }
 
 /// Tries such a filter on an interface that is then thrown away.
-pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostError>)> {
-    probe_each(netlink, [(Need::Gates, vec![tc::hooks(index), drop_from(index, &[])])])
+pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(KernelModule, Option<HostError>)> {
+    probe_each(netlink, [(KernelModule::Gates, vec![tc::hooks(index), drop_from(index, &[])])])
 }

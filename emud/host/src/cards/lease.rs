@@ -41,7 +41,7 @@ impl NamespaceSockets {
     }
 }
 
-/// The part of a `Loan` that puts the card back, however far the taking got.
+/// The part of a `CardLease` that puts the card back, however far the taking got.
 pub(super) struct Lease {
     pub(super) host: NamespaceSockets,
     pub(super) node: NamespaceSockets,
@@ -81,7 +81,7 @@ impl Lease {
         let Some(name) = self.interfaces.first().map(|saved| saved.name.clone()) else {
             return Vec::new();
         };
-        let outcome = self.bring_back();
+        let outcome = self.move_back();
         self.interfaces.clear();
         let lease_file = self.lease_file.take();
         match outcome {
@@ -102,7 +102,7 @@ impl Lease {
     }
 
     /// An error means that the card is not back. The list is of what was not restored on it.
-    fn bring_back(&self) -> io::Result<Vec<HostError>> {
+    fn move_back(&self) -> io::Result<Vec<HostError>> {
         // On the host under a name that another card had, that card's daemon would take it.
         for saved in &self.interfaces {
             _ = saved.park(&self.node.netlink);

@@ -68,7 +68,7 @@ impl LeaseFile {
 }
 
 /// Puts back the cards that a killed run had borrowed. Returns what the user should be told.
-pub fn mend_cards() -> Vec<String> {
+pub fn restore_cards() -> Vec<String> {
     let mut messages = Vec::new();
     let files = fs::read_dir(FOLDER).into_iter().flatten().flatten().map(|file| file.path());
     let files = files.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
@@ -113,7 +113,7 @@ fn restore_orphans(
     let awaited = || orphans.iter().map(|(_, record)| record).filter(|record| !record.missed);
     if may_borrow_cards().is_err() {
         messages.extend(awaited().map(names).map(|names| {
-            format!("a killed run has left {names} astray; `sudo emud radio list` puts it back")
+            format!("a killed run has not put back {names}; `sudo emud radio list` does so")
         }));
         return Ok(());
     }

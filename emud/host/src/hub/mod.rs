@@ -29,8 +29,8 @@ use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
 use crate::ring::{Ring, RingKind};
 use crate::{
-    CopyTap, Drops, HostError, Need, NodeStack, Notice, ProcessId, Program, Shaping, Tap,
-    UsageMeter, Veth, Wiring,
+    Drops, HostError, KernelModule, NetemLinks, NodeStack, Notice, ProcessId, Program,
+    ReceptionTap, Shaping, Tap, UsageMeter, Veth,
 };
 
 /// The index of the loopback, in every namespace.
@@ -92,8 +92,8 @@ impl Hub {
     }
 
     /// Opens a packet socket on what the kernel hands to the nodes.
-    pub fn open_copy_tap(&mut self) -> Result<CopyTap, HostError> {
-        self.open_ring(RingKind::Departures).map(CopyTap)
+    pub fn open_reception_tap(&mut self) -> Result<ReceptionTap, HostError> {
+        self.open_ring(RingKind::Departures).map(ReceptionTap)
     }
 
     /// Opens a packet socket inside a node, for a [`crate::NodeTap`].
@@ -107,12 +107,12 @@ impl Hub {
     }
 
     /// Opens the way to the links between nodes that have [`crate::Shaping`].
-    pub fn open_wiring(&mut self, seed: Seed) -> Result<Wiring, HostError> {
-        Ok(Wiring::new(self.request_descriptor(Request::OpenNetlink)?.into(), seed))
+    pub fn open_netem_links(&mut self, seed: Seed) -> Result<NetemLinks, HostError> {
+        Ok(NetemLinks::new(self.request_descriptor(Request::OpenNetlink)?.into(), seed))
     }
 
     /// Tries the parts of the kernel that backends and cards need, and gives each one's lack.
-    pub fn probe(&mut self) -> Result<Vec<(Need, Option<HostError>)>, HostError> {
+    pub fn probe(&mut self) -> Result<Vec<(KernelModule, Option<HostError>)>, HostError> {
         match self.request(Request::Probe, &[])?.0 {
             Reply::Probed(found) => Ok(found),
             _ => Err(unexpected_reply()),
@@ -165,12 +165,15 @@ impl Hub {
     }
 
     /// Tells the first node of each pair the second's Ethernet address, so that it needs no ARP.
-    pub fn introduce(&mut self, pairs: Vec<(NodeId, NodeId)>) -> Result<(), HostError> {
+    pub fn add_neighbours(&mut self, pairs: Vec<(NodeId, NodeId)>) -> Result<(), HostError> {
         self.request(Request::AddNeighbours(pairs), &[]).map(drop)
     }
 
     /// Takes that back: of the second node, or without one, of all.
-    pub fn forget(&mut self, pairs: Vec<(NodeId, Option<NodeId>)>) -> Result<(), HostError> {
+    pub fn remove_neighbours(
+        &mut self,
+        pairs: Vec<(NodeId, Option<NodeId>)>,
+    ) -> Result<(), HostError> {
         self.request(Request::RemoveNeighbours(pairs), &[]).map(drop)
     }
 
@@ -213,7 +216,11 @@ impl Hub {
     }
 
     /// Sends SIGTERM to every process in a node but one.
-    pub fn dismiss(&mut self, node: NodeId, spared: Option<ProcessId>) -> Result<(), HostError> {
+    pub fn terminate_node(
+        &mut self,
+        node: NodeId,
+        spared: Option<ProcessId>,
+    ) -> Result<(), HostError> {
         self.request(Request::TerminateNode(node, spared), &[]).map(drop)
     }
 
@@ -225,7 +232,7 @@ impl Hub {
         }
     }
 
-    /// Sends SIGTERM to every process. [`Notice::Deserted`] follows when all have gone.
+    /// Sends SIGTERM to every process. [`Notice::AllExited`] follows when all have gone.
     pub fn terminate(&mut self) -> Result<(), HostError> {
         self.request(Request::Terminate, &[]).map(drop)
     }

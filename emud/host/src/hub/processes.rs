@@ -57,13 +57,13 @@ impl Processes {
     ) -> io::Result<ProcessId> {
         let process = match program {
             Program::Own(arguments) => spawn::own(arguments, streams)?,
-            Program::Foreign(program) => {
+            Program::UserProgram(program) => {
                 if program.is_logged {
                     let log = streams.pop().ok_or(io::ErrorKind::InvalidInput)?;
                     streams = vec![self.logs.pipe_to(log)?];
                 }
                 let init = self.inits.get(&node).ok_or(io::ErrorKind::NotFound)?;
-                spawn::foreign(program, *init, streams)?
+                spawn::user_program(program, *init, streams)?
             }
         };
         self.started.insert(process);
@@ -98,7 +98,7 @@ impl Processes {
             // that a real-time signal ended.
             let id = unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG) };
             if id < 0 && std::mem::take(&mut self.are_terminating) {
-                notices.push(Notice::Deserted);
+                notices.push(Notice::AllExited);
             }
             if id <= 0 {
                 return self.logs.copy().map(|()| notices);

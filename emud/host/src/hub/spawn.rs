@@ -16,7 +16,7 @@ use nix::unistd::{Pid, sethostname, setsid};
 use super::init::Init;
 use super::isolation::mount_kernel_files;
 use super::own_executable;
-use crate::Foreign;
+use crate::UserProgram;
 
 /// Starts this same executable, in the hub's current network namespace.
 pub(super) fn own(arguments: Vec<String>, streams: Vec<OwnedFd>) -> io::Result<Pid> {
@@ -35,8 +35,12 @@ fn start(command: &mut Command, streams: Vec<OwnedFd>) -> io::Result<Pid> {
 }
 
 /// Starts a user's program there, in the other namespaces of `init`.
-pub(super) fn foreign(program: Foreign, init: Init, streams: Vec<OwnedFd>) -> io::Result<Pid> {
-    let Foreign { arguments, directory, host_name, environment, private, has_terminal, .. } =
+pub(super) fn user_program(
+    program: UserProgram,
+    init: Init,
+    streams: Vec<OwnedFd>,
+) -> io::Result<Pid> {
+    let UserProgram { arguments, directory, host_name, environment, private, has_terminal, .. } =
         program;
     let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);

@@ -12,12 +12,12 @@ use super::node::Namespace;
 use crate::error::{Attempt, Facility};
 use crate::netlink::configure::VethEnd;
 use crate::netlink::is_gone;
-use crate::{HostError, Need, cards, netem};
+use crate::{HostError, KernelModule, cards, netem};
 
 const CARRIER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Tries the kernel's parts on a veth that has both its ends in the hub.
-pub(super) fn probe(hub: &Namespace) -> Result<Vec<(Need, Option<HostError>)>, HostError> {
+pub(super) fn probe(hub: &Namespace) -> Result<Vec<(KernelModule, Option<HostError>)>, HostError> {
     const ENDS: [u32; 2] = [2 * MAX_NODES as u32, 2 * MAX_NODES as u32 + 1];
     let near = VethEnd { name: "netem", index: ENDS[0] };
     let far = VethEnd { name: "card", index: ENDS[1] };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::HostError;
 use crate::hub::hub_end;
-use crate::modules::{Need, probe_each};
+use crate::modules::{KernelModule, probe_each};
 use crate::netlink::Netlink;
 use crate::netlink::filters::{Action, Frames, Hook, LAST_RULE, Rule};
 use crate::netlink::tc::{self, Netem};
@@ -65,25 +65,27 @@ pub(crate) fn prepare_node_end(node: &Netlink, index: u32, shaping: Shaping) -> 
 }
 
 /// Tries each qdisc, filter and action on an interface that is then thrown away.
-pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(Need, Option<HostError>)> {
+pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(KernelModule, Option<HostError>)> {
     let rule = |number, actions: &[Action]| {
         Rule::new(Frames::All, actions).attach(index, Hook::Ingress, number)
     };
-    let mut found =
-        probe_each(netlink, [(Need::Netem, vec![tc::netem(index, None, &Netem::default())])]);
+    let mut found = probe_each(
+        netlink,
+        [(KernelModule::Netem, vec![tc::netem(index, None, &Netem::default())])],
+    );
     // A root queue cannot be replaced by one of another kind with the same handle.
     _ = netlink.execute(&tc::no_root(index));
     let steps = [
-        (Need::Classes, vec![tc::classful_root(index), tc::class(index, 1)]),
-        (Need::Hooks, vec![tc::hooks(index)]),
+        (KernelModule::Classes, vec![tc::classful_root(index), tc::class(index, 1)]),
+        (KernelModule::Hooks, vec![tc::hooks(index)]),
     ];
     found.extend(probe_each(netlink, steps));
     // Each of the rest is tried only if what it hangs on is there, and so is not blamed for that.
-    let rules = vec![(Need::Rules, vec![rule(1, &[])])];
+    let rules = vec![(KernelModule::Rules, vec![rule(1, &[])])];
     let actions = vec![
-        (Need::Mirrors, vec![rule(2, &[Action::Mirror(index)])]),
-        (Need::Marks, vec![rule(3, &[Action::Classify(1)])]),
-        (Need::Verdicts, vec![rule(4, &[Action::Consume])]),
+        (KernelModule::Mirrors, vec![rule(2, &[Action::Mirror(index)])]),
+        (KernelModule::Marks, vec![rule(3, &[Action::Classify(1)])]),
+        (KernelModule::Verdicts, vec![rule(4, &[Action::Consume])]),
     ];
     for steps in [rules, actions] {
         if found.last().is_some_and(|(_, error)| error.is_none()) {

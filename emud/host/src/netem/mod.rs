@@ -26,7 +26,7 @@ use crate::netlink::{Netlink, Request, is_gone};
 pub struct Impairment {
     /// The mean delay.
     pub delay: Duration,
-    /// How much that varies either way, up to [`Wiring::MAX_JITTER`].
+    /// How much that varies either way, up to [`NetemLinks::MAX_JITTER`].
     pub jitter: Duration,
     /// The chance of loss, from 0 to 1.
     pub loss: f64,
@@ -86,7 +86,7 @@ impl Impairment {
 }
 
 /// The links of a run, as the kernel has them.
-pub struct Wiring {
+pub struct NetemLinks {
     netlink: Netlink,
     seed: Seed,
     senders: BTreeMap<NodeId, Sender>,
@@ -97,7 +97,7 @@ pub struct Wiring {
     lost: u64,
 }
 
-impl Wiring {
+impl NetemLinks {
     /// The most receivers that a sender can have at once.
     pub const MAX_LINKS: usize = filters::LAST_RULE as usize - 1;
     /// netem keeps jitter in 31 bits of nanoseconds.

@@ -163,7 +163,8 @@ export class Desk {
    */
   async up(scenario, ...flags) {
     const name = `${basename(this.folder)}-${basename(scenario, ".yaml")}`.toLowerCase();
-    const always = ["-d", "--web", "--name", name, "--out", name, "--duration", "10m"];
+    const always = ["-d", "--web", "--name", name, "--out", name];
+    if (!flags.includes("--duration")) always.push("--duration", "10m");
     const printed = await this.emud("up", scenario, ...always, "--set", "expect=[]", ...flags);
     this.#runs.add(name);
     const url = new URL(printed.trim().split("\n")[1]);

@@ -184,3 +184,13 @@ test("a query on hello shows its rows, and a faulty one its error", async () => 
   assert.deepEqual(cells, ["r.name", "r.price", "Ninth Dumpling", "12", "Jade Lantern", "18"]);
   assert.equal(await page.textContent("#query-fault"), "");
 });
+
+test("a run that lasts forever has a clock that goes on, and no progress bar", async () => {
+  await desk.write("endless.yaml", "nodes: {walker: {mobility: {model: random_walk}}, post: {}}");
+  run = await desk.up("endless.yaml", "--duration", "forever");
+  page = await desk.visit(run.url);
+  await sees(page, "#clock", /^\d+:\d*[1-9][\d.]*$/);
+  assert.equal(await page.isVisible("#progress"), false);
+  assert.equal((await run.get("scene")).end, null);
+  assert.deepEqual(desk.complaints, []);
+});

@@ -8,7 +8,7 @@ use super::comparability::{self, Kind};
 use super::metric_test::{Conditions, MetricTest};
 use super::{Case, Finding, Judgement, Record, Threshold};
 use crate::store::Versioned;
-use crate::sweep::Fate;
+use crate::sweep::RunStatus;
 
 /// How likely it may be that any interval of a comparison misses. Each gets an equal share.
 const RISK: f64 = 0.05;
@@ -149,15 +149,15 @@ impl Comparison {
                 self.doubts.push(doubt);
             }
         }
-        let had = |fate| old.runs.iter().all(|run| run.status == fate);
-        for (fate, words) in new.troubles() {
-            if fate.fails() && !(fate == Fate::Unmet && had(fate)) {
+        let had = |status| old.runs.iter().all(|run| run.status == status);
+        for (status, words) in new.problems() {
+            if status.fails() && !(status == RunStatus::Unmet && had(status)) {
                 self.failures.push(about(&words));
             }
         }
         for (case, side) in [(old, "old"), (new, "new")] {
             if case.counted() == 0 {
-                let why = case.troubles().pop().map(|(_, words)| format!(" ({words})"));
+                let why = case.problems().pop().map(|(_, words)| format!(" ({words})"));
                 let why = why.unwrap_or_default();
                 self.doubts.push(about(&format!("none of the {side} runs counts{why}")));
             }
@@ -171,8 +171,8 @@ impl Comparison {
     }
 
     /// The findings that a reader should be shown.
-    pub fn news(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.judgement.is_news())
+    pub fn notable(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.judgement.is_notable())
     }
 
     /// How many metrics came to each judgement, in words.

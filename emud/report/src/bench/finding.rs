@@ -83,7 +83,7 @@ impl Judgement {
     }
 
     /// Whether a reader should be shown it.
-    pub fn is_news(self) -> bool {
+    pub fn is_notable(self) -> bool {
         self <= Self::New
     }
 }

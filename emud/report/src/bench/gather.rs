@@ -14,7 +14,7 @@ use super::{
     comparability,
 };
 use crate::store;
-use crate::sweep::{self, Fate, Warning};
+use crate::sweep::{self, RunStatus, Warning};
 use crate::{Measurement, ReportError, RunRecord, Summary, files};
 
 /// In the folder of a job's run.
@@ -28,7 +28,8 @@ pub struct Timing {
     /// Seconds of processor time.
     pub cpu_time: f64,
     /// Seconds that the calibration loop took beside it.
-    pub yardstick_time: f64,
+    #[serde(rename = "yardstick_time")]
+    pub calibration_time: f64,
 }
 
 impl Timing {
@@ -44,12 +45,12 @@ impl Timing {
 }
 
 /// A run's folder, as far as a benchmark reads it.
-pub struct Sampled {
+pub struct RunResult {
     run: RunRecord,
     summary: Summary,
 }
 
-impl Sampled {
+impl RunResult {
     /// Reads the record and the summary, and the timing if there is one.
     pub fn read(folder: &Path) -> Result<Self, Fault> {
         let mut summary = Summary::read(folder)?;
@@ -57,7 +58,7 @@ impl Sampled {
             for (name, value, better) in [
                 (COMMAND_TIME, timing.command_time, Some(Better::Lower)),
                 (CPU_TIME, timing.cpu_time, Some(Better::Lower)),
-                (CALIBRATION_TIME, timing.yardstick_time, None),
+                (CALIBRATION_TIME, timing.calibration_time, None),
             ] {
                 let time = Measurement { value, unit: Unit::Seconds, better };
                 summary.metrics.insert(name.into(), time);
@@ -71,16 +72,16 @@ impl Sampled {
 
     /// The run, under this name of its folder.
     pub fn trial(&self, folder: String) -> Trial {
-        let (status, cause) = Fate::of(&self.summary);
-        let degraded_tries = (status == Fate::Degraded).into();
+        let (status, cause) = RunStatus::of(&self.summary);
+        let degraded_tries = (status == RunStatus::Degraded).into();
         Trial { folder, seed: self.run.seed, status, cause, degraded_tries }
     }
 }
 
 impl Case {
     /// Adds a run, with its metrics if it counts.
-    pub fn push(&mut self, mut trial: Trial, sampled: Option<&Sampled>) {
-        if let Some(Sampled { run, summary }) = sampled {
+    pub fn push(&mut self, mut trial: Trial, sampled: Option<&RunResult>) {
+        if let Some(RunResult { run, summary }) = sampled {
             self.scenario = run.name.clone();
             self.backend = run.backend.clone();
             self.settings = comparability::settings(run);
@@ -88,8 +89,8 @@ impl Case {
                 self.machines.push(run.host.clone());
             }
             if self.count_degraded
-                && trial.status == Fate::Degraded
-                && let Some(unmet) = Fate::unmet(summary)
+                && trial.status == RunStatus::Degraded
+                && let Some(unmet) = RunStatus::unmet(summary)
             {
                 (trial.status, trial.cause) = unmet;
             }
@@ -152,7 +153,7 @@ fn of_runs(folders: &[PathBuf]) -> Result<Record, Fault> {
     let mut record = Record { finished: true, ..Record::default() };
     let mut case = Case::default();
     for folder in folders {
-        let sampled = Sampled::read(folder)?;
+        let sampled = RunResult::read(folder)?;
         let earlier = case.clone();
         let trial = sampled.trial(folder.display().to_string());
         case.push(trial, Some(&sampled));
@@ -174,7 +175,7 @@ fn of_runs(folders: &[PathBuf]) -> Result<Record, Fault> {
 /// Each point is a case, and each seed a sample.
 fn of_sweep(folder: &Path) -> Result<Record, Fault> {
     let sweep = sweep::Record::read(folder)?;
-    let finished = sweep.count(Fate::Pending) == 0;
+    let finished = sweep.count(RunStatus::Pending) == 0;
     let mut record = Record { suite: sweep.sweep.clone(), finished, ..Record::default() };
     for runs in sweep.by_point() {
         let settings = sweep.settings(&runs[0].point).map(|(key, value)| format!("{key} {value}"));
@@ -186,7 +187,7 @@ fn of_sweep(folder: &Path) -> Result<Record, Fault> {
         {
             let mut sampled = None;
             if status.counts(sweep.count_degraded) {
-                record.note_start(sampled.insert(Sampled::read(&folder.join(&own))?));
+                record.note_start(sampled.insert(RunResult::read(&folder.join(&own))?));
             }
             case.push(Trial { folder: own, seed, status, cause, degraded_tries }, sampled.as_ref());
         }
@@ -196,7 +197,7 @@ fn of_sweep(folder: &Path) -> Result<Record, Fault> {
 }
 
 impl Record {
-    fn note_start(&mut self, Sampled { run, .. }: &Sampled) {
+    fn note_start(&mut self, RunResult { run, .. }: &RunResult) {
         if self.started.is_empty() {
             self.started = run.started.clone();
             self.build = Build { version: run.version.clone(), digest: String::new() };

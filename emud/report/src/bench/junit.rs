@@ -8,7 +8,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::{COMMAND_TIME, Case, Comparison, Finding, Judgement, Record};
-use crate::sweep::Fate;
+use crate::sweep::RunStatus;
 
 const FAILURE: &str = "failure";
 const ERROR: &str = "error";
@@ -54,16 +54,16 @@ pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String
 }
 
 fn of_runs(case: &Case) -> Test {
-    let has = |fate| case.runs.iter().any(|run| run.status == fate);
-    let result = if has(Fate::Error) {
+    let has = |status| case.runs.iter().any(|run| run.status == status);
+    let result = if has(RunStatus::Error) {
         Some(ERROR)
-    } else if has(Fate::Failed) || has(Fate::Unmet) {
+    } else if has(RunStatus::Failed) || has(RunStatus::Unmet) {
         Some(FAILURE)
     } else {
         (case.counted() == 0).then_some(SKIPPED)
     };
     let mut words = vec![format!("{} of {} runs count", case.counted(), case.runs.len())];
-    words.extend(case.troubles().into_iter().map(|(_, words)| words));
+    words.extend(case.problems().into_iter().map(|(_, words)| words));
     words.extend(case.warnings_in_words());
     let seconds = case.metrics.get(COMMAND_TIME).map_or(0.0, |all| all.samples().iter().sum());
     Test { name: "runs".into(), seconds, result, words: words.join("; ") }

@@ -14,25 +14,26 @@ pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String
         format!("{}.", text(&record.facts())),
         format!("Runs: {}.", record.tally()),
     ];
-    let mut troubles = Vec::new();
+    let mut problems = Vec::new();
     for case in &record.cases {
-        troubles.extend(case.troubles().iter().map(|(_, words)| format!("{}: {words}", case.name)));
-        troubles.extend(case.warnings_in_words().map(|words| format!("{}: {words}", case.name)));
+        problems.extend(case.problems().iter().map(|(_, words)| format!("{}: {words}", case.name)));
+        problems.extend(case.warnings_in_words().map(|words| format!("{}: {words}", case.name)));
     }
     if let Some(comparison) = comparison {
         blocks.push(format!("Against {}.", text(&comparison.old)));
         blocks.push(format!("{}.", comparison.tally()));
         blocks.extend(comparison.method());
-        troubles.retain(|trouble| !comparison.failures.contains(trouble));
-        troubles.extend(comparison.failures.iter().chain(&comparison.doubts).cloned());
+        problems.retain(|problem| !comparison.failures.contains(problem));
+        problems.extend(comparison.failures.iter().chain(&comparison.doubts).cloned());
     }
-    blocks.push(Vec::from_iter(troubles.iter().map(|it| format!("- {}", text(it)))).join("\n"));
-    let news = Vec::from_iter(comparison.into_iter().flat_map(Comparison::news));
-    if !news.is_empty() {
-        blocks.push(table(Finding::HEADS, news.iter().take(FINDINGS_SHOWN).map(|it| it.cells())));
+    blocks.push(Vec::from_iter(problems.iter().map(|it| format!("- {}", text(it)))).join("\n"));
+    let notable = Vec::from_iter(comparison.into_iter().flat_map(Comparison::notable));
+    if !notable.is_empty() {
+        blocks
+            .push(table(Finding::HEADS, notable.iter().take(FINDINGS_SHOWN).map(|it| it.cells())));
     }
-    if news.len() > FINDINGS_SHOWN {
-        blocks.push(format!("The report has {} more.", news.len() - FINDINGS_SHOWN));
+    if notable.len() > FINDINGS_SHOWN {
+        blocks.push(format!("The report has {} more.", notable.len() - FINDINGS_SHOWN));
     }
     let figures = record.cases.iter().flat_map(|case| {
         case.key_metrics().map(|(name, series)| {

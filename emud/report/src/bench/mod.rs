@@ -28,7 +28,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::comparison::{Comparison, Outcome};
 pub use self::finding::{Finding, Judgement};
-pub use self::gather::{Sampled, Timing, gather};
+pub use self::gather::{RunResult, Timing, gather};
 pub use self::history::History;
 pub use self::record::{Build, Case, Record, Series, Trial};
 pub use self::thresholds::{Threshold, Tolerance};

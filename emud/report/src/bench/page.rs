@@ -24,8 +24,8 @@ fn compared(comparison: &Comparison) -> Markup {
     let Comparison { verdict, failures, doubts, .. } = comparison;
     let is_bad = *verdict == Outcome::Regression;
     let is_doubtful = *verdict == Outcome::Inconclusive;
-    let (news, rest): (Vec<_>, Vec<_>) =
-        comparison.findings.iter().partition(|it| it.judgement.is_news());
+    let (notable, rest): (Vec<_>, Vec<_>) =
+        comparison.findings.iter().partition(|it| it.judgement.is_notable());
     html! {
         .notice.bad[is_bad].doubtful[is_doubtful].good[*verdict == Outcome::Pass] {
             h3 { "Verdict: " (verdict.name()) }
@@ -34,7 +34,7 @@ fn compared(comparison: &Comparison) -> Markup {
             ul { @for line in failures.iter().chain(doubts) { li { (line) } } }
         }
         .card.wide {
-            @if !news.is_empty() { (findings(&news)) }
+            @if !notable.is_empty() { (findings(&notable)) }
             details { summary { "The metrics with nothing to tell" } (findings(&rest)) }
         }
     }
@@ -61,7 +61,7 @@ fn card(case: &Case) -> Markup {
         .card {
             h3 { (case.name) }
             p.note { (case.scenario) " on " (case.backend) "; " (case.counted()) " of " (case.runs.len()) " runs count" }
-            @for (fate, words) in case.troubles() { p.note.bad[fate.fails()].doubtful[!fate.fails()] { (words) } }
+            @for (status, words) in case.problems() { p.note.bad[status.fails()].doubtful[!status.fails()] { (words) } }
             @for words in case.warnings_in_words() { p.note.doubtful { (words) } }
             table { @for (name, series) in case.key_metrics() { tr { td { (name) } td.number { (series.describe()) } } } }
             details {

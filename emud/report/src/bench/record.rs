@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{COMMAND_TIME, RECORD, Threshold};
 use crate::quantity::three_figures;
 use crate::store::{self, Versioned};
-use crate::sweep::{Estimate, Fate, Warning};
+use crate::sweep::{Estimate, RunStatus, Warning};
 use crate::{Machine, ReportError, format_value};
 
 const HEADLINES_SHOWN: usize = 3;
@@ -85,7 +85,7 @@ pub struct Trial {
     /// Its seed.
     pub seed: u64,
     /// How it has ended.
-    pub status: Fate,
+    pub status: RunStatus,
     /// Why, unless it passed.
     pub cause: Option<String>,
     /// How many tries were degraded.
@@ -139,15 +139,15 @@ impl Record {
         super::write_json(folder, RECORD, self)
     }
 
-    /// How many runs have met this fate.
-    pub fn count(&self, fate: Fate) -> usize {
-        self.runs().filter(|run| run.status == fate).count()
+    /// How many runs have this status.
+    pub fn count(&self, status: RunStatus) -> usize {
+        self.runs().filter(|run| run.status == status).count()
     }
 
-    /// The runs by fate, in words.
+    /// The runs by status, in words.
     pub fn tally(&self) -> String {
         let count_degraded = self.cases.iter().any(|case| case.count_degraded);
-        Fate::tally(self.runs().map(|run| (run.status, run.degraded_tries)), count_degraded)
+        RunStatus::tally(self.runs().map(|run| (run.status, run.degraded_tries)), count_degraded)
     }
 
     pub(super) fn runs(&self) -> impl Iterator<Item = &Trial> {
@@ -217,7 +217,7 @@ impl Case {
     }
 
     /// Each way in which its runs did not pass, once.
-    pub fn troubles(&self) -> Vec<(Fate, String)> {
+    pub fn problems(&self) -> Vec<(RunStatus, String)> {
         let mut kinds: Vec<(&Trial, usize)> = Vec::new();
         for run in self.runs.iter().filter(|run| run.cause.is_some()) {
             match kinds.iter_mut().find(|(first, _)| first.status == run.status) {

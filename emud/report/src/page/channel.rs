@@ -33,7 +33,7 @@ pub(super) fn airtime(evidence: &Evidence) -> Markup {
     let caption = format!(
         "With preambles, repeats and acknowledgements. {} transmissions were repeats, and {} frames were given up.",
         count(contention.retries),
-        count(contention.abandoned),
+        count(contention.retry_limit_drops),
     );
     let table = html! {
         details open[nodes.len() <= BUSIEST] {

@@ -1,6 +1,9 @@
 //! The top of the page: how the run went, and its headline figures.
 
+use std::time::Duration;
+
 use emud_core::Unit;
+use emud_world::Time;
 use maud::{Markup, html};
 
 use super::{Page, count, figure};
@@ -9,7 +12,7 @@ use crate::{Status, Summary, Verdict, format_value};
 /// The figures that follow the protocols' own, as label and metric.
 const STANDING_HEADLINES: [(&str, &str); 6] = [
     ("Frames sent", "medium.frames_sent"),
-    ("Copies delivered", "medium.frames_delivered"),
+    ("Frames received", "medium.frames_delivered"),
     ("Bytes on the air", "medium.bytes_sent"),
     ("Delay error, p99", "fidelity.delay_error.p99"),
     ("Ready in", "run.setup_time"),
@@ -80,8 +83,11 @@ pub(super) fn figures(summary: &Summary) -> Markup {
 
 /// All that a reader should know before trusting the figures.
 pub(super) fn notices(Page { summary, evidence, .. }: &Page<'_>) -> Markup {
-    let [elapsed, planned] = [evidence.elapsed, evidence.planned]
-        .map(|duration| format_value(duration.as_secs_f64(), Unit::Seconds));
+    let seconds = |duration: Duration| format_value(duration.as_secs_f64(), Unit::Seconds);
+    let mut lasted = seconds(evidence.elapsed);
+    if Time::ZERO + evidence.planned < Time::NEVER {
+        lasted = format!("{lasted} of {}", seconds(evidence.planned));
+    }
     let list = |title: &str, items: &[String]| {
         html! {
             @if !items.is_empty() {
@@ -91,11 +97,11 @@ pub(super) fn notices(Page { summary, evidence, .. }: &Page<'_>) -> Markup {
     };
     html! {
         @if let Some(error) = &summary.error {
-            .notice.bad { h3 { "The run broke after " (elapsed) " of " (planned) } p { (error) } }
+            .notice.bad { h3 { "The run broke after " (lasted) } p { (error) } }
         }
         @if summary.status == Status::Interrupted {
             .notice.doubtful {
-                h3 { "The run was interrupted after " (elapsed) " of " (planned) }
+                h3 { "The run was interrupted after " (lasted) }
                 p { "The figures cover the time until then." }
             }
         }

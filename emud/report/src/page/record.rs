@@ -7,6 +7,7 @@ use super::{Page, count, figure};
 use crate::{Summary, format_value};
 
 const SHOWN_EVENTS: usize = 100;
+const SHOWN_IN_SCENARIO: usize = 1000;
 
 pub(super) fn metrics(summary: &Summary) -> Markup {
     let all: Vec<_> = summary.metrics.iter().collect();
@@ -38,6 +39,14 @@ pub(super) fn metrics(summary: &Summary) -> Markup {
 pub(super) fn section(Page { run, evidence, secrets, .. }: &Page<'_>) -> Markup {
     let size = |bytes: u64| format_value(bytes as f64, Unit::Bytes);
     let mut scenario = run.scenario.clone();
+    let mut scenario_title = "The resolved scenario".to_owned();
+    if let Some(events) = scenario.get_mut("events").and_then(|events| events.as_array_mut())
+        && events.len() > SHOWN_IN_SCENARIO
+    {
+        events.truncate(SHOWN_IN_SCENARIO);
+        let shown = count(SHOWN_IN_SCENARIO as u64);
+        scenario_title += &format!(", with its first {shown} events; run.json has them all");
+    }
     secrets.mask(&mut scenario);
     let host = &run.host;
     let facts = [
@@ -77,7 +86,7 @@ pub(super) fn section(Page { run, evidence, secrets, .. }: &Page<'_>) -> Markup 
                 }))
             }
         }
-        details.card { summary { "The resolved scenario" } pre { (format!("{scenario:#}")) } }
+        details.card { summary { (scenario_title) } pre { (format!("{scenario:#}")) } }
     }
 }
 

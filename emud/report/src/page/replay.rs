@@ -33,7 +33,7 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
     let groups = groups(evidence);
     html! {
         .card.replay {
-            .stage.tall[!evidence.streets.is_empty()] {
+            .viewport.tall[!evidence.streets.is_empty()] {
                 canvas #map role="img" aria-label="The nodes, and the links between them" {}
                 ul.legend {
                     @for (index, group) in groups.iter().enumerate().take(LISTED_GROUPS) {

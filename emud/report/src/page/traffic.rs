@@ -134,12 +134,12 @@ fn drops(page: &Page<'_>) -> Markup {
         " What was lost between real cards is not counted."
     };
     let caption = format!(
-        "{} of {} copies arrived. Only those that the host dropped were not meant to be lost.{unseen}",
+        "{} of {} frames arrived, counting each receiver. Only those that the host dropped were not meant to be lost.{unseen}",
         count(medium.frames_delivered),
-        format_value(medium.copies(), Unit::Count),
+        format_value(medium.receptions(), Unit::Count),
     );
     let title = "Drops by reason";
-    let series = Series { name: "Copies".into(), values };
+    let series = Series { name: "Frames".into(), values };
     figure(title, &caption, chart::bars(title, &reasons, &[series], Unit::Count))
 }
 

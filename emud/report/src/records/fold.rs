@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use emud_core::Counters;
+use emud_mobility::Stay;
 use emud_world::{NodeId, Time};
 
 use super::{Counter, MediumShare, Record};
-use crate::{Ending, Evidence, Switch};
+use crate::thinning::Courses;
+use crate::{Ending, Evidence};
 
 /// The evidence as far as the records have got.
 pub struct Fold {
     evidence: Evidence,
     shares: BTreeMap<Counter, MediumShare>,
-    /// These are kept apart until the end, since a revision goes by places in the scenario's lists.
-    events: Vec<(Time, String)>,
-    switches: Vec<Switch>,
+    courses: Courses,
+    /// The listed contacts that last, each with its place in the evidence.
+    contacts: BTreeMap<[NodeId; 2], usize>,
 }
 
 impl Fold {
@@ -23,8 +25,8 @@ impl Fold {
         Self {
             evidence: Evidence { ending: Ending::CutShort, ..start },
             shares: BTreeMap::new(),
-            events: Vec::new(),
-            switches: Vec::new(),
+            courses: Courses::default(),
+            contacts: BTreeMap::new(),
         }
     }
 
@@ -48,7 +50,18 @@ impl Fold {
         let evidence = &mut self.evidence;
         match record {
             Record::Ready(setup_time) => evidence.setup_time = setup_time,
-            Record::Revised(revision) => revision.apply(evidence),
+            Record::Amended => {}
+            Record::Moved(until, movements) => self.courses.add(&evidence.nodes, until, movements),
+            Record::Range(at, nodes, range) => evidence.ranges.push((at, nodes, range)),
+            Record::Contact { at, nodes, begins: true } => {
+                self.contacts.insert(nodes, evidence.listed.len());
+                evidence.listed.push((nodes, Stay { from: at, until: Time::NEVER }));
+            }
+            Record::Contact { at, nodes, begins: false } => {
+                if let Some(place) = self.contacts.remove(&nodes) {
+                    evidence.listed[place].1.until = at;
+                }
+            }
             Record::Medium(counter, share) => _ = self.shares.insert(counter, share),
             Record::Contention(contention) => evidence.contention = Some(contention),
             Record::Flows(flows) => evidence.flows = flows,
@@ -69,8 +82,8 @@ impl Fold {
                     protocol.key = key;
                 }
             }
-            Record::Happened(at, what) => self.events.push((at, what)),
-            Record::Switched(switch) => self.switches.push(switch),
+            Record::Happened(at, what) => evidence.events.push((at, what)),
+            Record::Switched(switch) => evidence.switches.push(switch),
             Record::Cards(cards) => evidence.cards = cards,
             Record::Tagged(tag) => {
                 if let Some(part) = &mut evidence.part {
@@ -98,7 +111,7 @@ impl Fold {
 
     /// The evidence of all that it has taken.
     pub fn finish(self) -> Evidence {
-        let Self { mut evidence, shares, events, switches } = self;
+        let Self { mut evidence, shares, courses, contacts } = self;
         for share in shares.values() {
             evidence.medium += share.counts;
         }
@@ -106,9 +119,13 @@ impl Fold {
             let delivered = &mut evidence.medium.frames_delivered;
             *delivered = delivered.saturating_sub(share.undelivered);
         }
-        evidence.events.extend(events);
+        let end = evidence.end();
+        for place in contacts.into_values() {
+            let (_, stay) = &mut evidence.listed[place];
+            stay.until = end.max(stay.from);
+        }
+        courses.finish(&mut evidence.nodes, end);
         evidence.events.sort_by_key(|(at, _)| *at);
-        evidence.switches.extend(switches);
         evidence.switches.sort_by_key(|switch| switch.at);
         evidence
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
-use emud_world::{Fault, NodeId, Time};
+use emud_world::{Fault, NodeId};
 
 use super::{Fold, Record};
 use crate::store::{self, Versioned};
@@ -22,8 +22,7 @@ impl RecordLog {
     pub fn create(path: &Path, start: &Evidence) -> io::Result<Self> {
         // The scoring keys follow from the scenario, which may hold secrets.
         let mut file = store::create_private(path)?;
-        let start = start.thinned(Time::ZERO + start.planned);
-        file.write_all((serde_json::to_string(&Versioned::new(&start))? + "\n").as_bytes())?;
+        file.write_all((serde_json::to_string(&Versioned::new(start))? + "\n").as_bytes())?;
         Ok(Self { file, unwritten: Vec::new() })
     }
 
@@ -57,7 +56,7 @@ pub(crate) fn recover(dir: &Path) -> Result<Evidence, Fault> {
     for line in file.split(b'\n') {
         let Ok(record) = serde_json::from_slice(&line.map_err(unreadable)?) else { break };
         let is_checkpoint = matches!(record, Record::Checkpoint { .. });
-        was_revised |= matches!(record, Record::Revised(_));
+        was_revised |= matches!(record, Record::Amended);
         pending.push(record);
         if is_checkpoint {
             has_begun = true;
@@ -77,5 +76,5 @@ pub(crate) fn recover(dir: &Path) -> Result<Evidence, Fault> {
             evidence.warm_readings = nodes.map(|node| (node, u64::MAX)).collect();
         }
     }
-    Ok(evidence.thinned(evidence.end()))
+    Ok(evidence)
 }

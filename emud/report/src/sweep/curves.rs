@@ -102,7 +102,8 @@ impl Figure {
                 curves.push(Curve { label: parts.join(", "), points });
             }
         }
-        let is_degraded = |run: &&&Run| run.status == super::Fate::Degraded && record.counts(run);
+        let is_degraded =
+            |run: &&&Run| run.status == super::RunStatus::Degraded && record.counts(run);
         if let count @ 1.. = shown.iter().filter(is_degraded).count() {
             doubts.push(format!("it counts degraded runs: {count} of {}", shown.len()));
         }

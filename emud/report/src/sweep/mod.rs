@@ -4,10 +4,10 @@
 
 mod curves;
 mod estimate;
-mod fate;
 mod page;
 mod plot;
 mod spacing;
+mod status;
 mod tables;
 mod tries;
 mod warnings;
@@ -21,8 +21,8 @@ use serde::{Deserialize, Serialize};
 
 use self::curves::Figure;
 pub(crate) use self::estimate::Estimate;
-pub use self::fate::Fate;
-pub use self::tries::Aside;
+pub use self::status::RunStatus;
+pub use self::tries::RetryReason;
 pub(crate) use self::tries::is_try_of;
 pub use self::warnings::Warning;
 use crate::store::{self, Versioned};
@@ -51,7 +51,7 @@ pub struct Run {
     /// Its results folder, from the sweep's.
     pub folder: String,
     /// How it has ended.
-    pub status: Fate,
+    pub status: RunStatus,
     /// Why, unless it passed.
     pub cause: Option<String>,
     /// How many tries were degraded.
@@ -115,14 +115,14 @@ impl Record {
         store::publish(folder, &[(RECORD, (self.to_json() + "\n").as_bytes())])
     }
 
-    /// How many runs have met this fate.
-    pub fn count(&self, fate: Fate) -> usize {
-        self.runs.iter().filter(|run| run.status == fate).count()
+    /// How many runs have this status.
+    pub fn count(&self, status: RunStatus) -> usize {
+        self.runs.iter().filter(|run| run.status == status).count()
     }
 
-    /// The runs by fate, in words.
+    /// The runs by status, in words.
     pub fn tally(&self) -> String {
-        Fate::tally(
+        RunStatus::tally(
             self.runs.iter().map(|run| (run.status, run.degraded_tries)),
             self.count_degraded,
         )
@@ -135,7 +135,7 @@ impl Record {
 
     /// The points, in words, whose runs have all ended without one that counts.
     pub fn empty_points(&self) -> impl Iterator<Item = String> {
-        let is_lost = |run: &Run| run.status != Fate::Pending && !self.counts(run);
+        let is_lost = |run: &Run| run.status != RunStatus::Pending && !self.counts(run);
         self.by_point().filter(move |runs| runs.iter().all(is_lost)).map(|runs| {
             let settings =
                 self.settings(&runs[0].point).map(|(name, value)| format!("{name} {value}"));

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::curves::Figure;
 use super::estimate::Estimate;
-use super::{Fate, MEANS_TABLE, PLOTS, RUNS_TABLE, Record};
+use super::{MEANS_TABLE, PLOTS, RUNS_TABLE, Record, RunStatus};
 use crate::page::{document, page_header};
 use crate::quantity::three_figures;
 use crate::{files, format_value};
@@ -27,7 +27,7 @@ pub(super) fn render(record: &Record, plots: &[Drawn]) -> String {
             a href=(MEANS_TABLE) { "Means and intervals, as CSV" }
         }
         main {
-            @if record.count(Fate::Pending) > 0 {
+            @if record.count(RunStatus::Pending) > 0 {
                 .notice.doubtful { h3 { "This sweep was interrupted" } p { "The same command goes on with it." } }
             }
             @if !troubled.is_empty() {
@@ -98,7 +98,7 @@ fn runs(record: &Record) -> Markup {
                     @if run.metrics.is_empty() { (run.seed) } @else {
                         a href={ (run.folder) "/" (files::REPORT) } { (run.seed) }
                     }
-                    @if run.status != Fate::Passed { " (" (run.status.name()) ")" }
+                    @if run.status != RunStatus::Passed { " (" (run.status.name()) ")" }
                     @if !run.warnings.is_empty() { " " span.doubtful title=(run.warnings.join("\n")) { "(warned)" } }
                     " "
                 } }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 /// Why a try was set aside.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Aside {
+pub enum RetryReason {
     /// The host could not keep up.
     Degraded,
     /// It broke, or was cut short.
@@ -13,7 +13,7 @@ pub enum Aside {
     Outdated,
 }
 
-impl Aside {
+impl RetryReason {
     fn name(self) -> &'static str {
         match self {
             Self::Degraded => "degraded",
@@ -32,7 +32,8 @@ impl Aside {
 pub(crate) fn is_try_of(folder: &Path, listed: &str) -> bool {
     let ending = folder.extension().map(|ending| ending.to_string_lossy());
     let is_aside = |ending: &str| {
-        let reasons = [Aside::Degraded, Aside::Unfinished, Aside::Outdated].map(Aside::name);
+        let reasons = [RetryReason::Degraded, RetryReason::Unfinished, RetryReason::Outdated]
+            .map(RetryReason::name);
         ending
             .split_once('-')
             .is_some_and(|(why, number)| reasons.contains(&why) && number.parse::<u32>().is_ok())

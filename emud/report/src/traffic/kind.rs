@@ -20,7 +20,8 @@ pub(crate) enum Kind {
     },
     Net(Cow<'static, str>),
     /// Sent by a user's program or by its kernel.
-    Foreign(Cow<'static, str>),
+    #[serde(rename = "foreign")]
+    Other(Cow<'static, str>),
 }
 
 impl From<Label> for Kind {
@@ -35,14 +36,14 @@ impl From<Label> for Kind {
 
 impl Kind {
     /// A datagram of the scenario's `traffic`.
-    pub(crate) const TRAFFIC: Self = Self::Foreign(Cow::Borrowed(traffic::NAME));
+    pub(crate) const TRAFFIC: Self = Self::Other(Cow::Borrowed(traffic::NAME));
 
     /// As [`Self::of`] the frame that carries one of our own datagrams.
     pub(super) fn of_datagram(port: u16, datagram: &[u8]) -> Self {
         if port == traffic::PORT {
             return Self::TRAFFIC;
         }
-        wire::label_own(datagram).map_or(Self::Foreign("udp".into()), Self::from)
+        wire::label_own(datagram).map_or(Self::Other("udp".into()), Self::from)
     }
 
     pub(crate) fn of(frame: &[u8]) -> Self {
@@ -50,8 +51,8 @@ impl Kind {
     }
 
     pub(crate) fn of_packet(packet: Option<LaxSlicedPacket<'_>>) -> Self {
-        let foreign = |name: &'static str| Self::Foreign(name.into());
-        let Some(packet) = packet else { return foreign("other") };
+        let other = |name: &'static str| Self::Other(name.into());
+        let Some(packet) = packet else { return other("other") };
         if let Some(TransportSlice::Udp(udp)) = &packet.transport
             && udp.destination_port() == wire::PORT
             && let Some(label) = wire::label(udp.payload())
@@ -62,7 +63,7 @@ impl Kind {
         {
             return Self::TRAFFIC;
         }
-        foreign(match packet.ip_payload().map(|payload| payload.ip_number) {
+        other(match packet.ip_payload().map(|payload| payload.ip_number) {
             Some(IpNumber::UDP) => "udp",
             Some(IpNumber::TCP) => "tcp",
             Some(IpNumber::ICMP) => "icmp",
@@ -74,7 +75,7 @@ impl Kind {
         })
     }
 
-    /// The names of its protocol and of its message, which is empty for a foreign frame.
+    /// The names of its protocol and of its message, which is empty for another kind of frame.
     pub(super) fn names(&self, registry: Registry<'_>) -> (String, String) {
         let find = |number: &u8| registry.iter().find(|protocol| protocol.number() == *number);
         let name = |number| find(number).map_or(format!("protocol {number}"), |p| p.name().into());
@@ -85,7 +86,7 @@ impl Kind {
             }
             Self::Receipt { protocol } => (name(protocol), "fragment receipt".into()),
             Self::Net(message) => (NET.into(), message.to_string()),
-            Self::Foreign(protocol) => (protocol.to_string(), String::new()),
+            Self::Other(protocol) => (protocol.to_string(), String::new()),
         }
     }
 }

@@ -124,7 +124,7 @@ fn with_radios_and_several_machines_a_run_has_every_metric_that_can_be_expected(
     };
     run.evidence.machines = [0.0, -3.0, 2.0].map(machine).into();
     let airtimes = vec![std::time::Duration::from_secs(1); 2];
-    run.evidence.contention = Some(Contention { airtimes, retries: 1, abandoned: 0 });
+    run.evidence.contention = Some(Contention { airtimes, retries: 1, retry_limit_drops: 0 });
     run.evidence.cpu_wait = Some(CpuWait { overall: wait(1, 1), peak: wait(1, 1) });
     run.evidence.oversized = Some(0);
     let summary = run.summary();
@@ -155,7 +155,7 @@ fn a_run_is_degraded_only_past_a_limit_and_says_which() {
     assert_eq!(run.summary().fidelity.verdict, Verdict::Good);
     run.evidence.medium.dropped = Dropped { loss: 948, host: 2, ..Dropped::default() };
     let reasons = run.summary().fidelity.reasons;
-    assert_eq!(reasons, ["the host dropped 0.2% of the copies; the limit is 0.1%"]);
+    assert_eq!(reasons, ["the host dropped 0.2% of the receptions; the limit is 0.1%"]);
 }
 
 fn wait(millis: u64, seconds: u64) -> Wait {

@@ -44,7 +44,8 @@ impl Experiment for Echo {
     }
     fn score(&self, outcome: Outcome<'_>) -> Result<Score, Unreadable> {
         let asked = outcome.key.as_f64().ok_or(Unreadable("the key is no number".into()))?;
-        let (name, value) = (String::from("echo.answered"), outcome.answers.len() as f64 / asked);
+        let name = String::from("echo.answered");
+        let value = outcome.answers.len() as f64 / asked;
         Ok(Score {
             headlines: vec![Headline { label: "Answered".into(), metric: name.clone() }],
             metrics: vec![Metric { name, value, unit: Unit::Ratio, better: None }],
@@ -58,9 +59,10 @@ pub(crate) struct Run {
     pub(crate) evidence: Evidence,
 }
 
-/// A hello of 47 bytes, an echo reply of 51, a ping of 98, foreign UDP of 45, and an ARP of 42.
+/// A hello of 47 bytes, an echo reply of 51, a ping of 98, external UDP of 45, and an ARP of 42.
 fn frames() -> [Vec<u8>; 5] {
-    let (a, b) = (NodeId(0), NodeId(1));
+    let a = NodeId(0);
+    let b = NodeId(1);
     let ethernet = || PacketBuilder::ethernet2(a.mac(), b.mac());
     let ip = || ethernet().ipv4(a.address().octets(), b.address().octets(), 64);
     let udp = |payload: &[u8]| {

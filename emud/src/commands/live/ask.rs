@@ -1,13 +1,13 @@
 //! `emud ask`.
 
+use emud_control::messages::{self, Reply, Request};
 use emud_core::{AnswerRecord, AnswerStatus};
+use emud_runner::status::{Error, Status};
 use emud_world::printable;
 use serde_json::{Map, Value};
 
 use super::call::{self, Call};
 use crate::cli::live::Ask;
-use crate::live::messages::{self, Reply, Request};
-use crate::status::{Error, Status};
 use crate::terminal;
 
 pub(super) fn ask(Ask { node, protocol, text, run, json, count }: &Ask) -> Result<Status, Error> {
@@ -23,7 +23,9 @@ pub(super) fn ask(Ask { node, protocol, text, run, json, count }: &Ask) -> Resul
             Status::Success
         });
         match json {
-            true => terminal::print(terminal::harmless(&serde_json::json!(answer).to_string()))?,
+            true => {
+                terminal::print(terminal::escape_controls(&serde_json::json!(answer).to_string()))?
+            }
             false => show(&answer)?,
         }
         if terminal::has_no_reader() {

@@ -5,12 +5,12 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::time::Duration;
 
+use emud_control::address;
+use emud_control::messages::{Connection, Description, Reply, Request};
+use emud_runner::status::Error;
 use emud_world::Fault;
 
 use crate::cli::live::Run;
-use crate::live::address;
-use crate::live::messages::{Description, Reply, Request, Wire};
-use crate::status::Error;
 use crate::terminal;
 
 /// A run that has not described itself by then is passed over. It may have been stopped with Ctrl-Z.
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) fn describe(name: &str) -> Option<Description> {
     let mut call = Call::place(name, &Request::Describe, &[]).ok()?;
-    call.wire.0.0.set_read_timeout(Some(PATIENCE)).ok()?;
+    call.connection.0.0.set_read_timeout(Some(PATIENCE)).ok()?;
     match call.next() {
         Ok(Some(Reply::Description(description))) => Some(description),
         Ok(_) => None,
@@ -65,7 +65,7 @@ pub(super) fn choose(Run { name }: &Run) -> Result<Description, Error> {
     Err(fault.into())
 }
 
-pub(super) fn garbled() -> Error {
+pub(super) fn unexpected_reply() -> Error {
     Error::Broke("the run is of another release, and its reply is not understood".into())
 }
 
@@ -74,7 +74,7 @@ pub(super) fn ended() -> Error {
 }
 
 pub(super) struct Call {
-    pub(super) wire: Wire,
+    pub(super) connection: Connection,
     /// What came with the last reply.
     pub(super) attached: Vec<OwnedFd>,
 }
@@ -93,14 +93,20 @@ impl Call {
         request: &Request,
         attached: &[BorrowedFd<'_>],
     ) -> Result<Self, Error> {
-        let mut wire = Wire::new(address::connect(name).map_err(|_| ended())?);
-        wire.send(request, attached).map_err(Error::trying("reach the run"))?;
-        Ok(Self { wire, attached: Vec::new() })
+        let mut connection = Connection::new(address::connect(name).map_err(|_| ended())?);
+        connection.send(request, attached).map_err(Error::trying("reach the run"))?;
+        Ok(Self { connection, attached: Vec::new() })
+    }
+
+    /// Puts another request, and waits for its reply.
+    pub(super) fn request(&mut self, request: &Request) -> Result<Reply, Error> {
+        self.connection.send(request, &[]).map_err(|_| ended())?;
+        self.reply()
     }
 
     /// The next reply, unless the run has ended.
     pub(super) fn next(&mut self) -> Result<Option<Reply>, Error> {
-        match self.wire.receive().map_err(|error: io::Error| error.kind()) {
+        match self.connection.receive().map_err(|error: io::Error| error.kind()) {
             Ok((Reply::Refused(status, cause), _)) => Err(Error::Relayed(status, cause)),
             Ok((reply, attached)) => {
                 self.attached = attached;
@@ -108,7 +114,7 @@ impl Call {
             }
             Err(ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset) => Ok(None),
             Err(ErrorKind::WouldBlock) => Err(Error::Broke("the run does not answer".into())),
-            Err(_) => Err(garbled()),
+            Err(_) => Err(unexpected_reply()),
         }
     }
 

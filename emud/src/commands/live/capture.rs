@@ -6,15 +6,15 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use emud_control::messages::Request;
 use emud_host::{Filter, Interrupts, NodeTap};
 use emud_report::Stream;
+use emud_runner::status::{Error, Status};
 use emud_world::Fault;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::call::{self, Call};
 use crate::cli::live::Capture;
-use crate::live::messages::Request;
-use crate::status::{Error, Status};
 use crate::terminal;
 
 /// So many frames are written before anything else gets its turn.
@@ -36,7 +36,7 @@ pub(super) fn capture(options: &Capture) -> Result<Status, Error> {
     }
     let mut call = Call::to(&options.run, &Request::Capture(options.node.clone()), &[])?;
     call.reply()?;
-    let mut tap = NodeTap::new(call.attached.pop().ok_or_else(call::garbled)?)?;
+    let mut tap = NodeTap::new(call.attached.pop().ok_or_else(call::unexpected_reply)?)?;
     let file = match path {
         Some(path) => File::create_new(path).map_err(|error| {
             Fault::new(format!("cannot create `{}`: {error}", path.display())).in_file("--write")
@@ -50,13 +50,15 @@ pub(super) fn capture(options: &Capture) -> Result<Status, Error> {
     let interrupts = Interrupts::catch()?;
     terminal::tell(format_args!("capturing in {}", options.node));
 
-    let (mut count, most) = (0, options.count.map_or(u64::MAX, u64::from));
+    let mut count = 0;
+    let most = options.count.map_or(u64::MAX, u64::from);
     let mut copy = || -> io::Result<()> {
         let mut stream = Stream::new(BufWriter::new(&file), &options.node)?;
         loop {
             stream.output().flush()?;
-            let mut sources = [call.wire.0.as_fd(), interrupts.as_fd(), tap.as_fd(), file.as_fd()]
-                .map(|source| PollFd::new(source, PollFlags::POLLIN));
+            let mut sources =
+                [call.connection.0.as_fd(), interrupts.as_fd(), tap.as_fd(), file.as_fd()]
+                    .map(|source| PollFd::new(source, PollFlags::POLLIN));
             // Of the output, only that its reader has gone.
             sources[3].set_events(PollFlags::empty());
             poll(&mut sources, PollTimeout::NONE)?;

@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use emud_control::messages::{Description, Request};
+use emud_control::recent;
 use emud_report::Summary;
+use emud_runner::folder::OWN_LOG;
+use emud_runner::results::log_tail;
+use emud_runner::status::{Error, Status};
 use emud_world::printable;
 
 use super::call::{self, Call};
 use crate::cli::live::Run;
-use crate::folder::OWN_LOG;
-use crate::live::messages::{Description, Request};
-use crate::live::recent;
-use crate::results::log_tail;
-use crate::status::{Error, Status};
 use crate::terminal;
 
 pub(super) fn down(run: &Run, json: bool) -> Result<Status, Error> {
@@ -65,9 +65,9 @@ fn conclude(run: &Description, json: bool) -> Result<Status, Error> {
         return Err(Error::Broke(format!("`{}` has ended, and {folder} is not there", run.name)));
     }
     let summary = Summary::read(folder).map_err(|_| {
-        let last_words = terminal::quoted(&log_tail(&folder.join(OWN_LOG)));
+        let cause_of_loss = terminal::quoted(&log_tail(&folder.join(OWN_LOG)));
         Error::Broke(format!(
-            "`{}` has ended without a summary{last_words}\n  help: for what it had recorded, run \
+            "`{}` has ended without a summary{cause_of_loss}\n  help: for what it had recorded, run \
              `emud report {}`",
             run.name,
             printable(&run.folder)

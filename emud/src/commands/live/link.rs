@@ -1,12 +1,12 @@
 //! `emud link`.
 
+use emud_control::messages::{LinkReport, Reply, Request};
 use emud_core::Unit;
 use emud_report::format_value;
+use emud_runner::status::{Error, Status};
 
 use super::call::{self, Call};
 use crate::cli::live::Run;
-use crate::live::messages::{LinkReport, Reply, Request};
-use crate::status::{Error, Status};
 use crate::terminal;
 
 type Reading = fn(&LinkReport) -> Option<String>;
@@ -20,7 +20,7 @@ const READINGS: [(&str, Reading); 12] = [
     ("Delay", |link| Some(format_value(link.delay?, Unit::Seconds))),
     ("Jitter", |link| Some(format_value(link.jitter?, Unit::Seconds))),
     ("Loss", |link| Some(format_value(link.loss?, Unit::Ratio))),
-    ("Copies delivered", |link| Some(link.delivered?.to_string())),
+    ("Frames received", |link| Some(link.delivered?.to_string())),
     ("Dropped by loss", |link| Some(link.dropped.loss?.to_string())),
     ("Dropped by collision", |link| Some(link.dropped.collision?.to_string())),
     ("Dropped by the sender's queue", |link| Some(link.dropped.queue?.to_string())),
@@ -28,7 +28,7 @@ const READINGS: [(&str, Reading); 12] = [
 
 pub(super) fn link(run: &Run, names: [String; 2], json: bool) -> Result<Status, Error> {
     let Reply::Link(ways) = Call::to(run, &Request::Link(names), &[])?.reply()? else {
-        return Err(call::garbled());
+        return Err(call::unexpected_reply());
     };
     if json {
         return terminal::print_json(&ways).map(|()| Status::Success);

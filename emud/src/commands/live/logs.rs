@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
+use emud_control::messages::{Reply, Request};
+use emud_runner::status::{Error, Status};
 use emud_world::{Fault, printable};
 
 use super::call::{self, Call};
 use crate::cli::live::Logs;
-use crate::live::messages::{Reply, Request};
-use crate::status::{Error, Status};
 use crate::terminal;
 
 /// A longer line is printed in pieces.
@@ -28,19 +28,20 @@ struct Log {
 
 pub(super) fn logs(Logs { nodes, run, follow, tail }: &Logs) -> Result<Status, Error> {
     let mut call = Call::to(run, &Request::Logs(nodes.clone()), &[])?;
-    let Reply::Logs(files) = call.reply()? else { return Err(call::garbled()) };
+    let Reply::Logs(files) = call.reply()? else { return Err(call::unexpected_reply()) };
     let width = files.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let label = |name| if nodes.len() == 1 { String::new() } else { format!("{name:width$} | ") };
     let log =
         |(name, path): (String, _)| Log { path: PathBuf::from(path), label: label(name), done: 0 };
     let mut logs = Vec::from_iter(files.into_iter().map(log));
-    let (mut tail, mut is_last) = (*tail, !follow);
+    let mut tail = *tail;
+    let mut is_last = !follow;
     loop {
         logs.iter_mut().try_for_each(|log| log.print(tail, is_last))?;
         if is_last || terminal::has_no_reader() {
             return Ok(Status::Success);
         }
-        (tail, is_last) = (None, call.wire.has_stirred(GLANCE));
+        (tail, is_last) = (None, call.connection.is_readable(GLANCE));
     }
 }
 
@@ -59,7 +60,8 @@ impl Log {
         let unreadable = |error: io::Error| Fault::reading(&self.path.to_string_lossy(), &error);
         let mut file = File::open(&self.path).map_err(unreadable)?;
         file.seek(SeekFrom::Start(self.done)).map_err(unreadable)?;
-        let (mut file, mut held) = (BufReader::new(file.take(size - self.done)), VecDeque::new());
+        let mut file = BufReader::new(file.take(size - self.done));
+        let mut held = VecDeque::new();
         loop {
             let mut line = Vec::new();
             let length = file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line);

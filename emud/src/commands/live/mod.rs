@@ -4,19 +4,16 @@ mod ask;
 mod call;
 mod capture;
 mod end;
+mod event;
 mod exec;
 mod link;
 mod logs;
 mod ps;
 mod pty;
 
-use emud_world::printable;
+use emud_runner::status::{Error, Status};
 
-use self::call::Call;
-use crate::cli::live::{Command, Run};
-use crate::live::messages::{Applied, Reply, Request};
-use crate::status::{Error, Status};
-use crate::terminal;
+use crate::cli::live::Command;
 
 pub(crate) fn live(command: &Command) -> Result<Status, Error> {
     match command {
@@ -26,18 +23,8 @@ pub(crate) fn live(command: &Command) -> Result<Status, Error> {
         Command::Logs(options) => logs::logs(options),
         Command::Exec(options) => exec::exec(options),
         Command::Ask(options) => ask::ask(options),
-        Command::Event { event: text, run } => event(run, text),
+        Command::Event { event: text, run } => event::event(run, text),
         Command::Link { a, b, run, json } => link::link(run, [a.clone(), b.clone()], *json),
         Command::Capture(options) => capture::capture(options),
     }
-}
-
-fn event(run: &Run, text: &str) -> Result<Status, Error> {
-    let Reply::Applied(Applied { at, text, warnings }) =
-        Call::to(run, &Request::Event(text.into()), &[])?.reply()?
-    else {
-        return Err(call::garbled());
-    };
-    warnings.iter().for_each(terminal::warn);
-    terminal::print(format_args!("at {at}s: {}", printable(&text))).map(|()| Status::Success)
 }

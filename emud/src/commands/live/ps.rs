@@ -1,9 +1,9 @@
 //! `emud ps`.
+use emud_control::messages::{Description, Member};
+use emud_runner::status::{Error, Status};
 
 use super::call;
 use crate::cli::live::Run;
-use crate::live::messages::{Description, Member};
-use crate::status::{Error, Status};
 use crate::terminal;
 
 const LONGEST_COMMAND: usize = 60;
@@ -15,7 +15,8 @@ pub(super) fn ps(run: &Run, json: bool) -> Result<Status, Error> {
     }
     let row = |run: &Description| {
         let Description { name, scenario, backend, state, nodes, time, duration, .. } = run;
-        let time = format!("{time:.0}s of {duration}s");
+        let whole = duration.map(|duration| format!(" of {duration}s")).unwrap_or_default();
+        let time = format!("{time:.0}s{whole}");
         let texts = [name, scenario, backend, state, &nodes.to_string(), &time, &run.folder];
         texts.into_iter().chain(&run.url).cloned().collect()
     };

@@ -40,7 +40,9 @@ impl Terminal {
             tcsetattr(io::stdin(), SetArg::TCSADRAIN, &raw)?;
         }
         let mut keys = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-        let (mut typed, mut has_keys, mut is_open) = (Vec::new(), true, true);
+        let mut typed = Vec::new();
+        let mut has_keys = true;
+        let mut is_open = true;
         loop {
             let wanted = PollFlags::POLLIN
                 | if typed.is_empty() { PollFlags::empty() } else { PollFlags::POLLOUT };
@@ -83,7 +85,8 @@ impl Terminal {
 
     /// Returns whether there can be more.
     fn show_output(&mut self, all: bool) -> io::Result<bool> {
-        let (mut piece, mut screen) = ([0; 16 << 10], io::stdout());
+        let mut piece = [0; 16 << 10];
+        let mut screen = io::stdout();
         // What the program has left behind may write for ever.
         for _ in 0..if all { 64 } else { 1 } {
             match self.master.read(&mut piece) {

@@ -6,11 +6,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use emud_mobility::trace::{Trace, write};
+use emud_runner::caller;
+use emud_runner::status::Error;
 use emud_world::{Fault, Metres};
 
 use crate::cli::trace::{Reading, Target};
-use crate::status::Error;
-use crate::{caller, terminal};
+use crate::terminal;
 
 const STANDARD_OUTPUT: &str = "-";
 
@@ -70,7 +71,7 @@ pub(super) fn convert(
         Target::Contacts => write::contacts(trace, &contacts, to),
     };
     if out == STANDARD_OUTPUT {
-        let written = write(&mut Unheeded(io::stdout().lock()));
+        let written = write(&mut IgnoreBrokenPipe(io::stdout().lock()));
         return written.map_err(Error::writing(Path::new("standard output")));
     }
     // It gets its name only once it is whole.
@@ -91,7 +92,7 @@ pub(super) fn convert(
 }
 
 /// A reader that has gone away, such as `head`, is no error.
-struct Unheeded<W>(W);
+struct IgnoreBrokenPipe<W>(W);
 
 fn unless_gone<T>(outcome: io::Result<T>, instead: T) -> io::Result<T> {
     outcome.or_else(|error| {
@@ -99,7 +100,7 @@ fn unless_gone<T>(outcome: io::Result<T>, instead: T) -> io::Result<T> {
     })
 }
 
-impl<W: Write> Write for Unheeded<W> {
+impl<W: Write> Write for IgnoreBrokenPipe<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         unless_gone(self.0.write(bytes), bytes.len())
     }

@@ -3,10 +3,10 @@
 use emud_core::Unit;
 use emud_mobility::trace::{Encounters, Spread, Trace};
 use emud_report::format_value;
+use emud_runner::status::Error;
 use emud_world::{Metres, printable};
 use serde_json::json;
 
-use crate::status::Error;
 use crate::terminal;
 
 const IDS_SHOWN: usize = 6;
@@ -20,9 +20,11 @@ pub(super) fn info(trace: &Trace, range: Option<Metres>, json: bool) -> Result<(
         .map(|stop| [stop.point.x, stop.point.y, stop.point.x, stop.point.y]);
     let bounds =
         corners.reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]);
-    let (start, end, peak) = (trace.start.seconds(), trace.end.seconds(), most_at_once(trace));
-    let (epoch, is_in_degrees) =
-        (trace.epoch.map(|epoch| epoch.to_string()), trace.projection.is_some());
+    let start = trace.start.seconds();
+    let end = trace.end.seconds();
+    let peak = most_at_once(trace);
+    let epoch = trace.epoch.map(|epoch| epoch.to_string());
+    let is_in_degrees = trace.projection.is_some();
     if json {
         let mut all = json!({
             "format": trace.format,
@@ -46,7 +48,9 @@ pub(super) fn info(trace: &Trace, range: Option<Metres>, json: bool) -> Result<(
     let count = |number: usize| format_value(number as f64, Unit::Count);
     let mut ids: Vec<String> =
         trace.nodes.iter().take(IDS_SHOWN).map(|node| printable(&node.id)).collect();
-    ids.extend((trace.nodes.len() > IDS_SHOWN).then(|| "…".into()));
+    if trace.nodes.len() > IDS_SHOWN {
+        ids.push("…".into());
+    }
     let area = bounds.map(|[west, south, east, north]| {
         let from = if is_in_degrees { ", from degrees" } else { "" };
         format!(

@@ -24,7 +24,8 @@ pub(crate) fn send(host: &str, count: u32, milliseconds: f64, bytes: usize) -> i
     } else {
         (host, PORT).to_socket_addrs()?.next()
     };
-    let (to, began) = (to.ok_or(io::ErrorKind::NotFound)?, Instant::now());
+    let to = to.ok_or(io::ErrorKind::NotFound)?;
+    let began = Instant::now();
     for number in 0..count {
         let due = Duration::from_secs_f64(f64::from(number) * milliseconds / 1e3);
         std::thread::sleep(due.saturating_sub(began.elapsed()));
@@ -38,7 +39,8 @@ fn print_all(mut socket: Socket, headers: usize) -> io::Result<()> {
     say_ready()?;
     let mut buffer = [0; 2048];
     loop {
-        let (length, came) = (socket.read(&mut buffer)?, now());
+        let length = socket.read(&mut buffer)?;
+        let came = now();
         if let Some(text) = buffer[headers.min(length)..length].strip_prefix(b"rig ") {
             println!("{} {came:.6}", String::from_utf8_lossy(text).trim_end());
         }

@@ -4,9 +4,9 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use emud_agents::Agents;
-use emud_core::harness::Harness;
 use emud_core::{AnswerRecord, AnswerStatus, Registry};
 use emud_scenario::{Action, Scenario};
+use emud_sim::Harness;
 use emud_world::{NodeId, Time};
 use tempfile::TempDir;
 

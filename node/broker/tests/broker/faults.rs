@@ -124,9 +124,10 @@ fn files_that_may_not_mean_what_they_say_get_a_warning() {
         [("id\n007\n", "is text in some files"), ("id,time (s)\n1,2\n", "call it `time`")]
     {
         let stage = Stage::new(text, &[("a.csv", "id\n12\n"), ("b.csv", other)]);
-        let warnings = emud_core::Roster::prepare(&stage.scenario, crate::stage::BROKER, &[])
-            .unwrap()
-            .warnings;
+        let warnings =
+            emud_core::Roster::prepare(&stage.scenario, crate::stage::BROKER, || Ok(Vec::new()))
+                .unwrap()
+                .warnings;
         assert!(warnings.iter().any(|it| it.contains(warning)), "{warnings:?}");
     }
 }

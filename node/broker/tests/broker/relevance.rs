@@ -13,7 +13,7 @@ fn drive(settings: &str, stream: &str, events: &str) -> Stage {
     Stage::new(&text, &[("s.csv", stream)])
 }
 
-fn firsts(run: &emud_core::harness::Harness<'_>, id: &str) -> serde_json::Value {
+fn firsts(run: &emud_sim::Harness<'_>, id: &str) -> serde_json::Value {
     answers(run, id).iter().map(|answer| json!([answer.asked, rows(answer)])).collect()
 }
 

@@ -1,7 +1,7 @@
 //! The three shipped scenarios, against what can be told from their own text.
 
-use emud_core::harness::Harness;
 use emud_scenario::{BuiltIns, Scenario, load};
+use emud_sim::Harness;
 use serde_json::json;
 
 use crate::stage::{BROKER, answer, answers, metric, rows};

@@ -1,7 +1,7 @@
 //! Generated queries across a network of many hops, against SQLite over the union of the streams.
 
 use emud_core::AnswerStatus;
-use emud_core::harness::Harness;
+use emud_sim::Harness;
 use emud_world::{Seed, Stream};
 use rand::RngExt;
 use rand::seq::IndexedRandom;

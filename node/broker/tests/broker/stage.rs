@@ -1,10 +1,10 @@
 //! Sets a scenario up from text, with its data files in a folder of its own.
 
 use emud_broker::Broker;
-use emud_core::harness::Harness;
 use emud_core::wire::{self, Label};
 use emud_core::{AnswerRecord, Experiment, Registry};
 use emud_scenario::Scenario;
+use emud_sim::Harness;
 use serde_json::Value;
 use tempfile::TempDir;
 

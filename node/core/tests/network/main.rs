@@ -2,10 +2,10 @@
 
 mod probe;
 
-use emud_core::harness::Harness;
 use emud_core::wire::Label;
 use emud_core::{NET, Registry};
 use emud_scenario::{Scenario, load_text};
+use emud_sim::Harness;
 use emud_world::{NodeId, Seed, Time};
 use rand::RngExt;
 
@@ -182,6 +182,7 @@ fn timers_move_and_cancelled_timers_and_jobs_never_report() {
     let mut harness = Harness::new(&scenario, REGISTRY).unwrap();
     harness.run_until(Time::from_seconds(20.0));
     harness.ask(NodeId(1), "probe", "q", "jobs");
+    harness.run_until(Time::from_seconds(21.0));
     assert_eq!(lines(&harness, "timer"), ["0 timer 1 at 4.000s"]);
     assert_eq!(lines(&harness, "job"), ["1 job 2"]);
 }

@@ -37,11 +37,19 @@ impl Instance {
 
 /// Reads instances that are about to be used. Few are in the processor's cache, and the waits for
 /// them overlap in so plain a loop.
-pub(crate) fn warm_up<'a>(instances: impl IntoIterator<Item = &'a Arc<Instance>>) {
-    let values = instances.into_iter().flat_map(|instance| instance.values.iter().step_by(2));
-    std::hint::black_box(
-        values.fold(0, |nulls, value| nulls + usize::from(matches!(value, Value::Null))),
-    );
+pub(crate) fn warm_up<'a>(instances: impl IntoIterator<Item = &'a Arc<Instance>, IntoIter: Clone>) {
+    let instances = instances.into_iter();
+    let mut nulls = 0;
+    // The ends of each come first. That loop has no inner one, so more of its waits overlap.
+    for Instance { values, .. } in instances.clone().map(Arc::as_ref) {
+        if let [first, .., last] = &**values {
+            nulls += usize::from(matches!(first, Value::Null))
+                + usize::from(matches!(last, Value::Null));
+        }
+    }
+    let values = instances.flat_map(|instance| instance.values.iter().step_by(2));
+    nulls += values.filter(|value| matches!(value, Value::Null)).count();
+    std::hint::black_box(nulls);
 }
 
 /// One match of a join: an instance for each source.

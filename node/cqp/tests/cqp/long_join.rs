@@ -18,7 +18,7 @@ impl Bench {
     fn asked(time: &str) -> Self {
         let text = "nodes: {car: {at: [0, 0], protocols: {cqp: {data: {t: t.csv}}}}}";
         let stage = Stage::new(text, &[("t.csv", &numbers(0..300))]);
-        let mut roster = Roster::prepare(&stage.scenario, CQP, &[]).unwrap();
+        let mut roster = Roster::prepare(&stage.scenario, CQP, || Ok(Vec::new())).unwrap();
         let mut stack = Stack::new(roster.nodes.remove(&NodeId(0)).unwrap(), 1, CQP).unwrap();
         stack.start(Time::ZERO);
         let query = format!("SELECT a.n FROM t a, t b WHERE a.n + b.n < 1 TIME {time}");

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use emud_core::Experiment;
-use emud_core::harness::Harness;
 use emud_core::wire::Label;
 use emud_cqp::Cqp;
 use emud_scenario::{BuiltIns, Override, Scenario, load};
+use emud_sim::Harness;
 
 use crate::stage::{CQP, Stage, metric};
 

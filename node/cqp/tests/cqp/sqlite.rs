@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use emud_core::AnswerStatus;
-use emud_core::harness::Harness;
+use emud_sim::Harness;
 use emud_world::{Seed, Stream};
 use rand::RngExt;
 use rand::seq::IndexedRandom;

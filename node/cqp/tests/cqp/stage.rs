@@ -1,10 +1,10 @@
 //! Sets a scenario up from text, with its data files in a folder of its own.
 
-use emud_core::harness::Harness;
 use emud_core::wire::{self, Label};
 use emud_core::{AnswerRecord, Experiment, Registry};
 use emud_cqp::Cqp;
 use emud_scenario::Scenario;
+use emud_sim::Harness;
 use tempfile::TempDir;
 
 pub(crate) const CQP: Registry<'static> = &[&Cqp];

@@ -1,6 +1,6 @@
 //! The tuned policy: each idea, on and off.
 
-use emud_core::harness::Harness;
+use emud_sim::Harness;
 use emud_world::Seed;
 use rand::RngExt;
 

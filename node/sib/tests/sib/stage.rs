@@ -1,9 +1,9 @@
 //! Sets a space up from text, and talks to it.
 
-use emud_core::harness::Harness;
 use emud_core::{AnswerRecord, HttpRequest, HttpResponse, Registry, RequestId};
 use emud_scenario::Scenario;
 use emud_sib::Sib;
+use emud_sim::Harness;
 use emud_world::{NodeId, Time};
 use serde_json::Value;
 use tempfile::TempDir;

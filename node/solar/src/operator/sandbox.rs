@@ -99,7 +99,7 @@ fn engine() -> Engine {
     for name in CALLERS {
         engine.register_fn(name, |_: &mut Array, _: &str| Done::Err(NO_POINTERS.into()));
     }
-    #[expect(deprecated, reason = "that is how Rhai marks what may change")]
+    #[allow(deprecated, reason = "that is how some releases of Rhai mark what may change")]
     engine.on_var(|name, _, context| {
         if !context.scope().contains(name) {
             return Err(NO_POINTERS.into());

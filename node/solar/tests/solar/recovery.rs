@@ -9,7 +9,7 @@ use crate::stage::{Stage, Talk, numbers};
 /// subscriber n4. Without n2 the others still reach each other.
 fn stage(more: &str) -> Stage {
     let links = [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (2, 3), (2, 4)]
-        .map(|(a, b)| format!("{{from: n{a}, to: n{b}}}"))
+        .map(|(a, b)| format!("[n{a}, n{b}]"))
         .join(", ");
     let nodes = [
         "",

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use emud_core::harness::Harness;
 use emud_core::{AnswerRecord, Registry};
 use emud_scenario::{Action, Scenario};
+use emud_sim::Harness;
 use emud_solar::Solar;
 use emud_world::{NodeId, Time};
 use serde_json::Value;

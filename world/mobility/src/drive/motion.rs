@@ -2,7 +2,7 @@
 
 use emud_world::{Point, Time};
 
-use crate::{Trajectory, Waypoint};
+use crate::Waypoint;
 
 // In metres per second squared, as in the published CQP experiment.
 const ACCELERATION: f64 = 2.5;
@@ -99,7 +99,8 @@ impl Log {
     pub(super) fn drive(&mut self, stretch: &Stretch) {
         let length = stretch.from.distance(stretch.to);
         let arrival = self.clock + stretch.duration();
-        let (mut start, mut covered) = (self.clock, 0.0);
+        let mut start = self.clock;
+        let mut covered = 0.0;
         for phase in stretch.phases() {
             let is_steady = phase.acceleration == 0.0;
             let legs = if is_steady { 1.0 } else { (phase.duration / LONGEST_LEG).ceil() };
@@ -125,7 +126,7 @@ impl Log {
 
     fn reach(&mut self, point: Point, time: f64) {
         if time > 0.0 {
-            if self.waypoints.is_empty() {
+            if self.clock <= 0.0 {
                 let point = self.point.towards(point, -self.clock / (time - self.clock));
                 self.waypoints.push(Waypoint { time: Time::ZERO, point });
             }
@@ -134,8 +135,8 @@ impl Log {
         (self.clock, self.point) = (time, point);
     }
 
-    pub(super) fn finish(mut self) -> Trajectory {
-        self.waypoints.shrink_to_fit();
-        Trajectory::through(self.waypoints)
+    /// Hands over the waypoints since the last call.
+    pub(super) fn drain_into(&mut self, waypoints: &mut Vec<Waypoint>) {
+        waypoints.append(&mut self.waypoints);
     }
 }

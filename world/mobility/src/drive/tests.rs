@@ -19,7 +19,8 @@ fn old_town() -> StreetMap {
     let mut xml = String::from("<osm>");
     for (id, (x, y)) in places.into_iter().chain([(90, 100), (20, 104), (-70, 90)]).enumerate() {
         let light = if id % 3 == 0 { "" } else { "<tag k='highway' v='traffic_signals'/>" };
-        let (lat, lon) = (f64::from(y) * 9e-6, f64::from(x) * 9e-6);
+        let lat = f64::from(y) * 9e-6;
+        let lon = f64::from(x) * 9e-6;
         xml += &format!("<node id='{id}' lat='{lat}' lon='{lon}'>{light}</node>");
     }
     let ways: [(&[u8], _); 3] = [
@@ -61,7 +62,8 @@ fn cars_keep_to_the_streets_and_never_go_against_a_one_way_street() {
     every_car(|map, waypoints| {
         let streets = map.streets();
         for leg in waypoints.windows(2) {
-            let (from, to) = (leg[0].point, leg[1].point);
+            let from = leg[0].point;
+            let to = leg[1].point;
             assert!(streets.iter().any(|street| follows(&street.points, from, to)
                 || (!street.one_way && follows(&street.points, to, from))));
         }
@@ -143,8 +145,9 @@ fn a_taxi_takes_the_shortest_path_between_its_pauses() {
         car.waypoints().chunk_by(|a, b| (b.time - a.time).as_secs() < 299).collect();
     assert!(trips.len() > 10);
     for trip in &trips[1..trips.len() - 1] {
-        let (from, to) = (corner(trip[0].point), corner(trip[trip.len() - 1].point));
-        let shortest = dijkstra(&map.roads, from, None, |lane| lane.weight().length)[&to];
+        let from = corner(trip[0].point);
+        let to = corner(trip[trip.len() - 1].point);
+        let shortest = dijkstra(&*map.roads, from, None, |lane| lane.weight().length)[&to];
         assert!((trip.windows(2).map(length).sum::<f64>() - shortest).abs() < 0.01);
     }
 }

@@ -147,7 +147,8 @@ fn cut_into_blocks(
     let mut corner_of = BTreeMap::new();
     let mut corner = |index: usize| {
         *corner_of.entry(index).or_insert_with(|| {
-            let (vertex, point) = (&vertices[index], points[index]);
+            let vertex = &vertices[index];
+            let point = points[index];
             let is_intersection = vertex.is_intersection(point, points);
             corners.push(Corner { point, is_intersection, has_lights: vertex.has_lights });
             corners.len() - 1

@@ -49,7 +49,8 @@ pub(super) fn read(text: Text<'_>) -> Result<StreetMap, Fault> {
             let unknown = || Fault::new(format!("there is no junction {}", cite(&id)));
             junctions.get_index_of(&id).ok_or_else(|| unknown().or_at(name, line))
         });
-        let (from, to) = (from?, to?);
+        let from = from?;
+        let to = to?;
         let mut points = [&[junctions[from].point], &shape[..], &[junctions[to].point]].concat();
         points.dedup_by(|a, b| a.distance(*b) < 1e-3);
         if from == to || points.len() < 2 {
@@ -131,7 +132,8 @@ impl Network {
         let [kind] = tag.attributes(["type"])?.map(Option::unwrap_or_default);
         if kind != "internal" {
             let [id, x, y] = tag.needs(["id", "x", "y"])?;
-            let (point, has_lights) = (self.place(&x, &y)?, kind.starts_with("traffic_light"));
+            let point = self.place(&x, &y)?;
+            let has_lights = kind.starts_with("traffic_light");
             self.junctions.insert(id.into(), Corner { point, is_intersection: false, has_lights });
         }
         Ok(())

@@ -12,7 +12,8 @@ impl StreetMap {
     /// A square of two-way streets, with lights where every second one crosses another such.
     pub fn town() -> Self {
         let corner = |index: usize| {
-            let (column, row) = (index % SIDE, index / SIDE);
+            let column = index % SIDE;
+            let row = index / SIDE;
             Corner {
                 point: Point::new(column as f64 * BLOCK_METRES, row as f64 * BLOCK_METRES),
                 is_intersection: true,

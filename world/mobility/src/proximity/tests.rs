@@ -1,10 +1,12 @@
 //! Crossings against geometry and against brute force.
 
-use emud_world::Seed;
+use std::collections::BTreeSet;
+
+use emud_world::{Point, Seed, Speed};
 use rand::RngExt;
 
 use super::*;
-use crate::Waypoint;
+use crate::{Presence, Trajectory, Waypoint};
 
 fn path(stops: &[(f64, f64, f64)]) -> Trajectory {
     let waypoint =
@@ -12,9 +14,29 @@ fn path(stops: &[(f64, f64, f64)]) -> Trajectory {
     Trajectory::through(stops.iter().map(waypoint).collect())
 }
 
+/// A node, and when, where to and how fast it is redirected.
+type Move = (NodeId, (Time, Point, Option<Speed>));
+
+fn search(nodes: &[(Trajectory, Presence)], moves: &[Move], range: f64, end: f64) -> Vec<Crossing> {
+    let track = |(path, presence): &(_, Presence)| Track::new(path, presence.clone());
+    let mut tracks = Vec::from_iter(nodes.iter().map(track));
+    let end = Time::from_seconds(end);
+    let roles = vec![Role::Sender; nodes.len()];
+    let mut search = Proximity::new(&mut tracks, roles, range, Time::ZERO, end);
+    let mut found = Vec::new();
+    for &(node, (time, point, speed)) in moves {
+        while search.next_due() < time {
+            found.extend(search.poll(&mut tracks, search.next_due()));
+        }
+        tracks[node.index()].redirect(time, point, speed);
+        search.redirect(&mut tracks, node, time);
+    }
+    found.extend(std::iter::from_fn(|| search.poll(&mut tracks, end)));
+    found
+}
+
 fn among(nodes: &[(Trajectory, Presence)], range: f64, end: f64) -> Vec<Crossing> {
-    let nodes = (0..).zip(nodes).map(|(id, (path, presence))| (NodeId(id), path, presence));
-    crossings(nodes, |_| true, range, Time::from_seconds(end), 100_000).unwrap()
+    search(nodes, &[], range, end)
 }
 
 /// The milliseconds at which a node crosses the 100 m circle round the origin.
@@ -61,6 +83,25 @@ fn years_of_slow_movement_are_searched_without_stepping_through_them() {
 
 #[test]
 fn crossings_agree_with_measuring_every_distance() {
+    agree_with_measuring(&[]);
+}
+
+#[test]
+fn they_do_so_when_nodes_are_redirected_at_any_time() {
+    let mut random = Seed(4).stream();
+    let mut moves = Vec::from_iter((0..300).map(|_| {
+        // Many fall together, and on the edges of windows.
+        let time = Time::from_seconds(f64::from(random.random_range(0..110)) / 2.0);
+        let point = Point::new(random.random_range(0.0..600.0), random.random_range(0.0..600.0));
+        let speed = random.random_bool(0.5).then(|| Speed(random.random_range(1.0..90.0)));
+        (NodeId(random.random_range(0..24)), (time, point, speed))
+    }));
+    moves.sort_by_key(|(_, (time, ..))| *time);
+    agree_with_measuring(&moves);
+    agree_with_measuring(&Vec::from_iter(moves.into_iter().step_by(23)));
+}
+
+fn agree_with_measuring(moves: &[Move]) {
     let mut random = Seed(3).stream();
     let mut wander = |stops: usize| {
         let mut stop = || {
@@ -81,10 +122,17 @@ fn crossings_agree_with_measuring_every_distance() {
         0 => Presence::default(),
         _ => (0..3).map(|_| stay()).collect(),
     };
-    let nodes: Vec<_> = paths.into_iter().zip((0..).map(&mut presence)).collect();
-    let found = among(&nodes, 125.0, 60.0);
+    let mut nodes: Vec<_> = paths.into_iter().zip((0..).map(&mut presence)).collect();
+    let found = search(&nodes, moves, 125.0, 60.0);
+    for (node, (path, _)) in (0..).map(NodeId).zip(&mut nodes) {
+        let own = Vec::from_iter(moves.iter().filter(|it| it.0 == node).map(|it| it.1));
+        if !own.is_empty() {
+            *path = path.with_moves(&own);
+        }
+    }
     assert!(found.len() > 200 && found.is_sorted_by_key(|crossing| crossing.at));
-    let (mut found, mut near) = (found.iter().peekable(), BTreeSet::new());
+    let mut found = found.iter().peekable();
+    let mut near = BTreeSet::new();
     for time in (0..590).map(|step| Time::from_seconds(f64::from(step) * 0.1013)) {
         while let Some(crossing) = found.next_if(|crossing| crossing.at <= time) {
             assert!(if crossing.near {

@@ -51,10 +51,8 @@ fn random_waypoint_starts_in_its_steady_state() {
     // The mean speed is then (20 - 1) / ln 20, not 10.5. A trip is 521.4 m long on average.
     let steady = 19.0 / 20_f64.ln();
     let paused = 30.0 / (30.0 + 521.4 / steady);
-    let (restless, resting) = (
-        crowd(model(Gait::Waypoint, 0), 8000, 601.0),
-        crowd(model(Gait::Waypoint, 30), 8000, 601.0),
-    );
+    let restless = crowd(model(Gait::Waypoint, 0), 8000, 601.0);
+    let resting = crowd(model(Gait::Waypoint, 30), 8000, 601.0);
     for time in [0.0, 600.0] {
         let found = mean(restless.iter().map(|path| speed(path, time)));
         assert!((found / steady - 1.0).abs() < 0.03, "{found} m/s at {time}");
@@ -89,7 +87,8 @@ fn gauss_markov_speeds_are_correlated_by_their_memory() {
 
 #[test]
 fn a_member_of_a_group_strays_but_never_beyond_the_radius() {
-    let (model, end) = (model(Gait::Waypoint, 5), Time::from_seconds(500.0));
+    let model = model(Gait::Waypoint, 5);
+    let end = Time::from_seconds(500.0);
     let centre = model.roam(end, Seed(1));
     let member = model.escort(&centre, 40.0, end, Seed(2));
     let times = (0..5000).map(|step| Time::from_seconds(f64::from(step) / 10.0));

@@ -129,7 +129,8 @@ fn project(
     let sample = courses.iter().flat_map(|course| course.iter()).step_by(stride);
     let own = || Projection::amid(sample.map(|waypoint| degrees(waypoint.point)));
     let projection = given.cloned().unwrap_or_else(own);
-    let (mut corner, mut furthest) = (Point::new(f64::MAX, f64::MAX), 0_f64);
+    let mut corner = Point::new(f64::MAX, f64::MAX);
+    let mut furthest = 0_f64;
     for Waypoint { point, .. } in courses.iter_mut().flat_map(|course| course.iter_mut()) {
         let place @ Degrees { latitude, longitude } = degrees(*point);
         let beyond =
@@ -182,7 +183,8 @@ impl Bounds {
     /// Nobody emulates a network that fits on a desk, and far from its own origin at that.
     fn are_degrees(self, is_dated: bool, is_fine: impl Fn() -> bool) -> Result<bool, Fault> {
         let [width, height] = self.0.map(|[least, most]| most - least);
-        let (spread, away) = (width.max(height), self.distance_from_origin());
+        let spread = width.max(height);
+        let away = self.distance_from_origin();
         if !self.fits_the_earth() || spread == 0.0 {
             Ok(false)
         } else if spread < 0.5 && away > 2.0 {

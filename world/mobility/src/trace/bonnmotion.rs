@@ -56,7 +56,8 @@ pub(super) fn is_likely(text: &Text<'_>, lines: &[&str]) -> bool {
 }
 
 pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
-    let (name, mut numbers) = (text.name(), draft.begin(text.name(), 1));
+    let name = text.name();
+    let mut numbers = draft.begin(text.name(), 1);
     let is_marked =
         text.ahead().trim_start().get(..3).is_some_and(|mark| mark.eq_ignore_ascii_case("#3D"));
     let mut rows: Vec<(usize, Vec<f64>)> = Vec::new();

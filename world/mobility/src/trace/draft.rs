@@ -31,7 +31,7 @@ pub(super) struct Draft<'a> {
     pub(super) is_folder: bool,
     /// ns-2's orders by node, which can be carried out only once all are known.
     pub(super) scripts: ns2::Scripts,
-    /// The times at which every node that is there has a position.
+    /// The times at which every node that is present has a position.
     pub(super) roll_calls: Vec<Time>,
     /// The stays that a file spells out, by node and a name for each.
     pub(super) stays: BTreeMap<(NodeId, String), Stay>,

@@ -66,7 +66,9 @@ fn add_links(
     mut news: Vec<(Time, News)>,
 ) -> Result<(), Fault> {
     news.sort_by_key(|(time, _)| *time);
-    let (mut faded, mut effect, mut states) = (0.0, LinkEdit::default(), Vec::new());
+    let mut faded = 0.0;
+    let mut effect = LinkEdit::default();
+    let mut states = Vec::new();
     for at_once in news.chunk_by(|a, b| a.0 == b.0) {
         for (_, news) in at_once {
             match *news {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use emud_world::{Contact, Fault, NodeId, Time};
+use emud_world::{Contact, Fault, Time};
 use petgraph::unionfind::UnionFind;
 use serde::Serialize;
 
 use super::Trace;
-use crate::proximity::{self, Pair, pair};
-use crate::{Presence, Stay};
+use crate::proximity::{Crossing, Pair, Proximity, Role, pair};
+use crate::{Presence, Stay, Track, Trajectory};
 
 const MAX_CROSSINGS: usize = 50_000_000;
 /// The network's parts are counted at this many evenly spaced moments.
@@ -48,7 +48,9 @@ impl Spread {
     fn of(values: impl IntoIterator<Item = f64>) -> Option<Self> {
         let mut values = Vec::from_iter(values);
         values.sort_by(f64::total_cmp);
-        let (min, max, count) = (*values.first()?, *values.last()?, values.len());
+        let min = *values.first()?;
+        let max = *values.last()?;
+        let count = values.len();
         let median = (values[(count - 1) / 2] + values[count / 2]) / 2.0;
         Some(Self { min, median, mean: values.iter().sum::<f64>() / count as f64, max })
     }
@@ -61,23 +63,32 @@ impl Trace {
         Stay { from: self.start, until: if self.end > self.start { self.end } else { least } }
     }
 
+    fn crossings(&self, range: f64, end: Time) -> Result<Vec<Crossing>, Fault> {
+        let nowhere = Trajectory::through(Vec::new());
+        let mut tracks = Vec::new();
+        let mut roles = Vec::new();
+        for node in &self.nodes {
+            let trajectory = node.trajectory.as_ref();
+            tracks.push(Track::new(trajectory.unwrap_or(&nowhere), node.presence.clone()));
+            roles.push(if trajectory.is_some() { Role::Sender } else { Role::Unplaced });
+        }
+        let mut search = Proximity::new(&mut tracks, roles, range, Time::ZERO, end);
+        let found = std::iter::from_fn(|| search.poll(&mut tracks, end));
+        let found = Vec::from_iter(found.take(MAX_CROSSINGS + 1));
+        if found.len() > MAX_CROSSINGS || search.is_overloaded() {
+            let fault = Fault::new(format!("nodes meet and part more than {MAX_CROSSINGS} times"));
+            return Err(fault.help("use a shorter range, or fewer `nodes`"));
+        }
+        Ok(found)
+    }
+
     /// The contacts within `range` metres, or without one those that the trace lists, in order of
     /// beginning. A link in either direction makes a contact.
     pub fn contacts(&self, range: Option<f64>) -> Result<Vec<Contact>, Fault> {
         let span = self.span();
         let mut stays = BTreeMap::<Pair, Vec<Stay>>::new();
         if let Some(range) = range {
-            let placed = (0..).map(NodeId).zip(&self.nodes);
-            let placed = placed
-                .filter_map(|(id, node)| Some((id, node.trajectory.as_ref()?, &node.presence)));
-            let crossings =
-                proximity::crossings(placed, |_| true, range, span.until, MAX_CROSSINGS).map_err(
-                    |_| {
-                        Fault::new(format!("nodes meet and part more than {MAX_CROSSINGS} times"))
-                            .help("use a shorter range, or fewer `nodes`")
-                    },
-                )?;
-            for crossing in crossings {
+            for crossing in self.crossings(range, span.until)? {
                 let own = stays.entry(crossing.pair).or_default();
                 match own.last_mut() {
                     Some(last) if !crossing.near => last.until = crossing.at,
@@ -103,8 +114,9 @@ impl Trace {
     pub fn encounters(&self, contacts: &[Contact]) -> Encounters {
         let span = self.span();
         let seconds = |from: Time, until: Time| (until - from).as_secs_f64();
-        let (mut company, mut parted, mut waits) =
-            (vec![0.0; self.nodes.len()], BTreeMap::new(), Vec::new());
+        let mut company = vec![0.0; self.nodes.len()];
+        let mut parted = BTreeMap::new();
+        let mut waits = Vec::new();
         for &Contact { a, b, from, until } in contacts {
             [a, b].iter().for_each(|node| company[node.index()] += seconds(from, until));
             waits.extend(parted.insert((a, b), until).map(|last| seconds(last, from)));
@@ -135,7 +147,7 @@ impl Trace {
         }
     }
 
-    /// The number of parts at a moment, and the largest one's share, if anyone is there.
+    /// The number of parts at a moment, and the largest one's share, if anyone is present.
     fn parts(&self, contacts: &[Contact], time: Time) -> Option<(usize, f64)> {
         let mut parts = UnionFind::new(self.nodes.len());
         for contact in contacts

@@ -26,8 +26,10 @@ impl Odometer {
 }
 
 pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
-    let (name, mut numbers) = (text.name(), draft.begin(text.name(), 1));
-    let (mut odometer, mut now) = (Odometer::default(), None);
+    let name = text.name();
+    let mut numbers = draft.begin(text.name(), 1);
+    let mut odometer = Odometer::default();
+    let mut now = None;
     walk(text, "fcd-export", |depth, step| {
         match step {
             Step::Comment(words) if depth == 0 => {
@@ -70,7 +72,8 @@ fn sample(
     );
     // A person may have the same id as a vehicle, and is listed after it.
     if !tag.is("vehicle") {
-        let (apart, node) = (format!("{id}.person"), draft.node(&id)?);
+        let apart = format!("{id}.person");
+        let node = draft.node(&id)?;
         if draft.knows(&apart)
             || draft.track(node).last().is_some_and(|last| last.time == now && last.point != point)
         {

@@ -16,12 +16,10 @@ use crate::xml;
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     /// ns-2's movement commands.
-    #[serde(alias = "ns_2")]
     Ns2,
     /// BonnMotion's waypoints, a line for each node.
     Bonnmotion,
     /// SUMO's floating-car data.
-    #[serde(alias = "sumo")]
     Fcd,
     /// The ONE's external movement.
     One,
@@ -32,19 +30,16 @@ pub enum Format {
     /// GeoLife's trajectories.
     Geolife,
     /// A table of positions.
-    #[serde(alias = "table")]
     Csv,
     /// The ONE's connection events.
     Conn,
     /// A table of contacts or links.
     Contacts,
     /// A table of sightings, each at the end of a time slot.
-    #[serde(alias = "sociopatterns")]
     Slots,
     /// A NetJSON network graph.
     Netjson,
     /// A meshnet-lab graph.
-    #[serde(alias = "meshnet_lab")]
     Meshnet,
 }
 

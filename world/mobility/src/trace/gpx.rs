@@ -25,9 +25,12 @@ enum Within {
 }
 
 pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
-    let (file, mut numbers) = (text.name(), draft.begin(text.name(), 1));
-    let (mut tracks, mut path) = (Vec::<Track>::new(), Vec::new());
-    let (mut words, mut time) = (String::new(), None);
+    let file = text.name();
+    let mut numbers = draft.begin(text.name(), 1);
+    let mut tracks = Vec::<Track>::new();
+    let mut path = Vec::new();
+    let mut words = String::new();
+    let mut time = None;
     walk(text, "gpx", |depth, step| {
         match step {
             Step::Open(tag) => path.push(match path.last() {
@@ -83,7 +86,8 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
     tracks.retain(|track| !track.waypoints.is_empty());
     let names: std::collections::BTreeSet<_> =
         tracks.iter().map(|track| track.name.clone()).collect();
-    let (count, are_named) = (tracks.len(), names.len() == tracks.len() && !names.contains(""));
+    let count = tracks.len();
+    let are_named = names.len() == tracks.len() && !names.contains("");
     for (number, Track { name, waypoints }) in tracks.into_iter().enumerate() {
         let mut id = match (draft.is_folder, are_named) {
             (true, _) if count == 1 => stem(file).to_owned(),

@@ -142,7 +142,8 @@ fn add_links(graph: &Graph, draft: &mut Draft<'_>) -> Result<(), Fault> {
         if !graph.nodes.is_empty() && !are_listed {
             draft.omit("added nodes that only a link names");
         }
-        let (a, b) = (draft.node(a)?, draft.node(b)?);
+        let a = draft.node(a)?;
+        let b = draft.node(b)?;
         let priced = edge.cost.zip(by_cost.as_ref()).map(|(cost, share)| share(cost));
         if edge.delivery[0].or(priced).is_none() && edge.cost.is_some_and(|cost| cost != costs[0]) {
             draft.omit("left out costs in a metric that says nothing of loss");

@@ -42,7 +42,8 @@ pub(super) fn is_command(code: &str) -> bool {
 }
 
 pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
-    let (name, mut numbers) = (Arc::<str>::from(text.name()), draft.begin(text.name(), 1));
+    let name = Arc::<str>::from(text.name());
+    let mut numbers = draft.begin(text.name(), 1);
     let mut scripts = std::mem::take(&mut draft.scripts);
     let mut is_title = true;
     text.each_line(|line, words| {
@@ -54,7 +55,8 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
             let script = match scripts.entry(node) {
                 std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
                 vacant => {
-                    let (node, mention) = (draft.node(&node.to_string())?, (name.clone(), line));
+                    let node = draft.node(&node.to_string())?;
+                    let mention = (name.clone(), line);
                     let (start, orders, switches) = Default::default();
                     vacant.or_insert(Script { node, mention, start, orders, switches })
                 }

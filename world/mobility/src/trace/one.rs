@@ -13,7 +13,8 @@ pub(super) fn is_event(code: &str) -> bool {
 }
 
 pub(super) fn read_events(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
-    let (mut numbers, mut is_title) = (draft.begin(text.name(), 1), true);
+    let mut numbers = draft.begin(text.name(), 1);
+    let mut is_title = true;
     text.each_line(|_, line| {
         let code = code(line);
         let words: Vec<&str> = words(code).take(5).collect();

@@ -16,7 +16,6 @@ use super::table::Role;
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// The moment of the trace that becomes time 0: a time, a date, or `first`.
-    #[serde(alias = "offset")]
     pub start: Option<Start>,
     /// How many times faster than it was recorded to replay it.
     pub speed: Option<f64>,
@@ -38,7 +37,7 @@ pub struct Options {
     pub dimensions: Option<u8>,
     /// What to do about a latitude or longitude that is nowhere on the Earth.
     pub strays: Option<Strays>,
-    /// When nodes are there.
+    /// When nodes are present.
     pub presence: Option<Attendance>,
     /// A node is away whenever it has no position for longer than this.
     pub gap: Option<Period>,
@@ -88,13 +87,12 @@ pub enum Strays {
 #[serde(rename_all = "lowercase")]
 pub enum Coordinates {
     /// East and north of an origin.
-    #[serde(alias = "meters")]
     Metres,
     /// Longitude and latitude.
     Degrees,
 }
 
-/// When nodes are there.
+/// When nodes are present.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Attendance {

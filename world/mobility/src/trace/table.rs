@@ -26,7 +26,8 @@ pub(super) fn read(
     draft: &mut Draft<'_>,
 ) -> Result<Option<Format>, Fault> {
     let mut sheet = Sheet::open(text)?;
-    let (name, options) = (sheet.name(), draft.options);
+    let name = sheet.name();
+    let options = draft.options;
     let mut format = given.or_else(|| recognise(&sheet).filter(|_| options.columns.is_none()));
     let skipped = match (format, &sheet.sample[..]) {
         (Some(Format::One), [bounds, ..]) if bounds.width() > 5 => 1,

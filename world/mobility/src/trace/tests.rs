@@ -25,10 +25,10 @@ impl Trace {
         self.nodes.iter().map(|node| &*node.id).collect()
     }
 
-    /// Where a node is, if it is there.
+    /// Where a node is, if it is present.
     fn at(&self, id: &str, seconds: f64) -> Option<Point> {
-        let (node, time) =
-            (self.nodes.iter().find(|node| node.id == id)?, Time::from_seconds(seconds));
+        let node = self.nodes.iter().find(|node| node.id == id)?;
+        let time = Time::from_seconds(seconds);
         Some(node.trajectory.as_ref().filter(|_| node.presence.touches(time))?.position(time))
     }
 

@@ -11,10 +11,9 @@ impl Trace {
         if let Some(patterns) = &options.nodes {
             self.choose(patterns)?;
         }
-        let (from, speed) = (
-            self.moment(options.start.unwrap_or(Start::After(Period::default())), options)?,
-            options.speed.unwrap_or(1.0),
-        );
+        let from =
+            self.moment(options.start.unwrap_or(Start::After(Period::default())), options)?;
+        let speed = options.speed.unwrap_or(1.0);
         if from > self.end {
             let end = Period(self.end - Time::ZERO);
             return Err(Fault::new(format!("`start` lies beyond the end of the trace, at {end}")));
@@ -47,7 +46,8 @@ impl Trace {
 
     /// Keeps some nodes, and the links among them.
     pub fn retain(&mut self, mut is_kept: impl FnMut(&Traced) -> bool) {
-        let (mut new_ids, mut count) = (Vec::new(), 0);
+        let mut new_ids = Vec::new();
+        let mut count = 0;
         self.nodes.retain(|node| {
             let id = is_kept(node).then_some(NodeId(count));
             count += u32::from(id.is_some());
@@ -81,7 +81,8 @@ impl Trace {
             }
             matching.into_iter().for_each(|index| chosen[index] = true);
         }
-        let (mut chosen, lasted) = (chosen.into_iter(), self.extent());
+        let mut chosen = chosen.into_iter();
+        let lasted = self.extent();
         self.retain(|_| chosen.next() == Some(true));
         // The trace now lasts as long as those that are left do.
         if let (Some((first, last)), Some((old_first, old_last))) = (self.extent(), lasted) {

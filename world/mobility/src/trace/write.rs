@@ -68,7 +68,8 @@ pub fn csv(trace: &Trace, out: impl Write) -> io::Result<()> {
     table.write_record(&["time", "node", "x", "y", "stay"][..width])?;
     for (node, path) in placed(trace) {
         for (number, stay) in (1..).zip(node.presence.stays()) {
-            let (from, until) = (stay.from.max(trace.start), stay.until.min(trace.end));
+            let from = stay.from.max(trace.start);
+            let until = stay.until.min(trace.end);
             let mut waypoints = path.between(from, until);
             if waypoints.last().is_some_and(|last| last.time < until) {
                 waypoints.push(Waypoint { time: until, point: path.position(until) });

@@ -12,7 +12,8 @@ use crate::{FileName, Located, MediumEdit, Phrase, Setting};
 #[serde(deny_unknown_fields)]
 pub(crate) struct Event {
     /// When.
-    pub(crate) at: Located<Period>,
+    #[schemars(required)]
+    pub(crate) at: Option<Located<Period>>,
     /// A name for the answer to an `ask`.
     pub(crate) id: Option<Located<String>>,
     /// The node of an `ask` or a `move`. For `run` and `medium` it may be a group.
@@ -42,7 +43,7 @@ pub(crate) struct Event {
     /// Sends a node somewhere, in place of the rest of its movement.
     #[serde(rename = "move")]
     #[schemars(with = "Option<Move>")]
-    pub(crate) errand: Option<Setting>,
+    pub(crate) movement: Option<Setting>,
     /// A program to run in a `node`: a shell line, or a list of arguments.
     pub(crate) run: Option<Setting>,
     /// Where that runs. By default, the folder of the file that names it.

@@ -97,7 +97,6 @@ pub(crate) enum Model {
     /// Changes speed and heading gradually.
     GaussMarkov,
     /// Strays around the centre of a group, which goes to random points.
-    #[serde(alias = "rpgm")]
     ReferencePointGroup,
     /// Follows written waypoints.
     Waypoints,

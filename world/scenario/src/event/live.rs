@@ -1,79 +1,76 @@
-//! An event that is given while the run goes on. It joins the written ones, so that the scenario
-//! repeats what was done.
+//! An event that is given while the run goes on.
 
 use std::sync::Arc;
 
-use emud_world::{Fault, Period, Time};
+use emud_world::{Fault, Time};
 
+use super::entry::Entry;
+use super::resolve;
 use crate::files::Location;
 use crate::tree::{self, Source};
-use crate::{Event, Located, Scenario, Setting, document};
+use crate::{Action, Located, Place, Scenario, Setting, document};
 
-/// A scenario with one more event.
-pub struct Amendment {
-    /// The scenario.
-    pub scenario: Scenario,
-    /// What the event came to: one for each direction of a link, or each node of a group.
-    pub added: Vec<Event>,
-    /// Why later events have been dropped, such as a `kill` of a node that this one kills.
-    pub dropped: Vec<String>,
+/// An event whose names have been looked up, and that has yet to join a [`Timeline`](super::Timeline).
+#[derive(Debug)]
+pub struct LiveEvent {
+    /// Its time counts only if it has a place, and so does an ask's id.
+    pub(super) entry: Entry,
+    pub(super) time_place: Option<Place>,
+    pub(super) id_place: Option<Place>,
 }
 
-impl Scenario {
-    /// Adds the event in `text`, at `now` unless it names a later time. Faults are laid at the
-    /// door of `source`.
-    pub fn amended(&self, source: &str, text: &str, now: Time) -> Result<Amendment, Fault> {
-        let parse = |text: &str| {
-            let (name, folder, files) =
-                (source.into(), Location::working_directory(), self.files.clone());
-            tree::parse(&Arc::new(Source { name, text: text.into(), folder, files }))
-        };
-        let mut event =
-            parse(if matches!(text.trim(), "heal" | "heal:") { "heal: true" } else { text })?;
-        if event.entries().is_none() {
-            return Err(event.fault("an event is a map, such as `cut: [a, b]`"));
-        }
-        match event.get("at").map(Setting::decode::<Located<Period>>).transpose()? {
-            Some(at) if Time::ZERO + at.0 < now => {
-                return Err(at
-                    .fault(format!("the run is at {now} already"))
-                    .help("leave `at` out"));
-            }
-            Some(at) if at.0 > self.duration => {
-                return Err(at.fault(format!("the run ends at {}", Period(self.duration))));
-            }
-            Some(_) => {}
-            None if now >= self.end() => return Err(Fault::new("the run is ending")),
-            None => event.merge(parse(&format!("at: {}", Period(now - Time::ZERO)))?),
-        }
-
-        let listed = self.tree.get("events").and_then(Setting::items).unwrap_or_default();
-        let mut list: Vec<Setting> = listed.iter().cloned().chain([event]).collect();
-        // An ask's id follows from its place in the list, which dropping another would change.
-        for (index, event) in list.iter_mut().enumerate() {
-            if event.get("ask").is_some() && event.get("id").is_none() {
-                event.merge(parse(&format!("id: ask-{index}"))?);
-            }
-        }
-        let mut dropped = Vec::new();
-        let timeline = loop {
-            let written: Vec<Located<document::event::Event>> =
-                list.iter().map(Setting::decode).collect::<Result<_, _>>()?;
-            match self.timeline(&written) {
-                Ok(timeline) => break timeline,
-                Err((index, fault)) if index + 1 == list.len() || written[index].ask.is_some() => {
-                    return Err(fault);
-                }
-                Err((index, fault)) => {
-                    list.remove(index);
-                    let at = &*written[index].at;
-                    dropped.push(format!("the event at {at} is dropped: {}", fault.cause()));
-                }
-            }
-        };
-        let mut scenario = self.clone();
-        scenario.tree.set_list("events", list);
-        scenario.adopt(timeline.events);
-        Ok(Amendment { scenario, added: timeline.of_last, dropped })
+impl LiveEvent {
+    /// Reads one event. Its faults name `source` as their file.
+    pub fn parse(scenario: &Scenario, source: &str, text: &str) -> Result<Self, Fault> {
+        Self::read(scenario, &parse(scenario, source, text)?)
     }
+
+    /// Reads a list of events, each of which may be faulty by itself. There is none if the text
+    /// is something other than a list.
+    pub fn parse_list(
+        scenario: &Scenario,
+        source: &str,
+        text: &str,
+    ) -> Option<Vec<Result<Self, Fault>>> {
+        let list = parse(scenario, source, text).ok()?;
+        let read = |item: &Setting| match item.text() {
+            Some(text) => Self::parse(scenario, source, text),
+            None => Self::read(scenario, item),
+        };
+        Some(list.items()?.iter().map(read).collect())
+    }
+
+    fn read(scenario: &Scenario, setting: &Setting) -> Result<Self, Fault> {
+        if setting.entries().is_none() {
+            return Err(setting.fault("an event is a map, such as `cut: [a, b]`"));
+        }
+        let event: Located<document::event::Event> = setting.decode()?;
+        let at = event.at.as_ref().map_or(Time::ZERO, |at| Time::ZERO + at.0);
+        Ok(Self {
+            entry: resolve::entry(scenario, &event, setting, at, "ask".into())?,
+            time_place: event.at.as_ref().map(|at| at.place.clone()),
+            id_place: event.id.as_ref().map(|id| id.place.clone()),
+        })
+    }
+
+    /// An action that is carried out whether or not it makes sense then, for tests.
+    pub fn unchecked(action: Action) -> Self {
+        let entry = Entry { at: Time::ZERO, actions: vec![action], written: None };
+        Self { entry, time_place: None, id_place: None }
+    }
+
+    /// What it comes to: one action for each direction of a link, or each node of a group.
+    pub fn actions(&self) -> &[Action] {
+        &self.entry.actions
+    }
+}
+
+fn parse(scenario: &Scenario, source: &str, text: &str) -> Result<Setting, Fault> {
+    let text = if matches!(text.trim(), "heal" | "heal:") { "heal: true" } else { text };
+    tree::parse(&Arc::new(Source {
+        name: source.into(),
+        text: text.into(),
+        folder: Location::working_directory(),
+        files: scenario.files.clone(),
+    }))
 }

@@ -1,99 +1,154 @@
-//! Puts the written events and the traces' comings and goings in one order.
+//! The events of a run that are still to come, written and live alike.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use emud_world::{Fault, Period, Time};
+use serde_json::Value;
 
-use super::story::Story;
-use crate::{Action, Event, Located, Scenario, document};
+use super::entry::Entry;
+use super::{LiveEvent, RunState, resolve};
+use crate::{Action, Event, Scenario};
 
-pub(crate) struct Timeline {
-    /// Those within the run, in order of time.
-    pub(crate) events: Vec<Event>,
-    pub(crate) warnings: Vec<String>,
-    /// What the last event in the written list came to.
-    pub(super) of_last: Vec<Event>,
+/// Gives a run's events in order of time. One that is inserted does what it would have done at the
+/// end of the written list.
+pub struct Timeline {
+    scenario: Arc<Scenario>,
+    pending: VecDeque<Entry>,
+    /// The ids of all asks, past ones included.
+    ids: BTreeSet<String>,
+    /// How many events have been written or inserted.
+    listed: usize,
 }
 
-impl Scenario {
-    /// Checks the events. A fault comes with its event's place in the list.
-    pub(crate) fn timeline(
-        &self,
-        written: &[Located<document::event::Event>],
-    ) -> Result<Timeline, (usize, Fault)> {
-        let mut in_order: Vec<_> = written.iter().enumerate().collect();
-        in_order.sort_by_key(|(_, event)| event.at.0);
-        let mut story = Story::new(self);
-        let (mut events, mut warnings, mut of_last, mut late) = (vec![], vec![], vec![], 0);
-        let mut implied = self.comings_and_goings().into_iter().peekable();
-        let end = Period(self.duration);
-        for (index, event) in in_order {
-            let at = Time::ZERO + event.at.0;
-            let is_earlier = |other: &Event| {
-                other.at < at || (other.at == at && matches!(other.action, Action::Arrive(_)))
-            };
-            while let Some(other) = implied.next_if(is_earlier) {
-                if let Action::Arrive(node) = other.action {
-                    story.refresh(node);
-                }
-                events.push(other);
-            }
-            let actions = story.actions(event, index).map_err(|fault| (index, fault))?;
-            for action in &actions {
-                let node = action.subject().map(|node| self.node(node));
-                let Some(node) = node.filter(|node| !node.presence.holds(at)) else { continue };
-                let cause = format!("by its trace, `{}` is not there at {}", node.name, *event.at);
-                match action {
-                    Action::Ask { id, .. } => {
-                        warnings.push(format!("{cause}, so `{id}` will fail"))
-                    }
-                    _ => return Err((index, event.at.fault(cause))),
-                }
-            }
-            if event.at.0 <= self.duration {
-                let first = events.len();
-                events.extend(actions.into_iter().map(|action| Event { at, action }));
-                if index + 1 == written.len() {
-                    of_last = events[first..].to_vec();
-                }
-            } else if self.was_shortened(&event.at.place) {
-                late += 1;
-            } else {
-                let fault = event.at.fault(format!("this comes after the end of the run at {end}"));
-                return Err((index, fault.help("set a longer `duration`")));
-            }
+/// A live event that has joined the timeline.
+pub struct Inserted {
+    /// When it takes effect.
+    pub at: Time,
+    /// What it comes to.
+    pub actions: Vec<Action>,
+    /// As the run's record lists it.
+    pub json: Value,
+    /// The later events that it has made senseless, as the record lists them.
+    pub dropped: Vec<Value>,
+    /// Why each of those was dropped.
+    pub warnings: Vec<String>,
+}
+
+impl Timeline {
+    /// With all the scenario's events to come.
+    pub fn new(scenario: Arc<Scenario>) -> Self {
+        let ids = scenario.events.iter().filter_map(|event| match &event.action {
+            Action::Ask { id, .. } => Some(id.clone()),
+            _ => None,
+        });
+        Self {
+            pending: scenario.entries.iter().cloned().collect(),
+            ids: ids.collect(),
+            listed: scenario.entries.iter().filter(|entry| entry.written.is_some()).count(),
+            scenario,
         }
-        events.extend(implied);
-        warnings.extend(
-            (late > 0).then(|| format!("the run ends at {end}, before {late} of its events")),
-        );
-        Ok(Timeline { events, warnings, of_last })
     }
 
-    /// Takes these as its events, and bends the trajectories to their moves.
-    pub(crate) fn adopt(&mut self, events: Vec<Event>) {
-        for (node, trajectory) in std::mem::take(&mut self.unmoved) {
-            self.nodes[node.index()].trajectory = trajectory;
-        }
-        for event in &events {
-            if let Action::Move(node, point, speed) = event.action {
-                let trajectory = &mut self.nodes[node.index()].trajectory;
-                self.unmoved.entry(node).or_insert_with(|| trajectory.clone());
-                *trajectory = trajectory.diverted(event.at, point, speed);
-            }
-        }
-        self.events = events;
+    /// When the next event is due.
+    pub fn next_due(&self) -> Time {
+        self.pending.front().map_or(Time::NEVER, |entry| entry.at)
     }
 
-    /// Those after time 0 and before the end, in order of time, with arrivals first.
-    fn comings_and_goings(&self) -> Vec<Event> {
-        let mut events = Vec::new();
-        for node in &self.nodes {
-            for stay in node.presence.stays().iter().filter(|stay| stay.from < stay.until) {
-                events.push(Event { at: stay.from, action: Action::Arrive(node.id) });
-                events.push(Event { at: stay.until, action: Action::Leave(node.id) });
+    /// Takes what the next event comes to, in the state that those before it have left.
+    pub fn pop(&mut self, state: &RunState) -> Vec<Event> {
+        let Some(Entry { at, actions, .. }) = self.pending.pop_front() else { return Vec::new() };
+        actions.into_iter().map(|action| Event { at, action: state.interpret(action) }).collect()
+    }
+
+    /// The actions to come, with their times.
+    pub fn pending(&self) -> impl Iterator<Item = (Time, &Action)> {
+        self.pending.iter().flat_map(|entry| entry.actions.iter().map(|action| (entry.at, action)))
+    }
+
+    /// Adds an event, at `now` unless it names a later time. `state` is what the events that have
+    /// been taken have left.
+    pub fn insert(
+        &mut self,
+        event: LiveEvent,
+        now: Time,
+        state: &RunState,
+    ) -> Result<Inserted, Fault> {
+        let LiveEvent { mut entry, time_place, id_place } = event;
+        let stop = self.scenario.stop;
+        match &time_place {
+            Some(place) if entry.at < now => {
+                let fault = place.fault(format!("the run is at {now} already"));
+                return Err(fault.help("leave `at` out"));
+            }
+            Some(place) if entry.at > stop => {
+                return Err(place.fault(format!("the run ends at {}", Period(stop - Time::ZERO))));
+            }
+            Some(_) => {}
+            None if now >= stop => return Err(Fault::new("the run is ending")),
+            None => entry.at = now,
+        }
+        if let [Action::Ask { id, .. }] = &mut entry.actions[..] {
+            match id_place {
+                Some(place) if self.ids.contains(id) => {
+                    return Err(place.locate(resolve::taken_id(id)));
+                }
+                Some(_) => {}
+                None => *id = self.free_id(),
             }
         }
-        events.retain(|event| Time::ZERO < event.at && event.at < self.end());
-        events.sort_by_key(|event| (event.at, matches!(event.action, Action::Leave(_))));
-        events
+        let warnings = Vec::from_iter(entry.check_presence(&self.scenario)?);
+        let place = self.pending.partition_point(|other| other.order() <= entry.order());
+        let mut inserted = Inserted {
+            at: entry.at,
+            actions: entry.actions.clone(),
+            json: entry.to_json(true).unwrap_or_default(),
+            dropped: Vec::new(),
+            warnings,
+        };
+        if !entry.actions.iter().all(Action::is_stateless) {
+            self.make_way(&entry, place, state.clone(), &mut inserted)?;
+        }
+        if let [Action::Ask { id, .. }] = &entry.actions[..] {
+            self.ids.insert(id.clone());
+        }
+        self.pending.insert(place, entry);
+        self.listed += 1;
+        Ok(inserted)
+    }
+
+    fn free_id(&self) -> String {
+        let mut ids = (self.listed..).map(|number| format!("ask-{number}"));
+        ids.find(|id| !self.ids.contains(id)).unwrap_or_default()
+    }
+
+    /// Checks an entry at its place, and drops the later ones that it makes senseless.
+    fn make_way(
+        &mut self,
+        entry: &Entry,
+        place: usize,
+        mut state: RunState,
+        inserted: &mut Inserted,
+    ) -> Result<(), Fault> {
+        for action in self.pending.range(..place).flat_map(|earlier| &earlier.actions) {
+            state.apply(action);
+        }
+        for action in &mut inserted.actions {
+            *action = state.interpret(action.clone());
+        }
+        entry.try_on(&self.scenario, &mut state)?;
+        let mut index = 0;
+        self.pending.retain(|later| {
+            index += 1;
+            if index <= place {
+                return true;
+            }
+            let Err(fault) = later.try_on(&self.scenario, &mut state) else { return true };
+            let at = Period(later.at - Time::ZERO);
+            inserted.warnings.push(format!("the event at {at} is dropped: {}", fault.cause()));
+            inserted.dropped.extend(later.to_json(true));
+            false
+        });
+        Ok(())
     }
 }

@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 pub use self::grid::{Axis, Choices, Point};
 pub use self::plot::{Marks, Plot};
 use crate::document::Document;
+use crate::duration::RunLength;
 use crate::files::Files;
 use crate::{BuiltIns, Located, Override, Scenario, Secrets, Setting, UsedFile, load};
 
@@ -220,7 +221,12 @@ impl Draft {
     /// Its first second, which has the same keys and files and takes no time to prepare.
     pub fn check_briefly(mut self) -> Result<Scenario, Fault> {
         let files = self.tree.place().source.files.clone();
-        if self.tree.decode::<Document>()?.duration.is_some_and(|time| time.0.as_secs() > 1) {
+        if self
+            .tree
+            .decode::<Document>()?
+            .duration
+            .is_some_and(|time| matches!(*time, RunLength::Finite(time) if time.as_secs() > 1))
+        {
             Override::new("emud sweep", "duration", "1s").apply(&mut self.tree, &files)?;
         }
         self.check()

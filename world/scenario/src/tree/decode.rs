@@ -211,8 +211,8 @@ impl<'de> Deserializer<'de> for &Setting {
     ) -> Result<V::Value, Error> {
         match (self.text(), self.entries()) {
             (Some(name), _) => {
-                let plain = name.to_lowercase().replace(['-', ' ', '–'], "_");
-                let name = if choices.contains(&&*plain) { &plain } else { name };
+                let choice = choices.iter().find(|choice| bare(choice) == bare(name));
+                let name = choice.copied().unwrap_or(name);
                 visitor.visit_enum(de::value::StrDeserializer::new(name))
             }
             (_, Some(entry @ [_])) => {
@@ -281,4 +281,9 @@ where
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
         self.value.take().ok_or_else(|| de::Error::custom("a value has no key"))?.feed(seed)
     }
+}
+
+/// A choice's name, without the case and the separators that make no difference to it.
+pub(super) fn bare(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-', ' ', '–'], "")
 }

@@ -53,7 +53,8 @@ impl Setting {
             *self = over;
             return;
         };
-        let (base, rivals) = (Arc::make_mut(base), rivals(path));
+        let base = Arc::make_mut(base);
+        let rivals = rivals(path);
         if matches!(&path[..], [.., medium, key] if medium == "medium" && key == "propagation")
             && let Some(Ok(model)) = over.get("model").map(Self::decode::<PropagationModel>)
         {
@@ -100,12 +101,6 @@ impl Setting {
         let missing =
             || index.fault(format!("this list has no item `{}`; they count from 0", **index));
         item.ok_or_else(missing)?.set(&keys[split + 1..], value)
-    }
-
-    /// Gives a key of a map this list.
-    pub(crate) fn set_list(&mut self, key: &str, items: Vec<Setting>) {
-        let list = Self { place: self.place.clone(), shape: Shape::List(items.into()) };
-        self.merge(Self::single(Located { value: key.into(), place: self.place.clone() }, list));
     }
 
     /// Removes a key from a map, and returns its value.

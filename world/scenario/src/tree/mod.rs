@@ -3,6 +3,7 @@
 mod decode;
 mod located;
 mod merge;
+mod migration;
 mod phrase;
 mod yaml;
 

@@ -9,7 +9,8 @@ use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 use super::{Located, Place, Setting, Shape, Source};
 
 const MAX_DEPTH: usize = 48;
-/// Counts what aliases stand for, so that a small file cannot unfold into a huge one.
+/// Counts what aliases stand for, so that a small file cannot unfold into a huge one. JSON has no
+/// aliases, and a run's record lists any number of live events, so that is exempt.
 const MAX_VALUES: usize = 2_000_000;
 
 /// Parses the one document of `source`. An empty text is null.
@@ -81,12 +82,16 @@ impl<'a> Builder<'a> {
         }
     }
 
+    fn is_json(&self) -> bool {
+        self.anchors.is_empty() && self.source.name.ends_with(".json")
+    }
+
     fn count(&mut self, values: usize, depth: usize, place: &Place) -> Result<(), Fault> {
         self.values += values;
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
             Err(place.fault(format!("values are nested more than {MAX_DEPTH} deep")))
-        } else if self.values > MAX_VALUES {
+        } else if self.values > MAX_VALUES && !self.is_json() {
             Err(place.fault(format!("there are more than {MAX_VALUES} values, counting aliases")))
         } else {
             Ok(())
@@ -94,7 +99,8 @@ impl<'a> Builder<'a> {
     }
 
     fn value(&mut self, event: Event<'a>, place: Place, depth: usize) -> Result<Setting, Fault> {
-        let (values_before, deepest_before) = (self.values, std::mem::take(&mut self.deepest));
+        let values_before = self.values;
+        let deepest_before = std::mem::take(&mut self.deepest);
         self.count(1, depth, &place)?;
         let (shape, anchor) = match event {
             Event::Scalar(text, _, anchor, Some(tag))
@@ -129,7 +135,8 @@ impl<'a> Builder<'a> {
         };
         let setting = Setting { place, shape };
         if anchor != 0 {
-            let (values, height) = (self.values - values_before, self.deepest - depth);
+            let values = self.values - values_before;
+            let height = self.deepest - depth;
             self.anchors.insert(anchor, Anchor { setting: setting.clone(), values, height });
         }
         self.deepest = self.deepest.max(deepest_before);
@@ -147,7 +154,8 @@ impl<'a> Builder<'a> {
     }
 
     fn map(&mut self, depth: usize) -> Result<Shape, Fault> {
-        let (mut entries, mut inherited) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut inherited = Vec::new();
         let mut keys = BTreeSet::new();
         loop {
             let key = match self.next()? {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use emud_world::{Fault, Period, Time};
 
 use super::Branch;
-use crate::cast::MAX_DURATION;
+use crate::resolve::MAX_DURATION;
 use crate::{Place, Scenario, window};
 
 fn period(written: Branch<'_>) -> Option<Duration> {
@@ -47,10 +47,10 @@ pub(super) fn within_the_run(root: Branch<'_>) -> Vec<&Place> {
 
 pub(super) fn refuse_late_links(scenario: &Scenario) -> Result<(), Fault> {
     for start in listed_links(Branch::of(&scenario.tree)).map(|link| link.get("start")) {
-        if period(start).is_some_and(|start| start >= scenario.duration)
+        if period(start).is_some_and(|start| Time::ZERO + start >= scenario.stop)
             && let Some(place) = start.place().filter(|place| !scenario.was_shortened(place))
         {
-            let end = Period(scenario.duration);
+            let end = Period(scenario.stop - Time::ZERO);
             let fault = place.fault(format!("this link would not come up before the end at {end}"));
             return Err(fault.help("set a longer `duration`"));
         }

@@ -13,8 +13,13 @@ const BYTES: &str = "cqp.bytes_sent";
 
 /// One case on `sim`, in which less of each metric is better.
 fn record(metrics: &[(&str, Vec<f64>)]) -> Record {
-    let run =
-        Trial { folder: "".into(), seed: 1, status: Fate::Passed, cause: None, degraded_tries: 0 };
+    let run = Trial {
+        folder: "".into(),
+        seed: 1,
+        status: RunStatus::Passed,
+        cause: None,
+        degraded_tries: 0,
+    };
     let series = |(name, values): &(&str, Vec<f64>)| {
         let values = values.iter().copied().map(Some).collect();
         (name.to_string(), Series { unit: Unit::Count, better: Some(Better::Lower), values })
@@ -92,12 +97,12 @@ fn pairs_see_through_a_machine_that_drifts() {
 }
 
 #[test]
-fn a_slowdown_that_the_yardstick_shares_may_be_the_machines() {
-    let job = |time: f64, yardstick: f64| {
+fn a_slowdown_that_the_calibration_loop_shares_may_be_the_machines() {
+    let job = |time: f64, calibration: f64| {
         let runs = |level: f64| Vec::from([0.999, 1.0, 1.001, 1.0].map(|it| it * level));
-        record(&[(TIME, runs(time)), (CALIBRATION_TIME, runs(yardstick))])
+        record(&[(TIME, runs(time)), (CALIBRATION_TIME, runs(calibration))])
     };
-    let after = |time, yardstick| verdict(&job(1.0, 1.0), &job(time, yardstick), &[]);
+    let after = |time, calibration| verdict(&job(1.0, 1.0), &job(time, calibration), &[]);
     assert_eq!(after(1.1, 1.0), Outcome::Regression);
     assert_eq!(after(1.1, 1.1), Outcome::Inconclusive);
     assert_eq!(after(1.3, 1.1), Outcome::Regression);
@@ -175,7 +180,7 @@ fn another_machine_leaves_clocks_undecided_and_virtual_time_exact() {
 fn a_case_whose_runs_were_all_degraded_is_undecided_and_not_missing() {
     let old = record(&[(TIME, vec![1.0; 3])]);
     let mut new = old.clone();
-    new.cases[0].runs.iter_mut().for_each(|run| run.status = Fate::Degraded);
+    new.cases[0].runs.iter_mut().for_each(|run| run.status = RunStatus::Degraded);
     new.cases[0].metrics.clear();
     assert_eq!(verdict(&old, &new, &[]), Outcome::Inconclusive);
 }

@@ -106,7 +106,7 @@ fn each_group(
     let mut file = BufReader::new(source.open()?);
     for number in 1.. {
         let faulty = |cause: &dyn std::fmt::Display| {
-            Fault::new(format!("block {number} is damaged, cut short, or packed with something other than zlib: {cause}"))
+            Fault::new(format!("block {number} is damaged, cut short, or compressed with something other than zlib: {cause}"))
                 .in_file(&source.name)
         };
         let Some(block) = blocks::next(&mut file).map_err(|error| faulty(&error))? else { break };

@@ -5,7 +5,8 @@ use super::*;
 /// Nodes 1 to 9 are three rows of three on the equator, from the south-west, 0.001° apart.
 fn nodes() -> String {
     let node = |id: u8| {
-        let (row, column) = ((id - 1) / 3, (id - 1) % 3);
+        let row = (id - 1) / 3;
+        let column = (id - 1) % 3;
         format!("<node id='{id}' lat='0.00{row}' lon='0.00{column}'/>\n")
     };
     (1..=9).map(node).collect()

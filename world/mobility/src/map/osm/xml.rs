@@ -23,7 +23,8 @@ enum Shape {
 }
 
 pub(super) fn read(text: Text<'_>) -> Result<Extract, Fault> {
-    let (mut extract, mut numbers) = (Extract::default(), Numbers::ungrouped());
+    let mut extract = Extract::default();
+    let mut numbers = Numbers::ungrouped();
     let mut open: Option<Element> = None;
     walk(text, "osm", |depth, step| {
         match (depth, step, &mut open) {
@@ -41,7 +42,8 @@ pub(super) fn read(text: Text<'_>) -> Result<Extract, Fault> {
                 nodes.push(id);
                 // Overpass's `out geom` puts the position here, in place of a node.
                 if let [Some(_)] = tag.attributes(["lat"])? {
-                    let (place, line) = (place(&tag, &mut numbers)?, Some(tag.line));
+                    let place = place(&tag, &mut numbers)?;
+                    let line = Some(tag.line);
                     extract.nodes.entry(id).or_insert(Node { place, has_lights: false, line });
                 }
             }

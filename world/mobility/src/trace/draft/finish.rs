@@ -74,7 +74,8 @@ impl Draft<'_> {
         self.links.sort_unstable_by_key(|link| (link.stay, link.from, link.to));
         warnings.extend(self.omissions.iter().map(|(what, count)| format!("{what}: {count}")));
         let nodes = nodes.into_iter().map(|(_, node)| node).collect();
-        let (start, end) = (shift(start), shift(end));
+        let start = shift(start);
+        let end = shift(end);
         Ok(Trace { format, nodes, links: self.links, start, end, epoch, projection, warnings })
     }
 
@@ -85,7 +86,9 @@ impl Draft<'_> {
         self.points -= switches.len();
         switches.sort_unstable();
         for own in switches.chunk_by(|a, b| a.0 == b.0) {
-            let (ends, mut open, mut from) = (own[0].0, 0_usize, Time::ZERO);
+            let ends = own[0].0;
+            let mut open = 0_usize;
+            let mut from = Time::ZERO;
             for (index, &(_, time, is_down)) in own.iter().enumerate() {
                 if !is_down {
                     from = if open == 0 { time } else { from };
@@ -176,7 +179,7 @@ impl Draft<'_> {
                 }
                 _ => recorded(),
             };
-            // Whoever is there at the end has not been seen to leave.
+            // Whoever is present at the end has not been seen to leave.
             let lasting = |stay: Stay| {
                 if stay.until >= end { Stay { until: Time::NEVER, ..stay } } else { stay }
             };
@@ -186,7 +189,7 @@ impl Draft<'_> {
     }
 }
 
-/// Whether a format records nodes while they are there, as opposed to scripting them for ever.
+/// Whether a format records nodes while they are present, as opposed to scripting them for ever.
 fn is_sampled(format: Format) -> bool {
     matches!(format, Format::Fcd | Format::One | Format::Gpx | Format::Geolife | Format::Csv)
 }

@@ -64,7 +64,10 @@ pub(super) fn read_line(
 /// Puts the first command's words in `words`. Returns their number, that command, and the rest.
 fn split<'a>(line: &'a str, words: &mut [&'a str]) -> Result<(usize, &'a str, &'a str), Fault> {
     let bytes = line.as_bytes();
-    let (mut at, mut count, mut is_quoted, mut braces) = (0, 0, false, 0);
+    let mut at = 0;
+    let mut count = 0;
+    let mut is_quoted = false;
+    let mut braces = 0;
     let rest = loop {
         match bytes.get(at) {
             None | Some(b'#') => break "",
@@ -144,7 +147,8 @@ fn read_command(
 /// `$node_(7)`, or `$g(7)` as in the activity files of SUMO's exporter.
 fn read_node(word: &str) -> Option<u64> {
     let open = word.bytes().position(|byte| byte == b'(')?;
-    let (array, index) = (&word[..open], word[open + 1..].strip_suffix(')')?);
+    let array = &word[..open];
+    let index = word[open + 1..].strip_suffix(')')?;
     let is_known = ["$node_", "$node", "$g"].iter().any(|name| name.eq_ignore_ascii_case(array));
     index.parse().ok().filter(|_| is_known)
 }

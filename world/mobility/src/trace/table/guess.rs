@@ -232,7 +232,8 @@ fn of_four(
         ([first, second], [third, fourth])
     };
     let at = time_among(survey, both, place).ok_or_else(doubt)?;
-    let (time, node) = (both[at], both[1 - at]);
+    let time = both[at];
+    let node = both[1 - at];
     let is_each_seen_once =
         rows > 2 && variety(&[node]) == rows && variety(&[time]) > 1 && node.is_number();
     let may_be_between = second.kind == Kind::Decimal

@@ -134,8 +134,8 @@ pub(super) fn layout(
     survey: &Survey<'_>,
     options: &Options,
 ) -> Result<Option<Layout>, Fault> {
-    let (columns, is_slotted) =
-        (options.columns.as_ref(), options.slot.is_some() || options.format == Some(Format::Slots));
+    let columns = options.columns.as_ref();
+    let is_slotted = options.slot.is_some() || options.format == Some(Format::Slots);
     let (headings, most) = match headings(sheet, survey, columns.is_some())? {
         Some(found) => found,
         None if columns.is_some() => {

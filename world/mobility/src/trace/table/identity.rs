@@ -13,7 +13,8 @@ pub(super) fn find_node(
     headings: &[Heading],
     survey: &Survey<'_>,
 ) -> Result<(), Fault> {
-    let (rows, time) = (survey.rows.len(), layout.get(Role::Time));
+    let rows = survey.rows.len();
+    let time = layout.get(Role::Time);
     let variety = |fields: &[Field]| survey.variety(fields);
     let with_time = |fields: &[Field]| variety(&[fields, time.as_slice()].concat());
     let is_moving = with_time(&[]) > 1;

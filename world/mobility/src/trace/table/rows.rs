@@ -203,8 +203,8 @@ impl<'a, 'b> Rows<'a, 'b> {
     }
 
     fn link(&mut self, row: &Record<'_>, stay: Stay) -> Result<(), Fault> {
-        let (delay, jitter) =
-            (self.period(row, Role::Delay, None)?, self.period(row, Role::Jitter, None)?);
+        let delay = self.period(row, Role::Delay, None)?;
+        let jitter = self.period(row, Role::Jitter, None)?;
         let percent =
             if matches!(self.layout.unit(Role::Loss), "%" | "percent") { "%" } else { "" };
         let loss = self.text(row, Role::Loss).filter(|text| !text.is_empty());
@@ -293,8 +293,8 @@ fn namesake(file: &str, is_geolife: bool, draft: &mut Draft<'_>) -> String {
     let path = std::path::absolute(file).unwrap_or_default();
     let mut folders = path.iter().rev().skip(1).map(|name| name.to_string_lossy());
     let folder = folders.find(|name| !name.eq_ignore_ascii_case("trajectory")).unwrap_or_default();
-    let (name, place) =
-        (stem(file).strip_prefix("new_").unwrap_or(stem(file)), path.with_file_name(""));
+    let name = stem(file).strip_prefix("new_").unwrap_or(stem(file));
+    let place = path.with_file_name("");
     match *draft.namesakes.entry(name.into()).or_insert_with(|| place.clone()) == place {
         _ if is_geolife && !folder.is_empty() => folder.into(),
         true => name.into(),

@@ -31,9 +31,10 @@ fn clean(rows: &[Row]) -> Trace {
 /// The same rows, as some program or person might save them.
 fn saved(mut rows: Vec<Row>, random: &mut Stream) -> Vec<u8> {
     let separator = *[",", ";", "\t", "|", "  ", ", "].choose(random).unwrap();
-    let (end, spelling) =
-        (*["\n", "\r\n", "\r"].choose(random).unwrap(), random.random_range(0..6));
-    let (has_commas, is_quoted) = (random.random_bool(0.5), random.random_bool(0.3));
+    let end = *["\n", "\r\n", "\r"].choose(random).unwrap();
+    let spelling = random.random_range(0..6);
+    let has_commas = random.random_bool(0.5);
+    let is_quoted = random.random_bool(0.3);
     let number =
         |value: f64| format!("{value:.2}").replace('.', if has_commas { "," } else { "." });
     let time = |second: u32| {

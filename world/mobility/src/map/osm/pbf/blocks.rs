@@ -135,9 +135,9 @@ pub(super) fn next(file: &mut impl BufRead) -> Result<Option<Block>, Box<dyn Err
     }
     let content = match Blob::decode(&*blob)? {
         Blob { raw: Some(raw), .. } => raw,
-        Blob { zlib: Some(packed), .. } => {
+        Blob { zlib: Some(compressed), .. } => {
             let mut content = Vec::new();
-            ZlibDecoder::new(&*packed)
+            ZlibDecoder::new(&*compressed)
                 .take(u64::from(LARGEST_BLOB) + 1)
                 .read_to_end(&mut content)?;
             content

@@ -1,0 +1,164 @@
+//! The run's end of a live command.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use emud_runner::Applied;
+use emud_runner::status::{Error, Status};
+use emud_world::Fault;
+use tokio::net::UnixStream;
+use tokio::task::spawn_blocking;
+
+use crate::messages::{Ask, Connection, Line, Reply, Request};
+use crate::{LiveRun, address};
+
+/// How often a wait looks whether the command is still connected.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// How long the rest of a request may take to come, once its first byte has.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Answers requests until the command or the run is gone. Between requests it needs no thread.
+pub(crate) async fn serve(run: Arc<LiveRun>, mut stream: UnixStream) -> io::Result<()> {
+    if !address::is_own(&stream) {
+        return Ok(());
+    }
+    loop {
+        stream.readable().await?;
+        // Descriptors come with a request, and tokio's sockets cannot take those.
+        let blocking = stream.into_std()?;
+        let run = run.clone();
+        let work = move || {
+            blocking.set_nonblocking(false)?;
+            blocking.set_read_timeout(Some(PATIENCE))?;
+            let mut connection = Connection::new(blocking);
+            answer(&run, &mut connection)?;
+            let socket = connection.0.0;
+            socket.set_nonblocking(true).map(|()| socket)
+        };
+        stream = UnixStream::from_std(spawn_blocking(work).await??)?;
+    }
+}
+
+fn answer(run: &LiveRun, connection: &mut Connection) -> io::Result<()> {
+    let refusal = |error: Error| Reply::Refused(error.status(), error.to_string());
+    let (request, attached) = connection.receive().inspect_err(|_| {
+        let cause = "the run is of another release, and does not know this request";
+        _ = connection.send(&refusal(Error::Broke(cause.into())), &[]);
+    })?;
+    let reply = match request {
+        Request::Describe => {
+            let mut description = run.describe();
+            description.members = run.members();
+            Ok(Reply::Description(description))
+        }
+        Request::Down => {
+            // The reply goes first, since a run that is still starting may be gone at once.
+            let sent = connection.send(&Reply::Done, &[]);
+            run.handle.bring_down();
+            return sent;
+        }
+        Request::Wait => Ok(Reply::Done),
+        Request::Logs(names) => logs(run, names),
+        Request::Exec(order) => exec(run, connection, order, attached),
+        Request::Ask(query) => ask(run, connection, &query),
+        Request::Event(text) => events(run, &text),
+        Request::Lines(lines) => submit_lines(run, &lines),
+        Request::AwaitEvents => {
+            run.handle.await_events();
+            Ok(Reply::Done)
+        }
+        Request::Link([a, b]) => link(run, &a, &b),
+        Request::Capture(node) => match run.tap(&node) {
+            Ok(socket) => return connection.send(&Reply::Done, &[socket.as_fd()]),
+            Err(error) => Err(error),
+        },
+    };
+    connection.send(&reply.unwrap_or_else(refusal), &[])
+}
+
+fn link(run: &LiveRun, a: &str, b: &str) -> Result<Reply, Error> {
+    Ok(Reply::Link([run.link(a, b)?, run.link(b, a)?].into()))
+}
+
+fn logs(run: &LiveRun, mut names: Vec<String>) -> Result<Reply, Error> {
+    let scenario = &run.handle.plan.scenario;
+    for name in &names {
+        scenario.find(name)?;
+    }
+    if names.is_empty() {
+        names.extend(scenario.nodes.iter().map(|node| node.name.clone()));
+    }
+    Ok(Reply::Logs(names.into_iter().map(|name| (name.clone(), run.log(&name).into())).collect()))
+}
+
+/// That the run is ending is no fault of an event's.
+fn require_running(run: &LiveRun) -> Result<(), Error> {
+    run.handle.live_clock().map(drop).map_err(|fault| Error::Broke(fault.to_string()))
+}
+
+fn events(run: &LiveRun, text: &str) -> Result<Reply, Error> {
+    require_running(run)?;
+    Ok(outcomes(run, run.apply_all(run.parse(text)), |_, fault| fault.to_string()))
+}
+
+fn submit_lines(run: &LiveRun, lines: &[Line]) -> Result<Reply, Error> {
+    require_running(run)?;
+    let mut numbers = Vec::new();
+    let mut events = Vec::new();
+    for Line { number, text } in lines {
+        events.extend(run.parse(text));
+        numbers.resize(events.len(), number);
+    }
+    let submitted = run.handle.submit(events);
+    Ok(outcomes(run, submitted, |index, fault| {
+        format!("line {}: {}", numbers[index], fault.unplaced())
+    }))
+}
+
+/// `describe` is given each fault with its place in the list.
+fn outcomes(
+    run: &LiveRun,
+    outcomes: Vec<Result<Applied, Fault>>,
+    describe: impl Fn(usize, Fault) -> String,
+) -> Reply {
+    let outcome = |(index, outcome): (usize, Result<_, _>)| {
+        outcome.map_err(|fault| run.secrets().hide(&describe(index, fault)))
+    };
+    Reply::Events(outcomes.into_iter().enumerate().map(outcome).collect())
+}
+
+fn exec(
+    run: &LiveRun,
+    connection: &Connection,
+    order: crate::messages::Exec,
+    streams: Vec<OwnedFd>,
+) -> Result<Reply, Error> {
+    let process = run.exec(order, streams)?;
+    loop {
+        if let Some(exit) = process.wait(POLL_INTERVAL) {
+            return Ok(Reply::Exited(exit));
+        }
+        if connection.is_readable(0) {
+            process.hang_up();
+            return Ok(Reply::Refused(Status::Interrupted, "it was hung up on".into()));
+        }
+    }
+}
+
+fn ask(run: &LiveRun, connection: &mut Connection, query: &Ask) -> Result<Reply, Error> {
+    let id = run.ask(query)?;
+    let mut from = 0;
+    loop {
+        let was_over = run.is_over();
+        let Some(fetched) = run.handle.answers.fetch(&id, from, POLL_INTERVAL) else { break };
+        from = fetched.next;
+        let mut answers = fetched.answers.into_iter();
+        let sent = answers.try_for_each(|answer| connection.send(&Reply::Answer(answer), &[]));
+        if sent.is_err() || fetched.is_done || was_over || connection.is_readable(0) {
+            break;
+        }
+    }
+    Ok(Reply::Done)
+}

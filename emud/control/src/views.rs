@@ -1,0 +1,163 @@
+//! What the page and `emud ps` are told of the run. `docs/web.md` describes each.
+
+use std::time::Duration;
+
+use emud_report::{Dropped, Volume};
+use emud_runner::results::log_tail;
+use emud_runner::{Phase, Receptions, Sent};
+use emud_scenario::{Node, NodeState, RunState, Scenario};
+use emud_world::{Fault, NodeId, Time};
+use serde_json::{Value, json};
+
+use crate::LiveRun;
+use crate::messages::Member;
+
+/// How far a scene's tracks go. The engine's revision changes well before they run out.
+const TRACK_LENGTH: Duration = Duration::from_secs(600);
+
+fn protocols(scenario: &Scenario, node: NodeId) -> Vec<String> {
+    scenario.group_of(node).protocols.keys().map(|name| name.value.clone()).collect()
+}
+
+/// A link that is up: its sender, its receiver and its loss.
+type Link = (NodeId, NodeId, f64);
+
+impl LiveRun {
+    fn run_state(&self) -> RunState {
+        self.handle.inspect(|engine, _| engine.planner().conditions().state().clone())
+    }
+
+    /// In order of sender and receiver.
+    fn links(&self) -> Vec<Link> {
+        let node = |interface| self.handle.plan.scenario.interface(interface).node;
+        let links = self.handle.inspect(|engine, _| Vec::from_iter(engine.planner().links()));
+        let links = links
+            .into_iter()
+            .map(|(from, to, link)| (node(from), node(to), link.map_or(0.0, |it| it.loss.0)));
+        let mut links = Vec::from_iter(links);
+        links.sort_by_key(|&(from, to, _)| (from, to));
+        links
+    }
+
+    pub(crate) fn members(&self) -> Vec<Member> {
+        let scenario = &*self.handle.plan.scenario;
+        let is_starting = self.handle.phase() == Phase::Starting;
+        let states = self.run_state();
+        let secrets = self.secrets();
+        let member = |Node { id, name, .. }: &Node| {
+            let command = scenario.group_of(*id).command.iter();
+            let command = command.map(|command| secrets.hide(&command.to_string()));
+            let state = match states.node(*id) {
+                NodeState::Running if is_starting => "starting",
+                state => state.name(),
+            };
+            Member {
+                name: name.clone(),
+                address: id.address().to_string(),
+                state: state.into(),
+                runs: protocols(scenario, *id).into_iter().chain(command).collect(),
+            }
+        };
+        scenario.nodes.iter().map(member).collect()
+    }
+
+    pub(crate) fn scene(&self) -> Value {
+        let scenario = &*self.handle.plan.scenario;
+        let mut evidence = self.scene.get_or_init(|| emud_runner::scene(scenario)).clone();
+        // It is read first, so that whatever changes after it shows as a later one.
+        let revision = self.handle.inspect(|engine, _| engine.revision());
+        evidence.events = self.handle.inspect(|engine, _| engine.listed_events());
+        for (node, record) in scenario.nodes.iter().zip(&mut evidence.nodes) {
+            // A node at a time, since the run waits meanwhile.
+            let range = self.handle.inspect(|engine, now| {
+                let conditions = engine.planner().conditions();
+                let until = scenario.stop.min(now + TRACK_LENGTH);
+                record.trajectory = conditions.track(node.id).section(now, until);
+                conditions.nominal_range(node.id.first_interface())
+            });
+            let first = evidence.reaches.get(node.id.index()).map_or(evidence.range, |it| it.range);
+            if range != first && scenario.group_of(node.id).goes_by_distance {
+                evidence.ranges.push((Time::ZERO, vec![node.id], range));
+            }
+        }
+
+        let run = self.describe();
+        let mut scene = emud_report::recording(&evidence);
+        for (node, own) in scene["nodes"].as_array_mut().into_iter().flatten().zip(&scenario.nodes)
+        {
+            node["group"] = json!(*scenario.group_of(own.id).name);
+            node["address"] = json!(own.id.address());
+            node["protocols"] = json!(protocols(scenario, own.id));
+        }
+        scene["name"] = json!(run.name);
+        scene["backend"] = json!(run.backend);
+        scene["end"] = json!(run.duration);
+        scene["revision"] = json!(revision);
+        scene["credit"] = json!(evidence.map_credit);
+        scene["medium"] = json!(evidence.medium_settings);
+        scene
+    }
+
+    pub(crate) fn state(&self) -> Value {
+        self.handle.await_start();
+        let states = self.run_state();
+        let in_state = |wanted: &[NodeState]| {
+            let nodes = self.handle.plan.scenario.nodes.iter().map(|node| node.id);
+            Vec::from_iter(nodes.filter(|node| wanted.contains(&states.node(*node))))
+        };
+        let thousandths = |loss: f64| (loss * 1000.0).round() as u32;
+        let links =
+            self.links().into_iter().flat_map(|(from, to, loss)| [from.0, to.0, thousandths(loss)]);
+        let Receptions { delivered, dropped } = self.handle.counters.receptions();
+        let dropped = dropped.map(|Dropped { loss, queue, collision, .. }| {
+            json!({"loss": loss, "queue": queue, "collision": collision})
+        });
+        let Sent { by_node, by_pair } = self.handle.counters.sent();
+        let pairs =
+            by_pair.iter().flat_map(|([from, to], bytes)| [from.0.into(), to.0.into(), *bytes]);
+        let Volume { frames, bytes } = by_node.iter().copied().sum();
+        json!({
+            "time": self.handle.now().seconds(),
+            "revision": self.handle.inspect(|engine, _| engine.revision()),
+            "links": Vec::from_iter(links),
+            "cut": Vec::from_iter(states.cuts().iter().flat_map(|(a, b)| [a, b])),
+            "down": in_state(&[NodeState::Killed, NodeState::Away]),
+            "paused": in_state(&[NodeState::Paused]),
+            "sent": Vec::from_iter(by_node.iter().map(|own| own.bytes)),
+            "pairs": Vec::from_iter(pairs),
+            "frames": frames,
+            "bytes": bytes,
+            "answers": self.handle.answers.count(),
+            "delivered": delivered,
+            "dropped": dropped,
+        })
+    }
+
+    pub(crate) fn node(&self, name: &str) -> Result<Value, Fault> {
+        self.handle.await_start();
+        let scenario = &*self.handle.plan.scenario;
+        let id = scenario.find(name)?;
+        let position = |node| {
+            self.handle
+                .inspect(|engine, now| engine.planner().conditions().track(node).position(now))
+        };
+        let here = position(id);
+        let heard = self.links().into_iter().filter(|(_, to, _)| *to == id).map(|(from, _, loss)| {
+            json!({"name": scenario.node(from).name, "distance": position(from).distance(here), "loss": loss})
+        });
+        let Volume { frames, bytes } = self.handle.counters.sent().by_node[id.index()];
+        let log = self.secrets().hide(&log_tail(&self.log(name)));
+        Ok(json!({
+            "name": name,
+            "group": *scenario.group_of(id).name,
+            "address": id.address(),
+            "position": [here.x, here.y],
+            "state": self.run_state().node(id).name(),
+            "protocols": protocols(scenario, id),
+            "frames": frames,
+            "bytes": bytes,
+            "hears": Vec::from_iter(heard),
+            "log": Vec::from_iter(log.lines()),
+        }))
+    }
+}

@@ -1,0 +1,218 @@
+//! A card in a node's namespace, from when it is taken until it is back.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+
+use emud_world::NodeId;
+use netlink_packet_route::link::LinkFlags;
+
+use super::choice::Kind;
+use super::lease::{Lease, NamespaceSockets, inside};
+use super::lease_file::LeaseFile;
+use super::nl80211::AD_HOC;
+use super::saved::{OFFLOADS, SavedInterface};
+use super::{Card, Cell, Station, ingress_filter};
+use crate::error::Attempt;
+use crate::error::Facility::{Other, PacketSockets};
+use crate::hub::NODE_END;
+use crate::netlink::filters::{Action, Frames, Hook, Rule};
+use crate::netlink::{Request, is_gone, tc};
+use crate::ring::{self, Ring, RingKind};
+use crate::{CapturedFrame, HostError, Hub, INTERFACE, NodeStack};
+
+const MTU: u32 = 1500;
+
+/// What a card is to its node.
+#[derive(Debug, Clone, Copy)]
+pub enum CardRole<'a> {
+    /// Its only interface, by which it reaches these peers.
+    Alone(NodeStack, &'a [NodeId]),
+    /// A second interface, beside the emulated one.
+    Beside(NodeStack, &'a [NodeId]),
+    /// The way to a device, whose frames pass straight between the card and the emulated interface.
+    Through,
+}
+
+/// A card that a node has. Dropping it puts the card back.
+pub struct CardLease {
+    ring: Ring,
+    index: u32,
+    name: &'static str,
+    lease: Lease,
+}
+
+impl CardLease {
+    /// The EtherType of the controller's own frames, which IEEE 802 sets aside for experiments.
+    /// They never enter the emulated medium.
+    pub const OWN_TYPE: u16 = 0x88b5;
+
+    /// Takes a card from the host and sets it up in a node, dropping the frames of every peer.
+    /// What is amiss but does not stop that goes to `warnings`.
+    pub fn take(
+        card: &Card,
+        hub: &mut Hub,
+        node: NodeId,
+        role: CardRole<'_>,
+        cell: &Cell,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, HostError> {
+        let step = |what: &str| format!("{what} {}", card.name());
+        let (phy, links) = match &card.kind {
+            Kind::Wire(link) => (None, vec![(link, None)]),
+            Kind::Radio(radio) => (
+                Some(radio.number),
+                radio.links.iter().map(|(link, mode)| (link, Some(*mode))).collect(),
+            ),
+        };
+        let open = |namespace| NamespaceSockets::open(namespace, phy.is_some());
+        let host = File::open("/proc/thread-self/ns/net").and_then(|here| open(here.into()));
+        let host = host.to(Other, "open this network namespace")?;
+        let in_node = open(hub.open_namespace(node)?).to(Other, "enter a node's namespace")?;
+        let states =
+            links.iter().map(|(link, mode)| SavedInterface::save(&host.netlink, link, *mode));
+        let mut interfaces = states.collect::<io::Result<Vec<_>>>().to(Other, &step("look at"))?;
+        interfaces[0].power_is_fixed = phy.is_some() && cell.power.is_some();
+        let lease_file = LeaseFile::write(&interfaces).inspect_err(|error| {
+            let name = card.name();
+            warnings.push(format!(
+                "cannot record the lease of {name} ({error}), so it would not be put back after `kill -9`"
+            ));
+        });
+
+        let lease = Lease { host, node: in_node, phy, interfaces, lease_file: lease_file.ok() };
+        for ((link, _), saved) in links.iter().zip(&lease.interfaces) {
+            lease.host.netlink.set_alias(link.index, &saved.mark).to(Other, &step("mark"))?;
+            if let Some(manager) = &saved.manager {
+                manager
+                    .release(&saved.name)
+                    .to(Other, &step(&format!("ask {} for", manager.name())))?;
+            }
+        }
+        lease.move_card(&lease.host, &lease.node).to(Other, &step("move"))?;
+        let parked = lease.interfaces.iter().map(|saved| saved.park(&lease.node.netlink));
+        let indexes = parked.collect::<io::Result<Vec<_>>>().to(Other, &step("find"))?;
+        let index = indexes[0].ok_or(nix::errno::Errno::ENODEV).to(Other, &step("find"))?;
+        if phy.is_none() {
+            hub.return_on_exit(node, index, lease.host.namespace.as_fd())?;
+        }
+
+        let name = match role {
+            CardRole::Alone(..) => INTERFACE,
+            _ if phy.is_some() => "wlan1",
+            _ => "eth1",
+        };
+        let socket = inside(&lease.node.namespace, || {
+            // A gateway hears some nodes on the interface that it does not route them by.
+            std::fs::write("/proc/sys/net/ipv4/conf/all/rp_filter", "0")?;
+            Ok(ring::open(RingKind::Card(index))?)
+        });
+        let ring = Ring::map(socket.to(PacketSockets, &step("listen on"))?, RingKind::Card(index))?;
+        let card = Self { ring, index, name, lease };
+        card.set_up(node, role).to(Other, &step("set up"))?;
+        if let Some(nl80211) = &card.lease.node.nl80211 {
+            // Set after the join, it would take effect, but Linux 6.12 would report the old value.
+            if cell.power.is_some() {
+                nl80211.set_power(index, cell.power).to(Other, &step("set the power of"))?;
+            }
+            nl80211.join(index, cell).to(Other, &step("join the cell with"))?;
+        }
+        Ok(card)
+    }
+
+    fn set_up(&self, node: NodeId, role: CardRole<'_>) -> io::Result<()> {
+        let NamespaceSockets { netlink, nl80211, .. } = &self.lease.node;
+        let index = self.index;
+        netlink.set_link(index, |link| link.name(self.name).mtu(MTU))?;
+        if let Some(nl80211) = nl80211 {
+            nl80211.set_mode(index, AD_HOC)?;
+        }
+        // Some drivers cannot turn these off. The capture then shows what the driver was given.
+        for offload in OFFLOADS {
+            _ = offload.set(netlink.as_fd(), self.name, false);
+        }
+        netlink.execute(&tc::hooks(index))?;
+        let (CardRole::Alone(stack, peers) | CardRole::Beside(stack, peers)) = role else {
+            netlink.execute(&tc::hooks(NODE_END))?;
+            let own_frames = Rule::new(Frames::OfType(Self::OWN_TYPE), &[]);
+            netlink.execute(&own_frames.attach(index, Hook::Ingress, 1))?;
+            return netlink.set_link(index, |link| link.promiscuous(true).up());
+        };
+        self.drop_from(peers)?;
+        netlink.set_link(index, |link| link.address(node.mac().into()))?;
+        netlink.set_up(index)?;
+        match role {
+            CardRole::Alone(..) => stack.install(netlink, index, node)?,
+            _ => stack.install_beside(netlink, index, node, peers)?,
+        }
+        peers
+            .iter()
+            .try_for_each(|peer| netlink.add_neighbour(index, peer.address().into(), peer.mac()))
+    }
+
+    /// The card's name in the node.
+    pub fn interface(&self) -> &'static str {
+        self.name
+    }
+
+    /// Whether it has a link, or nothing if the card has gone.
+    pub fn has_carrier(&self) -> io::Result<Option<bool>> {
+        match self.lease.node.netlink.link(self.index) {
+            Err(error) if is_gone(&error) => Ok(None),
+            link => Ok(Some(link?.flags.contains(LinkFlags::Running))),
+        }
+    }
+
+    /// The cell that a radio is in, read back from the kernel.
+    pub fn joined(&self) -> io::Result<Option<Cell>> {
+        self.lease.node.nl80211.as_ref().map_or(Ok(None), |nl80211| nl80211.joined(self.index))
+    }
+
+    /// The other radios that this one hears.
+    pub fn stations(&self) -> io::Result<Vec<Station>> {
+        self.lease.node.nl80211.as_ref().map_or(Ok(Vec::new()), |card| card.stations(self.index))
+    }
+
+    /// From now on, the node gets no frames from just these senders. It takes one request.
+    pub fn drop_from(&self, senders: &[NodeId]) -> io::Result<()> {
+        self.execute(&ingress_filter::drop_from(self.index, senders))
+    }
+
+    /// From now on, frames pass to and from the device that the card leads to.
+    pub fn start_forwarding(&self) -> io::Result<()> {
+        for (from, to) in [(self.index, NODE_END), (NODE_END, self.index)] {
+            let redirect = Rule::new(Frames::All, &[Action::Redirect(to)]);
+            self.execute(&redirect.attach(from, Hook::Ingress, 2))?;
+        }
+        Ok(())
+    }
+
+    /// A card that has gone needs no requests.
+    fn execute(&self, request: &Request) -> io::Result<()> {
+        match self.lease.node.netlink.execute(request) {
+            Err(error) if is_gone(&error) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Sends a frame of the controller's own.
+    pub fn send(&self, frame: &[u8]) -> io::Result<()> {
+        self.ring.send(self.index, frame)
+    }
+
+    /// Passes on the oldest frame that the card has sent or received, whatever its filter did with
+    /// it. Returns whether there was one.
+    pub fn receive(&mut self, take: impl FnOnce(CapturedFrame<'_>)) -> bool {
+        self.ring.receive(take)
+    }
+
+    /// How many frames [`Self::receive`] never passed on.
+    pub fn missed(&mut self) -> io::Result<u64> {
+        self.ring.overrun()
+    }
+
+    /// Puts the card back as it was found, and says what of that failed.
+    pub fn release(mut self) -> Vec<HostError> {
+        self.lease.release()
+    }
+}

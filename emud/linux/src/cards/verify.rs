@@ -1,0 +1,140 @@
+//! Before time 0: each radio's state is read back, and the radios show that they hear each other.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use emud_host::{Cell, HostError};
+use emud_report::CardRecord;
+use emud_runner::Interrupt;
+use emud_runner::site;
+use emud_runner::status::Error;
+use emud_scenario::Scenario;
+use emud_world::{Mac, NodeId, Time};
+
+use super::NodeCard;
+use super::signal::{self, EVERYONE, Signal};
+
+const ROUND: Duration = Duration::from_millis(50);
+/// How long a radio has to join the cell, and then how long the radios have to find each other.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// How long to wait for a cable's link, or for radios that may really be out of range.
+const BRIEF_PATIENCE: Duration = Duration::from_secs(5);
+/// Drivers round the power, in decibels.
+const POWER_TOLERANCE: f64 = 1.0;
+
+fn describe(Cell { ssid, megahertz, bssid, power }: &Cell) -> String {
+    let power = power.map(|power| format!(", {power} dBm")).unwrap_or_default();
+    format!("{ssid}, {megahertz} MHz, {}{power}", Mac(*bssid))
+}
+
+/// Returns false if it was interrupted.
+pub(super) fn verify(
+    cards: &mut [NodeCard],
+    scenario: &Scenario,
+    is_patient: bool,
+    interrupt: &Interrupt,
+    warnings: &mut Vec<String>,
+) -> Result<bool, Error> {
+    let wanted = site::cell(scenario);
+    let began = Instant::now();
+    for card in cards.iter_mut().filter(|card| card.is_radio) {
+        while !has_joined(card, &wanted, began.elapsed() > PATIENCE, warnings)? {
+            if interrupt.take() {
+                return Ok(false);
+            }
+            std::thread::sleep(ROUND);
+        }
+    }
+
+    // Who has yet to hear whom, in a frame for everyone and in one for itself.
+    let radios: Vec<NodeId> =
+        cards.iter().filter(|card| card.is_radio).map(|card| card.node).collect();
+    let pairs = radios.iter().flat_map(|&to| radios.iter().map(move |&from| (to, from)));
+    let mut unheard: BTreeSet<_> = (pairs.filter(|(to, from)| to != from))
+        .flat_map(|(to, from)| [(to, from, EVERYONE), (to, from, to.mac())])
+        .collect();
+    let may_be_apart =
+        |(to, from, _): &(_, _, _)| scenario.is_physical(*to) || scenario.is_physical(*from);
+    let began = Instant::now();
+    loop {
+        call(cards, &mut unheard);
+        let is_down =
+            |card: &NodeCard| card.lease.has_carrier().is_ok_and(|link| link == Some(false));
+        let hopes = is_patient && began.elapsed() < BRIEF_PATIENCE;
+        match unheard.iter().find(|missing| !may_be_apart(missing)) {
+            Some(&(to, from, _)) if began.elapsed() > PATIENCE => {
+                return Err(not_hearing(cards, to, from).into());
+            }
+            None if !hopes || (unheard.is_empty() && !cards.iter().any(is_down)) => {
+                return Ok(true);
+            }
+            _ if interrupt.take() => return Ok(false),
+            _ => std::thread::sleep(ROUND),
+        }
+    }
+}
+
+/// Whether a radio is in the cell. If it is too `late` for that, it is an error.
+fn has_joined(
+    card: &mut NodeCard,
+    wanted: &Cell,
+    late: bool,
+    warnings: &mut Vec<String>,
+) -> Result<bool, Error> {
+    let CardRecord { node, card: name, .. } = &card.record;
+    let found = card.lease.joined();
+    let found =
+        found.map_err(|error| HostError::from_io(error, &format!("look at {name}")).about(node))?;
+    match found {
+        Some(cell) if Cell { power: wanted.power, ..cell.clone() } == *wanted => {
+            if let Some(asked) = wanted.power
+                && cell.power.is_none_or(|power| (power - asked).abs() > POWER_TOLERANCE)
+            {
+                let cell = describe(&cell);
+                warnings.push(format!("{node}: {name} was set to {asked} dBm, but is in {cell}"));
+            }
+            card.record.cell = Some(describe(&cell));
+            Ok(true)
+        }
+        other if late => {
+            let found = other.as_ref().map_or("none".into(), describe);
+            let cause =
+                format!("{name} did not join the cell {}; it is in {found}", describe(wanted));
+            Err(HostError::new(cause, "look in `dmesg` for what its driver says")
+                .about(node)
+                .into())
+        }
+        _ => Ok(false),
+    }
+}
+
+/// Strikes out what has been heard, and sends the rest again.
+fn call(cards: &mut [NodeCard], unheard: &mut BTreeSet<(NodeId, NodeId, [u8; 6])>) {
+    for card in cards {
+        while card.lease.receive(|seen| {
+            let sender = signal::source(seen.bytes).and_then(NodeId::from_mac);
+            if let (Some(_), Some(from), Some(to)) =
+                (Signal::read(seen.bytes), sender, seen.bytes.first_chunk())
+            {
+                unheard.remove(&(card.node, from, *to));
+            }
+        }) {}
+        let awaited = unheard.iter().filter(|(_, from, _)| *from == card.node);
+        for to in awaited.map(|(.., to)| *to).collect::<BTreeSet<_>>() {
+            // A frame that cannot be sent yet is one more that goes unheard.
+            _ = card.lease.send(&Signal { tag: 0, time: Time::ZERO }.frame(to, card.node.mac()));
+        }
+    }
+}
+
+fn not_hearing(cards: &[NodeCard], to: NodeId, from: NodeId) -> HostError {
+    let name = |node| {
+        let records = cards.iter().filter(|card| card.node == node).map(|card| &card.record);
+        records.map(|record| format!("{} on {}", record.node, record.card)).collect::<String>()
+    };
+    HostError::new(
+        format!("{} does not hear {}, though both are in the cell", name(to), name(from)),
+        "check the antennas, set the cards a metre apart, or try another `wifi.frequency`; if they \
+         are meant to be out of range, write `mobility: physical`",
+    )
+}

@@ -1,0 +1,144 @@
+//! What users' programs find around them: each node's folder, files, variables and host names.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use emud_host::{Hub, UserProgram};
+use emud_report::files::READINGS;
+use emud_scenario::{Command, Secrets};
+use emud_world::NodeId;
+
+use emud_runner::Plan;
+use emud_runner::caller;
+use emud_runner::folder::Folder;
+use emud_runner::status::Error;
+
+/// Within a node's folder, those that stand in for the host's.
+const PRIVATE: &str = "private";
+
+pub(super) struct Directories<'a> {
+    plan: &'a Plan,
+    folder: &'a Folder,
+    /// The nodes that have a folder, which are those in which a program may have run.
+    made: BTreeSet<NodeId>,
+    are_named: bool,
+    secrets: Secrets,
+}
+
+impl<'a> Directories<'a> {
+    /// Does beforehand what could fail once the run is going.
+    pub(super) fn new(plan: &'a Plan, folder: &'a Folder, hub: &mut Hub) -> Result<Self, Error> {
+        let results = fs::canonicalize(folder.path()).map_err(Error::writing(folder.path()))?;
+        let mut private = plan.scenario.groups.iter().flat_map(|group| &group.surroundings.private);
+        if let Some(hidden) = private.find(|hidden| results.starts_with(&hidden.value)) {
+            let fault =
+                hidden.fault("the results are in this folder, so it would hide the node's own");
+            return Err(fault.help("put them elsewhere, with `--out`").into());
+        }
+        let secrets = plan.scenario.secrets();
+        let mut directories =
+            Self { plan, folder, made: BTreeSet::new(), are_named: false, secrets };
+        if plan.has_programs() {
+            directories.name_hosts(hub)?;
+        }
+        Ok(directories)
+    }
+
+    fn name_hosts(&mut self, hub: &mut Hub) -> Result<(), Error> {
+        if !self.are_named {
+            let scenario = &self.plan.scenario;
+            hub.name_hosts(
+                scenario.nodes.iter().map(|node| node.name.clone()).collect(),
+                scenario.ipv6,
+            )?;
+            self.are_named = true;
+        }
+        Ok(())
+    }
+
+    fn path(&self, node: NodeId) -> Result<PathBuf, Error> {
+        let home = self.folder.home(&self.plan.scenario.node(node).name);
+        std::path::absolute(&home).map_err(Error::writing(&home))
+    }
+
+    /// The node's own folders, each with the host's that it hides.
+    fn private(&self, node: NodeId, home: &Path) -> Vec<(PathBuf, PathBuf)> {
+        let hidden = self.plan.scenario.group_of(node).surroundings.private.iter();
+        let own =
+            |hidden: &Path| home.join(PRIVATE).join(hidden.strip_prefix("/").unwrap_or(hidden));
+        hidden.map(|hidden| (own(hidden), hidden.value.clone())).collect()
+    }
+
+    pub(super) fn exists(&self, node: NodeId) -> bool {
+        self.made.contains(&node)
+    }
+
+    /// Makes a node's folder, once: what its programs leave there outlasts a `kill`.
+    fn make(&mut self, node: NodeId) -> Result<PathBuf, Error> {
+        let home = self.path(node)?;
+        if !self.exists(node) {
+            let make = |folder: &Path| {
+                let missing = emud_runner::folder::missing(folder);
+                fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+                missing.iter().for_each(|made| caller::hand_over(made));
+                Ok::<_, Error>(())
+            };
+            self.private(node, &home).iter().try_for_each(|(own, _)| make(own))?;
+            let files = self.plan.scenario.files_of(node, &home);
+            for (path, content) in [(home.join(READINGS), String::new())].into_iter().chain(files) {
+                path.parent().map_or(Ok(()), make)?;
+                let is_secret = !content.is_empty() && self.secrets.are_in_file(&content);
+                let written = match is_secret {
+                    true => emud_runner::folder::write_private(&path, content.as_bytes()),
+                    false => fs::write(&path, content),
+                };
+                written.map_err(Error::writing(&path))?;
+                caller::hand_over(&path);
+            }
+            self.made.insert(node);
+        }
+        Ok(home)
+    }
+
+    /// A command of the scenario's, as this node runs it.
+    pub(super) fn program(
+        &mut self,
+        node: NodeId,
+        command: &Command,
+        hub: &mut Hub,
+    ) -> Result<UserProgram, Error> {
+        let invocation = self.plan.scenario.invocation(node, &self.path(node)?, command);
+        let arguments = invocation.arguments.into_iter().map(Into::into).collect();
+        let bare = UserProgram {
+            arguments,
+            directory: invocation.directory.into(),
+            ..UserProgram::default()
+        };
+        self.set_surroundings(node, bare, hub)
+    }
+
+    /// Gives a program the node's name, variables and folders.
+    pub(super) fn set_surroundings(
+        &mut self,
+        node: NodeId,
+        mut program: UserProgram,
+        hub: &mut Hub,
+    ) -> Result<UserProgram, Error> {
+        self.name_hosts(hub)?;
+        let scenario = &self.plan.scenario;
+        let home = self.make(node)?;
+        program.host_name = scenario.node(node).name.clone();
+        program.environment.extend(scenario.environment(node, &home));
+        program.environment.push(("EMUD_METRICS".into(), home.join(READINGS).into()));
+        let private = self.private(node, &home).into_iter();
+        program.private = private.map(|(own, hidden)| (own.into(), hidden.into())).collect();
+        Ok(program)
+    }
+
+    /// How many bytes of metrics each node's programs have written so far.
+    pub(super) fn readings(&self) -> Vec<(NodeId, u64)> {
+        let size = |node| Some(self.path(node).ok()?.join(READINGS).metadata().ok()?.len());
+        self.made.iter().filter_map(|&node| Some((node, size(node)?))).collect()
+    }
+}

@@ -1,0 +1,30 @@
+//! The real-time backends: real namespaces, real processes, and a data plane for their frames.
+//!
+//! They differ only in that data plane. [`Userspace`] relays frames through the model of the medium,
+//! [`Netem`] has the kernel do it, and nodes on real cards need neither.
+
+mod backends;
+mod cadence;
+mod cards;
+mod data_plane;
+mod directories;
+mod drops;
+mod host;
+mod margin;
+mod namespaces;
+mod neighbours;
+mod netem;
+mod nodes;
+mod relay;
+mod reservation;
+pub mod roles;
+mod samples;
+mod session;
+mod setup;
+mod stamps;
+mod traffic;
+mod traffic_control;
+mod usage;
+mod writer_thread;
+
+pub use backends::{Auto, CardsOnly, Netem, Userspace};

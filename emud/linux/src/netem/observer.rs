@@ -1,0 +1,140 @@
+//! Captures what the kernel carries, and times each reception by the kernel's own stamps.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use emud_host::{ReceptionTap, Tap};
+use emud_medium::{Audit, Change, Fingerprint};
+use emud_node::Clock;
+use emud_report::{Counter, MediumCounts, Record};
+use emud_runner::status::Error;
+use emud_runner::{Receptions, RunHandle, Subscription};
+use emud_world::{InterfaceId, Time};
+
+use crate::cadence::Cadence;
+use crate::data_plane::PlaneStatus;
+use crate::samples::Samples;
+use crate::stamps::Stamps;
+use crate::writer_thread::ResultsSender;
+
+/// No frame waits for this thread, so it looks only now and then and leaves the processor alone.
+const PAUSE: Duration = Duration::from_millis(5);
+/// So many receptions are read before the transmissions get their turn.
+const BURST: usize = 2048;
+
+pub(super) struct Observer {
+    transmissions: Tap,
+    receptions: ReceptionTap,
+    audit: Audit,
+    handle: Arc<RunHandle>,
+    changes: Subscription,
+    /// The frames delivered, by sender and receiver.
+    per_link: BTreeMap<(InterfaceId, InterfaceId), u64>,
+}
+
+impl Observer {
+    pub(super) fn new(
+        transmissions: Tap,
+        receptions: ReceptionTap,
+        handle: &Arc<RunHandle>,
+    ) -> Self {
+        Self {
+            transmissions,
+            receptions,
+            audit: Audit::default(),
+            handle: handle.clone(),
+            changes: handle.subscribe(),
+            per_link: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn run(
+        mut self,
+        clock: Clock,
+        mut end: Time,
+        results: &ResultsSender,
+        status: &PlaneStatus,
+    ) -> Result<(), Error> {
+        emud_host::raise_priority();
+        let mut stamps = Stamps::new(clock);
+        let mut samples = Samples::default();
+        let mut counts = MediumCounts::default();
+        let mut cadence = Cadence::default();
+        loop {
+            let now = clock.now();
+            end = status.end(end, now);
+            stamps.calibrate();
+            self.audit.follow(self.changes.take().iter().filter_map(Change::link));
+            self.changes.set_unmade(Time::NEVER);
+            // Receptions are read first, so that their transmissions are sure to be known.
+            let mut received = Vec::new();
+            let mut in_time = true;
+            while in_time
+                && received.len() < BURST
+                && self.receptions.receive(|receiver, stamp, start| match stamps.time(stamp) {
+                    time if time < end => {
+                        received.push((time, receiver.first_interface(), Fingerprint::of(start)))
+                    }
+                    _ => in_time = false,
+                })
+            {}
+            let read_by = clock.now();
+            let mut is_older = true;
+            while is_older
+                && self.transmissions.receive(|sender, stamp, frame| {
+                    let time = stamps.time(stamp);
+                    is_older = time < read_by.min(end);
+                    if time < end {
+                        self.audit.sent(time, sender.first_interface(), Fingerprint::of(frame));
+                        samples.frames.push((time, sender, frame.into()));
+                    }
+                })
+            {}
+            counts.frames_sent += samples.frames.len() as u64;
+            counts.frames_delivered += received.len() as u64;
+            for &(time, receiver, frame) in &received {
+                if let Some((sender, error)) = self.audit.trace(time, receiver, frame) {
+                    *self.per_link.entry((sender, receiver)).or_default() += 1;
+                    samples.delay_errors.push((time, error));
+                }
+            }
+            samples.pass_to(results);
+            status.frames_sent.store(counts.frames_sent, Relaxed);
+            // Links to one receiver share their queues, and with them their counts of losses.
+            let receptions = |delivered| Receptions { delivered, dropped: None };
+            let of_link =
+                |from, to| receptions(self.per_link.get(&(from, to)).copied().unwrap_or(0));
+            self.handle.counters.update(receptions(counts.frames_delivered), of_link);
+            if cadence.is_due(now) {
+                self.record_totals(counts, results)?;
+            }
+            match received.len() < BURST {
+                true if now >= end => break,
+                true => std::thread::park_timeout(PAUSE.min(clock.until(end))),
+                false => {}
+            }
+        }
+        if let unseen @ 1.. = self.record_totals(counts, results)? {
+            results.record(Record::Doubt(format!(
+                "{unseen} frames were carried too fast to be captured"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Adds what was carried but found a ring full. Returns how many transmissions did.
+    fn record_totals(
+        &mut self,
+        mut counts: MediumCounts,
+        results: &ResultsSender,
+    ) -> Result<u64, Error> {
+        let missed = Error::trying("read a packet socket's counters");
+        let unseen = self.transmissions.missed().map_err(&missed)?;
+        counts.frames_sent += unseen;
+        counts.frames_delivered += self.receptions.missed().map_err(&missed)?;
+        results.record(Record::Medium(Counter::Backend, counts.into()));
+        Ok(unseen)
+    }
+}

@@ -1,0 +1,62 @@
+//! A host that has been reserved for a run on one of the real-time backends.
+
+use emud_runner::status::Error;
+use emud_runner::{Backend, Context, Plan, Reservation, Session};
+use emud_world::{NodeId, printable};
+
+use crate::data_plane::Open;
+use crate::host::Host;
+use crate::setup;
+
+pub(crate) struct HostReservation {
+    host: Host,
+    backend: &'static dyn Backend,
+    medium: Option<Open>,
+}
+
+impl HostReservation {
+    /// `medium` is the data plane of the emulated nodes. Cards get theirs beside it.
+    pub(crate) fn boxed(
+        host: Host,
+        backend: &'static dyn Backend,
+        medium: Option<Open>,
+    ) -> Box<dyn Reservation> {
+        Box::new(Self { host, backend, medium })
+    }
+}
+
+impl Reservation for HostReservation {
+    fn backend(&self) -> &'static dyn Backend {
+        self.backend
+    }
+
+    fn start<'a>(self: Box<Self>, context: Context<'a>) -> Result<Box<dyn Session + 'a>, Error> {
+        Ok(Box::new(setup::set_up(context, self.host, self.medium)?))
+    }
+
+    fn outline(&self, plan: &Plan) -> String {
+        let Host { namespaces, cards, reason, .. } = &self.host;
+        let reason = reason.as_ref().map(|reason| format!(", since {reason}"));
+        let mut lines =
+            vec![format!("backend: {}{}", self.backend.name(), reason.unwrap_or_default())];
+        if namespaces.peak < plan.hosted().count() {
+            lines
+                .push(format!("nodes come and go, and at most {} are up at once", namespaces.peak));
+        }
+        for (id, card) in cards {
+            let node = plan.scenario.node(*id);
+            let card = printable(card.name());
+            lines.push(match node.attachment.is_foreign_device() {
+                true => {
+                    let address = format!("{id}/{}", NodeId::PREFIX_LENGTH);
+                    format!(
+                        "{} is the device on {card}, which needs the address {address}",
+                        node.name
+                    )
+                }
+                false => format!("{} is on {card}, at {id}", node.name),
+            });
+        }
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,377 @@
+//! One run in real time, from time 0 until every process is gone.
+
+use std::os::fd::AsFd;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use emud_core::fidelity::LINK_LAG;
+use emud_engine::{Cause, News, Order, Output, Query};
+use emud_host::Exit;
+use emud_node::Clock;
+use emud_node::control::{self, Measurements, Report};
+use emud_report::{Counter, MediumShare, Record};
+use emud_runner::status::Error;
+use emud_runner::{Context, Failures, Request, ResultsWriter, Session, Subscription};
+use emud_scenario::{Command, Secrets};
+use emud_world::{NodeId, Time};
+
+use crate::data_plane::DataPlane;
+use crate::drops::DropMonitor;
+use crate::namespaces::Namespaces;
+use crate::neighbours::Neighbours;
+use crate::nodes::{NodeEvent, Nodes, Role};
+use crate::usage::UsageMonitor;
+use crate::writer_thread::{Entry, WriterThread};
+
+const TICK: Duration = Duration::from_millis(200);
+/// Nodes that are told to stop are taken to hang when none has reported for this long.
+const STOP_PATIENCE: Duration = Duration::from_secs(10);
+/// The time between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct LinuxSession<'a> {
+    pub(crate) context: Context<'a>,
+    /// Dropped before the nodes: cards go back while their namespaces stand.
+    pub(crate) planes: Vec<Box<dyn DataPlane + 'a>>,
+    pub(crate) nodes: Nodes<'a>,
+    pub(crate) namespaces: Namespaces,
+    pub(crate) neighbours: Neighbours<'a>,
+    /// The changes of links, for what only this thread can do about them.
+    pub(crate) changes: Subscription,
+    pub(crate) drops: DropMonitor<'a>,
+    pub(crate) usage: UsageMonitor,
+    pub(crate) failures: Failures<'a>,
+    pub(crate) writer: WriterThread,
+    pub(crate) clock: Clock,
+    pub(crate) is_ready: bool,
+    pub(crate) state: State,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    news: Vec<News>,
+    next_tick: Time,
+    /// Whether the warm-up is over.
+    is_warm: bool,
+    /// Frames that reached a node but found its socket full.
+    overflowed: u64,
+    is_stopping: bool,
+    /// Whether every process has exited since they were told to.
+    is_empty: bool,
+}
+
+impl Session for LinuxSession<'_> {
+    fn clock(&self) -> Option<Clock> {
+        Some(self.clock)
+    }
+
+    fn is_ready(&self) -> bool {
+        self.is_ready
+    }
+
+    fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    fn carry_out(&mut self, at: Time, order: Order) -> Result<(), Error> {
+        // Protocols are told of time 0 beforehand, and wait for it by themselves.
+        if !matches!(order, Order::Start { .. }) {
+            std::thread::sleep(self.clock.until(Time::ZERO));
+        }
+        self.namespaces.catch_up(&mut self.nodes, at)?;
+        match order {
+            Order::Start { node, route, is_arrival: false } => {
+                self.nodes.switch_on(node, self.clock, route)?
+            }
+            Order::Start { node, route, is_arrival: true } => {
+                self.neighbours.arrive(node);
+                self.follow_links(at)?;
+                self.nodes.switch_on(node, self.clock, route)?;
+                // What it was asked on an earlier stay will not be answered now.
+                self.report_down(node, Cause::Left)?;
+                // Its links are of no use to it until now.
+                let lag = vec![(at, self.clock.now() - at)];
+                self.writer.sender().write(Entry::Latencies(LINK_LAG.into(), lag));
+            }
+            Order::Route(node, route) => _ = self.nodes.order(node, &control::Order::Route(route)),
+            Order::Pause(node) => self.nodes.pause(node)?,
+            Order::Resume(node) => self.nodes.resume(node)?,
+            Order::Kill(node) => {
+                self.nodes.kill(node)?;
+                self.report_down(node, Cause::Killed)?;
+            }
+            Order::Stop(node) => self.nodes.terminate_node(node)?,
+            Order::Ask(Query { node, protocol, id, text }) => {
+                if !self.nodes.order(node, &control::Order::Ask { protocol, id, text }) {
+                    self.report_down(node, Cause::NotRunning)?;
+                }
+            }
+            Order::Run { node, command, is_own: true } => {
+                self.nodes.start_program(node, &command, true)?;
+                self.usage.started(node, at, self.clock.now());
+            }
+            Order::Run { node, command, is_own: false } => self.run(node, &command)?,
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, until: Time) -> Result<(), Error> {
+        let now = self.clock.now();
+        let warm_up_end = self.context.plan.scenario.measured.from;
+        if now >= warm_up_end {
+            self.end_warm_up();
+        }
+        let next_change = self.follow_links(now)?;
+        if now >= self.state.next_tick {
+            self.tick(now)?;
+        }
+        for request in self.context.handle.take_requests() {
+            self.serve(request);
+        }
+        if let Some(gone) = self.namespaces.step(&mut self.nodes, now)? {
+            return self.report_down(gone, Cause::Left);
+        }
+        let mut wake = until.min(next_change).min(self.state.next_tick).min(self.namespaces.due());
+        if !self.state.is_warm {
+            wake = wake.min(warm_up_end);
+        }
+        // The poller counts whole milliseconds, and a wait for time 0 must not end early.
+        let patience = self.clock.until(wake);
+        if patience < Duration::from_millis(1) || wake == Time::ZERO {
+            std::thread::sleep(patience);
+        }
+        self.listen(self.clock.until(wake)).map(drop)
+    }
+
+    fn take_news(&mut self) -> Vec<News> {
+        std::mem::take(&mut self.state.news)
+    }
+
+    fn write(&mut self, output: Output) {
+        self.writer.sender().write(Entry::Output(output));
+    }
+
+    fn frames_sent(&self) -> u64 {
+        self.planes.iter().map(|plane| plane.status().frames_sent.load(Relaxed)).sum()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.planes.iter().any(|plane| plane.status().has_failed()) || self.writer.has_failed()
+    }
+
+    fn stop_traffic(&mut self) {
+        if let Some(traffic) = &self.nodes.traffic {
+            traffic.drain();
+        }
+    }
+
+    fn stop(&mut self) -> Result<(), Error> {
+        self.end_warm_up();
+        // Every step is taken, whatever has failed before it.
+        let mut outcome = self.nodes.release_commands();
+        for plane in &mut self.planes {
+            outcome = outcome.and(plane.stop(self.writer.sender()));
+        }
+        let warnings = self.drops.finish(&mut self.nodes.hub, self.writer.sender());
+        outcome = outcome.and(warnings.map(|warnings| self.warn(warnings)));
+        self.usage.finish();
+        outcome.and(self.stop_processes())
+    }
+
+    fn close(self: Box<Self>) -> ResultsWriter {
+        let Self { mut planes, nodes, writer, .. } = *self;
+        for plane in &mut planes {
+            plane.release(writer.sender());
+        }
+        drop(planes);
+        drop(nodes);
+        writer.finish()
+    }
+}
+
+impl LinuxSession<'_> {
+    /// Does this thread's part for the changes of links. Returns when it next has one.
+    fn follow_links(&mut self, now: Time) -> Result<Time, Error> {
+        let changes = self.changes.take();
+        self.neighbours.follow(&changes);
+        self.neighbours.update(&mut self.nodes, now)?;
+        let mut next = Time::NEVER;
+        for plane in &mut self.planes {
+            next = next.min(plane.update_nodes(&mut self.nodes, &changes, now)?);
+        }
+        self.changes.set_unmade(next);
+        Ok(next)
+    }
+
+    fn tick(&mut self, now: Time) -> Result<(), Error> {
+        self.state.next_tick = now + TICK;
+        let warnings = self.drops.poll(now, &mut self.nodes.hub, self.writer.sender())?;
+        self.warn(warnings);
+        self.writer.keep_up(now);
+        for warning in self.planes.iter().flat_map(|plane| plane.status().take_warnings()) {
+            self.context.progress.warn(warning);
+        }
+        Ok(())
+    }
+
+    /// Tells the user at once, and again in the summary.
+    fn warn(&self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            self.context.progress.warn(&warning);
+            self.writer.sender().record(Record::Warning(warning));
+        }
+    }
+
+    fn fail(&mut self, node: NodeId, cause: String) {
+        self.writer.sender().record(self.failures.record(node, cause));
+    }
+
+    fn end_warm_up(&mut self) {
+        let was_warm = std::mem::replace(&mut self.state.is_warm, true);
+        if !was_warm && self.context.plan.scenario.measured.from > Time::ZERO {
+            self.writer.sender().record(Record::WarmedUp(self.nodes.directories.readings()));
+        }
+    }
+
+    /// Starts the program of a `run` event.
+    fn run(&mut self, node: NodeId, command: &Command) -> Result<(), Error> {
+        self.admit_program(node)?;
+        match self.nodes.start_program(node, command, false) {
+            // The host has run out of something, which is no fault of the node's.
+            Err(Error::Host(lack)) if lack.remedy.is_some() => return Err(lack.into()),
+            // A program's file may go missing during the run, which is no reason to end that.
+            Err(error) => self.fail(node, error.to_string()),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    /// Gets a node ready for a program that is not its own command.
+    fn admit_program(&mut self, node: NodeId) -> Result<(), Error> {
+        self.neighbours.admit_program(&mut self.nodes, node, self.clock.now())?;
+        let warning = self.neighbours.take_warning();
+        self.warn(warning);
+        Ok(())
+    }
+
+    /// Whatever goes wrong is told to the one who asked, and the run goes on.
+    fn serve(&mut self, request: Request) {
+        match request {
+            Request::Exec { node, program, streams, started, ended } => {
+                let words = program.arguments.iter().map(|word| word.to_string_lossy().into());
+                let line = Secrets::hide_in_command(words.collect());
+                let words =
+                    format!("{} is given {line}", self.context.plan.scenario.node(node).name);
+                let streams = Vec::from_iter(streams.iter().map(AsFd::as_fd));
+                let admitted = self.admit_program(node);
+                let process =
+                    admitted.and_then(|()| self.nodes.exec(node, program, &streams, ended));
+                if process.is_ok() {
+                    self.writer.sender().record(Record::Happened(self.clock.now(), words));
+                }
+                _ = started.send(process);
+            }
+            // If the hub is gone, the run finds that out by itself.
+            Request::HangUp(process) => _ = self.nodes.hub.hang_up(process),
+            Request::Tap(node, opened) => {
+                _ = opened.send(self.nodes.hub.open_node_tap(node).map_err(Into::into));
+            }
+        }
+    }
+
+    /// Has the protocols finish, and then tells whatever else is running to exit.
+    fn stop_processes(&mut self) -> Result<(), Error> {
+        let interrupt = self.context.handle.interrupt();
+        self.nodes.stop_protocols()?;
+        self.state.is_stopping = true;
+        let mut last_heard = Instant::now();
+        while self.nodes.running().next().is_some() && last_heard.elapsed() < STOP_PATIENCE {
+            if self.listen(TICK)? {
+                last_heard = Instant::now();
+            }
+            if interrupt.take() {
+                return Ok(());
+            }
+        }
+        for node in Vec::from_iter(self.nodes.running()) {
+            self.nodes.kill(node)?;
+            self.fail(node, "did not stop when the run ended".into());
+            self.report_down(node, Cause::Hung)?;
+        }
+        self.nodes.hub.terminate()?;
+        let deadline = Instant::now() + GRACE;
+        while let Some(left) = deadline.checked_duration_since(Instant::now())
+            && !self.state.is_empty
+            && !interrupt.take()
+        {
+            self.listen(left)?;
+        }
+        Ok(())
+    }
+
+    /// Tells the engine that a node's protocols are gone, after whatever they said last.
+    fn report_down(&mut self, node: NodeId, cause: Cause) -> Result<(), Error> {
+        self.listen(Duration::ZERO)?;
+        self.state.news.push(News::Down(self.clock.now(), node, cause));
+        Ok(())
+    }
+
+    /// Deals with what the nodes have to say, and returns whether there was anything.
+    fn listen(&mut self, patience: Duration) -> Result<bool, Error> {
+        let events = self.nodes.poll(patience)?;
+        let anything = !events.is_empty();
+        for event in events {
+            match event {
+                NodeEvent::Report(_, Report::Ready) => {}
+                NodeEvent::Report(node, Report::Answer(protocol, answer, at)) => {
+                    self.state.news.push(News::Answered(at, node, protocol, answer.into()));
+                }
+                NodeEvent::Report(node, Report::Measured(measured)) => {
+                    self.measured(node, measured)
+                }
+                NodeEvent::Started(node, init) => self.usage.watch(node, init),
+                NodeEvent::Interface(node, state) => {
+                    for plane in &mut self.planes {
+                        plane.follow_interface(node.first_interface(), state);
+                    }
+                }
+                NodeEvent::Exited(node, role, exit) => self.exited(node, role, exit),
+                NodeEvent::AllExited => self.state.is_empty = true,
+            }
+        }
+        Ok(anything)
+    }
+
+    fn measured(&mut self, node: NodeId, measured: Measurements) {
+        let results = self.writer.sender();
+        if !measured.counters.is_empty() {
+            results.record(Record::Counted(node, measured.counters));
+        }
+        if measured.overflowed > 0 {
+            self.state.overflowed += measured.overflowed;
+            let mut share =
+                MediumShare { undelivered: self.state.overflowed, ..Default::default() };
+            share.counts.dropped.host = self.state.overflowed;
+            results.record(Record::Medium(Counter::Sockets, share));
+        }
+        for (tag, samples) in measured.latencies {
+            results.write(Entry::Latencies(tag, samples));
+        }
+    }
+
+    fn exited(&mut self, node: NodeId, role: Role, exit: Exit) {
+        let when = self.clock.now().min(self.context.plan.scenario.stop);
+        match (role, exit) {
+            (Role::Protocols, Exit::Status(0)) if self.state.is_stopping => {}
+            (Role::Protocols, _) => {
+                self.fail(node, format!("{exit} at {when}"));
+                self.state.news.push(News::Down(self.clock.now(), node, Cause::Crashed));
+            }
+            (Role::Program { may_fail, .. }, _) if may_fail || exit == Exit::Status(0) => {}
+            (Role::Program { is_own, .. }, _) => {
+                let whose = if is_own { "its command" } else { "the program of a `run` event" };
+                self.fail(node, format!("{whose} {exit} at {when}"));
+            }
+        }
+    }
+}

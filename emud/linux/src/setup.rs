@@ -1,0 +1,225 @@
+//! From the first namespace until time 0.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use emud_host::NeighbourTable;
+use emud_node::Clock;
+use emud_node::control::Report;
+use emud_report::Record;
+use emud_runner::results::log_tail;
+use emud_runner::start::StartAt;
+use emud_runner::status::Error;
+use emud_runner::{Context, Failures, FirstRecord, ResultsWriter, terminal};
+use emud_world::{NodeId, Time};
+
+use crate::cards::CardPlane;
+use crate::data_plane::{DataPlane, Open};
+use crate::drops::DropMonitor;
+use crate::host::Host;
+use crate::neighbours::Neighbours;
+use crate::nodes::{NodeEvent, Nodes};
+use crate::session::LinuxSession;
+use crate::traffic::Traffic;
+use crate::usage::UsageMonitor;
+use crate::writer_thread::WriterThread;
+
+/// A start that is missed by more than this earns a warning.
+const LATE: Duration = Duration::from_millis(100);
+/// Time 0 lies far enough ahead for every node to be told of it first.
+const LEAD: Duration = Duration::from_millis(20);
+const LEAD_PER_NODE: Duration = Duration::from_micros(100);
+/// Set-up is given up when no node has become ready for this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+const TICK: Duration = Duration::from_millis(200);
+
+/// `medium` is the data plane of the emulated nodes.
+pub(crate) fn set_up<'a>(
+    context: Context<'a>,
+    host: Host,
+    medium: Option<Open>,
+) -> Result<LinuxSession<'a>, Error> {
+    let Context { plan, handle, folder, progress, began, start_at } = context;
+    let Host { mut hub, mut namespaces, cards, .. } = host;
+    let meter = hub.usage_meter()?;
+    let mut nodes = Nodes::new(hub, plan, folder, handle.interrupt())?;
+    // Made after the nodes and so dropped before them: cards go back while their namespaces stand.
+    let mut planes: Vec<Box<dyn DataPlane + 'a>> = Vec::new();
+    if let Some(open) = medium {
+        planes.push(open(context, &mut nodes, &namespaces)?);
+    }
+    if !cards.is_empty() {
+        planes.push(Box::new(CardPlane::new(context, cards)));
+    }
+    if !plan.scenario.traffic.is_empty() {
+        let (traffic, control) = Traffic::new(plan, folder);
+        nodes.traffic = Some(control);
+        planes.push(Box::new(traffic));
+    }
+    let mut changes = handle.subscribe();
+    let interrupt = handle.interrupt().clone();
+    changes.on_changes(move || interrupt.wake());
+    handle.plan_until(Time::ZERO);
+    let first_changes = changes.take();
+
+    let table = NeighbourTable::read()?;
+    let mut neighbours = Neighbours::new(plan, table);
+    let mut warnings = Vec::from_iter(neighbours.take_warning());
+    if plan.has_programs() && !meter.counts_waits() {
+        let warning = "this kernel does not count waits for a processor, so the verdict cannot tell \
+                       whether programs were starved";
+        warnings.push(warning.into());
+    }
+    warnings.iter().for_each(|warning| progress.warn(warning));
+    for plane in &mut planes {
+        plane.update_nodes(&mut nodes, &first_changes, Time::ZERO)?;
+    }
+
+    let steps = Steps(context);
+    let first_nodes = Vec::from_iter(namespaces.first_nodes());
+    let mut is_ready = steps.make_nodes(&mut nodes, &mut planes, &first_nodes)?;
+    namespaces.open();
+    for plane in &mut planes {
+        is_ready = is_ready && plane.prepare(handle.interrupt())?;
+    }
+    if is_ready {
+        neighbours.follow(&first_changes);
+        neighbours.update(&mut nodes, Time::ZERO)?;
+        nodes.hub.settle(namespaces.peak)?;
+    }
+
+    let first_record = FirstRecord::write(plan, folder)?;
+    let mut lead = LEAD + LEAD_PER_NODE * nodes.running().count() as u32;
+    let setup_time = began.elapsed() + lead;
+    if let Some(start) = start_at.filter(|_| is_ready) {
+        is_ready = steps.await_start(&mut nodes, start, lead)?;
+        if let Some(late) = start.0.elapsed().ok().filter(|late| *late > LATE) {
+            let late = late.as_secs_f64();
+            warnings.push(format!("this machine was ready {late:.1}s after `--start-at`"));
+        }
+        if is_ready {
+            lead = lead.max(start.left());
+        }
+    }
+    let clock = Clock::starting_in(lead);
+    let mut writer = ResultsWriter::open(plan, folder, first_record, clock.epoch(), began)?;
+    writer.record(Record::Ready(setup_time));
+    for warning in warnings {
+        writer.record(Record::Warning(warning));
+    }
+    let writer = WriterThread::start(writer, handle)?;
+    folder.hand_over();
+    let usage =
+        UsageMonitor::start(meter, clock, plan.scenario.measured.from, writer.sender().clone())?;
+    if is_ready {
+        for plane in &mut planes {
+            plane.start(clock, plan.scenario.stop, writer.sender().clone())?;
+        }
+    }
+    Ok(LinuxSession {
+        context,
+        planes,
+        nodes,
+        namespaces,
+        neighbours,
+        changes,
+        drops: DropMonitor::new(&plan.scenario, table),
+        usage,
+        failures: Failures::new(context),
+        writer,
+        clock,
+        is_ready,
+        state: Default::default(),
+    })
+}
+
+/// Each of these returns false if it was interrupted.
+struct Steps<'a>(Context<'a>);
+
+impl Steps<'_> {
+    /// Makes the first nodes, and waits until all are ready.
+    fn make_nodes(
+        &self,
+        nodes: &mut Nodes<'_>,
+        planes: &mut [Box<dyn DataPlane + '_>],
+        first: &[NodeId],
+    ) -> Result<bool, Error> {
+        let mut unmade = first.iter().copied().enumerate();
+        let mut awaited: BTreeSet<NodeId> =
+            first.iter().copied().filter(|node| self.0.plan.runs_protocols(*node)).collect();
+        let mut last_step = Instant::now();
+        loop {
+            let patience = match (unmade.next(), awaited.first()) {
+                (Some((done, node)), _) => {
+                    self.0.progress.starting(done, first.len());
+                    nodes.add(node)?;
+                    for plane in &mut *planes {
+                        let second = plane.attach(node, &mut nodes.hub)?;
+                        nodes.second_interfaces.extend(second.map(|name| (node, name)));
+                    }
+                    nodes.start_protocols(node)?;
+                    last_step = Instant::now();
+                    Duration::ZERO
+                }
+                (None, Some(late)) if last_step.elapsed() > PATIENCE => {
+                    let name = &self.0.plan.scenario.node(*late).name;
+                    return Err(Error::Broke(format!("{name} was not ready after {PATIENCE:?}")));
+                }
+                (None, Some(_)) => TICK,
+                (None, None) => return Ok(true),
+            };
+            let Some(ready) = self.listen(nodes, patience)? else { return Ok(false) };
+            for node in ready {
+                awaited.remove(&node);
+                last_step = Instant::now();
+            }
+        }
+    }
+
+    /// Waits until `start` is little more than `lead` away.
+    fn await_start(
+        &self,
+        nodes: &mut Nodes<'_>,
+        start: StartAt,
+        lead: Duration,
+    ) -> Result<bool, Error> {
+        if start.left() > lead {
+            self.0
+                .progress
+                .tell(format_args!("ready; time 0 is in {:.1}s", start.left().as_secs_f64()));
+        }
+        while start.left() > lead + 2 * TICK {
+            self.0.progress.waiting(start.left());
+            if self.listen(nodes, TICK)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The nodes that have become ready, or nothing if the user has interrupted.
+    fn listen(
+        &self,
+        nodes: &mut Nodes<'_>,
+        patience: Duration,
+    ) -> Result<Option<Vec<NodeId>>, Error> {
+        let mut ready = Vec::new();
+        for event in nodes.poll(patience)? {
+            match event {
+                NodeEvent::Report(node, Report::Ready) => ready.push(node),
+                NodeEvent::Exited(node, _, exit) => {
+                    let name = &self.0.plan.scenario.node(node).name;
+                    let tail = terminal::quoted(&log_tail(&self.0.folder.log(name)));
+                    return Err(Error::Broke(format!(
+                        "{name} {exit} before the run started{tail}"
+                    )));
+                }
+                NodeEvent::Report(..)
+                | NodeEvent::Started(..)
+                | NodeEvent::Interface(..)
+                | NodeEvent::AllExited => {}
+            }
+        }
+        Ok((!self.0.handle.interrupt().take()).then_some(ready))
+    }
+}

@@ -1,0 +1,103 @@
+//! The counts that a backend keeps up to date while the run goes on.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{Sender, channel};
+use std::time::Duration;
+
+use emud_medium::Frame;
+use emud_report::{Dropped, Volume};
+use emud_world::{InterfaceId, NodeId, Time};
+
+use crate::lock;
+
+/// How long the medium's thread is given to answer.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What has become of frames at their receivers.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Receptions {
+    /// Those that arrived.
+    pub delivered: u64,
+    /// The others, if the backend can say.
+    pub dropped: Option<Dropped>,
+}
+
+/// What the nodes have sent.
+#[derive(Debug, Clone, Default)]
+pub struct Sent {
+    /// In order of id.
+    pub by_node: Vec<Volume>,
+    /// The bytes of unicast frames, by sender and addressee.
+    pub by_pair: BTreeMap<[NodeId; 2], u64>,
+}
+
+/// The frames of a run so far.
+#[derive(Default)]
+pub struct Counters {
+    counts_sent: AtomicBool,
+    sent: Mutex<Sent>,
+    receptions: Mutex<Receptions>,
+    inquiries: Mutex<Vec<([InterfaceId; 2], Sender<Receptions>)>>,
+}
+
+impl Counters {
+    pub(super) fn new(nodes: usize) -> Self {
+        let sent = Sent { by_node: vec![Volume::default(); nodes], ..Sent::default() };
+        Self { sent: Mutex::new(sent), ..Self::default() }
+    }
+
+    /// Has [`Self::sent`] kept up to date, which takes work for every frame.
+    pub fn start_counting_sent(&self) {
+        self.counts_sent.store(true, Relaxed);
+    }
+
+    /// Takes transmissions.
+    pub fn count(&self, frames: &[(Time, NodeId, Frame)]) {
+        if !self.counts_sent.load(Relaxed) {
+            return;
+        }
+        let Sent { by_node, by_pair } = &mut *lock(&self.sent);
+        for (_, sender, frame) in frames {
+            let bytes = frame.len() as u64;
+            if let Some(own) = by_node.get_mut(sender.index()) {
+                *own += Volume { frames: 1, bytes };
+            }
+            if let Some(to) = frame.first_chunk().copied().and_then(NodeId::from_mac)
+                && to.index() < by_node.len()
+            {
+                *by_pair.entry([*sender, to]).or_default() += bytes;
+            }
+        }
+    }
+
+    /// Takes the medium's totals, and answers whoever has asked about a link.
+    pub fn update(
+        &self,
+        totals: Receptions,
+        of_link: impl Fn(InterfaceId, InterfaceId) -> Receptions,
+    ) {
+        *lock(&self.receptions) = totals;
+        for ([from, to], asker) in lock(&self.inquiries).drain(..) {
+            _ = asker.send(of_link(from, to));
+        }
+    }
+
+    /// What the nodes have sent.
+    pub fn sent(&self) -> Sent {
+        lock(&self.sent).clone()
+    }
+
+    /// The medium's totals.
+    pub fn receptions(&self) -> Receptions {
+        *lock(&self.receptions)
+    }
+
+    /// Those of one link. It waits for the medium's thread.
+    pub fn of_link(&self, from: InterfaceId, to: InterfaceId) -> Option<Receptions> {
+        let (asker, answer) = channel();
+        lock(&self.inquiries).push(([from, to], asker));
+        answer.recv_timeout(PATIENCE).ok()
+    }
+}

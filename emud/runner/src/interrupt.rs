@@ -1,0 +1,56 @@
+//! How other threads get the attention of a run's own.
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use nix::sys::eventfd::{EfdFlags, EventFd};
+
+use crate::status::Error;
+
+/// A request to end a run, as Ctrl-C is. Clones share it.
+///
+/// Its descriptor is readable whenever the run's thread should wake, for that or another reason.
+#[derive(Clone)]
+pub struct Interrupt(Arc<Inner>);
+
+struct Inner {
+    is_raised: AtomicBool,
+    wakeup: EventFd,
+}
+
+impl Interrupt {
+    /// One that has not been raised.
+    pub fn new() -> Result<Self, Error> {
+        let wakeup = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK);
+        let wakeup = wakeup.map_err(Error::trying("make an event descriptor"))?;
+        Ok(Self(Arc::new(Inner { is_raised: AtomicBool::new(false), wakeup })))
+    }
+
+    /// The first time ends the run, and a second cuts its teardown short.
+    pub fn raise(&self) {
+        self.0.is_raised.store(true, SeqCst);
+        self.wake();
+    }
+
+    /// Whether it has been raised since the last call.
+    pub fn take(&self) -> bool {
+        self.0.is_raised.swap(false, SeqCst)
+    }
+
+    /// Makes the descriptor readable.
+    pub fn wake(&self) {
+        _ = self.0.wakeup.write(1);
+    }
+
+    /// Makes it unreadable again. Look for the reason only afterwards.
+    pub fn acknowledge(&self) {
+        _ = self.0.wakeup.read();
+    }
+}
+
+impl AsFd for Interrupt {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.wakeup.as_fd()
+    }
+}

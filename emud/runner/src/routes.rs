@@ -1,0 +1,265 @@
+//! Warns of flows of `traffic` that nothing can route.
+//!
+//! Datagrams go by the kernels' routes, and without a program a kernel reaches its neighbours only.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use emud_core::traffic::FlowRecord;
+use emud_medium::{Change, Preview};
+use emud_mobility::Stay;
+use emud_scenario::{Action, Flow, Neighbours, NodeState, Scenario};
+use emud_world::{NodeId, Period, Time};
+use petgraph::unionfind::UnionFind;
+
+/// Why a flow's datagrams cannot arrive. Each kind gets one warning.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Obstacle {
+    /// No chain of links ever joins its ends.
+    Disconnected,
+    /// Its ends are never neighbours while it lasts, and its sender has no route.
+    Unrouted,
+    /// Its ends are neighbours only some of the time, and its sender has no route.
+    UnroutedAtTimes,
+    /// Its link goes one way, so the answer to its sender's ARP cannot come.
+    OneWay,
+    /// Nobody ever hears the sender of these broadcasts.
+    Unheard,
+}
+
+/// Of a run that is too long to preview whole, they speak of its beginning.
+pub(crate) fn warnings(scenario: &Scenario, preview: &Preview) -> Vec<String> {
+    if scenario.traffic.is_empty() {
+        return Vec::new();
+    }
+    let survey = Survey::new(scenario, preview);
+    let mut found: BTreeMap<Obstacle, (Flow, usize)> = BTreeMap::new();
+    let flows = scenario.traffic.iter().map(|flow| until(flow, preview.until));
+    for flow in flows.filter(|flow| flow.start < flow.stop) {
+        if let Some(obstacle) = survey.obstacle(scenario, &flow) {
+            found.entry(obstacle).or_insert((flow, 0)).1 += 1;
+        }
+    }
+    let when = match preview.until {
+        Time::NEVER => String::new(),
+        until => format!("in the first {}, ", Period(Duration::from_secs(until.seconds() as u64))),
+    };
+    let describe = |(obstacle, (first, count)): (Obstacle, (Flow, usize))| {
+        let from = &scenario.node(first.from).name;
+        let to = first.to.map_or("broadcast", |to| &scenario.node(to).name);
+        let others = others(count - 1);
+        let unrouted = format!(
+            "nothing routes it: `traffic` goes by the kernel's routes, and {from} runs no program, \
+             such as a routing daemon, that could set any"
+        );
+        let cause = match obstacle {
+            Obstacle::Disconnected => {
+                "has no route: its ends are never in range, even by way of other \
+                nodes"
+                    .into()
+            }
+            Obstacle::Unrouted => format!("needs two hops or more, and {unrouted}"),
+            Obstacle::UnroutedAtTimes => {
+                let share = (100.0 * survey.share_apart(&first)).clamp(1.0, 99.0);
+                format!("has no direct link for {share:.0}% of its time, and {unrouted}")
+            }
+            Obstacle::OneWay => format!(
+                "has a link that goes one way, so {from} cannot resolve its address by ARP; write \
+                 `neighbours: static`"
+            ),
+            Obstacle::Unheard => format!("reaches nobody: no node is ever in range of {from}"),
+        };
+        format!("{when}the flow from {from} to {to}{others} {cause}")
+    };
+    found.into_iter().map(describe).collect()
+}
+
+/// Only the run shows whether its programs set the routes that a flow needs. This says so of those
+/// whose senders run programs, and of which nothing arrived though their ends are joined.
+pub(crate) fn undelivered(
+    scenario: &Scenario,
+    preview: &Preview,
+    flows: &[FlowRecord],
+    end: Time,
+) -> Option<String> {
+    if end >= preview.until {
+        return None;
+    }
+    let is_silent =
+        |record: &FlowRecord| record.to.is_some() && record.sent > 0 && record.delivered == 0;
+    let mut silent = scenario.traffic.iter().zip(flows).filter(|(_, it)| is_silent(it)).peekable();
+    silent.peek()?;
+    let survey = Survey::new(scenario, preview);
+    let mut unrouted = silent.map(|(flow, _)| until(flow, preview.until)).filter(|flow| {
+        let is_apart = flow.to.is_some_and(|to| survey.times(flow, to)[0].is_zero());
+        is_apart && survey.obstacle(scenario, flow).is_none()
+    });
+    let first = unrouted.next()?;
+    let [from, to] = [first.from, first.to?].map(|node| &scenario.node(node).name);
+    Some(format!(
+        "the flow from {from} to {to}{} delivered nothing: it needs two hops or more, so programs \
+         such as a routing daemon have to set its routes",
+        others(unrouted.count())
+    ))
+}
+
+fn until(flow: &Flow, time: Time) -> Flow {
+    Flow { stop: flow.stop.min(time), ..*flow }
+}
+
+fn others(flows: usize) -> String {
+    match flows {
+        0 => String::new(),
+        more => format!(" (and {})", crate::terminal::counted(more, "more flow")),
+    }
+}
+
+/// What one pass over the previewed links tells of the flows.
+struct Survey {
+    /// When the direct link of each unicast flow is up, and its reverse.
+    direct: BTreeMap<(NodeId, NodeId), Vec<Stay>>,
+    /// When each node is killed, paused or away. That loses datagrams, but no route would help.
+    off: Vec<Vec<Stay>>,
+    /// By node, whether anyone ever hears it.
+    is_heard: Vec<bool>,
+    /// The sets of nodes that links join at some time, in either direction.
+    components: UnionFind<usize>,
+    /// The nodes in which a program runs, which may set routes.
+    routers: BTreeSet<NodeId>,
+}
+
+impl Survey {
+    fn new(scenario: &Scenario, preview: &Preview) -> Self {
+        let ends = scenario.traffic.iter().filter_map(|flow| Some((flow.from, flow.to?)));
+        let mut survey = Self {
+            direct: ends
+                .flat_map(|(a, b)| [(a, b), (b, a)])
+                .map(|link| (link, Vec::new()))
+                .collect(),
+            off: times_off(scenario),
+            is_heard: vec![false; scenario.nodes.len()],
+            components: UnionFind::new(scenario.nodes.len()),
+            routers: routers(scenario),
+        };
+        let node = |interface| scenario.interface(interface).node;
+        survey.follow(
+            preview.links().map(|it| (it.at, node(it.from), node(it.to), it.quality.is_some())),
+        );
+        survey.follow(preview.changes.iter().filter_map(|change| match change {
+            Change::Gate(gate) => Some((gate.at, node(gate.from), node(gate.to), gate.open)),
+            _ => None,
+        }));
+        survey
+    }
+
+    /// Takes the changes of one kind of link: when, from, to, and whether it is up from then on.
+    fn follow(&mut self, changes: impl Iterator<Item = (Time, NodeId, NodeId, bool)>) {
+        // Each flow's link that is up, with the place of that stay in its list.
+        let mut up = BTreeMap::new();
+        for (at, from, to, is_up) in changes {
+            if is_up {
+                self.is_heard[from.index()] = true;
+                self.components.union(from.index(), to.index());
+            }
+            let Some(stays) = self.direct.get_mut(&(from, to)) else { continue };
+            if is_up {
+                up.entry((from, to)).or_insert_with(|| {
+                    stays.push(Stay { from: at, until: Time::NEVER });
+                    stays.len() - 1
+                });
+            } else if let Some(index) = up.remove(&(from, to)) {
+                stays[index].until = at;
+            }
+        }
+    }
+
+    fn obstacle(&self, scenario: &Scenario, flow: &Flow) -> Option<Obstacle> {
+        let Some(to) = flow.to else {
+            return (!self.is_heard[flow.from.index()]).then_some(Obstacle::Unheard);
+        };
+        if !self.components.equiv(flow.from.index(), to.index()) {
+            return Some(Obstacle::Disconnected);
+        }
+        let asks = !self.routers.is_empty()
+            && scenario.neighbours == Neighbours::Auto
+            && scenario.has_ordinary_stack(flow.from)
+            && scenario.node(flow.from).attachment.is_emulated();
+        if asks
+            && !self.direct[&(flow.from, to)].is_empty()
+            && self.direct[&(to, flow.from)].is_empty()
+        {
+            return Some(Obstacle::OneWay);
+        }
+        if self.routers.contains(&flow.from) {
+            return None;
+        }
+        let [linked, apart] = self.times(flow, to);
+        // A gap between two datagrams loses nothing.
+        if apart < flow.interval.min(flow.stop - flow.start) {
+            None
+        } else if linked.is_zero() {
+            Some(Obstacle::Unrouted)
+        } else {
+            Some(Obstacle::UnroutedAtTimes)
+        }
+    }
+
+    fn share_apart(&self, flow: &Flow) -> f64 {
+        let [linked, apart] = flow.to.map(|to| self.times(flow, to)).unwrap_or_default();
+        apart.div_duration_f64(linked + apart)
+    }
+
+    /// For how long a flow has a direct link, and for how long it has none though both ends are on.
+    fn times(&self, flow: &Flow, to: NodeId) -> [Duration; 2] {
+        let direct = &self.direct[&(flow.from, to)];
+        let off = [flow.from, to].into_iter().flat_map(|node| &self.off[node.index()]);
+        let linked = covered(flow, direct.iter());
+        let accounted = covered(flow, direct.iter().chain(off));
+        [linked, flow.stop - flow.start - accounted]
+    }
+}
+
+/// How much of a flow's time lies in any of these stays.
+fn covered<'a>(flow: &Flow, stays: impl Iterator<Item = &'a Stay>) -> Duration {
+    let mut stays = Vec::from_iter(stays);
+    stays.sort_by_key(|stay| stay.from);
+    let mut total = Duration::ZERO;
+    let mut reached = flow.start;
+    for stay in stays {
+        let until = stay.until.min(flow.stop);
+        total += until - stay.from.max(reached);
+        reached = reached.max(until);
+    }
+    total
+}
+
+fn times_off(scenario: &Scenario) -> Vec<Vec<Stay>> {
+    let mut off = vec![Vec::new(); scenario.nodes.len()];
+    for node in scenario.nodes.iter().filter(|node| !node.presence.holds(Time::ZERO)) {
+        off[node.id.index()].push(Stay { from: Time::ZERO, until: Time::NEVER });
+    }
+    for event in &scenario.events {
+        match event.action.transition() {
+            Some((node, NodeState::Running)) => {
+                let stays = off[node.index()].iter_mut().rev();
+                for stay in stays.take_while(|stay| stay.until == Time::NEVER) {
+                    stay.until = event.at;
+                }
+            }
+            Some((node, _)) => off[node.index()].push(Stay { from: event.at, until: Time::NEVER }),
+            None => {}
+        }
+    }
+    off
+}
+
+fn routers(scenario: &Scenario) -> BTreeSet<NodeId> {
+    let groups = scenario.groups.iter().filter(|group| group.command.is_some());
+    let mut routers = BTreeSet::from_iter(groups.flat_map(|group| group.members.iter().copied()));
+    for event in &scenario.events {
+        if let Action::Run(node, _) = event.action {
+            routers.insert(node);
+        }
+    }
+    routers
+}

@@ -1,0 +1,172 @@
+//! Gets a run's files onto the disk as it goes, and keeps room there for its last records.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::JoinHandle;
+
+use emud_report::files;
+use nix::errno::Errno;
+use nix::fcntl::{FallocateFlags, fallocate};
+
+use crate::status::Error;
+
+/// So much room is kept beyond the end of each file that the figures come from, and so much more
+/// for each node. When the disk fills, the run winds down in that.
+const RESERVE: u64 = 64 << 10;
+const RESERVE_PER_NODE: u64 = 1 << 10;
+
+struct SyncedFile {
+    path: PathBuf,
+    reserve: u64,
+    /// Its size when it was last synced.
+    synced: Option<u64>,
+}
+
+/// It has a thread, since a disk may take seconds to sync.
+pub(super) struct Durability {
+    files: Arc<Mutex<Vec<SyncedFile>>>,
+    /// Why the thread has given up.
+    failure: Arc<OnceLock<String>>,
+    requests: SyncSender<()>,
+    thread: JoinHandle<()>,
+}
+
+fn lock(files: &Mutex<Vec<SyncedFile>>) -> MutexGuard<'_, Vec<SyncedFile>> {
+    files.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn sync(files: &Mutex<Vec<SyncedFile>>) -> Result<(), Error> {
+    lock(files).iter_mut().try_for_each(|file| file.sync().map_err(Error::writing(&file.path)))
+}
+
+/// Answers requests until there can be no more. Nodes' logs may be hundreds, so they take turns in
+/// the time between requests, and the run does not end for their sake.
+fn serve(
+    requests: &Receiver<()>,
+    files: &Mutex<Vec<SyncedFile>>,
+    mut logs: VecDeque<SyncedFile>,
+) -> Result<(), Error> {
+    let mut logs_left = 0;
+    // At the first request, which is for time 0, the logs have hardly begun.
+    let mut is_first = true;
+    loop {
+        let request = match logs_left {
+            0 => requests.recv().map_err(TryRecvError::from),
+            _ => requests.try_recv(),
+        };
+        match request {
+            Ok(()) => {
+                sync(files)?;
+                logs_left = if is_first { 0 } else { logs.len() };
+                is_first = false;
+            }
+            Err(TryRecvError::Empty) => {
+                _ = logs[0].sync();
+                logs.rotate_left(1);
+                logs_left -= 1;
+            }
+            Err(TryRecvError::Disconnected) => return Ok(()),
+        }
+    }
+}
+
+impl Durability {
+    /// For the files of a results folder, the `metrics` that programs write, and each node's log.
+    pub(super) fn start(
+        folder: &Path,
+        metrics: Vec<PathBuf>,
+        logs: Vec<PathBuf>,
+    ) -> Result<Self, Error> {
+        let reserve = RESERVE + RESERVE_PER_NODE * logs.len() as u64;
+        let reserved = [files::ANSWERS, files::LATENCY, files::RECORDS];
+        let reserved = reserved.map(|name| (folder.join(name), reserve));
+        let others = [files::CAPTURE, files::ARRIVALS, files::RUN]
+            .map(|name| folder.join(name))
+            .into_iter()
+            .chain(metrics);
+        let all = reserved.into_iter().chain(others.map(|path| (path, 0)));
+        let synced = all.map(|(path, reserve)| SyncedFile { path, reserve, synced: None });
+        let synced = Vec::from_iter(synced);
+        for file in synced.iter().filter(|file| file.reserve > 0) {
+            file.keep_room().map_err(Error::writing(&file.path))?;
+        }
+
+        let files = Arc::new(Mutex::new(synced));
+        let failure = Arc::new(OnceLock::new());
+        let (requests, requested) = sync_channel(1);
+        let work = {
+            let files = files.clone();
+            let failure = failure.clone();
+            let folder = folder.to_owned();
+            let logs = logs.into_iter().map(|path| SyncedFile { path, reserve: 0, synced: None });
+            move || {
+                emud_host::lower_own_priority();
+                // The files' names have to be there too. Not every file system can sync a folder.
+                _ = File::open(folder).and_then(|folder| folder.sync_all());
+                if let Err(error) = serve(&requested, &files, logs.collect()) {
+                    _ = failure.set(error.to_string());
+                }
+            }
+        };
+        let thread = std::thread::Builder::new().name("emud-sync".into()).spawn(work);
+        let thread = thread.map_err(Error::trying("start a thread"))?;
+        Ok(Self { files, failure, requests, thread })
+    }
+
+    /// Has all that is written by now synced, without waiting for that.
+    pub(super) fn request(&self) {
+        // If a request is waiting already, that one will do.
+        _ = self.requests.try_send(());
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    /// Syncs and waits. It also gives any earlier failure.
+    pub(super) fn sync_now(&self) -> Result<(), Error> {
+        let synced = sync(&self.files);
+        self.failure.get().map_or(synced, |cause| Err(Error::Broke(cause.clone())))
+    }
+
+    /// Gives the room that was kept back to the file system.
+    pub(super) fn finish(self) {
+        drop(self.requests);
+        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        lock(&self.files).iter().for_each(SyncedFile::give_up_room);
+    }
+}
+
+impl SyncedFile {
+    fn sync(&mut self) -> io::Result<()> {
+        // A node may not have come yet, and a program may have put a pipe in its file's place.
+        let size = self.path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        if size.is_none() || size == std::mem::replace(&mut self.synced, size) {
+            return Ok(());
+        }
+        // What a program does to its own file is no reason to end the run.
+        File::open(&self.path).map_or(Ok(()), |file| file.sync_data())?;
+        if self.reserve > 0 { self.keep_room() } else { Ok(()) }
+    }
+
+    fn keep_room(&self) -> io::Result<()> {
+        let file = File::options().write(true).open(&self.path)?;
+        let end = file.metadata()?.len();
+        match fallocate(&file, FallocateFlags::FALLOC_FL_KEEP_SIZE, end as _, self.reserve as _) {
+            Err(errno @ (Errno::ENOSPC | Errno::EDQUOT)) => Err(errno.into()),
+            // Where the file system keeps no room, the last checkpoint still stands.
+            _ => Ok(()),
+        }
+    }
+
+    fn give_up_room(&self) {
+        if self.reserve > 0 {
+            let file = File::options().write(true).open(&self.path);
+            _ = file.and_then(|file| file.set_len(file.metadata()?.len()));
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! What a simulation tells the outside, besides its news for the engine.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use emud_core::Counters;
+use emud_core::wire::HEADER_BYTES;
+use emud_medium::MediumFrame;
+use emud_world::{InterfaceId, NodeId, Time};
+
+/// A frame, less the headers that only a capture needs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Datagram {
+    /// The sender.
+    pub from: NodeId,
+    /// A neighbour, or all of them.
+    pub to: Option<NodeId>,
+    /// The UDP port: the protocols', or that of `traffic`.
+    pub port: u16,
+    /// The UDP payload.
+    pub bytes: Vec<u8>,
+}
+
+/// A datagram in the medium, shared by its receivers.
+#[derive(Clone)]
+pub(crate) struct SharedDatagram(pub(crate) Rc<Datagram>);
+
+impl MediumFrame for SharedDatagram {
+    fn size(&self) -> usize {
+        HEADER_BYTES + self.0.bytes.len()
+    }
+
+    fn addressee(&self) -> Option<InterfaceId> {
+        self.0.to.map(NodeId::first_interface)
+    }
+}
+
+/// Is told of everything that happens, in order of time.
+pub trait Observer {
+    /// A node has finished sending a frame.
+    fn sent(&mut self, at: Time, datagram: &Datagram);
+
+    /// A protocol has measured a latency.
+    fn measured(&mut self, at: Time, tag: &'static str, latency: Duration);
+
+    /// A node has a line for its log.
+    fn logged(&mut self, at: Time, node: NodeId, line: &str);
+
+    /// A node's protocols have started or stopped. The line says so, as a real node's log would.
+    fn switched(&mut self, at: Time, node: NodeId, line: &str) {
+        self.logged(at, node, line);
+    }
+
+    /// What a node has counted since the last time, by protocol or for the network layer.
+    fn counted(&mut self, node: NodeId, counters: Vec<(String, Counters)>);
+
+    /// A node's code has panicked, or could not start. The others go on.
+    fn crashed(&mut self, at: Time, node: NodeId, cause: &str);
+}

@@ -1,0 +1,39 @@
+//! The radio medium, without I/O: positions become links, and frames become receptions.
+//!
+//! A [`Planner`] works out each [`Change`] of a directed link between two interfaces, as far ahead
+//! as it is asked to, and every backend follows those. [`Medium`] models what happens to frames, for
+//! the backends that carry frames themselves. Where the kernel does, an [`Audit`] checks its timing.
+
+mod addresses;
+mod audit;
+mod change;
+mod conditions;
+mod contacts;
+mod counts;
+mod event_queue;
+mod frame;
+mod link;
+mod listed;
+mod medium;
+mod planner;
+mod propagation;
+mod queues;
+mod radios;
+mod ranges;
+mod senders;
+mod shadow;
+mod shared;
+mod stream;
+
+pub use addresses::{Addressed, Addresses};
+pub use audit::{Audit, Fingerprint};
+pub use change::{Change, ContactChange, Gate, LinkChange, LinkQuality, RateChange};
+pub use conditions::{Conditions, Reception};
+pub use contacts::{Contacts, contacts};
+pub use counts::{Counts, LinkCounts};
+pub use frame::{Frame, MediumEvent, MediumFrame};
+pub use medium::Medium;
+pub use planner::Planner;
+pub use propagation::LinkBudget;
+pub use senders::nominal_range;
+pub use stream::{LinkStream, Preview};

@@ -1,0 +1,172 @@
+//! Takes frames in and hands them to their receivers, in order of time with the changes of links.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use emud_scenario::{Access, Scenario};
+use emud_world::{InterfaceId, Time};
+
+use crate::queues::Queues;
+use crate::radios::Radios;
+use crate::shared::Shared;
+use crate::{Change, Counts, Frame, LinkChange, LinkCounts, MediumEvent, MediumFrame, RateChange};
+
+/// Where frames wait for their turn.
+enum Scheduler<F> {
+    Links(Queues<F>),
+    Shared(Box<Shared<F>>),
+}
+
+/// The frames that are queued or in flight.
+pub struct Medium<F = Frame> {
+    radios: Radios<F>,
+    scheduler: Scheduler<F>,
+    changes: VecDeque<LinkChange>,
+    rates: VecDeque<RateChange>,
+    /// No link so far has been quicker than this.
+    least_delay: Duration,
+}
+
+impl<F: MediumFrame> Medium<F> {
+    /// With no link up yet.
+    pub fn new(scenario: &Scenario) -> Self {
+        Self {
+            radios: Radios::new(scenario),
+            scheduler: match scenario.medium.access {
+                Access::Links => Scheduler::Links(Queues::new(scenario.interfaces.len())),
+                Access::Shared => Scheduler::Shared(Box::new(Shared::new(scenario))),
+            },
+            changes: VecDeque::new(),
+            rates: VecDeque::new(),
+            least_delay: Duration::MAX,
+        }
+    }
+
+    /// Takes the next changes of the stream, and makes each when its time has come.
+    pub fn schedule(&mut self, changes: &[Change]) {
+        for change in changes {
+            match *change {
+                Change::Link(change) => {
+                    if let Some(link) = change.quality {
+                        self.least_delay =
+                            self.least_delay.min(link.delay.saturating_sub(link.jitter));
+                    }
+                    self.changes.push_back(change);
+                }
+                Change::Rate(change) => self.rates.push_back(change),
+                Change::Gate(_) | Change::Contact(_) => {}
+            }
+        }
+    }
+
+    /// Has it count for each link from now on.
+    pub fn count_per_link(&mut self) {
+        self.radios.counters.per_link.get_or_insert_default();
+    }
+
+    /// What has become of one interface's frames at another, since [`Self::count_per_link`].
+    pub fn link_counts(&self, from: InterfaceId, to: InterfaceId) -> LinkCounts {
+        let counts =
+            self.radios.counters.per_link.as_ref().and_then(|per_link| per_link.get(&(from, to)));
+        let overflowed = self.radios.all[from.index()].overflowed;
+        LinkCounts { overflowed, ..counts.copied().unwrap_or_default() }
+    }
+
+    /// How long each interface's finished transmissions took, ACKs and the like included, in order of id.
+    pub fn airtimes(&self) -> Vec<Duration> {
+        self.radios.all.iter().map(|radio| radio.airtime).collect()
+    }
+
+    /// Puts a frame in its sender's queue, which it joined at `time`.
+    ///
+    /// That may lie before what has been polled. What has happened since is not undone.
+    pub fn send(&mut self, time: Time, sender: InterfaceId, frame: F) {
+        while let Some(change) = self.rates.pop_front_if(|change| change.at <= time) {
+            let radio = &mut self.radios.all[change.interface.index()];
+            radio.rate = change.rate;
+            radio.queue_limit = change.queue as usize;
+        }
+        if sender.index() < self.radios.all.len() {
+            match &mut self.scheduler {
+                Scheduler::Links(queues) => queues.send(&mut self.radios, time, sender, frame),
+                Scheduler::Shared(shared) => shared.send(&mut self.radios, time, sender, frame),
+            }
+        }
+    }
+
+    /// While an interface is down, it receives no frames and acknowledges nothing.
+    pub fn set_down(&mut self, interface: InterfaceId, is_down: bool) {
+        self.radios.set_down(interface, is_down);
+    }
+
+    /// The interfaces that a sender has links to at present.
+    pub fn receivers(&self, sender: InterfaceId) -> impl Iterator<Item = InterfaceId> {
+        self.radios.all[sender.index()].links.iter().map(|link| link.receiver)
+    }
+
+    /// When a link next changes.
+    pub fn next_change(&self) -> Time {
+        self.changes.front().map_or(Time::NEVER, |change| change.at)
+    }
+
+    /// None of the frames that have been given so far arrives before this.
+    ///
+    /// Only arrivals can be seen from outside, so a real-time backend may sleep until then.
+    pub fn next_arrival(&self) -> Time {
+        let sent = match &self.scheduler {
+            Scheduler::Links(queues) => queues.next(),
+            // A link that goes down can free the channel for a frame that is held back.
+            Scheduler::Shared(shared) if shared.next() < Time::NEVER => {
+                shared.next().min(self.next_change())
+            }
+            Scheduler::Shared(_) => Time::NEVER,
+        };
+        self.radios.in_flight.next().min(sent + self.least_delay)
+    }
+
+    /// The earliest thing that is due by `now`, with its modelled time.
+    pub fn poll(&mut self, now: Time) -> Option<(Time, MediumEvent<F>)> {
+        loop {
+            let change = self.next_change();
+            let arrival = self.radios.in_flight.next();
+            let due = change.min(arrival).min(self.next_step());
+            if due > now || due == Time::NEVER {
+                return None;
+            } else if change == due {
+                let change = self.changes.pop_front()?;
+                self.apply(change);
+                return Some((due, MediumEvent::LinkChanged));
+            } else if arrival == due {
+                let (receiver, frame) = self.radios.in_flight.pop()?;
+                self.radios.counters.totals.arrived += 1;
+                return Some((due, MediumEvent::Arrived(receiver, frame)));
+            }
+            let sent = match &mut self.scheduler {
+                Scheduler::Links(queues) => queues.step(&mut self.radios),
+                Scheduler::Shared(shared) => shared.step(&mut self.radios),
+            };
+            if let Some((sender, frame)) = sent {
+                return Some((due, MediumEvent::Sent(sender, frame)));
+            }
+        }
+    }
+
+    /// What has happened so far.
+    pub fn counts(&self) -> Counts {
+        self.radios.counters.totals
+    }
+
+    fn next_step(&self) -> Time {
+        match &self.scheduler {
+            Scheduler::Links(queues) => queues.next(),
+            Scheduler::Shared(shared) => shared.next(),
+        }
+    }
+
+    fn apply(&mut self, change: LinkChange) {
+        let was_up = self.radios.apply(change);
+        if let Scheduler::Shared(shared) = &mut self.scheduler {
+            shared.relink(change, was_up);
+        }
+    }
+}

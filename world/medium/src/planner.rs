@@ -1,0 +1,221 @@
+//! Works a run's links out in order of time, as far as it is asked to.
+
+mod pairs;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use emud_mobility::proximity::MAX_PAIRS;
+use emud_scenario::{Action, Scenario};
+use emud_world::{Fault, InterfaceId, NodeId, Time};
+
+use self::pairs::{Inputs, InterfacePair, Pairs};
+use crate::listed::ListedLinks;
+use crate::ranges::Ranges;
+use crate::{Change, Conditions, LinkQuality, RateChange};
+
+const INSTANT: Duration = Duration::from_nanos(1);
+
+/// The links follow from the scenario and from the events with their times. They do not depend on
+/// how the way there is cut into calls, and the planner knows no event before its time.
+pub struct Planner {
+    conditions: Conditions,
+    ranges: Ranges,
+    listed: ListedLinks,
+    pairs: Pairs,
+    /// The first instant that has yet to be worked out.
+    next: Time,
+    /// What the events at that instant have left to do once all of them have been applied.
+    unsettled: Option<Unsettled>,
+    /// How often the losses of moving pairs are worked out, if any depend on the distance.
+    sampling: Option<Duration>,
+    has_mobile_nodes: bool,
+}
+
+#[derive(Default)]
+struct Unsettled {
+    pairs: Vec<InterfacePair>,
+    has_new_horizons: bool,
+}
+
+impl Planner {
+    /// Before time 0.
+    pub fn new(scenario: Arc<Scenario>) -> Self {
+        let conditions = Conditions::new(scenario.clone());
+        let on_cards = scenario.nodes.iter().filter(|node| node.attachment.is_on_cards());
+        let on_cards = Vec::from_iter(on_cards.map(|node| node.id));
+        let mut physical = Vec::new();
+        for &a in on_cards.iter().filter(|node| scenario.is_physical(**node)) {
+            for &b in on_cards.iter().filter(|b| **b != a) {
+                physical.extend(conditions.pairs_between(a, b));
+            }
+        }
+        let steps =
+            conditions.senders.all().filter_map(|sender| Some(sender.budget.as_ref()?.step));
+        Self {
+            ranges: Ranges::default(),
+            listed: ListedLinks::new(&scenario),
+            pairs: Pairs::new(scenario.interfaces.len()),
+            next: Time::ZERO,
+            unsettled: Some(Unsettled { pairs: physical, has_new_horizons: true }),
+            sampling: steps.min(),
+            has_mobile_nodes: conditions.tracks.iter().any(|track| !track.is_fixed()),
+            conditions,
+        }
+    }
+
+    /// As they are at the last time that has been worked out.
+    pub fn conditions(&mut self) -> &mut Conditions {
+        &mut self.conditions
+    }
+
+    /// The links that are up at that time, by sender and receiver. One between real cards has no
+    /// quality of ours.
+    pub fn links(&self) -> impl Iterator<Item = (InterfaceId, InterfaceId, Option<LinkQuality>)> {
+        self.pairs.links()
+    }
+
+    /// The first instant that has yet to be worked out. No event can come before it.
+    pub fn horizon(&self) -> Time {
+        self.next
+    }
+
+    /// Without further events, nothing changes before this time.
+    pub fn next_due(&self) -> Time {
+        if self.unsettled.is_some() {
+            return self.next;
+        }
+        self.ranges.next_due().min(self.listed.next_due()).min(self.next_sample())
+    }
+
+    fn next_sample(&self) -> Time {
+        match self.sampling.filter(|_| self.has_mobile_nodes && !self.pairs.is_empty()) {
+            Some(step) => {
+                let step = (step.as_nanos() as u64).max(1);
+                Time::from_nanos(self.next.nanos().max(1).div_ceil(step).saturating_mul(step))
+            }
+            None => Time::NEVER,
+        }
+    }
+
+    /// Works out all that is due up to and including `until`. The horizon moves just past the last.
+    pub fn advance(&mut self, until: Time) {
+        while let due = self.next_due()
+            && due <= until
+            && due < Time::NEVER
+        {
+            self.settle(due);
+        }
+    }
+
+    /// Applies an event at a time that is not before the horizon.
+    pub fn apply(&mut self, at: Time, action: &Action) {
+        if at > self.next {
+            self.advance(at - INSTANT);
+            self.next = at;
+        }
+        self.conditions.apply(at, action);
+        let unsettled = self.unsettled.get_or_insert_default();
+        let of_nodes = |nodes: Option<&[NodeId]>| {
+            self.pairs.involving(&self.conditions.interfaces_of_all(nodes))
+        };
+        let at_once = match *action {
+            Action::Ask { .. } | Action::Run(..) => return,
+            Action::Cut(a, b) | Action::Restore(a, b) | Action::Link(a, b, _) => {
+                self.conditions.pairs_between(a, b).filter(|it| self.pairs.contains(*it)).collect()
+            }
+            Action::Partition(_) | Action::Heal => of_nodes(None),
+            Action::Kill(node) | Action::Pause(node) | Action::Leave(node) => {
+                of_nodes(Some(&[node]))
+            }
+            Action::Start(node) | Action::Resume(node) | Action::Arrive(node) => {
+                of_nodes(Some(&[node]))
+            }
+            // These two wait for the instant's other events: nodes that jump together stay linked.
+            Action::Move(node, ..) => {
+                unsettled.pairs.extend(of_nodes(Some(&[node])));
+                self.has_mobile_nodes = true;
+                return self.ranges.redirect(&mut self.conditions, node, at);
+            }
+            Action::Medium(ref nodes, edit) => {
+                unsettled.pairs.extend(of_nodes(nodes.as_deref()));
+                unsettled.has_new_horizons = true;
+                let Some(rate) = edit.rate else { return };
+                for interface in self.conditions.interfaces_of_all(nodes.as_deref()) {
+                    let queue = self.conditions.sending(interface).queue_at(rate);
+                    self.pairs.changes.push(Change::Rate(RateChange {
+                        at,
+                        interface,
+                        rate,
+                        queue,
+                    }));
+                }
+                return;
+            }
+        };
+        self.review(at, at_once);
+    }
+
+    /// Takes the changes that have been worked out, in order of time.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        std::mem::take(&mut self.pairs.changes)
+    }
+
+    /// Gives up the waypoints that are needed only for times before this one, or the horizon.
+    pub fn forget_before(&mut self, time: Time) {
+        for track in &mut self.conditions.tracks {
+            track.forget_before(time.min(self.next - INSTANT));
+        }
+    }
+
+    /// How many pairs it has looked at so far, as a measure of its work.
+    pub fn work(&self) -> u64 {
+        self.ranges.examined() + self.pairs.reviewed
+    }
+
+    /// Fails once too many nodes have been near each other, since the links are wrong from then on.
+    pub fn check(&self) -> Result<(), Fault> {
+        let groups = &self.conditions.scenario.groups;
+        match groups.iter().max_by_key(|group| group.members.len()) {
+            Some(largest) if self.ranges.is_overloaded() => Err(largest
+                .name
+                .fault(format!("more than {MAX_PAIRS} pairs of nodes are near each other at once"))
+                .help("use fewer nodes, spread them out, or shorten the range")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Works one instant out. What befalls a pair in it is one change, so a link that only gets
+    /// new settings stays up.
+    fn settle(&mut self, now: Time) {
+        let is_sample = self.next_sample() == now;
+        let Unsettled { mut pairs, has_new_horizons } = self.unsettled.take().unwrap_or_default();
+        if has_new_horizons {
+            let restarted = self.ranges.update(&mut self.conditions, now);
+            pairs
+                .extend(self.pairs.involving(&self.conditions.interfaces_of_all(Some(&restarted))));
+        }
+        while let Some((a, b)) = self.listed.poll(&self.conditions.scenario, now) {
+            pairs.extend(self.conditions.pairs_between(a, b));
+        }
+        while let Some(crossing) = self.ranges.poll(&mut self.conditions, now) {
+            pairs.extend(self.conditions.pairs_between(crossing.pair.0, crossing.pair.1));
+        }
+        if is_sample {
+            let Self { conditions, ranges, listed, .. } = self;
+            self.pairs.sample(&mut Inputs { conditions, ranges, listed }, now);
+        }
+        self.review(now, pairs);
+        self.next = now + INSTANT;
+    }
+
+    fn review(&mut self, at: Time, mut pairs: Vec<InterfacePair>) {
+        pairs.sort_unstable();
+        pairs.dedup();
+        let Self { conditions, ranges, listed, .. } = self;
+        let mut inputs = Inputs { conditions, ranges, listed };
+        for pair in pairs {
+            self.pairs.review(&mut inputs, at, pair);
+        }
+    }
+}

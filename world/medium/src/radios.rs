@@ -1,0 +1,89 @@
+//! What both kinds of access act on: the radios with their links, and the frames in flight.
+
+use std::time::Duration;
+
+use emud_scenario::{Interface, Scenario};
+use emud_world::{BitRate, InterfaceId, Seed};
+
+use crate::LinkChange;
+use crate::counts::Counters;
+use crate::event_queue::EventQueue;
+use crate::link::Link;
+
+pub(crate) struct Radio {
+    pub(crate) rate: BitRate,
+    pub(crate) queue_limit: usize,
+    /// To those who hear it, in order of receiver.
+    pub(crate) links: Vec<Link>,
+    overhears: bool,
+    is_down: bool,
+    pub(crate) overflowed: u64,
+    pub(crate) airtime: Duration,
+}
+
+pub(crate) struct Radios<F> {
+    seed: Seed,
+    /// By interface.
+    pub(crate) all: Vec<Radio>,
+    /// Frames with their receivers, by when they arrive.
+    pub(crate) in_flight: EventQueue<(InterfaceId, F)>,
+    pub(crate) counters: Counters,
+}
+
+impl<F> Radios<F> {
+    /// With no link up yet.
+    pub(crate) fn new(scenario: &Scenario) -> Self {
+        let radio = |Interface { node, sending, .. }: &Interface| Radio {
+            rate: sending.rate,
+            queue_limit: sending.queue_at(sending.rate) as usize,
+            links: Vec::new(),
+            overhears: scenario.overhears(*node),
+            is_down: false,
+            overflowed: 0,
+            airtime: Duration::ZERO,
+        };
+        Self {
+            seed: scenario.seed.named("links"),
+            all: scenario.interfaces.iter().map(radio).collect(),
+            in_flight: EventQueue::default(),
+            counters: Counters::default(),
+        }
+    }
+
+    /// Changes a link, and returns whether it was up before.
+    pub(crate) fn apply(&mut self, LinkChange { at, from, to, quality }: LinkChange) -> bool {
+        let Radio { overhears: overheard, is_down, .. } = self.all[to.index()];
+        let links = &mut self.all[from.index()].links;
+        let place = links.partition_point(|link| link.receiver < to);
+        let old = links.get(place).filter(|link| link.receiver == to);
+        let seed = self.seed.numbered(from.0.into()).numbered(to.0.into()).numbered(at.nanos());
+        let new = quality.map(|quality| Link::new(to, overheard, quality, seed, old));
+        let new = new.map(|mut link| {
+            link.is_receiver_down = is_down;
+            link
+        });
+        let was_up = old.is_some();
+        match new {
+            Some(new) if was_up => links[place] = new,
+            Some(new) => links.insert(place, new),
+            None if was_up => drop(links.remove(place)),
+            None => {}
+        }
+        was_up
+    }
+
+    pub(crate) fn set_down(&mut self, interface: InterfaceId, is_down: bool) {
+        let Some(radio) = self.all.get_mut(interface.index()) else { return };
+        radio.is_down = is_down;
+        let links = self.all.iter_mut().flat_map(|radio| &mut radio.links);
+        for link in links.filter(|link| link.receiver == interface) {
+            link.is_receiver_down = is_down;
+        }
+    }
+
+    /// Counts a frame that found its sender's queue full.
+    pub(crate) fn overflow(&mut self, sender: InterfaceId) {
+        self.counters.totals.overflowed += 1;
+        self.all[sender.index()].overflowed += 1;
+    }
+}

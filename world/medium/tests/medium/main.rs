@@ -1,0 +1,13 @@
+//! The medium's model, in virtual time.
+
+mod bianchi;
+mod bursts;
+mod events;
+mod groups;
+mod interfaces;
+mod links;
+mod plan;
+mod propagation;
+mod rig;
+mod saturation;
+mod shared;

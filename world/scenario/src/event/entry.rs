@@ -1,0 +1,94 @@
+//! One item in a run's list of events.
+
+use emud_world::{Fault, Period, Time};
+use serde_json::Value;
+
+use super::RunState;
+use crate::{Action, Place, Scenario, Setting, command};
+
+/// What happens at one time because of one written event, or because of a trace.
+#[derive(Debug, Clone)]
+pub(crate) struct Entry {
+    pub(super) at: Time,
+    /// One for each direction of a link, or each node of a group.
+    pub(super) actions: Vec<Action>,
+    pub(super) written: Option<Written>,
+}
+
+/// How an event was written.
+#[derive(Debug, Clone)]
+pub(super) struct Written {
+    pub(super) setting: Setting,
+    /// Where it names what it acts on.
+    pub(super) subject: Place,
+    /// Its place in the scenario's list, unless it is live.
+    pub(super) index: Option<usize>,
+}
+
+impl Entry {
+    /// Entries at one time go in this order: arrivals, written events, and departures.
+    pub(super) fn order(&self) -> (Time, u8) {
+        match self.actions[..] {
+            [Action::Arrive(_)] => (self.at, 0),
+            [Action::Leave(_)] => (self.at, 2),
+            _ => (self.at, 1),
+        }
+    }
+
+    /// Refuses it if it makes no sense in a state, and else carries it out there.
+    pub(super) fn try_on(&self, scenario: &Scenario, state: &mut RunState) -> Result<(), Fault> {
+        if let Some(Written { subject, .. }) = &self.written {
+            for action in &self.actions {
+                state.check(scenario, action).map_err(|fault| subject.locate(fault))?;
+            }
+        }
+        for action in &self.actions {
+            state.apply(action);
+        }
+        Ok(())
+    }
+
+    /// Refuses it if it acts on a node that is away then. An ask gets a warning, and will fail.
+    pub(super) fn check_presence(&self, scenario: &Scenario) -> Result<Option<String>, Fault> {
+        for action in &self.actions {
+            let node = action.subject().map(|node| scenario.node(node));
+            let Some(node) = node.filter(|node| !node.presence.holds(self.at)) else { continue };
+            let at = Period(self.at - Time::ZERO);
+            let cause = format!("by its trace, `{}` is not present at {at}", node.name);
+            return match action {
+                Action::Ask { id, .. } => Ok(Some(format!("{cause}, so `{id}` will fail"))),
+                _ => Err(Fault::new(cause)),
+            };
+        }
+        Ok(None)
+    }
+
+    /// The written ones among a scenario's entries, in their written order.
+    pub(crate) fn list(entries: &[Self]) -> Value {
+        let indexed =
+            entries.iter().filter_map(|entry| Some((entry.written.as_ref()?.index?, entry)));
+        let mut written = Vec::from_iter(indexed);
+        written.sort_by_key(|(index, _)| *index);
+        let listed = written.into_iter().enumerate();
+        listed.filter_map(|(place, (index, entry))| entry.to_json(place != index)).collect()
+    }
+
+    /// As JSON that loads again from any folder. An ask's default id goes by its place in the list,
+    /// so one that `has_moved` gets its id in writing.
+    pub(super) fn to_json(&self, has_moved: bool) -> Option<Value> {
+        let setting = &self.written.as_ref()?.setting;
+        let mut json = setting.to_json();
+        if setting.get("at").is_none() {
+            json["at"] = format!("{}s", self.at.seconds()).into();
+        }
+        if has_moved && let [Action::Ask { id, .. }] = &self.actions[..] {
+            json["id"] = id.as_str().into();
+        }
+        let directory = setting.get("directory").and_then(|name| name.decode().ok());
+        let folder = |run| command::find_folder(run, directory.as_ref()).ok();
+        if let Some(folder) = setting.get("run").and_then(folder) {
+            json["directory"] = folder.to_string_lossy().into();
+        }
+        Some(json)
+    }
+}

@@ -1,0 +1,232 @@
+//! From an event as it is written to its actions. Whether those make sense at their time is for
+//! the run's state to say.
+
+use emud_mobility::LinkEdit;
+use emud_world::{Fault, NodeId, Point, Time};
+
+use super::entry::{Entry, Written};
+use crate::directory::Directory;
+use crate::document::event::{Event, Link, Move};
+use crate::resolve::metres;
+use crate::{Action, Command, Located, MediumEdit, Place, Scenario, Setting, Sides};
+
+const KINDS: &str = "an event takes one of `ask`, `cut`, `restore`, `partition`, `heal`, `link`, \
+    `medium`, `kill`, `start`, `pause`, `resume`, `move` and `run`";
+
+/// `setting` is what `event` was decoded from. An ask without an id gets `id`.
+pub(super) fn entry(
+    scenario: &Scenario,
+    event: &Located<Event>,
+    setting: &Setting,
+    at: Time,
+    id: String,
+) -> Result<Entry, Fault> {
+    check_keys(event)?;
+    let actions = Resolver { scenario, names: Directory::of(scenario) }.actions(event, id)?;
+    let written =
+        Written { setting: setting.clone(), subject: subject(event).clone(), index: None };
+    Ok(Entry { at, actions, written: Some(written) })
+}
+
+pub(super) fn taken_id(id: &str) -> Fault {
+    Fault::new(format!("another ask has the id `{id}`"))
+}
+
+/// Where an event names what it acts on.
+fn subject(event: &Located<Event>) -> &Place {
+    let Event { node, kill, start, pause, resume, restore, heal, .. } = &**event;
+    let names = [node, kill, start, pause, resume].into_iter().flatten();
+    let name = names.chain(restore.iter().flatten()).next();
+    name.map(|name| &name.place).or(heal.as_ref().map(Setting::place)).unwrap_or(&event.place)
+}
+
+struct Resolver<'a> {
+    scenario: &'a Scenario,
+    names: Directory<'a>,
+}
+
+impl Resolver<'_> {
+    fn actions(&self, event: &Located<Event>, id: String) -> Result<Vec<Action>, Fault> {
+        Ok(vec![match &**event {
+            Event { ask: Some(_), .. } => self.ask(event, id)?,
+            Event { cut: Some(names), .. } => {
+                let (a, b) = self.names.pair(names.each_ref())?;
+                Action::Cut(a, b)
+            }
+            Event { restore: Some(names), .. } => {
+                let (a, b) = self.names.pair(names.each_ref())?;
+                Action::Restore(a, b)
+            }
+            Event { partition: Some(sides), .. } => self.partition(sides)?,
+            Event { heal: Some(written), .. } => heal(written)?,
+            Event { link: Some(link), .. } => return self.link(link),
+            Event { medium: Some(edit), .. } => self.medium(event.node.as_ref(), edit)?,
+            Event { kill: Some(name), .. } => Action::Kill(self.names.node(name)?),
+            Event { pause: Some(name), .. } => Action::Pause(self.names.node(name)?),
+            Event { start: Some(name), .. } => Action::Start(self.names.node(name)?),
+            Event { resume: Some(name), .. } => Action::Resume(self.names.node(name)?),
+            Event { movement: Some(written), .. } => self.movement(event.node.as_ref(), written)?,
+            Event { run: Some(line), directory, may_fail, .. } => {
+                let command = Command::read(line, directory.as_ref(), may_fail.as_ref())?;
+                let name =
+                    event.node.as_ref().ok_or_else(|| event.fault("`run` needs a `node`"))?;
+                return self.run(name, &command);
+            }
+            _ => return Err(event.fault(KINDS)),
+        }])
+    }
+
+    fn partition(&self, written: &Setting) -> Result<Action, Fault> {
+        let lists: Vec<Vec<Located<String>>> = match written.items() {
+            Some([]) | None => {
+                return Err(written.fault("`partition` takes lists of nodes: `[[a, b], [c]]`"));
+            }
+            Some(items) if items.iter().all(|item| item.text().is_some()) => {
+                vec![written.decode()?]
+            }
+            Some(_) => written.decode()?,
+        };
+        let mut sides = Sides::default();
+        for (side, names) in (1..).zip(&lists) {
+            for name in names {
+                for node in self.names.nodes(name)? {
+                    if sides.named.insert(node, side).is_some_and(|other| other != side) {
+                        let node = &self.scenario.node(node).name;
+                        return Err(name.fault(format!("`{node}` is on two sides")));
+                    }
+                }
+            }
+        }
+        if self.scenario.nodes.iter().all(|node| sides.of(node.id) == sides.of(NodeId(0))) {
+            let fault = written.fault("this puts every node on the same side");
+            return Err(fault.help("write a list for each side: `[[a], [b]]`"));
+        }
+        let words = |names: &Vec<Located<String>>| {
+            Vec::from_iter(names.iter().map(|name| name.as_str())).join(", ")
+        };
+        sides.words = Vec::from_iter(lists.iter().map(words)).join(" | ");
+        Ok(Action::Partition(sides))
+    }
+
+    fn link(&self, link: &Located<Link>) -> Result<Vec<Action>, Fault> {
+        let names = match &**link {
+            Link { from: Some(from), to: Some(to), between: None, .. } => [from, to],
+            Link { from: None, to: None, between: Some(both), .. } => both.each_ref(),
+            _ => {
+                return Err(link.fault("`link` takes either `between: [A, B]`, or `from` and `to`"));
+            }
+        };
+        let (from, to) = self.names.pair(names)?;
+        let edit = LinkEdit { delay: link.delay, jitter: link.jitter, loss: link.loss };
+        if edit == LinkEdit::default() {
+            return Err(link.fault("`link` needs a `delay`, a `jitter` or a `loss` to set"));
+        }
+        for (node, name) in [from, to].into_iter().zip(names) {
+            if !self.scenario.node(node).attachment.is_emulated() {
+                let cause = format!("`{}` is on a real card, whose links cannot be set", **name);
+                return Err(name.fault(cause).help("`cut` and `restore` do apply to it"));
+            }
+        }
+        let back = link.between.as_ref().map(|_| Action::Link(to, from, edit));
+        Ok([Action::Link(from, to, edit)].into_iter().chain(back).collect())
+    }
+
+    fn medium(
+        &self,
+        name: Option<&Located<String>>,
+        edit: &Located<MediumEdit>,
+    ) -> Result<Action, Fault> {
+        if **edit == MediumEdit::default() {
+            return Err(edit.fault("`medium` needs something to set, such as `{loss: 20%}`"));
+        }
+        let nodes = name.map(|name| self.names.nodes(name)).transpose()?;
+        for group in &self.scenario.groups {
+            if nodes.iter().flatten().take(1).all(|first| group.members.contains(first)) {
+                edit.propagation().check(group.sending.propagation.model(), &edit.place)?;
+            }
+        }
+        Ok(Action::Medium(nodes, edit.value))
+    }
+
+    fn movement(
+        &self,
+        beside: Option<&Located<String>>,
+        written: &Setting,
+    ) -> Result<Action, Fault> {
+        let Move { node, to: [x, y], speed } = match written.items() {
+            Some(_) => Move { node: None, to: written.decode()?, speed: None },
+            None => written.decode()?,
+        };
+        let ((Some(name), None) | (None, Some(name))) = (node.as_ref(), beside) else {
+            return Err(written.fault("`move` takes one `node`: `{node: a, to: [x, y]}`"));
+        };
+        let node = self.names.node(name)?;
+        if !self.scenario.group_of(node).goes_by_distance {
+            let cause = format!("`{}` has listed links only, so its place changes nothing", **name);
+            return Err(name.fault(cause).help("use `cut` and `restore`"));
+        } else if let Some(speed) = speed.as_ref().filter(|speed| speed.0 < 0.001) {
+            return Err(speed.fault("at this speed the node would never get there"));
+        }
+        Ok(Action::Move(node, Point::new(metres(&x)?, metres(&y)?), speed.map(|speed| speed.value)))
+    }
+
+    fn run(&self, name: &Located<String>, command: &Command) -> Result<Vec<Action>, Fault> {
+        let nodes = self.names.nodes(name)?;
+        let mut own = nodes.iter().map(|node| self.scenario.node(*node));
+        if let Some(device) = own.find(|node| node.attachment.is_foreign_device()) {
+            let device = &device.name;
+            let cause =
+                format!("nothing can run in `{device}`, which is a device at the end of a cable");
+            return Err(name.fault(cause));
+        }
+        Ok(nodes.into_iter().map(|node| Action::Run(node, command.clone().into())).collect())
+    }
+
+    fn ask(&self, event: &Located<Event>, id: String) -> Result<Action, Fault> {
+        let mut queries = event.ask.iter().flat_map(|ask| ask.iter());
+        let (Some((protocol, text)), None) = (queries.next(), queries.next()) else {
+            return Err(event
+                .fault("`ask` takes one protocol and its query, such as `{cqp: \"SELECT …\"}`"));
+        };
+        let name =
+            event.node.as_ref().ok_or_else(|| event.fault("`ask` needs the `node` that asks"))?;
+        let node = self.names.node(name)?;
+        let running = &self.scenario.group_of(node).protocols;
+        if !running.contains_key(protocol.as_str()) {
+            let fault =
+                protocol.fault(format!("`{}` does not run `{}`", name.value, protocol.value));
+            return Err(fault.suggest(protocol, running.keys().map(|name| name.as_str())));
+        }
+        let id = event.id.as_ref().map_or(id, |own| own.value.clone());
+        Ok(Action::Ask { id, node, protocol: protocol.value.clone(), text: text.0.clone() })
+    }
+}
+
+fn heal(written: &Setting) -> Result<Action, Fault> {
+    let is_empty = written.entries().is_some_and(<[_]>::is_empty);
+    if !(is_empty || matches!(written.text(), Some("true" | "True" | "all"))) {
+        return Err(written.fault("write `heal: true`, which ends the whole partition"));
+    }
+    Ok(Action::Heal)
+}
+
+/// Refuses an event of two kinds, or with a key that belongs to another kind.
+fn check_keys(event: &Located<Event>) -> Result<(), Fault> {
+    let Event { ask, medium, movement, run, kill, start, pause, resume, .. } = &**event;
+    let with_node = [ask.is_some(), medium.is_some(), movement.is_some(), run.is_some()];
+    let of_links = [event.cut.is_some(), event.restore.is_some(), event.link.is_some()];
+    let of_sides = [event.partition.is_some(), event.heal.is_some()];
+    let of_a_node = [kill, start, pause, resume].map(Option::is_some);
+    let kinds = [&with_node[..], &of_links, &of_sides, &of_a_node].concat();
+    let of_run = event.may_fail.as_ref().map(|flag| &flag.place);
+    let of_run = of_run.or(event.directory.as_ref().map(|name| name.place()));
+    if let Some(node) = event.node.as_ref().filter(|_| !with_node.contains(&true)) {
+        Err(node.fault("`node` goes with `ask`, `medium`, `move` and `run`"))
+    } else if let Some(place) = of_run.filter(|_| run.is_none()) {
+        Err(place.fault("this setting goes with `run`"))
+    } else if kinds.iter().filter(|is_given| **is_given).count() != 1 {
+        Err(event.fault(KINDS))
+    } else {
+        Ok(())
+    }
+}

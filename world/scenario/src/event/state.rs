@@ -1,0 +1,162 @@
+//! A node's life cycle, and what else the events so far have switched on or off.
+
+use std::collections::BTreeSet;
+
+use emud_mobility::proximity::{Pair, pair};
+use emud_world::{Fault, NodeId, Time};
+
+use crate::{Action, Scenario, Sides};
+
+/// Where a node is in its life cycle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NodeState {
+    /// It is switched on.
+    Running,
+    /// Its processes are frozen.
+    Paused,
+    /// It has been killed.
+    Killed,
+    /// By its trace, it is not present.
+    Away,
+}
+
+impl NodeState {
+    /// As users see it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Killed => "killed",
+            Self::Away => "away",
+        }
+    }
+}
+
+impl Action {
+    /// The node that it puts into another state, and that state.
+    pub fn transition(&self) -> Option<(NodeId, NodeState)> {
+        match *self {
+            Self::Start(node) | Self::Resume(node) | Self::Arrive(node) => {
+                Some((node, NodeState::Running))
+            }
+            Self::Pause(node) => Some((node, NodeState::Paused)),
+            Self::Kill(node) => Some((node, NodeState::Killed)),
+            Self::Leave(node) => Some((node, NodeState::Away)),
+            _ => None,
+        }
+    }
+
+    /// Whether it neither reads nor changes a [`RunState`].
+    pub(super) fn is_stateless(&self) -> bool {
+        matches!(self, Self::Ask { .. } | Self::Link(..) | Self::Medium(..) | Self::Move(..))
+    }
+}
+
+/// What keeps two nodes apart, wherever they are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Barrier {
+    /// One of them is in this state, which is not running.
+    Node(NodeId, NodeState),
+    /// Their link is cut.
+    Cut,
+    /// They are on different sides of a partition.
+    Partition,
+}
+
+/// Each node's state, the cuts and the partition, at one time of a run.
+#[derive(Debug, Clone)]
+pub struct RunState {
+    /// In order of id.
+    nodes: Vec<NodeState>,
+    cuts: BTreeSet<Pair>,
+    partition: Option<Sides>,
+}
+
+impl RunState {
+    /// Before any event.
+    pub fn new(scenario: &Scenario) -> Self {
+        let state = |is_present| if is_present { NodeState::Running } else { NodeState::Away };
+        let nodes = scenario.nodes.iter().map(|node| state(node.presence.holds(Time::ZERO)));
+        Self { nodes: nodes.collect(), cuts: BTreeSet::new(), partition: None }
+    }
+
+    /// One node's state.
+    pub fn node(&self, node: NodeId) -> NodeState {
+        self.nodes[node.index()]
+    }
+
+    /// The pairs that are cut.
+    pub fn cuts(&self) -> &BTreeSet<Pair> {
+        &self.cuts
+    }
+
+    /// What keeps two nodes apart, if anything but distance does.
+    pub fn barrier(&self, a: NodeId, b: NodeId) -> Option<Barrier> {
+        if let Some(node) = [a, b].into_iter().find(|node| self.node(*node) != NodeState::Running) {
+            Some(Barrier::Node(node, self.node(node)))
+        } else if self.cuts.contains(&pair(a, b)) {
+            Some(Barrier::Cut)
+        } else if self.partition.as_ref().is_some_and(|sides| sides.of(a) != sides.of(b)) {
+            Some(Barrier::Partition)
+        } else {
+            None
+        }
+    }
+
+    /// Carries out an action.
+    pub fn apply(&mut self, action: &Action) {
+        if let Some((node, state)) = action.transition() {
+            self.nodes[node.index()] = state;
+        }
+        match action {
+            &Action::Cut(a, b) => _ = self.cuts.insert(pair(a, b)),
+            &Action::Restore(a, b) => _ = self.cuts.remove(&pair(a, b)),
+            Action::Partition(sides) => self.partition = Some(sides.clone()),
+            Action::Heal => self.partition = None,
+            _ => {}
+        }
+    }
+
+    /// What an action comes to in this state: `start` resumes a paused node.
+    pub(super) fn interpret(&self, action: Action) -> Action {
+        match action {
+            Action::Start(node) if self.node(node) == NodeState::Paused => Action::Resume(node),
+            other => other,
+        }
+    }
+
+    /// Refuses an action that makes no sense in this state. The fault has no place.
+    pub(super) fn check(&self, scenario: &Scenario, action: &Action) -> Result<(), Fault> {
+        use NodeState::{Killed, Paused, Running};
+        let Some(node) = action.subject() else {
+            return match *action {
+                Action::Restore(a, b) if !self.cuts.contains(&pair(a, b)) => {
+                    Err(Fault::new("these nodes are not cut at that time"))
+                }
+                Action::Heal if self.partition.is_none() => {
+                    Err(Fault::new("there is no partition at that time")
+                        .help("`restore` ends a cut"))
+                }
+                _ => Ok(()),
+            };
+        };
+        let name = &scenario.node(node).name;
+        let cannot_run = |why| Fault::new(format!("nothing can run in `{name}`, which {why}"));
+        Err(match (action, self.node(node)) {
+            (Action::Kill(_) | Action::Pause(_), Killed) => {
+                Fault::new(format!("`{name}` has been killed already"))
+            }
+            (Action::Pause(_), Paused) => Fault::new(format!("`{name}` is paused already")),
+            (Action::Resume(_), Killed) => {
+                Fault::new(format!("`{name}` has been killed")).help("use `start`")
+            }
+            (Action::Start(_) | Action::Resume(_), Running) => {
+                Fault::new(format!("`{name}` is running at that time"))
+                    .help("to have a node start late, kill it at 0s")
+            }
+            (Action::Run(..), Killed) => cannot_run("has been killed by then"),
+            (Action::Run(..), Paused) => cannot_run("is paused at that time"),
+            _ => return Ok(()),
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! From groups as written to nodes with names, trajectories and links.
+
+mod geography;
+mod links;
+mod members;
+mod models;
+mod movement;
+mod names;
+
+use std::time::Duration;
+
+use emud_mobility::{Link, StreetMap};
+use emud_world::{Fault, MAX_NODES, NodeId, Period, Seed, Time};
+use indexmap::IndexMap;
+
+use self::geography::Geography;
+pub(crate) use self::geography::{metres, read_map};
+use self::members::{Member, Members};
+use self::movement::Movement;
+use self::names::Names;
+use crate::duration::RunLength;
+use crate::{
+    Command, Group, Located, Medium, Node, Place, Sending, Setting, Surroundings, attachment,
+    document,
+};
+
+const DEFAULT_DURATION: Duration = Duration::from_secs(60);
+/// Protocols make their workloads beforehand, so for a run without end they make them for this long.
+const ENDLESS_WORKLOAD: Duration = Duration::from_secs(3600);
+/// Protocols' workloads may read all the movement. Without those, no more than this is held at once.
+const HELD_AHEAD: Duration = Duration::from_secs(600);
+pub(crate) const MAX_DURATION: Duration = Duration::from_secs(366 * 86_400);
+
+pub(crate) struct Resolved {
+    pub(crate) groups: Vec<Group>,
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) links: Vec<Link>,
+    pub(crate) duration: Duration,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// Whether a setting is a written `null`, as opposed to an empty value that asks for the defaults.
+pub(crate) fn is_removed(setting: &Setting) -> bool {
+    setting.is_null() && setting.text() != Some("")
+}
+
+/// `listed` is the scenario's own list of links.
+pub(crate) fn groups(
+    written: IndexMap<Located<String>, Located<Option<document::Group>>>,
+    listed: Option<&Setting>,
+    map: Option<&StreetMap>,
+    medium: &Medium,
+    length: Option<RunLength>,
+    seed: Seed,
+) -> Result<Resolved, Fault> {
+    let is_endless = length == Some(RunLength::Forever);
+    let duration = length.filter(|_| !is_endless).map(RunLength::as_duration);
+    let mut groups = Vec::new();
+    let mut placed = Vec::new();
+    let mut attachments = Vec::new();
+    let mut geography = Geography::new(map, duration);
+    let mut names = Names::default();
+    let mut links = Vec::new();
+    let mut longest = Duration::ZERO;
+    let group_names: Vec<String> = written.keys().map(|name| name.value.clone()).collect();
+    for (name, group) in written {
+        let mut group = group.value.ok_or_else(|| without_settings(&name, &group_names))?;
+        names::check(&name, &name.place)?;
+        group.protocols.retain(|_, setting| !is_removed(setting));
+        let physical = group.mobility.take_if(|mobility| mobility.text().is_some());
+        let physical = physical.as_ref().map(left_to_the_air).transpose()?;
+        let Members { members, links: own, length } =
+            Members::gather(&name, &group, &mut geography)?;
+        if placed.len() + members.len() > MAX_NODES {
+            return Err(too_many(&name.place));
+        } else if length > MAX_DURATION && duration.is_none() && !is_endless {
+            let fault = name.fault(format!(
+                "this trace lasts {} days, and a run at most 366",
+                length.as_secs() / 86_400
+            ));
+            return Err(fault.help("set a `duration`, or give the trace a `start` or a `speed`"));
+        }
+        longest = longest.max(length);
+        attachments.extend(attachment::attach(&group, members.len())?);
+        let ids: Vec<_> = (placed.len()..).take(members.len()).map(NodeId::from_index).collect();
+        links.extend(own.into_iter().map(|link| Link {
+            from: ids[link.from.index()],
+            to: ids[link.to.index()],
+            ..link
+        }));
+        let node_names = names.claim(&name, &members)?;
+        placed.extend(
+            node_names.into_iter().zip(members).map(|(name, member)| (name, groups.len(), member)),
+        );
+
+        let is_placed = group.at.is_some() || group.mobility.is_some();
+        let goes_by_distance = group.links.is_none() && (is_placed || listed.is_none());
+        let command = Command::of(&group)?;
+        let surroundings = Surroundings::of(&group)?;
+        let sending = Sending::new(medium, group.medium.as_ref())?;
+        let protocols = group.protocols;
+        groups.push(Group {
+            name,
+            members: ids,
+            protocols,
+            command,
+            surroundings,
+            sending,
+            physical,
+            goes_by_distance,
+        });
+    }
+    if let Some(listed) = listed {
+        let ids = placed.iter().map(|(name, ..)| name.as_str()).zip((0..).map(NodeId)).collect();
+        links.extend(links::read(listed, |name| links::find(name, &ids))?);
+    }
+
+    let duration = match duration {
+        Some(written) => written,
+        None if is_endless => longest.clamp(ENDLESS_WORKLOAD, MAX_DURATION),
+        None if longest.is_zero() => DEFAULT_DURATION,
+        None => longest,
+    };
+    let end = Time::ZERO + duration;
+    let stop = if is_endless { Time::NEVER } else { end };
+    links.retain(|link| link.stay.from < stop);
+    let has_protocols = groups.iter().any(|group| !group.protocols.is_empty());
+    let movements = placed.iter().map(|(_, group, it)| (&groups[*group].name, &it.movement));
+    movement::check_size(
+        movements,
+        if has_protocols { duration } else { duration.min(HELD_AHEAD) },
+    )?;
+    let unlinked =
+        |(_, group, _): &&mut (String, usize, Member<'_>)| !groups[*group].goes_by_distance;
+    movement::seat(placed.iter_mut().filter(unlinked).map(|(.., member)| &mut member.movement));
+
+    let nodes = placed.into_iter().zip(attachments).enumerate();
+    let nodes =
+        nodes.map(|(index, ((name, group, Member { movement, presence, .. }), attachment))| {
+            let trajectory = Movement::unfold(movement, [&name, &groups[group].name], end, seed);
+            Node { id: NodeId::from_index(index), name, group, trajectory, presence, attachment }
+        });
+    let nodes: Vec<Node> = nodes.collect();
+    let mut warnings = geography.warnings;
+    warnings.extend(groups.iter().filter_map(|group| late_start(group, &nodes, stop)));
+    Ok(Resolved { nodes, groups, links, duration, warnings })
+}
+
+fn without_settings(name: &Located<String>, groups: &[String]) -> Fault {
+    let others = groups.iter().map(String::as_str).filter(|other| *other != **name);
+    let fault = name.fault(format!("`{}` has no settings and removes no inherited group", **name));
+    match emud_world::nearest(name, others) {
+        Some(other) => fault.help(format!("did you mean `{other}`?")),
+        None => fault.help("write `{}` for a node with the default settings"),
+    }
+}
+
+/// SUMO's traces, for one, often begin at some hour of a morning.
+fn late_start(group: &Group, nodes: &[Node], end: Time) -> Option<String> {
+    let firsts = group.members.iter().filter_map(|id| nodes[id.index()].presence.stays().first());
+    let first = firsts.map(|stay| stay.from).min()?;
+    (first >= end || first > Time::ZERO + DEFAULT_DURATION).then(|| {
+        let name = &*group.name;
+        let first = Period(first - Time::ZERO);
+        format!("no node of `{name}` is present until {first}; `start: first` beside its `trace` skips the wait")
+    })
+}
+
+fn left_to_the_air(mobility: &Setting) -> Result<Place, Fault> {
+    if mobility.text().is_some_and(|text| text.eq_ignore_ascii_case("physical")) {
+        return Ok(mobility.place().clone());
+    }
+    let fault = mobility.fault("`mobility` takes `{model: …}`, `{trace: FILE}` or `physical`");
+    Err(match mobility.text().unwrap_or_default() {
+        word if emud_world::nearest(word, ["physical"]).is_some() => {
+            fault.suggest(word, ["physical"])
+        }
+        file if file.contains(['.', '/']) => fault.help(format!("write `{{trace: {file}}}`")),
+        model => fault.help(format!("write `{{model: {model}}}`")),
+    })
+}
+
+fn too_many(place: &Place) -> Fault {
+    place.fault(format!("a scenario holds at most {MAX_NODES} nodes"))
+}

@@ -1,0 +1,121 @@
+//! What all groups share: the map, and the one projection that turns degrees into its metres.
+
+use std::time::Duration;
+
+use emud_mobility::trace::{Options, Trace};
+use emud_mobility::{Degrees, Projection, StreetMap};
+use emud_world::{Fault, MAX_NODES, Metres, Point, Time};
+use serde::Deserialize;
+
+use crate::document::{self, City};
+use crate::{FileName, Located, Place, Setting};
+
+pub(crate) fn read_map(map: &Located<document::Map>) -> Result<StreetMap, Fault> {
+    match (&map.generate, &map.file, &map.scale) {
+        (Some(City::Manhattan), None, None) => Ok(StreetMap::manhattan()),
+        (Some(City::Manhattan), None, Some(scale)) => match scale.value {
+            1.0..=50.0 => Ok(StreetMap::greater_manhattan(scale.value)),
+            _ => Err(scale.fault("`scale` lies between 1 and 50")),
+        },
+        (Some(City::Town), None, None) => Ok(StreetMap::town()),
+        (Some(City::Town), None, Some(scale)) => Err(scale.fault("the town has only one size")),
+        (None, Some(_), Some(scale)) => Err(scale.fault("`scale` is for a generated city")),
+        (None, Some(file), None) => {
+            StreetMap::read(&file.sources(false)?[0]).map_err(|fault| file.place().locate(fault))
+        }
+        _ => Err(map.fault("a map takes either `generate: manhattan` or `file: FILE`")),
+    }
+}
+
+pub(super) struct Geography<'a> {
+    map: Option<&'a StreetMap>,
+    /// The map's, or else that of whatever had degrees first.
+    projection: Option<Projection>,
+    /// The run's, if it is written.
+    duration: Option<Duration>,
+    pub(super) warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OnEarth {
+    latitude: f64,
+    longitude: f64,
+}
+
+/// A bare number of metres, or a distance with its unit.
+pub(crate) fn metres(written: &Setting) -> Result<f64, Fault> {
+    let has_unit = written.text().is_some_and(|text| {
+        text.starts_with(char::is_numeric) && text.ends_with(char::is_alphabetic)
+    });
+    match if has_unit { written.decode::<Metres>()?.0 } else { written.decode()? } {
+        metres if metres.abs() <= Point::LIMIT => Ok(metres),
+        _ => Err(written.fault(format!("a coordinate lies within {} m of 0", Point::LIMIT))),
+    }
+}
+
+impl<'a> Geography<'a> {
+    pub(super) fn new(map: Option<&'a StreetMap>, duration: Option<Duration>) -> Self {
+        let projection = map.and_then(StreetMap::projection).cloned();
+        Self { map, projection, duration, warnings: Vec::new() }
+    }
+
+    /// The map, for a setting at `place` that cannot do without.
+    pub(super) fn streets(&self, place: &Place) -> Result<&'a StreetMap, Fault> {
+        let help = "add `map: {generate: manhattan}` or `map: {file: city.osm}`";
+        self.map.ok_or_else(|| place.fault("this needs a street map").help(help))
+    }
+
+    /// `[x, y]` or `{latitude, longitude}`.
+    pub(super) fn point(&mut self, written: &Setting) -> Result<Point, Fault> {
+        if written.entries().is_none() {
+            let [x, y]: [Setting; 2] = written.decode()?;
+            return Ok(Point::new(metres(&x)?, metres(&y)?));
+        }
+        let OnEarth { latitude, longitude } = written.decode()?;
+        let place =
+            Degrees::checked(latitude, longitude).map_err(|fault| written.place().locate(fault))?;
+        self.adopt(Projection::around(&[place]));
+        let point = self.projection.as_ref().and_then(|projection| projection.project(place));
+        point.ok_or_else(|| written.fault("the map's projection does not reach this place"))
+    }
+
+    /// Reads `{trace: FILE, …}`.
+    pub(super) fn trace(&mut self, written: &Setting) -> Result<Trace, Fault> {
+        let mut rest = written.clone();
+        let file: FileName = rest
+            .take("trace")
+            .ok_or_else(|| written.fault("the key `trace` is missing"))?
+            .decode()?;
+        if rest.take("model").is_some_and(|model| !model.is_null()) {
+            return Err(written.fault("`mobility` takes either a `model` or a `trace`"));
+        }
+        let options: Options = rest.decode()?;
+        let read = Trace::read(&file.sources(true)?, &options, self.projection.as_ref());
+        let mut trace = read.map_err(|fault| written.place().locate(fault))?;
+        if let Some(duration) = self.duration.filter(|_| trace.nodes.len() > MAX_NODES) {
+            trace.retain(|node| {
+                node.presence.stays().first().is_some_and(|stay| stay.from < Time::ZERO + duration)
+            });
+        }
+        if trace.nodes.is_empty() {
+            return Err(file
+                .place()
+                .fault(format!("`{}` has no nodes to replay", file.location())));
+        }
+        self.adopt(trace.projection.take());
+        self.warnings.extend(
+            trace.warnings.drain(..).map(|warning| format!("{}: {warning}", file.location())),
+        );
+        Ok(trace)
+    }
+
+    fn adopt(&mut self, projection: Option<Projection>) {
+        if self.projection.is_none() && projection.is_some() {
+            self.projection = projection;
+            let warning =
+                "the map is of no real place, so positions in degrees do not line up with it";
+            self.warnings.extend(self.map.map(|_| warning.into()));
+        }
+    }
+}
