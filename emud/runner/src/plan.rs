@@ -39,8 +39,7 @@ impl Plan {
     /// Its cost does not grow with the run's length, but for that of the protocols' workloads.
     pub fn new(scenario: Scenario, site: Site, purpose: Purpose) -> Result<Self, Fault> {
         let scenario = Arc::new(scenario);
-        let is_part = !scenario.nodes.iter().all(|node| site.runs(node));
-        if is_part && scenario.capture.mode != CaptureMode::Full {
+        if site.is_part_of(&scenario) && scenario.capture.mode != CaptureMode::Full {
             let fault =
                 Fault::new("a field test is merged from its captures, so they must be full");
             return Err(fault.in_file(&scenario.name).help("add `--set capture=full`"));
@@ -149,7 +148,7 @@ impl Plan {
 
     /// Whether other machines have a part in the run.
     pub fn is_part(&self) -> bool {
-        !self.scenario.nodes.iter().all(|node| self.site.runs(node))
+        self.site.is_part_of(&self.scenario)
     }
 
     /// The run in one line: `893 nodes (793 beacon, …) for 180s`.

@@ -59,6 +59,11 @@ impl Site {
         }
     }
 
+    /// Whether other machines have a part in the scenario.
+    pub fn is_part_of(&self, scenario: &Scenario) -> bool {
+        !scenario.nodes.iter().all(|node| self.runs(node))
+    }
+
     /// Whether the node has an interface on a medium that is emulated here.
     pub fn emulates(&self, node: &Node) -> bool {
         matches!(self, Self::Controller) && node.attachment.is_emulated()

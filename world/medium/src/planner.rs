@@ -125,12 +125,12 @@ impl Planner {
                 self.conditions.pairs_between(a, b).filter(|it| self.pairs.contains(*it)).collect()
             }
             Action::Partition(_) | Action::Heal => of_nodes(None),
-            Action::Kill(node) | Action::Pause(node) | Action::Leave(node) => {
-                of_nodes(Some(&[node]))
-            }
-            Action::Start(node) | Action::Resume(node) | Action::Arrive(node) => {
-                of_nodes(Some(&[node]))
-            }
+            Action::Kill(node)
+            | Action::Pause(node)
+            | Action::Leave(node)
+            | Action::Start(node)
+            | Action::Resume(node)
+            | Action::Arrive(node) => of_nodes(Some(&[node])),
             // These two wait for the instant's other events: nodes that jump together stay linked.
             Action::Move(node, ..) => {
                 unsettled.pairs.extend(of_nodes(Some(&[node])));

@@ -5,13 +5,14 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::JoinHandle;
 
 use emud_report::files;
 use nix::errno::Errno;
 use nix::fcntl::{FallocateFlags, fallocate};
 
+use crate::lock;
 use crate::status::Error;
 
 /// So much room is kept beyond the end of each file that the figures come from, and so much more
@@ -33,10 +34,6 @@ pub(super) struct Durability {
     failure: Arc<OnceLock<String>>,
     requests: SyncSender<()>,
     thread: JoinHandle<()>,
-}
-
-fn lock(files: &Mutex<Vec<SyncedFile>>) -> MutexGuard<'_, Vec<SyncedFile>> {
-    files.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn sync(files: &Mutex<Vec<SyncedFile>>) -> Result<(), Error> {
