@@ -12,7 +12,7 @@ const PORT: u16 = 4000;
 const GROUP: std::net::Ipv4Addr = std::net::Ipv4Addr::new(224, 0, 0, 77);
 const HEADERS: usize = 14 + 20 + 8;
 
-fn now() -> f64 {
+pub(crate) fn now() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
 }
 
