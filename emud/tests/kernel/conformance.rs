@@ -167,12 +167,15 @@ fn jitter_beyond_the_delay_stops_at_no_delay(backend: &str) {
 /// A node walks away through the zone in which Rayleigh fading loses more and more.
 fn moving_links_lose_what_fading_says_at_each_distance(backend: &str) {
     let send = once(&["b"], "rig send b 2000 5 100");
+    // If b joined the group, its IGMP reports could be lost too, and would count.
     let scenario = format!(
         "
         medium: {{propagation: {{model: nakagami, range: 200m}}}}
         nodes:
           a: {{{send}}}
-          b: {{mobility: {{waypoints: [[0s, 60, 0], [12s, 300, 0]]}}, command: [rig, listen]}}"
+          b:
+            mobility: {{waypoints: [[0s, 60, 0], [12s, 300, 0]]}}
+            command: [rig, listen, unicast]"
     );
     let guest = play(backend, &scenario, &["a"]);
     let heard = guest.heard("b");

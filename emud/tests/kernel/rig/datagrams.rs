@@ -53,6 +53,10 @@ pub(crate) fn listen() -> io::Result<()> {
     print_all(socket.into(), 0)
 }
 
+pub(crate) fn listen_for_unicast() -> io::Result<()> {
+    print_all(UdpSocket::bind(("0.0.0.0", PORT))?.into(), 0)
+}
+
 pub(crate) fn sniff() -> io::Result<()> {
     let every_protocol = Protocol::from(i32::from(3_u16.to_be()));
     print_all(Socket::new(Domain::PACKET, Type::RAW, Some(every_protocol))?, HEADERS)

@@ -2,6 +2,7 @@
 //!
 //!     rig send HOST COUNT MILLISECONDS BYTES   numbered datagrams, at that interval
 //!     rig listen                               prints each that comes for this node
+//!     rig listen unicast                       the same without joining the group, so it sends nothing
 //!     rig sniff                                prints each that its interface is given
 //!     rig pour HOST BYTES                      sends that much by TCP
 //!     rig drain                                takes it, and prints its bytes and seconds
@@ -28,6 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             datagrams::send(host, count.parse()?, interval.parse()?, bytes.parse()?)?
         }
         ["listen"] => datagrams::listen()?,
+        ["listen", "unicast"] => datagrams::listen_for_unicast()?,
         ["sniff"] => datagrams::sniff()?,
         ["pour", host, bytes] => stream::pour(host, bytes.parse()?)?,
         ["drain"] => stream::drain()?,
