@@ -39,6 +39,11 @@ impl Time {
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1e9
     }
+
+    /// The time since the last midnight, if time 0 was `clock` after one.
+    pub fn time_of_day(self, clock: Duration) -> Duration {
+        Duration::from_nanos((self + clock).0 % 86_400_000_000_000)
+    }
 }
 
 fn nanos(duration: Duration) -> u64 {

@@ -57,8 +57,7 @@ impl Context<'_> {
 
     /// The time since the last midnight.
     pub fn time_of_day(&self) -> Duration {
-        let since_first_midnight = self.now + self.services.clock.0;
-        Duration::from_nanos(since_first_midnight.nanos() % 86_400_000_000_000)
+        self.now.time_of_day(self.services.clock.0)
     }
 
     /// This node.

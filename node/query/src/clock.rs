@@ -2,11 +2,22 @@
 
 use emud_world::TimeOfDay;
 
-/// The seconds since midnight of `22:30`, `10pm` or `9:00 PM`.
+use crate::scalar::spells_number;
+
+/// Reads `22:30`, `10pm` or `9:00 PM`.
+pub fn time_of_day(text: &str) -> Option<TimeOfDay> {
+    text.parse().ok().or_else(|| twelve_hour(text))
+}
+
+pub(crate) fn spells_time(text: &str) -> bool {
+    text.trim_start().starts_with(|c: char| c.is_ascii_digit())
+        && !spells_number(text)
+        && seconds(text).is_some()
+}
+
+/// Since midnight.
 pub(crate) fn seconds(text: &str) -> Option<f64> {
-    let time = text.parse().ok().or_else(|| twelve_hour(text))?;
-    let TimeOfDay(since_midnight) = time;
-    Some(since_midnight.as_secs_f64())
+    time_of_day(text).map(|TimeOfDay(since_midnight)| since_midnight.as_secs_f64())
 }
 
 fn twelve_hour(text: &str) -> Option<TimeOfDay> {

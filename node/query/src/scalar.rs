@@ -217,6 +217,10 @@ fn compare_exactly(whole: i64, float: f64) -> Option<Ordering> {
     Some(roughly.then_with(|| i128::from(whole).cmp(&(float as i128))))
 }
 
+pub(crate) fn spells_number(text: &str) -> bool {
+    leading_number(text).1
+}
+
 /// The number that `text` starts with, or 0; and whether the text holds that and nothing else.
 fn leading_number(text: &str) -> (Scalar<'static>, bool) {
     let text = text.trim_ascii();

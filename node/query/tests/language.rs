@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use emud_query::{
-    Attribute, Cancelled, Kind, Meter, Row, Schema, Select, Situation, Sources, parse,
+    Attribute, Cancelled, Kind, Meter, Row, Schema, Select, Situation, Sources, Typing, parse,
 };
 use emud_world::{Point, Seed, Value};
 use rand::RngExt;
@@ -17,11 +17,11 @@ fn schemas() -> Vec<Schema> {
 }
 
 fn select(text: &str) -> Select {
-    parse(text, &schemas(), &["LIMIT", "TIME"]).unwrap().select
+    parse(text, &schemas(), &["LIMIT", "TIME"], Typing::Affinity).unwrap().select
 }
 
 fn fault(text: &str) -> String {
-    parse(text, &schemas(), &["LIMIT", "TIME"]).unwrap_err().to_string()
+    parse(text, &schemas(), &["LIMIT", "TIME"], Typing::Affinity).unwrap_err().to_string()
 }
 
 #[test]
@@ -47,6 +47,17 @@ fn place_and_time_come_from_the_situation() {
     assert_eq!(query.project(&[&shop], &situation), expected);
     let anchored = query.columns[0].expr.anchored(&situation);
     assert_eq!(anchored.value(&[&shop], &Situation::default()), expected[0]);
+}
+
+#[test]
+fn text_is_a_time_wherever_it_meets_a_sum_with_the_time_of_day() {
+    let situation = Situation { time_of_day: 12.0 * 3600.0, ..Situation::default() };
+    let query = select(
+        "SELECT closes > time_of_day + 3600, closes - 60 > time_of_day, closes - time_of_day FROM shop",
+    );
+    let shop = [Value::Null, Value::Null, Value::Null, Value::Text("12:30".into())];
+    let expected = [Value::Int(0), Value::Int(1), Value::Float(1800.0)];
+    assert_eq!(query.project(&[&shop], &situation), expected);
 }
 
 #[test]
@@ -97,7 +108,7 @@ fn a_unit_or_a_curly_quote_gets_a_hint() {
 #[test]
 fn a_protocols_clauses_come_back_as_text() {
     let text = "SELECT time FROM offer WHERE time > 1 time 1m30s LIMIT [1, 5]";
-    let statement = parse(text, &schemas(), &["LIMIT", "TIME"]).unwrap();
+    let statement = parse(text, &schemas(), &["LIMIT", "TIME"], Typing::Affinity).unwrap();
     let clauses: Vec<_> = statement.clauses.iter().map(|c| (c.keyword, c.text)).collect();
     assert_eq!(clauses, [("TIME", "1m30s"), ("LIMIT", "[1, 5]")]);
 }
@@ -140,7 +151,7 @@ fn sql_that_is_not_supported_is_refused() {
         "SELECT x FROM shop ORDER BY name COLLATE NOCASE",
         "SELECT x FROM shop LIMIT 1 OFFSET 2",
         "SELECT abs(x) OVER () FROM shop",
-        "SELECT (x, y) FROM shop",
+        "SELECT (x, y), name FROM shop",
         "DELETE FROM shop",
     ] {
         assert!(fault(text).contains("not supported"), "{text}: {}", fault(text));
@@ -154,8 +165,10 @@ fn depth_and_length_are_bounded() {
     assert!(fault(&with("x".to_owned() + &"+1".repeat(4000))).contains("too deeply"));
     assert!(fault(&with("x".to_owned() + &" BETWEEN 1 AND 2".repeat(30))).contains("too large"));
     assert!(fault(&with("1 OR ".repeat(20_000) + "1")).contains("longer than"));
-    assert!(parse(&with("NOT ".repeat(4000) + "1"), &schemas(), &[]).is_err());
-    assert!(parse(&with("CASE WHEN ".repeat(2000) + "1"), &schemas(), &[]).is_err());
+    assert!(parse(&with("NOT ".repeat(4000) + "1"), &schemas(), &[], Typing::Strict).is_err());
+    assert!(
+        parse(&with("CASE WHEN ".repeat(2000) + "1"), &schemas(), &[], Typing::Strict).is_err()
+    );
     assert_eq!(select(&with("x > 0 AND ".repeat(500) + "1")).join.conjuncts().len(), 501);
 }
 
@@ -170,7 +183,7 @@ fn scrambled_queries_are_refused_or_run_but_never_panic() {
         let mut words: Vec<_> = text.split(' ').collect();
         let [a, b] = [0, 1].map(|_| random.random_range(0..words.len()));
         words[a] = words[b];
-        if let Ok(statement) = parse(&words.join(" "), &schemas(), &["LIMIT"]) {
+        if let Ok(statement) = parse(&words.join(" "), &schemas(), &["LIMIT"], Typing::Strict) {
             let inputs = [vec![&[Value::Int(1)][..]], vec![&[][..]]];
             statement.select.run(&inputs, &Situation::default(), 9, &mut Meter::default()).unwrap();
             accepted += 1;

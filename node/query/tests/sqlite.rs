@@ -1,6 +1,6 @@
 //! Generated queries give the rows that SQLite gives.
 
-use emud_query::{Attribute, Kind, Meter, Row, Schema, Select, Situation, parse};
+use emud_query::{Attribute, Kind, Meter, Row, Schema, Select, Situation, Typing, parse};
 use emud_world::{Seed, Stream, Value};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -57,7 +57,8 @@ impl Tables {
 
     /// Our rows, from a query that has been over the air, and SQLite's.
     fn both(&self, text: &str, limit: usize) -> [Vec<Vec<Stored>>; 2] {
-        let parsed = parse(text, &self.schemas, &[]).unwrap_or_else(|e| panic!("{text}: {e}"));
+        let parsed = parse(text, &self.schemas, &[], Typing::Affinity)
+            .unwrap_or_else(|e| panic!("{text}: {e}"));
         let sent = postcard::to_stdvec(&parsed.select).unwrap();
         let select: Select = postcard::from_bytes(&sent).unwrap();
         let inputs: Vec<Vec<Row<'_>>> = (select.join.classes().iter())

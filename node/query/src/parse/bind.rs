@@ -6,14 +6,16 @@ use sqlparser::ast::{self, BinaryOperator, InTarget, UnaryOperator};
 use super::dialect::Language;
 use super::reader::{Written, position};
 use super::scope::{Scope, is};
+use super::typing::{Converter, Mismatch, TIME, Typing};
 use crate::aggregate::Aggregate;
 use crate::expr::{MAX_DEPTH, MAX_TERMS};
-use crate::{Expr, Kind, Op, Position, QueryError, Situation, Variable};
+use crate::{Expr, Op, Position, QueryError};
 
 pub(super) type Bound = Result<Expr, QueryError>;
 
 pub(super) struct Binder<'a> {
     pub(super) scope: &'a Scope<'a>,
+    pub(super) converter: Converter<'a>,
     /// The aggregates so far, if the language has any.
     pub(super) aggregates: Option<Vec<Aggregate>>,
     /// The names that the `SELECT` list has given.
@@ -25,9 +27,17 @@ pub(super) struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn new(scope: &'a Scope<'a>, language: Language) -> Self {
+    pub(super) fn new(scope: &'a Scope<'a>, language: Language, typing: Typing) -> Self {
         let aggregates = (language == Language::Compound).then(Vec::new);
-        Self { scope, aggregates, aliases: Vec::new(), near: Position::START, depth: 0, terms: 0 }
+        Self {
+            scope,
+            converter: Converter { scope, typing },
+            aggregates,
+            aliases: Vec::new(),
+            near: Position::START,
+            depth: 0,
+            terms: 0,
+        }
     }
 
     pub(super) fn bind(&mut self, written: &Written<'_>) -> Bound {
@@ -63,6 +73,10 @@ impl<'a> Binder<'a> {
         QueryError::new(self.near, cause)
     }
 
+    fn mismatched(&self, Mismatch { cause, help }: Mismatch) -> QueryError {
+        self.refuse(cause).help(help)
+    }
+
     fn too_deep(&self) -> QueryError {
         self.refuse("the expression is nested too deeply")
     }
@@ -84,7 +98,29 @@ impl<'a> Binder<'a> {
         operands: impl IntoIterator<Item = &'e ast::Expr>,
     ) -> Bound {
         let operands = operands.into_iter().map(|operand| self.expr(operand));
-        Ok(Expr::Apply(op, operands.collect::<Result<_, _>>()?))
+        let operands = operands.collect::<Result<_, _>>()?;
+        self.operation(op, operands)
+    }
+
+    pub(super) fn operation(&mut self, op: Op, operands: Vec<Expr>) -> Bound {
+        let are_times = || operands.iter().all(|operand| self.converter.type_of(operand) == TIME);
+        if matches!(op, Op::Least | Op::Greatest) && are_times() {
+            return self.extreme_time(op, operands);
+        }
+        let operands = self.converter.operands(op, operands);
+        Ok(Expr::Apply(op, operands.map_err(|mismatch| self.mismatched(mismatch))?))
+    }
+
+    /// The earliest or the latest of some times of day, as it is spelled.
+    fn extreme_time(&mut self, op: Op, times: Vec<Expr>) -> Bound {
+        let seconds = Vec::from_iter(times.iter().map(|it| self.converter.sort_key(it.clone())));
+        let extreme = Expr::Apply(op, seconds.clone());
+        let mut cases = Vec::new();
+        for (time, seconds) in times.into_iter().zip(seconds) {
+            cases.extend([Expr::Apply(Op::Equal, vec![seconds, self.copy(&extreme)?]), time]);
+        }
+        cases.push(Expr::Literal(Value::Null));
+        Ok(Expr::Apply(Op::Case, cases))
     }
 
     fn translate(&mut self, written: &ast::Expr) -> Bound {
@@ -114,7 +150,8 @@ impl<'a> Binder<'a> {
                     self.literal(value, "-")?
                 }
                 _ => {
-                    Expr::Apply(Op::Subtract, vec![Expr::Literal(Value::Int(0)), self.expr(expr)?])
+                    let operands = vec![Expr::Literal(Value::Int(0)), self.expr(expr)?];
+                    self.operation(Op::Subtract, operands)?
                 }
             },
             Sql::BinaryOp {
@@ -145,13 +182,7 @@ impl<'a> Binder<'a> {
                 )
             }
             Sql::In { expr, target: InTarget::List(list), negated, global: false } => {
-                let mut operands = vec![self.expr(expr)?];
-                let conversion = self.conversion(&operands[0], &Expr::Literal(Value::Null));
-                for item in list {
-                    let item = self.expr(item)?;
-                    operands.push(self.convert(conversion, item)?);
-                }
-                not(*negated, Expr::Apply(Op::In, operands))
+                not(*negated, self.among(expr, list)?)
             }
             Sql::Like { negated, any: false, expr, pattern, escape_char } => {
                 let operands = [expr, pattern].into_iter().chain(escape_char).map(Box::as_ref);
@@ -241,40 +272,33 @@ impl<'a> Binder<'a> {
     }
 
     fn compare(&self, op: Op, a: Expr, b: Expr) -> Bound {
-        let for_a = self.conversion(&b, &a);
-        let for_b = self.conversion(&a, &b);
-        Ok(Expr::Apply(op, vec![self.convert(for_a, a)?, self.convert(for_b, b)?]))
+        let sides = self.converter.sides(op, a, b);
+        Ok(Expr::Apply(op, sides.map_err(|mismatch| self.mismatched(mismatch))?.into()))
     }
 
-    /// Leaves out a conversion that could change nothing, and refuses one that can only give NULL.
-    fn convert(&self, conversion: Option<Op>, expr: Expr) -> Bound {
-        match (conversion, &expr) {
-            (None, _)
-            | (Some(Op::AsText), Expr::Literal(Value::Text(_)))
-            | (Some(Op::AsNumber), Expr::Literal(Value::Int(_) | Value::Float(_))) => Ok(expr),
-            (Some(Op::AsTimeOfDay), Expr::Literal(Value::Text(text))) => {
-                let time = Expr::Apply(Op::AsTimeOfDay, vec![expr.clone()]);
-                if time.value(&[], &Situation::default()) == Value::Null {
-                    let text: String = text.chars().take(40).collect();
-                    let fault = self.refuse(format!("`'{text}'` is not a time of day"));
-                    return Err(fault.help("write it as `'22:30'` or `'10:30pm'`"));
-                }
-                Ok(time)
+    /// `sought IN (list)`. Items that need it converted in different ways get a list each.
+    fn among(&mut self, sought: &ast::Expr, list: &[ast::Expr]) -> Bound {
+        let sought = self.expr(sought)?;
+        let mut lists: Vec<Vec<Expr>> = Vec::new();
+        for item in list {
+            let mut item = self.expr(item)?;
+            // As after a plus sign, an attribute in the list lends its affinity to nothing.
+            if self.converter.typing == Typing::Affinity && matches!(item, Expr::Column { .. }) {
+                item = Expr::Apply(Op::Case, vec![item]);
             }
-            (Some(op), _) => Ok(Expr::Apply(op, vec![expr])),
+            let sides = self.converter.sides(Op::Equal, sought.clone(), item);
+            let [sought, item] = sides.map_err(|mismatch| self.mismatched(mismatch))?;
+            match lists.iter_mut().find(|list| list[0] == sought) {
+                Some(list) => list.push(item),
+                None => lists.push(vec![self.copy(&sought)?, item]),
+            }
         }
-    }
-
-    /// What is done to `other` before it is compared with `one`: SQLite's rules of affinity.
-    fn conversion(&self, one: &Expr, other: &Expr) -> Option<Op> {
-        match (self.scope.kind(one), self.scope.kind(other)) {
-            (_, Some(Kind::Number)) => None,
-            _ if *one == Expr::Variable(Variable::TimeOfDay) => Some(Op::AsTimeOfDay),
-            _ if *other == Expr::Variable(Variable::TimeOfDay) => None,
-            (Some(Kind::Number), _) => Some(Op::AsNumber),
-            (Some(Kind::Text), None) => Some(Op::AsText),
-            _ => None,
-        }
+        let mut tests = Vec::from_iter(lists.into_iter().map(|list| Expr::Apply(Op::In, list)));
+        Ok(match tests.len() {
+            0 => Expr::Apply(Op::In, vec![sought]),
+            1 => tests.remove(0),
+            _ => Expr::Apply(Op::Or, tests),
+        })
     }
 }
 

@@ -108,7 +108,7 @@ impl Binder<'_> {
         let arguments = plain.filter(|_| list.duplicate_treatment.is_none()).ok_or_else(misused)?;
         match arguments[..] {
             [ast::Expr::Identifier(a), ast::Expr::Identifier(b)] if op == Op::Distance => {
-                Ok(Expr::Apply(op, [self.scope.place(a)?, self.scope.place(b)?].concat()))
+                self.operation(op, [self.scope.place(a)?, self.scope.place(b)?].concat())
             }
             _ if op.takes(arguments.len()) => self.apply(op, arguments),
             _ => Err(misused()),

@@ -7,6 +7,7 @@ use super::call::unaggregated;
 use super::dialect::Language;
 use super::reader::Reader;
 use super::scope::Scope;
+use super::typing::Typing;
 use super::{Clause, Head, clauses, columns, direction, head, hint, join, numbered};
 use crate::compound::{Arm, Sorting};
 use crate::grouping::Grouping;
@@ -28,7 +29,7 @@ pub fn parse_list(text: &str, schemas: &[Schema]) -> Result<Vec<Expr>, QueryErro
     let read = || {
         let mut reader = Reader::new(text, Language::Plain)?;
         let scope = Scope::of_all(schemas);
-        let mut binder = Binder::new(&scope, Language::Plain);
+        let mut binder = Binder::new(&scope, Language::Plain, Typing::Affinity);
         let mut list = Vec::new();
         while list.is_empty() || reader.take_sign(&Token::Comma) {
             list.push(binder.bind(&reader.expression()?)?);
@@ -77,7 +78,7 @@ fn arm(
     order: &mut Vec<Sorting>,
 ) -> Result<Arm, QueryError> {
     let Head { distinct, items, scope, conditions } = head(reader, schemas, keywords)?;
-    let mut binder = Binder::new(&scope, Language::Compound);
+    let mut binder = Binder::new(&scope, Language::Compound, Typing::Affinity);
     let columns = columns(items, &scope, &mut binder)?;
     let join = join(&conditions, &scope, &mut binder)?;
 

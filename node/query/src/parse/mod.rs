@@ -8,8 +8,10 @@ mod hint;
 mod open;
 mod reader;
 mod scope;
+mod typing;
 
 use sqlparser::ast::{self, Ident};
+use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::Token;
 
 use self::bind::Binder;
@@ -18,6 +20,7 @@ use self::dialect::Language;
 pub use self::open::parse_open;
 use self::reader::{Reader, Written};
 use self::scope::Scope;
+pub use self::typing::Typing;
 use crate::{Column, Expr, Join, Op, Position, QueryError, Schema, Select, SortKey};
 
 /// A query, and the clauses after it that belong to the protocol.
@@ -51,18 +54,20 @@ pub fn parse<'a>(
     text: &'a str,
     schemas: &[Schema],
     keywords: &[&'a str],
+    typing: Typing,
 ) -> Result<Statement<'a>, QueryError> {
-    statement(text, schemas, keywords).map_err(|error| hint::explain(text, error))
+    statement(text, schemas, keywords, typing).map_err(|error| hint::explain(text, error))
 }
 
 fn statement<'a>(
     text: &'a str,
     schemas: &[Schema],
     keywords: &[&'a str],
+    typing: Typing,
 ) -> Result<Statement<'a>, QueryError> {
     let mut reader = Reader::new(text, Language::Plain)?;
     let Head { distinct, items, scope, conditions } = head(&mut reader, schemas, keywords)?;
-    let mut binder = Binder::new(&scope, Language::Plain);
+    let mut binder = Binder::new(&scope, Language::Plain, typing);
     let columns = columns(items, &scope, &mut binder)?;
     let join = join(&conditions, &scope, &mut binder)?;
     let mut order = Vec::new();
@@ -91,16 +96,52 @@ fn head<'a, 's>(
 ) -> Result<Head<'a, 's>, QueryError> {
     reader.expect("SELECT")?;
     let distinct = reader.take("DISTINCT");
+    let is_bracketed = is_bracketed_list(reader) && reader.take_sign(&Token::LParen);
     let mut items = vec![item(reader)?];
     while reader.take_sign(&Token::Comma) {
         items.push(item(reader)?);
     }
+    close_bracket(reader, is_bracketed)?;
     reader.expect("FROM")?;
+    let is_subquery =
+        matches!(reader.peek(1), Token::Word(word) if word.keyword == Keyword::SELECT);
+    let is_bracketed = !is_subquery && reader.take_sign(&Token::LParen);
     let (scope, mut conditions) = from(reader, schemas, keywords)?;
+    close_bracket(reader, is_bracketed)?;
     if reader.take("WHERE") {
         conditions.push(reader.expression()?);
     }
     Ok(Head { distinct, items, scope, conditions })
+}
+
+/// Whether brackets enclose the whole `SELECT` list, as in `SELECT (a, b) FROM`, and not just an
+/// expression, as in `SELECT (a + b) FROM`.
+fn is_bracketed_list(reader: &Reader<'_>) -> bool {
+    let mut tokens = reader.rest();
+    if tokens.next() != Some(&Token::LParen) {
+        return false;
+    }
+    let is = |token: &Token, keyword| matches!(token, Token::Word(word) if word.keyword == keyword);
+    let mut depth = 1;
+    let mut is_name = true;
+    let mut has_list_sign = false;
+    let mut last = &Token::LParen;
+    for token in tokens.by_ref() {
+        match token {
+            Token::LParen => depth += 1,
+            Token::RParen if depth == 1 => break,
+            Token::RParen => depth -= 1,
+            _ => has_list_sign |= depth == 1 && (*token == Token::Comma || is(token, Keyword::AS)),
+        }
+        is_name &= matches!(token, Token::Word(_) | Token::Period);
+        last = token;
+    }
+    let is_list = is_name || has_list_sign || *last == Token::Mul;
+    is_list && tokens.next().is_some_and(|token| is(token, Keyword::FROM))
+}
+
+fn close_bracket(reader: &mut Reader<'_>, is_open: bool) -> Result<(), QueryError> {
+    if is_open && !reader.take_sign(&Token::RParen) { Err(reader.expected("`)`")) } else { Ok(()) }
 }
 
 fn join(
@@ -238,7 +279,7 @@ fn sort_key(
         None => binder.bind_preferring_alias(&written)?,
     };
     let (descending, nulls_first) = direction(reader)?;
-    Ok(SortKey { expr, descending, nulls_first })
+    Ok(SortKey { expr: binder.converter.sort_key(expr), descending, nulls_first })
 }
 
 /// Whether a term of `ORDER BY` descends, and whether it has NULL first.

@@ -74,6 +74,13 @@ impl<'a> Reader<'a> {
         &self.parser.peek_nth_token_ref(ahead).token
     }
 
+    /// The tokens from the next one to the last.
+    pub(super) fn rest(&self) -> impl Iterator<Item = &Token> {
+        let tokens = (self.parser.index()..).map(|index| &self.parser.token_at(index).token);
+        let within = tokens.take_while(|token| **token != Token::EOF);
+        within.filter(|token| !matches!(token, Token::Whitespace(_)))
+    }
+
     pub(super) fn skip(&mut self) {
         self.parser.advance_token();
     }

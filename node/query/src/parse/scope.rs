@@ -4,7 +4,7 @@ use sqlparser::ast::Ident;
 
 use super::dialect::Language;
 use super::reader::position;
-use crate::{Column, Expr, Kind, MAX_SOURCES, QueryError, Schema, Variable};
+use crate::{Attribute, Column, Expr, Kind, MAX_SOURCES, QueryError, Schema, Variable};
 
 pub(super) struct Scope<'a> {
     schemas: &'a [Schema],
@@ -73,11 +73,15 @@ impl<'a> Scope<'a> {
         Some(Expr::Column { source: source as u8, index: u16::try_from(index).ok()? })
     }
 
-    /// The kind of the attribute that `expr` is, if it is one.
-    pub(super) fn kind(&self, expr: &Expr) -> Option<Kind> {
+    /// The attribute that `expr` is, if it is one.
+    pub(super) fn attribute(&self, expr: &Expr) -> Option<&'a Attribute> {
         let Expr::Column { source, index } = *expr else { return None };
         self.sources.get(usize::from(source))?;
-        Some(self.schema(source.into()).attributes.get(usize::from(index))?.kind)
+        self.schema(source.into()).attributes.get(usize::from(index))
+    }
+
+    pub(super) fn kind(&self, expr: &Expr) -> Option<Kind> {
+        self.attribute(expr).map(|attribute| attribute.kind)
     }
 
     /// `r.name` or `here.x`.
