@@ -113,7 +113,7 @@ impl Filter<'_> {
         into: &mut Partial,
     ) {
         let query = &self.plan.query;
-        let window = source.window(self.at.now);
+        let window = source.window(self.at);
         let is_reusable = self.plan.is_sliding
             && !self.plan.is_situated
             && self.selection.only.is_none()
@@ -200,7 +200,7 @@ impl Filter<'_> {
         let selection = self.selection;
         let query = &self.plan.query;
         for summary in selection.summaries.iter().filter(|it| it.lane.stream == source.stream) {
-            let share = summary.share_in(source.window(self.at.now));
+            let share = summary.share_in(source.window(self.at));
             for (count, values) in summary.stand_ins() {
                 let weight = (count as f64 * share).round() as u64;
                 self.effort.summarised += weight.max(1);

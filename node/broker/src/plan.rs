@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::batch::TIMELESS;
 use crate::catalogue::{Catalogue, Layout, StreamId};
-use crate::language::{Query, Timing};
-use crate::relevance::{Function, Rules};
+use crate::language::{Extent, Query, Timing};
+use crate::relevance::{Circumstances, Function, Rules};
 
 /// What travels. Relevance is the asker's, so its functions go along.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub(crate) struct QuerySpec {
     rules: Rules,
 }
 
-/// Both ends are in it.
+/// Both ends are in it, unless it ends before it begins.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Window {
     pub(crate) from: Time,
@@ -43,6 +43,7 @@ pub(crate) struct Source {
     pub(crate) reach: Option<f64>,
     /// The greatest age that is.
     age: Option<Duration>,
+    extent: Option<Extent>,
     /// Whether it only goes into aggregates, where a summary can stand in for tuples.
     pub(crate) is_aggregated: bool,
     pub(crate) gates: Vec<Gate>,
@@ -57,8 +58,16 @@ pub(crate) struct Gate {
 }
 
 impl Source {
-    pub(crate) fn window(&self, now: Time) -> Window {
-        Window { from: self.age.map_or(Time::ZERO, |age| now - age), until: now }
+    pub(crate) fn window(&self, at: &Circumstances) -> Window {
+        let now = at.now;
+        let oldest = self.age.map_or(Time::ZERO, |age| now - age);
+        match self.extent.map(|extent| extent.bounds(now, at.time_of_day)) {
+            None => Window { from: oldest, until: now },
+            Some((_, Time::ZERO)) => Window { from: Time::NEVER, until: Time::ZERO },
+            Some((from, end)) => {
+                Window { from: from.max(oldest), until: now.min(end - Duration::from_nanos(1)) }
+            }
+        }
     }
 }
 
@@ -92,13 +101,12 @@ impl Plan {
                 known.gates.push(gate);
                 continue;
             }
-            // A tuple that is exactly as old as the window has just left it.
-            let window = query.window.map(|length| length - Duration::from_nanos(1));
             sources.push(Source {
                 stream,
                 rule: rule.cloned(),
                 reach,
-                age: window.into_iter().chain(relevant_for).min(),
+                age: relevant_for,
+                extent: query.window,
                 is_aggregated: way.is_aggregated,
                 gates: vec![gate],
             });
@@ -110,10 +118,14 @@ impl Plan {
         };
         Self {
             fingerprint: fingerprint(&spec),
-            is_situated: query.compound.is_situated() || !spec.rules.is_empty(),
+            is_situated: query.compound.is_situated()
+                || !spec.rules.is_empty()
+                || matches!(query.window, Some(Extent::Daily { .. })),
             is_standing: query.timing != Timing::Once,
             is_sliding: match query.timing {
-                Timing::Every(period) => query.window.is_none_or(|window| window > period),
+                Timing::Every(period) => {
+                    !matches!(query.window, Some(Extent::Length(length)) if length <= period)
+                }
                 Timing::At(_) | Timing::Once => false,
             },
             spec,

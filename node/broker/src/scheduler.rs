@@ -29,6 +29,13 @@ struct Standing {
     shown: BTreeSet<u64>,
 }
 
+impl Standing {
+    /// Whether somebody waits for its first answer.
+    fn is_awaited(&self) -> bool {
+        !self.has_fired && (self.is_asked || !self.plan.is_standing)
+    }
+}
+
 /// One evaluation of a query.
 #[derive(Clone)]
 pub(crate) struct Firing {
@@ -46,6 +53,8 @@ pub(crate) enum Effect {
     /// Nothing, until the query is due.
     Scheduled,
     Done,
+    /// A query that somebody waits for has been dropped before it came due.
+    Dropped(String),
     Publish(Target, Vec<Value>),
 }
 
@@ -55,11 +64,6 @@ pub(crate) struct Scheduler {
     clock: Duration,
     queries: BTreeMap<String, Standing>,
     taken: u64,
-}
-
-/// The time since the last midnight.
-pub(crate) fn time_of_day(clock: Duration, time: Time) -> Duration {
-    Duration::from_nanos((time + clock).nanos() % DAY.as_nanos() as u64)
 }
 
 /// The first multiple of `period` after `time`, counted from `offset` before time 0.
@@ -104,8 +108,7 @@ impl Scheduler {
 
     /// The first of those times of day from `time` on.
     fn next_of(&self, times: &[Duration], time: Time) -> Time {
-        let wait =
-            |at: &Duration| time_of_day(*at + DAY - time_of_day(self.clock, time), Time::ZERO);
+        let wait = |at: &Duration| Time::ZERO.time_of_day(*at + DAY - time.time_of_day(self.clock));
         times.iter().map(wait).min().map_or(Time::NEVER, |wait| time + wait)
     }
 
@@ -132,8 +135,11 @@ impl Scheduler {
                     (priority.unwrap_or(query.priority), cost.or(query.cost));
             }
             Command::DropQuery(id) => {
-                self.find(&id)?;
+                let is_awaited = self.find(&id)?.is_awaited();
                 self.queries.remove(&id.0);
+                if is_awaited {
+                    return Ok(Effect::Dropped(id.0));
+                }
             }
             Command::AlterStream { stream: (stream, place), within, age } => {
                 let Some(Function::Nearby(rule)) = self.rules.get_mut(&stream) else {
@@ -162,7 +168,7 @@ impl Scheduler {
         let query = standing.query.clone();
         let plan = standing.plan.clone();
         let is_first = !standing.has_fired;
-        let is_awaited = is_first && (standing.is_asked || !plan.is_standing);
+        let is_awaited = standing.is_awaited();
         let next = match &query.timing {
             Timing::Once => None,
             Timing::Every(period) => Some(at + *period),
@@ -190,6 +196,11 @@ impl Scheduler {
             now_shown.append(shown);
         }
         *shown = now_shown;
+    }
+
+    /// The queries that somebody waits for, and that have not come due.
+    pub(crate) fn awaited(&self) -> impl Iterator<Item = &str> {
+        self.queries.iter().filter(|(_, it)| it.is_awaited()).map(|(id, _)| id.as_str())
     }
 
     /// Ends every query, and returns their ids.

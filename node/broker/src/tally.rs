@@ -37,3 +37,6 @@ pub(crate) const PER_JOULE: f64 = 1e9;
 pub(crate) const PEAK_MEMORY: &str = "memory.peak";
 pub(crate) const STARTS: &str = "starts";
 pub(crate) const LATENCY: &str = "broker.latency";
+
+/// The field of an answer that says why its query never ran. Such an answer is not counted.
+pub(crate) const NEVER_RUN: &str = "never_run";

@@ -63,7 +63,8 @@ pub(super) fn readings(evidence: &Evidence<'_>) -> Vec<(String, Option<Metric>)>
     let errors = marks.iter().flat_map(|mark| mark.errors.iter().copied());
     add("summary_error", Unit::Ratio, Some(Lower), mean(errors));
     let such = |is: &dyn Fn(&AnswerRecord) -> bool| {
-        Some(answers.iter().filter(|it| is(it)).count() as f64)
+        let run = answers.iter().filter(|it| !it.details.contains_key(tally::NEVER_RUN));
+        Some(run.filter(|it| is(it)).count() as f64)
     };
     add("answers.complete", Unit::Count, None, such(&|it| it.status == AnswerStatus::Complete));
     add("answers.partial", Unit::Count, None, such(&|it| it.status == AnswerStatus::Partial));

@@ -17,7 +17,7 @@ use crate::filter::{self, Memo};
 use crate::history::History;
 use crate::language::{DEFAULT_PRIORITY, Target};
 use crate::relevance::{Circumstances, Rules};
-use crate::scheduler::{Effect, Firing, Scheduler, time_of_day};
+use crate::scheduler::{Effect, Firing, Scheduler};
 
 /// The observer stops after so much work, or so many rows, and later answers are not scored.
 const MAX_STEPS: u64 = 200_000_000;
@@ -108,7 +108,7 @@ impl Observer<'_> {
         let trajectory = &self.scenario.node(node).trajectory;
         Circumstances {
             now,
-            time_of_day: time_of_day(self.scenario.clock.0, now).as_secs_f64(),
+            time_of_day: now.time_of_day(self.scenario.clock.0).as_secs_f64(),
             here: trajectory.position(now),
             velocity: trajectory.velocity(now),
             energy: 1.0,

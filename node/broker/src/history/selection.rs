@@ -87,7 +87,7 @@ impl History {
                 selection.view.extend(summary.view(schema));
             }
             let source = plan.source(lane.stream);
-            let Some(source) = source.filter(|it| summary.share_in(it.window(at.now)) > 0.0) else {
+            let Some(source) = source.filter(|it| summary.share_in(it.window(at)) > 0.0) else {
                 continue;
             };
             let part = match &scope {
@@ -125,7 +125,7 @@ impl History {
         at: &Circumstances,
         into: &mut Selection,
     ) {
-        let window = source.window(at.now);
+        let window = source.window(at);
         for (partition, blocks) in self.partitions_of(source.stream) {
             let is_read = match scope {
                 Scope::Own => !partition.is_copy,

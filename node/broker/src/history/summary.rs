@@ -180,13 +180,13 @@ impl Summary {
     /// The share of its tuples that are in `window`, if they are evenly spread.
     pub(crate) fn share_in(&self, window: Window) -> f64 {
         let Some([from, until]) = self.stamp.map(Stamp::bounds) else { return 1.0 };
-        let start = window.from.seconds();
-        let now = window.until.seconds();
         let until = until.min(self.latest.seconds().next_up());
-        match until.min(now) - from {
-            ..0.0 => 0.0,
-            _ if start <= from => 1.0,
-            length => ((until.min(now) - start) / length).max(0.0),
+        let start = from.max(window.from.seconds());
+        let end = until.min(window.until.seconds().next_up());
+        if until > from {
+            ((end - start) / (until - from)).max(0.0)
+        } else {
+            f64::from(end >= start)
         }
     }
 

@@ -3,12 +3,14 @@
 mod command;
 mod query;
 mod target;
+mod window;
 
 use emud_query::QueryError;
 
 pub(crate) use self::command::Command;
 pub(crate) use self::query::{DEFAULT_PRIORITY, Query, Timing, recurs};
 pub(crate) use self::target::Target;
+pub(crate) use self::window::Extent;
 use crate::catalogue::Catalogue;
 
 pub(crate) enum Statement {

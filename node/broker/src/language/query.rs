@@ -6,7 +6,7 @@ use std::time::Duration;
 use emud_query::{Clause, Compound, Position, QueryError, parse_compound};
 use emud_world::{Period, TimeOfDay};
 
-use super::Target;
+use super::{Extent, Target};
 use crate::catalogue::Catalogue;
 
 const KEYWORDS: [&str; 10] =
@@ -26,7 +26,7 @@ pub(crate) enum Timing {
 pub(crate) struct Query {
     pub(crate) text: String,
     pub(crate) compound: Compound,
-    pub(crate) window: Option<Duration>,
+    pub(crate) window: Option<Extent>,
     pub(crate) timing: Timing,
     /// The lower, the sooner.
     pub(crate) priority: u8,
@@ -103,10 +103,7 @@ impl Query {
                 let rows: u64 = whole(keyword, text, position)?;
                 self.compound.limit = Some(rows.try_into().unwrap_or(usize::MAX));
             }
-            "WINDOW" => match quantity(keyword, text, position)? {
-                Period(Duration::ZERO) => return refuse("a window must be longer than 0s"),
-                Period(length) => self.window = Some(length),
-            },
+            "WINDOW" => self.window = Some(Extent::read(text, position)?),
             "EVERY" | "AT" if self.timing != Timing::Once => {
                 return refuse("a query has `EVERY` or `AT`, not both");
             }

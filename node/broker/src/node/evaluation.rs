@@ -18,7 +18,7 @@ use crate::inputs::Strategy;
 use crate::plan::Plan;
 use crate::relevance::Circumstances;
 use crate::report::Completeness;
-use crate::scheduler::{Firing, time_of_day};
+use crate::scheduler::Firing;
 use crate::tally;
 use crate::wire::{Commission, Message, RoundId};
 
@@ -75,7 +75,7 @@ impl Evaluations {
         let plan = firing.plan.clone();
         let at = Circumstances {
             now: firing.at,
-            time_of_day: time_of_day(local.config.clock, firing.at).as_secs_f64(),
+            time_of_day: firing.at.time_of_day(local.config.clock).as_secs_f64(),
             priority: query.priority,
             ..local.store.circumstances(cx)
         };

@@ -62,11 +62,13 @@ impl Intake {
     }
 
     /// What a restart has taken from a query's window.
-    pub(super) fn lost_rows(&self, producer: NodeId, plan: &Plan, now: Time) -> Coverage {
+    pub(super) fn lost_rows(&self, producer: NodeId, plan: &Plan, at: &Circumstances) -> Coverage {
         let mut gone = Coverage::default();
         for source in &plan.sources {
-            let first = self.lost_rows.partition_point(|row| row.time < source.window(now).from);
-            for row in self.lost_rows[first..].iter().filter(|row| row.stream == source.stream) {
+            let window = source.window(at);
+            let first = self.lost_rows.partition_point(|row| row.time < window.from);
+            let within = self.lost_rows[first..].iter().take_while(|row| row.time <= window.until);
+            for row in within.filter(|row| row.stream == source.stream) {
                 gone.insert(Lane { stream: row.stream, producer, life: 0 }, row.number);
             }
         }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use emud_core::{Answer, AnswerStatus, Context, JobId, JobResult, Protocol, Received, TransferId};
-use emud_world::NodeId;
+use emud_world::{NodeId, Time, Value};
 
 use self::evaluation::Evaluations;
 use self::exchange::Exchange;
@@ -41,7 +41,7 @@ use self::upkeep::Upkeep;
 use self::usage::Usage;
 use crate::inputs::Inputs;
 use crate::scheduler::Effect;
-use crate::tally;
+use crate::tally::{self, NEVER_RUN};
 use crate::wire::{Advert, Message, RoundId};
 
 /// The timers' tokens. Each round has one of its own, from `ROUNDS` on.
@@ -173,6 +173,7 @@ impl Node {
             // Going by the agenda lets queries that are asked together take their turns.
             Ok(Effect::Scheduled) => return cx.set_timer(timer::AGENDA, at.now),
             Ok(Effect::Done) => {}
+            Ok(Effect::Dropped(query)) => cx.answer(never_run(&query, at.now, "dropped")),
             Ok(Effect::Publish(target, row)) => {
                 if let Err(error) = intake.publish(cx, store, relay, &target, (&[row], false), &at)
                 {
@@ -180,8 +181,7 @@ impl Node {
                 }
             }
         }
-        let empty = Answer::failed(id, at.now, "");
-        cx.answer(Answer { status: AnswerStatus::Complete, error: None, ..empty });
+        cx.answer(without_rows(id, at.now));
     }
 
     fn receive(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message) {
@@ -265,6 +265,15 @@ impl Node {
     }
 }
 
+fn without_rows(id: &str, at: Time) -> Answer {
+    Answer { status: AnswerStatus::Complete, error: None, ..Answer::failed(id, at, "") }
+}
+
+/// The last word on a query that is owed no refresh.
+fn never_run(id: &str, at: Time, why: &str) -> Answer {
+    Answer { details: vec![(NEVER_RUN.into(), Value::Text(why.into()))], ..without_rows(id, at) }
+}
+
 impl Protocol for Node {
     fn start(&mut self, cx: &mut Context<'_>) {
         self.handle(cx, |node, cx| {
@@ -309,7 +318,12 @@ impl Protocol for Node {
     }
 
     fn finish(&mut self, cx: &mut Context<'_>) {
-        self.handle(cx, Self::wind_up);
+        self.handle(cx, |node, cx| {
+            node.wind_up(cx);
+            for id in node.local.store.scheduler.awaited() {
+                cx.answer(never_run(id, cx.now(), "not due"));
+            }
+        });
     }
 
     fn on_advert(&mut self, cx: &mut Context<'_>, from: NodeId, advert: &[u8]) {

@@ -60,14 +60,14 @@ pub(super) fn start(
     if phase == Phase::Copies {
         cx.count(tally::COPIES_USED, selection.covered.len());
     } else {
-        selection.gone.add(&intake.lost_rows(cx.id(), &plan, at.now));
+        selection.gone.add(&intake.lost_rows(cx.id(), &plan, &at));
         started.spare = Some(selection.spare.clone());
     }
     if budget.is_some_and(|budget| stated_cost.unwrap_or(selection.len()) > budget) {
         let blocks = std::mem::take(&mut selection.blocks);
         let tuples = blocks.iter().flat_map(|block| block.tuples()).filter(|tuple| {
             let source = plan.source(tuple.lane.stream);
-            selection.has(tuple) && source.is_some_and(|it| it.window(at.now).contains(tuple.time))
+            selection.has(tuple) && source.is_some_and(|it| it.window(&at).contains(tuple.time))
         });
         started.unread = Some(Batch::new(&store.catalogue, tuples, Vec::new()));
     }

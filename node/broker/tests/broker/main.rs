@@ -10,3 +10,4 @@ mod scenarios;
 mod schedule;
 mod sqlite;
 mod stage;
+mod windows;
