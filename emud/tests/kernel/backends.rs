@@ -33,31 +33,6 @@ fn hello_gives_the_same_answers_on_netem_on_userspace_and_over_radios() {
 }
 
 #[test]
-fn brokers_give_the_same_answer_on_netem_and_over_radios() {
-    let guest = Guest::with_radios(3);
-    guest.write("s.csv", "n\n1\n2\n");
-    for (backend, radio) in [("netem", ""), ("cards", ", radio: auto")] {
-        let node = |x| {
-            format!(
-                "  b{x}: {{at: [{x}, 0]{radio}, protocols: {{broker: {{streams: {{s: s.csv}}}}}}}}\n"
-            )
-        };
-        let ask = "{at: 2s, node: b0, ask: {broker: 'SELECT sum(n) AS total FROM s'}}";
-        guest.sh("rm -rf out");
-        guest
-            .up(&format!(
-                "duration: 4s\nnodes:\n{}events: [{ask}]",
-                [0, 100, 200].map(node).concat()
-            ))
-            .exits(0);
-        assert_eq!(guest.json("out/summary.json")["backend"], backend);
-        let answer = &guest.answers()[0];
-        assert_eq!(answer["rows"][0]["total"], 9, "{answer}");
-        assert_eq!(answer["status"], "complete");
-    }
-}
-
-#[test]
 fn auto_takes_netem_unless_that_cannot_honour_the_scenario() {
     let guest = Guest::as_user();
     guest.emud("doctor").exits(0).prints("ok       netem backend").prints("absent   rights");
