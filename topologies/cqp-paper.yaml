@@ -8,7 +8,7 @@ version: 1
 scenario: manhattan-4h.yaml
 set:
   expect: []                     # those are for a perfect profile
-seeds: [11, 12, 13]              # the calibration used 1 to 3
+seeds: [31, 32, 33]              # the calibration used 1 to 3
 
 vary:
   accuracy:
@@ -24,7 +24,7 @@ only:                            # the 15 points of the 30 that the plots show
 plots:
   - title: Success against profile accuracy
     x: accuracy
-    y: {Ours: cqp.success_rate, Ceiling: cqp.ceiling}
+    y: {Ours: cqp.success_rate, Direct delivery: cqp.direct_delivery, Ceiling: cqp.ceiling}
     by: willingness
     where: {willingness: [0%, 75%]}
     x_label: Profile accuracy

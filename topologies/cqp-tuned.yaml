@@ -2,12 +2,14 @@
 #
 #     emud sweep cqp-tuned.yaml
 #
-# It is 39 runs of four hours in virtual time, at accuracy 100% and willingness 75%.
+# It is 42 runs of four hours in virtual time, at accuracy 100% and willingness 75%.
 version: 1
 scenario: manhattan-4h.yaml
 set:
   expect: []                     # those are for the published policy
-seeds: [21, 22, 23]              # the tuning used 1 to 3
+  nodes.taxi.protocols.cqp.cache: 2MiB       # the default, and not the experiment's
+  nodes.tourist.protocols.cqp.cache: 2MiB
+seeds: [41, 42, 43]              # the tuning used 1 to 3
 
 vary:
   policy:
@@ -18,6 +20,7 @@ vary:
       no early: {policy: tuned, tuning: {early: false}}
       no forecast: {policy: tuned, tuning: {forecast: false}}
       no hearsay: {policy: tuned, tuning: {hearsay: false}}
+      no carry: {policy: tuned, tuning: {carry: false}}
       no curate: {policy: tuned, tuning: {curate: false}}
       no bundle: {policy: tuned, tuning: {bundle: false}}
       no batch: {policy: tuned, tuning: {batch: false}}
@@ -30,7 +33,7 @@ vary:
 plots:
   - title: Success of the tuned policy, and without each idea
     x: policy
-    y: {Success: cqp.success_rate, Ceiling: cqp.ceiling}
+    y: {Success: cqp.success_rate, Direct delivery: cqp.direct_delivery, Ceiling: cqp.ceiling}
     x_label: Policy
     y_label: Success rate
 

@@ -42,7 +42,7 @@ nodes:
 
 events:
   # The gateway takes the join on, and buys the restaurants from the guide: a chained plan.
-  # That beats the report's "ceiling", which counts only the nodes that the walker meets itself.
+  # That beats the report's "direct delivery", which counts only the nodes that the walker meets itself.
   - at: 4s
     id: lunch-and-laundry
     node: walker

@@ -46,7 +46,7 @@ workload:
   cqp:
     queries: [9, 6, 3]           # on one, two and three classes
 
-# Queries are random, so many have no answer near a car's route: `cqp.ceiling` says what could be had.
+# Queries are random, so many have no answer anywhere: `cqp.ceiling` says what could be had.
 expect:
   - cqp.success_rate >= 0.3
   - cqp.success_rate.classes_1 >= 0.38

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::holdings::{Ontology, Provided};
 use crate::prefetch::Tuning;
-use crate::query::{Limit, Query};
+use crate::query::{DEFAULT_TIME, Deadline, Limit, Query};
 
 #[derive(Serialize, Deserialize)]
 pub struct Inputs {
@@ -102,7 +102,10 @@ impl Interest {
     ) -> Self {
         Self {
             limit: query.target(),
-            time: query.time,
+            time: match query.deadline {
+                Deadline::After(length) => length,
+                Deadline::At(_) => DEFAULT_TIME,
+            },
             join: query.select.join.into(),
             area,
             windows: needs.iter().map(|(from, until)| (*from - ahead, *until)).collect(),

@@ -2,22 +2,31 @@
 
 use std::time::Duration;
 
-use emud_query::{Clause, QueryError, Select, parse};
-use emud_world::Period;
+use emud_query::{Clause, QueryError, Select, Typing, parse};
+use emud_world::{Period, TimeOfDay};
 use serde::{Deserialize, Serialize};
 
 use crate::holdings::Ontology;
 
 /// The most rows in an answer.
 pub(crate) const MAX_ROWS: usize = 100_000;
-const DEFAULT_TIME: Duration = Duration::from_secs(10);
+/// A deadline by the clock that is further ahead than this has passed.
+const HALF_DAY: Duration = Duration::from_secs(12 * 3600);
+pub(crate) const DEFAULT_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Query {
     pub(crate) select: Select,
     pub(crate) limit: Limit,
-    /// How long the network may take.
-    pub(crate) time: Duration,
+    pub(crate) deadline: Deadline,
+}
+
+/// `TIME`: how long the network may take.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Deadline {
+    After(Duration),
+    /// So long after midnight.
+    At(Duration),
 }
 
 /// `LIMIT [min, max]`
@@ -31,15 +40,16 @@ pub(crate) struct Limit {
 
 impl Query {
     pub(crate) fn parse(text: &str, ontology: &Ontology) -> Result<Self, QueryError> {
-        let statement = parse(text, ontology.schemas(), &["LIMIT", "TIME"])?;
+        let statement = parse(text, ontology.schemas(), &["LIMIT", "TIME"], Typing::Strict)?;
         let limit = Limit { min: 1, max: None };
-        let mut query = Self { select: statement.select, limit, time: DEFAULT_TIME };
+        let mut query =
+            Self { select: statement.select, limit, deadline: Deadline::After(DEFAULT_TIME) };
         for Clause { keyword, text, position } in statement.clauses {
             let fault = |cause| QueryError::new(position, cause);
             if keyword == "LIMIT" {
                 query.limit = Limit::read(text).map_err(fault)?;
             } else {
-                query.time = text.parse::<Period>().map_err(fault)?.0;
+                query.deadline = Deadline::read(text).map_err(fault)?;
             }
         }
         match query.select.join.classes().iter().find(|class| !ontology.knows(**class)) {
@@ -61,6 +71,41 @@ impl Query {
     /// How many matches to look for.
     pub(crate) fn target(&self) -> Limit {
         Limit { max: self.limit.max.filter(|_| self.takes_any_rows()), ..self.limit }
+    }
+}
+
+impl Deadline {
+    fn read(text: &str) -> Result<Self, String> {
+        let text = text.trim_matches('\'');
+        match text.parse::<Period>() {
+            Ok(Period(length)) => Ok(Self::After(length)),
+            Err(cause) => match emud_query::time_of_day(text) {
+                Some(TimeOfDay(time)) => Ok(Self::At(time)),
+                None if text.contains(':') => {
+                    Err(format!("{} is not a time of day", emud_world::cite(text)))
+                }
+                None => Err(cause),
+            },
+        }
+    }
+
+    /// How long is left of it for a query that is asked at this time of day.
+    pub(crate) fn left(self, time_of_day: Duration) -> Result<Duration, String> {
+        let at = match self {
+            Self::After(length) => return Ok(length),
+            Self::At(at) => at,
+        };
+        let day = HALF_DAY * 2;
+        let left = if at >= time_of_day { at - time_of_day } else { at + day - time_of_day };
+        // A real node gets an event a moment after its time.
+        if day - left < Duration::from_secs(1) {
+            Ok(Duration::ZERO)
+        } else if left > HALF_DAY {
+            let now = TimeOfDay(Duration::from_secs(time_of_day.as_secs()));
+            Err(format!("the deadline {} has passed: it is {now}", TimeOfDay(at)))
+        } else {
+            Ok(left)
+        }
     }
 }
 

@@ -156,7 +156,8 @@ impl Catalogue {
             let family = || (0..lineages.len()).filter(|class| lineages[*class].contains(&number));
             for (index, name) in columns[number].iter().enumerate() {
                 let all = family().flat_map(|class| &holdings[class]);
-                let kind = Kind::of(all.map(|holding| &holding.provided.instance.values[index]));
+                let kind =
+                    Kind::spelled_by(all.map(|holding| &holding.provided.instance.values[index]));
                 schema.attributes.push(Attribute { name: name.clone(), kind });
             }
         }

@@ -39,10 +39,14 @@ fn bars<'a>(names: impl IntoIterator<Item = &'a str>) -> Chart {
     Chart::Bars(names.into_iter().map(Into::into).collect())
 }
 
-/// Success and its ceiling, for each group of marks.
+/// Success and the lines that it is measured against, for each group of marks.
 fn against_ceiling(groups: &[Vec<&Mark<'_>>]) -> Vec<Series> {
     let means = |of| groups.iter().filter_map(move |group| mean(group.iter().copied(), of));
-    vec![series("success", means(Mark::success)), series("ceiling", means(Mark::ceiling))]
+    vec![
+        series("success", means(Mark::success)),
+        series("direct delivery", means(Mark::direct_delivery)),
+        series("ceiling", means(Mark::ceiling)),
+    ]
 }
 
 fn by_size(evidence: &Evidence<'_>) -> Figure {
@@ -60,8 +64,9 @@ fn by_size(evidence: &Evidence<'_>) -> Figure {
     Figure {
         title: "Query success".into(),
         caption:
-            "The share of the rows wanted that a query got. The ceiling is what it would have \
-            got if the node had copied the providers of every node that it met."
+            "The share of the rows wanted that a query got. With direct delivery it would have had \
+            the own data of every node that its node met. The ceiling is what it would have got if \
+            all data had spread along every chain of contacts."
                 .into(),
         unit: Unit::Ratio,
         chart: bars(names),

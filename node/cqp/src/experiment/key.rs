@@ -23,5 +23,9 @@ pub(super) struct Scored {
     pub(super) classes: usize,
     pub(super) wanted: usize,
     /// How many of those rows the nodes met had between them, if that could be worked out.
-    pub(super) reachable: Option<usize>,
+    #[serde(rename = "reachable")]
+    pub(super) direct: Option<usize>,
+    /// How many of them could have come along any chain of contacts. 0.1.0 did not store it.
+    #[serde(default)]
+    pub(super) ceiling: Option<usize>,
 }

@@ -51,6 +51,7 @@ pub(super) fn readings(evidence: &Evidence<'_>) -> Vec<Reading> {
     let success = mean(marks, Mark::success);
     add("success_rate", Unit::Ratio, Some(Higher), success);
     add("ceiling", Unit::Ratio, None, mean(marks, Mark::ceiling));
+    add("direct_delivery", Unit::Ratio, None, mean(marks, Mark::direct_delivery));
     for size in SIZES {
         let sized = || marks.iter().filter(|mark| size.contains(&mark.query.classes));
         let suffix = format!("classes_{}", size.start());
@@ -61,6 +62,8 @@ pub(super) fn readings(evidence: &Evidence<'_>) -> Vec<Reading> {
             mean(sized(), Mark::success),
         );
         add(&format!("ceiling.{suffix}"), Unit::Ratio, None, mean(sized(), Mark::ceiling));
+        let direct = mean(sized(), Mark::direct_delivery);
+        add(&format!("direct_delivery.{suffix}"), Unit::Ratio, None, direct);
     }
     add("queries", Unit::Count, None, Some(marks.len() as f64));
     for counter in Plan::ALL.map(Plan::counter).into_iter().chain(tally::ALL) {

@@ -2,7 +2,10 @@
 
 mod catalogue;
 mod ceiling;
+mod census;
 mod cores;
+mod direct_delivery;
+mod epidemic;
 mod figures;
 mod key;
 mod metrics;

@@ -7,11 +7,12 @@ use emud_core::{Ask, Setup, TypedExperiment};
 use emud_scenario::{Group, Node, Scenario};
 use emud_world::{Contact, Fault, NodeId, Time};
 
-use super::catalogue::Catalogue;
-use super::ceiling::Encounters;
+use super::catalogue::{Catalogue, Holding};
+use super::census::{Census, Occasion};
+use super::direct_delivery::DirectDelivery;
 use super::key::{Key, Scored};
 use super::settings::{DEPENDENCIES, Settings};
-use super::{Cqp, NAME, cores, profile};
+use super::{Cqp, NAME, ceiling, cores, profile};
 use crate::holdings::{Ontology, Provided};
 use crate::inputs::{Inputs, Interest, Role};
 use crate::query::Query;
@@ -44,7 +45,14 @@ pub(super) fn prepare(
         None => None,
     };
     let generated = workload.iter().flat_map(Workload::data);
-    let (ontology, mut provided) = gather(scenario, &groups, generated, setup.warnings())?;
+    let (ontology, holdings) = gather(&groups, generated, setup.warnings())?;
+    let census = Census::new(scenario, &ontology, &holdings);
+    let mut provided = vec![Vec::new(); scenario.nodes.len()];
+    for holding in holdings.iter().flatten() {
+        for holder in holding.holders.iter() {
+            provided[holder.index()].push(holding.provided.clone());
+        }
+    }
 
     let mut agenda = Agenda::new();
     for (group, settings) in &groups {
@@ -58,7 +66,11 @@ pub(super) fn prepare(
         let habits = cores::map(&group.members, |id| {
             match workload.as_ref().filter(|_| settings.role == Role::Car) {
                 Some(workload) => {
-                    workload.habits(scenario.node(*id), settings.accuracy.0, &ontology)
+                    let has_answer = |query: &Query, at| {
+                        let occasion = Occasion { node: *id, query, asked: at, due: at };
+                        census.rows(occasion, 1, |_| true) != Some(0)
+                    };
+                    workload.habits(scenario.node(*id), settings.accuracy.0, &ontology, has_answer)
                 }
                 None => Ok(Default::default()),
             }
@@ -80,21 +92,41 @@ pub(super) fn prepare(
         }
     }
 
-    let encounters = Encounters::new(scenario, &ontology, &provided, contacts);
     let cars = cars.iter().map(|car| car.id.index()).collect();
-    let scored = cores::map(&Vec::from_iter(agenda), |(node, queries)| {
-        let obtainable = encounters.obtainable(*node);
-        Vec::from_iter(queries.iter().map(|(id, at, by, query)| Scored {
-            node: scenario.node(*node).name.clone(),
-            id: id.clone(),
-            at: at.seconds(),
-            due: (by > at).then(|| scenario.end().min(*by).seconds()),
-            classes: query.select.join.classes().len(),
-            wanted: query.limit.min,
-            reachable: obtainable.rows(query, *at, *by),
-        }))
-    });
-    Ok(Key { cars, queries: scored.into_iter().flatten().collect() })
+    Ok(Key { cars, queries: scored(scenario, &agenda, &census, &provided, contacts) })
+}
+
+/// The agenda's queries, each with the rows that it could have had.
+fn scored(
+    scenario: &Scenario,
+    agenda: &Agenda,
+    census: &Census<'_>,
+    provided: &[Vec<Provided>],
+    contacts: &[Contact],
+) -> Vec<Scored> {
+    let mut ids = Vec::new();
+    let mut occasions = Vec::new();
+    for (&node, queries) in agenda {
+        for (id, asked, due, query) in queries {
+            ids.push(id);
+            occasions.push(Occasion { node, query, asked: *asked, due: *due });
+        }
+    }
+    let direct = DirectDelivery::new(census, provided, contacts);
+    let by_node = Vec::from_iter(occasions.chunk_by(|a, b| a.node == b.node));
+    let direct = cores::map(&by_node, |own| direct.rows(own[0].node, own)).concat();
+    let ceiling = ceiling::rows(census, provided, contacts, &occasions);
+    let scored = |(place, Occasion { node, query, asked, due }): (usize, Occasion<'_>)| Scored {
+        node: scenario.node(node).name.clone(),
+        id: ids[place].clone(),
+        at: asked.seconds(),
+        due: (due > asked).then(|| scenario.end().min(due).seconds()),
+        classes: query.select.join.classes().len(),
+        wanted: query.limit.min,
+        direct: direct[place],
+        ceiling: Some(ceiling[place]),
+    };
+    occasions.iter().copied().enumerate().map(scored).collect()
 }
 
 /// A query is bound against the classes' attributes, so the generated instances are left out.
@@ -102,22 +134,21 @@ pub(super) fn check_query(scenario: &Scenario, query: Ask<'_>) -> Result<(), Fau
     let groups = Cqp::groups(scenario)?;
     let generated = scenario.workload.get(NAME).map(workload::empty_classes).transpose()?;
     let generated = generated.into_iter().flatten();
-    let (ontology, _) = gather(scenario, &groups, generated, &mut Vec::new())?;
+    let (ontology, _) = gather(&groups, generated, &mut Vec::new())?;
     let Some((_, settings)) = groups.iter().find(|(group, _)| group.members.contains(&query.node))
     else {
         let node = &scenario.node(query.node).name;
         return Err(query.text.fault(format!("`{node}` does not run `{NAME}`")));
     };
-    profile::query(query.text, &known(settings, &ontology)?).map(drop)
+    read_ask(scenario, query, &known(settings, &ontology)?).map(drop)
 }
 
-/// The run's ontology, and what each node provides.
+/// The run's ontology, and each class's instances.
 fn gather(
-    scenario: &Scenario,
     groups: &[(&Group, Settings)],
     generated: impl Iterator<Item = (&'static str, Batch)>,
     warnings: &mut Vec<String>,
-) -> Result<(Ontology, Vec<Vec<Provided>>), Fault> {
+) -> Result<(Ontology, Vec<Vec<Holding>>), Fault> {
     let mut catalogue = Catalogue::default();
     for (name, batch) in generated {
         catalogue.add_generated(name, batch);
@@ -130,14 +161,7 @@ fn gather(
             catalogue.declare(name, declaration)?;
         }
     }
-    let (ontology, holdings) = catalogue.finish(warnings)?;
-    let mut provided = vec![Vec::new(); scenario.nodes.len()];
-    for holding in holdings.iter().flatten() {
-        for holder in holding.holders.iter() {
-            provided[holder.index()].push(holding.provided.clone());
-        }
-    }
-    Ok((ontology, provided))
+    catalogue.finish(warnings)
 }
 
 /// The ontology as the nodes with these settings know it.
@@ -159,9 +183,19 @@ fn note_asks(
     agenda: &mut Agenda,
 ) -> Result<(), Fault> {
     for ask in Cqp::asks(scenario).filter(|ask| group.members.binary_search(&ask.node).is_ok()) {
-        let query = profile::query(ask.text, ontology)?;
-        let due = ask.at + query.time;
+        let (query, due) = read_ask(scenario, ask, ontology)?;
         agenda.entry(ask.node).or_default().push((ask.id.into(), ask.at, due, query.into()));
     }
     Ok(())
+}
+
+/// An ask's query, and its deadline.
+fn read_ask(
+    scenario: &Scenario,
+    ask: Ask<'_>,
+    ontology: &Ontology,
+) -> Result<(Query, Time), Fault> {
+    let query = profile::query(ask.text, ontology)?;
+    let left = query.deadline.left(ask.at.time_of_day(scenario.clock.0));
+    Ok((query, ask.at + left.map_err(|cause| ask.text.fault(cause))?))
 }

@@ -8,7 +8,7 @@ use emud_world::{Fault, Period, Point, Time, TimeOfDay};
 use super::settings::Desire;
 use crate::holdings::Ontology;
 use crate::inputs::{Area, Interest};
-use crate::query::Query;
+use crate::query::{Deadline, Query};
 
 const AHEAD: Duration = Duration::from_secs(15 * 60);
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -26,12 +26,22 @@ pub(super) fn compile(
     let area = (desire.area.as_ref())
         .map(|area| Area { centre: Point::new(area.at[0], area.at[1]), radius: area.radius.0 });
     let ahead = desire.ahead.map_or(AHEAD, |ahead| ahead.0);
-    let needs = match &desire.during {
-        Some(during) => needs(during, ahead, scenario)?,
-        None => vec![(Time::ZERO, Time::NEVER)],
+    let query = query(&desire.query, ontology)?;
+    let needs = match (&desire.during, query.deadline) {
+        (Some(during), Deadline::After(_)) => needs(during, ahead, scenario)?,
+        (Some(_), Deadline::At(_)) => {
+            let fault = desire.query.fault("`during` and `TIME` both say by when it is needed");
+            return Err(fault.help("give `TIME` a length, as in `TIME 30s`"));
+        }
+        (None, Deadline::After(_)) => vec![(Time::ZERO, Time::NEVER)],
+        (None, deadline) => {
+            let left =
+                deadline.left(scenario.clock.0).map_err(|cause| desire.query.fault(cause))?;
+            vec![(Time::ZERO, Time::ZERO + left)]
+        }
     };
     let probability = desire.probability.map_or(1.0, |probability| probability.0);
-    Ok(Interest::new(query(&desire.query, ontology)?, area, needs, ahead, probability))
+    Ok(Interest::new(query, area, needs, ahead, probability))
 }
 
 /// Times of day come round daily, and may run past midnight.

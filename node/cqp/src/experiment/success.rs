@@ -41,9 +41,18 @@ impl Mark<'_> {
         self.share(self.obtained)
     }
 
-    /// Where the rows in reach could not be counted, the ceiling is taken to be all of them.
+    /// Where the rows of the nodes met could not be counted, they are taken to be enough.
+    pub(super) fn direct_delivery(&self) -> f64 {
+        self.query.direct.map_or(1.0, |rows| self.share(rows))
+    }
+
+    /// Rows can also come where there is no contact: over a link that goes one way, or from a real
+    /// card beyond its modelled range. Results of 0.1.0 keep the figure that they were stored with.
     pub(super) fn ceiling(&self) -> f64 {
-        self.query.reachable.map_or(1.0, |rows| self.share(rows))
+        match self.query.ceiling {
+            Some(rows) => self.share(rows.max(self.obtained)),
+            None => self.direct_delivery(),
+        }
     }
 
     fn share(&self, rows: usize) -> f64 {

@@ -163,6 +163,11 @@ impl Cache {
         is_new
     }
 
+    /// The share of its room that is taken.
+    pub(crate) fn fullness(&self) -> f64 {
+        if self.capacity == 0 { 1.0 } else { self.used as f64 / self.capacity as f64 }
+    }
+
     pub(crate) fn is_overfull(&self) -> bool {
         self.used > self.capacity
     }

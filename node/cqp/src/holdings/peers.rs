@@ -44,7 +44,7 @@ impl Advert {
         ontology.family(class).any(|class| self.has(class))
     }
 
-    fn has(&self, class: u16) -> bool {
+    pub(crate) fn has(&self, class: u16) -> bool {
         self.classes.get(usize::from(class / 8)).is_some_and(|bits| bits & (1 << (class % 8)) != 0)
     }
 }

@@ -30,6 +30,11 @@ impl LiveJoin {
         self.ids[source].binary_search(&id).is_ok()
     }
 
+    /// For each source, the ids of its instances.
+    pub(super) fn into_ids(self) -> Vec<Vec<InstanceId>> {
+        self.ids
+    }
+
     fn place_of(&self, source: usize, id: InstanceId) -> usize {
         self.ids[source].partition_point(|other| *other < id)
     }

@@ -2,6 +2,7 @@
 //! [`Service`]. A [`PlanSelection`] chooses among the plans for a query.
 
 mod contract;
+mod history;
 mod live_join;
 mod selection;
 mod service;
@@ -9,5 +10,6 @@ mod stream;
 mod subcontract;
 mod tender;
 
-pub(crate) use selection::{Mode, PlanSelection, Purchases};
+pub(crate) use history::History;
+pub(crate) use selection::{Mode, PlanSelection};
 pub(crate) use service::Service;

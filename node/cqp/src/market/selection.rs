@@ -4,7 +4,6 @@
 //! each class. When the scans' bidders are several and another car is near, that car is invited to
 //! join their streams. Failing that, the contractor buys the scans and joins them itself.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,11 +11,12 @@ use emud_query::{Expr, Join};
 use emud_world::{NodeId, Time};
 
 use super::contract::Contract;
+use super::history::History;
 use super::live_join::LiveJoin;
 use super::tender::{Order, Tender, Work};
 use crate::env::{Env, Input};
 use crate::evaluation::Survey;
-use crate::holdings::{InstanceId, Operands, Tuple};
+use crate::holdings::{Operands, Tuple};
 use crate::query::Limit;
 use crate::tally::Plan;
 use crate::wire::{Bid, Message};
@@ -25,18 +25,17 @@ use crate::wire::{Bid, Message};
 const WINNERS: usize = 4;
 /// unless it has this many contracts already.
 const MAX_CONTRACTS: usize = 24;
+/// An input of which one peer has more rows than this can be had again, so it is not bought while
+/// there is nothing to join it with.
+const PLENTIFUL: u32 = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
     /// For the profile: one round, with one winner to a call.
     Once,
-    /// For an `ask`: round after round, passing over the peers that it has drained.
+    /// For an `ask`: round after round.
     Exhaustive,
 }
-
-/// When each instance was bought by a scan for this query. It outlives a round, since the other
-/// input of a delayed join may turn up minutes later.
-pub(crate) type Purchases = BTreeMap<InstanceId, Time>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Step {
@@ -65,9 +64,7 @@ pub(crate) struct PlanSelection {
     found: usize,
     stage: Stage,
     contracts: Vec<Contract>,
-    pub(crate) purchases: Purchases,
-    /// How many rows each peer had for a piece of work when it had nothing more to give.
-    drained: BTreeMap<(Work, NodeId), u32>,
+    history: History,
     may_delegate: bool,
     /// Rounds since the last award.
     idle_rounds: u32,
@@ -102,8 +99,7 @@ impl PlanSelection {
             found: survey.tuples.len(),
             stage: Stage::Over,
             contracts: Vec::new(),
-            purchases: Purchases::new(),
-            drained: BTreeMap::new(),
+            history: History::default(),
             may_delegate: true,
             idle_rounds: 0,
             cutoff: None,
@@ -115,14 +111,15 @@ impl PlanSelection {
         selection
     }
 
-    /// Takes over earlier rounds' purchases. Those that can no longer be part of a match are
-    /// dropped once they are most of them.
-    pub(crate) fn remember(&mut self, mut purchases: Purchases) {
-        let sources = self.live.join.sources();
-        if purchases.len() > 2 * self.live.operands.iter().map(Vec::len).sum::<usize>() {
-            purchases.retain(|id, _| sources.iter().any(|source| self.live.has(source, *id)));
-        }
-        self.purchases = purchases;
+    /// Takes over what earlier rounds have learnt.
+    pub(crate) fn remember(&mut self, env: &Env<'_, '_>, history: History) {
+        self.history = history;
+        self.history.begin_round(&self.live, &env.held.peers);
+    }
+
+    pub(crate) fn into_history(mut self) -> History {
+        self.history.end_round(self.live);
+        self.history
     }
 
     pub(crate) fn is_met(&self) -> bool {
@@ -188,9 +185,7 @@ impl PlanSelection {
         }
         self.cut_short = env.now() >= self.deadline && self.is_owed_rows();
         for ended in self.contracts.extract_if(.., |contract| contract.is_over()) {
-            if ended.is_drained() || !matches!(ended.work, Work::Scan(_)) {
-                self.drained.insert((ended.work, ended.winner), ended.bid.rows);
-            }
+            self.history.close(&ended);
         }
         self.advance(env);
     }
@@ -254,9 +249,12 @@ impl PlanSelection {
     }
 
     fn close(&mut self, env: &mut Env<'_, '_>, step: Step, mut tender: Tender) {
+        let is_premature = self.mode == Mode::Once && self.lacks_input(&tender);
         for lot in &mut tender.lots {
             let work = lot.work;
-            lot.pass_over(|peer, bid| self.has_nothing_new(work, peer, bid));
+            lot.pass_over(|peer, bid| {
+                self.has_nothing_new(work, peer, bid) || (is_premature && bid.rows > PLENTIFUL)
+            });
         }
         let bids: usize = tender.lots.iter().map(|lot| lot.ranked().len()).sum();
         if step == Step::Scans
@@ -297,10 +295,16 @@ impl PlanSelection {
         self.advance(env);
     }
 
-    /// A peer that has been drained is worth hearing again once its number of rows has changed.
+    /// Whether one of the join's inputs has no row in hand, and none on offer.
+    fn lacks_input(&self, tender: &Tender) -> bool {
+        tender.lots.iter().any(|lot| match lot.work {
+            Work::Scan(source) => self.live.operands[source].is_empty() && lot.ranked().is_empty(),
+            Work::Join | Work::Combine => false,
+        })
+    }
+
     fn has_nothing_new(&self, work: Work, peer: NodeId, bid: Bid) -> bool {
-        let drained = self.drained.get(&(work, peer));
-        drained.is_some_and(|rows| *rows == bid.rows || !matches!(work, Work::Scan(_)))
+        self.history.is_stale(work, peer, bid)
             || self
                 .contracts
                 .iter()
@@ -313,7 +317,8 @@ impl PlanSelection {
         if !self.may_delegate {
             return None;
         }
-        env.held.peers.cars().find_map(|joiner| {
+        let untried = |car: &NodeId| !self.history.has_drained(Work::Combine, *car);
+        env.held.peers.cars().filter(untried).find_map(|joiner| {
             let mut scanners = Vec::new();
             for lot in &tender.lots {
                 let bidders = lot.ranked().into_iter().map(|(peer, _)| peer);
@@ -369,15 +374,17 @@ impl PlanSelection {
         if let (Work::Scan(source), [instance]) = (contract.work, &tuple[..])
             && self.live.has(source, instance.id)
         {
-            self.purchases.entry(instance.id).or_insert(env.now());
+            self.history.purchases.entry(instance.id).or_insert(env.now());
         }
         if contract.credited || matches.is_empty() {
             return;
         }
         let met =
             env.cx.neighbours().find(|peer| peer.id == contract.winner).map(|peer| peer.since);
-        let mut bought =
-            matches.iter().flatten().filter_map(|instance| self.purchases.get(&instance.id));
+        let mut bought = matches
+            .iter()
+            .flatten()
+            .filter_map(|instance| self.history.purchases.get(&instance.id));
         let plan = match contract.work {
             Work::Join if contract.bid.subcontracts => Plan::Chained,
             Work::Join => Plan::Whole,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use emud_world::{NodeId, Time};
+use rand::RngExt;
 
 use super::live_join::LiveJoin;
 use super::stream::{Outlook, Stream};
@@ -167,8 +168,12 @@ impl Service {
         (wants.len() < operands.len() && wants.iter().all(on_offer)).then_some(wants)
     }
 
-    /// Rows that have yet to be bought cannot be counted, so such a bid promises one, and late.
+    /// It could supply rows, and says so if it is willing. Rows that have yet to be bought cannot be
+    /// counted, so such a bid promises one, and late.
     fn bid(&mut self, env: &mut Env<'_, '_>) {
+        if env.cx.random().random::<f64>() >= env.config.willingness {
+            return self.state = State::Closed;
+        }
         let timers = env.timers();
         let subcontracts = !matches!(self.supply, Supply::Own);
         let soon = timers.retry * self.queue

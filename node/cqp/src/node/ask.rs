@@ -21,6 +21,7 @@ const GRACE: Duration = Duration::from_secs(2);
 pub(super) struct Ask {
     id: String,
     asked: Time,
+    deadline: Time,
     /// `here` and `now` keep the values that they had when the user asked.
     situation: Situation,
     query: Arc<Query>,
@@ -38,22 +39,18 @@ enum State {
 }
 
 impl Ask {
-    pub(super) fn new(env: &Env<'_, '_>, id: &str, query: Query) -> Self {
+    pub(super) fn new(env: &Env<'_, '_>, id: &str, query: Query, deadline: Time) -> Self {
         let situation = env.situation();
         let join = Arc::new(query.select.join.anchored(&situation));
         let id = id.into();
         let asked = env.now();
         let query = Arc::new(query);
-        Self { id, asked, situation, query, join, ranked: 0, state: State::Surveying }
-    }
-
-    fn deadline(&self) -> Time {
-        self.asked + self.query.time
+        Self { id, asked, deadline, situation, query, join, ranked: 0, state: State::Surveying }
     }
 
     pub(super) fn due(&self) -> Option<Time> {
         match &self.state {
-            State::Surveying | State::Answering(_) => Some(self.deadline() + GRACE),
+            State::Surveying | State::Answering(_) => Some(self.deadline + GRACE),
             State::Pursuing(selection) => selection.due(),
             State::Answered => None,
         }
@@ -61,7 +58,7 @@ impl Ask {
 
     pub(super) fn handle(&mut self, env: &mut Env<'_, '_>, input: Input) {
         let target = self.query.target();
-        let deadline = self.deadline();
+        let deadline = self.deadline;
         self.state = match (std::mem::replace(&mut self.state, State::Answered), input) {
             (State::Surveying, Input::Start) => {
                 env.survey(self.join.clone(), target.horizon());
@@ -133,7 +130,7 @@ impl Ask {
         let mut answer = answer(&self.id, self.asked, &self.query, finding);
         if answer.status != AnswerStatus::Failed && self.is_cut_short(answer.rows.len()) {
             answer.status = AnswerStatus::Partial;
-            let (end, remedy) = if env.now() < self.deadline() {
+            let (end, remedy) = if env.now() < self.deadline {
                 ("the end of the run", "give the run a longer `duration`")
             } else {
                 ("its deadline", "give it more `TIME`")
@@ -183,7 +180,7 @@ impl Ask {
         }
         self.ranked = candidates.len();
         let budget = brief_steps(&self.join);
-        let lasting = candidates.iter().rev().filter(|instance| instance.lives_at(self.deadline()));
+        let lasting = candidates.iter().rev().filter(|instance| instance.lives_at(self.deadline));
         let inputs =
             [lasting.take(budget as usize / 8).map(|instance| &*instance.values).collect()];
         let columns = vec![Column { name: String::new(), expr: key.expr.clone() }];

@@ -10,7 +10,7 @@ use rand::RngExt;
 use crate::env::{Env, Input};
 use crate::evaluation::{Evaluated, Finding};
 use crate::inputs::Interest;
-use crate::market::{Mode, PlanSelection, Purchases};
+use crate::market::{History, Mode, PlanSelection};
 use crate::tally;
 
 /// The longest that a look is put off once a peer has appeared, since the peer may soon be gone.
@@ -20,7 +20,7 @@ pub(super) struct Implicit {
     interest: Interest,
     /// Its first look is put off by up to this much, so that queries do not all start together.
     spread: Duration,
-    purchases: Purchases,
+    history: History,
     state: State,
 }
 
@@ -44,7 +44,7 @@ enum State {
 
 impl Implicit {
     pub(super) fn new(interest: Interest, spread: Duration) -> Self {
-        Self { interest, spread, purchases: Purchases::new(), state: State::Lapsed }
+        Self { interest, spread, history: History::default(), state: State::Lapsed }
     }
 
     pub(super) fn due(&self) -> Option<Time> {
@@ -77,9 +77,9 @@ impl Implicit {
                 let deadline = now + self.interest.time;
                 let mut selection =
                     PlanSelection::begin(env, Mode::Once, join.clone(), survey, limit, deadline);
-                selection.remember(std::mem::take(&mut self.purchases));
+                selection.remember(env, std::mem::take(&mut self.history));
                 self.state = if !selection.is_met() && env.held.peers.is_empty() {
-                    self.purchases = selection.purchases;
+                    self.history = selection.into_history();
                     State::Alone { until: end_of_pause(env) }
                 } else {
                     State::Pursuing { selection: Box::new(selection), since: now }
@@ -89,13 +89,14 @@ impl Implicit {
             (State::Pursuing { selection, .. }, input) => selection.handle(env, input),
             _ => {}
         }
-        if let State::Pursuing { selection, since } = &mut self.state
-            && selection.due().is_none()
+        if matches!(&self.state, State::Pursuing { selection, .. } if selection.due().is_none())
+            && let State::Pursuing { selection, since } =
+                std::mem::replace(&mut self.state, State::Lapsed)
         {
-            if selection.is_met() && now > *since {
-                env.cx.latency(tally::LATENCY, now - *since);
+            if selection.is_met() && now > since {
+                env.cx.latency(tally::LATENCY, now - since);
             }
-            self.purchases = std::mem::take(&mut selection.purchases);
+            self.history = selection.into_history();
             self.pause(env);
         }
     }

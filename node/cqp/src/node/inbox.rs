@@ -24,7 +24,8 @@ impl Node {
         let account = match wire::preview(kind, payload) {
             Preview::Gossip if role == Role::Beacon => Account::Background,
             Preview::Call(2..) if role == Role::Beacon => Account::Others,
-            Preview::Call(_) if cx.random().random::<f64>() >= willingness => Account::Others,
+            // A node that never bids has no reason to find out whether it could.
+            Preview::Call(_) if willingness == 0.0 => Account::Others,
             _ => match Message::decode(kind, payload) {
                 Some(message) => self.route(cx, from, message),
                 None => return cx.count(tally::MALFORMED, 1),

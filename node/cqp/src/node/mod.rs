@@ -233,14 +233,17 @@ impl Protocol for Node {
     }
 
     fn on_ask(&mut self, cx: &mut Context<'_>, id: &str, text: &str) {
-        match Query::parse(text, &self.local.held.ontology) {
-            Ok(query) => {
-                self.solicit(cx);
-                let ask = Ask::new(&self.local.background(cx), id, query);
-                self.begin(cx, ActiveQuery::Ask(Box::new(ask)));
-            }
-            Err(error) => cx.answer(Answer::failed(id, cx.now(), error)),
-        }
+        let query = match Query::parse(text, &self.local.held.ontology) {
+            Ok(query) => query,
+            Err(error) => return cx.answer(Answer::failed(id, cx.now(), error)),
+        };
+        let deadline = match query.deadline.left(cx.time_of_day()) {
+            Ok(left) => cx.now() + left,
+            Err(cause) => return cx.answer(Answer::failed(id, cx.now(), cause)),
+        };
+        self.solicit(cx);
+        let ask = Ask::new(&self.local.background(cx), id, query, deadline);
+        self.begin(cx, ActiveQuery::Ask(Box::new(ask)));
     }
 
     fn finish(&mut self, cx: &mut Context<'_>) {

@@ -33,7 +33,7 @@ const HALVING: f64 = 1800.0;
 const UNMATCHED: f64 = 0.2;
 /// A query is reviewed for new rows, and put to a beacon, at most this many times in what is left
 /// of its wait. Neighbouring beacons hold much the same, and a distant need can afford to miss some.
-const THRIFT: u32 = 64;
+const THRIFT: u32 = 16;
 /// A need that is this near leaves nothing to chance.
 const IMMINENT: Duration = Duration::from_secs(30);
 const DAY: f64 = 86_400.0;

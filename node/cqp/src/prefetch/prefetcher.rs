@@ -9,6 +9,7 @@ use emud_world::{NodeId, Time};
 use rustc_hash::FxHashMap;
 
 use super::Tuning;
+use super::carrier::Carrier;
 use super::demand::{Asked, Demand};
 use super::forecast::Odometer;
 use crate::env::{Env, Input};
@@ -20,6 +21,10 @@ use crate::wire::{self, Cursor, MAX_WANTS, Message, Request, Rest, Session, Want
 
 /// A peer that has been drained is left alone for at least this many pauses.
 const RESPITE: u32 = 6;
+/// A car is asked again after this share of the wait for the need,
+const CAR_AGAIN: f64 = 0.25;
+/// and a beacon, whose rows change far less, after this share.
+const BEACON_AGAIN: f64 = 0.8;
 /// What a request takes besides its wants, at most.
 const FRAMING: usize = 24;
 
@@ -29,6 +34,7 @@ pub(crate) struct Prefetcher {
     demands: Vec<Option<Demand>>,
     reviewing: Option<usize>,
     odometer: Odometer,
+    carrier: Carrier,
     open: BTreeMap<NodeId, Order>,
     /// Requests in a row that a peer in range has left unanswered.
     silences: BTreeMap<NodeId, u8>,
@@ -39,7 +45,7 @@ pub(crate) struct Prefetcher {
 struct Order {
     session: Session,
     sent: Time,
-    /// Each want with its demand and source.
+    /// Each want for the node's own sake, with its demand and source.
     wants: Vec<(usize, usize, (Want, Cursor))>,
 }
 
@@ -50,6 +56,7 @@ impl Prefetcher {
             demands: profile.into_iter().map(|own| Some(Demand::new(own, tuning))).collect(),
             reviewing: None,
             odometer: Odometer::default(),
+            carrier: Carrier::default(),
             open: BTreeMap::new(),
             silences: BTreeMap::new(),
             due: None,
@@ -138,6 +145,12 @@ impl Prefetcher {
         if advert.is_car() && !self.tuning.hearsay {
             return false;
         }
+        let load = if self.tuning.carry { self.carrier.wants(env, advert) } else { Vec::new() };
+        if !load.is_empty() {
+            let load = load.into_iter().map(|want| (want, None)).collect();
+            self.request(env, peer.id, load, Vec::new());
+            return true;
+        }
         let mut room = MAX_PAYLOAD - FRAMING;
         let mut wants = Vec::new();
         let demands = self.demands.iter().enumerate().filter_map(|(n, a)| Some((n, a.as_ref()?)));
@@ -167,15 +180,21 @@ impl Prefetcher {
         if wants.is_empty() {
             return false;
         }
-        let session = env.new_session();
-        let request = Request {
-            wants: wants.iter().map(|(.., want)| want.clone()).collect(),
-            singly: !self.tuning.batch,
-        };
-        env.send(peer.id, &Message::Request(session, request));
-        env.cx.count(tally::REQUESTS, 1);
-        self.open.insert(peer.id, Order { session, sent: now, wants });
+        self.request(env, peer.id, wants.iter().map(|(.., want)| want.clone()).collect(), wants);
         true
+    }
+
+    fn request(
+        &mut self,
+        env: &mut Env<'_, '_>,
+        peer: NodeId,
+        wants: Vec<(Want, Cursor)>,
+        own: Vec<(usize, usize, (Want, Cursor))>,
+    ) {
+        let session = env.new_session();
+        env.send(peer, &Message::Request(session, Request { wants, singly: !self.tuning.batch }));
+        env.cx.count(tally::REQUESTS, 1);
+        self.open.insert(peer, Order { session, sent: env.now(), wants: own });
     }
 
     fn on_delivery(
@@ -201,18 +220,18 @@ impl Prefetcher {
         }
     }
 
-    /// Notes that a peer has had its wants. What it holds changes, so it is worth asking again
-    /// halfway to the need.
+    /// Notes that a peer has had its wants. What it holds changes, so it is worth asking again.
     fn settle(&mut self, env: &Env<'_, '_>, peer: NodeId, order: &Order, unsent: &[(u8, Cursor)]) {
         let now = env.now();
         let pause = env.timers().pause;
         self.silences.remove(&peer);
         let is_car = env.held.peers.get(peer).is_some_and(Advert::is_car);
+        let share = if is_car { CAR_AGAIN } else { BEACON_AGAIN };
         for (place, (number, source, (want, _))) in (0..).zip(&order.wants) {
             let Some(demand) = &mut self.demands[*number] else { continue };
             let (wait, cursor) = match unsent.iter().find(|(unfinished, _)| *unfinished == place) {
                 Some((_, cursor)) => (demand.slack(now), *cursor),
-                None => ((demand.wait(now) / 2).max(pause * RESPITE), None),
+                None => (demand.wait(now).mul_f64(share).max(pause * RESPITE), None),
             };
             let scan = demand.scans.get_mut(*source).and_then(Option::as_mut);
             if let Some(scan) = scan.filter(|scan| scan.want == *want) {
@@ -229,6 +248,7 @@ impl Prefetcher {
         for row in rows.iter().filter(|row| env.accepts(row)).collect::<Vec<_>>() {
             if env.held.cache.admit(row, now) {
                 new += 1;
+                self.carrier.notice(row);
                 self.demands.iter_mut().flatten().for_each(|own| own.notice(env, row, met));
             }
         }

@@ -14,6 +14,8 @@ pub(crate) struct Tuning {
     pub(crate) forecast: bool,
     /// Ask other cars for their caches too, and not only beacons.
     pub(crate) hearsay: bool,
+    /// Fill spare room with beacons' rows, for other cars to ask for.
+    pub(crate) carry: bool,
     /// Evict by what a row adds to the coming answers.
     pub(crate) curate: bool,
     /// Put several scans in one request.
@@ -38,6 +40,7 @@ impl Default for Tuning {
             early: true,
             forecast: true,
             hearsay: true,
+            carry: true,
             curate: true,
             bundle: true,
             batch: true,

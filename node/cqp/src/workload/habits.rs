@@ -10,6 +10,8 @@ use emud_world::{Fault, Point, Stream, Time};
 use rand::RngExt;
 
 use super::Workload;
+use super::accuracy::{Candidate, coverage};
+use super::sketch::Sketch;
 use crate::holdings::Ontology;
 use crate::inputs::{Area, Interest, Question};
 use crate::query::Query;
@@ -30,55 +32,78 @@ struct Routine {
     asked: Vec<Time>,
 }
 
+/// One of a user's queries.
+struct Habit {
+    sketch: Sketch,
+    query: Query,
+    routine: Routine,
+    /// How much too early the profile has the need begin, and how much too late it has it end.
+    slack: [Duration; 2],
+}
+
 impl Workload<'_> {
-    /// The car's implicit and explicit queries. With no accuracy at all, the profile is empty.
+    /// The car's implicit and explicit queries. `has_answer` says whether all the data between them
+    /// answer a query that the car is asked at a time.
     pub(crate) fn habits(
         &self,
         car: &Node,
         accuracy: f64,
         ontology: &Ontology,
+        has_answer: impl Fn(&Query, Time) -> bool,
     ) -> Result<(Vec<Interest>, Vec<Question>), Fault> {
-        let knows = |name| ontology.find(name).is_some_and(|class| ontology.knows(class));
-        let known: Vec<_> = self.classes().iter().filter(|class| knows(class.name)).collect();
-        let parse = |text: String| {
-            Query::parse(&text, ontology)
-                .map_err(|error| Fault::new(format!("in the generated `{text}`: {error}")))
+        let habits = self.draw_habits(car, ontology)?;
+        let shares = if accuracy == 0.0 || accuracy == 1.0 {
+            vec![accuracy; habits.len()]
+        } else {
+            let candidate = |Habit { sketch, query, routine, .. }: &Habit| Candidate {
+                plenty: sketch.plenty,
+                answers: routine.asked.iter().filter(|at| has_answer(query, **at)).count(),
+            };
+            coverage(&Vec::from_iter(habits.iter().map(candidate)), accuracy)
         };
         let mut profile = Vec::new();
         let mut questions = Vec::new();
-        for (size, count) in (1..=known.len()).zip(self.parameters.queries) {
-            for number in 0..count {
-                let mut random = self
-                    .seed
-                    .named(&car.name)
-                    .numbered(size as u64)
-                    .numbered(number.into())
-                    .stream();
-                // Rounding the running total deals out the situated ones evenly.
-                let so_far =
-                    |queries: u32| (f64::from(queries) * self.parameters.situated.0).floor();
-                let sketch =
-                    self.sketch(&known, size, so_far(number + 1) > so_far(number), &mut random);
-                let Routine { area, need, probability, asked } =
-                    self.routine(car, number == 0, &mut random);
-                let query = parse(sketch.write(1.0))?;
-                if accuracy > 0.0 {
-                    let foreseen =
-                        if accuracy < 1.0 { parse(sketch.write(accuracy))? } else { query.clone() };
-                    let exact =
-                        Interest::new(foreseen, Some(area), vec![need], self.ahead, probability);
-                    // Nor does a profile know the very moment at which the user will ask.
-                    let [early, late] =
-                        [(); 2].map(|()| self.ahead.mul_f64(random.random_range(0.0..OFF_TIME)));
-                    profile
-                        .push(Interest { needs: vec![(need.0 - early, need.1 + late)], ..exact });
-                }
-                let id = |occasion| format!("{}/{}.{occasion}", car.name, questions.len() + 1);
-                let asked = (1..).zip(asked).map(|(occasion, at)| (at, id(occasion))).collect();
-                questions.push(Question { query: Arc::new(query), asked });
+        for (Habit { sketch, query, routine, slack: [early, late] }, share) in
+            habits.into_iter().zip(shares)
+        {
+            let Routine { area, need, probability, asked } = routine;
+            if share > 0.0 {
+                let foreseen = if share < 1.0 {
+                    parse(&sketch.write(share), ontology)?
+                } else {
+                    query.clone()
+                };
+                let exact =
+                    Interest::new(foreseen, Some(area), vec![need], self.ahead, probability);
+                profile.push(Interest { needs: vec![(need.0 - early, need.1 + late)], ..exact });
             }
+            let id = |occasion| format!("{}/{}.{occasion}", car.name, questions.len() + 1);
+            let asked = (1..).zip(asked).map(|(occasion, at)| (at, id(occasion))).collect();
+            questions.push(Question { query: Arc::new(query), asked });
         }
         Ok((profile, questions))
+    }
+
+    fn draw_habits(&self, car: &Node, ontology: &Ontology) -> Result<Vec<Habit>, Fault> {
+        let knows = |name| ontology.find(name).is_some_and(|class| ontology.knows(class));
+        let known: Vec<_> = self.classes().iter().filter(|class| knows(class.name)).collect();
+        // Rounding the running total deals out the situated ones evenly.
+        let so_far = |queries: u32| (f64::from(queries) * self.parameters.situated.0).floor();
+        let mut habits = Vec::new();
+        for (size, count) in (1..=known.len()).zip(self.parameters.queries) {
+            for number in 0..count {
+                let seed = self.seed.named(&car.name).numbered(size as u64);
+                let mut random = seed.numbered(number.into()).stream();
+                let is_situated = so_far(number + 1) > so_far(number);
+                let sketch = self.sketch(&known, size, is_situated, &mut random);
+                let routine = self.routine(car, number == 0, &mut random);
+                let slack =
+                    [(); 2].map(|()| self.ahead.mul_f64(random.random_range(0.0..OFF_TIME)));
+                let query = parse(&sketch.write(1.0), ontology)?;
+                habits.push(Habit { sketch, query, routine, slack });
+            }
+        }
+        Ok(habits)
     }
 
     /// The first query of each size is `certain`, so that every car is scored on every size.
@@ -108,4 +133,9 @@ impl Workload<'_> {
         });
         Routine { area, need, probability, asked }
     }
+}
+
+fn parse(text: &str, ontology: &Ontology) -> Result<Query, Fault> {
+    Query::parse(text, ontology)
+        .map_err(|error| Fault::new(format!("in the generated `{text}`: {error}")))
 }

@@ -3,6 +3,7 @@
 //! Data and explicit queries follow from the seed, the parameters and the nodes' movement alone.
 //! Runs that differ in accuracy, willingness or radio therefore face the same questions.
 
+mod accuracy;
 mod city;
 mod data;
 mod habits;

@@ -20,6 +20,8 @@ const SPREAD: f64 = 20.0;
 const WIDEST_BAND: f64 = 0.5;
 
 pub(super) struct Sketch {
+    /// About how many matches it has for each row wanted.
+    pub(super) plenty: f64,
     /// Up to and including `WHERE`.
     head: String,
     band: Band,
@@ -56,10 +58,10 @@ impl Band {
 }
 
 impl Sketch {
-    /// The query as a profile of this accuracy has it. At 1 that is the query itself.
-    pub(super) fn write(&self, accuracy: f64) -> String {
+    /// A query that covers this share of its answers. At 1 that is the query itself.
+    pub(super) fn write(&self, coverage: f64) -> String {
         let Band { low, width, .. } = self.band;
-        let slide = (1.0 - accuracy) * width;
+        let slide = (1.0 - coverage) * width;
         let low = if low + width / 2.0 < 0.5 { low + slide } else { low - slide };
         format!("{} {}{}", self.head, Band { low, ..self.band }.write(ALIASES[0]), self.tail)
     }
@@ -119,6 +121,7 @@ impl Workload<'_> {
         let from = list(|class, alias| format!("{} {alias}", class.name));
         let rest: String = conjuncts.iter().flat_map(|conjunct| [" AND ", conjunct]).collect();
         Sketch {
+            plenty,
             head: format!("SELECT {columns} FROM {from} WHERE"),
             band: Band::new(classes[0].amount, shares[0].min(WIDEST_BAND), situated, random),
             tail: format!("{rest} LIMIT [{wanted}, {}]", wanted * 2),
@@ -195,7 +198,7 @@ mod tests {
     use crate::query::Query;
 
     #[test]
-    fn given_all_the_data_a_profile_covers_the_share_of_answers_that_its_accuracy_says() {
+    fn given_all_the_data_a_perturbed_query_covers_the_share_of_answers_that_it_should() {
         let text = "nodes: {pole: {at: [[0, 0], [300, 0], [0, 300]]}}\n\
             workload: {cqp: {instances: 400, plenty: [9, 9, 9]}}";
         let scenario = emud_scenario::load_text("city", text, &[]).unwrap();

@@ -90,13 +90,51 @@ fn a_silent_winner_is_given_up_after_the_silence() {
 }
 
 #[test]
-fn an_unmet_query_is_tried_again_after_each_pause_and_filters_out_what_it_has() {
+fn an_unmet_query_calls_again_after_each_pause_and_contracts_once_with_each_peer() {
     let stage = market("[9, 9]", "103s");
     let run = stage.run();
     let calls = metric(&run, "calls");
     assert!((9.0..=12.0).contains(&calls), "{calls}");
-    // After the first round, one row shows that the winner's are known, and the other two stay put.
-    assert_eq!(metric(&run, "rows.filtered"), 2.0 * (calls - 1.0));
+    assert_eq!([metric(&run, "contracts.awarded"), metric(&run, "rows.pulled")], [2.0, 5.0]);
+}
+
+/// A car that wants more rows than there are, beside a shop with three.
+fn unmet(car: &str, shop: &str, events: &str) -> Stage {
+    let text = format!(
+        "duration: 100s\nnodes:
+  car: {{protocols: {{cqp: {{QUIET, {car} profile: [{{query: 'SELECT n FROM t LIMIT [9, 9]'}}]}}}}}}
+  shop: {{at: [50, 0], protocols: {{cqp: {{QUIET, {shop} data: {{t: t.csv}}}}}}}}
+events: [{events}]"
+    );
+    Stage::new(&text, &[("t.csv", &numbers(0..3))])
+}
+
+#[test]
+fn a_peer_that_has_been_away_is_heard_again_and_told_what_is_in_hand() {
+    let stage = unmet("", "", "{at: 30s, cut: [car, shop]}, {at: 60s, restore: [car, shop]}");
+    let run = stage.run();
+    // One row shows that the winner's are known, and the other two stay put.
+    let counts = ["contracts.awarded", "rows.pulled", "rows.filtered"].map(|it| metric(&run, it));
+    assert_eq!(counts, [2.0, 3.0 + 1.0, 2.0]);
+}
+
+#[test]
+fn rows_that_the_cache_could_not_keep_are_bought_again() {
+    let stage = unmet("cache: 0B,", "", "");
+    let run = stage.run();
+    assert_eq!(metric(&run, "contracts.awarded"), metric(&run, "calls"));
+}
+
+#[test]
+fn a_peer_finds_out_whether_it_can_answer_before_it_draws_its_willingness() {
+    let work_per_call = |willingness: &str| {
+        let stage = unmet("", &format!("willingness: {willingness},"), "");
+        let run = stage.run();
+        assert_eq!(frames(&run, "bid"), 0);
+        run.total("cqp", "cost.others.computing") as f64 / metric(&run, "calls")
+    };
+    // Reading a call costs 10, and scanning a row 1.
+    assert_eq!([work_per_call("0%"), work_per_call("0.001%")], [10.0, 13.0]);
 }
 
 #[test]
@@ -105,7 +143,7 @@ fn a_peer_bids_on_the_share_of_calls_that_its_willingness_says() {
     {
         let text = format!(
             "duration: 200s\nnodes:
-  car: {{at: [0, 0], protocols: {{cqp: {{timers: {{pause: 200ms}}, profile: [{{query: 'SELECT n FROM t LIMIT [9, 9]'}}]}}}}}}
+  car: {{at: [0, 0], protocols: {{cqp: {{cache: 0B, timers: {{pause: 200ms}}, profile: [{{query: 'SELECT n FROM t LIMIT [9, 9]'}}]}}}}}}
   van: {{at: [50, 0], protocols: {{cqp: {{willingness: {willingness}, data: {{t: t.csv}}}}}}}}"
         );
         let stage = Stage::new(&text, &[("t.csv", &numbers(0..1))]);

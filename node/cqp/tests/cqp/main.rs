@@ -5,6 +5,7 @@ mod contract_net;
 mod faults;
 #[path = "../../../tests/folder/mod.rs"]
 mod folder;
+mod language;
 mod long_join;
 mod manhattan;
 mod ontology;

@@ -1,6 +1,7 @@
 //! The shipped city, cut short, and the generated workload.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use emud_core::Experiment;
 use emud_core::wire::Label;
@@ -58,6 +59,36 @@ fn the_tuned_policy_answers_more_with_fewer_bytes() {
     assert!(bytes(&tuned) < bytes(&published), "{} of {}", bytes(&tuned), bytes(&published));
     assert!(metric(&tuned, "plans.half") > 0.0 && metric(&tuned, "plans.delayed") > 0.0);
     assert_eq!(metric(&tuned, "malformed"), 0.0);
+}
+
+#[test]
+fn no_policy_gets_a_query_more_rows_than_its_ceiling() {
+    for policy in ["published", "tuned"] {
+        let scenario = Arc::new(city("manhattan.yaml", &[("policy", policy)]));
+        let contacts = emud_medium::contacts(&scenario, scenario.end()).unwrap();
+        let key = Cqp.prepare(&scenario, &contacts).unwrap().key;
+        let run = run(&scenario);
+        let rows =
+            BTreeMap::from_iter(run.answers.iter().map(|it| (&*it.id, it.rows.len() as u64)));
+        let mut beyond_direct_delivery = 0;
+        for query in key["queries"].as_array().unwrap() {
+            let [wanted, direct, ceiling] =
+                ["wanted", "reachable", "ceiling"].map(|name| query[name].as_u64().unwrap());
+            let obtained = rows[query["id"].as_str().unwrap()].min(wanted);
+            assert!(obtained <= ceiling && direct <= ceiling, "{policy}: {obtained} of {query}");
+            beyond_direct_delivery += u32::from(obtained > direct);
+        }
+        assert!(beyond_direct_delivery > 0, "{policy}");
+    }
+}
+
+#[test]
+fn a_poorer_profile_has_fewer_queries_and_so_costs_less() {
+    let cost = |accuracy| {
+        metric(&run(&city("manhattan.yaml", &[("accuracy", accuracy)])), "cost.own.computing")
+    };
+    let [poor, fair, perfect] = ["20%", "60%", "100%"].map(cost);
+    assert!(poor > 0.0 && fair > 2.0 * poor && perfect > 1.3 * fair, "{poor} {fair} {perfect}");
 }
 
 #[test]

@@ -33,6 +33,7 @@ fn success_is_averaged_per_car_and_then_over_cars() {
         ("success_rate.classes_1", ((0.75 + 1.0) / 2.0 + 0.5) / 2.0),
         ("success_rate.classes_2", 0.0),
         // The van was met, and had one of the two rows wanted. The far beacon was not met.
+        ("direct_delivery", ((0.75 + 1.0 + 0.5) / 3.0 + 0.5) / 2.0),
         ("ceiling", ((0.75 + 1.0 + 0.5) / 3.0 + 0.5) / 2.0),
     ] {
         assert!((metric(&run, name) - expected).abs() < 1e-12, "{name}: {}", metric(&run, name));
@@ -40,6 +41,27 @@ fn success_is_averaged_per_car_and_then_over_cars() {
     let score = run.score("cqp").unwrap();
     assert_eq!(score.value("cqp.success_rate.classes_3"), None);
     assert!(score.metrics.iter().all(|metric| Cqp.metrics().contains(&metric.name)));
+}
+
+/// The van has the one row. The bus drives between the car and a pole that is in the van's range.
+#[test]
+fn the_ceiling_follows_chains_of_contacts_in_the_order_of_time() {
+    let lines = |meetings: &str| {
+        let text = format!(
+            "duration: 20s\nnodes:
+  van: {{protocols: {{cqp: {{QUIET, willingness: 0%, data: {{a: a.csv}}}}}}}}
+  pole: {{at: [100, 0], protocols: {{cqp: {{QUIET, role: beacon}}}}}}
+  bus: {{mobility: {{waypoints: {meetings}}}, protocols: {{cqp: {{QUIET}}}}}}
+  car: {{at: [1000, 0], protocols: {{cqp: {{QUIET}}}}}}
+events: [{{at: 9s, node: car, ask: {{cqp: 'SELECT n FROM a TIME 3s'}}}}]"
+        );
+        let stage = Stage::new(&text, &[("a.csv", &numbers(0..1))]);
+        let run = stage.run();
+        ["success_rate", "direct_delivery", "ceiling"].map(|name| metric(&run, name))
+    };
+    assert_eq!(lines("[[0s, 200, 0], [11s, 1000, 0]]"), [0.0, 0.0, 1.0]);
+    assert_eq!(lines("[[0s, 200, 0], [19s, 1000, 0]]"), [0.0; 3], "it comes after the deadline");
+    assert_eq!(lines("[[0s, 1000, 0], [8s, 200, 0]]"), [0.0; 3], "it goes the wrong way");
 }
 
 #[test]

@@ -180,3 +180,21 @@ fn every_row_comes_although_datagrams_are_lost_repeated_and_cut_short() {
         assert_eq!(cached(&run), Vec::from_iter(0..400), "seed {seed}");
     }
 }
+
+#[test]
+fn a_car_carries_a_beacons_rows_to_one_that_never_passes_it() {
+    let rows = |bus: &str| {
+        let others = format!(
+            "shop: {{at: [900, 0], protocols: {{cqp: {{role: beacon, QUIET, data: {{t: t.csv}}}}}}}}
+  van: {{at: [900, 50], protocols: {{cqp: {{QUIET}}}}}}
+  bus:
+    mobility: {{waypoints: [[10s, 900, 9], [40s, 0, 9]]}}
+    protocols: {{cqp: {{policy: tuned, profile: [{{query: SELECT n FROM t WHERE n < 0}}], {bus}}}}}"
+        );
+        let stage =
+            stage(&wanting("SELECT n FROM t WHERE n < 3", ""), &others, "", "SELECT n FROM t");
+        cached(&stage.run())
+    };
+    assert_eq!(rows(""), [0, 1, 2]);
+    assert!(rows("tuning: {carry: false}").is_empty());
+}
