@@ -1,18 +1,20 @@
 //! A protocol's HTTP ports.
 //!
 //! One thread serves every connection, with tokio and hyper. It hands whole requests to the node's
-//! loop, so a client that stalls holds up neither the node nor another client.
+//! loop, so a client that stalls holds up neither the node nor another client. Nor does a
+//! request that is cut short, or that lacks the port's key, ever reach that loop.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use emud_core::{HttpRequest, HttpResponse, RequestId};
+use emud_core::{HttpKey, HttpRequest, HttpResponse, RequestId};
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Bytes, Incoming};
+use hyper::header::{AUTHORIZATION, EXPECT};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response};
@@ -46,19 +48,19 @@ pub(crate) struct Server {
 
 impl Server {
     /// `None` if there are no ports.
-    pub(crate) fn start(ports: &[u16]) -> io::Result<Option<Self>> {
+    pub(crate) fn start(ports: Vec<(u16, Option<HttpKey>)>) -> io::Result<Option<Self>> {
         if ports.is_empty() {
             return Ok(None);
         }
         let waker = Arc::new(EventFd::from_flags(EfdFlags::EFD_NONBLOCK | EfdFlags::EFD_CLOEXEC)?);
         let (sender, arrivals) = mpsc::channel();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        for &port in ports {
+        for (port, key) in ports {
             let listener =
                 runtime.block_on(TcpListener::bind((Ipv4Addr::UNSPECIFIED, port))).map_err(
                     |error| io::Error::other(format!("cannot listen on port {port}: {error}")),
                 )?;
-            let endpoint = Endpoint { port, node: sender.clone(), waker: waker.clone() };
+            let endpoint = Endpoint { port, key, node: sender.clone(), waker: waker.clone() };
             runtime.spawn(endpoint.accept(listener));
         }
         let serve = move || runtime.block_on(std::future::pending::<()>());
@@ -96,6 +98,7 @@ impl AsFd for Server {
 #[derive(Clone)]
 struct Endpoint {
     port: u16,
+    key: Option<HttpKey>,
     node: mpsc::Sender<Arrival>,
     waker: Arc<EventFd>,
 }
@@ -103,14 +106,19 @@ struct Endpoint {
 impl Endpoint {
     async fn accept(self, listener: TcpListener) {
         loop {
-            match listener.accept().await {
-                Ok((stream, _)) => _ = tokio::spawn(self.clone().serve(stream)),
+            match next_connection(&listener).await {
+                Ok(stream) => _ = tokio::spawn(self.clone().serve(stream)),
                 Err(_) => sleep(ACCEPT_RETRY).await,
             }
         }
     }
 
-    async fn serve(self, stream: TcpStream) {
+    async fn serve(mut self, stream: TcpStream) {
+        if let (Ok(peer), Ok(local)) = (stream.peer_addr(), stream.local_addr())
+            && is_own(peer.ip(), local.ip())
+        {
+            self.key = None;
+        }
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(READ_TIMEOUT)
@@ -125,13 +133,21 @@ impl Endpoint {
 
     async fn handle(&self, request: Request<Incoming>) -> io::Result<Response<Full<Bytes>>> {
         let (head, body) = request.into_parts();
-        let Some(body) = read_body(body).await? else {
-            return encode(HttpResponse {
-                status: 413,
-                headers: vec![("Content-Type", "text/plain; charset=utf-8".into())],
-                body: format!("the body is longer than {} MiB\n", MAX_BODY >> 20).into(),
-            });
-        };
+        let offered = head.headers.get(AUTHORIZATION).map_or(&[][..], |value| value.as_bytes());
+        if self.key.as_ref().is_some_and(|key| !key.admits(offered)) {
+            // Many clients give the key only once they are asked, and read nothing until all is sent.
+            if !head.headers.contains_key(EXPECT) {
+                read_body(body, |_| {}).await?;
+            }
+            return encode(challenge());
+        }
+        let mut bytes = Vec::new();
+        if !read_body(body, |part| bytes.extend_from_slice(part)).await? {
+            return encode(refusal(
+                413,
+                &format!("the body is longer than {} MiB", MAX_BODY >> 20),
+            ));
+        }
         let headers = head.headers.iter().map(|(name, value)| {
             (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
         });
@@ -139,7 +155,7 @@ impl Endpoint {
             method: head.method.to_string(),
             target: head.uri.to_string(),
             headers: headers.collect(),
-            body,
+            body: bytes,
         };
         let (reply, response) = oneshot::channel();
         self.node.send(Arrival { port: self.port, request, reply }).map_err(io::Error::other)?;
@@ -148,18 +164,44 @@ impl Endpoint {
     }
 }
 
-/// `None` as soon as it is known to be too long.
-async fn read_body(mut body: Incoming) -> io::Result<Option<Vec<u8>>> {
-    let mut bytes = Vec::new();
-    while body.size_hint().lower().saturating_add(bytes.len() as u64) <= MAX_BODY as u64 {
+async fn next_connection(listener: &TcpListener) -> io::Result<TcpStream> {
+    let (stream, _) = listener.accept().await?;
+    // On a kept connection, the end of a response would wait for the client's delayed ACK.
+    stream.set_nodelay(true)?;
+    Ok(stream)
+}
+
+/// Whether a connection is from one of the node's own programs, which may also call it by name.
+fn is_own(peer: IpAddr, local: IpAddr) -> bool {
+    peer.is_loopback() || peer == local
+}
+
+/// Hands over the body part by part. Returns false as soon as it is known to be too long.
+async fn read_body(mut body: Incoming, mut take: impl FnMut(&[u8])) -> io::Result<bool> {
+    let mut length = 0;
+    while body.size_hint().lower().saturating_add(length) <= MAX_BODY as u64 {
         let Some(frame) = timeout(READ_TIMEOUT, body.frame()).await? else {
-            return Ok(Some(bytes));
+            return Ok(true);
         };
         if let Some(data) = frame.map_err(io::Error::other)?.data_ref() {
-            bytes.extend_from_slice(data);
+            length += data.len() as u64;
+            take(data);
         }
     }
-    Ok(None)
+    Ok(false)
+}
+
+fn refusal(status: u16, cause: &str) -> HttpResponse {
+    let headers = vec![("Content-Type", "text/plain; charset=utf-8".into())];
+    HttpResponse { status, headers, body: format!("{cause}\n").into() }
+}
+
+fn challenge() -> HttpResponse {
+    let mut response = refusal(401, "give the `key` as a Bearer token, or as the Basic password");
+    for scheme in [r#"Basic realm="emud", charset="UTF-8""#, r#"Bearer realm="emud""#] {
+        response.headers.push(("WWW-Authenticate", scheme.into()));
+    }
+    response
 }
 
 fn encode(response: HttpResponse) -> io::Result<Response<Full<Bytes>>> {
@@ -179,10 +221,11 @@ mod tests {
 
     use super::*;
 
-    /// Starts a node's loop that answers each request with its target and its body.
+    /// Starts a node's loop that answers each request with its target and its body. Its key is
+    /// never asked for, since the tests are on loopback.
     fn echo_server() -> u16 {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut server = Server::start(&[port]).unwrap().unwrap();
+        let mut server = Server::start(vec![(port, Some(HttpKey::new("k")))]).unwrap().unwrap();
         std::thread::spawn(move || {
             while poll(&mut [PollFd::new(server.as_fd(), PollFlags::POLLIN)], None::<u16>).is_ok() {
                 for (_, id, request) in server.take_requests() {
@@ -218,6 +261,40 @@ mod tests {
         let response = io::read_to_string(&mut client).unwrap();
         assert!(response.starts_with("HTTP/1.1 200"), "{response}");
         assert!(response.ends_with("\r\n\r\n/a?b=cwhole"), "{response}");
+    }
+
+    #[test]
+    fn an_upload_that_is_cut_short_never_reaches_the_node() {
+        let port = echo_server();
+        for rest in [
+            "Content-Length: 9\r\n\r\nhalf",
+            "Transfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n",
+            "Transfer-Encoding: chunked\r\n\r\n9\r\nhalf",
+        ] {
+            let mut client = send(port, &format!("POST / HTTP/1.1\r\n{rest}"));
+            client.shutdown(Shutdown::Write).unwrap();
+            // The node would have echoed it.
+            assert_eq!(io::read_to_string(&mut client).unwrap(), "", "{rest}");
+        }
+    }
+
+    #[test]
+    fn a_false_content_length_is_refused_and_the_next_client_is_served() {
+        let port = echo_server();
+        for (length, refusal) in [("1000000000000", "413"), ("-1", "400"), ("1, 2", "400")] {
+            let request = format!("POST / HTTP/1.1\r\nContent-Length: {length}\r\n\r\nASK {{}}");
+            assert_eq!(status(send(port, &request)), refusal, "{length}");
+            assert_eq!(status(send(port, "GET / HTTP/1.1\r\n\r\n")), "200");
+        }
+    }
+
+    #[test]
+    fn no_response_waits_for_an_acknowledgement_of_the_one_before() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let _client = send(listener.local_addr().unwrap().port(), "");
+        let accepted = runtime.block_on(next_connection(&listener)).unwrap();
+        assert!(accepted.nodelay().unwrap());
     }
 
     #[test]

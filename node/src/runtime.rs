@@ -43,7 +43,7 @@ pub fn run(registry: Registry<'_>) -> io::Result<()> {
     let address = inputs.id();
     let stack = Stack::new(*inputs, radios.len(), registry).map_err(io::Error::other)?;
     let mut stack = stack.with_disk(Disk::in_folder(OsString::from_vec(state).into()));
-    let server = Server::start(&stack.ports())?;
+    let server = Server::start(stack.ports())?;
     // A poll's own time-out would do, but the kernel lets that run up to 0.5% over.
     let alarm = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC)?;
     line.send(&Report::Ready)?;

@@ -45,6 +45,54 @@ echo done",
 }
 
 #[test]
+fn a_written_key_is_asked_of_other_nodes_and_not_of_the_nodes_own_programs() {
+    let Some(desk) = desk_with(&["curl"]) else { return };
+    desk.write(
+        "ask.sh",
+        r#"ask() {
+  name=$1 host=$2; shift 2
+  curl -sS --noproxy '*' --retry 9 --retry-connrefused -o /dev/null -w "$name %{http_code}\n" "$@" "http://$host:8080/sparql"
+}
+read='query=ASK {}'
+"#,
+    );
+    desk.write(
+        "own.sh",
+        r#". ./ask.sh
+ask loopback localhost -d "$read"
+ask named hall -d "$read"
+echo done"#,
+    );
+    desk.write(
+        "stranger.sh",
+        r#". ./ask.sh
+ask bearer hall -H 'Authorization: Bearer sesame' -d 'update=INSERT DATA { <x:a> <x:p> 1 }'
+ask read hall -D - -d "$read"
+ask clear hall -d 'update=CLEAR ALL'
+ask guess hall -u ana:guess -d 'update=CLEAR ALL'
+ask challenged hall --anyauth -u ana:sesame -d "$read"
+curl -sS --noproxy '*' -u :sesame -H 'Accept: text/csv' -d 'query=SELECT ?s { ?s ?p ?o }' http://hall:8080/sparql
+echo done"#,
+    );
+    let run = desk.start(
+        "nodes:
+  hall: {at: [0, 0], protocols: {sib: {key: sesame, http: 8080}}, command: sh own.sh}
+  stranger: {at: [50, 0], command: sh stranger.sh}",
+    );
+    desk.wait_for("out/logs/hall.log", "done");
+    desk.wait_for("out/logs/stranger.log", "done");
+    run.interrupt();
+    let logs = [desk.read("out/logs/hall.log"), desk.read("out/logs/stranger.log")];
+    let log = logs.concat().to_lowercase();
+    let served = ["loopback 200", "named 200", "bearer 200", "challenged 200", "s\r\nx:a\r\n"];
+    let refused = ["read 401", "clear 401", "guess 401"];
+    let challenges = ["www-authenticate: basic", "www-authenticate: bearer"];
+    for wanted in [&served[..], &refused, &challenges].concat() {
+        assert!(log.contains(wanted), "{wanted}: {log}");
+    }
+}
+
+#[test]
 fn an_acknowledged_update_survives_kill_9() {
     let Some(desk) = desk_with(&[]) else { return };
     // On a slow host the first inserts may come too late, so whichever are acknowledged count.

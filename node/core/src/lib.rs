@@ -32,7 +32,7 @@ pub use context::{Context, Neighbour, TooLarge};
 pub use coverage::{Coverage, Ranges};
 pub use disk::Disk;
 pub use experiment::{Counters, Experiment, Outcome, Preparation, Registry, Unreadable};
-pub use http::{HttpRequest, HttpResponse, RequestId, http_port};
+pub use http::{HttpKey, HttpRequest, HttpResponse, RequestId, http_port};
 pub use job::{Job, JobId, JobResult, Ticket};
 pub use journal::{Journal, Unusable};
 pub use net::{NET_COUNTERS, TransferId};

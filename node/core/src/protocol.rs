@@ -40,6 +40,11 @@ pub trait Protocol {
         None
     }
 
+    /// The key that requests from other nodes must bear. Those without it get 401 from the runtime.
+    fn http_key(&self) -> Option<&str> {
+        None
+    }
+
     /// A request has come to that port. Reply through [`Context::respond`].
     fn on_request(&mut self, _cx: &mut Context<'_>, _id: RequestId, _request: &HttpRequest) {}
 

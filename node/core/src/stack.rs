@@ -13,8 +13,8 @@ use crate::net::{Net, Notice};
 use crate::tallies::Tallies;
 use crate::timers::Timers;
 use crate::{
-    Answer, Context, Counters, Disk, HttpRequest, HttpResponse, Job, JobId, JobResult, NodeInputs,
-    Protocol, Received, Registry, RequestId, Ticket, Unreadable,
+    Answer, Context, Counters, Disk, HttpKey, HttpRequest, HttpResponse, Job, JobId, JobResult,
+    NodeInputs, Protocol, Received, Registry, RequestId, Ticket, Unreadable,
 };
 
 /// The name under which the network layer's own counters and frames go.
@@ -119,9 +119,10 @@ impl Stack {
         self.services.waypoints_passed.set(0);
     }
 
-    /// The ports on which its protocols serve HTTP.
-    pub fn ports(&self) -> Vec<u16> {
-        self.protocols.iter().filter_map(|(_, protocol)| protocol.port()).collect()
+    /// The ports on which its protocols serve HTTP, each with its key if it has one.
+    pub fn ports(&self) -> Vec<(u16, Option<HttpKey>)> {
+        let protocols = self.protocols.iter().map(|(_, protocol)| protocol);
+        protocols.filter_map(|it| Some((it.port()?, it.http_key().map(HttpKey::new)))).collect()
     }
 
     /// Takes a request that has come to one of those.

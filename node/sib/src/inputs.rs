@@ -80,6 +80,8 @@ pub(crate) struct SpaceConfig {
 pub(crate) struct NodeConfig {
     pub(crate) space: String,
     pub(crate) key: String,
+    /// A generated key is known to no user, so HTTP cannot ask for it.
+    pub(crate) is_key_written: bool,
     pub(crate) space_config: SpaceConfig,
     pub(crate) http: Option<u16>,
     /// In joules.

@@ -109,6 +109,7 @@ impl Settings {
             space: space.into(),
             key: key
                 .map_or_else(|| format!("{:016x}", scenario.seed.named("sib key").0), Into::into),
+            is_key_written: key.is_some(),
             space_config,
             http,
             battery: self.battery.as_ref().map(|battery| battery.0),

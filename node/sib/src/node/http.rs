@@ -98,7 +98,9 @@ pub(super) fn steps(request: &HttpRequest) -> Result<Vec<Step>, Refusal> {
         [(_, text)] => {
             let mut steps = sparql::update(text)?;
             if let Some(graphs) = dataset(&fields, ["using-graph-uri", "using-named-graph-uri"])? {
-                steps.iter_mut().for_each(|step| step.use_graphs(&graphs));
+                for step in &mut steps {
+                    step.use_graphs(&graphs)?;
+                }
             }
             Ok(steps)
         }

@@ -279,6 +279,11 @@ impl Protocol for Node {
         self.local.config.http
     }
 
+    fn http_key(&self) -> Option<&str> {
+        let config = &self.local.config;
+        config.is_key_written.then_some(&config.key)
+    }
+
     fn on_request(&mut self, cx: &mut Context<'_>, id: RequestId, request: &HttpRequest) {
         self.operate(cx, |all, env| all.serve(env, id, request));
     }

@@ -89,14 +89,20 @@ impl Step {
         })
     }
 
-    /// Has an update's `WHERE` read these graphs.
-    pub(crate) fn use_graphs(&mut self, graphs: &QueryDataset) {
+    /// Has an update's `WHERE` read these graphs, unless it names its own.
+    pub(crate) fn use_graphs(&mut self, graphs: &QueryDataset) -> Result<(), String> {
         if let Self::Modify(update) = self
             && let [GraphUpdateOperation::DeleteInsert { using, .. }] =
                 &mut Arc::make_mut(update).operations[..]
         {
+            if using.is_some() {
+                return Err("`using-graph-uri` and `using-named-graph-uri` cannot go with \
+                    `USING`, `USING NAMED` or `WITH`"
+                    .into());
+            }
             *using = Some(graphs.clone());
         }
+        Ok(())
     }
 
     pub(crate) fn progress(&self, gathered: &Gathered, mut names: BlankNamer) -> Progress {

@@ -171,3 +171,26 @@ fn the_protocol_has_all_its_ways_to_ask_and_to_be_answered() {
         );
     }
 }
+
+#[test]
+fn an_update_whose_graphs_are_named_twice_gets_400_and_changes_nothing() {
+    let stage = two("<x:a> { <x:s> <x:p> 1, 2 }", "<x:b> { <x:s> <x:p> 2 }", "http: 80");
+    let mut talk = stage.start();
+    let headers = [("Content-Type", "application/sparql-update")];
+    let delete = "DELETE { GRAPH <x:a> { ?s ?p ?o } }";
+    let left = "SELECT ?o { GRAPH :a { ?s ?p ?o } }";
+    for parameter in ["using-graph-uri", "using-named-graph-uri"] {
+        for update in [
+            format!("{delete} USING <x:b> WHERE {{ ?s ?p ?o }}"),
+            format!("{delete} USING NAMED <x:b> WHERE {{ GRAPH ?g {{ ?s ?p ?o }} }}"),
+            format!("CLEAR ALL ; WITH <x:b> {delete} WHERE {{ ?s ?p ?o }}"),
+        ] {
+            let line = format!("POST /sparql?{parameter}=x:a");
+            assert_eq!(talk.http(0, &line, &headers, &update).status, 400, "{update}");
+        }
+    }
+    assert_eq!(rows(&talk.sparql(0, left)), json!([[1], [2]]));
+    let update = format!("{delete} WHERE {{ ?s ?p ?o }}");
+    assert_eq!(talk.http(0, "POST /sparql?using-graph-uri=x:b", &headers, &update).status, 200);
+    assert_eq!(rows(&talk.sparql(0, left)), json!([[1]]));
+}
