@@ -2,7 +2,7 @@
 //! Honkola's design for Smart-M3. [`Sib`] is all that a program needs to name.
 //!
 //! `store` holds one SIB's facts and their closure. `sparql` works out which quads a query needs,
-//! and has Oxigraph's evaluator run it over them. `node` keeps the membership, and moves quads and
+//! rewrites it, and has Oxigraph's evaluator run it over them. `node` keeps the membership, and moves quads and
 //! changes between SIBs. `experiment` has the whole view.
 
 mod experiment;

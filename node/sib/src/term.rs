@@ -1,10 +1,11 @@
 //! RDF terms, kept and sent as N-Triples spells them.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use emud_world::Value;
 use oxrdf::vocab::{rdfs, xsd};
-use oxrdf::{BlankNode, GraphName, Literal, NamedNode};
+use oxrdf::{BlankNode, GraphName, Literal, NamedNode, NamedNodeRef};
 
 pub(crate) type Term = Arc<str>;
 /// Subject, predicate, object and graph. The default graph is the empty term.
@@ -51,6 +52,28 @@ pub(crate) fn is_schema([_, predicate, ..]: &Quad) -> bool {
         .any(|it| it.as_str() == iri)
 }
 
+/// What a datatype allows, if it is `xsd:integer` or derived from that.
+pub(crate) fn integer_range(datatype: NamedNodeRef<'_>) -> Option<RangeInclusive<i128>> {
+    let signed = |bits: u32| -(1 << (bits - 1))..=(1 << (bits - 1)) - 1;
+    let unsigned = |bits: u32| 0..=(1 << bits) - 1;
+    Some(match datatype {
+        xsd::INTEGER => i128::MIN..=i128::MAX,
+        xsd::LONG => signed(64),
+        xsd::INT => signed(32),
+        xsd::SHORT => signed(16),
+        xsd::BYTE => signed(8),
+        xsd::UNSIGNED_LONG => unsigned(64),
+        xsd::UNSIGNED_INT => unsigned(32),
+        xsd::UNSIGNED_SHORT => unsigned(16),
+        xsd::UNSIGNED_BYTE => unsigned(8),
+        xsd::POSITIVE_INTEGER => 1..=i128::MAX,
+        xsd::NON_NEGATIVE_INTEGER => 0..=i128::MAX,
+        xsd::NEGATIVE_INTEGER => i128::MIN..=-1,
+        xsd::NON_POSITIVE_INTEGER => i128::MIN..=0,
+        _ => return None,
+    })
+}
+
 /// As a cell of an answer: a number or a truth value as one, and anything else as its bare text.
 pub(crate) fn value(term: &str) -> Value {
     let literal = match parse(term) {
@@ -61,12 +84,13 @@ pub(crate) fn value(term: &str) -> Value {
     let text = literal.value();
     let kind = literal.datatype();
     let float = || text.parse().ok().filter(|it: &f64| it.is_finite()).map(Value::Float);
-    let typed = if [xsd::INTEGER, xsd::INT, xsd::LONG, xsd::SHORT].contains(&kind) {
+    let typed = if integer_range(kind).is_some() {
         text.parse().ok().map(Value::Int)
     } else if [xsd::DECIMAL, xsd::DOUBLE, xsd::FLOAT].contains(&kind) {
         float()
     } else {
-        text.parse().ok().filter(|_| kind == xsd::BOOLEAN).map(Value::Bool)
+        let truth = text.parse::<oxsdatatypes::Boolean>().ok();
+        truth.filter(|_| kind == xsd::BOOLEAN).map(|it| Value::Bool(it.into()))
     };
     typed.unwrap_or_else(|| Value::Text(text.into()))
 }

@@ -1,10 +1,11 @@
 //! Running Oxigraph's evaluator over the quads that have been gathered.
 
-use spareval::{DeleteInsertQuad, QueryEvaluationError, QueryEvaluator, QueryResults};
+use spareval::{DeleteInsertQuad, QueryEvaluationError, QueryResults};
 use spargebra::algebra::GraphPattern;
 use spargebra::{GraphUpdateOperation, Query, Update};
 
-use super::dataset::{Dataset, MAX_STEPS, Runaway, STEPS};
+use super::dataset::{Dataset, MAX_STEPS, Refusal, STEPS};
+use super::rewrite::rewrite;
 use super::with_room;
 use crate::store::Graph;
 use crate::term::{self, BlankNamer, Quad, Term, spell};
@@ -47,7 +48,7 @@ fn bounded<T>(
 pub(super) fn metered(
     graph: &Graph,
     mut names: BlankNamer,
-    work: impl FnOnce(Dataset<'_>, &mut dyn FnMut(Term) -> Term) -> Result<Solved, String>,
+    work: impl FnOnce(&mut dyn FnMut(Term) -> Term) -> Result<Solved, String>,
 ) -> (Result<Solved, String>, u64) {
     let mut name = |mut term: Term| {
         if term::is_blank(&term) && graph.id(&term).is_none() {
@@ -56,12 +57,11 @@ pub(super) fn metered(
         term
     };
     STEPS.set(0);
-    with_room(|| (work(Dataset(graph), &mut name), STEPS.get())).unwrap_or_else(|cause| {
-        let cause = match cause.is::<Runaway>() {
-            true => format!("the query was stopped at the limit of {MAX_STEPS} steps"),
-            false => "the evaluator failed on this query".into(),
-        };
-        (Err(cause), MAX_STEPS)
+    with_room(|| (work(&mut name), STEPS.get())).unwrap_or_else(|cause| {
+        match cause.downcast::<Refusal>() {
+            Ok(refusal) => (Err(refusal.0), STEPS.get().min(MAX_STEPS)),
+            Err(_) => (Err("the evaluator failed on this query".into()), MAX_STEPS),
+        }
     })
 }
 
@@ -77,10 +77,20 @@ fn is_ordered(pattern: &GraphPattern) -> bool {
 
 pub(super) fn query(
     query: &Query,
-    dataset: Dataset<'_>,
+    graph: &Graph,
     name: &mut dyn FnMut(Term) -> Term,
 ) -> Result<Solved, String> {
-    Ok(match QueryEvaluator::new().prepare(query).execute(dataset).map_err(describe)? {
+    let dataset = Dataset::new(graph, query.dataset());
+    let mut rewritten = query.clone();
+    let (Query::Select { pattern, .. }
+    | Query::Construct { pattern, .. }
+    | Query::Describe { pattern, .. }
+    | Query::Ask { pattern, .. }) = &mut rewritten;
+    let evaluator = rewrite(pattern, &dataset);
+    let mut prepared = evaluator.prepare(&rewritten);
+    *prepared.dataset_mut() = dataset.specification();
+    let results = prepared.execute(&dataset).map_err(describe)?;
+    Ok(match results {
         QueryResults::Boolean(truth) => Solved::Truth(truth),
         QueryResults::Solutions(solutions) => {
             let variables = solutions.variables().iter().map(|it| it.as_str().to_owned()).collect();
@@ -108,24 +118,22 @@ pub(super) fn query(
 /// `update` has one operation.
 pub(super) fn edit(
     update: &Update,
-    dataset: Dataset<'_>,
+    graph: &Graph,
     name: &mut dyn FnMut(Term) -> Term,
 ) -> Result<Solved, String> {
     let mut deletes = Vec::new();
     let mut inserts = Vec::new();
-    let evaluator = QueryEvaluator::new();
     if let [GraphUpdateOperation::DeleteInsert { delete, insert, using, pattern }] =
         &update.operations[..]
     {
         let base = update.base_iri.clone();
-        let prepared = evaluator.prepare_delete_insert(
-            delete.clone(),
-            insert.clone(),
-            base,
-            using.clone(),
-            pattern,
-        );
-        for quad in bounded(prepared.execute(dataset).map_err(describe)?)? {
+        let dataset = Dataset::new(graph, using.as_ref());
+        let mut pattern = (**pattern).clone();
+        let evaluator = rewrite(&mut pattern, &dataset);
+        let mut prepared =
+            evaluator.prepare_delete_insert(delete.clone(), insert.clone(), base, None, &pattern);
+        *prepared.dataset_mut() = dataset.specification();
+        for quad in bounded(prepared.execute(&dataset).map_err(describe)?)? {
             match quad {
                 DeleteInsertQuad::Delete(quad) => deletes.push(term::quad(&quad)),
                 DeleteInsertQuad::Insert(quad) => inserts.push(term::quad(&quad).map(&mut *name)),

@@ -2,8 +2,10 @@
 
 mod dataset;
 mod evaluate;
+mod functions;
 mod needs;
 pub(crate) mod results;
+mod rewrite;
 pub(crate) mod rules;
 mod skim;
 mod statement;

@@ -168,9 +168,9 @@ impl Step {
         graph: &Graph,
         names: BlankNamer,
     ) -> (Result<Solved, String>, u64) {
-        evaluate::metered(graph, names, |dataset, name| match self {
-            Self::Query(query) => evaluate::query(query, dataset, name),
-            Self::Modify(update) => evaluate::edit(update, dataset, name),
+        evaluate::metered(graph, names, |name| match self {
+            Self::Query(query) => evaluate::query(query, graph, name),
+            Self::Modify(update) => evaluate::edit(update, graph, name),
             Self::Edit { .. } | Self::Clear(_) => Err("there is nothing to evaluate".into()),
         })
     }

@@ -6,5 +6,6 @@ mod faults;
 #[path = "../../../tests/folder/mod.rs"]
 mod folder;
 mod membership;
+mod sparql;
 mod stage;
 mod w3c;

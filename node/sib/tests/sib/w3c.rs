@@ -12,7 +12,6 @@ use oxrdfio::{RdfFormat, RdfParser};
 use sparesults::{
     QueryResultsFormat, QueryResultsParser, QuerySolution, SliceQueryResultsParserOutput,
 };
-use spareval::{QueryEvaluator, QueryResults};
 use spargebra::SparqlParser;
 
 use crate::stage::{Stage, Talk};
@@ -195,8 +194,8 @@ impl Suite<'_> {
         quads
     }
 
-    /// What the SIBs give, what is expected, and what the evaluator gives by itself over all the data.
-    fn query(&self, test: &Term) -> [Result<Dataset, String>; 3] {
+    /// Whether the SIBs give what is expected.
+    fn query(&self, test: &Term) -> Result<bool, String> {
         let action = self.one(test, MF, "action");
         let (text, mut quads) =
             (self.request(&self.one(&action, QT, "query")), self.data(&action, QT));
@@ -216,22 +215,12 @@ impl Suite<'_> {
         };
         let expected = result_set(&expected).unwrap_or(expected);
         let stage = scatter(&quads);
-        let given = post(&mut stage.start(), 1, "application/sparql-query", &text);
-        let given = given.map(|bytes| match bytes.starts_with(b"<?xml") {
+        let bytes = post(&mut stage.start(), 1, "application/sparql-query", &text)?;
+        let given = match bytes.starts_with(b"<?xml") {
             true => parse_results(QueryResultsFormat::Xml, &bytes, is_ordered),
             false => canonical(parse_rdf(RdfFormat::NTriples, &bytes, &base)),
-        });
-        let (whole, evaluator) = (Dataset::from_iter(quads), QueryEvaluator::new());
-        let upstream = query.map_err(|it| it.to_string()).map(|query| {
-            match evaluator.prepare(&query).execute(&whole).unwrap() {
-                QueryResults::Boolean(it) => truth(it),
-                QueryResults::Solutions(rows) => table(rows.map(Result::unwrap), is_ordered),
-                QueryResults::Graph(all) => {
-                    canonical(all.map(|it| it.unwrap().in_graph(GraphName::DefaultGraph)))
-                }
-            }
-        });
-        [given, Ok(expected), upstream]
+        };
+        Ok(given == expected)
     }
 
     fn update(&self, test: &Term) -> Result<bool, String> {
@@ -263,27 +252,14 @@ impl Suite<'_> {
     }
 }
 
-/// The tests in which the evaluator or the parser, by itself, gives the same wrong result.
-const UPSTREAM: &[&str] = &[
-    "aggregates/agg-empty-group-count-graph",
-    "aggregates/agg-groupconcat-04",
-    "aggregates/agg-groupconcat-06",
-    "bindings/graph",
-    "functions/bnode01",
-    "negation/graph-minus",
-    "property-path/zero_or_more_set_end",
-    "property-path/zero_or_more_set_start",
-    "property-path/zero_or_one_set_end",
-    "property-path/zero_or_one_set_start",
-];
-
 #[test]
 fn the_w3c_tests_pass_with_their_triples_scattered_over_five_sibs() {
     let Some(corpus) = std::env::var_os("EMUD_CORPUS") else {
         assert!(std::env::var_os("CI").is_none(), "EMUD_CORPUS is not set");
         return eprintln!("SKIPPED: EMUD_CORPUS does not name a folder with the W3C's tests");
     };
-    let (mut passed, mut failed, mut upstream) = (0, Vec::new(), Vec::new());
+    let mut passed = 0;
+    let mut failed = Vec::new();
     for folder in
         std::fs::read_dir(Path::new(&corpus).join("sparql")).unwrap().map(|it| it.unwrap().path())
     {
@@ -298,15 +274,7 @@ fn the_w3c_tests_pass_with_their_triples_scattered_over_five_sibs() {
                 + "/"
                 + test.to_string().rsplit('#').next().unwrap().trim_end_matches('>');
             let outcome = match kind.to_string().rsplit('#').next().unwrap() {
-                "QueryEvaluationTest>" => match suite.query(&test) {
-                    [given, expected, alone]
-                        if given != expected && given.as_ref().ok() == alone.as_ref().ok() =>
-                    {
-                        upstream.push(name);
-                        continue;
-                    }
-                    [given, expected, _] => given.map(|given| Ok(given) == expected),
-                },
+                "QueryEvaluationTest>" => suite.query(&test),
                 "UpdateEvaluationTest>" => suite.update(&test),
                 "NegativeSyntaxTest11>" => {
                     let text = suite.request(&suite.one(&test, MF, "action"));
@@ -317,8 +285,6 @@ fn the_w3c_tests_pass_with_their_triples_scattered_over_five_sibs() {
             if outcome == Ok(true) { passed += 1 } else { failed.push((name, outcome)) }
         }
     }
-    upstream.sort();
-    println!("{passed} passed");
-    upstream.retain(|name| !UPSTREAM.contains(&name.as_str()));
-    assert!(failed.is_empty() && upstream.is_empty() && passed > 0, "{failed:#?} {upstream:?}");
+    assert!(failed.is_empty(), "{failed:#?}");
+    assert_eq!(passed, 289);
 }
