@@ -10,6 +10,8 @@ pub(crate) mod rules;
 mod skim;
 mod statement;
 mod step;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use self::evaluate::Solved;
 pub(crate) use self::needs::Gathered;

@@ -1,5 +1,5 @@
 //! A look over a request without parsing it: whether the parser could read it quickly, and if it
-//! could not read it, why.
+//! could not read it, why. It also respells what the parser is too strict about.
 
 const MAX_BYTES: usize = 8 << 20;
 const MAX_NESTING: usize = 24;
@@ -88,4 +88,27 @@ pub(super) fn undeclared_prefix(text: &str) -> Option<&str> {
         rest = rest.get(token_length(rest, c)..).unwrap_or_default();
     }
     None
+}
+
+/// `true` and `false` are keywords, which may be written in any case. The parser takes only one.
+pub(super) fn with_lower_case_truths(text: &str) -> String {
+    let is_part = |c: char| c.is_alphanumeric() || "_-:?$@%\\".contains(c);
+    let mut lowered = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(c) = rest.chars().next() {
+        let length = if is_part(c) {
+            rest.find(|c| !is_part(c) && c != '.').unwrap_or(rest.len())
+        } else {
+            token_length(rest, c)
+        };
+        let (token, after) = rest.split_at_checked(length).unwrap_or((rest, ""));
+        let word = token.trim_end_matches('.');
+        if word.eq_ignore_ascii_case("true") || word.eq_ignore_ascii_case("false") {
+            lowered += token.to_ascii_lowercase().as_str();
+        } else {
+            lowered += token;
+        }
+        rest = after;
+    }
+    lowered
 }

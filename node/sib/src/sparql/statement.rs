@@ -92,7 +92,9 @@ fn parse<T>(
     let second = word(&text[past_prologue(text)..]).1.trim_start();
     skim::check(text, second.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("DATA")))?;
     let parser = SparqlParser::new().with_base_iri(BASE).map_err(|error| error.to_string())?;
-    let parsed = with_room(|| read(parser, text)).map_err(|_| "the request could not be read")?;
+    let lowered = skim::with_lower_case_truths(text);
+    let parsed =
+        with_room(|| read(parser, &lowered)).map_err(|_| "the request could not be read")?;
     parsed.map_err(|error| explain(&error, text))
 }
 

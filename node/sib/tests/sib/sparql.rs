@@ -161,6 +161,10 @@ fn operators_have_the_standards_answers_at_their_edges() {
         ("IF('word'^^xsd:integer, 1, 0)", json!(0)),
         ("100000000000000000001 > 100000000000000000000", json!(true)),
         ("0.12345678901234567890123 < 1", json!(true)),
+        ("CONCAT(STR(TRUE), STR(False), 'TRUE', STR(:a.TRUE))", json!("truefalseTRUEx:a.TRUE")),
+        ("REGEX('a #', 'a [ ] #$', 'x')", json!(true)),
+        ("REGEX('a', CONCAT('a', '#b'), 'x')", json!(false)),
+        (r"REGEX('a\rb', 'a.b')", json!(false)),
         ("REPLACE('21', '(1)', '$1st')", json!("21st")),
         (r"REPLACE('USD 5', 'USD ', '\\$')", json!("$5")),
     ]);

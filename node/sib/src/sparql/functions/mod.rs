@@ -14,7 +14,6 @@ use spareval::QueryEvaluator;
 use spargebra::algebra::{Expression, Function};
 
 pub(super) use self::aggregate::{Aggregate, Fold};
-pub(super) use self::regex::check_pattern;
 use self::value::Value;
 
 /// Their names are no IRIs, so no query can call them itself.
@@ -35,6 +34,8 @@ pub(super) enum Extension {
     IsNumeric,
     /// A string that sorts as `ORDER BY` has to sort the term.
     SortKey,
+    /// A regular expression as the evaluator reads it, given the flags.
+    Pattern,
     /// The third argument of `REPLACE` as the evaluator reads it, given the flags.
     Replacement,
     FreshBlank,
@@ -44,7 +45,7 @@ pub(super) enum Extension {
 
 impl Extension {
     /// Those whose result follows from their arguments.
-    const PURE: [Self; 13] = [
+    const PURE: [Self; 14] = [
         Self::Value,
         Self::TrimmedValue,
         Self::Truth,
@@ -56,6 +57,7 @@ impl Extension {
         Self::StrDt,
         Self::IsNumeric,
         Self::SortKey,
+        Self::Pattern,
         Self::Replacement,
         Self::LabelledBlank,
     ];
@@ -70,6 +72,16 @@ impl Extension {
 
     pub(super) fn call(self, arguments: impl Into<Vec<Expression>>) -> Expression {
         Expression::FunctionCall(self.function(), arguments.into())
+    }
+
+    /// Works a call out at once if its arguments are literals.
+    pub(super) fn call_early(self, arguments: [Expression; 2]) -> Expression {
+        if let [Expression::Literal(a), Expression::Literal(b)] = &arguments
+            && let Some(Term::Literal(result)) = self.apply(&[a.clone().into(), b.clone().into()])
+        {
+            return result.into();
+        }
+        self.call(arguments)
     }
 
     fn apply(self, arguments: &[Term]) -> Option<Term> {
@@ -93,6 +105,9 @@ impl Extension {
             }
             (Self::IsNumeric, [term]) => truth(matches!(Value::of(term), Value::Number(_))),
             (Self::SortKey, [term]) => Literal::from(Value::of(term).sort_key()).into(),
+            (Self::Pattern, [text, flags]) => {
+                Literal::from(regex::pattern(string(text)?, string(flags)?)).into()
+            }
             (Self::Replacement, [text, flags]) => {
                 Literal::from(regex::replacement(string(text)?, string(flags)?)?).into()
             }

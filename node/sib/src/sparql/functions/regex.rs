@@ -2,34 +2,51 @@
 
 use super::super::dataset::refuse;
 
-/// Refuses a pattern that the evaluator would misread, or take for an error in every row.
-pub(in crate::sparql) fn check_pattern(pattern: &str, flags: &str) {
-    if !flags.contains('q')
-        && let Some(feature) = unsupported(pattern)
-    {
-        refuse(format!("regular expressions with {feature} are not supported"));
+/// A pattern as the evaluator has to be given it. The query is refused if there is no such way.
+pub(super) fn pattern(text: &str, flags: &str) -> String {
+    if flags.contains('q') {
+        return text.into();
+    }
+    let mut translated = String::new();
+    let mut is_in_class = false;
+    let mut rest = text.chars();
+    while let Some(c) = rest.next() {
+        match c {
+            '\\' => {
+                check_escape(rest.as_str());
+                translated.push(c);
+                translated.extend(rest.next());
+            }
+            '-' if is_in_class && rest.as_str().starts_with('[') => {
+                unsupported("one class subtracted from another")
+            }
+            '[' | ']' => {
+                is_in_class = c == '[';
+                translated.push(c);
+            }
+            '.' if !is_in_class && !flags.contains('s') => translated.push_str(r"[^\n\r]"),
+            // The flag `x` would have it skip comments, and the blanks in a class.
+            _ if c == '#' || (is_in_class && c.is_whitespace()) => {
+                translated.extend(c.escape_unicode());
+            }
+            _ => translated.push(c),
+        }
+    }
+    translated
+}
+
+/// `rest` is what follows a backslash.
+fn check_escape(rest: &str) {
+    match rest.as_bytes() {
+        [b'1'..=b'9', ..] => unsupported("back-references"),
+        [b'i' | b'I' | b'c' | b'C', ..] => unsupported(r"`\i` or `\c`"),
+        [b'p' | b'P', b'{', b'I', b's', ..] => unsupported("Unicode blocks"),
+        _ => {}
     }
 }
 
-fn unsupported(pattern: &str) -> Option<&'static str> {
-    let mut is_in_class = false;
-    let mut rest = pattern.chars();
-    while let Some(c) = rest.next() {
-        match c {
-            '\\' => match rest.next()? {
-                '1'..='9' => return Some("back-references"),
-                'i' | 'I' | 'c' | 'C' => return Some("`\\i` or `\\c`"),
-                'p' | 'P' if rest.as_str().starts_with("{Is") => return Some("Unicode blocks"),
-                _ => {}
-            },
-            '-' if is_in_class && rest.as_str().starts_with('[') => {
-                return Some("one class subtracted from another");
-            }
-            '[' | ']' => is_in_class = c == '[',
-            _ => {}
-        }
-    }
-    None
+fn unsupported(feature: &str) -> ! {
+    refuse(format!("regular expressions with {feature} are not supported"))
 }
 
 /// The evaluator would read `$1st` as a group named `1st`, and knows no `\$`. `None` if it is invalid.

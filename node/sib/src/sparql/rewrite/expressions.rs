@@ -4,7 +4,7 @@
 use oxrdf::vocab::xsd;
 use spargebra::algebra::{Expression, Function, GraphPattern};
 
-use super::super::functions::{Extension, check_pattern, mask};
+use super::super::functions::{Extension, mask};
 use super::balanced;
 use super::visit::{each_operation, expressions, operands, take};
 
@@ -93,23 +93,18 @@ fn call(function: Function, mut arguments: Vec<Expression>) -> Expression {
             let is_text = *datatype == xsd::STRING;
             wrap(source, if is_text { Extension::Value } else { Extension::TrimmedValue });
         }
-        (Regex, [_, pattern, flags @ ..]) => check_constant_pattern(pattern, flags),
+        (Regex, [_, pattern, flags @ ..]) => translate(pattern, Extension::Pattern, flags),
         (Replace, [_, pattern, replacement, flags @ ..]) => {
-            check_constant_pattern(pattern, flags);
-            let flags = flags.first().cloned().unwrap_or(oxrdf::Literal::from("").into());
-            *replacement = Extension::Replacement.call([take(replacement), flags]);
+            translate(pattern, Extension::Pattern, flags);
+            translate(replacement, Extension::Replacement, flags);
         }
         _ => {}
     }
     Expression::FunctionCall(function, arguments)
 }
 
-fn check_constant_pattern(pattern: &Expression, flags: &[Expression]) {
-    match (pattern, flags) {
-        (Expression::Literal(pattern), []) => check_pattern(pattern.value(), ""),
-        (Expression::Literal(pattern), [Expression::Literal(flags)]) => {
-            check_pattern(pattern.value(), flags.value());
-        }
-        _ => {}
-    }
+/// A constant stays one, so that the evaluator compiles its regular expression only once.
+fn translate(argument: &mut Expression, function: Extension, flags: &[Expression]) {
+    let flags = flags.first().cloned().unwrap_or_else(|| oxrdf::Literal::from("").into());
+    *argument = function.call_early([take(argument), flags]);
 }
