@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::Rule;
 use crate::term::{self, Quad};
+use crate::timetable::Timetable;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Inputs {
     pub(crate) id: NodeId,
     pub(crate) config: NodeConfig,
+    pub(crate) timetable: Timetable,
     /// What its files hold.
     pub(crate) quads: Vec<Quad>,
     /// What the workload has it ask, last first: when, with what id, and what.

@@ -13,6 +13,7 @@ mod sparql;
 mod store;
 mod tally;
 mod term;
+mod timetable;
 mod wire;
 
 pub use experiment::Sib;

@@ -118,6 +118,8 @@ pub(crate) struct Beat {
     pub(crate) doubted: Ranges,
     /// Those whose summary it lacks.
     pub(crate) unsummarised: Ranges,
+    /// After a join, those that do not yet have the same schema as the master, and so infer less.
+    pub(crate) other_schema: Ranges,
     /// How many SIBs a balanced update goes to.
     pub(crate) copies: u16,
     /// It changes whenever the space may have.
@@ -132,6 +134,8 @@ pub(crate) struct Beat {
 pub(crate) struct Pulse {
     pub(crate) stability: Stability,
     pub(crate) accord: u64,
+    /// A hash of its schema triples.
+    pub(crate) schema: u32,
     pub(crate) version: Version,
     /// Its clients' reads and writes since the last.
     pub(crate) load: [u32; 2],

@@ -14,6 +14,7 @@ use super::{NAME, Sib, load};
 use crate::inputs::Inputs;
 use crate::sparql::Statement;
 use crate::term::Quad;
+use crate::timetable::Timetable;
 
 pub(super) fn check(text: &Located<String>) -> Result<(), Fault> {
     Statement::parse(text).map(drop).map_err(|cause| text.fault(cause))
@@ -49,6 +50,9 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
         }
         let space_config =
             space_config(&Vec::from_iter(space.iter().map(|(_, settings)| settings)))?;
+        let members: Vec<NodeId> =
+            space.iter().flat_map(|(group, _)| &group.members).copied().collect();
+        let timetable = Timetable::new(scenario, &members);
         let mut loaded = BTreeMap::new();
         for (group, settings) in space {
             let own =
@@ -58,6 +62,7 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
             let mut inputs = Inputs {
                 id: NodeId(0),
                 config: settings.config(scenario, space_config.clone())?,
+                timetable: timetable.clone(),
                 quads,
                 script: Vec::new(),
             };
@@ -67,8 +72,6 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
                 setup.give(id, &inputs)?;
             }
         }
-        let members: Vec<NodeId> =
-            space.iter().flat_map(|(group, _)| &group.members).copied().collect();
         key.ideals.extend(central::ideals(
             scenario,
             &members,

@@ -94,7 +94,7 @@ pub(super) fn status(
         ("first_master", list(view.map(|it| ranges([it.leader.id()])))),
         ("masters", list(view.map(|it| ranges(it.masters.iter().copied())))),
         ("members", list(view.map(|it| it.up.clone()))),
-        ("down", list(view.map(|it| local.replica.members().without(&it.up)))),
+        ("down", list(view.map(|it| local.absent(&it.up, cx.now())))),
         ("stability", Value::Float(c + idiv + prl)),
         ("c", Value::Float(c)),
         ("idiv", Value::Float(idiv)),

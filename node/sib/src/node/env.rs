@@ -24,6 +24,16 @@ impl Env<'_, '_> {
         self.local.transport.flood(self.cx, message)
     }
 
+    /// The members whose share of an answer a read would lack, by its own view.
+    pub(super) fn unreadable(&self) -> Ranges {
+        let up = self.membership.reachable(self.cx.id());
+        let absent = self.local.absent(&up, self.cx.now());
+        match self.membership.view() {
+            Some(view) => absent.with(&view.other_schema),
+            None => absent,
+        }
+    }
+
     pub(super) fn homes(&self, facts: &[Fact], excluded: &Ranges) -> Ranges {
         let view = self.membership.current();
         writing::homes(&self.local.config.space_config, view, self.cx.id(), facts, excluded)

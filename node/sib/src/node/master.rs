@@ -9,12 +9,13 @@ use emud_core::{Context, Ranges, fingerprint};
 use emud_world::{NodeId, Time};
 
 use super::local::{Local, nodes, ranges};
+use super::member::Member;
 use super::routing;
 use super::stability::Recent;
 use crate::inputs::Routing;
-use crate::store::{Summary, Tags};
+use crate::store::Tags;
 use crate::tally;
-use crate::wire::{Beat, Message, Pulse, Rank, Request, Stability, Version};
+use crate::wire::{Beat, Message, Pulse, Rank, Request, Stability};
 
 /// After so many heartbeats without an answer a member is asked directly, and then counts as down.
 const DOUBTED: u8 = 2;
@@ -25,30 +26,10 @@ const HEIRS: usize = 4;
 /// The most joins under way.
 const MAX_CHALLENGES: usize = 4096;
 
-#[derive(Default)]
-struct Entry {
-    pulse: Option<Pulse>,
-    stability: Stability,
-    missed: u8,
-    summary: Option<(Version, Summary)>,
-    /// The latest version of its summary that is known to exist.
-    version: Version,
-    /// Whether its summary was behind at the last heartbeat already.
-    was_behind: bool,
-    repair_due: Time,
-}
-
-impl Entry {
-    /// Its summary, if that is up to date.
-    fn current(&self) -> Option<&Summary> {
-        self.summary.as_ref().filter(|(version, _)| *version >= self.version).map(|it| &it.1)
-    }
-}
-
 pub(super) struct Master {
     rank: Rank,
     /// The members that are up, itself included.
-    members: BTreeMap<NodeId, Entry>,
+    members: BTreeMap<NodeId, Member>,
     challenges: BTreeMap<NodeId, Proof>,
     deputies: Vec<NodeId>,
     interval: Duration,
@@ -56,6 +37,8 @@ pub(super) struct Master {
     changed: Time,
     /// Since when it has been taking in another part of the network.
     healing: Option<Time>,
+    /// Whether a SIB has joined since all members last had the same schema.
+    is_sharing_schema: bool,
     /// For how many heartbeats a member has been much more stable.
     outshone: u8,
     quits: Vec<Time>,
@@ -75,12 +58,13 @@ impl Master {
             view.iter().flat_map(|view| nodes(&view.up).filter(|id| *id != view.leader.id()));
         Self {
             rank,
-            members: inherited.chain([cx.id()]).map(|id| (id, Entry::default())).collect(),
+            members: inherited.chain([cx.id()]).map(|id| (id, Member::default())).collect(),
             challenges: BTreeMap::new(),
             deputies: view.iter().flat_map(|view| &view.masters).copied().collect(),
             interval,
             changed: cx.now(),
             healing: None,
+            is_sharing_schema: view.is_some_and(|view| !view.other_schema.is_empty()),
             outshone: 0,
             quits: Vec::new(),
             load: [Recent(0.0); 2],
@@ -100,8 +84,16 @@ impl Master {
         self.quits.len() >= 3
     }
 
-    fn those(&self, is_such: impl Fn(&Entry) -> bool) -> Ranges {
+    fn those(&self, is_such: impl Fn(&Member) -> bool) -> Ranges {
         ranges(self.members.iter().filter(|(_, entry)| is_such(entry)).map(|(id, _)| *id))
+    }
+
+    /// Only a join counts, since a client's change to the schema is answered once all have it.
+    fn with_other_schema(&self, local: &Local) -> Ranges {
+        let own = local.replica.store().schema();
+        let differs = |entry: &Member| entry.pulse.as_ref().is_none_or(|it| it.schema != own);
+        let all = self.those(|entry| self.is_sharing_schema && differs(entry));
+        all.without(&ranges([self.rank.id()]))
     }
 
     /// The other members that answer, the most stable first. Deputies keep their place unless they are far outdone.
@@ -124,12 +116,14 @@ impl Master {
         self.deputies =
             succession.iter().copied().take(usize::from(space_config.masters) - 1).collect();
         let up = self.those(|_| true);
+        let other_schema = self.with_other_schema(local);
+        self.is_sharing_schema = !other_schema.is_empty();
         let best = self.members.values().map(|entry| entry.stability).max().unwrap_or(0);
         let threshold =
             ((space_config.threshold * 1000.0) as Stability).min(best.saturating_sub(HYSTERESIS.0));
         let is_steady = now - self.changed >= space_config.heartbeat;
         let is_in_accord =
-            |entry: &Entry| entry.pulse.as_ref().is_some_and(|it| it.accord == accord);
+            |entry: &Member| entry.pulse.as_ref().is_some_and(|it| it.accord == accord);
         let versions = Vec::from_iter(self.members.iter().map(|(id, entry)| (id, entry.version)));
         // Each update then costs k, and each query the n / k that it has to ask.
         let size = up.len() as f64;
@@ -147,6 +141,7 @@ impl Master {
                     && entry.current().is_none()
                     && (entry.was_behind || entry.summary.is_none())
             }),
+            other_schema,
             copies: (size * reads / writes).sqrt().round().clamp(1.0, size) as u16,
             revision: fingerprint(&versions) as u32,
             is_steady,
@@ -254,7 +249,11 @@ impl Master {
                 self.begin_healing(cx.now());
                 local.replica.learn_of(cx, &known);
             }
-            Message::Summary(since, version, more) => self.on_summary(from, since, version, more),
+            Message::Summary(since, version, more) => {
+                if let Some(member) = self.members.get_mut(&from) {
+                    member.on_summary(since, version, more);
+                }
+            }
             Message::Changed(versions) => {
                 for (holder, version) in versions {
                     if let Some(entry) = self.members.get_mut(&holder) {
@@ -290,8 +289,9 @@ impl Master {
             return local.transport.tell(cx, from, &Message::Refusal(self.members.len() > 1));
         }
         cx.count(tally::JOINS, 1);
+        self.is_sharing_schema = true;
         self.changed = cx.now();
-        self.members.insert(from, Entry { stability, ..Entry::default() });
+        self.members.insert(from, Member { stability, ..Member::default() });
         self.send_heartbeat(cx, local, from);
     }
 
@@ -317,26 +317,6 @@ impl Master {
             );
         }
         entry.pulse = Some(pulse);
-    }
-
-    fn on_summary(
-        &mut self,
-        from: NodeId,
-        since: Option<Version>,
-        version: Version,
-        more: Summary,
-    ) {
-        let Some(entry) = self.members.get_mut(&from) else { return };
-        entry.version = entry.version.max(version);
-        match &mut entry.summary {
-            Some((had, summary)) if since == Some(*had) => {
-                summary.add(&more);
-                *had = version;
-            }
-            Some((had, _)) if *had >= version => {}
-            summary if since.is_none() => *summary = Some((version, more)),
-            _ => {}
-        }
     }
 
     /// Picks enough SIBs to miss nothing. The request's key says which of equals acts.
@@ -380,7 +360,8 @@ impl Master {
                 }
             }
         }
-        let absent = local.replica.members().without(&self.those(|_| true));
+        let absent =
+            local.absent(&self.those(|_| true), cx.now()).with(&self.with_other_schema(local));
         cx.count(if is_aware { tally::AWARE } else { tally::BY_MASTER }, 1);
         local.transport.send(
             cx,

@@ -13,7 +13,7 @@ use super::local::{Local, ranges};
 use super::master::Master;
 use super::timer;
 use crate::tally;
-use crate::wire::{Beat, Message, Pulse, Rank};
+use crate::wire::{Beat, Message, Rank};
 
 /// A master is lost after so many intervals without a heartbeat.
 const SILENCE: f64 = 3.5;
@@ -386,13 +386,7 @@ impl Membership {
 
     pub(super) fn pulse(&self, cx: &mut Context<'_>, local: &mut Local) {
         let Some(view) = self.current() else { return };
-        let pulse = Message::Pulse(Pulse {
-            strangers: local.replica.members().without(&view.known),
-            stability: local.gauges.stability(cx),
-            accord: local.replica.store().accord(),
-            version: local.replica.version(),
-            load: std::mem::take(&mut local.gauges.load),
-        });
+        let pulse = Message::Pulse(local.pulse(cx, &view.known));
         if view.doubted.contains(cx.id().0) {
             local.transport.send(cx, view.leader.id(), &pulse);
         } else {

@@ -10,6 +10,7 @@ mod http;
 mod job;
 mod local;
 mod master;
+mod member;
 mod membership;
 mod operation;
 mod operations;
@@ -36,7 +37,7 @@ use emud_world::{NodeId, Time};
 use self::clients::Client;
 use self::env::Env;
 use self::job::{AfterWrite, Done};
-use self::local::Local;
+use self::local::{Local, ranges};
 use self::membership::{Membership, NewView};
 use self::operation::Operation;
 use self::operations::Operations;
@@ -65,7 +66,7 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub(crate) fn new(Inputs { id, config, quads, script }: Inputs) -> Self {
+    pub(crate) fn new(Inputs { id, config, timetable, quads, script }: Inputs) -> Self {
         let config = Arc::new(config);
         Self {
             membership: Membership::new(config.space_config.heartbeat),
@@ -74,6 +75,7 @@ impl Node {
                 replica: Replica::new(id, config.clone(), quads),
                 gauges: Gauges::new(config.battery),
                 config,
+                timetable,
             },
             responder: Responder::default(),
             operations: Operations::default(),
@@ -154,6 +156,8 @@ impl Node {
         let Some(view) = view else { return };
         if view.is_changed {
             self.operate(cx, |all, env| all.refresh_subscriptions(env, None));
+        } else {
+            self.operate(cx, Operations::recheck_subscriptions);
         }
         self.operate(cx, Operations::tend);
         if view.is_received {
@@ -296,6 +300,10 @@ impl Protocol for Node {
 
     fn on_advert(&mut self, cx: &mut Context<'_>, from: NodeId, advert: &[u8]) {
         if advert == self.local.transport.seal.mark() {
+            // It has been started by hand. An advert alone does not show that it has the key.
+            if self.local.timetable.is_still_to_start(from, cx.now()) {
+                self.local.replica.learn_of(cx, &ranges([from]));
+            }
             self.membership.on_peer(cx, &mut self.local, from, true);
         }
     }

@@ -255,7 +255,7 @@ impl Operation {
         let is_flooded = all.len() > 1 && env.flood(&round.message(own));
         let direct = nodes(&all).filter(|to| !is_flooded || *to == own);
         let direct = direct.map(|to| (to, round.message(to))).collect();
-        self.route(&all, &env.local.replica.members().without(&all), env.cx.now());
+        self.route(&all, &env.unreadable(), env.cx.now());
         Next::Ask(direct)
     }
 
@@ -304,7 +304,7 @@ impl Operation {
         let mut everyone = Ranges::default();
         if !writing.common.is_empty() {
             everyone = env.membership.reachable(own);
-            self.missed = self.missed.with(&env.local.replica.members().without(&everyone));
+            self.missed = self.missed.with(&env.local.absent(&everyone, env.cx.now()));
         }
         let number = serials.next(env.cx.now());
 

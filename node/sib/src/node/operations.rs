@@ -131,6 +131,12 @@ impl Operations {
         self.run_subscriptions(env);
     }
 
+    /// A member can come to be missed, or be back, without any change that the master notices.
+    pub(super) fn recheck_subscriptions(&mut self, env: &mut Env<'_, '_>) {
+        self.subscriptions.recheck(|| env.unreadable().is_empty());
+        self.run_subscriptions(env);
+    }
+
     fn run_subscriptions(&mut self, env: &mut Env<'_, '_>) {
         for (id, step) in self.subscriptions.take_stale() {
             self.begin(env, Client::Subscription(id), vec![Task::Sparql(step)]);

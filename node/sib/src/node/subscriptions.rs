@@ -91,6 +91,13 @@ impl Subscriptions {
         }
     }
 
+    /// Has those run again whose status does not fit whether the whole space can be read.
+    pub(super) fn recheck(&mut self, is_whole: impl Fn() -> bool) {
+        for subscription in self.all.values_mut().filter(|it| !it.is_running) {
+            subscription.is_stale |= subscription.is_complete != is_whole();
+        }
+    }
+
     /// The ids and queries of those to run now. They count as running until [`Self::notify`].
     pub(super) fn take_stale(&mut self) -> Vec<(String, Step)> {
         let mut due = Vec::new();
@@ -114,7 +121,7 @@ impl Subscriptions {
         outcome: Result<Option<Solved>, String>,
         missed: u64,
     ) -> bool {
-        let Env { cx, local, membership } = env;
+        let Env { cx, local, .. } = env;
         let Some(subscription) = self.all.get_mut(id) else { return false };
         let (columns, rows) = match outcome {
             Ok(Some(Solved::Rows(columns, rows))) => (columns, rows),
@@ -149,8 +156,6 @@ impl Subscriptions {
             answer.details.push(("change".into(), Value::Text(change.into())));
             cx.answer(answer);
         }
-        // A SIB that was missed may be back without the master's ever having noticed.
-        subscription.is_stale |= missed > 0 && membership.view().is_none_or(|it| it.up == it.known);
         true
     }
 }

@@ -19,7 +19,7 @@ pub(crate) use self::graph::{DEFAULT, Graph, Ids};
 use self::reasoner::Reasoner;
 pub(crate) use self::reasoner::{MAX_VARIABLES, Rule, Slot};
 pub(crate) use self::want::{Found, Graphs, Want};
-use crate::term::{Quad, REGISTER, Term};
+use crate::term::{self, Quad, REGISTER, Term};
 
 /// A SIB between two starts. What its files hold has life 0, and so the same tags at each.
 pub(crate) type Writer = (NodeId, u32);
@@ -71,6 +71,8 @@ pub(crate) struct Store {
     /// The tags of shared facts, and all that are cancelled.
     shared: Tags,
     summary: Summary,
+    /// The exclusive or of the hashes of its shared schema facts' tags.
+    schema: u32,
 }
 
 impl Store {
@@ -78,7 +80,7 @@ impl Store {
         let mut graph = Graph::new();
         let reasoner = Reasoner::new(rules, &mut graph);
         let (facts, asserted, cancelled, shared, summary) = Default::default();
-        Self { graph, reasoner, facts, asserted, cancelled, shared, summary }
+        Self { graph, reasoner, facts, asserted, cancelled, shared, summary, schema: 0 }
     }
 
     pub(crate) fn graph(&self) -> &Graph {
@@ -100,6 +102,11 @@ impl Store {
     /// The same on two SIBs whose shared facts and cancellations are.
     pub(crate) fn accord(&self) -> u64 {
         fingerprint(&(&self.shared, &self.cancelled))
+    }
+
+    /// The same on two SIBs whose shared schema triples are.
+    pub(crate) fn schema(&self) -> u32 {
+        self.schema
     }
 
     /// The part of a change that it does not have yet.
@@ -129,6 +136,7 @@ impl Store {
             more.tags.insert(writer, number);
             if fact.is_shared {
                 self.shared.insert(writer, number);
+                self.schema ^= schema_hash(fact.tag, &fact.quad);
             }
             self.reasoner.assert(&mut self.graph, ids, &mut |graph, ids| {
                 let keys = (0..3).map(|place| want::key(place, graph.term(ids[place])));
@@ -143,7 +151,10 @@ impl Store {
         let mut unsupported = Vec::new();
         for (writer, numbers) in tags.ranges() {
             let range = (writer, numbers.start)..(writer, numbers.end);
-            for (tag, (ids, _)) in self.facts.extract_if(range, |_, _| true) {
+            for (tag, (ids, is_shared)) in self.facts.extract_if(range, |_, _| true) {
+                if is_shared {
+                    self.schema ^= schema_hash(tag, &self.graph.quad(ids));
+                }
                 let others = self.asserted.entry(ids).or_default();
                 others.retain(|other| *other != tag);
                 if others.is_empty() {
@@ -176,6 +187,10 @@ impl Store {
         };
         self.graph.matching([None, Some(kind), None, Some(register)]).filter_map(entry).collect()
     }
+}
+
+fn schema_hash(tag: Tag, quad: &Quad) -> u32 {
+    if term::is_schema(quad) { (fingerprint(&tag) >> 16) as u32 } else { 0 }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod chaos;
 mod clients;
+mod completeness;
 mod faults;
 #[path = "../../../tests/folder/mod.rs"]
 mod folder;
