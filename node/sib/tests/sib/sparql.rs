@@ -251,6 +251,11 @@ fn a_path_of_no_steps_needs_no_triple_and_each_alternative_gives_its_rows() {
             ("SELECT ?c { :Cat :p+ ?c }", json!([])),
             ("SELECT ?c { :a :p* ?c }", json!([["x:a"], ["x:b"]])),
             ("ASK { :Cat :p* :Cat ; :p* [] }", json!([[true]])),
+            ("ASK { VALUES ?c { :Cat } FILTER EXISTS { ?c :p* ?d } }", json!([[true]])),
+            (
+                "SELECT ?d { VALUES (?c ?d) { (:Cat :Cat) (:Cat :Dog) } FILTER EXISTS { ?c :p? ?d } }",
+                json!([["x:Cat"]]),
+            ),
             ("ASK { :Cat :p* :Dog }", json!([[false]])),
             ("SELECT ?g ?c { GRAPH ?g { :Cat :p* ?c } }", json!([["x:g", "x:Cat"]])),
             ("SELECT ?c { :a :p|:q ?c }", json!([["x:b"], ["x:b"]])),

@@ -40,6 +40,7 @@ pub(super) fn rewrite(pattern: &mut GraphPattern, dataset: &Dataset<'_>) -> Quer
     let mut blanks = Blanks::default();
     bottom_up(pattern, &mut |it| blanks.replace_in_triples(it, &mut hidden));
     bottom_up(pattern, &mut |it| paths::lower(it, &mut hidden));
+    bottom_up(pattern, &mut paths::admit_outer_terms);
     bottom_up(pattern, &mut |it| blanks.scope_to_rows(it, &mut hidden));
     bottom_up(pattern, &mut expressions::rewrite_own);
     let mut custom = Vec::new();

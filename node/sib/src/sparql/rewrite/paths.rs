@@ -3,9 +3,11 @@
 //! It would drop a row that two alternatives both give, and it takes a path of no steps only from
 //! a term that is in the graph.
 
-use spargebra::algebra::{GraphPattern, PropertyPathExpression};
+use oxrdf::Variable;
+use spargebra::algebra::{Expression, GraphPattern, PropertyPathExpression};
 use spargebra::term::{GroundTerm, TermPattern, TriplePattern};
 
+use super::visit::{bottom_up, each_operation, expressions, extend};
 use super::{HiddenVariables, join, union};
 
 pub(super) fn lower(pattern: &mut GraphPattern, hidden: &mut HiddenVariables) {
@@ -65,6 +67,36 @@ fn without_steps(subject: &TermPattern, object: &TermPattern) -> Option<GraphPat
         }
         _ => (subject == object).then(GraphPattern::default),
     }
+}
+
+/// Within `EXISTS`, a variable that the outer row binds counts as a constant.
+pub(super) fn admit_outer_terms(pattern: &mut GraphPattern) {
+    for expression in expressions(pattern) {
+        each_operation(expression, &mut |operation| {
+            if let Expression::Exists(inner) = operation {
+                bottom_up(inner, &mut add_row_for_outer_term);
+            }
+        });
+    }
+}
+
+fn add_row_for_outer_term(pattern: &mut GraphPattern) {
+    use TermPattern::Variable;
+    if let GraphPattern::Path { subject: Variable(a), path, object: Variable(b) } = pattern
+        && is_nullable(path)
+    {
+        let row = union(copied(a, b), copied(b, a));
+        *pattern = GraphPattern::Distinct { inner: union(row, std::mem::take(pattern)).into() };
+    }
+}
+
+/// One row with `to` bound as `from` is, if that is bound already and the two do not differ.
+fn copied(from: &Variable, to: &Variable) -> GraphPattern {
+    let target = Expression::Coalesce(vec![to.clone().into(), from.clone().into()]);
+    let expr = Expression::SameTerm(Box::new(from.clone().into()), target.into());
+    let mut row = GraphPattern::Filter { expr, inner: Box::default() };
+    extend(&mut row, to, from.clone().into());
+    row
 }
 
 /// Whether it can have no steps.
