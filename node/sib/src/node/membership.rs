@@ -52,8 +52,8 @@ pub(super) struct Membership {
     heard: [Time; 2],
     /// Whether it has proved its key since it started.
     is_admitted: bool,
-    /// Since when it has had no master.
-    orphaned: Time,
+    /// Since when it has known that it has no master.
+    orphaned: Option<Time>,
     /// Whether the space has settled once since it started.
     has_settled: bool,
     refused_until: Time,
@@ -78,7 +78,7 @@ impl Membership {
             view: None,
             heard: [Time::ZERO; 2],
             is_admitted: false,
-            orphaned: Time::ZERO,
+            orphaned: None,
             has_settled: false,
             refused_until: Time::ZERO,
             peers: BTreeSet::new(),
@@ -144,7 +144,7 @@ impl Membership {
 
     pub(super) fn enter(&mut self, cx: &mut Context<'_>, local: &mut Local) {
         if !self.is_out() {
-            self.orphaned = cx.now();
+            self.orphaned = Some(cx.now());
             local.transport.multicast(cx, &Message::Join);
             let wait = cx.random().random_range(0.2..0.5);
             self.assume(cx, Role::Seeking, wait);
@@ -182,13 +182,15 @@ impl Membership {
     pub(super) fn on_timer(&mut self, cx: &mut Context<'_>, local: &mut Local) -> Option<NewView> {
         match self.role {
             Role::Seeking | Role::Joining(_) => {
+                // One that had a master until it was told to join anew notices the loss only now.
+                self.orphaned.get_or_insert(cx.now());
                 let rank = own_rank(cx, local);
                 local.transport.flood(cx, &Message::Offer(rank));
                 self.assume(cx, Role::Offering(rank), 0.5);
             }
             Role::Offering(rank) => {
                 let tag = if self.view.is_some() { tally::TO_FAIL_OVER } else { tally::TO_ELECT };
-                cx.latency(tag, cx.now() - self.orphaned);
+                cx.latency(tag, cx.now() - self.orphaned.unwrap_or(cx.now()));
                 cx.count(tally::ELECTIONS, 1);
                 return self.take_office(cx, local, rank);
             }
@@ -199,7 +201,7 @@ impl Membership {
                     Some(place) => place as f64 * 0.2,
                     None => cx.random().random_range(0.9..1.3),
                 };
-                self.orphaned = cx.now();
+                self.orphaned = Some(cx.now());
                 self.assume(cx, Role::Seeking, wait);
             }
             Role::Leader(_) => return self.beat(cx, local),
@@ -372,6 +374,7 @@ impl Membership {
     /// the space may have changed.
     fn follow(&mut self, cx: &mut Context<'_>, local: &mut Local, beat: Beat) -> bool {
         self.is_admitted = true;
+        self.orphaned = None;
         self.has_settled |= beat.is_settled;
         local.replica.learn_of(cx, &beat.known);
         let is_changed = self.view().is_none_or(|view| view.revision != beat.revision);

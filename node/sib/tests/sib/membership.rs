@@ -216,3 +216,23 @@ fn a_sib_that_can_hand_its_facts_to_nobody_stays() {
     let answer = talk.sparql(0, ALL);
     assert_eq!((answer.status, answer.rows.len()), (Complete, 8));
 }
+
+#[test]
+fn the_time_to_fail_over_leaves_out_the_time_that_a_sib_had_a_master() {
+    let events = "events:
+  - {at: 0s, cut: [s-0, s-1]}
+  - {at: 30s, restore: [s-0, s-1]}
+  - {at: 31.5s, cut: [s-0, s-1]}";
+    let stage = Stage::grid(2, "", events);
+    let mut talk = stage.start();
+    // The two masters hear each other for a moment, but the lesser one's join is never answered.
+    talk.run.tamper(|_, _, datagram| match wire::label(datagram) {
+        Some(Label::Message { kind, .. }) if Sib.messages()[usize::from(kind)] != "heartbeat" => {
+            Vec::new()
+        }
+        _ => vec![datagram.to_vec()],
+    });
+    talk.until(40.0);
+    let times = &talk.run.latencies["sib.time_to.fail_over"];
+    assert!(!times.is_empty() && times.iter().all(|it| it.as_secs_f64() <= 1.0), "{times:?}");
+}
