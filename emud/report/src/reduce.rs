@@ -58,6 +58,7 @@ pub fn reduce_amended(
                 metrics.insert(name, Measurement { value, unit, better });
             }
         }
+        warnings.extend(node_warnings(protocol, &evidence));
         headlines.extend(score.headlines);
         figures.push((&*protocol.name, score.figures));
     }
@@ -91,6 +92,21 @@ pub fn is_complete(dir: &Path) -> bool {
     RunRecord::read(dir).is_ok()
         && store::read_json::<serde::de::IgnoredAny>(&dir.join(files::EVIDENCE)).is_ok()
         && [files::LATENCY, files::ANSWERS].iter().all(|name| dir.join(name).exists())
+}
+
+/// What a protocol's nodes have warned of, each line once with the first node that did.
+fn node_warnings(protocol: &ProtocolRecord, evidence: &Evidence) -> Vec<String> {
+    let mut lines = std::collections::BTreeMap::<&str, Vec<&str>>::new();
+    for (node, counters) in evidence.nodes.iter().zip(&protocol.counters) {
+        for line in counters.keys().filter_map(|name| name.strip_prefix(emud_core::WARNING_MARK)) {
+            lines.entry(line).or_default().push(&node.name);
+        }
+    }
+    let spell = |(line, nodes): (&str, Vec<&str>)| match nodes.len() - 1 {
+        0 => format!("{} on {}: {line}", protocol.name, nodes[0]),
+        more => format!("{} on {} and {more} more: {line}", protocol.name, nodes[0]),
+    };
+    lines.into_iter().map(spell).collect()
 }
 
 /// `answers` must be in order of protocol.

@@ -10,6 +10,9 @@ use crate::tallies::Tallies;
 use crate::wire::{MAX_ADVERT, MAX_PAYLOAD, MAX_TRANSFER, Message};
 use crate::{Answer, Disk, HttpResponse, Job, JobId, Output, RequestId, Ticket, TransferId};
 
+/// What the name of a counter begins with, if the rest is a line that [`Context::warn`] was given.
+pub const WARNING_MARK: &str = "warning/";
+
 /// A message that is larger than the way of sending it allows.
 #[derive(Debug, thiserror::Error)]
 #[error("a message of {size} bytes is over the limit of {limit}")]
@@ -211,6 +214,13 @@ impl Context<'_> {
     /// Records a latency. The tag, such as `cqp.latency`, is the stem of the metrics' names.
     pub fn latency(&mut self, tag: &'static str, latency: Duration) {
         self.services.outputs.push_back(Output::Latency { tag, latency });
+    }
+
+    /// Says in the run's summary, once, why its results should be distrusted. The node's log gets
+    /// the line each time.
+    pub fn warn(&mut self, line: impl std::fmt::Display) {
+        self.mark(format!("{WARNING_MARK}{line}"));
+        self.log(line);
     }
 
     /// Writes a line in the node's log.

@@ -28,7 +28,7 @@ mod typed;
 pub mod wire;
 
 pub use answer::{Answer, AnswerRecord, AnswerStatus};
-pub use context::{Context, Neighbour, TooLarge};
+pub use context::{Context, Neighbour, TooLarge, WARNING_MARK};
 pub use coverage::{Coverage, Ranges};
 pub use disk::Disk;
 pub use experiment::{Counters, Experiment, Outcome, Preparation, Registry, Unreadable};
