@@ -72,6 +72,20 @@ impl Table {
         let table = if json::is_json(text) { json::read(text) } else { read_delimited(text) };
         table.map_err(|fault| fault.in_file(&input.name))
     }
+
+    /// The text of each value that [`Self::read`] gives, row by row and less its padding and
+    /// quotes. JSON has no such cells, and gives no rows.
+    pub fn cells(input: &Input) -> Result<Vec<Vec<String>>, Fault> {
+        let text = input.text()?;
+        let text = unfenced(&text);
+        if json::is_json(text) {
+            return Ok(Vec::new());
+        }
+        let grid = layout::read(text).map_err(|fault| fault.in_file(&input.name))?;
+        let texts =
+            |record: Record<'_>| record.cells.into_iter().map(|it| it.text.into()).collect();
+        Ok(grid.records.into_iter().map(texts).collect())
+    }
 }
 
 /// What lies inside a Markdown code fence that was copied along with it. Lines keep their numbers.
