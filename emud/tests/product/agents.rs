@@ -156,3 +156,11 @@ fn the_field_clinic_meets_its_expectations_which_fail_without_a_network() {
     assert_eq!(desk.read("again/answers.jsonl"), desk.read("out/answers.jsonl"));
     desk.emud("up field-clinic --backend sim --set medium.loss=100%").exits(1).prints("NOT MET");
 }
+
+#[test]
+fn a_source_that_cannot_be_opened_is_a_warning_in_the_summary() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let member = "{protocols: {agents: {sources: {c: 'postgresql://bob@/db?host=/nonexistent'}}}}";
+    desk.up(&format!("duration: 1s\nnodes: {{a: {member}}}")).exits(0).prints("agents on a: ");
+    assert!(desk.read("out/summary.json").contains("agents on a: cannot use the source `c`"));
+}

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Address, Profile, Version};
 use crate::inputs::Rule;
+use crate::presence::Sightings;
 use crate::schema::Operation;
 use crate::source::{Extract, Write};
 
@@ -49,8 +50,8 @@ pub(crate) enum Agent {
     Report(Serial, Report),
     /// A clone with a participant's share of a transaction.
     Work(Work),
-    /// It is back, with a yes or the reason for a no.
-    Vote(Serial, Result<(), String>),
+    /// It is back, with how many rows a yes changes, or with the reason for a no.
+    Vote(Serial, Result<u64, String>),
 }
 
 impl Agent {
@@ -73,6 +74,8 @@ pub(crate) struct Tour {
     /// What its home has, with what it has collected.
     pub(crate) known: BTreeMap<NodeId, Version>,
     pub(crate) profiles: Vec<Profile>,
+    /// What the member that it comes from knows of who is still there.
+    pub(crate) sightings: Sightings,
     /// Last first.
     pub(crate) itinerary: Vec<NodeId>,
 }

@@ -39,6 +39,7 @@ pub(crate) struct NodeConfig {
     pub(crate) visitors: usize,
     pub(crate) lock_timeout: Duration,
     pub(crate) patience: Duration,
+    pub(crate) absence: Duration,
     pub(crate) hops: u8,
 }
 

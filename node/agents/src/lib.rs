@@ -12,6 +12,7 @@ mod experiment;
 mod inputs;
 mod node;
 mod plan;
+mod presence;
 mod request;
 mod schema;
 mod source;

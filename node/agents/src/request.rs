@@ -7,6 +7,8 @@ use crate::inputs::{Options, Rule};
 
 pub(crate) enum Request {
     Members,
+    Leave,
+    Join,
     /// With a name as `doc()` takes it.
     Schema(String),
     Explain(Query),
@@ -19,6 +21,8 @@ impl Request {
             text.trim_start().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
         Ok(match (word.to_ascii_uppercase().as_str(), rest.trim()) {
             ("MEMBERS", "") => Self::Members,
+            ("LEAVE", "") => Self::Leave,
+            ("JOIN", "") => Self::Join,
             ("SCHEMA", "") => Self::Schema("*".into()),
             ("SCHEMA", name) => Self::Schema(name.trim_matches(['"', '\'']).into()),
             ("EXPLAIN", _) => Self::Explain(Query::parse(text, text.len() - rest.len())?),

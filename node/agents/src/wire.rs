@@ -4,6 +4,7 @@ use emud_world::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Agent, Serial};
+use crate::presence::Sightings;
 
 pub(crate) const NAMES: &[&str] = &[
     "announce", "broker", "runner", "loader", "receipt", "propose", "outcome", "inquiry", "pending",
@@ -11,8 +12,9 @@ pub(crate) const NAMES: &[&str] = &[
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
-    /// The community is here. With a hash of what the sender knows of it, and whether this is flooded.
-    Announce(u64, bool),
+    /// The community is here. With a hash of what the sender knows of it, whether this is flooded,
+    /// and when the members were last heard.
+    Announce(u64, bool, Sightings),
     /// An agent, which is void from that time on.
     Migration(Serial, Time, Box<Agent>),
     /// Says whether the manager admitted it.
@@ -30,7 +32,8 @@ pub(crate) enum Message {
 /// What the one who is asked is to the transaction.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Role {
-    Coordinator,
+    /// With how many rows the asker has voted to change.
+    Coordinator(u64),
     Backup,
     Participant,
 }

@@ -74,6 +74,12 @@ pub(crate) fn double(text: &str) -> Option<f64> {
     text.parse().ok().filter(|_| is_numeral || ["INF", "-INF", "+INF", "NaN"].contains(&text))
 }
 
+/// Whether a cell of [`Typing::Numeral`] is taken digit for digit. One with more digits than a
+/// double holds is rounded to a double, as it would be in a document.
+pub fn is_exact_numeral(text: &str) -> bool {
+    text.len() <= 16 || text.parse::<i64>().is_ok()
+}
+
 /// Places past the eighteenth are dropped.
 fn decimal(text: &str) -> Option<Decimal> {
     let end = text.find('.').map_or(text.len(), |point| text.len().min(point + 19));
@@ -224,9 +230,20 @@ impl Item {
             Typing::Untyped => None,
             Typing::Text => Some(Atom::String(text.clone())),
             Typing::Exact => Atom::exact(&text),
-            Typing::Double => double(&text).map(Atom::Double),
+            Typing::Numeral if is_exact_numeral(&text) => Atom::exact(&text),
+            Typing::Double | Typing::Numeral => double(&text).map(Atom::Double),
         };
         typed.unwrap_or(Atom::Untyped(text))
+    }
+
+    /// As [`Self::atom`], but a cell that was stored as text takes its type from the context.
+    pub(crate) fn loosened(&self) -> Atom {
+        match self {
+            Self::Node(node) if matches!(node.typing(), Typing::Text | Typing::Numeral) => {
+                self.untyped()
+            }
+            _ => self.atom(),
+        }
     }
 
     /// What it would be without a schema. Where a column's type does not suit an operation, this

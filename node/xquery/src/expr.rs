@@ -93,6 +93,8 @@ pub(crate) enum Verb {
     Rename(Vec<(String, String)>),
     AddTable(String, Vec<NewColumn>),
     AddColumn(NewColumn),
+    DropTable(String),
+    DropColumn(String),
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -18,6 +18,7 @@ pub mod xml;
 
 use std::collections::BTreeMap;
 
+pub use atom::is_exact_numeral;
 pub use error::Error;
 pub use tree::{Builder, Kind, Name, Node, Typing};
 pub use update::{Change, ColumnType, NewColumn, Place, Update, updated};

@@ -89,14 +89,17 @@ pub(crate) fn order(a: &Atom, b: &Atom) -> Result<Option<Ordering>, String> {
     })
 }
 
-/// An untyped value takes the type of the other.
+/// An untyped value takes the type of the other. Where two types do not go together, a cell of text
+/// does so too, and failing that both cells are compared as they are written.
 pub(crate) fn compare(a: &Item, b: &Item) -> Result<Option<Ordering>, String> {
     let like = |atom: &Atom, other: &Atom| match (atom, other.kind()) {
         (Atom::Untyped(_), kind) => atom.cast(if kind.is_numeric() { Type::Double } else { kind }),
         _ => Ok(atom.clone()),
     };
     let general = |a: Atom, b: Atom| order(&like(&a, &b)?, &like(&b, &a)?);
-    general(a.atom(), b.atom()).or_else(|_| general(a.untyped(), b.untyped()))
+    general(a.atom(), b.atom())
+        .or_else(|_| general(a.loosened(), b.loosened()))
+        .or_else(|_| general(a.untyped(), b.untyped()))
 }
 
 /// Equality as `distinct-values` and `deep-equal` have it.

@@ -36,6 +36,8 @@ pub enum Typing {
     Exact,
     /// A double.
     Double,
+    /// A number in a text file. Beside a string it is its text, as in a document without a schema.
+    Numeral,
 }
 
 /// The name of an element, an attribute or an instruction.

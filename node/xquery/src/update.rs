@@ -35,6 +35,20 @@ pub enum Change {
     AddTable(String, Vec<NewColumn>),
     /// `add column`, to a table's element.
     AddColumn(NewColumn),
+    /// `drop table`, from a document.
+    DropTable(String),
+    /// `drop column`, from a table's element.
+    DropColumn(String),
+}
+
+impl Change {
+    /// Whether it adds or drops a table or a column.
+    pub fn is_of_schema(&self) -> bool {
+        matches!(
+            self,
+            Self::AddTable(..) | Self::AddColumn(_) | Self::DropTable(_) | Self::DropColumn(_)
+        )
+    }
 }
 
 /// Where new nodes go.

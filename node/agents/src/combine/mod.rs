@@ -142,10 +142,6 @@ impl Collected {
             .collect::<Outcome<_>>()?;
         let steps =
             evaluation.steps + trees.values().map(|(_, tree)| tree.size() as u64).sum::<u64>();
-        let mut report = Report::of(evaluation.items);
-        if self.mission.is_update {
-            report.details.push(("changes".into(), emud_world::Value::Int(updates.len() as i64)));
-        }
-        Ok(Combined { report, writes, steps })
+        Ok(Combined { report: Report::of(evaluation.items), writes, steps })
     }
 }

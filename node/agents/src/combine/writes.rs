@@ -1,6 +1,6 @@
 //! From pending updates of nodes to changes of rows, or of a file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use emud_world::cite;
 use emud_xquery::{Change, Kind, Node, Place, Update, updated, xml};
@@ -26,7 +26,9 @@ pub(super) fn translate(
                 .filter(|it| !matches!(it.kind(), Kind::Comment | Kind::Instruction)),
         );
         return match &roots[..] {
-            [root] if root.kind() == Kind::Element => Ok(vec![Write::Root(xml::write(root))]),
+            [root] if root.kind() == Kind::Element => {
+                Ok(vec![Write::Root(xml::write(root), changed_nodes(document, updates))])
+            }
             _ => Err((first, "an XML file must keep exactly one root element".into())),
         };
     }
@@ -41,6 +43,31 @@ pub(super) fn translate(
         writer.add(&update.target, &update.change).map_err(|cause| (update.at, cause))
     })?;
     Ok(deletions_first(writer.writes))
+}
+
+/// How many nodes of an XML file are inserted, deleted or changed. What lies within a node that
+/// goes does not count.
+fn changed_nodes(document: &Node, updates: &[Update]) -> u64 {
+    let own = || updates.iter().filter(|update| update.target.root() == *document);
+    let removals = own().filter(|it| matches!(it.change, Change::Delete | Change::Replace(_)));
+    let removed = BTreeSet::from_iter(removals.map(|update| &update.target));
+    let is_gone = |node: Option<Node>| {
+        std::iter::successors(node, Node::parent).any(|node| removed.contains(&node))
+    };
+    let mut inserted = 0;
+    let mut changed = BTreeSet::new();
+    for Update { target, change, .. } in own().filter(|it| !is_gone(it.target.parent())) {
+        match change {
+            Change::Insert(Place::First | Place::Last, _) if removed.contains(target) => {}
+            Change::Insert(_, nodes) => inserted += nodes.len(),
+            Change::Replace(nodes) => {
+                inserted += nodes.len().saturating_sub(1);
+                changed.insert(target);
+            }
+            _ => _ = changed.insert(target),
+        }
+    }
+    (inserted + changed.len()) as u64
 }
 
 /// Moves a table's deletions before its first insertion, which may reuse a key. The rest stay as written.
@@ -61,7 +88,7 @@ fn deletions_first(writes: Vec<Write>) -> Vec<Write> {
 
 fn is_beyond_root(Update { target, change, .. }: &Update) -> bool {
     let is_on_top = target.parent().is_none_or(|parent| parent.kind() == Kind::Document);
-    matches!(change, Change::AddTable(..) | Change::AddColumn(_))
+    change.is_of_schema()
         || is_on_top
             && (target.kind() != Kind::Element
                 || matches!(change, Change::Insert(Place::Before | Place::After, _)))
@@ -152,6 +179,15 @@ impl<'a> Writer<'a> {
                     "a column is added to a table, such as `doc(\"clinic\")/patient`".into()
                 );
             }
+            (_, Change::DropTable(name)) => self.writes.push(Write::DropTable(name.clone())),
+            (Some((table, None)), Change::DropColumn(column)) => {
+                self.writes.push(Write::DropColumn(table.into(), column.clone()))
+            }
+            (_, Change::DropColumn(_)) => {
+                return Err(
+                    "a column is dropped from a table, such as `doc(\"clinic\")/patient`".into()
+                );
+            }
             (_, Change::Rename(_)) => {
                 return Err("tables, rows and columns cannot be renamed".into());
             }
@@ -160,7 +196,7 @@ impl<'a> Writer<'a> {
                 self.insert(table, rows)?
             }
             (Some((_, None)), _) => return Err(
-                "rows can be inserted into a table, but it cannot itself be deleted or replaced"
+                "rows can be inserted into a table, but it cannot itself be deleted or replaced: use `drop table`"
                     .into(),
             ),
             (Some((table, Some(row))), Change::Insert(_, nodes)) => {

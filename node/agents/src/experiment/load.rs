@@ -134,7 +134,9 @@ fn file_content(
         Format::Script => Sqlite::from_script(&input.text()?)
             .map_err(|(cause, line)| line.into_iter().fold(fault(cause), Fault::on_line))?,
         Format::Sheet => {
-            sheet::import(&part(written.file_stem()), &Table::read(&input)?, &input.text()?)
+            let table = Table::read(&input)?;
+            let cells = Table::cells(&input)?;
+            sheet::import(&part(written.file_stem()), &table, &cells, &input.text()?)
                 .map_err(fault)?
         }
     };

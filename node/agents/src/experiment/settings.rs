@@ -12,6 +12,9 @@ use serde::Deserialize;
 use crate::inputs::{NodeConfig, Options, Rule};
 use crate::schema::Operation;
 
+/// Members speak only every few seconds, so a shorter silence means nothing.
+const LEAST_ABSENCE: Duration = Duration::from_secs(20);
+
 /// The settings that have an effect only together with others.
 pub(super) const DEPENDENCIES: [Dependency; 1] = [Dependency {
     keys: &["in_place"],
@@ -43,6 +46,8 @@ pub struct Settings {
     lock_timeout: Option<Located<Period>>,
     /// How long it waits for a silent coordinator or backup, or for an unknown source. 3s by default.
     patience: Option<Located<Period>>,
+    /// How long a member may be silent before it is no longer waited for. 5m by default.
+    absence: Option<Located<Period>>,
     /// How long its queries may take. 30s by default.
     deadline: Option<Located<Period>>,
     /// Whether its queries' filters, projections and joins run at the sources. True by default.
@@ -103,6 +108,9 @@ fn period(setting: &Option<Located<Period>>, seconds: u64) -> Result<Duration, F
 
 impl Settings {
     pub(super) fn config(&self, scenario: &Scenario) -> Result<NodeConfig, Fault> {
+        if let Some(absence) = self.absence.as_ref().filter(|it| it.0 < LEAST_ABSENCE) {
+            return Err(absence.fault("this must be at least 20s"));
+        }
         let options = Options {
             deadline: period(&self.deadline, 30)?,
             pushes_down: self.push_down.unwrap_or(true),
@@ -121,6 +129,7 @@ impl Settings {
             visitors: self.visitors.unwrap_or(8),
             lock_timeout: period(&self.lock_timeout, 10)?,
             patience: period(&self.patience, 3)?,
+            absence: period(&self.absence, 300)?,
             hops: scenario.network.hops,
         })
     }

@@ -11,9 +11,10 @@ use super::coordinator::Coordinator;
 use super::job::Database;
 use super::local::{Local, due};
 use super::manager::Manager;
+use super::membership::Membership;
 use crate::agent::{Agent, Mission, Report, Serial, Terms, Wanted};
 use crate::inputs::{Options, Question, Rule};
-use crate::plan::{Plan, Site, no_room, unknown};
+use crate::plan::{Plan, Site, left_out, no_room, unknown};
 use crate::request::Request;
 use crate::tally;
 
@@ -27,6 +28,7 @@ pub(super) struct Env<'a, 'b> {
     pub(super) manager: &'a mut Manager,
     pub(super) coordinator: &'a mut Coordinator,
     pub(super) community: &'a Community,
+    pub(super) membership: &'a mut Membership,
 }
 
 pub(super) struct Asks {
@@ -125,9 +127,19 @@ impl Asks {
         request: &Request,
         options: Options,
     ) -> Result<Option<Report>, String> {
+        env.community.note_absences(env.cx, &mut env.local.catalog);
         let catalog = &env.local.catalog;
         let query = match request {
-            Request::Members => return Ok(Some(Report::of(catalog.members()))),
+            Request::Leave | Request::Join => {
+                let leaves = matches!(request, Request::Leave);
+                env.membership.ask(env.cx, env.local, question.clone(), leaves);
+                return Ok(None);
+            }
+            _ if env.membership.has_left => {
+                let cause = "this member has left the community: ask `JOIN` first";
+                return Ok(Some(Report::failed(cause)));
+            }
+            Request::Members => return Ok(Some(Report::of(catalog.elements()))),
             Request::Schema(name) if name != "*" && catalog.named(name).next().is_none() => {
                 return Err(unknown(name, catalog));
             }
@@ -148,11 +160,13 @@ impl Asks {
             return Ok(Some(Report::of(plan.explain(catalog, &site))));
         }
 
+        let absent = left_out(query, catalog);
         let query = env.local.transport.next_serial();
         let deadline = question.at + options.deadline;
         let terms =
             Terms { transaction: query, rule: options.rule, backup, participants: plan.members() };
-        let details = vec![("kind".into(), Value::Text(plan.reach().name().into()))];
+        let mut details = vec![("kind".into(), Value::Text(plan.reach().name().into()))];
+        details.extend(absent.map(|sources| ("absent".into(), Value::Text(sources.into()))));
         let mission = Mission {
             query,
             text: question.text.clone(),
@@ -324,7 +338,7 @@ impl Env<'_, '_> {
     }
 }
 
-fn deliver(cx: &mut Context<'_>, question: &Question, report: Report) {
+pub(super) fn deliver(cx: &mut Context<'_>, question: &Question, report: Report) {
     let Report { status, error, items, details, .. } = report;
     let rows = items.into_iter().map(|item| vec![Value::Text(item.into())]).collect();
     cx.answer(Answer {

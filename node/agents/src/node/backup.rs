@@ -10,8 +10,30 @@ use emud_world::NodeId;
 use super::job::{Database, Step};
 use super::transport::Transport;
 use crate::agent::Serial;
+use crate::catalog::Catalog;
 use crate::tally;
 use crate::wire::Message;
+
+/// The most members that a broker asks to host a backup.
+const CANDIDATES: usize = 8;
+
+/// The best first. A sole participant is its own best backup, and a local transaction needs
+/// none. Otherwise one that takes no part can outlast a participant, if there is a route to it.
+pub(super) fn candidates(
+    cx: &Context<'_>,
+    catalog: &Catalog,
+    participants: &[NodeId],
+) -> Vec<NodeId> {
+    let mut others = Vec::from_iter(catalog.members().map(|it| it.id).filter(|it| *it != cx.id()));
+    others.retain(|it| {
+        participants.contains(it) || participants.len() > 1 && cx.hops_to(*it).is_some()
+    });
+    others.sort_by_key(|it| (participants.contains(it), cx.hops_to(*it).unwrap_or(u8::MAX)));
+    let outsiders = others.iter().filter(|it| !participants.contains(it)).count();
+    others.drain(outsiders.min(2)..outsiders);
+    others.truncate(CANDIDATES);
+    others
+}
 
 pub(super) fn on_proposal(
     cx: &mut Context<'_>,

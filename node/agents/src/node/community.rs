@@ -1,6 +1,7 @@
 //! Founding and joining, and the brokers that keep the members' catalogs alike.
 //!
 //! Members announce a hash of their catalog. One that hears another hash sends a broker there.
+//! They also pass on when each was last heard, so that all stop waiting for one that is long gone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -13,7 +14,8 @@ use super::job::Step;
 use super::local::Local;
 use super::transport::encoded;
 use crate::agent::{Agent, Tour};
-use crate::catalog::{Offer, Profile};
+use crate::catalog::{Catalog, Offer, Profile};
+use crate::presence::{Presence, Sightings};
 use crate::tally;
 use crate::wire::Message;
 use crate::wrapper::Record;
@@ -27,6 +29,8 @@ const TOUR: Duration = Duration::from_secs(5);
 /// The next one need not wait for it longer than this.
 const HEADWAY: Duration = Duration::from_millis(500);
 const STOPS: usize = 4;
+/// Though others flood for it, a member does so itself this many times within `absence`.
+const HEARTBEATS: u32 = 5;
 /// A newcomer that has learnt nothing for this long takes its catalog to be whole.
 const CALM: Duration = Duration::from_secs(1);
 
@@ -38,6 +42,11 @@ pub(super) struct Community {
     flood: Option<Time>,
     tour: Option<Time>,
     last_tour: Option<Time>,
+    /// From then on, no other member's flood stands in for its own.
+    heartbeat: Time,
+    presence: Presence,
+    /// The hash that another member last announced.
+    echo: Option<u64>,
     /// The members that may know more, each with the hash that it announced.
     leads: BTreeMap<NodeId, Option<u64>>,
     /// When the catalog will have settled after the start, and when at the latest.
@@ -91,16 +100,55 @@ impl Community {
     pub(super) fn enter(&mut self, now: Time, local: &mut Local, met: BTreeMap<NodeId, Profile>) {
         self.is_member = !met.is_empty();
         self.settling = Some([now + CALM, now + local.config.patience]);
-        local.catalog.0 = met;
+        self.presence = Presence::new(now, local.config.absence);
+        self.heartbeat = now + local.config.absence / HEARTBEATS;
+        local.catalog.profiles = met;
     }
 
-    pub(super) fn publish(&mut self, cx: &mut Context<'_>, local: &mut Local, offers: Vec<Offer>) {
+    /// Brings the catalog's list of the absent up to date.
+    pub(super) fn note_absences(&self, cx: &Context<'_>, catalog: &mut Catalog) {
+        let others = catalog.profiles.keys().copied().filter(|member| *member != cx.id());
+        catalog.absent = others.filter(|it| self.presence.is_absent(*it, cx.now())).collect();
+    }
+
+    /// A message of any kind has come from a member.
+    pub(super) fn hear(&mut self, cx: &mut Context<'_>, member: NodeId) {
+        if self.presence.hear(member, cx.now()) {
+            self.announce_soon(cx);
+        }
+    }
+
+    pub(super) fn on_sightings(&mut self, cx: &mut Context<'_>, sightings: &Sightings) {
+        // Those who were apart from this member have not heard of its side either.
+        if self.presence.merge(sightings, cx.now()) {
+            self.announce_soon(cx);
+        }
+    }
+
+    /// Whether another member has shown that it knows all that this one does.
+    pub(super) fn is_echoed(&self, catalog: &Catalog) -> bool {
+        self.echo == Some(catalog.digest())
+    }
+
+    pub(super) fn publish(
+        &mut self,
+        cx: &mut Context<'_>,
+        local: &mut Local,
+        offers: Vec<Offer>,
+        has_left: bool,
+    ) {
         let id = cx.id();
-        let changes = local.catalog.0.get(&id).map_or(0, |own| own.version.1 + 1);
+        let changes = local.catalog.profiles.get(&id).map_or(0, |own| own.version.1 + 1);
         let version = (local.transport.serial.life, changes);
-        let profile =
-            Profile { id, name: cx.name().into(), version, memory: local.config.memory, offers };
-        local.catalog.0.insert(id, profile);
+        let profile = Profile {
+            id,
+            name: cx.name().into(),
+            version,
+            memory: local.config.memory,
+            offers,
+            has_left,
+        };
+        local.catalog.profiles.insert(id, profile);
         self.announce_soon(cx);
     }
 
@@ -122,8 +170,10 @@ impl Community {
         cx.count(tally::JOINS, (!self.is_member).into());
         self.is_member = true;
         if digest != local.catalog.digest() {
-            self.follow_lead(cx, from, Some(digest));
-        } else if is_flooded {
+            return self.follow_lead(cx, from, Some(digest));
+        }
+        self.echo = Some(digest);
+        if is_flooded && cx.now() < self.heartbeat {
             self.flood = Some(within(cx, QUIET));
         }
     }
@@ -135,9 +185,11 @@ impl Community {
         if has_come(&mut self.call) || is_flooded {
             cx.count(tally::FOUNDED, (!self.is_member).into());
             self.is_member = true;
-            let message = Message::Announce(local.catalog.digest(), is_flooded);
+            let sightings = self.presence.sightings(cx.random());
+            let message = Message::Announce(local.catalog.digest(), is_flooded, sightings);
             let sealed = local.transport.seal.close(now, None, &encoded(&message));
             if is_flooded {
+                self.heartbeat = now + local.config.absence / HEARTBEATS;
                 _ = cx.flood(local.config.hops, message.kind(), &sealed);
             } else {
                 _ = cx.multicast(message.kind(), &sealed);
@@ -157,8 +209,10 @@ impl Community {
         leads.retain(|(_, digest)| digest.is_none_or(|digest| seen.insert(digest)));
         let mut itinerary = Vec::from_iter(leads.iter().take(STOPS).rev().map(|it| it.0));
         let Some(first) = itinerary.pop() else { return };
-        let profiles = local.catalog.0.get(&cx.id()).cloned().into_iter().collect();
-        let tour = Tour { home: cx.id(), known: local.catalog.versions(), profiles, itinerary };
+        let profiles = local.catalog.profiles.get(&cx.id()).cloned().into_iter().collect();
+        let known = local.catalog.versions();
+        let sightings = self.presence.sightings(cx.random());
+        let tour = Tour { home: cx.id(), known, profiles, sightings, itinerary };
         cx.count(tally::TOURS, 1);
         self.last_tour = Some(cx.now());
         local.migrate(cx, first, Agent::Tour(tour), cx.now() + TOUR);
@@ -180,7 +234,7 @@ impl Community {
         if tour.known.iter().any(|(member, version)| own.get(member) < Some(version)) {
             self.follow_lead(cx, tour.home, None);
         }
-        for profile in local.catalog.0.values().filter(|it| it.id != tour.home) {
+        for profile in local.catalog.profiles.values().filter(|it| it.id != tour.home) {
             if tour.known.get(&profile.id) < Some(&profile.version) {
                 tour.known.insert(profile.id, profile.version);
                 tour.profiles.retain(|old| old.id != profile.id);
@@ -189,6 +243,7 @@ impl Community {
         }
         let next = tour.itinerary.pop().unwrap_or(tour.home);
         tour.profiles.retain(|profile| next != tour.home || profile.id != next);
+        tour.sightings = self.presence.sightings(cx.random());
         local.migrate(cx, next, Agent::Tour(tour), until);
     }
 
@@ -199,11 +254,11 @@ impl Community {
         local: &mut Local,
         profile: &Profile,
     ) -> bool {
-        let known = local.catalog.0.get(&profile.id).map(|old| old.version);
+        let known = local.catalog.profiles.get(&profile.id).map(|old| old.version);
         if profile.id == cx.id() || known >= Some(profile.version) {
             return false;
         }
-        local.catalog.0.insert(profile.id, profile.clone());
+        local.catalog.profiles.insert(profile.id, profile.clone());
         self.prolong_settling(cx.now());
         self.announce_soon(cx);
         let record = Record::Met(profile.clone());

@@ -9,6 +9,7 @@ use std::time::Duration;
 use emud_core::{AnswerStatus, Context};
 use emud_world::{NodeId, Time, Value};
 
+use super::backup;
 use super::job::Step;
 use super::local::{Local, due, earliest};
 use super::manager::Manager;
@@ -23,8 +24,6 @@ use crate::wrapper::Record;
 
 /// Between two proposals of one commit.
 const REPEAT: Duration = Duration::from_secs(2);
-/// The most members that a broker asks to host a backup.
-const CANDIDATES: usize = 8;
 
 /// What the wrapper has made durable for the coordinator.
 pub(super) enum Logged {
@@ -39,6 +38,8 @@ struct Transaction {
     deadline: Time,
     /// What the user is to hear.
     report: Report,
+    /// The rows that the votes so far change.
+    changes: u64,
     due: Time,
 }
 
@@ -62,6 +63,10 @@ impl Transaction {
         let Stage::Voting(missing) = &self.stage else { return None };
         let names = Vec::from_iter(missing.iter().map(|it| catalog.name(*it)));
         Some(format!("no vote from {}", names.join(" or ")))
+    }
+
+    fn report_changes(&mut self) {
+        self.report.details.insert(0, ("changes".into(), Value::Int(self.changes as i64)));
     }
 
     fn propose(&mut self, cx: &mut Context<'_>, local: &mut Local) {
@@ -115,20 +120,6 @@ fn decided(report: Report) -> Report {
     report.with("outcome", outcome)
 }
 
-/// The best first. A sole participant is its own best backup, and a local transaction needs
-/// none. Otherwise one that takes no part can outlast a participant, if there is a route to it.
-fn backups_for(cx: &Context<'_>, catalog: &Catalog, participants: &[NodeId]) -> Vec<NodeId> {
-    let mut others = Vec::from_iter(catalog.0.keys().copied().filter(|it| *it != cx.id()));
-    others.retain(|it| {
-        participants.contains(it) || participants.len() > 1 && cx.hops_to(*it).is_some()
-    });
-    others.sort_by_key(|it| (participants.contains(it), cx.hops_to(*it).unwrap_or(u8::MAX)));
-    let outsiders = others.iter().filter(|it| !participants.contains(it)).count();
-    others.drain(outsiders.min(2)..outsiders);
-    others.truncate(CANDIDATES);
-    others
-}
-
 #[derive(Default)]
 pub(super) struct Coordinator {
     transactions: BTreeMap<Serial, Transaction>,
@@ -137,6 +128,10 @@ pub(super) struct Coordinator {
 impl Coordinator {
     pub(super) fn due(&self) -> Time {
         earliest(&self.transactions, |transaction| transaction.due)
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.transactions.is_empty()
     }
 
     pub(super) fn has(&self, serial: Serial) -> bool {
@@ -155,7 +150,7 @@ impl Coordinator {
     ) {
         let candidates = match terms.backup.take() {
             Some(named) => vec![named],
-            None => backups_for(cx, &local.catalog, &terms.participants),
+            None => backup::candidates(cx, &local.catalog, &terms.participants),
         };
         if terms.rule == Rule::Plain || candidates.is_empty() {
             manager.roots.start(cx, local, mission, deadline);
@@ -174,7 +169,8 @@ impl Coordinator {
     fn add(&mut self, terms: Terms, stage: Stage, deadline: Time, due: Time) {
         let serial = terms.transaction;
         let report = Report::of(Vec::new());
-        self.transactions.insert(serial, Transaction { terms, stage, deadline, report, due });
+        self.transactions
+            .insert(serial, Transaction { terms, stage, deadline, report, changes: 0, due });
     }
 
     /// The search for a backup has ended.
@@ -213,6 +209,7 @@ impl Coordinator {
         }
         transaction.report = report;
         if writes.iter().all(Vec::is_empty) {
+            transaction.report_changes();
             return transaction.conclude(cx, local, manager, false);
         }
         let mut clock = Clock::new();
@@ -250,20 +247,29 @@ impl Coordinator {
         manager: &mut Manager,
         from: NodeId,
         serial: Serial,
-        vote: Result<(), String>,
+        vote: Result<u64, String>,
     ) {
         let Some(transaction) = self.transactions.get_mut(&serial) else { return };
-        if let Err(reason) = vote {
-            let mut cause = format!("{} votes no: {reason}", local.catalog.name(from));
-            if let Some(source) = manager.roots.awaited(serial) {
-                cause += &format!("; no answer from {source}");
+        let changes = match vote {
+            Ok(changes) => changes,
+            Err(reason) => {
+                let mut cause = format!("{} votes no: {reason}", local.catalog.name(from));
+                if let Some(source) = manager.roots.awaited(serial) {
+                    cause += &format!("; no answer from {source}");
+                }
+                return transaction.abort(cx, local, manager, Report::failed(cause));
             }
-            return transaction.abort(cx, local, manager, Report::failed(cause));
-        }
+        };
         let Stage::Voting(missing) = &mut transaction.stage else { return };
-        if !missing.remove(&from) || !missing.is_empty() {
+        if !missing.remove(&from) {
             return;
-        } else if transaction.terms.backup.is_none() || transaction.terms.rule == Rule::Unsafe {
+        }
+        transaction.changes += changes;
+        if !missing.is_empty() {
+            return;
+        }
+        transaction.report_changes();
+        if transaction.terms.backup.is_none() || transaction.terms.rule == Rule::Unsafe {
             return transaction.conclude(cx, local, manager, true);
         }
         transaction.stage = Stage::Proposing;
@@ -349,8 +355,9 @@ impl Coordinator {
         manager: &mut Manager,
         participant: NodeId,
         serial: Serial,
+        changes: u64,
     ) {
-        self.on_vote(cx, local, manager, participant, serial, Ok(()));
+        self.on_vote(cx, local, manager, participant, serial, Ok(changes));
         match self.transactions.get(&serial).map(|transaction| &transaction.stage) {
             Some(Stage::Voting(_)) => {
                 local.transport.tell(cx, participant, Message::Pending(serial))

@@ -8,7 +8,7 @@ use emud_world::{NodeId, Time};
 
 use super::backup::Takeover;
 use super::{coordinator, participant};
-use crate::agent::{RunnerClone, Search};
+use crate::agent::{RunnerClone, Search, Serial};
 use crate::catalog::Offer;
 use crate::combine::{Collected, Combined};
 use crate::source::Outcome;
@@ -29,7 +29,7 @@ pub(super) enum Done {
 /// What the wrapper has done in one job.
 pub(super) struct Wrapped {
     pub(super) marks: Vec<String>,
-    pub(super) remarks: Vec<String>,
+    pub(super) warnings: Vec<String>,
     /// What it offers, if that has changed.
     pub(super) offers: Option<Vec<Offer>>,
     /// An error means that the ledger lacks something, and the step must go no further.
@@ -45,6 +45,9 @@ pub(super) enum Step {
     /// A broker has been told whether this member will be a backup coordinator.
     Searched(Search, bool, Time),
     TakenOver(Takeover),
+    /// The ledger has that the member has left, or has joined again. With the transactions that it
+    /// is still the backup of.
+    Moved(bool, Vec<Serial>),
     Coordinator(coordinator::Logged),
     Participant(participant::Done),
 }
@@ -74,8 +77,8 @@ impl Database {
             ticket.takes(VISIT + WRITE * std::mem::take(&mut wrapper.ledger.writes));
             let offers = std::mem::take(&mut wrapper.is_changed).then(|| wrapper.offers());
             let marks = std::mem::take(&mut wrapper.ledger.marks);
-            let remarks = std::mem::take(&mut wrapper.remarks);
-            Done::Wrapped(Box::new(Wrapped { marks, remarks, offers, step }))
+            let warnings = std::mem::take(&mut wrapper.warnings);
+            Done::Wrapped(Box::new(Wrapped { marks, warnings, offers, step }))
         });
     }
 }

@@ -54,7 +54,7 @@ impl Manager {
         let is_overloaded = self.roots.guests(own) >= local.config.visitors;
         if is_overloaded && !mission.is_lent && mission.query.origin != own {
             let others =
-                local.catalog.0.values().filter(|it| it.id != own && it.memory >= mission.estimate);
+                local.catalog.members().filter(|it| it.id != own && it.memory >= mission.estimate);
             let near =
                 Vec::from_iter(others.map(|it| it.id).filter(|id| cx.hops_to(*id).is_some()));
             if let Some(&borrower) = near.get(mission.query.number as usize % near.len().max(1)) {

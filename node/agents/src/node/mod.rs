@@ -2,7 +2,7 @@
 //!
 //! `local` holds the catalog, the wrapper's `job`s, the `transport` and `migration`. On those stand
 //! `community`, and the `manager` with the agents that it hosts: `search`, `root` and `runner`.
-//! Then come `coordinator`, `participant` and `backup`, and at the top `asking`.
+//! Then come `coordinator`, `participant` and `backup`, and at the top `membership` and `asking`.
 
 mod asking;
 mod backup;
@@ -11,8 +11,10 @@ mod coordinator;
 mod job;
 mod local;
 mod manager;
+mod membership;
 mod migration;
 mod participant;
+mod protocol;
 mod root;
 mod runner;
 mod search;
@@ -21,17 +23,17 @@ mod transport;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use emud_core::seal::{Opened, Seal};
-use emud_core::wire::inflate;
-use emud_core::{Context, JobId, JobResult, Protocol, Received, TransferId};
+use emud_core::Context;
+use emud_core::seal::Seal;
 use emud_world::{NodeId, Time};
 
 use self::asking::{Asks, Env};
 use self::community::Community;
 use self::coordinator::Coordinator;
-use self::job::{Database, Done, Step, Wrapped};
+use self::job::{Database, Step, Wrapped};
 use self::local::Local;
 use self::manager::Manager;
+use self::membership::Membership;
 use self::migration::{Migrations, Undelivered};
 use self::participant::Participant;
 use self::root::Stopped;
@@ -41,7 +43,6 @@ use crate::agent::{Agent, Serial, Tour, Wanted, size};
 use crate::catalog::Catalog;
 use crate::inputs::{Inputs, SourceSpec};
 use crate::source::Outcome;
-use crate::tally;
 use crate::wire::{Message, Role};
 use crate::wrapper::Wrapper;
 
@@ -50,6 +51,7 @@ pub(crate) struct Node {
     specs: Vec<SourceSpec>,
     local: Local,
     community: Community,
+    membership: Membership,
     manager: Manager,
     coordinator: Coordinator,
     participant: Participant,
@@ -61,6 +63,7 @@ impl Node {
         Self {
             specs: sources,
             community: Community::default(),
+            membership: Membership::default(),
             manager: Manager::new(config.memory),
             coordinator: Coordinator::default(),
             participant: Participant::default(),
@@ -76,8 +79,13 @@ impl Node {
     }
 
     fn asking(&mut self, cx: &mut Context<'_>, input: impl FnOnce(&mut Asks, &mut Env<'_, '_>)) {
-        let Self { local, manager, coordinator, community, asks, .. } = self;
-        input(asks, &mut Env { cx, local, manager, coordinator, community });
+        let Self { local, manager, coordinator, community, membership, asks, .. } = self;
+        input(asks, &mut Env { cx, local, manager, coordinator, community, membership });
+    }
+
+    fn tend_membership(&mut self, cx: &mut Context<'_>, is_ending: bool) {
+        let is_idle = self.participant.is_idle() && self.coordinator.is_idle();
+        self.membership.tend(cx, &mut self.local, &self.community, is_idle, is_ending);
     }
 
     fn on_opened(&mut self, cx: &mut Context<'_>, opened: Outcome<Box<Wrapper>>) {
@@ -85,12 +93,15 @@ impl Node {
             Ok(mut wrapper) => {
                 self.local.transport.serial.life = wrapper.ledger.life;
                 self.community.enter(cx.now(), &mut self.local, wrapper.ledger.met.clone());
-                self.community.publish(cx, &mut self.local, wrapper.offers());
+                let has_left = wrapper.ledger.has_left;
+                self.membership.has_left = has_left;
+                self.community.publish(cx, &mut self.local, wrapper.offers(), has_left);
                 wrapper.is_changed = false;
                 for prepared_work in wrapper.ledger.prepared.values() {
                     self.participant.await_outcome(
                         cx.now(),
                         prepared_work.terms.clone(),
+                        prepared_work.changes,
                         Duration::ZERO,
                     );
                 }
@@ -100,11 +111,11 @@ impl Node {
                 Database::Open(Arc::new(Mutex::new(*wrapper)))
             }
             Err(cause) => {
-                cx.log(&cause);
+                cx.warn(&cause);
                 Database::Failed(cause)
             }
         };
-        // This passes on what the ledger's reading has marked and remarked.
+        // This passes on what the ledger's reading has marked and warned of.
         self.local.database.run(cx, |_| Ok(Step::Nothing));
         self.asking(cx, Asks::take_up_waiting);
     }
@@ -114,11 +125,11 @@ impl Node {
         for mark in wrapped.marks {
             cx.mark(mark);
         }
-        for remark in wrapped.remarks {
-            cx.log(remark);
+        for warning in wrapped.warnings {
+            cx.warn(warning);
         }
         if let Some(offers) = wrapped.offers {
-            self.community.publish(cx, local, offers);
+            self.community.publish(cx, local, offers, self.membership.has_left);
         }
         match wrapped.step {
             Err(cause) => cx.log(cause),
@@ -137,6 +148,9 @@ impl Node {
                 search::go_on(cx, local, search, agrees, until)
             }
             Ok(Step::TakenOver(takeover)) => takeover.announce(cx, &mut local.transport),
+            Ok(Step::Moved(has_left, backing)) => {
+                self.membership.on_written(cx, local, &mut self.community, has_left, backing)
+            }
             Ok(Step::Participant(done)) => {
                 self.participant.on_done(cx, local, &mut manager.visitors, done)
             }
@@ -151,8 +165,9 @@ impl Node {
     fn receive(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message, bytes: usize) {
         let Self { local, manager, .. } = self;
         match message {
-            Message::Announce(digest, is_flooded) => {
-                self.community.on_announce(cx, local, from, digest, is_flooded)
+            Message::Announce(digest, is_flooded, sightings) => {
+                self.community.on_announce(cx, local, from, digest, is_flooded);
+                self.community.on_sightings(cx, &sightings);
             }
             Message::Migration(_, until, agent) if from == cx.id() => {
                 self.host(cx, from, *agent, until)
@@ -186,8 +201,8 @@ impl Node {
                 self.coordinator.on_outcome(cx, local, manager, serial, commits);
                 self.participant.on_outcome(cx, local, serial, commits);
             }
-            Message::Inquiry(serial, Role::Coordinator) => {
-                self.coordinator.on_inquiry(cx, local, manager, from, serial)
+            Message::Inquiry(serial, Role::Coordinator(changes)) => {
+                self.coordinator.on_inquiry(cx, local, manager, from, serial, changes)
             }
             Message::Inquiry(serial, Role::Backup) => {
                 backup::take_over(cx, &local.database, from, serial)
@@ -225,6 +240,7 @@ impl Node {
     }
 
     fn on_tour(&mut self, cx: &mut Context<'_>, tour: Tour, until: Time) {
+        self.community.on_sightings(cx, &tour.sightings);
         for profile in &tour.profiles {
             if self.community.learn(cx, &mut self.local, profile) {
                 self.asking(cx, |asks, env| asks.on_restart(env, profile.id));
@@ -266,7 +282,7 @@ impl Node {
 
     fn on_turned_away(&mut self, cx: &mut Context<'_>, by: NodeId, agent: Agent, until: Time) {
         let Self { local, manager, .. } = self;
-        let memory = local.catalog.0.get(&by).map(|member| member.memory);
+        let memory = local.catalog.profiles.get(&by).map(|member| member.memory);
         match agent {
             Agent::Mission(mission) if mission.estimate <= manager.room(cx.now()) => {
                 manager.roots.start(cx, local, mission, until);
@@ -304,7 +320,9 @@ impl Node {
         while let Some(message) = self.local.transport.loopback.pop_front() {
             self.receive(cx, cx.id(), message, 0);
         }
+        self.tend_membership(cx, false);
         let times = [
+            self.membership.due(),
             self.community.due(),
             self.local.migrations.due(),
             self.asks.due(),
@@ -317,94 +335,5 @@ impl Node {
             Some(at) => cx.set_timer(0, at),
             None => cx.cancel_timer(0),
         }
-    }
-}
-
-impl Protocol for Node {
-    fn start(&mut self, cx: &mut Context<'_>) {
-        self.local.transport.seal.start(cx.now());
-        self.asks.skip_to(cx.now());
-        let disk = cx.disk();
-        let specs = std::mem::take(&mut self.specs);
-        let storage = self.local.config.storage;
-        cx.start_job(move |_| Done::Opened(Wrapper::open(&disk, specs, storage).map(Box::new)));
-        self.wind_up(cx);
-    }
-
-    fn on_message(&mut self, cx: &mut Context<'_>, received: Received<'_>) {
-        if !matches!(self.local.database, Database::Open(_)) {
-            return;
-        }
-        let decode = |bytes| postcard::from_bytes::<Message>(&inflate(bytes)?).ok();
-        match self.local.transport.seal.open(cx.now(), received.from, received.payload) {
-            Opened::Authentic(bytes, _) => match decode(bytes) {
-                Some(message) => self.receive(cx, received.from, message, received.frame_bytes),
-                None => cx.count(tally::MALFORMED, 1),
-            },
-            Opened::Forged(_) => {
-                self.community.on_stranger(cx, &self.local.config.community, received.from)
-            }
-            Opened::Replayed => cx.count(tally::REPLAYED, 1),
-            Opened::OtherGroup => {}
-            Opened::Malformed => cx.count(tally::MALFORMED, 1),
-        }
-        self.wind_up(cx);
-    }
-
-    fn on_timer(&mut self, cx: &mut Context<'_>, _token: u64) {
-        self.community.tend(cx, &mut self.local);
-        for query in self.manager.roots.overdue(cx.now()) {
-            let stopped = self.manager.roots.on_timer(cx, &mut self.local, query);
-            self.on_stopped(cx, stopped);
-        }
-        self.coordinator.tend(cx, &mut self.local, &mut self.manager);
-        self.participant.tend(cx, &mut self.local);
-        self.asking(cx, Asks::tend);
-        self.manager.searches.tend(cx, &mut self.local);
-        self.tend_migrations(cx);
-        self.wind_up(cx);
-    }
-
-    fn on_ask(&mut self, cx: &mut Context<'_>, id: &str, text: &str) {
-        self.asking(cx, |asks, env| asks.ask(env, id, text));
-        self.wind_up(cx);
-    }
-
-    fn finish(&mut self, cx: &mut Context<'_>) {
-        for (query, report) in self.manager.roots.abandon(cx.id()) {
-            self.asking(cx, |asks, env| asks.answer(env, query, report));
-        }
-        self.participant.abandon(cx);
-        self.asking(cx, Asks::abandon);
-    }
-
-    fn on_neighbour_up(&mut self, cx: &mut Context<'_>, _neighbour: NodeId) {
-        self.community.announce_soon(cx);
-        self.local.migrations.hurry(cx.now());
-        self.wind_up(cx);
-    }
-
-    fn on_transfer_end(&mut self, cx: &mut Context<'_>, transfer: TransferId, acknowledged: bool) {
-        self.local.migrations.on_transfer_end(transfer, acknowledged, cx.now());
-        self.wind_up(cx);
-    }
-
-    fn on_job_end(&mut self, cx: &mut Context<'_>, _job: JobId, result: JobResult) {
-        match result.downcast::<Done>().map(|done| *done) {
-            Ok(Done::Opened(opened)) => self.on_opened(cx, opened),
-            Ok(Done::Wrapped(wrapped)) => self.on_wrapped(cx, *wrapped),
-            Ok(Done::Combined(collected, combined, deadline)) => {
-                let Self { local, manager, .. } = self;
-                let query = collected.mission.query;
-                if collected.mission.is_update && combined.report.error.is_none() {
-                    manager.roots.remove(cx, local, query);
-                    self.coordinator.call_for_votes(cx, local, manager, &collected, *combined);
-                } else {
-                    self.asking(cx, |_, env| env.send_home(query, combined.report, deadline));
-                }
-            }
-            Err(_) => {}
-        }
-        self.wind_up(cx);
     }
 }

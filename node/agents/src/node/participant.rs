@@ -24,7 +24,7 @@ pub(super) enum Done {
     /// The outer error in `vote` is the ledger's.
     Voted {
         terms: Terms,
-        vote: Outcome<Outcome<()>>,
+        vote: Outcome<Outcome<u64>>,
         is_prepared: bool,
         until: Time,
     },
@@ -54,6 +54,7 @@ struct Participation {
 
 struct Doubt {
     terms: Terms,
+    changes: u64,
     since: Time,
     /// When it began to ask without an answer.
     unheard: Time,
@@ -78,7 +79,7 @@ impl Doubt {
         let own = cx.id();
         let mut ask =
             |member, role| local.transport.tell(cx, member, Message::Inquiry(*transaction, role));
-        ask(transaction.origin, Role::Coordinator);
+        ask(transaction.origin, Role::Coordinator(self.changes));
         if let Some(backup) = backup.filter(|_| silence >= patience) {
             ask(backup, Role::Backup);
         }
@@ -125,6 +126,10 @@ impl Participant {
         earliest(&self.transactions, |it| it.due)
     }
 
+    pub(super) fn is_idle(&self) -> bool {
+        self.transactions.is_empty()
+    }
+
     fn entry(&mut self, serial: Serial, due: Time) -> &mut Participation {
         self.transactions.entry(serial).or_insert(Participation { doubt: None, outcome: None, due })
     }
@@ -135,12 +140,12 @@ impl Participant {
     }
 
     /// It has voted yes, and begins to ask after `wait`.
-    pub(super) fn await_outcome(&mut self, now: Time, terms: Terms, wait: Duration) {
+    pub(super) fn await_outcome(&mut self, now: Time, terms: Terms, changes: u64, wait: Duration) {
         let due = now + wait;
         let participation = self.entry(terms.transaction, due);
         if participation.doubt.is_none() {
             participation.doubt =
-                Some(Doubt { terms, since: now, unheard: due, has_asked_peers: false });
+                Some(Doubt { terms, changes, since: now, unheard: due, has_asked_peers: false });
             participation.due = due;
         }
     }
@@ -177,9 +182,9 @@ impl Participant {
         match done {
             Done::Voted { terms, vote, is_prepared, until } => {
                 let serial = terms.transaction;
-                if is_prepared {
-                    self.await_outcome(cx.now(), terms, local.config.patience / 2);
-                } else if vote.is_ok() {
+                if is_prepared && let Ok(Ok(changes)) = vote {
+                    self.await_outcome(cx.now(), terms, changes, local.config.patience / 2);
+                } else if !is_prepared && vote.is_ok() {
                     self.release(cx, local, visitors, serial);
                 }
                 local.migrate(
@@ -226,7 +231,7 @@ impl Participant {
         if let Some(doubt) = participation.doubt {
             doubt.note_blocked_time(cx);
         }
-        local.migrations.recall(|agent| matches!(agent, Agent::Vote(of, Ok(())) if *of == serial));
+        local.migrations.recall(|agent| matches!(agent, Agent::Vote(of, Ok(_)) if *of == serial));
         visitors.wake(cx, &local.database);
     }
 

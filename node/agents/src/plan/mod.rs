@@ -51,6 +51,9 @@ pub(crate) enum Site {
 
 /// Why a name stands for nothing.
 pub(crate) fn unknown(name: &str, catalog: &Catalog) -> String {
+    if let Some(leaver) = catalog.leaver(name) {
+        return format!("unknown source {}: {} has left the community", cite(name), leaver.name);
+    }
     let known: BTreeSet<&str> = catalog.offers().map(|(_, offer)| &*offer.source).collect();
     let guess = nearest(name, known.iter().copied())
         .map_or(String::new(), |it| format!(" (did you mean `{it}`?)"));
@@ -61,7 +64,8 @@ pub(crate) fn unknown(name: &str, catalog: &Catalog) -> String {
 }
 
 fn check(query: &Query, catalog: &Catalog) -> Result<(), String> {
-    let cause = match query.mentions().iter().find(|it| catalog.named(&it.name).next().is_none()) {
+    let is_unknown = |it: &&Mention| catalog.resolve(&it.name).iter().all(Vec::is_empty);
+    let cause = match query.mentions().iter().find(is_unknown) {
         None => return Ok(()),
         Some(Mention { name, is_variable: true, at }) => {
             (at, format!("nothing binds `${name}`, and it is an {}", unknown(name, catalog)))
@@ -69,6 +73,26 @@ fn check(query: &Query, catalog: &Catalog) -> Result<(), String> {
         Some(Mention { name, at, .. }) => (at, unknown(name, catalog)),
     };
     Err(query.error(*cause.0, cause.1).to_string())
+}
+
+fn may_serve(offer: &Offer, scan: &Scan) -> bool {
+    !scan.source.starts_with('*')
+        || offer.schema.as_ref().map_or(true, |it| it.may_have(&scan.path))
+}
+
+/// Names the sources that a query would read, had their members not been silent for so long.
+pub(crate) fn left_out(query: &Query, catalog: &Catalog) -> Option<String> {
+    if catalog.absent.is_empty() {
+        return None;
+    }
+    let mut labels = BTreeSet::new();
+    for scan in &query.needs().scans {
+        let [_, absent] = catalog.resolve(&scan.source);
+        for (profile, offer) in absent.into_iter().filter(|it| may_serve(it.1, scan)) {
+            labels.insert(format!("`{}` on {}", offer.source, profile.name));
+        }
+    }
+    (!labels.is_empty()).then(|| Vec::from_iter(labels).join(", "))
 }
 
 impl<'a> Plan<'a> {
@@ -122,10 +146,7 @@ impl<'a> Plan<'a> {
         let mut wanted = BTreeMap::<Address, (&Offer, Vec<Scan>)>::new();
         for scan in scans {
             for (profile, offer) in catalog.named(&scan.source) {
-                if !scan.source.starts_with('*')
-                    || offer.schema.as_ref().is_ok_and(|it| it.may_have(&scan.path))
-                    || offer.schema.is_err()
-                {
+                if may_serve(offer, scan) {
                     let address = Address { member: profile.id, source: offer.source.clone() };
                     wanted.entry(address).or_insert((offer, Vec::new())).1.push(scan.clone());
                 }
@@ -205,7 +226,7 @@ impl<'a> Plan<'a> {
         let could_host = |member: &NodeId| {
             *member != self.origin
                 && !self.is_update
-                && catalog.0.get(member).is_some_and(|it| it.memory >= needed)
+                && catalog.profiles.get(member).is_some_and(|it| it.memory >= needed)
         };
         let is_willing = |(offer, _): &(&Offer, _)| {
             offer.refused.iter().all(|it| matches!(it, Operation::Update | Operation::Schema))

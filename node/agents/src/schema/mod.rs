@@ -24,7 +24,7 @@ pub(crate) enum Operation {
     Join,
     /// Changing data.
     Update,
-    /// Adding tables and columns.
+    /// Adding and dropping tables and columns.
     Schema,
 }
 
@@ -90,6 +90,10 @@ pub(crate) enum Kind {
     Binary,
     /// Without a declared type.
     Any,
+    /// A CSV file's numbers, kept as they are written. New ones get at least so many places.
+    Numeral(u8),
+    /// A CSV file's text, which like an XML file's is whatever the context calls for.
+    Untyped,
 }
 
 impl Kind {
@@ -98,16 +102,17 @@ impl Kind {
             Self::Integer | Self::Decimal(_) | Self::Number(_) => Typing::Exact,
             Self::Double => Typing::Double,
             Self::Text | Self::Spelled | Self::Binary => Typing::Text,
-            Self::Any => Typing::Untyped,
+            Self::Any | Self::Untyped => Typing::Untyped,
+            Self::Numeral(_) => Typing::Numeral,
         }
     }
 
     pub(crate) fn is_numeric(self) -> bool {
-        matches!(self.typing(), Typing::Exact | Typing::Double)
+        matches!(self.typing(), Typing::Exact | Typing::Double | Typing::Numeral)
     }
 
     pub(crate) fn is_textual(self) -> bool {
-        matches!(self, Self::Text | Self::Spelled)
+        matches!(self, Self::Text | Self::Spelled | Self::Untyped)
     }
 }
 

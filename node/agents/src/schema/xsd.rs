@@ -50,9 +50,9 @@ fn column(column: &Column) -> String {
             return format!("{start}><xs:simpleType>{facet}</xs:simpleType></xs:element>");
         }
         Kind::Integer => "integer",
-        Kind::Number(_) => "decimal",
+        Kind::Number(_) | Kind::Numeral(_) => "decimal",
         Kind::Double => "double",
-        Kind::Text | Kind::Spelled => "string",
+        Kind::Text | Kind::Spelled | Kind::Untyped => "string",
         Kind::Binary => "hexBinary",
         Kind::Any => "anySimpleType",
     };

@@ -117,13 +117,22 @@ pub(crate) struct Layout<'a> {
     pub(crate) columns: BTreeMap<usize, BTreeSet<usize>>,
     pub(crate) groups: Vec<Group<'a>>,
     pub(crate) warnings: Vec<String>,
+    /// Whether the order of the database's bytes is that of the code points.
+    pub(super) is_utf8: bool,
 }
 
 impl<'a> Layout<'a> {
     pub(crate) fn new(dialect: Dialect, tables: &'a [Table], fragment: &'a Fragment) -> Self {
         let (columns, groups, warnings) = Default::default();
-        let mut layout =
-            Self { dialect, tables, links: &fragment.links, columns, groups, warnings };
+        let mut layout = Self {
+            dialect,
+            tables,
+            links: &fragment.links,
+            columns,
+            groups,
+            warnings,
+            is_utf8: true,
+        };
         fragment.scans.iter().for_each(|scan| layout.add(scan));
         for link in fragment.links.iter().filter(|link| link.is_join) {
             let find = |field| {

@@ -1,5 +1,6 @@
 //! The databases, behind one interface. Everything here is slow, and runs in jobs.
 
+mod apply;
 mod extract;
 mod layout;
 mod modify;
@@ -9,6 +10,7 @@ pub(crate) mod sheet;
 mod sql;
 pub(crate) mod sqlite;
 mod tables;
+mod tracking;
 pub(crate) mod xml;
 
 use emud_core::Disk;
@@ -54,8 +56,9 @@ pub(crate) trait Source: Send {
     /// what it reads.
     fn read(&mut self, fragment: &Fragment, locks: bool) -> Outcome<Reading>;
 
-    /// Makes sure that the changes can be committed, even after a crash.
-    fn prepare(&mut self, name: &str, writes: &[Write]) -> Outcome<WriteSet>;
+    /// Makes sure that the changes can be committed, even after a crash. Also returns how many rows
+    /// they change, or in an XML file how many nodes.
+    fn prepare(&mut self, name: &str, writes: &[Write]) -> Outcome<(WriteSet, u64)>;
 
     /// After a start, takes up the transaction that was prepared, and drops any other of this
     /// ledger's, whose names begin with `family`. Returns what the user should hear.

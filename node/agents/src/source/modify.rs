@@ -19,8 +19,29 @@ pub(crate) enum Write {
     AddColumn(String, NewColumn),
     /// The shared columns that have no cell become NULL.
     Replace(String, usize, Vec<Cell>),
-    /// An XML file's new root element.
-    Root(String),
+    /// An XML file's new root element, and how many nodes that changes.
+    Root(String, u64),
+    DropTable(String),
+    DropColumn(String, String),
+}
+
+impl Write {
+    pub(crate) fn is_of_schema(&self) -> bool {
+        matches!(
+            self,
+            Self::AddTable(..) | Self::AddColumn(..) | Self::DropTable(_) | Self::DropColumn(..)
+        )
+    }
+
+    /// The table and the place of the row that it changes or deletes.
+    pub(super) fn target(&self) -> Option<(&str, usize)> {
+        match self {
+            Self::Set(table, row, _) | Self::Replace(table, row, _) | Self::Delete(table, row) => {
+                Some((table, *row))
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,8 +55,6 @@ pub(crate) struct Cell {
 pub(super) struct Modifier<'a> {
     pub(super) dialect: Dialect,
     pub(super) tables: &'a [Table],
-    /// The keys of the rows that the transaction has read, by table.
-    pub(super) read: &'a [(String, Vec<RowKey>)],
 }
 
 fn definition(column: &NewColumn) -> String {
@@ -48,6 +67,11 @@ fn definition(column: &NewColumn) -> String {
     format!("{} {kind}{}", quoted(&column.name), if column.is_key { " NOT NULL" } else { "" })
 }
 
+/// Why a row is as it was, though a statement was for it.
+pub(super) fn kept(table: &str, verb: &str) -> String {
+    format!("a row of {} could not be {verb}: a policy, a trigger or a rule keeps it", cite(table))
+}
+
 fn from_hex(text: &str) -> Option<Vec<u8>> {
     (0..text.len())
         .step_by(2)
@@ -55,9 +79,15 @@ fn from_hex(text: &str) -> Option<Vec<u8>> {
         .collect()
 }
 
-impl Modifier<'_> {
-    fn table(&self, name: &str) -> Outcome<&Table> {
-        match self.tables.iter().find(|table| table.name == name) {
+/// Whether a user means this table or column, by its own name or by its element's.
+fn is_named(own: &str, written: &str) -> bool {
+    own == written || name_for(own) == written
+}
+
+impl<'a> Modifier<'a> {
+    pub(super) fn table(&self, name: &str) -> Outcome<&'a Table> {
+        let exact = self.tables.iter().find(|table| table.name == name);
+        match exact.or_else(|| self.tables.iter().find(|table| is_named(&table.name, name))) {
             Some(table) if table.identity == Identity::None => {
                 Err(format!("{} is a view, and cannot be changed", cite(name)))
             }
@@ -75,6 +105,14 @@ impl Modifier<'_> {
             }
             (kind, _) if !kind.is_numeric() => Datum::Text(text.into()),
             (_, None) => return Err(unfit("a number")),
+            // It stays as it is written, unless it has fewer places than all of its column.
+            (Kind::Numeral(places), Some(number)) => {
+                let text = text.trim();
+                let own = text.split_once('.').map_or(0, |it| it.1.len());
+                let is_short = own < places.into() && !text.contains(['e', 'E']);
+                let padded = number.text(column.kind).filter(|_| is_short);
+                Datum::Text(padded.unwrap_or_else(|| text.into()))
+            }
             (Kind::Integer, Some(Datum::Real(real)))
                 if real.fract() == 0.0 && real.abs() < 9e15 =>
             {
@@ -105,23 +143,13 @@ impl Modifier<'_> {
         Ok((quoted(&column.name), value))
     }
 
-    fn row(&self, statement: &mut Statement, table: &Table, row: usize) -> Outcome<String> {
-        let key = self.read.iter().find(|it| it.0 == table.name).and_then(|it| it.1.get(row));
-        let tests = table.key().into_iter().zip(&key.ok_or("that row was not read")?.0).map(
-            |((name, kind, _), value)| {
-                let value = match (self.dialect, kind, value) {
-                    (Dialect::Postgres, "tid", Datum::Integer(at)) => {
-                        Datum::Text(format!("({},{})", at >> 16, at & 0xffff))
-                    }
-                    _ => value.clone(),
-                };
-                format!("{name} = {}", statement.bind(self.dialect, value, kind))
-            },
-        );
-        Ok(Vec::from_iter(tests).join(" AND "))
+    fn row(&self, statement: &mut Statement, table: &str, key: Option<&RowKey>) -> Outcome<String> {
+        let key = key.ok_or("that row was not read")?;
+        Ok(self.table(table)?.row(statement, self.dialect, key))
     }
 
-    pub(super) fn statement(&self, write: &Write) -> Outcome<Statement> {
+    /// `key` is the one that the write's row has now, if it has a row.
+    pub(super) fn statement(&self, write: &Write, key: Option<&RowKey>) -> Outcome<Statement> {
         let mut statement = Statement::default();
         let mut assignments = |table, cells: &[Cell]| {
             cells
@@ -143,7 +171,7 @@ impl Modifier<'_> {
                     ),
                 }
             }
-            Write::Set(name, row, cells) => {
+            Write::Set(name, _, cells) => {
                 let all = assignments(self.table(name)?, cells)?;
                 let new = all.iter().zip(cells).filter(|it| it.1.is_new);
                 let guards =
@@ -151,7 +179,7 @@ impl Modifier<'_> {
                 let sets =
                     Vec::from_iter(all.iter().map(|(column, value)| format!("{column} = {value}")));
                 statement.if_idle = Some(match guards.is_empty() {
-                    true => format!("a row of {} could not be changed", cite(name)),
+                    true => kept(name, "changed"),
                     false => format!(
                         "a row of {} has that column already: use `replace value of node`",
                         cite(name)
@@ -161,7 +189,7 @@ impl Modifier<'_> {
                     "UPDATE {} SET {} WHERE {}{guards}",
                     quoted(name),
                     sets.join(", "),
-                    self.row(&mut statement, self.table(name)?, *row)?
+                    self.row(&mut statement, name, key)?
                 )
             }
             Write::Replace(name, row, cells) => {
@@ -174,13 +202,16 @@ impl Modifier<'_> {
                     .map(|cell| Cell { is_new: false, ..cell.clone() })
                     .chain(absent)
                     .collect();
-                return self.statement(&Write::Set(name.clone(), *row, cells));
+                return self.statement(&Write::Set(name.clone(), *row, cells), key);
             }
-            Write::Delete(name, row) => format!(
-                "DELETE FROM {} WHERE {}",
-                quoted(name),
-                self.row(&mut statement, self.table(name)?, *row)?
-            ),
+            Write::Delete(name, _) => {
+                statement.if_idle = Some(kept(name, "deleted"));
+                format!(
+                    "DELETE FROM {} WHERE {}",
+                    quoted(name),
+                    self.row(&mut statement, name, key)?
+                )
+            }
             Write::AddTable(name, columns) => {
                 let key = Vec::from_iter(
                     columns.iter().filter(|it| it.is_key).map(|it| quoted(&it.name)),
@@ -197,7 +228,15 @@ impl Modifier<'_> {
                 quoted(&self.table(name)?.name),
                 definition(column)
             ),
-            Write::Root(_) => return Err("this is no XML file".into()),
+            Write::DropTable(name) => format!("DROP TABLE {}", quoted(&self.table(name)?.name)),
+            Write::DropColumn(name, column) => {
+                let table = self.table(name)?;
+                let own = table.columns.iter().find(|own| is_named(&own.name, column));
+                let own =
+                    own.ok_or_else(|| format!("{} has no column {}", cite(name), cite(column)))?;
+                format!("ALTER TABLE {} DROP COLUMN {}", quoted(&table.name), quoted(&own.name))
+            }
+            Write::Root(..) => return Err("this is no XML file".into()),
         };
         Ok(Statement { sql, ..statement })
     }

@@ -1,12 +1,16 @@
 //! PostgreSQL, which takes part through `PREPARE TRANSACTION`. Its reads lock nothing, so a
 //! transaction locks the tables that it reads against writers. That also keeps new rows out.
+//! Such a lock takes the right to change the table, and one without it is left unlocked.
 
 use std::error::Error;
 use std::time::Duration;
 
+use postgres::error::SqlState;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{ToSql, Type};
 use postgres::{Client, Config, NoTls};
+
+use emud_world::cite;
 
 use super::Outcome;
 use super::sql::{Datum, Engine, MAX_ROWS, Statement, quoted, too_many_rows};
@@ -30,6 +34,20 @@ const COLUMNS: &str = "
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND pg_table_is_visible(c.oid)
         AND n.nspname NOT IN ('pg_catalog', 'information_schema') AND has_table_privilege(c.oid, 'SELECT')
     ORDER BY c.relname, a.attnum";
+
+/// A table that this transaction has read, and that another has locked in order to change it.
+const CONTESTED: &str = "
+    SELECT c.relname::text
+    FROM pg_locks own
+    JOIN pg_locks other USING (database, relation)
+    JOIN pg_class c ON c.oid = own.relation
+    WHERE own.pid = pg_backend_pid() AND own.mode = 'AccessShareLock'
+        AND other.pid IS DISTINCT FROM own.pid AND other.granted
+        AND other.mode IN ('RowExclusiveLock', 'ShareRowExclusiveLock', 'ExclusiveLock')
+        AND c.relkind IN ('r', 'p', 'm') AND c.relnamespace <> 'pg_catalog'::regnamespace";
+/// It looks so many times, and this far apart, for a moment without such a table.
+const LOOKS: u32 = 50;
+const PAUSE: Duration = Duration::from_millis(20);
 
 pub(super) struct Postgres {
     url: String,
@@ -102,6 +120,17 @@ impl Postgres {
 
     fn run(&mut self, sql: &str) -> Outcome<()> {
         self.client()?.batch_execute(sql).map_err(cause)
+    }
+
+    /// Says whether it had the right to.
+    fn lock(&mut self, table: &str, mode: &str) -> Outcome<bool> {
+        let sql = format!("SAVEPOINT l; LOCK TABLE {} IN {mode} MODE; RELEASE l", quoted(table));
+        match self.client()?.batch_execute(&sql) {
+            Err(error) if error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
+                self.run("ROLLBACK TO l; RELEASE l").map(|()| false)
+            }
+            done => done.map(|()| true).map_err(cause),
+        }
     }
 
     /// The names of the prepared transactions that agents have left in this database.
@@ -185,25 +214,45 @@ impl Engine for Postgres {
         if rows.len() > MAX_ROWS { Err(too_many_rows()) } else { Ok(rows) }
     }
 
-    fn begin(&mut self, locked: Option<&[&Table]>) -> Outcome<()> {
+    fn begin(&mut self, locked: Option<&[&Table]>) -> Outcome<Vec<String>> {
+        // Whatever the server's default, what is read after a lock must be the latest.
         self.run(if locked.is_some() {
-            "BEGIN"
+            "BEGIN ISOLATION LEVEL READ COMMITTED"
         } else {
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         })?;
         self.is_open = true;
-        let names = Vec::from_iter(
-            locked
-                .into_iter()
-                .flatten()
-                .filter(|it| !self.unlockable.contains(&it.name))
-                .map(|table| quoted(&table.name)),
-        );
-        if names.is_empty() {
-            Ok(())
-        } else {
-            self.run(&format!("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE", names.join(", ")))
+        let mut unlocked = Vec::new();
+        for Table { name, .. } in locked.into_iter().flatten() {
+            if self.unlockable.contains(name) {
+                unlocked.push(name.clone());
+            } else if !self.lock(name, "SHARE ROW EXCLUSIVE")? {
+                // The right to insert is enough for this, which shows others that it may do so.
+                self.lock(name, "ROW EXCLUSIVE")?;
+                unlocked.push(name.clone());
+            }
         }
+        Ok(unlocked)
+    }
+
+    fn exclude_writers(&mut self) -> Outcome<()> {
+        let mut table = String::new();
+        for _ in 0..LOOKS {
+            let contested = self.query(&Statement::plain(CONTESTED))?.concat();
+            let Some(Datum::Text(name)) = contested.into_iter().next() else { return Ok(()) };
+            table = name;
+            std::thread::sleep(PAUSE);
+        }
+        Err(format!("another transaction is changing {}, which this one has read", cite(&table)))
+    }
+
+    fn execute(&mut self, statement: &Statement) -> Outcome<u64> {
+        if !self.is_open {
+            return Err("the connection was lost".into());
+        }
+        let texts = texts(statement);
+        let changed = self.client()?.execute_typed(&statement.sql, &typed(&texts));
+        statement.check(changed.map_err(cause)?)
     }
 
     fn roll_back(&mut self) {
@@ -213,16 +262,9 @@ impl Engine for Postgres {
         self.is_open = false;
     }
 
-    fn prepare(&mut self, name: &str, statements: &[Statement]) -> Outcome<()> {
+    fn prepare(&mut self, name: &str) -> Outcome<()> {
         if !self.is_open {
             return Err("the connection was lost".into());
-        }
-        for statement in statements {
-            statement.check(
-                self.client()?
-                    .execute_typed(&statement.sql, &typed(&texts(statement)))
-                    .map_err(cause)?,
-            )?;
         }
         self.run(&format!("PREPARE TRANSACTION {}", Datum::Text(name.into())))
             .map(|()| self.is_open = false)

@@ -4,6 +4,7 @@ use emud_xquery::needs::{Comparison, Condition, Field, Literal, Step};
 
 use super::layout::{Group, Layout};
 use super::sql::{Datum, Statement, quoted};
+use super::sqlite::NUMBER_OF;
 use crate::schema::{Column, Dialect, Identity, Kind};
 
 /// A statement. Its rows have, for each access in turn, the key and then the layout's columns.
@@ -104,9 +105,11 @@ impl Writer<'_, '_> {
         let name = format!("t{at}.{}", quoted(&column.name));
         let output = self.output(at, column);
         match (self.layout.dialect, column.kind) {
-            (Dialect::Sqlite, Kind::Text | Kind::Spelled) => format!("{output} COLLATE BINARY"),
+            (Dialect::Sqlite, Kind::Numeral(_)) => format!("{NUMBER_OF}({name})"),
+            (Dialect::Sqlite, kind) if kind.is_textual() => format!("{output} COLLATE BINARY"),
             (Dialect::Sqlite, _) => output,
-            (Dialect::Postgres, Kind::Text) if !is_ordered => name,
+            // A database's own collation takes only the same bytes for equal, and most indexes have it.
+            (Dialect::Postgres, Kind::Text) if !is_ordered => format!("{name} COLLATE \"default\""),
             (Dialect::Postgres, Kind::Text | Kind::Spelled) => format!("{output} COLLATE \"C\""),
             (Dialect::Postgres, _) if column.declared == "real" => format!("{output}::float8"),
             (Dialect::Postgres, _) => name,
@@ -149,8 +152,11 @@ impl Writer<'_, '_> {
         Some(match condition {
             Condition::Compare(path, how, literals) => {
                 let column = column(path)?;
-                let value =
-                    self.value(at, column, !matches!(how, Comparison::Equal | Comparison::Unequal));
+                let is_ordered = !matches!(how, Comparison::Equal | Comparison::Unequal);
+                if is_ordered && column.kind.is_textual() && !layout.is_utf8 {
+                    return None;
+                }
+                let value = self.value(at, column, is_ordered);
                 let constants = literals
                     .iter()
                     .map(|it| self.constant(column, it))

@@ -8,45 +8,66 @@ use rusqlite::params_from_iter;
 
 use super::Outcome;
 use super::sql::{Datum, Engine, Statement, quoted};
-use super::sqlite::{PADDED, Sqlite, cause};
+use super::sqlite::{NUMERAL, Sqlite, UNTYPED, cause};
+use crate::schema::Kind;
 
 /// How many places a column's numbers are all written with in the file, or else 0.
-fn places(numbers: &[f64], numerals: &HashSet<&str>) -> usize {
-    let is_written = |places: usize, number: &f64| {
+fn places(numbers: &[f64], numerals: &HashSet<&str>) -> u8 {
+    let is_written = |places: u8, number: &f64| {
+        let places = usize::from(places);
         let text = format!("{:.places$}", number.abs());
         text.parse() == Ok(number.abs()) && numerals.contains(&*text)
     };
     (1..=9).rfind(|places| numbers.iter().all(|number| is_written(*places, number))).unwrap_or(0)
 }
 
-/// `text` is the file that `table` was read from.
-pub(crate) fn import(name: &str, table: &Table, text: &str) -> Outcome<Sqlite> {
+/// A number as it was written, if XQuery reads that as the same number, or does with a decimal
+/// point for its comma.
+fn numeral(number: f64, written: &str) -> Option<String> {
+    let pointed = written.replace(',', ".");
+    (pointed.parse() == Ok(number)).then_some(pointed)
+}
+
+/// `text` is the file that `table` was read from, and `cells` are its values as they are written.
+pub(crate) fn import(
+    name: &str,
+    table: &Table,
+    cells: &[Vec<String>],
+    text: &str,
+) -> Outcome<Sqlite> {
     let numerals: HashSet<&str> =
         text.split(|it: char| !it.is_ascii_digit() && it != '.').collect();
-    let definition = |(at, column): (usize, &String)| {
+    let kind = |at: usize| {
         let values = Vec::from_iter(
             table.rows.iter().map(|row| &row.values[at]).filter(|it| **it != Value::Null),
         );
-        let kind = match values.iter().map(|value| value.number()).collect::<Option<Vec<f64>>>() {
-            _ if values.is_empty() => String::new(),
-            Some(_) if values.iter().all(|it| matches!(it, Value::Int(_))) => {
-                format!("{PADDED}(18,0)")
-            }
-            Some(numbers) => format!("{PADDED}(18,{})", places(&numbers, &numerals)),
-            None => "TEXT".into(),
-        };
-        format!("{} {kind}", quoted(column))
+        match values.iter().map(|value| value.number()).collect::<Option<Vec<f64>>>() {
+            _ if values.is_empty() => Kind::Untyped,
+            Some(_) if values.iter().all(|it| matches!(it, Value::Int(_))) => Kind::Numeral(0),
+            Some(numbers) => Kind::Numeral(places(&numbers, &numerals)),
+            None => Kind::Untyped,
+        }
     };
-    let datum = |value: &Value| match value {
-        Value::Null => Datum::Null,
-        Value::Bool(truth) => Datum::Text(truth.to_string()),
-        Value::Int(number) => Datum::Integer(*number),
-        Value::Float(number) => Datum::Real(*number),
-        Value::Text(text) => Datum::Text(text.to_string()),
+    let kinds = Vec::from_iter((0..table.columns.len()).map(kind));
+    let definition = |(column, kind): (&String, &Kind)| match kind {
+        Kind::Numeral(places) => format!("{} {NUMERAL}(18,{places})", quoted(column)),
+        _ => format!("{} {UNTYPED}", quoted(column)),
+    };
+    let datum = |row: usize, column: usize| {
+        let value = &table.rows[row].values[column];
+        let plain = match value {
+            Value::Null => Datum::Null,
+            Value::Bool(truth) => Datum::Text(truth.to_string()),
+            Value::Int(number) => Datum::Integer(*number),
+            Value::Float(number) => Datum::Real(*number),
+            Value::Text(text) => Datum::Text(text.to_string()),
+        };
+        let written = || numeral(value.number()?, cells.get(row)?.get(column)?);
+        written().or_else(|| plain.text(kinds[column])).map_or(Datum::Null, Datum::Text)
     };
     let database = Sqlite::from_image(&[])?;
     let name = quoted(name);
-    let columns = Vec::from_iter(table.columns.iter().enumerate().map(definition));
+    let columns = Vec::from_iter(table.columns.iter().zip(&kinds).map(definition));
     let fill = || {
         database
             .connection
@@ -55,9 +76,10 @@ pub(crate) fn import(name: &str, table: &Table, text: &str) -> Outcome<Sqlite> {
             "INSERT INTO {name} VALUES ({})",
             vec!["?"; columns.len()].join(", ")
         ))?;
-        table.rows.iter().try_for_each(|row| {
-            insert.execute(params_from_iter(row.values.iter().map(datum))).map(drop)
-        })?;
+        for row in 0..table.rows.len() {
+            insert
+                .execute(params_from_iter((0..columns.len()).map(|column| datum(row, column))))?;
+        }
         database.connection.execute_batch("COMMIT")
     };
     fill().map_err(cause).map(|()| database)
@@ -114,7 +136,7 @@ impl Sheet {
         let mut lines = vec![Vec::from_iter(table.columns.iter().map(|column| cell(&column.name)))];
         for row in rows {
             let cells = row.iter().zip(&table.columns).map(|(value, column)| match value {
-                Datum::Text(text) => cell(text),
+                Datum::Text(text) if !column.kind.is_numeric() => cell(text),
                 _ => value.text(column.kind).unwrap_or_default(),
             });
             lines.push(cells.collect());

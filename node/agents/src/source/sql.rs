@@ -48,7 +48,10 @@ impl Datum {
             Self::Real(number) => (number + 0.0).to_string(),
             Self::Integer(number) => number.to_string(),
         };
-        let (Kind::Decimal(places @ 1..) | Kind::Number(places @ 1..)) = kind else {
+        let (Kind::Decimal(places @ 1..)
+        | Kind::Number(places @ 1..)
+        | Kind::Numeral(places @ 1..)) = kind
+        else {
             return Some(plain);
         };
         let (whole, fraction) = plain.split_once('.').unwrap_or((&plain, ""));
@@ -107,8 +110,9 @@ impl Statement {
         }
     }
 
-    pub(super) fn check(&self, changed: u64) -> Outcome<()> {
-        self.if_idle.clone().filter(|_| changed == 0).map_or(Ok(()), Err)
+    /// Passes on how many rows it has changed.
+    pub(super) fn check(&self, changed: u64) -> Outcome<u64> {
+        self.if_idle.clone().filter(|_| changed == 0).map_or(Ok(changed), Err)
     }
 }
 
@@ -132,6 +136,50 @@ impl Table {
             Identity::None => vec![(quoted("#"), "bigint", true)],
         }
     }
+
+    /// The condition that a row has this key.
+    pub(super) fn row(&self, statement: &mut Statement, dialect: Dialect, key: &RowKey) -> String {
+        let test = |((name, kind, _), value): ((String, &str, bool), &Datum)| {
+            let value = match (dialect, kind, value) {
+                (Dialect::Postgres, "tid", Datum::Integer(at)) => {
+                    Datum::Text(format!("({},{})", at >> 16, at & 0xffff))
+                }
+                _ => value.clone(),
+            };
+            let is_text = matches!(value, Datum::Text(_));
+            let test = format!("{name} = {}", statement.bind(dialect, value, kind));
+            // A key may tell apart what its column's collation does not.
+            if is_text && dialect == Dialect::Sqlite {
+                format!("{test} AND {test} COLLATE BINARY")
+            } else {
+                test
+            }
+        };
+        Vec::from_iter(self.key().into_iter().zip(&key.0).map(test)).join(" AND ")
+    }
+
+    /// Takes a key off the front of a row. PostgreSQL gives all as text, and an address as
+    /// `(block,offset)`.
+    pub(super) fn take_key(
+        &self,
+        dialect: Dialect,
+        values: &mut impl Iterator<Item = Datum>,
+    ) -> RowKey {
+        let address = |text: &str| {
+            let (block, offset) = text.trim_matches(['(', ')']).split_once(',')?;
+            Some(block.parse::<i64>().ok()? << 16 | offset.parse::<i64>().ok()?)
+        };
+        let part = |((_, kind, is_number), value)| match (dialect, &value) {
+            (Dialect::Postgres, Datum::Text(text)) if is_number => {
+                text.parse().map_or(value, Datum::Integer)
+            }
+            (Dialect::Postgres, Datum::Text(text)) if kind == "tid" => {
+                address(text).map_or(value, Datum::Integer)
+            }
+            _ => value,
+        };
+        RowKey(self.key().into_iter().zip(values).map(part).collect())
+    }
 }
 
 /// A connection to a database.
@@ -144,13 +192,20 @@ pub(super) trait Engine: Send {
     fn query(&mut self, statement: &Statement) -> Outcome<Vec<Vec<Datum>>>;
 
     /// Begins a transaction: one that locks these tables, or else one that only sees a snapshot.
-    fn begin(&mut self, locked: Option<&[&Table]>) -> Outcome<()>;
+    /// Returns the names of those that it could not lock.
+    fn begin(&mut self, locked: Option<&[&Table]>) -> Outcome<Vec<String>>;
+
+    /// Fails if another transaction is about to change what this one has read without a lock.
+    fn exclude_writers(&mut self) -> Outcome<()>;
+
+    /// Returns how many rows it has changed itself, without what its cascades and triggers have.
+    fn execute(&mut self, statement: &Statement) -> Outcome<u64>;
 
     /// Ends one that has not been prepared.
     fn roll_back(&mut self);
 
-    /// The rest are as in [`super::Source`].
-    fn prepare(&mut self, name: &str, statements: &[Statement]) -> Outcome<()>;
+    /// Prepares what has been executed. This and the rest are as in [`super::Source`].
+    fn prepare(&mut self, name: &str) -> Outcome<()>;
 
     fn recover(
         &mut self,

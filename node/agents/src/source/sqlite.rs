@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use emud_core::Disk;
 use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Batch, Connection, MAIN_DB, OpenFlags, ToSql, params_from_iter};
 
@@ -16,8 +17,13 @@ use crate::schema::{Column, Dialect, Identity, Kind, Table};
 pub(crate) const MAGIC: &[u8] = b"SQLite format 3\0";
 /// The table that holds the names of committed transactions.
 const COMMITS: &str = "emud_commits";
-/// The declared type of a CSV file's numbers, which are padded but never rounded.
-pub(super) const PADDED: &str = "PADDED_NUMBER";
+/// The declared types of a CSV file's columns. SQLite keeps both as text.
+pub(super) const NUMERAL: &str = "NUMERAL_TEXT";
+pub(super) const UNTYPED: &str = "UNTYPED_TEXT";
+/// That of its numbers in a working copy of release 0.1.0, which are padded but never rounded.
+const PADDED: &str = "PADDED_NUMBER";
+/// The function that reads a numeral. `CAST` may round the last digit otherwise than a query does.
+pub(super) const NUMBER_OF: &str = "number";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Sqlite {
@@ -25,6 +31,8 @@ pub(crate) struct Sqlite {
     /// Where a database that is held in memory is saved at each commit.
     image: Option<(Disk, String)>,
     prepared: Option<String>,
+    /// Once the transaction has executed something: the foreign keys that were broken before.
+    violations: Option<Vec<Vec<String>>>,
 }
 
 pub(super) fn cause(error: rusqlite::Error) -> String {
@@ -67,6 +75,8 @@ fn kind(declared: &str) -> Kind {
         size.split_once(',').map_or(Some(0), |it| it.1.trim().parse().ok()).unwrap_or(0).min(18)
     });
     match places {
+        _ if has(&[NUMERAL]) => Kind::Numeral(places.unwrap_or(0)),
+        _ if has(&[UNTYPED]) => Kind::Untyped,
         _ if has(&["INT"]) => Kind::Integer,
         _ if has(&["CHAR", "CLOB", "TEXT"]) => Kind::Text,
         _ if has(&["BLOB"]) => Kind::Binary,
@@ -80,6 +90,15 @@ fn kind(declared: &str) -> Kind {
 }
 
 impl Sqlite {
+    fn new(connection: Connection) -> Outcome<Self> {
+        let number = |call: &mut Context<'_>| {
+            Ok(call.get_raw(0).as_str().ok().and_then(Datum::number).unwrap_or(Datum::Null))
+        };
+        let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+        connection.create_scalar_function(NUMBER_OF, 1, flags, number).map_err(cause)?;
+        Ok(Self { connection, image: None, prepared: None, violations: None })
+    }
+
     /// A database in memory. Empty bytes give an empty one.
     pub(crate) fn from_image(bytes: &[u8]) -> Outcome<Self> {
         let mut connection = Connection::open_in_memory().map_err(cause)?;
@@ -91,7 +110,7 @@ impl Sqlite {
                 .deserialize_read_exact(MAIN_DB, &bytes[..], bytes.len(), false)
                 .map_err(cause)?;
         }
-        Ok(Self { connection, image: None, prepared: None })
+        Self::new(connection)
     }
 
     pub(crate) fn from_script(script: &str) -> Result<Self, (String, Option<usize>)> {
@@ -132,7 +151,7 @@ impl Sqlite {
     pub(crate) fn from_file(path: &std::path::Path, flags: OpenFlags) -> Outcome<Self> {
         let connection = Connection::open_with_flags(path, flags).map_err(cause)?;
         connection.busy_timeout(BUSY_TIMEOUT).map_err(cause)?;
-        Ok(Self { connection, image: None, prepared: None })
+        Self::new(connection)
     }
 
     /// Opens a file, which starts as `first` if it is not there.
@@ -249,7 +268,8 @@ impl Sqlite {
         self.roll_back();
         self.run("BEGIN IMMEDIATE")?;
         let statements = if self.is_committed(name)? { &[] } else { statements };
-        self.prepare(name, statements).inspect_err(|_| self.roll_back())
+        let executed = statements.iter().try_for_each(|it| self.execute(it).map(drop));
+        executed.and_then(|()| self.prepare(name)).inspect_err(|_| self.roll_back())
     }
 }
 
@@ -281,25 +301,33 @@ impl Engine for Sqlite {
         if rows.len() > MAX_ROWS { Err(too_many_rows()) } else { Ok(rows) }
     }
 
-    fn begin(&mut self, locked: Option<&[&Table]>) -> Outcome<()> {
-        self.run(if locked.is_some() { "BEGIN IMMEDIATE" } else { "BEGIN" })
+    fn begin(&mut self, locked: Option<&[&Table]>) -> Outcome<Vec<String>> {
+        self.run(if locked.is_some() { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
+        Ok(Vec::new())
+    }
+
+    /// Its one lock has done that.
+    fn exclude_writers(&mut self) -> Outcome<()> {
+        Ok(())
+    }
+
+    fn execute(&mut self, statement: &Statement) -> Outcome<u64> {
+        if self.violations.is_none() {
+            self.violations = Some(self.deferred_violations()?);
+        }
+        let parameters = params_from_iter(&statement.parameters);
+        statement.check(self.connection.execute(&statement.sql, parameters).map_err(cause)? as u64)
     }
 
     fn roll_back(&mut self) {
         self.prepared = None;
+        self.violations = None;
         // This fails only if no transaction is open.
         _ = self.run("ROLLBACK");
     }
 
-    fn prepare(&mut self, name: &str, statements: &[Statement]) -> Outcome<()> {
-        if !statements.is_empty() {
-            let before = self.deferred_violations()?;
-            for statement in statements {
-                let changed = self
-                    .connection
-                    .execute(&statement.sql, params_from_iter(&statement.parameters));
-                statement.check(changed.map_err(cause)? as u64)?;
-            }
+    fn prepare(&mut self, name: &str) -> Outcome<()> {
+        if let Some(before) = self.violations.take() {
             if let Some(broken) =
                 self.deferred_violations()?.iter().find(|row| !before.contains(row))
             {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use emud_world::cite;
-use emud_xquery::Typing;
 use emud_xquery::needs::Literal;
+use emud_xquery::{Typing, is_exact_numeral};
 
+use super::apply::{Targets, apply};
 use super::extract::Rows;
-use super::modify::Modifier;
 use super::sheet::Sheet;
 use super::sql::{Datum, Engine, RowKey, Statement, quoted};
 use super::{Extract, Layout, MAX_KEYS, Outcome, Reading, Source, Write, WriteSet};
@@ -24,7 +24,31 @@ pub(super) struct Tables {
     sheet: Option<Sheet>,
     /// Only what is shared. No other name ever gets into a statement, but for a key's.
     tables: Vec<Table>,
+    /// The keys of the rows that the transaction has read, by table.
     read: Vec<(String, Vec<RowKey>)>,
+    /// The tables that it could not lock, and what it has read of them.
+    unlocked: Vec<String>,
+    unlocked_reads: Vec<UnlockedRead>,
+}
+
+struct UnlockedRead {
+    table: String,
+    statement: Statement,
+    digest: u64,
+}
+
+/// What could not be locked must be as it was read, and nobody may be about to change it. By now
+/// the transaction holds all its locks everywhere, so it is serialisable as of this moment.
+fn validate(engine: &mut dyn Engine, reads: &[UnlockedRead]) -> Outcome<()> {
+    if !reads.is_empty() {
+        engine.exclude_writers()?;
+    }
+    for read in reads {
+        if digest(&engine.query(&read.statement)?) != read.digest {
+            return Err(format!("{} was changed after it had been read", cite(&read.table)));
+        }
+    }
+    Ok(())
 }
 
 fn statements(writes: &WriteSet) -> &[Statement] {
@@ -63,22 +87,19 @@ fn count(engine: &mut dyn Engine, table: &Table) -> Outcome<u64> {
     Ok(rows.concat().first().and_then(|it| it.text(Kind::Any)?.parse().ok()).unwrap_or(0))
 }
 
-/// PostgreSQL gives all as text, and an address as `(block,offset)`.
-fn row_key(dialect: Dialect, table: &Table, values: &mut impl Iterator<Item = Datum>) -> RowKey {
-    let address = |text: &str| {
-        let (block, offset) = text.trim_matches(['(', ')']).split_once(',')?;
-        Some(block.parse::<i64>().ok()? << 16 | offset.parse::<i64>().ok()?)
+fn is_utf8(engine: &mut dyn Engine) -> Outcome<bool> {
+    let (sql, name) = match engine.dialect() {
+        Dialect::Sqlite => ("PRAGMA encoding", "UTF-8"),
+        Dialect::Postgres => ("SHOW server_encoding", "UTF8"),
     };
-    let part = |((_, kind, is_number), value)| match (dialect, &value) {
-        (Dialect::Postgres, Datum::Text(text)) if is_number => {
-            text.parse().map_or(value, Datum::Integer)
-        }
-        (Dialect::Postgres, Datum::Text(text)) if kind == "tid" => {
-            address(text).map_or(value, Datum::Integer)
-        }
-        _ => value,
-    };
-    RowKey(table.key().into_iter().zip(values).map(part).collect())
+    Ok(engine.query(&Statement::plain(sql))?.concat() == [Datum::Text(name.into())])
+}
+
+/// The same for the same rows in any order.
+fn digest(rows: &[Vec<Datum>]) -> u64 {
+    let mut hashes = Vec::from_iter(rows.iter().map(emud_core::fingerprint));
+    hashes.sort_unstable();
+    emud_core::fingerprint(&hashes)
 }
 
 /// A column's values as constants, if they are few and each means just what its cell does.
@@ -87,7 +108,8 @@ fn literals<'a>(
     cells: impl Iterator<Item = &'a Option<String>>,
 ) -> Option<Vec<Literal>> {
     let literal = |text: &String| match kind.typing() {
-        Typing::Exact => text
+        Typing::Numeral if !is_exact_numeral(text) => None,
+        Typing::Exact | Typing::Numeral => text
             .bytes()
             .all(|it| it.is_ascii_digit() || b"-.".contains(&it))
             .then(|| Literal::Number(text.clone())),
@@ -104,19 +126,29 @@ impl Tables {
         shared: Option<BTreeMap<String, Vec<String>>>,
         sheet: Option<Sheet>,
     ) -> Self {
-        Self { engine, shared, sheet, tables: Vec::new(), read: Vec::new() }
+        Self {
+            engine,
+            shared,
+            sheet,
+            tables: Vec::new(),
+            read: Vec::new(),
+            unlocked: Vec::new(),
+            unlocked_reads: Vec::new(),
+        }
     }
 
     fn fetch(&mut self, fragment: &Fragment, locks: bool) -> Outcome<Reading> {
         let engine = &mut *self.engine;
         let tables = &self.tables;
-        let layout = Layout::new(engine.dialect(), tables, fragment);
+        let mut layout = Layout::new(engine.dialect(), tables, fragment);
+        layout.is_utf8 = is_utf8(engine)?;
         if let Some(slip) =
             layout.warnings.iter().find(|it| locks && it.contains(super::layout::NO_COLUMN))
         {
             return Err(slip.clone());
         }
-        engine.begin(
+        self.unlocked_reads.clear();
+        self.unlocked = engine.begin(
             locks.then(|| Vec::from_iter(layout.columns.keys().map(|at| &tables[*at]))).as_deref(),
         )?;
         let mut found = BTreeMap::<usize, BTreeMap<RowKey, Vec<Option<String>>>>::new();
@@ -134,12 +166,21 @@ impl Tables {
                 continue;
             }
             let mut own = vec![Vec::new(); group.accesses.len()];
-            for row in engine.query(&statement)? {
+            let yielded = engine.query(&statement)?;
+            let mut names = group.accesses.iter().map(|access| &tables[access.table].name);
+            if let Some(table) = names.find(|name| self.unlocked.contains(name)) {
+                self.unlocked_reads.push(UnlockedRead {
+                    table: table.clone(),
+                    statement: statement.clone(),
+                    digest: digest(&yielded),
+                });
+            }
+            for row in yielded {
                 let mut values = row.into_iter();
                 for (access, rows) in group.accesses.iter().zip(&mut own) {
                     let table = &tables[access.table];
                     let columns = &layout.columns[&access.table];
-                    let key = row_key(layout.dialect, table, &mut values);
+                    let key = table.take_key(layout.dialect, &mut values);
                     let cells = columns.iter().zip(&mut values);
                     let cells = cells.map(|(at, value)| value.text(table.columns[*at].kind));
                     rows.push((key, Vec::from_iter(cells)));
@@ -218,15 +259,18 @@ impl Source for Tables {
         reading
     }
 
-    fn prepare(&mut self, name: &str, writes: &[Write]) -> Outcome<WriteSet> {
-        let modifier =
-            Modifier { dialect: self.engine.dialect(), tables: &self.tables, read: &self.read };
-        if self.sheet.is_some() && writes.iter().any(|write| matches!(write, Write::AddTable(..))) {
-            return Err("a CSV file has only one table".into());
+    fn prepare(&mut self, name: &str, writes: &[Write]) -> Outcome<(WriteSet, u64)> {
+        let is_of_table =
+            |write: &Write| matches!(write, Write::AddTable(..) | Write::DropTable(_));
+        if self.sheet.is_some() && writes.iter().any(is_of_table) {
+            return Err("a CSV file has exactly one table".into());
         }
-        let all =
-            writes.iter().map(|write| modifier.statement(write)).collect::<Outcome<Vec<_>>>()?;
-        self.engine.prepare(name, &all).map(|()| WriteSet::Statements(all))
+        let engine = &mut *self.engine;
+        let targets = Targets::find(engine, &self.tables, &self.read, &self.unlocked, writes)?;
+        validate(engine, &self.unlocked_reads)?;
+        let (statements, changes) = apply(engine, &self.tables, targets, writes)?;
+        engine.prepare(name)?;
+        Ok((WriteSet::Statements(statements), changes))
     }
 
     fn recover(

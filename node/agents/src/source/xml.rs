@@ -91,10 +91,10 @@ impl Source for File {
         })
     }
 
-    fn prepare(&mut self, _name: &str, writes: &[Write]) -> Outcome<WriteSet> {
-        let [Write::Root(root)] = writes else {
+    fn prepare(&mut self, _name: &str, writes: &[Write]) -> Outcome<(WriteSet, u64)> {
+        let [Write::Root(root, changes)] = writes else {
             return if writes.is_empty() {
-                Ok(WriteSet::Document(None))
+                Ok((WriteSet::Document(None), 0))
             } else {
                 Err("an XML file has no tables".into())
             };
@@ -102,7 +102,7 @@ impl Source for File {
         let mut text = self.text.clone();
         text.replace_range(self.tree.root.clone(), root);
         parse(&text).map_err(|cause| format!("the file would not be well-formed: {cause}"))?;
-        Ok(WriteSet::Document(Some(text)))
+        Ok((WriteSet::Document(Some(text)), *changes))
     }
 
     fn recover(

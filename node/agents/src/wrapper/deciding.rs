@@ -7,13 +7,13 @@ use crate::agent::Serial;
 use crate::source::Outcome;
 
 impl Wrapper {
-    /// Becomes a backup coordinator, if there is room.
+    /// Becomes a backup coordinator, if it is still a member and there is room.
     pub(crate) fn back(&mut self, transaction: Serial, participants: Vec<NodeId>) -> Outcome<bool> {
-        let has_room = (self.ledger.bytes[1] as u64) < self.storage;
-        if has_room && !self.ledger.recorded.contains_key(&transaction) {
+        let agrees = !self.ledger.has_left && (self.ledger.bytes[1] as u64) < self.storage;
+        if agrees && !self.ledger.recorded.contains_key(&transaction) {
             self.ledger.write(Record::Backing(transaction, participants))?;
         }
-        Ok(has_room)
+        Ok(agrees)
     }
 
     /// As the backup, records an outcome unless there is one. Returns the one that stands, and if

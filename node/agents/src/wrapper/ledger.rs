@@ -11,7 +11,8 @@ use crate::catalog::Profile;
 use crate::source::WriteSet;
 use crate::tally;
 
-const JOURNAL: Journal = Journal { file: "agents.journal", magic: b"EMUDAGENTS", version: 1 };
+pub(super) const JOURNAL: Journal =
+    Journal { file: "agents.journal", magic: b"EMUDAGENTS", version: 2 };
 /// It is written anew at each start, and when it has grown to twice its size and this much more.
 const SLACK: usize = 1 << 20;
 
@@ -35,6 +36,8 @@ pub(crate) enum Record {
     Backing(Serial, Vec<NodeId>),
     /// As a backup it fixes the outcome.
     Recorded(Serial, bool),
+    /// Whether it has left the community.
+    Left(bool),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -42,6 +45,8 @@ pub(crate) struct PreparedWork {
     pub(crate) terms: Terms,
     pub(crate) writes: Vec<(String, WriteSet)>,
     pub(crate) clock: Clock,
+    /// How many rows they change.
+    pub(crate) changes: u64,
 }
 
 #[derive(Default)]
@@ -53,6 +58,7 @@ pub(crate) struct Ledger {
     failure: Option<String>,
     pub(crate) birth: u64,
     pub(crate) life: u32,
+    pub(crate) has_left: bool,
     pub(crate) met: BTreeMap<NodeId, Profile>,
     pub(crate) clocks: BTreeMap<String, Clock>,
     pub(crate) prepared: BTreeMap<Serial, PreparedWork>,
@@ -69,7 +75,10 @@ pub(crate) struct Ledger {
 impl Ledger {
     /// Reads it, and begins a new life. `birth` is used if it is new.
     pub(crate) fn open(disk: Disk, birth: u64) -> Result<Self, Unusable> {
-        let records = JOURNAL.read(&disk)?;
+        let records = match JOURNAL.read(&disk) {
+            Err(Unusable::Version(_, 1)) => super::upgrade::read_version_1(&disk)?,
+            records => records?,
+        };
         let mut ledger = Self { disk, birth, ..Self::default() };
         records.into_iter().for_each(|record| ledger.apply(record));
         ledger.life += 1;
@@ -80,20 +89,24 @@ impl Ledger {
         let outcomes = |all: &BTreeMap<Serial, bool>, record: fn(Serial, bool) -> Record| {
             Vec::from_iter(all.iter().map(|(serial, commits)| record(*serial, *commits)))
         };
-        let records: Vec<Record> = ([Record::Life(self.birth, self.life)].into_iter())
-            .chain(self.met.values().cloned().map(Record::Met))
-            .chain(
-                self.clocks
-                    .iter()
-                    .map(|(source, clock)| Record::Clock(source.clone(), clock.clone())),
-            )
-            .chain(outcomes(&self.applied, Record::Applied))
-            .chain(outcomes(&self.decided, Record::Decided))
-            .chain(outcomes(&self.recorded, Record::Recorded))
-            .chain(self.prepared.values().cloned().map(Record::Prepared))
-            .chain(self.proposed.values().cloned().map(Record::Proposed))
-            .chain(self.backing.iter().map(|(serial, all)| Record::Backing(*serial, all.clone())))
-            .collect();
+        let records: Vec<Record> =
+            [Record::Life(self.birth, self.life), Record::Left(self.has_left)]
+                .into_iter()
+                .chain(self.met.values().cloned().map(Record::Met))
+                .chain(
+                    self.clocks
+                        .iter()
+                        .map(|(source, clock)| Record::Clock(source.clone(), clock.clone())),
+                )
+                .chain(outcomes(&self.applied, Record::Applied))
+                .chain(outcomes(&self.decided, Record::Decided))
+                .chain(outcomes(&self.recorded, Record::Recorded))
+                .chain(self.prepared.values().cloned().map(Record::Prepared))
+                .chain(self.proposed.values().cloned().map(Record::Proposed))
+                .chain(
+                    self.backing.iter().map(|(serial, all)| Record::Backing(*serial, all.clone())),
+                )
+                .collect();
         JOURNAL.rewrite(&self.disk, &records).map(|bytes| self.bytes = [bytes; 2])
     }
 
@@ -121,6 +134,7 @@ impl Ledger {
         };
         match record {
             Record::Life(birth, life) => (self.birth, self.life) = (birth, life),
+            Record::Left(has_left) => self.has_left = has_left,
             Record::Met(profile) => _ = self.met.insert(profile.id, profile),
             Record::Clock(source, clock) => _ = self.clocks.insert(source, clock),
             Record::Prepared(prepared_work) => {

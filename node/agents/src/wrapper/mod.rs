@@ -3,6 +3,7 @@
 
 mod deciding;
 mod ledger;
+mod upgrade;
 mod voting;
 
 use std::collections::BTreeMap;
@@ -30,8 +31,8 @@ pub(crate) struct Wrapper {
     pub(crate) ledger: Ledger,
     slots: BTreeMap<String, Slot>,
     storage: u64,
-    /// Lines for the node's log.
-    pub(crate) remarks: Vec<String>,
+    /// Lines for the run's summary.
+    pub(crate) warnings: Vec<String>,
     /// Whether a schema has changed since it was last published.
     pub(crate) is_changed: bool,
 }
@@ -68,7 +69,7 @@ impl Wrapper {
             )
         };
         let slots = specs.into_iter().map(slot).collect();
-        let mut wrapper = Self { ledger, slots, storage, remarks: Vec::new(), is_changed: true };
+        let mut wrapper = Self { ledger, slots, storage, warnings: Vec::new(), is_changed: true };
         Vec::from_iter(wrapper.slots.keys().cloned()).iter().for_each(|name| wrapper.refresh(name));
         Ok(wrapper)
     }
@@ -103,7 +104,7 @@ impl Wrapper {
             }
             // The schema comes first, so that it shows nothing that is only prepared.
             let schema = own.describe();
-            self.remarks.extend(
+            self.warnings.extend(
                 own.recover(&family, prepared.as_ref().map(|(name, writes)| (&**name, *writes)))?,
             );
             slot.is_recovered = true;
@@ -114,7 +115,7 @@ impl Wrapper {
             (new, old) => new != old,
         };
         if let (true, Err(cause)) = (differs, &schema) {
-            self.remarks.push(format!("cannot use the source {}: {cause}", cite(source)));
+            self.warnings.push(format!("cannot use the source {}: {cause}", cite(source)));
         }
         self.is_changed = self.is_changed || differs;
         slot.offer.schema = schema;
@@ -129,6 +130,8 @@ impl Wrapper {
         }
         let reading = if is_late {
             Err("it has given the transaction up".into())
+        } else if self.ledger.has_left {
+            Err("its member has left the community".into())
         } else {
             self.execute(fragment, principal)
         };

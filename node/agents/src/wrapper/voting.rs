@@ -9,34 +9,33 @@ use crate::schema::Operation;
 use crate::source::{Outcome, Write, WriteSet};
 
 impl Wrapper {
-    /// Votes: `Ok(Err(reason))` is a no. The outer error is the ledger's.
-    pub(crate) fn prepare(&mut self, work: Work) -> Outcome<Outcome<()>> {
-        let transaction = work.terms.transaction;
-        if self.ledger.prepared.contains_key(&transaction)
-            || self.ledger.applied.get(&transaction) == Some(&true)
-        {
-            return Ok(Ok(()));
+    /// Votes: a yes has how many rows it changes, and `Ok(Err(reason))` is a no. The outer error is
+    /// the ledger's.
+    pub(crate) fn prepare(&mut self, work: Work) -> Outcome<Outcome<u64>> {
+        let Work { terms, shares, clock } = work;
+        let transaction = terms.transaction;
+        if let Some(prepared_work) = self.ledger.prepared.get(&transaction) {
+            return Ok(Ok(prepared_work.changes));
+        } else if self.ledger.applied.get(&transaction) == Some(&true) {
+            // It could not have been committed before its first vote was counted.
+            return Ok(Ok(0));
         }
-        let share = |(source, life, writes): (String, u32, Vec<Write>)| match self.prepare_share(
-            transaction,
-            &source,
-            life,
-            &writes,
-        ) {
-            Ok(writes) => Ok((source, writes)),
-            Err(cause) => Err(format!("{}: {cause}", cite(&source))),
-        };
-        match work.shares.into_iter().map(share).collect() {
-            Ok(writes) => self
-                .ledger
-                .write(Record::Prepared(PreparedWork {
-                    terms: work.terms,
-                    writes,
-                    clock: work.clock,
-                }))
-                .map(Ok),
-            Err(reason) => self.apply(transaction, false).map(|()| Err(reason)),
+        let mut prepared_work = PreparedWork { terms, writes: Vec::new(), clock, changes: 0 };
+        for (source, life, writes) in shares {
+            match self.prepare_share(transaction, &source, life, &writes) {
+                Ok((writes, changes)) => {
+                    prepared_work.writes.push((source, writes));
+                    prepared_work.changes += changes;
+                }
+                Err(cause) => {
+                    self.apply(transaction, false)?;
+                    return Ok(Err(format!("{}: {cause}", cite(&source))));
+                }
+            }
         }
+        let changes = prepared_work.changes;
+        self.ledger.write(Record::Prepared(prepared_work))?;
+        Ok(Ok(changes))
     }
 
     fn prepare_share(
@@ -45,7 +44,7 @@ impl Wrapper {
         source: &str,
         life: u32,
         writes: &[Write],
-    ) -> Outcome<WriteSet> {
+    ) -> Outcome<(WriteSet, u64)> {
         let name = self.name(source, transaction);
         let slot = self
             .slots
@@ -53,11 +52,7 @@ impl Wrapper {
             .filter(|slot| slot.holder == Some(transaction) && life == self.ledger.life);
         let slot = slot.ok_or("its lock was lost, to a time-out or a crash")?;
         let operation = |write: &Write| {
-            if matches!(write, Write::AddTable(..) | Write::AddColumn(..)) {
-                Operation::Schema
-            } else {
-                Operation::Update
-            }
+            if write.is_of_schema() { Operation::Schema } else { Operation::Update }
         };
         if let Some(refused) =
             writes.iter().map(operation).find(|it| slot.offer.refused.contains(it))

@@ -25,7 +25,7 @@ impl Database {
         Some(Self { url: url(&name), client })
     }
 
-    fn number(&mut self, sql: &str) -> i64 {
+    pub(crate) fn number(&mut self, sql: &str) -> i64 {
         self.client.query_one(sql, &[]).unwrap().get(0)
     }
 
@@ -122,6 +122,9 @@ fn a_server_that_is_not_there_is_named_and_the_other_sources_work() {
     let mut talk = stage.start();
     talk.refuses(1, r#"doc("bank")/account"#, "`bank` on m0: ");
     assert_eq!(talk.get(1, r#"count(doc("lab")/test/row)"#), ["4"]);
+    let marks = talk.run.counters("agents")[0].keys();
+    let warnings = Vec::from_iter(marks.filter_map(|it| it.strip_prefix(emud_core::WARNING_MARK)));
+    assert!(matches!(warnings[..], [only] if only.starts_with("cannot use the source `bank`: ")));
 }
 
 #[test]

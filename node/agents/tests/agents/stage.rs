@@ -158,6 +158,14 @@ impl Talk<'_> {
         );
     }
 
+    /// The `changes` of an update that is committed.
+    #[track_caller]
+    pub(crate) fn changes(&mut self, node: u32, text: &str) -> u64 {
+        let answer = self.ask(node, text);
+        assert_eq!(answer.status, AnswerStatus::Complete, "{text}: {answer:?}");
+        answer.details["changes"].as_u64().unwrap()
+    }
+
     pub(crate) fn act(&mut self, after: f64, action: Action) {
         self.run.act(Time::from_seconds(self.now + after), action);
     }

@@ -21,6 +21,8 @@ fn change(verb: &Verb, target: &Node, values: &[Items]) -> Result<Change, String
         Verb::Rename(prefixes) => Change::Rename(computed_name(&values[0], prefixes, kind)?),
         Verb::AddTable(name, columns) => Change::AddTable(name.clone(), columns.clone()),
         Verb::AddColumn(column) => Change::AddColumn(column.clone()),
+        Verb::DropTable(name) => Change::DropTable(name.clone()),
+        Verb::DropColumn(name) => Change::DropColumn(name.clone()),
     };
     let refusal = match &change {
         Change::Insert(Place::First | Place::Last, _)
@@ -35,6 +37,8 @@ fn change(verb: &Verb, target: &Node, values: &[Items]) -> Result<Change, String
             return Ok(change);
         }
         Change::AddTable(..) => "a table is added to a document, such as `doc(\"clinic\")`",
+        Change::DropTable(_) if kind == Kind::Document => return Ok(change),
+        Change::DropTable(_) => "a table is dropped from a document, such as `doc(\"clinic\")`",
         _ if kind == Kind::Document => "this cannot be done to a whole document",
         Change::Insert(Place::Before | Place::After, nodes)
             if is_attribute(target) || nodes.iter().any(is_attribute) =>

@@ -48,6 +48,12 @@ impl Parser<'_> {
         } else if self.take_all(&["add", "column"]) {
             let column = self.column(false)?;
             (Verb::AddColumn(column), vec![self.expect("to").and_then(|()| self.single())?])
+        } else if self.take_all(&["drop", "table"]) {
+            let name = self.identifier()?;
+            (Verb::DropTable(name), vec![self.expect("from").and_then(|()| self.single())?])
+        } else if self.take_all(&["drop", "column"]) {
+            let name = self.identifier()?;
+            (Verb::DropColumn(name), vec![self.expect("from").and_then(|()| self.single())?])
         } else {
             return Ok(None);
         };
