@@ -13,7 +13,9 @@ use self::verdicts::{EMUD, metric, row};
 
 /// The events a second that the Planet is offered.
 const RATES: [f64; 3] = [500e3, 1e6, 4e6];
-const SECONDS: f64 = 6.0;
+const SECONDS: f64 = 8.0;
+/// Sources hold their first events back for a subscription of time 0, which would count as latency.
+const START: f64 = 2.0;
 
 fn run(folder: &Path, scenario: &str) -> Value {
     let path = folder.join("scenario.yaml");
@@ -95,11 +97,11 @@ fn throughput(folder: &Path) -> bool {
             "duration: {SECONDS}s\nnodes:
   app: {{at: [0, 0], protocols: {{solar: {{star: true, planet: false}}}}}}
   planet: {{at: [9, 0], protocols: {{solar: {{sources: {{/t: {{every: {}ns}}}}}}}}}}
-workload: {{solar: {{applications: 1, start: 0s, from: [app], trees: [{{filter: n % 10000 = 0, from: {{transform: {{n: n, f: value * 1.8 + 32}}, from: {{filter: value >= 0, from: /t}}}}}}]}}}}",
+workload: {{solar: {{applications: 1, start: {START}s, from: [app], trees: [{{filter: n % 10000 = 0, from: {{transform: {{n: n, f: value * 1.8 + 32}}, from: {{filter: value >= 0, from: /t}}}}}}]}}}}",
             1e9 / rate
         ));
         let of = |name: &str| metric(&summary, &format!("solar.{name}"));
-        let handled = of("delivered") * 1e4 / (SECONDS - of("time_to.subscribe.max"));
+        let handled = of("delivered") * 1e4 / (SECONDS - START - of("time_to.subscribe.max"));
         let latency = of("latency.p99");
         println!("  offered {rate:.0} a second: {handled:.0} handled, p99 latency {:.1} ms", latency * 1e3);
         handled

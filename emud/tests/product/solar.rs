@@ -138,3 +138,27 @@ fn the_client_librarys_example_subscribes_and_publishes_from_inside_a_node() {
     desk.wait_for("out/logs/laptop.log", " at /lab/room-");
     run.interrupt();
 }
+
+#[test]
+fn http_from_another_node_needs_the_key_which_the_results_hide() {
+    let Some(desk) = desk_with(&["curl"]) else { return };
+    let curl = "curl -s -o /dev/null -w '%{http_code} ' --retry 30 --retry-delay 1 --retry-all-errors \
+        http://hub:8080/solar -d 'PUBLISH /a {v: 1}'";
+    let scenario = format!(
+        "nodes:
+  hub: {{at: [0, 0], protocols: {{solar: {{key: open-sesame, http: 8080}}}}}}
+  guest:
+    at: [1, 0]
+    command: >
+      {curl}; {curl} -u :wrong; {curl} -u :open-sesame;
+      {curl} -H 'Authorization: Bearer open-sesame'; echo done; sleep 600
+"
+    );
+    let run = desk.start(&scenario);
+    desk.wait_for("out/logs/guest.log", "done");
+    run.interrupt();
+    assert!(desk.read("out/logs/guest.log").contains("401 401 200 200 done"));
+    for file in ["out/summary.json", "out/report.html"] {
+        assert!(!desk.read(file).is_empty() && !desk.read(file).contains("open-sesame"), "{file}");
+    }
+}

@@ -16,6 +16,7 @@ pub struct Inputs {
     /// The most events that wait for one connection, or for one client.
     pub(crate) queue: usize,
     pub(crate) http: Option<u16>,
+    pub(crate) key: Option<String>,
     pub(crate) sources: Vec<Source>,
     /// The names that it keeps defined, each with its tree.
     pub(crate) names: Vec<(String, String)>,
@@ -30,6 +31,8 @@ pub(crate) struct System {
     pub(crate) members: BTreeMap<NodeId, String>,
     pub(crate) shares: bool,
     pub(crate) patience: Duration,
+    /// How far a flood goes.
+    pub(crate) hops: u8,
     /// The seconds from midnight to time 0.
     pub(crate) clock: f64,
 }

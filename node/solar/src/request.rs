@@ -3,7 +3,7 @@
 use emud_world::cite;
 
 use crate::event::Attributes;
-use crate::names::check_name;
+use crate::names::parse_name;
 use crate::tree::{self, Graph, Mode};
 
 pub(crate) enum Request {
@@ -29,10 +29,10 @@ impl Request {
             ("UNSUBSCRIBE", id) => Ok(Self::Unsubscribe(id.into())),
             ("PUBLISH", _) => {
                 let (name, event) = first_word(rest);
-                check_name(name)?;
+                let name = parse_name(name)?;
                 let attributes = tree::attributes(&tree::read(event)?)
-                    .map_err(|cause| format!("in the event for {}: {cause}", cite(name)))?;
-                Ok(Self::Publish(name.into(), attributes))
+                    .map_err(|cause| format!("in the event for {}: {cause}", cite(&name)))?;
+                Ok(Self::Publish(name, attributes))
             }
             _ => tree::parse(text, None, salt).map(|(graph, mode)| Self::Subscribe(graph, mode)),
         }

@@ -16,6 +16,7 @@ emud_core::counters! {
     FAULTS = "operator_faults",
     LOST = "nodes_lost",
     MALFORMED = "malformed",
+    UNAUTHENTIC = "unauthentic",
 }
 
 emud_core::counters! {

@@ -25,16 +25,19 @@ pub(crate) struct Feed {
     pub(crate) life: Time,
 }
 
-/// The version of a batch's layout. As its first byte, it also lets one be sent without `deflate`.
+/// What one node sends to another, or floods.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Format {
-    First,
+pub(crate) enum Packet {
+    Batch(Batch),
+    /// The Star has not heard from these for a while. This and its answer are flooded, so that
+    /// they need no route.
+    RollCall(Vec<NodeId>),
+    Present,
 }
 
 /// A piece of a connection.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Batch {
-    pub(crate) format: Format,
     /// When the connection was opened. Of two, the later one holds.
     pub(crate) session: Time,
     pub(crate) number: u64,
@@ -60,8 +63,9 @@ pub(crate) enum Flow {
     /// The sender has its first reader of a stream, or has lost its last.
     Open(StreamId),
     Close(StreamId),
-    /// Asks for a place in a stream, and says whether the state is wanted.
-    Pull(StreamId, Token, bool),
+    /// Asks for a place in a stream, and says whether the state is wanted. With a time, the reader
+    /// has been waiting since then for a name that it has only now learnt of.
+    Pull(StreamId, Token, bool, Option<Time>),
     Push(Token, Push),
 }
 
@@ -80,6 +84,8 @@ pub(crate) enum Report {
     Source(Entry),
     Subscribe(StreamId, Graph),
     Unsubscribe(StreamId),
+    /// Its first orders are carried out, and all of its streams are in place.
+    Settled,
 }
 
 /// From the Star.
@@ -95,6 +101,11 @@ pub(crate) enum Order {
     Refuse(StreamId, String),
     /// What a node had before this time is gone.
     Lost(NodeId, Time),
+    /// The Planets are being told of these sources of the node's. It follows the other orders.
+    Known(Vec<StreamId>),
+    /// All nodes have settled, so sources that wait for that may publish. Says whether they have all
+    /// waited for this node.
+    Begin(bool),
 }
 
 impl Message {

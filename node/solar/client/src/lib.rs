@@ -2,10 +2,12 @@
 //! `examples/thermostat.rs` does both.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -23,6 +25,10 @@ pub enum Error {
     /// The node or the Star refused, for this reason.
     #[error("{0}")]
     Refused(String),
+    /// The node has the event, but the Star has not confirmed its source. Publishing it again
+    /// could repeat it.
+    #[error("{0}")]
+    Unconfirmed(String),
 }
 
 /// A set of typed attributes.
@@ -67,27 +73,47 @@ struct Page {
 }
 
 /// The way to one node.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub struct Client {
     node: SocketAddr,
+    /// The header that bears the key, or nothing.
+    authorization: &'static str,
+}
+
+/// Without the key.
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("node", &self.node).finish_non_exhaustive()
+    }
 }
 
 impl Client {
     /// For the node at this address, such as `([127, 0, 0, 1], 8080)` within its namespace.
     pub fn new(node: impl Into<SocketAddr>) -> Self {
-        Self { node: node.into() }
+        Self { node: node.into(), authorization: "" }
+    }
+
+    /// With the node's `key`, which a program on another node needs. A client is copied freely, so
+    /// the key stays in memory until the program ends: make one client, and keep it.
+    #[must_use]
+    pub fn with_key(self, key: &str) -> Self {
+        let header =
+            format!("Authorization: Basic {}\r\n", BASE64_STANDARD.encode(format!(":{key}")));
+        Self { authorization: header.leak(), ..self }
     }
 
     /// In HTTP/1.0, whose response is all that comes until the connection closes.
     fn call<T: DeserializeOwned>(self, method: &str, target: &str, body: &str) -> Result<T, Error> {
         let mut stream = TcpStream::connect_timeout(&self.node, TIMEOUT)?;
         stream.set_read_timeout(Some(TIMEOUT))?;
-        stream.write_all(
-            format!("{method} {target} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len())
-                .as_bytes(),
-        )?;
+        let headers = format!("{}Content-Length: {}\r\n", self.authorization, body.len());
+        stream
+            .write_all(format!("{method} {target} HTTP/1.0\r\n{headers}\r\n{body}").as_bytes())?;
         let mut response = String::new();
         stream.read_to_string(&mut response)?;
+        if response.split(' ').nth(1) == Some("401") {
+            return Err(Error::Refused("the node needs its key: see `Client::with_key`".into()));
+        }
         let json: Value =
             serde_json::from_str(response.split_once("\r\n\r\n").map_or("", |it| it.1))
                 .map_err(io::Error::other)?;
@@ -98,11 +124,13 @@ impl Client {
     }
 
     /// Publishes an event, which is a JSON object. A name that is new becomes a source on the node.
+    /// After `Ok`, every subscription that stood gets the event or a gap.
     pub fn publish(self, name: &str, event: &Value) -> Result<(), Error> {
         if name.contains(char::is_whitespace) {
             return Err(Error::Refused(format!("`{name}` is no name")));
         }
-        self.call::<Value>("POST", "/solar", &format!("PUBLISH {name} {event}")).map(drop)
+        let receipt: Value = self.call("POST", "/solar", &format!("PUBLISH {name} {event}"))?;
+        receipt["warning"].as_str().map_or(Ok(()), |cause| Err(Error::Unconfirmed(cause.into())))
     }
 
     /// Subscribes to a tree, in YAML or JSON. It waits until the subscription is in place, so

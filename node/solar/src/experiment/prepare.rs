@@ -11,7 +11,7 @@ use super::settings::Settings;
 use super::workload::Workload;
 use super::{NAME, Solar, sources};
 use crate::inputs::{Inputs, System};
-use crate::names::check_name;
+use crate::names::parse_name;
 use crate::request::Request;
 use crate::tree;
 
@@ -47,6 +47,7 @@ fn system(scenario: &Scenario, groups: &[(&Group, Settings)]) -> Result<Option<S
             .collect(),
         shares: own.sharing.as_ref().is_none_or(|it| it.value),
         patience: own.patience.as_ref().map_or(Duration::from_secs(5), |it| it.0),
+        hops: scenario.network.hops,
         clock: scenario.clock.0.as_secs_f64(),
     }))
 }
@@ -66,7 +67,7 @@ fn inputs(
     let mut names = Vec::new();
     for (written, Phrase(text)) in &settings.names {
         let name = written.replace("{node}", &node.name);
-        check_name(&name).map_err(|cause| written.fault(cause))?;
+        let name = parse_name(&name).map_err(|cause| written.fault(cause))?;
         tree::parse(text, Some(&name), 0).map_err(|cause| text.fault(cause))?;
         names.push((name, text.value.clone()));
     }
@@ -76,6 +77,7 @@ fn inputs(
         is_planet: settings.planet.unwrap_or(true),
         queue: settings.queue.as_ref().map_or(10_000, |it| it.value),
         http,
+        key: settings.key.clone(),
         sources: settings
             .sources
             .iter()
@@ -98,6 +100,15 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
     }
     let key = Key { names: scenario.nodes.iter().map(|node| node.name.clone()).collect() };
     let Some(system) = system(scenario, &groups)? else { return Ok(key) };
+    let star = groups.iter().find(|it| it.0.members.contains(&system.star));
+    let star_key = star.and_then(|it| it.1.key.as_ref());
+    for (group, _) in groups.iter().filter(|it| it.1.key.as_ref() != star_key) {
+        let warning = format!(
+            "solar: `{}` is kept out, since its `key` is not the Star's",
+            group.name.as_str()
+        );
+        setup.warnings().push(warning);
+    }
     let workload = scenario
         .workload
         .get(NAME)

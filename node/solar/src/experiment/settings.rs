@@ -31,11 +31,13 @@ pub struct Settings {
     pub(super) names: IndexMap<Located<String>, Phrase>,
     /// The port on which programs subscribe and publish.
     pub(super) http: Option<Located<u16>>,
+    /// Nodes talk only to those with the same key, and HTTP from another node needs it. None by default.
+    pub(super) key: Option<String>,
     /// The most events that wait for one connection or one client. 10,000 by default.
     pub(super) queue: Option<Located<usize>>,
     /// Whether equal sub-trees are run once. True by default.
     pub(super) sharing: Option<Located<bool>>,
-    /// How long a node may be silent before it is taken for lost. 5s by default.
+    /// How long a neighbour may be silent before it is taken for lost. Each further hop adds a fifth. 5s by default.
     pub(super) patience: Option<Located<Period>>,
 }
 

@@ -7,7 +7,7 @@ use emud_world::{Fault, Table, Time, Value, cite};
 
 use super::settings;
 use crate::inputs::{Source, Supply};
-use crate::names::{Term, check_name};
+use crate::names::{Term, parse_name};
 
 const MAX_REPORTS: f64 = 1_000_000.0;
 
@@ -20,8 +20,7 @@ pub(super) fn read(
     scenario: &Scenario,
     warnings: &mut Vec<String>,
 ) -> Result<Source, Fault> {
-    let own = name.replace("{node}", &node.name);
-    check_name(&own).map_err(|cause| name.fault(cause))?;
+    let own = parse_name(&name.replace("{node}", &node.name)).map_err(|cause| name.fault(cause))?;
     let written: settings::Source = match setting.text() {
         Some(_) => settings::Source { file: Some(setting.decode()?), ..Default::default() },
         None => setting.decode()?,

@@ -1,6 +1,7 @@
 //! The tree of names. The Star keeps it, and every Planet has a copy.
 
 mod resolve;
+mod selection;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,6 +10,7 @@ use emud_world::cite;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::resolve::{Knowledge, Resolver};
+pub(crate) use self::selection::Test;
 use crate::event::Body;
 use crate::wire::{Feed, StreamId};
 
@@ -56,8 +58,9 @@ pub(crate) enum Term {
 impl Term {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         match text.split_once("@/") {
-            Some((attribute, name)) => check_name(&format!("/{name}"))
-                .map(|()| Self::Latest(attribute.into(), format!("/{name}"))),
+            Some((attribute, name)) => {
+                Ok(Self::Latest(attribute.into(), parse_name(&format!("/{name}"))?))
+            }
             None => Ok(Self::Fixed(text.into())),
         }
     }
@@ -67,19 +70,15 @@ impl Term {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Selector {
     Pattern(String),
-    Attributes(Vec<(String, Term)>),
+    Attributes(Vec<Test>),
 }
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let test = |(name, term): &(String, Term)| match term {
-            Term::Fixed(value) => format!("{name}={value}"),
-            Term::Latest(attribute, of) => format!("{name}={attribute}@{of}"),
-        };
         match self {
             Self::Pattern(pattern) => f.write_str(pattern),
             Self::Attributes(tests) => {
-                write!(f, "[{}]", Vec::from_iter(tests.iter().map(test)).join(", "))
+                write!(f, "[{}]", Vec::from_iter(tests.iter().map(Test::to_string)).join(", "))
             }
         }
     }
@@ -89,14 +88,20 @@ fn is_letter(letter: char) -> bool {
     letter.is_alphanumeric() || "-_.".contains(letter)
 }
 
-pub(crate) fn check_pattern(text: &str) -> Result<(), String> {
+/// A trailing slash makes no difference to a name.
+fn without_slash(text: &str) -> &str {
+    text.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(text)
+}
+
+pub(crate) fn parse_pattern(text: &str) -> Result<String, String> {
+    let pattern = without_slash(text);
     let is_fine = |part: &str| {
         !part.is_empty()
             && part.matches('*').count() <= 1
             && part.chars().all(|it| is_letter(it) || it == '*')
     };
-    match text.strip_prefix('/') {
-        Some(parts) if text.len() <= 255 && parts.split('/').all(is_fine) => Ok(()),
+    match pattern.strip_prefix('/') {
+        Some(parts) if pattern.len() <= 255 && parts.split('/').all(is_fine) => Ok(pattern.into()),
         Some(_) => Err(format!(
             "{} is no name: each part has letters, digits, `-`, `_`, `.` and at most one `*`",
             cite(text)
@@ -105,12 +110,12 @@ pub(crate) fn check_pattern(text: &str) -> Result<(), String> {
     }
 }
 
-pub(crate) fn check_name(text: &str) -> Result<(), String> {
-    check_pattern(text)?;
+pub(crate) fn parse_name(text: &str) -> Result<String, String> {
+    let name = parse_pattern(text)?;
     if text.contains('*') {
         Err(format!("{} has a wildcard, which only a subscription may", cite(text)))
     } else {
-        Ok(())
+        Ok(name)
     }
 }
 
@@ -125,11 +130,11 @@ pub(crate) struct Template(String);
 
 impl Template {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let template = Self(text.into());
+        let template = Self(without_slash(text).into());
         let sample = template.fill(|attribute| {
             (!attribute.is_empty() && attribute.chars().all(is_letter)).then(|| "x".into())
         });
-        match sample.filter(|sample| check_pattern(sample).is_ok()) {
+        match sample.filter(|sample| parse_pattern(sample).as_ref() == Ok(sample)) {
             Some(_) => Ok(template),
             None => Err(format!(
                 "{} is no name with attributes in braces, such as `/lab/{{floor}}/{{room}}`",

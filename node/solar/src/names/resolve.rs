@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Directory, Entry, Role, Selector, Term};
+use super::{Directory, Entry, Role, Selector, Term, Test};
 use crate::event::Event;
 use crate::wire::StreamId;
 
@@ -144,20 +144,16 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn has(&mut self, entry: &Entry, tests: &[(String, Term)]) -> bool {
-        let own = |(name, wanted): &(String, Term)| {
-            Some((
-                entry.label.attributes.iter().find(|it| it.0 == *name)?.1.clone(),
-                wanted.clone(),
-            ))
-        };
-        let Some(mut pairs) = tests.iter().map(own).collect::<Option<Vec<_>>>() else {
-            return false;
-        };
+    fn has(&mut self, entry: &Entry, tests: &[Test]) -> bool {
+        let own = |test: &Test| entry.label.attributes.iter().find(|it| it.0 == test.attribute);
+        let pairs = tests.iter().map(|test| Some((&own(test)?.1, test)));
+        let Some(mut pairs) = pairs.collect::<Option<Vec<_>>>() else { return false };
         // What is fixed comes first, so that no context is followed in vain.
-        pairs.sort_by_key(|pair| !matches!(pair, (Term::Fixed(_), Term::Fixed(_))));
-        pairs.iter().all(|(own, wanted)| match (self.value(own), self.value(wanted)) {
-            (Some(own), Some(wanted)) => own.is_some() && own == wanted,
+        pairs.sort_by_key(|(own, test)| {
+            !matches!((own, &test.value), (Term::Fixed(_), Term::Fixed(_)))
+        });
+        pairs.iter().all(|(own, test)| match (self.value(own), self.value(&test.value)) {
+            (Some(own), Some(wanted)) => own.zip(wanted).is_some_and(|it| test.holds(&it.0, &it.1)),
             _ => true,
         })
     }

@@ -3,8 +3,9 @@
 use emud_core::{Answer, Context};
 use emud_world::{Time, Value, cite};
 
-use super::Node;
 use super::notice::{Notice, table};
+use super::receipts::Asker;
+use super::{Node, opening};
 use crate::event::{Attributes, Item, Push, text};
 use crate::operator::Outcome;
 use crate::planet::Delivery;
@@ -13,6 +14,8 @@ use crate::tally;
 use crate::tree::{self, Graph, Mode};
 use crate::wire::{Feed, Report, StreamId};
 
+const LATE: &str = "the sources began before this subscription was in place";
+
 /// Where a subscription's notices go.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Outlet {
@@ -20,6 +23,14 @@ pub(super) enum Outlet {
     Mailbox,
     /// A workload's events are only counted and timed.
     Nowhere,
+}
+
+/// What has come of a request.
+pub(super) enum Reply {
+    Rows(Vec<Attributes>),
+    Subscription,
+    /// The asker gets a receipt.
+    Publication,
 }
 
 pub(super) struct Application {
@@ -34,6 +45,8 @@ pub(super) struct Application {
     warning: Option<String>,
     is_bound: bool,
     is_flowing: bool,
+    /// Whether it is of time 0, and the sources have begun without it.
+    is_late: bool,
     fault: Option<String>,
 }
 
@@ -53,7 +66,6 @@ impl Node {
         (graph, mode): (Graph, Option<Mode>),
         outlet: Outlet,
     ) {
-        self.report(cx, Report::Subscribe(sink, graph.clone()));
         let (warning, is_bound, is_flowing, fault) = Default::default();
         self.applications.insert(
             sink,
@@ -67,9 +79,40 @@ impl Node {
                 warning,
                 is_bound,
                 is_flowing,
+                is_late: false,
                 fault,
             },
         );
+        match self.opening.as_mut().filter(|_| mode == Some(Mode::Once)) {
+            Some(opening) => opening.subscriptions.push(sink),
+            None => self.report_subscription(cx, sink),
+        }
+    }
+
+    pub(super) fn report_subscription(&mut self, cx: &mut Context<'_>, sink: StreamId) {
+        if let Some(application) = self.applications.get(&sink) {
+            self.report(cx, Report::Subscribe(sink, application.graph.clone()));
+        }
+    }
+
+    /// The subscriptions of time 0 get a gap, as soon as they are in place.
+    pub(super) fn note_late_start(&mut self, cx: &mut Context<'_>) {
+        let mut flowing = Vec::new();
+        for (sink, application) in &mut self.applications {
+            if application.is_flowing && opening::is_first(application.asked) {
+                flowing.push(*sink);
+            } else {
+                application.is_late = opening::is_first(application.asked);
+            }
+        }
+        for sink in flowing {
+            self.tell(cx, sink, Notice::Gap(LATE.into()));
+        }
+    }
+
+    /// Whether the Star has answered all that go on for a while.
+    pub(super) fn are_applications_bound(&self) -> bool {
+        self.applications.values().all(|it| it.is_bound || it.mode == Some(Mode::Once))
     }
 
     pub(super) fn define(&mut self, cx: &mut Context<'_>, name: &str, tree: &str) {
@@ -82,38 +125,42 @@ impl Node {
 
     /// In the order in which they were made.
     pub(super) fn subscriptions(&self) -> Vec<(StreamId, Graph)> {
-        let mut all = Vec::from_iter(&self.applications);
+        let is_held = |sink| self.opening.iter().any(|it| it.subscriptions.contains(sink));
+        let mut all = Vec::from_iter(self.applications.iter().filter(|it| !is_held(it.0)));
         all.sort_by_key(|it| it.1.serial);
         all.into_iter().map(|(sink, it)| (*sink, it.graph.clone())).collect()
     }
 
-    /// Returns the rows of an answer that is there at once, which that of a subscription is not.
     pub(super) fn request(
         &mut self,
         cx: &mut Context<'_>,
         id: &str,
         text: &str,
         outlet: Outlet,
-    ) -> Outcome<Option<Vec<Attributes>>> {
+        asker: Asker,
+    ) -> Outcome<Reply> {
         let (sink, salt) = self.next_sink();
-        match Request::parse(text, salt).inspect_err(|_| cx.count(tally::REFUSED, 1))? {
+        Ok(match Request::parse(text, salt).inspect_err(|_| cx.count(tally::REFUSED, 1))? {
             Request::Subscribe(graph, mode) => {
-                self.subscribe(cx, sink, id, (graph, Some(mode)), outlet)
+                self.subscribe(cx, sink, id, (graph, Some(mode)), outlet);
+                Reply::Subscription
             }
             Request::Unsubscribe(other) => {
-                return self.unsubscribe(cx, &other).map(|()| Some(Vec::new()));
+                self.unsubscribe(cx, &other)?;
+                Reply::Rows(Vec::new())
             }
             Request::Publish(name, attributes) => {
-                return self.publish(cx, &name, attributes).map(|()| Some(Vec::new()));
+                self.publish(cx, &name, attributes, asker)?;
+                Reply::Publication
             }
-            Request::Operators => return Ok(Some(self.operators())),
-        }
-        Ok(None)
+            Request::Operators => Reply::Rows(self.operators()),
+        })
     }
 
     pub(super) fn ask(&mut self, cx: &mut Context<'_>, id: &str, text: &str, outlet: Outlet) {
-        match self.request(cx, id, text, outlet) {
-            Ok(rows) => rows.iter().for_each(|rows| cx.answer(table(id, cx.now(), rows.iter()))),
+        match self.request(cx, id, text, outlet, Asker::User(id.into(), cx.now())) {
+            Ok(Reply::Rows(rows)) => cx.answer(table(id, cx.now(), rows.iter())),
+            Ok(Reply::Subscription | Reply::Publication) => {}
             Err(cause) => cx.answer(Answer::failed(id, cx.now(), cause)),
         }
     }
@@ -246,6 +293,7 @@ impl Node {
             cx.count(tally::SUBSCRIPTIONS, 1);
             cx.latency(tally::SUBSCRIBE, cx.now() - application.asked);
         }
+        let is_late = std::mem::take(&mut application.is_late);
         match application.mode {
             Some(Mode::Once) => {
                 let mut gap = None;
@@ -262,6 +310,9 @@ impl Node {
             }
             Some(Mode::State) => self.tell(cx, sink, Notice::State(state, None)),
             _ => self.tell(cx, sink, Notice::Subscribed),
+        }
+        if is_late {
+            self.tell(cx, sink, Notice::Gap(LATE.into()));
         }
         since.into_iter().for_each(|item| self.on_item(cx, sink, item));
     }

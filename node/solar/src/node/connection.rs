@@ -4,13 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use emud_core::wire::{MAX_TRANSFER, deflate};
+use emud_core::wire::MAX_TRANSFER;
 use emud_core::{Context, TransferId};
 use emud_world::{NodeId, Time};
 
+use super::transport::{MAX_PACKET, Transport, encode};
 use crate::event::{Item, Push};
 use crate::tally;
-use crate::wire::{Batch, Flow, Format, Message, StreamId};
+use crate::wire::{Batch, Flow, Message, Packet, StreamId};
 
 /// The batches that may be under way, and the messages in one.
 const WINDOW: u64 = 4;
@@ -113,8 +114,7 @@ impl Connection {
             .take(BATCH)
             .position(is_bulky)
             .map_or(self.queue.len().min(BATCH), |at| at.max(1));
-        let mut batch = Batch {
-            format: Format::First,
+        let batch = Batch {
             session: self.session,
             number: self.sent,
             base,
@@ -128,31 +128,29 @@ impl Connection {
             })
             .count();
         let kind = batch.messages.iter().map(|it| 1 + u8::from(it.events() > 0)).max().unwrap_or(0);
-        let encode = |batch: &Batch| deflate(postcard::to_stdvec(batch).unwrap_or_default());
-        let mut bytes = encode(&batch);
-        if bytes.len() > MAX_TRANSFER {
+        let packet = Packet::Batch(batch);
+        let mut bytes = encode(&packet);
+        if bytes.len() > MAX_PACKET
+            && let Packet::Batch(mut batch) = packet
+        {
             batch.messages = batch
                 .messages
                 .into_iter()
                 .filter_map(|it| if it.events() > 0 { too_large(it) } else { Some(it) })
                 .collect();
-            bytes = encode(&batch);
+            bytes = encode(&Packet::Batch(batch));
         }
         Flight { kind, bytes, transfer: None }
     }
 
-    pub(super) fn flush(&mut self, cx: &mut Context<'_>, peer: NodeId) {
+    pub(super) fn flush(&mut self, cx: &mut Context<'_>, transport: &mut Transport, peer: NodeId) {
         let base = self.flights.keys().next().copied().unwrap_or(self.sent);
         if self.sent >= base + WINDOW && std::mem::take(&mut self.knocks) {
             // The peer may have all four and so hear nothing new. This number is outside its window.
-            let knock = Batch {
-                format: Format::First,
-                session: self.session,
-                number: u64::MAX,
-                base,
-                messages: Vec::new(),
-            };
-            _ = cx.unicast(peer, 0, &postcard::to_stdvec(&knock).unwrap_or_default());
+            let knock =
+                Batch { session: self.session, number: u64::MAX, base, messages: Vec::new() };
+            let sealed = transport.close(cx.now(), Some(peer), &encode(&Packet::Batch(knock)));
+            _ = cx.unicast(peer, 0, &sealed);
         }
         while self.sent < base + WINDOW
             && (std::mem::take(&mut self.knocks) | !self.queue.is_empty())
@@ -167,7 +165,8 @@ impl Connection {
             .filter(|it| it.transfer.is_none() && self.resumes <= cx.now())
             .collect::<Vec<_>>()
         {
-            flight.transfer = cx.transfer(peer, flight.kind, &flight.bytes).ok();
+            let sealed = transport.close(cx.now(), Some(peer), &flight.bytes);
+            flight.transfer = cx.transfer(peer, flight.kind, &sealed).ok();
             if flight.transfer.is_none() {
                 cx.count(tally::MALFORMED, 1);
                 self.resumes = Time::NEVER;

@@ -5,12 +5,13 @@ use emud_world::cite;
 use serde_json::{Map, Value, json};
 
 use super::Node;
-use super::applications::Outlet;
+use super::applications::{Outlet, Reply};
 use super::mailbox::Mailbox;
+use super::receipts::Asker;
 
 const MAX_CLIENTS: usize = 10_000;
 
-fn respond(cx: &mut Context<'_>, id: RequestId, (status, body): (u16, Value)) {
+pub(super) fn respond(cx: &mut Context<'_>, id: RequestId, (status, body): (u16, Value)) {
     cx.respond(
         id,
         HttpResponse {
@@ -29,7 +30,10 @@ impl Node {
     pub(super) fn serve(&mut self, cx: &mut Context<'_>, id: RequestId, request: &HttpRequest) {
         let (path, query) = request.target.split_once('?').unwrap_or((&request.target, "after=0"));
         let response = match (request.method.as_str(), path, path.strip_prefix("/solar/")) {
-            ("POST", "/solar", _) => self.on_post(cx, &request.body),
+            ("POST", "/solar", _) => match self.on_post(cx, id, &request.body) {
+                Some(response) => response,
+                None => return,
+            },
             (_, _, Some(name)) if !self.mailboxes.contains_key(name) => {
                 refusal(404, format!("there is no subscription {}", cite(name)))
             }
@@ -56,27 +60,34 @@ impl Node {
         respond(cx, id, response);
     }
 
-    fn on_post(&mut self, cx: &mut Context<'_>, body: &[u8]) -> (u16, Value) {
+    /// Nothing if the response comes later.
+    fn on_post(
+        &mut self,
+        cx: &mut Context<'_>,
+        id: RequestId,
+        body: &[u8],
+    ) -> Option<(u16, Value)> {
         let name = format!("http-{}-{}", self.life.nanos() / 1_000_000, self.serial);
         let Ok(text) = std::str::from_utf8(body) else {
-            return refusal(400, "the body is not UTF-8");
+            return Some(refusal(400, "the body is not UTF-8"));
         };
         if self.mailboxes.len() >= MAX_CLIENTS {
-            return refusal(503, format!("a node has at most {MAX_CLIENTS} clients"));
+            return Some(refusal(503, format!("a node has at most {MAX_CLIENTS} clients")));
         }
-        match self.request(cx, &name, text, Outlet::Mailbox) {
+        Some(match self.request(cx, &name, text, Outlet::Mailbox, Asker::Client(id)) {
+            Ok(Reply::Publication) => return None,
             Err(cause) => refusal(400, cause),
-            Ok(Some(rows)) => {
+            Ok(Reply::Rows(rows)) => {
                 let rows = rows.iter().map(|row| {
                     Map::from_iter(row.iter().map(|(name, value)| (name.to_string(), value.into())))
                 });
                 (200, json!({"rows": Vec::from_iter(rows)}))
             }
-            Ok(None) => {
+            Ok(Reply::Subscription) => {
                 self.mailboxes.insert(name.clone(), Mailbox::new(cx.now()));
                 (201, json!({"id": name}))
             }
-        }
+        })
     }
 
     fn close_mailbox(&mut self, cx: &mut Context<'_>, name: &str) {

@@ -5,24 +5,30 @@ mod connection;
 mod http;
 mod mailbox;
 mod notice;
+mod opening;
+mod receipts;
 mod sources;
 mod talking;
+mod transport;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use emud_core::wire::inflate;
 use emud_core::{Context, HttpRequest, Protocol, Received, RequestId, TransferId};
 use emud_world::{NodeId, Time};
 
 use self::applications::{Application, Outlet};
 use self::connection::Connection;
 use self::mailbox::Mailbox;
+use self::opening::Opening;
+use self::receipts::Receipts;
 use self::sources::Publisher;
+use self::talking::Settling;
+use self::transport::Transport;
 use crate::inputs::{Inputs, System};
 use crate::planet::Planet;
 use crate::star::Star;
 use crate::tally;
-use crate::wire::{Message, StreamId};
+use crate::wire::{Message, Packet, StreamId};
 
 pub(crate) struct Node {
     inputs: Inputs,
@@ -30,13 +36,18 @@ pub(crate) struct Node {
     life: Time,
     planet: Planet,
     star: Option<Star>,
+    transport: Transport,
     connections: BTreeMap<NodeId, Connection>,
     /// What its Star and its Planet say to each other.
     notes: VecDeque<Message>,
     /// When it next lets the Star hear from it, and the neighbours that it has told it of.
     pulse: Time,
     neighbours: BTreeSet<NodeId>,
+    settling: Settling,
+    /// While it lasts.
+    opening: Option<Opening>,
     publishers: Vec<Publisher>,
+    receipts: Receipts,
     applications: BTreeMap<StreamId, Application>,
     mailboxes: BTreeMap<String, Mailbox>,
     /// The subscriptions that it has numbered.
@@ -49,6 +60,10 @@ impl Node {
         let (star, connections, notes, neighbours, publishers, applications, mailboxes) =
             Default::default();
         Self {
+            transport: Transport::new(inputs.id, inputs.key.as_deref()),
+            settling: Settling::AwaitingOrders,
+            opening: None,
+            receipts: Receipts::default(),
             inputs,
             life: Time::ZERO,
             planet,
@@ -73,8 +88,10 @@ impl Node {
         self.planet.dispatcher.now = cx.now();
         input(self, cx);
         loop {
+            self.receipts.give(cx, self.opening.is_some(), cx.now());
             self.planet.run();
             self.deliver(cx);
+            self.report_if_settled(cx);
             self.run_star(cx);
             self.flush(cx);
             if self.notes.is_empty() && !self.planet.is_busy() {
@@ -84,14 +101,19 @@ impl Node {
                 self.receive(cx, self.inputs.id, note);
             }
         }
-        self.connections.iter_mut().for_each(|(peer, connection)| connection.flush(cx, *peer));
+        for (peer, connection) in &mut self.connections {
+            connection.flush(cx, &mut self.transport, *peer);
+        }
         self.count(cx);
-        let times = [self.pulse, self.planet.due()]
+        let publishing = match &self.opening {
+            Some(opening) => opening.until,
+            None => self.publishers.iter().map(|it| it.due).min().unwrap_or(Time::NEVER),
+        };
+        let times = [self.pulse, self.planet.due(), self.receipts.due(), publishing]
             .into_iter()
             .chain(self.star.iter().map(Star::due))
             .chain(self.inputs.script.last().map(|next| next.0))
             .chain(self.connections.values().map(Connection::due))
-            .chain(self.publishers.iter().map(|publisher| publisher.due))
             .chain(self.mailboxes.values().map(Mailbox::due));
         cx.set_timer(0, times.min().unwrap_or(self.pulse));
     }
@@ -102,12 +124,16 @@ impl Node {
         if let Some([subscriptions, operators, unshared]) = star.act(cx.now()) {
             cx.mark(format!("{}{subscriptions}/{operators}/{unshared}", tally::GRAPH));
         }
-        for node in lost {
+        let silent = star.roll_call(cx.now());
+        if !silent.is_empty() {
+            self.transport.flood(cx, &self.inputs.system, &Packet::RollCall(silent));
+        }
+        for (node, heard) in lost {
             cx.count(tally::LOST, 1);
             cx.log(format!(
-                "lost {}, which has been silent for {:?}",
+                "lost {}, which has been silent for {:.1?}",
                 self.system().name(node),
-                self.system().patience
+                cx.now() - heard
             ));
             self.begin_anew(cx, node, cx.now());
         }
@@ -130,6 +156,11 @@ impl Node {
 impl Protocol for Node {
     fn start(&mut self, cx: &mut Context<'_>) {
         self.life = cx.now();
+        if opening::is_first(self.life) {
+            self.opening = Some(Opening::new(self.life, self.system().patience));
+        } else {
+            self.transport.start(self.life);
+        }
         self.star = (self.system().star == self.inputs.id)
             .then(|| Star::new(self.system().clone(), cx.now()));
         self.handle(cx, |node, cx| {
@@ -142,11 +173,8 @@ impl Protocol for Node {
     }
 
     fn on_message(&mut self, cx: &mut Context<'_>, received: Received<'_>) {
-        match inflate(received.payload).and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
-            Some(batch) if self.system().members.contains_key(&received.from) => {
-                self.handle(cx, |node, cx| node.on_batch(cx, received.from, batch))
-            }
-            _ => cx.count(tally::MALFORMED, 1),
+        if let Some(packet) = self.transport.open(cx, &self.inputs.system, received) {
+            self.handle(cx, |node, cx| node.on_packet(cx, received.from, received.hops, packet));
         }
     }
 
@@ -154,6 +182,9 @@ impl Protocol for Node {
         self.handle(cx, |node, cx| {
             while let Some((_, id, text)) = node.inputs.script.pop_if(|next| next.0 <= cx.now()) {
                 node.ask(cx, &id, &text, Outlet::Nowhere);
+            }
+            if node.opening.as_ref().is_some_and(|opening| opening.until <= cx.now()) {
+                node.end_opening(cx, false);
             }
             node.tend_pulse(cx);
             node.tend_publishers(cx);
@@ -169,11 +200,16 @@ impl Protocol for Node {
         self.inputs.http
     }
 
+    fn http_key(&self) -> Option<&str> {
+        self.inputs.key.as_deref()
+    }
+
     fn on_request(&mut self, cx: &mut Context<'_>, id: RequestId, request: &HttpRequest) {
         self.handle(cx, |node, cx| node.serve(cx, id, request));
     }
 
     fn finish(&mut self, cx: &mut Context<'_>) {
+        self.receipts.give(cx, self.opening.is_some(), Time::NEVER);
         self.abandon_applications(cx);
     }
 

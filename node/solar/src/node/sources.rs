@@ -8,7 +8,8 @@ use emud_core::Context;
 use emud_world::{Time, Value};
 use rand::RngExt;
 
-use super::Node;
+use super::receipts::Asker;
+use super::{Node, opening};
 use crate::event::{Attributes, Body};
 use crate::inputs::{Source, Supply};
 use crate::names::{Entry, Label, Role};
@@ -30,6 +31,7 @@ pub(super) struct Publisher {
     /// The number of the next tick.
     ticks: u64,
     pub(super) due: Time,
+    opened: Time,
 }
 
 impl Publisher {
@@ -67,14 +69,13 @@ impl Node {
         &mut self,
         cx: &mut Context<'_>,
         Source { name, attributes, columns, mut supply }: Source,
-    ) -> StreamId {
+    ) -> &Publisher {
         let feed = Feed {
             stream: StreamId(emud_core::fingerprint(&(&name, self.inputs.id))),
             node: self.inputs.id,
             life: self.life,
         };
-        // A real process starts a moment after time 0.
-        let since = if self.life < Time::from_seconds(0.5) { Time::ZERO } else { cx.now() };
+        let since = if opening::is_first(self.life) { Time::ZERO } else { cx.now() };
         let ticks = match &mut supply {
             Supply::Rows(rows) => {
                 rows.retain(|row| row.0 >= since);
@@ -98,8 +99,9 @@ impl Node {
             supply,
             ticks,
             due: cx.now(),
+            opened: cx.now(),
         });
-        feed.stream
+        &self.publishers[self.publishers.len() - 1]
     }
 
     pub(super) fn open_publishers(&mut self, cx: &mut Context<'_>) {
@@ -109,6 +111,9 @@ impl Node {
     }
 
     pub(super) fn tend_publishers(&mut self, cx: &mut Context<'_>) {
+        if self.opening.is_some() {
+            return;
+        }
         let now = cx.now();
         for publisher in self.publishers.iter_mut().filter(|publisher| publisher.due <= now) {
             let mut count = 0;
@@ -135,9 +140,10 @@ impl Node {
         cx: &mut Context<'_>,
         name: &str,
         attributes: Attributes,
+        asker: Asker,
     ) -> Outcome {
-        let stream = match self.publishers.iter().find(|publisher| *publisher.name == *name) {
-            Some(publisher) => publisher.entry.feed.stream,
+        let publisher = match self.publishers.iter().find(|publisher| *publisher.name == *name) {
+            Some(publisher) => publisher,
             None if self.publishers.len() >= MAX_SOURCES => {
                 return Err(format!("a node has at most {MAX_SOURCES} sources"));
             }
@@ -151,9 +157,30 @@ impl Node {
                 },
             ),
         };
+        let stream = publisher.entry.feed.stream;
+        let opened = publisher.opened;
+        self.receipts.owe(asker, stream, opened, self.system().patience);
         cx.count(tally::PUBLISHED, 1);
-        self.planet
-            .publish(stream, Body { born: cx.now(), source: name.into(), attributes }.into());
+        let event = Body { born: cx.now(), source: name.into(), attributes }.into();
+        match &mut self.opening {
+            Some(opening) => opening.events.push((stream, event)),
+            None => self.planet.publish(stream, event),
+        }
         Ok(())
+    }
+
+    /// `have_waited` says that no source has begun before this node's subscriptions were in place.
+    pub(super) fn end_opening(&mut self, cx: &mut Context<'_>, have_waited: bool) {
+        let Some(opening) = self.opening.take() else { return };
+        if !have_waited {
+            self.note_late_start(cx);
+        }
+        self.tend_publishers(cx);
+        for (stream, event) in opening.events {
+            self.planet.publish(stream, event);
+        }
+        for sink in opening.subscriptions {
+            self.report_subscription(cx, sink);
+        }
     }
 }

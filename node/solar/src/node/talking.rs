@@ -9,11 +9,19 @@ use emud_world::{NodeId, Time};
 use super::Node;
 use super::connection::Connection;
 use crate::tally;
-use crate::wire::{Batch, Message, Order, Report};
+use crate::wire::{Batch, Message, Order, Packet, Report};
 
 /// The Star hears from a node so many times within its patience.
 const PULSES: u32 = 5;
 const INSTANT: Duration = Duration::from_nanos(1);
+
+/// How far a node has got since it last said hello to the Star.
+#[derive(PartialEq)]
+pub(super) enum Settling {
+    AwaitingOrders,
+    AwaitingStreams,
+    Reported,
+}
 
 impl Node {
     fn send(&mut self, cx: &mut Context<'_>, to: NodeId, message: Message) {
@@ -54,8 +62,19 @@ impl Node {
             subscriptions: self.subscriptions(),
         };
         self.report(cx, hello);
+        self.settling = Settling::AwaitingOrders;
         self.neighbours.clear();
         self.report_neighbours(cx);
+    }
+
+    pub(super) fn report_if_settled(&mut self, cx: &mut Context<'_>) {
+        if self.settling == Settling::AwaitingStreams
+            && self.are_applications_bound()
+            && self.planet.is_settled()
+        {
+            self.settling = Settling::Reported;
+            self.report(cx, Report::Settled);
+        }
     }
 
     pub(super) fn report_neighbours(&mut self, cx: &mut Context<'_>) {
@@ -103,7 +122,28 @@ impl Node {
         self.connections.entry(peer).and_modify(|connection| connection.knocks = true);
     }
 
-    pub(super) fn on_batch(&mut self, cx: &mut Context<'_>, from: NodeId, batch: Batch) {
+    pub(super) fn on_packet(
+        &mut self,
+        cx: &mut Context<'_>,
+        from: NodeId,
+        hops: u8,
+        packet: Packet,
+    ) {
+        match packet {
+            Packet::Batch(batch) => self.on_batch(cx, from, hops, batch),
+            Packet::RollCall(called) if called.contains(&self.inputs.id) => {
+                self.transport.flood(cx, &self.inputs.system, &Packet::Present);
+            }
+            Packet::RollCall(_) => {}
+            Packet::Present => {
+                if let Some(star) = &mut self.star {
+                    star.hear(from, hops, cx.now());
+                }
+            }
+        }
+    }
+
+    fn on_batch(&mut self, cx: &mut Context<'_>, from: NodeId, hops: u8, batch: Batch) {
         match self.connections.get_mut(&from) {
             Some(own) if batch.session < own.session => {
                 own.knocks = true;
@@ -125,7 +165,7 @@ impl Node {
             }
             self.receive(cx, from, message);
         }
-        self.star.iter_mut().for_each(|star| star.hear(from, cx.now()));
+        self.star.iter_mut().for_each(|star| star.hear(from, hops, cx.now()));
     }
 
     pub(super) fn receive(&mut self, cx: &mut Context<'_>, from: NodeId, message: Message) {
@@ -150,6 +190,16 @@ impl Node {
                 self.break_with(cx, node, cx.now())
             }
             Order::Lost(..) => {}
+            Order::Known(sources) => {
+                for source in sources {
+                    self.planet.confirm_source(source);
+                    self.receipts.known.insert(source);
+                }
+                if self.settling == Settling::AwaitingOrders {
+                    self.settling = Settling::AwaitingStreams;
+                }
+            }
+            Order::Begin(have_waited) => self.end_opening(cx, have_waited),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The operators at a tree's leaves. They resolve a name on their own Planet, and follow the
 //! streams that it depends on, so that rebinding needs no Star.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use emud_world::{Time, cite};
 
@@ -20,10 +20,15 @@ pub(super) struct Binding {
     listing: BTreeMap<String, Option<String>>,
     /// The entries that it has edges to.
     used: Vec<(String, StreamId)>,
+    /// The streams whose names are new, until it is clear whether the selector stands for them.
+    newcomers: BTreeSet<StreamId>,
+    /// When it started, and when it stopped reading each stream that it has read since.
+    start: Time,
+    parted: BTreeMap<StreamId, Time>,
 }
 
 impl Binding {
-    pub(super) fn of(kind: &Kind) -> Option<Self> {
+    pub(super) fn of(kind: &Kind, start: Time) -> Option<Self> {
         let (context, listing, used) = Default::default();
         Some(Self {
             selector: kind.selector()?.clone(),
@@ -31,7 +36,20 @@ impl Binding {
             context,
             listing,
             used,
+            newcomers: BTreeSet::new(),
+            start,
+            parted: BTreeMap::new(),
         })
+    }
+
+    /// From when on its readers are owed the events of a stream that it now binds to.
+    pub(super) fn owed_since(&self, stream: StreamId) -> Option<Time> {
+        let since = self.parted.get(&stream).copied().unwrap_or(self.start);
+        self.newcomers.contains(&stream).then_some(since)
+    }
+
+    pub(super) fn part_with(&mut self, stream: StreamId, now: Time) {
+        self.parted.insert(stream, now);
     }
 
     fn changes(&mut self, listing: BTreeMap<String, Option<String>>, born: Time) -> Vec<Item> {
@@ -56,6 +74,19 @@ impl Binding {
 }
 
 impl Host {
+    pub(super) fn on_new_names(
+        &mut self,
+        streams: &BTreeSet<StreamId>,
+        names: &Directory,
+        dispatcher: &mut Dispatcher,
+    ) {
+        // While it is starting, no subscription stands on it.
+        if let Some(binding) = self.binding.as_mut().filter(|_| self.starting.is_none()) {
+            binding.newcomers.extend(streams);
+        }
+        self.rebind(None, names, dispatcher);
+    }
+
     /// `cause` is when the event was born that may have changed the binding.
     pub(super) fn rebind(
         &mut self,
@@ -93,6 +124,10 @@ impl Host {
             self.take(None, item, dispatcher);
         }
         self.set_edges(wanted, cause, dispatcher);
+        let awaits_context = self.edges.iter().any(|(port, edge)| port.1 && edge.pull.is_some());
+        if let Some(binding) = self.binding.as_mut().filter(|_| !awaits_context) {
+            binding.newcomers.clear();
+        }
     }
 
     pub(super) fn on_fresh_context(

@@ -119,9 +119,15 @@ impl Dispatcher {
     }
 
     /// Returns the number that the answer will have.
-    pub(super) fn pull(&mut self, feed: Feed, reader: StreamId, wants_state: bool) -> u64 {
+    pub(super) fn pull(
+        &mut self,
+        feed: Feed,
+        reader: StreamId,
+        wants_state: bool,
+        since: Option<Time>,
+    ) -> u64 {
         self.pulls += 1;
-        self.send(feed.node, Flow::Pull(feed.stream, (reader, self.pulls), wants_state));
+        self.send(feed.node, Flow::Pull(feed.stream, (reader, self.pulls), wants_state, since));
         self.pulls
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use emud_world::{NodeId, Time};
 
+use super::backlog::Backlog;
 use super::binding::Binding;
 use super::dispatcher::{Delivery, Dispatcher, Port};
 use super::pulls::{Gathering, Puller};
@@ -26,6 +27,8 @@ pub(super) struct Edge {
     pub(super) pull: Option<u64>,
     /// When the event was born that had it bound.
     cause: Option<Time>,
+    /// Until the pull is answered: from when on it is owed the stream's events.
+    since: Option<Time>,
 }
 
 pub(super) struct Host {
@@ -38,6 +41,8 @@ pub(super) struct Host {
     /// Why it, or an operator behind one of its inputs, has been stopped.
     pub(super) faults: BTreeMap<Option<Port>, String>,
     pub(super) binding: Option<Binding>,
+    /// If its stream has a name.
+    pub(super) backlog: Option<Backlog>,
     pub(super) edges: BTreeMap<Port, Edge>,
     /// Until its first inputs are in place: how long it will wait for that, and who waits for it.
     pub(super) starting: Option<(Time, Vec<Puller>)>,
@@ -50,7 +55,7 @@ impl Host {
     pub(super) fn new(id: StreamId, role: Role, kind: Kind, dispatcher: &mut Dispatcher) -> Self {
         let word = kind.word();
         let memory = kind.memory();
-        let binding = Binding::of(&kind);
+        let binding = Binding::of(&kind, dispatcher.now);
         let starting = Some((dispatcher.set_alarm(id), Vec::new()));
         let (logic, faults, edges, gatherings, handled, out) = Default::default();
         let mut host = Self {
@@ -61,6 +66,7 @@ impl Host {
             logic,
             faults,
             binding,
+            backlog: None,
             edges,
             starting,
             gatherings,
@@ -122,7 +128,13 @@ impl Host {
         }
     }
 
-    fn pull(&self, port: Port, feed: Feed, dispatcher: &mut Dispatcher) -> Option<u64> {
+    fn pull(
+        &self,
+        port: Port,
+        feed: Feed,
+        since: Option<Time>,
+        dispatcher: &mut Dispatcher,
+    ) -> Edge {
         let wants_state = match self.role {
             Role::Sink(wants_state) => wants_state,
             _ => {
@@ -131,7 +143,8 @@ impl Host {
                     || self.memory == Memory::None && self.starting.is_none()
             }
         };
-        Some(dispatcher.pull(feed, self.id, wants_state))
+        let pull = Some(dispatcher.pull(feed, self.id, wants_state, since));
+        Edge { feed, pull, cause: None, since }
     }
 
     pub(super) fn set_edges(
@@ -144,20 +157,21 @@ impl Host {
             self.edges.extract_if(.., |port, edge| wanted.get(port) != Some(&edge.feed)),
         ) {
             dispatcher.detach(edge.feed, self.id, port);
-            let has_moved = wanted.contains_key(&port) && edge.pull.is_none();
+            if let Some(binding) = self.binding.as_mut().filter(|_| !port.1 && edge.since.is_none())
+            {
+                binding.part_with(port.0, dispatcher.now);
+            }
+            let was_relied_on = edge.pull.is_none() || edge.since.is_some();
+            let has_moved = wanted.contains_key(&port) && was_relied_on;
             self.give_up_on(port, has_moved.then_some(edge.feed.node), dispatcher);
         }
         for (port, feed) in wanted {
             if !self.edges.contains_key(&port) {
                 dispatcher.attach(feed, self.id, port);
-                self.edges.insert(
-                    port,
-                    Edge {
-                        feed,
-                        pull: self.pull(port, feed, dispatcher),
-                        cause: cause.filter(|_| !port.1),
-                    },
-                );
+                let binding = self.binding.as_ref().filter(|_| !port.1);
+                let since = binding.and_then(|binding| binding.owed_since(port.0));
+                let edge = self.pull(port, feed, since, dispatcher);
+                self.edges.insert(port, Edge { cause: cause.filter(|_| !port.1), ..edge });
             }
         }
         self.advance(dispatcher);
@@ -166,14 +180,13 @@ impl Host {
     pub(super) fn reconnect(&mut self, peer: NodeId, dispatcher: &mut Dispatcher) {
         self.gatherings.retain(|it| it.puller.node != peer);
         self.starting.iter_mut().for_each(|it| it.1.retain(|puller| puller.node != peer));
-        for (port, feed, was_live) in Vec::from_iter(
+        for (port, feed, since, was_live) in Vec::from_iter(
             self.edges
                 .iter()
                 .filter(|it| it.1.feed.node == peer)
-                .map(|(port, it)| (*port, it.feed, it.pull.is_none())),
+                .map(|(port, it)| (*port, it.feed, it.since, it.pull.is_none())),
         ) {
-            self.edges
-                .insert(port, Edge { feed, pull: self.pull(port, feed, dispatcher), cause: None });
+            self.edges.insert(port, self.pull(port, feed, since, dispatcher));
             self.give_up_on(port, was_live.then_some(peer), dispatcher);
         }
         self.advance(dispatcher);
@@ -223,6 +236,7 @@ impl Host {
             return self.gather(number, push, dispatcher);
         };
         edge.pull = None;
+        edge.since = None;
         dispatcher.tally.rebinds.extend(edge.cause.take().map(|born| dispatcher.now - born));
         match self.role {
             Role::Sink(_) => return dispatcher.deliveries.push((self.id, Delivery::Push(push))),
@@ -291,6 +305,9 @@ impl Host {
     }
 
     fn emit(&mut self, port: Option<Port>, item: Item, dispatcher: &mut Dispatcher) {
+        if let (Some(backlog), Item::Event(event)) = (&mut self.backlog, &item) {
+            backlog.note(event, dispatcher.now);
+        }
         for gathering in self
             .gatherings
             .iter_mut()

@@ -1,14 +1,16 @@
 //! A Planet: the operators and sources on one node, and the ends of its applications' streams.
 
+mod backlog;
 mod binding;
 mod dispatcher;
 mod host;
 mod pulls;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use emud_world::{NodeId, Time};
 
+use self::backlog::Backlog;
 pub(crate) use self::dispatcher::Delivery;
 use self::dispatcher::Dispatcher;
 use self::host::{Host, Role};
@@ -57,11 +59,36 @@ impl Planet {
     pub(crate) fn start(&mut self, id: StreamId, kind: Kind, inputs: &[Feed]) {
         self.dispatcher.tally.started += u64::from(!self.hosts.contains_key(&id));
         self.host(id, Role::Operator, kind, inputs);
+        if self.names.keys().any(|key| key.1 == id) {
+            self.note_naming(id);
+        }
+    }
+
+    /// An operator's state has its events in it, so a late reader gets a gap and no repeat of them.
+    fn note_naming(&mut self, id: StreamId) {
+        if let Some(host) = self.hosts.get_mut(&id) {
+            host.backlog.get_or_insert_with(|| Backlog::until(Time::ZERO));
+        }
     }
 
     /// A source's state is its latest event.
     pub(crate) fn add_source(&mut self, id: StreamId) {
         self.host(id, Role::Source, Kind::Table(Vec::new()), &[]);
+        if let Some(host) = self.hosts.get_mut(&id) {
+            host.backlog = Some(Backlog::until(Time::NEVER));
+        }
+    }
+
+    /// The Star is telling the Planets of a source, which keeps its events until they have had time to come.
+    pub(crate) fn confirm_source(&mut self, id: StreamId) {
+        if let Some(backlog) = self.hosts.get_mut(&id).and_then(|host| host.backlog.as_mut()) {
+            backlog.until = self.dispatcher.now + self.dispatcher.system.patience * 2;
+        }
+    }
+
+    /// Whether every input of everything here is in place.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.hosts.values().flat_map(|host| host.edges.values()).all(|edge| edge.pull.is_none())
     }
 
     /// Starts or moves the end of an application's stream.
@@ -82,14 +109,20 @@ impl Planet {
     }
 
     pub(crate) fn rename(&mut self, added: Vec<Entry>, removed: Option<Vec<(String, StreamId)>>) {
+        let is_new =
+            |entry: &&Entry| self.names.get(&entry.key()).is_none_or(|old| old.feed != entry.feed);
+        let new = BTreeSet::from_iter(added.iter().filter(is_new).map(|entry| entry.feed.stream));
+        for stream in &new {
+            self.note_naming(*stream);
+        }
         match removed {
             Some(removed) => removed.iter().for_each(|key| _ = self.names.remove(key)),
             None => self.names.clear(),
         }
         self.names.extend(added.into_iter().map(|entry| (entry.key(), entry)));
-        self.hosts
-            .values_mut()
-            .for_each(|host| host.rebind(None, &self.names, &mut self.dispatcher));
+        for host in self.hosts.values_mut() {
+            host.on_new_names(&new, &self.names, &mut self.dispatcher);
+        }
     }
 
     /// The connection to a node has begun anew, so each side has forgotten what the other wanted.
@@ -114,8 +147,11 @@ impl Planet {
                 self.dispatcher.close(stream, from);
                 self.early.retain(|(id, puller)| (*id, puller.node) != (stream, from));
             }
-            Flow::Pull(stream, token, wants_state) => {
-                match (self.hosts.get_mut(&stream), Puller { node: from, token, wants_state }) {
+            Flow::Pull(stream, token, wants_state, since) => {
+                match (
+                    self.hosts.get_mut(&stream),
+                    Puller { node: from, token, wants_state, since },
+                ) {
                     (Some(host), puller) => host.on_pull(puller, &mut self.dispatcher),
                     (None, puller) => self.early.push((stream, puller)),
                 }

@@ -15,6 +15,8 @@ pub(super) struct Puller {
     pub(super) node: NodeId,
     pub(super) token: Token,
     pub(super) wants_state: bool,
+    /// From when on it is owed the events that it has missed.
+    pub(super) since: Option<Time>,
 }
 
 pub(super) struct Gathering {
@@ -39,7 +41,7 @@ impl Host {
         if gathering.puller.wants_state && self.memory == Memory::None {
             let inputs = self.edges.iter().filter(|(port, _)| !port.1);
             gathering.awaited.extend(
-                inputs.map(|(port, edge)| (dispatcher.pull(edge.feed, self.id, true), *port)),
+                inputs.map(|(port, edge)| (dispatcher.pull(edge.feed, self.id, true, None), *port)),
             );
             gathering.until = dispatcher.set_alarm(self.id);
         } else if let Some(logic) = self.logic.as_mut().filter(|_| gathering.puller.wants_state) {
@@ -47,6 +49,9 @@ impl Host {
                 Ok(state) => gathering.push.state = state,
                 Err(cause) => self.fail(&cause, dispatcher),
             }
+        }
+        if let Some((backlog, since)) = self.backlog.as_ref().zip(gathering.puller.since) {
+            backlog.replay(since, &mut gathering.push, || dispatcher.system.name(dispatcher.id));
         }
         self.gatherings.push(gathering);
         self.advance(dispatcher);

@@ -2,6 +2,7 @@
 //! difference between that picture and what each has been told.
 
 mod admission;
+mod liveness;
 mod orders;
 mod placement;
 
@@ -22,6 +23,8 @@ const FIRST_WAIT: Duration = Duration::from_secs(1);
 struct Member {
     life: Time,
     heard: Time,
+    /// How far it was away then.
+    hops: u8,
     is_planet: bool,
     neighbours: BTreeSet<NodeId>,
     sources: Directory,
@@ -29,6 +32,10 @@ struct Member {
     operators: BTreeMap<StreamId, Option<Vec<Feed>>>,
     /// The names that it has been told of.
     names: Option<Directory>,
+    /// Its sources that it has yet to hear are known. Nothing once it has heard of all.
+    unconfirmed: Option<Vec<StreamId>>,
+    is_settled: bool,
+    has_begun: bool,
 }
 
 struct Subscription {
@@ -48,6 +55,8 @@ pub(crate) struct Star {
     /// It gives no orders before this time, unless all have reported, lest it act on half a picture.
     hold: Time,
     is_stale: bool,
+    /// When the last roll call was.
+    called: Time,
     pub(crate) outbox: Vec<(NodeId, Order)>,
 }
 
@@ -55,15 +64,21 @@ impl Star {
     pub(crate) fn new(system: System, now: Time) -> Self {
         let hold = now + if now < Time::ZERO + FIRST_WAIT { FIRST_WAIT } else { system.patience };
         let (members, requests, subscriptions, homes, outbox) = Default::default();
-        Self { system, members, requests, subscriptions, homes, hold, is_stale: false, outbox }
-    }
-
-    pub(crate) fn hear(&mut self, node: NodeId, now: Time) {
-        self.members.entry(node).and_modify(|member| member.heard = now);
+        Self {
+            system,
+            members,
+            requests,
+            subscriptions,
+            homes,
+            hold,
+            is_stale: false,
+            called: now,
+            outbox,
+        }
     }
 
     pub(crate) fn receive(&mut self, from: NodeId, report: Report, now: Time) {
-        self.is_stale |= !matches!(report, Report::Neighbours(_));
+        self.is_stale |= !matches!(report, Report::Neighbours(_) | Report::Settled);
         match (report, self.members.get_mut(&from)) {
             (Report::Hello { life, is_planet, operators, sources, subscriptions }, known) => {
                 match known.map(|it| it.life) {
@@ -76,17 +91,33 @@ impl Star {
                 }
                 self.forget_subscriptions(from);
                 let operators = operators.into_iter().map(|id| (id, None)).collect();
+                let unconfirmed = Some(sources.iter().map(|entry| entry.feed.stream).collect());
                 let sources = sources.into_iter().map(|entry| (entry.key(), entry)).collect();
                 self.requests
                     .extend(subscriptions.into_iter().map(|(id, graph)| (from, id, graph)));
                 self.members.insert(
                     from,
-                    Member { life, heard: now, is_planet, operators, sources, ..Member::default() },
+                    Member {
+                        life,
+                        heard: now,
+                        is_planet,
+                        operators,
+                        sources,
+                        unconfirmed,
+                        ..Member::default()
+                    },
                 );
             }
             (_, None) => {}
             (Report::Neighbours(all), Some(member)) => member.neighbours = all,
-            (Report::Source(entry), Some(member)) => _ = member.sources.insert(entry.key(), entry),
+            (Report::Source(entry), Some(member)) => {
+                member.unconfirmed.get_or_insert_default().push(entry.feed.stream);
+                member.sources.insert(entry.key(), entry);
+            }
+            (Report::Settled, Some(member)) => {
+                member.is_settled = true;
+                self.begin_if_settled();
+            }
             (Report::Subscribe(id, graph), _) => self.requests.push((from, id, graph)),
             (Report::Unsubscribe(id), _) => {
                 self.requests.retain(|it| (it.0, it.1) != (from, id));
@@ -108,28 +139,8 @@ impl Star {
         self.is_stale = true;
     }
 
-    /// Gives up on those that have been silent for too long, and returns them.
-    pub(crate) fn take_the_lost(&mut self, now: Time) -> Vec<NodeId> {
-        let lost =
-            Vec::from_iter(self.members.keys().copied().filter(|node| self.deadline(*node) <= now));
-        lost.iter().for_each(|node| self.lose(*node, now));
-        lost
-    }
-
-    fn deadline(&self, node: NodeId) -> Time {
-        self.members
-            .get(&node)
-            .filter(|_| node != self.system.star)
-            .map_or(Time::NEVER, |it| it.heard + self.system.patience)
-    }
-
     pub(crate) fn due(&self) -> Time {
-        self.members
-            .keys()
-            .map(|node| self.deadline(*node))
-            .chain(self.is_stale.then_some(self.hold))
-            .min()
-            .unwrap_or(Time::NEVER)
+        self.next_check().min(if self.is_stale { self.hold } else { Time::NEVER })
     }
 
     /// Brings the Planets into line with the subscriptions. If it has, returns how many of those
@@ -143,6 +154,7 @@ impl Star {
         self.admit_all();
         self.place();
         self.give_orders();
+        self.begin_if_settled();
         Some([
             self.subscriptions.len(),
             self.homes.len(),

@@ -65,6 +65,20 @@ impl Star {
         for (node, member) in &mut self.members {
             let unused = member.operators.extract_if(.., |id, _| self.homes.get(id) != Some(node));
             self.outbox.extend(unused.map(|(id, _)| (*node, Order::Stop(id))));
+            if let Some(sources) = member.unconfirmed.take() {
+                self.outbox.push((*node, Order::Known(sources)));
+            }
+        }
+    }
+
+    pub(super) fn begin_if_settled(&mut self) {
+        if self.is_stale || !self.members.values().all(|member| member.is_settled) {
+            return;
+        }
+        let have_waited = self.members.values().all(|it| !it.has_begun || it.sources.is_empty());
+        for (node, member) in self.members.iter_mut().filter(|it| !it.1.has_begun) {
+            member.has_begun = true;
+            self.outbox.push((*node, Order::Begin(have_waited)));
         }
     }
 }

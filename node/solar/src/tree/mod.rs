@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use self::branch::Branch;
 use crate::event::Attributes;
-use crate::names::{Label, Role, Selector, Term, check_name, check_pattern};
+use crate::names::{Label, Role, Selector, Term, Test, parse_name, parse_pattern};
 use crate::operator::{Kind, Outcome};
 use crate::wire::StreamId;
 
@@ -98,25 +98,18 @@ fn selector(branch: &Branch<'_>) -> Option<Outcome<Selector>> {
             Some(inside) => inside.split(',').collect(),
             None => {
                 return Some(
-                    check_pattern(text)
-                        .map(|()| Selector::Pattern(text.clone()))
-                        .map_err(|cause| branch.fault(cause)),
+                    parse_pattern(text).map(Selector::Pattern).map_err(|cause| branch.fault(cause)),
                 );
             }
         },
         Json::Array(items) if !items.is_empty() => items
             .iter()
-            .map(|it| it.as_str().filter(|it| it.contains('=') && !it.starts_with(['/', '['])))
+            .map(|it| it.as_str().filter(|it| Test::is_meant(it)))
             .collect::<Option<_>>()?,
         _ => return None,
     };
-    let test = |text: &str| {
-        let (name, value) = text
-            .split_once('=')
-            .ok_or_else(|| format!("{} is not `attribute=value`", cite(text)))?;
-        Ok((name.trim().to_owned(), Term::parse(value.trim())?))
-    };
-    let tests: Outcome<std::collections::BTreeSet<_>> = tests.into_iter().map(test).collect();
+    let tests: Outcome<std::collections::BTreeSet<_>> =
+        tests.into_iter().map(Test::parse).collect();
     Some(
         tests
             .map(|tests| Selector::Attributes(tests.into_iter().collect()))
@@ -168,10 +161,7 @@ impl Builder {
             None if branch.json.is_object() => self.operator(branch)?,
             None => (self.merged(branch)?, Role::Publisher),
         };
-        let written = branch
-            .get("name")
-            .map(|name| name.read(|text| check_name(text).map(|()| text.to_owned())))
-            .transpose()?;
+        let written = branch.get("name").map(|name| name.read(parse_name)).transpose()?;
         let names = Vec::from_iter(written.into_iter().chain(given.map(String::from)));
         let mut attributes = Vec::new();
         for (name, value) in

@@ -82,3 +82,17 @@ fn a_faulty_request_is_refused_and_a_client_that_is_gone_loses_its_subscription(
     talk.wait(20.0);
     assert_eq!(talk.graph().len(), 0);
 }
+
+#[test]
+fn a_clients_first_event_arrives_and_one_that_the_star_cannot_confirm_is_only_accepted() {
+    let stage = Stage::of(&["", "", "http: 80"]);
+    let mut talk = stage.start();
+    let id = talk.subscribe(1, "/in/*");
+    assert_eq!(http(&mut talk, "POST /solar", "PUBLISH /in/a {v: 1}"), (200, json!({"rows": []})));
+    talk.wait(1.0);
+    assert_eq!(talk.rows(&id, "event"), json!([[1]]));
+    talk.outage(0, 0.0, 100.0);
+    talk.wait(1.0);
+    let (status, body) = http(&mut talk, "POST /solar", "PUBLISH /in/b {v: 2}");
+    assert!(status == 202 && body["warning"].is_string(), "{body}");
+}

@@ -25,6 +25,9 @@ fn a_faulty_tree_has_its_place_in_the_scenario_and_in_itself() {
         ("{script: 'fn handle(e) { Fn(\"handle\") }', from: /a}", "Fn"),
         ("{alias: '/b/{x/y}', from: /a, name: /c}", "attributes in braces"),
         ("'{filter: [v'", "on line"),
+        ("[floor=>2]", "is not an attribute, one of"),
+        ("[floor>=]", "is not an attribute, one of"),
+        ("/a//", "is no name"),
         ("PUBLISH a", "is no name"),
     ] {
         let fault = Stage::row(

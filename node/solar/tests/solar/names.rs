@@ -187,3 +187,46 @@ fn a_slip_in_a_name_or_an_attribute_is_warned_of() {
             .contains_key("warning")
     );
 }
+
+#[test]
+fn attributes_are_compared_as_numbers_or_as_text() {
+    let floors = ["1", "2", "10", "roof"];
+    let sources = floors.map(|it| format!("/f/{it}: {{attributes: {{floor: {it}}}}}")).join(", ");
+    let stage = Stage::of(&["", &format!("sources: {{{sources}, /bare: {{}}, /me: {{}}}}")]);
+    let mut talk = stage.start();
+    talk.publish(1, "/me", &["floor: 2"]);
+    let cases = [
+        ("[floor>=2]", json!([[2], [10]])),
+        ("[floor > 2]", json!([[10]])),
+        ("[floor<2]", json!([[1]])),
+        ("{from: '[floor<=2, floor>1]'}", json!([[2]])),
+        ("[floor!=2]", json!([[1], [10], ["roof"]])),
+        ("[floor>cellar]", json!([["roof"]])),
+        ("[floor>floor@/me/]", json!([[10]])),
+    ];
+    let ids = cases.each_ref().map(|(tree, _)| talk.subscribe(1, tree));
+    talk.publish(1, "/bare", &["it: 0"]);
+    for floor in floors {
+        talk.publish(1, &format!("/f/{floor}"), &[&format!("it: {floor}")]);
+    }
+    for ((tree, wanted), id) in cases.iter().zip(ids) {
+        assert_eq!(talk.rows(&id, "event"), *wanted, "{tree}");
+    }
+}
+
+#[test]
+fn a_trailing_slash_makes_no_difference_to_a_name() {
+    let names = "sources: {/lab/a/: {}}, names: {/copy/: /lab/a, /here/: {alias: '/lab/{room}/', from: /moves/}}";
+    let stage = Stage::of(&["", names]);
+    let mut talk = stage.start();
+    talk.publish(1, "/moves", &["room: a"]);
+    let trees =
+        ["/lab/a", "/lab/a/", "/lab/*/", "/copy", "/here/", "{from: /lab/a, name: /own/}", "/own"];
+    let ids = trees.map(|tree| talk.subscribe(1, tree));
+    let watch = talk.subscribe(1, "{watch: /lab/, subscription: once}");
+    talk.publish(1, "/lab/a/", &["v: 1"]);
+    for (tree, id) in trees.iter().zip(ids) {
+        assert_eq!(talk.rows(&id, "event"), json!([[1]]), "{tree}");
+    }
+    assert_eq!(talk.rows(&watch, "state"), json!([["/lab/a", "added"]]));
+}

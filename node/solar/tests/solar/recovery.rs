@@ -189,3 +189,17 @@ fn a_stopped_script_is_forgotten_with_its_name() {
     talk.wait(1.0);
     assert_eq!(talk.ask(1, all).rows.len(), 1);
 }
+
+#[test]
+fn a_node_five_lossy_hops_away_is_lost_only_when_it_is_dead() {
+    let nodes = ["", "", "", "", "", "sources: {/t: {every: 1s}}"];
+    for seed in 1..=std::env::var("EMUD_SEEDS").map_or(20, |it| it.parse().unwrap()) {
+        let stage = Stage::row(100, &nodes, &format!("seed: {seed}\nmedium: {{loss: 10%}}"), &[]);
+        let mut talk = stage.start();
+        talk.wait(280.0);
+        assert_eq!(talk.total("nodes_lost"), 0, "seed {seed}: {:?}", talk.run.log);
+        talk.outage(5, 0.0, 100.0);
+        talk.wait(9.5);
+        assert_eq!(talk.total("nodes_lost"), 1, "seed {seed}");
+    }
+}
