@@ -21,7 +21,7 @@ const TENFOLD: [&str; 5] = [
     "workload.cqp.instances=40960",
 ];
 /// Accuracy and willingness, the end of the metric's name, and the publication's figure. The first
-/// five were used for calibration.
+/// seven were used for calibration.
 const PUBLISHED: [(&str, &str, f64); 13] = [
     ("0% 0%", "", 0.193),
     ("0% 0%", ".classes_1", 0.260),
@@ -117,9 +117,9 @@ fn paper() -> bool {
     for (point, classes, published) in PUBLISHED {
         let ours = means.at(point, &format!("cqp.success_rate{classes}"));
         let what = format!("success{classes} at {point}");
-        let target = format!("{published} ± 0.05");
+        let target = format!("{published} ± 0.03");
         let error = (ours - published).abs();
-        met &= row(&what, &format!("{ours:.3}"), &target, error <= 0.05);
+        met &= row(&what, &format!("{ours:.3}"), &target, error <= 0.03);
     }
     met
 }

@@ -11,7 +11,7 @@ use emud_world::{Fault, Time};
 use crate::protocols;
 
 /// For each protocol that ran, its key for the scenario as live events have left it. If they would
-/// have changed its nodes' inputs too, there is a warning instead.
+/// have changed its workload too, there is a warning instead.
 pub(crate) fn rescore(ran: &[ProtocolRecord], scenario: &Arc<Scenario>, end: Time) -> Vec<Record> {
     // Contacts after the run's end bear on nothing that it is scored on.
     let contacts = || emud_medium::contacts(scenario, end.min(scenario.end()));

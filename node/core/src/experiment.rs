@@ -38,6 +38,9 @@ pub struct Preparation {
     pub key: serde_json::Value,
     /// Things that the user should hear about but that stop nothing.
     pub warnings: Vec<String>,
+    /// A checksum of the generated workload. A run is scored against its live events if they
+    /// leave this as it was or, without it, all of the inputs.
+    pub workload: Option<u32>,
 }
 
 impl Preparation {

@@ -35,6 +35,8 @@ pub struct Roster<'a> {
     pub protocols: Vec<(&'a dyn Experiment, serde_json::Value)>,
     /// What the protocols want the user to hear about.
     pub warnings: Vec<String>,
+    /// The checksums that protocols have given of their workloads.
+    workloads: BTreeMap<&'static str, u32>,
 }
 
 impl<'a> Roster<'a> {
@@ -60,8 +62,12 @@ impl<'a> Roster<'a> {
             );
         }
 
-        let mut roster =
-            Self { nodes: BTreeMap::new(), protocols: Vec::new(), warnings: Vec::new() };
+        let mut roster = Self {
+            nodes: BTreeMap::new(),
+            protocols: Vec::new(),
+            warnings: Vec::new(),
+            workloads: BTreeMap::new(),
+        };
         let experiments = || registry.iter().filter(|experiment| in_use(experiment.name()));
         let are_needed = experiments().any(|experiment| experiment.needs_contacts());
         let contacts = if are_needed { contacts()? } else { Vec::new() };
@@ -81,12 +87,16 @@ impl<'a> Roster<'a> {
             }
             roster.protocols.push((experiment, preparation.key));
             roster.warnings.extend(preparation.warnings);
+            roster.workloads.extend(preparation.workload.map(|sum| (experiment.name(), sum)));
         }
         Ok(roster)
     }
 
-    /// A checksum of all that a protocol gives its nodes.
+    /// A checksum of a protocol's workload or, if it names none, of all that it gives its nodes.
     pub fn checksum(&self, protocol: &str) -> u32 {
+        if let Some(sum) = self.workloads.get(protocol) {
+            return *sum;
+        }
         let mut hasher = crc32fast::Hasher::new();
         for node in self.nodes.values() {
             for (_, inputs) in node.protocols.iter().filter(|(name, _)| name == protocol) {

@@ -124,6 +124,14 @@ impl<I: Serialize> Setup<I> {
         self.preparation.give(node, inputs)
     }
 
+    /// Names the generated workload, where the key does not depend on the rest of the inputs.
+    /// See [`Preparation::workload`].
+    pub fn set_workload(&mut self, workload: &impl Serialize) -> Result<(), Fault> {
+        let bytes = postcard::to_stdvec(workload).map_err(|error| Fault::new(error.to_string()))?;
+        self.preparation.workload = Some(crc32fast::hash(&bytes));
+        Ok(())
+    }
+
     /// Things that the user should hear about but that stop nothing.
     pub fn warnings(&mut self) -> &mut Vec<String> {
         &mut self.preparation.warnings

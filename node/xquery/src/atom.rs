@@ -101,6 +101,13 @@ impl Atom {
             .or_else(|| double(text).map(Self::Double))
     }
 
+    /// The finite number that an untyped value spells.
+    pub(crate) fn spelled_number(&self) -> Option<Self> {
+        let Self::Untyped(text) = self else { return None };
+        double(text).filter(|it| it.is_finite())?;
+        Self::exact(text.trim_matches(is_space))
+    }
+
     pub(crate) fn kind(&self) -> Type {
         match self {
             Self::Untyped(_) => Type::Untyped,

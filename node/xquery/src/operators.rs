@@ -90,14 +90,22 @@ pub(crate) fn order(a: &Atom, b: &Atom) -> Result<Option<Ordering>, String> {
 }
 
 /// An untyped value takes the type of the other. Where two types do not go together, a cell of text
-/// does so too, and failing that both cells are compared as they are written.
+/// does so too, and failing that both cells are compared as they are written. Beyond the standard,
+/// two untyped values that spell different numbers are in the order of those.
 pub(crate) fn compare(a: &Item, b: &Item) -> Result<Option<Ordering>, String> {
     let like = |atom: &Atom, other: &Atom| match (atom, other.kind()) {
         (Atom::Untyped(_), kind) => atom.cast(if kind.is_numeric() { Type::Double } else { kind }),
         _ => Ok(atom.clone()),
     };
     let general = |a: Atom, b: Atom| order(&like(&a, &b)?, &like(&b, &a)?);
-    general(a.atom(), b.atom())
+    let [first, second] = [a.atom(), b.atom()];
+    if let Some(x) = first.spelled_number()
+        && let Some(y) = second.spelled_number()
+        && let Some(unequal) = order(&x, &y)?.filter(|it| it.is_ne())
+    {
+        return Ok(Some(unequal));
+    }
+    general(first, second)
         .or_else(|_| general(a.loosened(), b.loosened()))
         .or_else(|_| general(a.untyped(), b.untyped()))
 }

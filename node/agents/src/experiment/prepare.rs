@@ -29,6 +29,7 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
     let workload =
         scenario.workload.get(NAME).map(|it| it.decode::<Workload>()?.generate(scenario, &members));
     let scripts = workload.transpose()?.unwrap_or_default();
+    setup.set_workload(&scripts)?;
     let mut key = Key { asks: BTreeMap::new() };
     key.asks.extend(
         scripts.values().flatten().map(|(question, is_update)| {

@@ -71,6 +71,9 @@ fn walk(
             let name = cite(name);
             let known = Vec::from_iter(all.into_iter().map(|it| it.1)).join(", ");
             warnings.extend(match *only {
+                Place::Document if known.is_empty() => {
+                    Some(format!("there is no table {name}, nor any other"))
+                }
                 Place::Document => Some(format!("there is no table {name}, only: {known}")),
                 Place::Table(at) => {
                     Some(format!("{} has no {name}, only `{ROW}`", cite(&tables[at].name)))

@@ -60,6 +60,25 @@ fn a_number_in_any_spelling_compares_alike_in_csv_and_xml_and_reads_back_as_writ
 }
 
 #[test]
+fn numerals_are_in_the_order_of_their_numbers_in_any_file() {
+    let cells = [("a", "10", "9"), ("b", "9", "10"), ("c", "007", "1.50")];
+    let csv = String::from_iter(cells.map(|(k, v, w)| format!("{k},{v},{w}\n")));
+    let row = |(k, v, w)| format!("<row><k>{k}</k><v>{v}</v><w>{w}</w></row>");
+    let [csv, xml] = [format!("k,v,w\n{csv}"), format!("<t>{}</t>", cells.map(row).concat())];
+    let members = ["sources: {csv: t.csv, xml: t.xml}"];
+    let stage = Stage::row(1, &members, "", &[("t.csv", &csv), ("t.xml", &xml)]);
+    let mut talk = stage.start();
+    for rows in ["doc('csv')/t/row", "doc('xml')/t/row"] {
+        let sorted = |key| format!("for $r in {rows} order by {key} return string($r/k)");
+        both_ways(&mut talk, &sorted("$r/v"), &["c", "b", "a"]);
+        both_ways(&mut talk, &sorted("$r/w descending"), &["b", "a", "c"]);
+        both_ways(&mut talk, &sorted("string($r/v)"), &["c", "a", "b"]);
+        both_ways(&mut talk, &format!("{rows}[v < w]/string(k)"), &["b"]);
+        both_ways(&mut talk, &format!("{rows}[v > doc('xml')/t/row[2]/v]/string(k)"), &["a"]);
+    }
+}
+
+#[test]
 fn a_csv_files_numbers_sort_as_numbers_and_an_update_leaves_the_others_as_written() {
     let files = [("t.csv", "k,v\na,1e3\nb,+5\nc,1.50\nd,20\n")];
     let stage = Stage::row(1, &["sources: {csv: t.csv}"], "", &files);

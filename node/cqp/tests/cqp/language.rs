@@ -107,6 +107,7 @@ fn a_comparison_that_no_row_could_pass_for_its_types_is_refused() {
         ("closes > 'late'", "`'late'` is not a time of day"),
         ("closes > name", "`name` is not a time of day"),
         ("closes < 22", "`closes` holds times of day"),
+        ("closes > now + 60", "`closes` holds times of day"),
         ("stars > '22:00'", "`'22:00'` is compared with a number"),
     ] {
         let fault = refusal(&format!("SELECT name FROM shop WHERE {condition}"));

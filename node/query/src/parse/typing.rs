@@ -166,7 +166,14 @@ impl Converter<'_> {
                 cause: format!("{} is compared with a number", self.name(&this)),
                 help: "if that counts seconds since midnight, write the time so, as in `22 * 3600`",
             }),
-            (TIME, NUMBER) if is_written(other) && !other.is_situated() => Err(Mismatch {
+            (TIME, NUMBER) if is_written(other) && other.is_situated() => Err(Mismatch {
+                cause: format!(
+                    "{} holds times of day, and is compared with something else",
+                    self.name(&this)
+                ),
+                help: "`now` counts from the start of the run: the clock is `time_of_day`",
+            }),
+            (TIME, NUMBER) if is_written(other) => Err(Mismatch {
                 cause: format!(
                     "{} holds times of day, and is compared with a number",
                     self.name(&this)
@@ -217,7 +224,7 @@ impl Converter<'_> {
             }
             TEXT => Err(Mismatch {
                 cause: format!("{} is text, and stands where a number is needed", self.name(&expr)),
-                help: "compare text with text in quotes, and a number with a number",
+                help: "put only text in quotes: numbers, `true` and `false` have none",
             }),
             _ => self.seconds(expr),
         }

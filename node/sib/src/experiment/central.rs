@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::NAME;
 use super::workload::Scripts;
 use crate::inputs::SpaceConfig;
-use crate::sparql::{Action, Gathered, Progress, Solved, Statement, Step};
+use crate::sparql::{Action, Gathered, Progress, Solved, Statement, Step, leaves_a_choice};
 use crate::store::{Change, Fact, Store, Tags};
 use crate::term::{BlankNamer, Quad};
 
@@ -134,6 +134,7 @@ pub(super) fn ideals<'a>(
         if !off.contains(&node)
             && central.steps < MAX_STEPS
             && let Ok(Statement { action: Action::Run(steps), .. }) = Statement::parse(text)
+            && !matches!(&steps[..], [Step::Query(query)] if leaves_a_choice(query))
             && let Some(solved) = central.run(steps)
         {
             let rows = solved.table().1.into_iter();

@@ -26,6 +26,7 @@ pub(super) fn prepare(scenario: &Scenario, setup: &mut Setup<Inputs>) -> Result<
     let workload =
         scenario.workload.get(NAME).map(|it| it.decode::<Workload>()?.generate(scenario, &sibs));
     let scripts: Scripts = workload.transpose()?.unwrap_or_default();
+    setup.set_workload(&scripts)?;
     for ask in Sib::asks(scenario) {
         check(ask.text)?;
     }

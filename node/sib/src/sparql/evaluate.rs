@@ -65,7 +65,7 @@ pub(super) fn metered(
     })
 }
 
-fn is_ordered(pattern: &GraphPattern) -> bool {
+pub(super) fn is_ordered(pattern: &GraphPattern) -> bool {
     use GraphPattern::*;
     match pattern {
         Project { inner, .. } | Distinct { inner } | Reduced { inner } | Slice { inner, .. } => {
@@ -75,6 +75,14 @@ fn is_ordered(pattern: &GraphPattern) -> bool {
     }
 }
 
+pub(super) fn pattern_of(query: &mut Query) -> &mut GraphPattern {
+    let (Query::Select { pattern, .. }
+    | Query::Construct { pattern, .. }
+    | Query::Describe { pattern, .. }
+    | Query::Ask { pattern, .. }) = query;
+    pattern
+}
+
 pub(super) fn query(
     query: &Query,
     graph: &Graph,
@@ -82,11 +90,7 @@ pub(super) fn query(
 ) -> Result<Solved, String> {
     let dataset = Dataset::new(graph, query.dataset());
     let mut rewritten = query.clone();
-    let (Query::Select { pattern, .. }
-    | Query::Construct { pattern, .. }
-    | Query::Describe { pattern, .. }
-    | Query::Ask { pattern, .. }) = &mut rewritten;
-    let evaluator = rewrite(pattern, &dataset);
+    let evaluator = rewrite(pattern_of(&mut rewritten), &dataset);
     let mut prepared = evaluator.prepare(&rewritten);
     *prepared.dataset_mut() = dataset.specification();
     let results = prepared.execute(&dataset).map_err(describe)?;

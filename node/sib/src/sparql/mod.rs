@@ -1,5 +1,6 @@
 //! SPARQL: what a client may say, which quads that needs, and the result over them.
 
+mod choice;
 mod dataset;
 mod evaluate;
 mod functions;
@@ -13,6 +14,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::choice::leaves_a_choice;
 pub(crate) use self::evaluate::Solved;
 pub(crate) use self::needs::Gathered;
 pub(crate) use self::statement::{Action, BASE, Statement, query, update};

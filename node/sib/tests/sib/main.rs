@@ -7,6 +7,7 @@ mod faults;
 #[path = "../../../tests/folder/mod.rs"]
 mod folder;
 mod membership;
+mod scoring;
 mod sparql;
 mod stage;
 mod w3c;

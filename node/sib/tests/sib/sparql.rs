@@ -63,6 +63,10 @@ fn dates_times_and_durations_compare_and_have_their_parts() {
         ("'10:00:00+02:00'^^xsd:time < '09:00:00Z'^^xsd:time", json!(true)),
         ("'0999'^^xsd:gYear < '2000'^^xsd:gYear", json!(true)),
         ("'2000-02'^^xsd:gYearMonth >= '2000-10'^^xsd:gYearMonth", json!(false)),
+        ("'--02-29'^^xsd:gMonthDay < '--03-01'^^xsd:gMonthDay", json!(true)),
+        ("'--02-29'^^xsd:gMonthDay > '--02-28'^^xsd:gMonthDay", json!(true)),
+        ("DAY('--02-29Z'^^xsd:gMonthDay)", json!(29)),
+        ("YEAR('--02-29'^^xsd:gMonthDay)", json!(null)),
         ("'PT90M'^^xsd:dayTimeDuration > 'PT1H'^^xsd:duration", json!(true)),
         ("'P12M'^^xsd:yearMonthDuration = 'P1Y'^^xsd:duration", json!(true)),
         ("YEAR('2025-06-01'^^xsd:date)", json!(2025)),
@@ -148,6 +152,27 @@ fn a_literal_stays_as_it_was_written_wherever_it_passes() {
         ("sameTerm(01, 1)", json!(false)),
         ("isNumeric('1200'^^xsd:byte)", json!(false)),
     ]);
+}
+
+#[test]
+fn a_sign_is_part_of_the_number_that_it_stands_before() {
+    assert_values(&[
+        ("STR(-1.50)", json!("-1.50")),
+        ("STR(+5)", json!("+5")),
+        ("STR(-1E3)", json!("-1E3")),
+        ("2 -1.50", json!(0.5)),
+        ("2 * -3", json!(-6)),
+        ("-(-3)", json!(3)),
+        ("-'1.5'^^xsd:integer", json!(null)),
+    ]);
+    let found = json!([["x:a"]]);
+    assert_rows(
+        [":a :n -1.50 .", ":b :n -1.5 ."],
+        &[
+            ("SELECT ?s { BIND(-1.50 AS ?n) ?s :n ?n }", found.clone()),
+            ("SELECT ?s { ?s :n ?n FILTER(sameTerm(?n, -1.50)) }", found),
+        ],
+    );
 }
 
 #[test]

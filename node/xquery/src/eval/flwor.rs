@@ -31,6 +31,14 @@ fn rank(a: &Option<Atom>, b: &Option<Atom>, direction: Direction) -> Ordering {
     if direction.is_descending { rank.reverse() } else { rank }
 }
 
+/// Beyond the standard, untyped keys that all spell numbers sort as a column of numbers does.
+fn read_as_numbers(keys: Vec<&mut Atom>) {
+    let numbers: Option<Vec<Atom>> = keys.iter().map(|key| key.spelled_number()).collect();
+    for (key, number) in keys.into_iter().zip(numbers.into_iter().flatten()) {
+        *key = number;
+    }
+}
+
 /// A merge sort. The library's may panic, since dates with and without a zone have no total order.
 fn sorted<T>(mut all: Vec<T>, rank: &impl Fn(&T, &T) -> Ordering) -> Vec<T> {
     if all.len() < 2 {
@@ -155,6 +163,9 @@ impl Evaluator<'_> {
                 keys.push(key);
             }
             keyed.push((keys, tuple));
+        }
+        for at in 0..clause.args.len() {
+            read_as_numbers(keyed.iter_mut().filter_map(|(keys, _)| keys[at].as_mut()).collect());
         }
         let keyed = sorted(keyed, &|(a, _), (b, _)| {
             let mut ranks =

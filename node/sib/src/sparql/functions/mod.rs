@@ -23,6 +23,8 @@ pub(super) enum Extension {
     Value,
     /// The same for a cast, which ignores the blanks around a string.
     TrimmedValue,
+    /// The same for a function that reads a month, a day or a zone.
+    CalendarValue,
     /// The effective boolean value.
     Truth,
     Equal,
@@ -45,9 +47,10 @@ pub(super) enum Extension {
 
 impl Extension {
     /// Those whose result follows from their arguments.
-    const PURE: [Self; 14] = [
+    const PURE: [Self; 15] = [
         Self::Value,
         Self::TrimmedValue,
+        Self::CalendarValue,
         Self::Truth,
         Self::Equal,
         Self::Less,
@@ -91,7 +94,8 @@ impl Extension {
             (Self::TrimmedValue, [term]) if let Some(text) = string(term) => {
                 Literal::from(text.trim_ascii()).into()
             }
-            (Self::Value | Self::TrimmedValue, [term]) => operand(term),
+            (Self::CalendarValue, [term]) if let Some(date) = value::leap_day(term) => date,
+            (Self::Value | Self::TrimmedValue | Self::CalendarValue, [term]) => operand(term),
             (Self::Truth, [term]) => truth(Value::of(term).truth()?),
             (Self::Equal, [a, b]) => truth(Value::of(a).equals(&Value::of(b))?),
             (Self::Less, [a, b]) => truth(order(a, b)?.is_some_and(Ordering::is_lt)),

@@ -65,7 +65,7 @@ impl Value {
             let seconds = Decimal::from_be_bytes(seconds);
             Self::Moment(Moment { kind: kind.into(), seconds, has_zone: zone.is_some() })
         };
-        match Term::from(literal.clone()).into() {
+        match leap_day(term).unwrap_or_else(|| literal.clone().into()).into() {
             BooleanLiteral(it) => Self::Truth(it.into()),
             StringLiteral(text) => Self::Text(text, None),
             LangStringLiteral { value, language } => Self::Text(value, Some(language)),
@@ -141,6 +141,16 @@ impl Value {
             Self::Unknown(literal) => format!("6{}\0~{}", literal.value(), literal.datatype()),
         }
     }
+}
+
+/// The evaluator takes `--02-29` to be invalid. This gives it as a date in 1972, the year in which
+/// XML Schema places every `gMonthDay`.
+pub(super) fn leap_day(term: &Term) -> Option<Term> {
+    let Term::Literal(written) = term else { return None };
+    let zone = written.value().strip_prefix("--02-29")?;
+    let literal = Literal::try_from(mask::remove(term.clone())).ok()?;
+    let date = || Literal::new_typed_literal(format!("1972-02-29{zone}"), xsd::DATE).into();
+    (literal.datatype() == xsd::G_MONTH_DAY).then(date)
 }
 
 fn mean_seconds(duration: Duration) -> Decimal {

@@ -14,12 +14,33 @@ pub(super) fn rewrite_own(pattern: &mut GraphPattern) {
         matches!(pattern, GraphPattern::Filter { .. } | GraphPattern::LeftJoin { .. });
     let is_order = matches!(pattern, GraphPattern::OrderBy { .. });
     for expression in expressions(pattern) {
+        each_operation(expression, &mut attach_sign);
         each_operation(expression, &mut |it| *it = rewritten(take(it)));
         if is_condition {
             as_truth(expression);
         } else if is_order {
             wrap(expression, Extension::SortKey);
         }
+    }
+}
+
+/// The parser reads `-1.50` as an operator and its operand, where the standard has one literal.
+fn attach_sign(operation: &mut Expression) {
+    let (sign, operand) = match &*operation {
+        Expression::UnaryMinus(operand) => ('-', &**operand),
+        Expression::UnaryPlus(operand) => ('+', &**operand),
+        _ => return,
+    };
+    let Expression::Literal(number) = operand else { return };
+    let digits = number.value();
+    let datatype = match (digits.contains(['e', 'E']), digits.contains('.')) {
+        (true, _) => xsd::DOUBLE,
+        (false, true) => xsd::DECIMAL,
+        (false, false) => xsd::INTEGER,
+    };
+    let is_unsigned = digits.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+    if is_unsigned && number.datatype() == datatype && digits.parse::<f64>().is_ok() {
+        *operation = oxrdf::Literal::new_typed_literal(format!("{sign}{digits}"), datatype).into();
     }
 }
 
@@ -79,11 +100,8 @@ fn call(function: Function, mut arguments: Vec<Expression>) -> Expression {
         (Datatype, _) => return Extension::Datatype.call(arguments),
         (StrDt, _) => return Extension::StrDt.call(arguments),
         (IsNumeric, _) => return Extension::IsNumeric.call(arguments),
-        (
-            Abs | Ceil | Floor | Round | Year | Month | Day | Hours | Minutes | Seconds | Timezone
-            | Tz | Adjust,
-            numbers,
-        )
+        (Month | Day | Timezone | Tz, [moment]) => wrap(moment, Extension::CalendarValue),
+        (Abs | Ceil | Floor | Round | Year | Hours | Minutes | Seconds | Adjust, numbers)
         | (SubStr, [_, numbers @ ..]) => {
             for number in numbers {
                 wrap(number, Extension::Value);

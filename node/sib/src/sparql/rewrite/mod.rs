@@ -8,7 +8,7 @@ mod blanks;
 mod expressions;
 mod graphs;
 mod paths;
-mod visit;
+pub(super) mod visit;
 
 use oxrdf::Variable;
 use spareval::QueryEvaluator;

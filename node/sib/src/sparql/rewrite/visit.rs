@@ -12,7 +12,10 @@ pub(super) fn in_scope(pattern: &GraphPattern) -> BTreeSet<Variable> {
 }
 
 /// Visits each pattern after those within it, which include those of `EXISTS`.
-pub(super) fn bottom_up(pattern: &mut GraphPattern, visit: &mut dyn FnMut(&mut GraphPattern)) {
+pub(in crate::sparql) fn bottom_up(
+    pattern: &mut GraphPattern,
+    visit: &mut dyn FnMut(&mut GraphPattern),
+) {
     for child in children(pattern) {
         bottom_up(child, visit);
     }
@@ -27,7 +30,10 @@ pub(super) fn bottom_up(pattern: &mut GraphPattern, visit: &mut dyn FnMut(&mut G
 }
 
 /// Visits each part of an expression after its operands. It does not enter `EXISTS`.
-pub(super) fn each_operation(expression: &mut Expression, visit: &mut dyn FnMut(&mut Expression)) {
+pub(in crate::sparql) fn each_operation(
+    expression: &mut Expression,
+    visit: &mut dyn FnMut(&mut Expression),
+) {
     for operand in operands(expression) {
         each_operation(operand, visit);
     }
@@ -55,7 +61,7 @@ fn children(pattern: &mut GraphPattern) -> Vec<&mut GraphPattern> {
 }
 
 /// The expressions of the pattern's outermost operator.
-pub(super) fn expressions(pattern: &mut GraphPattern) -> Vec<&mut Expression> {
+pub(in crate::sparql) fn expressions(pattern: &mut GraphPattern) -> Vec<&mut Expression> {
     use GraphPattern::*;
     match pattern {
         Filter { expr: expression, .. } | Extend { expression, .. } => vec![expression],
