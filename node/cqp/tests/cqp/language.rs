@@ -8,7 +8,7 @@ use crate::stage::{CQP, Stage, answer, frames};
 
 const SHOPS: &str = "name,opens,closes,price,zip,stars
 Late,10:00,22:00,100,07030,5
-Soon,8am,12:30,varies,10001,3
+Soon,8am,12:30,\"varies\",10001,3
 Shut,6:00,9:00,20,00501,1
 Gone,,closed,9,7030,2
 ";
