@@ -9,7 +9,7 @@ set:
   expect: []                     # those are for the published policy
   nodes.taxi.protocols.cqp.cache: 2MiB       # the default, and not the experiment's
   nodes.tourist.protocols.cqp.cache: 2MiB
-seeds: [41, 42, 43]              # the tuning used 1 to 3
+seeds: [51, 52, 53]              # the tuning used 1 to 3
 
 vary:
   policy:

@@ -7,6 +7,7 @@ use std::time::Duration;
 use emud_query::Join;
 use emud_world::{Point, Time};
 
+use super::pace::Pace;
 use crate::env::Env;
 use crate::holdings::{Advert, Instance};
 use crate::wire::{MAX_WANTS, Want};
@@ -35,6 +36,10 @@ pub(super) struct Carrier {
 }
 
 impl Carrier {
+    pub(super) fn pace(&self) -> Pace {
+        if self.has_met_car { Pace::CARRYING } else { Pace::PLAIN }
+    }
+
     pub(super) fn notice(&mut self, row: &Instance) {
         if row.expires.is_some() {
             self.transient.insert(row.id.class);

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::Tuning;
 use super::forecast::{Forecast, Odometer};
 use super::outline::Outline;
+use super::pace::Pace;
 use crate::env::Env;
 use crate::evaluation::Survey;
 use crate::holdings::{Entry, Instance, InstanceId, Tuple};
@@ -31,9 +32,6 @@ const MARGIN: f64 = 2.0;
 const HALVING: f64 = 1800.0;
 /// A row that waits for a partner, as a share of one that has it.
 const UNMATCHED: f64 = 0.2;
-/// A query is reviewed for new rows, and put to a beacon, at most this many times in what is left
-/// of its wait. Neighbouring beacons hold much the same, and a distant need can afford to miss some.
-const THRIFT: u32 = 16;
 /// A need that is this near leaves nothing to chance.
 const IMMINENT: Duration = Duration::from_secs(30);
 const DAY: f64 = 86_400.0;
@@ -93,14 +91,16 @@ impl Demand {
         self.need.0 - now
     }
 
-    /// How long it can be left alone without much loss.
-    pub(super) fn slack(&self, now: Time) -> Duration {
-        self.wait(now) / THRIFT
-    }
-
     /// If a new row could be part of a match, takes it to be one until the next review.
-    pub(super) fn notice(&mut self, env: &Env<'_, '_>, row: &Instance, met: Option<Time>) {
+    pub(super) fn notice(
+        &mut self,
+        env: &Env<'_, '_>,
+        row: &Instance,
+        met: Option<Time>,
+        pace: Pace,
+    ) {
         let now = env.now();
+        let later = now + pace.slack(self.wait(now));
         let (stake, forecast) = self.outlook;
         let has_broad_source = || self.tests.iter().any(|test| test.conjuncts().is_empty());
         for (source, test) in self.tests.iter().enumerate() {
@@ -113,7 +113,7 @@ impl Demand {
                 self.worths.push((row.id, stake * chance * share));
                 // Its partners are likely to be with the peers that are in range now.
                 let is_urgent = !is_broad && has_broad_source();
-                self.due = self.due.min(if is_urgent { now } else { now + self.slack(now) });
+                self.due = self.due.min(if is_urgent { now } else { later });
                 self.bought = met.or(self.bought);
             }
         }

@@ -3,13 +3,15 @@
 //!
 //! The `prefetcher` asks and the `bidder` answers. A `demand` is one implicit query's state, its
 //! `outline` is what can be said of the query ahead of the need, and a `forecast` is where the node
-//! may be by then. The `carrier` asks for rows that other nodes may want.
+//! may be by then. The `carrier` asks for rows that other nodes may want, and sets the `pace` of
+//! the rest.
 
 mod bidder;
 mod carrier;
 mod demand;
 mod forecast;
 mod outline;
+mod pace;
 mod prefetcher;
 mod tuning;
 

@@ -21,10 +21,6 @@ use crate::wire::{self, Cursor, MAX_WANTS, Message, Request, Rest, Session, Want
 
 /// A peer that has been drained is left alone for at least this many pauses.
 const RESPITE: u32 = 6;
-/// A car is asked again after this share of the wait for the need,
-const CAR_AGAIN: f64 = 0.25;
-/// and a beacon, whose rows change far less, after this share.
-const BEACON_AGAIN: f64 = 0.8;
 /// What a request takes besides its wants, at most.
 const FRAMING: usize = 24;
 
@@ -159,7 +155,8 @@ impl Prefetcher {
                 let Some(scan) = scan else { continue };
                 let asked = scan.asked.get(&peer.id);
                 let asked = asked.filter(|asked| self.tuning.memory || asked.when >= peer.since);
-                let is_spared = |latest| self.tuning.thrift && now < latest + demand.slack(now);
+                let slack = self.carrier.pace().slack(demand.wait(now));
+                let is_spared = |latest| self.tuning.thrift && now < latest + slack;
                 if (!advert.is_car() && scan.latest.is_some_and(is_spared))
                     || asked.is_some_and(|asked| now < asked.again)
                     || !advert.offers(scan.want.join.classes()[0], &env.held.ontology)
@@ -226,12 +223,12 @@ impl Prefetcher {
         let pause = env.timers().pause;
         self.silences.remove(&peer);
         let is_car = env.held.peers.get(peer).is_some_and(Advert::is_car);
-        let share = if is_car { CAR_AGAIN } else { BEACON_AGAIN };
+        let pace = self.carrier.pace();
         for (place, (number, source, (want, _))) in (0..).zip(&order.wants) {
             let Some(demand) = &mut self.demands[*number] else { continue };
             let (wait, cursor) = match unsent.iter().find(|(unfinished, _)| *unfinished == place) {
-                Some((_, cursor)) => (demand.slack(now), *cursor),
-                None => (demand.wait(now).mul_f64(share).max(pause * RESPITE), None),
+                Some((_, cursor)) => (pace.slack(demand.wait(now)), *cursor),
+                None => (pace.respite(demand.wait(now), is_car).max(pause * RESPITE), None),
             };
             let scan = demand.scans.get_mut(*source).and_then(Option::as_mut);
             if let Some(scan) = scan.filter(|scan| scan.want == *want) {
@@ -249,7 +246,8 @@ impl Prefetcher {
             if env.held.cache.admit(row, now) {
                 new += 1;
                 self.carrier.notice(row);
-                self.demands.iter_mut().flatten().for_each(|own| own.notice(env, row, met));
+                let pace = self.carrier.pace();
+                self.demands.iter_mut().flatten().for_each(|own| own.notice(env, row, met, pace));
             }
         }
         env.charge((rows.len() + new as usize * self.demands.len()) as u64);

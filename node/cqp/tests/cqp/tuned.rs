@@ -198,3 +198,12 @@ fn a_car_carries_a_beacons_rows_to_one_that_never_passes_it() {
     assert_eq!(rows(""), [0, 1, 2]);
     assert!(rows("tuning: {carry: false}").is_empty());
 }
+
+#[test]
+fn a_car_that_carries_nothing_passes_over_few_beacons() {
+    // The second beacon is there from a fortieth to a twentieth of the wait.
+    let car = "profile: [{query: SELECT n FROM t WHERE n < 2, during: [200s, 300s]}]";
+    let beacons = format!("{SHOP}\n  {}", SHOP.replace("shop", "late"));
+    let events = "{at: 0s, kill: late}, {at: 5s, start: late}, {at: 10s, kill: late},";
+    assert_eq!(frames(&stage(car, &beacons, events, "SELECT n FROM t").run(), "request"), 2);
+}
