@@ -134,7 +134,7 @@ fn tuned() -> bool {
         &format!("{closed:.2}"),
         "at least 2/3",
         closed >= 2.0 / 3.0,
-    ) & at_most("share of CQP's bytes", few / many, 0.8)
+    ) & at_most("share of CQP's bytes", few / many, 0.5)
 }
 
 fn main() -> ExitCode {
