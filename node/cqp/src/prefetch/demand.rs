@@ -100,7 +100,6 @@ impl Demand {
         pace: Pace,
     ) {
         let now = env.now();
-        let later = now + pace.slack(self.wait(now));
         let (stake, forecast) = self.outlook;
         let has_broad_source = || self.tests.iter().any(|test| test.conjuncts().is_empty());
         for (source, test) in self.tests.iter().enumerate() {
@@ -113,7 +112,8 @@ impl Demand {
                 self.worths.push((row.id, stake * chance * share));
                 // Its partners are likely to be with the peers that are in range now.
                 let is_urgent = !is_broad && has_broad_source();
-                self.due = self.due.min(if is_urgent { now } else { later });
+                let slack = if is_urgent { Duration::ZERO } else { pace.slack(self.wait(now)) };
+                self.due = self.due.min(now + slack);
                 self.bought = met.or(self.bought);
             }
         }

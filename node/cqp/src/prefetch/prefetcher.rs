@@ -147,6 +147,7 @@ impl Prefetcher {
             self.request(env, peer.id, load, Vec::new());
             return true;
         }
+        let pace = self.carrier.pace();
         let mut room = MAX_PAYLOAD - FRAMING;
         let mut wants = Vec::new();
         let demands = self.demands.iter().enumerate().filter_map(|(n, a)| Some((n, a.as_ref()?)));
@@ -155,8 +156,8 @@ impl Prefetcher {
                 let Some(scan) = scan else { continue };
                 let asked = scan.asked.get(&peer.id);
                 let asked = asked.filter(|asked| self.tuning.memory || asked.when >= peer.since);
-                let slack = self.carrier.pace().slack(demand.wait(now));
-                let is_spared = |latest| self.tuning.thrift && now < latest + slack;
+                let is_spared =
+                    |latest| self.tuning.thrift && now < latest + pace.slack(demand.wait(now));
                 if (!advert.is_car() && scan.latest.is_some_and(is_spared))
                     || asked.is_some_and(|asked| now < asked.again)
                     || !advert.offers(scan.want.join.classes()[0], &env.held.ontology)
