@@ -29,7 +29,8 @@ pub(crate) fn query(bytes: &[u8]) -> bool {
 
 /// What can be read can be written, and is then read as the same.
 pub(crate) fn document(bytes: &[u8]) -> bool {
-    let Ok(file) = xml::decode(bytes).and_then(|text| xml::read(&text)) else { return false };
+    let Ok(text) = emud_world::Input::new("f", bytes).text() else { return false };
+    let Ok(file) = xml::declare_utf8(text).and_then(|text| xml::read(&text)) else { return false };
     let written = xml::write(&file.document);
     assert_eq!(xml::write(&xml::read(&written).expect("it is well formed").document), written);
     true

@@ -1,9 +1,11 @@
 //! The identities of nodes and their interfaces, and the addresses that follow from them.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// The most nodes in one scenario. All of them fit in 10.0.0.0/16.
 pub const MAX_NODES: usize = 50_000;
@@ -96,6 +98,12 @@ impl fmt::Display for NodeId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.address().fmt(f)
     }
+}
+
+/// A name in Unicode's composed form, NFC. `é` can be saved as one character or as two, and macOS
+/// saves file names with two.
+pub fn composed(name: &str) -> Cow<'_, str> {
+    if name.is_ascii() { name.into() } else { name.nfc().collect() }
 }
 
 #[cfg(test)]

@@ -34,17 +34,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn utf16_and_byte_order_marks_read_as_the_same_text() {
+    fn every_encoding_reads_as_the_same_text() {
         let little: Vec<u8> = "café".encode_utf16().flat_map(u16::to_le_bytes).collect();
         let marked = [&[0xff, 0xfe], &little[..]].concat();
-        for bytes in [little, marked, "\u{feff}café".into()] {
+        for bytes in [b"caf\xe9".into(), "café".into(), marked, "\u{feff}café".into()] {
             assert_eq!(Input::new("f", bytes).text().unwrap(), "café");
         }
     }
 
     #[test]
-    fn an_unknown_encoding_is_refused_at_its_line() {
-        let fault = Input::new("f", *b"name\ncaf\xe9\n").text().unwrap_err();
+    fn a_second_encoding_is_refused_at_its_line() {
+        let fault = Input::new("f", *b"caf\xc3\xa9 au lait\ncaf\xe9\n").text().unwrap_err();
         assert_eq!(fault.line(), Some(2));
     }
 }

@@ -1,6 +1,7 @@
 //! What every part of emud shares: units, identities, seeds, faults in users' input, and the
 //! readers for their files and tables.
 
+mod decode;
 mod fault;
 mod id;
 mod input;
@@ -16,9 +17,11 @@ mod time;
 mod units;
 mod unpack;
 mod value;
+mod zip;
 
+pub use decode::Decoder;
 pub use fault::{Fault, cite, nearest, printable};
-pub use id::{InterfaceId, MAX_NODES, NodeId};
+pub use id::{InterfaceId, MAX_NODES, NodeId, composed};
 pub use input::Input;
 pub use mac::Mac;
 pub use memory::counted_size;

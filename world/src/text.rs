@@ -1,22 +1,21 @@
-//! Bytes to text, a block at a time.
+//! A file's text, a block at a time.
 
 use std::io::{self, BufRead, Read};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
-
-use crate::Fault;
 use crate::unpack::Bytes;
+use crate::{Decoder, Fault};
 
 const BLOCK: u64 = 256 << 10;
 /// A BonnMotion file has a line for each node, which may run to megabytes.
 const MAX_LINE: usize = 64 << 20;
 const MAX_WHOLE: usize = 1 << 30;
+/// A longer run of zeros within a file is a sector that was lost.
+const MAX_PADDING: usize = 255;
 
 /// A file's text, which is never in memory all at once.
 ///
-/// It is UTF-8 or UTF-16, or whatever an XML declaration says. Other encodings cannot be told
-/// apart, so they are refused, not guessed. A byte-order mark is dropped, and in a file with no
-/// line feeds a carriage return ends a line.
+/// It is what a [`Decoder`] makes of the bytes. In a file with no line feeds a carriage return
+/// ends a line, and the zeros with which loggers pad their values are dropped.
 pub struct Text<'a> {
     name: &'a str,
     /// None once they have all been read.
@@ -35,7 +34,7 @@ impl<'a> Text<'a> {
         let mut text = Self {
             name,
             bytes: Some(bytes),
-            decoder: UTF_8.new_decoder(),
+            decoder: Decoder::default(),
             block: Vec::new(),
             window: String::new(),
             passed: 0,
@@ -43,7 +42,6 @@ impl<'a> Text<'a> {
             is_old_macintosh: false,
         };
         text.fetch()?;
-        text.decoder = encoding(&text.block).new_decoder();
         text.is_old_macintosh = text.block.contains(&b'\r') && !text.block.contains(&b'\n');
         text.decode()?;
         Ok(text)
@@ -80,6 +78,23 @@ impl<'a> Text<'a> {
             self.look_further()?;
         }
         Ok(self.ahead())
+    }
+
+    /// Passes over whole blocks until one has a line that `is_wanted`, and returns whether any has.
+    pub fn find_passage(&mut self, mut is_wanted: impl FnMut(&str) -> bool) -> Result<bool, Fault> {
+        loop {
+            // The last line may be cut short, and is then looked at again.
+            if self.ahead().lines().any(&mut is_wanted) {
+                return Ok(true);
+            } else if self.is_all_ahead() {
+                return Ok(false);
+            }
+            let length = self.passage()?.len();
+            self.consume(length);
+            if !self.is_all_ahead() {
+                self.look_further()?;
+            }
+        }
     }
 
     /// Adds a block to what lies ahead.
@@ -142,18 +157,26 @@ impl<'a> Text<'a> {
         let old = self.window.len();
         let is_last = self.is_all_ahead();
         let Self { decoder, block, window, .. } = self;
-        let room = decoder.max_utf8_buffer_length_without_replacement(block.len());
-        window.reserve(room.unwrap_or_default());
-        let (outcome, _) = decoder.decode_to_string_without_replacement(block, window, is_last);
+        let has_fitted = decoder.decode(block, is_last, window);
         if self.is_old_macintosh {
             let normalised = window[old..].replace('\r', "\n");
             window.replace_range(old.., &normalised);
         }
-        let zero = memchr::memchr(0, &window.as_bytes()[old..]).map(|offset| old + offset);
-        if let Some(end) = zero.or((outcome != DecoderResult::InputEmpty).then_some(window.len())) {
+        let refuse = |end: usize, cause: String| {
             let line = self.line + count_lines(&window.as_bytes()[self.passed..end]);
-            let fault = Fault::new(format!("this is not {} text", decoder.encoding().name()));
-            return Err(fault.or_at(self.name, line).help("save the file as plain text in UTF-8"));
+            let fault = Fault::new(cause).or_at(self.name, line);
+            Err(fault.help("save the file as plain text in UTF-8"))
+        };
+        if !has_fitted {
+            let end = old + window[old..].find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+            return refuse(end, format!("this is not {} text, as the rest is", decoder.encoding()));
+        }
+        if memchr::memchr(0, &window.as_bytes()[old..]).is_some() {
+            if let Some(end) = stray_zero(window.as_bytes(), old) {
+                return refuse(end, "this is not text: it has zero bytes".into());
+            }
+            let unpadded = window[old..].replace('\0', "");
+            window.replace_range(old.., &unpadded);
         }
         // DOS ends a file with this character.
         if is_last && window.len() > old && window.ends_with('\u{1a}') {
@@ -167,20 +190,15 @@ fn count_lines(bytes: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', bytes).count()
 }
 
-/// The encoding of a file that starts so, unless it has a byte-order mark to say otherwise.
-fn encoding(start: &[u8]) -> &'static Encoding {
-    let declared = || {
-        let declaration = start.strip_prefix(b"<?xml")?.split(|byte| *byte == b'>').next()?;
-        let after = memchr::memmem::find(declaration, b"encoding")?;
-        let label = declaration[after..].split(|byte| matches!(byte, b'"' | b'\'')).nth(1)?;
-        // An editor that saves a file anew leaves its declaration as it was.
-        let is_utf8 = !start.is_ascii() && Encoding::utf8_valid_up_to(start) == start.len();
-        Encoding::for_label(label).filter(|found| found.is_ascii_compatible() && !is_utf8)
-    };
-    match start {
-        [1..=127, 0, 1..=127, 0, ..] => UTF_16LE,
-        [0, 1..=127, 0, 1..=127, ..] => UTF_16BE,
-        _ => declared().unwrap_or(UTF_8),
+/// Where a run of zeros from `start` on does not end a value, and so is no padding.
+fn stray_zero(bytes: &[u8], mut start: usize) -> Option<usize> {
+    loop {
+        start += memchr::memchr(0, &bytes[start..])?;
+        let length = bytes[start..].iter().position(|byte| *byte != 0)?;
+        if length > MAX_PADDING || !b",;\t\r\n".contains(&bytes[start + length]) {
+            return Some(start);
+        }
+        start += length;
     }
 }
 
@@ -230,9 +248,21 @@ mod tests {
     }
 
     #[test]
-    fn xml_may_declare_its_encoding() {
-        let source = Source::new("f", *b"<?xml version='1.0' encoding='ISO-8859-1'?>\xe9");
-        assert!(source.text().unwrap().whole().unwrap().ends_with('é'));
+    fn windows_1252_is_read_however_late_its_first_accent_comes() {
+        for length in (256 << 10) - 3..(256 << 10) + 2 {
+            let source = Source::new("f", [&vec![b'a'; length][..], b"\xe9t\xe9\n"].concat());
+            assert!(source.text().unwrap().whole().unwrap().ends_with("aété\n"));
+        }
+    }
+
+    #[test]
+    fn zeros_are_padding_only_at_the_end_of_a_value() {
+        let whole = |bytes: &[u8]| Source::new("f", bytes).text()?.whole();
+        assert_eq!(whole(b"1\0\0,T,\0\0\r\n\0\0\0").unwrap(), "1,T,\r\n");
+        let lost_sector = [&b"1\n2"[..], &[0; 512], b"\n"].concat();
+        for bytes in [&b"a\n1\x002\n"[..], &lost_sector] {
+            assert_eq!(whole(bytes).unwrap_err().line(), Some(2));
+        }
     }
 
     #[test]

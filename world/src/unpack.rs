@@ -78,25 +78,28 @@ impl Read for Unpacking<'_> {
             Decoder::Gzip(gzip) => (gzip.read(into), gzip.get_ref().limit()),
             Decoder::Bzip2(bzip2) => (bzip2.read(into), bzip2.get_ref().limit()),
         };
-        let refuse = |cause: String, help: &str| {
-            io::Error::other(Fault::new(cause).in_file(self.name).help(help))
-        };
-        let length = read.map_err(|error| {
-            refuse(
-                format!("the compressed file is damaged or cut short: {error}"),
-                "fetch it again",
-            )
-        })?;
+        let length = read.map_err(|error| io::Error::other(damaged(error).in_file(self.name)))?;
         self.given += length as u64;
-        let cause = if self.given > MAX_UNPACKED {
-            format!("it unpacks to more than {} GiB", MAX_UNPACKED >> 30)
-        } else if self.given > (u64::MAX - left).saturating_mul(MAX_RATIO).max(ALWAYS_ALLOWED) {
-            format!("it unpacks to more than {MAX_RATIO} times its size")
-        } else {
-            return Ok(length);
-        };
-        Err(refuse(cause, "if that is right, unpack it yourself"))
+        let checked = check_growth(u64::MAX - left, self.given, MAX_UNPACKED);
+        checked.map(|()| length).map_err(|fault| io::Error::other(fault.in_file(self.name)))
     }
+}
+
+pub(crate) fn damaged(error: impl std::fmt::Display) -> Fault {
+    Fault::new(format!("the compressed file is damaged or cut short: {error}"))
+        .help("fetch it again")
+}
+
+/// Refuses `packed` bytes that come to more than the `most`, or to more than any trace would.
+pub(crate) fn check_growth(packed: u64, unpacked: u64, most: u64) -> Result<(), Fault> {
+    let cause = if unpacked > packed.saturating_mul(MAX_RATIO).max(ALWAYS_ALLOWED) {
+        format!("it unpacks to more than the limit of {MAX_RATIO} times its size")
+    } else if unpacked > most {
+        format!("it unpacks to more than the limit of {} GiB", most >> 30)
+    } else {
+        return Ok(());
+    };
+    Err(Fault::new(cause).help("if that is right, unpack it yourself"))
 }
 
 #[cfg(test)]

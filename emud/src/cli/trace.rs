@@ -81,7 +81,8 @@ pub(crate) struct Reading {
     /// A node is away whenever it has no position for longer than this
     #[arg(long, value_name = "TIME", value_parser = in_seconds, help_heading = PART)]
     gap: Option<Period>,
-    /// ns2, bonnmotion, fcd, one, gpx, eel, geolife, csv, conn, contacts, slots, netjson or meshnet
+    /// ns2, bonnmotion, fcd, one, gpx, kml, nmea, geojson, geolife, csv, eel, conn, contacts, slots,
+    /// ion, ccp, netjson, meshnet, graphml, olsr or core
     #[arg(long, value_parser = word::<Format>, help_heading = DOUBT)]
     format: Option<Format>,
     /// What a table's columns hold, as in time,node,x,y or node=taxi
@@ -93,7 +94,7 @@ pub(crate) struct Reading {
     /// ns, us, ms, s, min, h or d
     #[arg(long, value_name = "UNIT", value_parser = word::<TimeUnit>, help_heading = DOUBT)]
     time_unit: Option<TimeUnit>,
-    /// day_first or month_first
+    /// day_first, month_first or year_first
     #[arg(long, value_name = "ORDER", value_parser = word::<DayOrder>, help_heading = DOUBT)]
     dates: Option<DayOrder>,
     /// point or comma
@@ -139,6 +140,7 @@ impl Reading {
         Options {
             start,
             speed,
+            repeats: None,
             nodes,
             format,
             columns,

@@ -44,7 +44,9 @@ fn read(reading: &Reading) -> Result<Trace, Fault> {
             Fault::new("this map is of no real place, so it has no projection").in_file("--map")
         );
     }
-    trace.warnings.iter().for_each(terminal::warn);
+    for warning in &trace.warnings {
+        terminal::warn(as_flags(warning));
+    }
     Ok(trace)
 }
 

@@ -6,19 +6,30 @@
 mod axes;
 mod bonnmotion;
 mod clock;
+mod core_xml;
 mod draft;
 mod eel;
 mod encounters;
 mod fcd;
+mod foreign;
 mod format;
+mod geojson;
 mod gpx;
 mod graph;
+mod json;
+mod kml;
+mod label;
+mod nmea;
 mod ns2;
 mod one;
 mod options;
+mod pace;
+mod plan;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tracks;
+mod unit;
 mod window;
 mod words;
 pub mod write;
@@ -55,6 +66,8 @@ pub struct Trace {
     pub epoch: Option<jiff::Timestamp>,
     /// How its degrees became metres, if it has any.
     pub projection: Option<Projection>,
+    /// Whether it starts again after its end.
+    pub repeats: bool,
     /// What was left out or is doubtful.
     pub warnings: Vec<String>,
 }
@@ -99,8 +112,8 @@ impl Trace {
         };
         let mut draft = Draft::new(options, options.dates.unwrap_or(DayOrder::DayFirst), is_folder);
         let mut filled = fill(&mut draft);
-        if filled.is_err() && options.dates.is_none() && draft.clock.wants_month_first() {
-            draft = Draft::new(options, DayOrder::MonthFirst, is_folder);
+        while let Some(order) = draft.clock.orders.next().filter(|_| filled.is_err()) {
+            draft = Draft::new(options, order, is_folder);
             filled = fill(&mut draft);
         }
         draft.finish(filled?, projection)?.window(options)

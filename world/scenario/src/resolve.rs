@@ -6,15 +6,16 @@ mod members;
 mod models;
 mod movement;
 mod names;
+mod rounds;
 
 use std::time::Duration;
 
-use emud_mobility::{Link, StreetMap};
+use emud_mobility::{Link, Projection, StreetMap};
 use emud_world::{Fault, MAX_NODES, NodeId, Period, Seed, Time};
 use indexmap::IndexMap;
 
 use self::geography::Geography;
-pub(crate) use self::geography::{metres, read_map};
+pub(crate) use self::geography::{Position, read_map};
 use self::members::{Member, Members};
 use self::movement::Movement;
 use self::names::Names;
@@ -36,6 +37,7 @@ pub(crate) struct Resolved {
     pub(crate) nodes: Vec<Node>,
     pub(crate) links: Vec<Link>,
     pub(crate) duration: Duration,
+    pub(crate) projection: Option<Projection>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -60,7 +62,7 @@ pub(crate) fn groups(
     let mut attachments = Vec::new();
     let mut geography = Geography::new(map, duration);
     let mut names = Names::default();
-    let mut links = Vec::new();
+    let mut own_links = Vec::new();
     let mut longest = Duration::ZERO;
     let group_names: Vec<String> = written.keys().map(|name| name.value.clone()).collect();
     for (name, group) in written {
@@ -69,7 +71,7 @@ pub(crate) fn groups(
         group.protocols.retain(|_, setting| !is_removed(setting));
         let physical = group.mobility.take_if(|mobility| mobility.text().is_some());
         let physical = physical.as_ref().map(left_to_the_air).transpose()?;
-        let Members { members, links: own, length } =
+        let Members { members, links: mut own, length, loops } =
             Members::gather(&name, &group, &mut geography)?;
         if placed.len() + members.len() > MAX_NODES {
             return Err(too_many(&name.place));
@@ -83,11 +85,11 @@ pub(crate) fn groups(
         longest = longest.max(length);
         attachments.extend(attachment::attach(&group, members.len())?);
         let ids: Vec<_> = (placed.len()..).take(members.len()).map(NodeId::from_index).collect();
-        links.extend(own.into_iter().map(|link| Link {
-            from: ids[link.from.index()],
-            to: ids[link.to.index()],
-            ..link
-        }));
+        for link in &mut own {
+            link.from = ids[link.from.index()];
+            link.to = ids[link.to.index()];
+        }
+        own_links.push((own, loops));
         let node_names = names.claim(&name, &members)?;
         placed.extend(
             node_names.into_iter().zip(members).map(|(name, member)| (name, groups.len(), member)),
@@ -110,10 +112,6 @@ pub(crate) fn groups(
             goes_by_distance,
         });
     }
-    if let Some(listed) = listed {
-        let ids = placed.iter().map(|(name, ..)| name.as_str()).zip((0..).map(NodeId)).collect();
-        links.extend(links::read(listed, |name| links::find(name, &ids))?);
-    }
 
     let duration = match duration {
         Some(written) => written,
@@ -123,6 +121,25 @@ pub(crate) fn groups(
     };
     let end = Time::ZERO + duration;
     let stop = if is_endless { Time::NEVER } else { end };
+    let mut warnings = geography.warnings;
+    let mut links = Vec::new();
+    for (group, (mut own, loops)) in groups.iter().zip(own_links) {
+        let first = group.members.first().map_or(0, |id| id.index());
+        let members = placed[first..][..group.members.len()].iter_mut().map(|(.., member)| member);
+        let unrolled = loops.unroll(members.collect(), &mut own, duration, is_endless);
+        let until = unrolled.map_err(|fault| group.name.place.locate(fault))?;
+        warnings.extend(until.map(|until| {
+            format!(
+                "the contacts and stays of `{}` repeat for {until}, and not for ever",
+                *group.name
+            )
+        }));
+        links.append(&mut own);
+    }
+    if let Some(listed) = listed {
+        let ids = placed.iter().map(|(name, ..)| name.as_str()).zip((0..).map(NodeId)).collect();
+        links.extend(links::read(listed, |name| links::find(name, &ids))?);
+    }
     links.retain(|link| link.stay.from < stop);
     let has_protocols = groups.iter().any(|group| !group.protocols.is_empty());
     let movements = placed.iter().map(|(_, group, it)| (&groups[*group].name, &it.movement));
@@ -141,9 +158,8 @@ pub(crate) fn groups(
             Node { id: NodeId::from_index(index), name, group, trajectory, presence, attachment }
         });
     let nodes: Vec<Node> = nodes.collect();
-    let mut warnings = geography.warnings;
     warnings.extend(groups.iter().filter_map(|group| late_start(group, &nodes, stop)));
-    Ok(Resolved { nodes, groups, links, duration, warnings })
+    Ok(Resolved { nodes, groups, links, duration, projection: geography.projection, warnings })
 }
 
 fn without_settings(name: &Located<String>, groups: &[String]) -> Fault {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_mobility::{Link, Presence, Stay, StreetMap, Track, Trajectory};
+use emud_mobility::{Link, Presence, Projection, Stay, StreetMap, Track, Trajectory};
 use emud_world::{Fault, InterfaceId, NodeId, Period, Seed, Time, TimeOfDay};
 use indexmap::IndexMap;
 
@@ -74,6 +74,8 @@ pub struct Scenario {
     pub expectations: Vec<Located<Expectation>>,
     /// Things that the user should hear about but that stop nothing.
     pub warnings: Vec<String>,
+    /// How degrees become its metres, if anything says.
+    pub(crate) projection: Option<Projection>,
     pub(crate) tree: Setting,
     pub(crate) files: Arc<Files>,
     pub(crate) ids: Arc<BTreeMap<String, NodeId>>,
@@ -177,6 +179,7 @@ impl Scenario {
             groups: resolved.groups,
             nodes: resolved.nodes,
             links: resolved.links,
+            projection: resolved.projection,
             workload: document.workload,
             events: Vec::new(),
             expectations,

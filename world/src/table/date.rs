@@ -1,7 +1,7 @@
 //! Dates and times of day, as different countries and programs write them.
 //!
-//! jiff reads them, from lists of patterns. Where a date fits with either the day or the month
-//! first, both readings are kept for the caller, who has the whole column to settle it by.
+//! jiff reads them, from lists of patterns. Where a date fits in several orders, all its
+//! readings are kept for the caller, who has the whole column to settle it by.
 
 mod calendar;
 mod clock;
@@ -23,13 +23,22 @@ pub enum DayOrder {
     DayFirst,
     /// February the 3rd.
     MonthFirst,
+    /// Only a date without marks can have a short year first, as 240302 has.
+    YearFirst,
 }
+
+impl DayOrder {
+    /// In the order in which they are tried.
+    pub const ALL: [Self; 3] = [Self::DayFirst, Self::MonthFirst, Self::YearFirst];
+}
+
+/// A date under each [`DayOrder`].
+type Readings = [Option<Date>; 3];
 
 /// A date, a time of day, or both.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Moment {
-    /// The date under each [`DayOrder`].
-    dates: [Option<Date>; 2],
+    dates: Readings,
     clock: Option<Clock>,
 }
 
@@ -57,7 +66,7 @@ impl Moment {
         };
         let since_midnight = pieces.time()?.duration_since(Time::MIN);
         let clock = Clock { nanos: since_midnight.as_nanos() as i64, has_seconds: true, zone };
-        Some(Self { dates: [Some(pieces.date()); 2], clock: Some(clock) })
+        Some(Self { dates: [Some(pieces.date()); 3], clock: Some(clock) })
     }
 
     fn read_any(text: &str) -> Option<Self> {
@@ -68,7 +77,7 @@ impl Moment {
         if date.is_empty() {
             // Six digits alone are a number.
             let clock = if leading_digits(clock) <= 2 { Clock::read(clock)? } else { return None };
-            return Some(Self { dates: [None; 2], clock: Some(clock) });
+            return Some(Self { dates: [None; 3], clock: Some(clock) });
         }
         // `Nov 14 22:13:20 UTC 2023` has its year last.
         if let Some((clock, year)) = clock.rsplit_once(' ')
@@ -82,12 +91,13 @@ impl Moment {
         Self::join(calendar::read(date.trim_end_matches(['T', 't', ' ', ',', '_']))?, clock)
     }
 
-    /// Reads a date and a time of day that stand apart, and so may be `20231114` and `221320`.
+    /// Reads a date and a time of day that stand apart, and so may be `231114` and `221320`.
     pub fn read_apart(date: &str, clock: &str) -> Option<Self> {
-        Self::join(Self::read(date).filter(Self::has_date)?.dates, clock)
+        let marked = || Some(Self::read(date).filter(Self::has_date)?.dates);
+        Self::join(calendar::read_compact(date).or_else(marked)?, clock)
     }
 
-    fn join(dates: [Option<Date>; 2], clock: &str) -> Option<Self> {
+    fn join(dates: Readings, clock: &str) -> Option<Self> {
         let clock = Clock::read(clock)?;
         // 24:00:00 is the end of its day.
         (clock.nanos / SECOND <= 86_400).then_some(Self { dates, clock: Some(clock) })
@@ -95,7 +105,12 @@ impl Moment {
 
     /// Whether it has a date.
     pub fn has_date(&self) -> bool {
-        self.dates != [None; 2]
+        self.dates != [None; 3]
+    }
+
+    /// Whether its date is the same in every order.
+    pub fn is_sure(&self) -> bool {
+        self.dates == [self.dates[0]; 3]
     }
 
     /// Whether it has a time of day.

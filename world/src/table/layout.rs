@@ -85,6 +85,16 @@ fn choose(mut readings: Vec<Reading<'_>>) -> Result<Option<Reading<'_>>, Fault> 
         return Err(fault(title.line, cause)
             .help("delete it if it is a title; otherwise put each value in double quotes"));
     }
+    // Names for every column are a header, even if a gap and more names follow.
+    let header = &best.sample[best.header];
+    let is_rival = |above: &&Record| {
+        let width = header.width();
+        width > 2 && above.filled().count() == width && is_names(above) && !is_comment(above)
+    };
+    if let Some(rival) = best.sample[..best.header].iter().find(is_rival) {
+        let cause = format!("either this line or line {line} could name the columns");
+        return Err(fault(rival.line, cause).help("delete the one that does not"));
+    }
     Ok(Some(best))
 }
 
@@ -123,6 +133,10 @@ fn fits(header: &Record, record: &Record) -> bool {
     record.cells.len() >= header.width() && record.width() <= header.cells.len()
 }
 
+fn is_comment(record: &Record) -> bool {
+    record.text(0).starts_with("# ")
+}
+
 fn is_names(record: &Record) -> bool {
     !record.filled().any(is_number)
 }
@@ -144,7 +158,6 @@ fn find_header(sample: &[Record]) -> usize {
     let is_title = |record: &Record| {
         record.filled().count() == 1 && (record.width() == 1 || record.cells.len() > 2)
     };
-    let is_comment = |record: &Record| record.text(0).starts_with("# ");
     let first = sample.iter().position(|record| !is_title(record) && !is_comment(record));
     let first = first
         .filter(|&first| is_names(&sample[first]) || sample[first..].iter().any(|r| r.after_gap))

@@ -28,6 +28,8 @@ pub struct Record<'a> {
     pub(super) cells: Vec<Cell<'a>>,
     /// Whether a blank row stands above it.
     pub(super) after_gap: bool,
+    /// Whether it is the words of a comment above a [`Sheet`](super::Sheet).
+    pub is_comment: bool,
 }
 
 /// The records of a text. A fault is the last item.
@@ -64,7 +66,7 @@ impl Record<'_> {
     pub(super) fn into_owned(self) -> Record<'static> {
         let own = |Cell { text, quoted }: Cell<'_>| Cell { text: text.into_owned().into(), quoted };
         let cells = self.cells.into_iter().map(own).collect();
-        Record { line: self.line, cells, after_gap: self.after_gap }
+        Record { line: self.line, cells, after_gap: self.after_gap, is_comment: self.is_comment }
     }
 }
 

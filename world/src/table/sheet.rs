@@ -66,10 +66,11 @@ impl<'a> Sheet<'a> {
         Ok(Self { above, sample, name, separator, body: Body::Delimited(Box::new(text)) })
     }
 
-    fn of(name: &'a str, Table { columns, rows }: Table) -> Self {
+    /// A table that has been read already.
+    pub fn of(name: &'a str, Table { columns, rows }: Table) -> Self {
         let record = |line, texts: Vec<String>| {
             let cells = texts.into_iter().map(|text| Cell { text: text.into(), quoted: false });
-            Record { line, cells: cells.collect(), after_gap: false }
+            Record { line, cells: cells.collect(), ..Record::default() }
         };
         let text = |value: Value| match value {
             Value::Null => String::new(),
@@ -171,7 +172,9 @@ fn heading(line: &str, number: usize, separator: char) -> Option<Record<'static>
     let split = |separator| Records::new(words, number, separator).next()?.ok();
     let divided =
         [separator, ',', SPACES].into_iter().filter_map(split).find(|row| row.width() > 1);
-    divided.filter(|_| comment(line).is_some()).or_else(|| split(separator)).map(Record::into_owned)
+    let is_comment = comment(line).is_some();
+    let record = divided.filter(|_| is_comment).or_else(|| split(separator))?;
+    Some(Record { is_comment, ..record.into_owned() })
 }
 
 fn find_separator(start: &str) -> char {
@@ -182,7 +185,8 @@ fn find_separator(start: &str) -> char {
     let lines = &lines[lines.len() / 2..];
     let mostly = |separator, test: &dyn Fn(&Record<'_>) -> bool| {
         let rows = lines.iter().filter_map(|line| Records::new(line, 1, separator).next()?.ok());
-        rows.filter(|row| row.width() > 1 && test(row)).count() * 2 > lines.len()
+        rows.filter(|row| (row.width() > 1 || row.span() > 2) && test(row)).count() * 2
+            > lines.len()
     };
     let is_several_numbers =
         |cell: &str| cell.split_whitespace().all(is_number) && !is_number(cell);
@@ -214,6 +218,17 @@ fn first_row(records: &[Record<'_>]) -> usize {
         let is_all_figures = record.filled().all(is_figure) && record.width() > 1;
         is_all_figures || (found > 0 && found * 2 >= columns.len() && record.span() >= narrowest)
     };
-    // Names alone may be a table too, such as a list of links.
-    records.iter().position(is_row).unwrap_or(if rows.is_empty() { 0 } else { records.len() })
+    let Some(first) = records.iter().position(is_row) else {
+        // Names alone may be a table too, such as a list of links.
+        return if rows.is_empty() { 0 } else { records.len() };
+    };
+    // Below a header there are no more titles, however few of a row's cells are filled.
+    let is_header = |record: &Record<'_>| !has_figures(record) && record.filled().count() > 2;
+    let is_sparse_row = |record: &Record<'_>| has_figures(record) && record.span() >= narrowest;
+    match records[..first].iter().rposition(|record| !is_sparse_row(record)) {
+        Some(header) if is_header(&records[header]) && records[header].span() >= narrowest => {
+            header + 1
+        }
+        _ => first,
+    }
 }

@@ -105,6 +105,7 @@ fn a_doubtful_table_is_refused_with_its_line_and_cause() {
         (" \n", 1, "empty"),
         ("a,b\n1,2\n1,5,2\n", 3, "3 values, but line 1 names 2"),
         ("a,b\nx,y,z\nu,v,w\n", 2, "3 values"),
+        ("name,price,stars\n\ntext,EUR,count\ntea,3,4\n", 1, "or line 3 could name"),
         ("a,b,c\n1,2,3\n4,5\n", 3, "2 values"),
         ("Ming,12\nLee,9\n", 1, "`12` is a number"),
         ("a,a\n1,2\n", 1, "two columns are called `a`"),

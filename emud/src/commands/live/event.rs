@@ -95,8 +95,9 @@ fn read_input(call: &Call, piece: &mut [u8]) -> Result<usize, Error> {
 }
 
 /// Cuts bytes into numbered lines of text, as they come.
+#[derive(Default)]
 struct LineReader {
-    decoder: encoding_rs::Decoder,
+    decoder: emud_world::Decoder,
     /// The start of a line whose end has yet to come.
     unfinished: String,
     finished: u64,
@@ -104,23 +105,11 @@ struct LineReader {
     is_after_return: bool,
 }
 
-impl Default for LineReader {
-    fn default() -> Self {
-        Self {
-            decoder: encoding_rs::UTF_8.new_decoder(),
-            unfinished: String::new(),
-            finished: 0,
-            is_after_return: false,
-        }
-    }
-}
-
 impl LineReader {
     /// The lines that these bytes complete, less blank ones and comments. No bytes mean the end.
     fn take(&mut self, bytes: &[u8]) -> Vec<Result<Line, String>> {
-        let room = self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default();
-        let mut text = String::with_capacity(room);
-        _ = self.decoder.decode_to_string(bytes, &mut text, bytes.is_empty());
+        let mut text = String::new();
+        self.decoder.decode(bytes, bytes.is_empty(), &mut text);
         if bytes.is_empty() {
             text.push('\n');
         }
@@ -150,7 +139,7 @@ fn line(number: u64, whole: &str) -> Option<Result<Line, String>> {
     } else if whole.len() > LONGEST_LINE {
         Some(Err(format!("line {number}: it is longer than 1 MiB")))
     } else if text.contains(char::REPLACEMENT_CHARACTER) {
-        Some(Err(format!("line {number}: it is not UTF-8")))
+        Some(Err(format!("line {number}: it is in another encoding than the rest")))
     } else {
         Some(Ok(Line { number, text: text.into() }))
     }
@@ -180,8 +169,12 @@ mod tests {
 
     #[test]
     fn a_line_that_is_too_long_or_no_text_is_named_and_the_rest_go_on() {
-        let bytes = [&vec![b'x'; 3 * LONGEST_LINE][..], b"\n\xff\nheal\n"].concat();
-        let expected = ["line 1: it is longer than 1 MiB", "line 2: it is not UTF-8", "3 heal"];
+        let bytes = [&vec![b'x'; 3 * LONGEST_LINE][..], b"\xc3\xa9 au lait\n\xff\nheal\n"].concat();
+        let expected = [
+            "line 1: it is longer than 1 MiB",
+            "line 2: it is in another encoding than the rest",
+            "3 heal",
+        ];
         assert_eq!(read(&bytes, 1 << 16), expected);
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use emud_mobility::trace::{Trace, write};
 use emud_runner::caller;
 use emud_runner::status::Error;
-use emud_world::{Fault, Metres};
+use emud_world::{Fault, Metres, Point};
 
 use crate::cli::trace::{Reading, Target};
 use crate::terminal;
@@ -65,6 +65,7 @@ pub(super) fn convert(
             terminal::warn(format_args!("{unplaced} nodes have no position, and are left out"))
         });
     }
+    warn_of_losses(trace, target, range);
     let write = |to: &mut dyn Write| match target {
         Target::Ns2 => write::ns2(trace, BufWriter::new(to)),
         Target::Csv => write::csv(trace, to),
@@ -89,6 +90,26 @@ pub(super) fn convert(
     save().map_err(Error::writing(out))?;
     caller::hand_over(out);
     Ok(())
+}
+
+/// Says what other tools will not find in the file as it is in the trace.
+fn warn_of_losses(trace: &Trace, target: Target, range: Option<Metres>) {
+    if target == Target::Ns2 {
+        let Point { x, y } = write::ns2_offset(trace);
+        if x + y > 0.0 {
+            terminal::warn(format_args!(
+                "ns-2 takes no negative positions, so all are moved by {x} m in x and {y} m in y"
+            ));
+        }
+        if trace.nodes.iter().any(|node| !node.presence.is_constant()) {
+            terminal::warn("some nodes come or go, and in ns-2 and ns-3 they are always present");
+        }
+    }
+    if target != Target::Contacts && !trace.links.is_empty() {
+        terminal::warn("the trace's links are left out");
+    } else if range.is_none() && trace.links.iter().any(|link| link.quality.is_some()) {
+        terminal::warn("the links' delays and losses are left out");
+    }
 }
 
 /// A reader that has gone away, such as `head`, is no error.

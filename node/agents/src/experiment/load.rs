@@ -124,7 +124,7 @@ fn file_content(
             if let Some(share) = &source.share {
                 return Err(share.fault("an XML file has no tables, and is shared whole"));
             }
-            let text = xml::decode(&input.bytes)
+            let text = xml::declare_utf8(input.text()?)
                 .map_err(|error| fault(error.cause).on_line(error.line))?;
             xml::read(&text)
                 .map_err(|error| fault(error.cause).quoting(&text, error.line, error.column))?;

@@ -46,7 +46,11 @@ impl File {
     pub(super) fn open((disk, file): (Disk, String), first: String) -> Outcome<Self> {
         let failure = |error: &dyn std::error::Error| format!("cannot use {file}: {error}");
         let text = match disk.read(&file).map_err(|it| failure(&it))? {
-            Some(bytes) => xml::decode(&bytes).map_err(|it| failure(&it))?,
+            Some(bytes) => {
+                let text =
+                    emud_world::Input::new(&file, bytes).text().map_err(|it| failure(&it))?;
+                xml::declare_utf8(text).map_err(|it| failure(&it))?
+            }
             None => {
                 disk.replace(&file, first.as_bytes()).map(|()| first).map_err(|it| failure(&it))?
             }

@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::{File, decode, read};
+pub use read::{File, declare_utf8, read};
 pub use write::{escape, pruned, write};
 
 pub(crate) fn is_name_start(letter: char) -> bool {

@@ -1,10 +1,9 @@
-//! From bytes to a tree. Entities that the document declares are expanded; nothing is ever fetched.
+//! From text to a tree. Entities that the document declares are expanded; nothing is ever fetched.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use roxmltree::{Document, NodeType, ParsingOptions};
 
 use crate::error::{OffsetError, cite};
@@ -23,42 +22,26 @@ pub struct File {
     pub root: Range<usize>,
 }
 
-/// A file's text, by its byte order mark or its declaration. The declaration then says UTF-8.
-pub fn decode(bytes: &[u8]) -> Result<String, Error> {
-    let label = |text: &str| {
+/// Makes a document's declaration say UTF-8, in which it will be saved.
+///
+/// One that declares another code page than the Western one is refused, since it may have been
+/// decoded as that, and saving it would then spoil it.
+pub fn declare_utf8(mut text: String) -> Result<String, Error> {
+    const READ: [&str; 6] = ["utf-8", "utf8", "iso-8859-1", "latin1", "windows-1252", "cp1252"];
+    let label = || {
         let declaration = &text[..text.find("?>").filter(|_| text.starts_with("<?xml"))?];
         let after = declaration.find("encoding")?;
         let start = after + declaration[after..].find(['"', '\''])? + 1;
         Some(start..start + declaration[start..].find(['"', '\''])?)
     };
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
-    let encoding = match (Encoding::for_bom(bytes), bytes, label(&head)) {
-        (Some((encoding, _)), ..) => encoding,
-        (_, [b'<', 0, ..], _) => UTF_16LE,
-        (_, [0, b'<', ..], _) => UTF_16BE,
-        // One that can be read as ASCII is not UTF-16, whatever it says.
-        (.., Some(label)) => Encoding::for_label(head[label.clone()].as_bytes())
-            .map(Encoding::output_encoding)
-            .ok_or_else(|| {
-                OffsetError::new(label.start, format!("unknown encoding {}", cite(&head[label])))
-                    .placed(&head)
-            })?,
-        _ => UTF_8,
-    };
-    let mut text = String::with_capacity(bytes.len() * 3 + 16);
-    let (result, _) =
-        encoding.new_decoder().decode_to_string_without_replacement(bytes, &mut text, true);
-    if result != DecoderResult::InputEmpty {
-        let cause = format!(
-            "this is not {}; an XML declaration can name another encoding",
-            encoding.name()
-        );
-        return Err(OffsetError::new(text.len(), cause).placed(&text));
+    let Some(label) = label() else { return Ok(text) };
+    let name = text[label.clone()].to_lowercase();
+    if !text.is_ascii() && !READ.contains(&&*name) && !name.starts_with("utf-16") {
+        let cause =
+            format!("the encoding {} is not read; save it as UTF-8", cite(&text[label.clone()]));
+        return Err(OffsetError::new(label.start, cause).placed(&text));
     }
-    if let Some(label) = label(&text) {
-        text.replace_range(label, "UTF-8");
-    }
-    text.shrink_to_fit();
+    text.replace_range(label, "UTF-8");
     Ok(text)
 }
 

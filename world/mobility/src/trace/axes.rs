@@ -2,6 +2,8 @@
 
 use emud_world::{Fault, Point};
 
+use super::draft::Draft;
+use super::pace::Pace;
 use super::{Coordinates, Options, Strays};
 use crate::{Degrees, Projection, Waypoint};
 
@@ -53,8 +55,11 @@ impl Axes {
             return Ok(None);
         };
         let sample: Vec<Point> = all().step_by(all().count() / SAMPLE + 1).collect();
-        if self.unit.is_none() && !bounds.are_degrees(is_dated, || all().any(is_fine))? {
-            return if town(&sample).is_some() { Err(doubt()) } else { Ok(None) };
+        if self.unit.is_none() {
+            let pace = || Pace::of(courses.iter().map(|course| &course[..]));
+            if !bounds.are_degrees(is_dated, &sample, pace)? {
+                return if town(&sample).is_some() { Err(doubt()) } else { Ok(None) };
+            }
         }
         let bulk = town(&sample).and_then(|middle| Bounds::around([middle].into_iter()));
         let is_swapped = bulk
@@ -85,17 +90,40 @@ impl Axes {
     }
 }
 
+/// Whether a reader would doubt that these waypoints are metres, or take them for degrees.
+pub(super) fn may_be_degrees(courses: &[&[Waypoint]]) -> bool {
+    let all = || courses.iter().flat_map(|course| course.iter().map(|waypoint| waypoint.point));
+    let sample: Vec<Point> = all().step_by(all().count() / SAMPLE + 1).collect();
+    let pace = || Pace::of(courses.iter().copied());
+    let bounds = Bounds::around(all().filter(|point| *point != Point::default()));
+    town(&sample).is_some()
+        || bounds.is_some_and(|it| it.are_degrees(false, &sample, pace) != Ok(false))
+}
+
 fn doubt() -> Fault {
     Fault::new("the positions could be metres or degrees")
         .help("say which: `coordinates: metres` or `coordinates: degrees`")
 }
 
 /// The warning for a position with this fault, if the user wants such positions left out.
-pub(super) fn stray(fault: Fault, options: &Options) -> Result<&'static str, Fault> {
+fn stray(fault: Fault, options: &Options) -> Result<&'static str, Fault> {
     match options.strays {
         Some(Strays::Skip) => Ok("left out positions that are nowhere on the Earth"),
         _ => Err(fault.help("correct it, or leave such positions out with `strays: skip`")),
     }
+}
+
+/// The place with these degrees, unless it is nowhere on the Earth and the user wants it left out.
+pub(super) fn on_earth(
+    longitude: f64,
+    latitude: f64,
+    draft: &mut Draft<'_>,
+) -> Result<Option<Point>, Fault> {
+    let Err(fault) = Degrees::checked(latitude, longitude) else {
+        return Ok(Some(Point::new(longitude, latitude)));
+    };
+    draft.remarks.omit(stray(fault, draft.options)?);
+    Ok(None)
 }
 
 /// Whether it is given to less than a thousandth, as degrees have to be.
@@ -181,15 +209,37 @@ impl Bounds {
     }
 
     /// Nobody emulates a network that fits on a desk, and far from its own origin at that.
-    fn are_degrees(self, is_dated: bool, is_fine: impl Fn() -> bool) -> Result<bool, Fault> {
+    fn are_degrees(
+        self,
+        is_dated: bool,
+        sample: &[Point],
+        pace: impl Fn() -> Option<Pace>,
+    ) -> Result<bool, Fault> {
+        /// In degrees a second, which is about three times the speed of sound.
+        const FASTEST: f64 = 0.01;
+        if !self.fits_the_earth() {
+            return Ok(false);
+        }
         let [width, height] = self.0.map(|[least, most]| most - least);
         let spread = width.max(height);
         let away = self.distance_from_origin();
-        if !self.fits_the_earth() || spread == 0.0 {
-            Ok(false)
-        } else if spread < 0.5 && away > 2.0 {
-            Ok(true)
-        } else if (spread < 0.5 || (away > 10.0 && (spread < 10.0 || is_dated))) && is_fine() {
+        let is_fine = sample.iter().copied().any(is_fine);
+        let has_fractions =
+            sample.iter().any(|point| point.x.fract() != 0.0 || point.y.fract() != 0.0);
+        let speed = pace().map(|pace| pace.usual);
+        let is_on_desk = spread > 0.0 && spread < 0.5;
+        let is_robot = away < 20.0 && speed.is_some_and(|speed| speed > 3.0 * FASTEST);
+        if is_on_desk && away > 2.0 && !is_robot {
+            return Ok(true);
+        }
+        let is_like_fixes = is_fine && (is_on_desk || (away > 10.0 && (spread < 10.0 || is_dated)));
+        let is_possible = match speed {
+            Some(speed) => speed <= FASTEST && has_fractions && away > 1.0,
+            None if spread == 0.0 => false,
+            None if has_fractions => (spread < 10.0 && away > 2.0) || (is_fine && away > 10.0),
+            None => spread < 3.0 && away > 30.0 && height > 0.0,
+        };
+        if is_like_fixes || is_possible || (is_on_desk && away > 2.0) {
             Err(doubt())
         } else {
             Ok(false)

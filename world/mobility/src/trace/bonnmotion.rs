@@ -32,6 +32,12 @@ pub(super) fn is_likely(text: &Text<'_>, lines: &[&str]) -> bool {
     if titles.iter().any(|title| table::is_header(words(title))) {
         return false;
     }
+    // A word for each column is a header too, whatever the words are.
+    let is_over_columns =
+        |title: &&str| data.iter().take(40).all(|row| words(row).count() == words(title).count());
+    if !data.is_empty() && titles.iter().any(is_over_columns) {
+        return false;
+    }
     let mut numbers = Numbers::ungrouped();
     let mut read = |line: &&str| words(line).map(|word| numbers.read("", word).ok()).collect();
     let rows: Vec<Vec<f64>> = data.iter().filter_map(&mut read).collect();
@@ -81,6 +87,9 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                 if let Some(far) = waypoint[1..3].iter().find(|metres| metres.abs() > Point::LIMIT)
                 {
                     return Err(super::too_far(&format!("{far:e}")));
+                }
+                if let Some(height) = waypoint.get(3) {
+                    draft.remarks.height(*height);
                 }
                 let time = draft.clock.number(waypoint[0])?;
                 draft.place(node, time, Point::new(waypoint[1], waypoint[2]))

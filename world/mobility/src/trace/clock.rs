@@ -1,7 +1,12 @@
 //! A trace's times: its own seconds, seconds since 1970, dates, or times of day.
 
-use emud_world::{DayOrder, Fault, Moment, Numbers, Time, cite};
+mod orders;
 
+use std::ops::Range;
+
+use emud_world::{Fault, Moment, Numbers, Time, cite};
+
+pub(super) use self::orders::Orders;
 use super::TimeUnit;
 use crate::Waypoint;
 
@@ -9,11 +14,17 @@ use crate::Waypoint;
 pub(super) const LATEST: f64 = 1e10;
 /// From this many seconds on, which is 1973, a number counts from 1970.
 const UNIX_FROM: f64 = 1e8;
+/// A trace's own time 0, which leaves as much room before it as after.
+pub(super) const OWN_ZERO: Time = Time::from_nanos(UNIX_FROM as u64 * 1_000_000_000);
+/// The years from 1989 to 2103. A bare number outside them more likely counts something else.
+const RECENT: Range<f64> = 6e8..4.2e9;
+/// A bare clock that runs for longer is doubted.
+pub(super) const YEAR: f64 = 366.0 * 86_400.0;
 /// Dates are kept as times since 1900, because receivers without a fix write some before 1970.
 const BEFORE_1970: i64 = 2_208_988_800 * 1_000_000_000;
 const HOUR: u64 = 3600 * 1_000_000_000;
 /// The years from 1970 to 2100, as spreadsheets count days.
-const SERIAL_DAYS: std::ops::Range<f64> = 25_569.0..73_051.0;
+const SERIAL_DAYS: Range<f64> = 25_569.0..73_051.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -28,11 +39,9 @@ pub(super) struct Clock {
     named_unit: Option<TimeUnit>,
     /// As the header of the file in hand names it.
     pub(super) unit: Option<TimeUnit>,
-    order: DayOrder,
-    is_order_settled: bool,
-    /// How much later the first date would be with the month first, and whether others differ in that.
-    other_order: Option<(i64, bool)>,
-    wants_month_first: bool,
+    /// Whether some times were numbers whose unit neither the user, the file nor its format gave.
+    pub(super) is_bare: bool,
+    pub(super) orders: Orders,
     kind: Option<Kind>,
     has_daytime: bool,
     pub(super) earliest: Time,
@@ -40,14 +49,12 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    pub(super) fn new(unit: Option<TimeUnit>, order: DayOrder, is_order_settled: bool) -> Self {
+    pub(super) fn new(unit: Option<TimeUnit>, orders: Orders) -> Self {
         Self {
             named_unit: unit,
             unit: None,
-            order,
-            is_order_settled,
-            other_order: None,
-            wants_month_first: false,
+            is_bare: false,
+            orders,
             kind: None,
             has_daytime: false,
             earliest: Time::NEVER,
@@ -55,9 +62,9 @@ impl Clock {
         }
     }
 
-    /// Whether a date was refused that would do with the month first.
-    pub(super) fn wants_month_first(&self) -> bool {
-        self.wants_month_first
+    /// Whether its times are dates or times of day.
+    pub(super) fn is_dated(&self) -> bool {
+        self.kind.is_some_and(|kind| kind != Kind::Own)
     }
 
     /// Whether times that a file lists in this order rise but for one fall, as those of a night do.
@@ -106,8 +113,12 @@ impl Clock {
             _ => TimeUnit::Ns,
         });
         let nanos = number * unit.nanos();
-        if !(0.0..=LATEST * 1e9).contains(&nanos) {
-            let why = if number < 0.0 { "negative" } else { "further from 0 than 300 years" };
+        if !(nanos > -UNIX_FROM * 1e9 && nanos <= LATEST * 1e9) {
+            let why = if number < 0.0 {
+                "more than 3 years before 0"
+            } else {
+                "further from 0 than 300 years"
+            };
             let shown =
                 if number.abs() < 1e16 { number.to_string() } else { format!("{number:e}") };
             return Err(Fault::new(format!("the time `{shown}` is {why}")));
@@ -115,37 +126,31 @@ impl Clock {
         // Numbers so large are too coarse for nanoseconds.
         let rounded = |step: u64| (nanos / step as f64 + 0.5) as u64 * step;
         match unit {
-            _ if nanos < UNIX_FROM * 1e9 => self.note(Kind::Own, rounded(1)),
+            _ if nanos < UNIX_FROM * 1e9 => {
+                let nanos = (nanos + 0.5_f64.copysign(nanos)) as i64;
+                self.note(Kind::Own, OWN_ZERO.nanos().saturating_add_signed(nanos))
+            }
             TimeUnit::D => self.note(Kind::Calendar, rounded(1_000_000) - 48 * HOUR),
             _ => self.note(Kind::Calendar, rounded(1000) + BEFORE_1970 as u64),
         }
     }
 
     fn moment(&mut self, moment: Moment, text: &str) -> Result<Time, Fault> {
-        let day_first = moment.nanos(DayOrder::DayFirst);
-        let is_sure = moment.date(DayOrder::DayFirst) == moment.date(DayOrder::MonthFirst);
-        let month_first = if is_sure { day_first } else { moment.nanos(DayOrder::MonthFirst) };
-        let Some(nanos) = [day_first, month_first][self.order as usize] else {
-            self.wants_month_first = month_first.is_some();
-            let first = if self.order == DayOrder::DayFirst { "day" } else { "month" };
-            return Err(match day_first.or(month_first) {
-                Some(_) => Fault::new(format!("{} is no date with the {first} first", cite(text))),
-                None => out_of_range(text),
-            });
-        };
+        let nanos = self.orders.nanos(moment, text)?;
         if !moment.has_date() {
             return self.time_of_day(nanos.rem_euclid(24 * HOUR as i64) as u64, moment, text);
         }
-        match day_first.zip(month_first) {
-            Some((day, month)) => {
-                let later = month.saturating_sub(day);
-                let (first, differs) = self.other_order.get_or_insert((later, false));
-                *differs |= *first != later;
-            }
-            None => self.is_order_settled = true,
-        }
         let since_1900 = u64::try_from(i128::from(nanos) + i128::from(BEFORE_1970));
         self.note(Kind::Calendar, since_1900.map_err(|_| out_of_range(text))?)
+    }
+
+    /// A time whose reader has counted the days itself: since 1970, or since the first midnight.
+    pub(super) fn counted(&mut self, nanos: i64, is_dated: bool) -> Result<Time, Fault> {
+        self.has_daytime = true;
+        match is_dated {
+            true => self.note(Kind::Calendar, (BEFORE_1970 as u64).saturating_add_signed(nanos)),
+            false => self.note(Kind::TimeOfDay, nanos.max(0) as u64),
+        }
     }
 
     fn time_of_day(&mut self, nanos: u64, moment: Moment, text: &str) -> Result<Time, Fault> {
@@ -178,42 +183,49 @@ impl Clock {
     /// The time that becomes 0 and, if that is a date beyond doubt, which.
     pub(super) fn origin(&self) -> Result<(Time, Option<jiff::Timestamp>), Fault> {
         let [first, last] = [self.earliest, self.latest].map(Time::nanos);
-        let doubt = self.other_order.filter(|_| !self.is_order_settled);
+        let own = [self.earliest, self.latest].map(|time| (time - OWN_ZERO).as_secs_f64());
+        let since_1970 = i128::from(first) - i128::from(BEFORE_1970);
         match self.kind {
-            Some(Kind::Own) if self.is_like_serial_days() => {
+            Some(Kind::Own) if self.is_like_serial_days(own) => {
                 let cause = format!(
                     "the time `{}` could be seconds, or days as a spreadsheet counts them",
-                    self.earliest.seconds()
+                    own[0]
                 );
                 Err(Fault::new(cause).help("say which: `time_unit: s` or `time_unit: d`"))
             }
-            None | Some(Kind::Own) => Ok((Time::ZERO, None)),
+            Some(Kind::Own) if self.is_bare && own[1] > YEAR => {
+                Err(doubt("as seconds, it runs for more than a year"))
+            }
+            None | Some(Kind::Own) => Ok((OWN_ZERO, None)),
             Some(Kind::TimeOfDay) if first < 6 * HOUR && last >= 18 * HOUR && !self.has_daytime => {
                 Err(midnight())
             }
             Some(Kind::TimeOfDay) => Ok((self.earliest, None)),
-            Some(Kind::Calendar) if doubt.is_some_and(|(_, differs)| differs) => {
-                Err(Fault::new("the dates could have the day first or the month first")
-                    .help("say which: `dates: day_first` or `dates: month_first`"))
-            }
             Some(Kind::Calendar) => {
-                let epoch =
-                    jiff::Timestamp::from_nanosecond(i128::from(first) - i128::from(BEFORE_1970));
-                Ok((
-                    self.earliest,
-                    epoch.ok().filter(|_| doubt.is_none_or(|(later, _)| later == 0)),
-                ))
+                let epoch = jiff::Timestamp::from_nanosecond(since_1970).ok();
+                let is_unlikely = self.is_bare && !RECENT.contains(&(since_1970 as f64 / 1e9));
+                if let Some(epoch) = epoch.filter(|_| is_unlikely) {
+                    let year = epoch.strftime("%Y");
+                    return Err(doubt(&format!("counted from 1970, it begins in {year}")));
+                }
+                let is_known = self.orders.are_known()?;
+                Ok((self.earliest, epoch.filter(|_| is_known)))
             }
         }
     }
 
-    fn is_like_serial_days(&self) -> bool {
-        let [first, last] = [self.earliest, self.latest];
+    fn is_like_serial_days(&self, [first, last]: [f64; 2]) -> bool {
         self.named_unit.or(self.unit).is_none()
-            && SERIAL_DAYS.contains(&first.seconds())
-            && last.seconds() - first.seconds() < 31.0
-            && [first, last].iter().any(|time| time.nanos() % 1_000_000 != 0)
+            && SERIAL_DAYS.contains(&first)
+            && last - first < 31.0
+            && [self.earliest, self.latest].iter().any(|time| time.nanos() % 1_000_000 != 0)
     }
+}
+
+/// For a clock without a unit that, for some `reason`, does not seem to count seconds.
+pub(super) fn doubt(reason: &str) -> Fault {
+    Fault::new(format!("the clock may count milliseconds, microseconds or nanoseconds: {reason}"))
+        .help("say which, as in `time_unit: ms`, `time_unit: us` or `time_unit: s`")
 }
 
 #[cold]

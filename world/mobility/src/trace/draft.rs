@@ -1,17 +1,19 @@
 //! A trace while it is being read.
 
 mod finish;
+mod remarks;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use emud_world::{DayOrder, Fault, NodeId, Numbers, Point, Time, cite};
+use emud_world::{DayOrder, Fault, NodeId, Numbers, Point, Time, cite, composed};
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use self::remarks::Remarks;
 use super::axes::Axes;
-use super::clock::Clock;
+use super::clock::{Clock, Orders};
 use super::table::Layout;
 use super::{Coordinates, Options, ns2};
 use crate::{Link, LinkEdit, Stay, Waypoint};
@@ -39,36 +41,41 @@ pub(super) struct Draft<'a> {
     pub(super) guess: Option<Layout>,
     /// The folder of the file that each node is named after.
     pub(super) namesakes: BTreeMap<String, PathBuf>,
+    pub(super) remarks: Remarks,
+    /// Whether the file says that it starts again after its end.
+    pub(super) repeats: bool,
+    /// By ids in their composed form.
     tracks: IndexMap<String, Vec<Waypoint>, FxBuildHasher>,
+    /// The places of those ids that the file also has in another form.
+    spellings: FxHashMap<String, usize>,
     latest: NodeId,
     links: Vec<Link>,
     /// Each pair's ups and downs, with `true` for a down so that it sorts last.
     switches: Vec<([NodeId; 2], Time, bool)>,
     axes: Option<Axes>,
     points: usize,
-    /// How often each thing was passed over.
-    omissions: IndexMap<&'static str, u64>,
     /// The first file and its first row, for faults that only the whole shows.
     first_place: Option<(String, usize)>,
 }
 
 impl<'a> Draft<'a> {
     pub(super) fn new(options: &'a Options, order: DayOrder, is_folder: bool) -> Self {
-        let (scripts, roll_calls, stays, tracks, links, switches, omissions) = Default::default();
         Self {
             options,
-            clock: Clock::new(options.time_unit, order, options.dates.is_some()),
+            clock: Clock::new(options.time_unit, Orders::new(order, options.dates.is_some())),
             is_folder,
-            scripts,
-            roll_calls,
-            stays,
-            tracks,
+            scripts: ns2::Scripts::default(),
+            roll_calls: Vec::new(),
+            stays: BTreeMap::new(),
+            remarks: Remarks::default(),
+            repeats: false,
+            tracks: IndexMap::default(),
+            spellings: FxHashMap::default(),
             latest: NodeId(0),
-            links,
-            switches,
+            links: Vec::new(),
+            switches: Vec::new(),
             axes: None,
             points: 0,
-            omissions,
             first_place: None,
             guess: None,
             namesakes: BTreeMap::new(),
@@ -105,7 +112,7 @@ impl<'a> Draft<'a> {
     }
 
     pub(super) fn knows(&self, id: &str) -> bool {
-        self.tracks.contains_key(id)
+        self.tracks.contains_key(&*composed(id))
     }
 
     /// The node with this id, which is made if it is new.
@@ -126,10 +133,16 @@ impl<'a> Draft<'a> {
 
     #[cold]
     fn admit(&mut self, id: &str) -> Result<usize, Fault> {
-        if id.is_empty() {
+        if let Some(index) = self.spellings.get(id) {
+            Ok(*index)
+        } else if id.is_empty() {
             Err(Fault::new("the node's id is missing"))
         } else if id.len() > MAX_ID {
             Err(Fault::new(format!("the id {} is longer than {MAX_ID} bytes", cite(id))))
+        } else if composed(id) != id {
+            let index = self.node(&composed(id))?.index();
+            self.spellings.insert(id.into(), index);
+            Ok(index)
         } else if self.tracks.len() == MAX_NODES {
             Err(Fault::new(format!("the trace has more than {MAX_NODES} nodes")))
         } else {
@@ -179,7 +192,7 @@ impl<'a> Draft<'a> {
         }
         match stay.until - stay.from {
             Duration::ZERO => return Err(Fault::new("this contact ends before it starts")),
-            _ if from == to => self.omit("left out links of a node with itself"),
+            _ if from == to => self.remarks.omit("left out links of a node with itself"),
             _ => self.links.push(Link { from, to, is_mutual, stay, quality: quality.shared() }),
         }
         self.count()
@@ -200,10 +213,5 @@ impl<'a> Draft<'a> {
 
         self.switches.push(([a.min(b), a.max(b)], time, is_down));
         self.count()
-    }
-
-    /// Counts something towards a warning, which gives the count after `what`.
-    pub(super) fn omit(&mut self, what: &'static str) {
-        *self.omissions.entry(what).or_default() += 1;
     }
 }

@@ -104,7 +104,7 @@ impl Log<'_, '_> {
             false => self.draft.clock.read(&mut self.numbers, time)?,
         };
         let Some(id) = nem(module) else {
-            self.draft.omit("left out events that are not about a NEM");
+            self.draft.remarks.omit("left out events that are not about a NEM");
             return Ok(());
         };
         let node = self.node(id)?;
@@ -116,9 +116,14 @@ impl Log<'_, '_> {
                 }
                 details.iter().try_for_each(|detail| self.link(node, time, verb, detail))
             }
-            "velocity" | "orientation" | "antennaprofile" | "fadingselection" => Ok(()),
+            // In EMANE too, these move nobody.
+            "velocity" | "orientation" => Ok(()),
+            verb @ ("antennaprofile" | "fadingselection") => {
+                self.draft.remarks.ignore("nodes", verb);
+                Ok(())
+            }
             _ => {
-                self.draft.omit("left out events of unknown kinds");
+                self.draft.remarks.omit("left out events of unknown kinds");
                 Ok(())
             }
         }
@@ -145,6 +150,11 @@ impl Log<'_, '_> {
             self.numbers.read("latitude", north)?,
             self.numbers.read("longitude", east)?,
         )?;
+        if let Some(Ok(height)) =
+            figures.split(',').nth(2).map(|it| self.numbers.read("height", it))
+        {
+            self.draft.remarks.height(height);
+        }
         let point = Point::new(place.longitude, place.latitude);
         self.locations.entry(node).or_default().push(Waypoint { time, point });
         self.draft.count()
@@ -155,6 +165,9 @@ impl Log<'_, '_> {
         let malformed =
             |form: &str| Fault::new(format!("{} does not read `nem:ID,{form}`", cite(detail)));
         let to = self.node(nem(parts[0]).ok_or_else(|| malformed("…"))?)?;
+        if verb == "pathlossex" && parts.len() > 2 {
+            self.draft.remarks.omit("left out the path losses of all frequencies but the first");
+        }
         let both = match (verb, &parts[1..]) {
             ("pathloss", [only]) => [Some(self.faded(only)?); 2],
             ("pathloss", [there, back]) => [Some(self.faded(there)?), Some(self.faded(back)?)],
@@ -172,7 +185,7 @@ impl Log<'_, '_> {
                 let rates = self.within("rate", unicast, f64::MAX)?
                     + self.within("rate", broadcast, f64::MAX)?;
                 if self.within("duplication", repeats, f64::MAX)? + rates > 0.0 {
-                    self.draft.omit("left out the rates and duplicates of comm effects");
+                    self.draft.remarks.omit("left out the rates and duplicates of comm effects");
                 }
                 [Some(News::Effect(LinkEdit { delay, jitter, loss })), None]
             }

@@ -1,11 +1,16 @@
 //! SUMO's floating-car data: at each time step, every vehicle and person that is about.
 
+mod table;
+
 use emud_world::{Fault, Numbers, Point, Text, Time, cite};
 
+pub(super) use self::table::{is_header, read as read_table};
 use super::axes::Axes;
 use super::coordinate;
 use super::draft::Draft;
-use crate::xml::{Step, Tag, walk};
+use crate::xml::{Step, walk};
+
+const KINDS: [&str; 3] = ["vehicle", "person", "container"];
 
 /// Degrees are flagged only in a comment, which may be gone or wrong. Speeds are in metres a
 /// second either way, so this compares how far they take vehicles with how far those get.
@@ -13,82 +18,121 @@ use crate::xml::{Step, Tag, walk};
 struct Odometer {
     metres: f64,
     units: f64,
-    is_flagged: bool,
+    /// What SUMO's opening comment says, if that is there.
+    is_flagged: Option<bool>,
     is_beyond_degrees: bool,
 }
 
 impl Odometer {
     fn axes(&self) -> Axes {
-        let is_geographic =
-            if self.metres > 10.0 { self.units < self.metres / 1000.0 } else { self.is_flagged };
-        if is_geographic && !self.is_beyond_degrees { Axes::DEGREES } else { Axes::METRES }
+        let measured = (self.metres > 10.0).then(|| self.units < self.metres / 1000.0);
+        match measured.or(self.is_flagged) {
+            _ if self.is_beyond_degrees => Axes::METRES,
+            Some(true) => Axes::DEGREES,
+            Some(false) => Axes::METRES,
+            None => Axes { unit: None, ..Axes::METRES },
+        }
     }
+}
+
+/// One traveller at one step, as it is written.
+struct Sample<'a> {
+    is_vehicle: bool,
+    id: &'a str,
+    x: &'a str,
+    y: &'a str,
+    z: Option<&'a str>,
+    speed: Option<&'a str>,
+}
+
+struct Recorder<'a, 'b> {
+    draft: &'a mut Draft<'b>,
+    numbers: Numbers,
+    odometer: Odometer,
 }
 
 pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
     let name = text.name();
-    let mut numbers = draft.begin(text.name(), 1);
-    let mut odometer = Odometer::default();
+    let numbers = draft.begin(name, 1);
+    let mut recorder = Recorder::new(draft, numbers);
     let mut now = None;
     walk(text, "fcd-export", |depth, step| {
         match step {
-            Step::Comment(words) if depth == 0 => {
+            Step::Comment(words) if depth == 0 && words.contains("fcd-output") => {
                 let setting =
                     words.split_once("fcd-output.geo").and_then(|(_, rest)| rest.split('>').next());
-                odometer.is_flagged |= setting.is_some_and(|value| !value.contains("false"));
+                let is_flagged = recorder.odometer.is_flagged.get_or_insert(false);
+                *is_flagged |= setting.is_some_and(|value| !value.contains("false"));
             }
             Step::Open(tag) if depth == 1 && tag.is("timestep") => {
                 let [text] = tag.needs(["time"])?;
-                let time = draft.clock.number(seconds(&mut numbers, &text)?)?;
-                draft.roll_calls.push(time);
-                now = Some(time);
+                now = Some(recorder.step(&text)?);
             }
-            Step::Open(tag)
-                if ["vehicle", "person", "container"].iter().any(|kind| tag.is(kind)) =>
-            {
+            Step::Open(tag) if KINDS.iter().any(|kind| tag.is(kind)) => {
                 let now = now.ok_or_else(|| Fault::new("this lies outside any `<timestep>`"))?;
-                sample(&tag, now, draft, &mut numbers, &mut odometer)?;
+                let [id, x, y, z, speed] = tag.attributes(["id", "x", "y", "z", "speed"])?;
+                let sample = Sample {
+                    is_vehicle: tag.is("vehicle"),
+                    id: id.as_deref().ok_or_else(|| tag.lacks("id"))?,
+                    x: x.as_deref().ok_or_else(|| tag.lacks("x"))?,
+                    y: y.as_deref().ok_or_else(|| tag.lacks("y"))?,
+                    z: z.as_deref(),
+                    speed: speed.as_deref(),
+                };
+                recorder.take(now, &sample)?;
             }
             Step::Close if depth == 1 => now = None,
             _ => {}
         }
         Ok(())
     })?;
-    draft.set_axes(odometer.axes()).map_err(|fault| fault.or_at(name, 1))
+    recorder.finish().map_err(|fault| fault.or_at(name, 1))
 }
 
-fn sample(
-    tag: &Tag<'_>,
-    now: Time,
-    draft: &mut Draft<'_>,
-    numbers: &mut Numbers,
-    odometer: &mut Odometer,
-) -> Result<(), Fault> {
-    let [id, x, y, speed] = tag.attributes(["id", "x", "y", "speed"])?;
-    let mut id = id.ok_or_else(|| tag.lacks("id"))?;
-    let point = Point::new(
-        coordinate(numbers, &x.ok_or_else(|| tag.lacks("x"))?)?,
-        coordinate(numbers, &y.ok_or_else(|| tag.lacks("y"))?)?,
-    );
-    // A person may have the same id as a vehicle, and is listed after it.
-    if !tag.is("vehicle") {
-        let apart = format!("{id}.person");
-        let node = draft.node(&id)?;
-        if draft.knows(&apart)
-            || draft.track(node).last().is_some_and(|last| last.time == now && last.point != point)
-        {
-            id = apart.into();
+impl<'a, 'b> Recorder<'a, 'b> {
+    fn new(draft: &'a mut Draft<'b>, numbers: Numbers) -> Self {
+        Self { draft, numbers, odometer: Odometer::default() }
+    }
+
+    fn step(&mut self, text: &str) -> Result<Time, Fault> {
+        let time = self.draft.clock.number(seconds(&mut self.numbers, text)?)?;
+        if self.draft.roll_calls.last() != Some(&time) {
+            self.draft.roll_calls.push(time);
         }
+        Ok(time)
     }
-    let node = draft.node(&id)?;
-    odometer.is_beyond_degrees |= point.x.abs() > 180.0 || point.y.abs() > 90.0;
-    if !odometer.is_beyond_degrees
-        && let Some((speed, last)) = speed.zip(draft.track(node).last())
-    {
-        odometer.metres += numbers.read("speed", &speed)?.abs() * (now - last.time).as_secs_f64();
-        odometer.units += last.point.distance(point);
+
+    fn take(&mut self, now: Time, sample: &Sample<'_>) -> Result<(), Fault> {
+        let Self { draft, numbers, odometer } = self;
+        let point = Point::new(coordinate(numbers, sample.x)?, coordinate(numbers, sample.y)?);
+        let mut node = draft.node(sample.id)?;
+        // A person may have the same id as a vehicle, and is listed after it.
+        if !sample.is_vehicle {
+            let apart = format!("{}.person", sample.id);
+            let last = draft.track(node).last();
+            if last.is_some_and(|last| last.time == now && last.point != point)
+                || draft.knows(&apart)
+            {
+                node = draft.node(&apart)?;
+            }
+        }
+        if let Some(height) = sample.z {
+            draft.remarks.height(numbers.read("height", height)?);
+        }
+        odometer.is_beyond_degrees |= point.x.abs() > 180.0 || point.y.abs() > 90.0;
+        if !odometer.is_beyond_degrees
+            && let Some((speed, last)) = sample.speed.zip(draft.track(node).last())
+        {
+            odometer.metres +=
+                numbers.read("speed", speed)?.abs() * (now - last.time).as_secs_f64();
+            odometer.units += last.point.distance(point);
+        }
+        draft.place(node, now, point)
     }
-    draft.place(node, now, point)
+
+    fn finish(self) -> Result<(), Fault> {
+        self.draft.set_axes(self.odometer.axes())
+    }
 }
 
 /// A number; or, from `--human-readable-time`, `[days:]hours:minutes:seconds`.

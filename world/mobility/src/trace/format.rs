@@ -2,13 +2,15 @@
 
 use std::fmt;
 
-use emud_world::{Fault, Source, Text, cite};
+use emud_world::{Fault, Sheet, Source, Text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
 use super::words::code;
-use super::{bonnmotion, eel, fcd, gpx, graph, ns2, one, table};
+use super::{
+    bonnmotion, core_xml, eel, fcd, foreign, gpx, graph, json, kml, nmea, ns2, one, plan, table,
+};
 use crate::xml;
 
 /// The format of a trace.
@@ -19,12 +21,18 @@ pub enum Format {
     Ns2,
     /// BonnMotion's waypoints, a line for each node.
     Bonnmotion,
-    /// SUMO's floating-car data.
+    /// SUMO's floating-car data, as XML or as a table.
     Fcd,
     /// The ONE's external movement.
     One,
     /// GPS tracks.
     Gpx,
+    /// Google Earth's tracks, in KML or KMZ.
+    Kml,
+    /// A receiver's NMEA 0183 sentences.
+    Nmea,
+    /// GeoJSON with times, and MF-JSON.
+    Geojson,
     /// EMANE's emulation event log.
     Eel,
     /// GeoLife's trajectories.
@@ -41,6 +49,16 @@ pub enum Format {
     Netjson,
     /// A meshnet-lab graph.
     Meshnet,
+    /// A graph in GraphML.
+    Graphml,
+    /// What OLSR's jsoninfo plug-in says.
+    Olsr,
+    /// ION's contact plan.
+    Ion,
+    /// A contact plan for CORE.
+    Ccp,
+    /// A CORE scenario in XML.
+    Core,
 }
 
 impl fmt::Display for Format {
@@ -51,76 +69,125 @@ impl fmt::Display for Format {
 
 /// Reads one file into the draft, and returns its format unless it has nothing in it.
 pub(super) fn read(source: &Source, draft: &mut Draft<'_>) -> Result<Option<Format>, Fault> {
-    let text = source.text().map_err(|fault| binary(source).unwrap_or(fault))?;
-    if text.is_all_ahead() && text.ahead().lines().all(|line| code(line).is_empty()) {
+    let mut text = match source.text() {
+        Ok(text) => text,
+        Err(fault) => {
+            let documents = source.unzip(".kml")?;
+            if documents.is_empty() {
+                return Err(foreign::binary(source).unwrap_or(fault));
+            }
+            return kml::read(&source.name, &documents, draft).map(|()| Some(Format::Kml));
+        }
+    };
+    if !text.find_passage(|line| !code(line).is_empty())? {
         return Ok(None);
     }
-    let options = draft.options;
-    let format = match options.format {
-        None if options.columns.is_none() => detect(&text)?,
-        given => given,
-    };
-    match format {
-        Some(Format::Ns2) => ns2::read(text, draft)?,
-        Some(Format::Bonnmotion) => bonnmotion::read(text, draft)?,
-        Some(Format::Fcd) => fcd::read(text, draft)?,
-        Some(Format::Gpx) => gpx::read(text, draft)?,
-        Some(Format::Eel) => eel::read(text, draft)?,
-        Some(Format::Conn) => one::read_events(text, draft)?,
-        Some(Format::Netjson | Format::Meshnet) => return graph::read(text, draft).map(Some),
-        _ => return table::read(text, format, draft),
-    }
-    match options.columns {
-        Some(_) => Err(Fault::new("`columns` is for tables, which this format is not")),
-        None => Ok(format),
+    match read_text(source, text, draft) {
+        Err(fault) if fault.cause() == table::unknown().cause() => {
+            Err(foreign::binary(source).or_else(|| limit(source)).unwrap_or(fault))
+        }
+        outcome => outcome,
     }
 }
 
-/// The format, unless it is some kind of table.
-fn detect(text: &Text<'_>) -> Result<Option<Format>, Fault> {
+fn read_text(
+    source: &Source,
+    text: Text<'_>,
+    draft: &mut Draft<'_>,
+) -> Result<Option<Format>, Fault> {
+    let options = draft.options;
+    let format = match options.format {
+        None => detect(&text, options.columns.is_some())?,
+        given => given,
+    };
+    let is_xml = xml::root(text.ahead()).is_some();
+    let is_tabular = |format| {
+        matches!(
+            format,
+            Format::Csv
+                | Format::One
+                | Format::Geolife
+                | Format::Contacts
+                | Format::Slots
+                | Format::Geojson
+        )
+    };
+    if options.columns.is_some() && !format.is_none_or(is_tabular) {
+        return Err(
+            Fault::new("`columns` is for tables, which this format is not").or_at(text.name(), 1)
+        );
+    }
+    match format {
+        Some(Format::Ns2) => ns2::read(text, draft)?,
+        Some(Format::Bonnmotion) => bonnmotion::read(text, draft)?,
+        Some(Format::Fcd) if is_xml => fcd::read(text, draft)?,
+        Some(Format::Fcd) => fcd::read_table(Sheet::open(text)?, draft)?,
+        Some(Format::Gpx) => gpx::read(text, draft)?,
+        Some(Format::Kml) => kml::read(&source.name, std::slice::from_ref(source), draft)?,
+        Some(Format::Nmea) => nmea::read(text, draft)?,
+        Some(Format::Eel) => eel::read(text, draft)?,
+        Some(Format::Conn) => one::read_events(text, draft)?,
+        Some(Format::Graphml) => graph::graphml::read(text, draft)?,
+        Some(Format::Core) => core_xml::read(text, draft)?,
+        Some(dialect @ (Format::Ion | Format::Ccp)) => plan::read(text, dialect, draft)?,
+        Some(Format::Netjson | Format::Meshnet | Format::Olsr | Format::Geojson) => {
+            return json::read(text, draft).map(Some);
+        }
+        _ => return table::read(Sheet::open(text)?, format, draft),
+    }
+    Ok(format)
+}
+
+/// The format, unless it is some kind of table. All JSON documents count as GeoJSON here.
+fn detect(text: &Text<'_>, has_columns: bool) -> Result<Option<Format>, Fault> {
     const LINES: usize = 2000;
     let head = text.ahead();
-    let refuse = |cause: String| Fault::new(cause).or_at(text.name(), 1);
+    let placed = |fault: Fault| fault.or_at(text.name(), 1);
     if let Some(root) = xml::root(head) {
         return match root.as_str() {
             "fcd-export" | "" => Ok(Some(Format::Fcd)),
             "gpx" => Ok(Some(Format::Gpx)),
-            "osm" | "net" => Err(is_map(text.name())),
-            other => Err(refuse(format!(
-                "this XML is no trace: it opens with {}",
-                cite(&format!("<{other}>"))
-            ))
-            .help("emud reads GPX, and what SUMO writes with `--fcd-output`")),
+            "kml" => Ok(Some(Format::Kml)),
+            "graphml" => Ok(Some(Format::Graphml)),
+            "scenario" => Ok(Some(Format::Core)),
+            other => Err(placed(foreign::xml(other))),
         };
+    }
+    if json::is_document(head) {
+        return Ok(Some(Format::Geojson));
+    } else if has_columns {
+        return Ok(None);
     }
     let lines: Vec<&str> =
         head.lines().map(code).filter(|line| !line.is_empty()).take(LINES).collect();
     let any = |test: fn(&str) -> bool| lines.iter().any(|line| test(line));
-    Ok(if graph::is_graph(head) {
-        Some(Format::Netjson)
-    } else if any(ns2::is_command) {
+    Ok(if any(ns2::is_command) {
         Some(Format::Ns2)
     } else if any(eel::is_event) {
         Some(Format::Eel)
     } else if any(one::is_event) {
         Some(Format::Conn)
+    } else if any(nmea::has_sentence) {
+        Some(Format::Nmea)
+    } else if any(plan::is_contact) {
+        Some(plan::dialect(text.name(), &lines))
+    } else if lines.iter().take(20).any(|line| fcd::is_header(line)) {
+        Some(Format::Fcd)
+    } else if let Some(fault) = foreign::text(&lines) {
+        return Err(placed(fault));
     } else {
         bonnmotion::is_likely(text, &lines).then_some(Format::Bonnmotion)
     })
 }
 
-fn is_map(name: &str) -> Fault {
-    let fault = Fault::new("this is a map, not a trace").in_file(name);
-    fault.help("a scenario takes it as `map: {file: FILE}`")
-}
-
-/// Names the binary files that people take for traces.
-fn binary(source: &Source) -> Option<Fault> {
-    let head = source.head(32).ok()?;
-    let captures = [[0xa1, 0xb2], [0xd4, 0xc3], [0x4d, 0x3c], [0x0a, 0x0d]];
-    if head.windows(9).any(|mark| mark == b"OSMHeader") {
-        return Some(is_map(&source.name));
-    }
-    let fault = Fault::new("this is a packet capture, not a trace").in_file(&source.name);
-    captures.iter().any(|mark| head.starts_with(mark)).then(|| fault.help("`emud report` reads it"))
+/// The limit that a file of no known format passes, if it does so soon.
+fn limit(source: &Source) -> Option<Fault> {
+    /// Further than the limits on a line and on unpacking take to show.
+    const ENOUGH: usize = 160 << 20;
+    let mut passed = 0;
+    let has_seen_enough = |line: &str| {
+        passed += line.len() + 1;
+        passed > ENOUGH
+    };
+    source.text().and_then(|mut text| text.find_passage(has_seen_enough)).err()
 }

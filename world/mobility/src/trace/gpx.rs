@@ -3,15 +3,9 @@
 use emud_world::{Fault, Point, Text};
 
 use super::draft::Draft;
-use super::stem;
+use super::tracks::{self, Track};
 use crate::xml::{Step, walk};
 use crate::{Degrees, Waypoint};
-
-#[derive(Default)]
-struct Track {
-    name: String,
-    waypoints: Vec<Waypoint>,
-}
 
 /// The element that is open at each depth, as far as it matters.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +15,7 @@ enum Within {
     Segment,
     Fix(Point),
     Time,
+    Height,
     Other,
 }
 
@@ -49,14 +44,15 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                     Within::Fix(Point::new(place.longitude, place.latitude))
                 }
                 _ if depth == 1 && (tag.is("wpt") || tag.is("rte")) => {
-                    draft.omit("left out waypoints and routes, which are no tracks");
+                    draft.remarks.omit("left out waypoints and routes, which are no tracks");
                     Within::Other
                 }
                 Some(Within::Fix(_)) if tag.is("time") => Within::Time,
+                Some(Within::Fix(_)) if tag.is("ele") => Within::Height,
                 _ => Within::Other,
             }),
             Step::Words(more)
-                if matches!(path.last(), Some(Within::Name | Within::Time))
+                if matches!(path.last(), Some(Within::Name | Within::Time | Within::Height))
                     && words.len() < 1000 =>
             {
                 words += more
@@ -65,7 +61,12 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                 let words = std::mem::take(&mut words);
                 match (path.pop(), tracks.last_mut()) {
                     (Some(Within::Name), Some(track)) => {
-                        track.name = words.trim().chars().take(200).collect()
+                        *track = Track::new(&words, std::mem::take(&mut track.waypoints))
+                    }
+                    (Some(Within::Height), _) => {
+                        if let Ok(height) = words.trim().parse::<f32>() {
+                            draft.remarks.height(height.into());
+                        }
                     }
                     (Some(Within::Time), _) if !words.trim().is_empty() => {
                         time = Some(draft.clock.read(&mut numbers, words.trim())?)
@@ -74,7 +75,7 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                         Some(time) => draft
                             .count()
                             .map(|()| track.waypoints.push(Waypoint { time, point }))?,
-                        None => draft.omit("left out track points without a time"),
+                        None => draft.remarks.omit("left out track points without a time"),
                     },
                     _ => {}
                 }
@@ -83,23 +84,6 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
         }
         Ok(())
     })?;
-    tracks.retain(|track| !track.waypoints.is_empty());
-    let names: std::collections::BTreeSet<_> =
-        tracks.iter().map(|track| track.name.clone()).collect();
-    let count = tracks.len();
-    let are_named = names.len() == tracks.len() && !names.contains("");
-    for (number, Track { name, waypoints }) in tracks.into_iter().enumerate() {
-        let mut id = match (draft.is_folder, are_named) {
-            (true, _) if count == 1 => stem(file).to_owned(),
-            (true, _) => format!("{}-{number}", stem(file)),
-            (false, true) => name,
-            (false, false) => number.to_string(),
-        };
-        while draft.knows(&id) {
-            id += &format!("-{}", draft.node_count());
-        }
-        let node = draft.node(&id)?;
-        *draft.track(node) = waypoints;
-    }
+    tracks::add(tracks, file, draft)?;
     draft.set_degrees()
 }

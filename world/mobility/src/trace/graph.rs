@@ -1,109 +1,89 @@
-//! Graphs of mesh networks in JSON: NetJSON's, and meshnet-lab's.
+//! Graphs of networks, whose links are always up.
 
 mod entry;
+pub(super) mod graphml;
+mod keys;
+pub(super) mod node_link;
+pub(super) mod olsr;
 
 use std::collections::BTreeMap;
 
-use emud_world::{Fault, NodeId, Point, Ratio, Text, Time};
-use serde::Deserialize;
+use emud_world::{Fault, NodeId, Point, Ratio, Time};
 
 use self::entry::{Edge, Vertex};
-use super::Format;
-use super::axes::Axes;
+use super::Coordinates;
+use super::axes::{Axes, Order};
 use super::draft::Draft;
 use crate::{Degrees, LinkEdit, Stay};
 
 /// What OLSR's own interfaces give for an ETX of 1.
 const OLSR_UNIT: f64 = 1024.0;
 
-#[derive(Deserialize)]
+#[derive(Default)]
 struct Graph {
-    #[serde(rename = "type", alias = "Type", alias = "TYPE")]
-    kind: Option<String>,
-    #[serde(alias = "Metric", alias = "METRIC")]
-    metric: Option<String>,
-    #[serde(default, alias = "Nodes", alias = "NODES")]
+    /// What its links' costs measure.
+    metric: String,
     nodes: Vec<Vertex>,
-    #[serde(alias = "Links", alias = "LINKS", alias = "edges")]
-    links: Option<Vec<Edge>>,
-    #[serde(default)]
-    collection: Vec<Graph>,
+    edges: Vec<Edge>,
 }
 
-/// Whether a text is one JSON object with lists in it, as opposed to a row on each line.
-pub(super) fn is_graph(head: &str) -> bool {
-    let opening = head
-        .trim_start()
-        .strip_prefix('{')
-        .and_then(|rest| rest.find(['[', '}']).map(|at| &rest[at..]));
-    opening.is_some_and(|rest| rest.starts_with('['))
-        || (opening.is_some() && ["\"links\"", "\"edges\""].iter().any(|key| head.contains(key)))
+/// `order` is that of `x` and `y`, should they be degrees.
+fn add(graphs: &[Graph], order: Order, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    add_nodes(&Vec::from_iter(graphs.iter().flat_map(|graph| &graph.nodes)), order, draft)?;
+    graphs.iter().try_for_each(|graph| add_links(graph, draft))
 }
 
-pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<Format, Fault> {
-    let name = text.name();
-    draft.begin(name, 1);
-    let text = text.whole()?;
-    let graph: Graph = serde_json::from_str(&text).map_err(|error| {
-        let said = error.to_string();
-        let cause: String = said
-            .rsplit_once(" at line ")
-            .map_or(&*said, |(cause, _)| cause)
-            .chars()
-            .take(200)
-            .collect();
-        Fault::new(format!("the graph is faulty: {cause}")).in_file(name).quoting(
-            &text,
-            error.line(),
-            error.column(),
-        )
-    })?;
-    let format = if graph.kind.is_some() { Format::Netjson } else { Format::Meshnet };
-    let mut graphs: Vec<&Graph> = graph.collection.iter().chain([&graph]).collect();
-    graphs.retain(|graph| graph.links.is_some());
-    if graphs.is_empty() {
-        let help =
-            "a graph is `{\"nodes\": [{\"id\": …}], \"links\": [{\"source\": …, \"target\": …}]}`";
-        return Err(Fault::new("this JSON has no `links`").or_at(name, 1).help(help));
-    }
-    let mut add = || {
-        add_nodes(&Vec::from_iter(graphs.iter().flat_map(|graph| &graph.nodes)), draft)?;
-        graphs.iter().try_for_each(|graph| add_links(graph, draft))
+fn add_nodes(nodes: &[&Vertex], order: Order, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    let has_degrees = nodes.iter().any(|node| node.degrees.is_some());
+    let planes = Vec::from_iter(nodes.iter().filter_map(|node| node.plane));
+    let unit = match draft.options.coordinates {
+        _ if has_degrees => Some(Coordinates::Degrees),
+        None if planes.iter().any(|(_, are_metres)| *are_metres) => Some(Coordinates::Metres),
+        None if order == Order::LatitudeFirst && is_region(&planes) => Some(Coordinates::Degrees),
+        given => given,
     };
-    add().map(|()| format).map_err(|fault| fault.or_at(name, 1))
+    let is_on_earth = unit == Some(Coordinates::Degrees);
+    for vertex in nodes {
+        let node = draft.node(&vertex.id)?;
+        let [x, y] = match (vertex.degrees, vertex.plane) {
+            (Some(degrees), _) => degrees,
+            (_, Some(([x, y], _)))
+                if !has_degrees && is_on_earth && order == Order::LatitudeFirst =>
+            {
+                [y, x]
+            }
+            (_, Some((plane, _))) if !has_degrees => plane,
+            _ => continue,
+        };
+        let is_possible =
+            if is_on_earth { Degrees::checked(y, x).is_ok() } else { x.hypot(y) <= Point::LIMIT };
+        if !is_possible {
+            draft.remarks.omit("left out positions that are nowhere on the Earth");
+            continue;
+        }
+        draft.place(node, Time::ZERO, Point::new(x, y))?;
+        match has_degrees {
+            true => draft.set_degrees()?,
+            false => draft.set_axes(Axes {
+                unit,
+                order: if unit.is_none() { order } else { Order::LongitudeFirst },
+            })?,
+        }
+    }
+    Ok(())
 }
 
-fn add_nodes(nodes: &[&Vertex], draft: &mut Draft<'_>) -> Result<(), Fault> {
-    // meshnet-lab's maps of real networks have the latitude as x. Its generated ones have metres.
+/// Whether nearly all of some pairs are fine latitudes and longitudes, and most lie close together.
+fn is_region(planes: &[([f64; 2], bool)]) -> bool {
     let is_fine = |angle: f64| (angle * 100.0 - (angle * 100.0).round()).abs() > 1e-6;
     let is_geographic = |&[x, y]: &[f64; 2]| {
         Degrees::checked(x, y).is_ok() && (is_fine(x) || is_fine(y)) && x.hypot(y) > 2.0
     };
-    let placed = || nodes.iter().filter_map(|node| node.place);
-    let is_on_earth = match draft.options.coordinates {
-        Some(unit) => unit == super::Coordinates::Degrees,
-        None => {
-            placed().filter(is_geographic).count() * 10 > placed().count() * 9
-                || nodes.iter().any(|node| node.is_geographic)
-        }
-    };
-    for Vertex { id, place, .. } in nodes {
-        let node = draft.node(id)?;
-        let Some([first, second]) = *place else { continue };
-        match is_on_earth {
-            true if Degrees::checked(first, second).is_ok() => {
-                draft.place(node, Time::ZERO, Point::new(second, first))?
-            }
-            false if first.hypot(second) <= Point::LIMIT => {
-                draft.place(node, Time::ZERO, Point::new(first, second))?
-            }
-            _ => draft.omit("left out positions that are nowhere on the Earth"),
-        }
-    }
-    match placed().next() {
-        Some(_) => draft.set_axes(if is_on_earth { Axes::DEGREES } else { Axes::METRES }),
-        None => Ok(()),
-    }
+    let mut places = Vec::from_iter(planes.iter().map(|(pair, _)| *pair).filter(is_geographic));
+    places.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let Some(&[north, east]) = places.get(places.len() / 2) else { return false };
+    let near = places.iter().filter(|[x, y]| (x - north).hypot(y - east) < 2.0).count();
+    places.len() * 10 > planes.len() * 9 && near * 2 > places.len()
 }
 
 /// The share of frames that arrive each way, from a link's cost, if the metric tells.
@@ -123,11 +103,21 @@ fn delivery(metric: &str, costs: &[f64]) -> Option<impl Fn(f64) -> f64> {
     Some(move |cost: f64| (cost / unit).powf(power).min(1.0))
 }
 
-/// A link works both ways, unless the way back is listed too. Of several, the best holds.
+/// The whole of which losses without a unit are parts: 100 if any is above 1.
+fn whole_of_losses(edges: &[Edge], draft: &mut Draft<'_>) -> f64 {
+    let greatest = edges.iter().flat_map(|edge| edge.bare_loss).flatten().fold(0.0, f64::max);
+    if greatest > 0.0 && greatest <= 1.0 {
+        draft.remarks.warn("took losses for shares, so that 1 is all; for percentages, call the key `loss_percent`");
+    }
+    if greatest > 1.0 { 100.0 } else { 1.0 }
+}
+
+/// An undirected link works both ways, unless the way back is listed too. Of several, the best holds.
 fn add_links(graph: &Graph, draft: &mut Draft<'_>) -> Result<(), Fault> {
-    let edges = graph.links.as_deref().unwrap_or_default();
+    let edges = &graph.edges;
+    let whole = whole_of_losses(edges, draft);
     let costs: Vec<f64> = edges.iter().filter_map(|edge| edge.cost).collect();
-    let by_cost = delivery(graph.metric.as_deref().unwrap_or_default(), &costs);
+    let by_cost = delivery(&graph.metric, &costs);
     // D3 and older NetworkX give a link's ends as places in the list of nodes.
     let by_place = |id: &String| Some(&graph.nodes.get(id.parse::<usize>().ok()?)?.id);
     let are_places = edges
@@ -140,21 +130,22 @@ fn add_links(graph: &Graph, draft: &mut Draft<'_>) -> Result<(), Fault> {
             edge.ends.each_ref().map(|id| by_place(id).filter(|_| are_places).unwrap_or(id));
         let are_listed = draft.knows(a) && draft.knows(b);
         if !graph.nodes.is_empty() && !are_listed {
-            draft.omit("added nodes that only a link names");
+            draft.remarks.omit("added nodes that only a link names");
         }
         let a = draft.node(a)?;
         let b = draft.node(b)?;
         let priced = edge.cost.zip(by_cost.as_ref()).map(|(cost, share)| share(cost));
         if edge.delivery[0].or(priced).is_none() && edge.cost.is_some_and(|cost| cost != costs[0]) {
-            draft.omit("left out costs in a metric that says nothing of loss");
+            draft.remarks.omit("left out costs in a metric that says nothing of loss");
         }
-        for (way, ends) in [[a, b], [b, a]].into_iter().enumerate().take(if a == b { 1 } else { 2 })
-        {
-            let share = edge.delivery[way].or(priced);
+        let count = if a == b || edge.is_directed { 1 } else { 2 };
+        for (way, ends) in [[a, b], [b, a]].into_iter().enumerate().take(count) {
+            let own = edge.delivery[way].or(edge.bare_loss[way].map(|loss| 1.0 - loss / whole));
+            let share = own.or(priced);
             let merit = (way == 0 || edge.delivery[way].is_some(), share.unwrap_or(1.0));
             let quality = LinkEdit {
                 delay: edge.delay[way],
-                jitter: None,
+                jitter: edge.jitter[way],
                 loss: share.map(|share| Ratio(1.0 - share)),
             };
             if ways.get(&ends).is_none_or(|(best, _)| merit > *best) {
@@ -162,8 +153,11 @@ fn add_links(graph: &Graph, draft: &mut Draft<'_>) -> Result<(), Fault> {
             }
         }
     }
+    let lone = ways.keys().filter(|[a, b]| !ways.contains_key(&[*b, *a])).count();
+    draft.remarks.omit_many("the graph is directed, and has links without a way back", lone);
     let working = ways.into_iter().filter(|(_, ((_, share), _))| *share > 0.0);
-    working
-        .into_iter()
-        .try_for_each(|(ends, (_, quality))| draft.link(ends, false, Stay::ALWAYS, quality))
+    for (ends, (_, quality)) in working {
+        draft.link(ends, false, Stay::ALWAYS, quality)?;
+    }
+    Ok(())
 }

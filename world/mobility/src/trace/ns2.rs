@@ -6,18 +6,22 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use emud_world::{Fault, NodeId, Point, Text, Time};
 use rustc_hash::FxHashMap;
 
 use super::axes::Axes;
-use super::clock::LATEST;
+use super::clock::{LATEST, OWN_ZERO};
 use super::draft::Draft;
 use crate::{Stay, Waypoint};
 use statement::{Order, Statement};
 
 /// Opens a comment that gives a stay, for which ns-2 has no command: the node, from and until.
 pub(super) const PRESENT: &str = "#present ";
+
+/// Opens a comment after a `setdest` that is so fast as to stand for a jump, and gives its time.
+pub(super) const JUMP: &str = "# jump at ";
 
 /// By the number that the trace gives each node.
 pub(super) type Scripts = FxHashMap<u64, Script>;
@@ -64,9 +68,10 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
             let time = time.map(|number| draft.clock.number(number)).transpose()?;
             match (time, order) {
                 (_, Order::Nothing) => {}
+                (_, Order::Rise(height)) => draft.remarks.height(height),
                 (None, Order::Set { axis, value }) => script.start[usize::from(axis)] = Some(value),
                 (time, Order::Switch(on)) => script.switches.push((time.unwrap_or_default(), on)),
-                (time, order) => script.orders.push((time.unwrap_or_default(), order)),
+                (time, order) => script.orders.push((time.unwrap_or(OWN_ZERO), order)),
             }
             draft.count()
         })
@@ -124,7 +129,7 @@ impl Script {
                 Order::Set { axis: 0, value } => course.jump(time, Point { x: value, ..here }),
                 Order::Set { value, .. } => course.jump(time, Point { y: value, ..here }),
                 Order::Head { to, speed } => course.head(Waypoint { time, point: here }, to, speed),
-                Order::Switch(_) | Order::Nothing => {}
+                Order::Switch(_) | Order::Rise(_) | Order::Nothing => {}
             }
         }
 
@@ -153,7 +158,6 @@ impl Course {
     /// `X_` and `Y_` set at one time make one jump, not two.
     fn jump(&mut self, time: Time, point: Point) {
         match &mut self.0[..] {
-            [only] if time == Time::ZERO => only.point = point,
             [.., before, last] if before.time == time => last.point = point,
             [.., last] if last.point != point => {
                 let from = last.point;
@@ -171,7 +175,7 @@ impl Course {
         let needed = from.point.distance(to) / speed;
         let left = (LATEST - from.time.seconds()).max(0.0);
         let point = if needed > left { from.point.towards(to, left / needed) } else { to };
-        let time = Time::from_seconds(from.time.seconds() + needed.min(left)).max(from.time);
+        let time = from.time + Duration::from_nanos((needed.min(left) * 1e9).round() as u64);
         self.add(from);
         self.add(Waypoint { time, point });
     }

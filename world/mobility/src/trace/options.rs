@@ -19,6 +19,9 @@ pub struct Options {
     pub start: Option<Start>,
     /// How many times faster than it was recorded to replay it.
     pub speed: Option<f64>,
+    /// Whether it starts again after its end.
+    #[serde(rename = "loop")]
+    pub repeats: Option<bool>,
     /// The ids to take. `*` and `?` stand for any characters and for one.
     pub nodes: Option<Vec<String>>,
     /// Its format, if the content does not show it.

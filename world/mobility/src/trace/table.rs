@@ -1,31 +1,41 @@
 //! Tables of positions and of contacts, and the formats that are such tables with a fixed layout.
 
+mod angle;
+mod contacts;
+mod dialect;
 mod guess;
 mod header;
+mod heading;
 mod identity;
 mod layout;
+mod leftovers;
+mod positions;
 mod role;
 mod rows;
+mod scales;
 mod survey;
 mod times;
 
-use emud_world::{Fault, Record, Sheet, Text, is_number};
+use emud_world::{Fault, Record, Sheet, is_number};
 
-pub(super) use self::header::is_header;
+use self::contacts::Contacts;
+pub(super) use self::heading::is_header;
 pub(super) use self::layout::Layout;
+use self::positions::Positions;
+pub(super) use self::positions::namesake;
 pub(super) use self::role::Role;
 use self::rows::Rows;
+use self::scales::Scales;
 use self::survey::Survey;
 use super::Format;
 use super::draft::Draft;
 
 /// Returns the format, unless the table has no rows.
 pub(super) fn read(
-    text: Text<'_>,
+    mut sheet: Sheet<'_>,
     given: Option<Format>,
     draft: &mut Draft<'_>,
 ) -> Result<Option<Format>, Fault> {
-    let mut sheet = Sheet::open(text)?;
     let name = sheet.name();
     let options = draft.options;
     let mut format = given.or_else(|| recognise(&sheet).filter(|_| options.columns.is_none()));
@@ -42,6 +52,8 @@ pub(super) fn read(
     sheet.above.extend(skipped);
     let Some(first_line) = sheet.sample.first().map(|row| row.line) else {
         let is_table = format.is_some() || sheet.above.iter().any(|row| is_header(row.filled()));
+        // A line beyond the limit may lie ahead.
+        sheet.each_row(|row| if is_header(row.filled()) { Ok(()) } else { Err(unknown()) })?;
         return if is_table { Ok(None) } else { Err(unknown().or_at(name, 1)) };
     };
     draft.begin(name, first_line);
@@ -74,9 +86,17 @@ pub(super) fn read(
         }
     };
     let layout = lay_out().map_err(|fault| fault.or_at(name, first_line))?;
-    let rows = Rows::new(layout, &survey, numbers.clone(), format == Some(Format::Geolife), draft);
-    let mut rows = rows.map_err(|fault| fault.or_at(name, first_line))?;
-    sheet.each_row(|row| if row.line < first_line { Ok(()) } else { rows.take(row) })?;
+    let scales = Scales { layout: &layout, survey: &survey, options };
+    let placed = |fault: Fault| fault.or_at(name, first_line);
+    let rows = Rows::new(&scales, numbers.clone(), draft).map_err(placed)?;
+    if layout.place().is_some() {
+        let mut positions =
+            Positions::new(rows, &scales, format == Some(Format::Geolife)).map_err(placed)?;
+        sheet.each_row(|row| if row.line < first_line { Ok(()) } else { positions.take(row) })?;
+    } else {
+        let mut contacts = Contacts::new(rows, &scales).map_err(placed)?;
+        sheet.each_row(|row| if row.line < first_line { Ok(()) } else { contacts.take(row) })?;
+    }
     Ok(format)
 }
 
@@ -100,7 +120,7 @@ fn is_fix(row: &Record<'_>) -> bool {
     row.width() > 1 && !row.filled().any(|cell| cell.to_lowercase().contains("track"))
 }
 
-fn unknown() -> Fault {
+pub(super) fn unknown() -> Fault {
     Fault::new("this is no trace in any format that emud knows")
         .help("if it is a table, name its columns in order, as in `columns: [time, node, x, y]` or `columns: [a, b]`")
 }

@@ -1,6 +1,6 @@
 //! The part of a trace that the user wants: some nodes, from some moment, at some speed.
 
-use emud_world::{DayOrder, Fault, NodeId, Period, Time, cite};
+use emud_world::{DayOrder, Fault, NodeId, Period, Time, cite, composed};
 use wildmatch::WildMatch;
 
 use super::{Options, Start, Trace, Traced};
@@ -65,7 +65,8 @@ impl Trace {
             self.nodes.iter().map(|node| &*node.id).zip(0..).collect();
         let mut chosen = vec![false; self.nodes.len()];
         for pattern in patterns {
-            let matching: Vec<usize> = match ids.get(pattern.as_str()) {
+            let pattern = &*composed(pattern);
+            let matching: Vec<usize> = match ids.get(pattern) {
                 Some(index) => vec![*index],
                 None => {
                     let wanted = WildMatch::new(pattern);

@@ -74,8 +74,8 @@ pub(crate) struct Link {
 pub(crate) struct Move {
     /// The node.
     pub(crate) node: Option<Located<String>>,
-    /// Where it goes and stays: `[x, y]` in metres.
-    pub(crate) to: [Setting; 2],
+    /// Where it goes and stays: `[x, y]` in metres, or `{latitude, longitude}`.
+    pub(crate) to: Setting,
     /// How fast. Without it, the node is there at once.
     pub(crate) speed: Option<Located<Speed>>,
 }

@@ -68,7 +68,7 @@ pub(crate) struct Mobility {
     pub(crate) size: Option<std::num::NonZeroUsize>,
     /// How far they stray from their common centre.
     pub(crate) radius: Option<Metres>,
-    /// A list of `[time, x, y]`, or of `[x, y]` to go through at `speed`.
+    /// A list of `[time, x, y]` or `{time, latitude, longitude}`; or the same without times, to go through at `speed`.
     pub(crate) waypoints: Option<Located<Vec<Setting>>>,
     /// Whether the waypoints start again after the last.
     #[serde(rename = "loop")]

@@ -2,12 +2,12 @@
 //! the run's state to say.
 
 use emud_mobility::LinkEdit;
-use emud_world::{Fault, NodeId, Point, Time};
+use emud_world::{Fault, NodeId, Time};
 
 use super::entry::{Entry, Written};
 use crate::directory::Directory;
 use crate::document::event::{Event, Link, Move};
-use crate::resolve::metres;
+use crate::resolve::Position;
 use crate::{Action, Command, Located, MediumEdit, Place, Scenario, Setting, Sides};
 
 const KINDS: &str = "an event takes one of `ask`, `cut`, `restore`, `partition`, `heal`, `link`, \
@@ -153,10 +153,14 @@ impl Resolver<'_> {
         beside: Option<&Located<String>>,
         written: &Setting,
     ) -> Result<Action, Fault> {
-        let Move { node, to: [x, y], speed } = match written.items() {
-            Some(_) => Move { node: None, to: written.decode()?, speed: None },
-            None => written.decode()?,
+        let is_place = written.items().is_some()
+            || ["latitude", "lat"].iter().any(|key| written.get(key).is_some());
+        let Move { node, to, speed } = match is_place {
+            true => Move { node: None, to: written.clone(), speed: None },
+            false => written.decode()?,
         };
+        let point = Position::read(&to)?.on_plane(self.scenario.projection.as_ref());
+        let point = point.map_err(|fault| to.place().locate(fault))?;
         let ((Some(name), None) | (None, Some(name))) = (node.as_ref(), beside) else {
             return Err(written.fault("`move` takes one `node`: `{node: a, to: [x, y]}`"));
         };
@@ -167,7 +171,7 @@ impl Resolver<'_> {
         } else if let Some(speed) = speed.as_ref().filter(|speed| speed.0 < 0.001) {
             return Err(speed.fault("at this speed the node would never get there"));
         }
-        Ok(Action::Move(node, Point::new(metres(&x)?, metres(&y)?), speed.map(|speed| speed.value)))
+        Ok(Action::Move(node, point, speed.map(|speed| speed.value)))
     }
 
     fn run(&self, name: &Located<String>, command: &Command) -> Result<Vec<Action>, Fault> {

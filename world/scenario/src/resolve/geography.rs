@@ -30,7 +30,7 @@ pub(crate) fn read_map(map: &Located<document::Map>) -> Result<StreetMap, Fault>
 pub(super) struct Geography<'a> {
     map: Option<&'a StreetMap>,
     /// The map's, or else that of whatever had degrees first.
-    projection: Option<Projection>,
+    pub(super) projection: Option<Projection>,
     /// The run's, if it is written.
     duration: Option<Duration>,
     pub(super) warnings: Vec<String>,
@@ -39,12 +39,45 @@ pub(super) struct Geography<'a> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct OnEarth {
+    #[serde(alias = "lat")]
     latitude: f64,
+    #[serde(alias = "lon", alias = "lng")]
     longitude: f64,
 }
 
+/// `[x, y]` or `{latitude, longitude}`.
+pub(crate) enum Position {
+    Metres(Point),
+    Degrees(Degrees),
+}
+
+impl Position {
+    pub(crate) fn read(written: &Setting) -> Result<Self, Fault> {
+        if written.entries().is_none() {
+            let [x, y]: [Setting; 2] = written.decode()?;
+            return Ok(Self::Metres(Point::new(metres(&x)?, metres(&y)?)));
+        }
+        let OnEarth { latitude, longitude } = written.decode()?;
+        Degrees::checked(latitude, longitude)
+            .map(Self::Degrees)
+            .map_err(|fault| written.place().locate(fault))
+    }
+
+    /// Where it is on the plane of a scenario with this projection.
+    pub(crate) fn on_plane(self, projection: Option<&Projection>) -> Result<Point, Fault> {
+        match (self, projection) {
+            (Self::Metres(point), _) => Ok(point),
+            (Self::Degrees(place), Some(projection)) => {
+                projection.project(place).ok_or_else(|| Fault::new("the map's projection does not reach this place"))
+            }
+            (Self::Degrees(_), None) => Err(Fault::new("nothing says where on the Earth the scenario is")
+                .help("write `[x, y]` in metres; or give it a real map, a trace in degrees, or an `at` in degrees")),
+        }
+    }
+}
+
 /// A bare number of metres, or a distance with its unit.
-pub(crate) fn metres(written: &Setting) -> Result<f64, Fault> {
+pub(super) fn metres(written: &Setting) -> Result<f64, Fault> {
     let has_unit = written.text().is_some_and(|text| {
         text.starts_with(char::is_numeric) && text.ends_with(char::is_alphabetic)
     });
@@ -66,18 +99,13 @@ impl<'a> Geography<'a> {
         self.map.ok_or_else(|| place.fault("this needs a street map").help(help))
     }
 
-    /// `[x, y]` or `{latitude, longitude}`.
+    /// The first position in degrees settles the projection, if nothing has.
     pub(super) fn point(&mut self, written: &Setting) -> Result<Point, Fault> {
-        if written.entries().is_none() {
-            let [x, y]: [Setting; 2] = written.decode()?;
-            return Ok(Point::new(metres(&x)?, metres(&y)?));
+        let position = Position::read(written)?;
+        if let Position::Degrees(place) = position {
+            self.adopt(Projection::around(&[place]));
         }
-        let OnEarth { latitude, longitude } = written.decode()?;
-        let place =
-            Degrees::checked(latitude, longitude).map_err(|fault| written.place().locate(fault))?;
-        self.adopt(Projection::around(&[place]));
-        let point = self.projection.as_ref().and_then(|projection| projection.project(place));
-        point.ok_or_else(|| written.fault("the map's projection does not reach this place"))
+        position.on_plane(self.projection.as_ref()).map_err(|fault| written.place().locate(fault))
     }
 
     /// Reads `{trace: FILE, …}`.
@@ -102,6 +130,9 @@ impl<'a> Geography<'a> {
             return Err(file
                 .place()
                 .fault(format!("`{}` has no nodes to replay", file.location())));
+        }
+        if options.repeats == Some(true) && trace.end == Time::ZERO {
+            return Err(written.fault("this trace has no length, so it cannot `loop`"));
         }
         self.adopt(trace.projection.take());
         self.warnings.extend(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use emud_mobility::{Link, LinkEdit, Stay};
-use emud_world::{Fault, NodeId, Time};
+use emud_world::{Fault, NodeId, Time, composed};
 
 use crate::document::movement::ListedLink;
 use crate::{Located, Setting};
@@ -11,7 +11,7 @@ use crate::{Located, Setting};
 pub(super) fn find(name: &Located<String>, ids: &BTreeMap<&str, NodeId>) -> Result<NodeId, Fault> {
     let unknown =
         || name.fault(format!("there is no node `{}`", **name)).suggest(name, ids.keys().copied());
-    ids.get(name.as_str()).copied().ok_or_else(unknown)
+    ids.get(&*composed(name)).copied().ok_or_else(unknown)
 }
 
 pub(super) fn read(

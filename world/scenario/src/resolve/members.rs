@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use emud_mobility::trace::{Trace, Traced};
-use emud_mobility::{Link, Presence, Trajectory};
-use emud_world::{Fault, MAX_NODES, NodeId, Time, cite};
+use emud_mobility::{Link, Presence, Trajectory, Waypoint};
+use emud_world::{Fault, MAX_NODES, NodeId, Time, cite, composed};
 use indexmap::IndexSet;
 
 use super::geography::Geography;
 use super::movement::Movement;
-use super::{links, models, too_many};
+use super::rounds::Loops;
+use super::{DEFAULT_DURATION, links, models, too_many};
 use crate::{Located, Setting, document};
 
 pub(super) struct Member<'a> {
@@ -28,6 +29,7 @@ pub(super) struct Members<'a> {
     pub(super) links: Vec<Link>,
     /// How long its traces or waypoints last.
     pub(super) length: Duration,
+    pub(super) loops: Loops,
 }
 
 impl<'a> Member<'a> {
@@ -35,14 +37,30 @@ impl<'a> Member<'a> {
         Self { id, is_traced: false, movement, presence: Presence::default() }
     }
 
-    fn traced(Traced { id, trajectory, presence }: Traced) -> Self {
-        Self {
-            id: Some(id),
-            is_traced: true,
-            movement: trajectory.map_or(Movement::Nowhere, Movement::Known),
-            presence,
-        }
+    fn traced(Traced { id, trajectory, presence }: Traced, round: Option<Duration>) -> Self {
+        let movement = match (trajectory, round) {
+            (Some(path), Some(length)) if !path.is_fixed() => {
+                // It stands at its last place until the round is over, and then jumps to its first.
+                let time = Time::ZERO + length;
+                let mut waypoints = path.between(Time::ZERO, time);
+                waypoints.push(Waypoint { time, point: path.position(time) });
+                waypoints.dedup();
+                Movement::Looped(Trajectory::through(waypoints), length)
+            }
+            (path, _) => path.map_or(Movement::Nowhere, Movement::Known),
+        };
+        Self { id: Some(id), is_traced: true, movement, presence }
     }
+}
+
+/// The length of a round, if the trace loops.
+fn round(trace: &Trace) -> Option<Duration> {
+    Some(trace.end - Time::ZERO).filter(|length| trace.repeats && !length.is_zero())
+}
+
+/// How long a run has to be for a trace. One that loops has no end, so it gets at least the default.
+fn length(trace: &Trace) -> Duration {
+    round(trace).map_or(trace.end - Time::ZERO, |round| round.max(DEFAULT_DURATION))
 }
 
 fn is_traced(setting: &&Setting) -> bool {
@@ -69,11 +87,10 @@ impl<'a> Members<'a> {
         let mut resolved = match (group.mobility.as_ref().filter(is_traced), linked) {
             (Some(moving), _) => {
                 let trace = first(geography.trace(moving)?, count.as_ref())?;
-                if linked.is_none()
-                    && !trace.links.is_empty()
-                    && trace.nodes.iter().all(|node| node.trajectory.is_some())
-                {
-                    geography.warnings.push(format!("`{name}` goes by distance, though its trace has links; `links: {{trace: …}}` uses those"));
+                if linked.is_none() && !trace.links.is_empty() {
+                    let instead =
+                        if group.links.is_some() { "its written links" } else { "distance" };
+                    geography.warnings.push(format!("`{name}` goes by {instead}, though its trace has links; `links: {{trace: …}}` uses those"));
                 }
                 let mut resolved = Self::moving(trace, moving, group.links.is_some())?;
                 linked.map(|linked| resolved.join(geography.trace(linked)?, linked)).transpose()?;
@@ -102,8 +119,10 @@ impl<'a> Members<'a> {
     }
 
     fn of(trace: Trace) -> Self {
-        let members = trace.nodes.into_iter().map(Member::traced).collect();
-        Self { members, links: trace.links, length: trace.end - Time::ZERO }
+        let length = length(&trace);
+        let round = round(&trace);
+        let members = trace.nodes.into_iter().map(|node| Member::traced(node, round)).collect();
+        Self { members, links: trace.links, length, loops: Loops { presence: round, links: round } }
     }
 
     fn moving(trace: Trace, written: &Setting, has_links: bool) -> Result<Self, Fault> {
@@ -116,7 +135,10 @@ impl<'a> Members<'a> {
                         "to replay its links, write `links: {trace: …}` in place of `mobility`"
                     }
                 })),
-            None => Ok(Self { links: Vec::new(), ..Self::of(trace) }),
+            None => {
+                let loops = Loops { presence: round(&trace), links: None };
+                Ok(Self { links: Vec::new(), loops, ..Self::of(trace) })
+            }
         }
     }
 
@@ -138,7 +160,8 @@ impl<'a> Members<'a> {
         for link in &trace.links {
             self.links.push(Link { from: own(link.from)?, to: own(link.to)?, ..link.clone() });
         }
-        self.length = self.length.max(trace.end - Time::ZERO);
+        self.length = self.length.max(length(&trace));
+        self.loops.links = round(&trace);
         Ok(())
     }
 
@@ -147,7 +170,7 @@ impl<'a> Members<'a> {
         if let [Member { id: None, movement: Movement::Nowhere, .. }] = self.members[..] {
             let mut ids = IndexSet::new();
             self.links = links::read(list, |id| {
-                Ok(NodeId::from_index(ids.insert_full(id.value.clone()).0))
+                Ok(NodeId::from_index(ids.insert_full(composed(id).into_owned()).0))
             })?;
             if !ids.is_empty() {
                 self.members =
@@ -159,7 +182,9 @@ impl<'a> Members<'a> {
         let ids: BTreeMap<&str, NodeId> =
             ids.filter_map(|(member, node)| Some((member.id.as_deref()?, node))).collect();
         self.links = links::read(list, |name| {
-            let short = name.strip_prefix(group).and_then(|rest| ids.get(rest.strip_prefix('-')?));
+            let short = name
+                .strip_prefix(group)
+                .and_then(|rest| ids.get(&*composed(rest.strip_prefix('-')?)));
             let outside = "these links are among the group's own nodes; others go in the scenario's own `links`";
             short
                 .copied()
@@ -219,8 +244,8 @@ impl<'a> Members<'a> {
         };
         Ok(Self {
             members: movements.into_iter().enumerate().map(member).collect(),
-            links: Vec::new(),
             length,
+            ..Self::default()
         })
     }
 }

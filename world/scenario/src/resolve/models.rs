@@ -188,6 +188,15 @@ fn driving(mobility: &Mobility) -> Result<Driving, Fault> {
     })
 }
 
+/// `[time, x, y]`, `[time, PLACE]` or `{time, latitude, longitude}`.
+fn is_timed(stop: &Setting) -> bool {
+    match stop.items() {
+        Some([_, place]) => place.text().is_none(),
+        Some(parts) => parts.len() == 3,
+        None => stop.get("time").is_some(),
+    }
+}
+
 /// Written waypoints, and the time that they take.
 fn course(
     written: &Setting,
@@ -205,15 +214,25 @@ fn course(
         .transpose()?
         .filter(|speed| speed.0 > 0.0);
     let mut stops: Vec<Waypoint> = Vec::new();
-    let closing = list.first().filter(|first| {
-        settings.repeats == Some(true) && first.items().is_none_or(|parts| parts.len() != 3)
-    });
+    let closing = list.first().filter(|first| settings.repeats == Some(true) && !is_timed(first));
     for stop in list.iter().chain(closing) {
         let waypoint = match (stop.items(), stops.last(), speed) {
             (Some([time, x, y]), ..) => Waypoint {
                 time: Time::ZERO + time.decode::<Period>()?.0,
                 point: Point::new(metres(x)?, metres(y)?),
             },
+            (Some([time, place]), ..) if is_timed(stop) => Waypoint {
+                time: Time::ZERO + time.decode::<Period>()?.0,
+                point: geography.point(place)?,
+            },
+            (None, ..) if is_timed(stop) => {
+                let mut place = stop.clone();
+                let time = place.take("time").map(|time| time.decode::<Period>()).transpose()?;
+                Waypoint {
+                    time: Time::ZERO + time.unwrap_or_default().0,
+                    point: geography.point(&place)?,
+                }
+            }
             (_, None, _) => Waypoint { time: Time::ZERO, point: geography.point(stop)? },
             (_, Some(last), Some(Speed(speed))) => {
                 let point = geography.point(stop)?;

@@ -5,25 +5,42 @@
 use jiff::civil::Date;
 use jiff::fmt::strtime::BrokenDownTime;
 
-use super::leading_digits;
+use super::{Readings, leading_digits};
 
 /// These are tried on what stands before the year, once its marks have become spaces.
 const DAY_FIRST_IN_WORDS: [&str; 2] = ["%d %b", "%d %B"];
 const MONTH_FIRST_IN_WORDS: [&str; 2] = ["%b %d", "%B %d"];
 const MARKS_IN_WORDS: [char; 5] = [' ', '-', '/', '.', ','];
 
-/// The date with the day first, and with the month first. At least one of them exists.
-pub(super) fn read(text: &str) -> Option<[Option<Date>; 2]> {
+/// The date in each order. At least one of them exists.
+pub(super) fn read(text: &str) -> Option<Readings> {
     let text = without_weekday(text);
     let dates = match patterns_in_figures(text) {
-        Some([day_first, month_first]) if day_first == month_first => [parse(day_first, text); 2],
+        Some([day_first, month_first]) if day_first == month_first => [parse(day_first, text); 3],
         Some([day_first, month_first]) => match parse(day_first, text) {
-            Some(date) => [Some(date), swapped(date)],
-            None => [None, parse(month_first, text)],
+            Some(date) if swapped(date) == Some(date) => [Some(date); 3],
+            Some(date) => [Some(date), swapped(date), None],
+            None => [None, parse(month_first, text), None],
         },
-        None => [in_words(text); 2],
+        None => [in_words(text); 3],
     };
-    (dates != [None; 2]).then_some(dates)
+    (dates != [None; 3]).then_some(dates)
+}
+
+/// The same for six or eight digits, which are a date only beside a time of day.
+pub(super) fn read_compact(text: &str) -> Option<Readings> {
+    let patterns = match text.len() {
+        length if leading_digits(text) < length => return None,
+        6 => ["%d%m%y", "%m%d%y", "%y%m%d"],
+        8 => ["%d%m%Y", "%m%d%Y", "%Y%m%d"],
+        _ => return None,
+    };
+    let is_recent = |date: &Date| (1900..2200).contains(&date.year());
+    match patterns.map(|pattern| parse(pattern, text).filter(is_recent)) {
+        [None, None, None] => None,
+        [_, _, date @ Some(_)] if text.len() == 8 => Some([date; 3]),
+        dates => Some(dates),
+    }
 }
 
 fn parse(pattern: &str, text: &str) -> Option<Date> {

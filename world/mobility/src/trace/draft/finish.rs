@@ -6,7 +6,9 @@ use std::time::Duration;
 use emud_world::{Fault, NodeId, Time, cite};
 
 use super::Draft;
-use crate::trace::{Attendance, Format, Trace, Traced, clock, ns2};
+use crate::legs::Legs;
+use crate::trace::pace::Pace;
+use crate::trace::{Attendance, Format, Start, Trace, Traced, clock, ns2};
 use crate::{LinkEdit, Presence, Projection, Stay, Trajectory, Waypoint};
 
 impl Draft<'_> {
@@ -20,7 +22,10 @@ impl Draft<'_> {
     }
 
     fn build(mut self, format: Format, given: Option<&Projection>) -> Result<Trace, Fault> {
-        let (origin, epoch) = self.clock.origin()?;
+        let (mut origin, epoch) = self.clock.origin()?;
+        if self.options.start == Some(Start::First) {
+            origin = origin.min(self.clock.earliest);
+        }
         if self.tracks.values().any(|course| self.clock.seems_overnight(course)) {
             return Err(clock::midnight());
         }
@@ -36,10 +41,16 @@ impl Draft<'_> {
         let mut courses: Vec<_> = self.tracks.values_mut().zip(&ranks).collect();
         courses.sort_unstable_by_key(|(_, rank)| **rank);
         let mut courses: Vec<_> = courses.into_iter().map(|(course, _)| course).collect();
-        let settled = self.axes.map(|axes| {
-            axes.settle(&mut courses, origin > Time::ZERO, self.options, given, &mut warnings)
-        });
+        let is_dated = self.clock.is_dated();
+        let settled = (self.axes)
+            .map(|axes| axes.settle(&mut courses, is_dated, self.options, given, &mut warnings));
         let projection = settled.transpose()?.flatten();
+        if self.clock.is_bare
+            && let Some(pace) = Pace::of(self.tracks.values().map(Vec::as_slice))
+            && pace.doubts_the_clock(is_dated)
+        {
+            return Err(clock::doubt("as it stands, nodes hardly move"));
+        }
 
         let last_stops = self.tracks.values().filter_map(|course| Some(course.last()?.time));
         let link_ends =
@@ -48,18 +59,23 @@ impl Draft<'_> {
         let first_stops = self.tracks.values().filter_map(|course| Some(course.first()?.time));
         let start = first_stops.fold(self.clock.earliest, Time::min).min(end);
         let presences = self.presences(format, end);
+        if self.clock.earliest < origin && end < origin {
+            self.remarks.warn("the trace is over by time 0; `start: first` replays it");
+        }
+        let all_links = self.links.len();
+        self.links.retain(|link| link.stay.until > origin);
+        self.remarks
+            .omit_many("left out contacts that end before time 0", all_links - self.links.len());
 
         let shift =
             |time: Time| if time == Time::NEVER { time } else { time - (origin - Time::ZERO) };
         let shift_stay = |Stay { from, until }| Stay { from: shift(from), until: shift(until) };
         let node = |((id, mut course), presence): ((String, Vec<Waypoint>), Presence)| {
+            cut(&mut course, origin);
             course.iter_mut().for_each(|waypoint| waypoint.time = shift(waypoint.time));
+            let left = presence.stays().iter().copied().filter(|stay| stay.until >= origin);
             let trajectory = (!course.is_empty()).then(|| Trajectory::through(course));
-            Traced {
-                id,
-                trajectory,
-                presence: presence.stays().iter().copied().map(shift_stay).collect(),
-            }
+            Traced { id, trajectory, presence: left.map(shift_stay).collect() }
         };
         let mut nodes: Vec<_> =
             ranks.iter().zip(self.tracks.into_iter().zip(presences).map(node)).collect();
@@ -72,11 +88,24 @@ impl Draft<'_> {
             link.stay = shift_stay(link.stay);
         }
         self.links.sort_unstable_by_key(|link| (link.stay, link.from, link.to));
-        warnings.extend(self.omissions.iter().map(|(what, count)| format!("{what}: {count}")));
-        let nodes = nodes.into_iter().map(|(_, node)| node).collect();
-        let start = shift(start);
-        let end = shift(end);
-        Ok(Trace { format, nodes, links: self.links, start, end, epoch, projection, warnings })
+        let nodes: Vec<Traced> = nodes.into_iter().map(|(_, node)| node).collect();
+        let has_left = |node: &Traced| node.presence.stays().is_empty();
+        let gone = nodes.iter().filter(|node| has_left(node)).count();
+        self.remarks.omit_many("left out nodes that are gone before time 0", gone);
+        warnings.extend(self.remarks.into_warnings());
+        let mut trace = Trace {
+            format,
+            nodes,
+            links: self.links,
+            start: shift(start),
+            end: shift(end),
+            epoch,
+            projection,
+            repeats: self.options.repeats.unwrap_or(self.repeats),
+            warnings,
+        };
+        trace.retain(|node| !has_left(node));
+        Ok(trace)
     }
 
     /// A pair is in contact while it has had more ups than downs. Where those never balance, its
@@ -94,7 +123,7 @@ impl Draft<'_> {
                     from = if open == 0 { time } else { from };
                     open += 1;
                 } else if open == 0 {
-                    self.omit("left out downs that end no contact");
+                    self.remarks.omit("left out downs that end no contact");
                 } else {
                     open = if index + 1 == own.len() { 0 } else { open - 1 };
                     if open == 0 {
@@ -124,11 +153,10 @@ impl Draft<'_> {
         for course in self.tracks.values_mut() {
             course.sort_by_key(|waypoint| waypoint.time);
             course.dedup();
-            repeats += course.windows(2).filter(|pair| pair[0].time == pair[1].time).count() as u64;
+            repeats += course.windows(2).filter(|pair| pair[0].time == pair[1].time).count();
         }
-        if repeats > 0 && is_sampled(format) {
-            let what = "took two positions of a node at one time for a jump";
-            self.omissions.insert(what, repeats);
+        if is_sampled(format) {
+            self.remarks.omit_many("took two positions of a node at one time for a jump", repeats);
         }
     }
 
@@ -189,9 +217,19 @@ impl Draft<'_> {
     }
 }
 
+/// Begins a course at `origin`, where it has got to by then.
+fn cut(course: &mut Vec<Waypoint>, origin: Time) {
+    if course.first().is_some_and(|first| first.time < origin) {
+        let legs = Legs::new(course);
+        let first = Waypoint { time: origin, point: legs.position(origin) };
+        course.splice(..legs.reached(origin), [first]);
+    }
+}
+
 /// Whether a format records nodes while they are present, as opposed to scripting them for ever.
 fn is_sampled(format: Format) -> bool {
-    matches!(format, Format::Fcd | Format::One | Format::Gpx | Format::Geolife | Format::Csv)
+    use Format::*;
+    matches!(format, Fcd | One | Gpx | Kml | Nmea | Geojson | Geolife | Csv)
 }
 
 /// A key that puts `car9` before `car10`.

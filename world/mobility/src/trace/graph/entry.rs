@@ -1,133 +1,208 @@
-//! One node or link of a graph. They are checked while they are parsed, so that faults have a line.
+//! One node or link of a graph, from its keys and values.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use emud_world::{Numbers, Period};
-use serde::Deserialize;
+use emud_world::{Fault, Numbers, Period, Ratio, cite};
+use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-#[derive(Deserialize)]
-#[serde(try_from = "Map<String, Value>")]
+use super::keys::{LinkKey, NodeKey};
+use crate::trace::draft::Draft;
+
 pub(super) struct Vertex {
     pub(super) id: String,
-    /// x and y, or latitude and longitude.
-    pub(super) place: Option<[f64; 2]>,
-    /// Whether those were called latitude and longitude.
-    pub(super) is_geographic: bool,
+    /// x and y, and whether their keys say that they are metres.
+    pub(super) plane: Option<([f64; 2], bool)>,
+    /// Longitude and latitude.
+    pub(super) degrees: Option<[f64; 2]>,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "Map<String, Value>")]
+#[derive(Default)]
 pub(super) struct Edge {
     pub(super) ends: [String; 2],
+    pub(super) is_directed: bool,
     pub(super) cost: Option<f64>,
     /// The share of frames that arrive: from the source, and from the target.
     pub(super) delivery: [Option<f64>; 2],
     pub(super) delay: [Option<Period>; 2],
+    pub(super) jitter: [Option<Period>; 2],
+    /// A loss whose key and value do not say if it is a share or a percentage.
+    pub(super) bare_loss: [Option<f64>; 2],
 }
 
-/// An object's values by their keys in lower case, with those of its `properties` and `location`.
-struct Fields(BTreeMap<String, Value>);
+/// Reads entries, and remembers what each key means.
+#[derive(Default)]
+pub(super) struct Entries {
+    node_keys: FxHashMap<String, NodeKey>,
+    link_keys: FxHashMap<String, LinkKey>,
+}
 
-impl Fields {
-    fn new(object: Map<String, Value>) -> Self {
-        let mut fields = BTreeMap::new();
-        let mut objects = vec![object];
-        while let Some(object) = objects.pop() {
-            for (key, value) in object {
-                match (key.to_lowercase(), value) {
-                    (key, Value::Object(inner)) if key == "properties" || key == "location" => {
-                        objects.push(inner)
-                    }
-                    (_, Value::Null) => {}
-                    (key, value) => _ = fields.entry(key).or_insert(value),
+/// An object's values, and after them those of its `properties` and `location`.
+fn fields(object: Map<String, Value>) -> Vec<(String, Value)> {
+    let mut fields = Vec::new();
+    let mut objects = vec![object];
+    while let Some(object) = objects.pop() {
+        for (key, value) in object {
+            let is_nest = ["properties", "location"].iter().any(|it| it.eq_ignore_ascii_case(&key));
+            match value {
+                Value::Object(inner) if is_nest => objects.push(inner),
+                Value::Null => {}
+                Value::String(text) if text.trim().is_empty() => {}
+                value => fields.push((key, value)),
+            }
+        }
+    }
+    fields
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into())
+}
+
+fn id(value: &Value) -> Option<String> {
+    (value.is_string() || value.is_number()).then(|| text(value))
+}
+
+fn number(key: &str, value: &Value) -> Result<f64, Fault> {
+    Numbers::ungrouped().read(&cite(key), &text(value))
+}
+
+fn within(key: &str, value: &Value, most: f64) -> Result<f64, Fault> {
+    match number(key, value)? {
+        number if (0.0..=most).contains(&number) => Ok(number.abs()),
+        number => {
+            Err(Fault::new(format!("{} is {number}, which is not from 0 to {most}", cite(key))))
+        }
+    }
+}
+
+fn lacks(key: &str) -> Fault {
+    Fault::new(format!("this has no text or number as its `{key}`"))
+}
+
+/// Fills those of two ways that are meant. One that is named alone replaces one for both.
+fn fill<T: Copy>(slots: &mut [Option<T>; 2], ways: [bool; 2], value: T) {
+    for (slot, is_meant) in slots.iter_mut().zip(ways) {
+        if is_meant && (slot.is_none() || ways != [true; 2]) {
+            *slot = Some(value);
+        }
+    }
+}
+
+impl Entries {
+    pub(super) fn vertex(
+        &mut self,
+        object: Map<String, Value>,
+        draft: &mut Draft<'_>,
+    ) -> Result<Vertex, Fault> {
+        let mut ids = [const { None }; 3];
+        let mut plane = [None; 2];
+        let mut degrees = [None; 2];
+        let mut are_metres = false;
+        for (key, value) in fields(object) {
+            match *self.node_keys.entry(key.clone()).or_insert_with(|| NodeKey::called(&key)) {
+                NodeKey::Id(rank) => ids[rank] = ids[rank].take().or(id(&value)),
+                NodeKey::Plane(axis, metres) => {
+                    are_metres |= metres.is_some();
+                    plane[axis].get_or_insert(number(&key, &value)? * metres.unwrap_or(1.0));
                 }
+                NodeKey::Angle(axis, scale) => {
+                    _ = degrees[axis].get_or_insert(number(&key, &value)? * scale)
+                }
+                NodeKey::Height(metres) => {
+                    if let Ok(height) = number(&key, &value) {
+                        draft.remarks.height(height * metres);
+                    }
+                }
+                NodeKey::Descriptive => {}
+                NodeKey::Other => draft.remarks.ignore("nodes", &key),
             }
         }
-        Self(fields)
+        Ok(Vertex {
+            id: ids.into_iter().flatten().next().ok_or_else(|| lacks("id"))?,
+            plane: plane[0].zip(plane[1]).map(|both| (both.into(), are_metres)),
+            degrees: degrees[0].zip(degrees[1]).map(Into::into),
+        })
     }
 
-    fn id(&self, key: &str) -> Result<String, String> {
-        match self.0.get(key) {
-            Some(Value::String(id)) if !id.trim().is_empty() => Ok(id.trim().into()),
-            Some(Value::Number(id)) => Ok(id.to_string()),
-            _ => Err(format!("this has no text or number as its `{key}`")),
-        }
-    }
-
-    /// The first of `keys` that it has.
-    fn number(&self, keys: &[&str]) -> Result<Option<f64>, String> {
-        let Some((key, value)) = keys.iter().find_map(|key| self.0.get_key_value(*key)) else {
-            return Ok(None);
-        };
-        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into());
-        let read = |text: String| Numbers::ungrouped().read(&format!("`{key}`"), &text);
-        Some(text)
-            .filter(|text| !text.is_empty())
-            .map(read)
-            .transpose()
-            .map_err(|fault| fault.cause().into())
-    }
-
-    fn within(&self, keys: &[&str], most: f64) -> Result<Option<f64>, String> {
-        match self.number(keys)? {
-            Some(number) if !(0.0..=most).contains(&number) => {
-                Err(format!("`{}` is {number}, which is not from 0 to {most}", keys[0]))
+    pub(super) fn edge(
+        &mut self,
+        object: Map<String, Value>,
+        draft: &mut Draft<'_>,
+    ) -> Result<Edge, Fault> {
+        let mut edge = Edge::default();
+        let mut ends = [const { None }; 2];
+        let mut is_dead = false;
+        for (key, value) in fields(object) {
+            let is_infinite = text(&value).eq_ignore_ascii_case("infinite");
+            match *self.link_keys.entry(key.clone()).or_insert_with(|| LinkKey::called(&key)) {
+                LinkKey::End(end) => ends[end] = ends[end].take().or(id(&value)),
+                LinkKey::Cost if is_infinite => is_dead = true,
+                LinkKey::Cost => _ = edge.cost.get_or_insert(within(&key, &value, 1e15)?),
+                LinkKey::Delivery(ways) => {
+                    fill(&mut edge.delivery, ways, within(&key, &value, 1.0)?)
+                }
+                LinkKey::Loss(ways, scale) => {
+                    match scale.filter(|_| !text(&value).ends_with('%')) {
+                        Some(scale) => fill(
+                            &mut edge.delivery,
+                            ways,
+                            (1.0 - within(&key, &value, scale.recip())? * scale).max(0.0),
+                        ),
+                        None if text(&value).ends_with('%') => {
+                            let Ratio(loss) = text(&value).parse().map_err(Fault::new)?;
+                            fill(&mut edge.delivery, ways, 1.0 - loss);
+                        }
+                        None => fill(&mut edge.bare_loss, ways, within(&key, &value, 100.0)?),
+                    }
+                }
+                LinkKey::Delay(ways, nanos) => {
+                    if let Some(delay) = period(&key, &value, nanos, draft)? {
+                        fill(&mut edge.delay, ways, delay);
+                    }
+                }
+                LinkKey::Jitter(ways, nanos) => {
+                    if let Some(jitter) = period(&key, &value, nanos, draft)? {
+                        fill(&mut edge.jitter, ways, jitter);
+                    }
+                }
+                LinkKey::Descriptive => {}
+                LinkKey::Other => draft.remarks.ignore("links", &key),
             }
-            number => Ok(number.map(f64::abs)),
         }
+        if is_dead {
+            edge.delivery = [Some(0.0); 2];
+        }
+        let [source, target] = ends;
+        edge.ends =
+            [source.ok_or_else(|| lacks("source"))?, target.ok_or_else(|| lacks("target"))?];
+        Ok(edge)
     }
 }
 
-impl TryFrom<Map<String, Value>> for Vertex {
-    type Error = String;
-
-    fn try_from(object: Map<String, Value>) -> Result<Self, String> {
-        let fields = Fields::new(object);
-        let degrees = fields.number(&["latitude", "lat"])?.zip(fields.number(&[
-            "longitude",
-            "lon",
-            "lng",
-        ])?);
-        let place = degrees.or(fields.number(&["x"])?.zip(fields.number(&["y"])?));
-        Ok(Self {
-            id: fields
-                .id("id")
-                .or_else(|why| fields.id("node_id").or(fields.id("name")).or(Err(why)))?,
-            place: place.map(Into::into),
-            is_geographic: degrees.is_some(),
-        })
+/// A length of time, if its value, its key or the user says what it counts.
+fn period(
+    key: &str,
+    value: &Value,
+    nanos: Option<f64>,
+    draft: &mut Draft<'_>,
+) -> Result<Option<Period>, Fault> {
+    let written = text(value);
+    if written.ends_with(char::is_alphabetic) {
+        return written
+            .parse()
+            .map(Some)
+            .map_err(|why| Fault::new(format!("{}: {why}", cite(key))));
     }
-}
-
-impl TryFrom<Map<String, Value>> for Edge {
-    type Error = String;
-
-    fn try_from(object: Map<String, Value>) -> Result<Self, String> {
-        let fields = Fields::new(object);
-        let delay = |own| {
-            let millis = fields.within(&[own, "latency", "latency_ms", "delay_ms"], 86_400e3)?;
-            Ok::<_, String>(millis.map(|millis| Period(Duration::from_secs_f64(millis / 1e3))))
-        };
-        let ends = [fields.id("source")?, fields.id("target")?];
-        if fields
-            .0
-            .get("cost")
-            .and_then(Value::as_str)
-            .is_some_and(|cost| cost.eq_ignore_ascii_case("infinite"))
-        {
-            return Ok(Self { ends, cost: None, delivery: [Some(0.0); 2], delay: [None; 2] });
+    let Some(nanos) = nanos.or(draft.options.time_unit.map(|unit| unit.nanos())) else {
+        if number(key, value)? != 0.0 {
+            let key = cite(key);
+            draft.remarks.warn(format!(
+                "{key} is not replayed, as it has no unit; give one, as in `time_unit: ms`"
+            ));
         }
-        Ok(Self {
-            ends,
-            cost: fields.within(&["cost"], 1e15)?,
-            // OLSR's link quality is that of what the source hears.
-            delivery: [
-                fields.within(&["source_tq", "neighbor_link_quality"], 1.0)?,
-                fields.within(&["target_tq", "link_quality"], 1.0)?,
-            ],
-            delay: [delay("source_latency")?, delay("target_latency")?],
-        })
-    }
+        return Ok(None);
+    };
+    let count = within(key, value, 86_400e9 / nanos)?;
+    Ok(Some(Period(Duration::from_nanos((count * nanos).round() as u64))))
 }

@@ -2,7 +2,7 @@
 
 use emud_world::{Fault, Numbers, Point, cite};
 
-use super::PRESENT;
+use super::{JUMP, PRESENT};
 use crate::trace::coordinate;
 
 /// The most words in a command: `$ns_ at T $node_(N) setdest X Y SPEED`.
@@ -24,9 +24,11 @@ pub(super) enum Order {
     Set { axis: u8, value: f64 },
     /// Sets out in a straight line.
     Head { to: Point, speed: f64 },
+    /// Sets its height.
+    Rise(f64),
     /// Comes or goes.
     Switch(bool),
-    /// Changes nothing on the plane.
+    /// Changes nothing.
     Nothing,
 }
 
@@ -56,7 +58,22 @@ pub(super) fn read_line(
             Fault::new(format!("{} is not an ns-2 movement command", cite(command.trim())))
                 .help(FORMS)
         };
-        read_command(&words[..count], numbers, not_understood)?.map(&mut take).transpose()?;
+        let Some(statement) = read_command(&words[..count], numbers, not_understood)? else {
+            continue;
+        };
+        match (&statement.order, rest.strip_prefix(JUMP)) {
+            (Order::Head { to, .. }, Some(time)) => {
+                let time = Some(numbers.read("time", time.trim())?);
+                for (axis, value) in [(0, to.x), (1, to.y)] {
+                    take(Statement {
+                        node: statement.node,
+                        time,
+                        order: Order::Set { axis, value },
+                    })?;
+                }
+            }
+            _ => take(statement)?,
+        }
     }
     Ok(())
 }
@@ -135,7 +152,7 @@ fn read_command(
                 .position(|name| is(axis, name))
                 .ok_or_else(not_understood)?;
             let value = coordinate(numbers, value)?;
-            if axis < 2 { Order::Set { axis: axis as u8, value } } else { Order::Nothing }
+            if axis < 2 { Order::Set { axis: axis as u8, value } } else { Order::Rise(value) }
         }
         [verb] if is(verb, "start") || is(verb, "stop") => Order::Switch(is(verb, "start")),
         [verb, "0"] if is(verb, "random-motion") => Order::Nothing,

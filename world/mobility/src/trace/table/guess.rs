@@ -64,7 +64,7 @@ fn contacts(survey: &Survey<'_>) -> Option<Layout> {
     }
     let in_order = |start: Field, end: Field| {
         let spans = survey.seconds(start).into_iter().zip(survey.seconds(end));
-        spans.filter(|(start, end)| 0.0 <= *start && start <= end).count()
+        spans.filter(|(start, end)| 0.0 <= *start && (start <= end || *end == -1.0)).count()
     };
     let are_times = |a, b| survey.is_time(a) && survey.is_time(b);
     if are_times(first, second) && are_ends(survey, third, fourth) {
@@ -265,5 +265,5 @@ fn name_the_degrees(layout: &mut Layout, survey: &Survey<'_>) {
         (_, false) => vec![(Role::LonLat, first)],
     }
     .into_iter()
-    .for_each(|(role, field)| layout.set(role, Some(field), ""));
+    .for_each(|(role, field)| layout.set(role, Some(field)));
 }

@@ -3,7 +3,8 @@
 use emud_world::Fault;
 
 use super::Role;
-use super::header::{Heading, candidates, rivals};
+use super::header::{candidates, rivals};
+use super::heading::Heading;
 use super::layout::Layout;
 use super::survey::{Field, Kind, Survey};
 
@@ -21,7 +22,10 @@ pub(super) fn find_node(
     let numbers_the_rows =
         |heading: &Heading| is_moving && rows > 2 && variety(&[heading.field]) == rows;
     let mut found = candidates(layout, Role::Node, headings);
-    found.retain(|(doubt, heading)| *doubt < 4 || !numbers_the_rows(heading));
+    // A `track` with fractions is a heading.
+    let is_no_id =
+        |heading: &Heading| numbers_the_rows(heading) || heading.field.kind == Kind::Decimal;
+    found.retain(|(doubt, heading)| *doubt < 4 || !is_no_id(heading));
     if let [(best, one), (next, other), ..] = found[..]
         && best == next
         && variety(&[one.field, other.field]) > variety(&[one.field]).min(variety(&[other.field]))
@@ -64,6 +68,6 @@ pub(super) fn find_node(
         return Err(Fault::new("no column is known to be the time")
             .help("name it, as in `columns: {time: NAME}`"));
     }
-    layout.set(Role::Node, node, "");
+    layout.set(Role::Node, node);
     Ok(())
 }

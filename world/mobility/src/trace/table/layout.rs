@@ -2,18 +2,28 @@
 
 use std::ops::RangeInclusive;
 
-use emud_world::Fault;
+use emud_world::{DayOrder, Fault};
 
 use super::Role;
+use super::heading::Heading;
 use super::survey::{Field, Survey};
+use crate::trace::Format;
 use crate::trace::axes::{Axes, Order};
-use crate::trace::{Format, TimeUnit};
+use crate::trace::unit::Unit;
 
 #[derive(Debug, Clone)]
 pub(in crate::trace) struct Layout {
     fields: [Option<Field>; Role::ALL.len()],
-    /// The units that a header gives, by role, in lower case.
-    units: [String; Role::ALL.len()],
+    /// What a header calls each role's column, and the unit that it gives.
+    headings: [(String, Unit); Role::ALL.len()],
+    /// The order of its dates, if the header tells.
+    pub(super) day_order: Option<DayOrder>,
+    /// The cell that has the part of the time below a second, and the nanoseconds in one of those.
+    pub(super) fraction: Option<(usize, f64)>,
+    /// The cell that has the height, and the metres in one of its units.
+    pub(super) height: Option<(usize, f64)>,
+    /// The names of columns that say something which is not replayed.
+    pub(super) ignored: Vec<String>,
     /// What is known of `x` and `y`.
     pub(super) axes: Axes,
     /// The cells that say `E` or `W`, and `N` or `S`.
@@ -27,12 +37,18 @@ impl Layout {
         let axes = Axes { unit: None, order: Order::LongitudeFirst };
         let mut layout = Self {
             fields: Default::default(),
-            units: Default::default(),
+            headings: Default::default(),
+            day_order: None,
+            fraction: None,
+            height: None,
+            ignored: Vec::new(),
             axes,
             hemispheres: [None; 2],
             width: 0..=usize::MAX,
         };
-        roles.into_iter().for_each(|(role, field)| layout.set(role, Some(field), ""));
+        for (role, field) in roles {
+            layout.set(role, Some(field));
+        }
         layout
     }
 
@@ -40,7 +56,9 @@ impl Layout {
         let roles = [Role::Time, Role::Node, Role::X, Role::Y]
             .into_iter()
             .zip((0..).map(|cell| survey.cell(cell)));
-        Self { axes: Axes::METRES, width: 4..=5, ..Self::new(roles) }
+        let mut layout = Self { axes: Axes::METRES, width: 4..=5, ..Self::new(roles) };
+        layout.assume(Role::Time, Unit::Time(crate::trace::TimeUnit::S));
+        layout
     }
 
     pub(super) fn geolife(survey: &Survey<'_>) -> Self {
@@ -62,12 +80,37 @@ impl Layout {
         self.get(role).is_some()
     }
 
-    pub(super) fn set(&mut self, role: Role, field: Option<Field>, unit: &str) {
-        (self.fields[role as usize], self.units[role as usize]) = (field, unit.into());
+    pub(super) fn set(&mut self, role: Role, field: Option<Field>) {
+        self.fields[role as usize] = field;
+        self.headings[role as usize] = Default::default();
     }
 
-    pub(super) fn unit(&self, role: Role) -> &str {
-        &self.units[role as usize]
+    /// Keeps what the header says of a role's column.
+    pub(super) fn name(&mut self, role: Role, heading: &Heading) {
+        self.headings[role as usize] = (heading.written.clone(), heading.label.unit.clone());
+        if let Unit::Dates(order) = heading.label.unit {
+            self.day_order = Some(order);
+        }
+    }
+
+    /// Gives a unit to a column that names none.
+    pub(super) fn assume(&mut self, role: Role, unit: Unit) {
+        if *self.unit(role) == Unit::Unnamed {
+            self.headings[role as usize].1 = unit;
+        }
+    }
+
+    pub(super) fn heading(&self, role: Role) -> &str {
+        &self.headings[role as usize].0
+    }
+
+    pub(super) fn unit(&self, role: Role) -> &Unit {
+        &self.headings[role as usize].1
+    }
+
+    /// The role of the column that says when a row is, or begins.
+    pub(super) fn clock(&self) -> Role {
+        if self.has(Role::Start) { Role::Start } else { Role::Time }
     }
 
     /// Whether another table has such columns in the same places.
@@ -97,12 +140,22 @@ impl Layout {
     }
 
     /// What is known of the numbers of [`Self::place`], if they are not named as degrees.
-    pub(super) fn axes_of(&self, role: Role) -> Axes {
-        match role {
-            _ if metres_in(self.unit(role)).is_some() => Axes::METRES,
-            _ if is_degrees(self.unit(role)) => Axes::DEGREES,
-            Role::Pair => Axes { order: Order::Unknown, ..self.axes },
-            _ => self.axes,
+    pub(super) fn axes_of(&self, [first, second]: [Role; 2]) -> Result<Axes, Fault> {
+        match (self.unit(first), self.unit(second)) {
+            (Unit::Length(_), Unit::Length(_)) => Ok(Axes::METRES),
+            (Unit::Angle(_), Unit::Angle(_)) => Ok(Axes::DEGREES),
+            (Unit::Length(1.0), Unit::Unnamed) | (Unit::Unnamed, Unit::Length(1.0)) => {
+                Ok(Axes::METRES)
+            }
+            (Unit::Angle(1.0), Unit::Unnamed) | (Unit::Unnamed, Unit::Angle(1.0)) => {
+                Ok(Axes::DEGREES)
+            }
+            (Unit::Length(_) | Unit::Angle(_), _) | (_, Unit::Length(_) | Unit::Angle(_)) => {
+                Err(Fault::new("the units of `x` and `y` do not go together")
+                    .help("give both a unit of length, or both one of angle"))
+            }
+            _ if first == Role::Pair => Ok(Axes { order: Order::Unknown, ..self.axes }),
+            _ => Ok(self.axes),
         }
     }
 
@@ -126,33 +179,4 @@ impl Layout {
         Err(Fault::new(format!("no column is known to be {lacking}"))
             .help("name them in order, as in `columns: [time, node, x, y]` or `columns: [a, b, start, end]`"))
     }
-}
-
-pub(super) fn metres_in(unit: &str) -> Option<f64> {
-    Some(match unit {
-        "m" | "metre" | "metres" | "meter" | "meters" => 1.0,
-        "km" => 1e3,
-        "cm" => 0.01,
-        "mm" => 0.001,
-        "ft" | "feet" => 0.3048,
-        "mi" | "miles" => 1609.344,
-        _ => return None,
-    })
-}
-
-pub(super) fn is_degrees(unit: &str) -> bool {
-    matches!(unit, "deg" | "degree" | "degrees" | "°")
-}
-
-pub(super) fn time_unit(unit: &str) -> Option<TimeUnit> {
-    Some(match unit {
-        "ns" | "nanos" | "nanoseconds" => TimeUnit::Ns,
-        "us" | "µs" | "μs" | "micros" | "microseconds" => TimeUnit::Us,
-        "ms" | "msec" | "millis" | "milliseconds" => TimeUnit::Ms,
-        "s" | "sec" | "secs" | "seconds" => TimeUnit::S,
-        "min" | "mins" | "minutes" => TimeUnit::Min,
-        "h" | "hr" | "hours" => TimeUnit::H,
-        "days" => TimeUnit::D,
-        _ => return None,
-    })
 }

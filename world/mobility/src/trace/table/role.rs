@@ -1,5 +1,8 @@
 //! What a column can hold, and what people call it.
 
+use crate::trace::label::Label;
+use crate::trace::unit::Unit;
+
 /// What a column holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::trace) enum Role {
@@ -41,12 +44,13 @@ impl Role {
     /// Its names, in tiers from the surest down, without case or punctuation.
     fn tiers(self) -> &'static [&'static str] {
         match self {
-            Self::Latitude => {
-                &["latitude lat", "locationlat gpslat gpslatitude latdd latitud breite breitengrad"]
-            }
+            Self::Latitude => &[
+                "latitude lat",
+                "locationlat gpslat gpslatitude gpscoord0 osdlatitude latitud breite breitengrad",
+            ],
             Self::Longitude => &[
                 "longitude lon lng long",
-                "locationlong locationlon gpslon gpslong gpslng gpslongitude londd longitud länge längengrad",
+                "locationlong locationlon gpslon gpslong gpslng gpslongitude gpscoord1 osdlongitude longitud länge längengrad",
             ],
             Self::X => &[
                 "x",
@@ -57,7 +61,7 @@ impl Role {
                 "posy ypos positiony yposition ycoord ycoordinate coordy locationy vehicley localy utmy pointy north northing",
             ],
             Self::Point => &["point wkt geometry geom thegeom"],
-            Self::LatLon => &["lat_lon latlon latlng latlong"],
+            Self::LatLon => &["lat_lon latlon latlng latlong", "gps"],
             Self::LonLat => &["lon_lat lonlat lnglat"],
             Self::Pair => &["position location pos coordinates coords"],
             Self::A => &[
@@ -78,15 +82,15 @@ impl Role {
             ],
             Self::Duration => &["duration contactduration", "length dur"],
             Self::State => &["state status event action"],
-            Self::Delay => &["delay latency"],
+            Self::Delay => &["delay latency owlt"],
             Self::Jitter => &["jitter"],
-            Self::Loss => &["loss"],
+            Self::Loss => &["loss packetloss lossrate"],
             Self::Time => &[
                 "time t timestamp datetime",
                 "ts timestep timesteptime simtime epoch epochtime unixtime unixtimestamp basedatetime gpstime \
-                 utc utctime timeutc timestamputc datetimeutc localtime recordedat createdat seconds secs sec elapsed zeit uhrzeit heure hora",
+                 utc localtime offsettime recordedat createdat seconds secs sec elapsed zeit uhrzeit heure hora",
             ],
-            Self::Date => &["date datum fecha", "day"],
+            Self::Date => &["date datum fecha", "day localdate gpsdate customdate"],
             Self::Stay => &["stay"],
             Self::Node => &[
                 "node nodeid nodename nodeno",
@@ -104,15 +108,73 @@ impl Role {
         self.tiers()[0].split(' ').next().unwrap_or_default()
     }
 
-    /// How doubtful it is that a column of this plain name has this role, if it may have it at all.
-    pub(super) fn doubt(self, name: &str) -> Option<usize> {
+    fn tier(self, name: &str) -> Option<usize> {
+        self.tiers().iter().position(|tier| tier.split(' ').any(|known| known == name))
+    }
+
+    /// Whether some role has this very name.
+    pub(in crate::trace) fn is_listed(name: &str) -> bool {
+        Self::ALL.into_iter().any(|role| role.tier(name).is_some())
+    }
+
+    /// Whether it is the name of something that has a unit.
+    pub(in crate::trace) fn is_quantity(name: &str) -> bool {
+        use Role::*;
+        let quantities =
+            [Latitude, Longitude, X, Y, Start, End, Duration, Delay, Jitter, Loss, Time];
+        quantities.into_iter().any(|role| {
+            role.tier(name).is_some_and(|tier| tier == 0 || role != Start && role != End)
+        })
+    }
+
+    /// Whether it is a position, or a part of one.
+    pub(in crate::trace) fn is_place(self) -> bool {
+        (self as usize) < Self::A as usize
+    }
+
+    fn suits(self, unit: &Unit) -> bool {
+        use Role::*;
+        match unit {
+            Unit::Unnamed => true,
+            Unit::Time(_) => matches!(self, Start | End | Duration | Delay | Jitter | Time),
+            Unit::Length(_) => matches!(self, X | Y | Point | Pair),
+            Unit::Angle(_) | Unit::DegreesMinutes => self.is_place(),
+            Unit::Share(_) => self == Loss,
+            Unit::Dates(_) => matches!(self, Start | End | Time | Date),
+            Unit::Other(_) | Unit::Suffix(_) => false,
+        }
+    }
+
+    /// How doubtful it is that a column has this role, if it may have it at all.
+    pub(in crate::trace) fn doubt(self, label: &Label) -> Option<usize> {
         const NO_NODES: [&str; 10] = [
             "fid", "rowid", "objectid", "recordid", "pointid", "eventid", "grid", "valid", "ssid",
             "bssid",
         ];
-        let listed =
-            self.tiers().iter().position(|tier| tier.split(' ').any(|known| known == name));
-        let is_some_id = self == Self::Node && name.ends_with("id") && !NO_NODES.contains(&name);
+        /// Places that a log gives beside the node's own.
+        const ELSEWHERE: [&str; 14] = [
+            "home",
+            "target",
+            "dest",
+            "destination",
+            "origin",
+            "ref",
+            "start",
+            "end",
+            "pickup",
+            "dropoff",
+            "min",
+            "max",
+            "delta",
+            "setpoint",
+        ];
+        let name = &*label.name;
+        let is_some_id =
+            name.ends_with("id") && !name.ends_with("valid") && !NO_NODES.contains(&name);
+        let ends_with = |words: &[&str]| {
+            label.words.last().is_some_and(|last| words.contains(&&**last))
+                && !label.words.iter().any(|word| ELSEWHERE.contains(&&**word))
+        };
         let has = |parts: &[&str]| {
             parts.iter().any(|part| name.starts_with(part) || name.ends_with(part))
         };
@@ -126,20 +188,29 @@ impl Role {
             Self::Start => has(&["start", "begin"]),
             Self::End => name.starts_with("end") || has(&["stop", "timeend", "stampend", "tsend"]),
             Self::Time => has(&["time", "timestamp"]) && !has(&["timezone", "lifetime"]),
-            _ => is_some_id,
+            Self::Latitude => ends_with(&["lat", "latitude"]),
+            Self::Longitude => ends_with(&["lon", "lng", "long", "longitude"]),
+            Self::X => name.ends_with("positionx"),
+            Self::Y => name.ends_with("positiony"),
+            Self::Node => is_some_id,
+            _ => false,
         };
-        listed.map(|tier| 2 * tier).or(is_like.then_some(7))
+        // `millis` counts, and `minute` is a part of a time of day.
+        let counts =
+            label.is_only_time_unit() && name.len() > 1 && name.ends_with('s') && name != "ns";
+        let doubt = match self.tier(name) {
+            Some(tier) => 2 * tier,
+            None if is_like => 7,
+            None if self == Self::Time && counts => 9,
+            None => return None,
+        };
+        Some(doubt + usize::from(!self.suits(&label.unit)))
     }
 
-    /// The role that a user means by a word.
+    /// The likeliest role of a column, or the one that a user means by a word.
     pub(in crate::trace) fn called(word: &str) -> Option<Self> {
-        let plain = plain(word);
-        let doubts = Self::ALL.into_iter().filter_map(|role| Some((role.doubt(&plain)?, role)));
+        let label = Label::read(word);
+        let doubts = Self::ALL.into_iter().filter_map(|role| Some((role.doubt(&label)?, role)));
         doubts.min_by_key(|(doubt, _)| *doubt).map(|(_, role)| role)
     }
-}
-
-/// A name without case or punctuation.
-pub(super) fn plain(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

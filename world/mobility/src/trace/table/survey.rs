@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use emud_world::{Moment, Numbers, Point, Record, Sheet, is_missing};
+use emud_world::{DayOrder, Moment, Numbers, Point, Record, Sheet, is_missing};
 
 /// What most of a column's cells are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -145,8 +145,7 @@ impl<'a> Survey<'a> {
             } else {
                 Moment::read_apart(date, clock)
             }?;
-            let orders = [emud_world::DayOrder::DayFirst, emud_world::DayOrder::MonthFirst];
-            orders
+            DayOrder::ALL
                 .into_iter()
                 .find_map(|order| moment.nanos(order))
                 .map(|nanos| (nanos / 1_000_000) as f64 / 1e3)
@@ -197,6 +196,13 @@ impl<'a> Survey<'a> {
             rows.windows(2).filter(|two| two[0].0.0 == two[1].0.0 && two[0].0.1 < two[1].0.1);
         let lengths: Vec<f64> = steps.map(|two| two[0].1.distance(two[1].1)).collect();
         (!lengths.is_empty()).then(|| lengths.iter().sum::<f64>() / lengths.len() as f64)
+    }
+
+    /// Whether its fixes are whole numbers, and too large for degrees or for degrees and minutes.
+    pub(super) fn are_scaled_angles(&self, field: Field) -> bool {
+        let values = self.values(field);
+        let mut fixes = values.iter().filter(|value| value.abs() > 0.0).peekable();
+        fixes.peek().is_some() && fixes.all(|value| value.fract() == 0.0 && value.abs() > 18_000.0)
     }
 
     /// Whether it can only be a time.

@@ -3,29 +3,34 @@
 use emud_world::{Fault, Moment, cite};
 
 use super::Role;
-use super::header::Heading;
+use super::heading::Heading;
 use super::layout::Layout;
 use super::survey::{Field, Kind, Survey};
-use crate::trace::Options;
+use crate::trace::label::Label;
+use crate::trace::unit::Unit;
+use crate::trace::{Options, TimeUnit, clock};
 
 /// Makes one field of a date and a time of day.
 pub(super) fn join_date(layout: &mut Layout, survey: &Survey<'_>) -> Result<(), Fault> {
     let Some(date) = layout.get(Role::Date) else { return Ok(()) };
-    layout.set(Role::Date, None, "");
+    layout.set(Role::Date, None);
     let times = [Role::Time, Role::Start, Role::End]
         .into_iter()
         .filter_map(|role| Some((role, layout.get(role)?)));
     let times: Vec<(Role, Field)> = times.collect();
     if times.is_empty() {
-        layout.set(Role::Time, Some(date), "");
+        layout.set(Role::Time, Some(date));
     }
     for (role, field) in times {
-        let lengths = || survey.texts(field).map(|[text, _]| text.len());
-        let is_bare = field.is_number() && !survey.is_time(field);
-        if field.kind == Kind::Clock
-            || (field.kind == Kind::Whole && lengths().all(|length| length == 6))
-        {
-            layout.set(role, Some(Field { clock: Some(field.cell), kind: Kind::Date, ..date }), "");
+        let whole = |[text, _]: [&str; 2]| text.find(['.', ',']).unwrap_or(text.len());
+        let lengths = || survey.texts(field).map(whole).filter(|length| *length > 0);
+        let counts = field.is_number() && matches!(layout.unit(role), Unit::Time(_));
+        let is_bare = field.is_number() && !survey.is_time(field) && !counts;
+        if counts && survey.variety(&[date]) > 1 && !survey.is_time(field) && falls(survey, field) {
+            return Err(Fault::new("beside a date, this count could begin anew each day")
+                .help("write times as `14:30:00`; or leave the date out, as in `columns: [node, _, time, x, y]`"));
+        } else if field.kind == Kind::Clock || (is_bare && lengths().all(|length| length == 6)) {
+            layout.set(role, Some(Field { clock: Some(field.cell), kind: Kind::Date, ..date }));
         } else if is_bare && (survey.variety(&[date]) > 1 || lengths().all(|length| length > 3)) {
             return Err(Fault::new("beside a date, a bare number could be a time of day or a count of seconds")
                 .help("write times as `14:30:00`; or leave the date out, as in `columns: [node, _, time, x, y]`"));
@@ -34,10 +39,76 @@ pub(super) fn join_date(layout: &mut Layout, survey: &Survey<'_>) -> Result<(), 
     Ok(())
 }
 
+/// Whether a column's numbers ever fall from one row to the next.
+fn falls(survey: &Survey<'_>, field: Field) -> bool {
+    survey.values(field).windows(2).any(|two| two[1] < two[0])
+}
+
+/// Finds a column that has the rest of a time in whole seconds, such as ROS's `nsecs`.
+pub(super) fn join_fraction(
+    layout: &mut Layout,
+    headings: &[Heading],
+    survey: &Survey<'_>,
+) -> Result<(), Fault> {
+    let Some(time) = layout.get(Role::Time) else { return Ok(()) };
+    let own = Label::read(layout.heading(Role::Time));
+    let is_part = |heading: &&Heading| {
+        !layout.uses(heading.field.cell)
+            && heading.field.is_whole()
+            && (heading.label.is_only_time_unit() || heading.label.name == own.name)
+    };
+    let is_whole_seconds =
+        matches!(own.unit, Unit::Time(TimeUnit::S)) || !matches!(own.unit, Unit::Time(_));
+    let is_whole_seconds = is_whole_seconds
+        && survey.seconds(time).iter().all(|seconds| seconds.fract() == 0.0 || seconds.is_nan());
+    for heading in Vec::from_iter(headings.iter().filter(is_part)) {
+        let Unit::Time(unit) = heading.label.unit else { continue };
+        let values = survey.values(heading.field);
+        if is_whole_seconds
+            && values.iter().all(|value| value * unit.nanos() < 1e9)
+            && unit.nanos() < 1e9
+        {
+            layout.fraction = Some((heading.field.cell, unit.nanos()));
+        } else if own.is_only_time_unit() && unit.nanos() >= 1e9 && heading.label.name.len() > 1 {
+            let cause = format!(
+                "the time may be spread over {} and {}",
+                cite(layout.heading(Role::Time)),
+                cite(&heading.written)
+            );
+            return Err(Fault::new(cause).help(
+                "join them in one column, as `14:30:00`; or list the columns, as in `columns: [_, time, x, y]`",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a bare clock that runs much faster than the table's own times of day.
+pub(super) fn check_rate(layout: &Layout, survey: &Survey<'_>) -> Result<(), Fault> {
+    let span = |field: Field| {
+        let seconds = survey.seconds(field).into_iter().filter(|seconds| seconds.is_finite());
+        let least = seconds.clone().fold(f64::MAX, f64::min);
+        seconds.fold(least, f64::max) - least
+    };
+    let Some(time) = layout.get(layout.clock()).filter(|time| !survey.is_time(*time)) else {
+        return Ok(());
+    };
+    let is_clock = |field: &&Field| {
+        matches!(field.kind, Kind::Date | Kind::Clock)
+            && survey.texts(**field).any(|texts| texts.concat().contains(':'))
+    };
+    let longest =
+        survey.fields.iter().filter(is_clock).map(|field| span(*field)).fold(0.0, f64::max);
+    if longest > 0.0 && span(time) > longest * 100.0 {
+        return Err(clock::doubt(&format!("it advances by {} in {longest} s", span(time))));
+    }
+    Ok(())
+}
+
 /// Refuses times that are whole numbers, but look like dates or times of day without their marks.
 pub(super) fn check(layout: &Layout, survey: &Survey<'_>, options: &Options) -> Result<(), Fault> {
-    let role = if layout.has(Role::Start) { Role::Start } else { Role::Time };
-    let is_open = options.time_unit.is_none() && layout.unit(role).is_empty();
+    let role = layout.clock();
+    let is_open = options.time_unit.is_none() && !matches!(layout.unit(role), Unit::Time(_));
     let Some(field) = layout.get(role).filter(|field| field.kind == Kind::Whole && is_open) else {
         return Ok(());
     };
