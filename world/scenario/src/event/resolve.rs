@@ -154,7 +154,7 @@ impl Resolver<'_> {
         written: &Setting,
     ) -> Result<Action, Fault> {
         let is_place = written.items().is_some()
-            || ["latitude", "lat"].iter().any(|key| written.get(key).is_some());
+            || written.get("latitude").is_some();
         let Move { node, to, speed } = match is_place {
             true => Move { node: None, to: written.clone(), speed: None },
             false => written.decode()?,

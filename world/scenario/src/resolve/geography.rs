@@ -39,9 +39,7 @@ pub(super) struct Geography<'a> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct OnEarth {
-    #[serde(alias = "lat")]
     latitude: f64,
-    #[serde(alias = "lon", alias = "lng")]
     longitude: f64,
 }
 
