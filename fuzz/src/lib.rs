@@ -15,21 +15,29 @@ use emud_mobility::trace::Format;
 pub type Target = fn(&[u8]) -> bool;
 
 /// By the name of their folder of seeds.
-pub const TARGETS: [(&str, Target); 22] = [
+pub const TARGETS: [(&str, Target); 30] = [
     ("agents-query", agents::query),
     ("bonnmotion", |bytes| files::trace(bytes, Some(Format::Bonnmotion))),
     ("broker-message", brokers::message),
     ("broker-statement", brokers::statement),
     ("capture", files::stranger),
+    ("ccp", |bytes| files::trace(bytes, Some(Format::Ccp))),
     ("conn", |bytes| files::trace(bytes, Some(Format::Conn))),
+    ("core", |bytes| files::trace(bytes, Some(Format::Core))),
     ("data", files::data),
     ("eel", |bytes| files::trace(bytes, Some(Format::Eel))),
     ("fcd", |bytes| files::trace(bytes, Some(Format::Fcd))),
+    ("geojson", |bytes| files::trace(bytes, Some(Format::Geojson))),
     ("gpx", |bytes| files::trace(bytes, Some(Format::Gpx))),
     ("graph", |bytes| files::trace(bytes, Some(Format::Netjson))),
+    ("graphml", |bytes| files::trace(bytes, Some(Format::Graphml))),
     ("hlog", files::stranger),
+    ("ion", |bytes| files::trace(bytes, Some(Format::Ion))),
+    ("kml", |bytes| files::trace(bytes, Some(Format::Kml))),
     ("map", files::map),
+    ("nmea", |bytes| files::trace(bytes, Some(Format::Nmea))),
     ("ns2", |bytes| files::trace(bytes, Some(Format::Ns2))),
+    ("olsr", |bytes| files::trace(bytes, Some(Format::Olsr))),
     ("query", nodes::query),
     ("scenario", files::scenario),
     ("sib-statement", nodes::sib_statement),

@@ -14,6 +14,7 @@ mod corpus;
 #[path = "../desk/mod.rs"]
 mod desk;
 mod dissector;
+mod export;
 mod external_files;
 mod field_traffic;
 mod host_limits;

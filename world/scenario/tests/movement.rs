@@ -142,3 +142,61 @@ fn a_faulty_setting_is_refused_where_it_stands() {
         assert!(fault.line() == Some(2) && fault.to_string().contains(words), "{fault}");
     }
 }
+
+#[test]
+fn a_trace_that_loops_repeats_its_movement_presence_and_links() {
+    let walk = "time,node,x,y\n0,a,0,0\n20,a,200,0\n5,b,0,0\n10,b,50,0";
+    let moving =
+        load("duration: 50s\nnodes: {n: {mobility: {trace: FILE, loop: true}}}", walk).unwrap();
+    assert_eq!(
+        [15.0, 20.0, 27.0, 47.0].map(|time| places(&moving, time)[0].0),
+        [150.0, 0.0, 70.0, 70.0]
+    );
+    assert_eq!([19.0, 27.0].map(|time| places(&moving, time)[1].0), [50.0, 20.0]);
+    let seconds = |stay: &emud_mobility::Stay| [stay.from, stay.until].map(Time::seconds);
+    assert!(moving.nodes[0].presence.is_constant());
+    let stays = moving.nodes[1].presence.stays().iter().map(seconds);
+    assert_eq!(Vec::from_iter(stays), [[5.0, 10.0], [25.0, 30.0], [45.0, 50.0]]);
+
+    let plan = "s loop 1\na contact 5 10 a b 0\na fixed b c 0";
+    let linked = |duration: &str, settings: &str| {
+        load(
+            &format!("duration: {duration}\nnodes: {{n: {{links: {{trace: FILE{settings}}}}}}}"),
+            plan,
+        )
+    };
+    let spans = |scenario: Scenario| {
+        Vec::from_iter(scenario.links.iter().map(|link| seconds(&link.stay)[0]))
+    };
+    assert_eq!(spans(linked("30s", "").unwrap()), [0.0, 5.0, 15.0, 25.0]);
+    assert_eq!(spans(linked("30s", ", loop: false").unwrap()), [0.0, 5.0]);
+    assert!(linked("forever", "").unwrap().warnings.concat().contains("not for ever"));
+    assert!(linked("1h", ", speed: 1000000").unwrap_err().cause().contains("more than 10000000"));
+}
+
+#[test]
+fn degrees_may_stand_wherever_a_position_does() {
+    const NORTH: &str = "latitude: 47.001, longitude: 8.5";
+    let north_at_20s = |node: &str, events: &str| {
+        let anchor = "post: {at: {latitude: 47, longitude: 8.5}}";
+        let scenario =
+            load(&format!("nodes: {{{anchor}, n: {node}}}\nevents: [{events}]"), "").unwrap();
+        places(&scenario, 20.0)[1]
+    };
+    for (node, events) in [
+        (format!("{{mobility: {{model: line, origin: {{{NORTH}}}}}}}"), String::new()),
+        (
+            format!("{{mobility: {{waypoints: [[0s, 0, 0], {{time: 20s, {NORTH}}}]}}}}"),
+            String::new(),
+        ),
+        (format!("{{mobility: {{waypoints: [[0s, 0, 0], [20s, {{{NORTH}}}]]}}}}"), String::new()),
+        ("{at: [0, 0]}".into(), format!("{{at: 3s, move: {{node: n, to: {{{NORTH}}}}}}}")),
+        ("{at: [0, 0]}".into(), format!("{{at: 3s, node: n, move: {{{NORTH}}}}}")),
+    ] {
+        assert_eq!(north_at_20s(&node, &events), (0.0, 111.0), "{node} {events}");
+    }
+    let adrift = format!(
+        "nodes: {{n: {{at: [0, 0]}}}}\nevents: [{{at: 3s, move: {{node: n, to: {{{NORTH}}}}}}}]"
+    );
+    assert!(load(&adrift, "").unwrap_err().cause().contains("where on the Earth"));
+}

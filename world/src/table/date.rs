@@ -23,7 +23,7 @@ pub enum DayOrder {
     DayFirst,
     /// February the 3rd.
     MonthFirst,
-    /// Only a date without marks can have a short year first, as 240302 has.
+    /// For a short year: 24/03/02 or 240302 is the 2nd of March, 2024.
     YearFirst,
 }
 

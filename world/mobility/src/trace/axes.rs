@@ -228,7 +228,7 @@ impl Bounds {
             sample.iter().any(|point| point.x.fract() != 0.0 || point.y.fract() != 0.0);
         let speed = pace().map(|pace| pace.usual);
         let is_on_desk = spread > 0.0 && spread < 0.5;
-        let is_robot = away < 20.0 && speed.is_some_and(|speed| speed > 3.0 * FASTEST);
+        let is_robot = away < 20.0 && speed.is_some_and(|speed| speed > FASTEST / 10.0);
         if is_on_desk && away > 2.0 && !is_robot {
             return Ok(true);
         }
@@ -256,7 +256,7 @@ impl Bounds {
             ([_, true], _) | (_, Order::LatitudeFirst) => Ok(true),
             (_, Order::Unknown) => Err(Fault::new("the latitude could come first or second").help(
                 "name the columns in order, as in `columns: [node, time, latitude, longitude]`; \
-                 one that holds both is `lat_lon` or `lon_lat`",
+                 one that holds both is `lat_lon` or `lon_lat`, as in `columns: {lat_lon: NAME}`",
             )),
         }
     }

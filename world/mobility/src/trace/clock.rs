@@ -154,7 +154,7 @@ impl Clock {
     }
 
     fn time_of_day(&mut self, nanos: u64, moment: Moment, text: &str) -> Result<Time, Fault> {
-        let nanos = match self.named_unit {
+        let nanos = match self.named_unit.or(self.unit) {
             _ if moment.has_seconds() => nanos,
             Some(TimeUnit::S) => nanos / 60,
             Some(_) => nanos,

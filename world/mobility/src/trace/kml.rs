@@ -131,7 +131,9 @@ impl Reader<'_, '_> {
             Within::Container => return Ok(()),
             Within::Placemark => {
                 let Feature { name, span, shape, track, .. } = feature;
-                let folder = self.features.last().map(|outer| (outer.number, outer.name.clone()));
+                // GPSBabel has each track's points in a folder of this name, within the track's own.
+                let folder = self.features.iter().rfind(|outer| outer.name != "Points");
+                let folder = folder.map(|outer| (outer.number, outer.name.clone()));
                 let folder = folder.unwrap_or_default();
                 self.placemarks.push(Placemark { name, folder, span, shape, track });
                 return Ok(());

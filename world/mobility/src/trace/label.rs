@@ -57,7 +57,7 @@ impl Label {
         let written = written.trim().trim_matches(['(', ')', '[', ']']);
         let lower = written.to_lowercase();
         if let Some(unit) = Unit::called(&lower).or_else(|| Unit::of_pattern(&lower)) {
-            return unit;
+            return if matches!(unit, Unit::Other(_)) { Unit::Other(written.into()) } else { unit };
         } else if lower.starts_with("ddmm") || lower.starts_with("dddmm") {
             return Unit::DegreesMinutes;
         }

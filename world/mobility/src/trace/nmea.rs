@@ -77,7 +77,9 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
         Ok(())
     })?;
     if log.fixes.is_empty() && !draft.is_folder {
-        let no_fix = Fault::new("no RMC, GGA, GLL or GNS sentence has a fix").or_at(file, 1);
+        let no_fix = Fault::new("no RMC, GGA, GLL or GNS sentence has a fix")
+            .or_at(file, 1)
+            .help("sentences with the status `V` or the quality 0 have none");
         return Err(first_damage.unwrap_or(no_fix));
     }
     let id = namesake(file, false, draft);

@@ -13,7 +13,7 @@ pub(super) struct Pace {
     step: f64,
     /// The median of their speeds.
     pub(super) usual: f64,
-    /// The speed that all but the fastest twentieth keep under.
+    /// The speed that all but the fastest tenth keep under. A glitch makes two fast legs.
     brisk: f64,
 }
 
@@ -34,7 +34,12 @@ impl Pace {
         speeds.sort_by(f64::total_cmp);
         let legs = speeds.len();
         let usual = *speeds.get(legs / 2)?;
-        Some(Self { legs, step: steps[legs / 2], usual, brisk: speeds[legs * 19 / 20] })
+        Some(Self {
+            legs,
+            step: steps[legs / 2],
+            usual,
+            brisk: speeds[(legs * 9 / 10).min(legs.saturating_sub(3).max(legs / 2))],
+        })
     }
 
     /// Whether nodes crawl, in metres and seconds, as they would if the clock counted far less.
@@ -47,6 +52,7 @@ impl Pace {
         match self.legs {
             _ if is_dated => self.step >= 1000.0 && self.brisk <= 3e-4,
             ..LOGGED => self.step >= 100.0 && self.brisk <= 0.01,
+            _ if self.step >= 500.0 => self.brisk <= 0.35,
             _ => self.step >= 4.0 && self.brisk <= 0.05,
         }
     }

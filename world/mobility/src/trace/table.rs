@@ -15,6 +15,7 @@ mod rows;
 mod scales;
 mod survey;
 mod times;
+mod validity;
 
 use emud_world::{Fault, Record, Sheet, is_number};
 

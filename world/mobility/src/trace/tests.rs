@@ -2,7 +2,10 @@
 
 mod doubts;
 mod formats;
+mod linked;
 mod properties;
+mod recorded;
+mod units;
 
 use emud_world::{Fault, Point, Source, Time};
 

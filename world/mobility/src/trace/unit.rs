@@ -24,6 +24,8 @@ pub(super) enum Unit {
     /// The share of the whole that one is.
     Share(f64),
     Dates(DayOrder),
+    /// Hours, minutes and seconds run together.
+    TimeOfDay,
     /// One that cannot be converted, as it is written.
     Other(String),
     /// An unknown word where a unit would stand, as in `time_pulses`.
@@ -44,6 +46,10 @@ impl Unit {
             "‰" | "permille" => Some(Self::Share(0.001)),
             "ppm" => Some(Self::Share(1e-6)),
             "fraction" | "ratio" | "probability" => Some(Self::Share(1.0)),
+            "hhmmss" | "hhmmss.s" | "hhmmss.ss" | "hhmmss.sss" => Some(Self::TimeOfDay),
+            // A time with two parts is known by its last.
+            "mm:ss" => Some(Self::Time(TimeUnit::S)),
+            "hh:mm" => Some(Self::Time(TimeUnit::Min)),
             "ddmm" | "dddmm" | "nmea" => Some(Self::DegreesMinutes),
             _ => None,
         })

@@ -153,8 +153,7 @@ impl Resolver<'_> {
         beside: Option<&Located<String>>,
         written: &Setting,
     ) -> Result<Action, Fault> {
-        let is_place = written.items().is_some()
-            || written.get("latitude").is_some();
+        let is_place = written.items().is_some() || written.get("latitude").is_some();
         let Move { node, to, speed } = match is_place {
             true => Move { node: None, to: written.clone(), speed: None },
             false => written.decode()?,

@@ -15,7 +15,7 @@ const MARKS_IN_WORDS: [char; 5] = [' ', '-', '/', '.', ','];
 /// The date in each order. At least one of them exists.
 pub(super) fn read(text: &str) -> Option<Readings> {
     let text = without_weekday(text);
-    let dates = match patterns_in_figures(text) {
+    let mut dates = match patterns_in_figures(text) {
         Some([day_first, month_first]) if day_first == month_first => [parse(day_first, text); 3],
         Some([day_first, month_first]) => match parse(day_first, text) {
             Some(date) if swapped(date) == Some(date) => [Some(date); 3],
@@ -24,7 +24,13 @@ pub(super) fn read(text: &str) -> Option<Readings> {
         },
         None => [in_words(text); 3],
     };
-    (dates != [None; 3]).then_some(dates)
+    if dates == [None; 3] {
+        return None;
+    }
+    if let [_, _, mark @ (b'/' | b'.'), _, _, _, _, _] = text.as_bytes() {
+        dates[2] = parse(if *mark == b'/' { "%y/%m/%d" } else { "%y.%m.%d" }, text).or(dates[2]);
+    }
+    Some(dates)
 }
 
 /// The same for six or eight digits, which are a date only beside a time of day.

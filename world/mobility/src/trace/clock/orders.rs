@@ -17,11 +17,21 @@ pub(in crate::trace) struct Orders {
     /// Whether the user or a header has named it.
     is_settled: bool,
     readings: [Reading; 3],
+    /// The first and the last date in each order.
+    spans: [[i64; 2]; 3],
+    /// Whether they have marks. Few who write `08/12/02` mean the year first.
+    have_marks: bool,
 }
 
 impl Orders {
     pub(in crate::trace) fn new(chosen: DayOrder, is_settled: bool) -> Self {
-        Self { chosen, is_settled, readings: [Reading::Untried; 3] }
+        Self {
+            chosen,
+            is_settled,
+            readings: [Reading::Untried; 3],
+            spans: [[i64::MAX, i64::MIN]; 3],
+            have_marks: false,
+        }
     }
 
     /// Takes a header's word, unless the user has spoken.
@@ -49,7 +59,11 @@ impl Orders {
         if all == [None; 3] {
             return Err(super::out_of_range(text));
         }
-        for (reading, nanos) in self.readings.iter_mut().zip(all) {
+        self.have_marks = text.len() != 6 || text.contains(['/', '.']);
+        for ((reading, span), nanos) in self.readings.iter_mut().zip(&mut self.spans).zip(all) {
+            if let Some(nanos) = nanos {
+                *span = [span[0].min(nanos), span[1].max(nanos)];
+            }
             let shift = nanos.zip(chosen).map(|(nanos, chosen)| nanos.saturating_sub(chosen));
             *reading = match (*reading, shift) {
                 _ if nanos.is_none() => Reading::Impossible,
@@ -65,9 +79,17 @@ impl Orders {
 
     /// Whether the dates themselves are known. It is a fault if not even their distances are.
     pub(super) fn are_known(&self) -> Result<bool, Fault> {
+        let length =
+            |order: DayOrder| self.spans[order as usize][1].abs_diff(self.spans[order as usize][0]);
+        let is_rival = |order: &DayOrder| {
+            *order != DayOrder::YearFirst
+                || !self.have_marks
+                || length(*order) < length(self.chosen) / 10
+        };
+        let mut rivals = DayOrder::ALL.into_iter().filter(is_rival);
         let differs = |order: &DayOrder| self.readings[*order as usize] == Reading::Different;
-        let is_shifted = |reading: &Reading| matches!(reading, Reading::Shifted(by) if *by != 0);
-        match DayOrder::ALL.into_iter().find(differs) {
+        let is_shifted = |order: DayOrder| matches!(self.readings[order as usize], Reading::Shifted(by) if by != 0);
+        match rivals.clone().find(differs) {
             _ if self.is_settled => Ok(true),
             Some(other) => {
                 let [one, other] = [self.chosen, other].map(part);
@@ -76,7 +98,7 @@ impl Orders {
                 ))
                 .help(format!("say which: `dates: {one}_first` or `dates: {other}_first`")))
             }
-            None => Ok(!self.readings.iter().any(is_shifted)),
+            None => Ok(!rivals.any(is_shifted)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::time::Duration;
 
-use emud_world::{Fault, NodeId, Time, cite};
+use emud_world::{Fault, NodeId, Period, Time, cite};
 
 use super::Draft;
 use crate::legs::Legs;
@@ -59,8 +59,11 @@ impl Draft<'_> {
         let first_stops = self.tracks.values().filter_map(|course| Some(course.first()?.time));
         let start = first_stops.fold(self.clock.earliest, Time::min).min(end);
         let presences = self.presences(format, end);
-        if self.clock.earliest < origin && end < origin {
-            self.remarks.warn("the trace is over by time 0; `start: first` replays it");
+        if self.clock.earliest < origin && !is_dated {
+            let lead = Period(origin - self.clock.earliest);
+            self.remarks.warn(format!(
+                "passed over the {lead} before time 0; `start: first` replays it all"
+            ));
         }
         let all_links = self.links.len();
         self.links.retain(|link| link.stay.until > origin);

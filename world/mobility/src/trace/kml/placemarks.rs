@@ -69,6 +69,7 @@ pub(super) fn add(
         for mark in &mut placemarks {
             mark.track = mark.fixes();
         }
+        drop_outlines(&mut placemarks);
     }
     let (timed, mut others): (Vec<_>, Vec<_>) =
         placemarks.into_iter().partition(|mark| !mark.track.is_empty());
@@ -102,6 +103,21 @@ pub(super) fn add(
     draft.set_degrees()
 }
 
+/// Programs draw a line through the points that they stamp, and give it their span.
+fn drop_outlines(placemarks: &mut [Placemark]) {
+    let is_stamp = |mark: &&Placemark| mark.shape.len() == 1 && mark.span.begin == mark.span.end;
+    let stamps =
+        BTreeSet::from_iter(placemarks.iter().filter(is_stamp).filter_map(|mark| mark.span.begin));
+    for mark in placemarks.iter_mut().filter(|mark| mark.shape.len() > 1) {
+        if [mark.span.begin, mark.span.end]
+            .iter()
+            .all(|time| time.is_some_and(|time| stamps.contains(&time)))
+        {
+            mark.track.clear();
+        }
+    }
+}
+
 /// The placemarks of a folder are one node, unless their names come up again or their times clash.
 fn gather(placemarks: Vec<Placemark>) -> Result<Vec<(String, Vec<Fix>)>, Fault> {
     let mut folders = IndexMap::<usize, Vec<Placemark>>::new();
@@ -126,10 +142,10 @@ fn gather(placemarks: Vec<Placemark>) -> Result<Vec<(String, Vec<Fix>)>, Fault> 
         }
         let are_points = marks.iter().all(|mark| mark.shape.len() == 1);
         let repeat = are_points && names.len() * 2 <= marks.len() && !names.contains("");
-        let is_by_name = is_crowded || (repeat && names.len() > 1) || marks.len() == 1;
+        let is_by_name = is_crowded || (repeat && names.len() > 1);
         let only_name = names.first().filter(|_| names.len() == 1).map(|name| name.to_string());
         for mark in marks {
-            let key = match only_name.clone().filter(|name| !name.is_empty()) {
+            let key = match only_name.clone().filter(|name| !name.is_empty() && name != "Path") {
                 _ if is_by_name && !mark.name.is_empty() => (None, mark.name),
                 name => (Some(folder), name.unwrap_or(mark.folder.1)),
             };

@@ -73,7 +73,7 @@ fn nodes_come_in_numeric_order_and_bookkeeping_is_passed_over() {
 #[test]
 fn a_faulty_line_is_refused_with_its_number_and_cause() {
     for (line, cause) in [
-        ("$ns_ at -1 \"$node_(0) setdest 1 1 1\"", "the time `-1` is negative"),
+        ("$ns_ at -1e9 \"$node_(0) setdest 1 1 1\"", "3 years before 0"),
         ("$ns_ at NaN \"$node_(0) setdest 1 1 1\"", "not a finite number"),
         ("$ns_ at 1e30 \"$node_(0) setdest 1 1 1\"", "further from 0"),
         ("$ns_ at 1 \"$node_(0) setdest 1 1 inf\"", "not a finite number"),

@@ -51,13 +51,14 @@ impl<'a, 'b> Contacts<'a, 'b> {
             let times = scales.survey.seconds(time).into_iter().map(seconds).collect();
             slot = Some(scales.options.slot.map_or_else(|| usual_slot(times), |slot| Ok(slot.0))?);
         }
+        let named = scales.options.time_unit.map(TimeUnit::nanos);
         let nanos = |role| Ok::<_, Fault>(scales.time(role)?.map(TimeUnit::nanos));
         Ok(Self {
             rows,
             slot,
             duration: nanos(Role::Duration)?.unwrap_or(scale),
-            delay: nanos(Role::Delay)?,
-            jitter: nanos(Role::Jitter)?,
+            delay: nanos(Role::Delay)?.or(named),
+            jitter: nanos(Role::Jitter)?.or(named),
             loss: scales.loss()?,
         })
     }
@@ -145,7 +146,7 @@ impl<'a, 'b> Contacts<'a, 'b> {
         let Some(unit) = nanos.filter(|_| !text.ends_with(char::is_alphabetic)) else {
             return text.parse().map_err(|why| {
                 Fault::new(format!("the {name} {why}"))
-                    .help(format!("or name the column `{name}_ms`"))
+                    .help(format!("or name the column `{name}_ms`; or give all its times one unit, as in `time_unit: s`"))
             });
         };
         match self.rows.numbers.read(name, text)? * unit {

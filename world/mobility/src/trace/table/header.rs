@@ -6,7 +6,8 @@ use super::heading::{Heading, headings};
 use super::identity::find_node;
 use super::layout::Layout;
 use super::survey::{Field, Kind, Survey};
-use super::times::{check_leftovers, join_date, join_fraction};
+use super::times::{check_leftovers, find_date, join_date, join_fraction};
+use super::validity::Validity;
 use super::{Role, dialect, leftovers};
 use crate::trace::label::Label;
 use crate::trace::{Format, Options};
@@ -63,7 +64,11 @@ pub(super) fn layout(
         for role in open {
             assign(&mut layout, role, &headings, survey)?;
         }
+        find_date(&mut layout, &headings, survey)?;
         join_date(&mut layout, survey)?;
+        if layout.has(Role::Latitude) {
+            layout.validity = Validity::among(&headings).filter(|it| !layout.uses(it.cell));
+        }
         join_fraction(&mut layout, &headings, survey)?;
         find_state(&mut layout, survey);
         match layout.place() {

@@ -105,6 +105,8 @@ pub(super) fn headings(
     let names = names(&above[index]);
     let is_joined = names.len() == widths[1];
     let units = above[index + 1..].iter().find(|row| is_units(row) && row.width() <= names.len());
+    let over = index.checked_sub(1).map(|line| &above[line]);
+    let units = units.or(over.filter(|row| is_units(row) && row.width() == names.len()));
     let heading = |(cell, written): (usize, String)| {
         let mut label = Label::read(&written);
         if let Some(units) = units.filter(|_| matches!(label.unit, Unit::Unnamed | Unit::Suffix(_)))

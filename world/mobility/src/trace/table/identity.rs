@@ -1,11 +1,12 @@
 //! Which column of a table of positions tells its nodes apart.
 
-use emud_world::Fault;
+use emud_world::{Fault, Point};
 
 use super::Role;
 use super::header::{candidates, rivals};
 use super::heading::Heading;
 use super::layout::Layout;
+use super::role::SOME_NAME;
 use super::survey::{Field, Kind, Survey};
 
 /// Finds that column, or makes sure that there is only one node.
@@ -17,7 +18,9 @@ pub(super) fn find_node(
     let rows = survey.rows.len();
     let time = layout.get(Role::Time);
     let variety = |fields: &[Field]| survey.variety(fields);
-    let with_time = |fields: &[Field]| variety(&[fields, time.as_slice()].concat());
+    let fraction = layout.fraction.map(|(cell, _)| survey.cell(cell));
+    let with_time =
+        |fields: &[Field]| variety(&[fields, time.as_slice(), fraction.as_slice()].concat());
     let is_moving = with_time(&[]) > 1;
     let numbers_the_rows =
         |heading: &Heading| is_moving && rows > 2 && variety(&[heading.field]) == rows;
@@ -26,13 +29,19 @@ pub(super) fn find_node(
     let is_no_id =
         |heading: &Heading| numbers_the_rows(heading) || heading.field.kind == Kind::Decimal;
     found.retain(|(doubt, heading)| *doubt < 4 || !is_no_id(heading));
+    let Some((_, place)) = layout.place() else { return Ok(()) };
+    // A `cell_id` or a `road_id` changes along one track.
+    let is_of_a_place = |field: Field| {
+        survey.texts(field).all(|[text, _]| text.is_empty())
+            || time.is_some_and(|time| is_seamless(survey, field, time, place))
+    };
+    found.retain(|(doubt, heading)| *doubt != SOME_NAME || !is_of_a_place(heading.field));
     if let [(best, one), (next, other), ..] = found[..]
         && best == next
         && variety(&[one.field, other.field]) > variety(&[one.field]).min(variety(&[other.field]))
     {
         return Err(rivals(Role::Node, one, other));
     }
-    let Some((_, place)) = layout.place() else { return Ok(()) };
     let unused = headings
         .iter()
         .filter(|heading| !layout.uses(heading.field.cell) && heading.field.may_be_id());
@@ -70,4 +79,28 @@ pub(super) fn find_node(
     }
     layout.set(Role::Node, node);
     Ok(())
+}
+
+/// Whether a column changes, and where it does, the rows go on in time and place as they do elsewhere.
+fn is_seamless(survey: &Survey<'_>, column: Field, time: Field, place: [Field; 2]) -> bool {
+    let rows = survey.texts(column).zip(survey.seconds(time)).zip(survey.points(place));
+    let rows =
+        Vec::from_iter(rows.filter(|((_, time), point)| (time + point.x + point.y).is_finite()));
+    let step = |two: &[((_, f64), Point)]| {
+        (two[0].0.0 != two[1].0.0, [two[1].0.1 - two[0].0.1, two[0].1.distance(two[1].1)])
+    };
+    let steps: Vec<(bool, [f64; 2])> = rows.windows(2).map(step).collect();
+    let [usual_time, usual_distance] = [0, 1].map(|part| {
+        let mut sizes = Vec::from_iter(steps.iter().map(|(_, step)| step[part]));
+        sizes.sort_by(f64::total_cmp);
+        sizes.get(sizes.len() / 2).copied().unwrap_or(0.0)
+    });
+    let changes = Vec::from_iter(steps.iter().filter(|(has_changed, _)| *has_changed));
+    let is_smooth = |(_, [time, distance]): &&&(bool, [f64; 2])| {
+        *time > 0.0 && *time <= 3.0 * usual_time && *distance <= 3.0 * usual_distance
+    };
+    // Nodes that take turns change it on every row, and each is far from the one before.
+    let alternates =
+        survey.stride(Some(column), time, place).is_some_and(|own| own * 1.5 < usual_distance);
+    changes.iter().filter(is_smooth).count() * 4 > changes.len() * 3 && !alternates
 }

@@ -7,6 +7,7 @@ use emud_world::{DayOrder, Fault};
 use super::Role;
 use super::heading::Heading;
 use super::survey::{Field, Survey};
+use super::validity::Validity;
 use crate::trace::Format;
 use crate::trace::axes::{Axes, Order};
 use crate::trace::unit::Unit;
@@ -20,6 +21,10 @@ pub(in crate::trace) struct Layout {
     pub(super) day_order: Option<DayOrder>,
     /// The cell that has the part of the time below a second, and the nanoseconds in one of those.
     pub(super) fraction: Option<(usize, f64)>,
+    /// The column that says which rows have no fix.
+    pub(super) validity: Option<Validity>,
+    /// The nanoseconds since 1970 from which its times count, if another column tells.
+    pub(super) anchor: Option<i64>,
     /// The cell that has the height, and the metres in one of its units.
     pub(super) height: Option<(usize, f64)>,
     /// The names of columns that say something which is not replayed.
@@ -40,6 +45,8 @@ impl Layout {
             headings: Default::default(),
             day_order: None,
             fraction: None,
+            validity: None,
+            anchor: None,
             height: None,
             ignored: Vec::new(),
             axes,
@@ -83,6 +90,11 @@ impl Layout {
     pub(super) fn set(&mut self, role: Role, field: Option<Field>) {
         self.fields[role as usize] = field;
         self.headings[role as usize] = Default::default();
+    }
+
+    /// Changes a role's field, and keeps its heading.
+    pub(super) fn replace(&mut self, role: Role, field: Field) {
+        self.fields[role as usize] = Some(field);
     }
 
     /// Keeps what the header says of a role's column.
@@ -129,6 +141,8 @@ impl Layout {
 
     pub(super) fn uses(&self, cell: usize) -> bool {
         self.fields.iter().flatten().any(|field| field.cell == cell || field.clock == Some(cell))
+            || self.fraction.is_some_and(|(own, _)| own == cell)
+            || self.validity.is_some_and(|validity| validity.cell == cell)
     }
 
     /// The roles that give the position, and the fields of their first and second number.

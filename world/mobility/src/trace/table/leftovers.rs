@@ -8,9 +8,9 @@ use crate::trace::unit::Unit;
 /// Beside contacts, these repeat what is known or only describe it.
 const DESCRIPTIVE: &str = "id index no row name label type class count gap duration length date \
     day comment note notes description";
-/// Beside positions, these would change who hears whom.
-const OF_RADIOS: &str = "range radius radiorange txrange txpower power channel frequency bandwidth \
-    rate datarate bitrate active online enabled antenna";
+/// Beside positions, these would change who hears whom, or where and when a node is.
+const OF_NODES: &str = "range radius radiorange txrange txpower power channel frequency bandwidth \
+    rate datarate bitrate active online enabled antenna unit units tz timezone offset utcoffset";
 const HEIGHTS: [&str; 6] = ["z", "alt", "altitude", "height", "ele", "elevation"];
 
 /// Notes the columns that say something of links or nodes, and the one that holds heights.
@@ -23,7 +23,7 @@ pub(super) fn note(layout: &mut Layout, headings: &[Heading], survey: &Survey<'_
             continue;
         }
         let is_lost = match layout.place() {
-            Some(_) => is_among(OF_RADIOS, name),
+            Some(_) => is_among(OF_NODES, name),
             None => !is_among(DESCRIPTIVE, name) && Role::Time.doubt(&heading.label).is_none(),
         };
         if is_lost {

@@ -57,6 +57,10 @@ impl<'a, 'b> Positions<'a, 'b> {
     #[inline]
     pub(super) fn take(&mut self, row: &Record<'_>) -> Result<(), Fault> {
         self.rows.check_width(row)?;
+        if self.rows.layout.validity.is_some_and(|validity| validity.denies(row)) {
+            self.rows.draft.remarks.omit("left out rows without a fix");
+            return Ok(());
+        }
         let [first, second] = self.fields;
         let [x, y] = match [row.text(first.cell), row.text(second.cell)] {
             [both, _] if first == second && !both.is_empty() => {

@@ -3,6 +3,9 @@
 use crate::trace::label::Label;
 use crate::trace::unit::Unit;
 
+/// The doubt of a name that is only like one of a role's.
+pub(super) const SOME_NAME: usize = 7;
+
 /// What a column holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::trace) enum Role {
@@ -97,7 +100,7 @@ impl Role {
                 "trajectoryid trackid vehicleid vehid taxiid cabid carid busid deviceid userid agentid personid driverid hostid \
                  unitid mmsi icao24 individuallocalidentifier uid vehicle taxi cab car bus device user agent person driver host \
  uav drone robot animal ship vessel fahrzeug knoten",
-                "tripid trajid tagid trajectory track trip tag",
+                "tripid trackfid trajid tagid trajectory track trip tag",
                 "id",
                 "name label callsign",
             ],
@@ -140,17 +143,16 @@ impl Role {
             Unit::Length(_) => matches!(self, X | Y | Point | Pair),
             Unit::Angle(_) | Unit::DegreesMinutes => self.is_place(),
             Unit::Share(_) => self == Loss,
-            Unit::Dates(_) => matches!(self, Start | End | Time | Date),
+            Unit::Dates(_) | Unit::TimeOfDay => matches!(self, Start | End | Time | Date),
             Unit::Other(_) | Unit::Suffix(_) => false,
         }
     }
 
     /// How doubtful it is that a column has this role, if it may have it at all.
     pub(in crate::trace) fn doubt(self, label: &Label) -> Option<usize> {
-        const NO_NODES: [&str; 10] = [
-            "fid", "rowid", "objectid", "recordid", "pointid", "eventid", "grid", "valid", "ssid",
-            "bssid",
-        ];
+        const NO_NODES: [&str; 7] =
+            ["fid", "rowid", "objectid", "recordid", "pointid", "eventid", "dgpsid"];
+        const NO_IDS: [&str; 5] = ["valid", "grid", "ssid", "geoid", "ellipsoid"];
         /// Places that a log gives beside the node's own.
         const ELSEWHERE: [&str; 14] = [
             "home",
@@ -169,8 +171,9 @@ impl Role {
             "setpoint",
         ];
         let name = &*label.name;
-        let is_some_id =
-            name.ends_with("id") && !name.ends_with("valid") && !NO_NODES.contains(&name);
+        let is_some_id = name.ends_with("id")
+            && !NO_IDS.iter().any(|word| name.ends_with(word))
+            && !NO_NODES.contains(&name);
         let ends_with = |words: &[&str]| {
             label.words.last().is_some_and(|last| words.contains(&&**last))
                 && !label.words.iter().any(|word| ELSEWHERE.contains(&&**word))
@@ -200,7 +203,9 @@ impl Role {
             label.is_only_time_unit() && name.len() > 1 && name.ends_with('s') && name != "ns";
         let doubt = match self.tier(name) {
             Some(tier) => 2 * tier,
-            None if is_like => 7,
+            // A drone's log has the receiver's position beside its estimates.
+            None if is_like && self.is_place() && name.starts_with("gps") => 5,
+            None if is_like => SOME_NAME,
             None if self == Self::Time && counts => 9,
             None => return None,
         };

@@ -1,5 +1,6 @@
 //! What the rows of every table have, once its layout is known: a width, times and ids.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use emud_world::{Fault, NodeId, Numbers, Record, Time, cite, is_missing};
@@ -10,6 +11,7 @@ use super::survey::Field;
 use super::{Role, times};
 use crate::trace::TimeUnit;
 use crate::trace::draft::Draft;
+use crate::trace::unit::Unit;
 
 pub(super) struct Rows<'a, 'b> {
     pub(super) draft: &'a mut Draft<'b>,
@@ -17,6 +19,8 @@ pub(super) struct Rows<'a, 'b> {
     pub(super) numbers: Numbers,
     /// The units of a row's time or start, and of its end.
     units: [Option<TimeUnit>; 2],
+    /// Whether those are times of day such as `93000`.
+    lacks_marks: [bool; 2],
 }
 
 impl<'a, 'b> Rows<'a, 'b> {
@@ -25,12 +29,17 @@ impl<'a, 'b> Rows<'a, 'b> {
         numbers: Numbers,
         draft: &'a mut Draft<'b>,
     ) -> Result<Self, Fault> {
-        let layout = scales.layout.clone();
+        let mut layout = scales.layout.clone();
         let start = scales.time(layout.clock())?;
         let end = scales.time(Role::End)?;
         let units = [start.or(end), end.or(start)];
         draft.clock.unit = units[0];
-        let counts = layout.get(layout.clock()).is_some_and(Field::is_number);
+        // The logs of a fleet each count from their own start.
+        if draft.is_folder && layout.place().is_some() {
+            layout.anchor = times::anchor(&layout, scales.survey, draft.clock.scale());
+        }
+        let counts = layout.get(layout.clock()).is_some_and(Field::is_number)
+            && *layout.unit(layout.clock()) != Unit::TimeOfDay;
         if counts && units[0].or(draft.options.time_unit).is_none() {
             draft.clock.is_bare = true;
             times::check_rate(&layout, scales.survey)?;
@@ -42,7 +51,9 @@ impl<'a, 'b> Rows<'a, 'b> {
         for name in &layout.ignored {
             draft.remarks.ignore(owners, name);
         }
-        Ok(Self { draft, layout, numbers, units })
+        let lacks_marks =
+            [layout.clock(), Role::End].map(|role| *layout.unit(role) == Unit::TimeOfDay);
+        Ok(Self { draft, layout, numbers, units, lacks_marks })
     }
 
     #[inline]
@@ -69,14 +80,38 @@ impl<'a, 'b> Rows<'a, 'b> {
         self.draft.node(&id)
     }
 
+    /// A time of day that the header says has no marks, with those put in.
+    #[inline]
+    fn marked<'t>(&self, text: &'t str, role: Role) -> Cow<'t, str> {
+        if !self.lacks_marks[usize::from(role == Role::End)]
+            || !text.is_ascii()
+            || text.contains(':')
+        {
+            return text.into();
+        }
+        let (whole, fraction) = text.split_at(text.find(['.', ',']).unwrap_or(text.len()));
+        let digits = format!("{whole:0>6}");
+        format!("{}:{}:{}{fraction}", &digits[..2], &digits[2..4], &digits[4..]).into()
+    }
+
     /// A row's time in one role, if the table has that.
     #[inline]
     pub(super) fn time(&mut self, row: &Record<'_>, role: Role) -> Result<Option<Time>, Fault> {
         let Some(Field { cell, clock, .. }) = self.layout.get(role) else { return Ok(None) };
         self.draft.clock.unit = self.units[usize::from(role == Role::End)];
-        let time = match clock {
-            Some(clock) => self.draft.clock.read_apart(row.text(cell), row.text(clock))?,
-            None => self.draft.clock.read(&mut self.numbers, row.text(cell))?,
+        let text = row.text(cell);
+        let time = match (clock, self.layout.anchor) {
+            (Some(clock), _) => {
+                self.draft.clock.read_apart(text, &self.marked(row.text(clock), role))?
+            }
+            (None, Some(anchor)) => {
+                let nanos = self.numbers.read("time", text)? * self.draft.clock.scale();
+                self.draft.clock.counted(anchor.saturating_add(nanos as i64), true)?
+            }
+            (None, None) => {
+                let text = self.marked(text, role);
+                self.draft.clock.read(&mut self.numbers, &text)?
+            }
         };
         let Some((cell, unit)) = self.layout.fraction else { return Ok(Some(time)) };
         match self.numbers.read("fraction of a second", row.text(cell))? * unit {

@@ -23,6 +23,7 @@ impl Scales<'_> {
         match self.layout.unit(role) {
             Unit::Time(unit) => Ok(Some(*unit)),
             Unit::Unnamed | Unit::Dates(_) => Ok(None),
+ Unit::TimeOfDay if role == self.layout.clock() || role == Role::End => Ok(None),
             // Beside dates, it is their zone or their form.
             _ if !field.is_number() => Ok(None),
             _ if is_clock && self.options.time_unit.is_some() => Ok(None),
@@ -48,6 +49,14 @@ impl Scales<'_> {
 
     /// How to read the longitude and the latitude, which have these roles.
     pub(super) fn angles(&self, roles: [Role; 2]) -> Result<[Angle; 2], Fault> {
+        let is_scaled =
+            |role| matches!(self.layout.unit(role), Unit::Angle(scale) if scale.abs() != 1.0);
+        if roles.into_iter().any(is_scaled)
+            && roles.iter().any(|role| *self.layout.unit(*role) == Unit::Unnamed)
+        {
+            return Err(Fault::new("only one of the latitude and the longitude has a unit")
+                .help("give both theirs"));
+        }
         let mut angles = [Angle::LONGITUDE, Angle::LATITUDE];
         for (angle, role) in angles.iter_mut().zip(roles) {
             angle.notation = match self.layout.unit(role) {

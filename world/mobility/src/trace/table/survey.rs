@@ -190,7 +190,11 @@ impl<'a> Survey<'a> {
     ) -> Option<f64> {
         let nodes = self.rows.iter().map(|row| node.map(|node| node.id(row)));
         let mut rows: Vec<_> = nodes.zip(self.seconds(time)).zip(self.points(place)).collect();
-        rows.retain(|((_, time), point)| (time + point.x + point.y).is_finite());
+        // A receiver without a fix writes zeros.
+        let are_zeros_stray =
+            rows.iter().filter(|(_, point)| *point == Point::default()).count() > 1;
+        let is_fix = |point: &Point| !are_zeros_stray || *point != Point::default();
+        rows.retain(|((_, time), point)| (time + point.x + point.y).is_finite() && is_fix(point));
         rows.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let steps =
             rows.windows(2).filter(|two| two[0].0.0 == two[1].0.0 && two[0].0.1 < two[1].0.1);

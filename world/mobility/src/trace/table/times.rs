@@ -10,6 +10,66 @@ use crate::trace::label::Label;
 use crate::trace::unit::Unit;
 use crate::trace::{Options, TimeUnit, clock};
 
+/// Finds the date of a time of day by its place, whatever it is called.
+pub(super) fn find_date(
+    layout: &mut Layout,
+    headings: &[Heading],
+    survey: &Survey<'_>,
+) -> Result<(), Fault> {
+    let time = layout.get(Role::Time).filter(|time| time.kind == Kind::Clock);
+    let Some(time) = time.filter(|_| !layout.has(Role::Date)) else { return Ok(()) };
+    let is_free_date =
+        |heading: &&Heading| heading.field.kind == Kind::Date && !layout.uses(heading.field.cell);
+    let dates = Vec::from_iter(headings.iter().filter(is_free_date));
+    if let Some(beside) = dates.iter().find(|date| date.field.cell.abs_diff(time.cell) == 1) {
+        layout.set(Role::Date, Some(beside.field));
+        layout.name(Role::Date, beside);
+    } else if let Some(other) = dates.iter().find(|date| survey.variety(&[date.field]) > 1) {
+        let name = &other.written;
+        return Err(Fault::new(format!("{} may or may not be the date of the times", cite(name))).help(format!(
+            "say so with `columns: {{date: {name}}}`; or list the others, as in `columns: [time, _, x, y]`"
+        )));
+    }
+    Ok(())
+}
+
+/// When a clock that counts from a log's start was at 0, if the log also has dates with times.
+pub(super) fn anchor(layout: &Layout, survey: &Survey<'_>, nanos_in_one: f64) -> Option<i64> {
+    let count = layout.get(Role::Time).filter(|time| time.is_number() && !survey.is_time(*time))?;
+    let is_sure =
+        |[text, _]: [&str; 2]| Moment::read(text).is_some_and(|it| it.has_clock() && it.is_sure());
+    let is_dated = |field: &&Field| field.kind == Kind::Date && survey.texts(**field).any(is_sure);
+    let dates = survey.seconds(*survey.cells.iter().find(is_dated)?);
+    let zeros = dates
+        .iter()
+        .zip(survey.values(count))
+        .map(|(date, count)| date * 1e9 - count * nanos_in_one);
+    let mut zeros = Vec::from_iter(zeros.filter(|zero| zero.is_finite()));
+    zeros.sort_by(f64::total_cmp);
+    // Dates are cut to seconds, so the later of these are the truer. The very last may be a glitch.
+    zeros.get(zeros.len() * 9 / 10).map(|zero| (zero / 1e6).round() as i64 * 1_000_000)
+}
+
+/// Whether numbers such as 105959 and 110000 step more evenly as times of day than as counts.
+fn are_times_of_day(counts: &[f64]) -> bool {
+    let as_seconds = |count: &f64| {
+        let [hours, minutes, seconds] =
+            [(count / 1e4).floor(), (count / 100.0).floor() % 100.0, count % 100.0];
+        ((1.0..24.0).contains(&hours) && minutes < 60.0 && seconds < 60.0)
+            .then_some(hours * 3600.0 + minutes * 60.0 + seconds)
+    };
+    let unevenness = |mut times: Vec<f64>| {
+        times.sort_by(f64::total_cmp);
+        times.dedup();
+        let steps = times.windows(2).map(|two| two[1] - two[0]);
+        steps.clone().fold(0.0, f64::max) / steps.fold(f64::MAX, f64::min)
+    };
+    let seconds: Option<Vec<f64>> = counts.iter().map(as_seconds).collect();
+    seconds.is_some_and(|seconds| {
+        counts.len() > 2 && unevenness(seconds) * 2.0 < unevenness(counts.to_vec())
+    })
+}
+
 /// Makes one field of a date and a time of day.
 pub(super) fn join_date(layout: &mut Layout, survey: &Survey<'_>) -> Result<(), Fault> {
     let Some(date) = layout.get(Role::Date) else { return Ok(()) };
@@ -29,8 +89,11 @@ pub(super) fn join_date(layout: &mut Layout, survey: &Survey<'_>) -> Result<(), 
         if counts && survey.variety(&[date]) > 1 && !survey.is_time(field) && falls(survey, field) {
             return Err(Fault::new("beside a date, this count could begin anew each day")
                 .help("write times as `14:30:00`; or leave the date out, as in `columns: [node, _, time, x, y]`"));
-        } else if field.kind == Kind::Clock || (is_bare && lengths().all(|length| length == 6)) {
-            layout.set(role, Some(Field { clock: Some(field.cell), kind: Kind::Date, ..date }));
+        } else if field.kind == Kind::Clock
+            || *layout.unit(role) == Unit::TimeOfDay
+            || (is_bare && lengths().all(|length| length == 6))
+        {
+            layout.replace(role, Field { clock: Some(field.cell), kind: Kind::Date, ..date });
         } else if is_bare && (survey.variety(&[date]) > 1 || lengths().all(|length| length > 3)) {
             return Err(Fault::new("beside a date, a bare number could be a time of day or a count of seconds")
                 .help("write times as `14:30:00`; or leave the date out, as in `columns: [node, _, time, x, y]`"));
@@ -108,8 +171,9 @@ pub(super) fn check_rate(layout: &Layout, survey: &Survey<'_>) -> Result<(), Fau
 /// Refuses times that are whole numbers, but look like dates or times of day without their marks.
 pub(super) fn check(layout: &Layout, survey: &Survey<'_>, options: &Options) -> Result<(), Fault> {
     let role = layout.clock();
-    let is_open = options.time_unit.is_none() && !matches!(layout.unit(role), Unit::Time(_));
-    let Some(field) = layout.get(role).filter(|field| field.kind == Kind::Whole && is_open) else {
+    let is_open = options.time_unit.is_none()
+        && !matches!(layout.unit(role), Unit::Time(_) | Unit::TimeOfDay);
+    let Some(field) = layout.get(role).filter(|field| field.is_number() && is_open) else {
         return Ok(());
     };
     let texts = || survey.texts(field).map(|[text, _]| text);
@@ -120,12 +184,13 @@ pub(super) fn check(layout: &Layout, survey: &Survey<'_>, options: &Options) -> 
         })
     };
     let is_recent = texts().all(|text| text.starts_with("19") || text.starts_with("20"));
-    let is_like = is_moment(["20", ""])
+    let is_like = are_times_of_day(&survey.values(field))
+        || is_moment(["20", ""])
         || (is_recent && (is_moment(["", "00"]) || is_moment(["", "000000"])))
         || (is_moment(["20240101", ""]) && texts().any(|text| text.starts_with('0')));
     match texts().next().filter(|_| is_like) {
         Some(first) => Err(Fault::new(format!("the time {} looks like a date or a time of day without its marks", cite(first)))
-            .help("write it as in `2024-03-02 14:30:00`; or if it is a count, give its unit, as in `time_unit: s`")),
+            .help("write it as in `2024-03-02 14:30:00`, or call a time of day `time (hhmmss)`; or if it is a count, give its unit, as in `time_unit: s`")),
         None => Ok(()),
     }
 }

@@ -16,7 +16,7 @@ fn a_doubtful_file_names_the_setting_that_settles_it() {
             r#""day_first""#,
             2.0,
         ),
-        ("t;id;x;y\n0;a;0;0\n1.500;a;9;9", "decimal", r#""comma""#, 1500.0),
+        ("t;id;x;y\n0;a;0;0\n1.500;a;900;9", "decimal", r#""comma""#, 1500.0),
         ("t,id,x,y\n01:00,a,0,0\n01:30,a,9,9", "time_unit", r#""s""#, 30.0),
         ("t,id,x,y\n45244.5,a,0,0\n45244.5001157407,a,9,9", "time_unit", r#""d""#, 10.0),
         ("t,id,x,y\n0,a,8.51234,47.1\n7,a,10.1,48.98765", "coordinates", r#""degrees""#, 7.0),
@@ -91,7 +91,7 @@ fn a_faulty_file_is_refused_with_its_line_and_cause() {
         (TABLE, "NaN,a,0,0", "not a finite number"),
         (TABLE, "2,a,inf,0", "not a finite number"),
         (TABLE, "2,a,NaN,NaN", "not a finite number"),
-        (TABLE, "-2,a,0,0", "negative"),
+        (TABLE, "-2e8,a,0,0", "3 years before 0"),
         (TABLE, "1e30,a,0,0", "further from 0"),
         (TABLE, "2,a,1e9,0", "further from 0"),
         (TABLE, "2,a,1,5,2", "5 values"),
@@ -106,8 +106,29 @@ fn a_faulty_file_is_refused_with_its_line_and_cause() {
         ("0 1 1 5 2 2 9 3 3\n0 1 1 5 2 2 9 3 3\n\n", "0 1 1 5 2 2 4 3 3", "`4` follows `5`"),
         ("0 1 1 5 2 2 9 3 3\n0 1 1 5 2 2 9 3 3\n\n", "0 1 1 5 2 2 9 3 x", "not a number"),
         (FCD, "<vehicle id='a' x='1'/>", "has no `y`"),
-        (FCD, "</timestep><timestep time='-1'/>", "negative"),
+        (FCD, "</timestep><timestep time='-0:01'/>", "negative"),
         (FCD, "", "ends before"),
+        (
+            "<kml><Placemark><Track>\n<when>2024-03-02</when>\n\n",
+            "</Track>",
+            "1 times, but 0 places",
+        ),
+        ("<kml><Placemark><Track>\n\n\n", "<when>soon</when>", "`soon` is no date"),
+        ("<kml><Placemark><Track>\n\n\n", "<coord>8 91</coord>", "latitude `91`"),
+        ("$GPGSV,1,1,00*79\n\n\n", "$GPGLL,4806.0,N,01130.0,E,100000,A*00", "checksum"),
+        (
+            "{\"type\": \"FeatureCollection\",\n\"features\": [\n\n",
+            r#"{"type": "MovingPoint", "coordinates": [[1, 2]]}]}"#,
+            "but 0 times",
+        ),
+        ("<graphml><graph>\n\n\n", "<node id='a'><data key='k'/></node>", "no `<key>`"),
+        (
+            "<scenario><devices><device id='1'/></devices>\n<links>\n\n",
+            "<link node1='1' node2='2'/></links></scenario>",
+            "the id `2`",
+        ),
+        ("a contact +0 +9 1 2 9\n\n\n", "a contact +9 +5 1 2 9", "does not end after"),
+        ("s loop 0\n\n\n", "a contact 0 9 1 2 9 101", "the loss `101`"),
         (CONN, "2 CONN 1 2 sideways", "neither"),
         (CONN, "NaN CONN 1 2 down", "not a finite number"),
         (EEL, "inf nem:1 pathloss nem:2,5", "not a finite number"),
@@ -136,4 +157,48 @@ fn what_is_no_trace_or_cannot_be_settled_is_refused() {
         assert_eq!(fault(text).file(), Some("trace.txt"), "{text}");
     }
     assert!(fault(&format!("<gpx>{}", "<a>".repeat(300))).cause().contains("nested more than 256"));
+}
+
+#[test]
+fn a_format_that_is_known_but_not_read_is_named() {
+    let workbook = super::recorded::zipped("xl/workbook.xml", b"<workbook/>");
+    for (bytes, name) in [
+        (&b"\x0e\x10\0\0\0\0\0\0.FIT\0\0@"[..], "FIT"),
+        (b"ULog\x01\x125\x01\0\0\x07", "ULog"),
+        (b"#ROSBAG V2.0\nE\0\0\0\x04", "ROS bag"),
+        (b"<TrainingCenterDatabase/>", "TCX"),
+        (b"<gexf/>", "GEXF"),
+        (b"graph [\n  node [\n id 1\n ]\n]", "GML"),
+        (b"digraph G {\n 1 -> 2\n}", "DOT"),
+        (b"AXXX001\nHFDTE020324\nB1000004806000N01130000EA0050000500", "IGC"),
+        (b"!AIVDM,1,1,,A,13u?etPv2;0n:dDPwUM1U1Cb069D,0*24", "AIS"),
+        (br#"{"type": "Topology", "arcs": []}"#, "TopoJSON"),
+        (&workbook, "workbook"),
+    ] {
+        let fault = Trace::read(&[Source::new("f", bytes)], &Options::default(), None).unwrap_err();
+        assert!(fault.cause().contains(name) && fault.file() == Some("f"), "{fault}");
+    }
+}
+
+#[test]
+fn a_line_or_an_archive_beyond_a_limit_gets_that_limit() {
+    use std::io::Write;
+    let long = |before: &str| [before.as_bytes(), &vec![b'x'; 65 << 20]].concat();
+    let bomb = |line: &str| {
+        let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+        packer.write_all(line.repeat((4 << 20) / line.len()).as_bytes()).unwrap();
+        packer.finish().unwrap().repeat(20)
+    };
+    for (bytes, limit) in [
+        (long("Dear reader,\n"), "64 MiB"),
+        (long("time,node,x,y\n"), "64 MiB"),
+        (bomb("        \n"), "500 times"),
+        (bomb("aaaaaaaa\n"), "500 times"),
+        (super::recorded::zipped("doc.kml", &vec![b' '; 65 << 20]), "500 times"),
+    ] {
+        let fault = Trace::read(&[Source::new("f", bytes)], &Options::default(), None).unwrap_err();
+        assert!(fault.cause().contains(limit), "{fault}");
+    }
+    let late = format!("{}time,x,y\n0,0,0\n9,9,9", "# a long preamble\n".repeat(40_000));
+    assert_eq!(read(&late, "").end.seconds(), 9.0);
 }

@@ -233,3 +233,24 @@ fn columns_are_known_by_their_content_where_their_names_or_places_say_little() {
     let twins = [("a/track.csv", "t,x,y\n0,1,1"), ("b/track.csv", "t,x,y\n0,9,9")];
     assert_eq!(read_files(&twins, "").unwrap().ids(), ["b-track", "track"]);
 }
+
+#[test]
+fn a_trace_with_times_before_0_starts_where_it_has_got_to() {
+    for text in [
+        "$node_(0) set X_ 0\n$node_(0) set Y_ 0\n$ns_ at -5 \"$node_(0) setdest 200 0 10\"",
+        "time,node,x,y\n-5,0,0,0\n15,0,200,0\n-4,gone,0,0\n-2,gone,9,9",
+        "<fcd-export><timestep time='-5'><vehicle id='0' x='0' y='0'/></timestep>\
+         <timestep time='15'><vehicle id='0' x='200' y='0'/></timestep></fcd-export>",
+    ] {
+        let trace = read(text, "");
+        assert_eq!(
+            (trace.ids(), trace.at("0", 0.0), trace.end.seconds()),
+            (vec!["0"], point(50.0, 0.0), 15.0)
+        );
+        let whole = read(text, r#""start": "first""#);
+        assert_eq!((whole.at("0", 0.0), whole.end.seconds()), (point(0.0, 0.0), 20.0), "{text}");
+    }
+    for text in ["a,b,start,end\n1,2,-20,7\n2,3,-9,-1", "-20 CONN 1 2 up\n7 CONN 1 2 down"] {
+        assert_eq!(read(text, "").meetings(None), ["1-2 0..7"], "{text}");
+    }
+}

@@ -107,7 +107,8 @@ fn a_converted_trace_has_the_same_positions_presence_and_contacts() {
         let (mut ns2, mut csv, mut contacts) = Default::default();
         write::ns2(&trace, &mut ns2 as &mut Vec<u8>).unwrap();
         write::csv(&trace, &mut csv as &mut Vec<u8>).unwrap();
-        for text in [ns2, csv].map(|bytes| String::from_utf8(bytes).unwrap()) {
+        for (bytes, offset) in [(ns2, write::ns2_offset(&trace)), (csv, Point::default())] {
+            let text = String::from_utf8(bytes).unwrap();
             let back = read(&text, "");
             for (id, time) in trace
                 .ids()
@@ -116,6 +117,7 @@ fn a_converted_trace_has_the_same_positions_presence_and_contacts() {
             {
                 match (trace.at(id, time), back.at(id, time)) {
                     (Some(here), Some(there)) => {
+                        let here = Point::new(here.x + offset.x, here.y + offset.y);
                         assert!(here.distance(there) < 1e-5, "{id} at {time}\n{text}")
                     }
                     (here, there) => assert_eq!(here, there, "{id} at {time}\n{text}"),
@@ -132,4 +134,12 @@ fn a_converted_trace_has_the_same_positions_presence_and_contacts() {
             assert_eq!(read(&String::from_utf8(contacts).unwrap(), "").meetings(None), expected);
         }
     }
+}
+
+#[test]
+fn a_table_that_emud_writes_is_never_in_doubt() {
+    let trace = read("time_s,node,x_m,y_m\n0,a,116.1,39.7\n6000,a,116.2,39.7", "");
+    let mut written = Vec::new();
+    write::csv(&trace, &mut written).unwrap();
+    assert_eq!(read(&String::from_utf8(written).unwrap(), "").nodes, trace.nodes);
 }
