@@ -36,11 +36,8 @@ fn a_trace_is_described_sampled_and_converted() {
         json!({"post": [0.0, 0.0]})
     );
 
-    desk.emud("trace convert t.csv.gz t.ns_movements").exits(0);
-    assert_eq!(
-        desk.emud("trace at t.ns_movements --time 20s --json").exits(0).json()["0"],
-        json!([-100.0, 0.0])
-    );
+    desk.emud("trace convert t.csv.gz t.ns_movements").exits(0).complains("moved by 200 m in x");
+    desk.emud("trace at t.ns_movements --time 20s").exits(0).prints("100.000          0.000");
     desk.emud("trace convert t.csv.gz - --to contacts --range 300m")
         .exits(0)
         .prints("'=car,post,10,50");

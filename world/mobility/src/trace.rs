@@ -145,6 +145,17 @@ pub(crate) fn coordinate(numbers: &mut Numbers, text: &str) -> Result<f64, Fault
     }
 }
 
+/// Reads a number from 0 to the `most`.
+fn within(numbers: &mut Numbers, what: &str, text: &str, most: f64) -> Result<f64, Fault> {
+    let fault = |why: String| Fault::new(format!("the {what} {} is {why}", cite(text)));
+    match numbers.read(what, text)? {
+        number if number < 0.0 => Err(fault("negative".into())),
+        number if number > most => Err(fault(format!("more than {most}"))),
+        // A negative zero is no length of time.
+        number => Ok(number.abs()),
+    }
+}
+
 #[cold]
 fn too_far(text: &str) -> Fault {
     Fault::new(format!("the coordinate {} is further from 0 than {:e}", cite(text), Point::LIMIT))

@@ -180,7 +180,11 @@ fn heading(line: &str, number: usize, separator: char) -> Option<Record<'static>
 fn find_separator(start: &str) -> char {
     let is_row =
         |line: &&str| comment(line).is_none() && line.contains(|c: char| c.is_ascii_digit());
-    let lines: Vec<&str> = start.lines().filter(is_row).take(GLANCE).collect();
+    let mut lines: Vec<&str> = start.lines().filter(is_row).take(GLANCE).collect();
+    if lines.is_empty() {
+        let is_names = |line: &&str| comment(line).is_none() && !line.trim().is_empty();
+        lines.extend(start.lines().filter(is_names).take(GLANCE));
+    }
     // Titles are in the earlier half, if anywhere.
     let lines = &lines[lines.len() / 2..];
     let mostly = |separator, test: &dyn Fn(&Record<'_>) -> bool| {

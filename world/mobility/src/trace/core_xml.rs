@@ -10,7 +10,7 @@ use emud_world::{Fault, NodeId, Numbers, Period, Point, Ratio, Text, Time, cite}
 use self::topology::{Cable, Element, Kind, Topology};
 use super::axes::{Axes, on_earth};
 use super::draft::Draft;
-use super::{coordinate, file_name};
+use super::{coordinate, file_name, within};
 use crate::LinkEdit;
 use crate::xml::{Step, Tag, walk};
 
@@ -85,16 +85,9 @@ fn add_devices(
 }
 
 impl Reader<'_, '_> {
-    fn figure(&mut self, what: &str, text: &str, most: f64) -> Result<f64, Fault> {
-        match self.numbers.read(what, text)? {
-            figure if (0.0..=most).contains(&figure) => Ok(figure.abs()),
-            _ => Err(Fault::new(format!("the {what} {} is not from 0 to {most}", cite(text)))),
-        }
-    }
-
     fn origin(&mut self, tag: &Tag<'_>) -> Result<(), Fault> {
         if let [Some(metres)] = tag.attributes(["scale"])? {
-            self.scale = self.figure("scale", &metres, 1e6)? / 100.0;
+            self.scale = within(&mut self.numbers, "scale", &metres, 1e6)? / 100.0;
         }
         Ok(())
     }
@@ -158,7 +151,7 @@ impl Reader<'_, '_> {
                 let [name, value] = tag.needs(["name", "value"])?;
                 let mut wlan = self.topology.wlans.get(&id).copied().unwrap_or_default();
                 if name == "range" {
-                    wlan.range = self.figure("range", &value, 1e9)?;
+                    wlan.range = within(&mut self.numbers, "range", &value, 1e9)?;
                 }
                 self.set(&mut wlan.quality, &name, &value)?;
                 self.topology.wlans.insert(id, wlan);
@@ -205,12 +198,12 @@ impl Reader<'_, '_> {
         let period = |micros: f64| Some(Period(Duration::from_secs_f64(micros / 1e6)));
         match name {
             _ if value.is_empty() || value == "None" => {}
-            "delay" => quality.delay = period(self.figure(name, value, 1e12)?),
-            "jitter" => quality.jitter = period(self.figure(name, value, 1e12)?),
+            "delay" => quality.delay = period(within(&mut self.numbers, name, value, 1e12)?),
+            "jitter" => quality.jitter = period(within(&mut self.numbers, name, value, 1e12)?),
             "loss" | "per" | "error" => {
-                quality.loss = Some(Ratio(self.figure("loss", value, 100.0)? / 100.0))
+                quality.loss = Some(Ratio(within(&mut self.numbers, "loss", value, 100.0)? / 100.0))
             }
-            "bandwidth" | "dup" if self.figure(name, value, f64::MAX)? > 0.0 => {
+            "bandwidth" | "dup" if within(&mut self.numbers, name, value, f64::MAX)? > 0.0 => {
                 self.draft.remarks.ignore("links", name);
             }
             _ => {}

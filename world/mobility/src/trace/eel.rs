@@ -6,6 +6,7 @@ use std::time::Duration;
 use emud_world::{Fault, NodeId, Numbers, Period, Point, Ratio, Text, Time, cite};
 
 use super::draft::Draft;
+use super::within;
 use super::words::{code, is_data};
 use crate::{Degrees, LinkEdit, Stay, Waypoint};
 
@@ -181,10 +182,10 @@ impl Log<'_, '_> {
             ("commeffect", &[delay, jitter, loss, repeats, unicast, broadcast]) => {
                 let [delay, jitter] =
                     [self.period("latency", delay)?, self.period("jitter", jitter)?].map(Some);
-                let loss = Some(Ratio(self.within("loss", loss, 100.0)? / 100.0));
-                let rates = self.within("rate", unicast, f64::MAX)?
-                    + self.within("rate", broadcast, f64::MAX)?;
-                if self.within("duplication", repeats, f64::MAX)? + rates > 0.0 {
+                let loss = Some(Ratio(within(&mut self.numbers, "loss", loss, 100.0)? / 100.0));
+                let rates = within(&mut self.numbers, "rate", unicast, f64::MAX)?
+                    + within(&mut self.numbers, "rate", broadcast, f64::MAX)?;
+                if within(&mut self.numbers, "duplication", repeats, f64::MAX)? + rates > 0.0 {
                     self.draft.remarks.omit("left out the rates and duplicates of comm effects");
                 }
                 [Some(News::Effect(LinkEdit { delay, jitter, loss })), None]
@@ -208,19 +209,7 @@ impl Log<'_, '_> {
     }
 
     fn period(&mut self, what: &str, seconds: &str) -> Result<Period, Fault> {
-        self.within(what, seconds, 86_400.0)
-            .map(|seconds| Period(Duration::from_secs_f64(seconds.abs())))
-    }
-
-    fn within(&mut self, what: &str, text: &str, most: f64) -> Result<f64, Fault> {
-        match self.numbers.read(what, text)? {
-            number if number < 0.0 => {
-                Err(Fault::new(format!("the {what} {} is negative", cite(text))))
-            }
-            number if number > most => {
-                Err(Fault::new(format!("the {what} {} is more than {most}", cite(text))))
-            }
-            number => Ok(number),
-        }
+        within(&mut self.numbers, what, seconds, 86_400.0)
+            .map(|seconds| Period(Duration::from_secs_f64(seconds)))
     }
 }

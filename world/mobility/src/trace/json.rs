@@ -21,15 +21,16 @@ pub(super) struct Document<'a> {
     text: &'a str,
 }
 
-/// The length of the HTTP header that a daemon puts before its JSON, if there is one.
-fn http_header(text: &str) -> usize {
-    text.strip_prefix("HTTP/1.").and_then(|_| text.find("\n{")).unwrap_or(0)
+/// The length of what stands before the JSON: a daemon's HTTP header, comments, or a code fence.
+fn preamble(text: &str) -> usize {
+    let has_one = ["HTTP/1.", "//", "#", "```"].iter().any(|mark| text.starts_with(mark));
+    text.find("\n{").filter(|_| has_one).unwrap_or(0)
 }
 
 /// Whether a text is JSON with lists in it, as opposed to a flat object for each row of a table.
 pub(super) fn is_document(head: &str) -> bool {
     const MARKS: [&str; 4] = ["\"links\"", "\"edges\"", "\"topology\"", "\"MovingPoint\""];
-    let head = head[http_header(head)..].trim_start().trim_start_matches(RECORD_SEPARATOR);
+    let head = head[preamble(head)..].trim_start().trim_start_matches(RECORD_SEPARATOR);
     let opening =
         head.strip_prefix('{').and_then(|rest| rest.find(['[', '}']).map(|at| &rest[at..]));
     let has_features = head.contains("\"FeatureCollection\"")
@@ -43,12 +44,14 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<Format, Faul
     let name = text.name();
     draft.begin(name, 1);
     let mut text = text.whole()?;
-    let header = ..http_header(&text);
-    text.replace_range(header, &"\n".repeat(text[header].matches('\n').count()));
+    let before = ..preamble(&text);
+    text.replace_range(before, &"\n".repeat(text[before].matches('\n').count()));
     if text.contains(RECORD_SEPARATOR) {
         text = text.replace(RECORD_SEPARATOR, " ");
     }
-    Document { name, text: &text }.read(draft).map_err(|fault| fault.or_at(name, 1))
+    Document { name, text: text.trim_end().trim_end_matches("```") }
+        .read(draft)
+        .map_err(|fault| fault.or_at(name, 1))
 }
 
 impl<'a> Document<'a> {

@@ -68,12 +68,7 @@ fn number(key: &str, value: &Value) -> Result<f64, Fault> {
 }
 
 fn within(key: &str, value: &Value, most: f64) -> Result<f64, Fault> {
-    match number(key, value)? {
-        number if (0.0..=most).contains(&number) => Ok(number.abs()),
-        number => {
-            Err(Fault::new(format!("{} is {number}, which is not from 0 to {most}", cite(key))))
-        }
-    }
+    crate::trace::within(&mut Numbers::ungrouped(), &cite(key), &text(value), most)
 }
 
 fn lacks(key: &str) -> Fault {

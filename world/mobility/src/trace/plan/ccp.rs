@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use emud_world::{Fault, NodeId, Numbers, Period, Ratio, Text, cite};
+use emud_world::{Fault, NodeId, Numbers, Period, Ratio, Text};
 
 use super::{FOR_EVER, each_command, stay};
 use crate::trace::draft::Draft;
+use crate::trace::within;
 use crate::{LinkEdit, Presence, Stay};
 
 const FORM: &str = "one reads `a contact START END NODE NODE RATE LOSS DELAY JITTER`";
@@ -92,11 +93,7 @@ fn span(
 /// From a loss in per cent, and a delay and a jitter in milliseconds.
 fn quality(figures: &[&str], numbers: &mut Numbers) -> Result<LinkEdit, Fault> {
     let mut figure = |index: usize, what: &str, most: f64| {
-        let Some(word) = figures.get(index) else { return Ok(None) };
-        match numbers.read(what, word)? {
-            figure if (0.0..=most).contains(&figure) => Ok(Some(figure.abs())),
-            _ => Err(Fault::new(format!("the {what} {} is not from 0 to {most}", cite(word)))),
-        }
+        figures.get(index).map(|word| within(numbers, what, word, most)).transpose()
     };
     let period = |millis: f64| Period(Duration::from_secs_f64(millis / 1e3));
     Ok(LinkEdit {

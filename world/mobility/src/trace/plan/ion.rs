@@ -8,6 +8,7 @@ use emud_world::{DayOrder, Fault, Moment, NodeId, Numbers, Period, Text, cite};
 use super::{FOR_EVER, each_command, stay};
 use crate::LinkEdit;
 use crate::trace::draft::Draft;
+use crate::trace::within;
 
 /// A contact or a range, with its times in seconds.
 struct Entry {
@@ -136,10 +137,7 @@ impl Plan<'_, '_> {
 
     fn figure(&mut self, kind: &str, word: &str) -> Result<f64, Fault> {
         let (what, most) = if kind == "range" { ("range", 1e6) } else { ("rate", f64::MAX) };
-        match self.numbers.read(what, word)? {
-            figure if (0.0..=most).contains(&figure) => Ok(figure.abs()),
-            _ => Err(Fault::new(format!("the {what} {} is negative or too large", cite(word)))),
-        }
+        within(&mut self.numbers, what, word, most)
     }
 
     fn span(&mut self, start: &str, stop: &str) -> Result<[f64; 2], Fault> {

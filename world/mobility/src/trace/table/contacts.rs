@@ -85,7 +85,9 @@ impl<'a, 'b> Contacts<'a, 'b> {
         let role = if self.rows.layout.has(Role::End) { Role::End } else { Role::Duration };
         let Some(field) = self.rows.layout.get(role) else { return Ok(Time::NEVER) };
         let text = row.text(field.clock.unwrap_or(field.cell));
-        let is_minus_one = text.starts_with('-') && text.replace(',', ".").parse() == Ok(-1.0);
+        let is_minus_one = text
+            .strip_prefix(['-', '−'])
+            .is_some_and(|size| size.replace(',', ".").parse() == Ok(1.0));
         if (is_minus_one && (from >= OWN_ZERO || role == Role::Duration))
             || NEVER.iter().any(|word| word.eq_ignore_ascii_case(text))
             || text.starts_with("9999-12-31")

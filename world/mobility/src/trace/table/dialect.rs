@@ -11,8 +11,8 @@ use crate::trace::unit::Unit;
 
 const PX4: [&str; 5] =
     ["timestamp_sample", "time_utc_usec", "xy_valid", "dead_reckoning", "s_variance_m_s"];
-/// With ArduPilot's own logs.
-const MAVLINK: [&str; 3] = ["time_boot_ms", "time_usec", "timeus"];
+/// With the autopilots' own logs.
+const MAVLINK: [&str; 4] = ["eph", "time_boot_ms", "time_usec", "timeus"];
 
 fn has_any(headings: &[Heading], names: &[&str]) -> bool {
     let is_known = |heading: &Heading| {

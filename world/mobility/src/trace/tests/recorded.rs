@@ -211,7 +211,8 @@ fn geojson_and_mf_json_read_back() {
         |track: &[Fix]| Value::from_iter(track.iter().map(|fix| json!([fix.east, fix.north])));
     let dates = |track: &[Fix]| Value::from_iter(track.iter().map(|fix| fix.iso()));
     let line = |coordinates: Value, properties: Value| json!({"type": "Feature", "geometry": {"type": "LineString", "coordinates": coordinates}, "properties": properties});
-    let writers: [&dyn Fn(usize, &[Fix]) -> Vec<Value>; 5] = [
+    type Features<'a> = &'a dyn Fn(usize, &[Fix]) -> Vec<Value>;
+    let writers: [Features<'_>; 5] = [
         &|id, track| vec![line(places(track), json!({"name": id, "datetimes": dates(track)}))],
         &|id, track| {
             let part = |part: &[Fix]| {
