@@ -28,7 +28,11 @@ impl Decoder {
             let (_, _, has_replaced) = decoder.decode_to_string(bytes, text, is_last);
             return !has_replaced;
         }
-        let plain = if self.held.is_empty() { Encoding::ascii_valid_up_to(bytes) } else { 0 };
+        let plain = match bytes.is_ascii() {
+            _ if !self.held.is_empty() => 0,
+            true => bytes.len(),
+            false => Encoding::ascii_valid_up_to(bytes),
+        };
         text.push_str(str::from_utf8(&bytes[..plain]).unwrap_or_default());
         self.held.extend(&bytes[plain..]);
         if self.held.len() < SAMPLE && !is_last {

@@ -153,8 +153,10 @@ fn add_links(graph: &Graph, draft: &mut Draft<'_>) -> Result<(), Fault> {
             }
         }
     }
-    let lone = ways.keys().filter(|[a, b]| !ways.contains_key(&[*b, *a])).count();
-    draft.remarks.omit_many("the graph is directed, and has links without a way back", lone);
+    if edges.iter().any(|edge| edge.is_directed) {
+        let lone = ways.keys().filter(|[a, b]| !ways.contains_key(&[*b, *a])).count();
+        draft.remarks.omit_many("the graph is directed, and has links without a way back", lone);
+    }
     let working = ways.into_iter().filter(|(_, ((_, share), _))| *share > 0.0);
     for (ends, (_, quality)) in working {
         draft.link(ends, false, Stay::ALWAYS, quality)?;

@@ -106,7 +106,10 @@ fn words(text: &str) -> Vec<String> {
     ];
     // rostopic opens its header with a percent sign.
     let text = text.trim_start_matches('%').to_owned();
-    let text = SPELLINGS.iter().fold(text, |text, (old, new)| text.replace(old, new));
+    let respell = |text: String, (old, new): &(&str, &str)| {
+        if text.contains(old) { text.replace(old, new) } else { text }
+    };
+    let text = SPELLINGS.iter().fold(text, respell);
     let mut spaced = String::new();
     let mut is_after_lower = false;
     for c in text.chars() {
@@ -200,8 +203,11 @@ fn split_last(words: &mut Vec<String>) {
                 || quantity.ends_with("time")
                 || quantity.ends_with("stamp"))
     };
+    if Role::is_listed(&name) {
+        return words.push(last);
+    }
     let mut starts = last.char_indices().skip(1).map(|(at, _)| at);
-    match starts.find(is_division).filter(|_| !Role::is_listed(&name)) {
+    match starts.find(is_division) {
         Some(at) => {
             let quantity = last[..at].strip_suffix("in").filter(|rest| rest.len() > 3);
             words.extend([quantity.unwrap_or(&last[..at]).into(), last[at..].into()]);

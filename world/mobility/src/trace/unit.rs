@@ -5,9 +5,12 @@ use emud_world::DayOrder;
 use super::TimeUnit;
 
 /// Units whose worth only the file's author knows.
-const UNCONVERTIBLE: &str = "tick ticks frames jiffies cycles samples steps counts px pixel pixels \
-    cells nm um ps cs ds centiseconds deciseconds centis weeks months years jd mjd db dbm grad gon \
-    chains links";
+#[rustfmt::skip]
+const UNCONVERTIBLE: &[&str] = &[
+    "tick", "ticks", "frames", "jiffies", "cycles", "samples", "steps", "counts", "px", "pixel",
+    "pixels", "cells", "nm", "um", "ps", "cs", "ds", "centiseconds", "deciseconds", "centis",
+    "weeks", "months", "years", "jd", "mjd", "db", "dbm", "grad", "gon", "chains", "links",
+];
 
 /// What a name says of its values.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -35,7 +38,7 @@ pub(super) enum Unit {
 impl Unit {
     /// The unit that one word in lower case names.
     pub(super) fn called(word: &str) -> Option<Self> {
-        if UNCONVERTIBLE.split(' ').any(|known| known == word) {
+        if UNCONVERTIBLE.contains(&word) {
             return Some(Self::Other(word.into()));
         }
         let time = time(word).map(Self::Time);
@@ -85,14 +88,15 @@ fn time(word: &str) -> Option<TimeUnit> {
 }
 
 fn metres(word: &str) -> Option<f64> {
-    let singular = word.strip_suffix('s').filter(|rest| rest.len() > 3).unwrap_or(word);
-    Some(match &*singular.replace("meter", "metre") {
-        "m" | "metre" => 1.0,
-        "km" | "kilometre" => 1e3,
-        "dm" | "decimetre" => 0.1,
-        "cm" | "centimetre" => 0.01,
-        "mm" | "millimetre" => 0.001,
-        "in" | "inch" | "inche" => 0.0254,
+    let singular =
+        word.strip_suffix('s').filter(|rest| rest.len() > 3 && word != "inches").unwrap_or(word);
+    Some(match singular {
+        "m" | "metre" | "meter" => 1.0,
+        "km" | "kilometre" | "kilometer" => 1e3,
+        "dm" | "decimetre" | "decimeter" => 0.1,
+        "cm" | "centimetre" | "centimeter" => 0.01,
+        "mm" | "millimetre" | "millimeter" => 0.001,
+        "in" | "inch" | "inches" => 0.0254,
         "ft" | "foot" | "feet" => 0.3048,
         "yd" | "yard" => 0.9144,
         "mi" | "mile" => 1609.344,

@@ -52,10 +52,13 @@ impl Orders {
     #[inline]
     pub(super) fn nanos(&mut self, moment: Moment, text: &str) -> Result<i64, Fault> {
         let chosen = moment.nanos(self.chosen);
-        let all = match moment.is_sure() {
-            true => [chosen; 3],
-            false => DayOrder::ALL.map(|order| moment.nanos(order)),
-        };
+        let is_sure = moment.is_sure();
+        if let Some(nanos) = chosen.filter(|_| is_sure && self.readings == [Reading::Shifted(0); 3])
+        {
+            return Ok(nanos);
+        }
+        let all =
+            if is_sure { [chosen; 3] } else { DayOrder::ALL.map(|order| moment.nanos(order)) };
         if all == [None; 3] {
             return Err(super::out_of_range(text));
         }

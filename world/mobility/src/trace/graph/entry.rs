@@ -37,6 +37,10 @@ pub(super) struct Entries {
     link_keys: FxHashMap<String, LinkKey>,
 }
 
+fn meaning<T: Copy>(known: &mut FxHashMap<String, T>, key: &str, called: fn(&str) -> T) -> T {
+    known.get(key).copied().unwrap_or_else(|| *known.entry(key.into()).or_insert(called(key)))
+}
+
 /// An object's values, and after them those of its `properties` and `location`.
 fn fields(object: Map<String, Value>) -> Vec<(String, Value)> {
     let mut fields = Vec::new();
@@ -64,10 +68,13 @@ fn id(value: &Value) -> Option<String> {
 }
 
 fn number(key: &str, value: &Value) -> Result<f64, Fault> {
-    Numbers::ungrouped().read(&cite(key), &text(value))
+    value.as_f64().map_or_else(|| Numbers::ungrouped().read(&cite(key), &text(value)), Ok)
 }
 
 fn within(key: &str, value: &Value, most: f64) -> Result<f64, Fault> {
+    if let Some(number) = value.as_f64().filter(|number| *number > 0.0 && *number <= most) {
+        return Ok(number);
+    }
     crate::trace::within(&mut Numbers::ungrouped(), &cite(key), &text(value), most)
 }
 
@@ -95,7 +102,7 @@ impl Entries {
         let mut degrees = [None; 2];
         let mut are_metres = false;
         for (key, value) in fields(object) {
-            match *self.node_keys.entry(key.clone()).or_insert_with(|| NodeKey::called(&key)) {
+            match meaning(&mut self.node_keys, &key, NodeKey::called) {
                 NodeKey::Id(rank) => ids[rank] = ids[rank].take().or(id(&value)),
                 NodeKey::Plane(axis, metres) => {
                     are_metres |= metres.is_some();
@@ -129,10 +136,9 @@ impl Entries {
         let mut ends = [const { None }; 2];
         let mut is_dead = false;
         for (key, value) in fields(object) {
-            let is_infinite = text(&value).eq_ignore_ascii_case("infinite");
-            match *self.link_keys.entry(key.clone()).or_insert_with(|| LinkKey::called(&key)) {
+            match meaning(&mut self.link_keys, &key, LinkKey::called) {
                 LinkKey::End(end) => ends[end] = ends[end].take().or(id(&value)),
-                LinkKey::Cost if is_infinite => is_dead = true,
+                LinkKey::Cost if text(&value).eq_ignore_ascii_case("infinite") => is_dead = true,
                 LinkKey::Cost => _ = edge.cost.get_or_insert(within(&key, &value, 1e15)?),
                 LinkKey::Delivery(ways) => {
                     fill(&mut edge.delivery, ways, within(&key, &value, 1.0)?)

@@ -62,7 +62,9 @@ pub(in crate::trace) fn read<'a>(
     if graphs.is_empty() {
         return Err(Fault::new("no graph in this JSON has `links`"));
     }
+    let format = if root.kind.is_some() { Format::Netjson } else { Format::Meshnet };
+    drop(root);
     // meshnet-lab's maps of real networks have the latitude as x.
     super::add(&graphs, Order::LatitudeFirst, draft)?;
-    Ok(if root.kind.is_some() { Format::Netjson } else { Format::Meshnet })
+    Ok(format)
 }

@@ -28,7 +28,7 @@ impl Angle {
         Self { what: "latitude", letters: ['N', 'S'], ..Self::LONGITUDE };
 
     /// Reads such as `48.1`, `48.1N`, `S 48.1` and `48°06'00"N`, as degrees.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(self, numbers: &mut Numbers, text: &str) -> Result<f64, Fault> {
         let number = numbers.plain(text).map_or_else(|| self.read_marked(numbers, text), Ok)?;
         match self.notation {

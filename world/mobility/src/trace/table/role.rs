@@ -1,10 +1,27 @@
 //! What a column can hold, and what people call it.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use crate::trace::label::Label;
 use crate::trace::unit::Unit;
 
 /// The doubt of a name that is only like one of a role's.
 pub(super) const SOME_NAME: usize = 7;
+
+/// For each listed name, its tier in each role.
+static TIERS: LazyLock<FxHashMap<&str, [Option<usize>; Role::ALL.len()]>> = LazyLock::new(|| {
+    let mut all = FxHashMap::<_, [_; Role::ALL.len()]>::default();
+    for role in Role::ALL {
+        for (tier, names) in role.tiers().iter().enumerate() {
+            for name in names.split_whitespace() {
+                all.entry(name).or_default()[role as usize] = Some(tier);
+            }
+        }
+    }
+    all
+});
 
 /// What a column holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,12 +129,12 @@ impl Role {
     }
 
     fn tier(self, name: &str) -> Option<usize> {
-        self.tiers().iter().position(|tier| tier.split(' ').any(|known| known == name))
+        TIERS.get(name)?[self as usize]
     }
 
     /// Whether some role has this very name.
     pub(in crate::trace) fn is_listed(name: &str) -> bool {
-        Self::ALL.into_iter().any(|role| role.tier(name).is_some())
+        TIERS.contains_key(name)
     }
 
     /// Whether it is the name of something that has a unit.
@@ -171,9 +188,11 @@ impl Role {
             "setpoint",
         ];
         let name = &*label.name;
-        let is_some_id = name.ends_with("id")
-            && !NO_IDS.iter().any(|word| name.ends_with(word))
-            && !NO_NODES.contains(&name);
+        let is_some_id = || {
+            name.ends_with("id")
+                && !NO_IDS.iter().any(|word| name.ends_with(word))
+                && !NO_NODES.contains(&name)
+        };
         let ends_with = |words: &[&str]| {
             label.words.last().is_some_and(|last| words.contains(&&**last))
                 && !label.words.iter().any(|word| ELSEWHERE.contains(&&**word))
@@ -195,18 +214,18 @@ impl Role {
             Self::Longitude => ends_with(&["lon", "lng", "long", "longitude"]),
             Self::X => name.ends_with("positionx"),
             Self::Y => name.ends_with("positiony"),
-            Self::Node => is_some_id,
+            Self::Node => is_some_id(),
             _ => false,
         };
         // `millis` counts, and `minute` is a part of a time of day.
         let counts =
-            label.is_only_time_unit() && name.len() > 1 && name.ends_with('s') && name != "ns";
+            || name.len() > 1 && name.ends_with('s') && name != "ns" && label.is_only_time_unit();
         let doubt = match self.tier(name) {
             Some(tier) => 2 * tier,
             // A drone's log has the receiver's position beside its estimates.
             None if is_like && self.is_place() && name.starts_with("gps") => 5,
             None if is_like => SOME_NAME,
-            None if self == Self::Time && counts => 9,
+            None if self == Self::Time && counts() => 9,
             None => return None,
         };
         Some(doubt + usize::from(!self.suits(&label.unit)))

@@ -133,8 +133,13 @@ impl<'a> Survey<'a> {
 
     /// Its number in each row, or NaN.
     pub(super) fn values(&self, field: Field) -> Vec<f64> {
+        self.each_value(field).collect()
+    }
+
+    /// The same one at a time, for tests that the first rows will most likely fail.
+    pub(super) fn each_value(&self, field: Field) -> impl Iterator<Item = f64> + use<'a> {
         let mut numbers = self.numbers.clone();
-        self.texts(field).map(|[text, _]| numbers.read("", text).unwrap_or(f64::NAN)).collect()
+        self.texts(field).map(move |[text, _]| numbers.read("", text).unwrap_or(f64::NAN))
     }
 
     /// Its time in each row, in seconds from whenever, or NaN.
@@ -204,19 +209,18 @@ impl<'a> Survey<'a> {
 
     /// Whether its fixes are whole numbers, and too large for degrees or for degrees and minutes.
     pub(super) fn are_scaled_angles(&self, field: Field) -> bool {
-        let values = self.values(field);
-        let mut fixes = values.iter().filter(|value| value.abs() > 0.0).peekable();
+        let mut fixes = self.each_value(field).filter(|value| value.abs() > 0.0).peekable();
         fixes.peek().is_some() && fixes.all(|value| value.fract() == 0.0 && value.abs() > 18_000.0)
     }
 
     /// Whether it can only be a time.
     pub(super) fn is_time(&self, field: Field) -> bool {
-        let is_unix = |value: &&f64| {
-            [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (6e8 * unit..4e9 * unit).contains(*value))
+        let is_unix = |value: &f64| {
+            [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (6e8 * unit..4e9 * unit).contains(value))
         };
-        let count = || self.values(field).iter().filter(is_unix).count();
-        matches!(field.kind, Kind::Date | Kind::Clock)
-            || (field.is_number() && count() * 2 > self.rows.len())
+        let is_mostly_unix =
+            || self.each_value(field).filter(is_unix).nth(self.rows.len() / 2).is_some();
+        matches!(field.kind, Kind::Date | Kind::Clock) || (field.is_number() && is_mostly_unix())
     }
 }
 

@@ -51,8 +51,8 @@ pub(super) fn anchor(layout: &Layout, survey: &Survey<'_>, nanos_in_one: f64) ->
 }
 
 /// Whether numbers such as 105959 and 110000 step more evenly as times of day than as counts.
-fn are_times_of_day(counts: &[f64]) -> bool {
-    let as_seconds = |count: &f64| {
+fn are_times_of_day(survey: &Survey<'_>, field: Field) -> bool {
+    let as_seconds = |count: f64| {
         let [hours, minutes, seconds] =
             [(count / 1e4).floor(), (count / 100.0).floor() % 100.0, count % 100.0];
         ((1.0..24.0).contains(&hours) && minutes < 60.0 && seconds < 60.0)
@@ -64,9 +64,9 @@ fn are_times_of_day(counts: &[f64]) -> bool {
         let steps = times.windows(2).map(|two| two[1] - two[0]);
         steps.clone().fold(0.0, f64::max) / steps.fold(f64::MAX, f64::min)
     };
-    let seconds: Option<Vec<f64>> = counts.iter().map(as_seconds).collect();
+    let seconds: Option<Vec<f64>> = survey.each_value(field).map(as_seconds).collect();
     seconds.is_some_and(|seconds| {
-        counts.len() > 2 && unevenness(seconds) * 2.0 < unevenness(counts.to_vec())
+        seconds.len() > 2 && unevenness(seconds) * 2.0 < unevenness(survey.values(field))
     })
 }
 
@@ -120,11 +120,12 @@ pub(super) fn join_fraction(
             && heading.field.is_whole()
             && (heading.label.is_only_time_unit() || heading.label.name == own.name)
     };
-    let is_whole_seconds =
-        matches!(own.unit, Unit::Time(TimeUnit::S)) || !matches!(own.unit, Unit::Time(_));
+    let is_whole_seconds = !matches!(own.unit, Unit::Time(unit) if unit != TimeUnit::S);
+    let parts = Vec::from_iter(headings.iter().filter(is_part));
     let is_whole_seconds = is_whole_seconds
+        && !parts.is_empty()
         && survey.seconds(time).iter().all(|seconds| seconds.fract() == 0.0 || seconds.is_nan());
-    for heading in Vec::from_iter(headings.iter().filter(is_part)) {
+    for heading in parts {
         let Unit::Time(unit) = heading.label.unit else { continue };
         let values = survey.values(heading.field);
         if is_whole_seconds
@@ -184,7 +185,7 @@ pub(super) fn check(layout: &Layout, survey: &Survey<'_>, options: &Options) -> 
         })
     };
     let is_recent = texts().all(|text| text.starts_with("19") || text.starts_with("20"));
-    let is_like = are_times_of_day(&survey.values(field))
+    let is_like = are_times_of_day(survey, field)
         || is_moment(["20", ""])
         || (is_recent && (is_moment(["", "00"]) || is_moment(["", "000000"])))
         || (is_moment(["20240101", ""]) && texts().any(|text| text.starts_with('0')));
