@@ -177,3 +177,22 @@ fn what_sumo_makes_on_the_spot_replays_at_its_own_positions_on_its_own_map() {
         rounded(&xml).len() == 12 && rounded(&xml) == rounded(&pbf) && rounded(&net).len() >= 8
     );
 }
+
+#[test]
+fn a_scenario_its_trace_and_its_data_may_be_in_windows_1252() {
+    let desk = Desk::new();
+    let save = |name: &str, bytes: &[u8]| std::fs::write(desk.path(name), bytes).unwrap();
+    save("t.csv", b"time;node;x;y\r\n0;M\xfcller;0,5;1\r\n10;M\xfcller;100,5;1\r\n");
+    save("shops.csv", b"name;price\r\nCaf\xe9 \x80;2,5\r\nBar;3\r\n");
+    save(
+        "s.yaml",
+        b"nodes: {n: {mobility: {trace: t.csv, nodes: [M\xfcller]}, protocols: {cqp: {data: {shops: shops.csv}}}}}\n\
+          events: [{at: 1s, node: n-M_ller, ask: {cqp: SELECT name FROM shops WHERE price < 3}}]",
+    );
+    assert_eq!(
+        desk.emud("trace at t.csv --time 5 --json").exits(0).json(),
+        json!({"Müller": [50.5, 1.0]})
+    );
+    desk.emud("up s.yaml --backend sim --out out").exits(0);
+    assert!(desk.read("out/answers.jsonl").contains("Café €"));
+}

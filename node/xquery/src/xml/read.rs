@@ -165,3 +165,20 @@ impl<'a> Copier<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_declaration_becomes_utf8_unless_saving_could_spoil_the_text() {
+        let declared =
+            |name, body| declare_utf8(format!("<?xml version='1.0' encoding='{name}'?>{body}"));
+        assert_eq!(
+            declared("ISO-8859-1", "<é/>").unwrap(),
+            "<?xml version='1.0' encoding='UTF-8'?><é/>"
+        );
+        assert!(declared("windows-1251", "<a/>").is_ok());
+        assert!(declared("windows-1251", "<é/>").unwrap_err().cause.contains("`windows-1251`"));
+    }
+}

@@ -101,7 +101,9 @@ impl Plan<'_, '_> {
                 }
                 // Most plans have each node reach itself.
                 if ends[0] == ends[1] {
-                } else if kind == "range" {
+                    return Ok(());
+                }
+                if kind == "range" {
                     self.ranges.entry(ends).or_default().push(entry);
                 } else if entry.figure > 0.0 {
                     self.draft.remarks.ignore("links", "rate");

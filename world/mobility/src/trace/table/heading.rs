@@ -41,16 +41,19 @@ fn names(row: &Record<'_>) -> Vec<String> {
 
 /// Whether a line gives the units of the names above it.
 fn is_units(row: &Record<'_>) -> bool {
-    let units = Vec::from_iter(row.filled().map(Label::unit_alone));
-    let known = units.iter().filter(|unit| !matches!(unit, Unit::Other(_) | Unit::Unnamed)).count();
-    let is_bracketed = row.filled().all(|cell| cell.starts_with(['(', '[']));
-    let is_unconvertible = |cell: &str| Unit::called(&cell.to_lowercase()).is_some();
-    is_bracketed
-        || (known * 3 >= units.len() && known > usize::from(row.is_comment))
-        || (!row.is_comment
-            && row.span() > 2
-            && row.filled().any(|cell| cell.len() > 1 && is_unconvertible(cell))
-            && !is_header(row.filled()))
+    if row.filled().all(|cell| cell.starts_with(['(', '['])) {
+        return true;
+    }
+    let is_convertible =
+        |cell: &&str| !matches!(Label::unit_alone(cell), Unit::Other(_) | Unit::Unnamed);
+    let known = row.filled().filter(is_convertible).count();
+    // A sentence may have one such word by chance.
+    let least = if row.is_comment { 2 } else { 1 };
+    if known >= least && known * 3 >= row.filled().count() {
+        return true;
+    }
+    let is_some_unit = |cell: &str| cell.len() > 1 && Unit::called(&cell.to_lowercase()).is_some();
+    !row.is_comment && row.span() > 2 && row.filled().any(is_some_unit) && !is_header(row.filled())
 }
 
 /// The table's header, and the most cells that it lets a row have.

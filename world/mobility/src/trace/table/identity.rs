@@ -1,6 +1,6 @@
 //! Which column of a table of positions tells its nodes apart.
 
-use emud_world::{Fault, Point};
+use emud_world::Fault;
 
 use super::Role;
 use super::header::{candidates, rivals};
@@ -81,26 +81,40 @@ pub(super) fn find_node(
     Ok(())
 }
 
+/// From one row to the next.
+struct Step {
+    seconds: f64,
+    distance: f64,
+    changes_column: bool,
+}
+
 /// Whether a column changes, and where it does, the rows go on in time and place as they do elsewhere.
 fn is_seamless(survey: &Survey<'_>, column: Field, time: Field, place: [Field; 2]) -> bool {
-    let rows = survey.texts(column).zip(survey.seconds(time)).zip(survey.points(place));
-    let rows =
-        Vec::from_iter(rows.filter(|((_, time), point)| (time + point.x + point.y).is_finite()));
-    let step = |two: &[((_, f64), Point)]| {
-        (two[0].0.0 != two[1].0.0, [two[1].0.1 - two[0].0.1, two[0].1.distance(two[1].1)])
+    let texts = Vec::from_iter(survey.texts(column));
+    let times = survey.seconds(time);
+    let points = survey.points(place);
+    let step = |row: usize| Step {
+        seconds: times[row] - times[row - 1],
+        distance: points[row].distance(points[row - 1]),
+        changes_column: texts[row] != texts[row - 1],
     };
-    let steps: Vec<(bool, [f64; 2])> = rows.windows(2).map(step).collect();
-    let [usual_time, usual_distance] = [0, 1].map(|part| {
-        let mut sizes = Vec::from_iter(steps.iter().map(|(_, step)| step[part]));
+    let mut steps = Vec::from_iter((1..texts.len()).map(step));
+    steps.retain(|step| (step.seconds + step.distance).is_finite());
+    let median = |of: fn(&Step) -> f64| {
+        let mut sizes = Vec::from_iter(steps.iter().map(of));
         sizes.sort_by(f64::total_cmp);
         sizes.get(sizes.len() / 2).copied().unwrap_or(0.0)
-    });
-    let changes = Vec::from_iter(steps.iter().filter(|(has_changed, _)| *has_changed));
-    let is_smooth = |(_, [time, distance]): &&&(bool, [f64; 2])| {
-        *time > 0.0 && *time <= 3.0 * usual_time && *distance <= 3.0 * usual_distance
     };
+    let usual_seconds = median(|step| step.seconds);
+    let usual_distance = median(|step| step.distance);
+    let is_smooth = |step: &&Step| {
+        step.seconds > 0.0
+            && step.seconds <= 3.0 * usual_seconds
+            && step.distance <= 3.0 * usual_distance
+    };
+    let changes = steps.iter().filter(|step| step.changes_column);
     // Nodes that take turns change it on every row, and each is far from the one before.
-    let alternates =
-        survey.stride(Some(column), time, place).is_some_and(|own| own * 1.5 < usual_distance);
-    changes.iter().filter(is_smooth).count() * 4 > changes.len() * 3 && !alternates
+    let own_stride = survey.stride(Some(column), time, place);
+    let alternates = own_stride.is_some_and(|own| own * 1.5 < usual_distance);
+    changes.clone().filter(is_smooth).count() * 4 > changes.count() * 3 && !alternates
 }
