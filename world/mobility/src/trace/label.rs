@@ -10,8 +10,9 @@ const REMARKS: &str = "utc gmt wgs84 wgs 84 decimal";
 /// The same in brackets.
 const REMARKS_IN_BRACKETS: &str = "local unix posix epoch gps elapsed relative absolute iso 8601 \
     iso8601 north east n e utm int float";
-/// Words that follow `time` without being its unit.
-const KINDS_OF_TIME: &str = "stamp step start begin end stop first last from to until up down on \
+/// Words that follow `time` or `start` without being its unit.
+const KINDS_OF_TIME: &str = "time timestamp ts t date datetime at contact \
+    stamp step start begin end stop first last from to until up down on \
     off in out local unix posix epoch gps boot elapsed rel relative abs absolute offset sim \
     simulation sample point value position recorded received sent day";
 /// What follows these says from when a clock counts.
@@ -219,7 +220,8 @@ fn split_last(words: &mut Vec<String>) {
 /// The last word of a name such as `time_pulses`.
 fn suffix(words: &[String]) -> Unit {
     let [before @ .., last] = words else { return Unit::Unnamed };
-    let follows_time = before.iter().any(|word| ["time", "timestamp", "t"].contains(&&**word));
+    let follows_time =
+        before.iter().any(|word| is_among(word, "time timestamp t start begin end stop duration"));
     if follows_time && !is_among(last, KINDS_OF_TIME) && last.parse::<u8>().is_err() {
         Unit::Suffix(last.clone())
     } else {

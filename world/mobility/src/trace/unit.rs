@@ -10,6 +10,7 @@ const UNCONVERTIBLE: &[&str] = &[
     "tick", "ticks", "frames", "jiffies", "cycles", "samples", "steps", "counts", "px", "pixel",
     "pixels", "cells", "nm", "um", "ps", "cs", "ds", "centiseconds", "deciseconds", "centis",
     "weeks", "months", "years", "jd", "mjd", "db", "dbm", "grad", "gon", "chains", "links",
+    "furlongs", "fathoms", "slots", "periods", "intervals",
 ];
 
 /// What a name says of its values.

@@ -223,6 +223,8 @@ fn columns_are_known_by_their_content_where_their_names_or_places_say_little() {
     for text in [
         "time,a,b,type\n20,1,2,up\n60,1,2,down",
         "user1,user2,timestamp_start,timestamp_end\n1,2,20,60",
+        "a,b,start_of_contact,end_of_contact\n1,2,20,60",
+        "a,b,start_time,end_time\n1,2,20,60",
     ] {
         assert_eq!(read(text, "").meetings(None), ["1-2 20..60"], "{text}");
     }

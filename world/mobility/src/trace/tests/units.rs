@@ -90,6 +90,7 @@ fn a_unit_that_is_unknown_or_does_not_fit_is_refused() {
         ("time,node,x_px,y_px", "x_px"),
         ("time,node,lat (m),lon (m)", "lon (m)"),
         ("a,b,start,end (frames)", "end (frames)"),
+        ("a,b,start_beats,end_beats", "start_beats"),
         ("a,b,start,duration [slots]", "duration [slots]"),
     ] {
         let said = refusal(&format!("{header}\n0,1,2,3\n1,2,4,5"));
