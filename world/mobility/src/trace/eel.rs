@@ -6,6 +6,7 @@ use std::time::Duration;
 use emud_world::{Fault, NodeId, Numbers, Period, Point, Ratio, Text, Time, cite};
 
 use super::draft::Draft;
+use super::tracks::held;
 use super::within;
 use super::words::{code, is_data};
 use crate::{Degrees, LinkEdit, Stay, Waypoint};
@@ -49,13 +50,8 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
     })?;
     let Log { draft, news, locations, .. } = log;
     for (node, mut fixes) in locations {
-        // A location holds until the next.
         fixes.sort_by_key(|fix| fix.time);
-        let mut last = None;
-        for fix in fixes {
-            let held = last.replace(fix.point).map(|point| Waypoint { point, ..fix });
-            draft.track(node).extend(held.into_iter().chain([fix]));
-        }
+        draft.track(node).extend(held(&fixes));
         draft.set_degrees()?;
     }
     news.into_iter().try_for_each(|(ends, news)| add_links(draft, ends, news))

@@ -100,7 +100,6 @@ fn read_text(
         None => detect(&text, options.columns.is_some())?,
         given => given,
     };
-    let is_xml = xml::root(text.ahead()).is_some();
     let is_tabular = |format| {
         matches!(
             format,
@@ -120,7 +119,7 @@ fn read_text(
     match format {
         Some(Format::Ns2) => ns2::read(text, draft)?,
         Some(Format::Bonnmotion) => bonnmotion::read(text, draft)?,
-        Some(Format::Fcd) if is_xml => fcd::read(text, draft)?,
+        Some(Format::Fcd) if xml::root(text.ahead()).is_some() => fcd::read(text, draft)?,
         Some(Format::Fcd) => fcd::read_table(Sheet::open(text)?, draft)?,
         Some(Format::Gpx) => gpx::read(text, draft)?,
         Some(Format::Kml) => kml::read(&source.name, std::slice::from_ref(source), draft)?,

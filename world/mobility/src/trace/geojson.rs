@@ -5,6 +5,7 @@ mod points;
 mod reference;
 
 use emud_world::Fault;
+use geojson::feature::Id;
 use geojson::{Feature, GeometryValue};
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,6 +17,7 @@ use self::reference::Reference;
 use super::draft::Draft;
 use super::json::Document;
 use super::tracks;
+use super::words::is_among;
 
 /// What any object may have that tells how to go on.
 #[derive(Deserialize)]
@@ -30,7 +32,7 @@ struct Outline<'a> {
 pub(super) fn is_type(kind: &str) -> bool {
     const KINDS: &str = "FeatureCollection Feature MovingFeature MovingPoint \
         MovingGeometryCollection Point MultiPoint LineString MultiLineString Polygon MultiPolygon";
-    KINDS.split(' ').any(|known| known == kind)
+    is_among(kind, KINDS)
 }
 
 /// Lines with times are the nodes. Failing those, the points are the rows of a table.
@@ -96,4 +98,11 @@ fn feature<'a>(document: &Document<'a>, part: &'a RawValue) -> Result<Feature, F
         _ => feature.geometry = Some(document.parse(part)?),
     }
     Ok(feature)
+}
+
+fn id_text(id: &Id) -> String {
+    match id {
+        Id::String(id) => id.clone(),
+        Id::Number(id) => id.to_string(),
+    }
 }

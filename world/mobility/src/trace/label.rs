@@ -4,6 +4,7 @@ use emud_world::composed;
 
 use super::table::Role;
 use super::unit::Unit;
+use super::words::is_among;
 
 /// Words that say nothing of a value's size.
 const REMARKS: &str = "utc gmt wgs84 wgs 84 decimal";
@@ -83,10 +84,6 @@ impl Label {
     pub(super) fn is_only_time_unit(&self) -> bool {
         matches!(Unit::called(&self.name), Some(Unit::Time(_)))
     }
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known == word)
 }
 
 /// In lower case, as punctuation and capitals divide them.

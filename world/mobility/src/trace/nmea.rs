@@ -8,7 +8,7 @@ pub(super) use self::sentence::has_sentence;
 use self::sentence::{Damaged, Report};
 use super::axes::on_earth;
 use super::draft::Draft;
-use super::table::namesake;
+use super::tracks::namesake;
 
 const DAY: i64 = 86_400 * 1_000_000_000;
 

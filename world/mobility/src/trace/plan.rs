@@ -23,9 +23,8 @@ fn is_command(code: &str, command: [&str; 2]) -> bool {
 }
 
 pub(super) fn is_contact(code: &str) -> bool {
-    let has_figures =
-        code.split_whitespace().skip(2).filter(|word| word.contains(char::is_numeric)).count() >= 2;
-    has_figures && (is_command(code, ["a", "contact"]) || is_command(code, ["a", "fixed"]))
+    let figures = code.split_whitespace().skip(2).filter(|word| word.contains(char::is_numeric));
+    (is_command(code, ["a", "contact"]) || is_command(code, ["a", "fixed"])) && figures.count() >= 2
 }
 
 /// A plan is ION's unless it has something that ION would not take.

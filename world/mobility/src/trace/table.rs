@@ -23,7 +23,6 @@ use self::contacts::Contacts;
 pub(super) use self::heading::is_header;
 pub(super) use self::layout::Layout;
 use self::positions::Positions;
-pub(super) use self::positions::namesake;
 pub(super) use self::role::Role;
 use self::rows::Rows;
 use self::scales::Scales;

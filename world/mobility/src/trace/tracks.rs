@@ -61,3 +61,24 @@ pub(super) fn add(mut tracks: Vec<Track>, file: &str, draft: &mut Draft<'_>) -> 
     }
     Ok(())
 }
+
+/// Each position holds until the next.
+pub(super) fn held(fixes: &[Waypoint]) -> impl Iterator<Item = Waypoint> {
+    let steps =
+        fixes.windows(2).flat_map(|leg| [Waypoint { point: leg[0].point, ..leg[1] }, leg[1]]);
+    fixes.first().copied().into_iter().chain(steps)
+}
+
+/// The id of a node that a whole file is about.
+pub(super) fn namesake(file: &str, is_geolife: bool, draft: &mut Draft<'_>) -> String {
+    let path = std::path::absolute(file).unwrap_or_default();
+    let mut folders = path.iter().rev().skip(1).map(|name| name.to_string_lossy());
+    let folder = folders.find(|name| !name.eq_ignore_ascii_case("trajectory")).unwrap_or_default();
+    let name = stem(file).strip_prefix("new_").unwrap_or(stem(file));
+    let place = path.with_file_name("");
+    match *draft.namesakes.entry(name.into()).or_insert_with(|| place.clone()) == place {
+        _ if is_geolife && !folder.is_empty() => folder.into(),
+        true => name.into(),
+        false => format!("{folder}-{name}"),
+    }
+}

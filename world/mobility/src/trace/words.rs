@@ -24,3 +24,8 @@ pub(super) fn is_data(code: &str) -> bool {
     let is_figure = |word: &str| is_number(word) || word.parse::<f64>().is_ok();
     words(code).next().is_some_and(is_figure)
 }
+
+/// Whether a word is in a list with spaces between its words.
+pub(super) fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}

@@ -1,7 +1,6 @@
 //! Features that are a whole track: lines with a time for each position, and moving points.
 
 use emud_world::{Fault, Numbers, Time, cite};
-use geojson::feature::Id;
 use geojson::{Feature, GeometryValue};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -14,7 +13,7 @@ use crate::trace::axes::on_earth;
 use crate::trace::draft::Draft;
 use crate::trace::label::Label;
 use crate::trace::table::Role;
-use crate::trace::tracks::Track;
+use crate::trace::tracks::{Track, held};
 use crate::trace::unit::Unit;
 
 pub(super) const TEMPORAL: &str = "temporalGeometry";
@@ -74,10 +73,7 @@ impl Lines {
     fn name(&mut self, feature: &Feature) -> String {
         /// A property such as `vehicle_id` is surer than the feature's own id, and `name` is not.
         const OWN_ID: usize = 5;
-        let own = feature.id.iter().map(|id| match id {
-            Id::String(id) => (OWN_ID, id.clone()),
-            Id::Number(id) => (OWN_ID, id.to_string()),
-        });
+        let own = feature.id.iter().map(|id| (OWN_ID, super::id_text(id)));
         let given = feature.properties_iter().filter_map(|(key, value)| {
             Some((Role::Node.doubt(self.label(key))?, super::points::text(value)?))
         });
@@ -196,11 +192,4 @@ fn read_time(time: &Value, draft: &mut Draft<'_>) -> Result<Option<Time>, Fault>
     let is_count = time.is_number() || text.parse::<f64>().is_ok();
     draft.clock.is_bare |= is_count && draft.clock.unit.or(draft.options.time_unit).is_none();
     draft.clock.read(&mut Numbers::ungrouped(), &text).map(Some)
-}
-
-/// Each position holds until the next.
-fn held(fixes: &[Waypoint]) -> impl Iterator<Item = Waypoint> {
-    let steps =
-        fixes.windows(2).flat_map(|leg| [Waypoint { point: leg[0].point, ..leg[1] }, leg[1]]);
-    fixes.first().copied().into_iter().chain(steps)
 }

@@ -2,7 +2,6 @@
 
 use emud_world::{Fault, Row, Sheet, Table, Value};
 use geojson::Feature;
-use geojson::feature::Id;
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
@@ -66,11 +65,11 @@ impl Points {
         let point = self.reference.point(position)?;
         let height = position.get(2).map_or(Value::Null, |height| Value::Float(*height));
         let mut values = vec![Value::Float(point.x), Value::Float(point.y), height];
-        let id =
-            feature.id.as_ref().filter(|_| !feature.contains_property("id")).map(|id| match id {
-                Id::String(id) => ("id", id.clone()),
-                Id::Number(id) => ("id", id.to_string()),
-            });
+        let id = feature
+            .id
+            .as_ref()
+            .filter(|_| !feature.contains_property("id"))
+            .map(|id| ("id", super::id_text(id)));
         let given =
             feature.properties_iter().filter_map(|(key, value)| Some((&**key, text(value)?)));
         for (key, text) in given.chain(id) {

@@ -2,6 +2,7 @@
 
 use crate::trace::label::Label;
 use crate::trace::unit::Unit;
+use crate::trace::words::is_among;
 
 /// Names that only describe a node or a link, draw it, or repeat what another key says.
 const DESCRIPTIVE: &str = "id key name label title description type kind group color colour shape \
@@ -38,7 +39,7 @@ pub(super) enum LinkKey {
 }
 
 fn is_descriptive(name: &str) -> bool {
-    DESCRIPTIVE.split(' ').any(|known| known == name)
+    is_among(name, DESCRIPTIVE)
 }
 
 impl NodeKey {

@@ -4,6 +4,7 @@ use super::heading::Heading;
 use super::layout::Layout;
 use super::{Role, Survey};
 use crate::trace::unit::Unit;
+use crate::trace::words::is_among;
 
 /// Beside contacts, these repeat what is known or only describe it.
 const DESCRIPTIVE: &str = "id index no row name label type class count gap duration length date \
@@ -15,7 +16,6 @@ const HEIGHTS: [&str; 6] = ["z", "alt", "altitude", "height", "ele", "elevation"
 
 /// Notes the columns that say something of links or nodes, and the one that holds heights.
 pub(super) fn note(layout: &mut Layout, headings: &[Heading], survey: &Survey<'_>) {
-    let is_among = |list: &str, name: &str| list.split(' ').any(|known| known == name);
     for heading in headings {
         let name = &*heading.label.name;
         let is_empty = survey.texts(heading.field).all(|[text, _]| text.is_empty());
@@ -23,8 +23,8 @@ pub(super) fn note(layout: &mut Layout, headings: &[Heading], survey: &Survey<'_
             continue;
         }
         let is_lost = match layout.place() {
-            Some(_) => is_among(OF_NODES, name),
-            None => !is_among(DESCRIPTIVE, name) && Role::Time.doubt(&heading.label).is_none(),
+            Some(_) => is_among(name, OF_NODES),
+            None => !is_among(name, DESCRIPTIVE) && Role::Time.doubt(&heading.label).is_none(),
         };
         if is_lost {
             layout.ignored.push(heading.written.clone());

@@ -8,8 +8,8 @@ use super::rows::Rows;
 use super::scales::Scales;
 use super::survey::{Field, pair};
 use crate::trace::axes::on_earth;
-use crate::trace::draft::Draft;
-use crate::trace::{stem, too_far};
+use crate::trace::too_far;
+use crate::trace::tracks::namesake;
 
 pub(super) struct Positions<'a, 'b> {
     rows: Rows<'a, 'b>,
@@ -139,19 +139,5 @@ impl<'a, 'b> Positions<'a, 'b> {
             return Ok(None);
         }
         on_earth(angles[0], angles[1], draft)
-    }
-}
-
-/// The id of a node that a whole file is about.
-pub(in crate::trace) fn namesake(file: &str, is_geolife: bool, draft: &mut Draft<'_>) -> String {
-    let path = std::path::absolute(file).unwrap_or_default();
-    let mut folders = path.iter().rev().skip(1).map(|name| name.to_string_lossy());
-    let folder = folders.find(|name| !name.eq_ignore_ascii_case("trajectory")).unwrap_or_default();
-    let name = stem(file).strip_prefix("new_").unwrap_or(stem(file));
-    let place = path.with_file_name("");
-    match *draft.namesakes.entry(name.into()).or_insert_with(|| place.clone()) == place {
-        _ if is_geolife && !folder.is_empty() => folder.into(),
-        true => name.into(),
-        false => format!("{folder}-{name}"),
     }
 }
