@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+
 use crate::unpack::Bytes;
 use crate::{Decoder, Fault};
 
@@ -21,6 +23,8 @@ pub struct Text<'a> {
     /// None once they have all been read.
     bytes: Option<Bytes<'a>>,
     decoder: Decoder,
+    /// What an XML declaration names, if the decoder does not read that.
+    code_page: Option<&'static str>,
     block: Vec<u8>,
     window: String,
     /// How much of the window is behind us.
@@ -35,6 +39,7 @@ impl<'a> Text<'a> {
             name,
             bytes: Some(bytes),
             decoder: Decoder::default(),
+            code_page: None,
             block: Vec::new(),
             window: String::new(),
             passed: 0,
@@ -43,6 +48,7 @@ impl<'a> Text<'a> {
         };
         text.fetch()?;
         text.is_old_macintosh = text.block.contains(&b'\r') && !text.block.contains(&b'\n');
+        text.code_page = unread_code_page(&text.block);
         text.decode()?;
         Ok(text)
     }
@@ -167,6 +173,12 @@ impl<'a> Text<'a> {
             let fault = Fault::new(cause).or_at(self.name, line);
             Err(fault.help("save the file as plain text in UTF-8"))
         };
+        // A file that is ASCII or was saved again in Unicode is right whatever it declares.
+        let is_western = decoder.encoding() == WINDOWS_1252.name();
+        if let Some(name) = self.code_page.filter(|_| is_western) {
+            let end = old + window[old..].find(|c: char| !c.is_ascii()).unwrap_or(0);
+            return refuse(end, format!("the encoding `{name}` is not read"));
+        }
         if !has_fitted {
             let end = old + window[old..].find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
             return refuse(end, format!("this is not {} text, as the rest is", decoder.encoding()));
@@ -184,6 +196,15 @@ impl<'a> Text<'a> {
         }
         Ok(())
     }
+}
+
+/// The code page that an XML declaration names, unless it is the Western one.
+fn unread_code_page(head: &[u8]) -> Option<&'static str> {
+    let rest = head.trim_ascii_start().strip_prefix(b"<?xml")?;
+    let declaration = str::from_utf8(&rest[..memchr::memchr(b'>', rest)?]).ok()?;
+    let label = declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
+    let encoding = Encoding::for_label(label.as_bytes())?;
+    (![UTF_8, WINDOWS_1252].contains(&encoding.output_encoding())).then(|| encoding.name())
 }
 
 fn count_lines(bytes: &[u8]) -> usize {
@@ -252,6 +273,25 @@ mod tests {
         for length in (256 << 10) - 3..(256 << 10) + 2 {
             let source = Source::new("f", [&vec![b'a'; length][..], b"\xe9t\xe9\n"].concat());
             assert!(source.text().unwrap().whole().unwrap().ends_with("aété\n"));
+        }
+    }
+
+    #[test]
+    fn xml_in_another_code_page_is_refused_unless_it_reads_right_all_the_same() {
+        let whole = |name: &str, body: &[u8]| {
+            let declaration = format!("<?xml version='1.0' encoding='{name}'?>\n");
+            Source::new("f", [declaration.as_bytes(), body].concat()).text()?.whole()
+        };
+        let moscow = b"<a>\xcc\xee\xf1\xea\xe2\xe0</a>";
+        for body in [moscow.to_vec(), [&vec![b' '; 300 << 10][..], moscow].concat()] {
+            let fault = whole("Windows-1251", &body).unwrap_err();
+            assert!(fault.line() == Some(2) && fault.cause().contains("`windows-1251`"), "{fault}");
+        }
+        for body in ["<a/>", "<a>Москва</a>"] {
+            assert!(whole("windows-1251", body.as_bytes()).unwrap().ends_with(body));
+        }
+        for name in ["ISO-8859-1", "UTF-8", "UTF-16"] {
+            assert!(whole(name, b"<a>caf\xe9</a>").unwrap().ends_with("<a>café</a>"));
         }
     }
 
