@@ -69,7 +69,7 @@ impl NodeId {
 /// An interface's position in the scenario's list of interfaces, from 0.
 ///
 /// The nodes' first interfaces come first, in the order of their nodes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct InterfaceId(pub u32);
 
 impl InterfaceId {

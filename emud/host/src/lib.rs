@@ -24,6 +24,7 @@ mod netem;
 mod netlink;
 mod offload;
 mod pool;
+pub mod program;
 mod ring;
 mod scheduling;
 mod signals;
@@ -40,16 +41,15 @@ pub use cards::{
 pub use channel::Channel;
 pub use error::HostError;
 pub use filter::Filter;
-pub use hub::{Hub, serve};
+pub use hub::{Hub, serve, services};
 pub use memory::own_peak_memory;
-pub use messages::{
-    Drops, Exit, InterfaceState, Notice, OwnQdisc, ProcessId, Program, UserProgram, Veth,
-};
+pub use messages::{Drops, Exit, InterfaceState, Notice, OwnQdisc, ProcessId, Veth};
 pub use modules::KernelModule;
 pub use neighbour_table::NeighbourTable;
 pub use netem::ends::Shaping;
 pub use netem::{Bursts, Impairment, NetemLinks};
 pub use pool::Pool;
+pub use program::{Isolation, Program, UserProgram};
 pub use ring::CapturedFrame;
 pub use scheduling::{lower_own_priority, raise_priority};
 pub use signals::{Interrupts, ignore_broken_pipes};

@@ -1,14 +1,14 @@
 //! What the controller and the hub say to each other.
 
-use std::ffi::OsString;
 use std::fmt;
 
-use emud_world::NodeId;
+use emud_world::{InterfaceId, NodeId};
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
+use crate::hub::ServiceRequest;
 use crate::ring::RingKind;
-use crate::{HostError, KernelModule, NodeStack, Shaping};
+use crate::{HostError, Isolation, KernelModule, NodeStack, Program, Shaping};
 
 /// A node's interface on the emulated medium.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -63,34 +63,6 @@ pub struct OwnQdisc {
     pub limit: Option<u64>,
 }
 
-/// Something to run in a node.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Program {
-    /// This same executable, with these arguments.
-    Own(Vec<String>),
-    /// A user's program.
-    UserProgram(UserProgram),
-}
-
-/// A user's program, with a host name and a `/sys` of its own.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct UserProgram {
-    /// The program and its arguments.
-    pub arguments: Vec<OsString>,
-    /// The folder that it runs in.
-    pub directory: OsString,
-    /// Its host name.
-    pub host_name: String,
-    /// Variables to add. Of two with one name, the later counts.
-    pub environment: Vec<(String, OsString)>,
-    /// Folders, each with the one that it is seen in place of.
-    pub private: Vec<(OsString, OsString)>,
-    /// Whether its standard input is a terminal, which is to control it.
-    pub has_terminal: bool,
-    /// Whether its one stream is its node's log, which is to keep to its cap.
-    pub is_logged: bool,
-}
-
 /// A process's id in the run's own PID namespace.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ProcessId(pub(crate) i32);
@@ -122,15 +94,13 @@ pub enum Notice {
     /// A process that was started on request has ended.
     Exited(ProcessId, Exit),
     /// A program has changed a node's interface.
-    Interface(NodeId, InterfaceState),
+    Interface(InterfaceId, InterfaceState),
     /// No process is left, after [`crate::Hub::terminate`].
     AllExited,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// With whether they have IPv6.
-    NameHosts(Vec<String>, bool),
     Probe,
     OpenRing(RingKind),
     OpenRingIn(NodeId),
@@ -147,8 +117,8 @@ pub(crate) enum Request {
     AddNeighbours(Vec<(NodeId, NodeId)>),
     /// With no second node, all that the first knows.
     RemoveNeighbours(Vec<(NodeId, Option<NodeId>)>),
-    /// With the folders that its programs need to see.
-    Isolate(NodeId, Vec<OsString>),
+    Isolate(NodeId, Isolation),
+    Service(NodeId, ServiceRequest),
     /// Carries standard output, and then any standard input and any standard error of its own.
     Spawn(NodeId, Program),
     Kill(NodeId),

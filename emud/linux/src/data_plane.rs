@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use emud_host::{Hub, InterfaceState};
+use emud_host::InterfaceState;
 use emud_medium::Change;
 use emud_node::Clock;
 use emud_runner::status::Error;
@@ -21,10 +21,9 @@ pub(crate) type Open =
 
 /// Follows the changes of links, and moves frames between the nodes' interfaces.
 pub(super) trait DataPlane {
-    /// Does its part for a node that has just got its namespace. Returns the name of any interface
-    /// that it has given the node beside `wlan0`.
-    fn attach(&mut self, _node: NodeId, _hub: &mut Hub) -> Result<Option<&'static str>, Error> {
-        Ok(None)
+    /// Does its part for a node that has just got its namespace.
+    fn attach(&mut self, _node: NodeId, _nodes: &mut Nodes<'_>) -> Result<(), Error> {
+        Ok(())
     }
 
     /// Gets ready for time 0, once every node is. Returns false if it was interrupted.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use emud_host::{Hub, UserProgram};
+use emud_host::UserProgram;
 use emud_report::files::READINGS;
 use emud_scenario::{Command, Secrets};
 use emud_world::NodeId;
@@ -14,6 +14,8 @@ use emud_runner::caller;
 use emud_runner::folder::Folder;
 use emud_runner::status::Error;
 
+use crate::images::Images;
+
 /// Within a node's folder, those that stand in for the host's.
 const PRIVATE: &str = "private";
 
@@ -22,13 +24,13 @@ pub(super) struct Directories<'a> {
     folder: &'a Folder,
     /// The nodes that have a folder, which are those in which a program may have run.
     made: BTreeSet<NodeId>,
-    are_named: bool,
+    _images: Images,
     secrets: Secrets,
 }
 
 impl<'a> Directories<'a> {
     /// Does beforehand what could fail once the run is going.
-    pub(super) fn new(plan: &'a Plan, folder: &'a Folder, hub: &mut Hub) -> Result<Self, Error> {
+    pub(super) fn new(plan: &'a Plan, folder: &'a Folder, images: Images) -> Result<Self, Error> {
         let results = fs::canonicalize(folder.path()).map_err(Error::writing(folder.path()))?;
         let mut private = plan.scenario.groups.iter().flat_map(|group| &group.surroundings.private);
         if let Some(hidden) = private.find(|hidden| results.starts_with(&hidden.value)) {
@@ -37,24 +39,7 @@ impl<'a> Directories<'a> {
             return Err(fault.help("put them elsewhere, with `--out`").into());
         }
         let secrets = plan.scenario.secrets();
-        let mut directories =
-            Self { plan, folder, made: BTreeSet::new(), are_named: false, secrets };
-        if plan.has_programs() {
-            directories.name_hosts(hub)?;
-        }
-        Ok(directories)
-    }
-
-    fn name_hosts(&mut self, hub: &mut Hub) -> Result<(), Error> {
-        if !self.are_named {
-            let scenario = &self.plan.scenario;
-            hub.name_hosts(
-                scenario.nodes.iter().map(|node| node.name.clone()).collect(),
-                scenario.ipv6,
-            )?;
-            self.are_named = true;
-        }
-        Ok(())
+        Ok(Self { plan, folder, made: BTreeSet::new(), _images: images, secrets })
     }
 
     fn path(&self, node: NodeId) -> Result<PathBuf, Error> {
@@ -106,7 +91,6 @@ impl<'a> Directories<'a> {
         &mut self,
         node: NodeId,
         command: &Command,
-        hub: &mut Hub,
     ) -> Result<UserProgram, Error> {
         let invocation = self.plan.scenario.invocation(node, &self.path(node)?, command);
         let arguments = invocation.arguments.into_iter().map(Into::into).collect();
@@ -115,7 +99,7 @@ impl<'a> Directories<'a> {
             directory: invocation.directory.into(),
             ..UserProgram::default()
         };
-        self.set_surroundings(node, bare, hub)
+        self.set_surroundings(node, bare)
     }
 
     /// Gives a program the node's name, variables and folders.
@@ -123,9 +107,7 @@ impl<'a> Directories<'a> {
         &mut self,
         node: NodeId,
         mut program: UserProgram,
-        hub: &mut Hub,
     ) -> Result<UserProgram, Error> {
-        self.name_hosts(hub)?;
         let scenario = &self.plan.scenario;
         let home = self.make(node)?;
         program.host_name = scenario.node(node).name.clone();

@@ -8,6 +8,7 @@ use emud_runner::{Plan, protocols, site};
 use emud_scenario::Action;
 use emud_world::{Fault, NodeId};
 
+use crate::images::Images;
 use crate::namespaces::Namespaces;
 use crate::roles::{self, EntryPoint};
 
@@ -15,6 +16,7 @@ use crate::roles::{self, EntryPoint};
 pub(crate) struct Host {
     pub(crate) hub: Hub,
     pub(crate) namespaces: Namespaces,
+    pub(crate) images: Images,
     pub(crate) cards: Vec<(NodeId, Card)>,
     /// What the kernel lacks, once someone has asked.
     probed: Option<Vec<(KernelModule, Option<HostError>)>>,
@@ -81,9 +83,10 @@ impl Host {
             false => emud_host::choose_cards(&selectors, &site::cell(scenario), force)?,
         };
 
+        let images = Images::reserve(plan)?;
         let hub = roles::start_hub()?;
         let cards = ids.iter().copied().zip(cards).collect();
-        let mut host = Self { hub, namespaces, cards, probed: None, reason: None };
+        let mut host = Self { hub, namespaces, images, cards, probed: None, reason: None };
         for id in &ids {
             let node = scenario.node(*id);
             let needs: &[KernelModule] = match plan.is_device(node) {

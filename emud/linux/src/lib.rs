@@ -10,6 +10,8 @@ mod data_plane;
 mod directories;
 mod drops;
 mod host;
+mod images;
+mod interfaces;
 mod margin;
 mod namespaces;
 mod neighbours;

@@ -7,8 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::fd::AsFd;
 use std::sync::mpsc::Sender;
 
-use emud_core::wire::GROUP;
-use emud_host::{Exit, Hub, InterfaceState, NodeStack, ProcessId, Shaping, Veth};
+use emud_host::{Exit, Hub, InterfaceState, ProcessId};
 use emud_mobility::Trajectory;
 use emud_node::Clock;
 use emud_node::control::{Line, Order, Report};
@@ -16,10 +15,12 @@ use emud_runner::Interrupt;
 use emud_runner::Plan;
 use emud_runner::folder::Folder;
 use emud_runner::status::Error;
-use emud_world::NodeId;
+use emud_world::{InterfaceId, NodeId};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 
 use super::directories::Directories;
+use super::images::Images;
+use super::interfaces::Interfaces;
 use super::traffic_control::TrafficControl;
 
 /// Lines are known to the poller by their node's id. This stands for everything else.
@@ -42,16 +43,9 @@ pub(super) enum NodeEvent {
     Exited(NodeId, Role, Exit),
     /// A program has started under this process 1.
     Started(NodeId, ProcessId),
-    Interface(NodeId, InterfaceState),
+    Interface(InterfaceId, InterfaceState),
     /// No process is left.
     AllExited,
-}
-
-/// How a node's kernel is set up.
-pub(super) fn stack_of(plan: &Plan, node: NodeId) -> NodeStack {
-    let ordinary = plan.scenario.has_ordinary_stack(node);
-    let group = plan.roster.nodes.contains_key(&node).then_some(GROUP);
-    NodeStack { ordinary, ipv6: ordinary && plan.scenario.ipv6, group }
 }
 
 pub(super) struct Nodes<'a> {
@@ -61,8 +55,7 @@ pub(super) struct Nodes<'a> {
     interrupt: &'a Interrupt,
     poller: Epoll,
     lines: BTreeMap<NodeId, Line>,
-    /// The gateways' cards.
-    pub(super) second_interfaces: BTreeMap<NodeId, &'static str>,
+    pub(super) interfaces: Interfaces<'a>,
     /// The processes whose end would be news.
     processes: BTreeMap<ProcessId, (NodeId, Role)>,
     events: Vec<NodeEvent>,
@@ -75,8 +68,6 @@ pub(super) struct Nodes<'a> {
     paused: BTreeSet<NodeId>,
     /// The nodes whose namespaces have been given up, until someone takes the list.
     pub(super) removed: Vec<NodeId>,
-    /// By node, the kernel's queue on its interface, if the data plane has those.
-    queues: BTreeMap<NodeId, Shaping>,
     pub(super) directories: Directories<'a>,
     /// The programs of `emud exec`, each with whom to tell of its end.
     execs: BTreeMap<ProcessId, Sender<Exit>>,
@@ -85,7 +76,8 @@ pub(super) struct Nodes<'a> {
 
 impl<'a> Nodes<'a> {
     pub(super) fn new(
-        mut hub: Hub,
+        hub: Hub,
+        images: Images,
         plan: &'a Plan,
         folder: &'a Folder,
         interrupt: &'a Interrupt,
@@ -98,14 +90,14 @@ impl<'a> Nodes<'a> {
                 .map_err(Error::trying("use a poller"))?;
         }
         Ok(Self {
-            directories: Directories::new(plan, folder, &mut hub)?,
+            directories: Directories::new(plan, folder, images)?,
             hub,
             plan,
             folder,
             interrupt,
             poller,
             lines: BTreeMap::new(),
-            second_interfaces: BTreeMap::new(),
+            interfaces: Interfaces::new(plan),
             processes: BTreeMap::new(),
             events: Vec::new(),
             with_namespace: BTreeSet::new(),
@@ -113,7 +105,6 @@ impl<'a> Nodes<'a> {
             leaving: BTreeSet::new(),
             paused: BTreeSet::new(),
             removed: Vec::new(),
-            queues: BTreeMap::new(),
             execs: BTreeMap::new(),
             traffic: None,
         })
@@ -122,20 +113,15 @@ impl<'a> Nodes<'a> {
     /// Makes a node's namespace and its log.
     pub(super) fn add(&mut self, id: NodeId) -> Result<(), Error> {
         let plan = self.plan;
-        let node = plan.scenario.node(id);
-        let veth = plan.site.emulates(node).then(|| Veth {
-            addressed: !plan.is_device(node),
-            shaping: self.queues.get(&id).copied(),
-        });
         if plan.runs(id) {
             self.log(id)?;
         }
         self.with_namespace.insert(id);
-        self.hub.add_node(id, stack_of(plan, id), veth)?;
+        self.interfaces.make(id, &mut self.hub)?;
         if let Some(command) = plan.scenario.group_of(id).command.as_ref().filter(|_| plan.runs(id))
         {
             // Beforehand, so that the command starts on time.
-            let program = self.directories.program(id, command, &mut self.hub)?;
+            let program = self.directories.program(id, command)?;
             self.isolate(id, &program)?;
         }
         self.traffic.as_ref().map_or(Ok(()), |traffic| traffic.open(id, &mut self.hub))
@@ -151,7 +137,7 @@ impl<'a> Nodes<'a> {
         }
         self.with_namespace.remove(&node);
         self.removed.push(node);
-        Ok(self.hub.remove_node(node)?)
+        self.interfaces.remove(node, &mut self.hub)
     }
 
     pub(super) fn has_namespace(&self, node: NodeId) -> bool {
@@ -198,15 +184,6 @@ impl<'a> Nodes<'a> {
             self.order(node, &Order::Thaw);
             self.hub.freeze(node, false)?;
             self.switch_traffic(node, true);
-        }
-        Ok(())
-    }
-
-    /// Gives a node's interface a queue in the kernel, now or whenever it has a namespace.
-    pub(super) fn set_queue(&mut self, node: NodeId, queue: Shaping) -> Result<(), Error> {
-        self.queues.insert(node, queue);
-        if self.has_namespace(node) && self.plan.site.emulates(self.plan.scenario.node(node)) {
-            self.hub.reshape(node, queue)?;
         }
         Ok(())
     }

@@ -330,9 +330,9 @@ impl LinuxSession<'_> {
                     self.measured(node, measured)
                 }
                 NodeEvent::Started(node, init) => self.usage.watch(node, init),
-                NodeEvent::Interface(node, state) => {
+                NodeEvent::Interface(interface, state) => {
                     for plane in &mut self.planes {
-                        plane.follow_interface(node.first_interface(), state);
+                        plane.follow_interface(interface, state);
                     }
                 }
                 NodeEvent::Exited(node, role, exit) => self.exited(node, role, exit),

@@ -40,9 +40,9 @@ pub(crate) fn set_up<'a>(
     medium: Option<Open>,
 ) -> Result<LinuxSession<'a>, Error> {
     let Context { plan, handle, folder, progress, began, start_at } = context;
-    let Host { mut hub, mut namespaces, cards, .. } = host;
+    let Host { mut hub, mut namespaces, images, cards, .. } = host;
     let meter = hub.usage_meter()?;
-    let mut nodes = Nodes::new(hub, plan, folder, handle.interrupt())?;
+    let mut nodes = Nodes::new(hub, images, plan, folder, handle.interrupt())?;
     // Made after the nodes and so dropped before them: cards go back while their namespaces stand.
     let mut planes: Vec<Box<dyn DataPlane + 'a>> = Vec::new();
     if let Some(open) = medium {
@@ -154,8 +154,7 @@ impl Steps<'_> {
                     self.0.progress.starting(done, first.len());
                     nodes.add(node)?;
                     for plane in &mut *planes {
-                        let second = plane.attach(node, &mut nodes.hub)?;
-                        nodes.second_interfaces.extend(second.map(|name| (node, name)));
+                        plane.attach(node, nodes)?;
                     }
                     nodes.start_protocols(node)?;
                     last_step = Instant::now();

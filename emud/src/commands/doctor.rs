@@ -160,9 +160,6 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
     else {
         return Ok(None);
     };
-    let named = hub.name_hosts(vec!["doctor".into()], false);
-    findings
-        .row("host names", named.map(|()| ((), "nodes get an /etc/hosts of their own".into())))?;
     let added = hub.add_node(NODE, STACK, Some(Veth { addressed: true, shaping: None }));
     if findings
         .row("veth", added.map(|()| ((), "made over netlink, with offload off".into())))?
@@ -170,10 +167,12 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
     {
         return Ok(None);
     }
-    let isolated = hub.isolate(NODE, Vec::new());
+    let isolated = hub.isolate(NODE, emud_host::Isolation::default());
     findings.row(
         "isolation",
-        isolated.map(|_| ((), "programs get PID and IPC namespaces and a /dev/shm".into())),
+        isolated.map(|_| {
+            ((), "programs get PID and IPC namespaces, a /dev/shm and an /etc/hosts".into())
+        }),
     )?;
     let echoed = hub.open_tap().and_then(|mut tap| echo(&mut tap));
     findings.row(

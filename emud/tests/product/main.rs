@@ -18,6 +18,7 @@ mod export;
 mod external_files;
 mod field_traffic;
 mod host_limits;
+mod images;
 #[path = "../interface_cases/mod.rs"]
 mod interface_cases;
 mod interfaces;
@@ -37,6 +38,7 @@ mod released;
 mod results;
 mod routing;
 mod secrets;
+mod services;
 mod settings;
 mod sibs;
 mod sim;

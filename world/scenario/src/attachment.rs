@@ -80,7 +80,7 @@ impl Attachment {
 pub(crate) fn attach(group: &document::Group, count: usize) -> Result<Vec<Attachment>, Fault> {
     let gateway = group.gateway.as_ref().filter(|flag| flag.value);
     let external = group.host.as_ref().filter(|host| host.value == document::Host::External);
-    let has_work = group.command.is_some() || !group.protocols.is_empty();
+    let has_work = group.command.is_some() || group.image.is_some() || !group.protocols.is_empty();
     let on_card = |card| Attachment::Card { card, gateway: gateway.is_some() };
     match (&group.radio, &group.interface, external, gateway) {
         (Some(_), Some(interface), ..) => {

@@ -47,6 +47,9 @@ pub(crate) struct Document {
     pub(crate) clock: Option<TimeOfDay>,
     /// The streets, for `at: intersections` and the street models.
     pub(crate) map: Option<Located<Map>>,
+    /// Where on the Earth `[0, 0]` is, if no map says: `{latitude, longitude}`.
+    #[schemars(with = "Option<crate::resolve::OnEarth>")]
+    pub(crate) origin: Option<Setting>,
     /// Who hears whom, and how well.
     pub(crate) medium: Medium,
     /// The ad-hoc cell that radios join.
@@ -210,6 +213,22 @@ pub(crate) struct Group {
     pub(crate) private: Option<Vec<Located<String>>>,
     /// Whether the run passes even if the command exits with an error.
     pub(crate) may_fail: Option<Located<bool>>,
+    /// The files that their programs see, in place of the host's: an archive, an OCI folder, a root folder, or a name in a registry.
+    pub(crate) image: Option<crate::image::WrittenImage>,
+    /// Files and folders of the host that show in the image, each as `HOST:NODE` or `HOST:NODE:ro`.
+    pub(crate) volumes: Option<crate::image::WrittenVolumes>,
+    /// Ports that the host's loopback leads to, each as `HOST:NODE`.
+    pub(crate) ports: Option<crate::services::WrittenPorts>,
+    /// Whether they have the host's way out to other networks.
+    pub(crate) uplink: Option<Located<bool>>,
+    /// How to tell that their command is ready: by a `port`, a `log` or a `command`.
+    pub(crate) ready: Option<crate::services::WrittenReady>,
+    /// The nodes and groups that have to be ready before their command starts.
+    pub(crate) depends_on: Option<crate::services::WrittenDependencies>,
+    /// Whether their programs can ask for their position, by gpsd's protocol.
+    pub(crate) gps: Option<crate::services::WrittenGps>,
+    /// Settings of their kernels' networking, by name.
+    pub(crate) sysctls: Option<crate::services::WrittenSysctls>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -15,11 +15,13 @@ use emud_world::{Fault, MAX_NODES, NodeId, Period, Seed, Time};
 use indexmap::IndexMap;
 
 use self::geography::Geography;
-pub(crate) use self::geography::{Position, read_map};
+pub(crate) use self::geography::{OnEarth, Position, read_map};
 use self::members::{Member, Members};
 use self::movement::Movement;
 use self::names::Names;
 use crate::duration::RunLength;
+use crate::image::Image;
+use crate::services::Services;
 use crate::{
     Command, Group, Located, Medium, Node, Place, Sending, Setting, Surroundings, attachment,
     document,
@@ -51,6 +53,7 @@ pub(crate) fn groups(
     written: IndexMap<Located<String>, Located<Option<document::Group>>>,
     listed: Option<&Setting>,
     map: Option<&StreetMap>,
+    origin: Option<&Setting>,
     medium: &Medium,
     length: Option<RunLength>,
     seed: Seed,
@@ -60,7 +63,7 @@ pub(crate) fn groups(
     let mut groups = Vec::new();
     let mut placed = Vec::new();
     let mut attachments = Vec::new();
-    let mut geography = Geography::new(map, duration);
+    let mut geography = Geography::new(map, origin, duration)?;
     let mut names = Names::default();
     let mut own_links = Vec::new();
     let mut longest = Duration::ZERO;
@@ -100,6 +103,8 @@ pub(crate) fn groups(
         let command = Command::of(&group)?;
         let surroundings = Surroundings::of(&group)?;
         let sending = Sending::new(medium, group.medium.as_ref())?;
+        let image = Image::of(&group)?;
+        let services = Services::of(&group)?;
         let protocols = group.protocols;
         groups.push(Group {
             name,
@@ -107,6 +112,8 @@ pub(crate) fn groups(
             protocols,
             command,
             surroundings,
+            image,
+            services,
             sending,
             physical,
             goes_by_distance,
@@ -155,7 +162,15 @@ pub(crate) fn groups(
     let nodes =
         nodes.map(|(index, ((name, group, Member { movement, presence, .. }), attachment))| {
             let trajectory = Movement::unfold(movement, [&name, &groups[group].name], end, seed);
-            Node { id: NodeId::from_index(index), name, group, trajectory, presence, attachment }
+            Node {
+                id: NodeId::from_index(index),
+                name,
+                group,
+                trajectory,
+                height: None,
+                presence,
+                attachment,
+            }
         });
     let nodes: Vec<Node> = nodes.collect();
     warnings.extend(groups.iter().filter_map(|group| late_start(group, &nodes, stop)));

@@ -98,6 +98,10 @@ pub struct Group {
     pub command: Option<Command>,
     /// What their programs find around them.
     pub surroundings: Surroundings,
+    /// The files that those see, if not the host's.
+    pub image: Option<crate::image::Image>,
+    /// What they get beside their networks.
+    pub services: crate::services::Services,
     /// The medium, for what its nodes send until an event changes it.
     pub sending: Sending,
     /// Where it says `mobility: physical`, if it does.
@@ -117,6 +121,8 @@ pub struct Node {
     pub group: usize,
     /// Where it is, from time 0 until the end at least.
     pub trajectory: Trajectory,
+    /// How high it is, in metres, if its `at` says.
+    pub height: Option<f64>,
     /// When it is present.
     pub presence: Presence,
     /// How it reaches the others.
@@ -137,8 +143,15 @@ impl Scenario {
         let map = document.map.as_ref().map(resolve::read_map).transpose()?;
         let written = document.duration.as_ref().map(|length| length.value);
         let listed = document.links.as_ref();
-        let resolved =
-            resolve::groups(document.nodes, listed, map.as_ref(), &document.medium, written, seed)?;
+        let resolved = resolve::groups(
+            document.nodes,
+            listed,
+            map.as_ref(),
+            document.origin.as_ref(),
+            &document.medium,
+            written,
+            seed,
+        )?;
         if resolved.nodes.is_empty() {
             let fault = tree.get("nodes").unwrap_or(&tree).fault("the scenario has no nodes");
             return Err(fault.help("add some under `nodes:`, or start from `emud new hello`"));
@@ -195,6 +208,7 @@ impl Scenario {
         scenario.warnings.extend(traffic::warn_of_idle_flows(&scenario));
         scenario.warnings.extend(resolved.warnings);
         scenario.warnings.extend(attachment::check(&scenario)?);
+        crate::services::check(&mut scenario)?;
         scenario.refuse_unused()?;
         Ok(scenario)
     }
@@ -232,6 +246,11 @@ impl Scenario {
     /// Where [`Self::duration`] ends.
     pub fn end(&self) -> Time {
         Time::ZERO + self.duration
+    }
+
+    /// How degrees become its metres, if anything says.
+    pub fn projection(&self) -> Option<&Projection> {
+        self.projection.as_ref()
     }
 
     /// The node with this id.
@@ -313,6 +332,7 @@ impl Scenario {
                 resolved["nodes"][&*group.name]["directory"] = directory.to_string_lossy().into();
             }
         }
+        crate::image::spell_out(self, &mut resolved);
         resolved
     }
 }

@@ -9,13 +9,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::mount::{MsFlags, mount};
+use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sched::{CloneFlags, setns, unshare};
 use nix::sys::signal::{SigHandler, SigSet, Signal, kill, signal};
 use nix::sys::signalfd::SignalFd;
 use nix::unistd::{ForkResult, Pid, chroot, dup2_stdout, fchdir, fork};
 
 use super::isolation::mount_kernel_files;
+use crate::Isolation;
 
 const SHARED_MEMORY: &str = "/dev/shm";
 const MESSAGE_QUEUES: &str = "/dev/mqueue";
@@ -36,7 +37,7 @@ pub(super) struct InitNamespaces {
 impl Init {
     /// Starts one in the hub's current network namespace. Of the host's `/dev/shm`, its programs
     /// see only the `needed` folders that lie there.
-    pub(super) fn start(needed: &[OsString]) -> io::Result<Self> {
+    pub(super) fn start(isolation: &Isolation) -> io::Result<Self> {
         let (mut reader, writer) = io::pipe()?;
         let child = with_children_in(
             || unshare(CloneFlags::CLONE_NEWPID),
@@ -44,7 +45,7 @@ impl Init {
                 // SAFETY: the hub has a single thread, so no lock can be held by one that the child lacks.
                 match unsafe { fork() }? {
                     ForkResult::Parent { child } => Ok(child),
-                    ForkResult::Child => run_init(&writer, needed),
+                    ForkResult::Child => run_init(&writer, isolation),
                 }
             },
         )?;
@@ -103,9 +104,9 @@ fn with_children_in<T>(
 }
 
 /// The whole life of process 1. It writes any failure to `parent`, and closes that when it is ready.
-fn run_init(parent: &io::PipeWriter, needed: &[OsString]) -> ! {
+fn run_init(parent: &io::PipeWriter, isolation: &Isolation) -> ! {
     // Standard output is the one descriptor that it keeps.
-    match dup2_stdout(parent).map_err(Into::into).and_then(|()| prepare(needed)) {
+    match dup2_stdout(parent).map_err(Into::into).and_then(|()| prepare(isolation)) {
         Ok(requests) => {
             // SAFETY: nothing uses standard output after this.
             unsafe { libc::close(libc::STDOUT_FILENO) };
@@ -129,7 +130,7 @@ fn run_init(parent: &io::PipeWriter, needed: &[OsString]) -> ! {
 }
 
 /// Returns where the requests to stop come.
-fn prepare(needed: &[OsString]) -> io::Result<SignalFd> {
+fn prepare(isolation: &Isolation) -> io::Result<SignalFd> {
     close_inherited()?;
     nix::sys::prctl::set_name(c"emud-init")?;
     // SAFETY: ignoring a signal runs no code. It has the kernel reap the orphans that come here.
@@ -137,6 +138,7 @@ fn prepare(needed: &[OsString]) -> io::Result<SignalFd> {
     let stop = SigSet::from(Signal::SIGTERM);
     stop.thread_block()?;
     unshare(CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWNS)?;
+    cover("/etc/hosts", &isolation.hosts)?;
     mount_kernel_files("proc", "/proc")?;
     if Path::new(MESSAGE_QUEUES).is_dir() {
         match mount_kernel_files("mqueue", MESSAGE_QUEUES) {
@@ -146,9 +148,18 @@ fn prepare(needed: &[OsString]) -> io::Result<SignalFd> {
         }
     }
     if let Ok(shared) = fs::canonicalize(SHARED_MEMORY) {
-        mount_private_shm(&shared, needed)?;
+        mount_private_shm(&shared, &isolation.needed)?;
     }
     Ok(SignalFd::new(&stop)?)
+}
+
+/// Covers a file with this text. That lives in memory, on a mount that briefly borrows a folder
+/// which every host has.
+fn cover(file: &str, text: &str) -> io::Result<()> {
+    mount_kernel_files("tmpfs", "/proc")?;
+    fs::write("/proc/text", text)?;
+    mount(Some("/proc/text"), file, None::<&str>, MsFlags::MS_BIND, None::<&str>)?;
+    Ok(umount2("/proc", MntFlags::MNT_DETACH)?)
 }
 
 /// Mounts an empty folder over `shared`, in which the `needed` ones below it still show.

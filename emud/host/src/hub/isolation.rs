@@ -1,11 +1,9 @@
 //! Takes the hub out of the host's namespaces.
 
-use std::fmt::Write;
 use std::fs;
 
-use emud_world::NodeId;
 use nix::errno::Errno;
-use nix::mount::{MntFlags, MsFlags, mount, umount2};
+use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::signal::Signal;
@@ -66,22 +64,4 @@ fn become_root_of_a_user_namespace() -> Result<(), HostError> {
             .to(Namespaces, "take charge of a user namespace")?;
     }
     Ok(())
-}
-
-/// Covers `/etc/hosts`, in the run's mount namespace, with a file that lists the nodes.
-pub(super) fn name_hosts(names: &[String], have_ipv6: bool) -> Result<(), HostError> {
-    let mut hosts = String::from("127.0.0.1 localhost\n::1 localhost\n");
-    for (index, name) in names.iter().enumerate() {
-        let node = NodeId::from_index(index);
-        _ = writeln!(hosts, "{} {name}", node.address());
-        if have_ipv6 {
-            _ = writeln!(hosts, "{} {name}", node.address6());
-        }
-    }
-    // The file lives in memory, on a mount that briefly borrows a folder which every host has.
-    let step = "give the nodes an /etc/hosts";
-    mount_kernel_files("tmpfs", "/proc").to(Namespaces, step)?;
-    fs::write("/proc/hosts", hosts).to(Other, step)?;
-    mount(Some("/proc/hosts"), "/etc/hosts", NONE, MsFlags::MS_BIND, NONE).to(Namespaces, step)?;
-    umount2("/proc", MntFlags::MNT_DETACH).to(Namespaces, step)
 }

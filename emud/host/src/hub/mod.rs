@@ -9,11 +9,11 @@ mod node;
 mod nodes;
 mod processes;
 mod server;
+pub mod services;
 mod spawn;
 mod veths;
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -23,13 +23,14 @@ use emud_world::{NodeId, Seed};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 pub use server::serve;
+pub(crate) use services::ServiceRequest;
 
 use crate::channel::Channel;
 use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
 use crate::ring::{Ring, RingKind};
 use crate::{
-    Drops, HostError, KernelModule, NetemLinks, NodeStack, Notice, ProcessId, Program,
+    Drops, HostError, Isolation, KernelModule, NetemLinks, NodeStack, Notice, ProcessId, Program,
     ReceptionTap, Shaping, Tap, UsageMeter, Veth,
 };
 
@@ -79,11 +80,6 @@ impl Hub {
         let mut hub = Self { channel: Channel(ours), process, notices: VecDeque::new() };
         hub.reply()?;
         Ok(hub)
-    }
-
-    /// Makes the nodes' names, given in order of id, resolve in all of them.
-    pub fn name_hosts(&mut self, names: Vec<String>, have_ipv6: bool) -> Result<(), HostError> {
-        self.request(Request::NameHosts(names, have_ipv6), &[]).map(drop)
     }
 
     /// Opens the packet socket on all the veths, present and future.
@@ -179,9 +175,8 @@ impl Hub {
 
     /// Gives a node the PID and IPC namespaces and the `/dev/shm` that users' programs need, unless
     /// it has them, and returns their process 1. They last until the node is killed or dismissed.
-    /// The `needed` folders stay in sight, even if they lie in the host's `/dev/shm`.
-    pub fn isolate(&mut self, node: NodeId, needed: Vec<OsString>) -> Result<ProcessId, HostError> {
-        self.request_process(Request::Isolate(node, needed), &[])
+    pub fn isolate(&mut self, node: NodeId, isolation: Isolation) -> Result<ProcessId, HostError> {
+        self.request_process(Request::Isolate(node, isolation), &[])
     }
 
     /// Starts a program in a node. `streams` are its standard output, and then any standard input

@@ -167,7 +167,7 @@ impl Nodes {
         if new == old {
             return Ok(());
         }
-        self.notices.push(Notice::Interface(id, new));
+        self.notices.push(Notice::Interface(id.first_interface(), new));
         // Either change has made the kernel drop the node's own neighbour entries.
         let mut stale = Vec::new();
         if new.is_up {

@@ -1,7 +1,6 @@
 //! The processes that the hub has started, from their start to their end.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 
@@ -12,7 +11,7 @@ use nix::unistd::Pid;
 use super::init::Init;
 use super::logs::Logs;
 use super::spawn;
-use crate::{Exit, Notice, ProcessId, Program, scheduling};
+use crate::{Exit, Isolation, Notice, ProcessId, Program, scheduling};
 
 pub(super) struct Processes {
     /// Those whose end the controller wants to hear of.
@@ -34,10 +33,10 @@ impl Processes {
     }
 
     /// The node's process 1, which is started in the current network namespace if it has none.
-    pub(super) fn isolate(&mut self, node: NodeId, needed: &[OsString]) -> io::Result<ProcessId> {
+    pub(super) fn isolate(&mut self, node: NodeId, isolation: &Isolation) -> io::Result<ProcessId> {
         let init = match self.inits.get(&node) {
             Some(init) => *init,
-            None => Init::start(needed)?,
+            None => Init::start(isolation)?,
         };
         self.inits.insert(node, init);
         Ok(ProcessId(init.0.as_raw()))

@@ -15,7 +15,7 @@ use nix::sys::wait::waitpid;
 use super::node::Namespace;
 use super::nodes::Nodes;
 use super::processes::Processes;
-use super::{LOOPBACK, NODE_END, isolation, spawn, veths};
+use super::{LOOPBACK, NODE_END, isolation, services, spawn, veths};
 use crate::channel::Channel;
 use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
@@ -126,7 +126,6 @@ impl Server {
         opened: &mut Option<OwnedFd>,
     ) -> Result<Reply, HostError> {
         match request {
-            Request::NameHosts(names, have_ipv6) => isolation::name_hosts(&names, have_ipv6)?,
             Request::Probe => return veths::probe(&self.nodes.home).map(Reply::Probed),
             Request::OpenRing(kind) => {
                 *opened =
@@ -170,11 +169,14 @@ impl Server {
                     self.nodes.remove_neighbour(owner, other);
                 }
             }
-            Request::Isolate(id, needed) => {
+            Request::Service(id, request) => {
+                *opened = services::serve(&self.nodes, id, request, descriptors)?
+            }
+            Request::Isolate(id, isolation) => {
                 // A node that runs only protocols has had no use for it.
                 _ = self.nodes.get(id)?.netlink.set_up(LOOPBACK);
                 self.nodes.watch(id)?;
-                let init = self.nodes.inside(id, || self.processes.isolate(id, &needed))?;
+                let init = self.nodes.inside(id, || self.processes.isolate(id, &isolation))?;
                 let step = "give a node's programs their namespaces";
                 return init.to(Facility::Namespaces, step).map(Reply::Started);
             }

@@ -8,7 +8,7 @@ mod verify;
 
 use std::sync::Arc;
 
-use emud_host::{Card, CardLease, CardRole, Hub};
+use emud_host::{Card, CardLease, CardRole};
 use emud_node::Clock;
 use emud_report::{CardRecord, Record, Switch};
 use emud_runner::status::Error;
@@ -19,7 +19,8 @@ use emud_world::{NodeId, Time};
 
 use self::monitor::{Monitor, Monitored};
 use super::data_plane::{DataPlane, PlaneStatus, Worker};
-use super::nodes::stack_of;
+use super::interfaces::stack_of;
+use super::nodes::Nodes;
 use crate::writer_thread::ResultsSender;
 
 /// A card that a node has.
@@ -73,9 +74,9 @@ impl<'a> CardPlane<'a> {
 }
 
 impl DataPlane for CardPlane<'_> {
-    fn attach(&mut self, id: NodeId, hub: &mut Hub) -> Result<Option<&'static str>, Error> {
+    fn attach(&mut self, id: NodeId, nodes: &mut Nodes<'_>) -> Result<(), Error> {
         let Some((_, card)) = self.chosen.iter().find(|(node, _)| *node == id) else {
-            return Ok(None);
+            return Ok(());
         };
         let plan = self.plan;
         let node = plan.scenario.node(id);
@@ -86,9 +87,15 @@ impl DataPlane for CardPlane<'_> {
             (_, true) => CardRole::Beside(stack, &peers),
             _ => CardRole::Alone(stack, &peers),
         };
-        let lease =
-            CardLease::take(card, hub, id, role, &site::cell(&plan.scenario), &mut self.warnings)
-                .map_err(|error| error.about(&node.name))?;
+        let lease = CardLease::take(
+            card,
+            &mut nodes.hub,
+            id,
+            role,
+            &site::cell(&plan.scenario),
+            &mut self.warnings,
+        )
+        .map_err(|error| error.about(&node.name))?;
         let second = Some(lease.interface()).filter(|name| *name != emud_host::INTERFACE);
         let driver = card.radio().and_then(|radio| radio.driver.as_ref());
         let record = CardRecord {
@@ -106,7 +113,8 @@ impl DataPlane for CardPlane<'_> {
             is_through: plan.is_device(node),
             record,
         });
-        Ok(second)
+        nodes.interfaces.note_card(id, second);
+        Ok(())
     }
 
     fn prepare(&mut self, interrupt: &Interrupt) -> Result<bool, Error> {

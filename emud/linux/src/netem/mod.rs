@@ -48,7 +48,11 @@ impl NetemPlane {
         for interface in &scenario.interfaces {
             let rate = interface.sending.rate;
             let frames = interface.sending.queue_at(rate);
-            nodes.set_queue(interface.node, queue(scenario, interface.node, rate, frames))?;
+            nodes.interfaces.set_queue(
+                interface.node,
+                queue(scenario, interface.node, rate, frames),
+                &mut nodes.hub,
+            )?;
         }
         let hub = &mut nodes.hub;
         let rules =
@@ -105,7 +109,11 @@ impl DataPlane for NetemPlane {
         }
         while let Some(change) = self.rates.pop_front_if(|change| change.at <= now) {
             let node = self.scenario.interface(change.interface).node;
-            nodes.set_queue(node, queue(&self.scenario, node, change.rate, change.queue))?;
+            nodes.interfaces.set_queue(
+                node,
+                queue(&self.scenario, node, change.rate, change.queue),
+                &mut nodes.hub,
+            )?;
         }
         Ok(self.rates.front().map_or(Time::NEVER, |change| change.at))
     }

@@ -50,8 +50,8 @@ impl Nodes<'_> {
         while let Some(notice) = self.hub.poll_notice()? {
             match notice {
                 Notice::AllExited => self.events.push(NodeEvent::AllExited),
-                Notice::Interface(node, state) => {
-                    self.events.push(NodeEvent::Interface(node, state))
+                Notice::Interface(interface, state) => {
+                    self.events.push(NodeEvent::Interface(interface, state))
                 }
                 Notice::Exited(process, exit) => {
                     if let Some(listener) = self.execs.remove(&process) {

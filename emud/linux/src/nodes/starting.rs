@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use emud_host::{Exit, INTERFACE, ProcessId, Program, UserProgram};
+use emud_host::{Exit, Isolation, ProcessId, Program, UserProgram};
 use emud_node::control::{Line, Order};
 use emud_runner::status::Error;
 use emud_scenario::Command;
@@ -42,8 +42,7 @@ impl Nodes<'_> {
         self.processes.insert(process, (node, Role::Protocols));
         self.loaded.insert(node);
         self.lines.insert(node, Line::new(ours));
-        let interfaces = [INTERFACE].into_iter().chain(self.second_interfaces.get(&node).copied());
-        let interfaces = interfaces.map(String::from).collect();
+        let interfaces = self.interfaces.of_protocols(node);
         let state = self.folder.state(&self.plan.scenario.node(node).name);
         let state = std::path::absolute(&state).map_err(Error::writing(&state))?.into_os_string();
         self.order(
@@ -60,7 +59,8 @@ impl Nodes<'_> {
         program: &UserProgram,
     ) -> Result<ProcessId, Error> {
         let needed = vec![self.folder.path().into(), program.directory.clone()];
-        Ok(self.hub.isolate(node, needed)?)
+        let hosts = self.plan.scenario.hosts(self.plan.scenario.group_of(node));
+        Ok(self.hub.isolate(node, Isolation { needed, hosts })?)
     }
 
     fn spawn_program(
@@ -85,7 +85,7 @@ impl Nodes<'_> {
         command: &Command,
         is_own: bool,
     ) -> Result<(), Error> {
-        let program = self.directories.program(node, command, &mut self.hub)?;
+        let program = self.directories.program(node, command)?;
         let program = UserProgram { is_logged: true, ..program };
         let process = self.spawn_program(node, program, &[self.log(node)?.as_fd()])?;
         self.processes
@@ -101,7 +101,7 @@ impl Nodes<'_> {
         streams: &[BorrowedFd<'_>],
         listener: Sender<Exit>,
     ) -> Result<ProcessId, Error> {
-        let program = self.directories.set_surroundings(node, program, &mut self.hub)?;
+        let program = self.directories.set_surroundings(node, program)?;
         let process = self.spawn_program(node, program, streams)?;
         self.execs.insert(process, listener);
         Ok(process)

@@ -36,10 +36,13 @@ pub(super) struct Geography<'a> {
     pub(super) warnings: Vec<String>,
 }
 
-#[derive(Deserialize)]
+/// A place on the Earth.
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct OnEarth {
+pub(crate) struct OnEarth {
+    /// In degrees north.
     latitude: f64,
+    /// In degrees east.
     longitude: f64,
 }
 
@@ -86,9 +89,22 @@ pub(super) fn metres(written: &Setting) -> Result<f64, Fault> {
 }
 
 impl<'a> Geography<'a> {
-    pub(super) fn new(map: Option<&'a StreetMap>, duration: Option<Duration>) -> Self {
-        let projection = map.and_then(StreetMap::projection).cloned();
-        Self { map, projection, duration, warnings: Vec::new() }
+    /// `origin` is the place in degrees that is to be `[0, 0]`.
+    pub(crate) fn new(
+        map: Option<&'a StreetMap>,
+        origin: Option<&Setting>,
+        duration: Option<Duration>,
+    ) -> Result<Self, Fault> {
+        let mut projection = map.and_then(StreetMap::projection).cloned();
+        if let Some(origin) = origin {
+            if projection.is_some() {
+                return Err(origin.fault("the map says where on the Earth the scenario is"));
+            }
+            let OnEarth { latitude, longitude } = origin.decode()?;
+            let place = Degrees::checked(latitude, longitude);
+            projection = Projection::around(&[place.map_err(|it| origin.place().locate(it))?]);
+        }
+        Ok(Self { map, projection, duration, warnings: Vec::new() })
     }
 
     /// The map, for a setting at `place` that cannot do without.

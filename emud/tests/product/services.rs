@@ -1,0 +1,1 @@
+//! Ports, the uplink, readiness, positions and kernel settings, as real programs find them.
