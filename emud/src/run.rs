@@ -162,7 +162,16 @@ impl Run {
     /// If there is no such node.
     pub fn link(&self, from: &str, to: &str) -> Result<LinkReport, Error> {
         self.live.handle.live_clock()?;
-        Ok(self.live.link(from, to)?)
+        Ok(self.live.link(from, to, None)?)
+    }
+
+    /// The same on the network with this name.
+    ///
+    /// # Errors
+    /// If there is no such node, or if either is not on that network.
+    pub fn link_on(&self, from: &str, to: &str, network: &str) -> Result<LinkReport, Error> {
+        self.live.handle.live_clock()?;
+        Ok(self.live.link(from, to, Some(network))?)
     }
 
     /// Runs a program in a node, waits for it, and gives what it printed. It has no input.

@@ -40,7 +40,7 @@ pub fn run(registry: Registry<'_>) -> io::Result<()> {
             .map_err(|error| io::Error::other(format!("cannot listen on {name}: {error}")))
     };
     let radios = interfaces.iter().map(open).collect::<io::Result<Vec<_>>>()?;
-    let address = inputs.id();
+    let address = inputs.address();
     let stack = Stack::new(*inputs, radios.len(), registry).map_err(io::Error::other)?;
     let mut stack = stack.with_disk(Disk::in_folder(OsString::from_vec(state).into()));
     let server = Server::start(stack.ports())?;

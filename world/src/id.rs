@@ -2,13 +2,16 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 /// The most nodes in one scenario. All of them fit in 10.0.0.0/16.
 pub const MAX_NODES: usize = 50_000;
+
+/// The most interfaces in one scenario. Each has an Ethernet address of its own.
+pub const MAX_INTERFACES: usize = 64_000;
 
 /// Addresses use 1 to 250 of the last byte, so that none looks like a network or a broadcast.
 const PER_BLOCK: u32 = 250;
@@ -18,12 +21,6 @@ const PER_BLOCK: u32 = 250;
 pub struct NodeId(pub u32);
 
 impl NodeId {
-    /// The length of the prefix that all nodes' addresses share.
-    pub const PREFIX_LENGTH: u8 = 16;
-
-    /// The address of all neighbours.
-    pub const BROADCAST: Ipv4Addr = Ipv4Addr::new(10, 0, 255, 255);
-
     /// The node at `index` in the scenario's list.
     pub fn from_index(index: usize) -> Self {
         Self(index as u32)
@@ -34,35 +31,14 @@ impl NodeId {
         self.0 as usize
     }
 
-    /// Its `wlan0`.
+    /// Its interface on the first of its networks.
     pub fn first_interface(self) -> InterfaceId {
         InterfaceId(self.0)
     }
 
-    /// Its IPv4 address: 10.0.0.1 for the first node.
+    /// Its IPv4 address on the default network, unless the scenario chooses another: 10.0.0.1 for the first node.
     pub fn address(self) -> Ipv4Addr {
         Ipv4Addr::new(10, 0, (self.0 / PER_BLOCK) as u8, (self.0 % PER_BLOCK + 1) as u8)
-    }
-
-    /// Its IPv6 address, in fd00::/64: fd00::1 for the first node.
-    pub fn address6(self) -> Ipv6Addr {
-        Ipv6Addr::from_bits((0xfd << 120) + u128::from(self.0) + 1)
-    }
-
-    /// Its Ethernet address: `02:00` and then the IPv4 address.
-    pub fn mac(self) -> [u8; 6] {
-        let [a, b, c, d] = self.address().octets();
-        [2, 0, a, b, c, d]
-    }
-
-    /// The node that an Ethernet address belongs to, if it is one of ours.
-    pub fn from_mac(mac: [u8; 6]) -> Option<Self> {
-        match mac {
-            [2, 0, 10, 0, block, last @ 1..=250] => {
-                Some(Self(u32::from(block) * PER_BLOCK + u32::from(last) - 1))
-            }
-            _ => None,
-        }
     }
 }
 
@@ -83,14 +59,40 @@ impl InterfaceId {
         self.0 as usize
     }
 
-    /// The Ethernet address that it is given. That of a node's first is [`NodeId::mac`].
+    /// The Ethernet address that it is given: `02:00:0a:00:00:01` for the first.
     pub fn mac(self) -> [u8; 6] {
-        NodeId(self.0).mac()
+        [2, 0, 10, 0, (self.0 / PER_BLOCK) as u8, (self.0 % PER_BLOCK + 1) as u8]
     }
 
     /// The interface that is given an Ethernet address, if it is one of ours.
     pub fn from_mac(mac: [u8; 6]) -> Option<Self> {
-        NodeId::from_mac(mac).map(NodeId::first_interface)
+        match mac {
+            [2, 0, 10, 0, block, last @ 1..=250] => {
+                Some(Self(u32::from(block) * PER_BLOCK + u32::from(last) - 1))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A network's position in the scenario's list of networks, from 0.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct NetworkId(pub u8);
+
+impl NetworkId {
+    /// The one called `default`, whose settings are the scenario's `medium`.
+    pub const DEFAULT: Self = Self(0);
+
+    /// For indexing lists that have one entry per network.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    /// Whether it is [`Self::DEFAULT`].
+    pub fn is_default(&self) -> bool {
+        *self == Self::DEFAULT
     }
 }
 
@@ -114,9 +116,9 @@ mod tests {
     fn every_node_has_an_address_of_its_own() {
         assert_eq!(NodeId(0).address(), Ipv4Addr::new(10, 0, 0, 1));
         assert_eq!(NodeId(250).address(), Ipv4Addr::new(10, 0, 1, 1));
-        for id in (0..MAX_NODES).map(NodeId::from_index) {
-            assert_eq!(NodeId::from_mac(id.mac()), Some(id));
+        for id in (0..MAX_INTERFACES).map(InterfaceId::from_index) {
+            assert_eq!(InterfaceId::from_mac(id.mac()), Some(id));
         }
-        assert_eq!(NodeId::from_mac([0xff; 6]), None);
+        assert_eq!(InterfaceId::from_mac([0xff; 6]), None);
     }
 }

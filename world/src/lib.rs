@@ -21,7 +21,7 @@ mod zip;
 
 pub use decode::Decoder;
 pub use fault::{Fault, cite, nearest, printable};
-pub use id::{InterfaceId, MAX_NODES, NodeId, composed};
+pub use id::{InterfaceId, MAX_INTERFACES, MAX_NODES, NetworkId, NodeId, composed};
 pub use input::Input;
 pub use mac::Mac;
 pub use memory::counted_size;

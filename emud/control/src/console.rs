@@ -69,17 +69,17 @@ fn answer(run: &LiveRun, connection: &mut Connection) -> io::Result<()> {
             run.handle.await_events();
             Ok(Reply::Done)
         }
-        Request::Link([a, b]) => link(run, &a, &b),
+        Request::Link([a, b], network) => {
+            run.links_between([&a, &b], network.as_deref()).map(Reply::Link).map_err(Error::from)
+        }
         Request::Capture(node) => match run.tap(&node) {
-            Ok(socket) => return connection.send(&Reply::Done, &[socket.as_fd()]),
+            Ok((socket, interfaces)) => {
+                return connection.send(&Reply::Interfaces(interfaces), &[socket.as_fd()]);
+            }
             Err(error) => Err(error),
         },
     };
     connection.send(&reply.unwrap_or_else(refusal), &[])
-}
-
-fn link(run: &LiveRun, a: &str, b: &str) -> Result<Reply, Error> {
-    Ok(Reply::Link([run.link(a, b)?, run.link(b, a)?].into()))
 }
 
 fn logs(run: &LiveRun, mut names: Vec<String>) -> Result<Reply, Error> {

@@ -2,8 +2,8 @@
 
 use emud_medium::{LinkQuality, Planner, Reception};
 use emud_mobility::proximity::pair;
-use emud_scenario::{Barrier, NodeState, Scenario};
-use emud_world::{Fault, NodeId, Time};
+use emud_scenario::{Barrier, Interface, NodeState, Scenario};
+use emud_world::{BitRate, Fault, InterfaceId, NodeId, Time};
 
 use crate::LiveRun;
 use crate::messages::{Drops, LinkReport};
@@ -17,49 +17,81 @@ struct Facts {
     distance: f64,
     horizon: f64,
     reception: Option<Reception>,
+    /// The sender's rate, or on a switch that of the slower port.
+    usual_rate: BitRate,
 }
 
 impl Facts {
-    fn of(planner: &mut Planner, now: Time, a: NodeId, b: NodeId) -> Self {
-        let [from, to] = [a, b].map(NodeId::first_interface);
-        let link = planner.links().find(|link| (link.0, link.1) == (from, to)).map(|link| link.2);
+    fn of(planner: &mut Planner, now: Time, [from, to]: [&Interface; 2], is_wired: bool) -> Self {
+        let link = planner.links().find(|it| (it.0, it.1) == (from.id, to.id)).map(|it| it.2);
         let conditions = planner.conditions();
-        let [here, there] = [a, b].map(|node| conditions.track(node).position(now));
+        let [sent, taken] = [from, to].map(|end| conditions.sending(end.id).rate);
         Self {
             link,
-            barrier: conditions.state().barrier(a, b),
-            is_cut: conditions.state().cuts().contains(&pair(a, b)),
-            distance: here.distance(there),
-            horizon: conditions.horizon(from),
-            reception: conditions.reception(now, from, to),
+            barrier: conditions.state().barrier(from.node, to.node, from.network),
+            is_cut: conditions.state().cuts().contains(&(pair(from.node, to.node), from.network)),
+            distance: conditions.distance(now, from.node, to.node),
+            horizon: conditions.horizon(from.id),
+            reception: conditions.reception(now, from.id, to.id),
+            usual_rate: if is_wired && taken.0 < sent.0 { taken } else { sent },
         }
     }
 }
 
 impl LiveRun {
-    /// The link from one node to another, as it is now.
-    pub fn link(&self, from: &str, to: &str) -> Result<LinkReport, Fault> {
+    /// The link from one node to another as it is now, on this `network` or else on the usual one.
+    pub fn link(&self, from: &str, to: &str, network: Option<&str>) -> Result<LinkReport, Fault> {
+        let scenario = &*self.handle.plan.scenario;
+        let network = network.map(|name| scenario.find_network(name)).transpose()?;
+        Ok(self.report(scenario.link_ends(self.ends(from, to)?, network)?))
+    }
+
+    /// Both directions between two nodes, on this `network` or else on each that they share, with
+    /// the usual one first.
+    pub(crate) fn links_between(
+        &self,
+        [a, b]: [&str; 2],
+        network: Option<&str>,
+    ) -> Result<Vec<[LinkReport; 2]>, Fault> {
+        let scenario = &*self.handle.plan.scenario;
+        let ends = self.ends(a, b)?;
+        let named = network.map(|name| scenario.find_network(name)).transpose()?;
+        let first = scenario.link_ends(ends, named)?;
+        let others = scenario.shared_networks(ends[0], ends[1]).filter(|_| named.is_none());
+        let others = others.flat_map(|network| scenario.link_ends(ends, Some(network)));
+        let all = [first].into_iter().chain(others.filter(|other| *other != first));
+        Ok(all.map(|[one, other]| [self.report([one, other]), self.report([other, one])]).collect())
+    }
+
+    fn ends(&self, from: &str, to: &str) -> Result<[NodeId; 2], Fault> {
+        let scenario = &*self.handle.plan.scenario;
+        let (a, b) = (scenario.find(from)?, scenario.find(to)?);
+        if a == b { Err(Fault::new("a link joins two different nodes")) } else { Ok([a, b]) }
+    }
+
+    fn report(&self, ids: [InterfaceId; 2]) -> LinkReport {
         self.handle.await_start();
         let plan = &self.handle.plan;
         let scenario = &*plan.scenario;
-        let a = scenario.find(from)?;
-        let b = scenario.find(to)?;
-        if a == b {
-            return Err(Fault::new("a link joins two different nodes"));
-        }
-        let facts = self.handle.inspect(|engine, now| Facts::of(engine.planner(), now, a, b));
+        let ends = ids.map(|id| scenario.interface(id));
+        let [from, to] = ends.map(|end| &scenario.node(end.node).name);
+        let network = scenario.network_of(ids[0]);
+        let is_wired = network.medium.wired;
+        let facts =
+            self.handle.inspect(|engine, now| Facts::of(engine.planner(), now, ends, is_wired));
         let Facts { link, horizon, .. } = facts;
         let quality = link.flatten();
-        let are_placed = [a, b].iter().all(|node| scenario.group_of(*node).goes_by_distance);
-        let are_emulated = [a, b].iter().all(|node| plan.site.emulates(scenario.node(*node)));
+        let are_placed = ends.iter().all(|end| end.goes_by_distance);
+        let are_emulated = ends.iter().all(|end| plan.site.emulates_interface(end));
         let distance = are_placed.then_some(facts.distance);
         let reception = facts.reception.filter(|_| are_placed && are_emulated);
-        let counted = || self.handle.counters.of_link(a.first_interface(), b.first_interface());
+        let counted = || self.handle.counters.of_link(ids[0], ids[1]);
         let receptions = are_emulated.then(counted).flatten();
         let dropped = receptions.and_then(|receptions| receptions.dropped);
         let reason = match (facts.barrier, link, distance) {
             (Some(barrier), ..) => barred(scenario, barrier),
             (_, Some(None), _) => "real cards carry it".into(),
+            (_, Some(_), _) if is_wired => "they are on one switch".into(),
             (_, Some(_), Some(distance)) if distance <= horizon => "in range".into(),
             (_, Some(_), _) => "it is listed".into(),
             (_, None, None) => "no link is listed for now".into(),
@@ -69,15 +101,17 @@ impl LiveRun {
             }
             (_, None, Some(_)) => "they are on different media".into(),
         };
-        Ok(LinkReport {
-            from: from.into(),
-            to: to.into(),
+        LinkReport {
+            from: from.clone(),
+            to: to.clone(),
+            network: network.name.clone(),
             up: link.is_some(),
             reason,
             cut: facts.is_cut,
             distance,
             signal: reception.map(|heard| heard.signal),
             snr: reception.map(|heard| heard.snr),
+            rate: quality.map(|link| link.rate.unwrap_or(facts.usual_rate).0),
             delay: quality.map(|link| link.delay.as_secs_f64()),
             jitter: quality.map(|link| link.jitter.as_secs_f64()),
             loss: quality.map(|link| link.loss.0),
@@ -87,7 +121,7 @@ impl LiveRun {
                 collision: dropped.map(|dropped| dropped.collision),
                 queue: dropped.map(|dropped| dropped.queue),
             },
-        })
+        }
     }
 }
 

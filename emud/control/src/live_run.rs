@@ -14,7 +14,7 @@ use emud_runner::{Applied, Phase, Request, RunHandle, program};
 use emud_scenario::{LiveEvent, NodeState, Secrets};
 use emud_world::{Fault, NodeId, Time};
 
-use crate::messages::{Ask, Description, Exec};
+use crate::messages::{Ask, Description, Exec, InterfaceReport};
 
 /// What faults in an event name as their file.
 const SOURCE: &str = "event";
@@ -155,12 +155,12 @@ impl LiveRun {
         Ok(Process { run: self, id, exit })
     }
 
-    /// Opens a packet socket in a node.
-    pub(crate) fn tap(&self, node: &str) -> Result<OwnedFd, Error> {
+    /// Opens a packet socket in a node, and lists the interfaces that the scenario gives it.
+    pub(crate) fn tap(&self, node: &str) -> Result<(OwnedFd, Vec<InterfaceReport>), Error> {
         let node = self.local_node(node, |state| state != NodeState::Away)?;
         let (opened, socket) = channel();
         self.handle.request(Request::Tap(node, opened));
-        socket.recv().map_err(|_| RunHandle::ending())?
+        Ok((socket.recv().map_err(|_| RunHandle::ending())??, self.interfaces(node)))
     }
 
     /// A node that is on this machine, and in a state that fits.

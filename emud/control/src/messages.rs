@@ -35,9 +35,9 @@ pub enum Request {
     Lines(Vec<Line>),
     /// Reply once every event so far holds.
     AwaitEvents,
-    /// Both directions between two nodes.
-    Link([String; 2]),
-    /// Attach a packet socket in this node to the reply.
+    /// Both directions between two nodes, on the network with this name or on each that they share.
+    Link([String; 2], Option<String>),
+    /// Attach a packet socket in this node to the reply, which lists the node's interfaces.
     Capture(String),
 }
 
@@ -110,7 +110,9 @@ pub enum Reply {
     /// What has come of each event, or what is wrong with it.
     Events(Vec<Result<Applied, String>>),
     /// To [`Request::Link`].
-    Link(Box<[LinkReport; 2]>),
+    Link(Vec<[LinkReport; 2]>),
+    /// To [`Request::Capture`].
+    Interfaces(Vec<InterfaceReport>),
 }
 
 /// A run, as `emud ps --json` gives it.
@@ -151,12 +153,26 @@ pub struct Description {
 pub struct Member {
     /// Its name.
     pub name: String,
-    /// Its IPv4 address.
+    /// The IPv4 address of its first interface.
     pub address: String,
+    /// One for each of its networks.
+    #[serde(default)]
+    pub interfaces: Vec<InterfaceReport>,
     /// `starting`, `running`, `paused`, `killed` or `away`.
     pub state: String,
     /// Its protocols, and any command.
     pub runs: Vec<String>,
+}
+
+/// One of a node's interfaces.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InterfaceReport {
+    /// What the node's kernel calls it.
+    pub name: String,
+    /// Its network's name.
+    pub network: String,
+    /// Its IPv4 address.
+    pub address: String,
 }
 
 /// One direction of a link. What does not apply, or is not known, is absent.
@@ -166,6 +182,8 @@ pub struct LinkReport {
     pub from: String,
     /// The receiver's.
     pub to: String,
+    /// The network's.
+    pub network: String,
     /// Whether frames can cross it.
     pub up: bool,
     /// Why, or why not.
@@ -178,6 +196,8 @@ pub struct LinkReport {
     pub signal: Option<f64>,
     /// How far that is above the noise, in decibels.
     pub snr: Option<f64>,
+    /// In bits a second.
+    pub rate: Option<u64>,
     /// In seconds.
     pub delay: Option<f64>,
     /// In seconds.

@@ -5,12 +5,12 @@ use std::time::Duration;
 use emud_report::{Dropped, Volume};
 use emud_runner::results::log_tail;
 use emud_runner::{Phase, Receptions, Sent};
-use emud_scenario::{Node, NodeState, RunState, Scenario};
-use emud_world::{Fault, NodeId, Time};
+use emud_scenario::{Interface, Network, Node, NodeState, RunState, Scenario};
+use emud_world::{Fault, NetworkId, NodeId, Time};
 use serde_json::{Value, json};
 
 use crate::LiveRun;
-use crate::messages::Member;
+use crate::messages::{InterfaceReport, Member};
 
 /// How far a scene's tracks go. The engine's revision changes well before they run out.
 const TRACK_LENGTH: Duration = Duration::from_secs(600);
@@ -19,24 +19,45 @@ fn protocols(scenario: &Scenario, node: NodeId) -> Vec<String> {
     scenario.group_of(node).protocols.keys().map(|name| name.value.clone()).collect()
 }
 
-/// A link that is up: its sender, its receiver and its loss.
-type Link = (NodeId, NodeId, f64);
+fn address(scenario: &Scenario, node: NodeId) -> String {
+    scenario.interface(node.first_interface()).address.to_string()
+}
+
+/// A link that is up.
+struct Link {
+    from: NodeId,
+    to: NodeId,
+    network: NetworkId,
+    loss: f64,
+}
 
 impl LiveRun {
     fn run_state(&self) -> RunState {
         self.handle.inspect(|engine, _| engine.planner().conditions().state().clone())
     }
 
-    /// In order of sender and receiver.
+    /// In order of sender, receiver and network.
     fn links(&self) -> Vec<Link> {
-        let node = |interface| self.handle.plan.scenario.interface(interface).node;
+        let interface = |id| self.handle.plan.scenario.interface(id);
         let links = self.handle.inspect(|engine, _| Vec::from_iter(engine.planner().links()));
-        let links = links
-            .into_iter()
-            .map(|(from, to, link)| (node(from), node(to), link.map_or(0.0, |it| it.loss.0)));
-        let mut links = Vec::from_iter(links);
-        links.sort_by_key(|&(from, to, _)| (from, to));
+        let mut links = Vec::from_iter(links.into_iter().map(|(from, to, quality)| Link {
+            from: interface(from).node,
+            to: interface(to).node,
+            network: interface(from).network,
+            loss: quality.map_or(0.0, |it| it.loss.0),
+        }));
+        links.sort_by_key(|link| (link.from, link.to, link.network));
         links
+    }
+
+    pub(crate) fn interfaces(&self, node: NodeId) -> Vec<InterfaceReport> {
+        let scenario = &*self.handle.plan.scenario;
+        let report = |interface: &Interface| InterfaceReport {
+            name: interface.name.clone(),
+            network: scenario.network_of(interface.id).name.clone(),
+            address: interface.address.to_string(),
+        };
+        scenario.interfaces_of(node).map(report).collect()
     }
 
     pub(crate) fn members(&self) -> Vec<Member> {
@@ -53,7 +74,8 @@ impl LiveRun {
             };
             Member {
                 name: name.clone(),
-                address: id.address().to_string(),
+                address: address(scenario, *id),
+                interfaces: self.interfaces(*id),
                 state: state.into(),
                 runs: protocols(scenario, *id).into_iter().chain(command).collect(),
             }
@@ -68,15 +90,17 @@ impl LiveRun {
         let revision = self.handle.inspect(|engine, _| engine.revision());
         evidence.events = self.handle.inspect(|engine, _| engine.listed_events());
         for (node, record) in scenario.nodes.iter().zip(&mut evidence.nodes) {
+            let radio = scenario.interface_on(node.id, NetworkId::DEFAULT);
+            let radio = radio.filter(|interface| interface.goes_by_distance);
             // A node at a time, since the run waits meanwhile.
             let range = self.handle.inspect(|engine, now| {
                 let conditions = engine.planner().conditions();
                 let until = scenario.stop.min(now + TRACK_LENGTH);
                 record.trajectory = conditions.track(node.id).section(now, until);
-                conditions.nominal_range(node.id.first_interface())
+                radio.map(|interface| conditions.nominal_range(interface.id))
             });
             let first = evidence.reaches.get(node.id.index()).map_or(evidence.range, |it| it.range);
-            if range != first && scenario.group_of(node.id).goes_by_distance {
+            if let Some(range) = range.filter(|range| *range != first) {
                 evidence.ranges.push((Time::ZERO, vec![node.id], range));
             }
         }
@@ -86,7 +110,8 @@ impl LiveRun {
         for (node, own) in scene["nodes"].as_array_mut().into_iter().flatten().zip(&scenario.nodes)
         {
             node["group"] = json!(*scenario.group_of(own.id).name);
-            node["address"] = json!(own.id.address());
+            node["address"] = json!(address(scenario, own.id));
+            node["interfaces"] = json!(self.interfaces(own.id));
             node["protocols"] = json!(protocols(scenario, own.id));
         }
         scene["name"] = json!(run.name);
@@ -106,8 +131,18 @@ impl LiveRun {
             Vec::from_iter(nodes.filter(|node| wanted.contains(&states.node(*node))))
         };
         let thousandths = |loss: f64| (loss * 1000.0).round() as u32;
-        let links =
-            self.links().into_iter().flat_map(|(from, to, loss)| [from.0, to.0, thousandths(loss)]);
+        let links = self.links();
+        let links_on = |network| {
+            let own = links.iter().filter(|link| link.network == network);
+            Vec::from_iter(own.flat_map(|link| [link.from.0, link.to.0, thousandths(link.loss)]))
+        };
+        let cuts_on = |network| {
+            let own = states.cuts().iter().filter(|(_, on)| *on == network);
+            Vec::from_iter(own.flat_map(|((a, b), _)| [a, b]))
+        };
+        let named = self.handle.plan.scenario.networks[1..].iter().map(|Network { id, name, .. }| {
+            json!({"name": name, "links": links_on(*id), "cut": cuts_on(*id)})
+        });
         let Receptions { delivered, dropped } = self.handle.counters.receptions();
         let dropped = dropped.map(|Dropped { loss, queue, collision, .. }| {
             json!({"loss": loss, "queue": queue, "collision": collision})
@@ -119,8 +154,9 @@ impl LiveRun {
         json!({
             "time": self.handle.now().seconds(),
             "revision": self.handle.inspect(|engine, _| engine.revision()),
-            "links": Vec::from_iter(links),
-            "cut": Vec::from_iter(states.cuts().iter().flat_map(|(a, b)| [a, b])),
+            "links": links_on(NetworkId::DEFAULT),
+            "cut": cuts_on(NetworkId::DEFAULT),
+            "networks": Vec::from_iter(named),
             "down": in_state(&[NodeState::Killed, NodeState::Away]),
             "paused": in_state(&[NodeState::Paused]),
             "sent": Vec::from_iter(by_node.iter().map(|own| own.bytes)),
@@ -137,21 +173,30 @@ impl LiveRun {
         self.handle.await_start();
         let scenario = &*self.handle.plan.scenario;
         let id = scenario.find(name)?;
-        let position = |node| {
-            self.handle
-                .inspect(|engine, now| engine.planner().conditions().track(node).position(now))
+        let here = self
+            .handle
+            .inspect(|engine, now| engine.planner().conditions().track(id).position(now));
+        let distance = |from| {
+            self.handle.inspect(|engine, now| engine.planner().conditions().distance(now, from, id))
         };
-        let here = position(id);
-        let heard = self.links().into_iter().filter(|(_, to, _)| *to == id).map(|(from, _, loss)| {
-            json!({"name": scenario.node(from).name, "distance": position(from).distance(here), "loss": loss})
+        let heard = self.links().into_iter().filter(|link| link.to == id).map(|link| {
+            let network = &scenario.networks[link.network.index()];
+            json!({
+                "name": scenario.node(link.from).name,
+                "network": network.name,
+                "distance": (!network.medium.wired).then(|| distance(link.from)),
+                "loss": link.loss,
+            })
         });
         let Volume { frames, bytes } = self.handle.counters.sent().by_node[id.index()];
         let log = self.secrets().hide(&log_tail(&self.log(name)));
         Ok(json!({
             "name": name,
             "group": *scenario.group_of(id).name,
-            "address": id.address(),
+            "address": address(scenario, id),
+            "interfaces": self.interfaces(id),
             "position": [here.x, here.y],
+            "height": scenario.node(id).height,
             "state": self.run_state().node(id).name(),
             "protocols": protocols(scenario, id),
             "frames": frames,

@@ -35,10 +35,7 @@ pub(crate) fn router(run: Arc<LiveRun>, token: String) -> Router {
         .route("/api/scene", reading(|run, _| Ok(run.scene())))
         .route("/api/state", reading(|run, _| Ok(run.state())))
         .route("/api/node", reading(|run, query| run.node(&query.get("name")?)))
-        .route(
-            "/api/link",
-            reading(|run, query| Ok(json!(run.link(&query.get("from")?, &query.get("to")?)?))),
-        )
+        .route("/api/link", reading(link))
         .route("/api/answers", reading(answers))
         .route("/api/event", changing(events))
         .route("/api/ask", changing(ask))
@@ -150,6 +147,11 @@ async fn respond(run: Arc<LiveRun>, work: Work) -> Response {
     };
     let broke = |_| refusal(StatusCode::INTERNAL_SERVER_ERROR, "the request could not be answered");
     spawn_blocking(answer).await.unwrap_or_else(broke)
+}
+
+fn link(run: &LiveRun, query: &Query) -> Result<Value, Fault> {
+    let network = query.get("network").ok();
+    Ok(json!(run.link(&query.get("from")?, &query.get("to")?, network.as_deref())?))
 }
 
 fn events(run: &LiveRun, text: &str) -> Result<Value, Fault> {

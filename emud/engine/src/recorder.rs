@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use emud_medium::{Change, Conditions, ContactChange};
 use emud_mobility::proximity::{Pair, pair};
-use emud_report::{Movement, Record, Switch};
+use emud_report::{MOST_DRAWN_CONTACTS, Movement, Record, Switch};
 use emud_scenario::{Action, Event, Scenario, Secrets};
-use emud_world::{NodeId, Point, Time};
+use emud_world::{InterfaceId, NetworkId, NodeId, Point, Time};
 
 /// Later moves are not listed in words. The replay and `run.json` have them all.
 const MOST_MOVES_LISTED: usize = 1000;
+/// One more than a replay draws, so that it can say when they became too many.
+const MOST_NAMED_CONTACTS: usize = MOST_DRAWN_CONTACTS + 1;
 
 pub(crate) struct Recorder {
     scenario: Arc<Scenario>,
@@ -19,6 +21,9 @@ pub(crate) struct Recorder {
     pub(crate) secrets: Secrets,
     /// The pairs that have listed links. A replay cannot work their contacts out.
     listed: BTreeSet<Pair>,
+    /// How many contacts have begun on named networks, and those recorded ones that last.
+    named_contacts: usize,
+    open: BTreeSet<(Pair, NetworkId)>,
     moves_listed: usize,
     /// The first instant whose movement has yet to be recorded.
     pub(crate) unrecorded: Time,
@@ -28,9 +33,12 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub(crate) fn new(scenario: Arc<Scenario>) -> Self {
+        let listed = scenario.links.iter().filter(|link| link.network.is_default());
         Self {
             secrets: scenario.secrets(),
-            listed: scenario.links.iter().map(|link| pair(link.from, link.to)).collect(),
+            listed: listed.map(|link| pair(link.from, link.to)).collect(),
+            named_contacts: 0,
+            open: BTreeSet::new(),
             moves_listed: 0,
             unrecorded: Time::ZERO,
             positions: vec![None; scenario.nodes.len()],
@@ -54,13 +62,17 @@ impl Recorder {
             records.push(Record::Happened(*at, self.words(action)));
         }
         records.extend(self.switch(event).map(Record::Switched));
-        if let Action::Medium(nodes, edit) = action
+        if let Action::Medium(senders, edit) = action
+            && senders.network.is_default()
             && (edit.range.is_some() || edit.power.is_some() || edit.rate.is_some())
         {
-            let all = || self.scenario.nodes.iter().map(|node| node.id).collect();
-            let range = |node: &NodeId| conditions.nominal_range(node.first_interface());
-            for alike in nodes.clone().unwrap_or_else(all).chunk_by(|a, b| range(a) == range(b)) {
-                records.push(Record::Range(*at, alike.to_vec(), range(&alike[0])));
+            let interface = |id: &InterfaceId| self.scenario.interface(*id);
+            let mut placed = senders.interfaces(&self.scenario);
+            placed.retain(|id| interface(id).goes_by_distance);
+            let range = |id: &InterfaceId| conditions.nominal_range(*id);
+            for alike in placed.chunk_by(|a, b| range(a) == range(b)) {
+                let nodes = alike.iter().map(|id| interface(id).node).collect();
+                records.push(Record::Range(*at, nodes, range(&alike[0])));
             }
         }
         records
@@ -68,9 +80,13 @@ impl Recorder {
 
     fn switch(&self, Event { at, action }: &Event) -> Option<Switch> {
         let switch = |nodes, on| Some(Switch { at: *at, nodes, on, sides: None });
+        // The contacts of a named network are recorded as they are, cuts and all.
+        let is_named = |network: Option<NetworkId>| network.is_some_and(|it| !it.is_default());
         match *action {
-            Action::Cut(a, b) => switch(vec![a, b], false),
-            Action::Restore(a, b) => switch(vec![a, b], true),
+            Action::Cut(.., network) | Action::Restore(.., network) if is_named(network) => None,
+            Action::Partition(ref sides) if is_named(sides.network) => switch(Vec::new(), true),
+            Action::Cut(a, b, _) => switch(vec![a, b], false),
+            Action::Restore(a, b, _) => switch(vec![a, b], true),
             Action::Kill(node) | Action::Pause(node) => switch(vec![node], false),
             Action::Start(node) | Action::Resume(node) => switch(vec![node], true),
             Action::Partition(ref sides) => {
@@ -83,15 +99,19 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn change(&self, change: &Change) -> Option<Record> {
-        match *change {
-            Change::Contact(ContactChange { at, nodes, begins })
-                if self.listed.contains(&nodes) =>
-            {
-                Some(Record::Contact { at, nodes: nodes.into(), begins })
-            }
-            _ => None,
-        }
+    pub(crate) fn change(&mut self, change: &Change) -> Option<Record> {
+        let &Change::Contact(ContactChange { at, nodes, network, begins }) = change else {
+            return None;
+        };
+        let is_recorded = if network.is_default() {
+            self.listed.contains(&nodes) || self.scenario.medium.wired
+        } else if begins {
+            self.named_contacts += 1;
+            self.named_contacts <= MOST_NAMED_CONTACTS && self.open.insert((nodes, network))
+        } else {
+            self.open.remove(&(nodes, network))
+        };
+        is_recorded.then(|| Record::Contact { at, nodes: nodes.into(), network, begins })
     }
 
     /// The movement since the last such record, up to and including `until`.

@@ -35,7 +35,7 @@ mod window;
 
 pub use capacity::{Demand, Resource, raise_descriptor_limit};
 pub use cards::{
-    Block, Card, CardLease, CardRole, CardSelector, Cell, Radio, Station, choose_cards,
+    Block, Card, CardLease, CardRole, CardSelector, CardSetup, Cell, Radio, Station, choose_cards,
     may_borrow_cards, radios, restore_cards,
 };
 pub use channel::Channel;
@@ -46,21 +46,19 @@ pub use memory::own_peak_memory;
 pub use messages::{Drops, Exit, InterfaceState, Notice, OwnQdisc, ProcessId, Veth};
 pub use modules::KernelModule;
 pub use neighbour_table::NeighbourTable;
-pub use netem::ends::Shaping;
-pub use netem::{Bursts, Impairment, NetemLinks};
+pub use netem::ends::{LinkQueues, Queue, Shaping};
+pub use netem::{Bursts, Impairment, LinkDrops, NetemLinks};
 pub use pool::Pool;
 pub use program::{Isolation, Program, UserProgram};
 pub use ring::CapturedFrame;
 pub use scheduling::{lower_own_priority, raise_priority};
 pub use signals::{Interrupts, ignore_broken_pipes};
-pub use stack::NodeStack;
+pub use stack::{Addressing, NodeStack, Peer, StaticRoute};
 pub use tap::{NodeTap, ReceptionTap, Tap};
 pub use usage::UsageMeter;
 pub use window::copy_window_size;
 
-/// The name of a node's interface.
-pub const INTERFACE: &str = "wlan0";
-/// The largest MTU whose frames the medium carries, which is that of 802.11.
+/// The largest MTU whose frames a wireless medium carries, which is that of 802.11.
 pub const MAX_MTU: u32 = 2304;
 
 /// The `PATH` of users' programs: the user's own, and then the administrator's tools.

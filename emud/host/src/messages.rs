@@ -8,13 +8,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::hub::ServiceRequest;
 use crate::ring::RingKind;
-use crate::{HostError, Isolation, KernelModule, NodeStack, Program, Shaping};
+use crate::{Addressing, HostError, Isolation, KernelModule, NodeStack, Peer, Program, Shaping};
 
 /// A node's interface on the emulated medium.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Veth {
-    /// Whether the node's address is there. Otherwise it belongs to a device beyond the node.
-    pub addressed: bool,
+    /// Which.
+    pub id: InterfaceId,
+    /// Its name in the node.
+    pub name: String,
+    /// Its MTU.
+    pub mtu: u32,
+    /// The largest MTU whose frames its network carries.
+    pub most_mtu: u32,
+    /// Its addresses and routes, unless those belong to a device beyond the node.
+    pub addressing: Option<Addressing>,
     /// Its queues, if the kernel carries the frames.
     pub shaping: Option<Shaping>,
 }
@@ -30,8 +38,8 @@ pub struct InterfaceState {
 
 impl InterfaceState {
     /// As a node gets it.
-    pub fn initial(node: NodeId) -> Self {
-        Self { mac: node.mac(), is_up: true }
+    pub fn initial(interface: InterfaceId) -> Self {
+        Self { mac: interface.mac(), is_up: true }
     }
 }
 
@@ -42,12 +50,12 @@ pub struct Drops {
     pub by_host: u64,
     /// Receptions that did not pass to their receivers, for that reason or by the receiver's own doing.
     pub undelivered: u64,
-    /// The nodes that have sent frames larger than the medium carries, and how many.
-    pub oversized: Vec<(NodeId, u64)>,
+    /// The interfaces that have sent frames larger than their networks carry, and how many.
+    pub oversized: Vec<(InterfaceId, u64)>,
     /// Frames that found a sender's netem queue full.
     pub overflowed: u64,
-    /// The nodes that were given such a queue, and have it no longer.
-    pub unshaped: Vec<NodeId>,
+    /// The interfaces that were given such a queue, and have it no longer.
+    pub unshaped: Vec<InterfaceId>,
     /// The qdiscs that programs have set.
     pub qdiscs: Vec<OwnQdisc>,
 }
@@ -55,8 +63,8 @@ pub struct Drops {
 /// The qdisc that a program has put on its node's interface.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct OwnQdisc {
-    /// The node.
-    pub node: NodeId,
+    /// The interface.
+    pub interface: InterfaceId,
     /// Its kind.
     pub kind: String,
     /// The fewest bytes a second past which it, or one below it, holds frames back.
@@ -108,15 +116,15 @@ pub(crate) enum Request {
     OpenNetlink,
     OpenNamespace(NodeId),
     OpenProc,
-    AddNode(NodeId, NodeStack, Option<Veth>),
+    AddNode(NodeId, NodeStack, Vec<Veth>),
     /// Carries the namespace that the node's interface with this index belongs in.
     ReturnOnExit(NodeId, u32),
     RemoveNode(NodeId),
     /// With the most nodes that there will be at once.
     Settle(usize),
-    AddNeighbours(Vec<(NodeId, NodeId)>),
-    /// With no second node, all that the first knows.
-    RemoveNeighbours(Vec<(NodeId, Option<NodeId>)>),
+    AddNeighbours(Vec<(InterfaceId, Peer)>),
+    /// With no second interface, all that the first knows.
+    RemoveNeighbours(Vec<(InterfaceId, Option<InterfaceId>)>),
     Isolate(NodeId, Isolation),
     Service(NodeId, ServiceRequest),
     /// Carries standard output, and then any standard input and any standard error of its own.
@@ -125,7 +133,7 @@ pub(crate) enum Request {
     /// With whether to freeze its processes, or to let them go on.
     Freeze(NodeId, bool),
     HangUp(ProcessId),
-    Reshape(NodeId, Shaping),
+    Reshape(InterfaceId, Shaping),
     /// With a process to spare.
     TerminateNode(NodeId, Option<ProcessId>),
     CountDrops,

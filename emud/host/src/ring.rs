@@ -22,14 +22,16 @@ use crate::{HostError, bpf};
 
 /// A multiple of every page size in use.
 const BLOCK_BYTES: usize = 1 << 16;
+/// The largest that a wired network can have.
+const JUMBO_MTU: u32 = 9216;
 /// The sender's address follows the header, at the next multiple of 16.
 const ADDRESS_OFFSET: usize = size_of::<libc::tpacket2_hdr>().next_multiple_of(16);
 
 /// What a ring is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum RingKind {
-    /// Whole frames that arrive. At 50,000 a second, the reader may fall 160 ms behind.
-    Arrivals,
+    /// Whole frames that arrive, up to this MTU. At 50,000 a second, the reader may fall 160 ms behind.
+    Arrivals(u32),
     /// The starts of frames that leave.
     Departures,
     /// Whole frames, both ways, on the interface with this index.
@@ -43,16 +45,18 @@ impl RingKind {
     fn slot_bytes(self) -> usize {
         match self {
             Self::Departures => 256,
-            _ => (66 + 18 + crate::MAX_MTU as usize).next_multiple_of(16),
+            Self::Arrivals(mtu) => (66 + 18 + mtu as usize).next_multiple_of(16),
+            Self::Card(_) | Self::Node => Self::Arrivals(JUMBO_MTU).slot_bytes(),
         }
     }
 
     fn blocks(self) -> usize {
-        match self {
-            Self::Arrivals => 304,
-            Self::Departures => 128,
-            Self::Card(_) | Self::Node => 76,
-        }
+        let slots: usize = match self {
+            Self::Arrivals(_) => 8192,
+            Self::Departures => 32_768,
+            Self::Card(_) | Self::Node => 2048,
+        };
+        slots.div_ceil(self.slots_per_block())
     }
 
     /// No slot spans two blocks.
@@ -103,7 +107,7 @@ pub(crate) fn open(kind: RingKind) -> nix::Result<OwnedFd> {
     // Has frames stamped as they leave the node, and not when they reach the ring.
     setsockopt(&tap, sockopt::ReceiveTimestampns, &true)?;
     // A new veth's queue drops everything until the kernel gets round to noticing the carrier.
-    let bypass = libc::c_int::from(kind == RingKind::Arrivals);
+    let bypass = libc::c_int::from(matches!(kind, RingKind::Arrivals(_)));
     set_option(&tap, libc::SOL_PACKET, libc::PACKET_QDISC_BYPASS, &bypass)?;
     let version = libc::tpacket_versions::TPACKET_V2 as libc::c_int;
     set_option(&tap, libc::SOL_PACKET, libc::PACKET_VERSION, &version)?;
@@ -119,7 +123,8 @@ pub(crate) fn open(kind: RingKind) -> nix::Result<OwnedFd> {
 
 /// A frame that passed an interface.
 pub struct CapturedFrame<'a> {
-    pub(crate) interface: u32,
+    /// The kernel's index of the interface that it passed.
+    pub interface: u32,
     /// Whether it was leaving.
     pub outgoing: bool,
     /// The kernel's stamp.

@@ -1,12 +1,12 @@
 //! Packet sockets: in the hub, on the far end of every node's interface, or inside one node.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::SystemTime;
 
-use emud_world::NodeId;
+use emud_world::InterfaceId;
 
-use crate::hub::{hub_end, node_at};
+use crate::hub::{hub_end, interface_at};
 use crate::ring::{Ring, RingKind};
 use crate::{CapturedFrame, HostError};
 
@@ -18,17 +18,17 @@ pub struct Tap {
 impl Tap {
     /// Passes the oldest waiting frame to `take`, with its sender and the kernel's stamp.
     /// Returns whether there was one.
-    pub fn receive(&mut self, take: impl FnOnce(NodeId, SystemTime, &[u8])) -> bool {
+    pub fn receive(&mut self, take: impl FnOnce(InterfaceId, SystemTime, &[u8])) -> bool {
         // A slot has room for the largest frame that a veth lets into the hub.
         self.ring.receive(|seen| {
-            if let Some(sender) = node_at(seen.interface) {
+            if let Some(sender) = interface_at(seen.interface) {
                 take(sender, seen.stamp, seen.bytes);
             }
         })
     }
 
     /// Hands a frame to a node. When this returns, the node's kernel has dealt with it.
-    pub fn deliver(&self, to: NodeId, frame: &[u8]) -> io::Result<()> {
+    pub fn deliver(&self, to: InterfaceId, frame: &[u8]) -> io::Result<()> {
         self.ring.send(hub_end(to), frame)
     }
 
@@ -50,12 +50,12 @@ impl AsFd for Tap {
 pub struct ReceptionTap(pub(crate) Ring);
 
 impl ReceptionTap {
-    /// Passes the oldest waiting reception to `take`: its receiver, the kernel's stamp, and at least
+    /// Passes the oldest waiting reception to `take`, with its receiver. It has at least
     /// its first 96 bytes. Returns whether there was one.
-    pub fn receive(&mut self, take: impl FnOnce(NodeId, SystemTime, &[u8])) -> bool {
+    pub fn receive(&mut self, take: impl FnOnce(InterfaceId, CapturedFrame<'_>)) -> bool {
         self.0.receive(|seen| {
-            if let Some(receiver) = node_at(seen.interface) {
-                take(receiver, seen.stamp, seen.bytes);
+            if let Some(receiver) = interface_at(seen.interface) {
+                take(receiver, seen);
             }
         })
     }
@@ -78,6 +78,22 @@ impl NodeTap {
     /// Passes the oldest waiting frame to `take`. Returns whether there was one.
     pub fn receive(&mut self, take: impl FnOnce(CapturedFrame<'_>)) -> bool {
         self.0.receive(take)
+    }
+
+    /// The [`CapturedFrame::interface`] of frames on the node's interface with this name, if it has
+    /// one.
+    pub fn index_of(&self, name: &str) -> Option<u32> {
+        // SAFETY: all zeros is a request with an empty name.
+        let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
+        for (slot, byte) in request.ifr_name[..libc::IFNAMSIZ - 1].iter_mut().zip(name.bytes()) {
+            *slot = byte as libc::c_char;
+        }
+        // SAFETY: the kernel looks the name up in the socket's namespace, and writes the index.
+        unsafe {
+            let socket = self.as_fd().as_raw_fd();
+            let is_found = libc::ioctl(socket, libc::SIOCGIFINDEX as _, &raw mut request) == 0;
+            is_found.then_some(request.ifr_ifru.ifru_ifindex as u32)
+        }
     }
 
     /// How many frames have passed that [`Self::receive`] never passed on.

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use emud_host::{Drops, Hub, MAX_MTU, NeighbourTable, OwnQdisc};
+use emud_host::{Drops, Hub, NeighbourTable, OwnQdisc};
 use emud_report::{Counter, Dropped, MediumCounts, MediumShare, Record};
 use emud_runner::status::Error;
-use emud_scenario::{Action, Scenario};
-use emud_world::{BitRate, NodeId, Time};
+use emud_scenario::{Action, Interface, Scenario};
+use emud_world::{BitRate, Time};
 
 use super::cadence::Cadence;
+use super::interfaces::most_mtu;
 use super::writer_thread::ResultsSender;
 
 pub(super) struct DropMonitor<'a> {
@@ -29,15 +30,13 @@ enum Fault {
     IdleQdisc(usize),
 }
 
-/// The highest rate that a node sends at, at the start or after a written event.
-fn fastest_rate(scenario: &Scenario, node: NodeId) -> BitRate {
+/// The highest rate that an interface sends at, at the start or after a written event.
+fn fastest_rate(scenario: &Scenario, interface: &Interface) -> BitRate {
     let later = scenario.events.iter().filter_map(|event| match &event.action {
-        Action::Medium(nodes, edit) if nodes.as_ref().is_none_or(|it| it.contains(&node)) => {
-            edit.rate
-        }
+        Action::Medium(senders, edit) if senders.contains(interface) => edit.rate,
         _ => None,
     });
-    let first = scenario.group_of(node).sending.rate;
+    let first = interface.sending.rate;
     BitRate(later.fold(first.0, |fastest, rate| fastest.max(rate.0)))
 }
 
@@ -91,37 +90,44 @@ impl<'a> DropMonitor<'a> {
 
     fn warnings(&mut self, drops: &Drops) -> Vec<String> {
         let mut warnings = Vec::new();
-        let mut warn = |node: NodeId, fault: fn(usize) -> Fault, what: &str| {
-            let node = self.scenario.node(node);
+        let scenario = self.scenario;
+        let mut warn = |interface: &Interface, fault: fn(usize) -> Fault, what: String| {
+            let node = scenario.node(interface.node);
             if self.told.insert(fault(node.group)) {
                 warnings.push(format!("{} {what}", node.name));
             }
         };
-        for (node, _) in &drops.oversized {
+        for interface in drops.oversized.iter().map(|(id, _)| scenario.interface(*id)) {
             let what = format!(
-                "sent frames that the medium dropped, since it carries an MTU of at most \
-                 {MAX_MTU}; `medium.dropped.oversize` counts them"
+                "sent frames that the medium dropped, since it carries an MTU of at most {}; \
+                 `medium.dropped.oversize` counts them",
+                most_mtu(scenario, interface)
             );
-            warn(*node, Fault::Oversized, &what);
+            warn(interface, Fault::Oversized, what);
         }
-        for node in &drops.unshaped {
-            let what = "lost the netem queue on its wlan0, and its `rate` and `queue` with it; a \
-                        program that sets its own needs `backend: userspace`";
-            warn(*node, Fault::Unshaped, what);
+        for interface in drops.unshaped.iter().map(|id| scenario.interface(*id)) {
+            let what = format!(
+                "lost the netem queue on its {}, and its `rate` and `queue` with it; a program that \
+                 sets its own needs `backend: userspace`",
+                interface.name
+            );
+            warn(interface, Fault::Unshaped, what);
         }
         // Frames wait in a qdisc only if it lets them out more slowly than the medium sends them.
         let is_idle = |qdisc: &&OwnQdisc| {
-            qdisc.limit.is_none_or(|limit| {
-                limit.saturating_mul(8) > fastest_rate(self.scenario, qdisc.node).0
-            }) && !drops.unshaped.contains(&qdisc.node)
+            let rate = fastest_rate(scenario, scenario.interface(qdisc.interface));
+            qdisc.limit.is_none_or(|limit| limit.saturating_mul(8) > rate.0)
+                && !drops.unshaped.contains(&qdisc.interface)
         };
-        for OwnQdisc { node, kind, .. } in drops.qdiscs.iter().filter(is_idle) {
+        for OwnQdisc { interface, kind, .. } in drops.qdiscs.iter().filter(is_idle) {
+            let interface = scenario.interface(*interface);
             let what = format!(
-                "has the qdisc {kind} on its wlan0, where it has no effect: frames pass it at once, \
+                "has the qdisc {kind} on its {}, where it has no effect: frames pass it at once, \
                  and wait in the medium's `queue`; it needs a shaper, such as tbf or htb, that \
-                 is a little slower than the medium's `rate`"
+                 is a little slower than the medium's `rate`",
+                interface.name
             );
-            warn(*node, Fault::IdleQdisc, &what);
+            warn(interface, Fault::IdleQdisc, what);
         }
         warnings
     }

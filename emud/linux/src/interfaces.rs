@@ -3,42 +3,88 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use emud_core::wire::GROUP;
-use emud_host::{Hub, INTERFACE, NodeStack, Shaping, Veth};
+use emud_host::{Addressing, Hub, MAX_MTU, NodeStack, Peer, Shaping, StaticRoute, Veth};
 use emud_runner::Plan;
 use emud_runner::status::Error;
-use emud_world::NodeId;
+use emud_scenario::{Interface, Route, Scenario};
+use emud_world::{InterfaceId, NodeId};
 
-/// How a node's kernel is set up.
-pub(super) fn stack_of(plan: &Plan, node: NodeId) -> NodeStack {
-    let ordinary = plan.scenario.has_ordinary_stack(node);
-    let group = plan.roster.nodes.contains_key(&node).then_some(GROUP);
-    NodeStack { ordinary, ipv6: ordinary && plan.scenario.ipv6, group }
+/// An interface as others on its network know it.
+pub(super) fn peer(scenario: &Scenario, id: InterfaceId) -> Peer {
+    let Interface { node, address, .. } = *scenario.interface(id);
+    Peer { interface: id, address, address6: scenario.network_of(id).address6(node) }
+}
+
+pub(super) fn addressing(
+    scenario: &Scenario,
+    Interface { id, node, .. }: &Interface,
+) -> Addressing {
+    let route =
+        |Route { to, via, .. }: &Route| StaticRoute { to: (to.addr(), to.prefix_len()), via: *via };
+    let routes = scenario.node(*node).routes.iter().filter(|route| route.interface == *id);
+    Addressing {
+        own: peer(scenario, *id),
+        prefix_length: scenario.network_of(*id).subnet.prefix_len(),
+        is_first: *id == node.first_interface(),
+        routes: routes.map(route).collect(),
+    }
+}
+
+/// The largest MTU whose frames an interface's network takes from it.
+pub(super) fn most_mtu(scenario: &Scenario, interface: &Interface) -> u32 {
+    if scenario.network_of(interface.id).medium.wired { interface.mtu } else { MAX_MTU }
+}
+
+/// The largest of any interface.
+pub(super) fn largest_mtu(scenario: &Scenario) -> u32 {
+    scenario.interfaces.iter().map(|interface| most_mtu(scenario, interface)).max().unwrap_or(0)
 }
 
 pub(super) struct Interfaces<'a> {
     plan: &'a Plan,
-    /// The gateways' cards.
-    second: BTreeMap<NodeId, &'static str>,
-    /// By node, the kernel's queue on its interface, if the data plane has those.
-    queues: BTreeMap<NodeId, Shaping>,
+    has_routes: bool,
+    /// The names of the gateways' cards.
+    second: BTreeMap<NodeId, String>,
+    /// Each one's queues in the kernel, if the data plane has those.
+    queues: BTreeMap<InterfaceId, Shaping>,
     made: BTreeSet<NodeId>,
 }
 
 impl<'a> Interfaces<'a> {
     pub(super) fn new(plan: &'a Plan) -> Self {
-        Self { plan, second: BTreeMap::new(), queues: BTreeMap::new(), made: BTreeSet::new() }
+        Self {
+            plan,
+            has_routes: plan.scenario.has_routes(),
+            second: BTreeMap::new(),
+            queues: BTreeMap::new(),
+            made: BTreeSet::new(),
+        }
+    }
+
+    /// How a node's kernel is set up.
+    pub(super) fn stack(&self, node: NodeId) -> NodeStack {
+        let Plan { scenario, roster, .. } = self.plan;
+        let ordinary = scenario.has_ordinary_stack(node);
+        let group = roster.nodes.contains_key(&node).then_some(GROUP);
+        NodeStack { ordinary, forwards: self.has_routes, ipv6: ordinary && scenario.ipv6, group }
     }
 
     /// Makes a node's namespace, with its emulated interfaces up.
-    pub(super) fn make(&mut self, id: NodeId, hub: &mut Hub) -> Result<(), Error> {
-        let plan = self.plan;
-        let node = plan.scenario.node(id);
-        let veth = plan.site.emulates(node).then(|| Veth {
-            addressed: !plan.is_device(node),
-            shaping: self.queues.get(&id).copied(),
-        });
-        self.made.insert(id);
-        Ok(hub.add_node(id, stack_of(plan, id), veth)?)
+    pub(super) fn make(&mut self, node: NodeId, hub: &mut Hub) -> Result<(), Error> {
+        let Plan { scenario, site, .. } = self.plan;
+        let is_device = self.plan.is_device(scenario.node(node));
+        let veth = |interface: &Interface| Veth {
+            id: interface.id,
+            name: interface.name.clone(),
+            mtu: interface.mtu,
+            most_mtu: most_mtu(scenario, interface),
+            addressing: (!is_device).then(|| addressing(scenario, interface)),
+            shaping: self.queues.get(&interface.id).cloned(),
+        };
+        let emulated = scenario.interfaces_of(node).filter(|it| site.emulates_interface(it));
+        let veths = emulated.map(veth).collect();
+        self.made.insert(node);
+        Ok(hub.add_node(node, self.stack(node), veths)?)
     }
 
     /// Gives up a node's namespace.
@@ -47,25 +93,35 @@ impl<'a> Interfaces<'a> {
         Ok(hub.remove_node(node)?)
     }
 
-    pub(super) fn note_card(&mut self, node: NodeId, name: Option<&'static str>) {
-        self.second.extend(name.map(|name| (node, name)));
+    /// Names a card that a node has beside its emulated interfaces: `wlan1` or `eth1`, if that is free.
+    pub(super) fn name_second(&mut self, node: NodeId, is_radio: bool) -> String {
+        let stem = if is_radio { "wlan" } else { "eth" };
+        let is_free =
+            |name: &String| self.plan.scenario.interfaces_of(node).all(|it| it.name != *name);
+        let name = (1..).map(|number| format!("{stem}{number}")).find(is_free).unwrap_or_default();
+        self.second.insert(node, name.clone());
+        name
     }
 
-    /// Those that a node's protocols use.
+    /// The names of those that a node's protocols use, in order of preference.
     pub(super) fn of_protocols(&self, node: NodeId) -> Vec<String> {
-        [INTERFACE].into_iter().chain(self.second.get(&node).copied()).map(String::from).collect()
+        let own = self.plan.scenario.interfaces_by_rate(node).into_iter().map(|it| &it.name);
+        own.chain(self.second.get(&node)).cloned().collect()
     }
 
-    /// Gives a node's interface a queue in the kernel, now or whenever it has a namespace.
-    pub(super) fn set_queue(
+    /// Gives an interface its queues in the kernel, now or whenever its node has a namespace.
+    pub(super) fn set_queues(
         &mut self,
-        node: NodeId,
-        queue: Shaping,
+        id: InterfaceId,
+        queues: Shaping,
         hub: &mut Hub,
     ) -> Result<(), Error> {
-        self.queues.insert(node, queue);
-        if self.made.contains(&node) && self.plan.site.emulates(self.plan.scenario.node(node)) {
-            hub.reshape(node, queue)?;
+        if self.queues.get(&id) == Some(&queues) {
+            return Ok(());
+        }
+        self.queues.insert(id, queues.clone());
+        if self.made.contains(&self.plan.scenario.interface(id).node) {
+            hub.reshape(id, queues)?;
         }
         Ok(())
     }

@@ -3,15 +3,17 @@
 //! Whichever way that is, two nodes that cannot be reached fail alike, met before or not.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use emud_host::NeighbourTable;
 use emud_medium::{Change, LinkChange, LinkStream, Preview};
 use emud_runner::Plan;
 use emud_runner::status::Error;
-use emud_scenario::{Neighbours as Asked, Scenario};
-use emud_world::{NodeId, Time};
+use emud_scenario::{Interface, Neighbours as Asked, Scenario};
+use emud_world::{InterfaceId, NodeId, Time};
 
+use super::interfaces::peer;
 use super::nodes::Nodes;
 
 /// How long before they meet, two nodes get static entries.
@@ -21,8 +23,8 @@ const OVERDUE: Duration = Duration::from_millis(200);
 /// A node's entries for groups and broadcasts.
 const GROUP_ENTRIES: usize = 4;
 
-/// The node that has it, and the one that it names.
-type Entry = (NodeId, NodeId);
+/// The interface that has it, and the one that it names.
+type Entry = (InterfaceId, InterfaceId);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Resolution {
@@ -39,6 +41,8 @@ pub(super) struct Neighbours<'a> {
     plan: &'a Plan,
     /// In order of id.
     resolutions: Vec<Resolution>,
+    /// The addresses that a node may have to forward `traffic` to, by static routes.
+    forwarded: BTreeSet<Ipv4Addr>,
     /// That of a node which runs programs.
     for_programs: Resolution,
     /// Why that is not `Dynamic`, until the user has been told.
@@ -47,7 +51,7 @@ pub(super) struct Neighbours<'a> {
     /// The changes that have been planned, until their time.
     planned: VecDeque<LinkChange>,
     /// The links that are up, by sender and receiver.
-    up: BTreeSet<(NodeId, NodeId)>,
+    up: BTreeSet<(InterfaceId, InterfaceId)>,
     /// The entries of pairs that are about to meet, each with the last time at which they will.
     expected: BTreeMap<Entry, Time>,
     /// The entries that have yet to be made, and those that have been.
@@ -59,17 +63,17 @@ pub(super) struct Neighbours<'a> {
 /// It knows of no live event.
 struct Forecast {
     stream: LinkStream,
-    up: BTreeSet<(NodeId, NodeId)>,
+    up: BTreeSet<(InterfaceId, InterfaceId)>,
 }
 
 impl Forecast {
     /// The links that come up by a time, since the last call.
-    fn meetings(&mut self, scenario: &Scenario, until: Time) -> Vec<LinkChange> {
+    fn meetings(&mut self, until: Time) -> Vec<LinkChange> {
         let changes = self.stream.read(until);
         let comes_up = |change: &LinkChange| match change.quality {
-            Some(_) => self.up.insert(ends(scenario, change)),
+            Some(_) => self.up.insert(ends(change)),
             None => {
-                self.up.remove(&ends(scenario, change));
+                self.up.remove(&ends(change));
                 false
             }
         };
@@ -80,29 +84,43 @@ impl Forecast {
 /// The most dynamic entries that a run's nodes may have in one of the kernel's tables.
 fn entries_needed(scenario: &Scenario, preview: &Preview) -> usize {
     let mut met = BTreeSet::new();
+    let mut meet = |(a, b), network| {
+        if let Ok([a, b]) = scenario.link_ends([a, b], Some(network)) {
+            met.extend(both_ways((a, b)));
+        }
+    };
     for change in &preview.changes {
         if let Change::Contact(contact) = change {
-            met.extend(both_ways(contact.nodes));
+            meet(contact.nodes, contact.network);
         }
     }
     // Beyond the preview, every listed link may come up, and whoever moves may meet anyone.
-    let mut movers = BTreeSet::new();
-    if !preview.is_complete() {
-        met.extend(scenario.links.iter().flat_map(|link| both_ways((link.from, link.to))));
-        let moving = scenario.nodes.iter().filter(|node| !node.trajectory.is_fixed());
-        movers.extend(moving.map(|node| node.id));
+    let is_open = !preview.is_complete();
+    for link in scenario.links.iter().filter(|_| is_open) {
+        meet((link.from, link.to), link.network);
     }
-    let others = |node: NodeId| {
-        if movers.contains(&node) {
-            return scenario.nodes.len() - 1;
+    let moves = |id: InterfaceId| {
+        is_open && !scenario.node(scenario.interface(id).node).trajectory.is_fixed()
+    };
+    // By network, its interfaces and those of them that move.
+    let mut sizes = vec![(0, 0); scenario.networks.len()];
+    for interface in &scenario.interfaces {
+        let (all, movers) = &mut sizes[interface.network.index()];
+        *all += 1;
+        *movers += usize::from(moves(interface.id));
+    }
+    let others = |own: &Interface| {
+        let (all, movers) = sizes[own.network.index()];
+        if moves(own.id) {
+            return all - 1;
         }
-        let own = met.range((node, NodeId(0))..=(node, NodeId(u32::MAX)));
-        movers.len() + own.filter(|(_, other)| !movers.contains(other)).count()
+        let met = met.range((own.id, InterfaceId(0))..=(own.id, InterfaceId(u32::MAX)));
+        movers + met.filter(|(_, other)| !moves(*other)).count()
     };
     // With IPv6, each has a link-local address and a global one.
     let addresses = if scenario.ipv6 { 2 } else { 1 };
-    let ordinary = scenario.nodes.iter().filter(|node| scenario.has_ordinary_stack(node.id));
-    ordinary.map(|node| others(node.id) * addresses + GROUP_ENTRIES).sum()
+    let ordinary = scenario.interfaces.iter().filter(|it| scenario.has_ordinary_stack(it.node));
+    ordinary.map(|interface| others(interface) * addresses + GROUP_ENTRIES).sum()
 }
 
 /// Says so, if a table with this limit has no room. A quarter of it is left to the host.
@@ -119,12 +137,12 @@ fn shortage(needed: usize, limit: u32) -> Option<String> {
 }
 
 /// A node that is heard can be answered, whether or not the answer gets through.
-fn both_ways((a, b): (NodeId, NodeId)) -> [Entry; 2] {
+fn both_ways((a, b): Entry) -> [Entry; 2] {
     [(a, b), (b, a)]
 }
 
-fn ends(scenario: &Scenario, change: &LinkChange) -> (NodeId, NodeId) {
-    (scenario.interface(change.from).node, scenario.interface(change.to).node)
+fn ends(change: &LinkChange) -> (InterfaceId, InterfaceId) {
+    (change.from, change.to)
 }
 
 impl<'a> Neighbours<'a> {
@@ -146,9 +164,12 @@ impl<'a> Neighbours<'a> {
         let has_entries = emulates && resolutions.iter().any(|it| *it != Resolution::Dynamic);
         let forecast =
             || Forecast { stream: LinkStream::new(scenario.clone()), up: BTreeSet::new() };
+        let has_routes = scenario.has_routes();
+        let forwarded = scenario.traffic.iter().filter(|_| has_routes).map(|flow| flow.address);
         let mut neighbours = Self {
             plan,
             resolutions,
+            forwarded: forwarded.collect(),
             for_programs,
             shortage,
             forecast: has_entries.then(forecast),
@@ -181,7 +202,7 @@ impl<'a> Neighbours<'a> {
     }
 
     fn expect_link(&mut self, meeting: &LinkChange) {
-        let entries = both_ways(ends(&self.plan.scenario, meeting));
+        let entries = both_ways(ends(meeting));
         for entry in entries {
             let last = self.expected.entry(entry).or_default();
             *last = meeting.at.max(*last);
@@ -189,11 +210,15 @@ impl<'a> Neighbours<'a> {
         self.want(entries);
     }
 
-    /// Has a node that has just been made told of those that its `traffic` is for.
+    /// Has a node that has just been made told of those that it will send `traffic` to.
     pub(super) fn arrive(&mut self, node: NodeId) {
         if self.resolutions[node.index()] == Resolution::Silent {
-            let flows = self.plan.scenario.traffic.iter().filter(|flow| flow.from == node);
-            self.want(Vec::from_iter(flows.filter_map(|flow| Some((node, flow.to?)))));
+            let scenario = &self.plan.scenario;
+            let own = scenario.traffic.iter().filter(|flow| flow.from == node);
+            let addresses = own.map(|flow| flow.address).chain(self.forwarded.iter().copied());
+            let hops = addresses.filter_map(|address| scenario.next_hop(node, address));
+            let entries = hops.filter_map(|(own, next)| Some((own, scenario.owner_of(next)?)));
+            self.want(Vec::from_iter(entries.filter(|(own, next)| own != next)));
         }
     }
 
@@ -209,30 +234,36 @@ impl<'a> Neighbours<'a> {
             return Ok(());
         }
         if scenario.has_ordinary_stack(node) {
+            let own = &scenario.node(node).interfaces;
             self.resolutions[node.index()] = self.for_programs;
-            self.waiting.retain(|(learner, _)| *learner != node);
-            self.made.retain(|(learner, _)| *learner != node);
-            nodes.hub.remove_neighbours(vec![(node, None)])?;
+            self.waiting.retain(|(learner, _)| !own.contains(learner));
+            self.made.retain(|(learner, _)| !own.contains(learner));
+            nodes.hub.remove_neighbours(own.iter().map(|learner| (*learner, None)).collect())?;
             let near =
                 self.up.iter().copied().flat_map(both_ways).chain(self.expected.keys().copied());
-            self.want(Vec::from_iter(near.filter(|(learner, _)| *learner == node)));
+            self.want(Vec::from_iter(near.filter(|(learner, _)| own.contains(learner))));
         } else {
             // Its protocols must go on as they were, so it stays silent, and knows everyone.
-            let others = scenario.nodes.iter().filter(|other| other.id != node);
-            self.want(others.map(|other| (node, other.id)));
+            let others = scenario.interfaces.iter().filter(|other| other.node != node);
+            let entry = |other: &Interface| {
+                Some((scenario.interface_on(node, other.network)?.id, other.id))
+            };
+            self.want(others.filter_map(entry));
         }
         self.update(nodes, now)
     }
 
     /// Makes and removes the static entries that are due.
     pub(super) fn update(&mut self, nodes: &mut Nodes<'_>, now: Time) -> Result<(), Error> {
+        let scenario = &self.plan.scenario;
         for node in std::mem::take(&mut nodes.removed) {
-            self.made.retain(|(learner, _)| *learner != node);
-            let expected = self.expected.keys().copied().filter(|(learner, _)| *learner == node);
+            let own = &scenario.node(node).interfaces;
+            self.made.retain(|(learner, _)| !own.contains(learner));
+            let expected =
+                self.expected.keys().copied().filter(|(learner, _)| own.contains(learner));
             self.want(Vec::from_iter(expected));
         }
-        let foreseen =
-            self.forecast.as_mut().map(|it| it.meetings(&self.plan.scenario, now + AHEAD));
+        let foreseen = self.forecast.as_mut().map(|it| it.meetings(now + AHEAD));
         for meeting in foreseen.unwrap_or_default() {
             self.expect_link(&meeting);
         }
@@ -246,11 +277,12 @@ impl<'a> Neighbours<'a> {
         if !unneeded.is_empty() {
             nodes.hub.remove_neighbours(unneeded)?;
         }
-        let due = self.waiting.extract_if(.., |(learner, _)| nodes.has_namespace(*learner));
-        let due = Vec::from_iter(due);
+        let is_made = |(learner, _): &Entry| nodes.has_namespace(scenario.interface(*learner).node);
+        let due = Vec::from_iter(self.waiting.extract_if(.., is_made));
         if !due.is_empty() {
             self.made.extend(&due);
-            nodes.hub.add_neighbours(due)?;
+            let entries = due.into_iter().map(|(learner, other)| (learner, peer(scenario, other)));
+            nodes.hub.add_neighbours(entries.collect())?;
         }
         Ok(())
     }
@@ -259,7 +291,7 @@ impl<'a> Neighbours<'a> {
     fn parted(&mut self, now: Time) -> Vec<Entry> {
         let mut parted = Vec::new();
         while let Some(change) = self.planned.pop_front_if(|change| change.at <= now) {
-            let link = ends(&self.plan.scenario, &change);
+            let link = ends(&change);
             if change.quality.is_some() {
                 self.up.insert(link);
             } else {
@@ -271,7 +303,8 @@ impl<'a> Neighbours<'a> {
             self.expected.extract_if(.., |_, at| *at + OVERDUE < now).map(|(entry, _)| entry),
         );
         parted.retain(|&entry| {
-            self.resolutions[entry.0.index()] == Resolution::InRange
+            self.resolutions[self.plan.scenario.interface(entry.0).node.index()]
+                == Resolution::InRange
                 && !self.expected.contains_key(&entry)
                 && !both_ways(entry).iter().any(|link| self.up.contains(link))
         });
@@ -281,11 +314,11 @@ impl<'a> Neighbours<'a> {
     /// A device keeps its own table and, unless it runs `emud-node`, its own address.
     fn want(&mut self, pairs: impl IntoIterator<Item = Entry>) {
         for pair in pairs {
-            let [learner, other] = [pair.0, pair.1].map(|id| self.plan.scenario.node(id));
-            if self.resolutions[learner.id.index()] != Resolution::Dynamic
+            let [learner, other] = [pair.0, pair.1].map(|id| self.plan.scenario.interface(id));
+            if self.resolutions[learner.node.index()] != Resolution::Dynamic
                 && !self.made.contains(&pair)
-                && self.plan.site.emulates(learner)
-                && !self.plan.is_device(learner)
+                && self.plan.site.emulates_interface(learner)
+                && !self.plan.is_device(self.plan.scenario.node(learner.node))
                 && !other.attachment.is_foreign_device()
             {
                 self.waiting.insert(pair);

@@ -15,7 +15,7 @@ use emud_runner::results::{medium_records, modelled};
 use emud_runner::status::Error;
 use emud_runner::{Context, Interrupt, Receptions, RunHandle, Subscription};
 use emud_scenario::Scenario;
-use emud_world::{InterfaceId, NodeId, Time};
+use emud_world::{InterfaceId, Time};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
@@ -26,6 +26,7 @@ use super::margin::Margin;
 use super::samples::Samples;
 use super::stamps::Stamps;
 use super::writer_thread::ResultsSender;
+use crate::interfaces::largest_mtu;
 use crate::namespaces::Namespaces;
 use crate::nodes::Nodes;
 
@@ -77,7 +78,7 @@ impl RelayPlane {
         let written = wakeup.clone();
         changes.on_changes(move || _ = written.write(1));
         let (sender, interfaces) = channel();
-        let tap = nodes.hub.open_tap()?;
+        let tap = nodes.hub.open_tap(largest_mtu(&plan.scenario))?;
         let waiting =
             Some(Parts { tap, medium, interfaces, changes, wakeup, handle: handle.clone() });
         Ok(Box::new(Self { waiting, running: None, interfaces: sender, status: Arc::default() }))
@@ -209,9 +210,7 @@ impl Relay {
     fn record_totals(&self, missed: u64) {
         let airtimes = || self.medium.airtimes();
         let dropped = missed + self.dropped;
-        for mut record in
-            medium_records(self.scenario.medium.access, self.medium.counts(), airtimes, dropped)
-        {
+        for mut record in medium_records(&self.scenario, self.medium.counts(), airtimes, dropped) {
             if let Record::Medium(_, share) = &mut record {
                 share.undelivered = self.undelivered;
             }
@@ -259,7 +258,6 @@ impl Relay {
         (0..BURST).all(|_| {
             let any = self.tap.receive(|sender, stamp, frame| match self.stamps.time(stamp) {
                 time if time < end => {
-                    let sender = sender.first_interface();
                     self.medium.send(time, sender, self.addresses.address(sender, frame))
                 }
                 _ => before_end = false,
@@ -280,20 +278,16 @@ impl Relay {
         has_more
     }
 
-    fn node(&self, interface: InterfaceId) -> NodeId {
-        self.scenario.interface(interface).node
-    }
-
     /// Returns the time after that.
     fn carry_out(&mut self, due: Time, event: MediumEvent<Addressed>) -> Time {
         let lateness = match event {
             MediumEvent::LinkChanged => Some(&mut self.samples.link_lags),
             MediumEvent::Sent(sender, sent) => {
-                self.samples.frames.push((due, self.node(sender), sent.frame));
+                self.samples.frames.push((due, sender, sent.frame));
                 None
             }
             MediumEvent::Arrived(receiver, received) => {
-                match self.tap.deliver(self.node(receiver), &received.frame) {
+                match self.tap.deliver(receiver, &received.frame) {
                     Ok(()) => Some(&mut self.samples.delay_errors),
                     Err(error) => {
                         self.count_refusal(&error);

@@ -2,7 +2,7 @@
 
 use emud_runner::status::Error;
 use emud_runner::{Backend, Context, Plan, Reservation, Session};
-use emud_world::{NodeId, printable};
+use emud_world::printable;
 
 use crate::data_plane::Open;
 use crate::host::Host;
@@ -46,15 +46,17 @@ impl Reservation for HostReservation {
         for (id, card) in cards {
             let node = plan.scenario.node(*id);
             let card = printable(card.name());
+            let Some(interface) = plan.scenario.card_of(*id) else { continue };
+            let address = interface.address;
             lines.push(match node.attachment.is_foreign_device() {
                 true => {
-                    let address = format!("{id}/{}", NodeId::PREFIX_LENGTH);
+                    let prefix = plan.scenario.network_of(interface.id).subnet.prefix_len();
                     format!(
-                        "{} is the device on {card}, which needs the address {address}",
+                        "{} is the device on {card}, which needs the address {address}/{prefix}",
                         node.name
                     )
                 }
-                false => format!("{} is on {card}, at {id}", node.name),
+                false => format!("{} is on {card}, at {address}", node.name),
             });
         }
         lines.join("\n")

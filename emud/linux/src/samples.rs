@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use emud_core::fidelity::{DELAY_ERROR, LINK_LAG};
 use emud_medium::Frame;
-use emud_world::{NodeId, Time};
+use emud_world::{InterfaceId, Time};
 
 use super::writer_thread::{Entry, ResultsSender};
 
 #[derive(Default)]
 pub(super) struct Samples {
-    pub(super) frames: Vec<(Time, NodeId, Frame)>,
+    pub(super) frames: Vec<(Time, InterfaceId, Frame)>,
     pub(super) delay_errors: Vec<(Time, Duration)>,
     pub(super) link_lags: Vec<(Time, Duration)>,
 }

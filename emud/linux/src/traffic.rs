@@ -9,7 +9,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, UNIX_EPOCH};
 
 use emud_core::fidelity::TIMER_LAG;
-use emud_core::traffic::{Generator, LATENCY, PORT};
+use emud_core::traffic::{Generator, LATENCY, PORT, TTL};
 use emud_node::Clock;
 use emud_report::{ArrivalLog, Record};
 use emud_runner::Plan;
@@ -23,7 +23,7 @@ use nix::sys::time::TimeSpec;
 use super::cadence::Cadence;
 use super::data_plane::{DataPlane, PlaneStatus, Worker};
 use super::stamps::Stamps;
-use super::traffic_control::{Change, TTL, TrafficControl};
+use super::traffic_control::{Change, TrafficControl};
 use super::writer_thread::{Entry, ResultsSender};
 
 /// Arrivals have the kernel's stamp, so they are read only this often.
@@ -171,8 +171,7 @@ impl TrafficThread {
             && let Some(socket) = self.sockets.get(&flow.from)
         {
             // One that has no route, or no room in the queue, is lost like any other.
-            _ = socket
-                .send_to(&datagram, (flow.to.map_or(NodeId::BROADCAST, NodeId::address), PORT));
+            _ = socket.send_to(&datagram, (flow.address, PORT));
         }
     }
 

@@ -6,14 +6,12 @@ use std::net::{Ipv4Addr, UdpSocket};
 use std::os::fd::AsRawFd;
 use std::sync::mpsc::Sender;
 
-use emud_core::traffic::PORT;
+use emud_core::traffic::{PORT, TTL};
 use emud_host::Hub;
 use emud_runner::status::Error;
 use emud_world::NodeId;
 use nix::sys::socket::{setsockopt, sockopt};
 
-/// Datagrams start with this, so what is left of it tells their hops.
-pub(super) const TTL: u8 = 255;
 const RECEIVE_BUFFER: usize = 4 << 20;
 
 pub(super) enum Change {

@@ -12,7 +12,7 @@ use emud_medium::Frame;
 use emud_report::Record;
 use emud_runner::status::Error;
 use emud_runner::{ResultsWriter, RunHandle};
-use emud_world::{NodeId, Time};
+use emud_world::{InterfaceId, Time};
 
 use super::cadence::whole_second;
 
@@ -25,7 +25,7 @@ const BACKLOG: usize = 1024;
 
 pub(super) enum Entry {
     /// Transmissions, roughly in order of time.
-    Frames(Vec<(Time, NodeId, Frame)>),
+    Frames(Vec<(Time, InterfaceId, Frame)>),
     /// A histogram's tag, and samples with the time of each.
     Latencies(String, Vec<(Time, Duration)>),
     Output(Output),
@@ -103,7 +103,7 @@ struct Sorter {
     writer: ResultsWriter,
     handle: Arc<RunHandle>,
     /// The frames that an earlier one may yet have to go before, in order of time.
-    unsorted: VecDeque<(Time, NodeId, Frame)>,
+    unsorted: VecDeque<(Time, InterfaceId, Frame)>,
     recorded_until: Time,
     has_failed: Arc<AtomicBool>,
 }
@@ -121,7 +121,7 @@ impl Sorter {
     fn write(&mut self, entry: Entry) {
         match entry {
             Entry::Frames(frames) => {
-                self.handle.counters.count(&frames);
+                self.handle.counters.count(&self.handle.plan.scenario, &frames);
                 for frame in frames {
                     let place = self.unsorted.partition_point(|(at, ..)| *at <= frame.0);
                     self.unsorted.insert(place, frame);

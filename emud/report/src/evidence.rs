@@ -12,7 +12,7 @@ use emud_world::{Fault, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Versioned};
-use crate::{CardRecord, CpuWait, MachineRecord, Part, Tally, files, records};
+use crate::{CardRecord, CpuWait, MachineRecord, Networks, Part, Tally, files, records};
 
 /// What the controller saw of a run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -104,12 +104,15 @@ pub struct Evidence {
     /// Whether the run was cut short before its scoring keys could take in its live events.
     #[serde(default)]
     pub has_stale_keys: bool,
+    /// Its networks, if it has named ones.
+    #[serde(default, skip_serializing_if = "Networks::is_empty")]
+    pub networks: Networks,
 }
 
 /// What the shared channel cost its senders.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contention {
-    /// How long each node transmitted, in order of id.
+    /// How long each interface transmitted, in order of id.
     pub airtimes: Vec<Duration>,
     /// Transmissions that repeated an earlier one.
     pub retries: u64,
@@ -179,6 +182,9 @@ pub struct NodeRecord {
     pub group: String,
     /// As much of its movement as a replay needs.
     pub trajectory: Trajectory,
+    /// How high it was, in metres, if the scenario said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub height: Option<f64>,
     /// When it was present.
     #[serde(default, skip_serializing_if = "Presence::is_constant")]
     pub presence: Presence,

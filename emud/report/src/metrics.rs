@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use emud_core::Better::{Higher, Lower};
 use emud_core::fidelity::{DELAY_ERROR, LINK_LAG, TIMER_LAG};
 use emud_core::{Experiment, NET, NET_COUNTERS, Registry, Unit};
+use emud_world::InterfaceId;
 
 use crate::latency::{self, Latencies};
 use crate::traffic::Flow;
@@ -125,9 +126,11 @@ fn measure_contention(evidence: &Evidence) -> Metrics {
     let Some(Contention { airtimes, retries, retry_limit_drops }) = &evidence.contention else {
         return Metrics::new();
     };
-    let shares = airtimes.iter().map(|airtime| airtime.div_duration_f64(evidence.elapsed));
+    let stations = (0..).map(InterfaceId).zip(airtimes);
+    let stations = stations.filter(|(id, _)| evidence.networks.contends(*id));
+    let shares = stations.map(|(_, airtime)| airtime.div_duration_f64(evidence.elapsed));
     let values = [
-        (shares.clone().sum::<f64>() / airtimes.len() as f64, Unit::Ratio),
+        (shares.clone().sum::<f64>() / shares.clone().count() as f64, Unit::Ratio),
         (shares.fold(0.0, f64::max), Unit::Ratio),
         (*retries as f64, Unit::Count),
         (*retry_limit_drops as f64, Unit::Count),

@@ -13,7 +13,7 @@ use emud_core::{AnswerRecord, Chart, Figure, Series};
 use emud_scenario::Secrets;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-pub use self::replay::recording;
+pub use self::replay::{MOST_DRAWN_CONTACTS, recording};
 pub(crate) use self::traffic::TrafficView;
 use crate::chart::{self, Axis, Curve, Plot};
 use crate::latency::Latencies;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use emud_core::Counters;
 use emud_core::traffic::FlowRecord;
 use emud_mobility::Waypoint;
-use emud_world::{NodeId, Point, Time};
+use emud_world::{NetworkId, NodeId, Point, Time};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::changes::Changes;
@@ -32,12 +32,15 @@ pub enum Record {
     Moved(Time, Vec<Movement>),
     /// An event has given these nodes another range, in metres.
     Range(Time, Vec<NodeId>, f64),
-    /// Two nodes that have listed links begin or cease to hear each other.
+    /// Two nodes begin or cease to hear each other, where their positions do not tell.
     Contact {
         /// When.
         at: Time,
         /// Who.
         nodes: [NodeId; 2],
+        /// Where.
+        #[serde(default, skip_serializing_if = "NetworkId::is_default")]
+        network: NetworkId,
         /// Which of the two.
         begins: bool,
     },

@@ -48,6 +48,7 @@ pub fn reduce_amended(
 
     let names: Vec<&str> = evidence.protocols.iter().map(|protocol| &*protocol.name).collect();
     let mut metrics = metrics::measure(&evidence, &names, &flows, &latencies);
+    metrics.extend(evidence.networks.measure(&traffic.tally));
     let mut headlines = Vec::new();
     let mut figures = Vec::new();
     for protocol in &evidence.protocols {

@@ -137,6 +137,7 @@ mod tests {
             name: String::new(),
             group: String::new(),
             presence: Default::default(),
+            height: None,
             trajectory: map.drive(Driver::Tourist, &Driving::default(), end, Seed(seed)),
         };
         let whole: Vec<_> = (0..cars).map(car).collect();

@@ -12,6 +12,7 @@ use emud_scenario::CaptureMode;
 
 pub(crate) use capture::Frames;
 pub use capture::{Recorder, Stream};
+pub use framing::Headers;
 pub(crate) use kind::Kind;
 pub use tally::{Tally, TallyChange, Volume};
 

@@ -3,9 +3,11 @@
 use emud_core::Counters;
 use emud_medium::nominal_range;
 use emud_mobility::Trajectory;
-use emud_report::{Evidence, NodeRecord, Part, ProtocolRecord, Reach};
-use emud_scenario::{Medium, Node, PropagationModel, Scenario, Sending};
-use emud_world::Time;
+use emud_report::{Evidence, NetworkRecord, Networks, NodeRecord, Part, ProtocolRecord, Reach};
+use emud_scenario::{
+    Access, Interface, Medium, Network, Node, PropagationModel, Scenario, Sending,
+};
+use emud_world::{NetworkId, Time};
 
 use crate::Plan;
 
@@ -38,26 +40,32 @@ pub fn scene(scenario: &Scenario) -> Evidence {
         name: node.name.clone(),
         group: scenario.group_of(node.id).name.value.clone(),
         trajectory: Trajectory::fixed(scenario.track(node.id).position(Time::ZERO)),
+        height: node.height,
         presence: node.presence.clone(),
     };
-    let range_of = |Sending { propagation, rate, .. }| nominal_range(&propagation, rate);
-    let ranges = Vec::from_iter(scenario.groups.iter().map(|group| range_of(group.sending)));
-    let reach = |node: &Node| match scenario.group_of(node.id).goes_by_distance {
-        false => Reach::default(),
-        true => Reach {
-            range: ranges[node.group],
-            emulated: node.attachment.is_emulated(),
-            air: node.attachment.is_on_air(),
-            wire: node.attachment.is_on_wire(),
-        },
+    // A link budget takes a while, and neighbours in the list are mostly alike.
+    let mut last = None;
+    let mut range_of = |Sending { propagation, rate, .. }| {
+        last.take_if(|(known, _)| *known != (propagation, rate));
+        last.get_or_insert_with(|| ((propagation, rate), nominal_range(&propagation, rate))).1
     };
+    let reach = |node: &Node| match scenario.interface_on(node.id, NetworkId::DEFAULT) {
+        Some(Interface { goes_by_distance: true, sending, attachment, .. }) => Reach {
+            range: range_of(*sending),
+            emulated: attachment.is_emulated(),
+            air: attachment.is_on_air(),
+            wire: attachment.is_on_wire(),
+        },
+        _ => Reach::default(),
+    };
+    let reaches = Vec::from_iter(scenario.nodes.iter().map(reach));
     let range = nominal_range(&scenario.medium.propagation, scenario.medium.rate);
-    let is_usual = |node| reach(node) == Reach { range, emulated: true, air: false, wire: false };
-    let all_usual = scenario.nodes.iter().all(is_usual);
+    let usual = Reach { range, emulated: true, air: false, wire: false };
     Evidence {
         range,
-        reaches: if all_usual { Vec::new() } else { scenario.nodes.iter().map(reach).collect() },
-        medium_settings: settings(&scenario.medium, range),
+        reaches: if reaches.iter().all(|reach| *reach == usual) { Vec::new() } else { reaches },
+        medium_settings: settings(&scenario.medium),
+        networks: networks(scenario),
         nodes: scenario.nodes.iter().map(node).collect(),
         streets: scenario.map.iter().flat_map(|map| map.streets()).collect(),
         map_credit: scenario.map.as_ref().and_then(|map| map.credit()).map(String::from),
@@ -65,17 +73,37 @@ pub fn scene(scenario: &Scenario) -> Evidence {
     }
 }
 
-fn settings(medium: &Medium, range: f64) -> Vec<(String, String)> {
+fn networks(scenario: &Scenario) -> Networks {
+    if !scenario.has_named_networks() {
+        return Networks::default();
+    }
+    let record = |Network { name, medium, subnet, .. }: &Network| {
+        let mut settings = settings(medium);
+        settings.push(("Subnet".into(), subnet.to_string()));
+        NetworkRecord { name: name.clone(), settings, is_shared: medium.access == Access::Shared }
+    };
+    Networks {
+        all: scenario.networks.iter().map(record).collect(),
+        interfaces: scenario.interfaces.iter().map(|it| (it.node, it.network)).collect(),
+        contacts: Vec::new(),
+    }
+}
+
+fn settings(medium: &Medium) -> Vec<(String, String)> {
     let Medium { propagation, rate, queue, delay, jitter, loss, burst, access, .. } = medium;
     let model = serde_json::json!(propagation.model());
+    let range = nominal_range(propagation, *rate);
+    let access =
+        if medium.wired { "switched".into() } else { format!("{access:?}").to_lowercase() };
     let propagation = match propagation.model() {
+        _ if medium.wired => "wired".into(),
         PropagationModel::Disk => format!("disk, {}", propagation.radius()),
         _ => format!("{}, half lost at {range:.0}m", model.as_str().unwrap_or_default()),
     };
     let bursts = burst.map(|frames| format!(", in bursts of {frames}")).unwrap_or_default();
     let settings = [
         ("Propagation", propagation),
-        ("Access", format!("{access:?}").to_lowercase()),
+        ("Access", access),
         ("Rate", rate.to_string()),
         ("Queue", queue.map_or("half a second".into(), |frames| format!("{frames} frames"))),
         ("Delay", delay.to_string()),

@@ -37,7 +37,8 @@ pub struct Plan {
 
 impl Plan {
     /// Its cost does not grow with the run's length, but for that of the protocols' workloads.
-    pub fn new(scenario: Scenario, site: Site, purpose: Purpose) -> Result<Self, Fault> {
+    pub fn new(mut scenario: Scenario, site: Site, purpose: Purpose) -> Result<Self, Fault> {
+        emud_medium::add_shortest_routes(&mut scenario);
         let scenario = Arc::new(scenario);
         if site.is_part_of(&scenario) && scenario.capture.mode != CaptureMode::Full {
             let fault =
@@ -105,6 +106,10 @@ impl Plan {
         let mut names = emud_report::metric_names(&Vec::from_iter(protocols));
         if !self.scenario.traffic.is_empty() {
             names.extend(emud_report::traffic_metric_names());
+        }
+        for network in self.scenario.networks.iter().filter(|_| self.scenario.has_named_networks())
+        {
+            names.extend(emud_report::network_metric_names(&network.name));
         }
         names
     }

@@ -51,7 +51,7 @@ pub fn modelled(counts: Counts) -> MediumCounts {
 
 /// The totals of the model. `airtimes` is asked for only on a shared channel.
 pub fn medium_records(
-    access: Access,
+    scenario: &Scenario,
     counts: Counts,
     airtimes: impl FnOnce() -> Vec<Duration>,
     dropped_by_host: u64,
@@ -59,7 +59,7 @@ pub fn medium_records(
     let mut carried = modelled(counts);
     carried.dropped.host = dropped_by_host;
     let mut records = vec![Record::Medium(Counter::Backend, carried.into())];
-    if access == Access::Shared {
+    if scenario.networks.iter().any(|network| network.medium.access == Access::Shared) {
         let Counts { retries, retry_limit_drops, .. } = counts;
         records.push(Record::Contention(Contention {
             airtimes: airtimes(),

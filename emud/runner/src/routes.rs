@@ -1,6 +1,6 @@
 //! Warns of flows of `traffic` that nothing can route.
 //!
-//! Datagrams go by the kernels' routes, and without a program a kernel reaches its neighbours only.
+//! Datagrams go by the kernels' routes, and without static ones or a program a kernel reaches its neighbours only.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use emud_core::traffic::FlowRecord;
 use emud_medium::{Change, Preview};
 use emud_mobility::Stay;
 use emud_scenario::{Action, Flow, Neighbours, NodeState, Scenario};
-use emud_world::{NodeId, Period, Time};
+use emud_world::{InterfaceId, NodeId, Period, Time};
 use petgraph::unionfind::UnionFind;
 
 /// Why a flow's datagrams cannot arrive. Each kind gets one warning.
@@ -50,7 +50,7 @@ pub(crate) fn warnings(scenario: &Scenario, preview: &Preview) -> Vec<String> {
         let others = others(count - 1);
         let unrouted = format!(
             "nothing routes it: `traffic` goes by the kernel's routes, and {from} runs no program, \
-             such as a routing daemon, that could set any"
+             such as a routing daemon, that could set any; `routes` gives it static ones"
         );
         let cause = match obstacle {
             Obstacle::Disconnected => {
@@ -60,7 +60,7 @@ pub(crate) fn warnings(scenario: &Scenario, preview: &Preview) -> Vec<String> {
             }
             Obstacle::Unrouted => format!("needs two hops or more, and {unrouted}"),
             Obstacle::UnroutedAtTimes => {
-                let share = (100.0 * survey.share_apart(&first)).clamp(1.0, 99.0);
+                let share = (100.0 * survey.share_apart(scenario, &first)).clamp(1.0, 99.0);
                 format!("has no direct link for {share:.0}% of its time, and {unrouted}")
             }
             Obstacle::OneWay => format!(
@@ -91,8 +91,8 @@ pub(crate) fn undelivered(
     silent.peek()?;
     let survey = Survey::new(scenario, preview);
     let mut unrouted = silent.map(|(flow, _)| until(flow, preview.until)).filter(|flow| {
-        let is_apart = flow.to.is_some_and(|to| survey.times(flow, to)[0].is_zero());
-        is_apart && survey.obstacle(scenario, flow).is_none()
+        let is_apart = survey.times(scenario, flow)[0].is_zero();
+        is_apart && !is_routed(scenario, flow) && survey.obstacle(scenario, flow).is_none()
     });
     let first = unrouted.next()?;
     let [from, to] = [first.from, first.to?].map(|node| &scenario.node(node).name);
@@ -101,6 +101,16 @@ pub(crate) fn undelivered(
          such as a routing daemon have to set its routes",
         others(unrouted.count())
     ))
+}
+
+/// The link that joins the interfaces at a unicast flow's ends.
+fn direct_link(scenario: &Scenario, flow: &Flow) -> Option<(InterfaceId, InterfaceId)> {
+    Some((flow.interface, scenario.owner_of(flow.address)?))
+}
+
+/// Whether a static route takes a flow to a next hop.
+fn is_routed(scenario: &Scenario, flow: &Flow) -> bool {
+    scenario.next_hop(flow.from, flow.address).is_some_and(|(_, next)| next != flow.address)
 }
 
 fn until(flow: &Flow, time: Time) -> Flow {
@@ -117,10 +127,10 @@ fn others(flows: usize) -> String {
 /// What one pass over the previewed links tells of the flows.
 struct Survey {
     /// When the direct link of each unicast flow is up, and its reverse.
-    direct: BTreeMap<(NodeId, NodeId), Vec<Stay>>,
+    direct: BTreeMap<(InterfaceId, InterfaceId), Vec<Stay>>,
     /// When each node is killed, paused or away. That loses datagrams, but no route would help.
     off: Vec<Vec<Stay>>,
-    /// By node, whether anyone ever hears it.
+    /// By interface, whether anyone ever hears it.
     is_heard: Vec<bool>,
     /// The sets of nodes that links join at some time, in either direction.
     components: UnionFind<usize>,
@@ -130,36 +140,44 @@ struct Survey {
 
 impl Survey {
     fn new(scenario: &Scenario, preview: &Preview) -> Self {
-        let ends = scenario.traffic.iter().filter_map(|flow| Some((flow.from, flow.to?)));
+        let ends = scenario.traffic.iter().filter_map(|flow| direct_link(scenario, flow));
         let mut survey = Self {
             direct: ends
                 .flat_map(|(a, b)| [(a, b), (b, a)])
                 .map(|link| (link, Vec::new()))
                 .collect(),
             off: times_off(scenario),
-            is_heard: vec![false; scenario.nodes.len()],
+            is_heard: vec![false; scenario.interfaces.len()],
             components: UnionFind::new(scenario.nodes.len()),
             routers: routers(scenario),
         };
-        let node = |interface| scenario.interface(interface).node;
         survey.follow(
-            preview.links().map(|it| (it.at, node(it.from), node(it.to), it.quality.is_some())),
+            scenario,
+            preview.links().map(|it| (it.at, it.from, it.to, it.quality.is_some())),
         );
-        survey.follow(preview.changes.iter().filter_map(|change| match change {
-            Change::Gate(gate) => Some((gate.at, node(gate.from), node(gate.to), gate.open)),
-            _ => None,
-        }));
+        survey.follow(
+            scenario,
+            preview.changes.iter().filter_map(|change| match change {
+                Change::Gate(gate) => Some((gate.at, gate.from, gate.to, gate.open)),
+                _ => None,
+            }),
+        );
         survey
     }
 
     /// Takes the changes of one kind of link: when, from, to, and whether it is up from then on.
-    fn follow(&mut self, changes: impl Iterator<Item = (Time, NodeId, NodeId, bool)>) {
+    fn follow(
+        &mut self,
+        scenario: &Scenario,
+        changes: impl Iterator<Item = (Time, InterfaceId, InterfaceId, bool)>,
+    ) {
         // Each flow's link that is up, with the place of that stay in its list.
         let mut up = BTreeMap::new();
         for (at, from, to, is_up) in changes {
             if is_up {
                 self.is_heard[from.index()] = true;
-                self.components.union(from.index(), to.index());
+                let [a, b] = [from, to].map(|end| scenario.interface(end).node.index());
+                self.components.union(a, b);
             }
             let Some(stays) = self.direct.get_mut(&(from, to)) else { continue };
             if is_up {
@@ -175,25 +193,27 @@ impl Survey {
 
     fn obstacle(&self, scenario: &Scenario, flow: &Flow) -> Option<Obstacle> {
         let Some(to) = flow.to else {
-            return (!self.is_heard[flow.from.index()]).then_some(Obstacle::Unheard);
+            return (!self.is_heard[flow.interface.index()]).then_some(Obstacle::Unheard);
         };
         if !self.components.equiv(flow.from.index(), to.index()) {
             return Some(Obstacle::Disconnected);
         }
+        if is_routed(scenario, flow) {
+            return None;
+        }
+        let (own, theirs) = direct_link(scenario, flow)?;
         let asks = !self.routers.is_empty()
             && scenario.neighbours == Neighbours::Auto
             && scenario.has_ordinary_stack(flow.from)
-            && scenario.node(flow.from).attachment.is_emulated();
-        if asks
-            && !self.direct[&(flow.from, to)].is_empty()
-            && self.direct[&(to, flow.from)].is_empty()
+            && scenario.interface(own).attachment.is_emulated();
+        if asks && !self.direct[&(own, theirs)].is_empty() && self.direct[&(theirs, own)].is_empty()
         {
             return Some(Obstacle::OneWay);
         }
         if self.routers.contains(&flow.from) {
             return None;
         }
-        let [linked, apart] = self.times(flow, to);
+        let [linked, apart] = self.times(scenario, flow);
         // A gap between two datagrams loses nothing.
         if apart < flow.interval.min(flow.stop - flow.start) {
             None
@@ -204,14 +224,17 @@ impl Survey {
         }
     }
 
-    fn share_apart(&self, flow: &Flow) -> f64 {
-        let [linked, apart] = flow.to.map(|to| self.times(flow, to)).unwrap_or_default();
+    fn share_apart(&self, scenario: &Scenario, flow: &Flow) -> f64 {
+        let [linked, apart] = self.times(scenario, flow);
         apart.div_duration_f64(linked + apart)
     }
 
     /// For how long a flow has a direct link, and for how long it has none though both ends are on.
-    fn times(&self, flow: &Flow, to: NodeId) -> [Duration; 2] {
-        let direct = &self.direct[&(flow.from, to)];
+    fn times(&self, scenario: &Scenario, flow: &Flow) -> [Duration; 2] {
+        let Some((link, to)) = direct_link(scenario, flow).zip(flow.to) else {
+            return [Duration::ZERO; 2];
+        };
+        let direct = &self.direct[&link];
         let off = [flow.from, to].into_iter().flat_map(|node| &self.off[node.index()]);
         let linked = covered(flow, direct.iter());
         let accounted = covered(flow, direct.iter().chain(off));

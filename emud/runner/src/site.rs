@@ -1,7 +1,7 @@
 //! Which of a scenario's nodes are this machine's to run, and on which cards.
 
 use emud_host::{CardSelector, Cell};
-use emud_scenario::{Attachment, CardName, Node, Scenario};
+use emud_scenario::{Attachment, CardName, Interface, Node, Scenario};
 use emud_world::{Fault, NodeId};
 
 /// This machine's place in a run.
@@ -66,7 +66,12 @@ impl Site {
 
     /// Whether the node has an interface on a medium that is emulated here.
     pub fn emulates(&self, node: &Node) -> bool {
-        matches!(self, Self::Controller) && node.attachment.is_emulated()
+        matches!(self, Self::Controller) && node.is_emulated()
+    }
+
+    /// Whether an interface is on such a medium.
+    pub fn emulates_interface(&self, interface: &Interface) -> bool {
+        matches!(self, Self::Controller) && interface.attachment.is_emulated()
     }
 
     /// Whether the node has a namespace here.

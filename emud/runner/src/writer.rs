@@ -95,8 +95,13 @@ impl ResultsWriter {
         let names: Vec<String> = scenario.nodes.iter().map(|node| node.name.clone()).collect();
         let path = |file| folder.path().join(file);
         let unwritten = |file| Error::writing(&path(file));
-        let capture = Recorder::create(&path(files::CAPTURE), &names, epoch, scenario.capture)
-            .map_err(unwritten(files::CAPTURE))?;
+        let capture = Recorder::create(
+            &path(files::CAPTURE),
+            &start.interface_names(),
+            epoch,
+            scenario.capture,
+        )
+        .map_err(unwritten(files::CAPTURE))?;
         let latency =
             LatencyLog::create(&path(files::LATENCY), epoch).map_err(unwritten(files::LATENCY))?;
         let answers =

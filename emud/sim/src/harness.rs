@@ -216,8 +216,8 @@ impl<'a> Harness<'a> {
 }
 
 impl Observer for Observations {
-    fn sent(&mut self, _: Time, Datagram { port, bytes: datagram, .. }: &Datagram) {
-        if let Some(label) = wire::label(datagram).filter(|_| *port == wire::PORT) {
+    fn sent(&mut self, _: Time, Datagram { transit, bytes: datagram, .. }: &Datagram) {
+        if let Some(label) = wire::label(datagram).filter(|_| transit.is_none()) {
             let (frames, bytes) = self.traffic.entry(label).or_default();
             *frames += 1;
             *bytes += (datagram.len() + HEADER_BYTES) as u64;

@@ -7,6 +7,7 @@
 
 mod alarms;
 mod harness;
+mod interfaces;
 mod observer;
 mod refusal;
 mod simulation;
@@ -14,6 +15,6 @@ mod stations;
 mod worker;
 
 pub use harness::Harness;
-pub use observer::{Datagram, Observer};
+pub use observer::{Datagram, Observer, Transit};
 pub use refusal::check;
 pub use simulation::Simulation;

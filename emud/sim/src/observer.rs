@@ -1,5 +1,6 @@
 //! What a simulation tells the outside, besides its news for the engine.
 
+use std::net::Ipv4Addr;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,13 +13,24 @@ use emud_world::{InterfaceId, NodeId, Time};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Datagram {
     /// The sender.
-    pub from: NodeId,
+    pub from: InterfaceId,
     /// A neighbour, or all of them.
-    pub to: Option<NodeId>,
-    /// The UDP port: the protocols', or that of `traffic`.
-    pub port: u16,
+    pub to: Option<InterfaceId>,
+    /// How far it has come, if it is one of `traffic` and not of the protocols.
+    pub transit: Option<Transit>,
     /// The UDP payload.
     pub bytes: Vec<u8>,
+}
+
+/// A datagram of `traffic` on its way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Transit {
+    /// The address of the interface that it first left by.
+    pub source: Ipv4Addr,
+    /// The address that it is for.
+    pub destination: Ipv4Addr,
+    /// The links that it has crossed, this one included.
+    pub hops: u8,
 }
 
 /// A datagram in the medium, shared by its receivers.
@@ -31,7 +43,7 @@ impl MediumFrame for SharedDatagram {
     }
 
     fn addressee(&self) -> Option<InterfaceId> {
-        self.0.to.map(NodeId::first_interface)
+        self.0.to
     }
 }
 

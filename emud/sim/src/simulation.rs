@@ -7,16 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use emud_core::traffic::{self, Generator};
-use emud_core::wire::PORT;
 use emud_core::{Disk, HttpResponse, Output, Registry, RequestId, Roster, Stack};
 use emud_engine::{Cause, News, Order, Query};
 use emud_medium::{Change, Counts, Medium, MediumEvent};
 use emud_mobility::Trajectory;
 use emud_scenario::Scenario;
-use emud_world::{NodeId, Time};
+use emud_world::{InterfaceId, NodeId, Time};
 
 use crate::alarms::Alarms;
-use crate::observer::{Datagram, Observer, SharedDatagram};
+use crate::interfaces::Interfaces;
+use crate::observer::{Datagram, Observer, SharedDatagram, Transit};
 use crate::stations::{Station, Stations};
 
 /// Given a datagram's sender, receiver and bytes, returns what arrives in its place.
@@ -38,8 +38,7 @@ pub struct Simulation<'a, O: ?Sized> {
     roster: Arc<Roster<'a>>,
     registry: Registry<'a>,
     medium: Medium<SharedDatagram>,
-    /// By interface.
-    owners: Vec<NodeId>,
+    interfaces: Interfaces,
     alarms: Alarms,
     pub(crate) stations: Stations,
     /// By node, whether or not it runs protocols.
@@ -57,7 +56,7 @@ pub struct Simulation<'a, O: ?Sized> {
 impl<'a, O: Observer> Simulation<'a, O> {
     /// At time 0, with no node on and no link up.
     pub fn new(
-        scenario: &Scenario,
+        scenario: &Arc<Scenario>,
         roster: Arc<Roster<'a>>,
         registry: Registry<'a>,
         observer: O,
@@ -67,7 +66,7 @@ impl<'a, O: Observer> Simulation<'a, O> {
             roster,
             registry,
             medium: Medium::new(scenario),
-            owners: scenario.interfaces.iter().map(|interface| interface.node).collect(),
+            interfaces: Interfaces::new(scenario.clone()),
             alarms: Alarms::new(nodes),
             stations: Stations::new(nodes),
             is_on: vec![false; nodes],
@@ -175,16 +174,15 @@ impl Simulation<'_, dyn Observer + '_> {
                     MediumEvent::LinkChanged => {}
                     MediumEvent::Sent(_, SharedDatagram(sent)) => self.observer.sent(at, &sent),
                     MediumEvent::Arrived(receiver, SharedDatagram(received)) => {
-                        self.deliver(self.owners[receiver.index()], &received);
+                        self.deliver(receiver, &received);
                     }
                 }
             } else if datagram <= alarm.min(until) {
                 self.now = datagram;
                 if let Some((flow, bytes)) =
                     self.traffic.take(datagram, |it| self.is_on[it.index()])
+                    && let Some(sent) = self.interfaces.of_flow(&flow, bytes)
                 {
-                    let sent =
-                        Datagram { from: flow.from, to: flow.to, port: traffic::PORT, bytes };
                     send(&mut self.medium, datagram, sent);
                 }
             } else if alarm <= until
@@ -210,29 +208,41 @@ impl Simulation<'_, dyn Observer + '_> {
         senders.iter().filter_map(stack).for_each(Stack::warm_up_to_speak);
         receivers.clear();
         let reached = senders.iter().flat_map(|node| self.medium.receivers(node.first_interface()));
-        receivers.extend(reached.map(|interface| self.owners[interface.index()]));
+        receivers.extend(reached.map(|interface| self.interfaces.owner(interface).0));
         receivers.iter().chain(&*senders).filter_map(stack).for_each(Stack::warm_up_to_hear);
     }
 
-    fn deliver(&mut self, receiver: NodeId, Datagram { from, port, bytes, .. }: &Datagram) {
-        if *port == traffic::PORT {
-            if let Some(latency) = self.traffic.receive(self.now, receiver, bytes, 1) {
-                self.observer.measured(self.now, traffic::LATENCY, latency);
-            }
+    fn deliver(&mut self, to: InterfaceId, Datagram { from, transit, bytes, .. }: &Datagram) {
+        let (receiver, number) = self.interfaces.owner(to);
+        if let Some(transit) = *transit {
+            self.receive_traffic(receiver, transit, bytes);
         } else if let Some(tamperer) = &mut self.hooks.tamperer {
-            for tampered in tamperer(*from, receiver, bytes) {
-                self.receive(receiver, &tampered);
+            for tampered in tamperer(self.interfaces.owner(*from).0, receiver, bytes) {
+                self.receive(receiver, number, &tampered);
             }
         } else {
-            self.receive(receiver, bytes);
+            self.receive(receiver, number, bytes);
         }
     }
 
+    fn receive_traffic(&mut self, node: NodeId, transit: Transit, bytes: &[u8]) {
+        if !self.interfaces.is_for(node, transit) {
+            if let Some(onward) = self.interfaces.forwarded(node, transit, bytes) {
+                send(&mut self.medium, self.now, onward);
+            }
+        } else if let Some(latency) = self.traffic.receive(self.now, node, bytes, transit.hops) {
+            self.observer.measured(self.now, traffic::LATENCY, latency);
+        }
+    }
+
+    /// `interface` is a number in the node's stack.
     #[inline(always)]
-    fn receive(&mut self, node: NodeId, datagram: &[u8]) {
+    fn receive(&mut self, node: NodeId, interface: usize, datagram: &[u8]) {
         let station = self.stations.running[node.index()].as_mut();
-        if station.is_some_and(|station| !station.stack.absorbs(self.now, 0, datagram)) {
-            self.drive(node, |station, now| station.stack.handle_datagram(now, 0, datagram));
+        if station.is_some_and(|station| !station.stack.absorbs(self.now, interface, datagram)) {
+            self.drive(node, |station, now| {
+                station.stack.handle_datagram(now, interface, datagram)
+            });
         }
     }
 
@@ -275,11 +285,13 @@ impl Simulation<'_, dyn Observer + '_> {
     fn start(&mut self, node: NodeId, route: Option<Trajectory>) {
         self.is_on[node.index()] = true;
         let Some((inputs, route)) = self.roster.nodes.get(&node).zip(route) else { return };
-        match Stack::new(inputs.clone(), 1, self.registry) {
+        let interfaces = self.interfaces.scenario.node(node).interfaces.len();
+        let line = format!("up at {} in virtual time", inputs.address());
+        match Stack::new(inputs.clone(), interfaces, self.registry) {
             Ok(mut stack) => {
                 stack.set_route(route);
                 self.stations.insert(node, stack);
-                self.observer.switched(self.now, node, &format!("up at {node} in virtual time"));
+                self.observer.switched(self.now, node, &line);
                 self.drive(node, |station, now| station.stack.start(now));
             }
             Err(unreadable) => self.observer.crashed(self.now, node, &unreadable.0),
@@ -306,15 +318,15 @@ impl Simulation<'_, dyn Observer + '_> {
 
     /// Gives a node an input, and does what it asks for. Returns whether it is still running.
     pub(crate) fn drive(&mut self, node: NodeId, input: impl FnOnce(&mut Station, Time)) -> bool {
-        let Self { medium, stations, news, hooks, observer, .. } = self;
+        let Self { medium, interfaces, stations, news, hooks, observer, .. } = self;
         let now = self.now;
         let Some(station) = &mut stations.running[node.index()] else { return false };
         let step = || {
             input(station, now);
             while let Some(output) = station.stack.poll() {
                 match output {
-                    Output::Send { to, datagram: bytes, .. } => {
-                        send(medium, now, Datagram { from: node, to, port: PORT, bytes });
+                    Output::Send { interface, to, datagram } => {
+                        send(medium, now, interfaces.of_protocols((node, interface), to, datagram));
                     }
                     Output::Answer { protocol, answer } => {
                         news.push(News::Answered(now, node, protocol.into(), answer));
@@ -352,5 +364,5 @@ impl Simulation<'_, dyn Observer + '_> {
 
 #[inline]
 fn send(medium: &mut Medium<SharedDatagram>, now: Time, datagram: Datagram) {
-    medium.send(now, datagram.from.first_interface(), SharedDatagram(Rc::new(datagram)));
+    medium.send(now, datagram.from, SharedDatagram(Rc::new(datagram)));
 }

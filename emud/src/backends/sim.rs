@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use emud_core::Counters;
+use emud_core::{Counters, traffic, wire};
 use emud_engine::{News, Order, Output};
 use emud_node::Clock;
-use emud_report::Record;
+use emud_report::{Headers, Record};
 use emud_runner::results::medium_records;
 use emud_runner::status::Error;
 use emud_runner::{
@@ -99,8 +99,9 @@ impl SimSession<'_> {
 
     fn record_totals(&mut self) {
         let simulation = &mut self.simulation;
-        let access = simulation.observer.context.plan.scenario.medium.access;
-        let mut records = medium_records(access, simulation.counts(), || simulation.airtimes(), 0);
+        let scenario = &simulation.observer.context.plan.scenario;
+        let mut records =
+            medium_records(scenario, simulation.counts(), || simulation.airtimes(), 0);
         records.push(Record::Flows(simulation.flows()));
         records.push(Record::PeakMemory(emud_host::own_peak_memory()));
         for record in records {
@@ -197,8 +198,12 @@ struct Recorder<'a> {
 }
 
 impl Observer for Recorder<'_> {
-    fn sent(&mut self, at: Time, Datagram { from, to, port, bytes }: &Datagram) {
-        self.writer.frame(at, |capture| capture.record_datagram(at, *from, (*to, *port), bytes));
+    fn sent(&mut self, at: Time, datagram: &Datagram) {
+        let port = if datagram.transit.is_some() { traffic::PORT } else { wire::PORT };
+        let headers = || headers(&self.context.plan.scenario, datagram);
+        self.writer.frame(at, |capture| {
+            capture.record_datagram(at, datagram.from, (port, &datagram.bytes), headers)
+        });
     }
 
     fn measured(&mut self, at: Time, tag: &'static str, latency: Duration) {
@@ -225,4 +230,16 @@ impl Observer for Recorder<'_> {
         self.logged(at, node, cause);
         self.writer.record(self.failures.record(node, format!("crashed at {at}")));
     }
+}
+
+/// As a real node's kernel writes them.
+fn headers(scenario: &Scenario, Datagram { from, to, transit, .. }: &Datagram) -> Headers {
+    const LINUX_TTL: u8 = 64;
+    let own = scenario.interface(*from).address;
+    let (source, destination, ttl) = match (transit, to) {
+        (Some(way), _) => (way.source, way.destination, traffic::TTL - (way.hops - 1)),
+        (None, Some(neighbour)) => (own, scenario.interface(*neighbour).address, LINUX_TTL),
+        (None, None) => (own, wire::GROUP, 1),
+    };
+    Headers { next_hop: *to, source, destination, ttl }
 }

@@ -50,6 +50,9 @@ pub(crate) enum Command {
         a: String,
         /// The other
         b: String,
+        /// Only on this network [default: each that both are on]
+        #[arg(long, value_name = "NAME")]
+        network: Option<String>,
         #[command(flatten)]
         run: Run,
         /// Print JSON in place of the table
@@ -130,6 +133,9 @@ pub(crate) struct Capture {
     /// The same, as an option
     #[arg(long, short, value_name = "EXPRESSION", conflicts_with = "expression")]
     pub(crate) filter: Option<String>,
+    /// Only the frames on this network
+    #[arg(long, value_name = "NAME")]
+    pub(crate) network: Option<String>,
     #[command(flatten)]
     pub(crate) run: Run,
     /// Write to a new file in place of standard output

@@ -1,9 +1,11 @@
 //! `emud doctor`: what this host can do, found out by doing it.
 
+use std::net::Ipv6Addr;
 use std::time::{Duration, Instant};
 
 use emud_host::{
-    Demand, HostError, Hub, Impairment, KernelModule, NodeStack, Resource, Shaping, Tap, Veth,
+    Addressing, Demand, HostError, Hub, Impairment, KernelModule, MAX_MTU, NodeStack, Peer, Queue,
+    Resource, Shaping, Tap, Veth,
 };
 use emud_runner::machine;
 use emud_runner::status::{Error, Status};
@@ -24,7 +26,7 @@ const NODE: NodeId = NodeId(0);
 const ASKER: NodeId = NodeId(1);
 const PATIENCE: Duration = Duration::from_secs(10);
 
-const STACK: NodeStack = NodeStack { ordinary: true, ipv6: false, group: None };
+const STACK: NodeStack = NodeStack { ordinary: true, forwards: true, ipv6: false, group: None };
 
 /// Prints a row for each finding, and remembers whether a run could be made.
 struct Findings {
@@ -121,14 +123,24 @@ fn try_radios(findings: &mut Findings) -> Result<(), Error> {
     Ok(())
 }
 
+/// A node's one interface, as on the default network.
+fn veth(node: NodeId, shaping: Option<Shaping>) -> Veth {
+    let id = node.first_interface();
+    let own = Peer { interface: id, address: node.address(), address6: Ipv6Addr::UNSPECIFIED };
+    let addressing =
+        Some(Addressing { own, prefix_length: 16, is_first: true, routes: Vec::new() });
+    Veth { id, name: "wlan0".into(), mtu: MAX_MTU, most_mtu: MAX_MTU, addressing, shaping }
+}
+
 /// Has one node's kernel answer another across a netem link.
 fn try_netem() -> Result<(), HostError> {
     let mut hub = emud_linux::roles::start_hub()?;
-    let mut tap = hub.open_tap()?;
+    let mut tap = hub.open_tap(MAX_MTU)?;
     let mut receptions = hub.open_reception_tap()?;
-    let shaping = Some(Shaping { bytes_per_second: 1 << 20, queue: 10, overhears: false });
+    let queue = Queue { bytes_per_second: 1 << 20, frames: 10 };
+    let shaping = Shaping { queue, links: None, port: None, overhears: false };
     for node in [NODE, ASKER] {
-        hub.add_node(node, STACK, Some(Veth { addressed: true, shaping }))?;
+        hub.add_node(node, STACK, vec![veth(node, Some(shaping.clone()))])?;
     }
     let mut netem = hub.open_netem_links(Seed(1))?;
     let link = Impairment {
@@ -137,13 +149,13 @@ fn try_netem() -> Result<(), HostError> {
         loss: 0.0,
         bursts: None,
     };
-    netem.set(NODE, ASKER, Some(link));
+    netem.set(NODE.first_interface(), ASKER.first_interface(), Some(link));
     netem.flush()?;
     hub.settle(2)?;
     echo(&mut tap)?;
     await_frame(|| {
         let mut crossed = false;
-        while receptions.receive(|receiver, _, _| crossed |= receiver == ASKER) {}
+        while receptions.receive(|receiver, _| crossed |= receiver == ASKER.first_interface()) {}
         crossed
     })
 }
@@ -160,7 +172,7 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
     else {
         return Ok(None);
     };
-    let added = hub.add_node(NODE, STACK, Some(Veth { addressed: true, shaping: None }));
+    let added = hub.add_node(NODE, STACK, vec![veth(NODE, None)]);
     if findings
         .row("veth", added.map(|()| ((), "made over netlink, with offload off".into())))?
         .is_none()
@@ -174,7 +186,7 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
             ((), "programs get PID and IPC namespaces, a /dev/shm and an /etc/hosts".into())
         }),
     )?;
-    let echoed = hub.open_tap().and_then(|mut tap| echo(&mut tap));
+    let echoed = hub.open_tap(MAX_MTU).and_then(|mut tap| echo(&mut tap));
     findings.row(
         "userspace backend",
         echoed.map(|()| ((), "a frame went to a node, and its reply came back".into())),
@@ -187,13 +199,13 @@ fn echo(tap: &mut Tap) -> Result<(), HostError> {
     const ARP_REQUEST: [u8; 10] = [0x08, 0x06, 0, 1, 0x08, 0, 6, 4, 0, 1];
     let from = ASKER.address().octets();
     let to = NODE.address().octets();
-    let frame =
-        [&[0xff; 6][..], &ASKER.mac(), &ARP_REQUEST, &ASKER.mac(), &from, &[0; 6], &to].concat();
-    tap.deliver(NODE, &frame)
+    let mac = ASKER.first_interface().mac();
+    let frame = [&[0xff; 6][..], &mac, &ARP_REQUEST, &mac, &from, &[0; 6], &to].concat();
+    tap.deliver(NODE.first_interface(), &frame)
         .map_err(|error| HostError::from_io(error, "hand a frame to a node"))?;
     await_frame(|| {
         let mut answered = false;
-        while tap.receive(|_, _, reply| answered |= reply.starts_with(&ASKER.mac())) {}
+        while tap.receive(|_, _, reply| answered |= reply.starts_with(&mac)) {}
         answered
     })
 }

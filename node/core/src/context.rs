@@ -34,7 +34,9 @@ pub struct Neighbour {
     pub since: Time,
     /// When it was last heard.
     pub heard: Time,
-    pub(crate) interface: usize,
+    /// The interface on which it is reached, and when it was last heard on that one.
+    pub(crate) interface: u8,
+    pub(crate) heard_there: Time,
 }
 
 /// What a node keeps for each of its protocols.

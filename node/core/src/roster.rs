@@ -1,8 +1,9 @@
 //! Every node's inputs, gathered from all the experiments in a scenario.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 
-use emud_scenario::{Located, Network, Scenario};
+use emud_scenario::{Located, NetworkLayer, Scenario};
 use emud_world::{Contact, Fault, NodeId, Seed, TimeOfDay};
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +14,10 @@ use crate::{Experiment, Registry};
 pub struct NodeInputs {
     pub(crate) id: NodeId,
     pub(crate) name: String,
+    address: Ipv4Addr,
     pub(crate) seed: Seed,
     pub(crate) clock: TimeOfDay,
-    pub(crate) network: Network,
+    pub(crate) network: NetworkLayer,
     /// Each protocol's name, and what its experiment generated for this node.
     pub(crate) protocols: Vec<(String, Vec<u8>)>,
 }
@@ -24,6 +26,11 @@ impl NodeInputs {
     /// The node that they are for.
     pub fn id(&self) -> NodeId {
         self.id
+    }
+
+    /// The address of its first interface.
+    pub fn address(&self) -> Ipv4Addr {
+        self.address
     }
 }
 
@@ -79,6 +86,7 @@ impl<'a> Roster<'a> {
                     id,
                     name: node.name.clone(),
                     seed: scenario.seed.named("node").named(&node.name),
+                    address: scenario.interface(id.first_interface()).address,
                     clock: scenario.clock,
                     network: scenario.network,
                     protocols: Vec::new(),

@@ -74,7 +74,7 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// Builds a node with that many interfaces. It does nothing until [`Self::start`].
+    /// Builds a node with that many interfaces, of which it prefers the first. It does nothing until [`Self::start`].
     pub fn new(
         inputs: NodeInputs,
         interfaces: usize,

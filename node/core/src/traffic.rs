@@ -15,6 +15,8 @@ use self::window::ArrivalWindow;
 
 /// The UDP port at both ends.
 pub const PORT: u16 = 3684;
+/// Datagrams start with this, so what is left of it tells their hops.
+pub const TTL: u8 = 255;
 /// The first part of its metrics' names.
 pub const NAME: &str = "traffic";
 /// The tag of its one-way latencies.

@@ -127,6 +127,11 @@ impl<'a> Packet<'a> {
     }
 }
 
+/// The node that a datagram says that it is from.
+pub fn sender(datagram: &[u8]) -> Option<NodeId> {
+    Packet::sender(datagram).filter(|node| node.index() < emud_world::MAX_NODES)
+}
+
 /// What a datagram is, for counting traffic.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Label {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use emud_world::{InterfaceId, Time};
+use emud_world::{BitRate, InterfaceId, Time};
 
 use crate::{LinkChange, LinkQuality};
 
@@ -34,6 +34,14 @@ pub struct Audit {
     /// When and by whom each frame was sent, oldest first.
     sent: HashMap<Fingerprint, VecDeque<(Time, InterfaceId)>>,
     in_order: VecDeque<(Time, Fingerprint)>,
+    ports: BTreeMap<InterfaceId, Port>,
+}
+
+/// The port of a switch that leads to a receiver.
+struct Port {
+    rate: BitRate,
+    /// When it had sent the last frame, at the latest.
+    idle: Time,
 }
 
 impl Default for Audit {
@@ -43,6 +51,7 @@ impl Default for Audit {
             horizon: MEMORY,
             sent: HashMap::new(),
             in_order: VecDeque::new(),
+            ports: BTreeMap::new(),
         }
     }
 }
@@ -63,6 +72,11 @@ impl Audit {
         }
     }
 
+    /// Notes that frames reach a receiver through a switch's port of this rate.
+    pub fn set_port(&mut self, receiver: InterfaceId, rate: BitRate) {
+        self.ports.entry(receiver).or_insert(Port { rate, idle: Time::ZERO }).rate = rate;
+    }
+
     /// Notes a transmission.
     pub fn sent(&mut self, time: Time, sender: InterfaceId, frame: Fingerprint) {
         while let Some((_, old)) = self.in_order.pop_front_if(|(at, _)| time - *at > self.horizon) {
@@ -78,16 +92,19 @@ impl Audit {
         self.in_order.push_back((time, frame));
     }
 
-    /// Who sent a frame, and how far outside its link's span of delays it arrived, if its
-    /// transmission is known.
+    /// Who sent a frame of this `size`, if its transmission is known, and how far outside its link's
+    /// span of delays it arrived. That is not known of one that may have waited at a port.
     ///
     /// Of identical frames, it is taken for the latest that could have arrived by then.
     pub fn trace(
-        &self,
+        &mut self,
         time: Time,
         receiver: InterfaceId,
         frame: Fingerprint,
-    ) -> Option<(InterfaceId, Duration)> {
+        size: usize,
+    ) -> Option<(InterfaceId, Option<Duration>)> {
+        let mut port = self.ports.get_mut(&receiver);
+        let at_port = port.as_ref().map_or(Duration::ZERO, |port| port.rate.airtime(size));
         let alike = self.sent.get(&frame)?;
         let before = alike.range(..alike.partition_point(|(sent, _)| *sent <= time));
         let mut too_early = None;
@@ -95,11 +112,16 @@ impl Audit {
             let Some(history) = self.qualities.get(&(sender, receiver)) else { continue };
             let (_, link) =
                 history[history.partition_point(|(at, _)| *at <= sent).saturating_sub(1)];
-            let earliest = sent + link.delay.saturating_sub(link.jitter);
+            let least = link.delay.saturating_sub(link.jitter);
+            let earliest = sent + at_port + least;
             if time >= earliest {
-                return Some((sender, time - (sent + link.delay + link.jitter)));
+                let was_idle = port
+                    .as_mut()
+                    .is_none_or(|port| std::mem::replace(&mut port.idle, time - least) <= sent);
+                let error = time - (sent + at_port + link.delay + link.jitter);
+                return Some((sender, was_idle.then_some(error)));
             }
-            too_early = Some((sender, earliest - time));
+            too_early = Some((sender, Some(earliest - time)));
         }
         too_early
     }
@@ -123,6 +145,7 @@ mod tests {
                 jitter: ms(jitter),
                 loss: Ratio(0.0),
                 burst: None,
+                rate: None,
             });
             LinkChange { at: at(from), from: a, to: b, quality }
         };
@@ -132,13 +155,30 @@ mod tests {
         audit.sent(at(90), a, first);
         audit.sent(at(110), a, second);
         audit.sent(at(200), a, second);
-        assert_eq!(audit.trace(at(143), b, first), Some((a, ms(3))));
-        assert_eq!(audit.trace(at(100), b, first), Some((a, ms(40))));
-        assert_eq!(audit.trace(at(123), b, second), Some((a, ms(0))));
-        assert_eq!(audit.trace(at(201), b, second), Some((a, ms(77))));
-        assert_eq!(audit.trace(at(215), b, second), Some((a, ms(1))));
-        assert_eq!(audit.trace(at(143), a, first), None);
+        assert_eq!(audit.trace(at(143), b, first, 100), Some((a, Some(ms(3)))));
+        assert_eq!(audit.trace(at(100), b, first, 100), Some((a, Some(ms(40)))));
+        assert_eq!(audit.trace(at(123), b, second, 100), Some((a, Some(ms(0)))));
+        assert_eq!(audit.trace(at(201), b, second, 100), Some((a, Some(ms(77)))));
+        assert_eq!(audit.trace(at(215), b, second, 100), Some((a, Some(ms(1)))));
+        assert_eq!(audit.trace(at(143), a, first, 100), None);
         audit.sent(at(60_000), a, second);
-        assert_eq!(audit.trace(at(60_010), b, first), None);
+        assert_eq!(audit.trace(at(60_010), b, first, 100), None);
+    }
+
+    #[test]
+    fn a_frame_that_may_have_waited_at_a_port_is_traced_but_not_judged() {
+        let [a, b] = [0, 1].map(InterfaceId);
+        let ms = Duration::from_millis;
+        let at = |millis| Time::ZERO + ms(millis);
+        let quality =
+            LinkQuality { delay: ms(5), jitter: ms(0), loss: Ratio(0.0), burst: None, rate: None };
+        let mut audit = Audit::default();
+        audit.follow(&[LinkChange { at: at(0), from: a, to: b, quality: Some(quality) }]);
+        audit.set_port(b, BitRate(80_000));
+        let [first, second] = [b"1", b"2"].map(|frame| Fingerprint::of(frame));
+        audit.sent(at(0), a, first);
+        audit.sent(at(1), a, second);
+        assert_eq!(audit.trace(at(17), b, first, 100), Some((a, Some(ms(2)))));
+        assert_eq!(audit.trace(at(27), b, second, 100), Some((a, None)));
     }
 }

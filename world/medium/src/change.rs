@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use emud_mobility::proximity::Pair;
-use emud_world::{BitRate, InterfaceId, Ratio, Time};
+use emud_world::{BitRate, InterfaceId, NetworkId, Ratio, Time};
 
 /// What a link does to each frame that crosses it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -16,6 +16,8 @@ pub struct LinkQuality {
     pub loss: Ratio,
     /// How many frames are lost in a row on average, unless each is lost independently.
     pub burst: Option<f32>,
+    /// The rate of the frames that cross it, if not the sender's.
+    pub rate: Option<BitRate>,
 }
 
 impl LinkQuality {
@@ -63,6 +65,8 @@ pub struct ContactChange {
     pub at: Time,
     /// Who.
     pub nodes: Pair,
+    /// Where.
+    pub network: NetworkId,
     /// Which of the two.
     pub begins: bool,
 }

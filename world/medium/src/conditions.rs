@@ -29,24 +29,18 @@ pub struct Conditions {
     state: RunState,
     /// By node.
     pub(crate) tracks: Vec<Track>,
-    interfaces: Vec<Vec<InterfaceId>>,
     pub(crate) senders: Senders,
     /// The links that events have set, by sender and receiver.
-    edited: BTreeMap<(NodeId, NodeId), LinkEdit>,
+    edited: BTreeMap<(InterfaceId, InterfaceId), LinkEdit>,
     shadows: Seed,
 }
 
 impl Conditions {
     /// Before any event.
     pub fn new(scenario: Arc<Scenario>) -> Self {
-        let mut interfaces = vec![Vec::new(); scenario.nodes.len()];
-        for interface in &scenario.interfaces {
-            interfaces[interface.node.index()].push(interface.id);
-        }
         Self {
             state: RunState::new(&scenario),
             tracks: scenario.nodes.iter().map(|node| scenario.track(node.id)).collect(),
-            interfaces,
             senders: Senders::new(&scenario),
             edited: BTreeMap::new(),
             shadows: scenario.seed.named("shadows"),
@@ -61,9 +55,8 @@ impl Conditions {
                 let so_far = self.edited.entry((from, to)).or_default();
                 *so_far = edit.or(*so_far);
             }
-            Action::Medium(ref nodes, edit) => {
-                let interfaces = self.interfaces_of_all(nodes.as_deref());
-                self.senders.edit(&interfaces, edit);
+            Action::Medium(ref senders, edit) => {
+                self.senders.edit(&senders.interfaces(&self.scenario), edit);
             }
             Action::Move(node, point, speed) => {
                 self.tracks[node.index()].redirect(at, point, speed)
@@ -80,6 +73,12 @@ impl Conditions {
     /// A node's movement, from the present on.
     pub fn track(&mut self, node: NodeId) -> &mut Track {
         &mut self.tracks[node.index()]
+    }
+
+    /// How far apart two nodes are at `time`, in metres.
+    pub fn distance(&mut self, time: Time, a: NodeId, b: NodeId) -> f64 {
+        let [here, there] = [a, b].map(|node| self.track(node).position(time));
+        self.tracks[a.index()].slant(&self.tracks[b.index()], here.distance(there))
     }
 
     /// What an interface sends with.
@@ -119,8 +118,9 @@ impl Conditions {
         let (a, b) = pair(self.node_of(from), self.node_of(to));
         let ends = [a, b].map(|node| self.tracks[node.index()].position(time));
         let seed = self.shadows.numbered(a.0.into()).numbered(b.0.into());
-        let signal =
-            budget.signal(ends[0].distance(ends[1])) + budget.kept_shadow(kept, seed, ends);
+        let distance =
+            self.tracks[a.index()].slant(&self.tracks[b.index()], ends[0].distance(ends[1]));
+        let signal = budget.signal(distance) + budget.kept_shadow(kept, seed, ends);
         Some(Reception { signal, snr: budget.snr(signal), loss: budget.rounded_loss(signal) })
     }
 
@@ -131,15 +131,26 @@ impl Conditions {
         listed: Option<LinkEdit>,
         faded: f64,
     ) -> LinkQuality {
-        let usual = self.sending(from);
-        let edited = self.edited.get(&(self.node_of(from), self.node_of(to)));
+        let mut usual = *self.sending(from);
+        let edited = self.edited.get(&(from, to));
         let own = edited.copied().unwrap_or_default().or(listed.unwrap_or_default());
+        // What a port does to frames, it does both ways.
+        if self.scenario.network_of(from).medium.wired {
+            let port = self.sending(to);
+            usual.delay.0 = usual.delay.0.max(port.delay.0);
+            usual.jitter.0 = usual.jitter.0.max(port.jitter.0);
+            if port.loss.0 > usual.loss.0 {
+                usual.loss = port.loss;
+                usual.burst = port.burst;
+            }
+        }
         let Ratio(loss) = own.loss.unwrap_or(usual.loss);
         LinkQuality {
             delay: own.delay.unwrap_or(usual.delay).0,
             jitter: own.jitter.unwrap_or(usual.jitter).0,
             loss: Ratio(loss + (1.0 - loss) * faded),
             burst: usual.burst,
+            rate: own.rate,
         }
     }
 
@@ -151,7 +162,7 @@ impl Conditions {
     pub(crate) fn interfaces_of_all(&self, nodes: Option<&[NodeId]>) -> Vec<InterfaceId> {
         match nodes {
             Some(nodes) => {
-                nodes.iter().flat_map(|it| &self.interfaces[it.index()]).copied().collect()
+                nodes.iter().flat_map(|it| &self.scenario.node(*it).interfaces).copied().collect()
             }
             None => self.scenario.interfaces.iter().map(|interface| interface.id).collect(),
         }
@@ -163,12 +174,9 @@ impl Conditions {
         a: NodeId,
         b: NodeId,
     ) -> impl Iterator<Item = (InterfaceId, InterfaceId)> {
-        let network = |interface| self.scenario.interface(interface).network;
-        self.interfaces[a.index()].iter().flat_map(move |&own| {
-            let others = self.interfaces[b.index()].iter();
-            others
-                .filter(move |other| network(**other) == network(own))
-                .map(move |it| pair(own, *it))
-        })
+        let theirs = move |network| self.scenario.interface_on(b, network);
+        self.scenario
+            .interfaces_of(a)
+            .filter_map(move |own| Some(pair(own.id, theirs(own.network)?.id)))
     }
 }

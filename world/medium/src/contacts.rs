@@ -26,7 +26,7 @@ impl Contacts {
     /// Takes the next changes.
     pub fn add(&mut self, changes: &[Change]) {
         for change in changes {
-            let &Change::Contact(ContactChange { at, nodes: (a, b), begins }) = change else {
+            let &Change::Contact(ContactChange { at, nodes: (a, b), begins, .. }) = change else {
                 continue;
             };
             let (place, pairs) = self.open.entry((a, b)).or_insert_with(|| {

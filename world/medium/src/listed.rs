@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use emud_mobility::LinkEdit;
 use emud_mobility::proximity::{Pair, pair};
 use emud_scenario::Scenario;
-use emud_world::{NodeId, Time};
+use emud_world::{NetworkId, NodeId, Time};
 
 /// The link at a place in the scenario's list comes up or goes down.
 struct Step {
@@ -17,8 +17,8 @@ struct Step {
 pub(crate) struct ListedLinks {
     /// Those to come, the latest first.
     steps: Vec<Step>,
-    /// By pair, the places of the links that are up, in order of beginning.
-    up: BTreeMap<Pair, Vec<usize>>,
+    /// By pair and network, the places of the links that are up, in order of beginning.
+    up: BTreeMap<(Pair, NetworkId), Vec<usize>>,
 }
 
 impl ListedLinks {
@@ -42,12 +42,13 @@ impl ListedLinks {
     pub(crate) fn poll(&mut self, scenario: &Scenario, now: Time) -> Option<Pair> {
         let Step { link, is_up, .. } = self.steps.pop_if(|step| step.at <= now)?;
         let ends = pair(scenario.links[link].from, scenario.links[link].to);
-        let up = self.up.entry(ends).or_default();
+        let key = (ends, scenario.links[link].network);
+        let up = self.up.entry(key).or_default();
         up.retain(|other| *other != link);
         if is_up {
             up.push(link);
         } else if up.is_empty() {
-            self.up.remove(&ends);
+            self.up.remove(&key);
         }
         Some(ends)
     }
@@ -58,8 +59,10 @@ impl ListedLinks {
         scenario: &Scenario,
         from: NodeId,
         to: NodeId,
+        network: NetworkId,
     ) -> Option<LinkEdit> {
-        let mut up = self.up.get(&pair(from, to))?.iter().map(|link| &scenario.links[*link]);
+        let mut up =
+            self.up.get(&(pair(from, to), network))?.iter().map(|link| &scenario.links[*link]);
         let link = up.rfind(|link| link.is_mutual || link.from == from)?;
         Some(link.quality.as_deref().copied().unwrap_or_default())
     }

@@ -7,20 +7,16 @@ use emud_scenario::{Access, Scenario};
 use emud_world::{InterfaceId, Time};
 
 use crate::queues::Queues;
-use crate::radios::Radios;
+use crate::radios::{Radio, Radios};
 use crate::shared::Shared;
 use crate::{Change, Counts, Frame, LinkChange, LinkCounts, MediumEvent, MediumFrame, RateChange};
-
-/// Where frames wait for their turn.
-enum Scheduler<F> {
-    Links(Queues<F>),
-    Shared(Box<Shared<F>>),
-}
 
 /// The frames that are queued or in flight.
 pub struct Medium<F = Frame> {
     radios: Radios<F>,
-    scheduler: Scheduler<F>,
+    /// Where frames wait for their turn: under `access: links`, and on any shared channels.
+    queues: Queues<F>,
+    shared: Option<Box<Shared<F>>>,
     changes: VecDeque<LinkChange>,
     rates: VecDeque<RateChange>,
     /// No link so far has been quicker than this.
@@ -30,12 +26,11 @@ pub struct Medium<F = Frame> {
 impl<F: MediumFrame> Medium<F> {
     /// With no link up yet.
     pub fn new(scenario: &Scenario) -> Self {
+        let is_shared = scenario.networks.iter().any(|it| it.medium.access == Access::Shared);
         Self {
             radios: Radios::new(scenario),
-            scheduler: match scenario.medium.access {
-                Access::Links => Scheduler::Links(Queues::new(scenario.interfaces.len())),
-                Access::Shared => Scheduler::Shared(Box::new(Shared::new(scenario))),
-            },
+            queues: Queues::new(scenario.interfaces.len()),
+            shared: is_shared.then(|| Box::new(Shared::new(scenario))),
             changes: VecDeque::new(),
             rates: VecDeque::new(),
             least_delay: Duration::MAX,
@@ -86,11 +81,12 @@ impl<F: MediumFrame> Medium<F> {
             radio.rate = change.rate;
             radio.queue_limit = change.queue as usize;
         }
-        if sender.index() < self.radios.all.len() {
-            match &mut self.scheduler {
-                Scheduler::Links(queues) => queues.send(&mut self.radios, time, sender, frame),
-                Scheduler::Shared(shared) => shared.send(&mut self.radios, time, sender, frame),
+        match (self.radios.all.get(sender.index()).map(|radio| radio.access), &mut self.shared) {
+            (None, _) => {}
+            (Some(Access::Shared), Some(shared)) => {
+                shared.send(&mut self.radios, time, sender, frame)
             }
+            _ => self.queues.send(&mut self.radios, time, sender, frame),
         }
     }
 
@@ -113,13 +109,10 @@ impl<F: MediumFrame> Medium<F> {
     ///
     /// Only arrivals can be seen from outside, so a real-time backend may sleep until then.
     pub fn next_arrival(&self) -> Time {
-        let sent = match &self.scheduler {
-            Scheduler::Links(queues) => queues.next(),
+        let sent = match self.next_on_channels() {
+            Time::NEVER => self.queues.next(),
             // A link that goes down can free the channel for a frame that is held back.
-            Scheduler::Shared(shared) if shared.next() < Time::NEVER => {
-                shared.next().min(self.next_change())
-            }
-            Scheduler::Shared(_) => Time::NEVER,
+            next => next.min(self.next_change()).min(self.queues.next()),
         };
         self.radios.in_flight.next().min(sent + self.least_delay)
     }
@@ -129,7 +122,8 @@ impl<F: MediumFrame> Medium<F> {
         loop {
             let change = self.next_change();
             let arrival = self.radios.in_flight.next();
-            let due = change.min(arrival).min(self.next_step());
+            let queued = self.queues.next();
+            let due = change.min(arrival).min(queued).min(self.next_on_channels());
             if due > now || due == Time::NEVER {
                 return None;
             } else if change == due {
@@ -141,9 +135,9 @@ impl<F: MediumFrame> Medium<F> {
                 self.radios.counters.totals.arrived += 1;
                 return Some((due, MediumEvent::Arrived(receiver, frame)));
             }
-            let sent = match &mut self.scheduler {
-                Scheduler::Links(queues) => queues.step(&mut self.radios),
-                Scheduler::Shared(shared) => shared.step(&mut self.radios),
+            let sent = match &mut self.shared {
+                Some(shared) if queued > due => shared.step(&mut self.radios),
+                _ => self.queues.step(&mut self.radios),
             };
             if let Some((sender, frame)) = sent {
                 return Some((due, MediumEvent::Sent(sender, frame)));
@@ -156,17 +150,15 @@ impl<F: MediumFrame> Medium<F> {
         self.radios.counters.totals
     }
 
-    fn next_step(&self) -> Time {
-        match &self.scheduler {
-            Scheduler::Links(queues) => queues.next(),
-            Scheduler::Shared(shared) => shared.next(),
-        }
+    fn next_on_channels(&self) -> Time {
+        self.shared.as_ref().map_or(Time::NEVER, |shared| shared.next())
     }
 
     fn apply(&mut self, change: LinkChange) {
         let was_up = self.radios.apply(change);
-        if let Scheduler::Shared(shared) = &mut self.scheduler {
-            shared.relink(change, was_up);
+        let Radio { access, network, .. } = self.radios.all[change.from.index()];
+        if let Some(shared) = self.shared.as_mut().filter(|_| access == Access::Shared) {
+            shared.relink(change, network, was_up);
         }
     }
 }

@@ -5,7 +5,7 @@ mod pairs;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_mobility::proximity::MAX_PAIRS;
+use emud_mobility::proximity::{MAX_PAIRS, pair};
 use emud_scenario::{Action, Scenario};
 use emud_world::{Fault, InterfaceId, NodeId, Time};
 
@@ -42,12 +42,19 @@ impl Planner {
     /// Before time 0.
     pub fn new(scenario: Arc<Scenario>) -> Self {
         let conditions = Conditions::new(scenario.clone());
-        let on_cards = scenario.nodes.iter().filter(|node| node.attachment.is_on_cards());
-        let on_cards = Vec::from_iter(on_cards.map(|node| node.id));
-        let mut physical = Vec::new();
-        for &a in on_cards.iter().filter(|node| scenario.is_physical(**node)) {
-            for &b in on_cards.iter().filter(|b| **b != a) {
-                physical.extend(conditions.pairs_between(a, b));
+        // No search by distance finds these.
+        let mut standing = Vec::new();
+        let on_cards = scenario.interfaces.iter().filter(|it| it.attachment.is_on_cards());
+        let on_cards = Vec::from_iter(on_cards);
+        for a in on_cards.iter().filter(|card| scenario.is_physical(card.node)) {
+            let others = on_cards.iter().filter(|b| b.id != a.id && b.network == a.network);
+            standing.extend(others.map(|b| pair(a.id, b.id)));
+        }
+        for switch in scenario.networks.iter().filter(|network| network.medium.wired) {
+            let ports = scenario.interfaces.iter().filter(|it| it.network == switch.id);
+            let ports = Vec::from_iter(ports.map(|port| port.id));
+            for (index, &a) in ports.iter().enumerate() {
+                standing.extend(ports[index + 1..].iter().map(|&b| (a, b)));
             }
         }
         let steps =
@@ -57,7 +64,7 @@ impl Planner {
             listed: ListedLinks::new(&scenario),
             pairs: Pairs::new(scenario.interfaces.len()),
             next: Time::ZERO,
-            unsettled: Some(Unsettled { pairs: physical, has_new_horizons: true }),
+            unsettled: Some(Unsettled { pairs: standing, has_new_horizons: true }),
             sampling: steps.min(),
             has_mobile_nodes: conditions.tracks.iter().any(|track| !track.is_fixed()),
             conditions,
@@ -121,8 +128,11 @@ impl Planner {
         };
         let at_once = match *action {
             Action::Ask { .. } | Action::Run(..) => return,
-            Action::Cut(a, b) | Action::Restore(a, b) | Action::Link(a, b, _) => {
+            Action::Cut(a, b, _) | Action::Restore(a, b, _) => {
                 self.conditions.pairs_between(a, b).filter(|it| self.pairs.contains(*it)).collect()
+            }
+            Action::Link(a, b, _) => {
+                [pair(a, b)].into_iter().filter(|it| self.pairs.contains(*it)).collect()
             }
             Action::Partition(_) | Action::Heal => of_nodes(None),
             Action::Kill(node)
@@ -137,11 +147,12 @@ impl Planner {
                 self.has_mobile_nodes = true;
                 return self.ranges.redirect(&mut self.conditions, node, at);
             }
-            Action::Medium(ref nodes, edit) => {
-                unsettled.pairs.extend(of_nodes(nodes.as_deref()));
+            Action::Medium(ref senders, edit) => {
+                let interfaces = senders.interfaces(&self.conditions.scenario);
+                unsettled.pairs.extend(self.pairs.involving(&interfaces));
                 unsettled.has_new_horizons = true;
                 let Some(rate) = edit.rate else { return };
-                for interface in self.conditions.interfaces_of_all(nodes.as_deref()) {
+                for interface in interfaces {
                     let queue = self.conditions.sending(interface).queue_at(rate);
                     self.pairs.changes.push(Change::Rate(RateChange {
                         at,

@@ -3,8 +3,10 @@
 //! A frame waits in its sender's queue and takes its airtime. The links that are up at the moment
 //! it has been sent decide who receives it. On each of them it then meets loss and delay, and
 //! arrives even if the link goes down meanwhile.
+//!
+//! A link with a rate has a queue of its own. On a switch, frames wait again at the receiver's port.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use emud_world::{InterfaceId, Time};
@@ -21,6 +23,22 @@ struct Queue {
     ahead: VecDeque<Time>,
 }
 
+impl Queue {
+    /// Takes a frame at `time`, and says when it will have been sent, unless there is no room.
+    #[inline]
+    fn admit(&mut self, time: Time, airtime: Duration, limit: usize) -> Option<Time> {
+        while self.ahead.pop_front_if(|sent| *sent <= time).is_some() {}
+        if self.idle > time {
+            if self.ahead.len() + 1 >= limit {
+                return None;
+            }
+            self.ahead.push_back(self.idle);
+        }
+        self.idle = time.max(self.idle) + airtime;
+        Some(self.idle)
+    }
+}
+
 struct Queued<F> {
     sender: InterfaceId,
     frame: F,
@@ -30,13 +48,22 @@ struct Queued<F> {
 pub(crate) struct Queues<F> {
     /// By sender.
     queues: Vec<Queue>,
+    /// By sender and addressee, those of links with a rate, and of their senders' group frames.
+    of_links: BTreeMap<(InterfaceId, Option<InterfaceId>), Queue>,
+    /// By receiver, those of a switch.
+    ports: BTreeMap<InterfaceId, Queue>,
     /// By when they will have been sent.
     frames: EventQueue<Queued<F>>,
 }
 
 impl<F: MediumFrame> Queues<F> {
     pub(crate) fn new(interfaces: usize) -> Self {
-        Self { queues: vec![Queue::default(); interfaces], frames: EventQueue::default() }
+        Self {
+            queues: vec![Queue::default(); interfaces],
+            of_links: BTreeMap::new(),
+            ports: BTreeMap::new(),
+            frames: EventQueue::default(),
+        }
     }
 
     pub(crate) fn send(
@@ -46,18 +73,19 @@ impl<F: MediumFrame> Queues<F> {
         sender: InterfaceId,
         frame: F,
     ) {
-        let Queue { idle, ahead } = &mut self.queues[sender.index()];
         let radio = &radios.all[sender.index()];
-        while ahead.pop_front_if(|sent| *sent <= time).is_some() {}
-        if *idle > time {
-            if ahead.len() + 1 >= radio.queue_limit {
-                return radios.overflow(sender);
+        let addressee = frame.addressee();
+        let (queue, rate, limit) = match radio.link_rate(addressee) {
+            Some(rate) => {
+                (self.of_links.entry((sender, addressee)).or_default(), rate, radio.queue_at(rate))
             }
-            ahead.push_back(*idle);
+            None => (&mut self.queues[sender.index()], radio.rate, radio.queue_limit),
+        };
+        let airtime = rate.airtime(frame.size());
+        match queue.admit(time, airtime, limit) {
+            Some(sent) => self.frames.push(sent, Queued { sender, frame, airtime }),
+            None => radios.overflow(sender),
         }
-        let airtime = radio.rate.airtime(frame.size());
-        *idle = time.max(*idle) + airtime;
-        self.frames.push(*idle, Queued { sender, frame, airtime });
     }
 
     /// When a frame will next have been sent.
@@ -69,12 +97,16 @@ impl<F: MediumFrame> Queues<F> {
     pub(crate) fn step(&mut self, radios: &mut Radios<F>) -> Option<(InterfaceId, F)> {
         let now = self.frames.next();
         let Queued { sender, frame, airtime } = self.frames.pop()?;
-        let Radios { all, in_flight, counters, .. } = radios;
-        let radio = &mut all[sender.index()];
-        let addressee = frame.addressee();
-        counters.totals.sent += 1;
+        radios.counters.totals.sent += 1;
+        let radio = &mut radios.all[sender.index()];
         radio.airtime += airtime;
-        for link in radio.links.iter_mut().filter(|link| link.takes(addressee)) {
+        if radio.is_wired {
+            self.switch(radios, now, sender, &frame);
+            return Some((sender, frame));
+        }
+        let addressee = frame.addressee();
+        let Radios { all, in_flight, counters, .. } = radios;
+        for link in all[sender.index()].links.iter_mut().filter(|link| link.takes(addressee)) {
             if link.loses() {
                 counters.note(sender, link.receiver, Outcome::Lost);
             } else {
@@ -83,5 +115,26 @@ impl<F: MediumFrame> Queues<F> {
             }
         }
         Some((sender, frame))
+    }
+
+    /// Stores a frame that has reached a switch `now`, and forwards it through its receivers' ports.
+    fn switch(&mut self, radios: &mut Radios<F>, now: Time, sender: InterfaceId, frame: &F) {
+        let addressee = frame.addressee();
+        let mut links = std::mem::take(&mut radios.all[sender.index()].links);
+        for link in links.iter_mut().filter(|link| link.takes(addressee)) {
+            let port = &radios.all[link.receiver.index()];
+            let queue = self.ports.entry(link.receiver).or_default();
+            match queue.admit(now, port.rate.airtime(frame.size()), port.queue_limit) {
+                None => radios.overflow(sender),
+                Some(_) if link.loses() => {
+                    radios.counters.note(sender, link.receiver, Outcome::Lost)
+                }
+                Some(sent) => {
+                    radios.counters.note(sender, link.receiver, Outcome::Carried);
+                    radios.in_flight.push(link.arrival(sent), (link.receiver, frame.clone()));
+                }
+            }
+        }
+        radios.all[sender.index()].links = links;
     }
 }

@@ -1,9 +1,10 @@
 //! What both kinds of access act on: the radios with their links, and the frames in flight.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use emud_scenario::{Interface, Scenario};
-use emud_world::{BitRate, InterfaceId, Seed};
+use emud_scenario::{Access, Interface, Scenario, Sending};
+use emud_world::{BitRate, InterfaceId, NetworkId, Seed};
 
 use crate::LinkChange;
 use crate::counts::Counters;
@@ -15,10 +16,48 @@ pub(crate) struct Radio {
     pub(crate) queue_limit: usize,
     /// To those who hear it, in order of receiver.
     pub(crate) links: Vec<Link>,
+    /// By receiver, the rates of those that have their own.
+    pub(crate) link_rates: BTreeMap<InterfaceId, BitRate>,
+    /// The length of its queues, if the scenario says.
+    written_queue: Option<u32>,
+    pub(crate) network: NetworkId,
+    pub(crate) is_wired: bool,
+    pub(crate) access: Access,
     overhears: bool,
     is_down: bool,
     pub(crate) overflowed: u64,
     pub(crate) airtime: Duration,
+}
+
+impl Radio {
+    /// The rate of a frame with this addressee, if links decide it: that of its own link, or for a
+    /// group's frame the slowest, which every neighbour can take.
+    #[inline]
+    pub(crate) fn link_rate(&self, addressee: Option<InterfaceId>) -> Option<BitRate> {
+        if self.link_rates.is_empty() {
+            return None;
+        }
+        match addressee {
+            Some(receiver) => self.link_rates.get(&receiver).copied(),
+            None => group_rate(self.rate, self.links.len(), self.link_rates.values().copied()),
+        }
+    }
+
+    /// How many frames a link's own queue holds.
+    pub(crate) fn queue_at(&self, rate: BitRate) -> usize {
+        self.written_queue.unwrap_or(Sending::usual_queue(rate)) as usize
+    }
+}
+
+/// The rate of a sender's group frames, if any of its `links` that are up have `rates` of their own.
+pub fn group_rate(
+    own: BitRate,
+    links: usize,
+    rates: impl ExactSizeIterator<Item = BitRate>,
+) -> Option<BitRate> {
+    let has_others = rates.len() < links;
+    let slowest = rates.map(|rate| rate.0).min()?;
+    Some(BitRate(if has_others { slowest.min(own.0) } else { slowest }))
 }
 
 pub(crate) struct Radios<F> {
@@ -33,11 +72,16 @@ pub(crate) struct Radios<F> {
 impl<F> Radios<F> {
     /// With no link up yet.
     pub(crate) fn new(scenario: &Scenario) -> Self {
-        let radio = |Interface { node, sending, .. }: &Interface| Radio {
+        let radio = |Interface { id, network, sending, .. }: &Interface| Radio {
             rate: sending.rate,
             queue_limit: sending.queue_at(sending.rate) as usize,
             links: Vec::new(),
-            overhears: scenario.overhears(*node),
+            link_rates: BTreeMap::new(),
+            written_queue: sending.queue,
+            network: *network,
+            is_wired: scenario.network_of(*id).medium.wired,
+            access: scenario.network_of(*id).medium.access,
+            overhears: scenario.overhears(*id),
             is_down: false,
             overflowed: 0,
             airtime: Duration::ZERO,
@@ -53,7 +97,11 @@ impl<F> Radios<F> {
     /// Changes a link, and returns whether it was up before.
     pub(crate) fn apply(&mut self, LinkChange { at, from, to, quality }: LinkChange) -> bool {
         let Radio { overhears: overheard, is_down, .. } = self.all[to.index()];
-        let links = &mut self.all[from.index()].links;
+        let Radio { links, link_rates, .. } = &mut self.all[from.index()];
+        match quality.and_then(|quality| quality.rate) {
+            Some(rate) => link_rates.insert(to, rate),
+            None => link_rates.remove(&to),
+        };
         let place = links.partition_point(|link| link.receiver < to);
         let old = links.get(place).filter(|link| link.receiver == to);
         let seed = self.seed.numbered(from.0.into()).numbered(to.0.into()).numbered(at.nanos());

@@ -1,4 +1,4 @@
-//! Who is within whose horizon: one search for each horizon that some sender has.
+//! Who is within whose horizon: one search for each network and each horizon on it.
 
 use std::collections::BTreeMap;
 
@@ -22,21 +22,24 @@ impl Ranges {
     /// Returns the nodes whose searches begin afresh, and so have no pair near until they are polled.
     pub(crate) fn update(&mut self, conditions: &mut Conditions, now: Time) -> Vec<NodeId> {
         let scenario = conditions.scenario.clone();
-        let is_placed = |node| scenario.group_of(node).goes_by_distance;
-        let mut senders = BTreeMap::<u64, Vec<_>>::new();
-        for interface in scenario.interfaces.iter().filter(|it| is_placed(it.node)) {
-            senders.entry(conditions.horizon(interface.id).to_bits()).or_default().push(interface);
+        let placed = || scenario.interfaces.iter().filter(|interface| interface.goes_by_distance);
+        let mut senders = BTreeMap::<_, Vec<_>>::new();
+        for interface in placed() {
+            let horizon = conditions.horizon(interface.id).to_bits();
+            senders.entry((interface.network, horizon)).or_default().push(interface);
         }
-        let role = |node| if is_placed(node) { Role::Receiver } else { Role::Unplaced };
         // Windows are cut at the end, which must not depend on when an endless run is stopped.
         let end = if scenario.is_endless { Time::NEVER } else { scenario.stop };
 
         let mut old = std::mem::take(&mut self.searches);
         let mut restarted = Vec::new();
         self.search_of = vec![None; scenario.interfaces.len()];
-        for (range, interfaces) in senders {
+        for ((network, range), interfaces) in senders {
             let range = f64::from_bits(range);
-            let mut roles = Vec::from_iter(scenario.nodes.iter().map(|node| role(node.id)));
+            let mut roles = vec![Role::Unplaced; scenario.nodes.len()];
+            for receiver in placed().filter(|interface| interface.network == network) {
+                roles[receiver.node.index()] = Role::Receiver;
+            }
             for interface in &interfaces {
                 roles[interface.node.index()] = Role::Sender;
                 self.search_of[interface.id.index()] = Some(self.searches.len());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use emud_world::{NodeId, Period, Ratio};
+use emud_world::{BitRate, NetworkId, NodeId, Period, Ratio};
 
 use crate::Stay;
 
@@ -15,6 +15,8 @@ pub struct Link {
     pub to: NodeId,
     /// Whether it works the same way back.
     pub is_mutual: bool,
+    /// The network that it is on. A trace knows only the default one.
+    pub network: NetworkId,
     /// When it is up.
     pub stay: Stay,
     /// How it differs from the medium. Most links do not, and a trace may have millions.
@@ -30,6 +32,8 @@ pub struct LinkEdit {
     pub jitter: Option<Period>,
     /// The chance of loss.
     pub loss: Option<Ratio>,
+    /// The rate of the frames that cross it.
+    pub rate: Option<BitRate>,
 }
 
 impl LinkEdit {
@@ -44,6 +48,15 @@ impl LinkEdit {
             delay: self.delay.or(other.delay),
             jitter: self.jitter.or(other.jitter),
             loss: self.loss.or(other.loss),
+            rate: self.rate.or(other.rate),
         }
     }
+}
+
+/// The highest rate that a trace may give a link, in bits a second.
+pub(crate) const FASTEST: f64 = 1e15;
+
+/// A trace's rate in bits a second, of which 0 stands for no limit of the link's own.
+pub(crate) fn bit_rate(bits: f64) -> Option<BitRate> {
+    (bits > 0.0).then(|| BitRate(bits.round().max(1.0) as u64))
 }

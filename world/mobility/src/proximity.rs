@@ -276,7 +276,10 @@ impl Proximity {
                 return;
             }
         }
-        pairs.retain(|&(a, b)| position(a).distance(position(b)) <= self.range);
+        pairs.retain(|&(a, b)| {
+            let range = tracks[a.index()].ground_range(&tracks[b.index()], self.range);
+            range.is_some_and(|range| position(a).distance(position(b)) <= range)
+        });
         for pair in pairs {
             self.add(at, pair, true);
         }

@@ -18,6 +18,8 @@ pub struct Track {
     generator: Option<Box<dyn Generator>>,
     presence: Presence,
     is_fixed: bool,
+    /// In metres.
+    height: f64,
 }
 
 impl Track {
@@ -28,6 +30,28 @@ impl Track {
             generator: Some(trajectory.generator()),
             presence,
             is_fixed: trajectory.is_fixed(),
+            height: 0.0,
+        }
+    }
+
+    /// The same, so many metres above the ground.
+    pub fn at_height(self, height: f64) -> Self {
+        Self { height, ..self }
+    }
+
+    /// How far it is from another node, if the two are so far apart on the ground.
+    pub fn slant(&self, other: &Self, on_ground: f64) -> f64 {
+        match self.height - other.height {
+            0.0 => on_ground,
+            rise => (on_ground * on_ground + rise * rise).sqrt(),
+        }
+    }
+
+    /// How far apart on the ground it and another node may be within a range, if they ever are.
+    pub(crate) fn ground_range(&self, other: &Self, range: f64) -> Option<f64> {
+        match self.height - other.height {
+            0.0 => Some(range),
+            rise => (rise.abs() <= range).then(|| (range * range - rise * rise).sqrt()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use emud_world::Fault;
 
-use crate::{Located, document};
+use crate::{Interface, Located, document};
 
 /// The gate that keeps a card from hearing nodes out of range is a program of bounded length.
 const MAX_ON_CARDS: usize = 2000;
@@ -76,13 +76,32 @@ impl Attachment {
     }
 }
 
-/// The attachment of each of a group's `count` nodes.
-pub(crate) fn attach(group: &document::Group, count: usize) -> Result<Vec<Attachment>, Fault> {
+/// A group's cards as they are written, whether beside its `networks` or under one.
+#[derive(Clone, Copy)]
+pub(crate) struct Cards<'a> {
+    pub(crate) radio: Option<&'a crate::Setting>,
+    pub(crate) interface: Option<&'a crate::Setting>,
+}
+
+/// The attachment of each of a group's `count` nodes, which are on so many `networks`.
+pub(crate) fn attach(
+    group: &document::Group,
+    cards: Cards<'_>,
+    count: usize,
+    networks: usize,
+) -> Result<Vec<Attachment>, Fault> {
     let gateway = group.gateway.as_ref().filter(|flag| flag.value);
     let external = group.host.as_ref().filter(|host| host.value == document::Host::External);
-    let has_work = group.command.is_some() || group.image.is_some() || !group.protocols.is_empty();
+    if let Some(external) = external.filter(|_| networks > 1) {
+        return Err(external.fault("an external node has one card, and so is on one network"));
+    }
+    // A node with several networks routes between them.
+    let has_work = group.command.is_some()
+        || group.image.is_some()
+        || !group.protocols.is_empty()
+        || networks > 1;
     let on_card = |card| Attachment::Card { card, gateway: gateway.is_some() };
-    match (&group.radio, &group.interface, external, gateway) {
+    match (cards.radio, cards.interface, external, gateway) {
         (Some(_), Some(interface), ..) => {
             Err(interface.fault("a node has either `radio` or `interface`, not both"))
         }
@@ -142,25 +161,26 @@ pub(crate) fn check(scenario: &crate::Scenario) -> Result<Vec<String>, Fault> {
         return Err(scenario.group_of(extra.id).name.fault(cause));
     }
     let mut warnings = Vec::new();
-    let has_gateway = |node: &crate::Node| {
-        let mut gateways = on_cards().filter(|other| other.attachment.is_emulated());
-        gateways.any(|gateway| gateway.attachment.shares_cards_with(&node.attachment))
+    let cards = || on_cards().filter_map(|node| scenario.card_of(node.id));
+    let has_gateway = |card: &Interface| {
+        let mut gateways = cards().filter(|other| other.attachment.is_emulated());
+        gateways.any(|gateway| gateway.shares_cards_with(card))
     };
-    let stranded = on_cards().filter(|node| !has_gateway(node)).find_map(|node| {
-        let is_apart = |other: &&crate::Node| !node.attachment.shares_cards_with(&other.attachment);
-        Some((&node.name, &scenario.nodes.iter().find(is_apart)?.name))
+    let name = |interface: &Interface| &scenario.node(interface.node).name;
+    let stranded = cards().filter(|card| !has_gateway(card)).find_map(|card| {
+        let is_apart =
+            |other: &&Interface| other.network == card.network && !card.shares_cards_with(other);
+        Some((name(card), name(scenario.interfaces.iter().find(is_apart)?)))
     });
     warnings.extend(stranded.map(|(node, other)| {
         format!(
             "{node} and {other} never meet: no node on {node}'s kind of card has `gateway: true`"
         )
     }));
-    let impaired = |node: &&crate::Node| {
-        let sending = &scenario.group_of(node.id).sending;
-        !node.attachment.is_emulated() && (sending.loss.0 > 0.0 || !sending.jitter.0.is_zero())
+    let impaired = |Interface { attachment, sending, .. }: &&Interface| {
+        !attachment.is_emulated() && (sending.loss.0 > 0.0 || !sending.jitter.0.is_zero())
     };
-    if let Some(node) = on_cards().find(impaired) {
-        let name = &node.name;
+    if let Some(name) = cards().find(impaired).map(name) {
         warnings.push(format!("`loss` and `jitter` do not apply to real cards, such as {name}'s"));
     }
     Ok(warnings)

@@ -1,6 +1,6 @@
 //! Finds nodes and groups by the names that users give.
 
-use emud_world::{Fault, NodeId};
+use emud_world::{Fault, NetworkId, NodeId};
 
 use crate::{Located, Scenario};
 
@@ -38,6 +38,10 @@ impl<'a> Directory<'a> {
     /// A group's nodes, or else the one node.
     pub(crate) fn nodes(&self, name: &Located<String>) -> Result<Vec<NodeId>, Fault> {
         self.members(name).map_or_else(|| Ok(vec![self.node(name)?]), |all| Ok(all.to_vec()))
+    }
+
+    pub(crate) fn network(&self, name: &Located<String>) -> Result<NetworkId, Fault> {
+        self.scenario.find_network(name).map_err(|fault| name.place.locate(fault))
     }
 
     pub(crate) fn pair(&self, [a, b]: [&Located<String>; 2]) -> Result<(NodeId, NodeId), Fault> {

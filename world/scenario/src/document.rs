@@ -1,6 +1,7 @@
 //! A scenario as it is written. The comments here become the JSON Schema's descriptions.
 
 pub(crate) mod event;
+pub(crate) mod membership;
 pub(crate) mod movement;
 
 use std::time::Duration;
@@ -50,14 +51,19 @@ pub(crate) struct Document {
     /// Where on the Earth `[0, 0]` is, if no map says: `{latitude, longitude}`.
     #[schemars(with = "Option<crate::resolve::OnEarth>")]
     pub(crate) origin: Option<Setting>,
-    /// Who hears whom, and how well.
+    /// Who hears whom, and how well, on the network called `default`.
     pub(crate) medium: Medium,
+    /// Further networks, by name. Each takes the keys of `medium`.
+    #[schemars(with = "IndexMap<String, Option<Medium>>")]
+    pub(crate) networks: IndexMap<Located<String>, Setting>,
+    /// `shortest` gives every node static routes to all others, over a topology that is fixed.
+    pub(crate) routes: Option<Located<Routing>>,
     /// The ad-hoc cell that radios join.
     pub(crate) wifi: Wifi,
     /// `physical` leaves it to the air which of the nodes on cards hear each other.
     pub(crate) mobility: Option<Located<Physical>>,
     /// The network layer under the protocols.
-    pub(crate) network: Network,
+    pub(crate) network: NetworkLayer,
     /// Whether the nodes that run programs have IPv6 as well.
     pub(crate) ipv6: bool,
     /// How the nodes that run programs learn each other's Ethernet addresses.
@@ -129,7 +135,7 @@ pub(crate) enum City {
 /// The network layer under the protocols.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Network {
+pub struct NetworkLayer {
     /// How often a node announces itself to its neighbours.
     #[serde(deserialize_with = "hello_interval")]
     pub hello: Period,
@@ -141,7 +147,7 @@ pub struct Network {
     pub jitter: Option<Period>,
 }
 
-impl Network {
+impl NetworkLayer {
     pub(crate) fn usual_jitter(access: Access) -> Period {
         Period(match access {
             Access::Shared => Duration::from_millis(10),
@@ -150,7 +156,7 @@ impl Network {
     }
 }
 
-impl Default for Network {
+impl Default for NetworkLayer {
     fn default() -> Self {
         Self { hello: Period(Duration::from_secs(1)), hops: 16, jitter: None }
     }
@@ -176,7 +182,7 @@ fn hop_limit<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u8, D::Error> 
 pub(crate) struct Group {
     /// How many nodes. They are called NAME-0, NAME-1 and so on.
     pub(crate) count: Option<Located<u64>>,
-    /// Where they stand: `[x, y]` in metres, `{latitude, longitude}`, a list of those, or `intersections`.
+    /// Where they stand: `[x, y]` or `[x, y, z]` in metres, `{latitude, longitude, altitude}`, a list of those, or `intersections`.
     pub(crate) at: Option<Setting>,
     /// How they move; or `physical`, to leave it to the air whom their cards hear.
     #[serde(default)]
@@ -186,7 +192,14 @@ pub(crate) struct Group {
     #[serde(default)]
     #[schemars(schema_with = "movement::links_schema")]
     pub(crate) links: Option<Setting>,
-    /// Settings that replace the medium's, for what these nodes send.
+    /// The networks that they have an interface on: a list of names, or each name with settings. By default `[default]`.
+    #[serde(default)]
+    #[schemars(schema_with = "membership::schema")]
+    pub(crate) networks: Option<Setting>,
+    /// Static routes for their kernels.
+    #[serde(default)]
+    pub(crate) routes: Vec<Located<crate::route::Written>>,
+    /// Settings that replace the medium's, for what these nodes send on the network `default`.
     pub(crate) medium: Option<Located<OwnMedium>>,
     /// A Wi-Fi card for each: a phy, an interface, an Ethernet address or `auto`, or a list.
     pub(crate) radio: Option<Setting>,
@@ -242,4 +255,11 @@ pub(crate) enum Host {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Physical {
     Physical,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Routing {
+    /// Over the fewest hops, by the links of time 0.
+    Shortest,
 }

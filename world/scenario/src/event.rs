@@ -10,13 +10,13 @@ mod written;
 use std::collections::BTreeMap;
 
 use emud_mobility::LinkEdit;
-use emud_world::{NodeId, Point, Speed, Time};
+use emud_world::{InterfaceId, NetworkId, NodeId, Point, Speed, Time};
 
 pub(crate) use self::entry::Entry;
 pub use self::live::LiveEvent;
 pub use self::state::{Barrier, NodeState, RunState};
 pub use self::timeline::{Inserted, Timeline};
-use crate::{Command, Located, MediumEdit, Scenario};
+use crate::{Command, Interface, Located, MediumEdit, Scenario};
 
 /// Something that happens at a set time.
 #[derive(Debug, Clone)]
@@ -41,18 +41,18 @@ pub enum Action {
         /// The query, which the protocol checks.
         text: Located<String>,
     },
-    /// Two nodes stop hearing each other, wherever they are.
-    Cut(NodeId, NodeId),
-    /// A cut ends.
-    Restore(NodeId, NodeId),
+    /// Two nodes stop hearing each other, wherever they are: on one network, or on all.
+    Cut(NodeId, NodeId, Option<NetworkId>),
+    /// A cut ends, likewise.
+    Restore(NodeId, NodeId, Option<NetworkId>),
     /// Nodes hear only those on their own side. It takes the place of any earlier partition.
     Partition(Sides),
     /// The partition ends.
     Heal,
-    /// The link from one node to another gets new settings, which last through later contacts.
-    Link(NodeId, NodeId, LinkEdit),
-    /// What these nodes send gets new settings. Without a list, it is all of them.
-    Medium(Option<Vec<NodeId>>, MediumEdit),
+    /// The link from one interface to another gets new settings, which last through later contacts.
+    Link(InterfaceId, InterfaceId, LinkEdit),
+    /// What these send gets new settings.
+    Medium(Senders, MediumEdit),
     /// A node's processes are killed and its radio falls silent.
     Kill(NodeId),
     /// A killed node's processes start afresh.
@@ -71,11 +71,39 @@ pub enum Action {
     Leave(NodeId),
 }
 
+/// The interfaces that a `medium` event is for.
+#[derive(Debug, Clone)]
+pub struct Senders {
+    /// The network that they are on.
+    pub network: NetworkId,
+    /// Their nodes, unless it is for all.
+    pub nodes: Option<Vec<NodeId>>,
+}
+
+impl Senders {
+    /// Whether an interface is among them.
+    pub fn contains(&self, interface: &Interface) -> bool {
+        interface.network == self.network
+            && self.nodes.as_ref().is_none_or(|nodes| nodes.contains(&interface.node))
+    }
+
+    /// Each of them.
+    pub fn interfaces(&self, scenario: &Scenario) -> Vec<InterfaceId> {
+        let on_network = |node| Some(scenario.interface_on(node, self.network)?.id);
+        match &self.nodes {
+            Some(nodes) => nodes.iter().copied().filter_map(on_network).collect(),
+            None => scenario.nodes.iter().filter_map(|node| on_network(node.id)).collect(),
+        }
+    }
+}
+
 /// The sides of a partition.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Sides {
     /// Those of the nodes that were named, from 1.
     named: BTreeMap<NodeId, u32>,
+    /// The network that it divides, unless it divides all.
+    pub network: Option<NetworkId>,
     /// As they were written.
     words: String,
 }
@@ -112,23 +140,38 @@ impl Action {
     /// The action in a few words, for people.
     pub fn describe(&self, scenario: &Scenario) -> String {
         let name = |id: &NodeId| &scenario.node(*id).name;
+        // Where there is only one network, it goes without saying.
+        let on =
+            |network: Option<NetworkId>| match network.filter(|_| scenario.has_named_networks()) {
+                Some(network) => format!(" on {}", scenario.networks[network.index()].name),
+                None => String::new(),
+            };
         match self {
             Self::Ask { id, node, .. } => format!("{} asks {id}", name(node)),
-            Self::Cut(a, b) => format!("cut {} and {}", name(a), name(b)),
-            Self::Restore(a, b) => format!("restore {} and {}", name(a), name(b)),
-            Self::Partition(sides) => format!("partition {}", sides.words),
-            Self::Heal => "heal".into(),
-            &Self::Link(from, to, LinkEdit { delay, jitter, loss }) => {
-                let edit = MediumEdit { delay, jitter, loss, ..MediumEdit::default() };
-                format!("{} to {}: {edit}", name(&from), name(&to))
+            Self::Cut(a, b, network) => format!("cut {} and {}{}", name(a), name(b), on(*network)),
+            Self::Restore(a, b, network) => {
+                format!("restore {} and {}{}", name(a), name(b), on(*network))
             }
-            Self::Medium(nodes, edit) => match nodes.as_deref() {
-                Some([node]) => format!("medium of {}: {edit}", name(node)),
-                Some([first, ..]) => {
-                    format!("medium of {}: {edit}", *scenario.group_of(*first).name)
-                }
-                _ => format!("medium: {edit}"),
-            },
+            Self::Partition(sides) => format!("partition {}{}", sides.words, on(sides.network)),
+            Self::Heal => "heal".into(),
+            &Self::Link(from, to, LinkEdit { delay, jitter, loss, rate }) => {
+                let edit = MediumEdit { delay, jitter, loss, rate, ..MediumEdit::default() };
+                let [from, to] = [from, to].map(|end| scenario.interface(end));
+                format!(
+                    "{} to {}{}: {edit}",
+                    name(&from.node),
+                    name(&to.node),
+                    on(Some(from.network))
+                )
+            }
+            Self::Medium(Senders { network, nodes }, edit) => {
+                let whose = match nodes.as_deref() {
+                    Some([node]) => format!(" of {}", name(node)),
+                    Some([first, ..]) => format!(" of {}", *scenario.group_of(*first).name),
+                    _ => String::new(),
+                };
+                format!("medium{whose}{}: {edit}", on(Some(*network)))
+            }
             Self::Kill(node) => format!("kill {}", name(node)),
             Self::Start(node) => format!("start {}", name(node)),
             Self::Pause(node) => format!("pause {}", name(node)),

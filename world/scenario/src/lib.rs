@@ -19,9 +19,11 @@ pub mod image;
 mod interface;
 mod load;
 mod medium;
+mod network;
 mod overrides;
 mod propagation;
 mod resolve;
+mod route;
 mod scenario;
 mod secrets;
 pub mod services;
@@ -38,17 +40,19 @@ pub use attachment::{Attachment, CardName};
 pub use capture::{Capture, CaptureMode};
 pub use channel::{Channel, Timing};
 pub use command::{Command, Invocation, Surroundings};
-pub use document::{Backend, Neighbours, Network, schema};
+pub use document::{Backend, Neighbours, NetworkLayer, schema};
 pub use event::{
-    Action, Barrier, Event, Inserted, LiveEvent, NodeState, RunState, Sides, Timeline,
+    Action, Barrier, Event, Inserted, LiveEvent, NodeState, RunState, Senders, Sides, Timeline,
 };
 pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};
 pub use interface::Interface;
 pub use load::{load, load_text, load_text_with, read_yaml};
 pub use medium::{Access, Medium, MediumEdit, Sending};
+pub use network::Network;
 pub use overrides::Override;
 pub use propagation::{Dbm, Decibels, Propagation, PropagationModel};
+pub use route::Route;
 pub use scenario::{Group, Node, Scenario};
 pub use secrets::Secrets;
 pub use traffic::Flow;

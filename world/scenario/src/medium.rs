@@ -7,13 +7,15 @@ use emud_world::{BitRate, Fault, Metres, Period, Ratio};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Channel, Dbm, Located, Propagation, Setting};
+use crate::{Channel, Dbm, Located, Place, Propagation, Setting};
 
 /// A full frame at the usual MTU, with its Ethernet header.
 const FRAME_BITS: u64 = 8 * 1514;
 /// At a very low rate half a second is less than a frame. This is TCP's initial window.
 const SHORTEST_DEFAULT_QUEUE: u32 = 10;
 const LONGEST_QUEUE: u32 = 100_000;
+const WIRED_RATE: BitRate = BitRate(100_000_000);
+const WIRED_DELAY: Period = Period(Duration::from_micros(100));
 
 /// Who hears whom, and how well.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +23,21 @@ const LONGEST_QUEUE: u32 = 100_000;
 pub struct Medium {
     /// How far a transmission reaches.
     pub propagation: Propagation,
+    /// Short for `propagation.range`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    range: Option<Metres>,
+    /// Short for `propagation.power`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    power: Option<Dbm>,
+    /// Whether it is a full-duplex switch, and not a radio. It then has 100Mbit and 100us by default.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub wired: bool,
+    /// The addresses of its interfaces, such as 192.168.1.0/24.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) subnet: Option<String>,
+    /// The MTU of its interfaces. 1500 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mtu: Option<u32>,
     /// The rate at which each sender's queue drains.
     pub rate: BitRate,
     /// How many frames each sender's queue holds, the one being sent included. By default, as many
@@ -51,6 +68,11 @@ impl Default for Medium {
     fn default() -> Self {
         Self {
             propagation: Propagation::default(),
+            range: None,
+            power: None,
+            wired: false,
+            subnet: None,
+            mtu: None,
             rate: BitRate(2_000_000),
             queue: None,
             delay: Period(Duration::from_millis(2)),
@@ -69,22 +91,50 @@ impl Medium {
         if let Some(written) = written.and_then(|medium| medium.get("propagation")) {
             self.propagation.check(self.propagation.model(), written.place())?;
         }
+        if let Some(written) = written {
+            let range = self.range.take();
+            let power = self.power.take();
+            let short = Propagation { range, power, ..Propagation::default() };
+            short.check(self.propagation.model(), written.place())?;
+            self.propagation = short.over(self.propagation);
+            if self.wired {
+                self.settle_wired(written)?;
+            }
+        }
         self.propagation = self.propagation.spelt_out();
         if self.access == Access::Links {
             self.channel = Channel::default();
         }
         Ok(())
     }
+
+    fn settle_wired(&mut self, written: &Setting) -> Result<(), Fault> {
+        if let Some(access) = written.get("access").filter(|_| self.access == Access::Shared) {
+            return Err(access.fault("a wired network is a switch, whose ports share nothing"));
+        }
+        let is_written = |key| written.get(key).is_some_and(|value| !value.is_null());
+        if !is_written("rate") {
+            self.rate = WIRED_RATE;
+        }
+        if !is_written("delay") {
+            self.delay = WIRED_DELAY;
+        }
+        Ok(())
+    }
 }
 
-fn queue_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
+pub(crate) fn queue_length<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<Option<u32>, D::Error> {
     match u32::deserialize(from)? {
         frames @ 1..=LONGEST_QUEUE => Ok(Some(frames)),
         _ => Err(serde::de::Error::custom("a queue holds from 1 to 100000 frames")),
     }
 }
 
-fn burst_length<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<f32>, D::Error> {
+pub(crate) fn burst_length<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<Option<f32>, D::Error> {
     match f64::deserialize(from)? {
         frames @ 1.0..=1e6 => Ok(Some(frames as f32)),
         _ => Err(serde::de::Error::custom("a burst has from 1 to 1000000 frames on average")),
@@ -106,25 +156,25 @@ pub enum Access {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct OwnMedium {
     /// Those settings of the propagation that differ.
-    propagation: Option<Located<Propagation>>,
+    pub(crate) propagation: Option<Located<Propagation>>,
     /// Short for `propagation.range`.
-    range: Option<Metres>,
+    pub(crate) range: Option<Metres>,
     /// Short for `propagation.power`.
-    power: Option<Dbm>,
+    pub(crate) power: Option<Dbm>,
     /// The rate at which each one's queue drains.
-    rate: Option<BitRate>,
+    pub(crate) rate: Option<BitRate>,
     /// How many frames each one's queue holds.
     #[serde(deserialize_with = "queue_length")]
-    queue: Option<u32>,
+    pub(crate) queue: Option<u32>,
     /// The delay of their links, one way.
-    delay: Option<Period>,
+    pub(crate) delay: Option<Period>,
     /// How much that varies.
-    jitter: Option<Period>,
+    pub(crate) jitter: Option<Period>,
     /// The chance that a receiver loses one of their frames.
-    loss: Option<Ratio>,
+    pub(crate) loss: Option<Ratio>,
     /// How many are lost in a row, on average.
     #[serde(deserialize_with = "burst_length")]
-    burst: Option<f32>,
+    pub(crate) burst: Option<f32>,
 }
 
 /// New settings for what nodes send.
@@ -189,17 +239,22 @@ pub struct Sending {
 }
 
 impl Sending {
-    pub(crate) fn new(all: &Medium, own: Option<&Located<OwnMedium>>) -> Result<Self, Fault> {
+    pub(crate) fn of(all: &Medium) -> Self {
         let Medium { propagation, rate, queue, delay, jitter, loss, burst, .. } = *all;
-        let mut sending = Self { propagation, rate, queue, delay, jitter, loss, burst };
-        let Some(own) = own else { return Ok(sending) };
+        Self { propagation, rate, queue, delay, jitter, loss, burst }
+    }
+
+    /// With a group's own settings, which were written at `place`.
+    pub(crate) fn with(self, own: &OwnMedium, place: &Place) -> Result<Self, Fault> {
+        let mut sending = self;
+        let propagation = self.propagation;
         if let Some(written) = &own.propagation {
             sending.propagation = written.over(propagation);
             written.check(sending.propagation.model(), &written.place)?;
         }
-        let OwnMedium { range, power, rate, queue, delay, jitter, loss, burst, .. } = own.value;
+        let OwnMedium { range, power, rate, queue, delay, jitter, loss, burst, .. } = *own;
         let edit = MediumEdit { range, power, rate, delay, jitter, loss, burst };
-        edit.propagation().check(sending.propagation.model(), &own.place)?;
+        edit.propagation().check(sending.propagation.model(), place)?;
         Ok(Self { queue: queue.or(sending.queue), ..sending.edited(edit) })
     }
 
@@ -207,8 +262,13 @@ impl Sending {
     ///
     /// The default counts frames and not bytes, since netem can limit nothing else.
     pub fn queue_at(&self, rate: BitRate) -> u32 {
+        self.queue.unwrap_or(Self::usual_queue(rate))
+    }
+
+    /// The same for a queue whose length the scenario leaves open.
+    pub fn usual_queue(rate: BitRate) -> u32 {
         let half_a_second = u32::try_from(rate.0.div_ceil(2 * FRAME_BITS)).unwrap_or(u32::MAX);
-        self.queue.unwrap_or(half_a_second.clamp(SHORTEST_DEFAULT_QUEUE, LONGEST_QUEUE))
+        half_a_second.clamp(SHORTEST_DEFAULT_QUEUE, LONGEST_QUEUE)
     }
 
     /// As an event leaves it.

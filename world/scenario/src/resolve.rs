@@ -1,8 +1,10 @@
 //! From groups as written to nodes with names, trajectories and links.
 
 mod geography;
+mod interfaces;
 mod links;
 mod members;
+mod memberships;
 mod models;
 mod movement;
 mod names;
@@ -17,13 +19,14 @@ use indexmap::IndexMap;
 use self::geography::Geography;
 pub(crate) use self::geography::{OnEarth, Position, read_map};
 use self::members::{Member, Members};
+use self::memberships::OwnNetworks;
 use self::movement::Movement;
 use self::names::Names;
 use crate::duration::RunLength;
 use crate::image::Image;
 use crate::services::Services;
 use crate::{
-    Command, Group, Located, Medium, Node, Place, Sending, Setting, Surroundings, attachment,
+    Attachment, Command, Group, Interface, Located, Network, Node, Place, Setting, Surroundings,
     document,
 };
 
@@ -37,6 +40,9 @@ pub(crate) const MAX_DURATION: Duration = Duration::from_secs(366 * 86_400);
 pub(crate) struct Resolved {
     pub(crate) groups: Vec<Group>,
     pub(crate) nodes: Vec<Node>,
+    pub(crate) interfaces: Vec<Interface>,
+    /// By group.
+    pub(crate) routes: Vec<Vec<Located<crate::route::Written>>>,
     pub(crate) links: Vec<Link>,
     pub(crate) duration: Duration,
     pub(crate) projection: Option<Projection>,
@@ -54,7 +60,7 @@ pub(crate) fn groups(
     listed: Option<&Setting>,
     map: Option<&StreetMap>,
     origin: Option<&Setting>,
-    medium: &Medium,
+    networks: &[Network],
     length: Option<RunLength>,
     seed: Seed,
 ) -> Result<Resolved, Fault> {
@@ -62,7 +68,8 @@ pub(crate) fn groups(
     let duration = length.filter(|_| !is_endless).map(RunLength::as_duration);
     let mut groups = Vec::new();
     let mut placed = Vec::new();
-    let mut attachments = Vec::new();
+    let mut memberships = Vec::new();
+    let mut routes = Vec::new();
     let mut geography = Geography::new(map, origin, duration)?;
     let mut names = Names::default();
     let mut own_links = Vec::new();
@@ -74,8 +81,11 @@ pub(crate) fn groups(
         group.protocols.retain(|_, setting| !is_removed(setting));
         let physical = group.mobility.take_if(|mobility| mobility.text().is_some());
         let physical = physical.as_ref().map(left_to_the_air).transpose()?;
+        let written = memberships::written(&group, &name.place, networks)?;
+        let network_ids = Vec::from_iter(written.iter().map(|(id, _)| id.value));
+        let own_networks = OwnNetworks { group: &name, own: &network_ids, all: networks };
         let Members { members, links: mut own, length, loops } =
-            Members::gather(&name, &group, &mut geography)?;
+            Members::gather(&name, &group, &mut geography, own_networks)?;
         if placed.len() + members.len() > MAX_NODES {
             return Err(too_many(&name.place));
         } else if length > MAX_DURATION && duration.is_none() && !is_endless {
@@ -86,7 +96,19 @@ pub(crate) fn groups(
             return Err(fault.help("set a `duration`, or give the trace a `start` or a `speed`"));
         }
         longest = longest.max(length);
-        attachments.extend(attachment::attach(&group, members.len())?);
+        let mut joined = memberships::read(&group, &written, members.len(), networks)?;
+        let is_placed = group.at.is_some() || group.mobility.is_some();
+        let has_position = is_placed || (listed.is_none() && group.links.is_none());
+        let usual = own_networks.of_link(None)?;
+        for membership in &mut joined {
+            let network = membership.network;
+            let is_listed = group.links.is_some() && own.is_empty() && network == usual
+                || own.iter().any(|link| link.network == network);
+            membership.goes_by_distance =
+                has_position && !is_listed && !networks[network.index()].medium.wired;
+        }
+        let goes_by_distance = joined.iter().any(|membership| membership.goes_by_distance);
+        memberships.push(joined);
         let ids: Vec<_> = (placed.len()..).take(members.len()).map(NodeId::from_index).collect();
         for link in &mut own {
             link.from = ids[link.from.index()];
@@ -98,13 +120,11 @@ pub(crate) fn groups(
             node_names.into_iter().zip(members).map(|(name, member)| (name, groups.len(), member)),
         );
 
-        let is_placed = group.at.is_some() || group.mobility.is_some();
-        let goes_by_distance = group.links.is_none() && (is_placed || listed.is_none());
         let command = Command::of(&group)?;
         let surroundings = Surroundings::of(&group)?;
-        let sending = Sending::new(medium, group.medium.as_ref())?;
         let image = Image::of(&group)?;
         let services = Services::of(&group)?;
+        routes.push(group.routes);
         let protocols = group.protocols;
         groups.push(Group {
             name,
@@ -114,7 +134,7 @@ pub(crate) fn groups(
             surroundings,
             image,
             services,
-            sending,
+            networks: network_ids,
             physical,
             goes_by_distance,
         });
@@ -145,7 +165,14 @@ pub(crate) fn groups(
     }
     if let Some(listed) = listed {
         let ids = placed.iter().map(|(name, ..)| name.as_str()).zip((0..).map(NodeId)).collect();
-        links.extend(links::read(listed, |name| links::find(name, &ids))?);
+        let end = |node: NodeId| {
+            let (name, group, _) = &placed[node.index()];
+            (name.as_str(), &groups[*group].networks[..])
+        };
+        let network = |ends: [NodeId; 2], name: Option<&Located<String>>| {
+            memberships::of_link(networks, ends.map(end), name)
+        };
+        links.extend(links::read(listed, network, |name| links::find(name, &ids))?);
     }
     links.retain(|link| link.stay.from < stop);
     let has_protocols = groups.iter().any(|group| !group.protocols.is_empty());
@@ -158,23 +185,24 @@ pub(crate) fn groups(
         |(_, group, _): &&mut (String, usize, Member<'_>)| !groups[*group].goes_by_distance;
     movement::seat(placed.iter_mut().filter(unlinked).map(|(.., member)| &mut member.movement));
 
-    let nodes = placed.into_iter().zip(attachments).enumerate();
-    let nodes =
-        nodes.map(|(index, ((name, group, Member { movement, presence, .. }), attachment))| {
-            let trajectory = Movement::unfold(movement, [&name, &groups[group].name], end, seed);
-            Node {
-                id: NodeId::from_index(index),
-                name,
-                group,
-                trajectory,
-                height: None,
-                presence,
-                attachment,
-            }
+    let mut nodes = Vec::new();
+    for (name, group, Member { movement, height, presence, .. }) in placed {
+        nodes.push(Node {
+            id: NodeId::from_index(nodes.len()),
+            trajectory: Movement::unfold(movement, [&name, &groups[group].name], end, seed),
+            name,
+            group,
+            height,
+            presence,
+            attachment: Attachment::Emulated,
+            interfaces: Vec::new(),
+            routes: Vec::new(),
         });
-    let nodes: Vec<Node> = nodes.collect();
+    }
+    let interfaces = interfaces::make(&mut nodes, &groups, &memberships, networks)?;
     warnings.extend(groups.iter().filter_map(|group| late_start(group, &nodes, stop)));
-    Ok(Resolved { nodes, groups, links, duration, projection: geography.projection, warnings })
+    let projection = geography.projection;
+    Ok(Resolved { nodes, groups, interfaces, routes, links, duration, projection, warnings })
 }
 
 fn without_settings(name: &Located<String>, groups: &[String]) -> Fault {

@@ -1,12 +1,13 @@
 //! A scenario that has been checked, with every node placed.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use emud_mobility::{Link, Presence, Projection, Stay, StreetMap, Track, Trajectory};
-use emud_world::{Fault, InterfaceId, NodeId, Period, Seed, Time, TimeOfDay};
+use emud_world::{Fault, InterfaceId, NetworkId, NodeId, Period, Seed, Time, TimeOfDay};
 use indexmap::IndexMap;
 
 use crate::document::{Document, VERSION};
@@ -14,9 +15,9 @@ use crate::duration::{FOREVER, RunLength};
 use crate::event::Entry;
 use crate::files::Files;
 use crate::{
-    Action, Attachment, Backend, Capture, Command, Event, Expectation, Flow, Interface, Located,
-    Medium, Network, Place, Sending, Setting, Surroundings, UsedFile, Wifi, attachment, resolve,
-    traffic,
+    Access, Action, Attachment, Backend, Capture, Command, Event, Expectation, Flow, Interface,
+    Located, Medium, Network, NetworkLayer, Place, Route, Setting, Surroundings, UsedFile, Wifi,
+    attachment, network, resolve, traffic,
 };
 
 pub(crate) const DEFAULT_CLOCK: TimeOfDay = TimeOfDay(Duration::from_secs(12 * 3600));
@@ -42,14 +43,18 @@ pub struct Scenario {
     pub clock: TimeOfDay,
     /// The streets, if there are any.
     pub map: Option<StreetMap>,
-    /// Who hears whom, and how well.
+    /// Who hears whom, and how well, on the default network.
     pub medium: Medium,
+    /// The default network, and then the named ones in the order written.
+    pub networks: Vec<Network>,
+    /// Whether it asks for routes over the shortest paths, which the medium has to work out.
+    pub wants_shortest_routes: bool,
     /// The cell that radios join.
     pub wifi: Wifi,
     /// Where it says `mobility: physical` for all nodes, if it does.
     pub physical: Option<Place>,
     /// The network layer's settings.
-    pub network: Network,
+    pub network: NetworkLayer,
     /// Whether the nodes that run programs have IPv6 as well.
     pub ipv6: bool,
     /// How those learn each other's Ethernet addresses.
@@ -79,6 +84,7 @@ pub struct Scenario {
     pub(crate) tree: Setting,
     pub(crate) files: Arc<Files>,
     pub(crate) ids: Arc<BTreeMap<String, NodeId>>,
+    pub(crate) owners: Arc<BTreeMap<Ipv4Addr, InterfaceId>>,
     /// The same as `events`, as they were written.
     pub(crate) entries: Arc<[Entry]>,
     /// The trajectories that events have changed, as they were before.
@@ -102,11 +108,11 @@ pub struct Group {
     pub image: Option<crate::image::Image>,
     /// What they get beside their networks.
     pub services: crate::services::Services,
-    /// The medium, for what its nodes send until an event changes it.
-    pub sending: Sending,
+    /// Those that its nodes have an interface on, in the order written.
+    pub networks: Vec<NetworkId>,
     /// Where it says `mobility: physical`, if it does.
     pub physical: Option<Place>,
-    /// Whether its nodes meet others by coming near them. If not, they have listed links only.
+    /// Whether its nodes meet others by coming near them, on any network.
     pub goes_by_distance: bool,
 }
 
@@ -125,15 +131,29 @@ pub struct Node {
     pub height: Option<f64>,
     /// When it is present.
     pub presence: Presence,
-    /// How it reaches the others.
+    /// That of its one interface which is not simply emulated, if it has such.
     pub attachment: Attachment,
+    /// One for each of its group's networks.
+    pub interfaces: Vec<InterfaceId>,
+    /// Its static routes, in order of destination.
+    pub routes: Vec<Route>,
+}
+
+impl Node {
+    /// Whether the emulated medium carries the frames of any of its interfaces.
+    pub fn is_emulated(&self) -> bool {
+        self.attachment.is_emulated() || self.interfaces.len() > 1
+    }
 }
 
 impl Scenario {
     pub(crate) fn check(name: String, tree: Setting) -> Result<Self, Fault> {
         let mut document: Document = tree.decode()?;
         document.medium.settle(tree.get("medium"))?;
-        document.network.jitter.get_or_insert(Network::usual_jitter(document.medium.access));
+        let networks = network::read(&document.medium, &document.networks, &tree)?;
+        let is_shared = networks.iter().any(|network| network.medium.access == Access::Shared);
+        let access = if is_shared { Access::Shared } else { Access::Links };
+        document.network.jitter.get_or_insert(NetworkLayer::usual_jitter(access));
         let seed = Seed(document.seed.unwrap_or(1));
         if let Some(duration) = document.duration.as_ref().filter(|it| it.as_duration().is_zero()) {
             return Err(duration.fault("a run must last longer than 0s"));
@@ -148,7 +168,7 @@ impl Scenario {
             listed,
             map.as_ref(),
             document.origin.as_ref(),
-            &document.medium,
+            &networks,
             written,
             seed,
         )?;
@@ -161,18 +181,16 @@ impl Scenario {
             Some(forever) => crate::unused::recorded_end(&forever.place).unwrap_or(Time::NEVER),
             None => Time::ZERO + resolved.duration,
         };
-        let interface = |node: &Node| Interface {
-            id: node.id.first_interface(),
-            node: node.id,
-            network: 0,
-            sending: resolved.groups[node.group].sending,
-        };
+        let owners = resolved.interfaces.iter().map(|interface| (interface.address, interface.id));
         let mut scenario = Self {
             name,
             duration: resolved.duration,
             is_endless,
             stop,
-            interfaces: resolved.nodes.iter().map(interface).collect(),
+            owners: Arc::new(owners.collect()),
+            interfaces: resolved.interfaces,
+            networks,
+            wants_shortest_routes: document.routes.is_some(),
             ids: Arc::new(resolved.nodes.iter().map(|node| (node.name.clone(), node.id)).collect()),
             entries: Arc::default(),
             measured: Stay::ALWAYS,
@@ -201,6 +219,12 @@ impl Scenario {
             tree,
         };
         scenario.workload.retain(|_, setting| !resolve::is_removed(setting));
+        scenario.read_routes(&resolved.routes)?;
+        if let Some(shortest) = &document.routes {
+            scenario.check_fixed_topology(&shortest.place)?;
+        }
+        scenario.check_mtus()?;
+        scenario.check_templates()?;
         scenario.read_events(&document.events)?;
         let margins = [&document.warmup, &document.drain].map(Option::as_ref);
         scenario.set_window(margins, !document.traffic.is_empty())?;
@@ -215,7 +239,14 @@ impl Scenario {
 
     /// Makes it a field test, in which every node is on a machine of its own.
     pub fn disperse(&mut self) -> Result<(), Fault> {
-        self.nodes.iter_mut().for_each(|node| node.attachment = Attachment::External);
+        if let Some(group) = self.groups.iter().find(|group| group.networks.len() > 1) {
+            let cause = "in a field test each node has one card, and so is on one network";
+            return Err(group.name.fault(cause).help("mark the others `host: external`"));
+        }
+        for (node, interface) in self.nodes.iter_mut().zip(&mut self.interfaces) {
+            node.attachment = Attachment::External;
+            interface.attachment = Attachment::External;
+        }
         if self.events.iter().any(|event| matches!(event.action, Action::Link(..))) {
             let events = self.tree.get("events").unwrap_or(&self.tree);
             return Err(events.fault("a `link` event cannot set a link between real cards"));
@@ -225,10 +256,12 @@ impl Scenario {
         Ok(())
     }
 
-    /// Whether a node is given unicast frames that are meant for others. Only a user's program or
-    /// device can listen for them; to anything else they are noise.
-    pub fn overhears(&self, id: NodeId) -> bool {
-        self.group_of(id).command.is_some() || self.node(id).attachment.is_foreign_device()
+    /// Whether an interface is given unicast frames that are meant for others. Only a user's program
+    /// or device can listen for them, and a switch passes none on.
+    pub fn overhears(&self, id: InterfaceId) -> bool {
+        let Interface { node, attachment, .. } = self.interface(id);
+        let listens = self.group_of(*node).command.is_some() || attachment.is_foreign_device();
+        listens && !self.network_of(id).medium.wired
     }
 
     /// Whether a node's kernel is set up for users' programs and traffic, and not kept silent.
@@ -258,11 +291,6 @@ impl Scenario {
         &self.nodes[id.index()]
     }
 
-    /// The interface with this id.
-    pub fn interface(&self, id: InterfaceId) -> &Interface {
-        &self.interfaces[id.index()]
-    }
-
     /// How long the run was asked to last, for people.
     pub fn length(&self) -> String {
         if self.is_endless { FOREVER.into() } else { Period(self.duration).to_string() }
@@ -271,7 +299,8 @@ impl Scenario {
     /// A node's movement, as it is without `move` events.
     pub fn track(&self, id: NodeId) -> Track {
         let node = self.node(id);
-        Track::new(self.unmoved.get(&id).unwrap_or(&node.trajectory), node.presence.clone())
+        let trajectory = self.unmoved.get(&id).unwrap_or(&node.trajectory);
+        Track::new(trajectory, node.presence.clone()).at_height(node.height.unwrap_or(0.0))
     }
 
     /// The group of the node with this id.

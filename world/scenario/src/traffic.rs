@@ -1,18 +1,22 @@
 //! Streams of plain UDP, which measure whatever routes the nodes' kernels have.
 
 use std::collections::BTreeSet;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use emud_world::{BitRate, ByteSize, Fault, NodeId, Period, Seed, Time};
+use emud_world::{BitRate, ByteSize, Fault, InterfaceId, NetworkId, NodeId, Period, Seed, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::directory::Directory;
+use crate::interface::not_on;
 use crate::{Located, Node, Scenario};
 
 const MAX_FLOWS: usize = 100_000;
 /// A datagram holds its flow, its number and its time, and fits the MTU.
 const SIZES: std::ops::RangeInclusive<u64> = 16..=1472;
+/// Those of IPv4 and UDP.
+const HEADER_BYTES: usize = 28;
 const USUAL_SIZE: u64 = 512;
 const USUAL_PER_SECOND: f64 = 10.0;
 
@@ -23,6 +27,10 @@ pub struct Flow {
     pub from: NodeId,
     /// The receiver, unless they are broadcast to the sender's neighbours.
     pub to: Option<NodeId>,
+    /// The sender's interface that they leave by, unless a route says otherwise.
+    pub interface: InterfaceId,
+    /// The address that they are sent to.
+    pub address: Ipv4Addr,
     /// The bytes of each, without headers.
     pub size: usize,
     /// The time from one to the next.
@@ -42,7 +50,9 @@ pub(crate) struct Written {
     from: Option<Located<String>>,
     /// The receiver, a group of them, or `broadcast`.
     to: Option<Located<String>>,
-    /// In place of those, how many pairs of nodes the seed chooses.
+    /// The network whose address of the receiver they go to. By default, the one that its name resolves to.
+    network: Option<Located<String>>,
+    /// In place of `from` and `to`, how many pairs of nodes the seed chooses.
     pairs: Option<Located<usize>>,
     /// The payload's bit rate, such as `64kbit`, or datagrams, such as `10/s`, which is the default.
     rate: Option<Located<String>>,
@@ -70,6 +80,7 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
         let start = stream.start.as_ref().map_or(scenario.measured.from, time);
         let stop = stream.stop.as_ref().map_or(Time::NEVER, time).min(scenario.measured.until);
         check_times(stream, [start, stop], scenario)?;
+        let network = stream.network.as_ref().map(|name| names.network(name)).transpose()?;
         for (number, (from, to)) in (0..).zip(ends(stream, scenario, &names, seed)?) {
             if let Some(device) = [Some(from), to]
                 .into_iter()
@@ -84,13 +95,40 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
             // Senders that all began at once would keep on colliding.
             let phase = seed.named("phase").numbered(number).0 as f64 / u64::MAX as f64;
             let start = start + interval.mul_f64(phase);
-            flows.push(Flow { from, to, size, interval, start, stop });
+            let way = way(scenario, from, to, network, size);
+            let (interface, address) = way.map_err(|fault| stream.place.locate(fault))?;
+            flows.push(Flow { from, to, interface, address, size, interval, start, stop });
         }
         if flows.len() > MAX_FLOWS {
             return Err(too_many(stream));
         }
     }
     Ok(flows)
+}
+
+/// The interface that a flow leaves by, and the address that it goes to.
+fn way(
+    scenario: &Scenario,
+    from: NodeId,
+    to: Option<NodeId>,
+    network: Option<NetworkId>,
+    size: usize,
+) -> Result<(InterfaceId, Ipv4Addr), Fault> {
+    let end = to.unwrap_or(from);
+    let named = match network {
+        Some(network) => scenario
+            .interface_on(end, network)
+            .ok_or_else(|| not_on(&scenario.node(end).name, &scenario.networks[network.index()]))?,
+        None => scenario.named_interface(end, &scenario.group_of(from).networks),
+    };
+    let own = scenario.named_interface(from, &[named.network]);
+    let mtu = own.mtu.min(named.mtu);
+    if size + HEADER_BYTES > mtu as usize {
+        let fault = Fault::new(format!("a datagram of {size}B does not fit an MTU of {mtu}"));
+        return Err(fault.help(format!("its headers take {HEADER_BYTES}B; set a smaller `size`")));
+    }
+    let broadcast = scenario.network_of(named.id).subnet.broadcast();
+    Ok((own.id, if to.is_some() { named.address } else { broadcast }))
 }
 
 fn check_times(
@@ -176,8 +214,15 @@ fn ends(
             }
         }
         (None, None, Some(pairs)) => {
-            let nodes: Vec<_> =
-                scenario.nodes.iter().filter(|node| can_have_traffic(node)).collect();
+            let network = stream.network.as_ref().map(|name| names.network(name)).transpose()?;
+            let is_on = |node: &Node| {
+                network.is_none_or(|network| scenario.interface_on(node.id, network).is_some())
+            };
+            let nodes: Vec<_> = scenario
+                .nodes
+                .iter()
+                .filter(|node| can_have_traffic(node) && is_on(node))
+                .collect();
             let most = (nodes.len() * nodes.len().saturating_sub(1)).min(MAX_FLOWS);
             if !(1..=most).contains(&pairs.value) {
                 return Err(pairs.fault(format!("these nodes allow from 1 to {most} pairs")));

@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 use self::groups::Group;
 pub use self::protocols::{Dependency, Written};
 use crate::scenario::DEFAULT_CLOCK;
-use crate::{Access, Backend, Capture, CaptureMode, Network, Place, Scenario, Setting};
+use crate::{Access, Backend, Capture, CaptureMode, NetworkLayer, Place, Scenario, Setting};
 
 /// A file or a flag, with a line and a column. A [`Place`] would keep its own file alive.
 type Position = (String, usize, usize);
@@ -60,6 +60,17 @@ impl<'a> Survey<'a> {
         match map.get(key).place() {
             Some(place) if is_met => self.used.push(place),
             Some(place) => self.unused.push((place, key, need)),
+            None => {}
+        }
+    }
+
+    /// Files a network, even one without settings, by whether any node is on it.
+    fn require_network(&mut self, network: Branch<'a>, has_nodes: bool) {
+        match network.0.map(Setting::place) {
+            Some(place) if has_nodes => self.used.push(place),
+            Some(place) => {
+                self.unused.push((place, "networks", "a node on each, and this has none"))
+            }
             None => {}
         }
     }
@@ -199,11 +210,11 @@ fn network<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Survey<'a>) 
     let any = groups.iter().any(Group::has_protocols);
     let network = root.get("network");
     let access = root.get("medium").get("access").value().unwrap_or(Access::Links);
-    let usual = Network::default();
+    let usual = NetworkLayer::default();
     let defaults = [
         ("hello", network.get("hello").is(usual.hello)),
         ("hops", network.get("hops").is(usual.hops)),
-        ("jitter", network.get("jitter").is::<Period>(Network::usual_jitter(access))),
+        ("jitter", network.get("jitter").is::<Period>(NetworkLayer::usual_jitter(access))),
     ];
     for (key, is_default) in defaults {
         survey.require(network, key, any || is_default, NEED);
@@ -221,6 +232,10 @@ fn capture<'a>(capture: Branch<'a>, survey: &mut Survey<'a>) {
 }
 
 fn wifi<'a>(root: Branch<'a>, survey: &mut Survey<'a>) {
-    let any = Group::all(root).iter().any(Group::may_have_radio);
+    let has_radio = |group: &Group<'_>| {
+        let mut networks = group.settings.get("networks").entries();
+        group.may_have_radio() || networks.any(|(_, own)| own.get("radio").is_given())
+    };
+    let any = Group::all(root).iter().any(has_radio);
     survey.require(root, "wifi", any, "a node with a `radio`, or with `host: external`");
 }

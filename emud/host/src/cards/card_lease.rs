@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 
-use emud_world::NodeId;
+use emud_world::{InterfaceId, NodeId};
 use netlink_packet_route::link::LinkFlags;
 
 use super::choice::Kind;
@@ -19,17 +19,28 @@ use crate::hub::NODE_END;
 use crate::netlink::filters::{Action, Frames, Hook, Rule};
 use crate::netlink::{Request, is_gone, tc};
 use crate::ring::{self, Ring, RingKind};
-use crate::{CapturedFrame, HostError, Hub, INTERFACE, NodeStack};
+use crate::{Addressing, CapturedFrame, HostError, Hub, NodeStack, Peer};
 
-const MTU: u32 = 1500;
+/// What a card is made into.
+#[derive(Debug, Clone, Copy)]
+pub struct CardSetup<'a> {
+    /// The node that gets it.
+    pub node: NodeId,
+    /// Its name there.
+    pub name: &'a str,
+    /// Its MTU.
+    pub mtu: u32,
+    /// What it is to the node.
+    pub role: CardRole<'a>,
+}
 
 /// What a card is to its node.
 #[derive(Debug, Clone, Copy)]
 pub enum CardRole<'a> {
-    /// Its only interface, by which it reaches these peers.
-    Alone(NodeStack, &'a [NodeId]),
-    /// A second interface, beside the emulated one.
-    Beside(NodeStack, &'a [NodeId]),
+    /// Its only interface on a network, by which it reaches these peers.
+    Alone(NodeStack, &'a Addressing, &'a [Peer]),
+    /// A second one there, beside the emulated one.
+    Beside(NodeStack, &'a Addressing, &'a [Peer]),
     /// The way to a device, whose frames pass straight between the card and the emulated interface.
     Through,
 }
@@ -38,7 +49,6 @@ pub enum CardRole<'a> {
 pub struct CardLease {
     ring: Ring,
     index: u32,
-    name: &'static str,
     lease: Lease,
 }
 
@@ -52,11 +62,11 @@ impl CardLease {
     pub fn take(
         card: &Card,
         hub: &mut Hub,
-        node: NodeId,
-        role: CardRole<'_>,
+        setup: CardSetup<'_>,
         cell: &Cell,
         warnings: &mut Vec<String>,
     ) -> Result<Self, HostError> {
+        let node = setup.node;
         let step = |what: &str| format!("{what} {}", card.name());
         let (phy, links) = match &card.kind {
             Kind::Wire(link) => (None, vec![(link, None)]),
@@ -97,19 +107,14 @@ impl CardLease {
             hub.return_on_exit(node, index, lease.host.namespace.as_fd())?;
         }
 
-        let name = match role {
-            CardRole::Alone(..) => INTERFACE,
-            _ if phy.is_some() => "wlan1",
-            _ => "eth1",
-        };
         let socket = inside(&lease.node.namespace, || {
             // A gateway hears some nodes on the interface that it does not route them by.
             std::fs::write("/proc/sys/net/ipv4/conf/all/rp_filter", "0")?;
             Ok(ring::open(RingKind::Card(index))?)
         });
         let ring = Ring::map(socket.to(PacketSockets, &step("listen on"))?, RingKind::Card(index))?;
-        let card = Self { ring, index, name, lease };
-        card.set_up(node, role).to(Other, &step("set up"))?;
+        let card = Self { ring, index, lease };
+        card.set_up(setup).to(Other, &step("set up"))?;
         if let Some(nl80211) = &card.lease.node.nl80211 {
             // Set after the join, it would take effect, but Linux 6.12 would report the old value.
             if cell.power.is_some() {
@@ -120,39 +125,36 @@ impl CardLease {
         Ok(card)
     }
 
-    fn set_up(&self, node: NodeId, role: CardRole<'_>) -> io::Result<()> {
+    fn set_up(&self, CardSetup { name, mtu, role, .. }: CardSetup<'_>) -> io::Result<()> {
         let NamespaceSockets { netlink, nl80211, .. } = &self.lease.node;
         let index = self.index;
-        netlink.set_link(index, |link| link.name(self.name).mtu(MTU))?;
+        netlink.set_link(index, |link| link.name(name).mtu(mtu))?;
         if let Some(nl80211) = nl80211 {
             nl80211.set_mode(index, AD_HOC)?;
         }
         // Some drivers cannot turn these off. The capture then shows what the driver was given.
         for offload in OFFLOADS {
-            _ = offload.set(netlink.as_fd(), self.name, false);
+            _ = offload.set(netlink.as_fd(), name, false);
         }
         netlink.execute(&tc::hooks(index))?;
-        let (CardRole::Alone(stack, peers) | CardRole::Beside(stack, peers)) = role else {
+        let (CardRole::Alone(stack, addressing, peers)
+        | CardRole::Beside(stack, addressing, peers)) = role
+        else {
             netlink.execute(&tc::hooks(NODE_END))?;
             let own_frames = Rule::new(Frames::OfType(Self::OWN_TYPE), &[]);
             netlink.execute(&own_frames.attach(index, Hook::Ingress, 1))?;
             return netlink.set_link(index, |link| link.promiscuous(true).up());
         };
-        self.drop_from(peers)?;
-        netlink.set_link(index, |link| link.address(node.mac().into()))?;
+        self.drop_from(&Vec::from_iter(peers.iter().map(|peer| peer.interface)))?;
+        netlink.set_link(index, |link| link.address(addressing.own.interface.mac().into()))?;
         netlink.set_up(index)?;
         match role {
-            CardRole::Alone(..) => stack.install(netlink, index, node)?,
-            _ => stack.install_beside(netlink, index, node, peers)?,
+            CardRole::Alone(..) => stack.install(netlink, index, addressing)?,
+            _ => stack.install_beside(netlink, index, addressing, peers)?,
         }
-        peers
-            .iter()
-            .try_for_each(|peer| netlink.add_neighbour(index, peer.address().into(), peer.mac()))
-    }
-
-    /// The card's name in the node.
-    pub fn interface(&self) -> &'static str {
-        self.name
+        peers.iter().try_for_each(|peer| {
+            netlink.add_neighbour(index, peer.address.into(), peer.interface.mac())
+        })
     }
 
     /// Whether it has a link, or nothing if the card has gone.
@@ -174,7 +176,7 @@ impl CardLease {
     }
 
     /// From now on, the node gets no frames from just these senders. It takes one request.
-    pub fn drop_from(&self, senders: &[NodeId]) -> io::Result<()> {
+    pub fn drop_from(&self, senders: &[InterfaceId]) -> io::Result<()> {
         self.execute(&ingress_filter::drop_from(self.index, senders))
     }
 

@@ -1,6 +1,6 @@
 //! Drops, on arrival, the frames of nodes that a card ought not to hear.
 
-use emud_world::NodeId;
+use emud_world::InterfaceId;
 use netlink_packet_route::tc::TcActionType;
 
 use crate::modules::{KernelModule, probe_each};
@@ -11,10 +11,10 @@ use crate::{HostError, bpf};
 const SOURCE: i32 = 6;
 
 /// Replaces an interface's filter in one step. Frames that are from no node always pass.
-pub(super) fn drop_from(index: u32, senders: &[NodeId]) -> Request {
+pub(super) fn drop_from(index: u32, senders: &[InterfaceId]) -> Request {
     let verdict = |verdict| bpf::finish(i32::from(verdict) as u32);
     let pass = verdict(TcActionType::Ok);
-    let [prefix @ .., _, _] = NodeId(0).mac();
+    let [prefix @ .., _, _] = InterfaceId(0).mac();
     let mut program = vec![
         bpf::load_word(SOURCE),
         bpf::compare(u32::from_be_bytes(prefix), 1, 0),

@@ -16,7 +16,7 @@ mod nl80211;
 mod routes;
 mod saved;
 
-pub use card_lease::{CardLease, CardRole};
+pub use card_lease::{CardLease, CardRole, CardSetup};
 pub use choice::{Card, CardSelector, choose_cards, may_borrow_cards};
 pub use inventory::{Block, Radio, radios};
 pub use lease_file::restore_cards;

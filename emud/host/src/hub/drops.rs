@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 use std::{fs, io};
 
-use emud_world::NodeId;
+use emud_world::{InterfaceId, NodeId};
 
-use super::NODE_END;
+use super::interface::Interface;
 use super::node::Namespace;
 use crate::error::{Attempt, Facility};
 use crate::{Drops, HostError, OwnQdisc};
@@ -51,14 +51,17 @@ fn backlog_drops() -> Option<u32> {
 }
 
 fn add(nodes: &BTreeMap<NodeId, Namespace>, drops: &mut Drops) -> io::Result<()> {
-    for (id, node) in nodes {
-        add_queues(*id, node, drops)?;
+    let mut interfaces = BTreeMap::new();
+    for node in nodes.values() {
+        add_queues(node, drops)?;
+        interfaces.extend(node.interfaces.iter().map(|interface| (interface.veth.id, interface)));
     }
     let table = fs::read_to_string("/proc/self/net/dev")?;
     for (name, counters) in table.lines().filter_map(|line| line.split_once(':')) {
-        let id = name.trim().strip_prefix('h').and_then(|id| id.parse().ok()).map(NodeId);
-        let found = id.and_then(|id| Some((id, nodes.get(&id)?.interface.as_ref()?)));
-        let Some((id, interface)) = found else { continue };
+        let id = name.trim().strip_prefix('h').and_then(|id| id.parse().ok()).map(InterfaceId);
+        let Some((&id, interface)) = id.and_then(|id| interfaces.get_key_value(&id)) else {
+            continue;
+        };
         let column = |at| counters.split_whitespace().nth(at)?.parse::<u64>().ok();
         drops.undelivered += column(TRANSMIT_DROPS).unwrap_or(0);
         match column(RECEIVE_DROPS).unwrap_or(0) {
@@ -69,19 +72,25 @@ fn add(nodes: &BTreeMap<NodeId, Namespace>, drops: &mut Drops) -> io::Result<()>
     Ok(())
 }
 
-fn add_queues(id: NodeId, node: &Namespace, drops: &mut Drops) -> io::Result<()> {
-    if node.is_shaped() {
-        match node.netlink.netem_drops()?.into_iter().find(|(index, _)| *index == NODE_END) {
-            Some((_, overflowed)) => drops.overflowed += overflowed,
-            None => drops.unshaped.push(id),
+fn add_queues(node: &Namespace, drops: &mut Drops) -> io::Result<()> {
+    let is_shaped = node.interfaces.iter().any(Interface::is_shaped);
+    let queues = if is_shaped { node.netlink.netem_drops()? } else { Vec::new() };
+    for interface in &node.interfaces {
+        let id = interface.veth.id;
+        let mut own = queues.iter().filter(|queue| queue.index == interface.index).peekable();
+        if interface.is_shaped() {
+            if own.peek().is_none() {
+                drops.unshaped.push(id);
+            }
+            drops.overflowed += interface.queues.past_drops + own.map(|it| it.drops).sum::<u64>();
         }
-    }
-    if node.interface.as_ref().is_some_and(|interface| interface.is_watched) {
-        let mut own = node.netlink.qdiscs(NODE_END)?;
-        own.retain(|qdisc| !(node.is_shaped() && qdisc.is_root && qdisc.kind == "netem"));
-        if let Some(first) = own.first() {
-            let limit = own.iter().filter_map(|qdisc| qdisc.limit).min();
-            drops.qdiscs.push(OwnQdisc { node: id, kind: first.kind.clone(), limit });
+        if interface.is_watched {
+            let mut own = node.netlink.qdiscs(interface.index)?;
+            own.retain(|qdisc| !(interface.is_shaped() && interface.queues.may_own(qdisc)));
+            if let Some(first) = own.first() {
+                let limit = own.iter().filter_map(|qdisc| qdisc.limit).min();
+                drops.qdiscs.push(OwnQdisc { interface: id, kind: first.kind.clone(), limit });
+            }
         }
     }
     Ok(())

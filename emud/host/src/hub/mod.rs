@@ -19,7 +19,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use emud_world::{NodeId, Seed};
+use emud_world::{InterfaceId, NodeId, Seed};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 pub use server::serve;
@@ -30,24 +30,25 @@ use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
 use crate::ring::{Ring, RingKind};
 use crate::{
-    Drops, HostError, Isolation, KernelModule, NetemLinks, NodeStack, Notice, ProcessId, Program,
-    ReceptionTap, Shaping, Tap, UsageMeter, Veth,
+    Drops, HostError, Isolation, KernelModule, NetemLinks, NodeStack, Notice, Peer, ProcessId,
+    Program, ReceptionTap, Shaping, Tap, UsageMeter, Veth,
 };
 
 /// The index of the loopback, in every namespace.
 pub(crate) const LOOPBACK: u32 = 1;
-/// The index of a node's veth.
+/// The index of a node's first veth. Any others follow it.
 pub(crate) const NODE_END: u32 = 2;
 /// The kernel takes up to a second to notice the carrier of a veth whose ends have the same index.
+/// An interface's id is at least its place among its node's, so none has.
 const FIRST_HUB_END: u32 = 3;
 
-/// The index, in the hub, of the interface that leads to a node.
-pub(crate) fn hub_end(node: NodeId) -> u32 {
-    node.0 + FIRST_HUB_END
+/// The index, in the hub, of the veth that leads to a node's interface.
+pub(crate) fn hub_end(interface: InterfaceId) -> u32 {
+    interface.0 + FIRST_HUB_END
 }
 
-pub(crate) fn node_at(hub_end: u32) -> Option<NodeId> {
-    hub_end.checked_sub(FIRST_HUB_END).map(NodeId)
+pub(crate) fn interface_at(hub_end: u32) -> Option<InterfaceId> {
+    hub_end.checked_sub(FIRST_HUB_END).map(InterfaceId)
 }
 
 /// This very executable, even if its file has been replaced since it started.
@@ -82,9 +83,9 @@ impl Hub {
         Ok(hub)
     }
 
-    /// Opens the packet socket on all the veths, present and future.
-    pub fn open_tap(&mut self) -> Result<Tap, HostError> {
-        Ok(Tap { ring: self.open_ring(RingKind::Arrivals)? })
+    /// Opens the packet socket on all the veths, present and future, none of which has a larger `mtu`.
+    pub fn open_tap(&mut self, mtu: u32) -> Result<Tap, HostError> {
+        Ok(Tap { ring: self.open_ring(RingKind::Arrivals(mtu.max(crate::MAX_MTU)))? })
     }
 
     /// Opens a packet socket on what the kernel hands to the nodes.
@@ -139,14 +140,14 @@ impl Hub {
         Ok(UsageMeter { proc: self.request_descriptor(Request::OpenProc)? })
     }
 
-    /// Makes a node's namespace, with its `veth` up.
+    /// Makes a node's namespace, with its `veths` up.
     pub fn add_node(
         &mut self,
         node: NodeId,
         stack: NodeStack,
-        veth: Option<Veth>,
+        veths: Vec<Veth>,
     ) -> Result<(), HostError> {
-        self.request(Request::AddNode(node, stack, veth), &[]).map(drop)
+        self.request(Request::AddNode(node, stack, veths), &[]).map(drop)
     }
 
     /// Ends the set-up: waits until every veth passes frames, and puts the nodes behind the relay.
@@ -160,15 +161,15 @@ impl Hub {
         self.request(Request::RemoveNode(node), &[]).map(drop)
     }
 
-    /// Tells the first node of each pair the second's Ethernet address, so that it needs no ARP.
-    pub fn add_neighbours(&mut self, pairs: Vec<(NodeId, NodeId)>) -> Result<(), HostError> {
+    /// Tells the first interface of each pair the second's Ethernet address, so that it needs no ARP.
+    pub fn add_neighbours(&mut self, pairs: Vec<(InterfaceId, Peer)>) -> Result<(), HostError> {
         self.request(Request::AddNeighbours(pairs), &[]).map(drop)
     }
 
-    /// Takes that back: of the second node, or without one, of all.
+    /// Takes that back: of the second, or without one, of all.
     pub fn remove_neighbours(
         &mut self,
-        pairs: Vec<(NodeId, Option<NodeId>)>,
+        pairs: Vec<(InterfaceId, Option<InterfaceId>)>,
     ) -> Result<(), HostError> {
         self.request(Request::RemoveNeighbours(pairs), &[]).map(drop)
     }
@@ -205,9 +206,9 @@ impl Hub {
         self.request(Request::HangUp(process), &[]).map(drop)
     }
 
-    /// Gives a node's netem queue another rate.
-    pub fn reshape(&mut self, node: NodeId, shaping: Shaping) -> Result<(), HostError> {
-        self.request(Request::Reshape(node, shaping), &[]).map(drop)
+    /// Gives an interface's netem queues other rates.
+    pub fn reshape(&mut self, interface: InterfaceId, shaping: Shaping) -> Result<(), HostError> {
+        self.request(Request::Reshape(interface, shaping), &[]).map(drop)
     }
 
     /// Sends SIGTERM to every process in a node but one.

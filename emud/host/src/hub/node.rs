@@ -1,10 +1,9 @@
 //! A node's network namespace.
 
 use std::fs::File;
-use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 
-use emud_world::NodeId;
+use emud_world::InterfaceId;
 use netlink_packet_route::link::LinkAttribute;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, openat};
@@ -20,7 +19,7 @@ use crate::netem::ends;
 use crate::netlink::Netlink;
 use crate::netlink::configure::VethEnd;
 use crate::offload::Offload;
-use crate::{HostError, INTERFACE, NodeStack, Shaping, Veth};
+use crate::{HostError, NodeStack, Veth};
 
 /// Settings under `/proc/sys/net/ipv4`. Those under `default` pass to the interface made later.
 const FOR_PROGRAMS: &[(&str, &str)] = &[
@@ -57,8 +56,8 @@ const FOR_IPV6: &[(&str, &str)] = &[
 /// One descriptor for each node is what lets a city fit under a limit of 1,024.
 pub(super) struct Namespace {
     pub(super) netlink: Netlink,
-    /// Its end of any veth.
-    pub(super) interface: Option<Interface>,
+    /// Its ends of its veths.
+    pub(super) interfaces: Vec<Interface>,
 }
 
 impl Namespace {
@@ -83,12 +82,7 @@ impl Namespace {
             set(&format!("ipv4/{setting}"), value).to(Namespaces, &format!("set {setting}"))?;
         }
         let netlink = Netlink::open().to(Namespaces, "open a netlink socket")?;
-        Ok(Self { netlink, interface: None })
-    }
-
-    /// Whether it was given a netem queue.
-    pub(super) fn is_shaped(&self) -> bool {
-        self.interface.as_ref().is_some_and(|interface| interface.veth.shaping.is_some())
+        Ok(Self { netlink, interfaces: Vec::new() })
     }
 
     /// Opens the namespace itself.
@@ -106,46 +100,58 @@ impl Namespace {
         setns(self.handle()?, CloneFlags::CLONE_NEWNET).to(Namespaces, "enter a network namespace")
     }
 
-    /// Makes a node's namespace and joins it to `hub` by any `veth`. It leaves the hub in the new one.
+    /// Makes a node's namespace and joins it to `hub` by its `veths`. It leaves the hub in the new one.
     pub(super) fn for_node(
-        node: NodeId,
         stack: NodeStack,
-        veth: Option<Veth>,
+        veths: Vec<Veth>,
         hub: &Self,
     ) -> Result<Self, HostError> {
         unshare(CloneFlags::CLONE_NEWNET).to(Namespaces, "create a network namespace")?;
-        let mut new =
-            Self::current(if stack.ordinary { FOR_PROGRAMS } else { FOR_SILENCE }, stack.ipv6)?;
+        let settings = match (stack.ordinary, stack.forwards) {
+            (true, _) => FOR_PROGRAMS.to_vec(),
+            (false, true) => [FOR_SILENCE, FOR_PROGRAMS].concat(),
+            (false, false) => FOR_SILENCE.to_vec(),
+        };
+        let mut new = Self::current(&settings, stack.ipv6)?;
         if stack.ordinary {
             new.netlink.set_up(LOOPBACK).to(Namespaces, "set up a node's loopback")?;
         }
-        let Some(veth @ Veth { addressed, shaping }) = veth else { return Ok(new) };
-        new.interface = Some(Interface::new(node, stack, veth));
-        let near = VethEnd { name: &format!("h{}", node.0), index: hub_end(node) };
-        let far = VethEnd { name: INTERFACE, index: NODE_END };
-        hub.netlink
-            .add_veth(near, far, node.mac(), new.handle()?.as_fd())
-            .to(Facility::Veth, "create a veth")?;
-        Offload::Checksums
-            .set(new.netlink.as_fd(), INTERFACE, false)
-            .to(Facility::Veth, "turn checksum offload off")?;
-        if let Some(shaping) = shaping {
-            new.add_queues(node, shaping, hub).to(Other, "give a node its queues")?;
-        }
-        let step = "set up a node's interface";
-        hub.netlink.set_up(hub_end(node)).to(Facility::Veth, step)?;
-        new.netlink.set_up(NODE_END).to(Facility::Veth, step)?;
-        if addressed {
-            stack.install(&new.netlink, NODE_END, node).to(Facility::Veth, step)?;
+        for (index, veth) in (NODE_END..).zip(veths) {
+            let mut interface = Interface::new(index, stack, veth);
+            new.join(&mut interface, hub)?;
+            if let Some(addressing) = &interface.veth.addressing {
+                let installed = stack.install(&new.netlink, index, addressing);
+                installed.to(Facility::Veth, "give a node its addresses and routes")?;
+            }
+            new.interfaces.push(interface);
         }
         Ok(new)
     }
 
-    fn add_queues(&self, node: NodeId, shaping: Shaping, hub: &Self) -> io::Result<()> {
-        // TCP would otherwise hand the queue many frames as one.
-        let unsegmented = LinkAttribute::GsoMaxSegs(1);
-        self.netlink.set_link(NODE_END, |link| link.append_extra_attribute(unsegmented))?;
-        ends::prepare_node_end(&self.netlink, NODE_END, shaping)?;
-        ends::prepare_hub_end(&hub.netlink, node, shaping)
+    /// Makes an interface's veth, and brings it up.
+    fn join(&self, interface: &mut Interface, hub: &Self) -> Result<(), HostError> {
+        let Interface { veth, index, queues, .. } = interface;
+        let name = format!("h{}", veth.id.0);
+        let near = VethEnd { name: &name, index: hub_end(veth.id), mtu: veth.most_mtu };
+        let far = VethEnd { name: &veth.name, index: *index, mtu: veth.mtu };
+        hub.netlink
+            .add_veth(near, far, veth.id.mac(), self.handle()?.as_fd())
+            .to(Facility::Veth, "create a veth")?;
+        Offload::Checksums
+            .set(self.netlink.as_fd(), &veth.name, false)
+            .to(Facility::Veth, "turn checksum offload off")?;
+        if let Some(shaping) = &veth.shaping {
+            let step = "give a node its queues";
+            // TCP would otherwise hand the queue many frames as one.
+            let unsegmented = LinkAttribute::GsoMaxSegs(1);
+            let set =
+                self.netlink.set_link(*index, |link| link.append_extra_attribute(unsegmented));
+            set.to(Other, step)?;
+            queues.set(&self.netlink, shaping, InterfaceId::mac).to(Other, step)?;
+            ends::prepare_hub_end(&hub.netlink, veth.id, shaping).to(Other, step)?;
+        }
+        let step = "set up a node's interface";
+        hub.netlink.set_up(hub_end(veth.id)).to(Facility::Veth, step)?;
+        self.netlink.set_up(*index).to(Facility::Veth, step)
     }
 }

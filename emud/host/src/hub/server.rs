@@ -15,11 +15,10 @@ use nix::sys::wait::waitpid;
 use super::node::Namespace;
 use super::nodes::Nodes;
 use super::processes::Processes;
-use super::{LOOPBACK, NODE_END, isolation, services, spawn, veths};
+use super::{LOOPBACK, isolation, services, spawn, veths};
 use crate::channel::Channel;
 use crate::error::{Attempt, Facility};
 use crate::messages::{FromHub, Reply, Request};
-use crate::netem::ends;
 use crate::netlink::Netlink;
 use crate::ring::RingKind;
 use crate::{HostError, ProcessId, ring};
@@ -153,7 +152,7 @@ impl Server {
             Request::OpenProc => {
                 *opened = Some(File::open("/proc").to(Facility::Other, "open /proc")?.into())
             }
-            Request::AddNode(id, stack, veth) => self.nodes.add(id, stack, veth)?,
+            Request::AddNode(id, stack, veths) => self.nodes.add(id, stack, veths)?,
             Request::RemoveNode(id) => self.nodes.remove(id)?,
             Request::Settle(crowd) => {
                 self.nodes.settle()?;
@@ -196,10 +195,7 @@ impl Server {
             Request::Freeze(id, true) => self.signal(id, Signal::SIGSTOP, None)?,
             Request::Freeze(id, false) => self.signal(id, Signal::SIGCONT, None)?,
             Request::HangUp(process) => self.processes.hang_up(process),
-            Request::Reshape(id, shaping) => {
-                // It fails if a program has replaced the queue, which the run warns of at its end.
-                _ = ends::prepare_node_end(&self.nodes.get(id)?.netlink, NODE_END, shaping)
-            }
+            Request::Reshape(id, shaping) => self.nodes.reshape(id, shaping)?,
             Request::CountDrops => return self.nodes.drops().map(Reply::Drops),
             Request::Terminate => self.processes.terminate(),
         }

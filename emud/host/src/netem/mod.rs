@@ -4,19 +4,21 @@
 //! veth, one rule for each link copies it to the receiver's veth, into a *lane*: a netem queue with
 //! the link's delay, jitter and loss. Links to one receiver that are alike share a lane. A lane
 //! lasts as long as its receiver, so copies in flight outlive their link and its count of losses stays.
+//! On a switch, the copies first pass one more queue, which is the receiver's port.
 
 pub(crate) mod ends;
 mod lanes;
+pub(crate) mod sender;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use emud_world::{NodeId, Seed};
+use emud_world::{InterfaceId, Seed};
 
 use self::lanes::{LaneState, Lanes};
 use crate::HostError;
 use crate::error::{Attempt, Facility};
-use crate::hub::{hub_end, node_at};
+use crate::hub::{hub_end, interface_at};
 use crate::netlink::filters::{self, Action, Frames, Hook, Rule};
 use crate::netlink::tc::{self, GilbertElliott, Netem};
 use crate::netlink::{Netlink, Request, is_gone};
@@ -41,7 +43,7 @@ pub struct Bursts {
     pub chances: [f64; 2],
     /// The link's sender. A lane has one state, so no other link may share it. Any change of the
     /// link draws that state anew, since the kernel neither keeps it nor tells it.
-    pub sender: NodeId,
+    pub sender: InterfaceId,
 }
 
 /// Where a link is in the kernel.
@@ -54,7 +56,7 @@ struct Link {
 
 #[derive(Default)]
 struct Sender {
-    links: BTreeMap<NodeId, Link>,
+    links: BTreeMap<InterfaceId, Link>,
     /// The rule numbers below the highest in use that are free again.
     free: Vec<u16>,
 }
@@ -89,12 +91,21 @@ impl Impairment {
 pub struct NetemLinks {
     netlink: Netlink,
     seed: Seed,
-    senders: BTreeMap<NodeId, Sender>,
-    receivers: BTreeMap<NodeId, Receiver>,
+    senders: BTreeMap<InterfaceId, Sender>,
+    receivers: BTreeMap<InterfaceId, Receiver>,
     unsent: Vec<Request>,
     requests: u64,
-    /// By the lanes of nodes that have gone.
-    lost: u64,
+    /// On the way to interfaces that have gone.
+    past: LinkDrops,
+}
+
+/// The copies that have not got from the hub to their receivers.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LinkDrops {
+    /// Those that their links lost.
+    pub lost: u64,
+    /// Those that found a port's queue full.
+    pub overflowed: u64,
 }
 
 impl NetemLinks {
@@ -113,14 +124,14 @@ impl NetemLinks {
             receivers: BTreeMap::new(),
             unsent: Vec::new(),
             requests: 0,
-            lost: 0,
+            past: LinkDrops::default(),
         }
     }
 
     /// Brings a link up, changes it or takes it down, with the next [`Self::flush`].
     ///
     /// That takes one request, or up to three if the receiver has no lane of this kind yet.
-    pub fn set(&mut self, from: NodeId, to: NodeId, impairment: Option<Impairment>) {
+    pub fn set(&mut self, from: InterfaceId, to: InterfaceId, impairment: Option<Impairment>) {
         let sender = self.senders.entry(from).or_default();
         let receiver = self.receivers.entry(to).or_default();
         let old = sender.links.remove(&to);
@@ -129,7 +140,7 @@ impl NetemLinks {
         }
         let Some(impairment) = impairment else {
             if let Some(old) = old {
-                self.unsent.push(filters::remove_ingress_rule(hub_end(from), old.rule));
+                self.unsent.push(filters::remove_rule(hub_end(from), Hook::Ingress, old.rule));
                 sender.free.push(old.rule);
             }
             return;
@@ -178,24 +189,34 @@ impl NetemLinks {
         self.requests
     }
 
-    /// Forgets a node whose links are all down, before its veth goes.
-    pub fn retire(&mut self, node: NodeId) -> Result<(), HostError> {
+    /// Forgets an interface whose links are all down, before its veth goes.
+    pub fn retire(&mut self, interface: InterfaceId) -> Result<(), HostError> {
         self.flush()?;
-        self.senders.remove(&node);
-        if self.receivers.remove(&node).is_some() {
-            self.lost += self.lost_at(|receiver| receiver == node)?;
+        self.senders.remove(&interface);
+        if self.receivers.remove(&interface).is_some() {
+            self.past = self.drops_at(|receiver| receiver == interface)?;
         }
         Ok(())
     }
 
-    /// How many copies the links have lost.
-    pub fn lost(&self) -> Result<u64, HostError> {
-        Ok(self.lost + self.lost_at(|receiver| self.receivers.contains_key(&receiver))?)
+    /// What the links and the ports have dropped.
+    pub fn drops(&self) -> Result<LinkDrops, HostError> {
+        self.drops_at(|receiver| self.receivers.contains_key(&receiver))
     }
 
-    fn lost_at(&self, is_wanted: impl Fn(NodeId) -> bool) -> Result<u64, HostError> {
-        let lanes = self.netlink.netem_drops().to(Facility::Other, "read the links' counters")?;
-        let wanted = lanes.iter().filter(|(index, _)| node_at(*index).is_some_and(&is_wanted));
-        Ok(wanted.map(|(_, drops)| drops).sum())
+    /// The past ones, and those on the way to some receivers.
+    fn drops_at(&self, is_wanted: impl Fn(InterfaceId) -> bool) -> Result<LinkDrops, HostError> {
+        let queues = self.netlink.netem_drops().to(Facility::Other, "read the links' counters")?;
+        // By receiver, its lanes' and its port's.
+        let mut counts = BTreeMap::<u32, [u64; 2]>::new();
+        for queue in queues.iter().filter(|it| interface_at(it.index).is_some_and(&is_wanted)) {
+            counts.entry(queue.index).or_default()[usize::from(queue.is_port)] += queue.drops;
+        }
+        let mut drops = self.past;
+        for [lanes, port] in counts.into_values() {
+            drops.lost += lanes;
+            drops.overflowed += port.saturating_sub(lanes);
+        }
+        Ok(drops)
     }
 }

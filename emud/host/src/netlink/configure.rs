@@ -19,6 +19,7 @@ use rtnetlink::{
 };
 
 use super::{Body, CREATE_OR_REPLACE, Netlink, Request};
+use crate::StaticRoute;
 
 type LinkSettings = LinkMessageBuilder<LinkUnspec>;
 
@@ -26,12 +27,14 @@ type LinkSettings = LinkMessageBuilder<LinkUnspec>;
 pub(crate) struct VethEnd<'a> {
     pub(crate) name: &'a str,
     pub(crate) index: u32,
+    pub(crate) mtu: u32,
 }
 
 impl VethEnd<'_> {
     fn describe<T>(&self, link: LinkMessageBuilder<T>) -> LinkMessageBuilder<T> {
         // Left alone, a veth gets a queue for every processor, each with its files in /sys.
         link.index(self.index)
+            .mtu(self.mtu)
             .append_extra_attribute(LinkAttribute::NumTxQueues(1))
             .append_extra_attribute(LinkAttribute::NumRxQueues(1))
     }
@@ -66,7 +69,6 @@ impl Netlink {
         let veth = near
             .describe(LinkVeth::new(near.name, far.name))
             .set_info_data(InfoData::Veth(InfoVeth::Peer(peer)))
-            .mtu(crate::MAX_MTU)
             .build();
         self.configure(RouteNetlinkMessage::NewLink(veth), NLM_F_CREATE)
     }
@@ -132,6 +134,18 @@ impl Netlink {
             .scope(RouteScope::Link)
             .build();
         self.configure(RouteNetlinkMessage::NewRoute(route), NLM_F_CREATE)
+    }
+
+    /// Adds a route by way of a neighbour on an interface, in place of any other to that range.
+    pub(crate) fn set_static_route(&self, index: u32, route: StaticRoute) -> io::Result<()> {
+        let StaticRoute { to: (destination, prefix_length), via } = route;
+        let route = RouteMessageBuilder::<Ipv4Addr>::new()
+            .destination_prefix(destination, prefix_length)
+            .gateway(via)
+            .output_interface(index)
+            .protocol(RouteProtocol::Static)
+            .build();
+        self.configure(RouteNetlinkMessage::NewRoute(route), CREATE_OR_REPLACE)
     }
 
     /// Adds a permanent entry. Those do not count towards the host's limit of 1,024 neighbours.

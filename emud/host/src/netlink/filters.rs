@@ -9,7 +9,7 @@ use netlink_packet_route::tc::{
     TcU32Key, TcU32Selector, TcU32SelectorFlags,
 };
 
-use super::tc::class_handle;
+use super::tc::{TOP, class_handle};
 use super::{Body, CREATE_OR_REPLACE, Request};
 
 /// `u32` calls the first table of an interface this.
@@ -22,6 +22,8 @@ pub(crate) const LAST_RULE: u16 = 0xfff;
 pub(crate) enum Hook {
     Ingress,
     Egress,
+    /// The root queue, where a rule chooses a frame's class.
+    Classes,
 }
 
 #[derive(Clone, Copy)]
@@ -61,14 +63,15 @@ fn attributes(kind: &str, options: Vec<TcOption>) -> Vec<u8> {
 fn body(index: u32, hook: Hook, handle: u32, attributes: &[u8]) -> Body {
     const PRIORITY: u32 = 1;
     let every_protocol = u32::from((libc::ETH_P_ALL as u16).to_be());
-    let minor = match hook {
-        Hook::Ingress => TcHandle::MIN_INGRESS,
-        Hook::Egress => TcHandle::MIN_EGRESS,
+    let parent = match hook {
+        Hook::Ingress => TcHandle { minor: TcHandle::MIN_INGRESS, ..TcHandle::CLSACT },
+        Hook::Egress => TcHandle { minor: TcHandle::MIN_EGRESS, ..TcHandle::CLSACT },
+        Hook::Classes => TOP.into(),
     };
     let mut bytes = encode(&TcHeader {
         index: index as i32,
         handle: handle.into(),
-        parent: TcHandle { minor, ..TcHandle::CLSACT },
+        parent,
         info: PRIORITY << 16 | every_protocol,
         ..TcHeader::default()
     });
@@ -163,13 +166,20 @@ impl Rule {
         Self(attributes(TcFilterU32::KIND, options))
     }
 
+    /// One for [`Hook::Classes`].
+    pub(crate) fn choosing(frames: Frames<'_>, class: u16) -> Self {
+        let selector = TcFilterU32Option::Selector(frames.selector());
+        let class = TcFilterU32Option::ClassId(class_handle(class).into());
+        Self(attributes(TcFilterU32::KIND, [selector, class].map(TcOption::U32).into()))
+    }
+
     /// Sets it on an interface, in one step even if it replaces another of that number.
     ///
     /// An interface's first rule must be on its ingress.
     pub(crate) fn attach(&self, index: u32, hook: Hook, number: u16) -> Request {
-        // Only ingress rules are ever looked up again. The kernel numbers the egress table itself.
+        // Egress rules are never looked up again, and the kernel numbers their table itself.
         let table = match hook {
-            Hook::Ingress => FIRST_TABLE,
+            Hook::Ingress | Hook::Classes => FIRST_TABLE,
             Hook::Egress => 0,
         };
         let body = body(index, hook, table | u32::from(number), &self.0);
@@ -177,9 +187,10 @@ impl Rule {
     }
 }
 
-pub(crate) fn remove_ingress_rule(index: u32, number: u16) -> Request {
+/// It cannot be one of [`Hook::Egress`].
+pub(crate) fn remove_rule(index: u32, hook: Hook, number: u16) -> Request {
     let kind = encode(&TcAttribute::Kind(TcFilterU32::KIND.into()));
-    let body = body(index, Hook::Ingress, FIRST_TABLE | u32::from(number), &kind);
+    let body = body(index, hook, FIRST_TABLE | u32::from(number), &kind);
     Request { kind: RTM_DELTFILTER, flags: 0, body }
 }
 

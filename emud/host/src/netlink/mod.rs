@@ -4,7 +4,7 @@ mod attributes;
 pub(crate) mod configure;
 pub(crate) mod filters;
 pub(crate) mod links;
-mod qdiscs;
+pub(crate) mod qdiscs;
 pub(crate) mod tc;
 
 use std::io;

@@ -14,7 +14,9 @@ use super::{Attributes, Body, CREATE_OR_REPLACE, Netlink, Request};
 const HEADER_BYTES: usize = 20;
 const ROOT: u32 = u32::MAX;
 /// The handle of a root queue.
-const TOP: u32 = 1 << 16;
+pub(super) const TOP: u32 = 1 << 16;
+/// The handle of a switch's port, which is the root above that.
+const PORT: u32 = 0xfffe << 16;
 
 /// The settings of a netem queue.
 #[derive(Default)]
@@ -89,11 +91,20 @@ pub(crate) fn hooks(index: u32) -> Request {
 
 /// Gives an interface a root queue that holds classes, and drops a frame that names none.
 pub(crate) fn classful_root(index: u32) -> Request {
+    classful(index, ROOT)
+}
+
+/// The same beneath the interface's [`port`].
+pub(crate) fn classes_behind_port(index: u32) -> Request {
+    classful(index, PORT | 1)
+}
+
+fn classful(index: u32, parent: u32) -> Request {
     const INIT: u16 = 2;
     const DIRECT_QUEUE_LENGTH: u16 = 5;
     const VERSION: u32 = 3;
     let options = Body::default().bytes(INIT, &Body::words(&[VERSION, 10, 0, 0, 0]).0);
-    let request = message(RTM_NEWQDISC, index, TOP, ROOT, "htb");
+    let request = message(RTM_NEWQDISC, index, TOP, parent, "htb");
     with_options(request, options.u32(DIRECT_QUEUE_LENGTH, 0))
 }
 
@@ -115,6 +126,18 @@ pub(crate) fn class(index: u32, class: u16) -> Request {
 
 /// Makes or changes the netem queue of a class, or else of the interface itself.
 pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
+    match class {
+        Some(class) => netem_at(index, (u32::from(class) + 1) << 16, class_handle(class), netem),
+        None => netem_at(index, TOP, ROOT, netem),
+    }
+}
+
+/// Makes or changes a root netem queue that frames pass before they come to their classes.
+pub(crate) fn port(index: u32, netem: &Netem) -> Request {
+    netem_at(index, PORT, ROOT, netem)
+}
+
+fn netem_at(index: u32, handle: u32, parent: u32, netem: &Netem) -> Request {
     const DELAY_DISTRIBUTION: u16 = 2;
     const LOSS_MODEL: u16 = 5;
     const GILBERT_ELLIOTT: u16 = 2;
@@ -138,23 +161,29 @@ pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
     if let Some(model) = netem.bursts.map(GilbertElliott::encode) {
         options = options.bytes(LOSS_MODEL, &Body::default().bytes(GILBERT_ELLIOTT, &model.0).0);
     }
-    let (handle, parent) = match class {
-        Some(class) => ((u32::from(class) + 1) << 16, class_handle(class)),
-        None => (TOP, ROOT),
-    };
     with_options(message(RTM_NEWQDISC, index, handle, parent, "netem"), options)
 }
 
+/// What one netem queue has dropped.
+pub(crate) struct NetemDrops {
+    /// Its interface.
+    pub(crate) index: u32,
+    /// A port counts what the queues beneath it drop as well.
+    pub(crate) is_port: bool,
+    pub(crate) drops: u64,
+}
+
 impl Netlink {
-    /// For each netem queue of the namespace, its interface and how many frames it has dropped.
-    pub(crate) fn netem_drops(&self) -> io::Result<Vec<(u32, u64)>> {
+    /// Those of each netem queue of the namespace.
+    pub(crate) fn netem_drops(&self) -> io::Result<Vec<NetemDrops>> {
         const QUEUE_STATISTICS: u16 = 3;
         let queues = self.query(&Request::dump(RTM_GETQDISC, Body::words(&[0; 5])))?;
         let drops = |queue: &Vec<u8>| {
             let attributes = Attributes::after(HEADER_BYTES, queue);
             attributes.text(TCA_KIND).filter(|kind| kind == "netem")?;
             let drops = attributes.inside(TCA_STATS2).inside(QUEUE_STATISTICS).word(2)?;
-            Some((Attributes(queue).word(1)?, drops.into()))
+            let is_port = Attributes(queue).word(2)? == PORT;
+            Some(NetemDrops { index: Attributes(queue).word(1)?, is_port, drops: drops.into() })
         };
         Ok(queues.iter().filter_map(drops).collect())
     }

@@ -8,24 +8,25 @@ mod verify;
 
 use std::sync::Arc;
 
-use emud_host::{Card, CardLease, CardRole};
+use emud_host::{Card, CardLease, CardRole, CardSetup, Peer};
 use emud_node::Clock;
 use emud_report::{CardRecord, Record, Switch};
 use emud_runner::status::Error;
 use emud_runner::{Context, Interrupt, Plan, Subscription};
 use emud_runner::{site, terminal};
-use emud_scenario::{Attachment, Node};
-use emud_world::{NodeId, Time};
+use emud_scenario::Interface;
+use emud_world::{InterfaceId, NodeId, Time};
 
 use self::monitor::{Monitor, Monitored};
 use super::data_plane::{DataPlane, PlaneStatus, Worker};
-use super::interfaces::stack_of;
+use super::interfaces::{addressing, peer};
 use super::nodes::Nodes;
 use crate::writer_thread::ResultsSender;
 
 /// A card that a node has.
 struct NodeCard {
     node: NodeId,
+    interface: InterfaceId,
     lease: CardLease,
     is_radio: bool,
     /// Whether it only leads to a device, whose frames the emulated medium captures and counts.
@@ -61,15 +62,15 @@ impl<'a> CardPlane<'a> {
         }
     }
 
-    /// The nodes that a node's card can lead to, and whose Ethernet addresses are known.
-    fn peers(&self, node: &Node) -> Vec<NodeId> {
-        let is_peer = |other: &&Node| match (&node.attachment, &other.attachment) {
-            (_, other) if other.is_foreign_device() => false,
-            (Attachment::Device { .. }, other) => other.is_emulated(),
-            (own, other) => own.shares_cards_with(other),
+    /// The interfaces that a card can lead to, and whose Ethernet addresses are known.
+    fn peers(&self, card: &Interface) -> Vec<Peer> {
+        let scenario = &self.plan.scenario;
+        let is_peer = |other: &&Interface| {
+            other.id != card.id
+                && !other.attachment.is_foreign_device()
+                && card.shares_cards_with(other)
         };
-        let others = self.plan.scenario.nodes.iter().filter(|other| other.id != node.id);
-        others.filter(is_peer).map(|other| other.id).collect()
+        scenario.interfaces.iter().filter(is_peer).map(|other| peer(scenario, other.id)).collect()
     }
 }
 
@@ -80,23 +81,23 @@ impl DataPlane for CardPlane<'_> {
         };
         let plan = self.plan;
         let node = plan.scenario.node(id);
-        let stack = stack_of(plan, id);
-        let peers = self.peers(node);
-        let role = match (plan.is_device(node), plan.site.emulates(node)) {
+        let Some(interface) = plan.scenario.card_of(id) else { return Ok(()) };
+        let stack = nodes.interfaces.stack(id);
+        let addressing = addressing(&plan.scenario, interface);
+        let peers = self.peers(interface);
+        let role = match (plan.is_device(node), plan.site.emulates_interface(interface)) {
             (true, _) => CardRole::Through,
-            (_, true) => CardRole::Beside(stack, &peers),
-            _ => CardRole::Alone(stack, &peers),
+            (_, true) => CardRole::Beside(stack, &addressing, &peers),
+            _ => CardRole::Alone(stack, &addressing, &peers),
         };
-        let lease = CardLease::take(
-            card,
-            &mut nodes.hub,
-            id,
-            role,
-            &site::cell(&plan.scenario),
-            &mut self.warnings,
-        )
-        .map_err(|error| error.about(&node.name))?;
-        let second = Some(lease.interface()).filter(|name| *name != emud_host::INTERFACE);
+        let name = match role {
+            CardRole::Alone(..) => interface.name.clone(),
+            _ => nodes.interfaces.name_second(id, card.radio().is_some()),
+        };
+        let setup = CardSetup { node: id, name: &name, mtu: interface.mtu, role };
+        let cell = site::cell(&plan.scenario);
+        let lease = CardLease::take(card, &mut nodes.hub, setup, &cell, &mut self.warnings)
+            .map_err(|error| error.about(&node.name))?;
         let driver = card.radio().and_then(|radio| radio.driver.as_ref());
         let record = CardRecord {
             node: node.name.clone(),
@@ -108,12 +109,12 @@ impl DataPlane for CardPlane<'_> {
         };
         self.lent.push(NodeCard {
             node: id,
+            interface: interface.id,
             lease,
             is_radio: card.radio().is_some(),
             is_through: plan.is_device(node),
             record,
         });
-        nodes.interfaces.note_card(id, second);
         Ok(())
     }
 
@@ -160,7 +161,7 @@ impl DataPlane for CardPlane<'_> {
             if let Some(at) = record.lost {
                 results.record(Record::Doubt(monitor::loss_of(record, at)));
                 results.record(Record::Happened(at, format!("{name} loses its card")));
-                if !self.plan.scenario.node(*node).attachment.is_emulated() {
+                if !self.plan.scenario.node(*node).is_emulated() {
                     let switch = Switch { at, nodes: vec![*node], on: false, sides: None };
                     results.record(Record::Switched(switch));
                 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -12,8 +11,7 @@ use emud_report::{CardRecord, Counter, MediumCounts, Record, TimeSignal};
 use emud_runner::Plan;
 use emud_runner::Subscription;
 use emud_runner::status::Error;
-use emud_scenario::Scenario;
-use emud_world::{NodeId, Time};
+use emud_world::{InterfaceId, Time};
 
 use super::NodeCard;
 use super::signal::{self, EVERYONE, Signal};
@@ -56,7 +54,7 @@ pub(super) struct Monitored {
 
 struct CardState {
     card: NodeCard,
-    drop_from: BTreeSet<NodeId>,
+    drop_from: BTreeSet<InterfaceId>,
     stations: Stations,
     had_link: bool,
     /// Since when the link has been down, if it was up before.
@@ -69,7 +67,6 @@ pub(super) struct Monitor {
     cards: Vec<CardState>,
     gates: VecDeque<Gate>,
     changes: Subscription,
-    scenario: Arc<Scenario>,
     names: Vec<String>,
     clock: Clock,
     stamps: Stamps,
@@ -88,11 +85,11 @@ impl Monitor {
         changes: Subscription,
         clock: Clock,
     ) -> Self {
-        let nodes = &plan.scenario.nodes;
+        let interfaces = &plan.scenario.interfaces;
         let on_cards =
-            || nodes.iter().filter(|node| node.attachment.is_on_cards()).map(|node| node.id);
+            || interfaces.iter().filter(|it| it.attachment.is_on_cards()).map(|it| it.id);
         let state = |card: NodeCard| {
-            let is_gated = nodes[card.node.index()].attachment.is_on_cards();
+            let is_gated = interfaces[card.interface.index()].attachment.is_on_cards();
             CardState {
                 drop_from: on_cards().filter(|_| is_gated).collect(),
                 stations: Stations::since(card.lease.stations().unwrap_or_default()),
@@ -106,8 +103,7 @@ impl Monitor {
             cards: cards.into_iter().map(state).collect(),
             gates: VecDeque::new(),
             changes,
-            scenario: plan.scenario.clone(),
-            names: nodes.iter().map(|node| node.name.clone()).collect(),
+            names: interfaces.iter().map(|it| plan.scenario.node(it.node).name.clone()).collect(),
             clock,
             stamps: Stamps::new(clock),
             samples: Samples::default(),
@@ -128,7 +124,7 @@ impl Monitor {
         let thread = std::thread::current();
         self.changes.on_changes(move || thread.unpark());
         // The gates of time 0 open a little early, so that the nodes' first frames find them open.
-        self.move_gates(Time::ZERO, self.cards.iter().map(|state| state.card.node).collect())?;
+        self.move_gates(Time::ZERO, self.cards.iter().map(|state| state.card.interface).collect())?;
         self.samples.link_lags.clear();
         let mut early = 0;
         for CardState { card, .. } in &mut self.cards {
@@ -165,9 +161,8 @@ impl Monitor {
     }
 
     /// Sets the gates of the nodes for which one is due, and of those in `changed`.
-    fn move_gates(&mut self, now: Time, mut changed: BTreeSet<NodeId>) -> Result<(), Error> {
-        let node = |interface| self.scenario.interface(interface).node;
-        let is_here = |gate: &Gate| self.cards.iter().any(|state| state.card.node == node(gate.to));
+    fn move_gates(&mut self, now: Time, mut changed: BTreeSet<InterfaceId>) -> Result<(), Error> {
+        let is_here = |gate: &Gate| self.cards.iter().any(|state| state.card.interface == gate.to);
         for change in self.changes.take() {
             if let Change::Gate(gate) = change
                 && is_here(&gate)
@@ -178,8 +173,7 @@ impl Monitor {
         let mut due = Vec::new();
         while let Some(Gate { at, from, to, open }) = self.gates.pop_front_if(|gate| gate.at <= now)
         {
-            let [from, to] = [from, to].map(node);
-            for state in self.cards.iter_mut().filter(|state| state.card.node == to) {
+            for state in self.cards.iter_mut().filter(|state| state.card.interface == to) {
                 if open {
                     state.drop_from.remove(&from);
                 } else {
@@ -190,8 +184,8 @@ impl Monitor {
             due.push(at);
         }
         for CardState { card, drop_from, .. } in &self.cards {
-            if changed.contains(&card.node) && !card.is_through {
-                let senders: Vec<NodeId> = drop_from.iter().copied().collect();
+            if changed.contains(&card.interface) && !card.is_through {
+                let senders: Vec<InterfaceId> = drop_from.iter().copied().collect();
                 card.lease.drop_from(&senders).map_err(Error::trying("set a card's gate"))?;
             }
         }
@@ -210,7 +204,7 @@ impl Monitor {
                 && card.lease.receive(|seen| {
                     let time = self.stamps.time(seen.stamp);
                     is_older = time < read_by;
-                    let sender = signal::source(seen.bytes).and_then(NodeId::from_mac);
+                    let sender = signal::source(seen.bytes).and_then(InterfaceId::from_mac);
                     match Signal::read(seen.bytes) {
                         _ if time == Time::ZERO || time >= end => {}
                         Some(Signal { tag, time: sent })
@@ -230,7 +224,7 @@ impl Monitor {
                         None if card.is_through => {}
                         None if seen.outgoing => {
                             self.counts.frames_sent += 1;
-                            self.samples.frames.push((time, card.node, seen.bytes.into()));
+                            self.samples.frames.push((time, card.interface, seen.bytes.into()));
                         }
                         None if *is_counted_elsewhere
                             || sender.is_some_and(|s| drop_from.contains(&s)) => {}
@@ -273,7 +267,7 @@ impl Monitor {
             _ = card.lease.stations().map(|readings| stations.note(readings));
             if self.tells_time {
                 // A radio sends only from its own address.
-                let from = if card.is_through { SIGNALLER } else { card.node.mac() };
+                let from = if card.is_through { SIGNALLER } else { card.interface.mac() };
                 _ = card
                     .lease
                     .send(&Signal { tag: self.tag, time: self.clock.now() }.frame(EVERYONE, from));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use emud_host::Station;
 use emud_report::PeerRecord;
-use emud_world::{Mac, NodeId};
+use emud_world::{InterfaceId, Mac};
 
 #[derive(Default)]
 struct Peer {
@@ -44,11 +44,11 @@ impl Stations {
         self.last = stations;
     }
 
-    /// `names` are the nodes', in order of id.
+    /// `names` are the nodes', by interface.
     pub(super) fn records(&self, names: &[String]) -> Vec<PeerRecord> {
         let record = |(&mac, peer): (&[u8; 6], &Peer)| {
             let [sent, retries, failed] = peer.totals;
-            let name = NodeId::from_mac(mac).and_then(|node| names.get(node.index()).cloned());
+            let name = InterfaceId::from_mac(mac).and_then(|node| names.get(node.index()).cloned());
             let signal = Vec::from_iter(peer.signal.clone());
             PeerRecord { name: name.unwrap_or(Mac(mac).to_string()), signal, sent, retries, failed }
         };
@@ -63,7 +63,7 @@ mod tests {
     #[test]
     fn retries_count_from_the_start_and_survive_a_station_being_forgotten() {
         let reading = |signal, retries| {
-            let mac = NodeId(1).mac();
+            let mac = InterfaceId(1).mac();
             let retries = Some(retries);
             vec![Station { mac, signal: Some(signal), sent: None, retries, failed: None }]
         };

@@ -9,7 +9,7 @@ use emud_runner::Interrupt;
 use emud_runner::site;
 use emud_runner::status::Error;
 use emud_scenario::Scenario;
-use emud_world::{Mac, NodeId, Time};
+use emud_world::{InterfaceId, Mac, Time};
 
 use super::NodeCard;
 use super::signal::{self, EVERYONE, Signal};
@@ -47,14 +47,14 @@ pub(super) fn verify(
     }
 
     // Who has yet to hear whom, in a frame for everyone and in one for itself.
-    let radios: Vec<NodeId> =
-        cards.iter().filter(|card| card.is_radio).map(|card| card.node).collect();
+    let radios: Vec<InterfaceId> =
+        cards.iter().filter(|card| card.is_radio).map(|card| card.interface).collect();
     let pairs = radios.iter().flat_map(|&to| radios.iter().map(move |&from| (to, from)));
     let mut unheard: BTreeSet<_> = (pairs.filter(|(to, from)| to != from))
         .flat_map(|(to, from)| [(to, from, EVERYONE), (to, from, to.mac())])
         .collect();
-    let may_be_apart =
-        |(to, from, _): &(_, _, _)| scenario.is_physical(*to) || scenario.is_physical(*from);
+    let is_physical = |card: &InterfaceId| scenario.is_physical(scenario.interface(*card).node);
+    let may_be_apart = |(to, from, _): &(_, _, _)| is_physical(to) || is_physical(from);
     let began = Instant::now();
     loop {
         call(cards, &mut unheard);
@@ -109,27 +109,29 @@ fn has_joined(
 }
 
 /// Strikes out what has been heard, and sends the rest again.
-fn call(cards: &mut [NodeCard], unheard: &mut BTreeSet<(NodeId, NodeId, [u8; 6])>) {
+fn call(cards: &mut [NodeCard], unheard: &mut BTreeSet<(InterfaceId, InterfaceId, [u8; 6])>) {
     for card in cards {
         while card.lease.receive(|seen| {
-            let sender = signal::source(seen.bytes).and_then(NodeId::from_mac);
+            let sender = signal::source(seen.bytes).and_then(InterfaceId::from_mac);
             if let (Some(_), Some(from), Some(to)) =
                 (Signal::read(seen.bytes), sender, seen.bytes.first_chunk())
             {
-                unheard.remove(&(card.node, from, *to));
+                unheard.remove(&(card.interface, from, *to));
             }
         }) {}
-        let awaited = unheard.iter().filter(|(_, from, _)| *from == card.node);
+        let awaited = unheard.iter().filter(|(_, from, _)| *from == card.interface);
         for to in awaited.map(|(.., to)| *to).collect::<BTreeSet<_>>() {
             // A frame that cannot be sent yet is one more that goes unheard.
-            _ = card.lease.send(&Signal { tag: 0, time: Time::ZERO }.frame(to, card.node.mac()));
+            _ = card
+                .lease
+                .send(&Signal { tag: 0, time: Time::ZERO }.frame(to, card.interface.mac()));
         }
     }
 }
 
-fn not_hearing(cards: &[NodeCard], to: NodeId, from: NodeId) -> HostError {
+fn not_hearing(cards: &[NodeCard], to: InterfaceId, from: InterfaceId) -> HostError {
     let name = |node| {
-        let records = cards.iter().filter(|card| card.node == node).map(|card| &card.record);
+        let records = cards.iter().filter(|card| card.interface == node).map(|card| &card.record);
         records.map(|record| format!("{} on {}", record.node, record.card)).collect::<String>()
     };
     HostError::new(

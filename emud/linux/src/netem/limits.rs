@@ -6,7 +6,7 @@ use emud_engine::Engine;
 use emud_host::NetemLinks;
 use emud_medium::{LinkChange, Preview};
 use emud_runner::Plan;
-use emud_scenario::{Access, Action, PropagationModel, Scenario, Sending};
+use emud_scenario::{Access, Action, Interface, PropagationModel, Scenario, Senders, Sending};
 use emud_world::{BitRate, Fault, InterfaceId, NodeId, Period, Time};
 
 /// How far a rate may be from the one asked for.
@@ -46,18 +46,21 @@ fn first_excess(
     Plan { scenario, preview, .. }: &Plan,
     most_receivers: usize,
 ) -> Option<(NodeId, String)> {
-    let is_emulated = |node: NodeId| scenario.node(node).attachment.is_emulated();
-    let mut emulated = scenario.interfaces.iter().filter(|interface| is_emulated(interface.node));
+    let mut emulated = scenario.interfaces.iter().filter(|it| it.attachment.is_emulated());
     let first = emulated.clone().next()?.node;
-    if scenario.medium.access == Access::Shared {
-        return Some((first, "netem has no carrier sense, which `access: shared` needs".into()));
+    let contends = |it: &&Interface| scenario.network_of(it.id).medium.access == Access::Shared;
+    if let Some(station) = emulated.clone().find(contends) {
+        let cause = "netem has no carrier sense, which `access: shared` needs";
+        return Some((station.node, cause.into()));
     }
     let of_groups = emulated.find_map(|own| {
         Some((own.node, excess(Some(own.sending.rate), Some(own.sending.jitter))?))
     });
     let mut listed = scenario.links.iter();
-    let of_lists =
-        listed.find_map(|link| Some((link.from, excess(None, link.quality.as_ref()?.jitter)?)));
+    let of_lists = listed.find_map(|link| {
+        let edit = link.quality.as_ref()?;
+        Some((link.from, excess(edit.rate, edit.jitter)?))
+    });
     let of_events =
         scenario.events.iter().find_map(|event| Some((first, excess_of_action(&event.action)?)));
     if let Some(found) = of_groups.or(of_lists).or(of_events) {
@@ -95,7 +98,7 @@ fn excess(rate: Option<BitRate>, jitter: Option<Period>) -> Option<String> {
 
 fn excess_of_action(action: &Action) -> Option<String> {
     match action {
-        Action::Link(_, _, edit) => excess(None, edit.jitter),
+        Action::Link(_, _, edit) => excess(edit.rate, edit.jitter),
         Action::Medium(_, edit) => excess(edit.rate, edit.jitter),
         _ => None,
     }
@@ -183,10 +186,13 @@ fn may_disturb_burst(engine: &mut Engine, action: &Action) -> bool {
         pending().any(edits_links) || sets_burst(action) && anyone_fades && anyone_moves;
     let ends_bursts = loss.is_some_and(|loss| loss.0 == 1.0 || loss.0 == 0.0 && !anyone_fades);
     let is_affected = |from, to| {
-        let [from, to] = [from, to].map(|end| scenario.interface(end).node);
+        let is_among = |senders: &Senders, end| senders.contains(scenario.interface(end));
+        let is_wired = scenario.network_of(from).medium.wired;
         match action {
             Action::Link(sender, receiver, _) => (from, to) == (*sender, *receiver),
-            Action::Medium(Some(nodes), _) => nodes.contains(&from),
+            Action::Medium(senders, _) => {
+                is_among(senders, from) || is_wired && is_among(senders, to)
+            }
             _ => true,
         }
     };

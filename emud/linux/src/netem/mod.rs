@@ -3,39 +3,36 @@
 
 mod limits;
 mod observer;
+mod queues;
 mod rules;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use emud_host::Shaping;
-use emud_medium::{Change, RateChange};
+use emud_medium::Change;
 use emud_node::Clock;
 use emud_runner::status::Error;
 use emud_runner::{Context, Interrupt};
-use emud_scenario::Scenario;
-use emud_world::{BitRate, NodeId, Time};
+use emud_world::Time;
 
 pub(crate) use self::limits::{check, check_event, objection};
 use self::observer::Observer;
+use self::queues::Queues;
 use self::rules::Rules;
 use crate::data_plane::{DataPlane, PlaneStatus, Worker};
+use crate::interfaces::largest_mtu;
 use crate::namespaces::Namespaces;
 use crate::nodes::Nodes;
 use crate::writer_thread::ResultsSender;
 
 pub(crate) struct NetemPlane {
-    scenario: Arc<Scenario>,
     waiting: Option<(Rules, Observer)>,
     running: Option<(Worker<()>, Worker<()>)>,
-    /// Those to come. A node's queue is in its own namespace, so the hub changes it.
-    rates: VecDeque<RateChange>,
+    /// A sender's queues are in its own namespace, so the hub changes them.
+    queues: Queues,
+    /// Those that the queues have yet to follow.
+    changes: VecDeque<Change>,
     status: Arc<PlaneStatus>,
-}
-
-fn queue(scenario: &Scenario, node: NodeId, rate: BitRate, queue: u32) -> Shaping {
-    let bytes_per_second = limits::bytes_per_second(rate);
-    Shaping { bytes_per_second, queue, overhears: scenario.overhears(node) }
 }
 
 impl NetemPlane {
@@ -45,24 +42,20 @@ impl NetemPlane {
         namespaces: &Namespaces,
     ) -> Result<Box<dyn DataPlane>, Error> {
         let scenario = &plan.scenario;
+        let queues = Queues::new(scenario.clone());
         for interface in &scenario.interfaces {
-            let rate = interface.sending.rate;
-            let frames = interface.sending.queue_at(rate);
-            nodes.interfaces.set_queue(
-                interface.node,
-                queue(scenario, interface.node, rate, frames),
-                &mut nodes.hub,
-            )?;
+            nodes.interfaces.set_queues(interface.id, queues.of(interface.id), &mut nodes.hub)?;
         }
         let hub = &mut nodes.hub;
         let rules =
             Rules::new(hub.open_netem_links(scenario.seed.named("links"))?, namespaces, handle);
-        let observer = Observer::new(hub.open_tap()?, hub.open_reception_tap()?, handle);
+        let observer =
+            Observer::new(hub.open_tap(largest_mtu(scenario))?, hub.open_reception_tap()?, handle);
         Ok(Box::new(Self {
-            scenario: scenario.clone(),
             waiting: Some((rules, observer)),
             running: None,
-            rates: VecDeque::new(),
+            queues,
+            changes: VecDeque::new(),
             status: Arc::default(),
         }))
     }
@@ -102,20 +95,16 @@ impl DataPlane for NetemPlane {
         changes: &[Change],
         now: Time,
     ) -> Result<Time, Error> {
-        for change in changes {
-            if let Change::Rate(change) = change {
-                self.rates.push_back(*change);
-            }
+        self.changes.extend(changes);
+        let mut changed = BTreeSet::new();
+        while let Some(change) = self.changes.pop_front_if(|change| change.at() <= now) {
+            changed.extend(self.queues.follow(&change));
         }
-        while let Some(change) = self.rates.pop_front_if(|change| change.at <= now) {
-            let node = self.scenario.interface(change.interface).node;
-            nodes.interfaces.set_queue(
-                node,
-                queue(&self.scenario, node, change.rate, change.queue),
-                &mut nodes.hub,
-            )?;
+        for id in changed {
+            nodes.interfaces.set_queues(id, self.queues.of(id), &mut nodes.hub)?;
         }
-        Ok(self.rates.front().map_or(Time::NEVER, |change| change.at))
+        let next = self.changes.iter().find(|change| self.queues.is_urgent(change));
+        Ok(next.map_or(Time::NEVER, Change::at))
     }
 
     fn stop(&mut self, _: &ResultsSender) -> Result<(), Error> {

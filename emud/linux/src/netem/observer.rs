@@ -1,12 +1,12 @@
 //! Captures what the kernel carries, and times each reception by the kernel's own stamps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use emud_host::{ReceptionTap, Tap};
-use emud_medium::{Audit, Change, Fingerprint};
+use emud_medium::{Audit, Change, Fingerprint, RateChange};
 use emud_node::Clock;
 use emud_report::{Counter, MediumCounts, Record};
 use emud_runner::status::Error;
@@ -28,6 +28,8 @@ pub(super) struct Observer {
     transmissions: Tap,
     receptions: ReceptionTap,
     audit: Audit,
+    /// The changes to come of the rates of ports.
+    rates: VecDeque<RateChange>,
     handle: Arc<RunHandle>,
     changes: Subscription,
     /// The frames delivered, by sender and receiver.
@@ -40,10 +42,17 @@ impl Observer {
         receptions: ReceptionTap,
         handle: &Arc<RunHandle>,
     ) -> Self {
+        let scenario = &handle.plan.scenario;
+        let mut audit = Audit::default();
+        for port in scenario.interfaces.iter().filter(|it| scenario.network_of(it.id).medium.wired)
+        {
+            audit.set_port(port.id, port.sending.rate);
+        }
         Self {
             transmissions,
             receptions,
-            audit: Audit::default(),
+            audit,
+            rates: VecDeque::new(),
             handle: handle.clone(),
             changes: handle.subscribe(),
             per_link: BTreeMap::new(),
@@ -66,16 +75,16 @@ impl Observer {
             let now = clock.now();
             end = status.end(end, now);
             stamps.calibrate();
-            self.audit.follow(self.changes.take().iter().filter_map(Change::link));
+            self.follow_changes();
             self.changes.set_unmade(Time::NEVER);
             // Receptions are read first, so that their transmissions are sure to be known.
             let mut received = Vec::new();
             let mut in_time = true;
             while in_time
                 && received.len() < BURST
-                && self.receptions.receive(|receiver, stamp, start| match stamps.time(stamp) {
+                && self.receptions.receive(|receiver, seen| match stamps.time(seen.stamp) {
                     time if time < end => {
-                        received.push((time, receiver.first_interface(), Fingerprint::of(start)))
+                        received.push((time, receiver, Fingerprint::of(seen.bytes), seen.length))
                     }
                     _ => in_time = false,
                 })
@@ -87,17 +96,20 @@ impl Observer {
                     let time = stamps.time(stamp);
                     is_older = time < read_by.min(end);
                     if time < end {
-                        self.audit.sent(time, sender.first_interface(), Fingerprint::of(frame));
+                        self.audit.sent(time, sender, Fingerprint::of(frame));
                         samples.frames.push((time, sender, frame.into()));
                     }
                 })
             {}
             counts.frames_sent += samples.frames.len() as u64;
             counts.frames_delivered += received.len() as u64;
-            for &(time, receiver, frame) in &received {
-                if let Some((sender, error)) = self.audit.trace(time, receiver, frame) {
+            for &(time, receiver, frame, size) in &received {
+                while let Some(change) = self.rates.pop_front_if(|change| change.at <= time) {
+                    self.audit.set_port(change.interface, change.rate);
+                }
+                if let Some((sender, error)) = self.audit.trace(time, receiver, frame, size) {
                     *self.per_link.entry((sender, receiver)).or_default() += 1;
-                    samples.delay_errors.push((time, error));
+                    samples.delay_errors.extend(error.map(|error| (time, error)));
                 }
             }
             samples.pass_to(results);
@@ -122,6 +134,18 @@ impl Observer {
             )));
         }
         Ok(())
+    }
+
+    fn follow_changes(&mut self) {
+        let changes = self.changes.take();
+        self.audit.follow(changes.iter().filter_map(Change::link));
+        for change in changes {
+            if let Change::Rate(change) = change
+                && self.handle.plan.scenario.network_of(change.interface).medium.wired
+            {
+                self.rates.push_back(change);
+            }
+        }
     }
 
     /// Adds what was carried but found a ring full. Returns how many transmissions did.

@@ -77,7 +77,9 @@ impl Rules {
                 self.set(change);
                 due.push(change.at);
             } else if let Some((_, node)) = self.departures.pop_front_if(|(at, _)| is_due(*at)) {
-                self.netem.retire(node)?;
+                for interface in &self.scenario.node(node).interfaces {
+                    self.netem.retire(*interface)?;
+                }
             } else {
                 break;
             }
@@ -88,7 +90,6 @@ impl Rules {
     }
 
     fn set(&mut self, LinkChange { from, to, quality, .. }: LinkChange) {
-        let [from, to] = [from, to].map(|end| self.scenario.interface(end).node);
         let impairment = |link: LinkQuality| Impairment {
             delay: link.delay,
             jitter: link.jitter,
@@ -142,7 +143,9 @@ impl Rules {
 
     fn record_losses(&self, results: &ResultsSender) -> Result<(), Error> {
         let mut counts = MediumCounts::default();
-        counts.dropped.loss = self.netem.lost()?;
+        let drops = self.netem.drops()?;
+        counts.dropped.loss = drops.lost;
+        counts.dropped.queue = drops.overflowed;
         results.record(Record::Medium(Counter::Links, counts.into()));
         Ok(())
     }

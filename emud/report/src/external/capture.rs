@@ -5,7 +5,7 @@ use std::error::Error;
 use std::io::Read;
 use std::time::Duration;
 
-use emud_world::{Fault, MAX_NODES, NodeId, Source, Time};
+use emud_world::{Fault, InterfaceId, MAX_NODES, Source, Time};
 use pcap_file::Endianness;
 use pcap_file::pcap::{PcapReader, PcapTsResolution};
 use pcap_file::pcapng::{PcapNgReader, PcapNgState};
@@ -83,7 +83,7 @@ impl Packets {
                 }
                 let id = sender.and_then(|sender| ids.get(&sender)).copied().unwrap_or(MAX_NODES);
                 let time = Time::ZERO + stamp.unwrap_or_default().saturating_sub(first);
-                tally.count(time, NodeId::from_index(id), kind, size as usize);
+                tally.count(time, InterfaceId::from_index(id), kind, size as usize);
             })?;
         }
         Ok(Self { tally, senders, span: last.saturating_sub(first) })

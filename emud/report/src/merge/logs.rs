@@ -82,7 +82,7 @@ fn capture(
     epoch: SystemTime,
     evidence: &mut Evidence,
 ) -> io::Result<Tally> {
-    let names: Vec<String> = evidence.nodes.iter().map(|node| node.name.clone()).collect();
+    let names = evidence.interface_names();
     let whole = Capture { limit: ByteSize(u64::MAX), ..Capture::default() };
     let mut recorder = Recorder::create(path, &names, epoch, whole)?;
     let mut sources = Vec::new();
@@ -99,7 +99,8 @@ fn capture(
         let Some((merged, (frames, machine, count))) = heads.min_by_key(|(time, _)| *time) else {
             break;
         };
-        let own = frames.next().filter(|(_, sender, _)| machine.part.nodes.contains(sender));
+        let is_own = |sender| machine.part.nodes.contains(&evidence.networks.node_of(sender));
+        let own = frames.next().filter(|(_, sender, _)| is_own(*sender));
         if let Some((time, sender, frame)) = own {
             recorder.record(merged, sender, &frame)?;
             // Each machine's warm-up and drain go by its own clock, as its flows do.

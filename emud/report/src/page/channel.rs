@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use emud_core::traffic::FlowRecord;
 use emud_core::{Series, Unit};
-use emud_world::NodeId;
+use emud_world::{InterfaceId, NodeId};
 use maud::{Markup, html};
 
 use super::{count, figure};
@@ -22,12 +22,15 @@ pub(super) fn airtime(evidence: &Evidence) -> Markup {
     else {
         return html! {};
     };
-    let mut nodes: Vec<_> = (0..).map(NodeId).zip(contention.airtimes.iter().copied()).collect();
+    let labels = evidence.interface_names();
+    let stations = (0..).map(InterfaceId).zip(labels.iter().zip(contention.airtimes.clone()));
+    let stations = stations.filter(|(id, _)| evidence.networks.contends(*id));
+    let mut nodes = Vec::from_iter(stations.map(|(_, station)| station));
     nodes.sort_by_key(|(_, airtime)| Reverse(*airtime));
     let share = |airtime: std::time::Duration| airtime.div_duration_f64(evidence.elapsed);
     let busiest = nodes.iter().take(BUSIEST);
     let (names, values): (Vec<_>, _) =
-        busiest.map(|(node, airtime)| (name(evidence, *node).to_owned(), share(*airtime))).unzip();
+        busiest.map(|(node, airtime)| (node.to_string(), share(*airtime))).unzip();
     let title = "Share of the run on the air";
     let series = Series { name: "Airtime".into(), values };
     let caption = format!(
@@ -42,7 +45,7 @@ pub(super) fn airtime(evidence: &Evidence) -> Markup {
                 tr { th { "Node" } th.number { "Airtime" } th.number { "Share" } }
                 @for (node, airtime) in &nodes {
                     tr {
-                        td { (name(evidence, *node)) }
+                        td { (node) }
                         td.number { (format_value(airtime.as_secs_f64(), Unit::Seconds)) }
                         td.number { (format_value(share(*airtime), Unit::Ratio)) }
                     }

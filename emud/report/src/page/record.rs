@@ -68,7 +68,13 @@ pub(super) fn section(Page { run, evidence, secrets, .. }: &Page<'_>) -> Markup 
     html! {
         .grid {
             (figure("Run and host", "", pairs(facts)))
-            (figure("Medium", "", pairs(evidence.medium_settings.iter().map(|(a, b)| (a, b)))))
+            @if evidence.networks.is_empty() {
+                (figure("Medium", "", pairs(evidence.medium_settings.iter().map(|(a, b)| (a, b)))))
+            }
+            @for (_, network) in evidence.networks.in_use() {
+                @let settings = network.settings.iter().map(|(a, b)| (a, b));
+                (figure(&format!("Network {}", network.name), "", pairs(settings)))
+            }
             @if !evidence.events.is_empty() { (figure("Events", &unlisted, pairs(events))) }
             @if !run.inputs.is_empty() {
                 (figure("Input files", "With the start of each file's SHA-256.", html! {

@@ -1,13 +1,13 @@
 //! The map that replays the run: its controls, its data and its scripts.
 
 use emud_mobility::{Stay, Street, Waypoint};
-use emud_world::Time;
+use emud_world::{NetworkId, Time};
 use maud::{Markup, PreEscaped, html};
 use serde_json::{Value, json};
 
 use super::{Page, count};
 use crate::chart::colour;
-use crate::{Evidence, NodeRecord, Switch};
+use crate::{Evidence, NetworkRecord, Networks, NodeRecord, Switch};
 
 /// The modules of `assets`, each after those that it imports.
 const MODULES: [&str; 7] = [
@@ -23,8 +23,8 @@ const SPEEDS: [u32; 7] = [1, 2, 5, 10, 30, 100, 300];
 /// At the speed first chosen, a replay lasts at most this many seconds.
 const PLAYING_TIME: f64 = 60.0;
 const LISTED_GROUPS: usize = 16;
-/// So many listed contacts take some 3 MB.
-const MOST_LISTED: usize = 100_000;
+/// How many contacts a replay draws of listed links, and of named networks. They take some 3 MB.
+pub const MOST_DRAWN_CONTACTS: usize = 100_000;
 
 pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
     let end = evidence.elapsed.as_secs_f64();
@@ -45,6 +45,9 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
                     }
                     @if groups.len() > LISTED_GROUPS { li { small { "and more" } } }
                     li { i.link {} "links" small #links {} }
+                    @for (id, network) in evidence.networks.in_use().filter(|(id, _)| !id.is_default()) {
+                        li { i.link style={ "background:" (network_colour(id)) } {} (network.name) }
+                    }
                 }
                 .zoom {
                     button #zoom-in aria-label="Zoom in" { "+" }
@@ -67,8 +70,11 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
             "Drag to pan. Double-click, pinch, or hold Ctrl and scroll to zoom. Point at a node for \
              its name and its range. A line joins nodes that the scenario lets hear each other. \
              A node that is down is grey."
-            @if let Some((_, unseen)) = evidence.listed.get(MOST_LISTED) {
+            @if let Some((_, unseen)) = evidence.listed.get(MOST_DRAWN_CONTACTS) {
                 " Listed links that begin after " (unseen.from) " are too many to draw."
+            }
+            @if let Some((.., unseen)) = evidence.networks.contacts.get(MOST_DRAWN_CONTACTS) {
+                " Links on named networks that begin after " (unseen.from) " are too many to draw."
             }
             noscript { " The replay needs JavaScript." }
         }
@@ -87,6 +93,12 @@ pub(super) fn scripts(page: &Page<'_>) -> Markup {
     }
 }
 
+/// Of the links on a named network. None is like those that mean loss or a cut.
+fn network_colour(network: NetworkId) -> &'static str {
+    const COLOURS: [&str; 5] = ["#009e73", "#8e5bb5", "#56b4e9", "#cc79a7", "#6b6b3a"];
+    COLOURS[network.index().saturating_sub(1) % COLOURS.len()]
+}
+
 /// A group's nodes have consecutive ids.
 fn groups(evidence: &Evidence) -> Vec<&[NodeRecord]> {
     evidence.nodes.chunk_by(|a, b| a.group == b.group).collect()
@@ -100,8 +112,11 @@ pub fn recording(evidence: &Evidence) -> Value {
         json!({"points": Value::from_iter(points), "oneWay": one_way})
     };
     let stay = |stay: &Stay| [stay.from, stay.until].map(|time| round(time.seconds(), 1000.0));
-    let listed =
-        evidence.listed.iter().take(MOST_LISTED).map(|(ends, when)| json!([ends, stay(when)]));
+    let listed = evidence
+        .listed
+        .iter()
+        .take(MOST_DRAWN_CONTACTS)
+        .map(|(ends, when)| json!([ends, stay(when)]));
     let node = |group: usize, node: &NodeRecord| {
         let track = node.trajectory.waypoints().iter().flat_map(|Waypoint { time, point }| {
             [round(time.seconds(), 100.0), round(point.x, 10.0), round(point.y, 10.0)]
@@ -109,6 +124,7 @@ pub fn recording(evidence: &Evidence) -> Value {
         json!({
             "name": node.name,
             "colour": colour(group),
+            "height": node.height.unwrap_or(0.0),
             "moves": !node.trajectory.is_fixed(),
             "track": Value::from_iter(track),
             "stays": Value::from_iter(node.presence.stays().iter().map(stay)),
@@ -120,7 +136,19 @@ pub fn recording(evidence: &Evidence) -> Value {
     let range = |(time, nodes, range): &(Time, _, _)| json!({"time": time.seconds(), "nodes": nodes, "range": range});
     let events =
         evidence.events.iter().map(|(time, text)| json!({"time": time.seconds(), "text": text}));
+    let Networks { contacts, .. } = &evidence.networks;
+    let network = |(id, network): (NetworkId, &NetworkRecord)| {
+        let own = contacts.iter().take(MOST_DRAWN_CONTACTS).filter(|(network, ..)| *network == id);
+        json!({
+            "name": network.name,
+            "colour": network_colour(id),
+            "settings": network.settings,
+            "contacts": Value::from_iter(own.map(|(_, ends, when)| json!([ends, stay(when)]))),
+        })
+    };
+    let named = evidence.networks.in_use().filter(|(id, _)| !id.is_default());
     json!({
+        "networks": Value::from_iter(named.map(network)),
         "end": evidence.elapsed.as_secs_f64(),
         "range": evidence.reaches.iter().map(|reach| reach.range).reduce(f64::max).unwrap_or(evidence.range),
         "reaches": evidence.reaches,

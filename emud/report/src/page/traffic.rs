@@ -27,11 +27,12 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
     if page.flows.is_empty() {
         return html! { p.note { "No frame was sent." } };
     }
+    let names = page.evidence.interface_names();
     let view = &TrafficView {
         tally: &page.traffic.tally,
         flows: page.flows,
         seconds: page.evidence.elapsed.as_secs_f64(),
-        senders: page.evidence.nodes.iter().map(|node| &*node.name).collect(),
+        senders: names.iter().map(String::as_str).collect(),
     };
     html! {
         p.note { "Each transmission counts once, with all its headers. " (page.traffic.source) }
@@ -39,6 +40,9 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
             (over_time(view, "Traffic by protocol", |flow| flow.protocol.clone()))
             (over_time(view, "Traffic by message", full_name))
             (totals(view))
+            @if !page.evidence.networks.is_empty() {
+                (table_of_totals("Network", page.evidence.networks.sent(view.tally), view.tally))
+            }
             .stack { (drops(page)) (senders(view)) }
         }
     }
@@ -99,8 +103,13 @@ fn over_time(view: &TrafficView<'_>, title: &str, group: fn(&Flow<'_>) -> String
 }
 
 fn totals(view: &TrafficView<'_>) -> Markup {
-    let all = view.tally.total();
-    let mut rows: Vec<_> = view.flows.iter().map(|flow| (full_name(flow), flow.total())).collect();
+    let rows = view.flows.iter().map(|flow| (full_name(flow), flow.total()));
+    table_of_totals("Message", rows.collect(), view.tally)
+}
+
+/// `kind` says what each of the `rows` is.
+fn table_of_totals(kind: &str, mut rows: Vec<(impl AsRef<str>, Volume)>, tally: &Tally) -> Markup {
+    let all = tally.total();
     rows.sort_by_key(|(_, volume)| Reverse(volume.bytes));
     let cells = |name: &str, Volume { frames, bytes }| {
         html! {
@@ -112,12 +121,12 @@ fn totals(view: &TrafficView<'_>) -> Markup {
     };
     let table = html! {
         table {
-            tr { th { "Message" } @for label in ["Frames", "Bytes", "Share"] { th.number { (label) } } }
-            @for (name, volume) in &rows { tr { (cells(name, *volume)) } }
+            tr { th { (kind) } @for label in ["Frames", "Bytes", "Share"] { th.number { (label) } } }
+            @for (name, volume) in &rows { tr { (cells(name.as_ref(), *volume)) } }
             tr.total { (cells("all", all)) }
         }
     };
-    figure("Totals by message", "", table)
+    figure(&format!("Totals by {}", kind.to_lowercase()), "", table)
 }
 
 fn drops(page: &Page<'_>) -> Markup {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use emud_core::Counters;
 use emud_mobility::Stay;
-use emud_world::{NodeId, Time};
+use emud_world::{NetworkId, NodeId, Time};
 
 use super::{Counter, MediumShare, Record};
 use crate::thinning::Courses;
@@ -16,7 +16,7 @@ pub struct Fold {
     shares: BTreeMap<Counter, MediumShare>,
     courses: Courses,
     /// The listed contacts that last, each with its place in the evidence.
-    contacts: BTreeMap<[NodeId; 2], usize>,
+    contacts: BTreeMap<(NetworkId, [NodeId; 2]), usize>,
 }
 
 impl Fold {
@@ -53,13 +53,19 @@ impl Fold {
             Record::Amended => {}
             Record::Moved(until, movements) => self.courses.add(&evidence.nodes, until, movements),
             Record::Range(at, nodes, range) => evidence.ranges.push((at, nodes, range)),
-            Record::Contact { at, nodes, begins: true } => {
-                self.contacts.insert(nodes, evidence.listed.len());
-                evidence.listed.push((nodes, Stay { from: at, until: Time::NEVER }));
+            Record::Contact { at, nodes, network, begins: true } => {
+                let stay = Stay { from: at, until: Time::NEVER };
+                if network.is_default() {
+                    self.contacts.insert((network, nodes), evidence.listed.len());
+                    evidence.listed.push((nodes, stay));
+                } else {
+                    self.contacts.insert((network, nodes), evidence.networks.contacts.len());
+                    evidence.networks.contacts.push((network, nodes, stay));
+                }
             }
-            Record::Contact { at, nodes, begins: false } => {
-                if let Some(place) = self.contacts.remove(&nodes) {
-                    evidence.listed[place].1.until = at;
+            Record::Contact { at, nodes, network, begins: false } => {
+                if let Some(place) = self.contacts.remove(&(network, nodes)) {
+                    contact(evidence, network, place).until = at;
                 }
             }
             Record::Medium(counter, share) => _ = self.shares.insert(counter, share),
@@ -120,14 +126,21 @@ impl Fold {
             *delivered = delivered.saturating_sub(share.undelivered);
         }
         let end = evidence.end();
-        for place in contacts.into_values() {
-            let (_, stay) = &mut evidence.listed[place];
+        for ((network, _), place) in contacts {
+            let stay = contact(&mut evidence, network, place);
             stay.until = end.max(stay.from);
         }
         courses.finish(&mut evidence.nodes, end);
         evidence.events.sort_by_key(|(at, _)| *at);
         evidence.switches.sort_by_key(|switch| switch.at);
         evidence
+    }
+}
+
+fn contact(evidence: &mut Evidence, network: NetworkId, place: usize) -> &mut Stay {
+    match network.is_default() {
+        true => &mut evidence.listed[place].1,
+        false => &mut evidence.networks.contacts[place].2,
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use emud_core::wire::HEADER_BYTES;
 use emud_scenario::{Capture, CaptureMode};
-use emud_world::{NodeId, Time};
+use emud_world::{InterfaceId, Time};
 use pcap_file::DataLink;
 use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
 use pcap_file::pcapng::blocks::interface_description::{
@@ -16,7 +16,7 @@ use pcap_file::pcapng::blocks::interface_description::{
 use pcap_file::pcapng::{Block, PcapNgReader, PcapNgWriteError, PcapNgWriter};
 
 use super::kind::Kind;
-use super::{Tally, Volume, framing};
+use super::{Headers, Tally, Volume, framing};
 
 const BUFFER: usize = 256 << 10;
 /// The bytes of a packet block other than its frame.
@@ -35,7 +35,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Starts a capture of the nodes with these `names`. `epoch` is the time of day at time 0.
+    /// Starts a capture of the interfaces with these `names`. `epoch` is the time of day at time 0.
     pub fn create(
         path: &Path,
         names: &[String],
@@ -60,27 +60,24 @@ impl Recorder {
     }
 
     /// Adds one Ethernet frame. After an error the frame is still counted, as are later ones.
-    pub fn record(&mut self, time: Time, sender: NodeId, frame: &[u8]) -> io::Result<()> {
+    pub fn record(&mut self, time: Time, sender: InterfaceId, frame: &[u8]) -> io::Result<()> {
         self.tally.count(time, sender, Kind::of(frame), frame.len());
         if self.takes_next() { self.write(time, sender, frame) } else { Ok(()) }
     }
 
-    /// Adds the frame that would carry a datagram to a node, or to all neighbours.
+    /// Adds the frame that would carry a datagram to a `port`. Its `headers` are asked for only if it
+    /// is captured.
     pub fn record_datagram(
         &mut self,
         time: Time,
-        sender: NodeId,
-        (to, port): (Option<NodeId>, u16),
-        datagram: &[u8],
+        sender: InterfaceId,
+        (port, datagram): (u16, &[u8]),
+        headers: impl FnOnce() -> Headers,
     ) -> io::Result<()> {
-        self.tally.count(
-            time,
-            sender,
-            Kind::of_datagram(port, datagram),
-            HEADER_BYTES + datagram.len(),
-        );
+        let kind = Kind::of_datagram(port, datagram);
+        self.tally.count(time, sender, kind, HEADER_BYTES + datagram.len());
         if self.takes_next() {
-            self.write(time, sender, &framing::frame(sender, to, port, datagram))
+            self.write(time, sender, &framing::frame(sender, headers(), port, datagram))
         } else {
             Ok(())
         }
@@ -92,7 +89,7 @@ impl Recorder {
         is_due && self.writer.is_some() && !self.tally.capture_cut_short
     }
 
-    fn write(&mut self, time: Time, sender: NodeId, frame: &[u8]) -> io::Result<()> {
+    fn write(&mut self, time: Time, sender: InterfaceId, frame: &[u8]) -> io::Result<()> {
         let Self { writer: Some(writer), room, tally, .. } = self else { return Ok(()) };
         let is_trimmed = tally.capture_mode == CaptureMode::Headers;
         let kept = if is_trimmed { framing::headers(frame) } else { frame };
@@ -135,23 +132,32 @@ impl Recorder {
     }
 }
 
-/// A capture on one interface, for a reader that takes it as it comes.
+/// A capture for a reader that takes it as it comes.
 pub struct Stream<W: io::Write>(PcapNgWriter<W>);
 
 impl<W: io::Write> Stream<W> {
-    /// Starts one, on an interface with this name.
-    pub fn new(output: W, name: &str) -> io::Result<Self> {
+    /// Starts one, on the interfaces with these names.
+    pub fn new(output: W, names: &[String]) -> io::Result<Self> {
         let mut writer = PcapNgWriter::new(output).map_err(into_io)?;
-        writer.write_pcapng_block(interface(name)).map_err(into_io)?;
+        for name in names {
+            writer.write_pcapng_block(interface(name)).map_err(into_io)?;
+        }
         Ok(Self(writer))
     }
 
-    /// Adds the start of a frame of this `length`, with its time since 1970.
-    pub fn write(&mut self, timestamp: Duration, start: &[u8], length: usize) -> io::Result<()> {
+    /// Adds the start of a frame of this `length`, with its interface's place among the names and
+    /// its time since 1970.
+    pub fn write(
+        &mut self,
+        interface_id: u32,
+        timestamp: Duration,
+        start: &[u8],
+        length: usize,
+    ) -> io::Result<()> {
         let original_len = length as u32;
         let data = start.into();
         let options = Vec::new();
-        let block = EnhancedPacketBlock { interface_id: 0, timestamp, original_len, data, options };
+        let block = EnhancedPacketBlock { interface_id, timestamp, original_len, data, options };
         self.0.write_pcapng_block(block).map(drop).map_err(into_io)
     }
 
@@ -189,11 +195,14 @@ impl Frames {
     }
 
     /// Lends the next frame to `take`, with the size that it had on the air.
-    fn next_with<T>(&mut self, take: impl FnOnce(Time, NodeId, &[u8], usize) -> T) -> Option<T> {
+    fn next_with<T>(
+        &mut self,
+        take: impl FnOnce(Time, InterfaceId, &[u8], usize) -> T,
+    ) -> Option<T> {
         while let Ok((block, _)) = self.reader.as_mut()?.next_block()? {
             if let Block::EnhancedPacket(packet) = block {
                 let time = Time::ZERO + packet.timestamp.saturating_sub(self.epoch);
-                let sender = NodeId(packet.interface_id);
+                let sender = InterfaceId(packet.interface_id);
                 let size = packet.original_len as usize;
                 return Some(take(time, sender, &packet.data, size));
             }
@@ -204,7 +213,7 @@ impl Frames {
 }
 
 impl Iterator for Frames {
-    type Item = (Time, NodeId, Vec<u8>);
+    type Item = (Time, InterfaceId, Vec<u8>);
 
     fn next(&mut self) -> Option<Self::Item> {
         self.next_with(|time, sender, frame, _| (time, sender, frame.into()))

@@ -1,30 +1,42 @@
 //! The headers around a datagram: writing them, and finding where they end.
 
-use emud_core::wire::{self, GROUP, PORT};
-use emud_world::NodeId;
+use std::net::Ipv4Addr;
+
+use emud_core::wire::{self, PORT};
+use emud_world::InterfaceId;
 use etherparse::{
     EtherType, Ethernet2Header, IpNumber, Ipv4Header, LaxSlicedPacket, TransportSlice, UdpHeader,
 };
 
-/// Linux's defaults, so that a simulated frame looks like a real one.
-const MULTICAST_TTL: u8 = 1;
-const UNICAST_TTL: u8 = 64;
 const ETHERNET_HEADER: usize = 14;
 
-/// The Ethernet frame in which a node's kernel would send a datagram, to a node or to all neighbours.
-pub(super) fn frame(sender: NodeId, to: Option<NodeId>, port: u16, datagram: &[u8]) -> Vec<u8> {
-    let [_, b, c, d] = GROUP.octets();
-    let (mac, address, ttl) = match to {
-        Some(to) => (to.mac(), to.address(), UNICAST_TTL),
-        None if port != PORT => ([0xff; 6], NodeId::BROADCAST, UNICAST_TTL),
-        None => ([0x01, 0x00, 0x5e, b & 0x7f, c, d], GROUP, MULTICAST_TTL),
+/// What a kernel would write before a simulated datagram.
+#[derive(Debug, Clone, Copy)]
+pub struct Headers {
+    /// The neighbour that the frame is for, unless it is for all.
+    pub next_hop: Option<InterfaceId>,
+    /// The address of the datagram's sender.
+    pub source: Ipv4Addr,
+    /// That of its receiver, or of a group.
+    pub destination: Ipv4Addr,
+    /// How many more hops it may take.
+    pub ttl: u8,
+}
+
+/// The Ethernet frame in which a node's kernel would send a datagram.
+pub(super) fn frame(sender: InterfaceId, headers: Headers, port: u16, datagram: &[u8]) -> Vec<u8> {
+    let Headers { next_hop, source, destination: address, ttl } = headers;
+    let mac = match (next_hop, address.octets()) {
+        (Some(neighbour), _) => neighbour.mac(),
+        (None, [_, b, c, d]) if address.is_multicast() => [0x01, 0x00, 0x5e, b & 0x7f, c, d],
+        (None, _) => [0xff; 6],
     };
     // `PacketBuilder` would copy 9 kB of room for extension headers at each of its steps.
     const FITS: &str = "a datagram fits the MTU";
     let ethernet =
         Ethernet2Header { source: sender.mac(), destination: mac, ether_type: EtherType::IPV4 };
     let length = u16::try_from(UdpHeader::LEN + datagram.len()).expect(FITS);
-    let source = sender.address().octets();
+    let source = source.octets();
     let mut ip = Ipv4Header::new(length, ttl, IpNumber::UDP, source, address.octets()).expect(FITS);
     ip.header_checksum = ip.calc_header_checksum();
     let udp = UdpHeader::with_ipv4_checksum(port, port, &ip, datagram).expect(FITS);
@@ -61,8 +73,10 @@ mod tests {
     #[test]
     fn headers_end_before_a_message_and_before_a_strangers_payload() {
         let message = [b'E', 1, 7, 1, 1, 4, 2, b'h', b'i'];
-        assert_eq!(headers(&frame(NodeId(7), None, PORT, &message)).len(), 42 + 7);
-        assert_eq!(headers(&frame(NodeId(7), Some(NodeId(1)), PORT, b"secret")).len(), 42);
+        let source = Ipv4Addr::new(10, 0, 0, 8);
+        let to_all = Headers { next_hop: None, source, destination: wire::GROUP, ttl: 1 };
+        assert_eq!(headers(&frame(InterfaceId(7), to_all, PORT, &message)).len(), 42 + 7);
+        assert_eq!(headers(&frame(InterfaceId(7), to_all, PORT, b"secret")).len(), 42);
         assert_eq!(headers(&[0xff; 60]).len(), 14);
         assert_eq!(headers(&[0xff; 9]).len(), 9);
     }

@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 use std::time::Duration;
 
 use emud_scenario::CaptureMode;
-use emud_world::{MAX_NODES, NodeId, Time};
+use emud_world::{InterfaceId, MAX_INTERFACES, Time};
 use serde::{Deserialize, Serialize};
 
 use super::kind::Kind;
@@ -37,7 +37,7 @@ pub struct Tally {
     bucket_nanos: NonZeroU64,
     /// In order of kind.
     kinds: Vec<(Kind, Vec<Volume>)>,
-    /// In order of id, as far as the last that has sent any.
+    /// By interface, as far as the last that has sent any.
     senders: Vec<Volume>,
 }
 
@@ -72,7 +72,7 @@ impl Tally {
         }
     }
 
-    pub(crate) fn count(&mut self, time: Time, sender: NodeId, kind: Kind, bytes: usize) {
+    pub(crate) fn count(&mut self, time: Time, sender: InterfaceId, kind: Kind, bytes: usize) {
         while time.nanos() / self.bucket_nanos >= MOST_BUCKETS {
             self.bucket_nanos = self.bucket_nanos.saturating_add(self.bucket_nanos.get());
             for (_, buckets) in &mut self.kinds {
@@ -86,7 +86,7 @@ impl Tally {
         let volume = Volume { frames: 1, bytes: bytes as u64 };
         buckets[bucket] += volume;
         // A damaged capture may name any sender.
-        let sender = sender.index().min(MAX_NODES);
+        let sender = sender.index().min(MAX_INTERFACES);
         if sender >= self.senders.len() {
             self.senders.resize(sender + 1, Volume::default());
         }
@@ -164,8 +164,8 @@ impl Tally {
         self.kinds.iter().map(|(kind, buckets)| (kind, &buckets[..]))
     }
 
-    pub(crate) fn senders(&self) -> impl Iterator<Item = (NodeId, Volume)> {
-        (0..).map(NodeId).zip(self.senders.iter().copied()).filter(|(_, sent)| sent.frames > 0)
+    pub(crate) fn senders(&self) -> impl Iterator<Item = (InterfaceId, Volume)> {
+        (0..).map(InterfaceId).zip(self.senders.iter().copied()).filter(|(_, sent)| sent.frames > 0)
     }
 }
 
@@ -194,7 +194,7 @@ mod tests {
     fn a_long_run_gets_wider_buckets_and_loses_no_frame() {
         let mut tally = Tally::default();
         for second in 0..1024 {
-            tally.count(Time::from_seconds(second.into()), NodeId(0), Kind::of(&[]), 10);
+            tally.count(Time::from_seconds(second.into()), InterfaceId(0), Kind::of(&[]), 10);
         }
         assert_eq!(tally.bucket_seconds(), 4.0);
         assert_eq!(tally.kinds[0].1, [Volume { frames: 4, bytes: 40 }; 256]);
@@ -206,7 +206,7 @@ mod tests {
         let mut rebuilt = Tally::default();
         for second in 0..600 {
             let kind = if second % 7 == 3 { Kind::TRAFFIC } else { Kind::of(&[]) };
-            tally.count(Time::from_seconds(second.into()), NodeId(second % 5), kind, 10);
+            tally.count(Time::from_seconds(second.into()), InterfaceId(second % 5), kind, 10);
             if second % 9 == 0 {
                 rebuilt.apply(tally.since(&rebuilt));
                 assert_eq!(rebuilt, tally);

@@ -63,7 +63,8 @@ pub(crate) struct Run {
 fn frames() -> [Vec<u8>; 5] {
     let a = NodeId(0);
     let b = NodeId(1);
-    let ethernet = || PacketBuilder::ethernet2(a.mac(), b.mac());
+    let ethernet =
+        || PacketBuilder::ethernet2(a.first_interface().mac(), b.first_interface().mac());
     let ip = || ethernet().ipv4(a.address().octets(), b.address().octets(), 64);
     let udp = |payload: &[u8]| {
         let mut frame = Vec::new();
@@ -96,7 +97,7 @@ impl Run {
         for second in 0..10 {
             for frame in frames() {
                 let time = Time::from_nanos(u64::from(second) * 1_000_000_000 + 7);
-                recorder.record(time, NodeId(second % 2), &frame).unwrap();
+                recorder.record(time, NodeId(second % 2).first_interface(), &frame).unwrap();
             }
         }
         let node = |name: String| NodeRecord {
@@ -104,6 +105,7 @@ impl Run {
             name,
             trajectory: Trajectory::fixed(Point::default()),
             presence: Default::default(),
+            height: None,
         };
         let evidence = Evidence {
             planned: Duration::from_secs(10),

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
-use emud_medium::Frame;
+use emud_medium::{Frame, MediumFrame};
 use emud_report::{Dropped, Volume};
+use emud_scenario::Scenario;
 use emud_world::{InterfaceId, NodeId, Time};
 
 use crate::lock;
@@ -54,20 +55,18 @@ impl Counters {
     }
 
     /// Takes transmissions.
-    pub fn count(&self, frames: &[(Time, NodeId, Frame)]) {
+    pub fn count(&self, scenario: &Scenario, frames: &[(Time, InterfaceId, Frame)]) {
         if !self.counts_sent.load(Relaxed) {
             return;
         }
         let Sent { by_node, by_pair } = &mut *lock(&self.sent);
+        let node = |interface: InterfaceId| Some(scenario.interfaces.get(interface.index())?.node);
         for (_, sender, frame) in frames {
+            let Some(sender) = node(*sender) else { continue };
             let bytes = frame.len() as u64;
-            if let Some(own) = by_node.get_mut(sender.index()) {
-                *own += Volume { frames: 1, bytes };
-            }
-            if let Some(to) = frame.first_chunk().copied().and_then(NodeId::from_mac)
-                && to.index() < by_node.len()
-            {
-                *by_pair.entry([*sender, to]).or_default() += bytes;
+            by_node[sender.index()] += Volume { frames: 1, bytes };
+            if let Some(to) = frame.addressee().and_then(node) {
+                *by_pair.entry([sender, to]).or_default() += bytes;
             }
         }
     }

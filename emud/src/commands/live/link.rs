@@ -4,6 +4,7 @@ use emud_control::messages::{LinkReport, Reply, Request};
 use emud_core::Unit;
 use emud_report::format_value;
 use emud_runner::status::{Error, Status};
+use emud_scenario::Network;
 
 use super::call::{self, Call};
 use crate::cli::live::Run;
@@ -11,12 +12,13 @@ use crate::terminal;
 
 type Reading = fn(&LinkReport) -> Option<String>;
 
-const READINGS: [(&str, Reading); 12] = [
+const READINGS: [(&str, Reading); 13] = [
     ("Link", |link| Some(if link.up { "up" } else { "down" }.into())),
     ("Why", |link| Some(link.reason.clone())),
     ("Distance", |link| Some(format!("{:.1} m", link.distance?))),
     ("Signal", |link| Some(format!("{:.1} dBm", link.signal?))),
     ("Signal over noise", |link| Some(format!("{:.1} dB", link.snr?))),
+    ("Rate", |link| Some(format_value(link.rate? as f64, Unit::BitsPerSecond))),
     ("Delay", |link| Some(format_value(link.delay?, Unit::Seconds))),
     ("Jitter", |link| Some(format_value(link.jitter?, Unit::Seconds))),
     ("Loss", |link| Some(format_value(link.loss?, Unit::Ratio))),
@@ -26,13 +28,24 @@ const READINGS: [(&str, Reading); 12] = [
     ("Dropped by the sender's queue", |link| Some(link.dropped.queue?.to_string())),
 ];
 
-pub(super) fn link(run: &Run, names: [String; 2], json: bool) -> Result<Status, Error> {
-    let Reply::Link(ways) = Call::to(run, &Request::Link(names), &[])?.reply()? else {
+pub(super) fn link(run: &Run, request: &Request, json: bool) -> Result<Status, Error> {
+    let Reply::Link(links) = Call::to(run, request, &[])?.reply()? else {
         return Err(call::unexpected_reply());
     };
     if json {
-        return terminal::print_json(&ways).map(|()| Status::Success);
+        return terminal::print_json(&links.as_flattened()).map(|()| Status::Success);
     }
+    for (index, ways) in links.iter().enumerate() {
+        if index > 0 {
+            terminal::print("")?;
+        }
+        let is_plain = links.len() == 1 && ways[0].network == Network::DEFAULT_NAME;
+        show(ways, &if is_plain { String::new() } else { format!("On {}", ways[0].network) })?;
+    }
+    Ok(Status::Success)
+}
+
+fn show(ways: &[LinkReport; 2], heading: &str) -> Result<(), Error> {
     let row = |(label, read): (&str, Reading)| match ways.each_ref().map(read) {
         [None, None] => None,
         both => Some(
@@ -40,6 +53,5 @@ pub(super) fn link(run: &Run, names: [String; 2], json: bool) -> Result<Status, 
         ),
     };
     let [there, back] = ways.each_ref().map(|way| format!("{} to {}", way.from, way.to));
-    terminal::table(["", &there, &back], READINGS.into_iter().filter_map(row))?;
-    Ok(Status::Success)
+    terminal::table([heading, &there, &back], READINGS.into_iter().filter_map(row))
 }

@@ -11,6 +11,7 @@ mod logs;
 mod ps;
 mod pty;
 
+use emud_control::messages::Request;
 use emud_runner::status::{Error, Status};
 
 use crate::cli::live::Command;
@@ -24,7 +25,9 @@ pub(crate) fn live(command: &Command) -> Result<Status, Error> {
         Command::Exec(options) => exec::exec(options),
         Command::Ask(options) => ask::ask(options),
         Command::Event { event: text, run } => event::event(run, text),
-        Command::Link { a, b, run, json } => link::link(run, [a.clone(), b.clone()], *json),
+        Command::Link { a, b, network, run, json } => {
+            link::link(run, &Request::Link([a.clone(), b.clone()], network.clone()), *json)
+        }
         Command::Capture(options) => capture::capture(options),
     }
 }

@@ -25,12 +25,13 @@ pub(super) fn ps(run: &Run, json: bool) -> Result<Status, Error> {
     terminal::table(heads.chain(page), runs.iter().map(row))?;
 
     if let Some(run) = call::usual(&runs) {
-        let row = |Member { name, address, state, runs }: &Member| {
+        let row = |Member { name, interfaces, state, runs, .. }: &Member| {
             let mut runs = runs.join(", ").trim().to_owned();
             if let Some((cut, _)) = runs.char_indices().nth(LONGEST_COMMAND) {
                 runs.replace_range(cut.., "…");
             }
-            vec![name.clone(), run.name.clone(), address.clone(), state.clone(), runs]
+            let addresses = Vec::from_iter(interfaces.iter().map(|it| it.address.as_str()));
+            vec![name.clone(), run.name.clone(), addresses.join(","), state.clone(), runs]
         };
         terminal::print("")?;
         terminal::table(["NODE", "RUN", "ADDRESS", "STATE", "RUNS"], run.members.iter().map(row))?;

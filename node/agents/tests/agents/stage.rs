@@ -181,8 +181,8 @@ impl Talk<'_> {
             .flat_map(|a| (0..a).map(move |b| (a, b)))
             .filter(|(a, b)| (side >> a ^ side >> b) & 1 == 1)
         {
-            self.act(after, Action::Cut(NodeId(a), NodeId(b)));
-            self.act(after + length, Action::Restore(NodeId(a), NodeId(b)));
+            self.act(after, Action::Cut(NodeId(a), NodeId(b), None));
+            self.act(after + length, Action::Restore(NodeId(a), NodeId(b), None));
         }
     }
 

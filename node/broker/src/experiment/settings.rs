@@ -113,26 +113,33 @@ fn share(written: &Option<Located<Ratio>>, default: f64) -> Result<f64, Fault> {
     }
 }
 
-/// The longest that a datagram can take over any link of the run.
+/// The longest that a datagram can take over any link of the brokers' networks.
 pub(super) fn slot(scenario: &Scenario) -> Duration {
-    let changes = scenario.events.iter().filter_map(|event| match event.action {
-        Action::Medium(_, edit) => Some(edit),
+    let networks = Vec::from_iter(scenario.networks_running("broker").map(|network| network.id));
+    let changes = scenario.events.iter().filter_map(|event| match &event.action {
+        Action::Medium(senders, edit) if networks.contains(&senders.network) => Some(*edit),
         _ => None,
     });
-    let sending = || {
-        let usual = scenario.groups.iter().map(|group| group.sending);
-        usual.flat_map(|own| changes.clone().map(move |edit| own.edited(edit)).chain([own]))
-    };
+    let interfaces = scenario.interfaces.iter().filter(|it| networks.contains(&it.network));
+    let mut usual = Vec::from_iter(interfaces.map(|interface| interface.sending));
+    usual.dedup();
+    let sending =
+        || usual.iter().flat_map(|own| changes.clone().map(|edit| own.edited(edit)).chain([*own]));
     let events = scenario.events.iter().filter_map(|event| match event.action {
-        Action::Link(_, _, edit) => Some(edit),
+        Action::Link(from, _, edit) if networks.contains(&scenario.interface(from).network) => {
+            Some(edit)
+        }
         _ => None,
     });
-    let edits: Vec<_> = events
-        .chain(scenario.links.iter().filter_map(|link| link.quality.as_deref().copied()))
-        .collect();
+    let listed = scenario.links.iter().filter(|link| networks.contains(&link.network));
+    let edits: Vec<_> =
+        events.chain(listed.filter_map(|link| link.quality.as_deref().copied())).collect();
     let delays = sending().map(|it| it.delay).chain(edits.iter().filter_map(|it| it.delay));
     let jitters = sending().map(|it| it.jitter).chain(edits.iter().filter_map(|it| it.jitter));
-    let airtimes = sending().map(|it| it.rate.airtime(MAX_DATAGRAM + HEADER_BYTES));
+    let rates = sending().map(|it| it.rate).chain(edits.iter().filter_map(|it| it.rate));
+    // A switch sends each frame a second time.
+    let hops = if scenario.networks_running("broker").any(|it| it.medium.wired) { 2 } else { 1 };
+    let airtimes = rates.map(|rate| rate.airtime(MAX_DATAGRAM + HEADER_BYTES) * hops);
     let longest = [delays.map(|it| it.0).max(), jitters.map(|it| it.0).max(), airtimes.max()];
     longest.into_iter().flatten().sum::<Duration>() + Duration::from_millis(2)
 }

@@ -10,7 +10,7 @@ mod transfer;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use emud_scenario::Network;
+use emud_scenario::NetworkLayer;
 use emud_world::{MAX_NODES, NodeId, Stream, Time};
 
 pub use transfer::TransferId;
@@ -51,7 +51,7 @@ enum Timer {
 pub(crate) struct Net {
     id: NodeId,
     interfaces: usize,
-    settings: Network,
+    settings: NetworkLayer,
     random: Stream,
     /// The last sequence number given out.
     sequence: u64,
@@ -77,7 +77,12 @@ pub(crate) struct Net {
 }
 
 impl Net {
-    pub(crate) fn new(id: NodeId, interfaces: usize, settings: Network, random: Stream) -> Self {
+    pub(crate) fn new(
+        id: NodeId,
+        interfaces: usize,
+        settings: NetworkLayer,
+        random: Stream,
+    ) -> Self {
         Self {
             id,
             interfaces,
@@ -234,7 +239,7 @@ impl Net {
 
     fn send_to(&mut self, neighbour: Neighbour, datagram: Vec<u8>) {
         let Neighbour { id, interface, .. } = neighbour;
-        self.sends.push_back(Output::Send { interface, to: Some(id), datagram });
+        self.sends.push_back(Output::Send { interface: interface.into(), to: Some(id), datagram });
     }
 
     /// A number above all earlier ones. It follows the clock, so that this holds across a restart.

@@ -17,6 +17,10 @@ const HELLO_SPREAD: f64 = 0.1;
 /// A neighbour is dropped once it has missed this many hellos.
 const MISSED_HELLOS: f64 = 3.0;
 
+/// A neighbour is reached on a slower interface once a faster one has been silent for so many
+/// hellos, which is when one has been missed.
+const FALLBACK_HELLOS: f64 = 1.0 + 3.0 * HELLO_SPREAD;
+
 /// A hello's datagram. With one small advert it needs no memory of its own.
 pub(super) type Hello = SmallVec<[u8; 16]>;
 
@@ -37,8 +41,11 @@ impl Neighbours {
     pub(super) fn hear_again(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
         let index = Packet::sender(datagram).and_then(|sender| self.find(sender).ok());
         match index.map(|index| &mut self.0[index]) {
-            Some((known, hello)) if hello[..] == *datagram => {
-                (known.heard, known.interface) = (now, interface);
+            Some((known, hello))
+                if hello[..] == *datagram && usize::from(known.interface) == interface =>
+            {
+                known.heard = now;
+                known.heard_there = now;
                 true
             }
             _ => false,
@@ -89,15 +96,21 @@ impl Net {
         self.next_hello = now + self.hellos(stretch);
     }
 
-    /// Any datagram shows that its sender is in range.
+    /// Any datagram shows that its sender is in range. Interfaces are in order of preference.
     pub(super) fn hear(&mut self, now: Time, id: NodeId, interface: usize) {
+        let interface = interface as u8;
+        let patience = self.hellos(FALLBACK_HELLOS);
         match self.neighbours.find(id) {
             Ok(index) => {
                 let known = &mut self.neighbours.0[index].0;
-                (known.heard, known.interface) = (now, interface);
+                known.heard = now;
+                if interface <= known.interface || now - known.heard_there > patience {
+                    known.interface = interface;
+                    known.heard_there = now;
+                }
             }
             Err(place) => {
-                let new = Neighbour { id, since: now, heard: now, interface };
+                let new = Neighbour { id, since: now, heard: now, interface, heard_there: now };
                 self.neighbours.0.insert(place, (new, Hello::new()));
                 self.notices.push_back((None, Notice::NeighbourUp(id)));
                 self.end_search(now, id);

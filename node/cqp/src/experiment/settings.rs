@@ -152,13 +152,18 @@ struct Timers {
 }
 
 impl Settings {
-    /// Fills in the timers that were left out, to suit the scenario's medium.
+    /// Fills in the timers that were left out, to suit the slowest network that CQP runs on.
     pub(super) fn config(&self, scenario: &Scenario) -> Result<NodeConfig, Fault> {
         let ms = Duration::from_millis;
-        let medium = &scenario.medium;
         let written = &self.timers;
-        let airtime = medium.rate.airtime(MAX_DATAGRAM + HEADER_BYTES);
-        let round_trip = (medium.delay.0 + medium.jitter.0 + airtime) * 2;
+        let one_way = |medium: &emud_scenario::Medium| {
+            let hops = if medium.wired { 2 } else { 1 };
+            medium.delay.0
+                + medium.jitter.0
+                + medium.rate.airtime(MAX_DATAGRAM + HEADER_BYTES) * hops
+        };
+        let slowest = scenario.networks_running("cqp").map(|it| one_way(&it.medium)).max();
+        let round_trip = slowest.unwrap_or(one_way(&scenario.medium)) * 2;
         let retry = timer(&written.retry, round_trip + ms(20))?;
         let silence = timer(&written.silence, (retry * 10).max(ms(1000)))?;
         let timers = inputs::Timers {

@@ -150,8 +150,8 @@ impl Talk<'_> {
         length: f64,
     ) {
         for other in others.into_iter().filter(|other| *other != node) {
-            self.act(after, Action::Cut(NodeId(node), NodeId(other)));
-            self.act(after + length, Action::Restore(NodeId(node), NodeId(other)));
+            self.act(after, Action::Cut(NodeId(node), NodeId(other), None));
+            self.act(after + length, Action::Restore(NodeId(node), NodeId(other), None));
         }
     }
 

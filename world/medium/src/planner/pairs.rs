@@ -141,22 +141,24 @@ impl PairState {
     ) -> bool {
         let nodes = [a, b].map(|end| conditions.node_of(end));
         let scenario = &conditions.scenario;
-        let ends = nodes.map(|node| &scenario.node(node).attachment);
+        let ends = [a, b].map(|end| &scenario.interface(end).attachment);
+        let network = scenario.network_of(a).id;
+        let is_wired = scenario.network_of(a).medium.wired;
         let are_emulated = ends.iter().all(|end| end.is_emulated());
         let share_cards = ends[0].shares_cards_with(ends[1]);
         // The real air decides whether these hear each other.
         let is_physical = share_cards && nodes.iter().any(|node| scenario.is_physical(*node));
-        let is_free = conditions.state().barrier(nodes[0], nodes[1]).is_none();
+        let is_free = conditions.state().barrier(nodes[0], nodes[1], network).is_none();
         let was_in_contact = self.directions.iter().all(Direction::is_up);
 
-        let mut is_joined = is_physical;
+        let mut is_joined = is_physical || is_wired;
         for (direction, (from, to)) in self.directions.iter_mut().zip([(a, b), (b, a)]) {
             let [sender, receiver] = [from, to].map(|end| conditions.node_of(end));
-            let settings = listed.settings(&conditions.scenario, sender, receiver);
+            let settings = listed.settings(&conditions.scenario, sender, receiver, network);
             let is_near = ranges.reaches(from, sender, receiver);
             is_joined |= settings.is_some() || is_near;
             // What propagation loses, if the signal gets there.
-            let faded = if settings.is_some() {
+            let faded = if settings.is_some() || is_wired {
                 Some(0.0)
             } else if is_near {
                 let reception = conditions.kept_reception(&mut self.shadow, at, from, to);
@@ -181,6 +183,7 @@ impl PairState {
             changes.push(Change::Contact(ContactChange {
                 at,
                 nodes: pair(nodes[0], nodes[1]),
+                network,
                 begins,
             }));
         }

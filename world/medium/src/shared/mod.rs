@@ -1,4 +1,4 @@
-//! `access: shared`: the stations of one 802.11 channel, and the signals between them.
+//! `access: shared`: the stations of each 802.11 channel, and the signals between them.
 //!
 //! A signal reaches those that its sender has links to, at once. A link's delay is added only
 //! when a frame is handed over, so it has no bearing on who wins the channel.
@@ -11,7 +11,7 @@ mod timers;
 mod timing;
 
 use emud_scenario::Scenario;
-use emud_world::{BitRate, InterfaceId, Time};
+use emud_world::{BitRate, InterfaceId, NetworkId, Time};
 
 use self::receiver::Heard;
 use self::station::{Kind, Signal, Station};
@@ -34,7 +34,8 @@ struct Offer<F> {
 }
 
 pub(crate) struct Shared<F> {
-    rules: Rules,
+    /// By network.
+    rules: Vec<Rules>,
     stations: Vec<Station<F>>,
     timers: Timers,
     offers: EventQueue<Offer<F>>,
@@ -49,7 +50,7 @@ impl<F: MediumFrame> Shared<F> {
         let seed = scenario.seed.named("stations");
         let count = scenario.interfaces.len();
         Self {
-            rules: Rules::of(scenario),
+            rules: scenario.networks.iter().map(|network| Rules::of(scenario, network)).collect(),
             stations: (0..count as u64).map(|id| Station::new(seed.numbered(id))).collect(),
             timers: Timers::new(count),
             offers: EventQueue::default(),
@@ -72,8 +73,8 @@ impl<F: MediumFrame> Shared<F> {
         }
         *count += 1;
         *last = time.max(*last).max(self.now);
-        self.offers
-            .push(*last, Offer { sender, frame: (frame, radio.rate), is_late: time < *last });
+        let rate = radio.link_rate(frame.addressee()).unwrap_or(radio.rate);
+        self.offers.push(*last, Offer { sender, frame: (frame, rate), is_late: time < *last });
     }
 
     /// When there is next something to do, unless a link changes first.
@@ -102,20 +103,22 @@ impl<F: MediumFrame> Shared<F> {
     pub(crate) fn relink(
         &mut self,
         LinkChange { at, from, to, quality }: LinkChange,
+        network: NetworkId,
         was_up: bool,
     ) {
+        let rules = &self.rules[network.index()];
         self.now = self.now.max(at);
         let Some(signal) = self.stations[from.index()].on_air else { return };
         let receiver = &mut self.stations[to.index()];
         match (was_up, quality.is_some()) {
             (false, true) => {
-                receiver.sense_midway(self.now, &self.rules);
+                receiver.sense_midway(self.now, rules);
                 self.stations[from.index()].latecomers.push(to);
             }
             (true, false) => {
-                receiver.lose(self.now, from, &signal, false, &self.rules);
-                receiver.settle(self.now, &self.rules);
-                self.timers.wake_by(receiver.due(&self.rules), to);
+                receiver.lose(self.now, from, &signal, false, rules);
+                receiver.settle(self.now, rules);
+                self.timers.wake_by(receiver.due(rules), to);
             }
             _ => {}
         }
@@ -124,16 +127,18 @@ impl<F: MediumFrame> Shared<F> {
     fn admit(&mut self, radios: &mut Radios<F>, Offer { sender, frame, is_late }: Offer<F>) {
         self.offered[sender.index()].0 -= 1;
         let station = &mut self.stations[sender.index()];
-        if station.queue.len() >= radios.all[sender.index()].queue_limit {
+        let radio = &radios.all[sender.index()];
+        if station.queue.len() >= radio.queue_limit {
             return radios.overflow(sender);
         }
-        station.enqueue(self.now, frame, is_late, &self.rules);
+        station.enqueue(self.now, frame, is_late, &self.rules[radio.network.index()]);
         self.wake(radios, sender);
     }
 
     /// Lets a station act if its time has come, which a busy channel may have put off.
     fn wake(&mut self, radios: &mut Radios<F>, node: InterfaceId) {
         let Self { rules, stations, timers, now, .. } = self;
+        let rules = &rules[radios.all[node.index()].network.index()];
         let station = &mut stations[node.index()];
         let is_due = station.due(rules) <= *now;
         let begun = is_due.then(|| station.act(*now, rules, &mut radios.counters.totals)).flatten();
@@ -158,7 +163,7 @@ impl<F: MediumFrame> Shared<F> {
         counters.totals.sent += u64::from(data.is_some());
         for link in &mut radio.links {
             let is_whole = !link.loses() && !link.is_receiver_down;
-            let outcome = self.reach(sender, link.receiver, &signal, is_whole);
+            let outcome = self.reach([sender, link.receiver], radio.network, &signal, is_whole);
             let Some(frame) = data.as_ref().filter(|_| link.takes(signal.addressee)) else {
                 continue;
             };
@@ -177,20 +182,22 @@ impl<F: MediumFrame> Shared<F> {
             }
         }
         let station = &mut self.stations[sender.index()];
-        station.finish(self.now, sender, &self.rules);
-        self.timers.wake_by(station.due(&self.rules), sender);
+        let rules = &self.rules[radio.network.index()];
+        station.finish(self.now, sender, rules);
+        self.timers.wake_by(station.due(rules), sender);
         data
     }
 
     /// Ends a signal at one of its receivers. It `is_whole` unless their link lost it.
     fn reach(
         &mut self,
-        sender: InterfaceId,
-        to: InterfaceId,
+        [sender, to]: [InterfaceId; 2],
+        network: NetworkId,
         signal: &Signal,
         is_whole: bool,
     ) -> Outcome {
         let Self { rules, stations, timers, now, .. } = self;
+        let rules = &rules[network.index()];
         let came_late = stations[sender.index()].latecomers.contains(&to);
         let receiver = &mut stations[to.index()];
         let outcome = match receiver.lose(*now, sender, signal, is_whole, rules) {

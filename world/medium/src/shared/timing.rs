@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use emud_scenario::{Scenario, Timing};
+use emud_scenario::{Network, Scenario, Timing};
 use emud_world::BitRate;
 
 const ETHERNET_HEADER: usize = 14;
@@ -34,9 +34,10 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn of(scenario: &Scenario) -> Self {
-        let channel = scenario.medium.channel;
-        let mut rates = scenario.interfaces.iter().map(|interface| interface.sending.rate);
+    pub(super) fn of(scenario: &Scenario, network: &Network) -> Self {
+        let channel = network.medium.channel;
+        let stations = scenario.interfaces.iter().filter(|it| it.network == network.id);
+        let mut rates = stations.map(|interface| interface.sending.rate);
         let is_fast = rates.any(|rate| rate.0 > FASTEST_DSSS);
         let timing = channel.timing.unwrap_or(if is_fast { Timing::Ofdm } else { Timing::Dsss });
         let (micros, least_window, basic_rates) = match timing {

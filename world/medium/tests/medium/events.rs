@@ -1,7 +1,7 @@
 //! What each kind of event does to the links.
 
 use emud_scenario::{Barrier, NodeState};
-use emud_world::{InterfaceId, NodeId, Time};
+use emud_world::{InterfaceId, NetworkId, NodeId, Time};
 
 use crate::rig::{arrivals, frame, medium, millis, plan, scenario, stream};
 
@@ -90,7 +90,7 @@ fn the_conditions_name_what_keeps_two_nodes_apart() {
     let mut stream = stream(&scenario(&trio(events)));
     let barrier = |at| {
         stream.read(millis(at));
-        stream.planner().conditions().state().barrier(NodeId(0), NodeId(1))
+        stream.planner().conditions().state().barrier(NodeId(0), NodeId(1), NetworkId::DEFAULT)
     };
     let paused = Barrier::Node(NodeId(1), NodeState::Paused);
     let expected = [None, Some(Barrier::Partition), Some(Barrier::Cut), Some(paused)];

@@ -1,26 +1,19 @@
 //! Nodes with more than one interface.
 
-use emud_scenario::{Interface, Scenario};
-use emud_world::{InterfaceId, Metres, NodeId};
+use emud_scenario::Scenario;
+use emud_world::{InterfaceId, NodeId};
 
 use crate::rig::{arrivals, frame, medium_of, millis, plan_of, scenario};
 
 /// Nodes 0 and 1 are neighbours. Nodes 0 and 2 also have interfaces 3 and 4, on a network that
 /// reaches further.
 fn two_networks(events: &str) -> Scenario {
-    let nodes = "a: {at: [0, 0]}, b: {at: [100, 0]}, c: {at: [900, 0]}";
-    let mut scenario = scenario(&format!("{{nodes: {{{nodes}}}, events: [{events}]}}"));
-    let mut sending = scenario.interfaces[0].sending;
-    sending.propagation.range = Some(Metres(1000.0));
-    for (id, node) in [(3, 0), (4, 2)] {
-        scenario.interfaces.push(Interface {
-            id: InterfaceId(id),
-            node: NodeId(node),
-            network: 1,
-            sending,
-        });
-    }
-    scenario
+    let both = "networks: [default, far]";
+    let nodes =
+        format!("a: {{at: [0, 0], {both}}}, b: {{at: [100, 0]}}, c: {{at: [900, 0], {both}}}");
+    scenario(&format!(
+        "{{networks: {{far: {{range: 1km}}}}, nodes: {{{nodes}}}, events: [{events}]}}"
+    ))
 }
 
 #[test]

@@ -14,6 +14,7 @@ pub(super) fn follow(
     window: Stay,
     mut report: impl FnMut(Time, bool),
 ) {
+    let Some(range) = a.ground_range(b, range) else { return };
     if !(a.presence().holds(window.from) && b.presence().holds(window.from)) {
         report(window.from, false);
     }

@@ -12,6 +12,7 @@ use super::axes::{Axes, on_earth};
 use super::draft::Draft;
 use super::{coordinate, file_name, within};
 use crate::LinkEdit;
+use crate::link::{FASTEST, bit_rate};
 use crate::xml::{Step, Tag, walk};
 
 /// Those on one switch or WLAN are linked pair by pair.
@@ -193,7 +194,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// CORE has delays in microseconds, and losses in per cent.
+    /// CORE has delays in microseconds, losses in per cent, and bandwidths in bits a second.
     fn set(&mut self, quality: &mut LinkEdit, name: &str, value: &str) -> Result<(), Fault> {
         let period = |micros: f64| Some(Period(Duration::from_secs_f64(micros / 1e6)));
         match name {
@@ -203,7 +204,10 @@ impl Reader<'_, '_> {
             "loss" | "per" | "error" => {
                 quality.loss = Some(Ratio(within(&mut self.numbers, "loss", value, 100.0)? / 100.0))
             }
-            "bandwidth" | "dup" if within(&mut self.numbers, name, value, f64::MAX)? > 0.0 => {
+            "bandwidth" => {
+                quality.rate = bit_rate(within(&mut self.numbers, name, value, FASTEST)?)
+            }
+            "dup" if within(&mut self.numbers, name, value, f64::MAX)? > 0.0 => {
                 self.draft.remarks.ignore("links", name);
             }
             _ => {}

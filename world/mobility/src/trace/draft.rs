@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use emud_world::{DayOrder, Fault, NodeId, Numbers, Point, Time, cite, composed};
+use emud_world::{DayOrder, Fault, NetworkId, NodeId, Numbers, Point, Time, cite, composed};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -193,7 +193,14 @@ impl<'a> Draft<'a> {
         match stay.until - stay.from {
             Duration::ZERO => return Err(Fault::new("this contact ends before it starts")),
             _ if from == to => self.remarks.omit("left out links of a node with itself"),
-            _ => self.links.push(Link { from, to, is_mutual, stay, quality: quality.shared() }),
+            _ => self.links.push(Link {
+                from,
+                to,
+                is_mutual,
+                network: NetworkId::DEFAULT,
+                stay,
+                quality: quality.shared(),
+            }),
         }
         self.count()
     }

@@ -9,6 +9,7 @@ use super::draft::Draft;
 use super::tracks::held;
 use super::within;
 use super::words::{code, is_data};
+use crate::link::{FASTEST, bit_rate};
 use crate::{Degrees, LinkEdit, Stay, Waypoint};
 
 /// What EMANE's RF Pipe model does with its default settings and its sample curve.
@@ -179,12 +180,17 @@ impl Log<'_, '_> {
                 let [delay, jitter] =
                     [self.period("latency", delay)?, self.period("jitter", jitter)?].map(Some);
                 let loss = Some(Ratio(within(&mut self.numbers, "loss", loss, 100.0)? / 100.0));
-                let rates = within(&mut self.numbers, "rate", unicast, f64::MAX)?
-                    + within(&mut self.numbers, "rate", broadcast, f64::MAX)?;
-                if within(&mut self.numbers, "duplication", repeats, f64::MAX)? + rates > 0.0 {
-                    self.draft.remarks.omit("left out the rates and duplicates of comm effects");
+                let rate = bit_rate(within(&mut self.numbers, "rate", unicast, FASTEST)?);
+                let of_groups = bit_rate(within(&mut self.numbers, "rate", broadcast, FASTEST)?);
+                if of_groups.is_some() && of_groups != rate {
+                    self.draft
+                        .remarks
+                        .omit("left out broadcast rates that differ from the unicast ones");
                 }
-                [Some(News::Effect(LinkEdit { delay, jitter, loss })), None]
+                if within(&mut self.numbers, "duplication", repeats, f64::MAX)? > 0.0 {
+                    self.draft.remarks.omit("left out the duplicates of comm effects");
+                }
+                [Some(News::Effect(LinkEdit { delay, jitter, loss, rate })), None]
             }
             _ => return Err(malformed("LATENCY,JITTER,LOSS,DUPLICATES,UNICAST,BROADCAST")),
         };

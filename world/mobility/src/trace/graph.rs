@@ -147,6 +147,7 @@ fn add_links(graph: &Graph, draft: &mut Draft<'_>) -> Result<(), Fault> {
                 delay: edge.delay[way],
                 jitter: edge.jitter[way],
                 loss: share.map(|share| Ratio(1.0 - share)),
+                rate: edge.rate[way],
             };
             if ways.get(&ends).is_none_or(|(best, _)| merit > *best) {
                 ways.insert(ends, (merit, quality));

@@ -1,6 +1,6 @@
 //! An event as it is written.
 
-use emud_world::{Period, Ratio, Speed};
+use emud_world::{BitRate, Period, Ratio, Speed};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,6 +18,8 @@ pub(crate) struct Event {
     pub(crate) id: Option<Located<String>>,
     /// The node of an `ask` or a `move`. For `run` and `medium` it may be a group.
     pub(crate) node: Option<Located<String>>,
+    /// The network of a `cut`, `restore`, `partition`, `link` or `medium`.
+    pub(crate) network: Option<Located<String>>,
     /// A protocol and its query.
     pub(crate) ask: Option<Located<IndexMap<Located<String>, Phrase>>>,
     /// Two nodes that stop hearing each other.
@@ -67,6 +69,10 @@ pub(crate) struct Link {
     pub(crate) jitter: Option<Period>,
     /// Its loss from then on.
     pub(crate) loss: Option<Ratio>,
+    /// Its rate from then on.
+    pub(crate) rate: Option<BitRate>,
+    /// The network that it is on. By default `default`, or else the first that both ends have.
+    pub(crate) network: Option<Located<String>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

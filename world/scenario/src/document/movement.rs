@@ -1,7 +1,7 @@
 //! `mobility` and `links` as they are written.
 
 use emud_mobility::trace::Options;
-use emud_world::{Metres, Period, Ratio, Speed};
+use emud_world::{BitRate, Metres, Period, Ratio, Speed};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
@@ -18,7 +18,10 @@ pub(super) fn mobility_schema(generator: &mut SchemaGenerator) -> Schema {
 }
 
 pub(super) fn links_schema(generator: &mut SchemaGenerator) -> Schema {
-    json_schema!({"anyOf": [traced_schema(generator), list_schema(generator)]})
+    let mut traced = traced_schema(generator).to_value();
+    traced["properties"]["network"] =
+        serde_json::json!({"type": "string", "description": "The network that the links are on."});
+    json_schema!({"anyOf": [traced, list_schema(generator)]})
 }
 
 pub(super) fn list_schema(generator: &mut SchemaGenerator) -> Schema {
@@ -122,4 +125,8 @@ pub(crate) struct ListedLink {
     pub(crate) jitter: Option<Period>,
     /// Its loss.
     pub(crate) loss: Option<Ratio>,
+    /// Its rate, if not its sender's.
+    pub(crate) rate: Option<BitRate>,
+    /// The network that it is on. By default `default`, or else the first that both ends have.
+    pub(crate) network: Option<Located<String>>,
 }

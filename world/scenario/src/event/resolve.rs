@@ -2,13 +2,16 @@
 //! the run's state to say.
 
 use emud_mobility::LinkEdit;
-use emud_world::{Fault, NodeId, Time};
+use emud_world::{Fault, InterfaceId, NetworkId, NodeId, Time};
 
 use super::entry::{Entry, Written};
 use crate::directory::Directory;
 use crate::document::event::{Event, Link, Move};
+use crate::interface::not_on;
 use crate::resolve::Position;
-use crate::{Action, Command, Located, MediumEdit, Place, Scenario, Setting, Sides};
+use crate::{
+    Action, Command, Interface, Located, MediumEdit, Place, Scenario, Senders, Setting, Sides,
+};
 
 const KINDS: &str = "an event takes one of `ask`, `cut`, `restore`, `partition`, `heal`, `link`, \
     `medium`, `kill`, `start`, `pause`, `resume`, `move` and `run`";
@@ -47,20 +50,21 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn actions(&self, event: &Located<Event>, id: String) -> Result<Vec<Action>, Fault> {
+        let network = event.network.as_ref();
         Ok(vec![match &**event {
             Event { ask: Some(_), .. } => self.ask(event, id)?,
             Event { cut: Some(names), .. } => {
-                let (a, b) = self.names.pair(names.each_ref())?;
-                Action::Cut(a, b)
+                let (a, b, network) = self.cut(names, network)?;
+                Action::Cut(a, b, network)
             }
             Event { restore: Some(names), .. } => {
-                let (a, b) = self.names.pair(names.each_ref())?;
-                Action::Restore(a, b)
+                let (a, b, network) = self.cut(names, network)?;
+                Action::Restore(a, b, network)
             }
-            Event { partition: Some(sides), .. } => self.partition(sides)?,
+            Event { partition: Some(sides), .. } => self.partition(sides, network)?,
             Event { heal: Some(written), .. } => heal(written)?,
-            Event { link: Some(link), .. } => return self.link(link),
-            Event { medium: Some(edit), .. } => self.medium(event.node.as_ref(), edit)?,
+            Event { link: Some(link), .. } => return self.link(link, network),
+            Event { medium: Some(edit), .. } => self.medium(event.node.as_ref(), network, edit)?,
             Event { kill: Some(name), .. } => Action::Kill(self.names.node(name)?),
             Event { pause: Some(name), .. } => Action::Pause(self.names.node(name)?),
             Event { start: Some(name), .. } => Action::Start(self.names.node(name)?),
@@ -76,7 +80,35 @@ impl Resolver<'_> {
         }])
     }
 
-    fn partition(&self, written: &Setting) -> Result<Action, Fault> {
+    fn network(&self, name: Option<&Located<String>>) -> Result<Option<NetworkId>, Fault> {
+        name.map(|name| self.names.network(name)).transpose()
+    }
+
+    /// The ends of the link between two nodes, on the network of this name or else on the usual one.
+    fn ends(
+        &self,
+        names: [&Located<String>; 2],
+        network: Option<&Located<String>>,
+    ) -> Result<[InterfaceId; 2], Fault> {
+        let nodes = self.names.pair(names)?.into();
+        let ends = self.scenario.link_ends(nodes, self.network(network)?);
+        ends.map_err(|fault| network.unwrap_or(names[1]).place.locate(fault))
+    }
+
+    fn cut(
+        &self,
+        names: &[Located<String>; 2],
+        network: Option<&Located<String>>,
+    ) -> Result<(NodeId, NodeId, Option<NetworkId>), Fault> {
+        let [a, b] = self.ends(names.each_ref(), network)?.map(|end| self.scenario.interface(end));
+        Ok((a.node, b.node, network.map(|_| a.network)))
+    }
+
+    fn partition(
+        &self,
+        written: &Setting,
+        network: Option<&Located<String>>,
+    ) -> Result<Action, Fault> {
         let lists: Vec<Vec<Located<String>>> = match written.items() {
             Some([]) | None => {
                 return Err(written.fault("`partition` takes lists of nodes: `[[a, b], [c]]`"));
@@ -86,7 +118,7 @@ impl Resolver<'_> {
             }
             Some(_) => written.decode()?,
         };
-        let mut sides = Sides::default();
+        let mut sides = Sides { network: self.network(network)?, ..Sides::default() };
         for (side, names) in (1..).zip(&lists) {
             for name in names {
                 for node in self.names.nodes(name)? {
@@ -108,7 +140,11 @@ impl Resolver<'_> {
         Ok(Action::Partition(sides))
     }
 
-    fn link(&self, link: &Located<Link>) -> Result<Vec<Action>, Fault> {
+    fn link(
+        &self,
+        link: &Located<Link>,
+        beside: Option<&Located<String>>,
+    ) -> Result<Vec<Action>, Fault> {
         let names = match &**link {
             Link { from: Some(from), to: Some(to), between: None, .. } => [from, to],
             Link { from: None, to: None, between: Some(both), .. } => both.each_ref(),
@@ -116,13 +152,19 @@ impl Resolver<'_> {
                 return Err(link.fault("`link` takes either `between: [A, B]`, or `from` and `to`"));
             }
         };
-        let (from, to) = self.names.pair(names)?;
-        let edit = LinkEdit { delay: link.delay, jitter: link.jitter, loss: link.loss };
-        if edit == LinkEdit::default() {
-            return Err(link.fault("`link` needs a `delay`, a `jitter` or a `loss` to set"));
+        if let Some(second) = beside.filter(|_| link.network.is_some()) {
+            return Err(second.fault("`link` names its network already"));
         }
-        for (node, name) in [from, to].into_iter().zip(names) {
-            if !self.scenario.node(node).attachment.is_emulated() {
+        let [from, to] = self.ends(names, link.network.as_ref().or(beside))?;
+        let Link { delay, jitter, loss, rate, .. } = **link;
+        let edit = LinkEdit { delay, jitter, loss, rate };
+        if edit == LinkEdit::default() {
+            return Err(
+                link.fault("`link` needs a `delay`, a `jitter`, a `loss` or a `rate` to set")
+            );
+        }
+        for (end, name) in [from, to].into_iter().zip(names) {
+            if !self.scenario.interface(end).attachment.is_emulated() {
                 let cause = format!("`{}` is on a real card, whose links cannot be set", **name);
                 return Err(name.fault(cause).help("`cut` and `restore` do apply to it"));
             }
@@ -134,18 +176,31 @@ impl Resolver<'_> {
     fn medium(
         &self,
         name: Option<&Located<String>>,
+        network_name: Option<&Located<String>>,
         edit: &Located<MediumEdit>,
     ) -> Result<Action, Fault> {
         if **edit == MediumEdit::default() {
             return Err(edit.fault("`medium` needs something to set, such as `{loss: 20%}`"));
         }
         let nodes = name.map(|name| self.names.nodes(name)).transpose()?;
-        for group in &self.scenario.groups {
-            if nodes.iter().flatten().take(1).all(|first| group.members.contains(first)) {
-                edit.propagation().check(group.sending.propagation.model(), &edit.place)?;
-            }
+        let scenario = self.scenario;
+        let network = &scenario.networks[self.network(network_name)?.unwrap_or_default().index()];
+        let senders = Senders { network: network.id, nodes };
+        let interfaces = senders.interfaces(scenario);
+        if interfaces.is_empty() && senders.nodes.as_ref().is_none_or(|nodes| !nodes.is_empty()) {
+            let fault = match name {
+                Some(name) => name.place.locate(not_on(name, network)),
+                None => edit.fault(format!("no node is on the network `{}`", network.name)),
+            };
+            return Err(fault.help("name another with `network`"));
+        } else if network.medium.wired && (edit.range.is_some() || edit.power.is_some()) {
+            return Err(edit.fault(format!("`{}` is wired, so it has no range", network.name)));
         }
-        Ok(Action::Medium(nodes, edit.value))
+        let model = |id: &InterfaceId| scenario.interface(*id).sending.propagation.model();
+        for alike in interfaces.chunk_by(|a, b| model(a) == model(b)) {
+            edit.propagation().check(model(&alike[0]), &edit.place)?;
+        }
+        Ok(Action::Medium(senders, edit.value))
     }
 
     fn movement(
@@ -165,7 +220,11 @@ impl Resolver<'_> {
         };
         let node = self.names.node(name)?;
         if !self.scenario.group_of(node).goes_by_distance {
-            let cause = format!("`{}` has listed links only, so its place changes nothing", **name);
+            let is_wired = |own: &Interface| self.scenario.network_of(own.id).medium.wired;
+            let has_wires_only = self.scenario.interfaces_of(node).all(is_wired);
+            let links = if has_wires_only { "wired" } else { "listed" };
+            let cause =
+                format!("`{}` has {links} links only, so its place changes nothing", **name);
             return Err(name.fault(cause).help("use `cut` and `restore`"));
         } else if let Some(speed) = speed.as_ref().filter(|speed| speed.0 < 0.001) {
             return Err(speed.fault("at this speed the node would never get there"));
@@ -182,6 +241,7 @@ impl Resolver<'_> {
                 format!("nothing can run in `{device}`, which is a device at the end of a cable");
             return Err(name.fault(cause));
         }
+        nodes.iter().take(1).try_for_each(|node| self.scenario.check_command(*node, command))?;
         Ok(nodes.into_iter().map(|node| Action::Run(node, command.clone().into())).collect())
     }
 
@@ -221,10 +281,13 @@ fn check_keys(event: &Located<Event>) -> Result<(), Fault> {
     let of_sides = [event.partition.is_some(), event.heal.is_some()];
     let of_a_node = [kill, start, pause, resume].map(Option::is_some);
     let kinds = [&with_node[..], &of_links, &of_sides, &of_a_node].concat();
+    let has_network = of_links.contains(&true) || event.partition.is_some() || medium.is_some();
     let of_run = event.may_fail.as_ref().map(|flag| &flag.place);
     let of_run = of_run.or(event.directory.as_ref().map(|name| name.place()));
     if let Some(node) = event.node.as_ref().filter(|_| !with_node.contains(&true)) {
         Err(node.fault("`node` goes with `ask`, `medium`, `move` and `run`"))
+    } else if let Some(network) = event.network.as_ref().filter(|_| !has_network) {
+        Err(network.fault("`network` goes with `cut`, `restore`, `partition`, `link` and `medium`"))
     } else if let Some(place) = of_run.filter(|_| run.is_none()) {
         Err(place.fault("this setting goes with `run`"))
     } else if kinds.iter().filter(|is_given| **is_given).count() != 1 {

@@ -1,9 +1,10 @@
 //! A node's life cycle, and what else the events so far have switched on or off.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use emud_mobility::proximity::{Pair, pair};
-use emud_world::{Fault, NodeId, Time};
+use emud_world::{Fault, NetworkId, NodeId, Time};
 
 use crate::{Action, Scenario, Sides};
 
@@ -68,7 +69,10 @@ pub enum Barrier {
 pub struct RunState {
     /// In order of id.
     nodes: Vec<NodeState>,
-    cuts: BTreeSet<Pair>,
+    /// By node, its group; and by group, its networks.
+    groups: Arc<[usize]>,
+    networks: Arc<[Vec<NetworkId>]>,
+    cuts: BTreeSet<(Pair, NetworkId)>,
     partition: Option<Sides>,
 }
 
@@ -77,7 +81,13 @@ impl RunState {
     pub fn new(scenario: &Scenario) -> Self {
         let state = |is_present| if is_present { NodeState::Running } else { NodeState::Away };
         let nodes = scenario.nodes.iter().map(|node| state(node.presence.holds(Time::ZERO)));
-        Self { nodes: nodes.collect(), cuts: BTreeSet::new(), partition: None }
+        Self {
+            nodes: nodes.collect(),
+            groups: scenario.nodes.iter().map(|node| node.group).collect(),
+            networks: scenario.groups.iter().map(|group| group.networks.clone()).collect(),
+            cuts: BTreeSet::new(),
+            partition: None,
+        }
     }
 
     /// One node's state.
@@ -85,18 +95,21 @@ impl RunState {
         self.nodes[node.index()]
     }
 
-    /// The pairs that are cut.
-    pub fn cuts(&self) -> &BTreeSet<Pair> {
+    /// The pairs that are cut, each with the network.
+    pub fn cuts(&self) -> &BTreeSet<(Pair, NetworkId)> {
         &self.cuts
     }
 
-    /// What keeps two nodes apart, if anything but distance does.
-    pub fn barrier(&self, a: NodeId, b: NodeId) -> Option<Barrier> {
+    /// What keeps two nodes apart on a network, if anything but distance does.
+    pub fn barrier(&self, a: NodeId, b: NodeId, network: NetworkId) -> Option<Barrier> {
+        let divides = |sides: &Sides| {
+            sides.network.is_none_or(|own| own == network) && sides.of(a) != sides.of(b)
+        };
         if let Some(node) = [a, b].into_iter().find(|node| self.node(*node) != NodeState::Running) {
             Some(Barrier::Node(node, self.node(node)))
-        } else if self.cuts.contains(&pair(a, b)) {
+        } else if self.cuts.contains(&(pair(a, b), network)) {
             Some(Barrier::Cut)
-        } else if self.partition.as_ref().is_some_and(|sides| sides.of(a) != sides.of(b)) {
+        } else if self.partition.as_ref().is_some_and(divides) {
             Some(Barrier::Partition)
         } else {
             None
@@ -109,12 +122,23 @@ impl RunState {
             self.nodes[node.index()] = state;
         }
         match action {
-            &Action::Cut(a, b) => _ = self.cuts.insert(pair(a, b)),
-            &Action::Restore(a, b) => _ = self.cuts.remove(&pair(a, b)),
+            &Action::Cut(a, b, network) => self.cuts.extend(self.links(a, b, network)),
+            &Action::Restore(a, b, network) => {
+                for link in self.links(a, b, network) {
+                    self.cuts.remove(&link);
+                }
+            }
             Action::Partition(sides) => self.partition = Some(sides.clone()),
             Action::Heal => self.partition = None,
             _ => {}
         }
+    }
+
+    /// Those between two nodes: on one network, or on all that both have.
+    fn links(&self, a: NodeId, b: NodeId, only: Option<NetworkId>) -> Vec<(Pair, NetworkId)> {
+        let [own, theirs] = [a, b].map(|node| &self.networks[self.groups[node.index()]]);
+        let is_meant = |id: &&NetworkId| theirs.contains(id) && only.is_none_or(|it| it == **id);
+        own.iter().filter(is_meant).map(|network| (pair(a, b), *network)).collect()
     }
 
     /// What an action comes to in this state: `start` resumes a paused node.
@@ -130,7 +154,9 @@ impl RunState {
         use NodeState::{Killed, Paused, Running};
         let Some(node) = action.subject() else {
             return match *action {
-                Action::Restore(a, b) if !self.cuts.contains(&pair(a, b)) => {
+                Action::Restore(a, b, network)
+                    if !self.links(a, b, network).iter().any(|it| self.cuts.contains(it)) =>
+                {
                     Err(Fault::new("these nodes are not cut at that time"))
                 }
                 Action::Heal if self.partition.is_none() => {

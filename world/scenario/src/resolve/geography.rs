@@ -122,6 +122,19 @@ impl<'a> Geography<'a> {
         position.on_plane(self.projection.as_ref()).map_err(|fault| written.place().locate(fault))
     }
 
+    /// The same with any height: `[x, y, z]`, or an `altitude` beside the degrees.
+    pub(super) fn raised_point(
+        &mut self,
+        written: &Setting,
+    ) -> Result<(Point, Option<f64>), Fault> {
+        if let Some([x, y, z]) = written.items() {
+            return Ok((Point::new(metres(x)?, metres(y)?), Some(metres(z)?)));
+        }
+        let mut on_ground = written.clone();
+        let height = on_ground.take("altitude").as_ref().map(metres).transpose()?;
+        Ok((self.point(&on_ground)?, height))
+    }
+
     /// Reads `{trace: FILE, …}`.
     pub(super) fn trace(&mut self, written: &Setting) -> Result<Trace, Fault> {
         let mut rest = written.clone();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use emud_mobility::{Link, LinkEdit, Stay};
-use emud_world::{Fault, NodeId, Time, composed};
+use emud_world::{Fault, NetworkId, NodeId, Time, composed};
 
 use crate::document::movement::ListedLink;
 use crate::{Located, Setting};
@@ -14,8 +14,10 @@ pub(super) fn find(name: &Located<String>, ids: &BTreeMap<&str, NodeId>) -> Resu
     ids.get(&*composed(name)).copied().ok_or_else(unknown)
 }
 
+/// `network` finds that of a link, from its ends and from any name that it gives.
 pub(super) fn read(
     list: &Setting,
+    network: impl Fn([NodeId; 2], Option<&Located<String>>) -> Result<NetworkId, Fault>,
     mut node: impl FnMut(&Located<String>) -> Result<NodeId, Fault>,
 ) -> Result<Vec<Link>, Fault> {
     let items = list.items().ok_or_else(|| {
@@ -27,7 +29,7 @@ pub(super) fn read(
             Some(_) => item.decode()?,
             None => ListedLink { between: Some(item.decode()?), ..ListedLink::default() },
         };
-        let ListedLink { between, from, to, start, end, delay, jitter, loss } = written;
+        let ListedLink { between, from, to, start, end, delay, jitter, loss, rate, .. } = written;
         let ([a, b], is_mutual) = match (between, from, to) {
             (Some(both), None, None) => (both, true),
             (None, Some(from), Some(to)) => ([from, to], false),
@@ -46,8 +48,10 @@ pub(super) fn read(
                 from,
                 to,
                 is_mutual,
+                network: network([from, to], written.network.as_ref())
+                    .map_err(|fault| item.place().locate(fault))?,
                 stay,
-                quality: LinkEdit { delay, jitter, loss }.shared(),
+                quality: LinkEdit { delay, jitter, loss, rate }.shared(),
             }),
         }
     };

@@ -9,6 +9,7 @@ use emud_world::{Fault, MAX_NODES, NodeId, Time, cite, composed};
 use indexmap::IndexSet;
 
 use super::geography::Geography;
+use super::memberships::OwnNetworks;
 use super::movement::Movement;
 use super::rounds::Loops;
 use super::{DEFAULT_DURATION, links, models, too_many};
@@ -19,6 +20,7 @@ pub(super) struct Member<'a> {
     pub(super) id: Option<String>,
     pub(super) is_traced: bool,
     pub(super) movement: Movement<'a>,
+    pub(super) height: Option<f64>,
     pub(super) presence: Presence,
 }
 
@@ -34,7 +36,7 @@ pub(super) struct Members<'a> {
 
 impl<'a> Member<'a> {
     fn new(id: Option<String>, movement: Movement<'a>) -> Self {
-        Self { id, is_traced: false, movement, presence: Presence::default() }
+        Self { id, is_traced: false, movement, height: None, presence: Presence::default() }
     }
 
     fn traced(Traced { id, trajectory, presence }: Traced, round: Option<Duration>) -> Self {
@@ -49,7 +51,7 @@ impl<'a> Member<'a> {
             }
             (path, _) => path.map_or(Movement::Nowhere, Movement::Known),
         };
-        Self { id: Some(id), is_traced: true, movement, presence }
+        Self { id: Some(id), is_traced: true, movement, height: None, presence }
     }
 }
 
@@ -72,6 +74,7 @@ impl<'a> Members<'a> {
         name: &str,
         group: &document::Group,
         geography: &mut Geography<'a>,
+        networks: OwnNetworks<'_>,
     ) -> Result<Self, Fault> {
         let count = match &group.count {
             Some(count) if count.value > MAX_NODES as u64 => return Err(too_many(&count.place)),
@@ -83,7 +86,9 @@ impl<'a> Members<'a> {
         if let (Some(at), Some(_)) = (&group.at, &group.mobility) {
             return Err(at.fault("a node has either `at` or `mobility`, not both"));
         }
-        let linked = group.links.as_ref().filter(|links| links.entries().is_some());
+        let mut linked = group.links.clone().filter(|links| links.entries().is_some());
+        let named = linked.as_mut().and_then(|linked| linked.take("network"));
+        let linked = linked.as_ref();
         let mut resolved = match (group.mobility.as_ref().filter(is_traced), linked) {
             (Some(moving), _) => {
                 let trace = first(geography.trace(moving)?, count.as_ref())?;
@@ -102,18 +107,21 @@ impl<'a> Members<'a> {
                 let mut resolved = Self::of(trace);
                 if group.at.is_some() || group.mobility.is_some() {
                     let placed = Self::placed(group, Some(&count), geography)?.members;
-                    resolved
-                        .members
-                        .iter_mut()
-                        .zip(placed)
-                        .for_each(|(member, placed)| member.movement = placed.movement);
+                    for (member, placed) in resolved.members.iter_mut().zip(placed) {
+                        member.movement = placed.movement;
+                        member.height = placed.height;
+                    }
                 }
                 resolved
             }
             (None, None) => Self::placed(group, count.as_ref(), geography)?,
         };
         if let Some(list) = group.links.as_ref().filter(|_| linked.is_none()) {
-            resolved.list(name, list)?;
+            resolved.list(name, list, networks)?;
+        } else if linked.is_some() {
+            let network =
+                networks.of_link(named.map(|name| name.decode()).transpose()?.as_ref())?;
+            resolved.links.iter_mut().for_each(|link| link.network = network);
         }
         Ok(resolved)
     }
@@ -166,10 +174,16 @@ impl<'a> Members<'a> {
     }
 
     /// Adds written links. If nothing else says which nodes there are, the links do.
-    fn list(&mut self, group: &str, list: &Setting) -> Result<(), Fault> {
+    fn list(
+        &mut self,
+        group: &str,
+        list: &Setting,
+        networks: OwnNetworks<'_>,
+    ) -> Result<(), Fault> {
+        let network = |_, name: Option<&Located<String>>| networks.of_link(name);
         if let [Member { id: None, movement: Movement::Nowhere, .. }] = self.members[..] {
             let mut ids = IndexSet::new();
-            self.links = links::read(list, |id| {
+            self.links = links::read(list, network, |id| {
                 Ok(NodeId::from_index(ids.insert_full(composed(id).into_owned()).0))
             })?;
             if !ids.is_empty() {
@@ -181,7 +195,7 @@ impl<'a> Members<'a> {
         let ids = self.members.iter().zip((0..).map(NodeId));
         let ids: BTreeMap<&str, NodeId> =
             ids.filter_map(|(member, node)| Some((member.id.as_deref()?, node))).collect();
-        self.links = links::read(list, |name| {
+        self.links = links::read(list, network, |name| {
             let short = name
                 .strip_prefix(group)
                 .and_then(|rest| ids.get(&*composed(rest.strip_prefix('-')?)));
@@ -201,6 +215,7 @@ impl<'a> Members<'a> {
     ) -> Result<Self, Fault> {
         let wanted = count.map_or(1, |count| count.value);
         let fixed = |point| Movement::Known(Trajectory::fixed(point));
+        let mut heights = Vec::new();
         let (mut movements, length, listed): (Vec<_>, _, _) = match (&group.at, &group.mobility) {
             (_, Some(mobility)) => {
                 let (movements, length) = models::read(mobility, wanted, geography)?;
@@ -228,10 +243,19 @@ impl<'a> Members<'a> {
                         .fold(fault, |fault, word| fault.help(format!("did you mean `{word}`?"))));
                 }
                 (_, Some(places @ [head, ..])) if head.text().is_none() => {
-                    let points = places.iter().map(|place| geography.point(place).map(fixed));
-                    (points.collect::<Result<_, _>>()?, Duration::ZERO, Some("places in `at`"))
+                    let mut points = Vec::new();
+                    for place in places {
+                        let (point, height) = geography.raised_point(place)?;
+                        points.push(fixed(point));
+                        heights.push(height);
+                    }
+                    (points, Duration::ZERO, Some("places in `at`"))
                 }
-                _ => (vec![fixed(geography.point(at)?); wanted], Duration::ZERO, None),
+                _ => {
+                    let (point, height) = geography.raised_point(at)?;
+                    heights = vec![height; wanted];
+                    (vec![fixed(point); wanted], Duration::ZERO, None)
+                }
             },
         };
         if let Some((count, what)) = count.zip(listed) {
@@ -239,8 +263,9 @@ impl<'a> Members<'a> {
             movements.truncate(count.value);
         }
         let is_numbered = count.is_some() || listed.is_some();
-        let member = |(index, movement): (usize, _)| {
-            Member::new(is_numbered.then(|| index.to_string()), movement)
+        let member = |(index, movement): (usize, _)| Member {
+            height: heights.get(index).copied().flatten(),
+            ..Member::new(is_numbered.then(|| index.to_string()), movement)
         };
         Ok(Self {
             members: movements.into_iter().enumerate().map(member).collect(),

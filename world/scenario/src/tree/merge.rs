@@ -7,16 +7,25 @@ use emud_world::Fault;
 use super::{Located, Place, Setting, Shape};
 use crate::PropagationModel;
 
+const REACH: [&str; 2] = ["range", "power"];
+
 /// Keys of which a map takes only one, so that giving one drops an inherited other.
 fn rivals(path: &[String]) -> &'static [&'static str] {
     match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["map"] => &["generate", "file"],
         ["nodes", _] => &["at", "mobility"],
-        ["medium", "propagation"]
-        | ["nodes", _, "medium"]
-        | ["nodes", _, "medium", "propagation"] => &["range", "power"],
+        [.., "propagation"] if is_medium(&path[..path.len() - 1]) => &REACH,
+        _ if is_medium(path) => &REACH,
         _ => &[],
     }
+}
+
+/// Whether a map takes `propagation`, and `range` and `power` as short for its keys.
+fn is_medium(path: &[String]) -> bool {
+    matches!(
+        path.iter().map(String::as_str).collect::<Vec<_>>()[..],
+        ["medium"] | ["networks", _] | ["nodes", _, "medium"] | ["nodes", _, "networks", _]
+    )
 }
 
 impl Setting {
@@ -55,10 +64,16 @@ impl Setting {
         };
         let base = Arc::make_mut(base);
         let rivals = rivals(path);
-        if matches!(&path[..], [.., medium, key] if medium == "medium" && key == "propagation")
+        if matches!(&path[..], [medium @ .., key] if key == "propagation" && is_medium(medium))
             && let Some(Ok(model)) = over.get("model").map(Self::decode::<PropagationModel>)
         {
             base.retain(|(key, _)| model.takes(key));
+        }
+        // The short form wins within one map, so an inherited one has to make way.
+        if let Some(propagation) = over.get("propagation").filter(|_| is_medium(path))
+            && REACH.iter().any(|key| propagation.get(key).is_some_and(|it| !it.is_null()))
+        {
+            base.retain(|(key, _)| !REACH.contains(&key.as_str()));
         }
         let is_rival = |key: &Located<String>| rivals.contains(&key.as_str());
         if changes.iter().any(|(key, value)| is_rival(key) && !value.is_null()) {

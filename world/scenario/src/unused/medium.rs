@@ -10,6 +10,7 @@ use crate::{Access, Backend, Decibels, Medium, Propagation, PropagationModel};
 const OF_SENDERS: [&str; 6] = ["rate", "queue", "delay", "jitter", "loss", "burst"];
 /// Protocols derive their timers from these, whatever carries the frames.
 const OF_TIMERS: [&str; 3] = ["rate", "delay", "jitter"];
+const DEFAULT: &str = "default";
 const LOSS: &str = "a `loss`, or a `propagation` model that fades";
 const DISTANCE: &str = "nodes that meet by distance, and these have listed links only";
 
@@ -57,36 +58,77 @@ fn has_other_loss(root: Branch<'_>, groups: &[Group<'_>]) -> bool {
 }
 
 /// A live run's nodes can always be moved.
-fn may_move(root: Branch<'_>, groups: &[Group<'_>]) -> bool {
+fn may_move(root: Branch<'_>, groups: &[&Group<'_>]) -> bool {
     !root.get("backend").is(Backend::Sim)
         || groups.iter().any(|group| group.has("mobility"))
         || root.get("events").items().any(|event| event.get("move").is_given())
 }
 
 pub(super) fn survey<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Survey<'a>) {
-    let medium = root.get("medium");
-    survey.require(medium, "channel", medium.get("access").is(Access::Shared), "`access: shared`");
-    let senders = groups.iter().map(|it| Sender { own: it.settings.get("medium"), usual: medium });
-    let senders = Vec::from_iter(senders);
-    reach(root, groups, &senders, survey);
-
-    let has_other_loss = has_other_loss(root, groups);
-    let mut heirs = senders.iter().filter(|sender| !sender.own.get("burst").is_given());
-    let is_burst_used = has_other_loss || heirs.any(|sender| sender.loses());
-    let any_loss = has_other_loss || senders.iter().any(|sender| sender.loses());
+    let named = root.get("networks").entries();
+    let mut any_loss = has_other_loss(root, groups);
+    for (name, medium) in [(DEFAULT, root.get("medium"))].into_iter().chain(named) {
+        let members = Vec::from_iter(groups.iter().filter(|group| is_on(group, name)));
+        let sender = |group: &&Group<'a>| Sender { own: own_settings(group, name), usual: medium };
+        let senders = Vec::from_iter(members.iter().map(sender));
+        any_loss |= senders.iter().any(|sender| sender.loses());
+        if members.is_empty() && name != DEFAULT {
+            survey.require_network(medium, false);
+            continue;
+        }
+        survey.require_network(medium, true);
+        let is_shared = medium.get("access").is(Access::Shared);
+        survey.require(medium, "channel", is_shared, "`access: shared`");
+        reach(root, (name, medium), &members, &senders, survey);
+        sending(root, medium, (groups, &members), &senders, survey);
+    }
     for event in root.get("events").items() {
         survey.require(event.get("medium"), "burst", any_loss, LOSS);
     }
+}
 
-    let has_protocols = groups.iter().any(Group::has_protocols);
+fn is_on(group: &Group<'_>, network: &str) -> bool {
+    let own = group.settings.get("networks");
+    let mut listed = own.items().chain([own]).filter_map(|name| name.0?.text());
+    match own.is_given() {
+        true => own.get(network).0.is_some() || listed.any(|name| name == network),
+        false => network == DEFAULT,
+    }
+}
+
+/// What a group sets for its interfaces on a network.
+fn own_settings<'a>(group: &Group<'a>, network: &str) -> Branch<'a> {
+    let medium = group.settings.get("medium");
+    match network == DEFAULT && medium.is_given() {
+        true => medium,
+        false => group.settings.get("networks").get(network),
+    }
+}
+
+/// The settings of one network for the frames that its nodes send.
+fn sending<'a>(
+    root: Branch<'a>,
+    medium: Branch<'a>,
+    (groups, members): (&[Group<'a>], &[&Group<'a>]),
+    senders: &[Sender<'a>],
+    survey: &mut Survey<'a>,
+) {
+    let has_other_loss = has_other_loss(root, groups);
+    let mut heirs = senders.iter().filter(|sender| !sender.own.get("burst").is_given());
+    let is_burst_used = has_other_loss || heirs.any(|sender| sender.loses());
+    let has_protocols = members.iter().any(|group| group.has_protocols());
     let defaults = serde_json::json!(Medium::default());
     let written = serde_json::json!(medium.value::<Medium>());
     for key in OF_SENDERS {
         let is_timed = has_protocols && OF_TIMERS.contains(&key);
         let mut is_inherited = false;
-        for (group, sender) in groups.iter().zip(&senders) {
+        for (group, sender) in members.iter().zip(senders) {
+            let is_card = ["radio", "interface"].iter().any(|key| sender.own.get(key).is_given());
+            let is_gateway = group.settings.get("gateway").is(true);
+            let is_emulated =
+                is_gateway || !is_card && (group.is_emulated() || group.has("networks"));
             // Where the signal fades, the rate decides how far a card is heard too.
-            let applies = group.is_emulated() || is_timed || (key == "rate" && sender.fades());
+            let applies = is_emulated || is_timed || (key == "rate" && sender.fades());
             is_inherited |= applies && !sender.own.get(key).is_given();
             if applies && key == "burst" {
                 survey.require(sender.own, key, has_other_loss || sender.loses(), LOSS);
@@ -106,27 +148,37 @@ pub(super) fn survey<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Su
 /// The settings that decide how far a sender is heard.
 fn reach<'a>(
     root: Branch<'a>,
-    groups: &[Group<'a>],
+    (name, medium): (&str, Branch<'a>),
+    groups: &[&Group<'a>],
     senders: &[Sender<'a>],
     survey: &mut Survey<'a>,
 ) {
     const SHADOWING: &str = "`shadowing`";
     const MOVEMENT: &str = "a node that moves";
     let may_move = may_move(root, groups);
+    let is_wired = medium.get("wired").is(true);
+    let need = if is_wired { "a wireless network" } else { DISTANCE };
+    // A group's own links may be on another of its networks.
+    let has_others = |group: &Group<'_>| name != DEFAULT || group.has("networks");
+    let goes_by_distance = |group: &Group<'_>| {
+        let is_placed = group.has("at") || group.has("mobility");
+        !is_wired && (group.goes_by_distance(root) || is_placed && has_others(group))
+    };
     for (group, sender) in groups.iter().zip(senders) {
         for key in ["propagation", "range", "power"] {
-            survey.require(sender.own, key, group.goes_by_distance(root), DISTANCE);
+            survey.require(sender.own, key, goes_by_distance(group), need);
         }
         let propagation = sender.propagation().own;
         survey.require(propagation, "decorrelation", sender.is_shadowed(), SHADOWING);
         survey.require(propagation, "step", may_move, MOVEMENT);
     }
-    let medium = root.get("medium");
     let propagation = medium.get("propagation");
     let usual = Propagation::default().spelt_out();
     let is_default = propagation.value().map(Propagation::spelt_out) == Some(usual);
-    let is_met = is_default || groups.iter().any(|group| group.goes_by_distance(root));
-    survey.require(medium, "propagation", is_met, DISTANCE);
+    let is_met = groups.iter().any(|group| goes_by_distance(group));
+    survey.require(medium, "propagation", is_default || is_met, need);
+    survey.require(medium, "range", is_met, need);
+    survey.require(medium, "power", is_met, need);
     let is_shadowed = senders.iter().any(|sender| sender.is_shadowed());
     survey.require(propagation, "decorrelation", is_shadowed, SHADOWING);
     survey.require(propagation, "step", may_move, MOVEMENT);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use emud_world::{Fault, NodeId, Period, Point, Ratio, cite};
+use emud_world::{BitRate, Fault, NodeId, Period, Point, Ratio, cite};
 use indexmap::IndexMap;
 
 use crate::trace::draft::Draft;
@@ -183,6 +183,7 @@ fn in_series(first: LinkEdit, second: LinkEdit) -> LinkEdit {
         delay: sum(first.delay, second.delay),
         jitter: sum(first.jitter, second.jitter),
         loss,
+        rate: first.rate.zip(second.rate).map(|(a, b)| BitRate(a.0.min(b.0))),
     };
     both.or(first).or(second)
 }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use emud_world::{Fault, Numbers, Period, Ratio, cite};
+use emud_world::{BitRate, Fault, Numbers, Period, Ratio, cite};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
 use super::keys::{LinkKey, NodeKey};
+use crate::link::{FASTEST, bit_rate};
 use crate::trace::draft::Draft;
 
 pub(super) struct Vertex {
@@ -26,6 +27,7 @@ pub(super) struct Edge {
     pub(super) delivery: [Option<f64>; 2],
     pub(super) delay: [Option<Period>; 2],
     pub(super) jitter: [Option<Period>; 2],
+    pub(super) rate: [Option<BitRate>; 2],
     /// A loss whose key and value do not say if it is a share or a percentage.
     pub(super) bare_loss: [Option<f64>; 2],
 }
@@ -167,6 +169,11 @@ impl Entries {
                         fill(&mut edge.jitter, ways, jitter);
                     }
                 }
+                LinkKey::Rate(ways, bits) => {
+                    if let Some(rate) = rate(&key, &value, bits, draft)? {
+                        fill(&mut edge.rate, ways, rate);
+                    }
+                }
                 LinkKey::Descriptive => {}
                 LinkKey::Other => draft.remarks.ignore("links", &key),
             }
@@ -206,4 +213,28 @@ fn period(
     };
     let count = within(key, value, 86_400e9 / nanos)?;
     Ok(Some(Period(Duration::from_nanos((count * nanos).round() as u64))))
+}
+
+/// A rate, if its value or its key says what it counts.
+fn rate(
+    key: &str,
+    value: &Value,
+    bits: Option<f64>,
+    draft: &mut Draft<'_>,
+) -> Result<Option<BitRate>, Fault> {
+    let written = text(value);
+    if written.ends_with(char::is_alphabetic) {
+        let rate = written.parse().map_err(|why| Fault::new(format!("{}: {why}", cite(key))));
+        return rate.map(Some);
+    }
+    let Some(bits) = bits else {
+        if number(key, value)? != 0.0 {
+            let key = cite(key);
+            draft.remarks.warn(format!(
+                "{key} is not replayed, as it has no unit; call it `bandwidth_mbit` or the like"
+            ));
+        }
+        return Ok(None);
+    };
+    Ok(bit_rate(within(key, value, FASTEST / bits)? * bits))
 }

@@ -34,12 +34,23 @@ pub(super) enum LinkKey {
     /// With the nanoseconds in one, likewise.
     Delay([bool; 2], Option<f64>),
     Jitter([bool; 2], Option<f64>),
+    /// With the bits a second in one, likewise.
+    Rate([bool; 2], Option<f64>),
     Descriptive,
     Other,
 }
 
 fn is_descriptive(name: &str) -> bool {
     is_among(name, DESCRIPTIVE)
+}
+
+/// Whether a link's key holds from the source and from the target, and the rest of its name.
+fn directions(name: &str) -> ([bool; 2], &str) {
+    match (name.strip_prefix("source"), name.strip_prefix("target")) {
+        (Some(rest), _) => ([true, false], rest),
+        (_, Some(rest)) => ([false, true], rest),
+        _ => ([true; 2], name),
+    }
 }
 
 impl NodeKey {
@@ -68,13 +79,33 @@ impl NodeKey {
 }
 
 impl LinkKey {
+    /// The key of a rate, such as `bandwidth_mbit` or `Rate (kbit/s)`.
+    fn of_rate(key: &str) -> Option<Self> {
+        const NAMES: [&str; 6] = ["bandwidth", "datarate", "bitrate", "rate", "capacity", "bw"];
+        let name = key.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
+        let (ways, quantity) = directions(&name);
+        let unit = NAMES.iter().find_map(|name| quantity.strip_prefix(name))?;
+        let unit = unit.strip_prefix("in").unwrap_or(unit);
+        if unit.is_empty() {
+            return Some(Self::Rate(ways, None));
+        }
+        let scales = [("", 1.0), ("k", 1e3), ("m", 1e6), ("g", 1e9)];
+        let bits =
+            scales.into_iter().find_map(|(prefix, scale)| match unit.strip_prefix(prefix)? {
+                "bps" | "bs" if key.contains("Bps") || key.contains("B/s") => Some(8.0 * scale),
+                "bit" | "bits" | "bitss" | "bps" | "bs" => Some(scale),
+                "byte" | "bytes" | "bytess" => Some(8.0 * scale),
+                _ => None,
+            });
+        Some(Self::Rate(ways, Some(bits?)))
+    }
+
     pub(super) fn called(key: &str) -> Self {
+        if let Some(rate) = Self::of_rate(key) {
+            return rate;
+        }
         let Label { name, unit, .. } = Label::read(key);
-        let (ways, quantity) = match (name.strip_prefix("source"), name.strip_prefix("target")) {
-            (Some(rest), _) => ([true, false], rest),
-            (_, Some(rest)) => ([false, true], rest),
-            _ => ([true; 2], &*name),
-        };
+        let (ways, quantity) = directions(&name);
         match (quantity, unit) {
             ("", Unit::Unnamed) if ways != [true; 2] => Self::End(usize::from(ways[1])),
             ("lasthopip" | "localip", _) => Self::End(0),

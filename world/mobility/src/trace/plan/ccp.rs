@@ -6,6 +6,7 @@ use std::time::Duration;
 use emud_world::{Fault, NodeId, Numbers, Period, Ratio, Text};
 
 use super::{FOR_EVER, each_command, stay};
+use crate::link::{FASTEST, bit_rate};
 use crate::trace::draft::Draft;
 use crate::trace::within;
 use crate::{LinkEdit, Presence, Stay};
@@ -38,11 +39,8 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
         let (&[a, b, rate, ref figures @ ..], ..=6) = (rest, rest.len()) else {
             return Err(Fault::new("this contact has too few or too many values").help(FORM));
         };
-        if rate != "0" {
-            draft.remarks.ignore("links", "rate");
-        }
         let from = draft.node(a)?;
-        let contact = (stay, quality(figures, &mut numbers)?);
+        let contact = (stay, quality(rate, figures, &mut numbers)?);
         match b.strip_prefix("dev:") {
             Some(interface) => by_interface.entry(interface.into()).or_default().entry(from),
             None => by_node.entry(draft.node(b)?).or_default().entry(from),
@@ -90,8 +88,13 @@ fn span(
     }
 }
 
-/// From a loss in per cent, and a delay and a jitter in milliseconds.
-fn quality(figures: &[&str], numbers: &mut Numbers) -> Result<LinkEdit, Fault> {
+/// From a rate in bits a second unless it has a unit, a loss in per cent, and a delay and a jitter
+/// in milliseconds.
+fn quality(rate: &str, figures: &[&str], numbers: &mut Numbers) -> Result<LinkEdit, Fault> {
+    let rate = match rate.ends_with(char::is_alphabetic) {
+        true => Some(rate.parse().map_err(Fault::new)?),
+        false => bit_rate(within(numbers, "rate", rate, FASTEST)?),
+    };
     let mut figure = |index: usize, what: &str, most: f64| {
         figures.get(index).map(|word| within(numbers, what, word, most)).transpose()
     };
@@ -100,5 +103,6 @@ fn quality(figures: &[&str], numbers: &mut Numbers) -> Result<LinkEdit, Fault> {
         loss: figure(0, "loss", 100.0)?.map(|percent| Ratio(percent / 100.0)),
         delay: figure(1, "delay", 1e9)?.map(period),
         jitter: figure(2, "jitter", 1e9)?.map(period),
+        rate,
     })
 }

@@ -7,6 +7,7 @@ use emud_world::{DayOrder, Fault, Moment, NodeId, Numbers, Period, Text, cite};
 
 use super::{FOR_EVER, each_command, stay};
 use crate::LinkEdit;
+use crate::link::{FASTEST, bit_rate};
 use crate::trace::draft::Draft;
 use crate::trace::within;
 
@@ -71,7 +72,9 @@ fn add(
         };
         if end > from {
             let stay = stay([from, end.min(until)], draft)?;
-            draft.link(ends, false, stay, LinkEdit { delay, ..LinkEdit::default() })?;
+            // ION counts bytes.
+            let rate = bit_rate(8.0 * contact.figure);
+            draft.link(ends, false, stay, LinkEdit { delay, rate, ..LinkEdit::default() })?;
             from = end;
         }
     }
@@ -106,7 +109,6 @@ impl Plan<'_, '_> {
                 if kind == "range" {
                     self.ranges.entry(ends).or_default().push(entry);
                 } else if entry.figure > 0.0 {
-                    self.draft.remarks.ignore("links", "rate");
                     self.contacts.entry(ends).or_default().push(entry);
                 } else {
                     self.draft.remarks.omit("left out contacts with a rate of 0");
@@ -138,7 +140,7 @@ impl Plan<'_, '_> {
     }
 
     fn figure(&mut self, kind: &str, word: &str) -> Result<f64, Fault> {
-        let (what, most) = if kind == "range" { ("range", 1e6) } else { ("rate", f64::MAX) };
+        let (what, most) = if kind == "range" { ("range", 1e6) } else { ("rate", FASTEST / 8.0) };
         within(&mut self.numbers, what, word, most)
     }
 

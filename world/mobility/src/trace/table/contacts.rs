@@ -110,6 +110,7 @@ impl<'a, 'b> Contacts<'a, 'b> {
             delay: delay.map(|text| self.period(text, Role::Delay, self.delay)).transpose()?,
             jitter: jitter.map(|text| self.period(text, Role::Jitter, self.jitter)).transpose()?,
             loss: loss.map(|text| self.share(text)).transpose()?,
+            rate: None,
         };
         // Scanners' logs have these for an empty scan and for a stranger.
         let is_marker = |role| {

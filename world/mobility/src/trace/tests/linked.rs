@@ -237,8 +237,8 @@ fn a_contact_may_have_an_open_end() {
 fn what_is_not_replayed_is_named_in_a_warning() {
     for (text, warning) in [
         (
-            r#"{"links": [{"source": "a", "target": "b", "bandwidth_mbit": 0.064}]}"#,
-            "`bandwidth_mbit`",
+            r#"{"links": [{"source": "a", "target": "b", "bandwidth": 64}]}"#,
+            "`bandwidth` is not replayed, as it has no unit",
         ),
         (r#"{"links": [{"source": "a", "target": "b", "delay": 20}]}"#, "`time_unit: ms`"),
         (
@@ -253,11 +253,33 @@ fn what_is_not_replayed_is_named_in_a_warning() {
         ("time,node,x,y,range\n0,a,0,0,50", "`range`"),
         ("time,x,y,z\n0,0,0,0\n9,9,9,120", "differ by up to 120 m"),
         ("0 nem:1 pathloss nem:2,5\n0 nem:1 antennaprofile 1,0,0", "`antennaprofile`"),
-        ("a contact +0 +9 1 2 1000\na contact +0 +9 2 1 1000", "`rate`"),
+        ("0 nem:1 commeffect nem:2,0,0,0,0,64000,1000", "broadcast rates"),
     ] {
         let warnings = read(text, "").warnings;
         assert!(matches!(&warnings[..], [only] if only.contains(warning)), "{text}\n{warnings:?}");
     }
     let plain = r#"{"nodes": [{"id": "a", "label": "A"}, {"id": "b"}], "links": [{"source": "a", "target": "b", "latency": 5}]}"#;
     assert_eq!(read(plain, "").warnings, [""; 0]);
+}
+
+#[test]
+fn a_links_rate_is_read_in_the_unit_of_its_format() {
+    let graph = |setting| format!(r#"{{"links": [{{"source": "a", "target": "b", {setting}}}]}}"#);
+    for text in [
+        graph(r#""bandwidth_mbit": 0.064"#),
+        graph(r#""Rate (kbit/s)": "64""#),
+        graph(r#""dataRateKbps": 64"#),
+        graph(r#""capacity_kBps": 8"#),
+        graph(r#""bandwidth": "64kbit""#),
+        graph(r#""source_bandwidth_mbit": 0.064, "target_bandwidth_mbit": 1"#),
+        "0 nem:1 commeffect nem:2,0,0,0,0,64000,64000".into(),
+        "a contact +0 +9 1 2 8000\na contact +0 +9 2 1 8000".into(),
+        "a contact 0 9 a b 64000 0 0 0".into(),
+        "a contact 0 9 a b 64kbit 0 0 0".into(),
+    ] {
+        let trace = read(&text, "");
+        let forward = trace.links.iter().find(|link| link.from < link.to).unwrap();
+        assert_eq!(forward.quality.as_ref().unwrap().rate.unwrap().0, 64_000, "{text}");
+        assert_eq!(trace.warnings, [""; 0], "{text}");
+    }
 }

@@ -1,0 +1,97 @@
+//! Static routes along the shortest paths of a fixed topology.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use emud_scenario::{Route, Scenario};
+use emud_world::{InterfaceId, NodeId, Time};
+
+use crate::Planner;
+
+/// A link that loses more than this is no way to anywhere.
+const MOST_LOSS: f64 = 0.5;
+/// Of paths with as many hops, the one that takes a frame of this size soonest is chosen.
+const FRAME_BYTES: usize = 1514;
+
+/// One hop towards a destination.
+#[derive(Clone, Copy)]
+struct Hop {
+    from: InterfaceId,
+    to: InterfaceId,
+    time: Duration,
+}
+
+/// Gives each node a route to every address of every node that it can reach, if the scenario asks
+/// for that. Written routes, but for a default one, come first. No event counts here.
+pub fn add_shortest_routes(scenario: &mut Scenario) {
+    if !scenario.wants_shortest_routes {
+        return;
+    }
+    let incoming = hops_by_receiver(scenario);
+    let mut added = vec![Vec::new(); scenario.nodes.len()];
+    for destination in &scenario.nodes {
+        for hop in first_hops(scenario, &incoming, destination.id).into_iter().flatten() {
+            let via = scenario.interface(hop.to).address;
+            let node = scenario.node(scenario.interface(hop.from).node);
+            for address in scenario.interfaces_of(destination.id).map(|it| it.address) {
+                let is_written = node
+                    .routes
+                    .iter()
+                    .any(|route| route.to.contains(&address) && route.to.prefix_len() > 0);
+                if address != via && !is_written {
+                    added[node.id.index()].push(Route {
+                        to: address.into(),
+                        via,
+                        interface: hop.from,
+                    });
+                }
+            }
+        }
+    }
+    for (node, added) in scenario.nodes.iter_mut().zip(added) {
+        node.routes.extend(added);
+        node.routes.sort_by_key(|route| route.to);
+    }
+}
+
+/// By node, the hops that lead to it over links which work both ways.
+fn hops_by_receiver(scenario: &Scenario) -> Vec<Vec<Hop>> {
+    let mut planner = Planner::new(Arc::new(scenario.with_events(Vec::new())));
+    planner.advance(Time::ZERO);
+    let usable = planner.links().filter(|(.., link)| link.is_none_or(|it| it.loss.0 <= MOST_LOSS));
+    let usable = BTreeMap::from_iter(usable.map(|(from, to, link)| ((from, to), link)));
+    let mut incoming = vec![Vec::new(); scenario.nodes.len()];
+    for (&(from, to), link) in usable.iter().filter(|((a, b), _)| usable.contains_key(&(*b, *a))) {
+        let rate = link.and_then(|it| it.rate).unwrap_or(scenario.interface(from).sending.rate);
+        let time = rate.airtime(FRAME_BYTES) + link.map_or(Duration::ZERO, |it| it.delay);
+        incoming[scenario.interface(to).node.index()].push(Hop { from, to, time });
+    }
+    incoming
+}
+
+/// By node, its first hop to a destination. They form a tree, so no packet goes in a circle.
+fn first_hops(scenario: &Scenario, incoming: &[Vec<Hop>], destination: NodeId) -> Vec<Option<Hop>> {
+    let mut first = vec![None; scenario.nodes.len()];
+    let mut costs = vec![(u32::MAX, Duration::MAX); scenario.nodes.len()];
+    costs[destination.index()] = (0, Duration::ZERO);
+    let mut frontier = BinaryHeap::from([Reverse((costs[destination.index()], destination))]);
+    while let Some(Reverse(((hops, time), node))) = frontier.pop() {
+        // Whether a device forwards is not ours to say.
+        let may_relay = node == destination || !scenario.node(node).attachment.is_foreign_device();
+        if (hops, time) > costs[node.index()] || !may_relay {
+            continue;
+        }
+        for hop in &incoming[node.index()] {
+            let sender = scenario.interface(hop.from).node;
+            let cost = (hops + 1, time + hop.time);
+            if cost < costs[sender.index()] {
+                costs[sender.index()] = cost;
+                first[sender.index()] = Some(*hop);
+                frontier.push(Reverse((cost, sender)));
+            }
+        }
+    }
+    first
+}
