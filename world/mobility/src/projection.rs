@@ -59,13 +59,10 @@ impl Projection {
     /// The same with the midst of `places` at the origin.
     pub(crate) fn amid(places: impl Iterator<Item = Degrees>) -> Self {
         // A mean of vectors, unlike one of longitudes, holds across the 180th meridian.
-        let [x, y, z] = places
+        let sum = places
             .map(Degrees::in_space)
             .fold([0.0; 3], |sum, next| [sum[0] + next[0], sum[1] + next[1], sum[2] + next[2]]);
-        let centre = Degrees {
-            latitude: z.atan2(x.hypot(y) * (1.0 - ECCENTRICITY_SQUARED)).to_degrees(),
-            longitude: y.atan2(x).to_degrees(),
-        };
+        let centre = Degrees::beneath(sum);
         let angles = [centre.latitude, centre.longitude].map(|angle| angle.to_radians().sin_cos());
         let kind = Kind::Local(Tangent { centre: centre.in_space(), angles });
         Self { kind, offset: Point::default() }
@@ -101,6 +98,21 @@ impl Projection {
         (point.x.abs() <= Point::LIMIT && point.y.abs() <= Point::LIMIT).then_some(point)
     }
 
+    /// The place that [`Self::project`] puts at `point`, if there is one.
+    pub fn unproject(&self, point: Point) -> Option<Degrees> {
+        let x = point.x - self.offset.x;
+        let y = point.y - self.offset.y;
+        let place = match &self.kind {
+            Kind::Local(tangent) => tangent.unproject(x, y)?,
+            Kind::Named(both) => {
+                let (east, north) =
+                    proj4rs::adaptors::transform_xy(&both[1], &both[0], x, y).ok()?;
+                Degrees { latitude: north.to_degrees(), longitude: east.to_degrees() }
+            }
+        };
+        Degrees::checked(place.latitude, place.longitude).ok()
+    }
+
     /// How far `point` is from where the projection is truest, in metres, if that is known.
     pub(crate) fn reach(&self, point: Point) -> Option<f64> {
         matches!(self.kind, Kind::Local(_)).then(|| point.distance(self.offset))
@@ -128,6 +140,37 @@ impl Tangent {
         let arc = MEAN_RADIUS * aside.atan2(MEAN_RADIUS + up);
         if aside > 0.0 { (east * arc / aside, north * arc / aside) } else { (arc, 0.0) }
     }
+
+    /// [`Self::project`] keeps a place's direction as seen from one mean radius below the centre,
+    /// so the place is where a ray from there leaves the ellipsoid.
+    fn unproject(&self, x: f64, y: f64) -> Option<Degrees> {
+        let arc = x.hypot(y);
+        if arc > MEAN_RADIUS * std::f64::consts::PI {
+            return None;
+        }
+        let [(sin_latitude, cos_latitude), (sin_longitude, cos_longitude)] = self.angles;
+        let in_space = |east: f64, north: f64, up: f64| {
+            let outward = up * cos_latitude - north * sin_latitude;
+            [
+                outward * cos_longitude - east * sin_longitude,
+                outward * sin_longitude + east * cos_longitude,
+                up * sin_latitude + north * cos_latitude,
+            ]
+        };
+        let (aside, up) = (arc / MEAN_RADIUS).sin_cos();
+        let scale = if arc > 0.0 { aside / arc } else { 0.0 };
+        let ray = in_space(x * scale, y * scale, up);
+        let below = in_space(0.0, 0.0, -MEAN_RADIUS);
+        let start: [f64; 3] = std::array::from_fn(|axis| self.centre[axis] + below[axis]);
+        // By this product, the ellipsoid is a sphere.
+        let dot = |a: [f64; 3], b: [f64; 3]| {
+            a[0] * b[0] + a[1] * b[1] + a[2] * b[2] / (1.0 - ECCENTRICITY_SQUARED)
+        };
+        let half = dot(start, ray) / dot(ray, ray);
+        let rest = (dot(start, start) - EQUATORIAL_RADIUS.powi(2)) / dot(ray, ray);
+        let length = (half * half - rest).sqrt() - half;
+        Some(Degrees::beneath(std::array::from_fn(|axis| start[axis] + length * ray[axis])))
+    }
 }
 
 impl Degrees {
@@ -140,6 +183,14 @@ impl Degrees {
             }
         }
         Ok(Self { latitude, longitude })
+    }
+
+    /// The place that lies in this direction from the centre of the Earth.
+    fn beneath([x, y, z]: [f64; 3]) -> Self {
+        Self {
+            latitude: z.atan2(x.hypot(y) * (1.0 - ECCENTRICITY_SQUARED)).to_degrees(),
+            longitude: y.atan2(x).to_degrees(),
+        }
     }
 
     /// Metres from the centre of the Earth, along its three axes.
@@ -173,6 +224,24 @@ mod tests {
         assert!(points[0].distance(Point::default()) < 0.1);
         assert!(points[1].distance(Point::new(0.0, 1111.32)) < 0.2);
         assert!(points[2].distance(Point::new(788.47, 0.0)) < 0.2);
+    }
+
+    #[test]
+    fn unprojecting_gives_back_the_place() {
+        let place = |latitude, longitude| Degrees { latitude, longitude };
+        let near = [place(47.37, 8.54), place(47.3701, 8.54), place(46.0, 10.5)];
+        let far = [place(-33.9, 151.2), place(89.0, -179.9)];
+        let local = Projection::around(&near).unwrap();
+        let utm = Projection::named("+proj=utm +zone=32 +ellps=WGS84", Point::new(-4e5, -5e6));
+        let cases = [(&local, &near[..]), (&local, &far[..]), (&utm.unwrap(), &near[..])];
+        for (projection, places) in cases {
+            for place in places {
+                let back = projection.unproject(projection.project(*place).unwrap()).unwrap();
+                assert!((back.latitude - place.latitude).abs() < 1e-8, "{back:?}");
+                assert!((back.longitude - place.longitude).abs() < 1e-8, "{back:?}");
+            }
+        }
+        assert_eq!(local.unproject(Point::new(3e7, 0.0)), None);
     }
 
     #[test]
