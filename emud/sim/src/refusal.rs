@@ -5,6 +5,11 @@ use emud_world::Fault;
 
 /// Refuses a scenario with anything in it that keeps real time.
 pub fn check(scenario: &Scenario) -> Result<(), Fault> {
+    let groups = scenario.groups.iter().filter(|group| !group.members.is_empty());
+    if let Some((key, place)) = groups.filter_map(|group| group.services.first_key()).next() {
+        let cause = format!("the sim backend has no `{key}`: its nodes have no kernel or programs");
+        return Err(place.fault(cause).help("use `--backend auto`, or leave that key out"));
+    }
     for node in &scenario.nodes {
         let group = scenario.group_of(node.id);
         let name = &node.name;
