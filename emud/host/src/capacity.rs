@@ -40,9 +40,9 @@ pub struct Demand {
     pub protocol_nodes: u64,
     /// Those that run users' programs.
     pub program_nodes: u64,
-    /// Those programs.
+    /// Those programs, and the processes that serve nodes from outside.
     pub programs: u64,
-    /// Sockets that send or receive `traffic`.
+    /// The controller's sockets for `traffic`, ports, uplinks and receivers.
     pub traffic_sockets: u64,
     /// Real cards.
     pub cards: u64,

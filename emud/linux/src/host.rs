@@ -11,12 +11,14 @@ use emud_world::{Fault, NodeId};
 use crate::images::Images;
 use crate::namespaces::Namespaces;
 use crate::roles::{self, EntryPoint};
+use crate::services::{self, ReservedServices};
 
 /// What every real-time backend needs.
 pub(crate) struct Host {
     pub(crate) hub: Hub,
     pub(crate) namespaces: Namespaces,
     pub(crate) images: Images,
+    pub(crate) services: ReservedServices,
     pub(crate) cards: Vec<(NodeId, Card)>,
     /// What the kernel lacks, once someone has asked.
     probed: Option<Vec<(KernelModule, Option<HostError>)>>,
@@ -41,12 +43,19 @@ fn demand(plan: &Plan, peak: usize) -> Demand {
     let ends = scenario.traffic.iter().flat_map(|flow| [Some(flow.from), flow.to]);
     // A broadcast has every node listen.
     let ends = ends.collect::<Option<BTreeSet<_>>>().map_or(peak, |ends| ends.len());
+    let services = |node: NodeId| &scenario.group_of(node).services;
+    let uplinks = at_once(own().filter(|node| services(*node).uplink.is_some()).count());
+    let receivers = at_once(own().filter(|node| services(*node).gps.is_some()).count());
+    let with_sockets = at_once(own().filter(|node| services::needs_sockets(plan, *node)).count());
+    let ports: usize = scenario.groups.iter().map(|group| group.services.ports.len()).sum();
+    // An uplink has two sockets and a log, and a receiver two listeners and a client.
+    let service_sockets = ports as u64 + with_sockets + 3 * (uplinks + receivers);
     Demand {
         nodes: peak as u64,
         protocol_nodes: at_once(own().filter(|node| plan.runs_protocols(*node)).count()),
         program_nodes: at_once(with_programs.len()),
-        programs: at_once(commands.len()) + at_once(runs.len()),
-        traffic_sockets: at_once(ends),
+        programs: at_once(commands.len()) + at_once(runs.len()) + with_sockets + uplinks,
+        traffic_sockets: at_once(ends) + service_sockets,
         cards: plan.hosted().filter(|node| plan.site.selector(node).is_some()).count() as u64,
     }
 }
@@ -83,10 +92,12 @@ impl Host {
             false => emud_host::choose_cards(&selectors, &site::cell(scenario), force)?,
         };
 
+        let services = ReservedServices::reserve(plan)?;
         let images = Images::reserve(plan)?;
         let hub = roles::start_hub()?;
         let cards = ids.iter().copied().zip(cards).collect();
-        let mut host = Self { hub, namespaces, images, cards, probed: None, reason: None };
+        let mut host =
+            Self { hub, namespaces, images, services, cards, probed: None, reason: None };
         for id in &ids {
             let node = scenario.node(*id);
             let needs: &[KernelModule] = match plan.is_device(node) {

@@ -21,6 +21,7 @@ mod relay;
 mod reservation;
 pub mod roles;
 mod samples;
+mod services;
 mod session;
 mod setup;
 mod stamps;

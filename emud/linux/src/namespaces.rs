@@ -181,7 +181,7 @@ impl Namespaces {
             nodes.remove(node)?;
         }
         nodes.add(node)?;
-        nodes.start_protocols(node)?;
+        nodes.finish(node)?;
         self.note(index);
         Ok(())
     }

@@ -21,6 +21,7 @@ use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use super::directories::Directories;
 use super::images::Images;
 use super::interfaces::Interfaces;
+use super::services::Services;
 use super::traffic_control::TrafficControl;
 
 /// Lines are known to the poller by their node's id. This stands for everything else.
@@ -72,12 +73,14 @@ pub(super) struct Nodes<'a> {
     /// The programs of `emud exec`, each with whom to tell of its end.
     execs: BTreeMap<ProcessId, Sender<Exit>>,
     pub(super) traffic: Option<TrafficControl>,
+    pub(super) services: Services<'a>,
 }
 
 impl<'a> Nodes<'a> {
     pub(super) fn new(
         hub: Hub,
         images: Images,
+        services: Services<'a>,
         plan: &'a Plan,
         folder: &'a Folder,
         interrupt: &'a Interrupt,
@@ -107,6 +110,7 @@ impl<'a> Nodes<'a> {
             removed: Vec::new(),
             execs: BTreeMap::new(),
             traffic: None,
+            services,
         })
     }
 
@@ -127,6 +131,21 @@ impl<'a> Nodes<'a> {
         self.traffic.as_ref().map_or(Ok(()), |traffic| traffic.open(id, &mut self.hub))
     }
 
+    /// Gives a node that has all its interfaces its services, and then starts its protocols.
+    pub(super) fn finish(&mut self, id: NodeId) -> Result<(), Error> {
+        self.services.attach(id, &mut self.hub)?;
+        self.start_protocols(id)
+    }
+
+    /// Sees whether the kernel takes the `sysctls` of a node that comes later, in a namespace that
+    /// is given up again.
+    pub(super) fn try_out(&mut self, id: NodeId) -> Result<(), Error> {
+        self.interfaces.make(id, &mut self.hub)?;
+        self.services.attach(id, &mut self.hub)?;
+        self.services.detach(id);
+        self.interfaces.remove(id, &mut self.hub)
+    }
+
     /// Kills what is left of a node, and gives up its namespace.
     pub(super) fn remove(&mut self, node: NodeId) -> Result<(), Error> {
         if let Some(traffic) = &self.traffic {
@@ -135,6 +154,7 @@ impl<'a> Nodes<'a> {
         if self.directories.exists(node) || self.running().any(|running| running == node) {
             self.kill(node)?;
         }
+        self.services.detach(node);
         self.with_namespace.remove(&node);
         self.removed.push(node);
         self.interfaces.remove(node, &mut self.hub)

@@ -35,7 +35,7 @@ impl Reservation for HostReservation {
     }
 
     fn outline(&self, plan: &Plan) -> String {
-        let Host { namespaces, cards, reason, .. } = &self.host;
+        let Host { namespaces, cards, services, reason, .. } = &self.host;
         let reason = reason.as_ref().map(|reason| format!(", since {reason}"));
         let mut lines =
             vec![format!("backend: {}{}", self.backend.name(), reason.unwrap_or_default())];
@@ -59,6 +59,7 @@ impl Reservation for HostReservation {
                 false => format!("{} is on {card}, at {address}", node.name),
             });
         }
+        lines.extend(services.outline(plan));
         lines.join("\n")
     }
 }

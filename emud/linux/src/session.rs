@@ -1,5 +1,9 @@
 //! One run in real time, from time 0 until every process is gone.
 
+mod commands;
+mod probe;
+mod startup;
+
 use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -15,6 +19,7 @@ use emud_runner::{Context, Failures, Request, ResultsWriter, Session, Subscripti
 use emud_scenario::{Command, Secrets};
 use emud_world::{NodeId, Time};
 
+pub(crate) use self::commands::{Commands, Unready};
 use crate::data_plane::DataPlane;
 use crate::drops::DropMonitor;
 use crate::namespaces::Namespaces;
@@ -34,6 +39,7 @@ pub(crate) struct LinuxSession<'a> {
     /// Dropped before the nodes: cards go back while their namespaces stand.
     pub(crate) planes: Vec<Box<dyn DataPlane + 'a>>,
     pub(crate) nodes: Nodes<'a>,
+    pub(crate) commands: Commands<'a>,
     pub(crate) namespaces: Namespaces,
     pub(crate) neighbours: Neighbours<'a>,
     /// The changes of links, for what only this thread can do about them.
@@ -55,6 +61,8 @@ pub(crate) struct State {
     is_warm: bool,
     /// Frames that reached a node but found its socket full.
     overflowed: u64,
+    /// Whether a node has failed to get ready, which ends the run.
+    has_given_up: bool,
     is_stopping: bool,
     /// Whether every process has exited since they were told to.
     is_empty: bool,
@@ -81,11 +89,13 @@ impl Session for LinuxSession<'_> {
         self.namespaces.catch_up(&mut self.nodes, at)?;
         match order {
             Order::Start { node, route, is_arrival: false } => {
+                self.commands.switch_on(node);
                 self.nodes.switch_on(node, self.clock, route)?
             }
             Order::Start { node, route, is_arrival: true } => {
                 self.neighbours.arrive(node);
                 self.follow_links(at)?;
+                self.commands.switch_on(node);
                 self.nodes.switch_on(node, self.clock, route)?;
                 // What it was asked on an earlier stay will not be answered now.
                 self.report_down(node, Cause::Left)?;
@@ -94,21 +104,34 @@ impl Session for LinuxSession<'_> {
                 self.writer.sender().write(Entry::Latencies(LINK_LAG.into(), lag));
             }
             Order::Route(node, route) => _ = self.nodes.order(node, &control::Order::Route(route)),
-            Order::Pause(node) => self.nodes.pause(node)?,
-            Order::Resume(node) => self.nodes.resume(node)?,
+            Order::Pause(node) => {
+                self.commands.pause(node);
+                self.nodes.pause(node)?;
+            }
+            Order::Resume(node) => {
+                self.commands.resume(node);
+                self.nodes.resume(node)?;
+            }
             Order::Kill(node) => {
                 self.nodes.kill(node)?;
                 self.report_down(node, Cause::Killed)?;
+                self.commands.switch_off(node);
             }
-            Order::Stop(node) => self.nodes.terminate_node(node)?,
+            Order::Stop(node) => {
+                self.nodes.terminate_node(node)?;
+                // How its command may have ended just before says nothing of its next stay.
+                self.listen(Duration::ZERO)?;
+                self.commands.switch_off(node);
+            }
             Order::Ask(Query { node, protocol, id, text }) => {
                 if !self.nodes.order(node, &control::Order::Ask { protocol, id, text }) {
                     self.report_down(node, Cause::NotRunning)?;
                 }
             }
-            Order::Run { node, command, is_own: true } => {
-                self.nodes.start_program(node, &command, true)?;
-                self.usage.started(node, at, self.clock.now());
+            Order::Run { node, is_own: true, .. } => {
+                if self.commands.request(node, &mut self.nodes)? {
+                    self.usage.started(node, at, self.clock.now());
+                }
             }
             Order::Run { node, command, is_own: false } => self.run(node, &command)?,
         }
@@ -128,6 +151,13 @@ impl Session for LinuxSession<'_> {
         for request in self.context.handle.take_requests() {
             self.serve(request);
         }
+        // Commands wait for time 0, as orders do.
+        if now > Time::ZERO
+            && let Some(unready) = self.commands.advance(&mut self.nodes)?
+        {
+            self.give_up(unready);
+            return Ok(());
+        }
         if let Some(gone) = self.namespaces.step(&mut self.nodes, now)? {
             return self.report_down(gone, Cause::Left);
         }
@@ -140,7 +170,7 @@ impl Session for LinuxSession<'_> {
         if patience < Duration::from_millis(1) || wake == Time::ZERO {
             std::thread::sleep(patience);
         }
-        self.listen(self.clock.until(wake)).map(drop)
+        self.listen(self.clock.until(wake).min(self.commands.patience())).map(drop)
     }
 
     fn take_news(&mut self) -> Vec<News> {
@@ -156,7 +186,9 @@ impl Session for LinuxSession<'_> {
     }
 
     fn has_failed(&self) -> bool {
-        self.planes.iter().any(|plane| plane.status().has_failed()) || self.writer.has_failed()
+        self.state.has_given_up
+            || self.planes.iter().any(|plane| plane.status().has_failed())
+            || self.writer.has_failed()
     }
 
     fn stop_traffic(&mut self) {
@@ -167,6 +199,7 @@ impl Session for LinuxSession<'_> {
 
     fn stop(&mut self) -> Result<(), Error> {
         self.end_warm_up();
+        self.report_unstarted();
         // Every step is taken, whatever has failed before it.
         let mut outcome = self.nodes.release_commands();
         for plane in &mut self.planes {
@@ -207,6 +240,8 @@ impl LinuxSession<'_> {
         self.state.next_tick = now + TICK;
         let warnings = self.drops.poll(now, &mut self.nodes.hub, self.writer.sender())?;
         self.warn(warnings);
+        let warnings = self.nodes.services.take_warnings();
+        self.warn(warnings);
         self.writer.keep_up(now);
         for warning in self.planes.iter().flat_map(|plane| plane.status().take_warnings()) {
             self.context.progress.warn(warning);
@@ -224,6 +259,30 @@ impl LinuxSession<'_> {
 
     fn fail(&mut self, node: NodeId, cause: String) {
         self.writer.sender().record(self.failures.record(node, cause));
+    }
+
+    /// Ends the run, as one that has failed.
+    pub(crate) fn give_up(&mut self, Unready { node, cause }: Unready) {
+        if !std::mem::replace(&mut self.state.has_given_up, true) {
+            let when = self.clock.now().min(self.context.plan.scenario.stop);
+            let when = if self.is_ready { format!("at {when}") } else { "before time 0".into() };
+            self.fail(node, format!("{cause}, {when}"));
+        }
+    }
+
+    /// At the end, tells of commands that have not started or are not ready.
+    fn report_unstarted(&mut self) {
+        let scenario = &self.context.plan.scenario;
+        if let Some(unready) = self.commands.never_ready().filter(|_| self.now() >= scenario.stop) {
+            self.give_up(unready);
+        }
+        if self.is_ready && !self.state.has_given_up {
+            let warning = self.commands.waiting().next().map(|(node, blocker)| {
+                let [node, blocker] = [node, blocker].map(|id| &scenario.node(id).name);
+                format!("the command of {node} was still waiting for {blocker} when the run ended")
+            });
+            self.warn(warning);
+        }
     }
 
     fn end_warm_up(&mut self) {
@@ -248,6 +307,7 @@ impl LinuxSession<'_> {
 
     /// Gets a node ready for a program that is not its own command.
     fn admit_program(&mut self, node: NodeId) -> Result<(), Error> {
+        self.nodes.services.set_tcp(node, &mut self.nodes.hub)?;
         self.neighbours.admit_program(&mut self.nodes, node, self.clock.now())?;
         let warning = self.neighbours.take_warning();
         self.warn(warning);
@@ -361,6 +421,11 @@ impl LinuxSession<'_> {
 
     fn exited(&mut self, node: NodeId, role: Role, exit: Exit) {
         let when = self.clock.now().min(self.context.plan.scenario.stop);
+        if let Role::Program { is_own: true, .. } = role
+            && let Some(unready) = self.commands.exited(node, exit)
+        {
+            return self.give_up(unready);
+        }
         match (role, exit) {
             (Role::Protocols, Exit::Status(0)) if self.state.is_stopping => {}
             (Role::Protocols, _) => {

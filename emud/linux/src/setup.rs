@@ -1,5 +1,7 @@
 //! From the first namespace until time 0.
 
+mod early;
+
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -13,13 +15,15 @@ use emud_runner::status::Error;
 use emud_runner::{Context, Failures, FirstRecord, ResultsWriter, terminal};
 use emud_world::{NodeId, Time};
 
+use self::early::{EarlyStart, Outcome};
 use crate::cards::CardPlane;
 use crate::data_plane::{DataPlane, Open};
 use crate::drops::DropMonitor;
 use crate::host::Host;
 use crate::neighbours::Neighbours;
-use crate::nodes::{NodeEvent, Nodes};
-use crate::session::LinuxSession;
+use crate::nodes::{NodeEvent, Nodes, Role};
+use crate::services::Services;
+use crate::session::{Commands, LinuxSession};
 use crate::traffic::Traffic;
 use crate::usage::UsageMonitor;
 use crate::writer_thread::WriterThread;
@@ -40,9 +44,10 @@ pub(crate) fn set_up<'a>(
     medium: Option<Open>,
 ) -> Result<LinuxSession<'a>, Error> {
     let Context { plan, handle, folder, progress, began, start_at } = context;
-    let Host { mut hub, mut namespaces, images, cards, .. } = host;
+    let Host { mut hub, mut namespaces, images, services, cards, .. } = host;
     let meter = hub.usage_meter()?;
-    let mut nodes = Nodes::new(hub, images, plan, folder, handle.interrupt())?;
+    let services = Services::start(services, plan, handle)?;
+    let mut nodes = Nodes::new(hub, images, services, plan, folder, handle.interrupt())?;
     // Made after the nodes and so dropped before them: cards go back while their namespaces stand.
     let mut planes: Vec<Box<dyn DataPlane + 'a>> = Vec::new();
     if let Some(open) = medium {
@@ -75,17 +80,33 @@ pub(crate) fn set_up<'a>(
         plane.update_nodes(&mut nodes, &first_changes, Time::ZERO)?;
     }
 
-    let steps = Steps(context);
+    let mut steps = Steps { context, held: Vec::new() };
     let first_nodes = Vec::from_iter(namespaces.first_nodes());
+    steps.try_late_sysctls(&mut nodes, &first_nodes)?;
     let mut is_ready = steps.make_nodes(&mut nodes, &mut planes, &first_nodes)?;
     namespaces.open();
+    let mut commands = Commands::new(context);
+    let mut unready = None;
+    let early = EarlyStart::of(context).filter(|_| is_ready);
+    // This comes before the kernel is given any link, and after the hub has lowered the priority
+    // that these commands and their children inherit.
+    if let Some(early) = &early {
+        nodes.hub.settle(namespaces.peak)?;
+        let outcome = early.run(&mut commands, &mut nodes, &mut steps.held)?;
+        is_ready = matches!(outcome, Outcome::Ready);
+        if let Outcome::Failed(failure) = outcome {
+            unready = Some(failure);
+        }
+    }
     for plane in &mut planes {
         is_ready = is_ready && plane.prepare(handle.interrupt())?;
     }
     if is_ready {
         neighbours.follow(&first_changes);
         neighbours.update(&mut nodes, Time::ZERO)?;
-        nodes.hub.settle(namespaces.peak)?;
+        if early.is_none() {
+            nodes.hub.settle(namespaces.peak)?;
+        }
     }
 
     let first_record = FirstRecord::write(plan, folder)?;
@@ -116,10 +137,17 @@ pub(crate) fn set_up<'a>(
             plane.start(clock, plan.scenario.stop, writer.sender().clone())?;
         }
     }
-    Ok(LinuxSession {
+    for event in &steps.held {
+        if let NodeEvent::Started(node, init) = *event {
+            usage.watch_early(node, init);
+        }
+    }
+    nodes.put_back(steps.held);
+    let mut session = LinuxSession {
         context,
         planes,
         nodes,
+        commands,
         namespaces,
         neighbours,
         changes,
@@ -130,38 +158,70 @@ pub(crate) fn set_up<'a>(
         clock,
         is_ready,
         state: Default::default(),
-    })
+    };
+    if let Some(unready) = unready {
+        session.give_up(unready);
+    }
+    Ok(session)
+}
+
+/// Keeps an event for the session. That of a node whose protocols have ended is an error.
+fn hold(context: Context<'_>, event: NodeEvent, held: &mut Vec<NodeEvent>) -> Result<(), Error> {
+    if let NodeEvent::Exited(node, Role::Protocols, exit) = event {
+        let name = &context.plan.scenario.node(node).name;
+        let tail = terminal::quoted(&log_tail(&context.folder.log(name)));
+        return Err(Error::Broke(format!("{name} {exit} before the run started{tail}")));
+    }
+    held.push(event);
+    Ok(())
 }
 
 /// Each of these returns false if it was interrupted.
-struct Steps<'a>(Context<'a>);
+struct Steps<'a> {
+    context: Context<'a>,
+    /// What has happened that only the session can deal with.
+    held: Vec<NodeEvent>,
+}
 
 impl Steps<'_> {
+    /// Finds the faults in the `sysctls` of groups that have none of the `first` nodes.
+    fn try_late_sysctls(&self, nodes: &mut Nodes<'_>, first: &[NodeId]) -> Result<(), Error> {
+        let plan = self.context.plan;
+        for group in plan.scenario.groups.iter().filter(|it| !it.services.sysctls.is_empty()) {
+            if !group.members.iter().any(|node| first.contains(node))
+                && let Some(&node) = group.members.iter().find(|node| plan.runs(**node))
+            {
+                nodes.try_out(node)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes the first nodes, and waits until all are ready.
     fn make_nodes(
-        &self,
+        &mut self,
         nodes: &mut Nodes<'_>,
         planes: &mut [Box<dyn DataPlane + '_>],
         first: &[NodeId],
     ) -> Result<bool, Error> {
         let mut unmade = first.iter().copied().enumerate();
         let mut awaited: BTreeSet<NodeId> =
-            first.iter().copied().filter(|node| self.0.plan.runs_protocols(*node)).collect();
+            first.iter().copied().filter(|node| self.context.plan.runs_protocols(*node)).collect();
         let mut last_step = Instant::now();
         loop {
             let patience = match (unmade.next(), awaited.first()) {
                 (Some((done, node)), _) => {
-                    self.0.progress.starting(done, first.len());
+                    self.context.progress.starting(done, first.len());
                     nodes.add(node)?;
                     for plane in &mut *planes {
                         plane.attach(node, nodes)?;
                     }
-                    nodes.start_protocols(node)?;
+                    nodes.finish(node)?;
                     last_step = Instant::now();
                     Duration::ZERO
                 }
                 (None, Some(late)) if last_step.elapsed() > PATIENCE => {
-                    let name = &self.0.plan.scenario.node(*late).name;
+                    let name = &self.context.plan.scenario.node(*late).name;
                     return Err(Error::Broke(format!("{name} was not ready after {PATIENCE:?}")));
                 }
                 (None, Some(_)) => TICK,
@@ -177,18 +237,18 @@ impl Steps<'_> {
 
     /// Waits until `start` is little more than `lead` away.
     fn await_start(
-        &self,
+        &mut self,
         nodes: &mut Nodes<'_>,
         start: StartAt,
         lead: Duration,
     ) -> Result<bool, Error> {
         if start.left() > lead {
-            self.0
+            self.context
                 .progress
                 .tell(format_args!("ready; time 0 is in {:.1}s", start.left().as_secs_f64()));
         }
         while start.left() > lead + 2 * TICK {
-            self.0.progress.waiting(start.left());
+            self.context.progress.waiting(start.left());
             if self.listen(nodes, TICK)?.is_none() {
                 return Ok(false);
             }
@@ -198,7 +258,7 @@ impl Steps<'_> {
 
     /// The nodes that have become ready, or nothing if the user has interrupted.
     fn listen(
-        &self,
+        &mut self,
         nodes: &mut Nodes<'_>,
         patience: Duration,
     ) -> Result<Option<Vec<NodeId>>, Error> {
@@ -206,19 +266,9 @@ impl Steps<'_> {
         for event in nodes.poll(patience)? {
             match event {
                 NodeEvent::Report(node, Report::Ready) => ready.push(node),
-                NodeEvent::Exited(node, _, exit) => {
-                    let name = &self.0.plan.scenario.node(node).name;
-                    let tail = terminal::quoted(&log_tail(&self.0.folder.log(name)));
-                    return Err(Error::Broke(format!(
-                        "{name} {exit} before the run started{tail}"
-                    )));
-                }
-                NodeEvent::Report(..)
-                | NodeEvent::Started(..)
-                | NodeEvent::Interface(..)
-                | NodeEvent::AllExited => {}
+                other => hold(self.context, other, &mut self.held)?,
             }
         }
-        Ok((!self.0.handle.interrupt().take()).then_some(ready))
+        Ok((!self.context.handle.interrupt().take()).then_some(ready))
     }
 }

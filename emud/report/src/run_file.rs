@@ -4,6 +4,7 @@
 //! written into that space, within one page, which the kernel writes whole or not at all. So the
 //! file is valid whenever the run is killed, and a full disk spoils nothing.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -38,6 +39,13 @@ impl RunFile {
     /// The one that has been written into this folder.
     pub fn in_folder(folder: &Path) -> Self {
         Self { folder: folder.into(), room: None }
+    }
+
+    /// Records the settings of the nodes' kernels. It comes before any event.
+    pub fn add_sysctls(&mut self, sysctls: BTreeMap<String, String>) -> io::Result<()> {
+        let mut record = self.read()?;
+        record.insert("sysctls".into(), Value::from_iter(sysctls));
+        store::write_json(&self.folder, RUN, serde_json::to_string_pretty(&record)?)
     }
 
     /// Lists an event last, and takes the `dropped` ones out of the list.

@@ -47,7 +47,7 @@ pub trait Session {
     /// The clock that it follows, unless it keeps virtual time.
     fn clock(&self) -> Option<Clock>;
 
-    /// Whether the set-up was completed, and not interrupted.
+    /// Whether the set-up was completed, and has neither failed nor been interrupted.
     fn is_ready(&self) -> bool;
 
     /// How far it has got.

@@ -1,6 +1,25 @@
 //! The host, as `run.json` records it.
 
+use std::collections::BTreeMap;
+
 use emud_report::Machine;
+use emud_scenario::services::TCP_DEFAULTS;
+
+/// They bound the buffers that programs ask for, and no namespace can have its own.
+const SHARED_SYSCTLS: [&str; 4] =
+    ["net.core.rmem_default", "net.core.rmem_max", "net.core.wmem_default", "net.core.wmem_max"];
+
+/// The sysctls that shape TCP in a node, unless its `sysctls` say otherwise.
+pub fn node_sysctls() -> BTreeMap<String, String> {
+    let mut sysctls = BTreeMap::from(TCP_DEFAULTS.map(|(name, value)| (name.into(), value.into())));
+    for name in SHARED_SYSCTLS {
+        if let Ok(value) = std::fs::read_to_string(format!("/proc/sys/{}", name.replace('.', "/")))
+        {
+            sysctls.insert(name.into(), value.trim().into());
+        }
+    }
+    sysctls
+}
 
 /// This one.
 pub fn describe() -> Machine {

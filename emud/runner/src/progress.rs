@@ -31,6 +31,11 @@ impl Progress {
         self.show("starting", done as u64, nodes as u64, format!("{done} of {nodes} nodes"));
     }
 
+    /// Time 0 waits for commands to be ready.
+    pub fn getting_ready(&self, done: usize, nodes: usize) {
+        self.show("waiting", done as u64, nodes as u64, format!("{done} of {nodes} ready"));
+    }
+
     /// Time 0 is yet to come.
     pub fn waiting(&self, left: Duration) {
         self.show("waiting", 0, 1, format!("{}s until time 0", left.as_secs()));

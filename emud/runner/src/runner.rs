@@ -33,7 +33,9 @@ pub fn run(reservation: Box<dyn Reservation>, context: Context<'_>) -> Result<Ev
         // However the run ends, this lets the planning thread return.
         let _closing = context.handle.close_on_drop();
         if !runner.session.is_ready() {
-            return Ok(Ending::Interrupted);
+            // A node that did not get ready is among the failures.
+            let has_failed = runner.session.has_failed();
+            return Ok(if has_failed { Ending::Completed } else { Ending::Interrupted });
         }
         if let Some(clock) = runner.session.clock() {
             let thread = std::thread::Builder::new().name("emud-planner".into());

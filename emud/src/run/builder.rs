@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use emud_core::Experiment;
+use emud_report::Failure;
 use emud_runner::folder::Folder;
-use emud_runner::status::Error;
-use emud_runner::{Interrupt, Purpose, protocols};
+use emud_runner::status::{Error, Status};
+use emud_runner::{Interrupt, Purpose, protocols, terminal};
 use emud_scenario::Override;
 use emud_world::Fault;
 
@@ -83,6 +84,7 @@ impl RunBuilder {
     ///
     /// # Errors
     /// If the scenario is faulty, or this host cannot run it. Nothing is left behind then.
+    /// Also if a node that time 0 waits for does not get ready, in which case its results are kept.
     pub fn start(self) -> Result<Run, Error> {
         let began = Instant::now();
         let Self { source, overrides, protocols, options } = self;
@@ -105,7 +107,12 @@ impl RunBuilder {
         if run.live.handle.await_start() {
             return Ok(run);
         }
-        run.wait()?;
-        Err(Error::Broke("the run was ended before time 0".into()))
+        Err(match run.wait()?.failures.first() {
+            Some(Failure { node, cause, log_tail }) => {
+                let tail = terminal::quoted(log_tail);
+                Error::Relayed(Status::Failed, format!("{node}: {cause}{tail}"))
+            }
+            None => Error::Broke("the run was ended before time 0".into()),
+        })
     }
 }

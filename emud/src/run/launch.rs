@@ -9,7 +9,7 @@ use emud_runner::folder::Folder;
 use emud_runner::progress::Progress;
 use emud_runner::start::StartAt;
 use emud_runner::status::Error;
-use emud_runner::{Backend, Context, Interrupt, Plan, RunHandle, results};
+use emud_runner::{Backend, Context, Interrupt, Plan, RunHandle, machine, results};
 use emud_world::{Fault, Time};
 
 use super::Run;
@@ -91,8 +91,12 @@ pub(crate) fn launch(
     let folder = Folder::claim(options.out.as_deref(), scenario_name, &started)?;
     let open = || {
         let backend = reservation.backend();
-        let run_file =
+        let mut run_file =
             results::write_record(&plan.scenario, backend.name(), &started, folder.path())?;
+        if backend.keeps_real_time() {
+            let path = folder.path().join(emud_report::files::RUN);
+            run_file.add_sysctls(machine::node_sysctls()).map_err(Error::writing(&path))?;
+        }
         let handle =
             Arc::new(RunHandle::new(plan.clone(), engine, backend, &folder, run_file, interrupt)?);
         match listeners {

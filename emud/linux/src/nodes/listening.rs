@@ -36,6 +36,11 @@ impl Nodes<'_> {
         Ok(std::mem::take(&mut self.events))
     }
 
+    /// Has the next poll return these events again, ahead of any others.
+    pub(crate) fn put_back(&mut self, events: Vec<NodeEvent>) {
+        self.events.splice(..0, events);
+    }
+
     pub(super) fn read_node(&mut self, node: NodeId) {
         while let Some(line) = self.lines.get_mut(&node) {
             match line.receive() {

@@ -1,0 +1,151 @@
+//! What a node gets beside its networks: its kernel's settings, ports of the host, an uplink and a
+//! satellite receiver. None of it touches the medium.
+
+mod gps;
+mod ports;
+mod thread;
+mod uplink;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use emud_host::Hub;
+use emud_host::services::{NodeSockets, Protocol};
+use emud_runner::status::Error;
+use emud_runner::{Plan, RunHandle};
+use emud_scenario::services::{Check, Sysctl, TCP_DEFAULTS, Transport};
+use emud_world::NodeId;
+
+use self::gps::GpsServer;
+use self::ports::{Forwarder, HostPorts};
+use self::uplink::Uplinks;
+
+pub(crate) fn protocol(transport: Transport) -> Protocol {
+    match transport {
+        Transport::Tcp => Protocol::Tcp,
+        Transport::Udp => Protocol::Udp,
+    }
+}
+
+/// Whether a node needs [`NodeSockets`], and so a process beside its own.
+pub(crate) fn needs_sockets(plan: &Plan, node: NodeId) -> bool {
+    let services = &plan.scenario.group_of(node).services;
+    let checks_port = services.ready.as_ref().is_some_and(|it| matches!(it.check, Check::Port(_)));
+    checks_port || !services.ports.is_empty()
+}
+
+/// What the services need of the host, secured before anything starts.
+pub(crate) struct ReservedServices {
+    ports: HostPorts,
+    uplinks: Option<Uplinks>,
+}
+
+impl ReservedServices {
+    pub(crate) fn reserve(plan: &Plan) -> Result<Self, Error> {
+        Ok(Self { ports: HostPorts::bind(plan)?, uplinks: Uplinks::reserve(plan)? })
+    }
+
+    /// What the user should know at the start.
+    pub(crate) fn outline(&self, plan: &Plan) -> Vec<String> {
+        let mut lines = self.ports.outline(&plan.scenario);
+        lines.extend(gps::outline(plan));
+        lines
+    }
+}
+
+pub(crate) struct Services<'a> {
+    plan: &'a Plan,
+    /// Whether every node gets its TCP settings when it is made. In a run of protocols alone, that
+    /// time is saved until a program comes.
+    sets_tcp_at_once: bool,
+    /// The nodes that have them.
+    with_tcp: BTreeSet<NodeId>,
+    sockets: BTreeMap<NodeId, Arc<NodeSockets>>,
+    forwarder: Option<Forwarder>,
+    gps: Option<GpsServer>,
+    uplinks: Option<Uplinks>,
+}
+
+impl<'a> Services<'a> {
+    pub(crate) fn start(
+        ReservedServices { ports, uplinks }: ReservedServices,
+        plan: &'a Plan,
+        handle: &Arc<RunHandle>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            plan,
+            sets_tcp_at_once: plan.has_programs(),
+            with_tcp: BTreeSet::new(),
+            sockets: BTreeMap::new(),
+            forwarder: Forwarder::start(ports)?,
+            gps: GpsServer::start(handle)?,
+            uplinks,
+        })
+    }
+
+    /// Gives a node its services, once it has all its other interfaces.
+    pub(crate) fn attach(&mut self, node: NodeId, hub: &mut Hub) -> Result<(), Error> {
+        if let Some(uplinks) = &mut self.uplinks {
+            uplinks.attach(self.plan, node, hub)?;
+        }
+        if !self.plan.runs(node) {
+            return Ok(());
+        }
+        let services = &self.plan.scenario.group_of(node).services;
+        if self.sets_tcp_at_once || services.first_key().is_some() {
+            self.set_tcp(node, hub)?;
+        }
+        for Sysctl { name, value } in &services.sysctls {
+            hub.set_sysctls(node, [(name.as_str(), value.as_str())]).map_err(|refusal| {
+                let fault = name.fault(refusal.cause);
+                match refusal.remedy {
+                    Some(remedy) => fault.help(remedy),
+                    None => fault,
+                }
+            })?;
+        }
+        if needs_sockets(self.plan, node) {
+            let sockets = Arc::new(hub.open_sockets(node)?);
+            if let Some(forwarder) = &self.forwarder {
+                forwarder.set_node(node, Some(sockets.clone()));
+            }
+            self.sockets.insert(node, sockets);
+        }
+        match self.gps.as_ref().zip(services.gps.as_ref()) {
+            Some((server, gps)) => server.attach(node, gps.interval, hub),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives a node the TCP settings that are the same on every host, unless it has had them.
+    pub(crate) fn set_tcp(&mut self, node: NodeId, hub: &mut Hub) -> Result<(), Error> {
+        if !self.with_tcp.contains(&node) {
+            hub.set_sysctls(node, TCP_DEFAULTS)?;
+            self.with_tcp.insert(node);
+        }
+        Ok(())
+    }
+
+    /// Lets go of all that would keep a node's namespace alive.
+    pub(crate) fn detach(&mut self, node: NodeId) {
+        self.with_tcp.remove(&node);
+        if let Some((forwarder, _)) = self.forwarder.as_ref().zip(self.sockets.remove(&node)) {
+            forwarder.set_node(node, None);
+        }
+        if let Some(server) = &self.gps {
+            server.detach(node);
+        }
+        if let Some(uplinks) = &mut self.uplinks {
+            uplinks.detach(node);
+        }
+    }
+
+    pub(crate) fn sockets(&self, node: NodeId) -> Option<Arc<NodeSockets>> {
+        self.sockets.get(&node).cloned()
+    }
+
+    /// Says which uplinks have failed since the last call.
+    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
+        self.uplinks.as_mut().map(|uplinks| uplinks.take_failed(self.plan)).unwrap_or_default()
+    }
+}
