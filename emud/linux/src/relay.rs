@@ -257,6 +257,7 @@ impl Relay {
         let mut before_end = true;
         (0..BURST).all(|_| {
             let any = self.tap.receive(|sender, stamp, frame| match self.stamps.time(stamp) {
+                _ if self.stamps.is_early(stamp) => {}
                 time if time < end => {
                     self.medium.send(time, sender, self.addresses.address(sender, frame))
                 }

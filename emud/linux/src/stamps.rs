@@ -1,6 +1,6 @@
 //! Turns the kernel's stamps on frames, which are times of day, into the run's time.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use emud_node::Clock;
 use emud_world::Time;
@@ -18,6 +18,11 @@ impl Stamps {
     /// Follows any step of the time of day.
     pub(super) fn calibrate(&mut self) {
         self.zero = self.clock.epoch();
+    }
+
+    /// Whether a frame is from before time 0, by more than the two clocks can disagree.
+    pub(super) fn is_early(&self, stamp: SystemTime) -> bool {
+        stamp + Duration::from_millis(1) < self.zero
     }
 
     pub(super) fn time(&self, stamp: SystemTime) -> Time {

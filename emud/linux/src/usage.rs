@@ -27,6 +27,8 @@ const HUB_READINGS: usize = 256;
 enum Start {
     /// A node's programs are now under this process 1.
     Isolated(NodeId, ProcessId),
+    /// The same, of programs that have started before time 0.
+    Early(NodeId, ProcessId),
     /// A program that was due at this time has started so much later.
     Late(NodeId, Time, Duration),
 }
@@ -81,6 +83,11 @@ impl UsageMonitor {
         _ = self.starts.send(Start::Isolated(node, init));
     }
 
+    /// The same for programs that have started before time 0, whose waits so far do not count.
+    pub(super) fn watch_early(&self, node: NodeId, init: ProcessId) {
+        _ = self.starts.send(Start::Early(node, init));
+    }
+
     /// A program that starts late has waited too.
     pub(super) fn started(&self, node: NodeId, due: Time, now: Time) {
         _ = self.starts.send(Start::Late(node, due, now - due));
@@ -123,6 +130,11 @@ impl Sampler {
                 Start::Isolated(node, init) => {
                     if self.inits.insert(node, init) != Some(init) {
                         self.waits.restart(node);
+                    }
+                }
+                Start::Early(node, init) => {
+                    if self.inits.insert(node, init) != Some(init) {
+                        self.waits.skip(node, self.meter.waits(init));
                     }
                 }
                 Start::Late(node, due, by) => {

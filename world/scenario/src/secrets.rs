@@ -191,7 +191,10 @@ impl Secrets {
 }
 
 fn is_command(path: &[&str]) -> bool {
-    matches!(path, ["nodes", _, "command"] | ["events", .., "run"])
+    matches!(
+        path,
+        ["nodes", _, "command"] | ["nodes", _, "ready", "command"] | ["events", .., "run"]
+    )
 }
 
 /// Gives `change` the path and the text of each single value, which it may replace.

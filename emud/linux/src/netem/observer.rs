@@ -83,6 +83,7 @@ impl Observer {
             while in_time
                 && received.len() < BURST
                 && self.receptions.receive(|receiver, seen| match stamps.time(seen.stamp) {
+                    _ if stamps.is_early(seen.stamp) => {}
                     time if time < end => {
                         received.push((time, receiver, Fingerprint::of(seen.bytes), seen.length))
                     }
@@ -95,7 +96,7 @@ impl Observer {
                 && self.transmissions.receive(|sender, stamp, frame| {
                     let time = stamps.time(stamp);
                     is_older = time < read_by.min(end);
-                    if time < end {
+                    if time < end && !stamps.is_early(stamp) {
                         self.audit.sent(time, sender, Fingerprint::of(frame));
                         samples.frames.push((time, sender, frame.into()));
                     }

@@ -36,6 +36,11 @@ impl Waits {
         self.accounts.entry(node).or_default().threads.clear();
     }
 
+    /// Leaves out what a node's threads have waited up to this reading.
+    pub(super) fn skip(&mut self, node: NodeId, threads: Threads) {
+        self.accounts.entry(node).or_default().threads = threads;
+    }
+
     pub(super) fn add_late_start(&mut self, node: NodeId, due: Time, by: Duration) {
         self.accounts.entry(node).or_default().total += (due + by) - due.max(self.from);
     }
