@@ -228,6 +228,8 @@ pub(crate) struct Group {
     pub(crate) may_fail: Option<Located<bool>>,
     /// The files that their programs see, in place of the host's: an archive, an OCI folder, a root folder, or a name in a registry.
     pub(crate) image: Option<crate::image::WrittenImage>,
+    /// What the command is handed to, in place of the image's entry point. `[]` is none.
+    pub(crate) entrypoint: Option<Setting>,
     /// Files and folders of the host that show in the image, each as `HOST:NODE` or `HOST:NODE:ro`.
     pub(crate) volumes: Option<crate::image::WrittenVolumes>,
     /// Ports that the host's loopback leads to, each as `HOST:NODE`.
