@@ -1,6 +1,7 @@
 //! The command line.
 
 pub(crate) mod bench;
+pub(crate) mod image;
 pub(crate) mod live;
 pub(crate) mod manual;
 pub(crate) mod trace;
@@ -60,6 +61,9 @@ pub(crate) enum Command {
     },
     /// Find out what this host can do, and how to fix what it cannot
     Doctor,
+    /// List, refresh and remove the container images that have been unpacked
+    #[command(subcommand)]
+    Image(image::Command),
     /// Look at this host's Wi-Fi cards
     #[command(subcommand)]
     Radio(Radio),

@@ -29,6 +29,7 @@ pub fn controller() -> ExitCode {
             Command::Check(options) => commands::check(&options),
             Command::New { name } => commands::new(name.as_deref()),
             Command::Doctor => commands::doctor(),
+            Command::Image(command) => commands::image(&command),
             Command::Radio(Radio::List { json }) => commands::radio_list(json),
             Command::Trace(command) => commands::trace(&command),
             Command::Report(options) => commands::report(&options),

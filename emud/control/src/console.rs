@@ -1,5 +1,6 @@
 //! The run's end of a live command.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use emud_world::Fault;
 use tokio::net::UnixStream;
 use tokio::task::spawn_blocking;
 
-use crate::messages::{Ask, Connection, Line, Reply, Request};
+use crate::messages::{Ask, Connection, Exec, Line, Reply, Request};
 use crate::{LiveRun, address};
 
 /// How often a wait looks whether the command is still connected.
@@ -129,12 +130,23 @@ fn outcomes(
     Reply::Events(outcomes.into_iter().enumerate().map(outcome).collect())
 }
 
+/// The caller's, which an image is unlikely to have.
+fn shell(run: &LiveRun, order: &Exec) -> Result<OsString, Fault> {
+    let scenario = &run.handle.plan.scenario;
+    let has_image = scenario.group_of(scenario.find(&order.node)?).image.is_some();
+    let own = order.environment.iter().find(|(name, _)| name == "SHELL" && !has_image);
+    Ok(own.map_or_else(|| "/bin/sh".into(), |(_, shell)| shell.clone()))
+}
+
 fn exec(
     run: &LiveRun,
     connection: &Connection,
-    order: crate::messages::Exec,
+    mut order: Exec,
     streams: Vec<OwnedFd>,
 ) -> Result<Reply, Error> {
+    if order.arguments.is_empty() {
+        order.arguments.push(shell(run, &order)?);
+    }
     let process = run.exec(order, streams)?;
     loop {
         if let Some(exit) = process.wait(POLL_INTERVAL) {

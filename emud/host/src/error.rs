@@ -31,6 +31,8 @@ pub(crate) enum Facility {
     Namespaces,
     Veth,
     PacketSockets,
+    /// Overlays, and the calls that move mounts.
+    Images,
     Other,
 }
 
@@ -40,6 +42,8 @@ pub(crate) const MORE_MEMORY: &str =
     "free some memory, raise the container's limit, or use fewer nodes";
 pub(crate) const MORE_PROCESSES: &str = "raise `ulimit -u`, the container's or service's task limit \
     (`--pids-limit`, `TasksMax`) or `kernel.pid_max`";
+
+const MISSING_PROGRAM: &str = "there is no executable program";
 
 fn sysctl_is(name: &str, value: &str) -> bool {
     std::fs::read_to_string(format!("/proc/sys/{name}")).is_ok_and(|found| found.trim() == value)
@@ -64,6 +68,11 @@ fn remedy(facility: Facility, errno: Errno) -> Option<&'static str> {
         (_, ENOMEM | ENOBUFS) => MORE_MEMORY,
         (_, EAGAIN) => MORE_PROCESSES,
         (Facility::Other, _) => return None,
+        (Facility::Images, ENODEV) => "load the driver: `sudo modprobe overlay`",
+        (Facility::Images, ENOSYS | EINVAL | EPERM) => {
+            "images need Linux 5.12 or later, and a cache on a local disk, which EMUD_CACHE can name"
+        }
+        (Facility::Images, _) => return None,
         (_, EPERM | EACCES | EROFS) => permission_remedy(),
         (Facility::Namespaces, ENOSPC | EUSERS) => {
             "raise the limits on namespaces: `sudo sysctl -w user.max_user_namespaces=16384 \
@@ -97,6 +106,16 @@ impl HostError {
         Self { cause: format!("{node}: {}", self.cause), ..self }
     }
 
+    pub(crate) fn missing_program(program: &std::ffi::OsStr) -> Self {
+        let program = emud_world::printable(&program.to_string_lossy());
+        Self { cause: format!("{MISSING_PROGRAM} `{program}` in its image"), remedy: None }
+    }
+
+    /// Whether a program could not be started because its node's image lacks it.
+    pub fn is_missing_program(&self) -> bool {
+        self.cause.contains(MISSING_PROGRAM)
+    }
+
     /// A cause and its remedy.
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { cause: cause.into(), remedy: Some(remedy.into()) }
@@ -108,6 +127,11 @@ impl HostError {
     }
 
     pub(crate) fn explain(error: io::Error, facility: Facility, step: &str) -> Self {
+        // A step further in has explained itself.
+        let error = match error.downcast::<Self>() {
+            Ok(explained) => return explained,
+            Err(error) => error,
+        };
         let errno = error.raw_os_error().map(Errno::from_raw);
         let reason = match errno {
             Some(Errno::ENOSPC) if facility == Facility::Namespaces => {

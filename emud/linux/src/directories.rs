@@ -1,11 +1,14 @@
 //! What users' programs find around them: each node's folder, files, variables and host names.
 
+mod names;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use emud_host::UserProgram;
+use emud_host::{Isolation, UserProgram};
 use emud_report::files::READINGS;
+use emud_scenario::image::OWN_FOLDER;
 use emud_scenario::{Command, Secrets};
 use emud_world::NodeId;
 
@@ -14,6 +17,7 @@ use emud_runner::caller;
 use emud_runner::folder::Folder;
 use emud_runner::status::Error;
 
+use self::names::SentNames;
 use crate::images::Images;
 
 /// Within a node's folder, those that stand in for the host's.
@@ -24,7 +28,8 @@ pub(super) struct Directories<'a> {
     folder: &'a Folder,
     /// The nodes that have a folder, which are those in which a program may have run.
     made: BTreeSet<NodeId>,
-    _images: Images,
+    images: Images,
+    names: SentNames,
     secrets: Secrets,
 }
 
@@ -39,7 +44,14 @@ impl<'a> Directories<'a> {
             return Err(fault.help("put them elsewhere, with `--out`").into());
         }
         let secrets = plan.scenario.secrets();
-        Ok(Self { plan, folder, made: BTreeSet::new(), _images: images, secrets })
+        Ok(Self {
+            plan,
+            folder,
+            made: BTreeSet::new(),
+            images,
+            names: SentNames::default(),
+            secrets,
+        })
     }
 
     fn path(&self, node: NodeId) -> Result<PathBuf, Error> {
@@ -53,6 +65,14 @@ impl<'a> Directories<'a> {
         let own =
             |hidden: &Path| home.join(PRIVATE).join(hidden.strip_prefix("/").unwrap_or(hidden));
         hidden.map(|hidden| (own(hidden), hidden.value.clone())).collect()
+    }
+
+    /// The node's own folder, as its programs see it.
+    fn seen_as<'p>(&self, node: NodeId, home: &'p Path) -> &'p Path {
+        match self.plan.scenario.group_of(node).image {
+            Some(_) => Path::new(OWN_FOLDER),
+            None => home,
+        }
     }
 
     pub(super) fn exists(&self, node: NodeId) -> bool {
@@ -70,7 +90,11 @@ impl<'a> Directories<'a> {
                 Ok::<_, Error>(())
             };
             self.private(node, &home).iter().try_for_each(|(own, _)| make(own))?;
-            let files = self.plan.scenario.files_of(node, &home);
+            let seen_as = self.seen_as(node, &home);
+            let files = self.plan.scenario.files_of(node, seen_as).into_iter();
+            let files = files.map(|(path, content)| {
+                (home.join(path.strip_prefix(seen_as).unwrap_or(&path)), content)
+            });
             for (path, content) in [(home.join(READINGS), String::new())].into_iter().chain(files) {
                 path.parent().map_or(Ok(()), make)?;
                 let is_secret = !content.is_empty() && self.secrets.are_in_file(&content);
@@ -92,11 +116,16 @@ impl<'a> Directories<'a> {
         node: NodeId,
         command: &Command,
     ) -> Result<UserProgram, Error> {
-        let invocation = self.plan.scenario.invocation(node, &self.path(node)?, command);
-        let arguments = invocation.arguments.into_iter().map(Into::into).collect();
+        let scenario = &self.plan.scenario;
+        let image = self.images.of(scenario.node(node));
+        let invocation = match image {
+            Some(image) => scenario.invocation_in_image(node, command, &image.defaults)?,
+            None => scenario.invocation(node, &self.path(node)?, command),
+        };
         let bare = UserProgram {
-            arguments,
+            arguments: invocation.arguments.into_iter().map(Into::into).collect(),
             directory: invocation.directory.into(),
+            image_user: image.map(|it| it.image.description.user.clone()),
             ..UserProgram::default()
         };
         self.set_surroundings(node, bare)
@@ -111,11 +140,40 @@ impl<'a> Directories<'a> {
         let scenario = &self.plan.scenario;
         let home = self.make(node)?;
         program.host_name = scenario.node(node).name.clone();
-        program.environment.extend(scenario.environment(node, &home));
-        program.environment.push(("EMUD_METRICS".into(), home.join(READINGS).into()));
+        if let Some(image) = self.images.of(scenario.node(node)) {
+            // One from `emud exec` comes with the folder and the variables of its caller.
+            if program.image_user.is_none() {
+                program.image_user = Some(image.image.description.user.clone());
+                program.directory = image.defaults.directory.clone().into();
+            }
+            program.environment.retain(|(name, _)| name == "TERM" && program.has_terminal);
+            let own = image.environment(&program.host_name).into_iter();
+            program.environment.extend(own.map(|(name, value)| (name, value.into())));
+        }
+        let seen_as = self.seen_as(node, &home);
+        program.environment.extend(scenario.environment(node, seen_as));
+        program.environment.push(("EMUD_METRICS".into(), seen_as.join(READINGS).into()));
         let private = self.private(node, &home).into_iter();
         program.private = private.map(|(own, hidden)| (own.into(), hidden.into())).collect();
         Ok(program)
+    }
+
+    /// What the hub has to set up before it starts this program.
+    pub(super) fn isolation(
+        &mut self,
+        node: NodeId,
+        program: &UserProgram,
+    ) -> Result<Isolation, Error> {
+        let scenario = &self.plan.scenario;
+        let home = self.make(node)?;
+        let absolute = |path: &Path| std::path::absolute(path).map_err(Error::writing(path));
+        let needed = [absolute(self.folder.path())?, absolute(Path::new(&program.directory))?];
+        Ok(Isolation {
+            needed: needed.map(Into::into).into(),
+            names: Some(self.names.take(scenario, scenario.node(node).group)),
+            root: self.images.root(scenario, scenario.node(node), &home),
+            home: Some(home.into()),
+        })
     }
 
     /// How many bytes of metrics each node's programs have written so far.

@@ -1,12 +1,59 @@
 //! The images of a run's nodes, made ready before anything starts.
 
-use emud_runner::Plan;
-use emud_runner::status::Error;
+use std::collections::BTreeMap;
+use std::path::Path;
 
-pub(crate) struct Images;
+use emud_host::program::{Root, Volume};
+use emud_image::Scratch;
+use emud_runner::program::images::{self, Prepared};
+use emud_runner::status::Error;
+use emud_runner::{Plan, Purpose};
+use emud_scenario::image::OWN_FOLDER;
+use emud_scenario::{Node, Scenario};
+
+use crate::roles;
+
+#[derive(Default)]
+pub(crate) struct Images {
+    /// By the group's place in the scenario.
+    of_groups: BTreeMap<usize, Prepared>,
+    /// For what the nodes write. The hub removes it, unless that never came to use it.
+    layers: Option<Scratch>,
+}
 
 impl Images {
-    pub(crate) fn reserve(_plan: &Plan) -> Result<Self, Error> {
-        Ok(Self)
+    pub(crate) fn reserve(plan: &Plan) -> Result<Self, Error> {
+        if !images::are_needed(plan) {
+            return Ok(Self::default());
+        }
+        let cache = roles::open_image_cache()?;
+        let of_groups = images::prepare(plan, &cache, Purpose::Run)?;
+        Ok(Self { of_groups, layers: Some(cache.scratch()?) })
+    }
+
+    pub(crate) fn of(&self, node: &Node) -> Option<&Prepared> {
+        self.of_groups.get(&node.group)
+    }
+
+    /// The file system of a node whose own folder is `home`, if it has an image.
+    pub(crate) fn root(&self, scenario: &Scenario, node: &Node, home: &Path) -> Option<Root> {
+        let Prepared { image, defaults } = self.of(node)?;
+        let own = Volume { host: home.into(), node: OWN_FOLDER.into(), is_read_only: false };
+        let mut volumes = vec![own];
+        for volume in &scenario.groups[node.group].image.as_ref()?.volumes {
+            volumes.push(Volume {
+                host: volume.host.clone().into(),
+                node: volume.node.clone(),
+                is_read_only: volume.is_read_only,
+            });
+        }
+        Some(Root {
+            image: image.root.clone(),
+            layers: self.layers.as_ref()?.path().into(),
+            host_name: node.name.clone(),
+            volumes,
+            directory: defaults.directory.clone(),
+            uid: image.description.user.uid,
+        })
     }
 }

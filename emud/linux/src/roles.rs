@@ -1,4 +1,5 @@
-//! The hub and the nodes are this same executable, started again with an argument that says which.
+//! The hub, the nodes and what unpacks images are this same executable, started again with an
+//! argument that says which.
 
 use std::io;
 use std::os::unix::fs::FileTypeExt;
@@ -39,7 +40,14 @@ impl EntryPoint {
         }
     }
 
-    /// Does the whole work of a hub or a node, if this process was started as one.
+    fn unpacker_argument(self) -> &'static str {
+        match self {
+            Self::Main => "unpacker",
+            Self::BeforeMain => "--as-emud-unpacker",
+        }
+    }
+
+    /// Does the whole work of a hub, a node or an unpacker, if this process was started as one.
     pub fn serve(self) -> Option<Result<(), Error>> {
         if let Self::Main = self {
             HAS_SEEN_MAIN.store(true, Relaxed);
@@ -49,6 +57,8 @@ impl EntryPoint {
             || emud_node::run(protocols::known())
         } else if argument == self.hub_argument() {
             emud_host::serve
+        } else if argument == self.unpacker_argument() {
+            emud_image::serve
         } else {
             return None;
         };
@@ -63,4 +73,9 @@ impl EntryPoint {
 /// Starts a hub.
 pub fn start_hub() -> Result<emud_host::Hub, emud_host::HostError> {
     emud_host::Hub::start(EntryPoint::of_children().hub_argument())
+}
+
+/// Opens the user's cache of images.
+pub fn open_image_cache() -> Result<emud_image::Cache, emud_image::Error> {
+    emud_image::Cache::open(EntryPoint::of_children().unpacker_argument())
 }

@@ -1,5 +1,8 @@
 //! Whether a user's program can be started, asked before the run.
 
+mod image_files;
+pub mod images;
+
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -18,20 +21,31 @@ const SHELL_WORDS: &str = ". alias bg break case cd command continue declare ech
 /// Stands for a node's own folder, which is not there yet.
 const NO_FOLDER: &str = "/nonexistent/emud";
 
-/// Looks for every program that this machine will have to start.
+/// Looks for every program of the host's that this machine will have to start.
 pub(crate) fn find_all(scenario: &Scenario, site: &Site) -> Result<(), Fault> {
+    commands(scenario, site).try_for_each(|(node, command)| find_for(scenario, node, command))
+}
+
+/// All that this machine will have to start.
+fn commands<'a>(
+    scenario: &'a Scenario,
+    site: &'a Site,
+) -> impl Iterator<Item = (NodeId, &'a Command)> {
     let own = scenario.nodes.iter().map(|node| node.id);
     let commands = own.filter_map(|node| Some((node, scenario.group_of(node).command.as_ref()?)));
     let runs = scenario.events.iter().filter_map(|event| match &event.action {
         Action::Run(node, command) => Some((*node, &**command)),
         _ => None,
     });
-    let mut here = commands.chain(runs).filter(|(node, _)| site.runs(scenario.node(*node)));
-    here.try_for_each(|(node, command)| find_for(scenario, node, command))
+    commands.chain(runs).filter(|(node, _)| site.runs(scenario.node(*node)))
 }
 
 /// Of a shell line, only the first program is looked for. The rest is the shell's business.
 pub(crate) fn find_for(scenario: &Scenario, node: NodeId, command: &Command) -> Result<(), Fault> {
+    // Those in images are looked for once the images are at hand.
+    if scenario.group_of(node).image.is_some() {
+        return Ok(());
+    }
     let folder = Path::new(NO_FOLDER);
     let invocation = scenario.invocation(node, folder, command);
     let program = match &invocation.arguments[..] {
@@ -70,22 +84,28 @@ pub fn find(program: &str, directory: &Path, path: &std::ffi::OsStr) -> Result<(
         false => std::env::split_paths(path).collect(),
     };
     let mut candidates = folders.iter().map(|folder| directory.join(folder).join(program));
-    let Some(file) = candidates.find(|file| is_executable(file)) else {
-        let fault = Fault::new(format!("there is no executable program `{program}`"));
-        return Err(match program.contains(' ') {
-            true => fault.help("in a list, each argument is an item of its own"),
-            false => fault,
-        });
-    };
-    match interpreter(&file) {
+    let file = candidates.find(|file| is_executable(file));
+    match interpreter(&file.ok_or_else(|| missing_program(program, ""))?) {
         Some(named) if !is_executable(&directory.join(&named)) => {
-            let cause = format!("`{program}` needs the interpreter {named:?}, which is not there");
-            Err(match named.ends_with('\r') {
-                true => Fault::new(cause).help("save the script with Unix line ends"),
-                false => Fault::new(cause),
-            })
+            Err(missing_interpreter(program, &named))
         }
         _ => Ok(()),
+    }
+}
+
+fn missing_program(program: &str, whereabouts: &str) -> Fault {
+    let fault = Fault::new(format!("there is no executable program `{program}`{whereabouts}"));
+    match program.contains(' ') {
+        true => fault.help("in a list, each argument is an item of its own"),
+        false => fault,
+    }
+}
+
+fn missing_interpreter(program: &str, named: &str) -> Fault {
+    let cause = format!("`{program}` needs the interpreter {named:?}, which is not there");
+    match named.ends_with('\r') {
+        true => Fault::new(cause).help("save the script with Unix line ends"),
+        false => Fault::new(cause),
     }
 }
 

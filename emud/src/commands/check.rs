@@ -2,6 +2,7 @@
 
 use emud_medium::Contacts;
 use emud_runner::Purpose;
+use emud_runner::program::images;
 use emud_runner::status::{Error, Status};
 use emud_scenario::suite::Suite;
 use emud_scenario::sweep::Sweep;
@@ -27,6 +28,9 @@ pub(crate) fn check(choice: &Choice) -> Result<Status, Error> {
     }
     let plan = planning::load(&choice.scenario, &choice.overrides(), Purpose::Check)?;
     plan.warnings.iter().for_each(terminal::warn);
+    if images::are_needed(&plan) {
+        images::prepare(&plan, &emud_linux::roles::open_image_cache()?, Purpose::Check)?;
+    }
     let mut contacts = Contacts::new(Time::NEVER);
     contacts.add(&plan.preview.changes);
     let mut contacts = terminal::counted(contacts.finish().len(), "contact");

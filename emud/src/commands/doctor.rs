@@ -1,8 +1,11 @@
 //! `emud doctor`: what this host can do, found out by doing it.
 
+mod images;
+
 use std::net::Ipv6Addr;
 use std::time::{Duration, Instant};
 
+use emud_host::program::{NameFiles, Names};
 use emud_host::{
     Addressing, Demand, HostError, Hub, Impairment, KernelModule, MAX_MTU, NodeStack, Peer, Queue,
     Resource, Shaping, Tap, Veth,
@@ -97,6 +100,8 @@ pub(crate) fn doctor() -> Result<Status, Error> {
             let detail = "a frame crossed a link".into();
             findings.row("netem backend", try_netem().map(|()| ((), detail)))?;
         }
+        terminal::print("\nFor images, and programs that change their user:")?;
+        images::try_all(&mut findings)?;
         terminal::print("\nFor real cards:")?;
         findings.modules(&probed, &[KernelModule::Gates])?;
         try_radios(&mut findings)?;
@@ -179,7 +184,8 @@ fn try_a_run(findings: &mut Findings) -> Result<Option<Hub>, Error> {
     {
         return Ok(None);
     }
-    let isolated = hub.isolate(NODE, emud_host::Isolation::default());
+    let names = Some(Names { id: 0, files: Some(NameFiles::default()) });
+    let isolated = hub.isolate(NODE, emud_host::Isolation { names, ..Default::default() });
     findings.row(
         "isolation",
         isolated.map(|_| {

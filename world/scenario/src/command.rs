@@ -21,10 +21,22 @@ pub struct Command {
     pub arguments: Located<Vec<String>>,
     /// Whether the last of those is a shell line that the user wrote on its own.
     pub is_line: bool,
-    /// The absolute path of the folder that it runs in, unless that is each node's own.
+    /// The absolute path of the folder that it runs in, unless that is each node's own. In an image
+    /// it may start from the working directory.
     pub directory: Option<PathBuf>,
     /// Whether an exit with an error is acceptable.
     pub may_fail: bool,
+    pub(crate) context: Context,
+}
+
+/// What a command was written for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Context {
+    Host,
+    /// An image, in which it runs as it stands.
+    Image,
+    /// An image's entry point. With no arguments, it stands for the image's own command.
+    Entrypoint,
 }
 
 /// What the programs in a group's nodes find around them.
@@ -48,11 +60,42 @@ pub struct Invocation {
 
 impl Command {
     pub(crate) fn of(group: &document::Group) -> Result<Option<Self>, Fault> {
-        let Some(written) = &group.command else { return Ok(None) };
-        Self::read(written, group.directory.as_ref(), group.may_fail.as_ref()).map(Some)
+        let directory = group.directory.as_ref();
+        let may_fail = group.may_fail.as_ref();
+        let Some(image) = &group.image else {
+            return group
+                .command
+                .as_ref()
+                .map(|it| Self::read(it, directory, may_fail))
+                .transpose();
+        };
+        let command = match &group.command {
+            Some(written) => Self::read_for_image(written, directory, may_fail)?,
+            None => Self {
+                arguments: Located { value: Vec::new(), place: image.place.clone() },
+                is_line: false,
+                directory: folder_in_image(directory),
+                may_fail: may_fail.is_some_and(|flag| flag.value),
+                context: Context::Image,
+            },
+        };
+        Ok(Some(Self { context: Context::Entrypoint, ..command }))
     }
 
+    /// One for a node without an image.
     pub(crate) fn read(
+        written: &Setting,
+        directory: Option<&FileName>,
+        may_fail: Option<&Located<bool>>,
+    ) -> Result<Self, Fault> {
+        let command = Self::read_for_image(written, directory, may_fail)?;
+        let is_own = command.directory.is_none();
+        let directory = (!is_own).then(|| find_folder(written, directory)).transpose()?;
+        Ok(Self { directory, context: Context::Host, ..command })
+    }
+
+    /// One whose `directory` is not the host's.
+    pub(crate) fn read_for_image(
         written: &Setting,
         directory: Option<&FileName>,
         may_fail: Option<&Located<bool>>,
@@ -72,14 +115,19 @@ impl Command {
         if empty || arguments.iter().any(|argument| argument.contains('\0')) {
             return Err(written.fault("the command is empty or holds a zero byte"));
         }
-        let is_own = directory.is_some_and(|name| name.written() == OWN_FOLDER);
         Ok(Self {
             arguments: Located { value: arguments, place: written.place().clone() },
             is_line: written.text().is_some(),
-            directory: (!is_own).then(|| find_folder(written, directory)).transpose()?,
+            directory: folder_in_image(directory),
             may_fail: may_fail.is_some_and(|flag| flag.value),
+            context: Context::Image,
         })
     }
+}
+
+fn folder_in_image(directory: Option<&FileName>) -> Option<PathBuf> {
+    let written = directory.map_or("", FileName::written);
+    (written != OWN_FOLDER).then(|| written.into())
 }
 
 fn unquoted(fault: Fault) -> Fault {
@@ -104,6 +152,9 @@ pub(crate) fn find_folder(
 
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.arguments.is_empty() {
+            return f.write_str("the image's own program");
+        }
         f.write_str(&self.arguments[if self.is_line { SHELL.len() } else { 0 }..].join(" "))
     }
 }
@@ -132,8 +183,9 @@ impl Surroundings {
             Ok(path) if path.is_dir() => Ok(Located { value: path, place: name.place.clone() }),
             _ => Err(name.fault(format!("this host has no folder `{}` to stand in for", **name))),
         };
-        let mut private: Vec<_> =
-            group.private.iter().flatten().map(folder).collect::<Result<_, _>>()?;
+        // With an image, every folder is the node's own.
+        let private = group.private.iter().flatten().filter(|_| group.image.is_none());
+        let mut private: Vec<_> = private.map(folder).collect::<Result<_, _>>()?;
         private.sort();
         private.dedup();
         Ok(Self {

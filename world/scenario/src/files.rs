@@ -61,6 +61,15 @@ impl Location {
         }
     }
 
+    /// The path of something that cannot be built in. `~/` stands for the user's home.
+    pub(crate) fn on_disk(&self, name: &str) -> PathBuf {
+        match (name.strip_prefix("~/").zip(std::env::home_dir()), self) {
+            (Some((below, home)), _) => home.join(below),
+            (None, Self::Disk(folder)) => folder.join(name),
+            (None, Self::BuiltIn(_)) => name.into(),
+        }
+    }
+
     pub(crate) fn path(&self) -> &Path {
         let (Self::Disk(path) | Self::BuiltIn(path)) = self;
         path
@@ -177,6 +186,10 @@ impl Files {
         Ok(Input::new(location.to_string(), bytes))
     }
 
+    pub(crate) fn note(&self, place: &Place, file: UsedFile) {
+        self.lock().used.insert(place.identity(), file);
+    }
+
     /// The full path of the file that was named at `place`, if one was.
     pub(crate) fn used_at(&self, place: &Place) -> Option<String> {
         self.lock().used.get(&place.identity()).map(|file| file.path.clone())
@@ -253,7 +266,7 @@ impl FileName {
     fn note(&self, bytes: u64, digest: Sha256) {
         let sha256 = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
         let used = UsedFile { path: self.full_path(), bytes, sha256 };
-        self.place().source.files.lock().used.insert(self.place().identity(), used);
+        self.place().source.files.note(self.place(), used);
     }
 
     /// The same for all ways of naming one file.

@@ -1,5 +1,10 @@
 //! What keeps one node's programs apart from another's: process 1 of a PID namespace, which also
-//! holds their IPC namespace and their `/dev/shm`.
+//! holds their IPC namespace and their mounts.
+
+mod kernel_files;
+mod mounts;
+mod root;
+mod shared;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -9,14 +14,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::mount::{MntFlags, MsFlags, mount, umount2};
+use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, setns, unshare};
 use nix::sys::signal::{SigHandler, SigSet, Signal, kill, signal};
 use nix::sys::signalfd::SignalFd;
 use nix::unistd::{ForkResult, Pid, chroot, dup2_stdout, fchdir, fork};
 
+pub(super) use self::shared::SharedFiles;
 use super::isolation::mount_kernel_files;
-use crate::Isolation;
+use crate::error::Facility;
+use crate::{HostError, Isolation};
 
 const SHARED_MEMORY: &str = "/dev/shm";
 const MESSAGE_QUEUES: &str = "/dev/mqueue";
@@ -37,7 +44,8 @@ pub(super) struct InitNamespaces {
 impl Init {
     /// Starts one in the hub's current network namespace. Of the host's `/dev/shm`, its programs
     /// see only the `needed` folders that lie there.
-    pub(super) fn start(isolation: &Isolation) -> io::Result<Self> {
+    pub(super) fn start(isolation: &Isolation, shared: &mut SharedFiles) -> io::Result<Self> {
+        shared.starts += 1;
         let (mut reader, writer) = io::pipe()?;
         let child = with_children_in(
             || unshare(CloneFlags::CLONE_NEWPID),
@@ -45,17 +53,18 @@ impl Init {
                 // SAFETY: the hub has a single thread, so no lock can be held by one that the child lacks.
                 match unsafe { fork() }? {
                     ForkResult::Parent { child } => Ok(child),
-                    ForkResult::Child => run_init(&writer, isolation),
+                    ForkResult::Child => run_init(&writer, isolation, shared),
                 }
             },
         )?;
         drop(writer);
         let mut refusal = Vec::new();
         reader.read_to_end(&mut refusal)?;
-        match refusal.first_chunk() {
-            Some(errno) => Err(io::Error::from_raw_os_error(i32::from_ne_bytes(*errno))),
-            None => Ok(Self(child)),
+        if refusal.is_empty() {
+            return Ok(Self(child));
         }
+        let refusal: HostError = postcard::from_bytes(&refusal).map_err(io::Error::other)?;
+        Err(io::Error::other(refusal))
     }
 
     fn open(self, name: &str) -> io::Result<File> {
@@ -104,9 +113,9 @@ fn with_children_in<T>(
 }
 
 /// The whole life of process 1. It writes any failure to `parent`, and closes that when it is ready.
-fn run_init(parent: &io::PipeWriter, isolation: &Isolation) -> ! {
+fn run_init(parent: &io::PipeWriter, isolation: &Isolation, shared: &SharedFiles) -> ! {
     // Standard output is the one descriptor that it keeps.
-    match dup2_stdout(parent).map_err(Into::into).and_then(|()| prepare(isolation)) {
+    match dup2_stdout(parent).map_err(Into::into).and_then(|()| prepare(isolation, shared)) {
         Ok(requests) => {
             // SAFETY: nothing uses standard output after this.
             unsafe { libc::close(libc::STDOUT_FILENO) };
@@ -121,8 +130,10 @@ fn run_init(parent: &io::PipeWriter, isolation: &Isolation) -> ! {
             }
         }
         Err(error) => {
-            let errno = error.raw_os_error().unwrap_or(libc::EINVAL);
-            _ = io::stdout().write_all(&errno.to_ne_bytes()).and_then(|()| io::stdout().flush());
+            let step = "give a node's programs their namespaces";
+            let refusal = HostError::explain(error, Facility::Namespaces, step);
+            let refusal = postcard::to_stdvec(&refusal).unwrap_or_else(|_| vec![u8::MAX]);
+            _ = io::stdout().write_all(&refusal).and_then(|()| io::stdout().flush());
         }
     }
     // SAFETY: it ends the process, without running what the hub would run at its own end.
@@ -130,7 +141,9 @@ fn run_init(parent: &io::PipeWriter, isolation: &Isolation) -> ! {
 }
 
 /// Returns where the requests to stop come.
-fn prepare(isolation: &Isolation) -> io::Result<SignalFd> {
+fn prepare(isolation: &Isolation, shared: &SharedFiles) -> io::Result<SignalFd> {
+    // A working directory is the one handle that follows a process into a new mount namespace.
+    shared.enter()?;
     close_inherited()?;
     nix::sys::prctl::set_name(c"emud-init")?;
     // SAFETY: ignoring a signal runs no code. It has the kernel reap the orphans that come here.
@@ -138,7 +151,19 @@ fn prepare(isolation: &Isolation) -> io::Result<SignalFd> {
     let stop = SigSet::from(Signal::SIGTERM);
     stop.thread_block()?;
     unshare(CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWNS)?;
-    cover("/etc/hosts", &isolation.hosts)?;
+    match &isolation.root {
+        Some(root) => root::enter(root, isolation, shared.starts).map_err(io::Error::other)?,
+        None => cover_host_files(isolation)?,
+    }
+    std::env::set_current_dir("/")?;
+    Ok(SignalFd::new(&stop)?)
+}
+
+/// Of the host's files, replaces those that say which machine this is.
+fn cover_host_files(isolation: &Isolation) -> io::Result<()> {
+    if let Some(names) = &isolation.names {
+        shared::cover_name_files(names.id).map_err(io::Error::other)?;
+    }
     mount_kernel_files("proc", "/proc")?;
     if Path::new(MESSAGE_QUEUES).is_dir() {
         match mount_kernel_files("mqueue", MESSAGE_QUEUES) {
@@ -150,16 +175,7 @@ fn prepare(isolation: &Isolation) -> io::Result<SignalFd> {
     if let Ok(shared) = fs::canonicalize(SHARED_MEMORY) {
         mount_private_shm(&shared, &isolation.needed)?;
     }
-    Ok(SignalFd::new(&stop)?)
-}
-
-/// Covers a file with this text. That lives in memory, on a mount that briefly borrows a folder
-/// which every host has.
-fn cover(file: &str, text: &str) -> io::Result<()> {
-    mount_kernel_files("tmpfs", "/proc")?;
-    fs::write("/proc/text", text)?;
-    mount(Some("/proc/text"), file, None::<&str>, MsFlags::MS_BIND, None::<&str>)?;
-    Ok(umount2("/proc", MntFlags::MNT_DETACH)?)
+    Ok(())
 }
 
 /// Mounts an empty folder over `shared`, in which the `needed` ones below it still show.

@@ -8,6 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use emud_world::node_log;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
+use nix::sys::stat::{Mode, fchmod};
 
 /// What a pipe holds, unless a program enlarges it.
 const PIPE_BYTES: usize = 64 << 10;
@@ -29,6 +30,8 @@ impl Logs {
     pub(super) fn pipe_to(&mut self, log: OwnedFd) -> io::Result<OwnedFd> {
         let (reader, writer) = io::pipe()?;
         fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        // A program that has changed its user may still open `/dev/stdout`.
+        fchmod(&writer, Mode::from_bits_truncate(0o622))?;
         self.opened += 1;
         self.poller.add(&reader, EpollEvent::new(EpollFlags::EPOLLIN, self.opened))?;
         self.pipes.insert(self.opened, (reader, log.into()));

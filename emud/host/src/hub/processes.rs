@@ -8,7 +8,7 @@ use emud_world::NodeId;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
-use super::init::Init;
+use super::init::{Init, SharedFiles};
 use super::logs::Logs;
 use super::spawn;
 use crate::{Exit, Isolation, Notice, ProcessId, Program, scheduling};
@@ -18,6 +18,7 @@ pub(super) struct Processes {
     started: BTreeSet<Pid>,
     /// Each node's process 1, while programs may join it.
     inits: BTreeMap<NodeId, Init>,
+    shared: SharedFiles,
     pub(super) logs: Logs,
     pub(super) are_terminating: bool,
 }
@@ -27,6 +28,7 @@ impl Processes {
         Ok(Self {
             started: BTreeSet::new(),
             inits: BTreeMap::new(),
+            shared: SharedFiles::default(),
             logs: Logs::new()?,
             are_terminating: false,
         })
@@ -34,9 +36,10 @@ impl Processes {
 
     /// The node's process 1, which is started in the current network namespace if it has none.
     pub(super) fn isolate(&mut self, node: NodeId, isolation: &Isolation) -> io::Result<ProcessId> {
+        self.shared.add(isolation)?;
         let init = match self.inits.get(&node) {
             Some(init) => *init,
-            None => Init::start(isolation)?,
+            None => Init::start(isolation, &mut self.shared)?,
         };
         self.inits.insert(node, init);
         Ok(ProcessId(init.0.as_raw()))

@@ -1,5 +1,7 @@
 //! Starts and ends the processes of nodes.
 
+mod confinement;
+
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
@@ -16,7 +18,7 @@ use nix::unistd::{Pid, sethostname, setsid};
 use super::init::Init;
 use super::isolation::mount_kernel_files;
 use super::own_executable;
-use crate::UserProgram;
+use crate::{HostError, UserProgram};
 
 /// Starts this same executable, in the hub's current network namespace.
 pub(super) fn own(arguments: Vec<String>, streams: Vec<OwnedFd>) -> io::Result<Pid> {
@@ -40,11 +42,24 @@ pub(super) fn user_program(
     init: Init,
     streams: Vec<OwnedFd>,
 ) -> io::Result<Pid> {
-    let UserProgram { arguments, directory, host_name, environment, private, has_terminal, .. } =
-        program;
+    let UserProgram {
+        arguments,
+        directory,
+        host_name,
+        environment,
+        private,
+        has_terminal,
+        image_user,
+        ..
+    } = program;
     let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
-    command.args(arguments).env("PATH", crate::program_path()).envs(environment);
+    let has_image = image_user.is_some();
+    match has_image {
+        true => command.env_clear(),
+        false => command.env("PATH", crate::program_path()),
+    };
+    command.args(arguments).envs(environment);
     let directory = std::path::absolute(directory)?;
     let namespaces = init.namespaces()?;
     let prepare = move || {
@@ -61,9 +76,13 @@ pub(super) fn user_program(
             nix::errno::Errno::result(unsafe { libc::ioctl(0, libc::TIOCSCTTY as _, 0) })?;
         }
         namespaces.enter()?;
-        std::env::set_current_dir(&directory)?;
-        unshare(CloneFlags::CLONE_NEWUTS | CloneFlags::CLONE_NEWNS)?;
+        unshare(CloneFlags::CLONE_NEWUTS)?;
         sethostname(&host_name)?;
+        if let Some(user) = &image_user {
+            return confinement::enter(user, &directory);
+        }
+        std::env::set_current_dir(&directory)?;
+        unshare(CloneFlags::CLONE_NEWNS)?;
         // It shows the node's interfaces under /sys/class/net. Hosts that mask parts of /sys
         // refuse it, and few programs mind.
         _ = mount_kernel_files("sysfs", "/sys");
@@ -74,7 +93,12 @@ pub(super) fn user_program(
     };
     // SAFETY: the hub has a single thread, so its forked child may do anything that it may.
     unsafe { command.pre_exec(prepare) };
-    init.in_pid_namespace(|| start(&mut command, streams))
+    init.in_pid_namespace(|| start(&mut command, streams)).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound if has_image => {
+            io::Error::other(HostError::missing_program(program))
+        }
+        _ => error,
+    })
 }
 
 /// Signals every process in a network namespace, including daemons that have left their parents.

@@ -6,9 +6,9 @@ use std::os::unix::net::UnixStream;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use emud_host::{Exit, Isolation, ProcessId, Program, UserProgram};
+use emud_host::{Exit, ProcessId, Program, UserProgram};
 use emud_node::control::{Line, Order};
-use emud_runner::status::Error;
+use emud_runner::status::{Error, Status};
 use emud_scenario::Command;
 use emud_world::{NodeId, node_log};
 use nix::sys::epoll::{EpollEvent, EpollFlags};
@@ -58,9 +58,8 @@ impl Nodes<'_> {
         node: NodeId,
         program: &UserProgram,
     ) -> Result<ProcessId, Error> {
-        let needed = vec![self.folder.path().into(), program.directory.clone()];
-        let hosts = self.plan.scenario.hosts(self.plan.scenario.group_of(node));
-        Ok(self.hub.isolate(node, Isolation { needed, hosts })?)
+        let isolation = self.directories.isolation(node, program)?;
+        Ok(self.hub.isolate(node, isolation)?)
     }
 
     fn spawn_program(
@@ -102,7 +101,13 @@ impl Nodes<'_> {
         listener: Sender<Exit>,
     ) -> Result<ProcessId, Error> {
         let program = self.directories.set_surroundings(node, program)?;
-        let process = self.spawn_program(node, program, streams)?;
+        let process = self.spawn_program(node, program, streams).map_err(|error| match error {
+            // Only the attempt can tell whether a program is among what a node has written.
+            Error::Host(error) if error.is_missing_program() => {
+                Error::Relayed(Status::NotFound, error.cause)
+            }
+            other => other,
+        })?;
         self.execs.insert(process, listener);
         Ok(process)
     }

@@ -17,9 +17,7 @@ pub(super) fn exec(options: &Exec) -> Result<Status, Error> {
     let output = io::stdout();
     let has_terminal =
         options.tty || !options.no_tty && input.is_terminal() && output.is_terminal();
-    let shell = || vec![std::env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into())];
-    let arguments = if options.command.is_empty() { shell() } else { options.command.clone() };
-    let order = messages::Exec::from_here(&options.node, arguments, has_terminal);
+    let order = messages::Exec::from_here(&options.node, options.command.clone(), has_terminal);
     let request = Request::Exec(order.map_err(Error::trying("find this folder"))?);
     let mut call = if has_terminal {
         let (terminal, theirs) = Terminal::open().map_err(Error::trying("make a terminal"))?;

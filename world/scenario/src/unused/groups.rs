@@ -19,6 +19,11 @@ impl<'a> Group<'a> {
         self.settings.get(key).is_given()
     }
 
+    /// An image has a program of its own.
+    pub(super) fn has_program(&self) -> bool {
+        self.has("command") || self.has("image")
+    }
+
     pub(super) fn has_protocols(&self) -> bool {
         self.settings.get("protocols").entries().next().is_some()
     }
@@ -33,7 +38,7 @@ impl<'a> Group<'a> {
 
     /// Whether the emulated medium carries what its nodes send.
     pub(super) fn is_emulated(&self) -> bool {
-        let has_work = self.has("command") || self.has_protocols();
+        let has_work = self.has_program() || self.has_protocols();
         let is_on_wire = self.has("interface") && has_work && !self.is_external();
         self.settings.get("gateway").is(true) || !(self.may_have_radio() || is_on_wire)
     }
@@ -55,17 +60,25 @@ pub(super) fn survey<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Su
     let is_simulated = root.get("backend").is(Backend::Sim);
     for group in groups {
         for key in ["may_fail", "directory"] {
-            survey.require(group.settings, key, group.has("command"), "a `command`");
+            survey.require(group.settings, key, group.has_program(), "a `command`");
+        }
+        for key in ["volumes", "entrypoint"] {
+            survey.require(group.settings, key, group.has("image"), "an `image`");
+        }
+        let need = "a node without an `image`; with one, every folder is the node's own";
+        if group.has("image") {
+            survey.require(group.settings, "private", false, need);
         }
         // In real time, `emud exec` can start a program in any node.
-        let may_run = !is_simulated || group.has("command") || group.is_run_in(root);
-        for key in ["environment", "files", "private"] {
+        let may_run = !is_simulated || group.has_program() || group.is_run_in(root);
+        let private = (!group.has("image")).then_some("private");
+        for key in ["environment", "files"].into_iter().chain(private) {
             survey.require(group.settings, key, may_run, "a program, and `sim` runs none");
         }
         waypoints(group.settings.get("mobility"), survey);
     }
     let is_ordinary =
-        |group: &Group<'_>| group.has("command") || !(is_simulated || group.has_protocols());
+        |group: &Group<'_>| group.has_program() || !(is_simulated || group.has_protocols());
     let is_met = root.get("ipv6").is(false) || groups.iter().any(is_ordinary);
     survey.require(
         root,

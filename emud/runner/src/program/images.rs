@@ -1,0 +1,156 @@
+//! The images of a plan's nodes: fetched, and checked for the programs that are to run in them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use emud_image::{Cache, Source};
+use emud_scenario::image::{self, Defaults};
+use emud_world::{Fault, printable};
+
+use super::image_files;
+use crate::status::{Error, Status};
+use crate::{Plan, Purpose, terminal};
+
+/// As Docker has it, for an image that names none.
+const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// A group's image, ready for its nodes.
+#[derive(Debug)]
+pub struct Prepared {
+    /// As it is in the cache.
+    pub image: Arc<emud_image::Image>,
+    /// What it does unless the scenario says otherwise.
+    pub defaults: Defaults,
+}
+
+impl Prepared {
+    fn new(image: Arc<emud_image::Image>, written: &image::Image) -> Self {
+        let config = &image.description.config;
+        let defaults = Defaults {
+            entrypoint: config.entrypoint.clone(),
+            command: config.command.clone(),
+            directory: PathBuf::from("/").join(&config.directory),
+            has_shell: image_files::Files::new(&image.root, written).has_shell(),
+        };
+        Self { image, defaults }
+    }
+
+    /// The variables that come before the scenario's. Of two with one name, the later counts.
+    pub fn environment(&self, host_name: &str) -> Vec<(String, String)> {
+        let description = &self.image.description;
+        let usual = [("PATH", DEFAULT_PATH), ("HOME", &description.home), ("HOSTNAME", host_name)];
+        let own = description.config.environment.iter().filter_map(|it| it.split_once('='));
+        usual.into_iter().chain(own).map(|(name, value)| (name.into(), value.into())).collect()
+    }
+}
+
+/// Whether any node that this machine runs has an image.
+pub fn are_needed(plan: &Plan) -> bool {
+    plan.own().any(|node| plan.scenario.groups[node.group].image.is_some())
+}
+
+/// The image of each group that has one and runs here, by the group's place in the scenario.
+/// A check pulls nothing, and leaves out what it would have had to.
+pub fn prepare(
+    plan: &Plan,
+    cache: &Cache,
+    purpose: Purpose,
+) -> Result<BTreeMap<usize, Prepared>, Error> {
+    let mut fetched = BTreeMap::new();
+    let mut prepared = BTreeMap::new();
+    for (index, group) in plan.scenario.groups.iter().enumerate() {
+        let runs_here = group.members.iter().any(|node| plan.runs(*node));
+        let Some(written) = group.image.as_ref().filter(|_| runs_here) else { continue };
+        let source = source(&written.source);
+        if !fetched.contains_key(&source) {
+            fetched.insert(source.clone(), fetch(cache, written, &source, purpose)?);
+        }
+        let Some(image) = &fetched[&source] else { continue };
+        let name = image.pinned.clone().unwrap_or_else(|| source.to_string());
+        if written.note(&name, &image.description.digest, image.description.bytes) {
+            terminal::warn(format_args!(
+                "`{name}` has changed since the run that is being repeated"
+            ));
+        }
+        let ready = Prepared::new(image.clone(), written);
+        image_files::Files::new(&image.root, written).check_volumes()?;
+        prepared.insert(index, ready);
+    }
+    for (node, command) in super::commands(&plan.scenario, &plan.site) {
+        let Some(ready) = prepared.get(&plan.scenario.node(node).group) else { continue };
+        image_files::check_command(&plan.scenario, node, command, ready)?;
+    }
+    Ok(prepared)
+}
+
+/// The same source, as the cache takes it.
+pub fn source(source: &image::Source) -> Source {
+    match source {
+        image::Source::Path(path, tag) => Source::Path(path.clone(), tag.clone()),
+        image::Source::Registry(name) => Source::Registry(name.clone()),
+    }
+}
+
+fn fetch(
+    cache: &Cache,
+    written: &image::Image,
+    source: &Source,
+    purpose: Purpose,
+) -> Result<Option<Arc<emud_image::Image>>, Error> {
+    let name = printable(&written.name);
+    let image = match (cache.find(source), source) {
+        (Some(image), _) => image,
+        (None, Source::Registry(_)) if purpose == Purpose::Check => {
+            terminal::warn(format_args!(
+                "the image `{name}` is not checked, since it is not in the cache; \
+                 `emud image pull {name}` puts it there"
+            ));
+            return Ok(None);
+        }
+        (None, _) => {
+            announce(source);
+            let locate = |fault| written.name.place.locate(fault);
+            cache.get(source).map_err(|error| match explain(error, &name) {
+                Error::Input(fault) => locate(fault).into(),
+                other => other,
+            })?
+        }
+    };
+    if image.description.has_lost_owners {
+        terminal::warn(format_args!(
+            "the image `{name}` has files of users that cannot exist here, so its programs may \
+             fail to change to those; see `emud doctor` for subordinate ids"
+        ));
+    }
+    Ok(Some(image.into()))
+}
+
+/// Says what the user is about to wait for.
+pub fn announce(source: &Source) {
+    let work = if matches!(source, Source::Registry(_)) { "pulling" } else { "unpacking" };
+    terminal::tell(format_args!("{work} {}", printable(&source.to_string())));
+}
+
+/// An error of the cache's, as one about the image `name`.
+pub fn explain(error: emud_image::Error, name: &str) -> Error {
+    match error {
+        emud_image::Error::Input { cause, help } => {
+            let fault = Fault::new(format!("the image `{name}` cannot be used: {cause}"));
+            help.into_iter().fold(fault, Fault::help).into()
+        }
+        other => other.into(),
+    }
+}
+
+impl From<emud_image::Error> for Error {
+    fn from(error: emud_image::Error) -> Self {
+        match error {
+            emud_image::Error::Input { cause, help } => {
+                help.into_iter().fold(Fault::new(cause), Fault::help).into()
+            }
+            emud_image::Error::Host(lack) => lack.into(),
+            emud_image::Error::Interrupted => Self::Relayed(Status::Interrupted, error.to_string()),
+        }
+    }
+}
