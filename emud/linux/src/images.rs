@@ -5,9 +5,9 @@ use std::path::Path;
 
 use emud_host::program::{Root, Volume};
 use emud_image::Scratch;
+use emud_runner::Plan;
 use emud_runner::program::images::{self, Prepared};
 use emud_runner::status::Error;
-use emud_runner::{Plan, Purpose};
 use emud_scenario::image::OWN_FOLDER;
 use emud_scenario::{Node, Scenario};
 
@@ -23,11 +23,11 @@ pub(crate) struct Images {
 
 impl Images {
     pub(crate) fn reserve(plan: &Plan) -> Result<Self, Error> {
-        if !images::are_needed(plan) {
+        if !images::are_needed(&plan.scenario, &plan.site) {
             return Ok(Self::default());
         }
         let cache = roles::open_image_cache()?;
-        let of_groups = images::prepare(plan, &cache, Purpose::Run)?;
+        let of_groups = images::prepare(&plan.scenario, &plan.site, &cache, true)?;
         Ok(Self { of_groups, layers: Some(cache.scratch()?) })
     }
 

@@ -28,8 +28,9 @@ pub(crate) fn check(choice: &Choice) -> Result<Status, Error> {
     }
     let plan = planning::load(&choice.scenario, &choice.overrides(), Purpose::Check)?;
     plan.warnings.iter().for_each(terminal::warn);
-    if images::are_needed(&plan) {
-        images::prepare(&plan, &emud_linux::roles::open_image_cache()?, Purpose::Check)?;
+    if images::are_needed(&plan.scenario, &plan.site) {
+        let cache = emud_linux::roles::open_image_cache()?;
+        images::prepare(&plan.scenario, &plan.site, &cache, false)?;
     }
     let mut contacts = Contacts::new(Time::NEVER);
     contacts.add(&plan.preview.changes);

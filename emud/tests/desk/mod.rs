@@ -57,6 +57,9 @@ pub(crate) struct Desk {
     folder: tempfile::TempDir,
     program: PathBuf,
     user: Option<u32>,
+    /// A command line that starts every program, and changes to `user` itself.
+    prefix: Vec<String>,
+    variables: Vec<(&'static str, PathBuf)>,
 }
 
 impl Desk {
@@ -69,7 +72,8 @@ impl Desk {
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
         std::os::unix::fs::chown(folder.path(), user, user).unwrap();
-        Self { folder, program, user }
+        let variables = vec![("EMUD_CACHE", folder.path().join(".cache"))];
+        Self { folder, program, user, prefix: Vec::new(), variables }
     }
 
     /// If the tests run as root, hands the desk to a user who has no privileges.
@@ -83,6 +87,30 @@ impl Desk {
             self.user = Some(NOBODY);
         }
         self.allows_namespaces().then_some(self)
+    }
+
+    /// As [`Self::without_root`], for a user who has subordinate ids or, if not `has_ids`, none.
+    /// The desk is that user's home.
+    pub(crate) fn of_user_with_ids(self, has_ids: bool) -> Option<Self> {
+        let mut desk = self.without_root()?;
+        for name in ["HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"] {
+            desk.variables.push((name, desk.path("")));
+        }
+        if !geteuid().is_root() {
+            if emud_host::program::subordinate_ids().is_ok() != has_ids {
+                skip("it takes root to give subordinate ids, or to take them away");
+                return None;
+            }
+            return Some(desk);
+        }
+        // The host's own files are covered in a mount namespace, and stay as they are.
+        desk.write(".ids", &if has_ids { format!("{NOBODY}:200000:65536\n") } else { "".into() });
+        let script = format!(
+            "mount --bind .ids /etc/subuid && mount --bind .ids /etc/subgid && \
+             exec setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups \"$@\""
+        );
+        desk.prefix = ["unshare", "--mount", "sh", "-c", &script, "sh"].map(String::from).into();
+        Some(desk)
     }
 
     fn allows_namespaces(&self) -> bool {
@@ -142,13 +170,15 @@ impl Desk {
     }
 
     fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
+        let mut words = self.prefix.iter().map(Path::new).chain([program.as_ref()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).envs(self.variables.iter().cloned());
         // Every process of a run inherits the mark, by which `processes` finds it.
         command
             .current_dir(self.path(""))
             .env("EMUD_TEST_DESK", self.path(""))
             .env("EMUD", &self.program);
-        if let Some(user) = self.user {
+        if let Some(user) = self.user.filter(|_| self.prefix.is_empty()) {
             command.uid(user).gid(user);
         }
         command

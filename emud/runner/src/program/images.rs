@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use emud_image::{Cache, Source};
+use emud_scenario::Scenario;
 use emud_scenario::image::{self, Defaults};
 use emud_world::{Fault, printable};
 
 use super::image_files;
+use crate::site::Site;
 use crate::status::{Error, Status};
-use crate::{Plan, Purpose, terminal};
+use crate::terminal;
 
 /// As Docker has it, for an image that names none.
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -46,25 +48,26 @@ impl Prepared {
 }
 
 /// Whether any node that this machine runs has an image.
-pub fn are_needed(plan: &Plan) -> bool {
-    plan.own().any(|node| plan.scenario.groups[node.group].image.is_some())
+pub fn are_needed(scenario: &Scenario, site: &Site) -> bool {
+    scenario.nodes.iter().any(|node| scenario.groups[node.group].image.is_some() && site.runs(node))
 }
 
 /// The image of each group that has one and runs here, by the group's place in the scenario.
-/// A check pulls nothing, and leaves out what it would have had to.
+/// Unless it `may_pull`, it leaves out those that are only in a registry, with a warning.
 pub fn prepare(
-    plan: &Plan,
+    scenario: &Scenario,
+    site: &Site,
     cache: &Cache,
-    purpose: Purpose,
+    may_pull: bool,
 ) -> Result<BTreeMap<usize, Prepared>, Error> {
     let mut fetched = BTreeMap::new();
     let mut prepared = BTreeMap::new();
-    for (index, group) in plan.scenario.groups.iter().enumerate() {
-        let runs_here = group.members.iter().any(|node| plan.runs(*node));
+    for (index, group) in scenario.groups.iter().enumerate() {
+        let runs_here = group.members.iter().any(|node| site.runs(scenario.node(*node)));
         let Some(written) = group.image.as_ref().filter(|_| runs_here) else { continue };
         let source = source(&written.source);
         if !fetched.contains_key(&source) {
-            fetched.insert(source.clone(), fetch(cache, written, &source, purpose)?);
+            fetched.insert(source.clone(), fetch(cache, written, &source, may_pull)?);
         }
         let Some(image) = &fetched[&source] else { continue };
         let name = image.pinned.clone().unwrap_or_else(|| source.to_string());
@@ -77,9 +80,9 @@ pub fn prepare(
         image_files::Files::new(&image.root, written).check_volumes()?;
         prepared.insert(index, ready);
     }
-    for (node, command) in super::commands(&plan.scenario, &plan.site) {
-        let Some(ready) = prepared.get(&plan.scenario.node(node).group) else { continue };
-        image_files::check_command(&plan.scenario, node, command, ready)?;
+    for (node, command) in super::commands(scenario, site) {
+        let Some(ready) = prepared.get(&scenario.node(node).group) else { continue };
+        image_files::check_command(scenario, node, command, ready)?;
     }
     Ok(prepared)
 }
@@ -96,12 +99,12 @@ fn fetch(
     cache: &Cache,
     written: &image::Image,
     source: &Source,
-    purpose: Purpose,
+    may_pull: bool,
 ) -> Result<Option<Arc<emud_image::Image>>, Error> {
     let name = printable(&written.name);
     let image = match (cache.find(source), source) {
         (Some(image), _) => image,
-        (None, Source::Registry(_)) if purpose == Purpose::Check => {
+        (None, Source::Registry(_)) if !may_pull => {
             terminal::warn(format_args!(
                 "the image `{name}` is not checked, since it is not in the cache; \
                  `emud image pull {name}` puts it there"
