@@ -107,7 +107,7 @@ pub struct Root {
 /// A file or folder of the host that shows in an image.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Volume {
-    /// Its full path on the host.
+    /// Its full path on the host, with no link in it.
     pub host: OsString,
     /// Its full path in the node.
     pub node: PathBuf,

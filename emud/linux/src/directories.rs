@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use emud_host::{Isolation, UserProgram};
-use emud_report::files::READINGS;
+use emud_report::files::{NODES, READINGS};
 use emud_scenario::image::OWN_FOLDER;
 use emud_scenario::{Command, Secrets};
 use emud_world::NodeId;
@@ -26,6 +26,8 @@ const PRIVATE: &str = "private";
 pub(super) struct Directories<'a> {
     plan: &'a Plan,
     folder: &'a Folder,
+    /// Its full path, with links followed.
+    results: PathBuf,
     /// The nodes that have a folder, which are those in which a program may have run.
     made: BTreeSet<NodeId>,
     images: Images,
@@ -47,6 +49,7 @@ impl<'a> Directories<'a> {
         Ok(Self {
             plan,
             folder,
+            results,
             made: BTreeSet::new(),
             images,
             names: SentNames::default(),
@@ -165,11 +168,11 @@ impl<'a> Directories<'a> {
         program: &UserProgram,
     ) -> Result<Isolation, Error> {
         let scenario = &self.plan.scenario;
-        let home = self.make(node)?;
-        let absolute = |path: &Path| std::path::absolute(path).map_err(Error::writing(path));
-        let needed = [absolute(self.folder.path())?, absolute(Path::new(&program.directory))?];
+        let home = self.results.join(NODES).join(&scenario.node(node).name);
+        let directory = Path::new(&program.directory);
+        let directory = std::path::absolute(directory).map_err(Error::writing(directory))?;
         Ok(Isolation {
-            needed: needed.map(Into::into).into(),
+            needed: vec![self.results.clone().into(), directory.into()],
             names: Some(self.names.take(scenario, scenario.node(node).group)),
             root: self.images.root(scenario, scenario.node(node), &home),
             home: Some(home.into()),

@@ -135,6 +135,24 @@ fn that_holds_under_the_hosts_root_too() {
 }
 
 #[test]
+fn a_node_cannot_turn_a_volume_into_a_link_to_the_hosts_other_files() {
+    let Some(desk) = user_desk(false, &[]) else { return };
+    Builder::busybox().write_layout(&desk.path("layout"));
+    desk.shell("mkdir -p shared/inner/data hidden/data; echo secret > hidden/data/file").exits(0);
+    let run = desk.start_live(
+        "nodes:
+  n:
+    image: layout
+    volumes: [shared:/shared, shared/inner/data:/data]
+    command: cat /data/file; busybox mv /shared/inner /shared/old; busybox ln -s ../hidden /shared/inner; echo done",
+    );
+    desk.wait_for("out/logs/n.log", "done");
+    desk.live("event '[{kill: n}, {start: n}]'");
+    run.wait().exits(3).complains("as a volume");
+    assert!(!desk.read("out/logs/n.log").contains("secret"));
+}
+
+#[test]
 fn a_root_folder_needs_no_shell_and_is_copied_anew_when_it_changes() {
     let Some(desk) = user_desk(false, &[]) else { return };
     desk.shell("mkdir root && cp $(command -v busybox) root/cat && echo 1 > 'root/a b'").exits(0);

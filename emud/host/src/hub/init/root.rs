@@ -6,6 +6,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
+use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::pivot_root;
@@ -79,7 +80,10 @@ fn lend(home: &Path, uid: u32) -> io::Result<()> {
 }
 
 fn detach(volume: &Volume) -> io::Result<Detached> {
-    let detached = Detached::copy_of(Path::new(&volume.host))?;
+    // A node that can write to a folder above it may since have put a link on its way.
+    let how = OpenHow::new().flags(OFlag::O_PATH).resolve(ResolveFlag::RESOLVE_NO_SYMLINKS);
+    let opened = openat2(AT_FDCWD, &*volume.host, how)?;
+    let detached = Detached::copy_of(Path::new(&format!("/proc/self/fd/{}", opened.as_raw_fd())))?;
     if volume.is_read_only { detached.read_only() } else { Ok(detached) }
 }
 
