@@ -135,7 +135,10 @@ impl LiveRun {
         let node = self.local_node(&node, |state| state == NodeState::Running)?;
         let path =
             environment.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
-        if let Some(name) = arguments.first().and_then(|name| name.to_str())
+        // What a node has in its image is known only to the node.
+        let has_image = self.handle.plan.scenario.group_of(node).image.is_some();
+        if !has_image
+            && let Some(name) = arguments.first().and_then(|name| name.to_str())
             && let Err(fault) =
                 program::find(name, Path::new(&directory), &path.unwrap_or_default())
         {

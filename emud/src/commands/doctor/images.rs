@@ -45,7 +45,7 @@ fn try_overlay(cache: &Cache) -> Result<(), HostError> {
         ..Root::default()
     };
     let mut hub = roles::start_hub()?;
-    hub.add_node(NODE, STACK, None)?;
+    hub.add_node(NODE, STACK, Vec::new())?;
     hub.isolate(NODE, Isolation { root: Some(root), ..Isolation::default() }).map(drop)
 }
 

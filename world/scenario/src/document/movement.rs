@@ -57,7 +57,7 @@ pub(crate) struct Mobility {
     pub(crate) speed: Option<Setting>,
     /// The width and height of the rectangle that nodes keep to.
     pub(crate) area: Option<Setting>,
-    /// The south-west corner of that rectangle, of a grid or of a line.
+    /// The south-west corner of that rectangle, of a grid or of a line, with any height.
     pub(crate) origin: Option<Setting>,
     /// The distance between neighbours in a grid or a line.
     pub(crate) spacing: Option<Metres>,

@@ -86,7 +86,11 @@ impl Entry {
         }
         let directory = setting.get("directory").and_then(|name| name.decode().ok());
         let folder = |run| command::find_folder(run, directory.as_ref()).ok();
-        if let Some(folder) = setting.get("run").and_then(folder) {
+        let is_in_image = matches!(
+            self.actions.first(),
+            Some(Action::Run(_, command)) if command.context != command::Context::Host
+        );
+        if let Some(folder) = setting.get("run").filter(|_| !is_in_image).and_then(folder) {
             json["directory"] = folder.to_string_lossy().into();
         }
         Some(json)

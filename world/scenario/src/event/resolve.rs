@@ -71,10 +71,14 @@ impl Resolver<'_> {
             Event { resume: Some(name), .. } => Action::Resume(self.names.node(name)?),
             Event { movement: Some(written), .. } => self.movement(event.node.as_ref(), written)?,
             Event { run: Some(line), directory, may_fail, .. } => {
-                let command = Command::read(line, directory.as_ref(), may_fail.as_ref())?;
                 let name =
                     event.node.as_ref().ok_or_else(|| event.fault("`run` needs a `node`"))?;
-                return self.run(name, &command);
+                let has_image = |node: &_| self.scenario.group_of(*node).image.is_some();
+                let read = match self.names.nodes(name)?.iter().any(has_image) {
+                    true => Command::read_for_image,
+                    false => Command::read,
+                };
+                return self.run(name, &read(line, directory.as_ref(), may_fail.as_ref())?);
             }
             _ => return Err(event.fault(KINDS)),
         }])

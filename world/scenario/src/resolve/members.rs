@@ -218,8 +218,9 @@ impl<'a> Members<'a> {
         let mut heights = Vec::new();
         let (mut movements, length, listed): (Vec<_>, _, _) = match (&group.at, &group.mobility) {
             (_, Some(mobility)) => {
-                let (movements, length) = models::read(mobility, wanted, geography)?;
-                (movements, length, None)
+                let modelled = models::read(mobility, wanted, geography)?;
+                heights = vec![modelled.height; wanted];
+                (modelled.movements, modelled.length, None)
             }
             (None, None) => (vec![Movement::Nowhere; wanted], Duration::ZERO, None),
             (Some(at), None) => match (at.text(), at.items()) {

@@ -37,12 +37,21 @@ impl Model {
     }
 }
 
-/// The movements of `count` nodes, and how long they take if they have an end.
+/// What a model makes of a group.
+pub(super) struct Modelled<'a> {
+    pub(super) movements: Vec<Movement<'a>>,
+    /// How long they take, if they have an end.
+    pub(super) length: Duration,
+    /// That of the `origin`, at which all stay.
+    pub(super) height: Option<f64>,
+}
+
+/// Reads a group's `mobility`, for `count` nodes.
 pub(super) fn read<'a>(
     written: &Setting,
     count: usize,
     geography: &mut Geography<'a>,
-) -> Result<(Vec<Movement<'a>>, Duration), Fault> {
+) -> Result<Modelled<'a>, Fault> {
     let settings: Mobility = written.decode()?;
     let model = settings.model.or(settings.waypoints.as_ref().map(|_| Model::Waypoints));
     let model =
@@ -57,12 +66,9 @@ pub(super) fn read<'a>(
             .fault(format!("this model has no `{}`", **key))
             .suggest("", model.keys().iter().copied()));
     }
-    let origin = settings
-        .origin
-        .as_ref()
-        .map(|origin| geography.point(origin))
-        .transpose()?
-        .unwrap_or_default();
+    let origin = settings.origin.as_ref().map(|origin| geography.raised_point(origin));
+    let (origin, height) = origin.transpose()?.unwrap_or_default();
+    let endless = |movements| Ok(Modelled { movements, length: Duration::ZERO, height });
     let roaming = |gait, seconds| roaming(&settings, gait, origin, Duration::from_secs(seconds));
     let movement = match model {
         Model::Taxi | Model::Tourist => {
@@ -84,10 +90,9 @@ pub(super) fn read<'a>(
                     origin.y + (index / columns) as f64 * spacing,
                 )
             };
-            return Ok((
+            return endless(
                 (0..count).map(|index| Movement::Known(Trajectory::fixed(point(index)))).collect(),
-                Duration::ZERO,
-            ));
+            );
         }
         Model::Random => Movement::Scattered(field(&settings, origin)?),
         Model::RandomWaypoint => Movement::Roaming(roaming(Gait::Waypoint, 1)?),
@@ -108,20 +113,23 @@ pub(super) fn read<'a>(
                 written.fault("the `area` must be wider and higher than twice the `radius`")
             })?;
             let party = |index: usize| (index / settings.size.map_or(PARTY, usize::from)) as u64;
-            return Ok((
+            return endless(
                 (0..count).map(|index| Movement::Escort(model, radius, party(index))).collect(),
-                Duration::ZERO,
-            ));
+            );
         }
         Model::Waypoints => {
             let (path, length) = course(written, &settings, geography)?;
             if settings.repeats != Some(true) || length.is_zero() {
-                return Ok((vec![Movement::Known(path); count], length));
+                return Ok(Modelled {
+                    movements: vec![Movement::Known(path); count],
+                    length,
+                    height,
+                });
             }
             Movement::Looped(path, length)
         }
     };
-    Ok((vec![movement; count], Duration::ZERO))
+    endless(vec![movement; count])
 }
 
 /// One value, or the least and the most.

@@ -63,11 +63,16 @@ pub(super) fn add(node: &Namespace, addresses: UplinkAddresses) -> Result<OwnedF
     _ = std::fs::write("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1");
     let namespace = node.handle()?;
     let set_up = || {
-        let far_end = VethEnd { name: "passt0", index: FAR_INDEX };
-        far.add_veth(far_end, VethEnd { name: NAME, index: INDEX }, MAC, namespace.as_fd())?;
+        let far_end = VethEnd { name: "passt0", index: FAR_INDEX, mtu: UPLINK_MTU };
+        far.add_veth(
+            far_end,
+            VethEnd { name: NAME, index: INDEX, mtu: UPLINK_MTU },
+            MAC,
+            namespace.as_fd(),
+        )?;
         Offload::Checksums.set(node.netlink.as_fd(), NAME, false)?;
-        far.set_link(FAR_INDEX, |link| link.mtu(UPLINK_MTU).up())?;
-        node.netlink.set_link(INDEX, |link| link.mtu(UPLINK_MTU).up())?;
+        far.set_link(FAR_INDEX, |link| link.up())?;
+        node.netlink.set_link(INDEX, |link| link.up())?;
         node.netlink.add_address(INDEX, addresses.node.into(), addresses.prefix_length)?;
         add_default_route(&node.netlink, addresses.gateway)
     };
