@@ -14,6 +14,7 @@ macro_rules! on_every_backend {
         mod userspace { $(#[test] fn $test() { super::$test("userspace") })* }
     };
 }
+pub(crate) use on_every_backend;
 
 on_every_backend! {
     multicast_reaches_the_neighbours_and_nobody_else,
@@ -36,7 +37,7 @@ on_every_backend! {
     a_node_that_is_made_anew_gets_its_links_back_and_its_losses_are_kept,
 }
 
-fn play(backend: &str, scenario: &str, senders: &[&str]) -> Guest {
+pub(crate) fn play(backend: &str, scenario: &str, senders: &[&str]) -> Guest {
     let guest = Guest::as_user();
     guest.play(
         &format!("{scenario}\n        backend: {backend}\n        neighbours: static"),
@@ -48,18 +49,18 @@ fn play(backend: &str, scenario: &str, senders: &[&str]) -> Guest {
     guest
 }
 
-fn numbers(heard: &[Datagram]) -> Vec<u32> {
+pub(crate) fn numbers(heard: &[Datagram]) -> Vec<u32> {
     heard.iter().map(|datagram| datagram.number).collect()
 }
 
 /// None may be early. A few may be held up by a program that starts on the guest's one processor.
 #[track_caller]
-fn all_took<'a>(heard: impl IntoIterator<Item = &'a Datagram>, seconds: f64) {
+pub(crate) fn all_took<'a>(heard: impl IntoIterator<Item = &'a Datagram>, seconds: f64) {
     all_on_time(heard.into_iter().map(|datagram| datagram.took - seconds).collect());
 }
 
 #[track_caller]
-fn all_on_time(late_by: Vec<f64>) {
+pub(crate) fn all_on_time(late_by: Vec<f64>) {
     let punctual = late_by.iter().filter(|late| **late < SLACK).count();
     assert!(punctual > 0 && punctual * 10 >= late_by.len() * 8, "{late_by:?}");
     assert!(late_by.iter().all(|late| (-ROUNDING..HELD_UP).contains(late)), "{late_by:?}");

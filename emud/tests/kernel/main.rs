@@ -13,6 +13,7 @@ mod guest;
 #[path = "../interface_cases/mod.rs"]
 mod interface_cases;
 mod interfaces;
+mod networks;
 mod protocols;
 mod radios;
 mod refusals;

@@ -22,6 +22,25 @@ fn the_list_says_which_cards_do_ad_hoc_mode() {
 }
 
 #[test]
+fn a_second_radio_is_a_real_card_while_the_first_is_emulated() {
+    let guest = Guest::with_radios(2);
+    let scenario = "
+        medium: {delay: 20ms, rate: 1Gbit}
+        networks: {real: {}}
+        nodes:
+          a:
+            networks: {default: {}, real: {radio: wlan0}}
+            command: ping -c 4 -i 0.2 b.default; ping -c 4 -i 0.2 b.real; echo done
+          b: {at: [50, 0], networks: {default: {}, real: {radio: wlan1}}, command: sleep 999}";
+    guest.play(scenario, &["a"]);
+    let log = guest.read("out/logs/a.log");
+    let (emulated, real) = log.split_once("PING b.real").unwrap_or_else(|| panic!("{log}"));
+    assert_eq!(emulated.matches("time=40.").count(), 3, "{log}");
+    assert!(real.contains("(10.1.0.2)") && real.matches("time=0.").count() >= 3, "{log}");
+    assert!(guest.metric("medium.network.real.frames_sent") >= 8.0);
+}
+
+#[test]
 fn three_radios_on_one_desk_form_a_two_hop_chain() {
     let guest = Guest::with_radios(3);
     guest.write("r.csv", "name\nOlive\nPlum\n");

@@ -30,6 +30,7 @@ mod linking;
 mod live;
 mod manual;
 mod medium;
+mod networks;
 mod own_protocol;
 mod programs;
 mod queries;

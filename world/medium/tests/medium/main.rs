@@ -8,6 +8,8 @@ mod interfaces;
 mod links;
 mod plan;
 mod propagation;
+mod rates;
 mod rig;
+mod routes;
 mod saturation;
 mod shared;
