@@ -34,7 +34,7 @@ fn networks_neither_hear_nor_disturb_each_other(backend: &str) {
     let scenario = format!(
         "
         medium: {{rate: 1Mbit, delay: 5ms}}
-        networks: {{slow: {{range: 1km, rate: 250kbit, delay: 30ms}}}}
+        networks: {{slow: {{range: 1km, rate: 250kbit, delay: 30ms, queue: 20}}}}
         nodes:
           a: {{networks: [default, slow], {send}}}
           near: {{at: [50, 0], command: [rig, listen]}}

@@ -132,7 +132,7 @@ fn the_protocols_use_all_of_a_nodes_interfaces() {
     let holds = |data| format!("protocols: {{cqp: {{data: {{{data}}}, gossip: {{batch: 0}}}}}}");
     let [laundries, restaurants] = ["laundry: l.csv", "restaurant: r.csv"].map(holds);
     for backend in ["sim", "userspace"] {
-        let run = desk.start(&format!(
+        desk.up(&format!(
             "
 backend: {backend}
 duration: 10s
@@ -144,8 +144,8 @@ nodes:
 events:
   - {{at: 2s, cut: [guest, shop], network: default}}
   - {{at: 5s, node: guest, ask: {{cqp: 'SELECT r.name FROM restaurant r, laundry l TIME 4s'}}}}"
-        ));
-        run.wait().exits(0);
+        ))
+        .exits(0);
         assert_eq!(desk.answers()[0]["rows"].as_array().map(Vec::len), Some(2), "{backend}");
         desk.shell("rm -r out").exits(0);
     }

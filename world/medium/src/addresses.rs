@@ -22,6 +22,10 @@ impl MediumFrame for Addressed {
     fn addressee(&self) -> Option<InterfaceId> {
         self.addressee
     }
+
+    fn is_acknowledgement(&self) -> bool {
+        self.frame.is_acknowledgement()
+    }
 }
 
 /// The Ethernet addresses of the interfaces that no longer have the one that they were given.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use emud_world::InterfaceId;
+use etherparse::{SlicedPacket, TransportSlice};
 
 /// An Ethernet frame, shared by its receivers.
 pub type Frame = Arc<[u8]>;
@@ -14,6 +15,11 @@ pub trait MediumFrame: Clone {
 
     /// The interface that it is for. One that is for none, such as a group's, goes to everyone.
     fn addressee(&self) -> Option<InterfaceId>;
+
+    /// Whether it is a TCP segment that does nothing but acknowledge.
+    fn is_acknowledgement(&self) -> bool {
+        false
+    }
 }
 
 impl MediumFrame for Frame {
@@ -23,6 +29,12 @@ impl MediumFrame for Frame {
 
     fn addressee(&self) -> Option<InterfaceId> {
         self.first_chunk().copied().and_then(InterfaceId::from_mac)
+    }
+
+    fn is_acknowledgement(&self) -> bool {
+        let transport = SlicedPacket::from_ethernet(self).ok().and_then(|packet| packet.transport);
+        let Some(TransportSlice::Tcp(tcp)) = transport else { return false };
+        tcp.payload().is_empty() && !(tcp.syn() || tcp.fin() || tcp.rst())
     }
 }
 

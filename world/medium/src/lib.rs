@@ -6,6 +6,7 @@
 
 mod addresses;
 mod audit;
+mod backlog;
 mod change;
 mod conditions;
 mod contacts;
@@ -25,6 +26,7 @@ mod senders;
 mod shadow;
 mod shared;
 mod stream;
+mod wires;
 
 pub use addresses::{Addressed, Addresses};
 pub use audit::{Audit, Fingerprint};

@@ -9,13 +9,16 @@ use emud_world::{InterfaceId, Time};
 use crate::queues::Queues;
 use crate::radios::{Radio, Radios};
 use crate::shared::Shared;
+use crate::wires::Wires;
 use crate::{Change, Counts, Frame, LinkChange, LinkCounts, MediumEvent, MediumFrame, RateChange};
 
 /// The frames that are queued or in flight.
 pub struct Medium<F = Frame> {
     radios: Radios<F>,
-    /// Where frames wait for their turn: under `access: links`, and on any shared channels.
+    /// Where frames wait for their turn: under `access: links`, on any wires, and on any shared
+    /// channels.
     queues: Queues<F>,
+    wires: Option<Box<Wires<F>>>,
     shared: Option<Box<Shared<F>>>,
     changes: VecDeque<LinkChange>,
     rates: VecDeque<RateChange>,
@@ -27,9 +30,11 @@ impl<F: MediumFrame> Medium<F> {
     /// With no link up yet.
     pub fn new(scenario: &Scenario) -> Self {
         let is_shared = scenario.networks.iter().any(|it| it.medium.access == Access::Shared);
+        let is_wired = scenario.networks.iter().any(|it| it.medium.wired);
         Self {
             radios: Radios::new(scenario),
             queues: Queues::new(scenario.interfaces.len()),
+            wires: is_wired.then(|| Box::new(Wires::new())),
             shared: is_shared.then(|| Box::new(Shared::new(scenario))),
             changes: VecDeque::new(),
             rates: VecDeque::new(),
@@ -81,9 +86,10 @@ impl<F: MediumFrame> Medium<F> {
             radio.rate = change.rate;
             radio.queue_limit = change.queue as usize;
         }
-        match (self.radios.all.get(sender.index()).map(|radio| radio.access), &mut self.shared) {
-            (None, _) => {}
-            (Some(Access::Shared), Some(shared)) => {
+        let Some(radio) = self.radios.all.get(sender.index()) else { return };
+        match (&mut self.wires, &mut self.shared) {
+            (Some(wires), _) if radio.is_wired => wires.send(&mut self.radios, time, sender, frame),
+            (_, Some(shared)) if radio.access == Access::Shared => {
                 shared.send(&mut self.radios, time, sender, frame)
             }
             _ => self.queues.send(&mut self.radios, time, sender, frame),
@@ -114,7 +120,7 @@ impl<F: MediumFrame> Medium<F> {
             // A link that goes down can free the channel for a frame that is held back.
             next => next.min(self.next_change()).min(self.queues.next()),
         };
-        self.radios.in_flight.next().min(sent + self.least_delay)
+        self.radios.in_flight.next().min(sent.min(self.next_on_wires()) + self.least_delay)
     }
 
     /// The earliest thing that is due by `now`, with its modelled time.
@@ -123,7 +129,8 @@ impl<F: MediumFrame> Medium<F> {
             let change = self.next_change();
             let arrival = self.radios.in_flight.next();
             let queued = self.queues.next();
-            let due = change.min(arrival).min(queued).min(self.next_on_channels());
+            let wired = self.next_on_wires();
+            let due = change.min(arrival).min(queued).min(wired).min(self.next_on_channels());
             if due > now || due == Time::NEVER {
                 return None;
             } else if change == due {
@@ -135,8 +142,9 @@ impl<F: MediumFrame> Medium<F> {
                 self.radios.counters.totals.arrived += 1;
                 return Some((due, MediumEvent::Arrived(receiver, frame)));
             }
-            let sent = match &mut self.shared {
-                Some(shared) if queued > due => shared.step(&mut self.radios),
+            let sent = match (&mut self.wires, &mut self.shared) {
+                (Some(wires), _) if wired == due => wires.step(&mut self.radios),
+                (_, Some(shared)) if queued > due => shared.step(&mut self.radios),
                 _ => self.queues.step(&mut self.radios),
             };
             if let Some((sender, frame)) = sent {
@@ -148,6 +156,10 @@ impl<F: MediumFrame> Medium<F> {
     /// What has happened so far.
     pub fn counts(&self) -> Counts {
         self.radios.counters.totals
+    }
+
+    fn next_on_wires(&self) -> Time {
+        self.wires.as_ref().map_or(Time::NEVER, |wires| wires.next())
     }
 
     fn next_on_channels(&self) -> Time {

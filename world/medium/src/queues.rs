@@ -4,40 +4,18 @@
 //! it has been sent decide who receives it. On each of them it then meets loss and delay, and
 //! arrives even if the link goes down meanwhile.
 //!
-//! A link with a rate has a queue of its own. On a switch, frames wait again at the receiver's port.
+//! A link with a rate has a queue of its own.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use emud_world::{InterfaceId, Time};
 
 use crate::MediumFrame;
+use crate::backlog::Backlog;
 use crate::counts::Outcome;
 use crate::event_queue::EventQueue;
 use crate::radios::Radios;
-
-#[derive(Default, Clone)]
-struct Queue {
-    /// When the last frame in it will have been sent, and when each before it.
-    idle: Time,
-    ahead: VecDeque<Time>,
-}
-
-impl Queue {
-    /// Takes a frame at `time`, and says when it will have been sent, unless there is no room.
-    #[inline]
-    fn admit(&mut self, time: Time, airtime: Duration, limit: usize) -> Option<Time> {
-        while self.ahead.pop_front_if(|sent| *sent <= time).is_some() {}
-        if self.idle > time {
-            if self.ahead.len() + 1 >= limit {
-                return None;
-            }
-            self.ahead.push_back(self.idle);
-        }
-        self.idle = time.max(self.idle) + airtime;
-        Some(self.idle)
-    }
-}
 
 struct Queued<F> {
     sender: InterfaceId,
@@ -47,11 +25,9 @@ struct Queued<F> {
 
 pub(crate) struct Queues<F> {
     /// By sender.
-    queues: Vec<Queue>,
+    queues: Vec<Backlog>,
     /// By sender and addressee, those of links with a rate, and of their senders' group frames.
-    of_links: BTreeMap<(InterfaceId, Option<InterfaceId>), Queue>,
-    /// By receiver, those of a switch.
-    ports: BTreeMap<InterfaceId, Queue>,
+    of_links: BTreeMap<(InterfaceId, Option<InterfaceId>), Backlog>,
     /// By when they will have been sent.
     frames: EventQueue<Queued<F>>,
 }
@@ -59,9 +35,8 @@ pub(crate) struct Queues<F> {
 impl<F: MediumFrame> Queues<F> {
     pub(crate) fn new(interfaces: usize) -> Self {
         Self {
-            queues: vec![Queue::default(); interfaces],
+            queues: vec![Backlog::default(); interfaces],
             of_links: BTreeMap::new(),
-            ports: BTreeMap::new(),
             frames: EventQueue::default(),
         }
     }
@@ -98,12 +73,7 @@ impl<F: MediumFrame> Queues<F> {
         let now = self.frames.next();
         let Queued { sender, frame, airtime } = self.frames.pop()?;
         radios.counters.totals.sent += 1;
-        let radio = &mut radios.all[sender.index()];
-        radio.airtime += airtime;
-        if radio.is_wired {
-            self.switch(radios, now, sender, &frame);
-            return Some((sender, frame));
-        }
+        radios.all[sender.index()].airtime += airtime;
         let addressee = frame.addressee();
         let Radios { all, in_flight, counters, .. } = radios;
         for link in all[sender.index()].links.iter_mut().filter(|link| link.takes(addressee)) {
@@ -115,26 +85,5 @@ impl<F: MediumFrame> Queues<F> {
             }
         }
         Some((sender, frame))
-    }
-
-    /// Stores a frame that has reached a switch `now`, and forwards it through its receivers' ports.
-    fn switch(&mut self, radios: &mut Radios<F>, now: Time, sender: InterfaceId, frame: &F) {
-        let addressee = frame.addressee();
-        let mut links = std::mem::take(&mut radios.all[sender.index()].links);
-        for link in links.iter_mut().filter(|link| link.takes(addressee)) {
-            let port = &radios.all[link.receiver.index()];
-            let queue = self.ports.entry(link.receiver).or_default();
-            match queue.admit(now, port.rate.airtime(frame.size()), port.queue_limit) {
-                None => radios.overflow(sender),
-                Some(_) if link.loses() => {
-                    radios.counters.note(sender, link.receiver, Outcome::Lost)
-                }
-                Some(sent) => {
-                    radios.counters.note(sender, link.receiver, Outcome::Carried);
-                    radios.in_flight.push(link.arrival(sent), (link.receiver, frame.clone()));
-                }
-            }
-        }
-        radios.all[sender.index()].links = links;
     }
 }

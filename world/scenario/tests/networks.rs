@@ -118,7 +118,7 @@ fn each_fault_names_its_line_and_cause() {
     ];
     for (text, cause) in cases {
         let fault = load_text("t", &format!("{lan}\n{text}"), &[]).unwrap_err().to_string();
-        assert!(fault.starts_with("t:2:") && fault.contains(cause), "{text}\n{fault}");
+        assert!(fault.starts_with("t.yaml:2:") && fault.contains(cause), "{text}\n{fault}");
     }
     let networks = [
         ("{default: {}}", "are the scenario's `medium`"),
@@ -133,6 +133,6 @@ fn each_fault_names_its_line_and_cause() {
     for (text, cause) in networks {
         let text = format!("networks: {text}\nnodes: {{a: {{count: 3, networks: [x]}}}}");
         let fault = load_text("t", &text, &[]).unwrap_err().to_string();
-        assert!(fault.starts_with("t:1:") && fault.contains(cause), "{text}\n{fault}");
+        assert!(fault.starts_with("t.yaml:1:") && fault.contains(cause), "{text}\n{fault}");
     }
 }

@@ -1,6 +1,7 @@
 //! Switches, and links that have a rate of their own.
 
 use emud_world::InterfaceId;
+use etherparse::PacketBuilder;
 
 use crate::rig::{arrivals, frame, medium, millis};
 
@@ -25,9 +26,25 @@ fn a_switch_is_full_duplex_and_gives_a_frame_to_its_port_alone() {
 
 #[test]
 fn a_switch_floods_frames_for_all_and_for_strangers() {
-    for to in [None, Some(99)] {
-        assert_eq!(sent(SWITCH, &[(0, to)]), [(1, 7000), (2, 7000), (3, 10_000)]);
+    for mac in [[0xff; 6], [0, 0x1b, 0x21, 1, 2, 3]] {
+        let mut medium = medium(SWITCH);
+        medium.send(millis(0), InterfaceId(0), mac.into_iter().chain([0; 244]).collect());
+        assert_eq!(arrivals(&mut medium), [(1, 7000), (2, 7000), (3, 10_000)]);
     }
+}
+
+#[test]
+fn an_acknowledgement_passes_the_full_queue_of_its_senders_port() {
+    let [from, to] = [0, 2].map(|id| InterfaceId(id).mac());
+    let ip = PacketBuilder::ethernet2(from, to).ipv4([10, 1, 0, 1], [10, 1, 0, 3], 64);
+    let mut acknowledgement = Vec::new();
+    ip.tcp(1, 2, 3, 4).ack(5).write(&mut acknowledgement, &[]).unwrap();
+    let mut medium = medium(SWITCH);
+    for frame in [frame(Some(1)), frame(Some(1)), frame(Some(1)), acknowledgement.into()] {
+        medium.send(millis(0), InterfaceId(0), frame);
+    }
+    // Its 54 bytes take 216 µs at each port, once the first frame has left.
+    assert_eq!(arrivals(&mut medium), [(2, 6432), (1, 7000), (1, 8216)]);
 }
 
 #[test]

@@ -71,7 +71,7 @@ pub(crate) struct Link {
     pub(crate) loss: Option<Ratio>,
     /// Its rate from then on.
     pub(crate) rate: Option<BitRate>,
-    /// The network that it is on. By default `default`, or else the first that both ends have.
+    /// The network that it is on. By default the first wireless one that both ends have.
     pub(crate) network: Option<Located<String>>,
 }
 

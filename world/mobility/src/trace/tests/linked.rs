@@ -149,7 +149,8 @@ fn ions_plans_read_back_with_relative_times_and_dates() {
     }
     let plan =
         read("a contact +0 +30 1 2 9\na range +10 +20 1 2 2\na contact +5 +999999999 2 3 9", "");
-    let delays = plan.links.iter().map(|link| (link.stay.from.seconds(), link.quality.is_some()));
+    let has_delay = |link: &crate::Link| link.quality.as_ref().is_some_and(|it| it.delay.is_some());
+    let delays = plan.links.iter().map(|link| (link.stay.from.seconds(), has_delay(link)));
     assert_eq!(Vec::from_iter(delays), [(0.0, false), (5.0, false), (10.0, true), (20.0, false)]);
     assert_eq!(plan.end.seconds(), 30.0);
 }

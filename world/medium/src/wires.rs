@@ -1,0 +1,154 @@
+//! Wired networks: a frame waits at its sender's port, and again at its receiver's.
+//!
+//! A real host keeps a TCP stream's backlog in its socket, so acknowledgements for the other
+//! direction do not wait behind it. A backend that takes each frame from its sender at once has that
+//! backlog in the port's queue, and so lets acknowledgements go first.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use emud_world::{InterfaceId, Time};
+
+use crate::MediumFrame;
+use crate::backlog::Backlog;
+use crate::counts::Outcome;
+use crate::event_queue::EventQueue;
+use crate::radios::Radios;
+
+/// Which of a sender's queues a frame waits in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Lane {
+    Port,
+    /// That of a link with a rate, or without an addressee that of group frames beside such links.
+    Link(Option<InterfaceId>),
+}
+
+struct Waiting<F> {
+    since: Time,
+    frame: F,
+    airtime: Duration,
+}
+
+struct SenderQueue<F> {
+    backlog: Backlog,
+    acknowledgements: VecDeque<Waiting<F>>,
+    others: VecDeque<Waiting<F>>,
+    sending: Option<Waiting<F>>,
+    /// When the last frame that has left was sent.
+    free: Time,
+}
+
+impl<F> Default for SenderQueue<F> {
+    fn default() -> Self {
+        Self {
+            backlog: Backlog::default(),
+            acknowledgements: VecDeque::new(),
+            others: VecDeque::new(),
+            sending: None,
+            free: Time::ZERO,
+        }
+    }
+}
+
+impl<F> SenderQueue<F> {
+    /// Starts on the next frame unless one is being sent, and says when that will have been.
+    fn start(&mut self) -> Option<Time> {
+        if self.sending.is_some() {
+            return None;
+        }
+        // Frames may have been given ahead of their time.
+        let due = |queue: &VecDeque<Waiting<F>>| {
+            queue.front().map_or(Time::NEVER, |first| first.since.max(self.free))
+        };
+        let next = match due(&self.acknowledgements) <= due(&self.others) {
+            true => self.acknowledgements.pop_front()?,
+            false => self.others.pop_front()?,
+        };
+        self.free = next.since.max(self.free) + next.airtime;
+        self.sending = Some(next);
+        Some(self.free)
+    }
+}
+
+pub(crate) struct Wires<F> {
+    senders: BTreeMap<(InterfaceId, Lane), SenderQueue<F>>,
+    /// By receiver.
+    ports: BTreeMap<InterfaceId, Backlog>,
+    /// The queues that are sending, by when they will have done so.
+    busy: EventQueue<(InterfaceId, Lane)>,
+}
+
+impl<F: MediumFrame> Wires<F> {
+    pub(crate) fn new() -> Self {
+        Self { senders: BTreeMap::new(), ports: BTreeMap::new(), busy: EventQueue::default() }
+    }
+
+    pub(crate) fn send(
+        &mut self,
+        radios: &mut Radios<F>,
+        time: Time,
+        sender: InterfaceId,
+        frame: F,
+    ) {
+        let port = &radios.all[sender.index()];
+        let addressee = frame.addressee();
+        let (lane, rate, limit) = match port.link_rate(addressee) {
+            Some(rate) => (Lane::Link(addressee), rate, port.queue_at(rate)),
+            None => (Lane::Port, port.rate, port.queue_limit),
+        };
+        let queue = self.senders.entry((sender, lane)).or_default();
+        let airtime = rate.airtime(frame.size());
+        if frame.is_acknowledgement() && queue.acknowledgements.len() < limit {
+            queue.backlog.delay(time, airtime);
+            queue.acknowledgements.push_back(Waiting { since: time, frame, airtime });
+        } else if queue.backlog.admit(time, airtime, limit).is_some() {
+            queue.others.push_back(Waiting { since: time, frame, airtime });
+        } else {
+            radios.overflow(sender);
+        }
+        if let Some(sent) = queue.start() {
+            self.busy.push(sent, (sender, lane));
+        }
+    }
+
+    /// When a frame will next have been sent.
+    pub(crate) fn next(&self) -> Time {
+        self.busy.next()
+    }
+
+    /// Switches that frame, and returns it with its sender.
+    pub(crate) fn step(&mut self, radios: &mut Radios<F>) -> Option<(InterfaceId, F)> {
+        let now = self.busy.next();
+        let (sender, lane) = self.busy.pop()?;
+        let queue = self.senders.get_mut(&(sender, lane))?;
+        let Waiting { frame, airtime, .. } = queue.sending.take()?;
+        if let Some(sent) = queue.start() {
+            self.busy.push(sent, (sender, lane));
+        }
+        radios.counters.totals.sent += 1;
+        radios.all[sender.index()].airtime += airtime;
+        self.switch(radios, now, sender, &frame);
+        Some((sender, frame))
+    }
+
+    /// Stores a frame that has reached a switch `now`, and forwards it through its receivers' ports.
+    fn switch(&mut self, radios: &mut Radios<F>, now: Time, sender: InterfaceId, frame: &F) {
+        let addressee = frame.addressee();
+        let mut links = std::mem::take(&mut radios.all[sender.index()].links);
+        for link in links.iter_mut().filter(|link| link.takes(addressee)) {
+            let port = &radios.all[link.receiver.index()];
+            let backlog = self.ports.entry(link.receiver).or_default();
+            match backlog.admit(now, port.rate.airtime(frame.size()), port.queue_limit) {
+                None => radios.overflow(sender),
+                Some(_) if link.loses() => {
+                    radios.counters.note(sender, link.receiver, Outcome::Lost)
+                }
+                Some(sent) => {
+                    radios.counters.note(sender, link.receiver, Outcome::Carried);
+                    radios.in_flight.push(link.arrival(sent), (link.receiver, frame.clone()));
+                }
+            }
+        }
+        radios.all[sender.index()].links = links;
+    }
+}
