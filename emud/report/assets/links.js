@@ -1,5 +1,6 @@
 // Which nodes hear each other in a finished run, worked out from its recording.
 
+import { NAMED_LINK_WIDTH, sideBySide } from "./lanes.js";
 import { holding, positionsAt, rangesAt } from "./recording.js";
 
 /**
@@ -71,6 +72,25 @@ function switchedAt(switches, time) {
 }
 
 /**
+ * The links of the named networks, beside those of the default one.
+ *
+ * @param {import("./recording.js").Recording} recording
+ * @param {number} time
+ * @param {number[]} defaultLinks
+ * @returns {import("./map.js").Stroke[]}
+ */
+function namedStrokesAt(recording, time, defaultLinks) {
+  if (recording.networks.length === 0) return [];
+  const isNow = holding(recording, time);
+  const named = recording.networks.map(({ colour, contacts }) => {
+    const ends = contacts.filter(([, when]) => isNow(when)).flatMap(([ends]) => ends);
+    return { ends, colour, dashes: [], width: NAMED_LINK_WIDTH };
+  });
+  // The default network takes the straight lines, and the map draws those itself.
+  return sideBySide([{ ends: defaultLinks, colour: "", dashes: [] }, ...named]).slice(1);
+}
+
+/**
  * What the map shows of one moment. Only pairs that hear each other both ways are joined.
  *
  * @param {import("./recording.js").Recording} recording
@@ -95,8 +115,9 @@ export function pictureAt(recording, time) {
   forEachLink(positions, longest, (a, b) => {
     if (known.size > 0 && known.has(switchName(a, b))) return;
     const [dx, dy] = [0, 1].map((axis) => positions[2 * a + axis] - positions[2 * b + axis]);
-    if (dx * dx + dy * dy > Math.min(ranges[a], ranges[b]) ** 2) return;
+    const rise = recording.nodes[a].height - recording.nodes[b].height;
+    if (dx * dx + dy * dy + rise * rise > Math.min(ranges[a], ranges[b]) ** 2) return;
     if (shareMedium(recording.reaches[a], recording.reaches[b])) join(a, b);
   });
-  return { positions, ranges, links, down };
+  return { positions, ranges, links, strokes: namedStrokesAt(recording, time, links), down };
 }

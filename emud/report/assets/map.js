@@ -5,7 +5,14 @@ import { element } from "./dom.js";
 import { Pen } from "./pen.js";
 import { extent } from "./recording.js";
 
-/** @typedef {{ends: number[], colour: string, dashes: number[]}} Stroke links that look alike */
+/**
+ * @typedef {object} Stroke links that look alike
+ * @property {number[]} ends two nodes for each
+ * @property {string} colour
+ * @property {number[]} dashes
+ * @property {number} [width] in pixels
+ * @property {number} [offset] from the straight line, in pixels
+ */
 
 /**
  * @typedef {object} Picture one moment
@@ -35,7 +42,7 @@ export class MapView {
   #pen;
   /** Streets, and the nodes and links that stand still, are drawn aside and then only copied. */
   #backdrop;
-  /** @type {number[]} all that the backdrop depends on, as it was last drawn */
+  /** @type {unknown[]} all that the backdrop depends on, as it was last drawn */
   #backdropKey = [];
   /** @type {Picture} */
   #picture = { positions: new Float64Array(), ranges: [], links: [], down: new Set() };
@@ -164,8 +171,8 @@ export class MapView {
     const pointedAt = this.#pointer && this.nodeAt(this.#pointer);
     const singled = new Set(pointedAt === undefined ? named : [...named, pointedAt]);
     for (const node of singled) pen.disc(pen.at(node), ranges[node] * camera.scale, RANGE);
-    for (const { ends, colour, dashes } of this.#those(moving, true))
-      pen.lines(ends, colour, 1, dashes);
+    for (const { ends, colour, width = 1, dashes, offset } of this.#those(moving, true))
+      pen.lines(ends, colour, width, dashes, offset);
     beneath?.(pen);
     // A few nodes are cheap to draw again, so that no line crosses them.
     this.#drawNodes(
@@ -198,8 +205,12 @@ export class MapView {
    */
   #drawBackdrop(pixels, nodes, strokes) {
     const [pen, { width, height, x, y, scale }] = [this.#backdrop, this.camera];
-    const links = strokes.flatMap(({ ends }) => [ends.length, ends]);
-    const key = [width, height, x, y, scale, devicePixelRatio].concat(...links);
+    const links = strokes.flatMap(({ ends, colour, dashes, offset }) => {
+      return [colour, dashes.length, offset, ends];
+    });
+    /** @type {unknown[]} */
+    const view = [width, height, x, y, scale, devicePixelRatio];
+    const key = view.concat(...links);
     for (const node of nodes) {
       key.push(this.#picture.down.has(node) ? ~node : node, pixels[2 * node], pixels[2 * node + 1]);
     }
@@ -208,7 +219,8 @@ export class MapView {
     this.#backdropKey = key;
     pen.begin(pixels);
     pen.streets(this.#recording.streets);
-    for (const { ends, colour, dashes } of strokes) pen.lines(ends, colour, 1, dashes);
+    for (const { ends, colour, width = 1, dashes, offset } of strokes)
+      pen.lines(ends, colour, width, dashes, offset);
     this.#drawNodes(pen, nodes);
     pen.scaleBar();
   }

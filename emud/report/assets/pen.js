@@ -3,6 +3,8 @@
 
 const INK = "#1d2733";
 const STREET = "#e2e6eb";
+/** A line that runs beside the straight one turns towards its node this near to it, in pixels. */
+const BEND = 18;
 
 export class Pen {
   /** @type {Float64Array} where each node is on the canvas, across and down by turns, or NaN */
@@ -75,17 +77,41 @@ export class Pen {
    * @param {string} colour
    * @param {number} width in pixels
    * @param {number[]} dashes
+   * @param {number} offset from the straight line, in pixels
    */
-  lines(ends, colour, width, dashes = []) {
+  lines(ends, colour, width, dashes = [], offset = 0) {
     const [context, pixels] = [this.#context, this.pixels];
     context.strokeStyle = colour;
     context.lineWidth = width;
     context.setLineDash(dashes);
     for (let at = 0; at < ends.length; at += 2) {
       const [a, b] = [2 * ends[at], 2 * ends[at + 1]];
-      this.#segment(pixels[a], pixels[a + 1], pixels[b], pixels[b + 1], width);
+      if (offset === 0) this.#segment(pixels[a], pixels[a + 1], pixels[b], pixels[b + 1], width);
+      else this.#detour(ends[at], ends[at + 1], offset, width);
     }
     context.setLineDash([]);
+  }
+
+  /**
+   * The two ends of the part of a line that is parallel to the straight one. Its side does not
+   * depend on which node comes first.
+   *
+   * @param {number} a
+   * @param {number} b
+   * @param {number} offset in pixels
+   * @returns {[number, number][]}
+   */
+  stretch(a, b, offset) {
+    if (offset === 0) return [this.at(a), this.at(b)];
+    const [[x, y], [toX, toY]] = [this.at(a), this.at(b)];
+    const length = Math.hypot(toX - x, toY - y) || 1;
+    const [dx, dy] = [(toX - x) / length, (toY - y) / length];
+    const bend = Math.min(BEND, length / 3);
+    const side = a < b ? offset : -offset;
+    return [
+      [x + bend * dx - side * dy, y + bend * dy + side * dx],
+      [toX - bend * dx - side * dy, toY - bend * dy + side * dx],
+    ];
   }
 
   /**
@@ -150,6 +176,16 @@ export class Pen {
     this.#context.beginPath();
     this.#context.moveTo(x, y);
     this.#context.lineTo(toX, toY);
+    this.#context.stroke();
+  }
+
+  /** @type {(a: number, b: number, offset: number, width: number) => void} */
+  #detour(a, b, offset, width) {
+    if (!this.#isInSight(...this.at(a), ...this.at(b), width + Math.abs(offset))) return;
+    this.#context.beginPath();
+    this.#context.moveTo(...this.at(a));
+    for (const corner of this.stretch(a, b, offset)) this.#context.lineTo(...corner);
+    this.#context.lineTo(...this.at(b));
     this.#context.stroke();
   }
 

@@ -7,6 +7,7 @@
  * @typedef {object} Traveller
  * @property {string} name
  * @property {string} colour
+ * @property {number} height in metres
  * @property {boolean} moves
  * @property {number[]} track the time, x and y of each waypoint by turns
  * @property {Pair[]} stays from when until when it is present
@@ -21,6 +22,14 @@
  */
 
 /**
+ * @typedef {object} NamedNetwork
+ * @property {string} name
+ * @property {string} colour
+ * @property {[string, string][]} settings labels and values
+ * @property {[Pair, Pair][]} contacts two nodes that are linked, and when, after all events
+ */
+
+/**
  * @typedef {object} Recording with times in seconds and distances in metres
  * @property {number} end
  * @property {number} range the longest at the start
@@ -31,6 +40,7 @@
  * @property {[Pair, Pair][]} listed two nodes that are linked wherever they are, and when
  * @property {Switch[]} switches
  * @property {{time: number, text: string}[]} events
+ * @property {NamedNetwork[]} networks ranges and links above are those of the default one
  */
 
 /**

@@ -6,22 +6,58 @@ import { test } from "node:test";
 import { pictureAt } from "../links.js";
 
 /**
- * The links among three nodes in a row, 100 m apart, whose range starts at 125 m.
+ * Three nodes in a row, 100 m apart, whose range starts at 125 m.
+ *
+ * @param {number[]} heights
+ * @returns {import("../recording.js").Recording}
+ */
+function row(heights = [0, 0, 0]) {
+  /** @type {import("../recording.js").Traveller[]} */
+  const nodes = heights.map((height, node) => {
+    const track = [0, 100 * node, 0];
+    return { name: `n${node}`, colour: "#000000", height, moves: false, track, stays: [[0, 10]] };
+  });
+  const empty = { reaches: [], streets: [], listed: [], switches: [], events: [], networks: [] };
+  return { end: 10, range: 125, nodes, ...empty };
+}
+
+/** @param {number[]} ends */
+function pairs(ends) {
+  return ends
+    .flatMap((end, at) => (at % 2 ? [] : [`${end}-${ends[at + 1]}`]))
+    .sort()
+    .join(" ");
+}
+
+/**
+ * The row's links on the default network.
  *
  * @param {Partial<import("../recording.js").Recording>} changes
  * @param {number} time
  */
 function linksAt(changes, time) {
-  /** @type {import("../recording.js").Traveller[]} */
-  const nodes = [0, 100, 200].map((x) => {
-    return { name: `at-${x}`, colour: "#000000", moves: false, track: [0, x, 0], stays: [[0, 10]] };
+  return pairs(pictureAt({ ...row(), ...changes }, time).links);
+}
+
+/**
+ * The row's lines on named networks, each of which has one contact and a colour for a name.
+ *
+ * @param {Record<string, [number, number, number, number]>} contacts two nodes, from and until
+ * @param {number} time
+ */
+function namedAt(contacts, time) {
+  /** @type {import("../recording.js").NamedNetwork[]} */
+  const networks = Object.entries(contacts).map(([name, [a, b, from, until]]) => {
+    /** @type {[[number, number], [number, number]]} */
+    const contact = [
+      [a, b],
+      [from, until],
+    ];
+    return { name, colour: name, settings: [], contacts: [contact] };
   });
-  const empty = { reaches: [], streets: [], listed: [], switches: [], events: [] };
-  const { links } = pictureAt({ end: 10, range: 125, nodes, ...empty, ...changes }, time);
-  return links
-    .flatMap((end, at) => (at % 2 ? [] : [`${end}-${links[at + 1]}`]))
-    .sort()
-    .join(" ");
+  const { strokes = [] } = pictureAt({ ...row(), networks }, time);
+  const drawn = strokes.filter(({ ends }) => ends.length > 0);
+  return drawn.map(({ colour, ends, offset }) => ({ line: `${colour} ${pairs(ends)}`, offset }));
 }
 
 test("a partition parts its sides until it heals, and a cut outlasts that", () => {
@@ -71,4 +107,29 @@ test("a node that is down has no links until it is started", () => {
     [3, 10].map((time) => linksAt({ switches }, time)),
     ["0-1", "0-1 1-2"],
   );
+});
+
+test("height counts towards the distance", () => {
+  // 100 m along and 75 m up make 125 m.
+  assert.equal(linksAt(row([0, 75, 75]), 1), "0-1 1-2");
+  assert.equal(linksAt(row([0, 76, 76]), 1), "1-2");
+});
+
+test("a node that is not on the default network has no link there, however near", () => {
+  const on = { range: 125, emulated: true, air: false, wire: false };
+  const off = { range: 0, emulated: false, air: false, wire: false };
+  const { nodes } = row();
+  nodes[2].track = nodes[1].track;
+  assert.equal(linksAt({ nodes, reaches: [on, on, off] }, 1), "0-1");
+});
+
+test("a named network's contact is a straight line in its colour while it lasts", () => {
+  const lines = [1, 2, 4].map((time) => namedAt({ green: [0, 2, 2, 4] }, time));
+  assert.deepEqual(lines, [[], [{ line: "green 0-2", offset: 0 }], []]);
+});
+
+test("a pair's lines on several networks do not cover each other", () => {
+  const lines = namedAt({ green: [0, 1, 0, 10], blue: [1, 0, 0, 10], red: [0, 1, 0, 10] }, 10);
+  const defaultOffset = 0;
+  assert.equal(new Set([defaultOffset, ...lines.map(({ offset }) => offset)]).size, 4);
 });
