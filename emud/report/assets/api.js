@@ -1,7 +1,10 @@
 // The live run's routes, which docs/web.md describes.
 
+/** @typedef {{name: string, network: string, address: string}} Interface */
+
 /**
- * @typedef {{group: string, address: string, protocols: string[]}} Identity
+ * @typedef {{address: string, interfaces: Interface[]}} Addresses
+ * @typedef {{group: string, protocols: string[]} & Addresses} Identity
  * @typedef {import("./recording.js").Traveller & Identity} Member
  * @typedef {{name: string, backend: string, revision: number, credit: string | null}} Heading
  * @typedef {Omit<import("./recording.js").Recording, "nodes">} Setting
@@ -14,6 +17,7 @@
  * @property {number} revision
  * @property {number[]} links from, to and loss in thousandths, by turns
  * @property {number[]} cut the two ends of each
+ * @property {{name: string, links: number[], cut: number[]}[]} networks the same of named ones
  * @property {number[]} down
  * @property {number[]} paused
  * @property {number[]} sent bytes, for each node
@@ -30,12 +34,14 @@
  * @property {string} name
  * @property {string} group
  * @property {string} address
+ * @property {Interface[]} interfaces
  * @property {[number, number]} position
+ * @property {Reading} height
  * @property {"running" | "killed" | "paused" | "away"} state
  * @property {string[]} protocols
  * @property {number} frames
  * @property {number} bytes
- * @property {{name: string, distance: number, loss: number}[]} hears
+ * @property {{name: string, network: string, distance: Reading, loss: number}[]} hears
  * @property {string[]} log
  */
 
@@ -45,12 +51,14 @@
  * @typedef {object} LinkReport one direction
  * @property {string} from
  * @property {string} to
+ * @property {string} network
  * @property {boolean} up
  * @property {string} reason
  * @property {boolean} cut
  * @property {Reading} distance
  * @property {Reading} signal
  * @property {Reading} snr
+ * @property {Reading} rate in bits a second
  * @property {Reading} delay
  * @property {Reading} jitter
  * @property {Reading} loss
@@ -115,8 +123,8 @@ export const api = {
   state: () => request("state", {}),
   /** @type {(name: string) => Promise<NodeReport>} */
   node: (name) => request("node", { name }),
-  /** @type {(from: string, to: string) => Promise<LinkReport>} */
-  link: (from, to) => request("link", { from, to }),
+  /** @type {(from: string, to: string, network: string) => Promise<LinkReport>} */
+  link: (from, to, network) => request("link", { from, to, network }),
   /** @type {(text: string) => Promise<{at: number, text: string}>} */
   event: (text) => request("event", {}, text),
   /** @type {(query: {node: string, protocol: string, text: string}) => Promise<{id: string}>} */

@@ -18,9 +18,14 @@ const rateOf = (total) => (/** @type {State} */ now, /** @type {State} */ before
   return later === null || earlier === null ? null : (later - earlier) / (now.time - before.time);
 };
 
+/** @param {State} state */
+function directedLinks(state) {
+  return [state, ...state.networks].reduce((total, { links }) => total + links.length / 3, 0);
+}
+
 /** @type {[string, (now: State, before: State) => number | null, (value: number) => string][]} */
 const CHARTS = [
-  ["Directed links", ({ links }) => links.length / 3, count],
+  ["Directed links", directedLinks, count],
   ["Sent", rateOf(({ bytes }) => bytes), (rate) => `${size(rate)}/s`],
   ["Frames received", rateOf(({ delivered }) => delivered), (rate) => `${count(rate)}/s`],
   [

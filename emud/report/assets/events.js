@@ -9,16 +9,20 @@ const SHOWN_EVENTS = 50;
 /**
  * Events to start from, with this run's names.
  *
- * @param {import("./api.js").Member[]} nodes
+ * @param {import("./run.js").Run} run
  */
-function examples(nodes) {
+function examples({ scene: { nodes }, networks, hasNamedNetworks }) {
   const names = nodes.map(({ name }) => JSON.stringify(name));
   const groups = [...new Set(nodes.map(({ group }) => JSON.stringify(group)))];
   const sides = (groups.length > 1 ? groups : names).slice(0, 2).map((side) => `[${side}]`);
+  const loss = "medium: {loss: 20%}";
+  const medium = hasNamedNetworks
+    ? { "Loss on a network": `{network: ${JSON.stringify(networks[0].name)}, ${loss}}` }
+    : { "Loss for all": loss };
   return {
     Partition: `partition: [${sides.join(", ")}]`,
     Heal: "heal: true",
-    "Loss for all": "medium: {loss: 20%}",
+    ...medium,
     Move: `move: {node: ${names[0]}, to: [0, 0]}`,
   };
 }
@@ -43,7 +47,7 @@ function recent({ scene, state, applied }) {
 /** @param {import("./run.js").Run} run */
 export function startEvents(run) {
   const box = element("event-text", HTMLTextAreaElement);
-  for (const [label, text] of Object.entries(examples(run.scene.nodes))) {
+  for (const [label, text] of Object.entries(examples(run))) {
     const button = make("button", "chip", label);
     button.type = "button";
     button.addEventListener("click", () => {

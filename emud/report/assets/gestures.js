@@ -3,7 +3,8 @@
 import { element } from "./dom.js";
 import { attempt } from "./faults.js";
 
-/** @typedef {{pointer: number, from: [number, number], target: number[], isDrag: boolean}} Press */
+/** @typedef {{nodes: number[], network?: string}} Target nothing, a node, or a link */
+/** @typedef {{pointer: number, from: [number, number], isDrag: boolean} & Target} Press */
 
 /** A press that strays no further than this, in pixels, is a click. */
 const SLACK = 4;
@@ -18,7 +19,7 @@ const pixelOf = (event) => [event.offsetX, event.offsetY];
 /**
  * @param {import("./run.js").Run} run
  * @param {import("./live-map.js").LiveMap} liveMap
- * @param {(nodes: number[]) => void} choose
+ * @param {(nodes: number[], network?: string) => void} choose
  */
 export function takeGestures(run, liveMap, choose) {
   const [canvas, { view }] = [element("map", HTMLCanvasElement), liveMap];
@@ -27,11 +28,17 @@ export function takeGestures(run, liveMap, choose) {
   /** @type {((time: number) => void) | undefined} set while a node is being dragged */
   let letGo;
 
-  /** A node has to be hit closely, or no link in a city could be clicked and no gap dragged. */
-  const targetAt = (/** @type {[number, number]} */ pixel) => {
+  /**
+   * A node has to be hit closely, or no link in a city could be clicked and no gap dragged.
+   *
+   * @type {(pixel: [number, number]) => Target}
+   */
+  const targetAt = (pixel) => {
     const node = view.nodeAt(pixel);
     const isHit = node !== undefined && view.nodeAt(pixel, view.radius(node) + NODE_REACH) === node;
-    return isHit ? [node] : (view.lineAt(pixel, liveMap.lines, LINK_REACH) ?? []);
+    if (isHit) return { nodes: [node] };
+    const line = view.lineAt(pixel, liveMap.lines, LINK_REACH);
+    return { nodes: line?.ends ?? [], network: line?.network };
   };
   const abandon = () => {
     letGo?.(0);
@@ -50,8 +57,8 @@ export function takeGestures(run, liveMap, choose) {
     // A second finger makes it a pinch.
     if (press || event.button !== 0) return abandon();
     const from = pixelOf(event);
-    press = { pointer: event.pointerId, from, target: targetAt(from), isDrag: false };
-    if (press.target.length !== 1 || run.isOver) return;
+    press = { pointer: event.pointerId, from, isDrag: false, ...targetAt(from) };
+    if (press.nodes.length !== 1 || run.isOver) return;
     // This keeps the camera, which comes next, from panning.
     event.preventDefault();
     canvas.setPointerCapture(event.pointerId);
@@ -59,17 +66,17 @@ export function takeGestures(run, liveMap, choose) {
   canvas.addEventListener("pointerdown", begin, { capture: true });
   canvas.addEventListener("pointermove", (event) => {
     const pixel = pixelOf(event);
-    if (!press) canvas.dataset.over = ["", "node", "link"][targetAt(pixel).length];
+    if (!press) canvas.dataset.over = ["", "node", "link"][targetAt(pixel).nodes.length];
     if (press?.pointer !== event.pointerId) return;
     press.isDrag ||= Math.hypot(pixel[0] - press.from[0], pixel[1] - press.from[1]) > SLACK;
-    if (!press.isDrag || press.target.length !== 1 || run.isOver) return;
-    if (!letGo) choose(press.target);
-    letGo = liveMap.hold(press.target[0], view.camera.placeAt(...pixel));
+    if (!press.isDrag || press.nodes.length !== 1 || run.isOver) return;
+    if (!letGo) choose(press.nodes);
+    letGo = liveMap.hold(press.nodes[0], view.camera.placeAt(...pixel));
   });
   canvas.addEventListener("pointerup", (event) => {
     if (press?.pointer !== event.pointerId) return;
-    if (letGo) drop(press.target[0], view.camera.placeAt(...pixelOf(event)));
-    else if (!press.isDrag) choose(press.target);
+    if (letGo) drop(press.nodes[0], view.camera.placeAt(...pixelOf(event)));
+    else if (!press.isDrag) choose(press.nodes, press.network);
     press = letGo = undefined;
   });
   canvas.addEventListener("pointercancel", abandon);

@@ -2,7 +2,7 @@
 
 import { element, make, write } from "./dom.js";
 import { onSubmit } from "./faults.js";
-import { count, distance, duration, figure, orDash, percentage } from "./quantities.js";
+import { bitRate, count, distance, duration, figure, orDash, percentage } from "./quantities.js";
 
 /** @typedef {import("./api.js").LinkReport} LinkReport */
 
@@ -10,6 +10,7 @@ import { count, distance, duration, figure, orDash, percentage } from "./quantit
 const READINGS = [
   ["Signal", (link) => link.signal, (level) => `${figure(level)} dBm`],
   ["Above noise", (link) => link.snr, (ratio) => `${figure(ratio)} dB`],
+  ["Rate", (link) => link.rate, bitRate],
   ["Delay", (link) => link.delay, duration],
   ["Jitter", (link) => link.jitter, duration],
   ["Loss", (link) => link.loss, percentage],
@@ -19,31 +20,39 @@ const READINGS = [
   ["Queue drops", (link) => link.dropped.queue, count],
 ];
 /** The unit of a setting that is typed as a bare number. */
-const UNITS = { delay: "ms", jitter: "ms", loss: "%" };
+const UNITS = { delay: "ms", jitter: "ms", loss: "%", rate: "kbit" };
 
 export class LinkPanel {
+  #run;
   #ends = ["", ""];
+  #network = element("link-network", HTMLSelectElement);
   #rows = READINGS.map(([label]) => {
     return make("tr", "", make("th", "", label), make("td", "number"), make("td", "number"));
   });
 
   /**
+   * @param {import("./run.js").Run} run
    * @param {(event: object) => Promise<void>} apply
-   * @param {(names: string[]) => void} choose
+   * @param {(names: string[], network?: string) => void} choose
    */
-  constructor(apply, choose) {
+  constructor(run, apply, choose) {
+    this.#run = run;
     element("link-readings", HTMLElement).append(...this.#rows);
     for (const end of [0, 1]) {
       const button = element(`link-end-${end}`, HTMLElement);
       button.addEventListener("click", () => choose([this.#ends[end]]));
     }
-    onSubmit("link-actions", (verb) => apply({ [verb]: this.#ends }));
+    this.#network.addEventListener("change", () => choose(this.#ends, this.#network.value));
+    for (const id of ["link-networks", "link-rate"])
+      element(id, HTMLElement).hidden = !run.hasNamedNetworks;
+    onSubmit("link-actions", (verb) => apply({ [verb]: this.#ends, ...this.#scope }));
     onSubmit("link-change", async () => apply({ link: this.#change() }));
   }
 
   /** @param {[LinkReport, LinkReport]} directions */
   show(directions) {
     const [there, back] = directions;
+    this.#showNetworks(there);
     this.#ends = [there.from, there.to];
     const ways = directions.filter((link) => link.up).length;
     write("link-state", there.cut ? "cut" : ["down", "one way", "up"][ways]);
@@ -59,11 +68,30 @@ export class LinkPanel {
       write(`link-column-${end}`, `from ${from}`);
       write(`link-way-${end}`, `${from} → ${to}`);
     });
-    READINGS.forEach(([, read, format], index) => {
+    READINGS.forEach(([label, read, format], index) => {
       const [row, readings] = [this.#rows[index], directions.map(read)];
       row.hidden = readings.every((reading) => typeof reading !== "number");
+      row.hidden ||= label === "Rate" && !this.#run.hasNamedNetworks;
       readings.forEach((reading, end) => write(row.cells[end + 1], orDash(reading, format)));
     });
+  }
+
+  /** The key that keeps an event to this network, where there are others. */
+  get #scope() {
+    return this.#run.hasNamedNetworks ? { network: this.#network.value } : {};
+  }
+
+  /**
+   * Lists the networks that a link's ends share. A refresh leaves the list, which may be open.
+   *
+   * @param {LinkReport} link
+   */
+  #showNetworks({ from, to, network }) {
+    const choice = this.#network;
+    if (from === this.#ends[0] && to === this.#ends[1] && network === choice.value) return;
+    const shared = this.#run.sharedNetworks([from, to]);
+    choice.replaceChildren(...shared.map((name) => new Option(name, name)));
+    choice.value = network;
   }
 
   /** The `link` event that the form describes. */
@@ -73,9 +101,12 @@ export class LinkPanel {
       const typed = String(form.get(key)).trim();
       return typed ? [[key, /\d$/.test(typed) ? typed + unit : typed]] : [];
     });
-    if (settings.length === 0) throw new Error("Give a delay, a jitter or a loss.");
+    if (settings.length === 0) {
+      const rest = this.#run.hasNamedNetworks ? ", a loss or a rate" : " or a loss";
+      throw new Error(`Give a delay, a jitter${rest}.`);
+    }
     const [from, to] = form.get("way") === "back" ? this.#ends.toReversed() : this.#ends;
     const ends = form.get("way") === "both" ? { between: [from, to] } : { from, to };
-    return { ...ends, ...Object.fromEntries(settings) };
+    return { ...ends, ...this.#scope, ...Object.fromEntries(settings) };
   }
 }

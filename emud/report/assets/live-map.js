@@ -1,10 +1,21 @@
 // The live map: it follows the run, and marks what is chosen or being dragged.
 
-import { element, make, write } from "./dom.js";
+import { element, write } from "./dom.js";
+import { NAMED_LINK_WIDTH, sideBySide } from "./lanes.js";
+import { Legend } from "./legend.js";
 import { MapView } from "./map.js";
-import { count } from "./quantities.js";
 import { positionsAt, rangesAt } from "./recording.js";
+import { DEFAULT_NETWORK } from "./run.js";
 import { Traffic } from "./traffic.js";
+
+/**
+ * @typedef {object} Lines of one network and one kind
+ * @property {string} network
+ * @property {string} [colour] a named network's
+ * @property {string} kind `sound`, `lossy`, `oneWay` or `cut`
+ * @property {number[]} ends two nodes for each
+ * @property {number} offset from the straight line, in pixels
+ */
 
 const CHOSEN = "#0072b2";
 const CUT = "#b3261e";
@@ -14,7 +25,6 @@ const ONE_WAY = "#7f9bb8";
 const NOTABLE_LOSS = 100;
 /** A step that is smaller than this cannot be seen. */
 const UNSEEN_PIXELS = 0.1;
-const LISTED_GROUPS = 10;
 
 /**
  * Sorts directed links into the lines that stand for them.
@@ -39,29 +49,49 @@ function linesOf(links, nodes) {
   return lines;
 }
 
-/** @param {import("./api.js").Member[]} nodes */
-function listGroups(nodes) {
-  /** @type {Map<string, {colour: string, size: number}>} */
-  const groups = new Map();
-  for (const { group, colour } of nodes) {
-    groups.set(group, { colour, size: (groups.get(group)?.size ?? 0) + 1 });
-  }
-  const items = [...groups].slice(0, LISTED_GROUPS).map(([name, { colour, size }]) => {
-    const dot = make("i", "");
-    dot.style.background = colour;
-    return make("li", "", dot, name, make("small", "", size > 1 ? count(size) : ""));
+/**
+ * The lines of every network, all of them straight.
+ *
+ * @param {import("./run.js").Run} run
+ * @returns {Lines[]}
+ */
+function linesOfRun({ networks, scene, state }) {
+  return networks.flatMap(({ name, colour }) => {
+    const own = name === DEFAULT_NETWORK ? state : state.networks.find((it) => it.name === name);
+    if (!own) return [];
+    const kinds = Object.entries({ cut: own.cut, ...linesOf(own.links, scene.nodes.length) });
+    return kinds.map(([kind, ends]) => ({ network: name, colour, kind, ends, offset: 0 }));
   });
-  if (groups.size > LISTED_GROUPS) items.push(make("li", "", make("small", "", "and more")));
-  element("legend", HTMLElement).prepend(...items);
+}
+
+/**
+ * How lines look, other than cuts and the default network's sound links. A named network's keep
+ * its colour, so loss shows as stripes on them.
+ *
+ * @param {Lines} lines
+ * @returns {import("./map.js").Stroke[]}
+ */
+function strokesOf({ colour, kind, ends, offset }) {
+  if (kind === "cut") return [];
+  const dashes = kind === "oneWay" ? [3, 3] : [];
+  if (!colour) {
+    return kind === "sound" ? [] : [{ ends, colour: kind === "lossy" ? LOSSY : ONE_WAY, dashes }];
+  }
+  const stroke = { ends, colour, dashes, width: NAMED_LINK_WIDTH, offset };
+  if (kind !== "lossy") return [stroke];
+  return [stroke, { ...stroke, colour: LOSSY, dashes: [6, 6], width: 2.5 }];
 }
 
 export class LiveMap {
   view;
   #run;
   #traffic = new Traffic();
-  #lines = linesOf([], 0);
+  #legend;
+  /** @type {Lines[]} those that are drawn, and can be clicked */
+  lines = [];
   /** @type {number[]} nothing, a node, or the two ends of a link */
   #chosen = [];
+  #chosenNetwork = DEFAULT_NETWORK;
   /** @type {{node: number, place: [number, number], until: number} | undefined} */
   #held;
   /** @type {Float64Array} */
@@ -73,17 +103,12 @@ export class LiveMap {
     this.#run = run;
     this.view = new MapView(element("map", HTMLCanvasElement), run.scene);
     this.view.camera.takesWheel = true;
-    listGroups(run.scene.nodes);
+    this.#legend = new Legend(run, () => this.#layLines());
     write("credit", run.scene.credit ?? "");
     run.watch("scene", () => this.view.revise(run.scene));
     run.watch("state", () => {
-      this.#lines = linesOf(run.state.links, run.scene.nodes.length);
+      this.#layLines();
       this.#traffic.update(run.state);
-      this.#isStale = true;
-      for (const [kind, ends] of Object.entries({ ...this.#lines, cut: run.state.cut })) {
-        element(`key-${kind}`, HTMLElement).hidden = kind !== "sound" && ends.length === 0;
-        write(`count-${kind}`, count(ends.length / 2));
-      }
     });
     run.addEventListener("end", () => {
       this.#traffic = new Traffic();
@@ -96,14 +121,13 @@ export class LiveMap {
     animate();
   }
 
-  /** The two ends of every line that can be clicked. */
-  get lines() {
-    return this.#run.state.cut.concat(...Object.values(this.#lines));
-  }
-
-  /** @param {number[]} nodes */
-  mark(nodes) {
+  /**
+   * @param {number[]} nodes
+   * @param {string} network a link's
+   */
+  mark(nodes, network) {
     this.#chosen = nodes;
+    this.#chosenNetwork = network;
     this.#isStale = true;
   }
 
@@ -132,6 +156,24 @@ export class LiveMap {
     };
   }
 
+  #layLines() {
+    const all = linesOfRun(this.#run);
+    this.#legend.count(all);
+    const shown = all.filter(({ network }) => this.#legend.shows(network));
+    this.lines = this.#run.hasNamedNetworks ? sideBySide(shown) : shown;
+    this.#isStale = true;
+  }
+
+  /** That of the chosen link's line, if it has one. */
+  #chosenOffset() {
+    const isChosen = (/** @type {number} */ node) => this.#chosen.includes(node);
+    const own = this.lines.find(({ network, ends, offset }) => {
+      if (offset === 0 || network !== this.#chosenNetwork) return false;
+      return ends.some((end, at) => at % 2 === 0 && isChosen(end) && isChosen(ends[at + 1]));
+    });
+    return own?.offset ?? 0;
+  }
+
   #show() {
     const { scene, state, time } = this.#run;
     if (this.#held && time >= this.#held.until) [this.#held, this.#isStale] = [undefined, true];
@@ -144,21 +186,23 @@ export class LiveMap {
     });
     if (isStill && !this.#isStale && !this.#traffic.isFlowing) return;
     [this.#positions, this.#isStale] = [positions, false];
+    const ranges = rangesAt(scene, time);
+    // They are the default network's, and would mislead about a link on another.
+    if (this.#chosenNetwork !== DEFAULT_NETWORK) ranges.fill(0);
     this.view.show({
       positions,
-      ranges: rangesAt(scene, time),
-      links: this.#lines.sound,
-      strokes: [
-        { ends: this.#lines.lossy, colour: LOSSY, dashes: [] },
-        { ends: this.#lines.oneWay, colour: ONE_WAY, dashes: [3, 3] },
-      ],
+      ranges,
+      links: this.lines.find(({ colour, kind }) => !colour && kind === "sound")?.ends ?? [],
+      strokes: this.lines.flatMap(strokesOf),
       down: new Set(state.down),
       held: this.#held?.node,
       named: this.#chosen,
       beneath: (pen) => {
-        if (this.#chosen.length === 2) pen.lines(this.#chosen, `${CHOSEN}55`, 9);
+        if (this.#chosen.length === 2)
+          pen.lines(this.#chosen, `${CHOSEN}55`, 9, [], this.#chosenOffset());
         this.#traffic.draw(pen, this.view, time);
-        pen.lines(state.cut, CUT, 2, [5, 4]);
+        for (const { kind, ends, offset } of this.lines)
+          if (kind === "cut") pen.lines(ends, CUT, 2, [5, 4], offset);
       },
       above: (pen) => {
         for (const node of state.paused)

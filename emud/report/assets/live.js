@@ -10,7 +10,7 @@ import { Inspector } from "./inspector.js";
 import { count } from "./quantities.js";
 import { QueryBox } from "./query.js";
 import { clockFace } from "./recording.js";
-import { Run } from "./run.js";
+import { DEFAULT_NETWORK, Run } from "./run.js";
 import { LiveMap } from "./live-map.js";
 
 /**
@@ -75,10 +75,10 @@ function startSearch(run, onFound) {
 /** @param {Run} run */
 function startPage(run) {
   for (const id of ["desk", "find", "timing"]) element(id, HTMLElement).hidden = false;
-  const choose = (/** @type {number[]} */ nodes) => {
+  const choose = (/** @type {number[]} */ nodes, network = DEFAULT_NETWORK) => {
     write("map-fault", "");
-    liveMap.mark(nodes);
-    inspector.show(nodes);
+    liveMap.mark(nodes, network);
+    inspector.show(nodes, network);
     if (nodes.length === 1) queryBox.offer(run.scene.nodes[nodes[0]]);
   };
   const [liveMap, inspector, queryBox] = [

@@ -111,19 +111,27 @@ export class MapView {
   /**
    * The line nearest to a pixel, if one is within `reach`.
    *
+   * @template {{ends: number[], offset: number}} Lines
    * @param {[number, number]} pixel
-   * @param {number[]} ends two nodes for each line
+   * @param {Lines[]} sets each with two nodes for each line
    * @param {number} reach
+   * @returns {Lines | undefined} its set, with that line's ends alone
    */
-  lineAt([across, down], ends, reach) {
-    let [nearest, least] = [/** @type {[number, number] | undefined} */ (undefined), reach];
-    for (let at = 0; at < ends.length; at += 2) {
-      const [[x, y], [toX, toY]] = [this.#pen.at(ends[at]), this.#pen.at(ends[at + 1])];
-      const [dx, dy] = [toX - x, toY - y];
-      const along = ((across - x) * dx + (down - y) * dy) / (dx * dx + dy * dy);
-      const share = Math.max(0, Math.min(1, along));
-      const distance = Math.hypot(x + share * dx - across, y + share * dy - down);
-      if (distance < least) [nearest, least] = [[ends[at], ends[at + 1]], distance];
+  lineAt([across, down], sets, reach) {
+    let [nearest, least] = [/** @type {Lines | undefined} */ (undefined), reach];
+    for (const set of sets) {
+      const { ends, offset } = set;
+      for (let at = 0; at < ends.length; at += 2) {
+        const [[x, y], [toX, toY]] = this.#pen.stretch(ends[at], ends[at + 1], offset);
+        const [dx, dy] = [toX - x, toY - y];
+        const along = ((across - x) * dx + (down - y) * dy) / (dx * dx + dy * dy);
+        const share = Math.max(0, Math.min(1, along));
+        const distance = Math.hypot(x + share * dx - across, y + share * dy - down);
+        if (distance < least) {
+          nearest = { ...set, ends: ends.slice(at, at + 2) };
+          least = distance;
+        }
+      }
     }
     return nearest;
   }

@@ -12,17 +12,29 @@ const STATES = {
   away: { tone: "doubtful", events: /** @type {string[]} */ ([]) },
 };
 
+/** @param {import("./api.js").Interface[]} interfaces */
+function showInterfaces(interfaces) {
+  const rows = interfaces.map(({ name, network, address }) => {
+    return make("tr", "", make("th", "", name), make("td", "", `${address} on ${network}`));
+  });
+  element("interfaces", HTMLElement).replaceChildren(...rows);
+}
+
 export class NodePanel {
   #name = "";
   /** @type {Map<string, HTMLTableRowElement>} kept, so that a refresh does not swallow a click */
   #rows = new Map();
   #choose;
+  #namesNetworks;
 
   /**
+   * @param {import("./run.js").Run} run
    * @param {(event: object) => Promise<void>} apply
-   * @param {(names: string[]) => void} choose
+   * @param {(names: string[], network: string) => void} choose
    */
-  constructor(apply, choose) {
+  constructor(run, apply, choose) {
+    this.#namesNetworks = run.hasNamedNetworks;
+    element("node", HTMLElement).classList.toggle("networked", run.hasNamedNetworks);
     this.#choose = choose;
     onSubmit("node-actions", (verb) => apply({ [verb]: this.#name }));
   }
@@ -32,6 +44,7 @@ export class NodePanel {
     const log = element("node-log", HTMLElement);
     const isAtEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
     const follows = isAtEnd || node.name !== this.#name;
+    if (this.#namesNetworks && node.name !== this.#name) showInterfaces(node.interfaces);
     this.#name = node.name;
     const { tone, events } = STATES[node.state];
     write("node-name", node.name);
@@ -42,6 +55,8 @@ export class NodePanel {
     }
     write("node-facts", [node.group, node.address, ...node.protocols].join(" · "));
     write("node-position", node.position.map((metres) => `${count(metres)} m`).join(", "));
+    element("node-height-row", HTMLElement).hidden = node.height === null;
+    write("node-height", orDash(node.height, distance));
     write("node-sent", `${count(node.frames)} frames, ${size(node.bytes)}`);
     this.#showNeighbours(node.hears);
     write(log, node.log.join("\n"));
@@ -50,29 +65,32 @@ export class NodePanel {
 
   /** @param {import("./api.js").NodeReport["hears"]} hears */
   #showNeighbours(hears) {
-    write("node-hears", hears.length === 1 ? "1 node" : `${count(hears.length)} nodes`);
+    const nodes = new Set(hears.map(({ name }) => name)).size;
+    write("node-hears", nodes === 1 ? "1 node" : `${count(nodes)} nodes`);
     const body = element("neighbours", HTMLElement);
-    const heard = new Set(hears.map(({ name }) => name));
-    for (const [name, row] of this.#rows) {
-      if (heard.has(name)) continue;
+    const heard = new Map(hears.map((link) => [JSON.stringify([link.name, link.network]), link]));
+    for (const [key, row] of this.#rows) {
+      if (heard.has(key)) continue;
       row.remove();
-      this.#rows.delete(name);
+      this.#rows.delete(key);
     }
-    for (const neighbour of hears) {
-      const { cells } =
-        this.#rows.get(neighbour.name) ?? body.appendChild(this.#row(neighbour.name));
-      write(cells[1], orDash(neighbour.distance, distance));
-      write(cells[2], `${orDash(neighbour.loss, percentage)} loss`);
+    for (const [key, neighbour] of heard) {
+      const row = this.#rows.get(key) ?? body.appendChild(this.#row(neighbour));
+      this.#rows.set(key, row);
+      const [apart, loss] = row.querySelectorAll(".number");
+      write(apart, orDash(neighbour.distance, distance));
+      write(loss, `${orDash(neighbour.loss, percentage)} loss`);
     }
   }
 
-  /** @param {string} name */
-  #row(name) {
+  /** @param {{name: string, network: string}} neighbour */
+  #row({ name, network }) {
     const button = make("button", "plain", name);
     button.title = "Show this link";
-    button.addEventListener("click", () => this.#choose([this.#name, name]));
-    const row = make("tr", "", make("td", "", button), make("td", "number"), make("td", "number"));
-    this.#rows.set(name, row);
+    button.addEventListener("click", () => this.#choose([this.#name, name], network));
+    const row = make("tr", "", make("td", "", button));
+    if (this.#namesNetworks) row.append(make("td", "", network));
+    row.append(make("td", "number"), make("td", "number"));
     return row;
   }
 }

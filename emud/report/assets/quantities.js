@@ -23,6 +23,12 @@ export function size(bytes) {
   return `${figure(bytes / 1000 ** power)} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
+/** @param {number} bits a second */
+export function bitRate(bits) {
+  const power = [3, 2, 1].find((power) => bits >= 1000 ** power) ?? 0;
+  return `${figure(bits / 1000 ** power)} ${["", "k", "M", "G"][power]}bit/s`;
+}
+
 /** @param {number} seconds */
 export function duration(seconds) {
   return seconds < 1 ? `${figure(seconds * 1000)} ms` : `${figure(seconds)} s`;

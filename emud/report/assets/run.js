@@ -2,6 +2,8 @@
 
 import { api, Refusal } from "./api.js";
 
+export const DEFAULT_NETWORK = "default";
+
 const POLL_MILLISECONDS = 250;
 /** After so many polls in a row have failed, the run is taken to be over. */
 const MOST_FAILURES = 3;
@@ -44,6 +46,36 @@ export class Run extends EventTarget {
     if (this.isOver) return time;
     const estimate = Math.max(time, performance.now() / 1000 + this.#offset);
     return Math.min(estimate, time + MOST_LEAD, this.scene.end);
+  }
+
+  get hasNamedNetworks() {
+    return this.scene.networks.length > 0;
+  }
+
+  /**
+   * Those that any node is on. The default one comes first, and has no colour of its own.
+   *
+   * @returns {{name: string, colour?: string, settings: [string, string][]}[]}
+   */
+  get networks() {
+    const { nodes, networks, medium } = this.scene;
+    const usesDefault = nodes.some(({ interfaces }) => {
+      return interfaces.some(({ network }) => network === DEFAULT_NETWORK);
+    });
+    return usesDefault ? [{ name: DEFAULT_NETWORK, settings: medium }, ...networks] : networks;
+  }
+
+  /**
+   * The networks that all of these nodes are on.
+   *
+   * @param {string[]} names
+   */
+  sharedNetworks(names) {
+    const nodes = this.scene.nodes.filter(({ name }) => names.includes(name));
+    const all = this.networks.map(({ name }) => name);
+    return all.filter((name) => {
+      return nodes.every(({ interfaces }) => interfaces.some(({ network }) => network === name));
+    });
   }
 
   /** @param {string} name */
