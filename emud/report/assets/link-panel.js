@@ -43,8 +43,7 @@ export class LinkPanel {
       button.addEventListener("click", () => choose([this.#ends[end]]));
     }
     this.#network.addEventListener("change", () => choose(this.#ends, this.#network.value));
-    for (const id of ["link-networks", "link-rate"])
-      element(id, HTMLElement).hidden = !run.hasNamedNetworks;
+    element("link-networks", HTMLElement).hidden = !run.hasNamedNetworks;
     onSubmit("link-actions", (verb) => apply({ [verb]: this.#ends, ...this.#scope }));
     onSubmit("link-change", async () => apply({ link: this.#change() }));
   }
@@ -68,10 +67,9 @@ export class LinkPanel {
       write(`link-column-${end}`, `from ${from}`);
       write(`link-way-${end}`, `${from} → ${to}`);
     });
-    READINGS.forEach(([label, read, format], index) => {
+    READINGS.forEach(([, read, format], index) => {
       const [row, readings] = [this.#rows[index], directions.map(read)];
       row.hidden = readings.every((reading) => typeof reading !== "number");
-      row.hidden ||= label === "Rate" && !this.#run.hasNamedNetworks;
       readings.forEach((reading, end) => write(row.cells[end + 1], orDash(reading, format)));
     });
   }
@@ -101,10 +99,7 @@ export class LinkPanel {
       const typed = String(form.get(key)).trim();
       return typed ? [[key, /\d$/.test(typed) ? typed + unit : typed]] : [];
     });
-    if (settings.length === 0) {
-      const rest = this.#run.hasNamedNetworks ? ", a loss or a rate" : " or a loss";
-      throw new Error(`Give a delay, a jitter${rest}.`);
-    }
+    if (settings.length === 0) throw new Error("Give a delay, a jitter, a loss or a rate.");
     const [from, to] = form.get("way") === "back" ? this.#ends.toReversed() : this.#ends;
     const ends = form.get("way") === "both" ? { between: [from, to] } : { from, to };
     return { ...ends, ...this.#scope, ...Object.fromEntries(settings) };

@@ -13,6 +13,8 @@ pub const ASSETS: &[(&str, &str)] = &[
     ("faults.js", include_str!("../assets/faults.js")),
     ("gestures.js", include_str!("../assets/gestures.js")),
     ("inspector.js", include_str!("../assets/inspector.js")),
+    ("lanes.js", include_str!("../assets/lanes.js")),
+    ("legend.js", include_str!("../assets/legend.js")),
     ("link-panel.js", include_str!("../assets/link-panel.js")),
     ("live.js", include_str!("../assets/live.js")),
     ("map.js", include_str!("../assets/map.js")),

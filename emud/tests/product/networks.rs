@@ -45,7 +45,7 @@ nodes:
     run.interrupt();
 }
 
-/// UDP keeps each queue full, so a busy host moves the first and last datagrams and nothing else.
+/// TCP keeps each queue full, so a busy host moves the first and last segments and nothing else.
 #[test]
 fn iperf3_measures_the_rate_of_each_network_and_link_and_of_a_wire_both_ways() {
     let Some(desk) = desk_with(&["iperf3"]) else { return };
@@ -54,7 +54,7 @@ fn iperf3_measures_the_rate_of_each_network_and_link_and_of_a_wire_both_ways() {
 medium: {rate: 4Mbit, queue: 100}
 networks:
   slow: {rate: 1Mbit, queue: 25}
-  lan: {wired: true, rate: 8Mbit, queue: 200}
+  lan: {wired: true, rate: 8Mbit}
 links: [{between: [rated, server], rate: 2Mbit}]
 nodes:
   server: {at: [0, 0], networks: [default, slow, lan], command: iperf3 -s --forceflush}
@@ -66,14 +66,13 @@ nodes:
         ("client", "server.default", 4e6, &["sum_received"][..]),
         ("client", "server.slow", 1e6, &["sum_received"]),
         ("rated", "server", 2e6, &["sum_received"]),
-        ("client", "server.lan --bidir", 8e6, &["sum_received", "sum_received_bidir_reverse"]),
+        ("client", "server.lan --bidir -t 6", 8e6, &["sum_received", "sum_received_bidir_reverse"]),
     ];
     for (node, target, rate, sums) in cases {
-        // Of 1,514 bytes, Ethernet takes 14, IP 20 and UDP 8.
-        let due = rate * 1472.0 / 1514.0;
+        // Of 1,514 bytes, Ethernet takes 14, IP 20, and TCP with its timestamps 32.
+        let due = rate * 1448.0 / 1514.0;
         wait_until(&format!("iperf3 is within 5% to {target}"), || {
-            let line =
-                format!("exec {node} -- iperf3 -c {target} -u -b {} -l 1472 -t 2 -J", 1.05 * rate);
+            let line = format!("exec {node} -- iperf3 -t 3 -J -c {target}");
             let report = desk.live(&line).json();
             sums.iter().all(|sum| {
                 let measured = report["end"][sum]["bits_per_second"].as_f64().unwrap_or(0.0);
@@ -88,7 +87,7 @@ nodes:
 
 #[test]
 fn the_live_commands_and_the_results_know_the_network() {
-    let Some(desk) = desk_with(&["ping", "tshark"]).and_then(Desk::without_root) else { return };
+    let Some(desk) = desk_with(&["ping", "tshark"]) else { return };
     let run = desk.start_live(TWO_RADIOS);
     let links = |line: &str| {
         let brief = |link: &Value| json!([link["network"], link["up"], link["rate"]]);

@@ -23,8 +23,8 @@ impl MediumFrame for Addressed {
         self.addressee
     }
 
-    fn is_acknowledgement(&self) -> bool {
-        self.frame.is_acknowledgement()
+    fn connection(&self) -> Option<[u16; 2]> {
+        self.frame.connection()
     }
 }
 

@@ -16,9 +16,9 @@ pub trait MediumFrame: Clone {
     /// The interface that it is for. One that is for none, such as a group's, goes to everyone.
     fn addressee(&self) -> Option<InterfaceId>;
 
-    /// Whether it is a TCP segment that does nothing but acknowledge.
-    fn is_acknowledgement(&self) -> bool {
-        false
+    /// Its two ports, if it is a TCP segment.
+    fn connection(&self) -> Option<[u16; 2]> {
+        None
     }
 }
 
@@ -31,10 +31,11 @@ impl MediumFrame for Frame {
         self.first_chunk().copied().and_then(InterfaceId::from_mac)
     }
 
-    fn is_acknowledgement(&self) -> bool {
-        let transport = SlicedPacket::from_ethernet(self).ok().and_then(|packet| packet.transport);
-        let Some(TransportSlice::Tcp(tcp)) = transport else { return false };
-        tcp.payload().is_empty() && !(tcp.syn() || tcp.fin() || tcp.rst())
+    fn connection(&self) -> Option<[u16; 2]> {
+        match SlicedPacket::from_ethernet(self).ok()?.transport? {
+            TransportSlice::Tcp(tcp) => Some([tcp.source_port(), tcp.destination_port()]),
+            _ => None,
+        }
     }
 }
 

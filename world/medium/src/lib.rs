@@ -12,6 +12,7 @@ mod conditions;
 mod contacts;
 mod counts;
 mod event_queue;
+mod fair_queue;
 mod frame;
 mod link;
 mod listed;

@@ -1,11 +1,6 @@
 //! Wired networks: a frame waits at its sender's port, and again at its receiver's.
-//!
-//! A real host keeps a TCP stream's backlog in its socket, so acknowledgements for the other
-//! direction do not wait behind it. A backend that takes each frame from its sender at once has that
-//! backlog in the port's queue, and so lets acknowledgements go first.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use emud_world::{InterfaceId, Time};
 
@@ -13,6 +8,7 @@ use crate::MediumFrame;
 use crate::backlog::Backlog;
 use crate::counts::Outcome;
 use crate::event_queue::EventQueue;
+use crate::fair_queue::FairQueue;
 use crate::radios::Radios;
 
 /// Which of a sender's queues a frame waits in.
@@ -23,55 +19,8 @@ enum Lane {
     Link(Option<InterfaceId>),
 }
 
-struct Waiting<F> {
-    since: Time,
-    frame: F,
-    airtime: Duration,
-}
-
-struct SenderQueue<F> {
-    backlog: Backlog,
-    acknowledgements: VecDeque<Waiting<F>>,
-    others: VecDeque<Waiting<F>>,
-    sending: Option<Waiting<F>>,
-    /// When the last frame that has left was sent.
-    free: Time,
-}
-
-impl<F> Default for SenderQueue<F> {
-    fn default() -> Self {
-        Self {
-            backlog: Backlog::default(),
-            acknowledgements: VecDeque::new(),
-            others: VecDeque::new(),
-            sending: None,
-            free: Time::ZERO,
-        }
-    }
-}
-
-impl<F> SenderQueue<F> {
-    /// Starts on the next frame unless one is being sent, and says when that will have been.
-    fn start(&mut self) -> Option<Time> {
-        if self.sending.is_some() {
-            return None;
-        }
-        // Frames may have been given ahead of their time.
-        let due = |queue: &VecDeque<Waiting<F>>| {
-            queue.front().map_or(Time::NEVER, |first| first.since.max(self.free))
-        };
-        let next = match due(&self.acknowledgements) <= due(&self.others) {
-            true => self.acknowledgements.pop_front()?,
-            false => self.others.pop_front()?,
-        };
-        self.free = next.since.max(self.free) + next.airtime;
-        self.sending = Some(next);
-        Some(self.free)
-    }
-}
-
 pub(crate) struct Wires<F> {
-    senders: BTreeMap<(InterfaceId, Lane), SenderQueue<F>>,
+    senders: BTreeMap<(InterfaceId, Lane), FairQueue<F>>,
     /// By receiver.
     ports: BTreeMap<InterfaceId, Backlog>,
     /// The queues that are sending, by when they will have done so.
@@ -96,14 +45,9 @@ impl<F: MediumFrame> Wires<F> {
             Some(rate) => (Lane::Link(addressee), rate, port.queue_at(rate)),
             None => (Lane::Port, port.rate, port.queue_limit),
         };
-        let queue = self.senders.entry((sender, lane)).or_default();
+        let queue = self.senders.entry((sender, lane)).or_insert_with(FairQueue::new);
         let airtime = rate.airtime(frame.size());
-        if frame.is_acknowledgement() && queue.acknowledgements.len() < limit {
-            queue.backlog.delay(time, airtime);
-            queue.acknowledgements.push_back(Waiting { since: time, frame, airtime });
-        } else if queue.backlog.admit(time, airtime, limit).is_some() {
-            queue.others.push_back(Waiting { since: time, frame, airtime });
-        } else {
+        if !queue.admit(time, frame, airtime, limit) {
             radios.overflow(sender);
         }
         if let Some(sent) = queue.start() {
@@ -121,7 +65,7 @@ impl<F: MediumFrame> Wires<F> {
         let now = self.busy.next();
         let (sender, lane) = self.busy.pop()?;
         let queue = self.senders.get_mut(&(sender, lane))?;
-        let Waiting { frame, airtime, .. } = queue.sending.take()?;
+        let (frame, airtime) = queue.finish()?;
         if let Some(sent) = queue.start() {
             self.busy.push(sent, (sender, lane));
         }

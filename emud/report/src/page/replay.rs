@@ -10,9 +10,10 @@ use crate::chart::colour;
 use crate::{Evidence, NetworkRecord, Networks, NodeRecord, Switch};
 
 /// The modules of `assets`, each after those that it imports.
-const MODULES: [&str; 7] = [
+const MODULES: [&str; 8] = [
     include_str!("../../assets/dom.js"),
     include_str!("../../assets/recording.js"),
+    include_str!("../../assets/lanes.js"),
     include_str!("../../assets/links.js"),
     include_str!("../../assets/camera.js"),
     include_str!("../../assets/pen.js"),
@@ -31,6 +32,7 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
     let chosen = SPEEDS.into_iter().find(|speed| end / f64::from(*speed) <= PLAYING_TIME);
     let chosen = chosen.unwrap_or(SPEEDS[SPEEDS.len() - 1]);
     let groups = groups(evidence);
+    let default_label = if evidence.networks.is_empty() { "links" } else { "default" };
     html! {
         .card.replay {
             .viewport.tall[!evidence.streets.is_empty()] {
@@ -44,7 +46,7 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
                         }
                     }
                     @if groups.len() > LISTED_GROUPS { li { small { "and more" } } }
-                    li { i.link {} "links" small #links {} }
+                    li { i.link {} (default_label) small #links {} }
                     @for (id, network) in evidence.networks.in_use().filter(|(id, _)| !id.is_default()) {
                         li { i.link style={ "background:" (network_colour(id)) } {} (network.name) }
                     }
@@ -93,9 +95,9 @@ pub(super) fn scripts(page: &Page<'_>) -> Markup {
     }
 }
 
-/// Of the links on a named network. None is like those that mean loss or a cut.
+/// Of the links on a named network. None is like those that mean loss or a cut, or is a group's.
 fn network_colour(network: NetworkId) -> &'static str {
-    const COLOURS: [&str; 5] = ["#009e73", "#8e5bb5", "#56b4e9", "#cc79a7", "#6b6b3a"];
+    const COLOURS: [&str; 5] = ["#00786b", "#9c3fb5", "#6b8e23", "#a0522d", "#3949ab"];
     COLOURS[network.index().saturating_sub(1) % COLOURS.len()]
 }
 
