@@ -1,22 +1,21 @@
 //! One run in real time, from time 0 until every process is gone.
 
 mod commands;
+mod listening;
 mod probe;
+mod programs;
 mod startup;
 
-use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use emud_core::fidelity::LINK_LAG;
 use emud_engine::{Cause, News, Order, Output, Query};
-use emud_host::Exit;
 use emud_node::Clock;
-use emud_node::control::{self, Measurements, Report};
-use emud_report::{Counter, MediumShare, Record};
+use emud_node::control;
+use emud_report::Record;
 use emud_runner::status::Error;
-use emud_runner::{Context, Failures, Request, ResultsWriter, Session, Subscription};
-use emud_scenario::{Command, Secrets};
+use emud_runner::{Context, Failures, ResultsWriter, Session, Subscription};
 use emud_world::{NodeId, Time};
 
 pub(crate) use self::commands::{Commands, Unready};
@@ -24,7 +23,7 @@ use crate::data_plane::DataPlane;
 use crate::drops::DropMonitor;
 use crate::namespaces::Namespaces;
 use crate::neighbours::Neighbours;
-use crate::nodes::{NodeEvent, Nodes, Role};
+use crate::nodes::Nodes;
 use crate::usage::UsageMonitor;
 use crate::writer_thread::{Entry, WriterThread};
 
@@ -292,53 +291,6 @@ impl LinuxSession<'_> {
         }
     }
 
-    /// Starts the program of a `run` event.
-    fn run(&mut self, node: NodeId, command: &Command) -> Result<(), Error> {
-        self.admit_program(node)?;
-        match self.nodes.start_program(node, command, false) {
-            // The host has run out of something, which is no fault of the node's.
-            Err(Error::Host(lack)) if lack.remedy.is_some() => return Err(lack.into()),
-            // A program's file may go missing during the run, which is no reason to end that.
-            Err(error) => self.fail(node, error.to_string()),
-            Ok(()) => {}
-        }
-        Ok(())
-    }
-
-    /// Gets a node ready for a program that is not its own command.
-    fn admit_program(&mut self, node: NodeId) -> Result<(), Error> {
-        self.nodes.services.set_tcp(node, &mut self.nodes.hub)?;
-        self.neighbours.admit_program(&mut self.nodes, node, self.clock.now())?;
-        let warning = self.neighbours.take_warning();
-        self.warn(warning);
-        Ok(())
-    }
-
-    /// Whatever goes wrong is told to the one who asked, and the run goes on.
-    fn serve(&mut self, request: Request) {
-        match request {
-            Request::Exec { node, program, streams, started, ended } => {
-                let words = program.arguments.iter().map(|word| word.to_string_lossy().into());
-                let line = Secrets::hide_in_command(words.collect());
-                let words =
-                    format!("{} is given {line}", self.context.plan.scenario.node(node).name);
-                let streams = Vec::from_iter(streams.iter().map(AsFd::as_fd));
-                let admitted = self.admit_program(node);
-                let process =
-                    admitted.and_then(|()| self.nodes.exec(node, program, &streams, ended));
-                if process.is_ok() {
-                    self.writer.sender().record(Record::Happened(self.clock.now(), words));
-                }
-                _ = started.send(process);
-            }
-            // If the hub is gone, the run finds that out by itself.
-            Request::HangUp(process) => _ = self.nodes.hub.hang_up(process),
-            Request::Tap(node, opened) => {
-                _ = opened.send(self.nodes.hub.open_node_tap(node).map_err(Into::into));
-            }
-        }
-    }
-
     /// Has the protocols finish, and then tells whatever else is running to exit.
     fn stop_processes(&mut self) -> Result<(), Error> {
         let interrupt = self.context.handle.interrupt();
@@ -367,76 +319,5 @@ impl LinuxSession<'_> {
             self.listen(left)?;
         }
         Ok(())
-    }
-
-    /// Tells the engine that a node's protocols are gone, after whatever they said last.
-    fn report_down(&mut self, node: NodeId, cause: Cause) -> Result<(), Error> {
-        self.listen(Duration::ZERO)?;
-        self.state.news.push(News::Down(self.clock.now(), node, cause));
-        Ok(())
-    }
-
-    /// Deals with what the nodes have to say, and returns whether there was anything.
-    fn listen(&mut self, patience: Duration) -> Result<bool, Error> {
-        let events = self.nodes.poll(patience)?;
-        let anything = !events.is_empty();
-        for event in events {
-            match event {
-                NodeEvent::Report(_, Report::Ready) => {}
-                NodeEvent::Report(node, Report::Answer(protocol, answer, at)) => {
-                    self.state.news.push(News::Answered(at, node, protocol, answer.into()));
-                }
-                NodeEvent::Report(node, Report::Measured(measured)) => {
-                    self.measured(node, measured)
-                }
-                NodeEvent::Started(node, init) => self.usage.watch(node, init),
-                NodeEvent::Interface(interface, state) => {
-                    for plane in &mut self.planes {
-                        plane.follow_interface(interface, state);
-                    }
-                }
-                NodeEvent::Exited(node, role, exit) => self.exited(node, role, exit),
-                NodeEvent::AllExited => self.state.is_empty = true,
-            }
-        }
-        Ok(anything)
-    }
-
-    fn measured(&mut self, node: NodeId, measured: Measurements) {
-        let results = self.writer.sender();
-        if !measured.counters.is_empty() {
-            results.record(Record::Counted(node, measured.counters));
-        }
-        if measured.overflowed > 0 {
-            self.state.overflowed += measured.overflowed;
-            let mut share =
-                MediumShare { undelivered: self.state.overflowed, ..Default::default() };
-            share.counts.dropped.host = self.state.overflowed;
-            results.record(Record::Medium(Counter::Sockets, share));
-        }
-        for (tag, samples) in measured.latencies {
-            results.write(Entry::Latencies(tag, samples));
-        }
-    }
-
-    fn exited(&mut self, node: NodeId, role: Role, exit: Exit) {
-        let when = self.clock.now().min(self.context.plan.scenario.stop);
-        if let Role::Program { is_own: true, .. } = role
-            && let Some(unready) = self.commands.exited(node, exit)
-        {
-            return self.give_up(unready);
-        }
-        match (role, exit) {
-            (Role::Protocols, Exit::Status(0)) if self.state.is_stopping => {}
-            (Role::Protocols, _) => {
-                self.fail(node, format!("{exit} at {when}"));
-                self.state.news.push(News::Down(self.clock.now(), node, Cause::Crashed));
-            }
-            (Role::Program { may_fail, .. }, _) if may_fail || exit == Exit::Status(0) => {}
-            (Role::Program { is_own, .. }, _) => {
-                let whose = if is_own { "its command" } else { "the program of a `run` event" };
-                self.fail(node, format!("{whose} {exit} at {when}"));
-            }
-        }
     }
 }

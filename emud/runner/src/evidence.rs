@@ -101,10 +101,14 @@ fn settings(medium: &Medium) -> Vec<(String, String)> {
         _ => format!("{}, half lost at {range:.0}m", model.as_str().unwrap_or_default()),
     };
     let bursts = burst.map(|frames| format!(", in bursts of {frames}")).unwrap_or_default();
+    let rate = match rate.0 {
+        bits @ ..1_000_000 => format!("{}kbit", bits as f64 / 1e3),
+        _ => rate.to_string(),
+    };
     let settings = [
         ("Propagation", propagation),
         ("Access", access),
-        ("Rate", rate.to_string()),
+        ("Rate", rate),
         ("Queue", queue.map_or("half a second".into(), |frames| format!("{frames} frames"))),
         ("Delay", delay.to_string()),
         ("Jitter", jitter.to_string()),

@@ -1,4 +1,4 @@
-//! The files that a scenario's commands name, as they are at one moment.
+//! The files that a scenario's commands name, and its images, as they are at one moment.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -6,6 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use emud_runner::program::images;
+use emud_scenario::image::Image;
 use emud_scenario::{Action, Command, Scenario};
 use emud_world::NodeId;
 
@@ -83,8 +85,38 @@ impl Snapshot {
             };
             (build::mark(word.as_bytes()), named)
         };
-        Self(found.into_iter().map(named).collect())
+        Self(found.into_iter().map(named).chain(images(scenario)).collect())
     }
+}
+
+/// An image that cannot be had is for the run itself to report.
+fn images(scenario: &Scenario) -> impl Iterator<Item = (String, Named)> {
+    scenario.groups.iter().filter_map(|group| {
+        let written = group.image.as_ref()?;
+        let cache = emud_linux::roles::open_image_cache().ok()?;
+        let image = cache.get(&images::source(&written.source)).ok()?;
+        let named = Named {
+            name: written.name.value.clone(),
+            digest: image.description.digest.clone(),
+            is_of_system: false,
+            modified: Vec::new(),
+        };
+        Some((build::mark(format!("image of {}", *group.name).as_bytes()), named))
+    })
+}
+
+/// Of the host's files, a command in an image can name only those in its volumes.
+fn in_volumes(image: &Image, mentions: &[Mention]) -> Vec<Mention> {
+    let on_host = |path: &Path| {
+        let mut innermost_first = image.volumes.iter().rev();
+        let (volume, rest) =
+            innermost_first.find_map(|it| Some((it, path.strip_prefix(&it.node).ok()?)))?;
+        let word = PathBuf::from_iter(volume.host.components().chain(rest.components()));
+        Some(Mention { word: word.to_str()?.into(), directory: "/".into(), path: OsString::new() })
+    };
+    let named = mentions.iter().map(|mention| mention.directory.join(&mention.word));
+    let whole = image.volumes.iter().map(|volume| volume.node.clone());
+    named.chain(whole).filter_map(|path| on_host(&path)).collect()
 }
 
 /// A command may name a file by a variable, so the values of those count too.
@@ -113,7 +145,10 @@ fn mentions(scenario: &Scenario, node: NodeId, command: &Command) -> Vec<Mention
         };
         mentions.extend(words.iter().map(mention));
     }
-    mentions
+    match &scenario.group_of(node).image {
+        Some(image) => in_volumes(image, &mentions),
+        None => mentions,
+    }
 }
 
 impl Mention {

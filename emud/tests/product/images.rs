@@ -68,6 +68,23 @@ expect: [answer == 42]
 }
 
 #[test]
+fn a_resumed_sweep_does_the_runs_of_a_changed_image_or_volume_again() {
+    let Some(desk) = user_desk(true, &[]) else { return };
+    Builder::busybox().save(&desk.path("app.tar"));
+    desk.shell("mkdir site && echo true > site/start").exits(0);
+    let node = "image: app.tar, entrypoint: [], volumes: ['site:/opt:ro'], command: sh /opt/start";
+    desk.write("one.yaml", &format!("duration: 0.2s\nnodes: {{a: {{{node}}}}}"));
+    desk.write("grid.yaml", "scenario: one\nrepeats: 0\nseeds: 1");
+    let sweep = || desk.emud("sweep grid.yaml --out out --count-degraded").exits(0);
+    sweep();
+    assert!(!sweep().stderr().contains("has changed"));
+    Builder::app().save(&desk.path("app.tar"));
+    sweep().complains("`app.tar` has changed, so 1 earlier run");
+    desk.shell("echo true >> site/start").exits(0);
+    sweep().complains("site/start` has changed, so 1 earlier run");
+}
+
+#[test]
 fn without_subordinate_ids_an_images_user_still_has_its_number_and_its_files() {
     let Some(desk) = user_desk(false, &[]) else { return };
     Builder::app().save(&desk.path("app.tar"));

@@ -85,7 +85,7 @@ impl<F: MediumFrame> FairQueue<F> {
         }
         self.turn = self.waiting.next();
         let next = self.sending.insert(self.waiting.pop()?);
-        self.free = self.free + next.airtime;
+        self.free += next.airtime;
         Some(self.free)
     }
 
