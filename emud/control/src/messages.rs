@@ -158,7 +158,7 @@ pub struct Member {
     /// One for each of its networks.
     #[serde(default)]
     pub interfaces: Vec<InterfaceReport>,
-    /// `starting`, `running`, `paused`, `killed` or `away`.
+    /// `waiting`, `starting`, `running`, `paused`, `killed` or `away`.
     pub state: String,
     /// Its protocols, and any command.
     pub runs: Vec<String>,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use emud_report::{Dropped, Volume};
 use emud_runner::results::log_tail;
-use emud_runner::{Phase, Receptions, Sent};
+use emud_runner::{Pending, Phase, Receptions, Sent};
 use emud_scenario::{Interface, Network, Node, NodeState, RunState, Scenario};
 use emud_world::{Fault, NetworkId, NodeId, Time};
 use serde_json::{Value, json};
@@ -64,13 +64,16 @@ impl LiveRun {
         let scenario = &*self.handle.plan.scenario;
         let is_starting = self.handle.phase() == Phase::Starting;
         let states = self.run_state();
+        let pending = self.handle.pending();
         let secrets = self.secrets();
         let member = |Node { id, name, .. }: &Node| {
             let command = scenario.group_of(*id).command.iter();
             let command = command.map(|command| secrets.hide(&command.to_string()));
-            let state = match states.node(*id) {
-                NodeState::Running if is_starting => "starting",
-                state => state.name(),
+            let state = match (states.node(*id), pending.get(id)) {
+                (NodeState::Running, _) if is_starting => "starting",
+                (NodeState::Running, Some(Pending::Readiness)) => "starting",
+                (NodeState::Running, Some(Pending::Dependency)) => "waiting",
+                (state, _) => state.name(),
             };
             Member {
                 name: name.clone(),

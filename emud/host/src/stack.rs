@@ -1,7 +1,7 @@
 //! A node's addresses and routes, whichever kind of interface it has.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use emud_world::InterfaceId;
 use serde::{Deserialize, Serialize};
@@ -50,9 +50,9 @@ pub struct Addressing {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct StaticRoute {
     /// An address and the length of its prefix.
-    pub to: (Ipv4Addr, u8),
+    pub to: (IpAddr, u8),
     /// The next hop.
-    pub via: Ipv4Addr,
+    pub via: IpAddr,
 }
 
 impl NodeStack {
@@ -83,7 +83,8 @@ impl NodeStack {
             netlink.add_route(index, Ipv4Addr::new(224, 0, 0, 0), 4)?;
             netlink.add_route(index, Ipv4Addr::BROADCAST, 32)?;
         }
-        addressing.routes.iter().try_for_each(|route| netlink.set_static_route(index, *route))
+        let mut routes = addressing.routes.iter().filter(|route| self.ipv6 || route.via.is_ipv4());
+        routes.try_for_each(|route| netlink.set_static_route(index, *route))
     }
 
     /// Makes an interface the node's way to these `peers`, beside one that it has on their network.

@@ -19,14 +19,20 @@ pub(super) fn addressing(
     scenario: &Scenario,
     Interface { id, node, .. }: &Interface,
 ) -> Addressing {
-    let route =
-        |Route { to, via, .. }: &Route| StaticRoute { to: (to.addr(), to.prefix_len()), via: *via };
+    let both = |route: &Route| {
+        let Route { to, via, .. } = route;
+        let own = StaticRoute { to: (to.addr().into(), to.prefix_len()), via: (*via).into() };
+        let twin = scenario.ipv6.then(|| scenario.route6(*route)).flatten();
+        let twin =
+            twin.map(|((to, bits), via)| StaticRoute { to: (to.into(), bits), via: via.into() });
+        [own].into_iter().chain(twin)
+    };
     let routes = scenario.node(*node).routes.iter().filter(|route| route.interface == *id);
     Addressing {
         own: peer(scenario, *id),
         prefix_length: scenario.network_of(*id).subnet.prefix_len(),
         is_first: *id == node.first_interface(),
-        routes: routes.map(route).collect(),
+        routes: routes.flat_map(both).collect(),
     }
 }
 

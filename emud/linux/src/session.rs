@@ -15,7 +15,7 @@ use emud_node::Clock;
 use emud_node::control;
 use emud_report::Record;
 use emud_runner::status::Error;
-use emud_runner::{Context, Failures, ResultsWriter, Session, Subscription};
+use emud_runner::{Context, Failures, Pending, ResultsWriter, Session, Subscription};
 use emud_world::{NodeId, Time};
 
 pub(crate) use self::commands::{Commands, Unready};
@@ -242,6 +242,9 @@ impl LinuxSession<'_> {
         let warnings = self.nodes.services.take_warnings();
         self.warn(warnings);
         self.writer.keep_up(now);
+        let waiting = self.commands.waiting().map(|(node, _)| (node, Pending::Dependency));
+        let starting = self.commands.starting().map(|node| (node, Pending::Readiness));
+        self.context.handle.set_pending(waiting.chain(starting).collect());
         for warning in self.planes.iter().flat_map(|plane| plane.status().take_warnings()) {
             self.context.progress.warn(warning);
         }
@@ -272,7 +275,9 @@ impl LinuxSession<'_> {
     /// At the end, tells of commands that have not started or are not ready.
     fn report_unstarted(&mut self) {
         let scenario = &self.context.plan.scenario;
-        if let Some(unready) = self.commands.never_ready().filter(|_| self.now() >= scenario.stop) {
+        let is_brought_down = self.is_ready && self.context.handle.was_brought_down();
+        let is_normal_end = is_brought_down || self.now() >= scenario.stop;
+        if let Some(unready) = self.commands.never_ready().filter(|_| is_normal_end) {
             self.give_up(unready);
         }
         if self.is_ready && !self.state.has_given_up {

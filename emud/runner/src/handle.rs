@@ -7,6 +7,7 @@ mod feed;
 mod requests;
 mod status;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::Thread;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use emud_engine::{Engine, News, Order, Output};
 use emud_node::Clock;
 use emud_report::RunFile;
-use emud_world::{Fault, Time};
+use emud_world::{Fault, NodeId, Time};
 
 pub use self::answers::{Answers, Fetched};
 pub use self::counters::{Counters, Receptions, Sent};
@@ -25,8 +26,8 @@ use self::feed::Feed;
 pub use self::feed::Subscription;
 pub use self::requests::Request;
 use self::requests::Requests;
-pub use self::status::Phase;
 use self::status::Status;
+pub use self::status::{Pending, Phase};
 use crate::folder::Folder;
 use crate::status::Error;
 use crate::{Capabilities, Interrupt, Plan, lock};
@@ -54,6 +55,7 @@ pub struct RunHandle {
     intake: Mutex<Intake>,
     requests: Requests,
     status: Status,
+    pending: Mutex<BTreeMap<NodeId, Pending>>,
     interrupt: Interrupt,
 }
 
@@ -105,6 +107,7 @@ impl RunHandle {
             intake: Mutex::new(Intake::new(run_file)),
             requests: Requests::default(),
             status: Status::default(),
+            pending: Mutex::default(),
             interrupt,
             plan,
         })
@@ -118,6 +121,16 @@ impl RunHandle {
     /// How far the run is in its life.
     pub fn phase(&self) -> Phase {
         self.status.phase()
+    }
+
+    /// The nodes whose commands are not ready, as of a moment ago.
+    pub fn pending(&self) -> BTreeMap<NodeId, Pending> {
+        lock(&self.pending).clone()
+    }
+
+    /// For the session: says which those are.
+    pub fn set_pending(&self, nodes: BTreeMap<NodeId, Pending>) {
+        *lock(&self.pending) = nodes;
     }
 
     /// Waits for time 0. Returns false if the run has ended without getting there.
@@ -248,7 +261,8 @@ impl RunHandle {
         self.status.begin(clock);
     }
 
-    pub(crate) fn was_brought_down(&self) -> bool {
+    /// Whether it has been ended by [`Self::bring_down`].
+    pub fn was_brought_down(&self) -> bool {
         self.status.was_brought_down()
     }
 

@@ -30,7 +30,8 @@ pub use backend::{Backend, Context, Failures, Reservation, Session};
 pub use capabilities::Capabilities;
 pub use evidence::scene;
 pub use handle::{
-    Answers, Applied, Counters, Fetched, Phase, Receptions, Request, RunHandle, Sent, Subscription,
+    Answers, Applied, Counters, Fetched, Pending, Phase, Receptions, Request, RunHandle, Sent,
+    Subscription,
 };
 pub use interrupt::Interrupt;
 pub use plan::{Plan, Purpose};

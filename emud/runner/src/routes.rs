@@ -8,8 +8,8 @@ use std::time::Duration;
 use emud_core::traffic::FlowRecord;
 use emud_medium::{Change, Preview};
 use emud_mobility::Stay;
-use emud_scenario::{Action, Flow, Neighbours, NodeState, Scenario};
-use emud_world::{InterfaceId, NodeId, Period, Time};
+use emud_scenario::{Action, Flow, Interface, Neighbours, NodeState, Scenario};
+use emud_world::{InterfaceId, NetworkId, NodeId, Period, Time};
 use petgraph::unionfind::UnionFind;
 
 /// Why a flow's datagrams cannot arrive. Each kind gets one warning.
@@ -17,6 +17,8 @@ use petgraph::unionfind::UnionFind;
 enum Obstacle {
     /// No chain of links ever joins its ends.
     Disconnected,
+    /// Its ends are never neighbours on its network, but are on this other one.
+    OtherNetwork(NetworkId),
     /// Its ends are never neighbours while it lasts, and its sender has no route.
     Unrouted,
     /// Its ends are neighbours only some of the time, and its sender has no route.
@@ -53,11 +55,13 @@ pub(crate) fn warnings(scenario: &Scenario, preview: &Preview) -> Vec<String> {
              such as a routing daemon, that could set any; `routes` gives it static ones"
         );
         let cause = match obstacle {
-            Obstacle::Disconnected => {
-                "has no route: its ends are never in range, even by way of other \
-                nodes"
-                    .into()
-            }
+            Obstacle::Disconnected => format!("has no route: {}", why_apart(scenario, &first)),
+            Obstacle::OtherNetwork(other) => format!(
+                "has no link on `{}`, and nothing routes it; to send it where there is one, write \
+                 `network: {}`",
+                scenario.network_of(first.interface).name,
+                scenario.networks[other.index()].name
+            ),
             Obstacle::Unrouted => format!("needs two hops or more, and {unrouted}"),
             Obstacle::UnroutedAtTimes => {
                 let share = (100.0 * survey.share_apart(scenario, &first)).clamp(1.0, 99.0);
@@ -72,6 +76,25 @@ pub(crate) fn warnings(scenario: &Scenario, preview: &Preview) -> Vec<String> {
         format!("{when}the flow from {from} to {to}{others} {cause}")
     };
     found.into_iter().map(describe).collect()
+}
+
+fn why_apart(scenario: &Scenario, flow: &Flow) -> String {
+    let ends = [flow.from, flow.to.unwrap_or(flow.from)];
+    let has_only_lists = |node: &&NodeId| {
+        let by_list =
+            |it: &Interface| !it.goes_by_distance && !scenario.network_of(it.id).medium.wired;
+        scenario.interfaces_of(**node).all(by_list)
+    };
+    if scenario.shared_networks(ends[0], ends[1]).next().is_none() {
+        "its ends have no network in common, and no other nodes ever join theirs".into()
+    } else if let Some(node) = ends.iter().find(has_only_lists) {
+        let name = &scenario.node(*node).name;
+        format!(
+            "its ends are never joined, even by way of other nodes; {name} has listed links only"
+        )
+    } else {
+        "its ends are never in range, even by way of other nodes".into()
+    }
 }
 
 /// Only the run shows whether its programs set the routes that a flow needs. This says so of those
@@ -96,9 +119,11 @@ pub(crate) fn undelivered(
     });
     let first = unrouted.next()?;
     let [from, to] = [first.from, first.to?].map(|node| &scenario.node(node).name);
+    let on = scenario.has_named_networks().then(|| &scenario.network_of(first.interface).name);
+    let on = on.map(|network| format!(" on `{network}`")).unwrap_or_default();
     Some(format!(
-        "the flow from {from} to {to}{} delivered nothing: it needs two hops or more, so programs \
-         such as a routing daemon have to set its routes",
+        "the flow from {from} to {to}{} delivered nothing: its ends are never neighbours{on}, \
+         so it needs `routes`, or programs such as a routing daemon that set them",
         others(unrouted.count())
     ))
 }
@@ -128,6 +153,8 @@ fn others(flows: usize) -> String {
 struct Survey {
     /// When the direct link of each unicast flow is up, and its reverse.
     direct: BTreeMap<(InterfaceId, InterfaceId), Vec<Stay>>,
+    /// For each unicast flow's ends, a network on which the first ever reaches the second.
+    networks: BTreeMap<(NodeId, NodeId), Option<NetworkId>>,
     /// When each node is killed, paused or away. That loses datagrams, but no route would help.
     off: Vec<Vec<Stay>>,
     /// By interface, whether anyone ever hears it.
@@ -145,6 +172,11 @@ impl Survey {
             direct: ends
                 .flat_map(|(a, b)| [(a, b), (b, a)])
                 .map(|link| (link, Vec::new()))
+                .collect(),
+            networks: scenario
+                .traffic
+                .iter()
+                .filter_map(|it| Some(((it.from, it.to?), None)))
                 .collect(),
             off: times_off(scenario),
             is_heard: vec![false; scenario.interfaces.len()],
@@ -176,8 +208,9 @@ impl Survey {
         for (at, from, to, is_up) in changes {
             if is_up {
                 self.is_heard[from.index()] = true;
-                let [a, b] = [from, to].map(|end| scenario.interface(end).node.index());
-                self.components.union(a, b);
+                let [a, b] = [from, to].map(|end| scenario.interface(end));
+                self.components.union(a.node.index(), b.node.index());
+                self.networks.entry((a.node, b.node)).and_modify(|it| *it = Some(a.network));
             }
             let Some(stays) = self.direct.get_mut(&(from, to)) else { continue };
             if is_up {
@@ -218,7 +251,9 @@ impl Survey {
         if apart < flow.interval.min(flow.stop - flow.start) {
             None
         } else if linked.is_zero() {
-            Some(Obstacle::Unrouted)
+            let other =
+                self.networks[&(flow.from, to)].filter(|it| *it != scenario.interface(own).network);
+            Some(other.map_or(Obstacle::Unrouted, Obstacle::OtherNetwork))
         } else {
             Some(Obstacle::UnroutedAtTimes)
         }

@@ -173,6 +173,38 @@ traffic: [{from: a, to: server, rate: 5/s, size: 1208B}]";
 }
 
 #[test]
+fn static_routes_carry_ipv6_too() {
+    let Some(desk) = desk_with(&["ping"]) else { return };
+    let run = desk.start_live(
+        "
+ipv6: true
+routes: shortest
+networks: {lan: {wired: true}}
+nodes:
+  a: {at: [0, 0], command: sleep 999}
+  relay: {at: [100, 0]}
+  gate: {at: [200, 0], networks: [default, lan], routes: [{to: a, via: relay}]}
+  server: {networks: [lan], routes: [{to: default, via: gate}]}",
+    );
+    for line in ["a -- ping -6 -c 1 -W 1 server", "server -- ping -4 -c 1 -W 1 a"] {
+        wait_until("it is routed", || {
+            desk.live(&format!("exec {line}")).stdout().contains("ttl=62")
+        });
+    }
+    desk.live("exec server -- cat /proc/net/ipv6_route").prints("00000000000000000000000000000000 00 00000000000000000000000000000000 00 fd000000000000010000000000000003");
+    run.interrupt();
+}
+
+#[test]
+fn a_flow_on_the_wrong_network_is_told_the_right_one() {
+    let desk = Desk::new();
+    let nodes = "{a: {at: [[0, 0], [900, 0]], networks: [default, far]}}";
+    let flow = "traffic: [{from: a-0, to: a-1}]";
+    desk.write("s.yaml", &format!("networks: {{far: {{range: 1km}}}}\nnodes: {nodes}\n{flow}"));
+    desk.emud("check s.yaml").exits(0).complains("write `network: far`");
+}
+
+#[test]
 fn the_host_reads_the_shipped_drones_positions_from_their_server() {
     let programs = ["curl", "gpspipe", "python3", "socat"];
     let Some(desk) = desk_with(&programs).and_then(Desk::without_root) else { return };

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_scenario::{Route, Scenario};
-use emud_world::{InterfaceId, NodeId, Time};
+use emud_scenario::{Interface, Route, Scenario};
+use emud_world::{InterfaceId, Time};
 
 use crate::Planner;
 
@@ -31,22 +31,14 @@ pub fn add_shortest_routes(scenario: &mut Scenario) {
     }
     let incoming = hops_by_receiver(scenario);
     let mut added = vec![Vec::new(); scenario.nodes.len()];
-    for destination in &scenario.nodes {
-        for hop in first_hops(scenario, &incoming, destination.id).into_iter().flatten() {
+    for destination in &scenario.interfaces {
+        let address = destination.address;
+        for hop in first_hops(scenario, &incoming, destination).into_iter().flatten() {
             let via = scenario.interface(hop.to).address;
             let node = scenario.node(scenario.interface(hop.from).node);
-            for address in scenario.interfaces_of(destination.id).map(|it| it.address) {
-                let is_written = node
-                    .routes
-                    .iter()
-                    .any(|route| route.to.contains(&address) && route.to.prefix_len() > 0);
-                if address != via && !is_written {
-                    added[node.id.index()].push(Route {
-                        to: address.into(),
-                        via,
-                        interface: hop.from,
-                    });
-                }
+            let covers = |route: &Route| route.to.contains(&address) && route.to.prefix_len() > 0;
+            if address != via && !node.routes.iter().any(covers) {
+                added[node.id.index()].push(Route { to: address.into(), via, interface: hop.from });
             }
         }
     }
@@ -71,21 +63,23 @@ fn hops_by_receiver(scenario: &Scenario) -> Vec<Vec<Hop>> {
     incoming
 }
 
-/// By node, its first hop to a destination. They form a tree, so no packet goes in a circle.
-fn first_hops(scenario: &Scenario, incoming: &[Vec<Hop>], destination: NodeId) -> Vec<Option<Hop>> {
+/// By node, its first hop to an interface, on a path that keeps to that one's network as far as it
+/// can. They form a tree, so no packet goes in a circle.
+fn first_hops(scenario: &Scenario, incoming: &[Vec<Hop>], goal: &Interface) -> Vec<Option<Hop>> {
+    let destination = goal.node;
     let mut first = vec![None; scenario.nodes.len()];
-    let mut costs = vec![(u32::MAX, Duration::MAX); scenario.nodes.len()];
-    costs[destination.index()] = (0, Duration::ZERO);
+    let mut costs = vec![(u32::MAX, u32::MAX, Duration::MAX); scenario.nodes.len()];
+    costs[destination.index()] = (0, 0, Duration::ZERO);
     let mut frontier = BinaryHeap::from([Reverse((costs[destination.index()], destination))]);
-    while let Some(Reverse(((hops, time), node))) = frontier.pop() {
+    while let Some(Reverse(((elsewhere, hops, time), node))) = frontier.pop() {
         // Whether a device forwards is not ours to say.
         let may_relay = node == destination || !scenario.node(node).attachment.is_foreign_device();
-        if (hops, time) > costs[node.index()] || !may_relay {
+        if (elsewhere, hops, time) > costs[node.index()] || !may_relay {
             continue;
         }
         for hop in &incoming[node.index()] {
-            let sender = scenario.interface(hop.from).node;
-            let cost = (hops + 1, time + hop.time);
+            let Interface { node: sender, network, .. } = *scenario.interface(hop.from);
+            let cost = (elsewhere + u32::from(network != goal.network), hops + 1, time + hop.time);
             if cost < costs[sender.index()] {
                 costs[sender.index()] = cost;
                 first[sender.index()] = Some(*hop);

@@ -42,7 +42,12 @@ impl Network {
 
     /// The IPv6 address of a node on it: fd00::1 for the first node on the default network.
     pub fn address6(&self, node: NodeId) -> Ipv6Addr {
-        Ipv6Addr::from_bits((0xfd << 120) + (u128::from(self.id.0) << 64) + u128::from(node.0) + 1)
+        Ipv6Addr::from_bits(self.subnet6().to_bits() + u128::from(node.0) + 1)
+    }
+
+    /// The 64 bits with which those begin.
+    pub(crate) fn subnet6(&self) -> Ipv6Addr {
+        Ipv6Addr::from_bits((0xfd << 120) + (u128::from(self.id.0) << 64))
     }
 
     /// Refuses an MTU that it cannot carry.

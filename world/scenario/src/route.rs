@@ -1,6 +1,6 @@
 //! Static routes, and where a node's kernel sends a packet by them.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
 use emud_world::{Fault, InterfaceId, NodeId, Time};
 use ipnet::Ipv4Net;
@@ -29,7 +29,7 @@ pub struct Route {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Route")]
 pub(crate) struct Written {
-    /// A node, a group, a network, an address, a subnet, or `0.0.0.0/0` for all the rest.
+    /// A node, a group, a network, an address, a subnet, or `default` for all the rest.
     to: Located<String>,
     /// The next hop: a node, or an address.
     via: Located<String>,
@@ -58,7 +58,12 @@ impl Scenario {
         destinations: &[Ipv4Net],
     ) -> Result<(), Fault> {
         // A group's route may go by one of its own nodes, which needs none.
-        let Some((interface, via)) = self.gateway(node, written)? else { return Ok(()) };
+        let Some((interface, via)) = self.gateway(node, written)? else {
+            return match self.group_of(node).members.len() {
+                1 => Err(written.via.fault("a route goes by way of another node")),
+                _ => Ok(()),
+            };
+        };
         let mut routes = self.node(node).routes.clone();
         for &to in destinations {
             let mut own = self.interfaces_of(node);
@@ -66,7 +71,7 @@ impl Scenario {
                 let name = &self.network_of(on_link.id).name;
                 let fault =
                     written.to.fault(format!("this node is on the network `{name}` itself"));
-                return Err(fault.help("name nodes or a group; a default route is to `0.0.0.0/0`"));
+                return Err(fault.help("name nodes or a group; a default route is to `default`"));
             } else if own.any(|it| Ipv4Net::from(it.address) == to) || Ipv4Net::from(via) == to {
                 continue;
             }
@@ -82,7 +87,9 @@ impl Scenario {
     }
 
     fn destinations(&self, to: &Located<String>) -> Result<Vec<Ipv4Net>, Fault> {
-        if let Ok(address) = to.parse::<Ipv4Addr>() {
+        if to.as_str() == "default" {
+            return Ok(vec![Ipv4Net::default()]);
+        } else if let Ok(address) = to.parse::<Ipv4Addr>() {
             return Ok(vec![address.into()]);
         } else if to.contains('/') {
             return Ok(vec![network::read_prefix(to).map_err(|fault| to.place.locate(fault))?]);
@@ -144,6 +151,21 @@ impl Scenario {
             }
             None => Ok(()),
         }
+    }
+
+    /// The destination, its prefix's length and the next hop of the IPv6 route that does what this
+    /// one does. There is none if it names addresses that no node or network has.
+    pub fn route6(&self, Route { to, via, .. }: Route) -> Option<((Ipv6Addr, u8), Ipv6Addr)> {
+        let twin = |address| {
+            let owner = self.owner_of(address)?;
+            Some(self.network_of(owner).address6(self.interface(owner).node))
+        };
+        let destination = match to.prefix_len() {
+            0 => (Ipv6Addr::UNSPECIFIED, 0),
+            32 => (twin(to.addr())?, 128),
+            _ => (self.networks.iter().find(|network| network.subnet == to)?.subnet6(), 64),
+        };
+        Some((destination, twin(via)?))
     }
 
     /// Whether any node has a static route.

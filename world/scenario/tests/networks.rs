@@ -44,6 +44,25 @@ fn interfaces_are_named_by_kind_and_get_the_addresses_that_are_free() {
 }
 
 #[test]
+fn a_map_changes_the_networks_that_a_list_has_given() {
+    let set = |change: &str| {
+        interfaces(&load_text("t", FIELD, &[change.parse().unwrap()]).unwrap()).remove(0)
+    };
+    assert_eq!(set("nodes.drone.networks.lora.address=10.1.7.7"), "wlan0 10.0.0.1, wlan1 10.1.7.7");
+    let all = "wlan0 10.0.0.1, wlan1 10.1.0.1, eth0 192.168.1.2";
+    assert_eq!(set("nodes.drone.networks={default: , lan: }"), all);
+}
+
+#[test]
+fn a_bare_name_in_a_map_is_a_network_in_the_record_too() {
+    let first =
+        load("networks:\n  lan:\nnodes:\n  a:\n    networks:\n      default:\n      lan:\n");
+    for scenario in [&first, &load(&first.resolved().to_string())] {
+        assert_eq!(interfaces(scenario), ["wlan0 10.0.0.1, wlan1 10.1.0.1"]);
+    }
+}
+
+#[test]
 fn the_default_network_takes_a_subnet_too() {
     let scenario = load("medium: {subnet: 172.20.0.0/24}\nnodes: {a: {count: 2}}");
     assert_eq!(interfaces(&scenario), ["wlan0 172.20.0.1", "wlan0 172.20.0.2"]);
@@ -73,7 +92,7 @@ fn templates_give_other_nodes_addresses() {
 
 #[test]
 fn the_longest_route_wins() {
-    let routes = "routes: [{to: 0.0.0.0/0, via: station}, {to: server, via: 10.1.0.9}]";
+    let routes = "routes: [{to: default, via: station}, {to: server, via: 10.1.0.9}]";
     let scenario = load(&FIELD.replace("lora]}", &format!("lora], {routes}}}")));
     let hop = |to: &str| {
         let (interface, via) = scenario.next_hop(NodeId(0), to.parse().unwrap()).unwrap();
@@ -112,6 +131,7 @@ fn each_fault_names_its_line_and_cause() {
         ("nodes: {a: {command: 'ping {address@lan}'}}", "`a` is not on the network `lan`"),
         ("nodes: {a: {routes: [{to: lan, via: 172.16.0.1}]}}", "on none of the node's networks"),
         ("nodes: {a: {routes: [{to: 10.9.0.1/16, via: b}]}, b: {}}", "write 10.9.0.0/16"),
+        ("nodes: {a: {routes: [{to: lan, via: a}]}}", "by way of another node"),
         ("links: [[a, b]]\nnodes: {a: {}, b: {networks: [lan]}}", "no network in common"),
         ("events: [{at: 1s, cut: [a, b], network: lan}]\nnodes: {a: {}, b: {}}", "is not on"),
         ("routes: shortest\nnodes: {a: {mobility: {model: random_walk}}}", "`a` moves"),

@@ -139,9 +139,10 @@ impl Netlink {
     /// Adds a route by way of a neighbour on an interface, in place of any other to that range.
     pub(crate) fn set_static_route(&self, index: u32, route: StaticRoute) -> io::Result<()> {
         let StaticRoute { to: (destination, prefix_length), via } = route;
-        let route = RouteMessageBuilder::<Ipv4Addr>::new()
+        let route = RouteMessageBuilder::<IpAddr>::new()
             .destination_prefix(destination, prefix_length)
-            .gateway(via)
+            .and_then(|route| route.gateway(via))
+            .map_err(io::Error::other)?
             .output_interface(index)
             .protocol(RouteProtocol::Static)
             .build();

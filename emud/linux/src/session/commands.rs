@@ -157,7 +157,7 @@ impl<'a> Commands<'a> {
         self.startup.waiting().filter_map(|node| Some((node, self.startup.blocker(node)?)))
     }
 
-    /// At a run's planned end, the first node that has had all of it to get ready, in vain.
+    /// At a run's normal end, the first node that has had all of it to get ready, in vain.
     pub(crate) fn never_ready(&self) -> Option<Unready> {
         let scenario = &self.context.plan.scenario;
         let has_failed =

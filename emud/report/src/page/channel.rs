@@ -56,7 +56,7 @@ pub(super) fn airtime(evidence: &Evidence) -> Markup {
     html! {
         .grid {
             (figure(title, &caption, chart::bars(title, &names, &[series], Unit::Ratio)))
-            (figure("Airtime by node", "", table))
+            (figure("Airtime by node", "On shared channels only.", table))
         }
     }
 }

@@ -18,6 +18,15 @@ pub enum Phase {
     Ending,
 }
 
+/// What a node that is on has yet to get past.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pending {
+    /// Its command waits for its `depends_on`.
+    Dependency,
+    /// Its command has started, and has not passed its `ready`.
+    Readiness,
+}
+
 #[derive(Clone, Copy, Default)]
 struct State {
     has_started: bool,

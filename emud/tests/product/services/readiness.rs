@@ -80,6 +80,25 @@ fn a_node_that_does_not_get_ready_fails_the_run_with_the_end_of_its_log() {
 }
 
 #[test]
+fn ps_shows_who_is_not_ready_and_down_fails_the_run_for_it() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let run = desk.start_live(
+        "nodes:
+           a: {command: sleep 99}
+           b: {command: sleep 99, depends_on: [a], ready: {log: never}}
+           c: {command: sleep 99, depends_on: [b]}",
+    );
+    wait_until("b has started", || {
+        let name = desk.run_name();
+        let runs = desk.emud(&format!("ps --json --run {name}")).json();
+        [0, 1, 2].map(|node| &runs[0]["members"][node]["state"])
+            == ["running", "starting", "waiting"]
+    });
+    desk.live("down").exits(1).prints("was not ready");
+    run.wait().exits(1);
+}
+
+#[test]
 fn what_is_sent_before_time_0_is_neither_carried_nor_counted() {
     let Some(desk) = desk_with(&["ping"]) else { return };
     desk.up("duration: 300ms\nnodes:

@@ -40,3 +40,15 @@ fn heights_count_in_the_distance() {
     let text = "nodes: {a: {at: [0, 0]}, b: {at: [50, 0, 50]}, z: {at: [100, 0, 100]}}";
     assert_eq!(path(text), ["a", "b", "z"]);
 }
+
+#[test]
+fn an_address_is_reached_over_its_own_network_even_where_another_has_fewer_hops() {
+    let text = |networks| {
+        format!(
+            "networks: {{far: {{range: 1km}}}}, nodes: {{a: {{at: [0, 0], networks: [default, far]}},
+             b: {{at: [100, 0]}}, z: {{at: [200, 0], networks: {networks}}}}}"
+        )
+    };
+    assert_eq!(path(&text("[default, far]")), ["a", "b", "z"]);
+    assert_eq!(path(&text("[far, default]")), ["a", "z"]);
+}

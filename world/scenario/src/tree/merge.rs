@@ -28,6 +28,10 @@ fn is_medium(path: &[String]) -> bool {
     )
 }
 
+fn is_own_networks(path: &[impl AsRef<str>]) -> bool {
+    matches!(path, [nodes, _, key] if nodes.as_ref() == "nodes" && key.as_ref() == "networks")
+}
+
 impl Setting {
     /// Maps merge key by key, `null` removes a key, and anything else replaces what was there.
     pub(crate) fn merge(&mut self, over: Setting) {
@@ -43,6 +47,10 @@ impl Setting {
                     side.clone(),
                 );
             }
+        }
+        if is_own_networks(path) && over.entries().is_some() {
+            self.spell_out_names();
+            over.spell_out_names();
         }
         // The settings of a trace mean nothing to a model, nor those of one model to the next.
         if matches!(&path[..], [nodes, _, key] if nodes == "nodes" && key == "mobility") {
@@ -93,11 +101,38 @@ impl Setting {
         }
     }
 
+    /// Makes a list of names, or a map with bare ones, the map of empty settings that it stands for.
+    fn spell_out_names(&mut self) {
+        let empty =
+            |place: &Place| Self { place: place.clone(), shape: Shape::Map(Arc::default()) };
+        let entry = |name: &Self| {
+            let key = Located { value: name.text()?.to_owned(), place: name.place.clone() };
+            Some((key, empty(&name.place)))
+        };
+        match &mut self.shape {
+            Shape::List(names) => {
+                if let Some(entries) = names.iter().map(entry).collect::<Option<Vec<_>>>() {
+                    self.shape = Shape::Map(entries.into());
+                }
+            }
+            Shape::Map(entries) => {
+                for (_, own) in
+                    Arc::make_mut(entries).iter_mut().filter(|(_, own)| own.text() == Some(""))
+                {
+                    *own = empty(&own.place);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Merges `value` in at the end of `keys`, where a number picks an item of a list.
     pub(crate) fn set(&mut self, keys: &[Located<String>], value: Setting) -> Result<(), Fault> {
         let mut branch = Some(&*self);
-        let into_list = keys.iter().position(|key| {
-            let is_list = branch.is_some_and(|branch| branch.items().is_some());
+        let names = Vec::from_iter(keys.iter().map(|key| key.as_str()));
+        let into_list = keys.iter().enumerate().position(|(depth, key)| {
+            let is_list = branch.is_some_and(|branch| branch.items().is_some())
+                && !is_own_networks(&names[..depth]);
             branch = branch.and_then(|branch| branch.get(key));
             is_list
         });

@@ -140,7 +140,11 @@ fn sending<'a>(
             survey.require(medium, key, is_burst_used, LOSS);
         } else {
             let is_met = is_inherited || is_timed || written[key] == defaults[key];
-            survey.require(medium, key, is_met, "an emulated node that has none of its own");
+            let need = match members.is_empty() {
+                true => "a node on this network",
+                false => "an emulated node that has none of its own",
+            };
+            survey.require(medium, key, is_met, need);
         }
     }
 }
