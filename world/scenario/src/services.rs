@@ -127,7 +127,8 @@ fn check_needs(scenario: &Scenario, group: &Group) -> Result<(), Fault> {
     }
     let ready = services.ready.as_ref().map(|ready| ("ready", &ready.place));
     let depends_on = services.depends_on.first().map(|(name, _)| ("depends_on", &name.place));
-    match ready.or(depends_on) {
+    // A node with nothing to run passes its dependencies on, but protocols would not wait.
+    match ready.or(depends_on.filter(|_| !group.protocols.is_empty())) {
         Some(key) if !has_command(group) => Err(no_effect(key, "a `command` or an `image`")),
         _ => Ok(()),
     }

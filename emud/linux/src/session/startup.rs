@@ -56,7 +56,7 @@ impl<'a> Startup<'a> {
         }
     }
 
-    /// A node without a command is ready as soon as it is on.
+    /// A node without a command is ready as soon as it is on, and what it depends on is.
     pub(super) fn switch_on(&mut self, node: NodeId) {
         if self.scenario.group_of(node).command.is_none() {
             self.change(node, |status| status.stage = Stage::Ready);
@@ -97,10 +97,12 @@ impl<'a> Startup<'a> {
 
     /// The first node that keeps this one's command from starting.
     pub(super) fn blocker(&self, node: NodeId) -> Option<NodeId> {
+        let is_idle = |other| self.scenario.group_of(other).command.is_none();
         let holds = |other: NodeId, condition| {
             self.nodes[other.index()].is_none_or(|status| match condition {
                 Condition::Completed => status.has_completed,
                 _ if status.paused_since.is_some() => false,
+                _ if is_idle(other) && self.blocker(other).is_some() => false,
                 Condition::Started => matches!(status.stage, Stage::Starting | Stage::Ready),
                 Condition::Ready => status.stage == Stage::Ready,
             })
@@ -183,6 +185,19 @@ mod tests {
         startup.request(DB);
         assert!(startup.try_start(DB, at(0)));
         startup
+    }
+
+    #[test]
+    fn a_node_with_nothing_to_run_passes_its_dependencies_on() {
+        let text =
+            "nodes: {db: {command: x, ready: {port: 1}}, app: {command: x, depends_on: [idle]},
+            idle: {depends_on: [db]}}";
+        let scenario = emud_scenario::load_text("test", text, &[]).unwrap();
+        let mut startup = begun(&scenario);
+        startup.switch_on(NodeId(2));
+        assert!(!startup.try_start(APP, at(1)));
+        startup.mark_ready(DB);
+        assert!(startup.try_start(APP, at(1)));
     }
 
     #[test]

@@ -67,7 +67,7 @@ fn faulty_services_are_refused_with_their_cause() {
         ("{a: {gps: {rate: nan}}}", "between 0.01Hz and 50Hz"),
         ("{a: {interface: eth9, gps: true}}", "a real device"),
         ("{a: {ready: {port: 1}}}", "needs a `command`"),
-        ("{a: {depends_on: [b]}, b: {}}", "needs a `command`"),
+        ("{a: {depends_on: [b], protocols: {cqp: {}}}, b: {}}", "needs a `command`"),
         ("{a: {command: x, ready: {port: 1, log: x}}}", "one of `port`, `log` and `command`"),
         ("{a: {command: x, ready: {log: ''}}}", "is empty"),
         ("{a: {command: x, ready: {port: 1, timeout: 0s}}}", "longer than 0s"),
