@@ -104,7 +104,7 @@ fn tcp_fills_a_wire_both_ways_at_once(backend: &str) {
             panic!("{log}")
         };
         // A thousand frames of 1,514 bytes, and the acknowledgements of the other direction.
-        assert!((1.514..1.514 * 1.08).contains(&seconds.parse().unwrap()), "{seconds}");
+        assert!((1.514..1.514 * 1.06).contains(&seconds.parse().unwrap()), "{seconds}");
     }
 }
 

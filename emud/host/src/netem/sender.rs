@@ -2,6 +2,9 @@
 //!
 //! Most have one netem queue. Where links have rates, the root holds a class for each, and rules
 //! choose among those by a frame's destination. A class stays once it is made, as a lane does.
+//!
+//! On a wire, short TCP segments have a class too, which shares the port's rate and sends first. A
+//! real host keeps a connection's backlog in its socket, where no acknowledgement waits behind it.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -16,6 +19,9 @@ use crate::netlink::{Netlink, Request, tc};
 /// The classes of the sender's own queue and of its group frames. Those of links follow.
 const OWN: u16 = 1;
 const GROUP: u16 = 2;
+/// On a wire, those of the port and of short TCP segments. It has too few links to come to these.
+const PORT: u16 = LAST_RULE;
+const SHORT: u16 = LAST_RULE - 1;
 /// So many first bytes are the same in all the Ethernet addresses that emud gives out.
 const PREFIX_BYTES: usize = 4;
 
@@ -67,12 +73,13 @@ impl SenderQueues {
         shaping: &Shaping,
         mac_of: impl Fn(InterfaceId) -> [u8; 6],
     ) -> io::Result<()> {
-        let Some(links) = &shaping.links else {
+        let is_wired = shaping.port.is_some();
+        if shaping.links.is_none() && !is_wired {
             if self.single.replace(shaping.queue) == Some(shaping.queue) {
                 return Ok(());
             }
             return node.execute(&tc::netem(self.index, None, &shaping.queue.netem()));
-        };
+        }
         let mut requests = Vec::new();
         if self.single.take().is_some() {
             let own = node.netem_drops()?.into_iter().filter(|queue| queue.index == self.index);
@@ -83,13 +90,39 @@ impl SenderQueues {
         if is_new {
             requests.push(tc::classful_root(self.index));
         }
-        self.set_class(OWN, shaping.queue, &mut requests);
+        if is_wired {
+            self.set_port(shaping.queue, &mut requests);
+        } else {
+            self.set_class(OWN, shaping.queue, &mut requests);
+        }
         if is_new {
             let to_a_node = Frames::To(&InterfaceId(0).mac()[..PREFIX_BYTES]);
             requests.push(self.rule(to_a_node, OWN, LAST_RULE - 1));
         }
-        self.set_links(links, mac_of, &mut requests);
+        self.set_links(
+            shaping.links.as_ref().unwrap_or(&LinkQueues::default()),
+            mac_of,
+            &mut requests,
+        );
         execute_all(node, &requests)
+    }
+
+    fn set_port(&mut self, queue: Queue, requests: &mut Vec<Request>) {
+        let old = self.classes.insert(OWN, queue);
+        if old == Some(queue) {
+            return;
+        }
+        requests.push(tc::shared_class(self.index, PORT, queue.bytes_per_second));
+        for (rank, class) in (0..).zip([SHORT, OWN]) {
+            if old.is_none() {
+                requests.push(tc::sharing_class(self.index, class, PORT, rank));
+            }
+            requests.push(tc::netem(self.index, Some(class), &queue.netem()));
+        }
+        if old.is_none() {
+            requests.push(self.rule(Frames::ShortTcp4, SHORT, LAST_RULE - 3));
+            requests.push(self.rule(Frames::ShortTcp6, SHORT, LAST_RULE - 2));
+        }
     }
 
     fn set_links(

@@ -45,6 +45,9 @@ pub(crate) enum Frames<'a> {
     /// Those whose destination address starts so.
     To(&'a [u8]),
     OfType(u16),
+    /// TCP segments whose length field is below 64, which leaves room for little but a header.
+    ShortTcp4,
+    ShortTcp6,
 }
 
 /// A `u32` rule. It is kept encoded, since encoding takes far longer than attaching it again.
@@ -126,22 +129,32 @@ impl Action {
 
 impl Frames<'_> {
     fn selector(self) -> TcU32Selector {
-        // Keys are aligned words counted back from the end of the Ethernet header, which has 14
-        // bytes. So these 16 begin two bytes before it.
-        let mut mask = [0; 16];
-        let mut value = [0; 16];
-        let (start, pattern) = match self {
-            Self::All => (0, &[][..]),
-            Self::To(prefix) => (2, prefix),
-            Self::OfType(kind) => (14, &kind.to_be_bytes()[..]),
+        // Keys are aligned words counted from the end of the Ethernet header, which has 14 bytes.
+        // So these begin two bytes before that header, and go on for 12 into the next.
+        let mut mask = [0; 28];
+        let mut value = [0; 28];
+        let mut require = |start: usize, pattern: &[u8], last_mask: u8| {
+            mask[start..][..pattern.len()].fill(0xff);
+            mask[start + pattern.len() - 1] = last_mask;
+            value[start..][..pattern.len()].copy_from_slice(pattern);
         };
-        mask[start..][..pattern.len()].fill(0xff);
-        value[start..][..pattern.len()].copy_from_slice(pattern);
+        let mut short_tcp = |kind: i32, length_at: usize, protocol_at: usize| {
+            require(14, &(kind as u16).to_be_bytes(), 0xff);
+            require(16 + length_at, &[0, 0], 0xc0);
+            require(16 + protocol_at, &[libc::IPPROTO_TCP as u8], 0xff);
+        };
+        match self {
+            Self::All => {}
+            Self::ShortTcp4 => short_tcp(libc::ETH_P_IP, 2, 9),
+            Self::ShortTcp6 => short_tcp(libc::ETH_P_IPV6, 4, 6),
+            Self::To(prefix) => require(2, prefix, 0xff),
+            Self::OfType(kind) => require(14, &kind.to_be_bytes(), 0xff),
+        }
 
         let mut selector = TcU32Selector::default();
         selector.flags = TcU32SelectorFlags::Terminal;
         let words = mask.as_chunks().0.iter().zip(value.as_chunks().0);
-        for ((mask, value), offset) in words.zip([-16, -12, -8, -4]) {
+        for ((mask, value), offset) in words.zip((-16..).step_by(4)) {
             let mut key = TcU32Key::default();
             key.mask = u32::from_be_bytes(*mask);
             key.val = u32::from_be_bytes(*value);

@@ -112,15 +112,47 @@ pub(crate) fn no_root(index: u32) -> Request {
     Request { kind: libc::RTM_DELQDISC, flags: 0, body: Body::words(&[0, index, 0, ROOT, 0]) }
 }
 
-/// Adds a class that holds nothing up: it allows 34 Gbit/s, with a second's burst.
+/// What an HTB class may send.
+#[derive(Clone, Copy)]
+struct Allowance {
+    bytes_per_second: u32,
+    burst: Duration,
+}
+
+impl Allowance {
+    /// 34 Gbit/s, with a second's burst.
+    const ANY: Self = Self { bytes_per_second: u32::MAX, burst: Duration::from_secs(1) };
+    const LEAST: Self = Self { bytes_per_second: 1, burst: Duration::ZERO };
+}
+
+/// Adds a class that holds nothing up.
 pub(crate) fn class(index: u32, class: u16) -> Request {
+    htb_class(index, class, TOP, [Allowance::ANY; 2], 0)
+}
+
+/// Makes or changes a class whose rate the classes within it share.
+pub(crate) fn shared_class(index: u32, class: u16, bytes_per_second: u64) -> Request {
+    /// One class that keeps to the rate by itself is then never held up.
+    const TWO_FRAMES: f64 = 2.0 * 1514.0;
+    let burst = Duration::from_secs_f64((TWO_FRAMES / bytes_per_second as f64).clamp(0.001, 60.0));
+    let bytes_per_second = u32::try_from(bytes_per_second).unwrap_or(u32::MAX);
+    htb_class(index, class, TOP, [Allowance { bytes_per_second, burst }; 2], 0)
+}
+
+/// Adds a class within a [`shared_class`]. That with the lowest `rank` sends first.
+pub(crate) fn sharing_class(index: u32, class: u16, within: u16, rank: u32) -> Request {
+    htb_class(index, class, class_handle(within), [Allowance::LEAST, Allowance::ANY], rank)
+}
+
+/// With what it may send by itself, and what with its parent's leave.
+fn htb_class(index: u32, class: u16, parent: u32, limits: [Allowance; 2], rank: u32) -> Request {
     const PARAMETERS: u16 = 1;
-    const SECOND_IN_TICKS: u32 = 1_000_000_000 >> 6;
     const QUANTUM: u32 = 1514;
     let ethernet = u32::from_ne_bytes([0, 1, 0, 0]);
-    let rate = [ethernet, 0, u32::MAX];
-    let fields = [&rate[..], &rate, &[SECOND_IN_TICKS, SECOND_IN_TICKS, QUANTUM, 0, 0]].concat();
-    let request = message(RTM_NEWTCLASS, index, class_handle(class), TOP, "htb");
+    let rates = limits.map(|limit| [ethernet, 0, limit.bytes_per_second]);
+    let ticks = limits.map(|limit| (limit.burst.as_nanos() >> 6) as u32);
+    let fields = [rates.as_flattened(), &ticks, &[QUANTUM, 0, rank]].concat();
+    let request = message(RTM_NEWTCLASS, index, class_handle(class), parent, "htb");
     with_options(request, Body::default().bytes(PARAMETERS, &Body::words(&fields).0))
 }
 
