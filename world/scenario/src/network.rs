@@ -45,6 +45,11 @@ impl Network {
         Ipv6Addr::from_bits(self.subnet6().to_bits() + u128::from(node.0) + 1)
     }
 
+    /// Whether its subnet has an address in common with another.
+    pub fn overlaps(&self, other: Ipv4Net) -> bool {
+        overlap(self.subnet, other)
+    }
+
     /// The 64 bits with which those begin.
     pub(crate) fn subnet6(&self) -> Ipv6Addr {
         Ipv6Addr::from_bits((0xfd << 120) + (u128::from(self.id.0) << 64))

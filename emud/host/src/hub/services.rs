@@ -5,7 +5,7 @@ mod sockets;
 mod sysctls;
 mod uplink;
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
@@ -20,7 +20,6 @@ use super::{Hub, LOOPBACK};
 use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::messages::Request;
-use crate::netlink::Netlink;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ServiceRequest {
@@ -28,7 +27,6 @@ pub(crate) enum ServiceRequest {
     Listen(SocketAddr),
     /// Carries the far end of a [`NodeSockets`].
     ServeSockets,
-    OpenNetlink,
     AddUplink(UplinkAddresses),
 }
 
@@ -54,13 +52,6 @@ impl Hub {
         let (ours, theirs) = UnixStream::pair().to(Facility::Other, "make a socket")?;
         self.request(Request::Service(node, ServiceRequest::ServeSockets), &[theirs.as_fd()])?;
         Ok(NodeSockets::new(ours))
-    }
-
-    /// A node's IPv4 addresses, each with the length of its prefix.
-    pub fn subnets(&mut self, node: NodeId) -> Result<Vec<(Ipv4Addr, u8)>, HostError> {
-        let socket =
-            self.request_descriptor(Request::Service(node, ServiceRequest::OpenNetlink))?;
-        uplink::subnets(&socket.into()).to(Facility::Other, "list a node's addresses")
     }
 
     /// Gives a node an interface with a default route, and returns a packet socket at its far end.
@@ -103,10 +94,6 @@ pub(super) fn serve(
             sockets::start_server(client, namespace.handle()?.into())
                 .to(Facility::Other, "start the process that opens a node's sockets")?;
             Ok(None)
-        }
-        ServiceRequest::OpenNetlink => {
-            let socket = nodes.inside(node, || Netlink::open()?.as_fd().try_clone_to_owned())?;
-            socket.to(Facility::Other, "open a netlink socket").map(Some)
         }
         ServiceRequest::AddUplink(addresses) => {
             let socket = uplink::add(namespace, addresses);

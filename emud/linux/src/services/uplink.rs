@@ -15,13 +15,14 @@ use emud_host::Hub;
 use emud_host::services::UplinkAddresses;
 use emud_runner::Plan;
 use emud_runner::status::Error;
+use emud_scenario::Network;
 use emud_scenario::services::uplink::{ADDRESS, GATEWAY, NAME_SERVER, PREFIX_LENGTH};
 use emud_world::NodeId;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{MsgFlags, recv, send};
 
-use self::filter::Filter;
+use self::filter::{Filter, SUBNET};
 use self::passt::{FRAME_BYTES, Passt};
 
 const ADDRESSES: UplinkAddresses = UplinkAddresses {
@@ -43,24 +44,24 @@ impl Uplinks {
         if !plan.own().any(|node| plan.scenario.group_of(node.id).services.uplink.is_some()) {
             return Ok(None);
         }
+        let scenario = &plan.scenario;
+        let is_used =
+            |network: &&Network| scenario.interfaces.iter().any(|it| it.network == network.id);
+        let networks = Vec::from_iter(scenario.networks.iter().filter(is_used));
+        if let Some(Network { subnet, place, .. }) = networks.iter().find(|it| it.overlaps(SUBNET))
+        {
+            let fault = place.fault(format!("{subnet} overlaps the subnet of uplinks"));
+            return Err(fault.help(format!("choose a subnet without {SUBNET}")).into());
+        }
+        let filter = Arc::new(Filter::new(networks.iter().map(|network| network.subnet)));
         let program = passt::find()?;
         Passt::start(&program, ADDRESSES)?.try_out(ADDRESSES)?;
-        Ok(Some(Self { program, filter: Arc::default(), running: BTreeMap::new() }))
+        Ok(Some(Self { program, filter, running: BTreeMap::new() }))
     }
 
-    /// Takes note of any node's subnets, and gives it an uplink if it is to have one.
+    /// Gives a node an uplink if it is to have one.
     pub(super) fn attach(&mut self, plan: &Plan, node: NodeId, hub: &mut Hub) -> Result<(), Error> {
-        let group = plan.scenario.group_of(node);
-        for (address, length) in hub.subnets(node)? {
-            if filter::overlap((address, length), (ADDRESS, PREFIX_LENGTH)) {
-                let name = &plan.scenario.node(node).name;
-                let cause = format!("{name}'s {address}/{length} overlaps the subnet of uplinks");
-                let help = format!("choose a subnet without {ADDRESS}/{PREFIX_LENGTH}");
-                return Err(group.name.fault(cause).help(help).into());
-            }
-            self.filter.keep_in(address, length);
-        }
-        if group.services.uplink.is_some() && plan.runs(node) {
+        if plan.scenario.group_of(node).services.uplink.is_some() && plan.runs(node) {
             let socket = hub.add_uplink(node, ADDRESSES)?;
             let passt = Passt::start(&self.program, ADDRESSES)?;
             let uplink = Uplink::start(passt, socket, self.filter.clone());

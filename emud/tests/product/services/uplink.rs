@@ -49,6 +49,7 @@ ip address add 198.51.100.1/24 dev near
 ip link set near up
 ip route add default via 198.51.100.2
 nsenter -t $far -n sh -c 'ip address add 198.51.100.2/24 dev far; ip link set far up'
+nsenter -t $far -n ip address add 203.0.113.2/24 dev far
 $AS "$EMUD" up test.yaml --out out & run=$!
 servers="$servers $run"
 await grep -qs finished out/logs/a.log
@@ -64,6 +65,7 @@ get http://198.51.100.2:8000/large -o {dir}/large && cmp large {dir}/large && ec
 get http://198.51.100.2:8000/ --data-binary @large -H Expect:
 get -m 0.5 http://192.0.0.1:8000/
 get -m 0.5 http://127.0.0.1:8000/
+get -m 0.5 http://203.0.113.2:8000/emulated
 ping -c 1 b
 echo finished
 sleep 600
@@ -76,7 +78,12 @@ fn check(desk: &Desk, unshare: &str, user: &str) {
     desk.write("large", &"0123456789".repeat(300_000));
     let a = serde_json::json!({"uplink": true, "command": NODE, "depends_on": ["b"]});
     let b = "{command: 'ip route; echo end; sleep 600', ready: {log: end}}";
-    desk.write("test.yaml", &format!("duration: 10m\nnodes: {{a: {a}, b: {b}}}"));
+    // A real machine has an address of this network, whose only node has yet to come.
+    let networks = "{later: {subnet: 203.0.113.0/24}}";
+    let late = "{networks: [later], mobility: {trace: late.csv}}";
+    desk.write("late.csv", "time,node,x,y\n500,x,0,0\n590,x,90,0\n");
+    let nodes = format!("{{a: {a}, b: {b}, late: {late}}}");
+    desk.write("test.yaml", &format!("duration: 10m\nnetworks: {networks}\nnodes: {nodes}"));
     let ran = desk.shell(&format!("PYTHON={PYTHON} AS='{user}' unshare {unshare} sh host.sh"));
     let log = desk.read("out/logs/a.log");
     assert!(log.contains("finished"), "{log}{}", ran.stderr());
@@ -85,6 +92,7 @@ fn check(desk: &Desk, unshare: &str, user: &str) {
         assert!(log.contains(text), "no `{text}` in:\n{log}");
     }
     assert_eq!(desk.read("loopback.log"), "");
+    assert!(!desk.read("far.log").contains("emulated"), "{}", desk.read("far.log"));
     assert_eq!(desk.read("listening").lines().count(), 1, "{}", desk.read("listening"));
     assert!(!desk.read("out/logs/b.log").contains("default"));
     assert!(desk.read("offline.log").contains("default route"), "{}", desk.read("offline.log"));
@@ -111,6 +119,13 @@ fn so_it_does_for_an_ordinary_user() {
     desk.shell("chmod 777 . && cp \"$EMUD\" .emud").exits(0);
     let user = format!("setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups");
     check(&desk, "-nm env EMUD=./.emud", &user);
+}
+
+#[test]
+fn a_subnet_that_overlaps_the_uplinks_is_refused() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let ran = desk.up("medium: {subnet: 192.0.0.0/24}\nnodes: {a: {uplink: true}}");
+    ran.exits(2).complains("overlaps the subnet of uplinks");
 }
 
 #[test]

@@ -25,7 +25,7 @@ use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::hub::node::Namespace;
 use crate::netlink::configure::VethEnd;
-use crate::netlink::{Attributes, Body, Netlink, Request};
+use crate::netlink::{Body, Netlink, Request};
 use crate::offload::Offload;
 
 /// The largest that passt takes. It does not join fragments, so none should be needed.
@@ -114,17 +114,6 @@ fn open_far_end() -> nix::Result<OwnedFd> {
     // SAFETY: the kernel reads `length` bytes of `address`, which outlives the call.
     Errno::result(unsafe { libc::bind(socket.as_raw_fd(), (&raw const address).cast(), length) })?;
     Ok(socket)
-}
-
-pub(super) fn subnets(netlink: &Netlink) -> io::Result<Vec<(Ipv4Addr, u8)>> {
-    // `struct ifaddrmsg`, whose first bytes are the family and the prefix's length.
-    let header = [libc::AF_INET as u8, 0, 0, 0, 0, 0, 0, 0];
-    let replies = netlink.query(&Request::dump(libc::RTM_GETADDR, Body(header.into())))?;
-    let subnet = |reply: &Vec<u8>| {
-        let local = Attributes(reply.get(header.len()..)?).bytes(libc::IFA_LOCAL)?;
-        Some((Ipv4Addr::from(<[u8; 4]>::try_from(local).ok()?), reply[1]))
-    };
-    Ok(replies.iter().filter_map(subnet).collect())
 }
 
 /// Starts passt in the caller's namespaces, with what it prints going to `log`. On the stream, each

@@ -3,11 +3,10 @@
 //! A node's programs can change its routes or write frames of their own, so this does not rest on
 //! its kernel.
 
-use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
-use std::sync::{PoisonError, RwLock};
 
 use emud_scenario::services::uplink::{ADDRESS, NAME_SERVER, PREFIX_LENGTH};
+use ipnet::Ipv4Net;
 
 const ETHERNET_HEADER: usize = 14;
 const ARP: [u8; 2] = [0x08, 0x06];
@@ -16,37 +15,26 @@ const TCP: u8 = 6;
 const UDP: u8 = 17;
 const DNS_PORT: [u8; 2] = 53u16.to_be_bytes();
 
-type Subnet = (Ipv4Addr, u8);
+/// That of every uplink.
+pub(super) const SUBNET: Ipv4Net = Ipv4Net::new_assert(ADDRESS, PREFIX_LENGTH);
 
 /// What means the host itself, or is for its own link alone.
-const BARRED: [Subnet; 5] = [
-    (Ipv4Addr::UNSPECIFIED, 8),
-    (Ipv4Addr::LOCALHOST, 8),
-    (Ipv4Addr::new(169, 254, 0, 0), 16),
-    (Ipv4Addr::new(224, 0, 0, 0), 3),
-    (ADDRESS, PREFIX_LENGTH),
+const BARRED: [Ipv4Net; 5] = [
+    Ipv4Net::new_assert(Ipv4Addr::UNSPECIFIED, 8),
+    Ipv4Net::new_assert(Ipv4Addr::LOCALHOST, 8),
+    Ipv4Net::new_assert(Ipv4Addr::new(169, 254, 0, 0), 16),
+    Ipv4Net::new_assert(Ipv4Addr::new(224, 0, 0, 0), 3),
+    SUBNET,
 ];
 
-fn network(address: Ipv4Addr, length: u8) -> Ipv4Addr {
-    let host_bits = u32::MAX.checked_shr(length.into()).unwrap_or(0);
-    Ipv4Addr::from_bits(address.to_bits() & !host_bits)
-}
-
-pub(super) fn overlap((a, a_length): Subnet, (b, b_length): Subnet) -> bool {
-    let length = a_length.min(b_length);
-    network(a, length) == network(b, length)
-}
-
-#[derive(Default)]
 pub(super) struct Filter {
-    /// Those of the run. A node without a route to one must not reach a real machine in its place.
-    emulated: RwLock<BTreeSet<Subnet>>,
+    barred: Vec<Ipv4Net>,
 }
 
 impl Filter {
-    pub(super) fn keep_in(&self, address: Ipv4Addr, length: u8) {
-        let mut emulated = self.emulated.write().unwrap_or_else(PoisonError::into_inner);
-        emulated.insert((network(address, length), length));
+    /// A node without a route to an `emulated` subnet must not reach a real machine in its place.
+    pub(super) fn new(emulated: impl IntoIterator<Item = Ipv4Net>) -> Self {
+        Self { barred: BARRED.into_iter().chain(emulated).collect() }
     }
 
     pub(super) fn passes(&self, frame: &[u8]) -> bool {
@@ -71,8 +59,7 @@ impl Filter {
             let port = usize::from(header[0] & 0x0f) * 4 + 2;
             return matches!(header[9], TCP | UDP) && packet.get(port..port + 2) == Some(&DNS_PORT);
         }
-        let emulated = self.emulated.read().unwrap_or_else(PoisonError::into_inner);
-        !BARRED.iter().chain(&*emulated).any(|subnet| overlap(*subnet, (destination, 32)))
+        !self.barred.iter().any(|subnet| subnet.contains(&destination))
     }
 }
 
@@ -88,8 +75,7 @@ mod tests {
 
     #[test]
     fn only_the_nodes_own_packets_for_other_machines_pass() {
-        let filter = Filter::default();
-        filter.keep_in(Ipv4Addr::new(10, 1, 0, 7), 16);
+        let filter = Filter::new(["10.1.0.0/16".parse().unwrap()]);
         let passes = |to, port| filter.passes(&datagram("192.0.0.2", to, port));
         assert!(passes("198.51.100.1", 80) && passes("10.2.0.1", 80) && passes("192.0.0.3", 53));
         let barred = [
