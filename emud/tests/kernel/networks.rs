@@ -13,6 +13,7 @@ on_every_backend! {
     each_link_has_its_own_rate_and_queue,
     events_change_a_links_rate_and_a_ports,
     live_events_concern_the_network_that_they_name,
+    a_links_first_rate_loses_no_frame_that_is_queued,
     static_routes_lead_across_networks,
 }
 
@@ -208,6 +209,28 @@ fn live_events_concern_the_network_that_they_name(backend: &str) {
     run.interrupt();
     assert_eq!(numbers(&guest.heard("b")), Vec::from_iter(0..10));
     all_took(&guest.heard("b"), 0.022);
+}
+
+fn a_links_first_rate_loses_no_frame_that_is_queued(backend: &str) {
+    let guest = Guest::as_user();
+    let run = guest.start_live(&format!(
+        "{{backend: {backend}, neighbours: static, medium: {{rate: 10kbit, queue: 30}},
+          nodes: {{a: {{command: sleep 999}}, b: {{command: [rig, listen, unicast]}}}}}}"
+    ));
+    crate::desk::wait_until("b listens", || guest.path("b.ready").exists());
+    let received = || guest.read("out/logs/b.log").lines().count();
+    // Each takes a second, and ten find the queue full.
+    guest.live("exec a -- rig send b 40 0 1250").exits(0);
+    guest.live("event 'link: {from: a, to: b, rate: 1Mbit}'").exits(0);
+    assert!(received() < 30, "the queue was empty too soon");
+    crate::desk::wait_until("the queue has drained", || received() == 30);
+    guest.live("exec a -- sh -c 'sleep 0.1; rig send b 40 0 1250; sleep 1'").exits(0);
+    let ran = run.interrupt();
+    assert!(!ran.stdout().contains("qdisc"), "{}", ran.stdout());
+    let heard = guest.heard("b");
+    assert_eq!(numbers(&heard), [Vec::from_iter(0..30), Vec::from_iter(0..30)].concat());
+    came_in_turn(&heard[30..], 0.012, 0.01);
+    assert_eq!(guest.metric("medium.dropped.queue"), 20.0);
 }
 
 fn static_routes_lead_across_networks(backend: &str) {

@@ -82,7 +82,8 @@ fn add_queues(node: &Namespace, drops: &mut Drops) -> io::Result<()> {
             if own.peek().is_none() {
                 drops.unshaped.push(id);
             }
-            drops.overflowed += interface.queues.past_drops + own.map(|it| it.drops).sum::<u64>();
+            let root = own.clone().find(|queue| queue.is_port);
+            drops.overflowed += root.map_or_else(|| own.map(|it| it.drops).sum(), |it| it.drops);
         }
         if interface.is_watched {
             let mut own = node.netlink.qdiscs(interface.index)?;

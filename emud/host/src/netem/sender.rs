@@ -2,6 +2,7 @@
 //!
 //! Most have one netem queue. Where links have rates, the root holds a class for each, and rules
 //! choose among those by a frame's destination. A class stays once it is made, as a lane does.
+//! If the classes come during the run, they go beneath the one queue, which keeps its frames.
 //!
 //! On a wire, short TCP segments have a class too, which shares the port's rate and sends first. A
 //! real host keeps a connection's backlog in its socket, where no acknowledgement waits behind it.
@@ -14,7 +15,8 @@ use emud_world::InterfaceId;
 use super::ends::{LinkQueues, Queue, Shaping, execute_all};
 use crate::netlink::filters::{self, Frames, Hook, LAST_RULE, Rule};
 use crate::netlink::qdiscs::Qdisc;
-use crate::netlink::{Netlink, Request, tc};
+use crate::netlink::tc::{self, Netem};
+use crate::netlink::{Netlink, Request};
 
 /// The classes of the sender's own queue and of its group frames. Those of links follow.
 const OWN: u16 = 1;
@@ -28,29 +30,20 @@ const PREFIX_BYTES: usize = 4;
 /// As the kernel has them.
 pub(crate) struct SenderQueues {
     index: u32,
-    /// The root, if that is a single queue.
+    /// The root, if that began as a single queue.
     single: Option<Queue>,
     classes: BTreeMap<u16, Queue>,
     /// By addressee, its class, which is also the number of its rule, and the address in that.
     links: BTreeMap<InterfaceId, (u16, Option<[u8; 6]>)>,
     /// Where the frames go that no other rule is for.
     last_class: Option<u16>,
-    /// What a single queue had dropped when the classes took its place.
-    pub(crate) past_drops: u64,
 }
 
 impl SenderQueues {
     /// Of the interface with this index, which has none yet.
     pub(crate) fn new(index: u32) -> Self {
         let classes = BTreeMap::new();
-        Self {
-            index,
-            single: None,
-            classes,
-            links: BTreeMap::new(),
-            last_class: None,
-            past_drops: 0,
-        }
+        Self { index, single: None, classes, links: BTreeMap::new(), last_class: None }
     }
 
     /// Whether a link to this interface has had a queue of its own.
@@ -60,9 +53,11 @@ impl SenderQueues {
 
     /// Whether a qdisc is of the kind that these are made of.
     pub(crate) fn may_own(&self, Qdisc { kind, is_root, .. }: &Qdisc) -> bool {
-        match self.single {
-            Some(_) => *is_root && kind == "netem",
-            None => kind == if *is_root { "htb" } else { "netem" },
+        match (self.single.is_some(), is_root) {
+            (true, true) => kind == "netem",
+            (false, true) => kind == "htb",
+            (true, false) => !self.classes.is_empty() && (kind == "netem" || kind == "htb"),
+            (false, false) => kind == "netem",
         }
     }
 
@@ -78,17 +73,15 @@ impl SenderQueues {
             if self.single.replace(shaping.queue) == Some(shaping.queue) {
                 return Ok(());
             }
-            return node.execute(&tc::netem(self.index, None, &shaping.queue.netem()));
+            return node.execute(&tc::port(self.index, &shaping.queue.netem()));
         }
         let mut requests = Vec::new();
-        if self.single.take().is_some() {
-            let own = node.netem_drops()?.into_iter().filter(|queue| queue.index == self.index);
-            self.past_drops += own.map(|queue| queue.drops).sum::<u64>();
-            requests.push(tc::no_root(self.index));
-        }
         let is_new = self.classes.is_empty();
         if is_new {
-            requests.push(tc::classful_root(self.index));
+            requests.push(match self.single {
+                Some(_) => tc::classes_behind_busy_port(self.index),
+                None => tc::classful_root(self.index),
+            });
         }
         if is_wired {
             self.set_port(shaping.queue, &mut requests);
@@ -104,6 +97,9 @@ impl SenderQueues {
             mac_of,
             &mut requests,
         );
+        if is_new && self.single.is_some() {
+            requests.push(tc::port(self.index, &Netem { limit: u32::MAX, ..Netem::default() }));
+        }
         execute_all(node, &requests)
     }
 

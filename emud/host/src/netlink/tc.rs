@@ -15,7 +15,7 @@ const HEADER_BYTES: usize = 20;
 const ROOT: u32 = u32::MAX;
 /// The handle of a root queue.
 pub(super) const TOP: u32 = 1 << 16;
-/// The handle of a switch's port, which is the root above that.
+/// The handle of a netem root that can have that beneath it, such as a switch's port.
 const PORT: u32 = 0xfffe << 16;
 
 /// The settings of a netem queue.
@@ -91,21 +91,26 @@ pub(crate) fn hooks(index: u32) -> Request {
 
 /// Gives an interface a root queue that holds classes, and drops a frame that names none.
 pub(crate) fn classful_root(index: u32) -> Request {
-    classful(index, ROOT)
+    classful(index, ROOT, 0)
 }
 
 /// The same beneath the interface's [`port`].
 pub(crate) fn classes_behind_port(index: u32) -> Request {
-    classful(index, PORT | 1)
+    classful(index, PORT | 1, 0)
 }
 
-fn classful(index: u32, parent: u32) -> Request {
+/// The same beneath one that is in use. Frames that name no class pass, as all do until it has rules.
+pub(crate) fn classes_behind_busy_port(index: u32) -> Request {
+    classful(index, PORT | 1, u32::from(u16::MAX))
+}
+
+fn classful(index: u32, parent: u32, unclassified_frames: u32) -> Request {
     const INIT: u16 = 2;
     const DIRECT_QUEUE_LENGTH: u16 = 5;
     const VERSION: u32 = 3;
     let options = Body::default().bytes(INIT, &Body::words(&[VERSION, 10, 0, 0, 0]).0);
     let request = message(RTM_NEWQDISC, index, TOP, parent, "htb");
-    with_options(request, options.u32(DIRECT_QUEUE_LENGTH, 0))
+    with_options(request, options.u32(DIRECT_QUEUE_LENGTH, unclassified_frames))
 }
 
 pub(crate) fn no_root(index: u32) -> Request {

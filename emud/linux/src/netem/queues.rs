@@ -17,7 +17,7 @@ pub(super) struct Queues {
     rates: Vec<BitRate>,
     /// By sender, its links that are up, each with any rate of its own.
     links: Vec<BTreeMap<InterfaceId, Option<BitRate>>>,
-    /// The senders that have a queue for each such link. Changing over loses the frames that are
+    /// The senders that have a queue for each such link. Changing over delays the frames that are
     /// waiting, so those that the scenario tells of have them from the start.
     with_link_queues: BTreeSet<InterfaceId>,
 }
