@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 
 use emud_host::HostError;
 use emud_host::program::Ids;
+use emud_scenario::image::Source;
 use nix::unistd::geteuid;
 
 use crate::import::{self, DESCRIPTION, Import, ROOT};
 use crate::names::{Name, Names};
 use crate::worker::Worker;
-use crate::{Description, Error, Scratch, Source, registry, root_folder};
+use crate::{Description, Error, Scratch, registry, root_folder};
 
 const IMAGES: &str = "images";
 const NAMES: &str = "names";

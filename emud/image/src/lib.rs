@@ -31,7 +31,6 @@ pub use cache::{Cache, Image, Listing};
 pub use config::Config;
 pub use error::Error;
 pub use import::Description;
-pub use names::Source;
 pub use platform::check_executable;
 pub use registry::client_version;
 pub use scratch::Scratch;

@@ -1,6 +1,5 @@
 //! Which image each path and each name in a registry stood for when it was last read.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,25 +7,6 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::digest;
-
-/// Where an image comes from.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
-    /// The full path of an archive or a folder, and the name of one of the images in it.
-    Path(PathBuf, Option<String>),
-    /// `REGISTRY/NAME:TAG` or `REGISTRY/NAME@DIGEST`.
-    Registry(String),
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Path(path, None) => path.display().fmt(f),
-            Self::Path(path, Some(tag)) => write!(f, "{}:{tag}", path.display()),
-            Self::Registry(name) => f.write_str(name),
-        }
-    }
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Name {

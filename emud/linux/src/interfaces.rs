@@ -93,6 +93,11 @@ impl<'a> Interfaces<'a> {
         Ok(hub.add_node(node, self.stack(node), veths)?)
     }
 
+    /// Whether a node has its namespace.
+    pub(super) fn is_made(&self, node: NodeId) -> bool {
+        self.made.contains(&node)
+    }
+
     /// Gives up a node's namespace.
     pub(super) fn remove(&mut self, node: NodeId, hub: &mut Hub) -> Result<(), Error> {
         self.made.remove(&node);
@@ -126,7 +131,7 @@ impl<'a> Interfaces<'a> {
             return Ok(());
         }
         self.queues.insert(id, queues.clone());
-        if self.made.contains(&self.plan.scenario.interface(id).node) {
+        if self.is_made(self.plan.scenario.interface(id).node) {
             hub.reshape(id, queues)?;
         }
         Ok(())

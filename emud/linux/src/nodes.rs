@@ -61,7 +61,6 @@ pub(super) struct Nodes<'a> {
     processes: BTreeMap<ProcessId, (NodeId, Role)>,
     events: Vec<NodeEvent>,
     /// The nodes that have a namespace.
-    with_namespace: BTreeSet<NodeId>,
     /// Those whose protocols wait for `Start`.
     loaded: BTreeSet<NodeId>,
     /// Those whose protocols have been told to stop, because the node has left.
@@ -103,7 +102,6 @@ impl<'a> Nodes<'a> {
             interfaces: Interfaces::new(plan),
             processes: BTreeMap::new(),
             events: Vec::new(),
-            with_namespace: BTreeSet::new(),
             loaded: BTreeSet::new(),
             leaving: BTreeSet::new(),
             paused: BTreeSet::new(),
@@ -120,7 +118,6 @@ impl<'a> Nodes<'a> {
         if plan.runs(id) {
             self.log(id)?;
         }
-        self.with_namespace.insert(id);
         self.interfaces.make(id, &mut self.hub)?;
         if let Some(command) = plan.scenario.group_of(id).command.as_ref().filter(|_| plan.runs(id))
         {
@@ -155,13 +152,12 @@ impl<'a> Nodes<'a> {
             self.kill(node)?;
         }
         self.services.detach(node);
-        self.with_namespace.remove(&node);
         self.removed.push(node);
         self.interfaces.remove(node, &mut self.hub)
     }
 
     pub(super) fn has_namespace(&self, node: NodeId) -> bool {
-        self.with_namespace.contains(&node)
+        self.interfaces.is_made(node)
     }
 
     /// Sets a node's protocols going, after ending whatever an earlier stay has left behind.

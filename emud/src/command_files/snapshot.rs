@@ -1,12 +1,12 @@
 //! The files that a scenario's commands name, and its images, as they are at one moment.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use emud_runner::program::images;
 use emud_scenario::image::Image;
 use emud_scenario::{Action, Command, Scenario};
 use emud_world::NodeId;
@@ -91,10 +91,10 @@ impl Snapshot {
 
 /// An image that cannot be had is for the run itself to report.
 fn images(scenario: &Scenario) -> impl Iterator<Item = (String, Named)> {
-    scenario.groups.iter().filter_map(|group| {
+    let cache = LazyCell::new(emud_linux::roles::open_image_cache);
+    scenario.groups.iter().filter_map(move |group| {
         let written = group.image.as_ref()?;
-        let cache = emud_linux::roles::open_image_cache().ok()?;
-        let image = cache.get(&images::source(&written.source)).ok()?;
+        let image = cache.as_ref().ok()?.get(&written.source).ok()?;
         let named = Named {
             name: written.name.value.clone(),
             digest: image.description.digest.clone(),

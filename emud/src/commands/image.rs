@@ -54,7 +54,7 @@ fn list(cache: &Cache, as_json: bool) -> Result<(), Error> {
 }
 
 fn pull(cache: &Cache, name: &str) -> Result<(), Error> {
-    let source = images::source(&Source::from_here(name)?);
+    let source = Source::from_here(name)?;
     images::announce(&source);
     let image = cache.refresh(&source).map_err(|error| images::explain(error, name))?;
     terminal::print(&image.description.digest)

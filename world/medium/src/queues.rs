@@ -15,7 +15,7 @@ use crate::MediumFrame;
 use crate::backlog::Backlog;
 use crate::counts::Outcome;
 use crate::event_queue::EventQueue;
-use crate::radios::Radios;
+use crate::radios::{Lane, Radios};
 
 struct Queued<F> {
     sender: InterfaceId,
@@ -48,13 +48,10 @@ impl<F: MediumFrame> Queues<F> {
         sender: InterfaceId,
         frame: F,
     ) {
-        let radio = &radios.all[sender.index()];
-        let addressee = frame.addressee();
-        let (queue, rate, limit) = match radio.link_rate(addressee) {
-            Some(rate) => {
-                (self.of_links.entry((sender, addressee)).or_default(), rate, radio.queue_at(rate))
-            }
-            None => (&mut self.queues[sender.index()], radio.rate, radio.queue_limit),
+        let (lane, rate, limit) = radios.all[sender.index()].queue_for(frame.addressee());
+        let queue = match lane {
+            Lane::Own => &mut self.queues[sender.index()],
+            Lane::Link(addressee) => self.of_links.entry((sender, addressee)).or_default(),
         };
         let airtime = rate.airtime(frame.size());
         match queue.admit(time, airtime, limit) {

@@ -43,10 +43,23 @@ impl Radio {
         }
     }
 
-    /// How many frames a link's own queue holds.
-    pub(crate) fn queue_at(&self, rate: BitRate) -> usize {
-        self.written_queue.unwrap_or(Sending::usual_queue(rate)) as usize
+    /// The queue in which a frame with this addressee waits, with its rate and how many it holds.
+    #[inline]
+    pub(crate) fn queue_for(&self, addressee: Option<InterfaceId>) -> (Lane, BitRate, usize) {
+        let Some(rate) = self.link_rate(addressee) else {
+            return (Lane::Own, self.rate, self.queue_limit);
+        };
+        let frames = self.written_queue.unwrap_or(Sending::usual_queue(rate));
+        (Lane::Link(addressee), rate, frames as usize)
     }
+}
+
+/// Which of a sender's queues a frame waits in, unless it shares a channel.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lane {
+    Own,
+    /// That of a link with a rate, or without an addressee that of group frames beside such links.
+    Link(Option<InterfaceId>),
 }
 
 /// The rate of a sender's group frames, if any of its `links` that are up have `rates` of their own.

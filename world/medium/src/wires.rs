@@ -9,15 +9,7 @@ use crate::backlog::Backlog;
 use crate::counts::Outcome;
 use crate::event_queue::EventQueue;
 use crate::fair_queue::FairQueue;
-use crate::radios::Radios;
-
-/// Which of a sender's queues a frame waits in.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Lane {
-    Port,
-    /// That of a link with a rate, or without an addressee that of group frames beside such links.
-    Link(Option<InterfaceId>),
-}
+use crate::radios::{Lane, Radios};
 
 pub(crate) struct Wires<F> {
     senders: BTreeMap<(InterfaceId, Lane), FairQueue<F>>,
@@ -39,12 +31,7 @@ impl<F: MediumFrame> Wires<F> {
         sender: InterfaceId,
         frame: F,
     ) {
-        let port = &radios.all[sender.index()];
-        let addressee = frame.addressee();
-        let (lane, rate, limit) = match port.link_rate(addressee) {
-            Some(rate) => (Lane::Link(addressee), rate, port.queue_at(rate)),
-            None => (Lane::Port, port.rate, port.queue_limit),
-        };
+        let (lane, rate, limit) = radios.all[sender.index()].queue_for(frame.addressee());
         let queue = self.senders.entry((sender, lane)).or_insert_with(FairQueue::new);
         let airtime = rate.airtime(frame.size());
         if !queue.admit(time, frame, airtime, limit) {

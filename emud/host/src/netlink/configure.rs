@@ -166,7 +166,7 @@ impl Netlink {
         self.configure(RouteNetlinkMessage::DelNeighbour(neighbour(index, address)), 0)
     }
 
-    fn configure(&self, message: RouteNetlinkMessage, flags: u16) -> io::Result<()> {
+    pub(crate) fn configure(&self, message: RouteNetlinkMessage, flags: u16) -> io::Result<()> {
         let mut body = vec![0; message.buffer_len()];
         message.serialize(&mut body);
         self.execute(&Request { kind: message.message_type(), flags, body: Body(body) })

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use emud_image::{Cache, Source};
+use emud_image::Cache;
 use emud_scenario::Scenario;
-use emud_scenario::image::{self, Defaults};
+use emud_scenario::image::{self, Defaults, Source};
 use emud_world::{Fault, printable};
 
 use super::image_files;
@@ -65,11 +65,11 @@ pub fn prepare(
     for (index, group) in scenario.groups.iter().enumerate() {
         let runs_here = group.members.iter().any(|node| site.runs(scenario.node(*node)));
         let Some(written) = group.image.as_ref().filter(|_| runs_here) else { continue };
-        let source = source(&written.source);
-        if !fetched.contains_key(&source) {
-            fetched.insert(source.clone(), fetch(cache, written, &source, may_pull)?);
+        let source = &written.source;
+        if !fetched.contains_key(source) {
+            fetched.insert(source, fetch(cache, written, may_pull)?);
         }
-        let Some(image) = &fetched[&source] else { continue };
+        let Some(image) = &fetched[source] else { continue };
         let name = image.pinned.clone().unwrap_or_else(|| source.to_string());
         if written.note(&name, &image.description.digest, image.description.bytes) {
             terminal::warn(format_args!(
@@ -87,21 +87,13 @@ pub fn prepare(
     Ok(prepared)
 }
 
-/// The same source, as the cache takes it.
-pub fn source(source: &image::Source) -> Source {
-    match source {
-        image::Source::Path(path, tag) => Source::Path(path.clone(), tag.clone()),
-        image::Source::Registry(name) => Source::Registry(name.clone()),
-    }
-}
-
 fn fetch(
     cache: &Cache,
     written: &image::Image,
-    source: &Source,
     may_pull: bool,
 ) -> Result<Option<Arc<emud_image::Image>>, Error> {
     let name = printable(&written.name);
+    let source = &written.source;
     let image = match (cache.find(source), source) {
         (Some(image), _) => image,
         (None, Source::Registry(_)) if !may_pull => {

@@ -12,7 +12,7 @@ const DEFAULT_REGISTRY: &str = "docker.io";
 const ARCHIVE_ENDINGS: [&str; 7] = [".tar", ".tgz", ".gz", ".zst", ".bz2", ".xz", ".oci"];
 
 /// Where an image comes from.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     /// The full path of an archive or a folder, and the name of one of the images in it.
     Path(PathBuf, Option<String>),

@@ -12,7 +12,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use netlink_packet_core::{NLM_F_CREATE, NetlinkSerializable};
+use netlink_packet_core::NLM_F_CREATE;
 use netlink_packet_route::RouteNetlinkMessage;
 use netlink_packet_route::route::RouteProtocol;
 use nix::errno::Errno;
@@ -24,8 +24,8 @@ use serde::{Deserialize, Serialize};
 use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::hub::node::Namespace;
+use crate::netlink::Netlink;
 use crate::netlink::configure::VethEnd;
-use crate::netlink::{Body, Netlink, Request};
 use crate::offload::Offload;
 
 /// The largest that passt takes. It does not join fragments, so none should be needed.
@@ -71,8 +71,8 @@ pub(super) fn add(node: &Namespace, addresses: UplinkAddresses) -> Result<OwnedF
             namespace.as_fd(),
         )?;
         Offload::Checksums.set(node.netlink.as_fd(), NAME, false)?;
-        far.set_link(FAR_INDEX, |link| link.up())?;
-        node.netlink.set_link(INDEX, |link| link.up())?;
+        far.set_up(FAR_INDEX)?;
+        node.netlink.set_up(INDEX)?;
         node.netlink.add_address(INDEX, addresses.node.into(), addresses.prefix_length)?;
         add_default_route(&node.netlink, addresses.gateway)
     };
@@ -86,10 +86,7 @@ fn add_default_route(netlink: &Netlink, gateway: Ipv4Addr) -> io::Result<()> {
         .output_interface(INDEX)
         .priority(METRIC)
         .protocol(RouteProtocol::Boot);
-    let message = RouteNetlinkMessage::NewRoute(route.build());
-    let mut body = vec![0; message.buffer_len()];
-    message.serialize(&mut body);
-    netlink.execute(&Request { kind: libc::RTM_NEWROUTE, flags: NLM_F_CREATE, body: Body(body) })
+    netlink.configure(RouteNetlinkMessage::NewRoute(route.build()), NLM_F_CREATE)
 }
 
 fn open_far_end() -> nix::Result<OwnedFd> {
