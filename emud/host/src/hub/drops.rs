@@ -82,7 +82,7 @@ fn add_queues(node: &Namespace, drops: &mut Drops) -> io::Result<()> {
             if own.peek().is_none() {
                 drops.unshaped.push(id);
             }
-            let root = own.clone().find(|queue| queue.is_port);
+            let root = own.clone().find(|queue| queue.is_root);
             drops.overflowed += root.map_or_else(|| own.map(|it| it.drops).sum(), |it| it.drops);
         }
         if interface.is_watched {

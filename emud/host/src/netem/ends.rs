@@ -10,7 +10,7 @@ use crate::HostError;
 use crate::hub::hub_end;
 use crate::modules::{KernelModule, probe_each};
 use crate::netlink::filters::{Action, Frames, Hook, LAST_RULE, Rule};
-use crate::netlink::tc::{self, Netem};
+use crate::netlink::tc::{self, Classes, Netem};
 use crate::netlink::{Netlink, Request, is_gone};
 
 /// An interface's part in the kernel's medium.
@@ -115,14 +115,15 @@ pub(crate) fn probe(netlink: &Netlink, index: u32) -> Vec<(KernelModule, Option<
     let rule = |number, actions: &[Action]| {
         Rule::new(Frames::All, actions).attach(index, Hook::Ingress, number)
     };
-    let mut found = probe_each(
-        netlink,
-        [(KernelModule::Netem, vec![tc::netem(index, None, &Netem::default())])],
-    );
+    let mut found =
+        probe_each(netlink, [(KernelModule::Netem, vec![tc::netem(index, &Netem::default())])]);
     // A root queue cannot be replaced by one of another kind with the same handle.
     _ = netlink.execute(&tc::no_root(index));
     let steps = [
-        (KernelModule::Classes, vec![tc::classful_root(index), tc::class(index, 1)]),
+        (
+            KernelModule::Classes,
+            vec![tc::classful_root(index), tc::class(index, Classes::USUAL, 1)],
+        ),
         (KernelModule::Hooks, vec![tc::hooks(index)]),
     ];
     found.extend(probe_each(netlink, steps));

@@ -20,7 +20,7 @@ use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::hub::{hub_end, interface_at};
 use crate::netlink::filters::{self, Action, Frames, Hook, Rule};
-use crate::netlink::tc::{self, GilbertElliott, Netem};
+use crate::netlink::tc::{self, Classes, GilbertElliott, Netem};
 use crate::netlink::{Netlink, Request, is_gone};
 
 /// What a link does to each copy.
@@ -147,14 +147,19 @@ impl NetemLinks {
         };
         let (lane, state) = receiver.lanes.join(impairment, old.map(|old| old.lane));
         if state == LaneState::New {
-            self.unsent.push(tc::class(hub_end(to), lane));
+            self.unsent.push(tc::class(hub_end(to), Classes::USUAL, lane));
             let actions = [Action::Classify(lane), Action::Mirror(hub_end(to))];
             receiver.rules.push(Rule::new(Frames::All, &actions));
         }
         // A burst does not carry over from the last time that the link was up.
         if state != LaneState::Ready || impairment.bursts.is_some() {
             let seed = self.seed.numbered(self.requests + self.unsent.len() as u64);
-            self.unsent.push(tc::netem(hub_end(to), Some(lane), &impairment.netem(seed)));
+            self.unsent.push(tc::class_netem(
+                hub_end(to),
+                Classes::USUAL,
+                lane,
+                &impairment.netem(seed),
+            ));
         }
         let number = match old {
             Some(old) => old.rule,
@@ -210,7 +215,7 @@ impl NetemLinks {
         // By receiver, its lanes' and its port's.
         let mut counts = BTreeMap::<u32, [u64; 2]>::new();
         for queue in queues.iter().filter(|it| interface_at(it.index).is_some_and(&is_wanted)) {
-            counts.entry(queue.index).or_default()[usize::from(queue.is_port)] += queue.drops;
+            counts.entry(queue.index).or_default()[usize::from(queue.is_root)] += queue.drops;
         }
         let mut drops = self.past;
         for [lanes, port] in counts.into_values() {

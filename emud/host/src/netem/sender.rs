@@ -15,7 +15,7 @@ use emud_world::InterfaceId;
 use super::ends::{LinkQueues, Queue, Shaping, execute_all};
 use crate::netlink::filters::{self, Frames, Hook, LAST_RULE, Rule};
 use crate::netlink::qdiscs::Qdisc;
-use crate::netlink::tc::{self, Netem};
+use crate::netlink::tc::{self, Classes, Netem};
 use crate::netlink::{Netlink, Request};
 
 /// The classes of the sender's own queue and of its group frames. Those of links follow.
@@ -73,13 +73,13 @@ impl SenderQueues {
             if self.single.replace(shaping.queue) == Some(shaping.queue) {
                 return Ok(());
             }
-            return node.execute(&tc::port(self.index, &shaping.queue.netem()));
+            return node.execute(&tc::netem(self.index, &shaping.queue.netem()));
         }
         let mut requests = Vec::new();
         let is_new = self.classes.is_empty();
         if is_new {
             requests.push(match self.single {
-                Some(_) => tc::classes_behind_busy_port(self.index),
+                Some(_) => tc::classes_beneath_netem(self.index),
                 None => tc::classful_root(self.index),
             });
         }
@@ -98,7 +98,7 @@ impl SenderQueues {
             &mut requests,
         );
         if is_new && self.single.is_some() {
-            requests.push(tc::port(self.index, &Netem { limit: u32::MAX, ..Netem::default() }));
+            requests.push(tc::netem(self.index, &Netem { limit: u32::MAX, ..Netem::default() }));
         }
         execute_all(node, &requests)
     }
@@ -113,7 +113,7 @@ impl SenderQueues {
             if old.is_none() {
                 requests.push(tc::sharing_class(self.index, class, PORT, rank));
             }
-            requests.push(tc::netem(self.index, Some(class), &queue.netem()));
+            requests.push(tc::class_netem(self.index, self.handle(), class, &queue.netem()));
         }
         if old.is_none() {
             requests.push(self.rule(Frames::ShortTcp4, SHORT, LAST_RULE - 3));
@@ -139,7 +139,11 @@ impl SenderQueues {
             }
             // A rule's address cannot be changed in place.
             if old.is_some() {
-                requests.push(filters::remove_rule(self.index, Hook::Classes, class));
+                requests.push(filters::remove_rule(
+                    self.index,
+                    Hook::Classes(self.handle()),
+                    class,
+                ));
             }
             if let Some(mac) = &new {
                 requests.push(self.rule(Frames::To(mac), class, class));
@@ -158,14 +162,22 @@ impl SenderQueues {
     fn set_class(&mut self, class: u16, queue: Queue, requests: &mut Vec<Request>) {
         let old = self.classes.insert(class, queue);
         if old.is_none() {
-            requests.push(tc::class(self.index, class));
+            requests.push(tc::class(self.index, self.handle(), class));
         }
         if old != Some(queue) {
-            requests.push(tc::netem(self.index, Some(class), &queue.netem()));
+            requests.push(tc::class_netem(self.index, self.handle(), class, &queue.netem()));
         }
     }
 
+    fn handle(&self) -> Classes {
+        if self.single.is_some() { Classes::BENEATH } else { Classes::USUAL }
+    }
+
     fn rule(&self, frames: Frames<'_>, class: u16, number: u16) -> Request {
-        Rule::choosing(frames, class).attach(self.index, Hook::Classes, number)
+        Rule::choosing(frames, self.handle(), class).attach(
+            self.index,
+            Hook::Classes(self.handle()),
+            number,
+        )
     }
 }

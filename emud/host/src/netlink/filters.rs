@@ -9,7 +9,7 @@ use netlink_packet_route::tc::{
     TcU32Key, TcU32Selector, TcU32SelectorFlags,
 };
 
-use super::tc::{TOP, class_handle};
+use super::tc::Classes;
 use super::{Body, CREATE_OR_REPLACE, Request};
 
 /// `u32` calls the first table of an interface this.
@@ -22,8 +22,8 @@ pub(crate) const LAST_RULE: u16 = 0xfff;
 pub(crate) enum Hook {
     Ingress,
     Egress,
-    /// The root queue, where a rule chooses a frame's class.
-    Classes,
+    /// The queue in which a rule chooses a frame's class.
+    Classes(Classes),
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +69,7 @@ fn body(index: u32, hook: Hook, handle: u32, attributes: &[u8]) -> Body {
     let parent = match hook {
         Hook::Ingress => TcHandle { minor: TcHandle::MIN_INGRESS, ..TcHandle::CLSACT },
         Hook::Egress => TcHandle { minor: TcHandle::MIN_EGRESS, ..TcHandle::CLSACT },
-        Hook::Classes => TOP.into(),
+        Hook::Classes(Classes(handle)) => handle.into(),
     };
     let mut bytes = encode(&TcHeader {
         index: index as i32,
@@ -107,7 +107,8 @@ impl Action {
         let (kind, options) = match self {
             Self::Consume => ("gact", vec![verdict(TcActionType::Stolen)]),
             Self::Classify(class) => {
-                let priority = option(SKBEDIT_PRIORITY, class_handle(class).to_ne_bytes().into());
+                let priority =
+                    option(SKBEDIT_PRIORITY, Classes::USUAL.handle_of(class).to_ne_bytes().into());
                 ("skbedit", vec![verdict(TcActionType::Pipe), priority])
             }
             Self::Redirect(index) => {
@@ -180,9 +181,9 @@ impl Rule {
     }
 
     /// One for [`Hook::Classes`].
-    pub(crate) fn choosing(frames: Frames<'_>, class: u16) -> Self {
+    pub(crate) fn choosing(frames: Frames<'_>, classes: Classes, class: u16) -> Self {
         let selector = TcFilterU32Option::Selector(frames.selector());
-        let class = TcFilterU32Option::ClassId(class_handle(class).into());
+        let class = TcFilterU32Option::ClassId(classes.handle_of(class).into());
         Self(attributes(TcFilterU32::KIND, [selector, class].map(TcOption::U32).into()))
     }
 
@@ -192,7 +193,7 @@ impl Rule {
     pub(crate) fn attach(&self, index: u32, hook: Hook, number: u16) -> Request {
         // Egress rules are never looked up again, and the kernel numbers their table itself.
         let table = match hook {
-            Hook::Ingress | Hook::Classes => FIRST_TABLE,
+            Hook::Ingress | Hook::Classes(_) => FIRST_TABLE,
             Hook::Egress => 0,
         };
         let body = body(index, hook, table | u32::from(number), &self.0);

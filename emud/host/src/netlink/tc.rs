@@ -14,8 +14,8 @@ use super::{Attributes, Body, CREATE_OR_REPLACE, Netlink, Request};
 const HEADER_BYTES: usize = 20;
 const ROOT: u32 = u32::MAX;
 /// The handle of a root queue.
-pub(super) const TOP: u32 = 1 << 16;
-/// The handle of a netem root that can have that beneath it, such as a switch's port.
+const TOP: u32 = 1 << 16;
+/// The handle of a switch's port, which is the root above that.
 const PORT: u32 = 0xfffe << 16;
 
 /// The settings of a netem queue.
@@ -71,8 +71,18 @@ fn uniform_distribution() -> Vec<u8> {
     (STEP / 2 - SCALE..SCALE).step_by(STEP as usize).flat_map(i16::to_ne_bytes).collect()
 }
 
-pub(super) fn class_handle(class: u16) -> u32 {
-    TOP | u32::from(class)
+/// The handle of the queue that holds an interface's classes.
+#[derive(Clone, Copy)]
+pub(crate) struct Classes(pub(super) u32);
+
+impl Classes {
+    pub(crate) const USUAL: Self = Self(TOP);
+    /// Beneath a root [`netem`], which keeps the handle that programs know it by.
+    pub(crate) const BENEATH: Self = Self(0xfffd << 16);
+
+    pub(super) fn handle_of(self, class: u16) -> u32 {
+        self.0 | u32::from(class)
+    }
 }
 
 fn message(kind: u16, index: u32, handle: u32, parent: u32, name: &str) -> Request {
@@ -91,25 +101,30 @@ pub(crate) fn hooks(index: u32) -> Request {
 
 /// Gives an interface a root queue that holds classes, and drops a frame that names none.
 pub(crate) fn classful_root(index: u32) -> Request {
-    classful(index, ROOT, 0)
+    classful(index, Classes::USUAL, ROOT, 0)
 }
 
 /// The same beneath the interface's [`port`].
 pub(crate) fn classes_behind_port(index: u32) -> Request {
-    classful(index, PORT | 1, 0)
+    classful(index, Classes::USUAL, PORT | 1, 0)
 }
 
-/// The same beneath one that is in use. Frames that name no class pass, as all do until it has rules.
-pub(crate) fn classes_behind_busy_port(index: u32) -> Request {
-    classful(index, PORT | 1, u32::from(u16::MAX))
+/// The same beneath its root [`netem`]. Frames that name no class pass, as all do until it has rules.
+pub(crate) fn classes_beneath_netem(index: u32) -> Request {
+    classful(index, Classes::BENEATH, TOP | 1, u32::from(u16::MAX))
 }
 
-fn classful(index: u32, parent: u32, unclassified_frames: u32) -> Request {
+fn classful(
+    index: u32,
+    Classes(handle): Classes,
+    parent: u32,
+    unclassified_frames: u32,
+) -> Request {
     const INIT: u16 = 2;
     const DIRECT_QUEUE_LENGTH: u16 = 5;
     const VERSION: u32 = 3;
     let options = Body::default().bytes(INIT, &Body::words(&[VERSION, 10, 0, 0, 0]).0);
-    let request = message(RTM_NEWQDISC, index, TOP, parent, "htb");
+    let request = message(RTM_NEWQDISC, index, handle, parent, "htb");
     with_options(request, options.u32(DIRECT_QUEUE_LENGTH, unclassified_frames))
 }
 
@@ -131,8 +146,8 @@ impl Allowance {
 }
 
 /// Adds a class that holds nothing up.
-pub(crate) fn class(index: u32, class: u16) -> Request {
-    htb_class(index, class, TOP, [Allowance::ANY; 2], 0)
+pub(crate) fn class(index: u32, classes: Classes, class: u16) -> Request {
+    htb_class(index, classes.handle_of(class), classes.0, [Allowance::ANY; 2], 0)
 }
 
 /// Makes or changes a class whose rate the classes within it share.
@@ -141,32 +156,41 @@ pub(crate) fn shared_class(index: u32, class: u16, bytes_per_second: u64) -> Req
     const TWO_FRAMES: f64 = 2.0 * 1514.0;
     let burst = Duration::from_secs_f64((TWO_FRAMES / bytes_per_second as f64).clamp(0.001, 60.0));
     let bytes_per_second = u32::try_from(bytes_per_second).unwrap_or(u32::MAX);
-    htb_class(index, class, TOP, [Allowance { bytes_per_second, burst }; 2], 0)
+    htb_class(
+        index,
+        Classes::USUAL.handle_of(class),
+        TOP,
+        [Allowance { bytes_per_second, burst }; 2],
+        0,
+    )
 }
 
 /// Adds a class within a [`shared_class`]. That with the lowest `rank` sends first.
 pub(crate) fn sharing_class(index: u32, class: u16, within: u16, rank: u32) -> Request {
-    htb_class(index, class, class_handle(within), [Allowance::LEAST, Allowance::ANY], rank)
+    let [handle, parent] = [class, within].map(|class| Classes::USUAL.handle_of(class));
+    htb_class(index, handle, parent, [Allowance::LEAST, Allowance::ANY], rank)
 }
 
 /// With what it may send by itself, and what with its parent's leave.
-fn htb_class(index: u32, class: u16, parent: u32, limits: [Allowance; 2], rank: u32) -> Request {
+fn htb_class(index: u32, handle: u32, parent: u32, limits: [Allowance; 2], rank: u32) -> Request {
     const PARAMETERS: u16 = 1;
     const QUANTUM: u32 = 1514;
     let ethernet = u32::from_ne_bytes([0, 1, 0, 0]);
     let rates = limits.map(|limit| [ethernet, 0, limit.bytes_per_second]);
     let ticks = limits.map(|limit| (limit.burst.as_nanos() >> 6) as u32);
     let fields = [rates.as_flattened(), &ticks, &[QUANTUM, 0, rank]].concat();
-    let request = message(RTM_NEWTCLASS, index, class_handle(class), parent, "htb");
+    let request = message(RTM_NEWTCLASS, index, handle, parent, "htb");
     with_options(request, Body::default().bytes(PARAMETERS, &Body::words(&fields).0))
 }
 
-/// Makes or changes the netem queue of a class, or else of the interface itself.
-pub(crate) fn netem(index: u32, class: Option<u16>, netem: &Netem) -> Request {
-    match class {
-        Some(class) => netem_at(index, (u32::from(class) + 1) << 16, class_handle(class), netem),
-        None => netem_at(index, TOP, ROOT, netem),
-    }
+/// Makes or changes the netem queue of the interface itself.
+pub(crate) fn netem(index: u32, netem: &Netem) -> Request {
+    netem_at(index, TOP, ROOT, netem)
+}
+
+/// The same of one of its classes.
+pub(crate) fn class_netem(index: u32, classes: Classes, class: u16, netem: &Netem) -> Request {
+    netem_at(index, (u32::from(class) + 1) << 16, classes.handle_of(class), netem)
 }
 
 /// Makes or changes a root netem queue that frames pass before they come to their classes.
@@ -205,8 +229,8 @@ fn netem_at(index: u32, handle: u32, parent: u32, netem: &Netem) -> Request {
 pub(crate) struct NetemDrops {
     /// Its interface.
     pub(crate) index: u32,
-    /// A port counts what the queues beneath it drop as well.
-    pub(crate) is_port: bool,
+    /// A root counts what the queues beneath it drop as well. In the hub, it is a port.
+    pub(crate) is_root: bool,
     pub(crate) drops: u64,
 }
 
@@ -219,8 +243,8 @@ impl Netlink {
             let attributes = Attributes::after(HEADER_BYTES, queue);
             attributes.text(TCA_KIND).filter(|kind| kind == "netem")?;
             let drops = attributes.inside(TCA_STATS2).inside(QUEUE_STATISTICS).word(2)?;
-            let is_port = Attributes(queue).word(2)? == PORT;
-            Some(NetemDrops { index: Attributes(queue).word(1)?, is_port, drops: drops.into() })
+            let is_root = Attributes(queue).word(3)? == ROOT;
+            Some(NetemDrops { index: Attributes(queue).word(1)?, is_root, drops: drops.into() })
         };
         Ok(queues.iter().filter_map(drops).collect())
     }
