@@ -169,11 +169,12 @@ impl Entries {
                         fill(&mut edge.jitter, ways, jitter);
                     }
                 }
-                LinkKey::Rate(ways, bits) => {
-                    if let Some(rate) = rate(&key, &value, bits, draft)? {
-                        fill(&mut edge.rate, ways, rate);
-                    }
-                }
+                LinkKey::Rate(ways, bits) => match rate(&key, &value, bits, draft) {
+                    Ok(Some(rate)) => fill(&mut edge.rate, ways, rate),
+                    Ok(None) => {}
+                    // Such keys also hold grades, such as `high`, and marks for what is unknown.
+                    Err(_) => draft.remarks.ignore("links", &key),
+                },
                 LinkKey::Descriptive => {}
                 LinkKey::Other => draft.remarks.ignore("links", &key),
             }

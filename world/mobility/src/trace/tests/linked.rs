@@ -284,3 +284,13 @@ fn a_links_rate_is_read_in_the_unit_of_its_format() {
         assert_eq!(trace.warnings, [""; 0], "{text}");
     }
 }
+
+#[test]
+fn a_graph_with_a_rate_that_is_none_is_read_with_a_warning() {
+    for value in [r#""high""#, r#""n/a""#, "true", "-1", "[1, 2]"] {
+        let link = format!(r#"{{"source": "a", "target": "b", "bandwidth_mbit": {value}}}"#);
+        let trace = read(&format!(r#"{{"links": [{link}]}}"#), "");
+        assert_eq!(trace.warnings, ["these settings of links are not replayed: `bandwidth_mbit`"]);
+        assert!(trace.links.iter().all(|link| link.quality.is_none()), "{value}");
+    }
+}
