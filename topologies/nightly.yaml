@@ -2,6 +2,7 @@
 #
 #   emud bench nightly --keep 7
 version: 1
+subject: emud    # its own times and memory gate too
 repeats: 10
 
 scenarios:

@@ -4,6 +4,7 @@
 #   emud bench quick                  runs it, and exits with 1 on a regression
 #   emud bench quick --against OLD    takes turns with another build, for a noisy machine
 version: 1
+subject: emud    # its own times and memory gate too
 
 # Many short runs tell more than a few long ones, on a machine that stalls now and then.
 repeats: 30

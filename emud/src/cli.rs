@@ -2,6 +2,7 @@
 
 pub(crate) mod bench;
 pub(crate) mod image;
+pub(crate) mod kernel;
 pub(crate) mod live;
 pub(crate) mod manual;
 pub(crate) mod trace;
@@ -64,6 +65,9 @@ pub(crate) enum Command {
     /// List, refresh and remove the container images that have been unpacked
     #[command(subcommand)]
     Image(image::Command),
+    /// Build or find the kernel that the virtual backend needs
+    #[command(subcommand)]
+    Kernel(kernel::Command),
     /// Look at this host's Wi-Fi cards
     #[command(subcommand)]
     Radio(Radio),
@@ -123,7 +127,7 @@ pub(crate) struct Choice {
 
 #[derive(Args)]
 pub(crate) struct Changes {
-    /// What carries the frames: auto, netem, userspace or sim
+    /// What carries the frames: auto, netem, userspace, sim or virtual
     #[arg(long)]
     backend: Option<String>,
     /// How long to run, such as 30s, or forever

@@ -13,6 +13,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::cli::{Cli, Command, FieldNode, Logging, Radio};
+use crate::planning::BUILT_INS;
 use crate::{commands, terminal};
 
 /// The program `emud`.
@@ -30,6 +31,7 @@ pub fn controller() -> ExitCode {
             Command::New { name } => commands::new(name.as_deref()),
             Command::Doctor => commands::doctor(),
             Command::Image(command) => commands::image(&command),
+            Command::Kernel(command) => commands::kernel(&command),
             Command::Radio(Radio::List { json }) => commands::radio_list(json),
             Command::Trace(command) => commands::trace(&command),
             Command::Report(options) => commands::report(&options),
@@ -78,7 +80,9 @@ ctor::declarative::ctor! {
 }
 
 fn serve_and_exit(entry_point: EntryPoint) {
-    if let Some(outcome) = entry_point.serve() {
+    if let Some(outcome) =
+        entry_point.serve().or_else(|| emud_virtual::serve(entry_point, BUILT_INS))
+    {
         std::process::exit(conclude(outcome.map(|()| Status::Success)).into());
     }
 }

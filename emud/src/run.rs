@@ -98,7 +98,7 @@ impl Run {
     /// Waits until it is this long since time 0.
     ///
     /// # Errors
-    /// If the run ends first. Like all that follows, it also fails on `sim`, which has no live runs.
+    /// If the run ends first. Like all that follows, it also fails in virtual time, which has no live runs.
     pub fn wait_until(&self, elapsed: Duration) -> Result<(), Error> {
         self.live.handle.live_clock()?;
         match self.live.handle.await_time(Time::ZERO + elapsed) {

@@ -24,6 +24,11 @@ impl Clock {
         Self { zero: monotonic() + lead }
     }
 
+    /// A clock whose time 0 is the monotonic one's first whole second after that.
+    pub fn starting_at_whole_second(lead: Duration) -> Self {
+        Self { zero: Duration::from_secs((monotonic() + lead).as_secs() + 1) }
+    }
+
     /// The time. Until time 0 it stands at 0.
     pub fn now(self) -> Time {
         Time::ZERO + monotonic().saturating_sub(self.zero)

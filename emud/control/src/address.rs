@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener, UnixStream};
 
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::geteuid;
@@ -57,8 +57,36 @@ pub fn connect(name: &str) -> io::Result<UnixStream> {
 
 /// The names that may be this user's runs.
 pub fn names() -> io::Result<BTreeSet<String>> {
+    Ok(bound()?.iter().filter_map(|name| check_name(name).ok()).collect())
+}
+
+/// What follows this user's prefix in the addresses of sockets.
+fn bound() -> io::Result<Vec<String>> {
     let table = std::fs::read("/proc/net/unix")?;
     let prefix = format!(" @{}", prefix());
     let table = String::from_utf8_lossy(&table);
-    Ok(table.lines().filter_map(|line| check_name(line.split_once(&prefix)?.1).ok()).collect())
+    Ok(table.lines().filter_map(|line| Some(line.split_once(&prefix)?.1.into())).collect())
+}
+
+/// Shows that a run is going which takes no live commands, so that those can say why.
+pub struct Marker {
+    _socket: UnixDatagram,
+}
+
+impl Marker {
+    /// It has the run's `name`, or else its scenario's.
+    pub fn new(name: Option<&str>, scenario: &str, backend: &str) -> io::Result<Self> {
+        let name = name.map_or_else(|| name_after(scenario), String::from);
+        let address = address(&format!("{name}/{backend}/{}", nix::unistd::gettid()))?;
+        Ok(Self { _socket: UnixDatagram::bind_addr(&address)? })
+    }
+
+    /// The name and the backend of each such run of this user's.
+    pub fn all() -> io::Result<Vec<[String; 2]>> {
+        let read = |address: &String| {
+            let mut parts = address.split('/').map(check_name);
+            Some([parts.next()?.ok()?, parts.next()?.ok()?])
+        };
+        Ok(bound()?.iter().filter_map(read).collect())
+    }
 }

@@ -41,7 +41,7 @@ pub use cards::{
 pub use channel::Channel;
 pub use error::HostError;
 pub use filter::Filter;
-pub use hub::{Hub, serve, services};
+pub use hub::{Hub, give_away, serve, services};
 pub use memory::own_peak_memory;
 pub use messages::{Drops, Exit, InterfaceState, Notice, OwnQdisc, ProcessId, Veth};
 pub use modules::KernelModule;
@@ -51,7 +51,7 @@ pub use netem::{Bursts, Impairment, LinkDrops, NetemLinks};
 pub use pool::Pool;
 pub use program::{Isolation, Program, UserProgram};
 pub use ring::CapturedFrame;
-pub use scheduling::{lower_own_priority, raise_priority};
+pub use scheduling::{go_first, lower_own_priority, raise_priority};
 pub use signals::{Interrupts, ignore_broken_pipes};
 pub use stack::{Addressing, NodeStack, Peer, StaticRoute};
 pub use tap::{NodeTap, ReceptionTap, Tap};

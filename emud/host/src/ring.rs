@@ -3,7 +3,7 @@
 //! Frames are read from a ring that is shared with the kernel. Unlike a socket's buffer, its size
 //! is not capped for ordinary users, and looking into it costs no system call.
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::num::NonZeroUsize;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
@@ -121,6 +121,18 @@ pub(crate) fn open(kind: RingKind) -> nix::Result<OwnedFd> {
     Ok(tap)
 }
 
+fn address_of(interface: u32) -> libc::sockaddr_ll {
+    libc::sockaddr_ll {
+        sll_family: libc::AF_PACKET as u16,
+        sll_protocol: 0,
+        sll_ifindex: interface as i32,
+        sll_hatype: 0,
+        sll_pkttype: 0,
+        sll_halen: 0,
+        sll_addr: [0; 8],
+    }
+}
+
 /// A frame that passed an interface.
 pub struct CapturedFrame<'a> {
     /// The kernel's index of the interface that it passed.
@@ -196,15 +208,7 @@ impl Ring {
 
     /// Sends a frame out of an interface.
     pub(crate) fn send(&self, interface: u32, frame: &[u8]) -> io::Result<()> {
-        let address = libc::sockaddr_ll {
-            sll_family: libc::AF_PACKET as u16,
-            sll_protocol: 0,
-            sll_ifindex: interface as i32,
-            sll_hatype: 0,
-            sll_pkttype: 0,
-            sll_halen: 0,
-            sll_addr: [0; 8],
-        };
+        let address = address_of(interface);
         let pointer = (&raw const address).cast();
         let size = size_of_val(&address) as libc::socklen_t;
         // SAFETY: the kernel only reads the frame and the address, within the lengths given.
@@ -219,6 +223,37 @@ impl Ring {
             )
         };
         Ok(Errno::result(sent).map(drop)?)
+    }
+
+    /// Sends frames in one system call, each out of its interface, up to the first that fails. Returns
+    /// how many were sent, or the error if that is none.
+    pub(crate) fn send_all<'f>(
+        &self,
+        frames: impl Iterator<Item = (u32, &'f [u8])>,
+    ) -> io::Result<usize> {
+        let parts = Vec::from_iter(frames.map(|(to, frame)| (address_of(to), IoSlice::new(frame))));
+        let message = |(address, bytes): &(libc::sockaddr_ll, IoSlice<'_>)| {
+            // SAFETY: all zeros is a message with nothing in it.
+            let mut message: libc::mmsghdr = unsafe { std::mem::zeroed() };
+            message.msg_hdr.msg_name = std::ptr::from_ref(address).cast_mut().cast();
+            message.msg_hdr.msg_namelen = size_of_val(address) as libc::socklen_t;
+            message.msg_hdr.msg_iov = std::ptr::from_ref(bytes).cast_mut().cast();
+            message.msg_hdr.msg_iovlen = 1;
+            message
+        };
+        let mut messages = Vec::from_iter(parts.iter().map(message));
+        let count = messages.len() as libc::c_uint;
+        // SAFETY: the kernel only reads `parts` and the frames, and writes each message's length. An
+        // `IoSlice` is laid out as an `iovec`.
+        let sent = unsafe {
+            libc::sendmmsg(
+                self.socket.as_raw_fd(),
+                messages.as_mut_ptr(),
+                count,
+                libc::MSG_DONTWAIT as _,
+            )
+        };
+        Ok(Errno::result(sent)? as usize)
     }
 
     /// How many frames have found the ring full.

@@ -24,7 +24,7 @@ fn schedule(thread: Pid, policy: libc::c_int, nicer_by: i32, slice_nanos: u64) -
         sched_policy: policy as u32,
         sched_flags: 0,
         sched_nice: (nice + nicer_by).clamp(-20, 19),
-        sched_priority: 0,
+        sched_priority: (policy == libc::SCHED_FIFO).into(),
         sched_runtime: slice_nanos,
         sched_deadline: 0,
         sched_period: 0,
@@ -43,6 +43,12 @@ pub fn raise_priority() {
     if !schedule(THIS_THREAD, libc::SCHED_OTHER, RELAY_NICENESS, SHORT_SLICE_NANOS) {
         schedule(THIS_THREAD, libc::SCHED_OTHER, 0, SHORT_SLICE_NANOS);
     }
+}
+
+/// Has the calling thread run before any program, for as long as it likes. That is safe only where
+/// computing takes no time.
+pub fn go_first() {
+    schedule(THIS_THREAD, libc::SCHED_FIFO, 0, 0);
 }
 
 /// Keeps the calling thread from pushing the relay aside.

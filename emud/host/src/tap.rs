@@ -32,6 +32,15 @@ impl Tap {
         self.ring.send(hub_end(to), frame)
     }
 
+    /// Hands several over in one system call, up to the first that fails. Returns how many were
+    /// handed over, or the error if that is none.
+    pub fn deliver_all<'f>(
+        &self,
+        frames: impl Iterator<Item = (InterfaceId, &'f [u8])>,
+    ) -> io::Result<usize> {
+        self.ring.send_all(frames.map(|(to, frame)| (hub_end(to), frame)))
+    }
+
     /// How many frames have been sent that [`Self::receive`] never passed on.
     pub fn missed(&mut self) -> io::Result<u64> {
         self.ring.overrun()

@@ -31,8 +31,9 @@ pub struct Cache {
     ids: Ids,
 }
 
-/// An unpacked image, which cannot be removed while this lasts.
-#[derive(Debug)]
+/// An unpacked image, which cannot be removed while this lasts. A copy that is sent to another
+/// process relies on the original for that.
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Image {
     /// Its files.
     pub root: PathBuf,
@@ -40,7 +41,8 @@ pub struct Image {
     pub description: Description,
     /// If it comes from a registry, the name by its manifest's digest.
     pub pinned: Option<String>,
-    _lock: File,
+    #[serde(skip)]
+    _lock: Option<File>,
 }
 
 /// One image in the cache.
@@ -95,6 +97,11 @@ impl Cache {
     /// The users and groups that the images' files and programs can have.
     pub fn ids(&self) -> &Ids {
         &self.ids
+    }
+
+    /// The folder that holds every image's files.
+    pub fn images(&self) -> PathBuf {
+        self.folder.join(IMAGES)
     }
 
     /// A new folder beside the images.
@@ -177,7 +184,7 @@ impl Cache {
             description: describe(&folder)?,
             root: folder.join(ROOT),
             pinned,
-            _lock: lock,
+            _lock: Some(lock),
         })
     }
 

@@ -31,13 +31,13 @@ enum Task {
 pub fn serve() -> io::Result<()> {
     let mut channel = Channel(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
     let (task, _) = channel.receive()?;
-    let ids = become_root().map_err(Error::from);
+    // The virtual backend can use an image that was unpacked without that.
+    let ids = become_root().unwrap_or_else(|_| Ids::none());
     match task {
-        Task::Ids => channel.send(&ids, &[]),
-        Task::Import(import) => channel.send(&ids.and_then(|ids| import.run(&ids)), &[]),
+        Task::Ids => channel.send(&Ok::<_, Error>(ids), &[]),
+        Task::Import(import) => channel.send(&import.run(&ids), &[]),
         Task::Remove(folder) => {
-            let removed = ids.and_then(|_| remove_tree(&folder).map_err(Error::caching(&folder)));
-            channel.send(&removed, &[])
+            channel.send(&remove_tree(&folder).map_err(Error::caching(&folder)), &[])
         }
     }
 }

@@ -75,6 +75,11 @@ impl PlaneStatus {
         if self.stop.load(Relaxed) { planned.min(now) } else { planned }
     }
 
+    /// Has the threads end when they next wake.
+    pub(super) fn request_stop(&self) {
+        self.stop.store(true, Relaxed);
+    }
+
     pub(super) fn warn(&self, warning: String) {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
     }
@@ -121,7 +126,7 @@ impl<T: Send + 'static> Worker<T> {
 
 impl<T> Worker<T> {
     fn halt(&mut self) -> Option<std::thread::Result<Result<T, Error>>> {
-        self.status.stop.store(true, Relaxed);
+        self.status.request_stop();
         self.thread.take().inspect(|thread| thread.thread().unpark()).map(JoinHandle::join)
     }
 }

@@ -2,7 +2,7 @@
 
 mod names;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -31,13 +31,20 @@ pub(super) struct Directories<'a> {
     /// The nodes that have a folder, which are those in which a program may have run.
     made: BTreeSet<NodeId>,
     images: Images,
+    /// The host's folders that commands are to see at other paths.
+    renamed: BTreeMap<PathBuf, PathBuf>,
     names: SentNames,
     secrets: Secrets,
 }
 
 impl<'a> Directories<'a> {
     /// Does beforehand what could fail once the run is going.
-    pub(super) fn new(plan: &'a Plan, folder: &'a Folder, images: Images) -> Result<Self, Error> {
+    pub(super) fn new(
+        plan: &'a Plan,
+        folder: &'a Folder,
+        images: Images,
+        renamed: BTreeMap<PathBuf, PathBuf>,
+    ) -> Result<Self, Error> {
         let results = fs::canonicalize(folder.path()).map_err(Error::writing(folder.path()))?;
         let mut private = plan.scenario.groups.iter().flat_map(|group| &group.surroundings.private);
         if let Some(hidden) = private.find(|hidden| results.starts_with(&hidden.value)) {
@@ -52,6 +59,7 @@ impl<'a> Directories<'a> {
             results,
             made: BTreeSet::new(),
             images,
+            renamed,
             names: SentNames::default(),
             secrets,
         })
@@ -125,9 +133,10 @@ impl<'a> Directories<'a> {
             Some(image) => scenario.invocation_in_image(node, command, &image.defaults)?,
             None => scenario.invocation(node, &self.path(node)?, command),
         };
+        let renamed = self.renamed.get(&invocation.directory).filter(|_| image.is_none());
         let bare = UserProgram {
             arguments: invocation.arguments.into_iter().map(Into::into).collect(),
-            directory: invocation.directory.into(),
+            directory: renamed.unwrap_or(&invocation.directory).into(),
             image_user: image.map(|it| it.image.description.user.clone()),
             ..UserProgram::default()
         };

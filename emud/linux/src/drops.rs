@@ -1,7 +1,7 @@
 //! Records what the host's kernel has dropped, and what programs have done to their interfaces.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use emud_host::{Drops, Hub, NeighbourTable, OwnQdisc};
 use emud_report::{Counter, Dropped, MediumCounts, MediumShare, Record};
@@ -11,7 +11,11 @@ use emud_world::{BitRate, Time};
 
 use super::cadence::Cadence;
 use super::interfaces::most_mtu;
+use super::pace::Pace;
 use super::writer_thread::ResultsSender;
+
+/// The guest's clock does not show what a reading costs. This has one taken every ten seconds.
+const COST_IN_GUEST: Duration = Duration::from_millis(90);
 
 pub(super) struct DropMonitor<'a> {
     scenario: &'a Scenario,
@@ -57,7 +61,10 @@ impl<'a> DropMonitor<'a> {
         }
         let began = Instant::now();
         let warnings = self.read(hub, results);
-        self.cadence.allow_for(began.elapsed());
+        self.cadence.allow_for(match Pace::of(self.scenario) {
+            Pace::RealTime => began.elapsed(),
+            Pace::VirtualTime => COST_IN_GUEST,
+        });
         warnings
     }
 

@@ -1,6 +1,7 @@
 //! What a run needs of the host, secured before anything is written or any card is touched.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use emud_host::{Card, Demand, HostError, Hub, KernelModule, Resource};
 use emud_runner::status::Error;
@@ -18,6 +19,8 @@ pub(crate) struct Host {
     pub(crate) hub: Hub,
     pub(crate) namespaces: Namespaces,
     pub(crate) images: Images,
+    /// The folders that commands are to see at other paths.
+    pub(crate) folders: BTreeMap<PathBuf, PathBuf>,
     pub(crate) services: ReservedServices,
     pub(crate) cards: Vec<(NodeId, Card)>,
     /// What the kernel lacks, once someone has asked.
@@ -61,7 +64,7 @@ fn demand(plan: &Plan, peak: usize) -> Demand {
 }
 
 /// A node that starts before `main` knows the built-in protocols only.
-fn check_protocols(plan: &Plan) -> Result<(), Fault> {
+pub fn check_protocols(plan: &Plan) -> Result<(), Fault> {
     let mut names = plan.roster.protocols.iter().map(|(experiment, _)| experiment.name());
     match (names.find(|name| !protocols::is_built_in(name)), EntryPoint::of_children()) {
         (Some(name), EntryPoint::BeforeMain) => {
@@ -75,6 +78,15 @@ fn check_protocols(plan: &Plan) -> Result<(), Fault> {
 impl Host {
     /// `force` allows a card that carries the default route.
     pub(crate) fn reserve(plan: &Plan, force: bool) -> Result<Self, Error> {
+        Self::reserve_with(plan, force, || Images::reserve(plan))
+    }
+
+    /// The same with `images` from elsewhere.
+    pub(crate) fn reserve_with(
+        plan: &Plan,
+        force: bool,
+        images: impl FnOnce() -> Result<Images, Error>,
+    ) -> Result<Self, Error> {
         check_protocols(plan)?;
         emud_host::raise_descriptor_limit();
         let scenario = &plan.scenario;
@@ -93,11 +105,19 @@ impl Host {
         };
 
         let services = ReservedServices::reserve(plan)?;
-        let images = Images::reserve(plan)?;
         let hub = roles::start_hub()?;
+        let images = images()?;
         let cards = ids.iter().copied().zip(cards).collect();
-        let mut host =
-            Self { hub, namespaces, images, services, cards, probed: None, reason: None };
+        let mut host = Self {
+            hub,
+            namespaces,
+            images,
+            folders: BTreeMap::new(),
+            services,
+            cards,
+            probed: None,
+            reason: None,
+        };
         for id in &ids {
             let node = scenario.node(*id);
             let needs: &[KernelModule] = match plan.is_device(node) {

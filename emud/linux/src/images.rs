@@ -1,7 +1,7 @@
 //! The images of a run's nodes, made ready before anything starts.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use emud_host::program::{Root, Volume};
 use emud_image::Scratch;
@@ -17,8 +17,10 @@ use crate::roles;
 pub(crate) struct Images {
     /// By the group's place in the scenario.
     of_groups: BTreeMap<usize, Prepared>,
-    /// For what the nodes write. The hub removes it, unless that never came to use it.
-    layers: Option<Scratch>,
+    /// For what the nodes write.
+    layers: PathBuf,
+    /// The hub removes that folder, unless it never came to use it.
+    _scratch: Option<Scratch>,
 }
 
 impl Images {
@@ -28,7 +30,13 @@ impl Images {
         }
         let cache = roles::open_image_cache()?;
         let of_groups = images::prepare(&plan.scenario, &plan.site, &cache, true)?;
-        Ok(Self { of_groups, layers: Some(cache.scratch()?) })
+        let scratch = cache.scratch()?;
+        Ok(Self { of_groups, layers: scratch.path().into(), _scratch: Some(scratch) })
+    }
+
+    /// Those that another process has made ready, and holds.
+    pub(crate) fn given(of_groups: BTreeMap<usize, Prepared>, layers: PathBuf) -> Self {
+        Self { of_groups, layers, _scratch: None }
     }
 
     pub(crate) fn of(&self, node: &Node) -> Option<&Prepared> {
@@ -49,7 +57,7 @@ impl Images {
         }
         Some(Root {
             image: image.root.clone(),
-            layers: self.layers.as_ref()?.path().into(),
+            layers: self.layers.clone(),
             host_name: node.name.clone(),
             volumes,
             directory: defaults.directory.clone(),

@@ -1,7 +1,8 @@
 //! The real-time backends: real namespaces, real processes, and a data plane for their frames.
 //!
 //! They differ only in that data plane. [`Userspace`] relays frames through the model of the medium,
-//! [`Netem`] has the kernel do it, and nodes on real cards need neither.
+//! [`Netem`] has the kernel do it, and nodes on real cards need neither. The `virtual` backend
+//! runs the first of them in a [`guest`].
 
 mod backends;
 mod cadence;
@@ -9,6 +10,7 @@ mod cards;
 mod data_plane;
 mod directories;
 mod drops;
+pub mod guest;
 mod host;
 mod images;
 mod interfaces;
@@ -17,6 +19,7 @@ mod namespaces;
 mod neighbours;
 mod netem;
 mod nodes;
+mod pace;
 mod relay;
 mod reservation;
 pub mod roles;
@@ -31,3 +34,4 @@ mod usage;
 mod writer_thread;
 
 pub use backends::{Auto, CardsOnly, Netem, Userspace};
+pub use host::check_protocols;

@@ -19,7 +19,6 @@ use emud_world::{InterfaceId, NodeId};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 
 use super::directories::Directories;
-use super::images::Images;
 use super::interfaces::Interfaces;
 use super::services::Services;
 use super::traffic_control::TrafficControl;
@@ -60,7 +59,6 @@ pub(super) struct Nodes<'a> {
     /// The processes whose end would be news.
     processes: BTreeMap<ProcessId, (NodeId, Role)>,
     events: Vec<NodeEvent>,
-    /// The nodes that have a namespace.
     /// Those whose protocols wait for `Start`.
     loaded: BTreeSet<NodeId>,
     /// Those whose protocols have been told to stop, because the node has left.
@@ -78,7 +76,7 @@ pub(super) struct Nodes<'a> {
 impl<'a> Nodes<'a> {
     pub(super) fn new(
         hub: Hub,
-        images: Images,
+        directories: Directories<'a>,
         services: Services<'a>,
         plan: &'a Plan,
         folder: &'a Folder,
@@ -92,7 +90,7 @@ impl<'a> Nodes<'a> {
                 .map_err(Error::trying("use a poller"))?;
         }
         Ok(Self {
-            directories: Directories::new(plan, folder, images)?,
+            directories,
             hub,
             plan,
             folder,

@@ -1,5 +1,7 @@
 //! The `userspace` backend: one thread that takes every frame through the model.
 
+mod outbox;
+
 use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
@@ -16,13 +18,14 @@ use emud_runner::status::Error;
 use emud_runner::{Context, Interrupt, Receptions, RunHandle, Subscription};
 use emud_scenario::Scenario;
 use emud_world::{InterfaceId, Time};
-use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 
+use self::outbox::Outbox;
 use super::cadence::Cadence;
 use super::data_plane::{DataPlane, PlaneStatus, Worker};
 use super::margin::Margin;
+use super::pace::Pace;
 use super::samples::Samples;
 use super::stamps::Stamps;
 use super::writer_thread::ResultsSender;
@@ -50,6 +53,8 @@ pub(super) struct RelayPlane {
     waiting: Option<Parts>,
     running: Option<Worker<()>>,
     interfaces: Sender<InterfaceChange>,
+    /// Readable when changes have come, or the relay is to stop.
+    wakeup: Arc<EventFd>,
     status: Arc<PlaneStatus>,
 }
 
@@ -59,8 +64,6 @@ struct Parts {
     medium: Medium<Addressed>,
     interfaces: Receiver<InterfaceChange>,
     changes: Subscription,
-    /// Readable when changes have come.
-    wakeup: Arc<EventFd>,
     handle: Arc<RunHandle>,
 }
 
@@ -79,9 +82,14 @@ impl RelayPlane {
         changes.on_changes(move || _ = written.write(1));
         let (sender, interfaces) = channel();
         let tap = nodes.hub.open_tap(largest_mtu(&plan.scenario))?;
-        let waiting =
-            Some(Parts { tap, medium, interfaces, changes, wakeup, handle: handle.clone() });
-        Ok(Box::new(Self { waiting, running: None, interfaces: sender, status: Arc::default() }))
+        let waiting = Some(Parts { tap, medium, interfaces, changes, handle: handle.clone() });
+        Ok(Box::new(Self {
+            waiting,
+            running: None,
+            interfaces: sender,
+            wakeup,
+            status: Arc::default(),
+        }))
     }
 }
 
@@ -103,15 +111,15 @@ impl DataPlane for RelayPlane {
             interfaces: parts.interfaces,
             addresses: Addresses::default(),
             changes: parts.changes,
-            wakeup: parts.wakeup,
+            wakeup: self.wakeup.clone(),
+            pace: Pace::of(&parts.handle.plan.scenario),
             handle: parts.handle,
             clock,
             stamps: Stamps::new(clock),
             results,
             samples: Samples::default(),
             margin: Margin::default(),
-            undelivered: 0,
-            dropped: 0,
+            outbox: Outbox::default(),
         };
         let work = move |status: &PlaneStatus| {
             relay.run(end, status).map_err(Error::trying("relay frames"))
@@ -129,6 +137,8 @@ impl DataPlane for RelayPlane {
     }
 
     fn stop(&mut self, _: &ResultsSender) -> Result<(), Error> {
+        self.status.request_stop();
+        _ = self.wakeup.write(1);
         self.running.take().map_or(Ok(()), Worker::finish)
     }
 }
@@ -147,15 +157,13 @@ struct Relay {
     results: ResultsSender,
     samples: Samples,
     margin: Margin,
-    /// Receptions that were not handed over, and that no veth has counted.
-    undelivered: u64,
-    /// Those of them, and the frames, that the host is to blame for, beside the ring's.
-    dropped: u64,
+    pace: Pace,
+    outbox: Outbox,
 }
 
 impl Relay {
     fn run(mut self, mut end: Time, status: &PlaneStatus) -> io::Result<()> {
-        emud_host::raise_priority();
+        self.pace.raise_priority();
         std::thread::sleep(self.clock.until(Time::ZERO));
         self.stamps.calibrate();
         let mut next_flush = Time::ZERO + FLUSH_EVERY;
@@ -175,7 +183,7 @@ impl Relay {
                 || self.samples.frames.len().max(self.samples.delay_errors.len()) >= FLUSH_SIZE
             {
                 self.flush(status);
-                next_flush = now + FLUSH_EVERY;
+                next_flush = self.pace.next(now, FLUSH_EVERY);
                 if cadence.is_due(now) {
                     let missed = self.tap.missed()?;
                     self.record_totals(missed);
@@ -188,11 +196,8 @@ impl Relay {
         let mut missed = self.tap.missed()?;
         while let Some((due, event)) = self.medium.poll(end) {
             match event {
-                MediumEvent::Arrived(..) => {
-                    self.undelivered += 1;
-                    self.dropped += 1;
-                }
-                other => _ = self.carry_out(due, other),
+                MediumEvent::Arrived(..) => self.outbox.count_dropped(),
+                other => self.carry_out(due, other),
             }
         }
         let mut before_end = true;
@@ -209,10 +214,11 @@ impl Relay {
     /// `missed` frames were never taken in.
     fn record_totals(&self, missed: u64) {
         let airtimes = || self.medium.airtimes();
-        let dropped = missed + self.dropped;
+        let dropped = missed + self.outbox.dropped;
         for mut record in medium_records(&self.scenario, self.medium.counts(), airtimes, dropped) {
             if let Record::Medium(_, share) = &mut record {
-                share.undelivered = self.undelivered;
+                share.undelivered = self.outbox.undelivered;
+                share.counts.frames_delivered += self.outbox.counted_twice;
             }
             self.results.record(record);
         }
@@ -237,8 +243,8 @@ impl Relay {
         if self.take_changes() < self.clock.now() {
             return std::thread::sleep(PLANNER_WAIT);
         }
-        let wake =
-            (self.medium.next_arrival() - self.margin.0).min(self.medium.next_change()).min(latest);
+        let margin = if self.pace == Pace::RealTime { self.margin.0 } else { Duration::ZERO };
+        let wake = (self.medium.next_arrival() - margin).min(self.medium.next_change()).min(latest);
         let wait = self.clock.until(wake);
         if wait.is_zero() {
             return;
@@ -272,49 +278,39 @@ impl Relay {
         let mut now = self.clock.now();
         let has_more = (0..BURST).all(|_| {
             let until = now.min(end).min(self.take_changes());
-            let due = self.medium.poll(until);
-            due.map(|(due, event)| now = self.carry_out(due, event)).is_some()
+            let Some((due, event)) = self.medium.poll(until) else { return false };
+            self.carry_out(due, event);
+            // In virtual time none passes meanwhile, so all that are due take one system call.
+            if self.pace == Pace::RealTime {
+                now = self.deliver();
+            }
+            true
         });
+        if self.pace == Pace::VirtualTime {
+            self.deliver();
+        }
         self.changes.set_unmade(self.medium.next_change());
         has_more
     }
 
-    /// Returns the time after that.
-    fn carry_out(&mut self, due: Time, event: MediumEvent<Addressed>) -> Time {
-        let lateness = match event {
-            MediumEvent::LinkChanged => Some(&mut self.samples.link_lags),
-            MediumEvent::Sent(sender, sent) => {
-                self.samples.frames.push((due, sender, sent.frame));
-                None
-            }
+    fn carry_out(&mut self, due: Time, event: MediumEvent<Addressed>) {
+        match event {
+            MediumEvent::LinkChanged => self.samples.link_lags.push((due, self.clock.now() - due)),
+            MediumEvent::Sent(sender, sent) => self.samples.frames.push((due, sender, sent.frame)),
             MediumEvent::Arrived(receiver, received) => {
-                match self.tap.deliver(receiver, &received.frame) {
-                    Ok(()) => Some(&mut self.samples.delay_errors),
-                    Err(error) => {
-                        self.count_refusal(&error);
-                        None
-                    }
-                }
+                self.outbox.add(due, receiver, received.frame)
             }
-        };
-        let now = self.clock.now();
-        if let Some(samples) = lateness {
-            samples.push((due, now - due));
         }
-        now
     }
 
-    fn count_refusal(&mut self, error: &io::Error) {
-        match error.raw_os_error().map(Errno::from_raw) {
-            // The veth has dropped it, and the hub finds out why.
-            Some(Errno::ENOBUFS) => {}
-            // A program has done away with its interface, or the frame is past the MTU.
-            Some(Errno::ENXIO | Errno::ENODEV | Errno::EMSGSIZE) => self.undelivered += 1,
-            _ => {
-                self.undelivered += 1;
-                self.dropped += 1;
-            }
-        }
+    /// Returns the time after that.
+    fn deliver(&mut self) -> Time {
+        let mut now = None;
+        let Self { outbox, tap, clock, samples, .. } = self;
+        outbox.deliver(tap, |due| {
+            samples.delay_errors.push((due, *now.get_or_insert_with(|| clock.now()) - due));
+        });
+        now.unwrap_or_else(|| clock.now())
     }
 
     fn flush(&mut self, status: &PlaneStatus) {

@@ -1,7 +1,8 @@
 //! A host that has been reserved for a run on one of the real-time backends.
 
+use emud_report::Evidence;
 use emud_runner::status::Error;
-use emud_runner::{Backend, Context, Plan, Reservation, Session};
+use emud_runner::{Backend, Context, Plan, Reservation};
 use emud_world::printable;
 
 use crate::data_plane::Open;
@@ -30,8 +31,9 @@ impl Reservation for HostReservation {
         self.backend
     }
 
-    fn start<'a>(self: Box<Self>, context: Context<'a>) -> Result<Box<dyn Session + 'a>, Error> {
-        Ok(Box::new(setup::set_up(context, self.host, self.medium)?))
+    fn run(self: Box<Self>, context: Context<'_>) -> Result<Evidence, Error> {
+        let session = setup::set_up(context, self.host, self.medium)?;
+        Ok(emud_runner::run(Box::new(session), context))
     }
 
     fn outline(&self, plan: &Plan) -> String {

@@ -3,11 +3,16 @@
 
 use std::io;
 use std::os::unix::fs::FileTypeExt;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use emud_runner::protocols;
 use emud_runner::status::Error;
 use emud_world::Fault;
+
+pub(crate) const NODE: &str = "node";
+const HUB: &str = "hub";
+const UNPACKER: &str = "unpacker";
 
 static HAS_SEEN_MAIN: AtomicBool = AtomicBool::new(false);
 
@@ -22,29 +27,21 @@ pub enum EntryPoint {
 
 impl EntryPoint {
     /// The one at which this program's children will look.
-    pub(crate) fn of_children() -> Self {
+    pub fn of_children() -> Self {
         if HAS_SEEN_MAIN.load(Relaxed) { Self::Main } else { Self::BeforeMain }
     }
 
-    pub(crate) fn node_argument(self) -> &'static str {
+    /// The first argument of a process that is to have this role.
+    pub fn argument(self, role: &str) -> String {
         match self {
-            Self::Main => "node",
-            Self::BeforeMain => "--as-emud-node",
+            Self::Main => role.into(),
+            Self::BeforeMain => format!("--as-emud-{role}"),
         }
     }
 
-    fn hub_argument(self) -> &'static str {
-        match self {
-            Self::Main => "hub",
-            Self::BeforeMain => "--as-emud-hub",
-        }
-    }
-
-    fn unpacker_argument(self) -> &'static str {
-        match self {
-            Self::Main => "unpacker",
-            Self::BeforeMain => "--as-emud-unpacker",
-        }
+    /// Whether this process was started in a role.
+    pub fn is_as(self, role: &str) -> bool {
+        std::env::args_os().nth(1).is_some_and(|argument| argument == *self.argument(role))
     }
 
     /// Does the whole work of a hub, a node or an unpacker, if this process was started as one.
@@ -52,12 +49,11 @@ impl EntryPoint {
         if let Self::Main = self {
             HAS_SEEN_MAIN.store(true, Relaxed);
         }
-        let argument = std::env::args_os().nth(1)?;
-        let role: fn() -> io::Result<()> = if argument == self.node_argument() {
+        let role: fn() -> io::Result<()> = if self.is_as(NODE) {
             || emud_node::run(protocols::known())
-        } else if argument == self.hub_argument() {
+        } else if self.is_as(HUB) {
             emud_host::serve
-        } else if argument == self.unpacker_argument() {
+        } else if self.is_as(UNPACKER) {
             emud_image::serve
         } else {
             return None;
@@ -72,10 +68,11 @@ impl EntryPoint {
 
 /// Starts a hub.
 pub fn start_hub() -> Result<emud_host::Hub, emud_host::HostError> {
-    emud_host::Hub::start(EntryPoint::of_children().hub_argument())
+    emud_host::Hub::start(&EntryPoint::of_children().argument(HUB))
 }
 
 /// Opens the user's cache of images.
 pub fn open_image_cache() -> Result<emud_image::Cache, emud_image::Error> {
-    emud_image::Cache::open(EntryPoint::of_children().unpacker_argument())
+    static ARGUMENT: OnceLock<String> = OnceLock::new();
+    emud_image::Cache::open(ARGUMENT.get_or_init(|| EntryPoint::of_children().argument(UNPACKER)))
 }

@@ -24,8 +24,9 @@ use crate::drops::DropMonitor;
 use crate::namespaces::Namespaces;
 use crate::neighbours::Neighbours;
 use crate::nodes::Nodes;
+use crate::pace::Pace;
 use crate::usage::UsageMonitor;
-use crate::writer_thread::{Entry, WriterThread};
+use crate::writer_thread::{CHECKPOINT_LAG, Entry, WriterThread};
 
 const TICK: Duration = Duration::from_millis(200);
 /// Nodes that are told to stop are taken to hang when none has reported for this long.
@@ -236,7 +237,10 @@ impl LinuxSession<'_> {
     }
 
     fn tick(&mut self, now: Time) -> Result<(), Error> {
-        self.state.next_tick = now + TICK;
+        self.state.next_tick = match Pace::of(&self.context.plan.scenario) {
+            Pace::RealTime => now + TICK,
+            pace => pace.next(now, TICK) + CHECKPOINT_LAG,
+        };
         let warnings = self.drops.poll(now, &mut self.nodes.hub, self.writer.sender())?;
         self.warn(warnings);
         let warnings = self.nodes.services.take_warnings();

@@ -3,7 +3,7 @@
 mod early;
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use emud_host::NeighbourTable;
 use emud_node::Clock;
@@ -18,10 +18,12 @@ use emud_world::{NodeId, Time};
 use self::early::{EarlyStart, Outcome};
 use crate::cards::CardPlane;
 use crate::data_plane::{DataPlane, Open};
+use crate::directories::Directories;
 use crate::drops::DropMonitor;
 use crate::host::Host;
 use crate::neighbours::Neighbours;
 use crate::nodes::{NodeEvent, Nodes, Role};
+use crate::pace::Pace;
 use crate::services::Services;
 use crate::session::{Commands, LinuxSession};
 use crate::traffic::Traffic;
@@ -44,10 +46,12 @@ pub(crate) fn set_up<'a>(
     medium: Option<Open>,
 ) -> Result<LinuxSession<'a>, Error> {
     let Context { plan, handle, folder, progress, began, start_at } = context;
-    let Host { mut hub, mut namespaces, images, services, cards, .. } = host;
+    let Host { mut hub, mut namespaces, images, folders, services, cards, .. } = host;
+    let pace = Pace::of(&plan.scenario);
     let meter = hub.usage_meter()?;
     let services = Services::start(services, plan, handle)?;
-    let mut nodes = Nodes::new(hub, images, services, plan, folder, handle.interrupt())?;
+    let directories = Directories::new(plan, folder, images, folders)?;
+    let mut nodes = Nodes::new(hub, directories, services, plan, folder, handle.interrupt())?;
     // Made after the nodes and so dropped before them: cards go back while their namespaces stand.
     let mut planes: Vec<Box<dyn DataPlane + 'a>> = Vec::new();
     if let Some(open) = medium {
@@ -70,7 +74,7 @@ pub(crate) fn set_up<'a>(
     let table = NeighbourTable::read()?;
     let mut neighbours = Neighbours::new(plan, table);
     let mut warnings = Vec::from_iter(neighbours.take_warning());
-    if plan.has_programs() && !meter.counts_waits() {
+    if pace == Pace::RealTime && plan.has_programs() && !meter.counts_waits() {
         let warning = "this kernel does not count waits for a processor, so the verdict cannot tell \
                        whether programs were starved";
         warnings.push(warning.into());
@@ -122,16 +126,28 @@ pub(crate) fn set_up<'a>(
             lead = lead.max(start.left());
         }
     }
-    let clock = Clock::starting_in(lead);
-    let mut writer = ResultsWriter::open(plan, folder, first_record, clock.epoch(), began)?;
+    let clock = match pace {
+        Pace::RealTime => Clock::starting_in(lead),
+        Pace::VirtualTime => Clock::starting_at_whole_second(lead),
+    };
+    let epoch = match pace {
+        Pace::RealTime => clock.epoch(),
+        Pace::VirtualTime => nearest_second(clock.epoch()),
+    };
+    let mut writer = ResultsWriter::open(plan, folder, first_record, epoch, began)?;
     writer.record(Record::Ready(setup_time));
     for warning in warnings {
         writer.record(Record::Warning(warning));
     }
     let writer = WriterThread::start(writer, handle)?;
     folder.hand_over();
-    let usage =
-        UsageMonitor::start(meter, clock, plan.scenario.measured.from, writer.sender().clone())?;
+    let usage = match pace {
+        Pace::RealTime => {
+            UsageMonitor::start(meter, clock, plan.scenario.measured.from, writer.sender().clone())?
+        }
+        // No program waits for a processor there, and the host sees to the memory.
+        Pace::VirtualTime => UsageMonitor::off(),
+    };
     if is_ready {
         for plane in &mut planes {
             plane.start(clock, plan.scenario.stop, writer.sender().clone())?;
@@ -163,6 +179,12 @@ pub(crate) fn set_up<'a>(
         session.give_up(unready);
     }
     Ok(session)
+}
+
+/// The guest's two clocks differ by whole seconds, but reading them takes a moment.
+fn nearest_second(time: SystemTime) -> SystemTime {
+    let since_1970 = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+    UNIX_EPOCH + Duration::from_secs((since_1970 + Duration::from_millis(500)).as_secs())
 }
 
 /// Keeps an event for the session. That of a node whose protocols have ended is an error.

@@ -22,12 +22,15 @@ use nix::sys::time::TimeSpec;
 
 use super::cadence::Cadence;
 use super::data_plane::{DataPlane, PlaneStatus, Worker};
+use super::pace::Pace;
 use super::stamps::Stamps;
 use super::traffic_control::{Change, TrafficControl};
 use super::writer_thread::{Entry, ResultsSender};
 
 /// Arrivals have the kernel's stamp, so they are read only this often.
 const PAUSE: Duration = Duration::from_millis(5);
+/// In virtual time, they are read at whole seconds and whenever so many have been sent.
+const UNREAD: usize = 256;
 /// So many are sent before the arrivals get their turn.
 const BURST: usize = 64;
 
@@ -46,6 +49,7 @@ impl Traffic {
         let (sender, changes) = channel();
         let thread = TrafficThread {
             generator,
+            pace: Pace::of(scenario),
             arrivals,
             changes,
             sockets: BTreeMap::new(),
@@ -78,6 +82,7 @@ impl DataPlane for Traffic {
 
 struct TrafficThread {
     generator: Generator,
+    pace: Pace,
     arrivals: ArrivalLog,
     changes: Receiver<Change>,
     sockets: BTreeMap<NodeId, UdpSocket>,
@@ -94,7 +99,7 @@ impl TrafficThread {
         results: &ResultsSender,
         status: &PlaneStatus,
     ) -> io::Result<()> {
-        emud_host::raise_priority();
+        self.pace.raise_priority();
         let poller = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
         let mut stamps = Stamps::new(clock);
         let mut latencies = Vec::new();
@@ -105,7 +110,12 @@ impl TrafficThread {
         loop {
             let now = clock.now();
             end = status.end(end, now);
-            self.catch_up(&poller)?;
+            for change in Vec::from_iter(self.changes.try_iter()) {
+                if let Change::Socket(node, _) = change {
+                    self.receive(node, &stamps, end, &mut latencies);
+                }
+                self.follow(change, &poller)?;
+            }
             for _ in 0..BURST {
                 let due = self.generator.next_due();
                 let now = clock.now();
@@ -115,13 +125,17 @@ impl TrafficThread {
                 self.send(now);
                 lags.push((due, now - due));
             }
-            let mut ready = [EpollEvent::empty(); 1024];
-            let count = poller.wait(&mut ready, EpollTimeout::ZERO).unwrap_or(0);
-            for event in &ready[..count] {
-                self.receive(NodeId(event.data() as u32), &stamps, end, &mut latencies);
+            let flushes = now >= next_flush.min(end)
+                || lags.len() >= UNREAD && self.pace == Pace::VirtualTime;
+            if flushes || self.pace == Pace::RealTime {
+                let mut ready = vec![EpollEvent::empty(); self.sockets.len().max(1)];
+                let count = poller.wait(&mut ready, EpollTimeout::ZERO).unwrap_or(0);
+                for event in &ready[..count] {
+                    self.receive(NodeId(event.data() as u32), &stamps, end, &mut latencies);
+                }
             }
-            if now >= next_flush.min(end) {
-                next_flush = now + 20 * PAUSE;
+            if flushes {
+                next_flush = self.pace.next(now, 20 * PAUSE);
                 stamps.calibrate();
                 self.arrivals.write(&self.generator.take_remote_arrivals())?;
                 for (tag, samples) in [(LATENCY, &mut latencies), (TIMER_LAG, &mut lags)] {
@@ -136,7 +150,8 @@ impl TrafficThread {
                 self.record_warnings(end, results);
                 return Ok(());
             }
-            std::thread::park_timeout(clock.until(self.generator.next_due().min(end)).min(PAUSE));
+            let wake = self.generator.next_due().min(end).min(self.pace.next(now, PAUSE));
+            std::thread::park_timeout(clock.until(wake));
         }
     }
 
@@ -150,18 +165,16 @@ impl TrafficThread {
         }
     }
 
-    fn catch_up(&mut self, poller: &Epoll) -> io::Result<()> {
-        for change in self.changes.try_iter() {
-            match change {
-                Change::Socket(node, Some(socket)) => {
-                    poller.add(&socket, EpollEvent::new(EpollFlags::EPOLLIN, node.0.into()))?;
-                    self.sockets.insert(node, socket);
-                }
-                Change::Socket(node, None) => drop(self.sockets.remove(&node)),
-                Change::Power(node, true) => _ = self.on.insert(node),
-                Change::Power(node, false) => _ = self.on.remove(&node),
-                Change::Drain => self.generator.stop(),
+    fn follow(&mut self, change: Change, poller: &Epoll) -> io::Result<()> {
+        match change {
+            Change::Socket(node, Some(socket)) => {
+                poller.add(&socket, EpollEvent::new(EpollFlags::EPOLLIN, node.0.into()))?;
+                self.sockets.insert(node, socket);
             }
+            Change::Socket(node, None) => drop(self.sockets.remove(&node)),
+            Change::Power(node, true) => _ = self.on.insert(node),
+            Change::Power(node, false) => _ = self.on.remove(&node),
+            Change::Drain => self.generator.stop(),
         }
         Ok(())
     }

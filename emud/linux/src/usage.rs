@@ -78,6 +78,11 @@ impl UsageMonitor {
         Ok(Self { starts, running: Some((stop, thread)) })
     }
 
+    /// One that watches nothing.
+    pub(super) fn off() -> Self {
+        Self { starts: channel().0, running: None }
+    }
+
     /// Watches the programs under a node's process 1.
     pub(super) fn watch(&self, node: NodeId, init: ProcessId) {
         _ = self.starts.send(Start::Isolated(node, init));

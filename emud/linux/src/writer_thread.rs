@@ -19,7 +19,7 @@ use super::cadence::whole_second;
 /// Frames come from several threads and processors, so they wait this long to be put in order.
 const SORTING: Duration = Duration::from_millis(500);
 /// By this long after a whole second, every thread has passed on its frames and totals until then.
-const CHECKPOINT_LAG: Duration = Duration::from_millis(250);
+pub(super) const CHECKPOINT_LAG: Duration = Duration::from_millis(250);
 /// With this many entries unwritten, senders wait. That bounds memory, and shows as delay error.
 const BACKLOG: usize = 1024;
 

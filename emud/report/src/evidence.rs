@@ -236,7 +236,8 @@ impl Evidence {
     }
 
     /// A run that was cut short has only its records.
-    pub(crate) fn read(dir: &Path) -> Result<Self, Fault> {
+    /// That of a results folder. Without its file, it is folded from the records.
+    pub fn read(dir: &Path) -> Result<Self, Fault> {
         let path = dir.join(files::EVIDENCE);
         if path.exists() {
             store::read_json(&path)

@@ -9,7 +9,7 @@ use emud_world::Fault;
 use crate::page::Page;
 use crate::traffic::Traffic;
 use crate::{
-    Evidence, Measurement, ProtocolRecord, ReportError, RunRecord, Summary, answers, files,
+    Ending, Evidence, Measurement, ProtocolRecord, ReportError, RunRecord, Summary, answers, files,
     latency, metrics, readings, store,
 };
 
@@ -38,7 +38,7 @@ pub fn reduce_amended(
     let mut warnings = evidence.warnings.clone();
     let latencies = latency::read(dir, &mut warnings)?;
     let mut answers = answers::read(dir, &mut warnings)?;
-    if evidence.ending == crate::Ending::CutShort {
+    if matches!(evidence.ending, Ending::CutShort | Ending::Broke(_)) {
         // Answers are written at once, and so may be ahead of the last checkpoint.
         answers.retain(|answer| answer.asked <= evidence.end().seconds());
     }
@@ -48,6 +48,10 @@ pub fn reduce_amended(
 
     let names: Vec<&str> = evidence.protocols.iter().map(|protocol| &*protocol.name).collect();
     let mut metrics = metrics::measure(&evidence, &names, &flows, &latencies);
+    if run.backend == "virtual" && evidence.ending == Ending::CutShort {
+        // The records are the guest's, which knows nothing of real time or of the host's memory.
+        metrics.retain(|name, _| !name.starts_with("run."));
+    }
     metrics.extend(evidence.networks.measure(&traffic.tally));
     let mut headlines = Vec::new();
     let mut figures = Vec::new();

@@ -43,8 +43,17 @@ impl RunFile {
 
     /// Records the settings of the nodes' kernels. It comes before any event.
     pub fn add_sysctls(&mut self, sysctls: BTreeMap<String, String>) -> io::Result<()> {
+        self.add("sysctls", Value::from_iter(sysctls))
+    }
+
+    /// Records the kernel that the nodes are in, if that is not the host's. It too comes first.
+    pub fn add_guest_kernel(&mut self, kernel: String) -> io::Result<()> {
+        self.add("guest_kernel", kernel.into())
+    }
+
+    fn add(&mut self, key: &str, value: Value) -> io::Result<()> {
         let mut record = self.read()?;
-        record.insert("sysctls".into(), Value::from_iter(sysctls));
+        record.insert(key.into(), value);
         store::write_json(&self.folder, RUN, serde_json::to_string_pretty(&record)?)
     }
 

@@ -1,11 +1,11 @@
-//! What a backend is: the only place where `sim`, `userspace`, `netem` and cards meet the engine.
+//! What a backend is: the only place where the ways to run nodes meet the engine.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use emud_engine::{News, Order, Output};
 use emud_node::Clock;
-use emud_report::{Failure, Record};
+use emud_report::{Evidence, Failure, Record};
 use emud_world::{Fault, NodeId, Time};
 
 use crate::folder::Folder;
@@ -35,8 +35,10 @@ pub trait Reservation: Send {
     /// That backend and what it has taken, for people.
     fn outline(&self, plan: &Plan) -> String;
 
-    /// Sets the nodes up, and returns just before time 0.
-    fn start<'a>(self: Box<Self>, context: Context<'a>) -> Result<Box<dyn Session + 'a>, Error>;
+    /// Does the run, as a rule by setting a [`Session`] up and giving it to [`run`](crate::run).
+    ///
+    /// An error means that it never started. What goes wrong later is in the evidence.
+    fn run(self: Box<Self>, context: Context<'_>) -> Result<Evidence, Error>;
 }
 
 /// One run on one backend, from time 0 until its nodes are gone.

@@ -20,7 +20,7 @@ pub const LATEST: &str = "latest";
 /// What a run says after it has been left to go on by itself.
 pub const OWN_LOG: &str = "emud.log";
 /// What the nodes' protocols store.
-const STATE: &str = "state";
+pub const STATE: &str = "state";
 /// How long the runs of a sweep or a job that was killed may take to end.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -77,6 +77,11 @@ impl Folder {
             }
         }
         Err(occupied(&path.join(LOGS)).into())
+    }
+
+    /// One that another process has claimed for this run.
+    pub fn claimed(path: &Path) -> Self {
+        Self { path: path.into(), made: Vec::new(), listed: false }
     }
 
     /// Where it is.

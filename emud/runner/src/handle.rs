@@ -257,7 +257,7 @@ impl RunHandle {
     }
 
     /// Lets in those who have been waiting for time 0.
-    pub(crate) fn begin(&self, clock: Option<Clock>) {
+    pub fn begin(&self, clock: Option<Clock>) {
         self.status.begin(clock);
     }
 

@@ -4,6 +4,8 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use emud_host::Interrupts;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 
 use crate::status::Error;
@@ -25,6 +27,24 @@ impl Interrupt {
         let wakeup = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK);
         let wakeup = wakeup.map_err(Error::trying("make an event descriptor"))?;
         Ok(Self(Arc::new(Inner { is_raised: AtomicBool::new(false), wakeup })))
+    }
+
+    /// One that Ctrl-C and its kin raise, for as long as the process lasts. Call it before any thread
+    /// is started.
+    pub fn by_signals() -> Result<Self, Error> {
+        let signals = Interrupts::catch()?;
+        let interrupt = Self::new()?;
+        let raised = interrupt.clone();
+        let forward = move || {
+            loop {
+                _ = poll(&mut [PollFd::new(signals.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE);
+                if signals.take() {
+                    raised.raise();
+                }
+            }
+        };
+        let thread = std::thread::Builder::new().name("emud-signals".into()).spawn(forward);
+        thread.map(|_| interrupt).map_err(Error::trying("start a thread"))
     }
 
     /// The first time ends the run, and a second cuts its teardown short.

@@ -4,13 +4,44 @@ use std::time::Duration;
 
 use emud_world::Time;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use serde::{Deserialize, Serialize};
 
 use crate::terminal;
 
 /// Tells the user how a run, a sweep or a job is getting on.
-pub struct Progress {
-    bar: ProgressBar,
-    is_quiet: bool,
+pub struct Progress(Audience);
+
+enum Audience {
+    Terminal(ProgressBar),
+    Log,
+    OtherProcess(fn(Notice)),
+}
+
+/// One thing that a [`Progress`] has to say.
+#[derive(Serialize, Deserialize)]
+pub enum Notice {
+    /// A line above the bar.
+    Line(String),
+    /// A warning there.
+    Warning(String),
+    /// The bar itself.
+    Stage {
+        /// One word for what is being done.
+        name: String,
+        /// How much of the whole is.
+        done: [u64; 2],
+        /// The same in words.
+        detail: String,
+    },
+}
+
+const RUNNING: &str = "running";
+
+impl Notice {
+    /// Whether it is of a run that has come to time 0.
+    pub fn is_of_running(&self) -> bool {
+        matches!(self, Self::Stage { name, .. } if name == RUNNING)
+    }
 }
 
 impl Progress {
@@ -18,12 +49,17 @@ impl Progress {
     pub fn on_terminal() -> Self {
         let style = ProgressStyle::with_template("{prefix:>9.bold} {wide_bar:.cyan/blue} {msg}");
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
-        Self { bar: ProgressBar::new(1).with_style(style), is_quiet: false }
+        Self(Audience::Terminal(ProgressBar::new(1).with_style(style)))
     }
 
     /// One that prints nothing. Its lines go to `tracing`.
     pub fn quiet() -> Self {
-        Self { bar: ProgressBar::hidden(), is_quiet: true }
+        Self(Audience::Log)
+    }
+
+    /// One whose notices are for another process to [give](Self::give).
+    pub fn passed_to(send: fn(Notice)) -> Self {
+        Self(Audience::OtherProcess(send))
     }
 
     /// Nodes are being set up.
@@ -52,7 +88,7 @@ impl Progress {
             String::new()
         };
         let detail = format!("{elapsed}{whole}, {frames} frames, {answers} answers");
-        self.show("running", now.nanos(), end.nanos(), detail);
+        self.show(RUNNING, now.nanos(), end.nanos(), detail);
     }
 
     /// So many runs of a sweep are done.
@@ -81,34 +117,52 @@ impl Progress {
         self.show("reporting", 1, 1, String::new());
     }
 
+    /// So many of about so many files are compiled.
+    pub fn compiling(&self, done: usize, files: usize) {
+        self.show("compiling", done as u64, files as u64, format!("{}%", 100 * done / files));
+    }
+
     /// Prints a line above the bar.
     pub fn tell(&self, line: impl std::fmt::Display) {
-        match self.is_quiet {
-            true => tracing::info!("{line}"),
-            false => self.bar.suspend(|| terminal::tell(line)),
-        }
+        self.give(Notice::Line(line.to_string()));
     }
 
     /// Prints a warning there.
     pub fn warn(&self, warning: impl std::fmt::Display) {
-        match self.is_quiet {
-            true => tracing::warn!("{warning}"),
-            false => self.bar.suspend(|| terminal::warn(warning)),
-        }
+        self.give(Notice::Warning(warning.to_string()));
     }
 
-    fn show(&self, stage: &'static str, done: u64, whole: u64, detail: String) {
-        self.bar.update(|state| {
-            state.set_len(whole);
-            state.set_pos(done);
-        });
-        self.bar.set_prefix(stage);
-        self.bar.set_message(detail);
+    fn show(&self, stage: &str, done: u64, whole: u64, detail: String) {
+        self.give(Notice::Stage { name: stage.into(), done: [done, whole], detail });
+    }
+
+    /// Says any of those.
+    pub fn give(&self, notice: Notice) {
+        match (&self.0, notice) {
+            (Audience::OtherProcess(send), notice) => send(notice),
+            (Audience::Log, Notice::Line(line)) => tracing::info!("{line}"),
+            (Audience::Log, Notice::Warning(warning)) => tracing::warn!("{warning}"),
+            (Audience::Log, Notice::Stage { .. }) => {}
+            (Audience::Terminal(bar), Notice::Line(line)) => bar.suspend(|| terminal::tell(line)),
+            (Audience::Terminal(bar), Notice::Warning(text)) => {
+                bar.suspend(|| terminal::warn(text))
+            }
+            (Audience::Terminal(bar), Notice::Stage { name, done: [done, whole], detail }) => {
+                bar.update(|state| {
+                    state.set_len(whole);
+                    state.set_pos(done);
+                });
+                bar.set_prefix(name);
+                bar.set_message(detail);
+            }
+        }
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.bar.finish_and_clear();
+        if let Audience::Terminal(bar) = &self.0 {
+            bar.finish_and_clear();
+        }
     }
 }

@@ -11,15 +11,14 @@ use tracing::{debug, info};
 use crate::rescoring::rescore;
 use crate::results::cut_logs;
 use crate::status::Error;
-use crate::{Context, Reservation, Session, routes};
+use crate::{Context, Session, routes};
 
 /// How often the progress is shown and the movement recorded, in real time.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 const MOVEMENT_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Runs a plan. An error means that it never started; what goes wrong later is in the evidence.
-pub fn run(reservation: Box<dyn Reservation>, context: Context<'_>) -> Result<Evidence, Error> {
-    let session = reservation.start(context).inspect_err(|_| context.handle.close())?;
+/// Takes a session from just before time 0 to its end.
+pub fn run<'a>(session: Box<dyn Session + 'a>, context: Context<'a>) -> Evidence {
     context.folder.mark_latest();
     info!(setup = ?context.began.elapsed(), "the nodes are ready");
     let mut runner = Runner {
@@ -44,7 +43,7 @@ pub fn run(reservation: Box<dyn Reservation>, context: Context<'_>) -> Result<Ev
         }
         runner.play()
     });
-    Ok(runner.finish(played))
+    runner.finish(played)
 }
 
 struct Runner<'a> {

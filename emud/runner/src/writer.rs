@@ -35,6 +35,8 @@ pub struct ResultsWriter {
     records: RecordLog,
     failures: WriteFailures,
     durability: Durability,
+    /// In a guest, only the host can get files onto the disk.
+    syncs: bool,
     fold: Fold,
     intervals: Intervals,
     /// The bytes of overhead at each end of the measured time, as far as the frames have got.
@@ -120,6 +122,7 @@ impl ResultsWriter {
                 first: None,
             },
             durability: Durability::start(folder.path(), metrics, logs)?,
+            syncs: scenario.backend != emud_scenario::Backend::Virtual,
             fold: Fold::new(start),
             intervals: Intervals::default(),
             overhead: Vec::new(),
@@ -196,7 +199,9 @@ impl ResultsWriter {
     pub fn checkpoint(&mut self, time: Time) {
         self.flush_logs(time);
         self.flush_records(time);
-        self.durability.request();
+        if self.syncs {
+            self.durability.request();
+        }
     }
 
     fn flush_logs(&mut self, time: Time) {

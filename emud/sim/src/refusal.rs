@@ -1,21 +1,30 @@
-//! What cannot happen in virtual time.
+//! What cannot happen in the simulator.
 
 use emud_scenario::{Action, Attachment, CardName, Scenario};
 use emud_world::Fault;
 
-/// Refuses a scenario with anything in it that keeps real time.
+const FOR_PROGRAMS: &str =
+    "use `--backend virtual`, which runs programs in virtual time, or `--backend auto`";
+
+/// Refuses a scenario with anything in it that needs a kernel, or keeps real time.
 pub fn check(scenario: &Scenario) -> Result<(), Fault> {
     let groups = scenario.groups.iter().filter(|group| !group.members.is_empty());
     if let Some((key, place)) = groups.filter_map(|group| group.services.first_key()).next() {
         let cause = format!("the sim backend has no `{key}`: its nodes have no kernel or programs");
-        return Err(place.fault(cause).help("use `--backend auto`, or leave that key out"));
+        let other = if matches!(key, "ports" | "uplink") { "auto" } else { "virtual" };
+        return Err(place
+            .fault(cause)
+            .help(format!("use `--backend {other}`, or leave that key out")));
     }
     for node in &scenario.nodes {
         let group = scenario.group_of(node.id);
         let name = &node.name;
         let (place, what) = match (&group.command, &node.attachment) {
             (Some(command), _) => {
-                (&command.arguments.place, "a `command`, which is a real program")
+                let cause = format!(
+                    "the sim backend cannot run {name}: it has a `command`, which is a real program"
+                );
+                return Err(command.arguments.fault(cause).help(FOR_PROGRAMS));
             }
             (_, Attachment::Emulated) => continue,
             (_, Attachment::Card { card: CardName::Radio(_), .. }) => {
@@ -33,8 +42,8 @@ pub fn check(scenario: &Scenario) -> Result<(), Fault> {
     }
     for event in &scenario.events {
         if let Action::Run(_, command) = &event.action {
-            let cause = "the sim backend cannot run a real program, which keeps real time";
-            return Err(command.arguments.fault(cause).help("use `--backend auto`"));
+            let cause = "the sim backend cannot run a real program";
+            return Err(command.arguments.fault(cause).help(FOR_PROGRAMS));
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use emud_core::{Counters, traffic, wire};
 use emud_engine::{News, Order, Output};
 use emud_node::Clock;
-use emud_report::{Headers, Record};
+use emud_report::{Evidence, Headers, Record};
 use emud_runner::results::medium_records;
 use emud_runner::status::Error;
 use emud_runner::{
@@ -59,7 +59,7 @@ impl Reservation for Sim {
         format!("backend: {}", self.name())
     }
 
-    fn start<'a>(self: Box<Self>, context: Context<'a>) -> Result<Box<dyn Session + 'a>, Error> {
+    fn run(self: Box<Self>, context: Context<'_>) -> Result<Evidence, Error> {
         let Context { plan, handle, folder, began, .. } = context;
         emud_host::Pool::switch_on();
         // The date is fixed, so that the same seed gives the same bytes on any day.
@@ -80,7 +80,7 @@ impl Reservation for Sim {
             last_checkpoint: Instant::now(),
         };
         session.plan_until(Time::ZERO);
-        Ok(Box::new(session))
+        Ok(emud_runner::run(Box::new(session), context))
     }
 }
 

@@ -9,13 +9,16 @@ use emud_host::Interrupts;
 use emud_report::bench;
 use emud_report::bench::{AGAINST, Build, Case, Comparison, Record};
 use emud_report::sweep::{RUNS, RunStatus, slug};
+use emud_runner::Plan;
 use emud_runner::folder::out_flag;
 use emud_runner::progress::Progress;
 use emud_runner::results;
 use emud_runner::status::Error;
+use emud_scenario::suite::Subject;
 use emud_world::{Fault, printable};
 use serde::{Deserialize, Serialize};
 
+use super::against::Against;
 use super::run::Run;
 use super::{Checked, JobFolder};
 use crate::build;
@@ -45,6 +48,8 @@ pub(super) struct Work {
     suite: String,
     build: Build,
     against: Option<(PathBuf, Build)>,
+    #[serde(default)]
+    ignores_emud: bool,
     cases: Vec<Planned>,
 }
 
@@ -57,6 +62,9 @@ struct Planned {
     seed: u64,
     /// Of its scenario and the files that it names.
     digest: String,
+    /// The same of the other side's scenario, if that has its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    other_digest: Option<String>,
     #[serde(default)]
     has_programs: bool,
 }
@@ -70,29 +78,28 @@ struct Turn<'a> {
 
 impl Job {
     pub(crate) fn new(checked: &Checked, options: &Bench) -> Result<Self, Fault> {
-        let against = options.against.as_deref().map(|program| {
-            let program = find(program);
-            super::identify(&program).map(|build| (program, build))
-        });
         let digest = build::digest(Path::new(build::OWN)).unwrap_or_default();
         let build = Build { version: env!("CARGO_PKG_VERSION").into(), digest };
+        let against = checked.against.as_ref().map(|against| match against {
+            Against::Build(program, other) => (program.clone(), other.clone()),
+            Against::Programs(_) => (build::OWN.into(), build.clone()),
+        });
         let mut cases: Vec<Planned> = Vec::new();
-        for (case, plan) in checked.suite.cases.iter().zip(&checked.plans) {
+        for (number, (case, plan)) in checked.suite.cases.iter().zip(&checked.plans).enumerate() {
             let mut stem = slug(&case.name);
             while stem.is_empty() || cases.iter().any(|other| other.stem == stem) {
                 stem.push('x');
             }
-            let inputs = plan.scenario.used_files().into_iter().map(|file| file.sha256);
-            let whole = format!("{}{}", plan.scenario.resolved(), String::from_iter(inputs));
             let name = case.name.clone();
-            let repeats = case.repeats;
+            let repeats = case.runs();
             let seed = plan.scenario.seed.0;
             cases.push(Planned {
                 name,
                 stem,
                 repeats,
                 seed,
-                digest: build::mark(whole.as_bytes()),
+                digest: digest_of(plan),
+                other_digest: checked.other_plan(number).map(digest_of),
                 has_programs: plan.has_programs(),
             });
         }
@@ -107,7 +114,9 @@ impl Job {
             thresholds: checked.thresholds.clone(),
             ..Record::default()
         };
-        let work = Work { suite, build, against: against.transpose()?, cases };
+        let compares_builds = matches!(checked.against, Some(Against::Build(..)));
+        let ignores_emud = checked.suite.subject != Subject::Emud && !compares_builds;
+        let work = Work { suite, build, against, ignores_emud, cases };
         Ok(Self { head, work, rechecks: BTreeMap::new(), count_degraded: options.count_degraded })
     }
 
@@ -118,10 +127,14 @@ impl Job {
     /// Writes the job, and then its scenarios.
     pub(super) fn write(&self, checked: &Checked, folder: &Path) -> Result<(), Error> {
         bench::write_json(folder, JOB, self)?;
-        for (case, plan) in self.work.cases.iter().zip(&checked.plans) {
-            let path = folder.join(SCENARIOS).join(&case.stem);
-            fs::create_dir_all(&path).map_err(Error::writing(&path))?;
-            results::write_record(&plan.scenario, "", &jiff::ZonedDateTime::now(), &path)?;
+        for (number, case) in self.work.cases.iter().enumerate() {
+            let own = (folder.to_owned(), &checked.plans[number]);
+            let other = checked.other_plan(number).map(|plan| (folder.join(AGAINST), plan));
+            for (side, plan) in [own].into_iter().chain(other) {
+                let path = side.join(SCENARIOS).join(&case.stem);
+                fs::create_dir_all(&path).map_err(Error::writing(&path))?;
+                results::write_record(&plan.scenario, "", &jiff::ZonedDateTime::now(), &path)?;
+            }
         }
         Ok(())
     }
@@ -172,7 +185,8 @@ impl Job {
         let other = self.work.against.iter().map(|(program, _)| (&**program, folder.join(AGAINST)));
         let run = |(program, side): (&'a Path, PathBuf)| {
             let name = format!("{RUNS}/{}-{round}", case.stem);
-            let scenario = folder.join(SCENARIOS).join(&case.stem);
+            let above = if case.other_digest.is_some() { &side } else { folder };
+            let scenario = above.join(SCENARIOS).join(&case.stem);
             Run {
                 program,
                 scenario,
@@ -190,11 +204,13 @@ impl Job {
         let mut digests = Digests::default();
         let mut scenarios = Vec::new();
         for case in self.work.cases.iter().filter(|case| case.has_programs) {
-            let turns = (1..=self.rounds(case)).map(|round| Turn { case, round });
-            let runs = Vec::from_iter(turns.flat_map(|turn| self.runs(turn, folder)));
-            let now = Snapshot::take(&runs[0].load()?, &mut digests);
-            let folders = Vec::from_iter(runs.into_iter().map(|run| run.path));
-            scenarios.push((now, folders));
+            let rounds = 1..=self.rounds(case);
+            let turns = Vec::from_iter(rounds.map(|round| self.runs(Turn { case, round }, folder)));
+            for (side, first) in turns[0].iter().enumerate() {
+                let now = Snapshot::take(&first.load()?, &mut digests);
+                scenarios
+                    .push((now, Vec::from_iter(turns.iter().map(|runs| runs[side].path.clone()))));
+            }
         }
         Ok(command_files::outdated(&scenarios))
     }
@@ -296,7 +312,9 @@ impl Job {
         let mut records = Vec::from_iter(builds.map(record));
         for case in &self.work.cases {
             let count_degraded = self.count_degraded;
-            let empty = Case { name: case.name.clone(), count_degraded, ..Case::default() };
+            let ignores_emud = self.work.ignores_emud;
+            let empty =
+                Case { name: case.name.clone(), count_degraded, ignores_emud, ..Case::default() };
             let mut sides = vec![empty; records.len()];
             for round in 1..=self.rounds(case) {
                 for (side, run) in sides.iter_mut().zip(self.runs(Turn { case, round }, folder)) {
@@ -311,10 +329,7 @@ impl Job {
     }
 }
 
-/// A file's full path; or, for a bare name that is no file here, that of the command.
-fn find(program: &Path) -> PathBuf {
-    let folders = std::env::var_os("PATH").filter(|_| program.components().count() == 1);
-    let on_path = folders.iter().flat_map(std::env::split_paths).map(|folder| folder.join(program));
-    let found = [program.to_owned()].into_iter().chain(on_path).find(|path| path.is_file());
-    found.and_then(|path| std::path::absolute(path).ok()).unwrap_or_else(|| program.into())
+fn digest_of(plan: &Plan) -> String {
+    let inputs = plan.scenario.used_files().into_iter().map(|file| file.sha256);
+    build::mark(format!("{}{}", plan.scenario.resolved(), String::from_iter(inputs)).as_bytes())
 }

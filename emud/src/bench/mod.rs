@@ -2,22 +2,22 @@
 //!
 //! Each run is `emud up` on a stored scenario, so another build can be given the very same work.
 
+mod against;
 mod calibration;
 mod folder;
 mod job;
 mod run;
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::ffi::OsString;
 
-use emud_report::bench::{Build, COMMAND_TIME, CPU_TIME, Threshold};
+use emud_report::bench::{COMMAND_TIME, CPU_TIME, Threshold};
 use emud_scenario::suite::Suite;
 use emud_world::{Fault, printable};
 
+use self::against::Against;
 pub(crate) use self::folder::{JobFolder, finished};
 pub(crate) use self::job::Job;
-use crate::build;
 use crate::planning;
 use crate::terminal::counted;
 use emud_runner::{Plan, Purpose};
@@ -29,6 +29,7 @@ pub(crate) struct Checked {
     plans: Vec<Plan>,
     /// The suite's, and then the command line's.
     thresholds: Vec<Threshold>,
+    against: Option<Against>,
 }
 
 impl Checked {
@@ -45,8 +46,12 @@ impl Checked {
         }
         suite.cases.retain(|case| only.is_empty() || only.contains(&case.name));
         let plans = suite.cases.iter().map(|case| planning::of_job(case.check()?, Purpose::Check));
-        let mut checked =
-            Self { plans: plans.collect::<Result<_, _>>()?, suite, thresholds: Vec::new() };
+        let mut checked = Self {
+            plans: plans.collect::<Result<_, _>>()?,
+            suite,
+            thresholds: Vec::new(),
+            against: None,
+        };
         for (pattern, tolerance) in &checked.suite.thresholds {
             let tolerance = tolerance.value.parse().map_err(|why: String| tolerance.fault(why))?;
             let threshold = Threshold { pattern: pattern.value.clone(), tolerance };
@@ -79,10 +84,29 @@ impl Checked {
         Err(unmatched(threshold, all.iter().map(String::as_str)))
     }
 
+    /// Takes the values of `--against`, if there are any.
+    pub(crate) fn set_against(&mut self, values: &[OsString]) -> Result<(), Fault> {
+        self.against = Against::read(values, &self.plans)?;
+        Ok(())
+    }
+
+    /// The other side's plan of a case, if the two sides differ in their programs.
+    fn other_plan(&self, case: usize) -> Option<&Plan> {
+        match &self.against {
+            Some(Against::Programs(plans)) => plans.get(case),
+            _ => None,
+        }
+    }
+
+    /// That of each case.
+    pub(crate) fn backends(&self) -> impl Iterator<Item = emud_scenario::Backend> {
+        self.plans.iter().map(|plan| plan.scenario.backend)
+    }
+
     /// The suite in one line.
     pub(crate) fn outline(&self) -> String {
         let Suite { name, cases, .. } = &self.suite;
-        let runs = counted(cases.iter().map(|case| case.repeats as usize).sum(), "run");
+        let runs = counted(cases.iter().map(|case| case.runs() as usize).sum(), "run");
         printable(&format!("{name}: {runs} of {}", counted(cases.len(), "case")))
     }
 }
@@ -95,16 +119,4 @@ pub(crate) fn unmatched<'a>(threshold: &Threshold, known: impl Iterator<Item = &
     }
     Fault::new(format!("no metric matches `{}`", threshold.pattern))
         .suggest(threshold.metric(), known)
-}
-
-/// Asks another program what it is, which also shows that it runs.
-fn identify(program: &Path) -> Result<Build, Fault> {
-    let fault =
-        |why: String| Fault::new(format!("`{}` {why}", program.display())).in_file("--against");
-    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output();
-    let output = output.map_err(|error| fault(format!("cannot be run: {error}")))?;
-    let said = String::from_utf8_lossy(&output.stdout);
-    let version =
-        said.strip_prefix("emud ").ok_or_else(|| fault("is not a build of emud".into()))?;
-    Ok(Build { version: version.trim().into(), digest: build::digest(program).unwrap_or_default() })
 }

@@ -26,9 +26,10 @@ pub(crate) struct Bench {
     /// Run this case and leave out the others; may be repeated
     #[arg(long, value_name = "CASE")]
     pub(crate) only: Vec<String>,
-    /// Take turns with another build of emud, and compare with that in place of the baseline
-    #[arg(long, value_name = "OTHER_BINARY")]
-    pub(crate) against: Option<PathBuf>,
+    /// Take turns with another version, and compare with that in place of the baseline: a file of
+    /// your program, another checkout's folder, a setting as KEY=VALUE, or a build of emud
+    #[arg(long, value_name = "OTHER")]
+    pub(crate) against: Vec<OsString>,
     /// With --against, add this many rounds to a case that is a close call [default: twice its repeats]
     #[arg(long, value_name = "N", requires = "against", value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_REPEATS)))]
     pub(crate) recheck: Option<u32>,

@@ -36,19 +36,23 @@ pub(crate) fn bench(options: &Bench) -> Result<Status, Error> {
     }
 
     let mut suite = Suite::load(&options.suite, &options.changes.overrides(), BUILT_INS)?;
-    suite.cases.iter_mut().for_each(|case| case.repeats = options.repeats.unwrap_or(case.repeats));
-    let checked = Checked::new(suite, &options.only, &options.gate.threshold)?;
+    suite.cases.iter_mut().for_each(|case| case.repeats = options.repeats.or(case.repeats));
+    let mut checked = Checked::new(suite, &options.only, &options.gate.threshold)?;
+    checked.set_against(&options.against)?;
     let history = history(&checked.suite.name);
     // A baseline that cannot be read must not open the gate, but it may be replaced.
     let baseline = match history.baseline() {
-        Err(_) if options.accept || options.against.is_some() => None,
+        Err(_) if options.accept || !options.against.is_empty() => None,
         read => read.map_err(|fault| fault.help("`--accept` makes a new baseline"))?,
     };
     if options.accept {
         authorship::check(&history.path, &[BASELINE])?;
     }
     let mut job = Job::new(&checked, options)?;
-    options.cluster.slurm.then(Slurm::check).transpose()?;
+    match options.cluster.slurm {
+        true => Slurm::check()?,
+        false => crate::backends::check_host(checked.backends())?,
+    }
     terminal::tell(checked.outline());
     let folder = JobFolder::claim(&mut job, &checked, &history, options)?;
     drop(checked);

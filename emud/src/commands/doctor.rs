@@ -12,6 +12,7 @@ use emud_host::{
 };
 use emud_runner::machine;
 use emud_runner::status::{Error, Status};
+use emud_virtual::kernel::Kernel;
 use emud_world::{NodeId, Seed};
 
 use crate::terminal;
@@ -106,6 +107,12 @@ pub(crate) fn doctor() -> Result<Status, Error> {
         findings.modules(&probed, &[KernelModule::Gates])?;
         try_radios(&mut findings)?;
     }
+    terminal::print("\nFor programs in virtual time, which needs none of the above:")?;
+    let guest = Kernel::find().and_then(|kernel| {
+        emud_virtual::try_out(&kernel)?;
+        Ok(((), format!("Linux {} started as a guest", kernel.release)))
+    });
+    findings.row("virtual backend", guest)?;
     Ok(findings.status)
 }
 

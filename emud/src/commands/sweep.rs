@@ -33,7 +33,10 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
     }
 
     let mut checked = Checked::new(sweep)?;
-    options.cluster.slurm.then(Slurm::check).transpose()?;
+    match options.cluster.slurm {
+        true => Slurm::check()?,
+        false => crate::backends::check_host(checked.backends())?,
+    }
     terminal::tell(checked.outline());
     let folder = SweepFolder::claim(options.out.as_deref(), &mut checked.record)?;
     let interrupts = Interrupts::catch()?;

@@ -1,15 +1,12 @@
 //! `emud up`, and `emud-node`, which is the same for one node.
 
-use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Instant;
 
-use emud_host::Interrupts;
 use emud_runner::folder::Folder;
 use emud_runner::status::{Error, Status};
 use emud_runner::{Interrupt, Plan, Purpose};
 use emud_world::Fault;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::detach::{self, Parent};
 use crate::cli::{FieldNode, RunOptions, Up};
@@ -58,7 +55,7 @@ pub(super) fn run_here(
         is_strict: flags.verdict.strict,
         is_command: true,
     };
-    let run = run::launch(plan, options, interrupt_by_signals()?, began)?;
+    let run = run::launch(plan, options, Interrupt::by_signals()?, began)?;
     match (parent, run.url()) {
         (Some(parent), _) => parent.release_when_up(&run.live),
         (None, Some(url)) => terminal::tell(format_args!("live page: {url}")),
@@ -68,21 +65,4 @@ pub(super) fn run_here(
     let summary = run.wait()?;
     terminal::present(&summary, &folder, flags.verdict.json)?;
     Ok(Status::of_run(&summary, flags.verdict.strict))
-}
-
-/// One that Ctrl-C and its kin raise, for as long as the process lasts.
-fn interrupt_by_signals() -> Result<Interrupt, Error> {
-    let signals = Interrupts::catch()?;
-    let interrupt = Interrupt::new()?;
-    let raised = interrupt.clone();
-    let forward = move || {
-        loop {
-            _ = poll(&mut [PollFd::new(signals.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE);
-            if signals.take() {
-                raised.raise();
-            }
-        }
-    };
-    let thread = std::thread::Builder::new().name("emud-signals".into()).spawn(forward);
-    thread.map(|_| interrupt).map_err(Error::trying("start a thread"))
 }

@@ -40,7 +40,7 @@ impl RunBuilder {
         self
     }
 
-    /// Chooses `auto`, `netem`, `userspace` or `sim`.
+    /// Chooses `auto`, `netem`, `userspace`, `sim` or `virtual`.
     pub fn backend(self, name: &str) -> Self {
         self.set("backend", name)
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use emud_control::address::Marker;
 use emud_control::{Listeners, LiveRun};
 use emud_runner::folder::Folder;
 use emud_runner::progress::Progress;
@@ -85,6 +86,9 @@ pub(crate) fn launch(
     let scenario_name = &plan.scenario.name;
     let claim = || Listeners::claim(options.name.as_deref(), scenario_name, options.web);
     let listeners = backend_of(&plan).keeps_real_time().then(claim).transpose()?;
+    let mark =
+        || Marker::new(options.name.as_deref(), scenario_name, backend_of(&plan).name()).ok();
+    let marker = listeners.is_none().then(mark);
     let reservation = backend_of(&plan).reserve(&plan, options.force)?;
     progress.tell(format_args!("{}\n{}", plan.outline(), reservation.outline(&plan)));
 
@@ -123,14 +127,14 @@ pub(crate) fn launch(
             began,
             start_at,
         };
-        let summary = emud_runner::run(reservation, context)
-            .inspect_err(|_| folder.discard())
-            .and_then(|evidence| {
-                progress.reporting();
-                results::conclude(evidence, folder.path(), began)
-            });
+        let evidence = reservation.run(context);
+        own.handle.close();
+        let summary = evidence.inspect_err(|_| folder.discard()).and_then(|evidence| {
+            progress.reporting();
+            results::conclude(evidence, folder.path(), began)
+        });
         // Those who wait for the run go on once its sockets close, so all else comes before that.
-        drop((folder, progress));
+        drop((folder, progress, marker));
         own.finish();
         if is_command {
             std::mem::forget(server);

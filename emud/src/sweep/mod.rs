@@ -34,10 +34,15 @@ pub(crate) struct Checked {
 /// What a child process needs to know of its run.
 struct Task {
     digest: String,
-    is_simulated: bool,
+    backend: emud_scenario::Backend,
 }
 
 impl Checked {
+    /// That of each run.
+    pub(crate) fn backends(&self) -> impl Iterator<Item = emud_scenario::Backend> {
+        self.tasks.iter().map(|task| task.backend)
+    }
+
     /// Prepares a moment of enough runs to try every value, so that a fault is found now and not
     /// hours from now.
     pub(crate) fn new(sweep: Sweep) -> Result<Self, Fault> {
@@ -45,11 +50,7 @@ impl Checked {
         for point in &sweep.points {
             for &seed in &sweep.seeds {
                 let draft = sweep.draft(point, seed)?;
-                drafts.push((
-                    point,
-                    seed,
-                    Task { digest: draft.digest, is_simulated: draft.is_simulated },
-                ));
+                drafts.push((point, seed, Task { digest: draft.digest, backend: draft.backend }));
             }
         }
         let mut digests = BTreeSet::new();
@@ -120,7 +121,9 @@ impl Checked {
         let mut scenarios = Vec::new();
         for (runs, tasks) in self.record.runs.chunks(seeds).zip(self.tasks.chunks(seeds)) {
             let folders = Vec::from_iter(runs.iter().map(|run| folder.join(&run.folder)));
-            if tasks[0].is_simulated || !folders.iter().any(|folder| folder.exists()) {
+            if tasks[0].backend == emud_scenario::Backend::Sim
+                || !folders.iter().any(|folder| folder.exists())
+            {
                 continue;
             }
             // A scenario that does not load is for its runs to report.

@@ -1,4 +1,4 @@
-//! Gets a sweep's runs done: simulated ones side by side, and real-time ones alone.
+//! Gets a sweep's runs done: those in virtual time side by side, and real-time ones alone.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -61,7 +61,9 @@ impl<'a> Scheduler<'a> {
         }
         // Seed by seed, so that a sweep that is cut short has something at every point.
         let Checked { sweep, tasks, .. } = &*scheduler.checked;
-        let turn = |number: &usize| (!tasks[*number].is_simulated, number % sweep.seeds.len());
+        let turn = |number: &usize| {
+            (!tasks[*number].backend.keeps_virtual_time(), number % sweep.seeds.len())
+        };
         scheduler.waiting.make_contiguous().sort_by_key(turn);
         scheduler
     }
@@ -126,7 +128,7 @@ impl<'a> Scheduler<'a> {
                 let path = self.path(number);
                 self.clear(number).map_err(Error::writing(&path))?;
                 let arguments = self.arguments(number);
-                let is_exclusive = !self.checked.tasks[number].is_simulated;
+                let is_exclusive = !self.checked.tasks[number].backend.keeps_virtual_time();
                 tasks.push(Task {
                     number,
                     arguments,
@@ -159,11 +161,10 @@ impl<'a> Scheduler<'a> {
 
     /// A real-time run has the machine to itself.
     fn next(&mut self, jobs: usize) -> Option<usize> {
-        let is_simulated = |number: &usize| self.checked.tasks[*number].is_simulated;
+        let is_virtual = |number: &usize| self.checked.tasks[*number].backend.keeps_virtual_time();
         let has_room =
-            self.running.len() < jobs && self.running.iter().all(|(own, _)| is_simulated(own));
-        self.waiting
-            .pop_front_if(|next| self.running.is_empty() || (has_room && is_simulated(next)))
+            self.running.len() < jobs && self.running.iter().all(|(own, _)| is_virtual(own));
+        self.waiting.pop_front_if(|next| self.running.is_empty() || (has_room && is_virtual(next)))
     }
 
     /// Clears the way for a run, and returns the file for its standard error.

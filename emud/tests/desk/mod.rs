@@ -27,14 +27,7 @@ pub(crate) fn skip(reason: &str) {
 
 /// A desk, if the host allows namespaces and has these programs.
 pub(crate) fn desk_with(programs: &[&str]) -> Option<Desk> {
-    let desk = Desk::new();
-    let path = emud_host::program_path();
-    let lacks =
-        |program: &&&str| !std::env::split_paths(&path).any(|folder| folder.join(program).exists());
-    if let Some(program) = programs.iter().find(lacks) {
-        skip(&format!("`{program}` is not installed; scripts/test installs it"));
-        return None;
-    }
+    let desk = Desk::new().having(programs)?;
     desk.allows_namespaces().then_some(desk)
 }
 
@@ -74,6 +67,26 @@ impl Desk {
         std::os::unix::fs::chown(folder.path(), user, user).unwrap();
         let variables = vec![("EMUD_CACHE", folder.path().join(".cache"))];
         Self { folder, program, user, prefix: Vec::new(), variables }
+    }
+
+    /// Gives every program that it starts this variable.
+    #[allow(dead_code, reason = "the tests of the virtual backend use it")]
+    pub(crate) fn with_variable(mut self, name: &'static str, value: PathBuf) -> Self {
+        self.variables.push((name, value));
+        self
+    }
+
+    /// Itself, if the host has these programs.
+    pub(crate) fn having(self, programs: &[&str]) -> Option<Self> {
+        let path = emud_host::program_path();
+        let has = |program: &str| {
+            std::env::split_paths(&path).any(|folder| folder.join(program).exists())
+        };
+        if let Some(program) = programs.iter().find(|program| !has(program)) {
+            skip(&format!("`{program}` is not installed; scripts/test installs it"));
+            return None;
+        }
+        Some(self)
     }
 
     /// If the tests run as root, hands the desk to a user who has no privileges.

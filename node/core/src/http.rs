@@ -13,7 +13,7 @@ pub fn http_port(port: &Located<u16>, scenario: &Scenario) -> Result<u16, Fault>
     }
     if scenario.backend == Backend::Sim {
         let fault = port.fault("`sim` has no sockets to serve HTTP on");
-        return Err(fault.help("use a real-time backend"));
+        return Err(fault.help("use `--backend virtual`, or a real-time backend"));
     }
     Ok(port.value)
 }

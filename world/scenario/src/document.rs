@@ -44,6 +44,8 @@ pub(crate) struct Document {
     pub(crate) seed: Option<u64>,
     /// What carries the frames.
     pub(crate) backend: Backend,
+    /// The kernel that the `virtual` backend runs the nodes in.
+    pub(crate) guest: crate::Guest,
     /// The time of day at time 0. Noon by default.
     pub(crate) clock: Option<TimeOfDay>,
     /// The streets, for `at: intersections` and the street models.
@@ -101,6 +103,15 @@ pub enum Backend {
     Userspace,
     /// An event queue in virtual time, with no processes. It repeats bit for bit.
     Sim,
+    /// Real programs in a kernel that keeps virtual time. It repeats bit for bit.
+    Virtual,
+}
+
+impl Backend {
+    /// Whether its runs owe nothing to the wall clock, and so to the host's load.
+    pub fn keeps_virtual_time(self) -> bool {
+        matches!(self, Self::Sim | Self::Virtual)
+    }
 }
 
 /// How the nodes that run programs learn each other's Ethernet addresses.

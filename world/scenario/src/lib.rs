@@ -14,6 +14,7 @@ mod duration;
 mod event;
 mod expectation;
 mod files;
+mod guest;
 mod hosts;
 pub mod image;
 mod interface;
@@ -46,6 +47,7 @@ pub use event::{
 };
 pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};
+pub use guest::Guest;
 pub use interface::Interface;
 pub use load::{load, load_text, load_text_with, read_yaml};
 pub use medium::{Access, Medium, MediumEdit, Sending};

@@ -39,6 +39,8 @@ pub struct Scenario {
     pub seed: Seed,
     /// The backend that was asked for.
     pub backend: Backend,
+    /// The kernel of the `virtual` backend.
+    pub guest: crate::Guest,
     /// The time of day at time 0.
     pub clock: TimeOfDay,
     /// The streets, if there are any.
@@ -200,6 +202,7 @@ impl Scenario {
             unmoved: BTreeMap::new(),
             seed,
             backend: document.backend,
+            guest: document.guest,
             clock: document.clock.unwrap_or(DEFAULT_CLOCK),
             map,
             medium: document.medium,

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::files::{Files, Location};
-use crate::{BuiltIns, Located, Override, Scenario, Setting, load};
+use crate::{Backend, BuiltIns, Located, Override, Scenario, Setting, load};
 
 const DEFAULT_REPEATS: u32 = 10;
 /// The most runs of one case.
@@ -19,6 +19,8 @@ pub const MAX_REPEATS: u32 = 1000;
 struct Written {
     #[serde(default, rename = "version")]
     _version: Option<u32>,
+    #[serde(default)]
+    subject: Subject,
     scenarios: Located<Vec<Setting>>,
     #[serde(default)]
     set: IndexMap<Located<String>, Setting>,
@@ -37,10 +39,23 @@ struct Entry {
     repeats: Option<Located<u32>>,
 }
 
+/// What a suite is there to measure.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subject {
+    /// What its nodes run.
+    #[default]
+    Nodes,
+    /// That, and emud itself: its times, its memory and its errors.
+    Emud,
+}
+
 /// A suite file that has been read, with the scenarios that it names.
 pub struct Suite {
     /// The file's name without its ending.
     pub name: String,
+    /// What it measures.
+    pub subject: Subject,
     /// In the file's order.
     pub cases: Vec<Case>,
     /// Each pattern of metrics and its tolerance, as written.
@@ -52,8 +67,8 @@ pub struct Suite {
 pub struct Case {
     /// No other case of the suite has it.
     pub name: String,
-    /// How many times it is run, always with the same seed.
-    pub repeats: u32,
+    /// How many times it is run, always with the same seed, if that has been said.
+    pub repeats: Option<u32>,
     scenario: String,
     tree: Setting,
 }
@@ -69,8 +84,13 @@ impl Suite {
         let files = Arc::new(Files::new(built_ins));
         let location = load::find_from_here(name, &files)?;
         let tree = load::read_tree(&location, &files)?;
-        let mut suite =
-            Self { name: location.stem(), cases: Vec::new(), thresholds: Vec::new(), files };
+        let mut suite = Self {
+            name: location.stem(),
+            subject: Subject::Nodes,
+            cases: Vec::new(),
+            thresholds: Vec::new(),
+            files,
+        };
         if load::is_suite(&tree) {
             load::check_version(&tree)?;
             suite.fill(tree.decode()?, &location, built_ins)?;
@@ -79,7 +99,7 @@ impl Suite {
             suite.name = name.unwrap_or(suite.name);
             let name = suite.name.clone();
             let scenario = suite.name.clone();
-            suite.cases.push(Case { name, repeats: DEFAULT_REPEATS, scenario, tree });
+            suite.cases.push(Case { name, repeats: None, scenario, tree });
         } else {
             let fault = tree.fault("a suite needs a `scenarios:` key");
             return Err(fault.help("`emud new quick` writes one to start from"));
@@ -95,7 +115,7 @@ impl Suite {
         if written.scenarios.value.is_empty() {
             return Err(written.scenarios.fault("a suite needs at least one scenario"));
         }
-        let usual = read_repeats(written.repeats.as_ref(), DEFAULT_REPEATS)?;
+        let usual = read_repeats(written.repeats.as_ref())?;
         for (number, listed) in written.scenarios.value.iter().enumerate() {
             // A scenario's inputs are all that its `Files` has read, so each case reads the suite
             // anew.
@@ -115,9 +135,10 @@ impl Suite {
                 let fault = listed.fault(format!("two cases are called `{name}`"));
                 return Err(fault.help("write `{scenario: …, name: …}` for one of them"));
             }
-            let repeats = read_repeats(entry.repeats.as_ref(), usual)?;
+            let repeats = read_repeats(entry.repeats.as_ref())?.or(usual);
             self.cases.push(Case { name, repeats, scenario, tree });
         }
+        self.subject = written.subject;
         self.thresholds = written.thresholds.into_iter().collect();
         Ok(())
     }
@@ -139,6 +160,12 @@ impl Case {
         Scenario::check(self.scenario.clone(), self.tree.clone())
     }
 
+    /// How many times it is run. On the `virtual` backend a second run would only repeat the first.
+    pub fn runs(&self) -> u32 {
+        let backend = self.tree.get("backend").and_then(|it| it.decode().ok());
+        self.repeats.unwrap_or(if backend == Some(Backend::Virtual) { 1 } else { DEFAULT_REPEATS })
+    }
+
     fn files(&self) -> Arc<Files> {
         self.tree.place().source.files.clone()
     }
@@ -151,10 +178,10 @@ fn check_name(name: Located<String>) -> Result<String, Fault> {
     Ok(name.value)
 }
 
-fn read_repeats(written: Option<&Located<u32>>, usual: u32) -> Result<u32, Fault> {
+fn read_repeats(written: Option<&Located<u32>>) -> Result<Option<u32>, Fault> {
     match written {
-        Some(repeats) if (1..=MAX_REPEATS).contains(&repeats.value) => Ok(repeats.value),
+        Some(repeats) if (1..=MAX_REPEATS).contains(&repeats.value) => Ok(Some(repeats.value)),
         Some(repeats) => Err(repeats.fault(format!("`repeats` must be from 1 to {MAX_REPEATS}"))),
-        None => Ok(usual),
+        None => Ok(None),
     }
 }

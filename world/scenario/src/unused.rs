@@ -219,10 +219,10 @@ fn network<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Survey<'a>) 
     for (key, is_default) in defaults {
         survey.require(network, key, any || is_default, NEED);
     }
-    // A simulated run's capture is dated by it.
-    let is_simulated = root.get("backend").is(Backend::Sim);
+    // In virtual time, the capture is dated by it.
+    let is_virtual = root.get("backend").value().is_some_and(Backend::keeps_virtual_time);
     let is_default = root.get("clock").is::<TimeOfDay>(DEFAULT_CLOCK);
-    survey.require(root, "clock", any || is_simulated || is_default, NEED);
+    survey.require(root, "clock", any || is_virtual || is_default, NEED);
 }
 
 fn capture<'a>(capture: Branch<'a>, survey: &mut Survey<'a>) {

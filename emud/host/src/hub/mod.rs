@@ -22,6 +22,7 @@ use std::process::{Child, Command, Stdio};
 use emud_world::{InterfaceId, NodeId, Seed};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
+pub use isolation::cleanup::give as give_away;
 pub use server::serve;
 pub(crate) use services::ServiceRequest;
 

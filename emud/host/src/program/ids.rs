@@ -37,6 +37,11 @@ impl Ids {
         Ok(Self { users: read("uid_map")?, groups: read("gid_map")? })
     }
 
+    /// Those where no user namespace can be made. Every file is then the caller's.
+    pub fn none() -> Self {
+        Self { users: Vec::new(), groups: Vec::new() }
+    }
+
     /// Whether a process or a file can have this user.
     pub fn has_user(&self, uid: u32) -> bool {
         is_mapped(&self.users, uid)

@@ -115,7 +115,13 @@ impl Writer {
         if !path.is_symlink() {
             // A program that would change to its owner must not change to root.
             let mode = if is_owned { attributes.mode } else { attributes.mode & !0o4000 };
-            fs::set_permissions(path, Permissions::from_mode(mode))?;
+            // Without root's rights, a folder that is closed to its owner could not be filled.
+            let needed = match self.ids.has_user(0) {
+                true => 0,
+                false if is_real_folder(path) => 0o700,
+                false => 0o400,
+            };
+            fs::set_permissions(path, Permissions::from_mode(mode | needed))?;
         }
         for (name, value) in attributes.extended.iter().filter(|(name, _)| is_kept(name)) {
             // Some file systems have none.

@@ -35,8 +35,8 @@ impl Nodes<'_> {
         let event = EpollEvent::new(EpollFlags::EPOLLIN, node.0.into());
         self.poller.add(&ours, event).map_err(Error::trying("listen to a node"))?;
         // The name is there for `ps`.
-        let role = EntryPoint::of_children().node_argument();
-        let program = Program::Own(vec![role.into(), self.plan.scenario.node(node).name.clone()]);
+        let role = EntryPoint::of_children().argument(crate::roles::NODE);
+        let program = Program::Own(vec![role, self.plan.scenario.node(node).name.clone()]);
         let process = self.hub.spawn(node, program, &[self.log(node)?.as_fd(), theirs.as_fd()])?;
         drop(theirs);
         self.processes.insert(process, (node, Role::Protocols));

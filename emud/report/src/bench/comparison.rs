@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::comparability::{self, Kind};
 use super::metric_test::{Conditions, MetricTest};
+use super::tolerance::is_ignored;
 use super::{Case, Finding, Judgement, Record, Threshold};
 use crate::store::Versioned;
 use crate::sweep::RunStatus;
@@ -83,8 +84,9 @@ impl Comparison {
         }
         let mut tests = Vec::new();
         for (old, new) in comparison.pair(old, new) {
-            let is_other_machine =
-                comparison.check_comparable(old, new) && !force && !comparison.interleaved;
+            let is_other_machine = comparison.check_comparable(old, new, &thresholds)
+                && !force
+                && !comparison.interleaved;
             if old.counted() > 0 && new.counted() > 0 {
                 let is_paired = comparison.interleaved;
                 let conditions =
@@ -132,14 +134,19 @@ impl Comparison {
     }
 
     /// Notes what speaks against comparing two cases. Returns whether their hardware differs.
-    fn check_comparable(&mut self, old: &Case, new: &Case) -> bool {
+    fn check_comparable(&mut self, old: &Case, new: &Case, thresholds: &[Threshold]) -> bool {
+        let is_exact = |name: &String| new.is_virtual(name) || is_ignored(new, name, thresholds);
+        let is_all_exact = new.metrics.keys().all(is_exact);
         let about = |words: &str| format!("{}: {words}", new.name);
         let differences = comparability::differences(old, new);
         for difference in &differences {
             let doubt = match difference.kind {
+                // The two sides of one job differ only as the user has asked.
+                Kind::Settings if self.interleaved => continue,
                 Kind::Subject | Kind::Settings => about(&difference.words),
                 // Both runs of a pair had the same machine, whichever that was.
                 Kind::Hardware | Kind::Kernel if self.interleaved => continue,
+                Kind::Hardware | Kind::Kernel if is_all_exact => continue,
                 Kind::Hardware | Kind::Kernel => difference.words.clone(),
             };
             if difference.kind == Kind::Subject {

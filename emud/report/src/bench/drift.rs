@@ -11,7 +11,7 @@ const FIXED_DURATIONS: [&str; 2] = [COMMAND_TIME, "run.wall_time"];
 /// By what factor the machine alone may have lengthened a metric from `old` to `new`.
 pub(super) fn factor(old: &Case, new: &Case, metric: &str) -> f64 {
     let is_clock = metric.starts_with("run.") && metric.ends_with("_time");
-    let is_fixed = new.backend != "sim" && FIXED_DURATIONS.contains(&metric);
+    let is_fixed = !new.keeps_virtual_time() && FIXED_DURATIONS.contains(&metric);
     if !is_clock || is_fixed || metric == CALIBRATION_TIME {
         return 1.0;
     }

@@ -151,7 +151,7 @@ fn runs_in(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
 
 fn of_runs(folders: &[PathBuf]) -> Result<Record, Fault> {
     let mut record = Record { finished: true, ..Record::default() };
-    let mut case = Case::default();
+    let mut case = Case { ignores_emud: true, ..Case::default() };
     for folder in folders {
         let sampled = RunResult::read(folder)?;
         let earlier = case.clone();
@@ -181,7 +181,8 @@ fn of_sweep(folder: &Path) -> Result<Record, Fault> {
         let settings = sweep.settings(&runs[0].point).map(|(key, value)| format!("{key} {value}"));
         let name = Vec::from_iter(settings).join(", ");
         let name = if name.is_empty() { sweep.scenario.clone() } else { name };
-        let mut case = Case { name, count_degraded: sweep.count_degraded, ..Case::default() };
+        let count_degraded = sweep.count_degraded;
+        let mut case = Case { name, count_degraded, ignores_emud: true, ..Case::default() };
         for sweep::Run { seed, folder: own, status, cause, degraded_tries, .. } in
             runs.iter().cloned()
         {

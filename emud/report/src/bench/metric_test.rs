@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use emud_core::Better;
 
 use super::effect::{self, Effect, Scale};
-use super::tolerance::{USUAL_TOLERANCE, scale, tolerance};
+use super::tolerance::{USUAL_TOLERANCE, is_ignored, scale, tolerance};
 use super::{Case, Finding, Judgement, Series, Threshold, drift};
 
 /// Two numbers this close differ only by the rounding of their decimal forms.
@@ -82,7 +82,9 @@ impl MetricTest {
         };
         let [before, after] = samples.each_ref().map(mean);
         let mut tolerance = tolerance(old, metric, before.unwrap_or(0.0), conditions.thresholds);
-        if !exact && old.is_virtual(metric) {
+        if is_ignored(new, metric, conditions.thresholds) {
+            tolerance = None;
+        } else if !exact && old.is_virtual(metric) {
             let is_set = Threshold::find(conditions.thresholds, &old.name, metric).is_some();
             tolerance = tolerance.map(|set| if is_set { set } else { USUAL_TOLERANCE });
         }

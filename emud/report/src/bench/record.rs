@@ -73,6 +73,9 @@ pub struct Case {
     /// Whether runs that stayed degraded are samples.
     #[serde(default)]
     pub count_degraded: bool,
+    /// Whether it is about what ran on emud, so that emud's own times and memory do not gate.
+    #[serde(default)]
+    pub ignores_emud: bool,
     /// By name.
     pub metrics: BTreeMap<String, Series>,
 }
@@ -190,13 +193,18 @@ impl Case {
 
     /// Whether a metric belongs to virtual time, and so owes nothing to the machine.
     pub(super) fn is_virtual(&self, metric: &str) -> bool {
-        self.backend == "sim" && !metric.starts_with("run.")
+        self.keeps_virtual_time() && !metric.starts_with("run.")
+    }
+
+    pub(super) fn keeps_virtual_time(&self) -> bool {
+        matches!(&*self.backend, "sim" | "virtual")
     }
 
     /// The few metrics that stand for it.
     pub fn key_metrics(&self) -> impl Iterator<Item = (&str, &Series)> {
         let own: &[&str] = match &*self.backend {
-            "sim" => &[COMMAND_TIME, "run.peak_memory"],
+            _ if self.ignores_emud && !self.headlines.is_empty() => &[],
+            _ if self.keeps_virtual_time() => &[COMMAND_TIME, "run.peak_memory"],
             _ => &[
                 "run.setup_time",
                 "run.teardown_time",

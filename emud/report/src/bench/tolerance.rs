@@ -11,6 +11,17 @@ const LEAST_SECONDS: [(&str, f64); 2] = [("run.", 0.005), ("fidelity.", 50e-6)];
 /// A few samples decide these, so in real time they gate only if a threshold names them.
 const TAILS: [&str; 2] = [".p99", ".max"];
 
+/// The metrics that measure emud and its host.
+const OF_EMUD: [&str; 2] = ["run.", "fidelity."];
+
+/// Whether a metric is one of emud's own, in a case that is not about those, and no threshold asks
+/// for it all the same.
+pub(super) fn is_ignored(case: &Case, metric: &str, all: &[Threshold]) -> bool {
+    let is_of_emud = |name: &str| OF_EMUD.iter().any(|stem| name.starts_with(stem));
+    let asks = |own: &Threshold| own.matches(&case.name, metric) && is_of_emud(own.metric());
+    case.ignores_emud && is_of_emud(metric) && !all.iter().any(asks)
+}
+
 /// How much worse than `old` a metric may get, as a share of it, if it gates at all.
 pub(super) fn tolerance(case: &Case, metric: &str, old: f64, all: &[Threshold]) -> Option<f64> {
     let threshold = Threshold::find(all, &case.name, metric);

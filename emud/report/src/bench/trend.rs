@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::change_points::{self, ChangePoint, median};
 use super::history::Entry;
-use super::tolerance::tolerance;
+use super::tolerance::{is_ignored, tolerance};
 use super::{Case, Series, comparability, effect};
 use crate::chart::{Axis, Curve, Plot, Rule};
 use crate::page::{document, page_header};
@@ -166,7 +166,8 @@ impl<'a> CaseHistory<'a> {
             };
             let points = Vec::from_iter(self.jobs.iter().filter_map(point));
             let level = points.iter().rfind(|point| point.1 != 0.0)?.1;
-            let tolerance = tolerance(newest, metric, level, thresholds);
+            let tolerance = tolerance(newest, metric, level, thresholds)
+                .filter(|_| !is_ignored(newest, metric, thresholds));
             if tolerance.is_none() && newest.key_metrics().all(|(name, _)| name != metric) {
                 return None;
             }

@@ -45,7 +45,8 @@ pub(super) fn frame(sender: InterfaceId, headers: Headers, port: u16, datagram: 
 
 /// A frame without its payload. The network layer's header stays, since it names the message.
 pub(super) fn headers(frame: &[u8]) -> &[u8] {
-    let Ok(packet) = LaxSlicedPacket::from_ethernet(frame) else { return frame };
+    let inner = innermost(frame);
+    let Ok(packet) = LaxSlicedPacket::from_ethernet(inner) else { return frame };
     let payload = match &packet.transport {
         Some(TransportSlice::Udp(udp)) => {
             let ours =
@@ -58,12 +59,24 @@ pub(super) fn headers(frame: &[u8]) -> &[u8] {
         _ => match (packet.ip_payload(), &packet.net) {
             (Some(ip), _) => ip.payload,
             (None, Some(_)) => return frame,
-            (None, None) => &frame[ETHERNET_HEADER..],
+            (None, None) => &inner[ETHERNET_HEADER..],
         },
     };
     // By its place and not its length, since a short frame may be padded after it.
     let start = payload.as_ptr().addr().wrapping_sub(frame.as_ptr().addr());
     frame.get(..start).unwrap_or(frame)
+}
+
+/// The frame that a mesh of batman-adv carries in this one, or else this one.
+pub(super) fn innermost(frame: &[u8]) -> &[u8] {
+    // Its EtherType, the type of its packet, and the version of its protocol.
+    let header = match frame.get(ETHERNET_HEADER - 2..) {
+        Some([0x43, 0x05, 0x01, 15, ..]) => 14, // broadcast
+        Some([0x43, 0x05, 0x40, 15, ..]) => 10, // unicast
+        Some([0x43, 0x05, 0x42, 15, ..]) => 18, // unicast with its source
+        _ => return frame,
+    };
+    frame.get(ETHERNET_HEADER + header..).filter(|it| it.len() >= ETHERNET_HEADER).unwrap_or(frame)
 }
 
 #[cfg(test)]

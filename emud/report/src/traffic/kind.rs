@@ -47,7 +47,7 @@ impl Kind {
     }
 
     pub(crate) fn of(frame: &[u8]) -> Self {
-        Self::of_packet(LaxSlicedPacket::from_ethernet(frame).ok())
+        Self::of_packet(LaxSlicedPacket::from_ethernet(super::framing::innermost(frame)).ok())
     }
 
     pub(crate) fn of_packet(packet: Option<LaxSlicedPacket<'_>>) -> Self {

@@ -18,7 +18,7 @@ use crate::terminal;
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// A group's image, ready for its nodes.
-#[derive(Debug)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Prepared {
     /// As it is in the cache.
     pub image: Arc<emud_image::Image>,

@@ -52,6 +52,18 @@ pub(super) fn choose(Run { name }: &Run) -> Result<Description, Error> {
     let runs = all()?;
     let names = runs.iter().map(|run| run.name.as_str());
     let start = "start one with `emud up -d SCENARIO`; one started with sudo needs sudo here too";
+    let is_meant =
+        |[own, _]: &[String; 2]| name.as_ref().map_or(runs.is_empty(), |name| name == own);
+    if let Some([name, backend]) =
+        address::Marker::all().unwrap_or_default().into_iter().find(is_meant)
+    {
+        let cause = format!(
+            "`{name}` is on the {backend} backend, which keeps virtual time, so it takes no live commands"
+        );
+        return Err(Fault::new(cause)
+            .help("write `events` into the scenario, or use `--backend auto`; Ctrl-C ends the run")
+            .into());
+    }
     let fault = match (name, usual(&runs)) {
         (Some(name), _) => {
             let fault = Fault::new(format!("you have no run `{name}`")).in_file("--run");

@@ -88,9 +88,9 @@ fn server_content(
                 .map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")),
         )
     })?;
-    if backend == Backend::Sim {
+    if backend.keeps_virtual_time() {
         return Err(url
-            .fault("`sim` cannot use a PostgreSQL server, which runs in real time")
+            .fault("a run in virtual time cannot use a PostgreSQL server, which runs in real time")
             .help("use a real-time backend"));
     } else if config.get_hosts().iter().all(|host| matches!(host, postgres::config::Host::Tcp(_))) {
         warnings.push(format!("agents: a node in a namespace can reach `{name}` only by a Unix socket: write `host=/FOLDER` in its URL"));

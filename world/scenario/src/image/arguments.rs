@@ -10,7 +10,7 @@ use crate::template::Template;
 use crate::{Command, Invocation, Scenario, Setting};
 
 /// What an image does unless the scenario says otherwise.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Defaults {
     /// What the command is handed to.
     pub entrypoint: Vec<String>,

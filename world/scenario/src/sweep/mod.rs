@@ -68,8 +68,8 @@ pub struct Sweep {
 pub struct Draft {
     /// The same for the same settings and seed, wherever in whichever sweep they come.
     pub digest: String,
-    /// Whether it is on the `sim` backend.
-    pub is_simulated: bool,
+    /// What carries its frames.
+    pub backend: crate::Backend,
     name: String,
     tree: Setting,
 }
@@ -166,7 +166,7 @@ impl Sweep {
         Override::new("seeds", "seed", &seed.to_string()).apply(&mut tree, &self.files)?;
         Ok(Draft {
             digest: digest(&tree.to_json().to_string()),
-            is_simulated: tree.get("backend").and_then(Setting::text) == Some("sim"),
+            backend: tree.get("backend").and_then(|it| it.decode().ok()).unwrap_or_default(),
             name: self.scenario.clone(),
             tree,
         })

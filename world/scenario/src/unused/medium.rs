@@ -59,7 +59,7 @@ fn has_other_loss(root: Branch<'_>, groups: &[Group<'_>]) -> bool {
 
 /// A live run's nodes can always be moved.
 fn may_move(root: Branch<'_>, groups: &[&Group<'_>]) -> bool {
-    !root.get("backend").is(Backend::Sim)
+    !root.get("backend").value().is_some_and(Backend::keeps_virtual_time)
         || groups.iter().any(|group| group.has("mobility"))
         || root.get("events").items().any(|event| event.get("move").is_given())
 }

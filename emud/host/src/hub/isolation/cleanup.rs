@@ -76,7 +76,7 @@ pub(super) fn after(hub: Pid, mut requests: Channel, is_host_root: bool) {
 
 /// Gives away a folder and all in it, such that the new owner can read and remove it. With
 /// `spares_links`, a file that has another name, which may be one of the host's, stays as it is.
-pub(in crate::hub) fn give(folder: &Path, uid: u32, gid: Option<u32>, spares_links: bool) {
+pub fn give(folder: &Path, uid: u32, gid: Option<u32>, spares_links: bool) {
     let mut paths = vec![folder.to_owned()];
     while let Some(path) = paths.pop() {
         let Ok(found) = path.symlink_metadata() else { continue };

@@ -1,0 +1,40 @@
+//! How often a run's threads wake of their own accord.
+//!
+//! In real time they have to keep up with a clock and with a user. In the guest of the `virtual`
+//! backend the clock waits for them, and each waking is work for the host.
+
+use std::time::Duration;
+
+use emud_scenario::{Backend, Scenario};
+use emud_world::Time;
+
+use crate::cadence::whole_second;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    RealTime,
+    VirtualTime,
+}
+
+impl Pace {
+    pub(crate) fn of(scenario: &Scenario) -> Self {
+        if scenario.backend == Backend::Virtual { Self::VirtualTime } else { Self::RealTime }
+    }
+
+    /// When a chore is next due that real time needs at this `interval`. In virtual time it is
+    /// done at whole seconds, which is enough for the checkpoints.
+    pub(crate) fn next(self, now: Time, interval: Duration) -> Time {
+        match self {
+            Self::RealTime => now + interval,
+            Self::VirtualTime => whole_second(now) + Duration::from_secs(1),
+        }
+    }
+
+    /// Has the calling thread woken at the times that it asks for.
+    pub(crate) fn raise_priority(self) {
+        match self {
+            Self::RealTime => emud_host::raise_priority(),
+            Self::VirtualTime => emud_host::go_first(),
+        }
+    }
+}

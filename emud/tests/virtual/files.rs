@@ -1,0 +1,84 @@
+//! The host's files, as a guest's programs have them.
+
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+use crate::desk::NOBODY;
+use crate::{desk_of_nobody, desk_with, log};
+
+#[test]
+fn a_command_reaches_the_folders_above_its_own_and_its_writes_reach_the_host() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.shell(
+        "mkdir -p build tests/net; printf '#!/bin/sh\\necho built' > build/app; chmod +x build/app",
+    )
+    .exits(0);
+    desk.write(
+        "tests/net/run.sh",
+        "\"$(dirname \"$(realpath \"$0\")\")/../../build/app\" | tee ../seen; ls ..",
+    );
+    desk.write(
+        "tests/net/s.yaml",
+        "backend: virtual\nduration: 1s\nnodes: {n: {command: sh run.sh}}",
+    );
+    desk.emud("up tests/net/s.yaml --out out").exits(0);
+    assert_eq!(log(&desk, "n"), "built\nnet\nseen\n");
+    assert_eq!(desk.read("tests/seen"), "built\n");
+}
+
+#[test]
+fn root_in_a_node_can_give_files_away_though_the_user_could_not() {
+    let Some(desk) = desk_of_nobody() else { return };
+    let script = "set -e; cd $EMUD_DIR; mkdir own; chown 77:88 own; chmod 700 own; sleep 60
+        as() { user=$1; shift; setpriv --reuid $user --regid $user --clear-groups \"$@\"; }
+        as 77 sh -c 'echo x > own/a; ln own/a own/b; mv own/b own/c; chmod 4400 own/c'
+        as 78 cat own/a 2>/dev/null || echo closed
+        stat -c '%n %u:%g %a %h %y' own own/c | cut -d. -f1
+        rm own/a; stat -c %h own/c
+        mkdir many; (cd many; seq 3000 | xargs touch); ls -f many | sed -n 3,5p; rm -r many";
+    desk.write("script", script);
+    desk.up("backend: virtual\nduration: 2m\nnodes: {n: {command: sh script}}").exits(0);
+    let expected = "closed\nown 77:88 700 1 2030-01-01 12:01:00\nown/c 77:77 4400 2 2030-01-01 12:01:00\n1\n1\n10\n100\n";
+    assert_eq!(log(&desk, "n"), expected);
+    let on_host = desk.path("out/nodes/n/own/c").metadata().unwrap();
+    assert_eq!((on_host.uid(), on_host.permissions().mode() & 0o7777), (NOBODY, 0o600));
+}
+
+#[test]
+fn a_database_that_maps_its_files_is_whole_on_the_host() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let script = "
+import os, sqlite3, time
+base = sqlite3.connect(os.environ['EMUD_DIR'] + '/db', isolation_level=None)
+base.executescript('pragma journal_mode=wal; pragma mmap_size=9999999; create table t(n)')
+for n in range(500):
+    base.execute('insert into t values (?)', (n,))
+time.sleep(99)";
+    desk.write("fill.py", script);
+    desk.up("backend: virtual\nduration: 5s\nnodes: {n: {command: /usr/bin/python3 fill.py}}")
+        .exits(0);
+    let base = rusqlite::Connection::open(desk.path("out/nodes/n/db")).unwrap();
+    assert_eq!(base.query_row("select sum(n) from t", [], |row| row.get::<_, i64>(0)), Ok(124_750));
+}
+
+#[test]
+fn programs_inherit_search_paths_and_no_other_variable() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let node =
+        "n: {environment: {OWN: 1}, command: 'echo \"$PYTHONPATH,$TOKEN,$OWN,$(cat ~/note)\"'}";
+    desk.write("s.yaml", &format!("backend: virtual\nduration: 1s\nnodes: {{{node}}}"));
+    desk.write("note", "at home");
+    desk.shell("HOME=$PWD PYTHONPATH=/lib TOKEN=x \"$EMUD\" up s.yaml --out out").exits(0);
+    assert_eq!(log(&desk, "n"), "/lib,,1,at home\n");
+}
+
+/// The hub removes its folder of layers with all that is in it. This only looks.
+#[test]
+fn the_folders_that_emud_keeps_for_itself_stand_for_none_of_the_hosts() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let script = "for name in etc usr; do [ ! -e /emud/$name ] || echo /emud/$name; done
+        touch /emud/new 2>/dev/null && echo written
+        umount /dev/.layers; stat -f -c %T /dev/.layers; ls -A /dev/.layers";
+    desk.write("script", script);
+    desk.up("backend: virtual\nduration: 1s\nnodes: {n: {command: sh script}}").exits(0);
+    assert_eq!(log(&desk, "n"), "tmpfs\n");
+}

@@ -1,0 +1,59 @@
+//! Container images in a guest.
+
+#[allow(dead_code, reason = "the product tests use the rest")]
+#[path = "../product/images/builder.rs"]
+mod builder;
+
+use self::builder::{Builder, Layer};
+use crate::desk::Desk;
+use crate::{build_refuser, desk_of_nobody, desk_with, kernel, log};
+
+const APP: &str = "
+backend: virtual
+duration: 1h
+nodes:
+  app: {image: app.tar, volumes: ['./shared:/shared:ro']}
+events:
+  - {at: 30m, node: app, run: 'cat data /shared/note; stat -c %u data; touch /tmp/x /emud/left'}";
+
+fn runs_as_its_user(desk: &Desk) {
+    Builder::app().save(&desk.path("app.tar"));
+    desk.shell("mkdir shared; echo noted > shared/note").exits(0);
+    desk.up(APP).exits(0);
+    assert_eq!(
+        log(desk, "app"),
+        "1234:2345 2345 77 /srv /home/app blue [default]\nmine\nnoted\n1234\n"
+    );
+    assert!(desk.path("out/nodes/app/left").exists());
+}
+
+#[test]
+fn an_image_has_its_user_its_owners_and_its_volumes() {
+    let Some(desk) = desk_with(&["busybox"]) else { return };
+    runs_as_its_user(&desk);
+}
+
+#[test]
+fn so_it_has_for_an_ordinary_user_with_subordinate_ids() {
+    let Some(desk) = Desk::new().of_user_with_ids(true) else { return };
+    let Some(kernel) = kernel() else { return };
+    let copy = desk.path(".linux");
+    assert!(std::process::Command::new("cp").arg(kernel).arg(&copy).status().unwrap().success());
+    runs_as_its_user(&desk.with_variable("EMUD_KERNEL", copy));
+}
+
+#[test]
+fn an_image_runs_on_a_host_that_forbids_user_namespaces() {
+    let Some(desk) = desk_of_nobody() else { return };
+    build_refuser(&desk);
+    let mut image = Builder::busybox();
+    image.layers.push(
+        Layer::new().file("closed/", "", 0o555).file("closed/shadow", "secret\n", 0).finish(),
+    );
+    image.save(&desk.path("app.tar"));
+    let node =
+        "app: {image: app.tar, command: 'sleep 50; id -u; cat /closed/shadow; touch /closed/new'}";
+    desk.write("s.yaml", &format!("backend: virtual\nnodes: {{{node}}}"));
+    desk.shell("./refuse namespaces \"$EMUD\" up s.yaml --out out").exits(0);
+    assert_eq!(log(&desk, "app"), "0\nsecret\n");
+}

@@ -1,0 +1,82 @@
+//! What a guest's programs see of the user who runs them, and of the folder that they run in.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use emud_runner::status::Error;
+use emud_scenario::{Action, Scenario};
+
+use crate::job::paths;
+
+/// So many of the folders above a command's own can be reached by `..`.
+const PARENTS: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct View {
+    /// Paths in the guest, each with the host's that it stands for.
+    pub(crate) paths: Vec<(OsString, OsString)>,
+    /// The host's folders that commands run in, each with its path in the guest.
+    pub(crate) folders: Vec<(OsString, PathBuf)>,
+    pub(crate) environment: Vec<(OsString, OsString)>,
+}
+
+impl View {
+    pub(crate) fn of(scenario: &Scenario, results: &Path) -> Result<Self, Error> {
+        let mut view = Self::default();
+        view.show(
+            &results.canonicalize().map_err(Error::writing(results))?,
+            paths::RESULTS.as_ref(),
+        );
+        for folder in command_folders(scenario) {
+            view.add_folder(folder).map_err(Error::trying("find a command's folder"))?;
+        }
+        if let Some(home) = std::env::home_dir().and_then(|home| home.canonicalize().ok()) {
+            view.show(&home, paths::HOME.as_ref());
+        }
+        view.environment = environment(std::env::vars_os());
+        Ok(view)
+    }
+
+    fn show(&mut self, folder: &Path, at: &Path) {
+        // With the dot, even the root can have a path added to it.
+        self.paths.push((at.into(), folder.join(".").into()));
+    }
+
+    /// It and those above it get names that say only how far up they are: `…/_2/_1/_0`.
+    fn add_folder(&mut self, folder: &Path) -> std::io::Result<()> {
+        let real = folder.canonicalize()?;
+        let mut path = Path::new(paths::ROOT).join(format!("folder-{}", self.folders.len()));
+        for height in (0..=PARENTS).rev() {
+            if height < PARENTS {
+                path.push(format!("_{height}"));
+            }
+            self.show(real.ancestors().nth(height).unwrap_or(Path::new("/")), &path);
+        }
+        self.folders.push((folder.into(), path));
+        Ok(())
+    }
+}
+
+/// In the order in which the scenario first uses them, which is the same wherever they are.
+fn command_folders(scenario: &Scenario) -> Vec<&Path> {
+    let own = scenario.groups.iter().filter_map(|group| Some((group, group.command.as_ref()?)));
+    let runs = scenario.events.iter().filter_map(|event| match &event.action {
+        Action::Run(node, command) => Some((scenario.group_of(*node), &**command)),
+        _ => None,
+    });
+    let on_host = own.chain(runs).filter(|(group, _)| group.image.is_none());
+    let mut seen = BTreeSet::new();
+    let folders = on_host.filter_map(|(_, command)| command.directory.as_deref());
+    folders.filter(|folder| seen.insert(*folder)).collect()
+}
+
+/// Of the user's variables, only those pass that say where programs and their libraries are.
+fn environment(own: impl Iterator<Item = (OsString, OsString)>) -> Vec<(OsString, OsString)> {
+    let mut passed =
+        Vec::from_iter(own.filter(|(name, _)| name.as_encoded_bytes().ends_with(b"PATH")));
+    passed.sort();
+    let fixed = [("HOME", paths::HOME), ("LANG", "C.UTF-8"), ("TZ", "UTC0"), ("USER", "root")];
+    passed.extend(fixed.map(|(name, value)| (name.into(), value.into())));
+    passed
+}
