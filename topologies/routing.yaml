@@ -22,7 +22,8 @@ nodes:
         interface wlan0 type wireless hello-interval 1
         redistribute local ip {address}/32
         redistribute local deny
-      # Each neighbour is a link of its own, since not all of them hear each other.
+      # Each neighbour is a link of its own, since not all of them hear each other. BIRD has to
+      # be told who they can be, and greets each by itself.
       bird.conf: |
         router id {address};
         protocol device { }
@@ -31,7 +32,13 @@ nodes:
           ipv4 { import all; };
           area 0 {
             stubnet {address}/32;
-            interface "wlan0" { type ptmp; hello 1; dead 4; retransmit 2; };
+            interface "wlan0" {
+              type ptmp; hello 1; poll 1; dead 4; retransmit 2;
+              neighbors {
+                10.0.0.1; 10.0.0.2; 10.0.0.3; 10.0.0.4; 10.0.0.5; 10.0.0.6;
+                10.0.0.7; 10.0.0.8; 10.0.0.9; 10.0.0.10; 10.0.0.11; 10.0.0.12;
+              };
+            };
           };
         }
 

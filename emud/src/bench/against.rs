@@ -61,9 +61,7 @@ impl Against {
         };
         let others = scenarios.iter().zip(plans).map(load).collect::<Result<_, _>>();
         // Where a fault is in the text that was made here would tell the user nothing.
-        let blame = |fault: Fault| {
-            Fault::new(format!("on the other side, {}", fault.cause())).in_file(FLAG)
-        };
+        let blame = |fault: Fault| fault.unplaced().in_file(FLAG);
         Ok(Some(Self::Programs(others.map_err(blame)?)))
     }
 }

@@ -78,7 +78,7 @@ fn a_kernel_that_is_killed_or_panics_is_an_error_with_the_results_so_far() {
         let Some(desk) = desk_with(&["ping"]) else { return };
         let run = start(&desk);
         nix::sys::signal::kill(guest_processes(&desk)[0], signal).unwrap();
-        run.wait().exits(3).prints(cause);
+        run.wait().exits(3).complains(cause);
         assert_has_results(&desk, "error");
     }
 }
@@ -88,7 +88,7 @@ fn a_guest_that_runs_out_of_memory_is_an_error_with_the_results_so_far() {
     let Some(desk) = desk_with(&["ping"]) else { return };
     let hog = "events: [{at: 9s, node: b, run: 'dd if=/dev/zero bs=100M count=9 | tail'}]";
     let ran = desk.up(&format!("{ENDLESS}\nguest: {{memory: 256MiB}}\n{hog}"));
-    ran.exits(3).prints("ran out of its 256").prints("guest.memory=512");
+    ran.exits(3).complains("ran out of its 256").complains("guest.memory=512");
     assert_has_results(&desk, "error");
 }
 
@@ -98,7 +98,9 @@ fn a_program_that_spins_is_named_and_ends_the_run() {
     let spinners =
         "  spinner: {count: 2, command: 'sleep 9; echo {name} waits; while :; do :; done'}";
     let ran = desk.up(&format!("{ENDLESS}\n{spinners}\nguest: {{spin_limit: 1s}}"));
-    ran.exits(3).prints("spinner-0: `sh` made no system call in 1s").prints("guest.spin_limit");
+    ran.exits(3)
+        .complains("spinner-0: `sh` made no system call in 1s")
+        .complains("guest.spin_limit");
     assert_has_results(&desk, "error");
     assert_eq!(log(&desk, "spinner-0"), "spinner-0 waits\n");
     assert_eq!(desk.json("out/evidence.json")["elapsed"]["secs"], 9);

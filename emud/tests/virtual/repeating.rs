@@ -25,7 +25,7 @@ nodes:
   quiet: {count: 2, at: [120, 0], protocols: {sib: {}}}
 events:
   - {at: 3s, kill: router-1}
-  - {at: 4s, restart: router-1}
+  - {at: 4s, start: router-1}
 traffic:
   - {from: router-0, to: router-3, rate: 10/s}
 "#;

@@ -78,17 +78,13 @@ fn a_sweep_has_such_runs_side_by_side_and_redoes_them_when_their_program_changes
         "grid.yaml",
         "scenario: s.yaml\nseeds: 1\nvary: {nodes.n.command: [sh meet.sh a, sh meet.sh b]}",
     );
+    let runs_that_say =
+        |word| desk.shell("cat out/runs/*/logs/n.log").stdout().matches(word).count();
     desk.emud("sweep grid.yaml --jobs 2 --out out").exits(0).prints("2 passed");
-    assert_eq!(
-        desk.shell("cat out/runs/*/*/logs/n.log out/runs/*/logs/n.log").stdout(),
-        "met\nmet\n"
-    );
+    assert_eq!(runs_that_say("met"), 2);
     desk.write("meet.sh", "echo changed");
     desk.emud("sweep grid.yaml --jobs 2 --out out").exits(0);
-    assert_eq!(
-        desk.shell("cat out/runs/*/*/logs/n.log out/runs/*/logs/n.log").stdout(),
-        "changed\nchanged\n"
-    );
+    assert_eq!(runs_that_say("changed"), 2);
 }
 
 #[test]

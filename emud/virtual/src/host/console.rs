@@ -14,11 +14,12 @@ const NO_PTRACE: [&str; 2] = ["ptrace: ", "check_ptrace"];
 const LINES_SHOWN: usize = 8;
 
 pub(super) fn explain(console: &str, exit: ExitStatus, memory: ByteSize) -> HostError {
+    let mebibytes = memory.0 >> 20;
     let panic = console.lines().find_map(|line| Some(line.split_once(PANIC)?.1));
     match panic {
         Some(reason) if reason.to_lowercase().contains("memory") => HostError::new(
-            format!("the guest ran out of its {memory} of memory"),
-            format!("give it more, as with `--set guest.memory={}`", ByteSize(2 * memory.0)),
+            format!("the guest ran out of its {mebibytes} MiB of memory"),
+            format!("give it more, as with `--set guest.memory={}MiB`", 2 * mebibytes),
         ),
         Some(reason) => HostError {
             cause: format!("the guest's kernel panicked: {}", printable(reason)),
