@@ -35,6 +35,18 @@ fn what_leads_out_of_the_guest_is_refused_with_the_reason_and_the_place() {
 }
 
 #[test]
+fn a_sysctl_that_the_guest_lacks_is_refused_at_its_place() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let ran =
+        desk.up("backend: virtual\nnodes:\n  n: {command: sleep 1, sysctls: {net.ipv4.nil: 1}}");
+    ran.exits(2)
+        .complains("test.yaml:3")
+        .complains("has no sysctl `net.ipv4.nil`")
+        .complains("help: ");
+    assert!(!desk.path("out").exists());
+}
+
+#[test]
 fn sim_refers_a_scenario_with_programs_to_this_backend() {
     let ran = Desk::new().up("backend: sim\nnodes: {n: {command: sleep 1}}");
     ran.exits(2).complains("--backend virtual");
@@ -79,7 +91,7 @@ fn a_source_that_is_not_that_linux_is_refused_and_leaves_nothing() {
     let cases = [
         ("old.tgz", "this is Linux 6.1, and emud's additions are for 6.12"),
         ("other.tar", "not the source of Linux"),
-        ("text", "cannot unpack it"),
+        ("text", "cannot unpack the source"),
         ("gone", "gone"),
     ];
     for (source, cause) in cases {

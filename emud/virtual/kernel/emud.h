@@ -36,6 +36,7 @@ struct emud_clock {
 	long monotonic;
 	long time_of_day;
 	unsigned long readings;
+	unsigned long touched;
 };
 
 struct mm_struct;

@@ -9,7 +9,7 @@
 #include "emud.h"
 
 /* The page below the one that holds this code. */
-static __always_inline volatile struct emud_clock *shared_clock(void)
+static __always_inline struct emud_clock *shared_clock(void)
 {
 	unsigned long here;
 
@@ -20,19 +20,24 @@ static __always_inline volatile struct emud_clock *shared_clock(void)
 /* In nanoseconds. It is negative if the kernel has to be asked. */
 static __always_inline long read_clock(clockid_t id)
 {
-	volatile struct emud_clock *clock = shared_clock();
+	struct emud_clock *clock = shared_clock();
+	unsigned long readings;
 	long start;
 
+	/* The page may fault once. The clock can move meanwhile, so nothing is read before that. */
+	WRITE_ONCE(clock->touched, 1);
+	readings = READ_ONCE(clock->readings) + 1;
 	if (id == CLOCK_REALTIME || id == CLOCK_REALTIME_COARSE)
-		start = clock->time_of_day;
+		start = READ_ONCE(clock->time_of_day);
 	else if (id == CLOCK_MONOTONIC || id == CLOCK_MONOTONIC_COARSE || id == CLOCK_BOOTTIME)
-		start = clock->monotonic;
+		start = READ_ONCE(clock->monotonic);
 	else
 		return -1;
 	/* A task that does nothing else has to let the kernel see that it waits. */
-	if (clock->readings >= EMUD_MOST_READINGS)
+	if (readings > EMUD_MOST_READINGS)
 		return -1;
-	return start + ++clock->readings * EMUD_READING_NS;
+	clock->readings = readings;
+	return start + readings * EMUD_READING_NS;
 }
 
 static __always_inline bool emud_clock_gettime(clockid_t id, struct __kernel_old_timespec *time)

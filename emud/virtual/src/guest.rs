@@ -29,6 +29,7 @@ pub(crate) fn serve(entry_point: EntryPoint, built_ins: BuiltIns) -> Result<(), 
 fn conclude(outcome: Result<(), Error>) {
     match outcome {
         Ok(()) => Message::Done.send(),
+        Err(Error::Input(fault)) => Message::Faulty(fault.unplaced().to_string()).send(),
         Err(error) => Message::Failed(error.status(), error.to_string()).send(),
     }
 }

@@ -51,6 +51,8 @@ pub(crate) enum Message {
     Progress(Notice),
     /// The run never started.
     Failed(Status, String),
+    /// The same for a fault in the scenario, which is told without its place in `run.json`.
+    Faulty(String),
     /// The job is done, and the run's records say how it ended.
     Done,
 }

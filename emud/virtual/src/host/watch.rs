@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use emud_host::HostError;
 use emud_runner::status::{Error, Status};
 use emud_runner::{Context, terminal};
-use emud_world::printable;
+use emud_scenario::Scenario;
+use emud_world::{Fault, printable};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, kill};
 use tracing::info;
@@ -104,7 +105,7 @@ impl<'a> Watch<'a> {
     }
 
     fn hear(&mut self, line: Line) {
-        let Context { handle, folder, progress, began, .. } = self.context;
+        let Context { plan, handle, folder, progress, began, .. } = self.context;
         match line {
             Line::Text(text) => progress.tell(printable(&text)),
             Line::Message(Message::Booted) => self.stage = Stage::Booted,
@@ -114,6 +115,9 @@ impl<'a> Watch<'a> {
             }
             Line::Message(Message::Failed(status, cause)) => {
                 self.outcome.failure.get_or_insert(Error::Relayed(status, cause));
+            }
+            Line::Message(Message::Faulty(text)) => {
+                self.outcome.failure.get_or_insert(locate(&text, &plan.scenario).into());
             }
             Line::Message(Message::Progress(notice)) => {
                 if notice.is_of_running() && self.last_progress.replace(Instant::now()).is_none() {
@@ -173,6 +177,20 @@ impl<'a> Watch<'a> {
             cause,
             "have it sleep while it waits; if it only computes for that long, raise `guest.spin_limit`",
         )
+    }
+}
+
+/// Gives a fault its place in the user's file. Only a kernel can find those in `sysctls`, and the
+/// host has looked for all others.
+fn locate(text: &str, scenario: &Scenario) -> Fault {
+    let fault = match text.split_once("\n  help: ") {
+        Some((cause, help)) => Fault::new(cause).help(help),
+        None => Fault::new(text),
+    };
+    let mut sysctls = scenario.groups.iter().flat_map(|group| &group.services.sysctls);
+    match sysctls.find(|sysctl| fault.cause().contains(&format!("`{}`", *sysctl.name))) {
+        Some(sysctl) => sysctl.name.place.locate(fault),
+        None => fault.in_file(&scenario.name),
     }
 }
 

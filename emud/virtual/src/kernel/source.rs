@@ -48,7 +48,7 @@ pub(super) fn unpack(steps: &Steps<'_>, tarball: &Path, folder: &Path) -> Result
     let mut tar = Command::new("tar");
     tar.args(["--extract", "--no-same-owner", "--force-local", "--file"]).arg(tarball);
     tar.arg("--directory").arg(folder).args(UNNEEDED.map(|path| format!("--exclude={path}")));
-    let unpacked = steps.run("unpack it", &mut tar);
+    let unpacked = steps.run("unpack the source", &mut tar);
     let top = only_entry(folder);
     match unpacked {
         // If tar got anywhere, the disk may be at fault.
