@@ -10,8 +10,6 @@ use emud_world::Fault;
 
 use crate::job::{Job, Message, paths};
 
-pub(crate) const ROLE: &str = "guest";
-
 pub(crate) fn serve(entry_point: EntryPoint, built_ins: BuiltIns) -> Result<(), Error> {
     if !std::env::args_os().next().is_some_and(|program| program == paths::PROGRAM) {
         return Err(Fault::new("only `emud up` starts guests").into());

@@ -9,6 +9,9 @@ use emud_runner::progress::Notice;
 use emud_runner::status::Status;
 use serde::{Deserialize, Serialize};
 
+/// This executable has it in a guest.
+pub(crate) const GUEST_ROLE: &str = "guest";
+
 /// Paths in the guest. They are the same wherever the host has these things.
 pub(crate) mod paths {
     /// The folder that holds the others, and nothing else.

@@ -22,7 +22,7 @@ pub use self::host::try_out;
 pub fn serve(entry_point: EntryPoint, built_ins: BuiltIns) -> Option<Result<(), Error>> {
     if entry_point.is_as(host::launcher::ROLE) {
         Some(host::launcher::serve())
-    } else if entry_point.is_as(guest::ROLE) {
+    } else if entry_point.is_as(job::GUEST_ROLE) {
         Some(guest::serve(entry_point, built_ins))
     } else {
         None

@@ -16,7 +16,7 @@ use nix::sys::statfs::{TMPFS_MAGIC, statfs};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-use crate::job::{Job, Message, paths};
+use crate::job::{GUEST_ROLE, Job, Message, paths};
 
 const DESCRIPTORS: u64 = 1 << 20;
 const NEIGHBOURS: &str = "1048576";
@@ -101,7 +101,7 @@ fn supervise(entry_point: EntryPoint, job: &Job) -> io::Result<()> {
     signals.thread_block()?;
     Message::Booted.send();
     let controller = Command::new(paths::PROGRAM)
-        .arg(entry_point.argument(super::ROLE))
+        .arg(entry_point.argument(GUEST_ROLE))
         .env_clear()
         .envs(job.environment.iter().cloned())
         .stdin(Stdio::null())

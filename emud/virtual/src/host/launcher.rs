@@ -20,7 +20,7 @@ use nix::unistd::{Pid, getppid, setpgid};
 use serde::{Deserialize, Serialize};
 
 use super::Boot;
-use crate::job::paths;
+use crate::job::{GUEST_ROLE, paths};
 
 pub(crate) const ROLE: &str = "launcher";
 
@@ -114,7 +114,7 @@ fn arguments(boot: &Boot) -> Vec<String> {
         format!("time-travel-start={}", boot.time.as_nanos()),
         format!("init={}", paths::PROGRAM),
         "--".into(),
-        EntryPoint::of_children().argument(crate::guest::ROLE),
+        EntryPoint::of_children().argument(GUEST_ROLE),
     ]);
     arguments
 }
