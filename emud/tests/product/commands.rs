@@ -55,14 +55,16 @@ fn every_built_in_scenario_can_be_copied_and_run() {
             continue;
         }
         if desk.read(&format!("{name}.yaml")).starts_with("# A sweep") {
-            desk.emud(&format!("check {name}.yaml")).exits(0).prints("runs of manhattan");
+            desk.emud(&format!("check {name}.yaml")).exits(0).prints(" runs of ");
             continue;
         }
         if desk.read(&format!("{name}.yaml")).starts_with("# A suite") {
             desk.emud(&format!("check {name}.yaml --duration 1s")).exits(0).prints(" cases");
             continue;
         }
-        desk.emud(&format!("up {name}.yaml --duration 4s --set expect=[]")).exits(0);
+        // The tests of the virtual backend run this one there, once its kernel is built.
+        let backend = if name == "routing" { "--backend auto" } else { "" };
+        desk.emud(&format!("up {name}.yaml --duration 4s --set expect=[] {backend}")).exits(0);
         let summary = desk.json(&format!("results/{name}/latest/summary.json"));
         assert_eq!(summary["nodes"] == 893, name.starts_with("manhattan"));
         assert!(summary["metrics"]["medium.frames_delivered"]["value"].as_f64().unwrap() > 0.0);

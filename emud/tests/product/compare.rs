@@ -20,15 +20,15 @@ fn edited(desk: &Desk, file: &str, edit: impl FnOnce(&mut serde_json::Value)) {
 }
 
 #[test]
-fn one_run_decides_virtual_time_and_leaves_the_clocks_inconclusive() {
+fn one_run_decides_virtual_time_and_leaves_clocks_that_are_asked_for_inconclusive() {
     let desk = with_a_run();
     desk.emud("up talk.yaml --out new").exits(0);
-    desk.emud("compare old new")
+    desk.emud("compare old new --threshold run.*=5%")
         .exits(0)
         .prints("one run has no spread")
         .prints("Verdict: inconclusive");
-    desk.emud("compare old new --strict").exits(4);
-    desk.emud("compare old/summary.json new --strict --threshold run.*=off").exits(0);
+    desk.emud("compare old new --strict --threshold run.*=5%").exits(4);
+    desk.emud("compare old/summary.json new --strict").exits(0);
 
     edited(&desk, "summary.json", |it| it["metrics"]["medium.bytes_sent"]["value"] = 91800.into());
     let comparison = desk.emud("compare old new --json --out out").exits(1).json();

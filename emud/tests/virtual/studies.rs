@@ -39,6 +39,10 @@ fn one_run_gates_an_application_exactly_and_emuds_own_times_do_not() {
     assert_eq!(same["comparison"]["verdict"], "pass");
     assert_eq!(finding(&same["comparison"], "run.command_time")["judgement"], "ungated");
 
+    desk.write("own.yaml", "subject: emud\nscenarios: [app.yaml]");
+    let own = desk.emud("bench own.yaml --history results/app --json").exits(0).json();
+    assert_eq!(finding(&own["comparison"], "run.command_time")["judgement"], "inconclusive");
+
     write_app(&desk, "app", 101);
     let worse = desk.emud("bench app.yaml --json").exits(1).json();
     let bytes = finding(&worse["comparison"], "medium.bytes_sent");

@@ -68,6 +68,17 @@ fn thirty_noisy_metrics_raise_no_more_alarms_than_one_in_twenty() {
 }
 
 #[test]
+fn emuds_own_times_gate_a_suite_about_its_nodes_only_if_a_threshold_names_them() {
+    let old = record(&[(TIME, vec![1.0, 1.01, 0.99])]);
+    let mut new = record(&[(TIME, vec![2.0, 2.01, 1.99])]);
+    assert_eq!(verdict(&old, &new, &[]), Outcome::Regression);
+    new.cases[0].ignores_emud = true;
+    assert_eq!(verdict(&old, &new, &[]), Outcome::Pass);
+    assert_eq!(verdict(&old, &new, &["*=5%"]), Outcome::Pass);
+    assert_eq!(verdict(&old, &new, &["city/run.*=5%"]), Outcome::Regression);
+}
+
+#[test]
 fn a_slowdown_of_a_tenth_in_one_of_them_is_caught() {
     assert!(alarms_in_200(1.1, 0.03) >= 190);
 }
