@@ -31,7 +31,7 @@ pub(super) struct Directories<'a> {
     /// The nodes that have a folder, which are those in which a program may have run.
     made: BTreeSet<NodeId>,
     images: Images,
-    /// The host's folders that commands are to see at other paths.
+    /// The paths for which a guest has others.
     renamed: BTreeMap<PathBuf, PathBuf>,
     names: SentNames,
     secrets: Secrets,
@@ -86,6 +86,10 @@ impl<'a> Directories<'a> {
         }
     }
 
+    fn rename<'p>(&'p self, path: &'p Path) -> &'p Path {
+        self.renamed.get(path).map_or(path, PathBuf::as_path)
+    }
+
     pub(super) fn exists(&self, node: NodeId) -> bool {
         self.made.contains(&node)
     }
@@ -133,10 +137,13 @@ impl<'a> Directories<'a> {
             Some(image) => scenario.invocation_in_image(node, command, &image.defaults)?,
             None => scenario.invocation(node, &self.path(node)?, command),
         };
-        let renamed = self.renamed.get(&invocation.directory).filter(|_| image.is_none());
+        let directory = match image {
+            Some(_) => &invocation.directory,
+            None => self.rename(&invocation.directory),
+        };
         let bare = UserProgram {
             arguments: invocation.arguments.into_iter().map(Into::into).collect(),
-            directory: renamed.unwrap_or(&invocation.directory).into(),
+            directory: directory.into(),
             image_user: image.map(|it| it.image.description.user.clone()),
             ..UserProgram::default()
         };
@@ -180,10 +187,17 @@ impl<'a> Directories<'a> {
         let home = self.results.join(NODES).join(&scenario.node(node).name);
         let directory = Path::new(&program.directory);
         let directory = std::path::absolute(directory).map_err(Error::writing(directory))?;
+        let mut root = self.images.root(scenario, scenario.node(node), &home);
+        if let Some(root) = &mut root {
+            root.image = self.rename(&root.image).into();
+            for volume in &mut root.volumes {
+                volume.host = self.rename(volume.host.as_ref()).into();
+            }
+        }
         Ok(Isolation {
             needed: vec![self.results.clone().into(), directory.into()],
             names: Some(self.names.take(scenario, scenario.node(node).group)),
-            root: self.images.root(scenario, scenario.node(node), &home),
+            root,
             home: Some(home.into()),
         })
     }

@@ -19,15 +19,15 @@ pub struct Provisions {
     pub images: BTreeMap<usize, Prepared>,
     /// An empty folder for what their nodes write.
     pub layers: PathBuf,
-    /// The host's folders that commands run in, each with the path at which they are to see it.
-    pub folders: BTreeMap<PathBuf, PathBuf>,
+    /// The host's paths of commands' folders, images and volumes, each with the one to use for it.
+    pub renamed: BTreeMap<PathBuf, PathBuf>,
 }
 
 /// Does a run there. An error means that it never started.
 pub fn run(context: Context<'_>, provisions: Provisions) -> Result<Evidence, Error> {
-    let Provisions { images, layers, folders } = provisions;
+    let Provisions { images, layers, renamed } = provisions;
     let mut host = Host::reserve_with(context.plan, false, || Ok(Images::given(images, layers)))?;
-    host.folders = folders;
+    host.renamed = renamed;
     let session = setup::set_up(context, host, Some(RelayPlane::open))?;
     Ok(emud_runner::run(Box::new(session), context))
 }

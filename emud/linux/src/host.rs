@@ -19,8 +19,8 @@ pub(crate) struct Host {
     pub(crate) hub: Hub,
     pub(crate) namespaces: Namespaces,
     pub(crate) images: Images,
-    /// The folders that commands are to see at other paths.
-    pub(crate) folders: BTreeMap<PathBuf, PathBuf>,
+    /// The paths for which a guest has others.
+    pub(crate) renamed: BTreeMap<PathBuf, PathBuf>,
     pub(crate) services: ReservedServices,
     pub(crate) cards: Vec<(NodeId, Card)>,
     /// What the kernel lacks, once someone has asked.
@@ -112,7 +112,7 @@ impl Host {
             hub,
             namespaces,
             images,
-            folders: BTreeMap::new(),
+            renamed: BTreeMap::new(),
             services,
             cards,
             probed: None,

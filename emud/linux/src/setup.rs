@@ -46,11 +46,11 @@ pub(crate) fn set_up<'a>(
     medium: Option<Open>,
 ) -> Result<LinuxSession<'a>, Error> {
     let Context { plan, handle, folder, progress, began, start_at } = context;
-    let Host { mut hub, mut namespaces, images, folders, services, cards, .. } = host;
+    let Host { mut hub, mut namespaces, images, renamed, services, cards, .. } = host;
     let pace = Pace::of(&plan.scenario);
     let meter = hub.usage_meter()?;
     let services = Services::start(services, plan, handle)?;
-    let directories = Directories::new(plan, folder, images, folders)?;
+    let directories = Directories::new(plan, folder, images, renamed)?;
     let mut nodes = Nodes::new(hub, directories, services, plan, folder, handle.interrupt())?;
     // Made after the nodes and so dropped before them: cards go back while their namespaces stand.
     let mut planes: Vec<Box<dyn DataPlane + 'a>> = Vec::new();

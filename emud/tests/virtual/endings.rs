@@ -90,6 +90,10 @@ fn a_guest_that_runs_out_of_memory_is_an_error_with_the_results_so_far() {
     let ran = desk.up(&format!("{ENDLESS}\nguest: {{memory: 256MiB}}\n{hog}"));
     ran.exits(3).complains("ran out of its 256").complains("guest.memory=512");
     assert_has_results(&desk, "error");
+
+    let at_once = "nodes: {n: {command: dd if=/dev/zero of=/dev/null bs=400M count=1}}";
+    desk.write("s.yaml", &format!("backend: virtual\nguest: {{memory: 128MiB}}\n{at_once}"));
+    desk.emud("up s.yaml").exits(3).complains("guest.memory=256MiB");
 }
 
 #[test]
@@ -113,7 +117,7 @@ fn ctrl_c_need_not_wait_for_a_program_that_spins() {
     let node = "nodes: {n: {command: ': > {dir}/spins; while :; do :; done'}}";
     let run = desk.start(&format!("backend: virtual\nguest: {{spin_limit: 10h}}\n{node}"));
     wait_until("it spins", || desk.path("out/nodes/n/spins").exists());
-    run.interrupt();
+    run.interrupt().complains("n: `sh` was making no system call");
     assert_eq!(desk.json("out/summary.json")["status"], "interrupted");
 }
 

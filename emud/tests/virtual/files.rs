@@ -82,3 +82,12 @@ fn the_folders_that_emud_keeps_for_itself_stand_for_none_of_the_hosts() {
     desk.up("backend: virtual\nduration: 1s\nnodes: {n: {command: sh script}}").exits(0);
     assert_eq!(log(&desk, "n"), "tmpfs\n");
 }
+
+#[test]
+fn the_usual_tools_find_what_they_need_of_the_kernel() {
+    let Some(desk) = desk_with(&["ps"]) else { return };
+    let line = "ps -ef >/dev/null && vmstat >/dev/null && fallocate -l 5M {dir}/f && stat -c %s {dir}/f; grep -c rdrand /proc/cpuinfo; :";
+    desk.up(&format!("backend: virtual\nduration: 1s\nnodes: {{n: {{command: '{line}'}}}}"))
+        .exits(0);
+    assert_eq!(log(&desk, "n"), "5242880\n0\n");
+}

@@ -57,3 +57,26 @@ fn an_image_runs_on_a_host_that_forbids_user_namespaces() {
     desk.shell("./refuse namespaces \"$EMUD\" up s.yaml --out out").exits(0);
     assert_eq!(log(&desk, "app"), "0\nsecret\n");
 }
+
+#[test]
+fn an_images_files_and_volumes_look_the_same_from_another_folder_and_cache() {
+    let listings = [(); 2].map(|()| {
+        let desk = desk_with(&["busybox"])?;
+        Builder::busybox().save(&desk.path("app.tar"));
+        desk.shell("mkdir shared; echo noted > shared/note; echo set > conf").exits(0);
+        let command = "stat -c \"%n %i %y\" /usr/bin/busybox /shared /shared/note /conf";
+        let node = format!("app: {{image: app.tar, volumes: [./shared:/shared, ./conf:/conf], command: '{command}'}}");
+        desk.up(&format!("backend: virtual\nnodes: {{{node}}}")).exits(0);
+        Some(log(&desk, "app"))
+    });
+    assert_eq!(listings[0], listings[1]);
+}
+
+#[test]
+fn to_fill_an_images_files_is_to_run_out_of_memory() {
+    let Some(desk) = desk_with(&["busybox"]) else { return };
+    Builder::busybox().save(&desk.path("app.tar"));
+    let node = "app: {image: app.tar, command: 'cat /dev/zero > /big; :'}";
+    let ran = desk.up(&format!("backend: virtual\nguest: {{memory: 128MiB}}\nnodes: {{{node}}}"));
+    ran.exits(3).complains("guest.memory=256MiB");
+}

@@ -101,6 +101,9 @@ fn a_source_that_is_not_that_linux_is_refused_and_leaves_nothing() {
         .exits(2)
         .complains("text:1")
         .complains("CONFIG_NAME=y");
+    desk.write("modules", "# mine\r\nCONFIG_BONDING=m\r\n");
+    desk.emud("kernel build --config modules --out mine").exits(2).complains("modules:2");
+    desk.emud("kernel build --out text/mine").exits(3).complains("cannot write text/mine");
     desk.emud("kernel build --out other").exits(2).complains("exists");
     assert_eq!(std::fs::read_dir(desk.path(".cache/kernels")).unwrap().count(), 0);
 }

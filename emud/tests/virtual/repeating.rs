@@ -18,7 +18,7 @@ nodes:
     count: 4
     mobility: {model: random_waypoint, area: [250, 50], speed: 10m/s}
     command: >
-      pwd; ls -lni {dir}; head -c 9 /dev/urandom | base64; /usr/bin/python3 script.py;
+      pwd; ls -lni --full-time {dir} *.py; df .; head -c 9 /dev/urandom | base64; /usr/bin/python3 script.py;
       exec babeld -I '' -S {dir}/state -h 1 -d 1 wlan0
   server: {at: [100, 0], command: 'socat -u TCP-LISTEN:9 - | wc -c'}
   client: {at: [110, 0], command: 'sleep 1; head -c 200000 /dev/urandom | socat -u - TCP:server:9'}
@@ -30,8 +30,10 @@ traffic:
   - {from: router-0, to: router-3, rate: 10/s}
 "#;
 
-/// Importing a module writes its bytecode beside it, if it may, and only the first time.
-const SCRIPT: &str = "import module, os, random, time
+/// Only one of the users may write beside it.
+const SCRIPT: &str = "import contextlib, module, os, random, time
+with contextlib.suppress(OSError):
+    os.open('note', os.O_CREAT | os.O_WRONLY)
 print(__file__, os.getpid(), time.time_ns(), random.random(), hash('x'), module.NAME)";
 
 fn prepare(desk: &Desk, folder: &str) {
@@ -89,7 +91,8 @@ fn one_seed_gives_the_same_bytes_wherever_and_by_whomever_and_another_seed_gives
     let confined = "./refuse namespaces ./refuse personality \"$EMUD\" up closed/s.yaml";
     other_user.shell(&format!("{confined} --backend userspace --out real")).exits(3);
     other_user.shell(&format!("{confined} --out third")).exits(0);
-    assert!(desk.path("a/__pycache__").exists() && !other_user.path("closed/__pycache__").exists());
+    assert!(desk.path("a/note").exists() && !other_user.path("closed/note").exists());
+    assert!(!desk.path("a/__pycache__").exists());
     assert_eq!(differing(&first, &results(&other_user, "third")), [""; 0]);
 
     desk.emud("up first/run.json --out repeated").exits(0);

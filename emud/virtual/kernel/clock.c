@@ -3,8 +3,8 @@
  * Lets tasks read the clock without a system call, which would be most of a run's work.
  *
  * The clock stands still while a task runs, so one page can hold it for all. Each reading takes a
- * moment, as it does in the kernel, so that no two are equal. The task counts them in that page,
- * and the kernel catches up when it next has the processor.
+ * moment, so that no two are equal. The task counts them in that page, and the kernel catches up
+ * when it next has the processor. The kernel's own readings take no time.
  */
 #include <asm/elf.h>
 #include <linux/mm.h>
@@ -37,13 +37,8 @@ int emud_map_clock(struct mm_struct *mm)
 
 void emud_publish_clock(void)
 {
-	unsigned long flags;
-	ktime_t now;
+	ktime_t now = ktime_get();
 
-	/* With interrupts off, the kernel's own reading takes no time. */
-	local_irq_save(flags);
-	now = ktime_get();
-	local_irq_restore(flags);
 	clock->monotonic = now;
 	clock->time_of_day = ktime_mono_to_real(now);
 	clock->readings = 0;

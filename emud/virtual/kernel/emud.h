@@ -59,6 +59,7 @@ void emud_count_polls(unsigned long polls);
 void emud_idle(void);
 
 /* instructions.c */
+int emud_shows_flag(const char *flag);
 int emud_emulate(struct uml_pt_regs *regs);
 
 /* host_user.c */

@@ -3,10 +3,12 @@
  * The host's files, as they are to any user in any folder. It is the end of hostfs_kern.c.
  *
  * A file is looked up once. From then on its owner, mode and times are the guest's to keep, so root
- * can give it away though the host's user could not, and no time of the host's shows on it.
+ * can give it away though the host's user could not, and what it writes has virtual times.
  */
+#include <linux/falloc.h>
 #include <linux/list_sort.h>
-#include <linux/stringhash.h>
+
+#define YEAR_2020 1577836800
 
 /* What the host gets of a mode. Its owner can always read and remove it, and it changes no ids. */
 static umode_t host_mode(umode_t mode, bool is_folder)
@@ -24,14 +26,41 @@ static u64 number_in(struct inode *folder, const char *name, unsigned int length
 	return number >> 16 | BIT_ULL(48);
 }
 
+/*
+ * Whether a file is one of those that every checkout of a scenario gives other times. Python would
+ * compile its installed packages anew in every node if theirs were hidden too.
+ */
+static bool hides_times(struct inode *folder, const struct dentry *dentry)
+{
+	const struct dentry *parent = dentry->d_parent;
+	const char *name = dentry->d_name.name;
+
+	if (IS_ROOT(parent->d_parent) && strcmp(parent->d_name.name, "emud") == 0)
+		return strstarts(name, "folder-") || strstarts(name, "volume-") ||
+		       strcmp(name, "results") == 0;
+	return HOSTFS_I(folder)->hides_times && strcmp(name, "site-packages") != 0;
+}
+
 static struct dentry *emud_lookup(struct inode *folder, struct dentry *dentry, unsigned int flags)
 {
 	struct dentry *other = hostfs_lookup(folder, dentry, flags);
 	struct inode *inode = d_inode(dentry);
+	struct hostfs_inode_info *host;
 
-	if (!other && inode && !HOSTFS_I(inode)->number)
-		HOSTFS_I(inode)->number = number_in(folder, dentry->d_name.name, dentry->d_name.len);
-	return other;
+	if (other || !inode)
+		return other;
+	host = HOSTFS_I(inode);
+	/* emud may have opened it by the host's own path, but programs see it by this one. */
+	if (host->hides_times || (host->number && !hides_times(folder, dentry)))
+		return NULL;
+	host->number = number_in(folder, dentry->d_name.name, dentry->d_name.len);
+	if (hides_times(folder, dentry)) {
+		host->hides_times = true;
+		inode_set_atime(inode, YEAR_2020, 0);
+		inode_set_ctime(inode, YEAR_2020, 0);
+		inode_set_mtime(inode, YEAR_2020, 0);
+	}
+	return NULL;
 }
 
 static void touch(struct inode *inode)
@@ -61,6 +90,7 @@ static int created(int error, struct inode *folder, struct dentry *dentry, umode
 	inode_init_owner(&nop_mnt_idmap, inode, folder, (inode->i_mode & S_IFMT) | (mode & S_IALLUGO));
 	simple_inode_init_ts(inode);
 	HOSTFS_I(inode)->number = ++count;
+	HOSTFS_I(inode)->hides_times = true;
 	touch(folder);
 	return 0;
 }
@@ -214,6 +244,34 @@ static int emud_fsync(struct file *file, loff_t start, loff_t end, int is_data_o
 	return file_write_and_wait_range(file, start, end);
 }
 
+/* It lengthens the file, but keeps no room on the host's disk. */
+static long emud_fallocate(struct file *file, int mode, loff_t start, loff_t length)
+{
+	struct inode *inode = file_inode(file);
+	struct iattr change = { .ia_valid = ATTR_SIZE, .ia_size = start + length };
+	int error = 0;
+
+	if (mode)
+		return -EOPNOTSUPP;
+	inode_lock(inode);
+	if (change.ia_size > i_size_read(inode))
+		error = hostfs_setattr(file_mnt_idmap(file), file_dentry(file), &change);
+	inode_unlock(inode);
+	return error;
+}
+
+/* The host's free space changes from one run to the next. This is always half of 1 TiB. */
+static void emud_hide_space(struct kstatfs *disk)
+{
+	disk->f_bsize = PAGE_SIZE;
+	disk->f_blocks = BIT_ULL(40) / PAGE_SIZE;
+	disk->f_files = disk->f_blocks;
+	disk->f_bfree = disk->f_blocks / 2;
+	disk->f_bavail = disk->f_bfree;
+	disk->f_ffree = disk->f_bfree;
+	disk->f_fsid = u64_to_fsid(0);
+}
+
 struct listed {
 	struct list_head list;
 	unsigned int type;
@@ -345,6 +403,7 @@ static const struct file_operations emud_folder = {
 };
 
 static const struct file_operations emud_file = {
+	.fallocate = emud_fallocate,
 	.fsync = emud_fsync,
 	.llseek = generic_file_llseek,
 	.mmap = generic_file_mmap,
@@ -361,6 +420,7 @@ static void emud_adopt(struct inode *inode)
 {
 	HOSTFS_I(inode)->number = 0;
 	HOSTFS_I(inode)->openers = 0;
+	HOSTFS_I(inode)->hides_times = false;
 	inode_set_atime_to_ts(inode, inode_get_mtime(inode));
 	inode_set_ctime_to_ts(inode, inode_get_mtime(inode));
 	inode->i_op = S_ISLNK(inode->i_mode) ? &emud_link_inode : &emud_file_inode;

@@ -45,6 +45,13 @@ static void hide_host(unsigned int leaf, unsigned int subleaf, unsigned int answ
 	}
 }
 
+/* The same for /proc/cpuinfo, by the flags' names. */
+int emud_shows_flag(const char *flag)
+{
+	return flag && !strstarts(flag, "avx512") && strcmp(flag, "rdrand") && strcmp(flag, "rdseed") &&
+	       strcmp(flag, "rdpid");
+}
+
 static void cpuid(struct uml_pt_regs *regs)
 {
 	unsigned int answer[4];

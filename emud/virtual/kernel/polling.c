@@ -11,6 +11,7 @@
 #include <linux/hrtimer.h>
 #include <linux/minmax.h>
 #include <linux/sched.h>
+#include <linux/time-internal.h>
 
 #include "emud.h"
 
@@ -133,12 +134,15 @@ void emud_after_call(int number, long result)
 {
 	if (number >= 0 && number < EMUD_SYSCALLS)
 		emud_status->calls[emud_is_program()][number]++;
+	if (number == __NR_clock_gettime || number == __NR_gettimeofday || number == __NR_time)
+		time_travel_ndelay(EMUD_READING_NS);
 	account(effect_of(number, result));
 }
 
 /* For an instruction that reads the clock. */
 void emud_after_poll(void)
 {
+	time_travel_ndelay(EMUD_READING_NS);
 	account(WAITS);
 }
 

@@ -37,7 +37,7 @@ static __always_inline long read_clock(clockid_t id)
 	if (readings > EMUD_MOST_READINGS)
 		return -1;
 	clock->readings = readings;
-	return start + readings * EMUD_READING_NS;
+	return start + (readings - 1) * EMUD_READING_NS;
 }
 
 static __always_inline bool emud_clock_gettime(clockid_t id, struct __kernel_old_timespec *time)

@@ -75,11 +75,11 @@ impl Reservation for Reserved {
     fn run(self: Box<Self>, context: Context<'_>) -> Result<Evidence, Error> {
         let Context { plan, folder, .. } = context;
         let scenario = &plan.scenario;
-        let view = View::of(scenario, folder.path())?;
+        let view = View::of(scenario, &self.images, folder.path())?;
         let job = Job {
             has_run: true,
             environment: view.environment,
-            folders: view.folders,
+            renamed: view.renamed,
             images: self.images.clone(),
             warnings: plan.warnings.clone(),
         };

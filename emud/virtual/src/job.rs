@@ -39,8 +39,8 @@ pub(crate) struct Job {
     pub(crate) has_run: bool,
     /// All the variables that programs inherit.
     pub(crate) environment: Vec<(OsString, OsString)>,
-    /// The host's folders that commands run in, each with its path in the guest.
-    pub(crate) folders: Vec<(OsString, PathBuf)>,
+    /// The host's paths of commands' folders, images and volumes, each with the guest's.
+    pub(crate) renamed: Vec<(OsString, PathBuf)>,
     /// By their groups' places in the scenario.
     pub(crate) images: BTreeMap<usize, Prepared>,
     /// Those of the plan. They cite the user's files, which the guest's own would not.

@@ -33,7 +33,9 @@ impl Kernel {
     pub fn find() -> Result<Self, HostError> {
         check_machine(std::env::consts::ARCH)?;
         if let Some(named) = std::env::var_os(VARIABLE).filter(|named| !named.is_empty()) {
-            return Self::open(Path::new(&named)).map_err(|error| error.about(VARIABLE));
+            let remedy = "correct it, or unset it to use the kernel of `emud kernel build`";
+            return Self::open(Path::new(&named))
+                .map_err(|error| HostError::new(error.cause, remedy).about(VARIABLE));
         }
         let executable = std::env::current_exe().ok();
         let packaged = executable.and_then(|own| Some(own.parent()?.parent()?.join(PACKAGED)));

@@ -42,7 +42,7 @@ pub(super) fn run(job: Job, built_ins: BuiltIns) -> Result<(), Error> {
     let provisions = Provisions {
         images: job.images,
         layers: paths::LAYERS.into(),
-        folders: job.folders.into_iter().map(|(host, guest)| (host.into(), guest)).collect(),
+        renamed: job.renamed.into_iter().map(|(host, guest)| (host.into(), guest)).collect(),
     };
     // The host folds the evidence from the records, as it must if the guest fails.
     emud_linux::guest::run(context, provisions).map(drop)

@@ -22,9 +22,11 @@ const DESCRIPTORS: u64 = 1 << 20;
 const NEIGHBOURS: &str = "1048576";
 const SOCKET_BUFFER: &str = "4194304";
 
-const SYSCTLS: [(&str, &str); 15] = [
+const SYSCTLS: [(&str, &str); 16] = [
     // To kill some process would leave a run that looks whole and is not.
     ("vm/panic_on_oom", "1"),
+    // So would refusing a program its memory.
+    ("vm/overcommit_memory", "1"),
     ("kernel/panic_on_oops", "1"),
     // Only the kernel's cache knows whom the host's files have been given to.
     ("vm/vfs_cache_pressure", "0"),
@@ -74,11 +76,17 @@ fn prepare() -> io::Result<()> {
     for folder in ["/dev/pts", "/dev/shm", paths::LAYERS] {
         fs::create_dir(folder)?;
     }
-    let kinds =
-        [("proc", "/proc"), ("sysfs", "/sys"), ("devpts", "/dev/pts"), ("tmpfs", paths::LAYERS)];
-    for (kind, at) in kinds {
+    for (kind, at) in [("proc", "/proc"), ("sysfs", "/sys"), ("devpts", "/dev/pts")] {
         mount(Some(kind), at, Some(kind), MsFlags::empty(), None::<&str>)?;
     }
+    // Without limits of its own, to fill it is to run out of memory, which is reported as such.
+    mount(
+        Some("tmpfs"),
+        paths::LAYERS,
+        Some("tmpfs"),
+        MsFlags::empty(),
+        Some("size=0,nr_inodes=0"),
+    )?;
     // A host need not have one.
     _ = mount(Some(paths::SHARED_MEMORY), "/dev/shm", None::<&str>, MsFlags::MS_BIND, None::<&str>);
     symlink("/proc/self/fd", "/dev/fd")?;

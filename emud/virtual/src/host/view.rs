@@ -1,9 +1,10 @@
 //! What a guest's programs see of the user who runs them, and of the folder that they run in.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use emud_runner::program::images::Prepared;
 use emud_runner::status::Error;
 use emud_scenario::{Action, Scenario};
 
@@ -16,13 +17,17 @@ const PARENTS: usize = 8;
 pub(crate) struct View {
     /// Paths in the guest, each with the host's that it stands for.
     pub(crate) paths: Vec<(OsString, OsString)>,
-    /// The host's folders that commands run in, each with its path in the guest.
-    pub(crate) folders: Vec<(OsString, PathBuf)>,
+    /// The host's paths of commands' folders, images and volumes, each with the guest's.
+    pub(crate) renamed: Vec<(OsString, PathBuf)>,
     pub(crate) environment: Vec<(OsString, OsString)>,
 }
 
 impl View {
-    pub(crate) fn of(scenario: &Scenario, results: &Path) -> Result<Self, Error> {
+    pub(crate) fn of(
+        scenario: &Scenario,
+        images: &BTreeMap<usize, Prepared>,
+        results: &Path,
+    ) -> Result<Self, Error> {
         let mut view = Self::default();
         view.show(
             &results.canonicalize().map_err(Error::writing(results))?,
@@ -30,6 +35,12 @@ impl View {
         );
         for folder in command_folders(scenario) {
             view.add_folder(folder).map_err(Error::trying("find a command's folder"))?;
+        }
+        for (group, prepared) in images {
+            view.add("image", &prepared.image.root);
+            for volume in scenario.groups[*group].image.iter().flat_map(|image| &image.volumes) {
+                view.add("volume", &volume.host);
+            }
         }
         if let Some(home) = std::env::home_dir().and_then(|home| home.canonicalize().ok()) {
             view.show(&home, paths::HOME.as_ref());
@@ -43,17 +54,31 @@ impl View {
         self.paths.push((at.into(), folder.join(".").into()));
     }
 
+    /// The kernel knows some kinds by their names.
+    fn next_path(&self, kind: &str) -> PathBuf {
+        Path::new(paths::ROOT).join(format!("{kind}-{}", self.renamed.len()))
+    }
+
+    /// Adds a file or a folder whose path has no link in it, unless that has been done.
+    fn add(&mut self, kind: &str, real: &Path) {
+        if self.renamed.iter().all(|(known, _)| known != real) {
+            let path = self.next_path(kind);
+            self.paths.push((path.clone().into(), real.into()));
+            self.renamed.push((real.into(), path));
+        }
+    }
+
     /// It and those above it get names that say only how far up they are: `…/_2/_1/_0`.
     fn add_folder(&mut self, folder: &Path) -> std::io::Result<()> {
         let real = folder.canonicalize()?;
-        let mut path = Path::new(paths::ROOT).join(format!("folder-{}", self.folders.len()));
+        let mut path = self.next_path("folder");
         for height in (0..=PARENTS).rev() {
             if height < PARENTS {
                 path.push(format!("_{height}"));
             }
             self.show(real.ancestors().nth(height).unwrap_or(Path::new("/")), &path);
         }
-        self.folders.push((folder.into(), path));
+        self.renamed.push((folder.into(), path));
         Ok(())
     }
 }
@@ -76,7 +101,14 @@ fn environment(own: impl Iterator<Item = (OsString, OsString)>) -> Vec<(OsString
     let mut passed =
         Vec::from_iter(own.filter(|(name, _)| name.as_encoded_bytes().ends_with(b"PATH")));
     passed.sort();
-    let fixed = [("HOME", paths::HOME), ("LANG", "C.UTF-8"), ("TZ", "UTC0"), ("USER", "root")];
+    let fixed = [
+        ("HOME", paths::HOME),
+        ("LANG", "C.UTF-8"),
+        // Or a script's first run would leave files that make its later ones differ.
+        ("PYTHONDONTWRITEBYTECODE", "1"),
+        ("TZ", "UTC0"),
+        ("USER", "root"),
+    ];
     passed.extend(fixed.map(|(name, value)| (name.into(), value.into())));
     passed
 }

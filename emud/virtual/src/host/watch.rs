@@ -149,9 +149,15 @@ impl<'a> Watch<'a> {
             return Ok(());
         }
         self.guest.status.freeze()?;
+        self.spin = SpinMeter::default();
         if !self.is_stopping {
             self.outcome.failure = Some(self.blame(&running).into());
             self.stop()?;
+        } else if self.outcome.failure.is_none() {
+            let Running { node, program, .. } = &running;
+            self.context.progress.warn(format_args!(
+                "{node}: `{program}` was making no system call, and so held the clock"
+            ));
         }
         // The kernel takes this for a tick, and so gets its turn.
         _ = kill(running.process, Signal::SIGALRM);

@@ -64,6 +64,12 @@ impl Build<'_> {
     pub fn run(&self) -> Result<Kernel, Error> {
         super::check_machine(std::env::consts::ARCH)?;
         let more = self.check()?;
+        if let Some(out) = self.out {
+            // Only to see that it can be made.
+            fs::create_dir_all(out)
+                .and_then(|()| fs::remove_dir(out))
+                .map_err(Error::writing(out))?;
+        }
         let cache = super::cache()?;
         let steps = Steps { progress: self.progress, interrupts: self.interrupts };
         let _alone = steps.lock(&cache)?;
@@ -118,6 +124,11 @@ impl Build<'_> {
             if !(line.starts_with('#') || line.starts_with("CONFIG_") && line.contains('=')) {
                 return Err(input.fault(number + 1, "this is not like `CONFIG_NAME=y`"));
             }
+            if line.ends_with("=m") {
+                return Err(input
+                    .fault(number + 1, "the kernel has no modules")
+                    .help("write `=y`"));
+            }
             options.extend([line, "\n"]);
         }
         Ok(options)
@@ -139,7 +150,7 @@ impl Build<'_> {
                 let fault =
                     Fault::new(format!("the kernel cannot have {}", printable(&unmet.join(", "))));
                 let fault = fault.in_file(printable(&config.to_string_lossy()));
-                Err(fault.help("list what an option depends on too, and use `=y`, since there are no modules").into())
+                Err(fault.help("list what an option depends on too").into())
             }
         }
     }

@@ -52,7 +52,11 @@ pub(super) fn unpack(steps: &Steps<'_>, tarball: &Path, folder: &Path) -> Result
     let top = only_entry(folder);
     match unpacked {
         // If tar got anywhere, the disk may be at fault.
-        Err(Error::Host(error)) if top.is_none() => return Err(unfit(error.cause)),
+        Err(Error::Host(error)) if top.is_none() => {
+            let said =
+                error.cause.lines().nth(1).unwrap_or_default().trim_start_matches([' ', '|']);
+            return Err(unfit(format!("cannot unpack the source: {said}")));
+        }
         other => other?,
     }
     let makefile = top.as_ref().and_then(|top| fs::read_to_string(top.join("Makefile")).ok());
