@@ -11,7 +11,7 @@ use emud_world::Fault;
 use crate::job::{Job, Message, paths};
 
 pub(crate) fn serve(entry_point: EntryPoint, built_ins: BuiltIns) -> Result<(), Error> {
-    if !std::env::args_os().next().is_some_and(|program| program == paths::PROGRAM) {
+    if std::env::args_os().next().is_none_or(|program| program != paths::PROGRAM) {
         return Err(Fault::new("only `emud up` starts guests").into());
     }
     emud_host::ignore_broken_pipes();
