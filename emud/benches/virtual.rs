@@ -1,7 +1,8 @@
 //! The `virtual` backend's speed on one core, and its agreement with real time.
 //!
 //! `cargo bench --bench virtual -- [speed] [crowd] [agreement]` needs `emud kernel build`, and Debian's
-//! `babeld` and `socat`. `agreement` takes ten minutes of an idle host. It exits with 1 if a target is missed.
+//! `babeld` and `socat`. `crowd` and `agreement` take about a quarter of an hour each, on an idle host.
+//! It exits with 1 if a target is missed.
 
 #[allow(dead_code, reason = "the other benchmarks use the rest")]
 mod verdicts;

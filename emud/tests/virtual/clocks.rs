@@ -22,6 +22,13 @@ nodes:
 }
 
 #[test]
+fn the_guest_has_been_up_for_an_hour_at_time_0() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.up("backend: virtual\nnodes: {n: {command: cut -d. -f1 /proc/uptime}}").exits(0);
+    assert_eq!(log(&desk, "n"), "3601\n");
+}
+
+#[test]
 fn the_threads_of_a_python_program_wake_when_they_have_asked_to() {
     let Some(desk) = desk_with(&[]) else { return };
     let script = "

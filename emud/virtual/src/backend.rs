@@ -15,12 +15,12 @@ use emud_world::Fault;
 use crate::host::view::View;
 use crate::host::watch::{Outcome, Watch};
 use crate::host::{Boot, Guest};
-use crate::job::{Job, paths};
+use crate::job::{Job, UPTIME, paths};
 use crate::kernel::Kernel;
 use crate::refusal;
 
 /// Time 0 is at the guest's first whole second after the set-up, which takes less than one.
-const BOOT_TO_TIME_0: Duration = Duration::from_secs(1);
+const SET_UP: Duration = Duration::from_secs(1);
 
 /// Real programs, in a kernel that keeps virtual time.
 pub struct Virtual;
@@ -85,7 +85,7 @@ impl Reservation for Reserved {
         };
         let boot = Boot {
             memory: scenario.guest.memory(scenario.nodes.len()).0,
-            time: scenario.guest.midnight() + scenario.clock.0 - BOOT_TO_TIME_0,
+            time: scenario.guest.midnight() + scenario.clock.0 - SET_UP - UPTIME,
             seed: scenario.seed.0,
             paths: view.paths,
             owned: self.owned.clone().map(Into::into),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use emud_runner::program::images::Prepared;
 use emud_runner::progress::Notice;
@@ -11,6 +12,10 @@ use serde::{Deserialize, Serialize};
 
 /// This executable has it in a guest.
 pub(crate) const GUEST_ROLE: &str = "guest";
+
+/// How long a guest idles before its run. Programs take 0 on the monotonic clock to be long ago: on
+/// a machine that has only just started, babeld sends over half as many updates again.
+pub(crate) const UPTIME: Duration = Duration::from_secs(3600);
 
 /// Paths in the guest. They are the same wherever the host has these things.
 pub(crate) mod paths {

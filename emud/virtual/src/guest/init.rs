@@ -16,7 +16,7 @@ use nix::sys::statfs::{TMPFS_MAGIC, statfs};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-use crate::job::{GUEST_ROLE, Job, Message, paths};
+use crate::job::{GUEST_ROLE, Job, Message, UPTIME, paths};
 
 const DESCRIPTORS: u64 = 1 << 20;
 const NEIGHBOURS: &str = "1048576";
@@ -104,6 +104,7 @@ fn prepare() -> io::Result<()> {
 
 /// Runs the controller to its end, and passes the host's requests to stop on to it.
 fn supervise(entry_point: EntryPoint, job: &Job) -> io::Result<()> {
+    std::thread::sleep(UPTIME);
     // The controller inherits this, so a request waits until it listens.
     let signals = Signal::SIGINT | Signal::SIGCHLD;
     signals.thread_block()?;
