@@ -110,7 +110,10 @@ impl<'a> Watch<'a> {
             Line::Text(text) => progress.tell(printable(&text)),
             Line::Message(Message::Booted) => self.stage = Stage::Booted,
             Line::Message(Message::Done) => {
-                folder.mark_latest();
+                // One that came to time 0 was marked then, and a later run may have begun since.
+                if self.last_progress.is_none() {
+                    folder.mark_latest();
+                }
                 self.stage = Stage::Done;
             }
             Line::Message(Message::Failed(status, cause)) => {
