@@ -26,8 +26,8 @@ pub(crate) fn find_all(scenario: &Scenario, site: &Site) -> Result<(), Fault> {
     commands(scenario, site).try_for_each(|(node, command)| find_for(scenario, node, command))
 }
 
-/// All that this machine will have to start.
-fn commands<'a>(
+/// All that this machine will have to start: the nodes' own, and then those of `run` events.
+pub fn commands<'a>(
     scenario: &'a Scenario,
     site: &'a Site,
 ) -> impl Iterator<Item = (NodeId, &'a Command)> {

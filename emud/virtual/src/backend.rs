@@ -75,7 +75,7 @@ impl Reservation for Reserved {
     fn run(self: Box<Self>, context: Context<'_>) -> Result<Evidence, Error> {
         let Context { plan, folder, .. } = context;
         let scenario = &plan.scenario;
-        let view = View::of(scenario, &self.images, folder.path())?;
+        let view = View::of(plan, &self.images, folder.path())?;
         let job = Job {
             has_run: true,
             environment: view.environment,

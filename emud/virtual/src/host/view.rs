@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use emud_runner::program::images::Prepared;
 use emud_runner::status::Error;
-use emud_scenario::{Action, Scenario};
+use emud_runner::{Plan, program};
 
 use crate::job::paths;
 
@@ -24,7 +24,7 @@ pub(crate) struct View {
 
 impl View {
     pub(crate) fn of(
-        scenario: &Scenario,
+        plan: &Plan,
         images: &BTreeMap<usize, Prepared>,
         results: &Path,
     ) -> Result<Self, Error> {
@@ -33,12 +33,13 @@ impl View {
             &results.canonicalize().map_err(Error::writing(results))?,
             paths::RESULTS.as_ref(),
         );
-        for folder in command_folders(scenario) {
+        for folder in command_folders(plan) {
             view.add_folder(folder).map_err(Error::trying("find a command's folder"))?;
         }
         for (group, prepared) in images {
             view.add("image", &prepared.image.root);
-            for volume in scenario.groups[*group].image.iter().flat_map(|image| &image.volumes) {
+            for volume in plan.scenario.groups[*group].image.iter().flat_map(|image| &image.volumes)
+            {
                 view.add("volume", &volume.host);
             }
         }
@@ -84,13 +85,9 @@ impl View {
 }
 
 /// In the order in which the scenario first uses them, which is the same wherever they are.
-fn command_folders(scenario: &Scenario) -> Vec<&Path> {
-    let own = scenario.groups.iter().filter_map(|group| Some((group, group.command.as_ref()?)));
-    let runs = scenario.events.iter().filter_map(|event| match &event.action {
-        Action::Run(node, command) => Some((scenario.group_of(*node), &**command)),
-        _ => None,
-    });
-    let on_host = own.chain(runs).filter(|(group, _)| group.image.is_none());
+fn command_folders(Plan { scenario, site, .. }: &Plan) -> Vec<&Path> {
+    let commands = program::commands(scenario, site);
+    let on_host = commands.filter(|(node, _)| scenario.group_of(*node).image.is_none());
     let mut seen = BTreeSet::new();
     let folders = on_host.filter_map(|(_, command)| command.directory.as_deref());
     folders.filter(|folder| seen.insert(*folder)).collect()
