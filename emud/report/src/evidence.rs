@@ -235,8 +235,7 @@ impl Evidence {
         store::write_json(dir, files::EVIDENCE, serde_json::to_string(&Versioned::new(self))?)
     }
 
-    /// A run that was cut short has only its records.
-    /// That of a results folder. Without its file, it is folded from the records.
+    /// That of a results folder. A run that was cut short has only its records, which are folded.
     pub fn read(dir: &Path) -> Result<Self, Fault> {
         let path = dir.join(files::EVIDENCE);
         if path.exists() {

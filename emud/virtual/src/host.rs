@@ -95,6 +95,7 @@ impl Guest {
         let core = Core::claim();
         let (ours, theirs) = UnixStream::pair()?;
         // A process group of its own keeps Ctrl-C away from it, since it has to end in order.
+        // The kernel also signals its whole group when it panics.
         let process = tie_to_caller(&mut Command::new("/proc/self/exe"))
             .arg0("emud")
             .arg(EntryPoint::of_children().argument(launcher::ROLE))

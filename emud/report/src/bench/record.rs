@@ -202,15 +202,12 @@ impl Case {
 
     /// The few metrics that stand for it.
     pub fn key_metrics(&self) -> impl Iterator<Item = (&str, &Series)> {
-        let own: &[&str] = match &*self.backend {
-            _ if self.ignores_emud && !self.headlines.is_empty() => &[],
-            _ if self.keeps_virtual_time() => &[COMMAND_TIME, "run.peak_memory"],
-            _ => &[
-                "run.setup_time",
-                "run.teardown_time",
-                "run.peak_memory",
-                "fidelity.delay_error.p50",
-            ],
+        let own: &[&str] = if self.ignores_emud && !self.headlines.is_empty() {
+            &[]
+        } else if self.keeps_virtual_time() {
+            &[COMMAND_TIME, "run.peak_memory"]
+        } else {
+            &["run.setup_time", "run.teardown_time", "run.peak_memory", "fidelity.delay_error.p50"]
         };
         let names = own
             .iter()

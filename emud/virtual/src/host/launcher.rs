@@ -16,7 +16,7 @@ use nix::sched::{CpuSet, sched_setaffinity};
 use nix::sys::personality::{self, Persona};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::Signal;
-use nix::unistd::{Pid, getppid, setpgid};
+use nix::unistd::{Pid, getppid};
 use serde::{Deserialize, Serialize};
 
 use super::Boot;
@@ -91,8 +91,6 @@ fn take_subordinate_ids() -> io::Result<()> {
 }
 
 fn settle(core: Option<usize>) -> io::Result<()> {
-    // The kernel signals its whole group when it panics, so this must have one of its own.
-    setpgid(Pid::this(), Pid::this())?;
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
     emud_host::raise_descriptor_limit();
     // Then the kernel's memory is the same to the page. Docker refuses it, and runs still repeat.
