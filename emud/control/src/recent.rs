@@ -1,11 +1,10 @@
 //! Where a user's latest runs put their results, so that `emud wait` finds one that has ended.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 
-use nix::unistd::geteuid;
+use emud_runner::caller::runtime_folder;
 use serde::{Deserialize, Serialize};
 
 use super::messages::Description;
@@ -20,19 +19,9 @@ struct Note {
     run: Description,
 }
 
-/// The folder, if it is this user's alone. Its place depends on no variable, since the run and
-/// whoever waits for it may have different ones.
-fn folder() -> io::Result<PathBuf> {
-    let path = PathBuf::from(format!("/tmp/emud-{}", geteuid()));
-    _ = DirBuilder::new().mode(0o700).create(&path);
-    let found = path.symlink_metadata()?;
-    let is_own = found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0;
-    if is_own { Ok(path) } else { Err(io::ErrorKind::PermissionDenied.into()) }
-}
-
 /// Each note with its file, the latest first.
 fn notes() -> Vec<(PathBuf, Description)> {
-    let entries = folder().and_then(fs::read_dir).into_iter().flatten().flatten();
+    let entries = runtime_folder().and_then(fs::read_dir).into_iter().flatten().flatten();
     let read = |entry: fs::DirEntry| {
         let path = Some(entry.path()).filter(|path| path.extension() == Some("json".as_ref()))?;
         let note: Note = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
@@ -53,7 +42,7 @@ pub fn all() -> Vec<Description> {
 /// without that, and can then be waited for only while it lasts.
 pub(crate) fn note(run: &Description) {
     let write = || -> io::Result<()> {
-        let folder = folder()?;
+        let folder = runtime_folder()?;
         // The page's address holds its token.
         let note = Note { format: FORMAT, run: Description { url: None, ..run.clone() } };
         let mut draft = tempfile::NamedTempFile::new_in(&folder)?;

@@ -6,9 +6,13 @@
 use std::time::Duration;
 
 use emud_scenario::{Backend, Scenario};
-use emud_world::Time;
+use emud_world::{NodeId, Time};
 
 use crate::cadence::whole_second;
+
+/// About what it takes a real host to start a daemon.
+const START_SPACING: Duration = Duration::from_millis(4);
+const LATEST_START: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pace {
@@ -28,6 +32,19 @@ impl Pace {
             Self::RealTime => now + interval,
             Self::VirtualTime => whole_second(now) + Duration::from_secs(1),
         }
+    }
+
+    /// When the command of a node that is present at time 0 starts. Daemons that all started in the
+    /// same instant would all hear each other's first packets, which real ones never do.
+    pub(crate) fn first_start(self, scenario: &Scenario, node: NodeId) -> Time {
+        if self == Self::RealTime {
+            return Time::ZERO;
+        }
+        let commanded =
+            scenario.nodes.iter().filter(|it| scenario.group_of(it.id).command.is_some());
+        let count = commanded.clone().count() as u32;
+        let rank = commanded.take_while(|it| it.id != node).count() as u32;
+        Time::ZERO + START_SPACING.min(LATEST_START / count.max(1)) * rank
     }
 
     /// Has the calling thread woken at the times that it asks for.

@@ -129,6 +129,11 @@ impl Session for LinuxSession<'_> {
                 }
             }
             Order::Run { node, is_own: true, .. } => {
+                if at == Time::ZERO {
+                    let scenario = &self.context.plan.scenario;
+                    let start = Pace::of(scenario).first_start(scenario, node);
+                    std::thread::sleep(self.clock.until(start));
+                }
                 if self.commands.request(node, &mut self.nodes)? {
                     self.usage.started(node, at, self.clock.now());
                 }

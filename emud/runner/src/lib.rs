@@ -36,7 +36,7 @@ pub use handle::{
 pub use interrupt::Interrupt;
 pub use plan::{Plan, Purpose};
 pub use runner::run;
-pub use writer::{FirstRecord, ResultsWriter};
+pub use writer::{Durability, FirstRecord, ResultsWriter};
 
 /// No thread leaves what it guards half changed, so one that has panicked spoils nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

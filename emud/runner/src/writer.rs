@@ -18,7 +18,7 @@ use emud_report::{
 };
 use emud_world::Time;
 
-use self::durability::Durability;
+pub use self::durability::Durability;
 use self::intervals::Intervals;
 use crate::folder::Folder;
 use crate::status::Error;
@@ -34,9 +34,8 @@ pub struct ResultsWriter {
     answers: AnswerLog,
     records: RecordLog,
     failures: WriteFailures,
-    durability: Durability,
-    /// In a guest, only the host can get files onto the disk.
-    syncs: bool,
+    /// A guest has none, since only its host can get files onto the disk.
+    durability: Option<Durability>,
     fold: Fold,
     intervals: Intervals,
     /// The bytes of overhead at each end of the measured time, as far as the frames have got.
@@ -94,7 +93,6 @@ impl ResultsWriter {
         began: Instant,
     ) -> Result<Self, Error> {
         let scenario = &plan.scenario;
-        let names: Vec<String> = scenario.nodes.iter().map(|node| node.name.clone()).collect();
         let path = |file| folder.path().join(file);
         let unwritten = |file| Error::writing(&path(file));
         let capture = Recorder::create(
@@ -108,9 +106,7 @@ impl ResultsWriter {
             LatencyLog::create(&path(files::LATENCY), epoch).map_err(unwritten(files::LATENCY))?;
         let answers =
             AnswerLog::create(&path(files::ANSWERS)).map_err(unwritten(files::ANSWERS))?;
-        let with_programs = names.iter().filter(|_| plan.has_programs());
-        let metrics = with_programs.map(|name| folder.home(name).join(files::READINGS)).collect();
-        let logs = names.iter().map(|name| folder.log(name)).collect();
+        let is_in_guest = scenario.backend == emud_scenario::Backend::Virtual;
         let mut writer = Self {
             capture,
             latency,
@@ -121,8 +117,7 @@ impl ResultsWriter {
                 files: Vec::new(),
                 first: None,
             },
-            durability: Durability::start(folder.path(), metrics, logs)?,
-            syncs: scenario.backend != emud_scenario::Backend::Virtual,
+            durability: if is_in_guest { None } else { Some(Durability::start(plan, folder)?) },
             fold: Fold::new(start),
             intervals: Intervals::default(),
             overhead: Vec::new(),
@@ -199,8 +194,8 @@ impl ResultsWriter {
     pub fn checkpoint(&mut self, time: Time) {
         self.flush_logs(time);
         self.flush_records(time);
-        if self.syncs {
-            self.durability.request();
+        if let Some(durability) = &self.durability {
+            durability.request();
         }
     }
 
@@ -223,20 +218,23 @@ impl ResultsWriter {
 
     /// Whether something could not be written, which ends the run.
     pub fn has_failed(&self) -> bool {
-        self.failures.first.is_some() || self.durability.has_failed()
+        self.failures.first.is_some()
+            || self.durability.as_ref().is_some_and(Durability::has_failed)
     }
 
     /// Ends the run at `time`, and makes sure that everything is on the disk. A failure to write
     /// takes the place of the `ending`. The counts are exact even then.
     pub(crate) fn close(mut self, time: Time, ending: Ending, teardown_time: Duration) -> Evidence {
         self.flush_logs(Time::NEVER);
-        let unsynced = self.durability.sync_now().err();
+        let unsynced = self.durability.as_ref().and_then(|it| it.sync_now().err());
         let broke = |error: &Error| Ending::Broke(format!("the run was cut short: {error}"));
         let ending = self.failures.first.as_ref().or(unsynced.as_ref()).map_or(ending, broke);
         self.record(Record::Ended { ending, teardown_time });
         // If these do not reach the disk, the evidence still may.
         self.flush_records(time);
-        self.durability.finish();
+        if let Some(durability) = self.durability {
+            durability.finish();
+        }
         self.fold.finish()
     }
 }

@@ -68,6 +68,14 @@ expect: [answer == 42]
 }
 
 #[test]
+fn a_program_has_its_files_capabilities() {
+    let Some(desk) = user_desk(true, &[]) else { return };
+    Builder::capable().save(&desk.path("app.tar"));
+    desk.up("duration: 1s\nnodes: {app: {image: app.tar}}").exits(0);
+    assert_eq!(log(&desk, "app"), ["CapEff:\t0000000000002000"]);
+}
+
+#[test]
 fn a_resumed_sweep_does_the_runs_of_a_changed_image_or_volume_again() {
     let Some(desk) = user_desk(true, &[]) else { return };
     Builder::busybox().save(&desk.path("app.tar"));

@@ -29,6 +29,18 @@ fn the_guest_has_been_up_for_an_hour_at_time_0() {
 }
 
 #[test]
+fn the_first_commands_start_4_ms_apart_and_all_within_100_ms() {
+    for (count, last) in [(3, 8), (50, 98)] {
+        let Some(desk) = desk_with(&[]) else { return };
+        let nodes = format!("idle: {{}}, n: {{count: {count}, command: date +%3N}}");
+        desk.up(&format!("backend: virtual\nduration: 1s\nnodes: {{{nodes}}}"))
+            .prints("fidelity good");
+        let millisecond = |index| log(&desk, &format!("n-{index}")).trim().parse::<u32>().unwrap();
+        assert_eq!([0, count - 1].map(millisecond), [0, last]);
+    }
+}
+
+#[test]
 fn the_threads_of_a_python_program_wake_when_they_have_asked_to() {
     let Some(desk) = desk_with(&[]) else { return };
     let script = "

@@ -1,5 +1,7 @@
 //! Runs that do not come to their end.
 
+use std::os::unix::fs::MetadataExt;
+
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
@@ -126,4 +128,29 @@ fn a_command_that_fails_fails_the_run_as_in_real_time() {
     let Some(desk) = desk_with(&[]) else { return };
     let ran = desk.up("backend: virtual\nnodes: {n: {command: 'sleep 7; echo sorry; exit 4'}}");
     ran.exits(1).prints("exited with status 4 at 7").prints("sorry");
+}
+
+/// The host keeps room beyond a file's end each time that it has synced it.
+#[test]
+fn the_results_are_synced_while_the_run_goes_on() {
+    let Some(desk) = desk_with(&["ping"]) else { return };
+    let run = start(&desk);
+    let histograms = || desk.path("out/latency.hlog").metadata().unwrap();
+    let has_room = |file: std::fs::Metadata| file.blocks() * 512 > file.len() + 32_000;
+    wait_until("room is kept", || has_room(histograms()));
+    let kept = histograms().blocks();
+    wait_until("more room is kept", || histograms().blocks() > kept && has_room(histograms()));
+    run.interrupt();
+    assert!(!has_room(histograms()));
+}
+
+#[test]
+fn a_run_that_ends_last_leaves_latest_with_the_one_that_began_last() {
+    let Some(desk) = desk_with(&["ping"]) else { return };
+    desk.write("test.yaml", ENDLESS);
+    let first = desk.spawn(&format!("up test.yaml --name {}", desk.run_name()));
+    wait_until("the first has begun", || desk.path("results/test/latest").exists());
+    desk.emud("up test.yaml --duration 1s").exits(0);
+    first.interrupt();
+    assert_eq!(desk.json("results/test/latest/summary.json")["status"], "passed");
 }

@@ -91,3 +91,44 @@ fn the_usual_tools_find_what_they_need_of_the_kernel() {
         .exits(0);
     assert_eq!(log(&desk, "n"), "5242880\n0\n");
 }
+
+const SHARING: &str = "backend: virtual\nduration: 1000h\nnodes: {n: {command: sh script}}";
+
+#[test]
+fn runs_that_write_the_same_file_take_turns_and_lose_nothing() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write("s.yaml", SHARING);
+    desk.write(
+        "script",
+        "set -C; echo > busy || exit 7; echo began >> shared
+        trap 'echo ended >> shared; rm busy; exit' TERM; sleep 1000h & wait",
+    );
+    let first = desk.spawn(&format!("up s.yaml --out first --name {}", desk.run_name()));
+    desk.wait_for("shared", "began");
+    std::thread::scope(|scope| {
+        let second = scope.spawn(|| desk.shell("\"$EMUD\" up s.yaml --duration 5s 2>second"));
+        desk.wait_for("second", "waiting for the end of another run");
+        first.interrupt();
+        second.join().unwrap().exits(0);
+    });
+    assert!(desk.read("second").contains("/busy`"), "{}", desk.read("second"));
+    assert_eq!(desk.read("shared"), "began\nended\nbegan\nended\n");
+}
+
+#[test]
+fn a_file_that_has_changed_since_a_run_read_it_is_added_to_at_its_new_end() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write("s.yaml", SHARING);
+    desk.write("shared", "one\n");
+    desk.write(
+        "script",
+        "trap 'echo three >> shared; echo new > later; exit' TERM
+        cat shared later; sleep 1000h & wait",
+    );
+    let run = desk.spawn(&format!("up s.yaml --out out --name {}", desk.run_name()));
+    desk.wait_for("out/logs/n.log", "later");
+    desk.shell("echo two >> shared; echo a longer line > later").exits(0);
+    run.interrupt();
+    assert_eq!(desk.read("shared"), "one\ntwo\nthree\n");
+    assert_eq!(desk.read("later"), "new\n");
+}

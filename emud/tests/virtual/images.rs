@@ -80,3 +80,32 @@ fn to_fill_an_images_files_is_to_run_out_of_memory() {
     let ran = desk.up(&format!("backend: virtual\nguest: {{memory: 128MiB}}\nnodes: {{{node}}}"));
     ran.exits(3).complains("guest.memory=256MiB");
 }
+
+#[test]
+fn a_program_has_its_files_capabilities() {
+    let Some(desk) = desk_with(&["busybox"]) else { return };
+    Builder::capable().save(&desk.path("app.tar"));
+    desk.up("backend: virtual\nnodes: {app: {image: app.tar}}").exits(0);
+    assert_eq!(log(&desk, "app"), "CapEff:\t0000000000002000\n");
+}
+
+#[test]
+fn an_image_sees_nothing_of_the_host_and_changes_neither_its_cache_nor_a_read_only_volume() {
+    let Some(desk) = desk_with(&["busybox"]) else { return };
+    Builder::busybox().save(&desk.path("app.tar"));
+    desk.shell("mkdir shared").exits(0);
+    let script = format!(
+        "for path in {} /emud/program /emud/home /dev/.layers /mine; do [ ! -e $path ] || echo $path; done
+        touch /mine; touch /shared/new 2>/dev/null || echo refused
+        mount -t hostfs none /tmp 2>/dev/null || echo refused",
+        desk.path("app.tar").display()
+    );
+    desk.write("shared/script", &script);
+    let node =
+        "app: {image: app.tar, volumes: ['./shared:/shared:ro'], command: sh /shared/script}";
+    for _ in 0..2 {
+        desk.up(&format!("backend: virtual\nnodes: {{{node}}}")).exits(0);
+        assert_eq!(log(&desk, "app"), "refused\nrefused\n");
+        std::fs::remove_dir_all(desk.path("out")).unwrap();
+    }
+}

@@ -8,7 +8,7 @@
 
 #define EMUD_SYSCALLS 512
 
-/* Shared with the host. src/status.rs has the same layout. */
+/* Shared with the host. src/host/status.rs has the same layout. */
 struct emud_status {
 	/* The host counts requests to stop here. Each is a SIGINT for process 1. */
 	unsigned long interrupts;
@@ -23,6 +23,8 @@ struct emud_status {
 	unsigned long host_process;
 	char node[72];
 	char program[16];
+	/* While the guest waits for another: the host's path of the file that both want. */
+	char awaited[256];
 	/* By their numbers: first emud's own, and then those of programs. */
 	unsigned long calls[2][EMUD_SYSCALLS];
 };
@@ -41,6 +43,10 @@ struct emud_clock {
 
 struct mm_struct;
 struct uml_pt_regs;
+
+/* claims_user.c */
+int emud_claim(const char *host_path);
+void emud_await_claim(const char *host_path);
 
 /* clock.c */
 int emud_map_clock(struct mm_struct *mm);
@@ -68,6 +74,7 @@ void emud_fill_random(void *buffer, unsigned long length);
 int emud_to_host_path(char *path, unsigned long size);
 int emud_is_descriptor(const char *host_path);
 void emud_hide_owner(const char *host_path, unsigned int *user, unsigned int *group);
+long emud_host_capabilities(const char *host_path, void *value, unsigned long size);
 void emud_trap_instructions(void);
 void emud_host_cpuid(unsigned int leaf, unsigned int subleaf, unsigned int answer[4]);
 int emud_get_xstate(int process, void *state, unsigned long size);

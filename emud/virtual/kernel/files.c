@@ -7,6 +7,7 @@
  */
 #include <linux/falloc.h>
 #include <linux/list_sort.h>
+#include <linux/xattr.h>
 
 #define YEAR_2020 1577836800
 
@@ -41,12 +42,61 @@ static bool hides_times(struct inode *folder, const struct dentry *dentry)
 	return HOSTFS_I(folder)->hides_times && strcmp(name, "site-packages") != 0;
 }
 
+/* The host's path of a file that other guests may reach. The results and the messages are not. */
+static char *shared_name(struct dentry *dentry)
+{
+	const struct dentry *top = dentry;
+
+	while (!IS_ROOT(top->d_parent->d_parent))
+		top = top->d_parent;
+	if (strcmp(top->d_parent->d_name.name, "emud") == 0 &&
+	    (strcmp(top->d_name.name, "results") == 0 || strcmp(top->d_name.name, "messages") == 0))
+		return NULL;
+	return dentry_name(dentry);
+}
+
+/*
+ * Comes before any change of a file. If another guest has made, removed or replaced it since this
+ * one looked it up, ESTALE has the system call begin again.
+ */
+static int claim(struct dentry *dentry)
+{
+	struct inode *inode = d_inode(dentry);
+	char *name = shared_name(dentry);
+	struct hostfs_stat now;
+	bool is_new, exists;
+
+	if (!name)
+		return 0;
+	is_new = emud_claim(name);
+	exists = is_new && stat_file(name, &now, -1) == 0;
+	__putname(name);
+	if (!is_new || (!exists && !inode))
+		return 0;
+	if (!exists || !inode || now.ino != inode->i_ino) {
+		d_drop(dentry);
+		return -ESTALE;
+	}
+	if (S_ISREG(inode->i_mode)) {
+		invalidate_mapping_pages(inode->i_mapping, 0, -1);
+		i_size_write(inode, now.size);
+	}
+	return 0;
+}
+
 static struct dentry *emud_lookup(struct inode *folder, struct dentry *dentry, unsigned int flags)
 {
-	struct dentry *other = hostfs_lookup(folder, dentry, flags);
-	struct inode *inode = d_inode(dentry);
+	char *name = shared_name(dentry);
 	struct hostfs_inode_info *host;
+	struct dentry *other;
+	struct inode *inode;
 
+	if (name) {
+		emud_await_claim(name);
+		__putname(name);
+	}
+	other = hostfs_lookup(folder, dentry, flags);
+	inode = d_inode(dentry);
 	if (other || !inode)
 		return other;
 	host = HOSTFS_I(inode);
@@ -98,7 +148,8 @@ static int created(int error, struct inode *folder, struct dentry *dentry, umode
 static int emud_create(struct mnt_idmap *map, struct inode *folder, struct dentry *dentry,
 		       umode_t mode, bool is_exclusive)
 {
-	int error = hostfs_create(map, folder, dentry, host_mode(mode, false), is_exclusive);
+	int error = claim(dentry) ?:
+		    hostfs_create(map, folder, dentry, host_mode(mode, false), is_exclusive);
 
 	return created(error, folder, dentry, mode);
 }
@@ -106,7 +157,9 @@ static int emud_create(struct mnt_idmap *map, struct inode *folder, struct dentr
 static int emud_mkdir(struct mnt_idmap *map, struct inode *folder, struct dentry *dentry,
 		      umode_t mode)
 {
-	return created(hostfs_mkdir(map, folder, dentry, host_mode(mode, true)), folder, dentry, mode);
+	int error = claim(dentry) ?: hostfs_mkdir(map, folder, dentry, host_mode(mode, true));
+
+	return created(error, folder, dentry, mode);
 }
 
 static int emud_mknod(struct mnt_idmap *map, struct inode *folder, struct dentry *dentry,
@@ -117,19 +170,21 @@ static int emud_mknod(struct mnt_idmap *map, struct inode *folder, struct dentry
 	/* It would stand for one of the host's devices. */
 	if (S_ISCHR(mode) || S_ISBLK(mode))
 		return -EPERM;
-	error = hostfs_mknod(map, folder, dentry, host_mode(mode, false), device);
+	error = claim(dentry) ?: hostfs_mknod(map, folder, dentry, host_mode(mode, false), device);
 	return created(error, folder, dentry, mode);
 }
 
 static int emud_symlink(struct mnt_idmap *map, struct inode *folder, struct dentry *dentry,
 			const char *target)
 {
-	return created(hostfs_symlink(map, folder, dentry, target), folder, dentry, 0777);
+	int error = claim(dentry) ?: hostfs_symlink(map, folder, dentry, target);
+
+	return created(error, folder, dentry, 0777);
 }
 
 static int emud_link(struct dentry *old, struct inode *folder, struct dentry *dentry)
 {
-	int error = hostfs_link(old, folder, dentry);
+	int error = claim(dentry) ?: hostfs_link(old, folder, dentry);
 
 	if (error)
 		return error;
@@ -149,8 +204,11 @@ static void removed(struct inode *folder, struct dentry *dentry)
 
 static int emud_remove(struct inode *folder, struct dentry *dentry)
 {
-	int error = d_is_dir(dentry) ? hostfs_rmdir(folder, dentry) : hostfs_unlink(folder, dentry);
+	int error = claim(dentry);
 
+	if (error)
+		return error;
+	error = d_is_dir(dentry) ? hostfs_rmdir(folder, dentry) : hostfs_unlink(folder, dentry);
 	if (!error)
 		removed(folder, dentry);
 	return error;
@@ -159,7 +217,8 @@ static int emud_remove(struct inode *folder, struct dentry *dentry)
 static int emud_rename(struct mnt_idmap *map, struct inode *old_folder, struct dentry *old,
 		       struct inode *folder, struct dentry *dentry, unsigned int flags)
 {
-	int error = hostfs_rename2(map, old_folder, old, folder, dentry, flags);
+	int error = claim(old) ?: claim(dentry) ?:
+		    hostfs_rename2(map, old_folder, old, folder, dentry, flags);
 
 	if (!error && !(flags & RENAME_EXCHANGE)) {
 		touch(old_folder);
@@ -206,8 +265,9 @@ static int emud_setattr(struct mnt_idmap *map, struct dentry *dentry, struct iat
 /* A file stays open on the host only while it is open here, since its inode stays for good. */
 static int emud_open(struct inode *inode, struct file *file)
 {
-	int error = hostfs_open(inode, file);
+	int error = file->f_mode & FMODE_WRITE ? claim(file_dentry(file)) : 0;
 
+	error = error ?: hostfs_open(inode, file);
 	if (!error)
 		HOSTFS_I(inode)->openers++;
 	return error;
@@ -238,7 +298,7 @@ static ssize_t emud_write(struct kiocb *request, struct iov_iter *bytes)
 	return written;
 }
 
-/* Waiting for the host's disk would take real time, and emud does that once, at the end. */
+/* Waiting for the host's disk would take real time, so emud on the host sees to that. */
 static int emud_fsync(struct file *file, loff_t start, loff_t end, int is_data_only)
 {
 	return file_write_and_wait_range(file, start, end);
@@ -270,6 +330,30 @@ static void emud_hide_space(struct kstatfs *disk)
 	disk->f_bavail = disk->f_bfree;
 	disk->f_ffree = disk->f_bfree;
 	disk->f_fsid = u64_to_fsid(0);
+}
+
+static int get_capabilities(const struct xattr_handler *handler, struct dentry *dentry,
+			    struct inode *inode, const char *attribute, void *value, size_t size)
+{
+	char *name = dentry_name(dentry);
+	int length;
+
+	if (!name)
+		return -ENOMEM;
+	length = emud_host_capabilities(name, value, size);
+	__putname(name);
+	return length;
+}
+
+/* A file's capabilities are the only extended attribute that it has. */
+static void emud_show_capabilities(struct super_block *files)
+{
+	static const struct xattr_handler only = { .name = XATTR_NAME_CAPS, .get = get_capabilities };
+	static const struct xattr_handler *const handlers[] = { &only, NULL };
+
+	files->s_xattr = handlers;
+	/* Or each write would ask the host whether there are any to drop. */
+	files->s_flags |= SB_NOSEC;
 }
 
 struct listed {

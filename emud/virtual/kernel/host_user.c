@@ -19,6 +19,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "emud.h"
@@ -100,6 +101,16 @@ void emud_hide_owner(const char *host_path, unsigned int *user, unsigned int *gr
 		*user = 0;
 	if (!is_owned || *group == getegid())
 		*group = 0;
+}
+
+/* The length of a file's capabilities, or the negative of an error. */
+long emud_host_capabilities(const char *host_path, void *value, unsigned long size)
+{
+	long length = lgetxattr(host_path, "security.capability", value, size);
+
+	if (length >= 0)
+		return length;
+	return errno == ERANGE ? -ERANGE : -ENODATA;
 }
 
 static void allow_cpuid(int is_allowed)

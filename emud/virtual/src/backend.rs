@@ -1,7 +1,6 @@
 //! The backend as the host has it: what a run needs beforehand, and what is made of its records.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -115,11 +114,6 @@ fn conclude(outcome: Outcome, folder: &Path) -> Result<Evidence, Error> {
     evidence.setup_time = outcome.setup_time;
     evidence.teardown_time = outcome.teardown_time;
     evidence.peak_memory = outcome.peak_memory + emud_host::own_peak_memory();
-    for name in [files::RUN, files::CAPTURE, files::LATENCY, files::ANSWERS] {
-        if let Ok(Err(error)) = File::open(folder.join(name)).map(|file| file.sync_data()) {
-            evidence.ending = Ending::Broke(Error::writing(&folder.join(name))(error).to_string());
-        }
-    }
     Ok(evidence)
 }
 

@@ -5,6 +5,7 @@ mod core;
 pub(crate) mod launcher;
 mod spin;
 mod status;
+mod syncer;
 pub(crate) mod view;
 pub(crate) mod watch;
 

@@ -24,7 +24,7 @@ const PACKAGED: &str = "lib/emud";
 pub struct Kernel {
     /// Its file.
     pub path: PathBuf,
-    /// Such as `6.12.40-emud1`.
+    /// Such as `6.12.40-emud2`.
     pub release: String,
 }
 

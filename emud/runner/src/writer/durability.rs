@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::JoinHandle;
@@ -12,8 +12,9 @@ use emud_report::files;
 use nix::errno::Errno;
 use nix::fcntl::{FallocateFlags, fallocate};
 
-use crate::lock;
+use crate::folder::Folder;
 use crate::status::Error;
+use crate::{Plan, lock};
 
 /// So much room is kept beyond the end of each file that the figures come from, and so much more
 /// for each node. When the disk fills, the run winds down in that.
@@ -28,7 +29,7 @@ struct SyncedFile {
 }
 
 /// It has a thread, since a disk may take seconds to sync.
-pub(super) struct Durability {
+pub struct Durability {
     files: Arc<Mutex<Vec<SyncedFile>>>,
     /// Why the thread has given up.
     failure: Arc<OnceLock<String>>,
@@ -72,12 +73,13 @@ fn serve(
 }
 
 impl Durability {
-    /// For the files of a results folder, the `metrics` that programs write, and each node's log.
-    pub(super) fn start(
-        folder: &Path,
-        metrics: Vec<PathBuf>,
-        logs: Vec<PathBuf>,
-    ) -> Result<Self, Error> {
+    /// For the files of a results folder, which must be there, and for each node's log and metrics.
+    pub fn start(plan: &Plan, folder: &Folder) -> Result<Self, Error> {
+        let names = || plan.scenario.nodes.iter().map(|node| &node.name);
+        let with_programs = names().filter(|_| plan.has_programs());
+        let metrics = with_programs.map(|name| folder.home(name).join(files::READINGS));
+        let logs = Vec::from_iter(names().map(|name| folder.log(name)));
+        let folder = folder.path();
         let reserve = RESERVE + RESERVE_PER_NODE * logs.len() as u64;
         let reserved = [files::ANSWERS, files::LATENCY, files::RECORDS];
         let reserved = reserved.map(|name| (folder.join(name), reserve));
@@ -115,23 +117,24 @@ impl Durability {
     }
 
     /// Has all that is written by now synced, without waiting for that.
-    pub(super) fn request(&self) {
+    pub fn request(&self) {
         // If a request is waiting already, that one will do.
         _ = self.requests.try_send(());
     }
 
-    pub(super) fn has_failed(&self) -> bool {
+    /// Whether a file could not be synced, or the disk is full.
+    pub fn has_failed(&self) -> bool {
         self.failure.get().is_some()
     }
 
     /// Syncs and waits. It also gives any earlier failure.
-    pub(super) fn sync_now(&self) -> Result<(), Error> {
+    pub fn sync_now(&self) -> Result<(), Error> {
         let synced = sync(&self.files);
         self.failure.get().map_or(synced, |cause| Err(Error::Broke(cause.clone())))
     }
 
     /// Gives the room that was kept back to the file system.
-    pub(super) fn finish(self) {
+    pub fn finish(self) {
         drop(self.requests);
         self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         lock(&self.files).iter().for_each(SyncedFile::give_up_room);

@@ -42,6 +42,15 @@ impl Layer {
         self.add(name, content.as_ref(), mode, |_| {})
     }
 
+    /// The next file may use raw sockets, whoever runs it.
+    pub(super) fn with_net_raw(mut self) -> Self {
+        // Revision 2 and effective, then the permitted and the inheritable bits, low words first.
+        let capabilities = [0x0200_0001_u32, 1 << 13, 0, 0, 0].map(u32::to_le_bytes).concat();
+        let attribute = ("SCHILY.xattr.security.capability", &capabilities[..]);
+        self.0.append_pax_extensions([attribute]).unwrap();
+        self
+    }
+
     fn link(self, name: &str, target: &str) -> Self {
         self.add(name, &[], 0o777, |header| {
             header.set_entry_type(EntryType::Symlink);
@@ -54,6 +63,11 @@ impl Layer {
     }
 }
 
+fn busybox() -> Vec<u8> {
+    let path = emud_host::program_path();
+    std::env::split_paths(&path).find_map(|it| fs::read(it.join("busybox")).ok()).unwrap()
+}
+
 fn digest(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
@@ -61,9 +75,7 @@ fn digest(bytes: &[u8]) -> String {
 impl Builder {
     /// One that runs as root, and names no program.
     pub(super) fn busybox() -> Self {
-        let path = emud_host::program_path();
-        let busybox = std::env::split_paths(&path).find_map(|it| fs::read(it.join("busybox")).ok());
-        let mut base = Layer::new().file("usr/bin/busybox", busybox.unwrap(), 0o755);
+        let mut base = Layer::new().file("usr/bin/busybox", busybox(), 0o755);
         base = base.link("bin", "usr/bin").file("tmp/", "", 0o1777);
         for program in PROGRAMS.split(' ') {
             base = base.link(&format!("bin/{program}"), "/bin/busybox");
@@ -74,6 +86,14 @@ impl Builder {
             other => other,
         };
         Self { layers: vec![base.finish()], config: json!({}), architecture }
+    }
+
+    /// One whose user prints the capabilities that a program's file has given it.
+    pub(super) fn capable() -> Self {
+        let mut image = Self::busybox();
+        image.layers.push(Layer::new().with_net_raw().file("grep", busybox(), 0o755).finish());
+        image.config = json!({"Cmd": ["/grep", "CapEff", "/proc/self/status"], "User": "1234"});
+        image
     }
 
     /// One with a user of its own, whose entry point prints what it has been given.

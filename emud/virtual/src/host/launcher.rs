@@ -45,7 +45,9 @@ fn launch() -> io::Result<io::Error> {
     let [status, job, messages] = files;
     let program = OwnedFd::from(File::open("/proc/self/exe")?);
     let nowhere = removed_folder()?;
-    for file in [&status, &job, &messages, &program, &nowhere] {
+    // Without it, a guest goes ahead whatever others write.
+    let claims = open_claims().ok();
+    for file in [&status, &job, &messages, &program, &nowhere].into_iter().chain(&claims) {
         fcntl(file, FcntlArg::F_SETFD(FdFlag::empty()))?;
     }
     if boot.owned.is_some() {
@@ -69,8 +71,15 @@ fn launch() -> io::Result<io::Error> {
     }
     command.env("EMUD_SEED", boot.seed.to_string());
     command.env("EMUD_STATUS", status.as_raw_fd().to_string());
+    command.envs(claims.iter().map(|file| ("EMUD_CLAIMS", file.as_raw_fd().to_string())));
     command.envs(boot.owned.map(|folder| ("EMUD_OWNED", folder)));
     Ok(command.exec())
+}
+
+/// The file in which this user's guests lock a byte for each of the host's files that they write.
+fn open_claims() -> io::Result<OwnedFd> {
+    let path = emud_runner::caller::runtime_folder()?.join("claims");
+    Ok(File::options().read(true).append(true).create(true).open(path)?.into())
 }
 
 /// A folder that has nothing in it, and in which nothing can be made. Whatever the guest does to a

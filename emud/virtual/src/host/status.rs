@@ -15,7 +15,8 @@ const REQUESTS: usize = 3 * WORD;
 const HOST_PROCESS: usize = 4 * WORD;
 const NODE: usize = 5 * WORD;
 const PROGRAM: usize = NODE + 72;
-const CALLS: usize = PROGRAM + 16;
+const AWAITED: usize = PROGRAM + 16;
+const CALLS: usize = AWAITED + 256;
 const SYSCALLS: usize = 512;
 const SIZE: usize = CALLS + 2 * SYSCALLS * WORD;
 
@@ -65,6 +66,11 @@ impl StatusPage {
         Ok(word(&self.read(CALLS)?, PEAK_MEMORY))
     }
 
+    /// The host's path of a file that another run has written, while the guest waits for that one.
+    pub(super) fn awaited(&self) -> io::Result<Option<String>> {
+        Ok(Some(text(&self.read(CALLS)?[AWAITED..])).filter(|path| !path.is_empty()))
+    }
+
     /// There is none while one of emud's own processes runs.
     pub(super) fn running(&self) -> io::Result<Option<Running>> {
         let bytes = self.read(CALLS)?;
@@ -73,7 +79,7 @@ impl StatusPage {
             process: Pid::from_raw(process),
             requests: word(&bytes, REQUESTS),
             node: text(&bytes[NODE..PROGRAM]),
-            program: text(&bytes[PROGRAM..CALLS]),
+            program: text(&bytes[PROGRAM..AWAITED]),
         }))
     }
 

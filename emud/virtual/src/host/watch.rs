@@ -15,6 +15,7 @@ use tracing::info;
 
 use super::spin::{SpinMeter, processor_time};
 use super::status::Running;
+use super::syncer::Syncer;
 use super::{Guest, INTERVAL, Line};
 use crate::job::Message;
 
@@ -50,6 +51,9 @@ pub(crate) struct Watch<'a> {
     /// Whether it has been asked to stop.
     is_stopping: bool,
     spin: SpinMeter,
+    syncer: Option<Syncer>,
+    /// Whether the user has been told that it waits for another run.
+    has_waited: bool,
     outcome: Outcome,
 }
 
@@ -62,12 +66,18 @@ impl<'a> Watch<'a> {
             last_progress: None,
             is_stopping: false,
             spin: SpinMeter::default(),
+            syncer: None,
+            has_waited: false,
             outcome: Outcome::default(),
         }
     }
 
     pub(crate) fn until_end(mut self) -> Result<Outcome, Error> {
         self.follow().map_err(Error::trying("watch the guest"))?;
+        drop(self.guest);
+        if let Some(Err(error)) = self.syncer.map(Syncer::finish) {
+            self.outcome.failure.get_or_insert(error);
+        }
         match self.last_progress {
             Some(last) => self.outcome.teardown_time = last.elapsed(),
             None => self.outcome.setup_time = self.context.began.elapsed(),
@@ -96,6 +106,8 @@ impl<'a> Watch<'a> {
                 break;
             }
             self.look_for_spinning()?;
+            self.tell_of_waiting()?;
+            self.sync()?;
             let patience = PollTimeout::try_from(INTERVAL).unwrap_or(PollTimeout::ZERO);
             _ = poll(&mut [PollFd::new(interrupt.as_fd(), PollFlags::POLLIN)], patience);
         }
@@ -128,19 +140,49 @@ impl<'a> Watch<'a> {
                     folder.mark_latest();
                     folder.hand_over();
                     handle.begin(None);
+                    match Syncer::start(self.context) {
+                        Ok(syncer) => self.syncer = Some(syncer),
+                        Err(error) => _ = self.outcome.failure.get_or_insert(error),
+                    }
                 }
                 progress.give(notice);
             }
         }
     }
 
-    /// Asks the run to stop. Returns false if the guest is to be killed instead: it cannot hear
-    /// yet, or has been asked before.
+    /// Asks the run to stop. Returns false if the guest is to be killed instead: it cannot hear,
+    /// or has been asked before.
     fn stop(&mut self) -> io::Result<bool> {
-        if self.stage == Stage::Booting || std::mem::replace(&mut self.is_stopping, true) {
+        let is_deaf = self.stage == Stage::Booting || self.guest.status.awaited()?.is_some();
+        if is_deaf || std::mem::replace(&mut self.is_stopping, true) {
             return Ok(false);
         }
         self.guest.status.interrupt().map(|()| true)
+    }
+
+    fn tell_of_waiting(&mut self) -> io::Result<()> {
+        if !self.has_waited
+            && let Some(path) = self.guest.status.awaited()?
+        {
+            self.has_waited = true;
+            self.context.progress.warn(format_args!(
+                "waiting for the end of another run, which has written `{}`; runs that write only \
+                 in `{{dir}}` go side by side",
+                printable(&path.replace("/./", "/"))
+            ));
+        }
+        Ok(())
+    }
+
+    /// A run whose results cannot be kept is stopped.
+    fn sync(&mut self) -> io::Result<()> {
+        if let Some(Err(error)) = self.syncer.as_mut().map(Syncer::poll) {
+            self.outcome.failure.get_or_insert(error);
+        }
+        if self.outcome.failure.is_some() && self.last_progress.is_some() && !self.is_stopping {
+            self.stop()?;
+        }
+        Ok(())
     }
 
     fn look_for_spinning(&mut self) -> io::Result<()> {

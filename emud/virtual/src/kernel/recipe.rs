@@ -13,10 +13,11 @@ pub(super) const CONFIG: &str = "config";
 pub(super) const PATCH: &str = "hooks.patch";
 
 const OPTIONS: &str = include_str!("../../kernel/config");
-const FILES: [(&str, &str); 11] = [
+const FILES: [(&str, &str); 12] = [
     (CONFIG, OPTIONS),
     (PATCH, include_str!("../../kernel/hooks.patch")),
     ("Makefile", include_str!("../../kernel/Makefile")),
+    ("claims_user.c", include_str!("../../kernel/claims_user.c")),
     ("clock.c", include_str!("../../kernel/clock.c")),
     ("emud.h", include_str!("../../kernel/emud.h")),
     ("files.c", include_str!("../../kernel/files.c")),
