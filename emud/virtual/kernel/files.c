@@ -265,7 +265,7 @@ static int emud_setattr(struct mnt_idmap *map, struct dentry *dentry, struct iat
 /* A file stays open on the host only while it is open here, since its inode stays for good. */
 static int emud_open(struct inode *inode, struct file *file)
 {
-	int error = file->f_mode & FMODE_WRITE ? claim(file_dentry(file)) : 0;
+	int error = (file->f_mode & FMODE_WRITE) ? claim(file_dentry(file)) : 0;
 
 	error = error ?: hostfs_open(inode, file);
 	if (!error)
