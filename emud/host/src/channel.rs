@@ -15,6 +15,11 @@ const MAX_DESCRIPTORS: usize = 3;
 pub struct Channel(pub UnixStream);
 
 impl Channel {
+    /// The one that this process was given as its standard input.
+    pub fn on_stdin() -> io::Result<Self> {
+        Ok(Self(io::stdin().as_fd().try_clone_to_owned()?.into()))
+    }
+
     /// Sends a message, with up to three descriptors.
     pub fn send(
         &mut self,

@@ -1,7 +1,7 @@
 //! The process that writes and removes images' files, with the ids and rights of a run's hub.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
@@ -29,7 +29,7 @@ enum Task {
 ///
 /// Call it from a process with a single thread.
 pub fn serve() -> io::Result<()> {
-    let mut channel = Channel(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
+    let mut channel = Channel::on_stdin()?;
     let (task, _) = channel.receive()?;
     // The virtual backend can use an image that was unpacked without that.
     let ids = become_root().unwrap_or_else(|_| Ids::none());

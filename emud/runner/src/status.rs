@@ -84,6 +84,11 @@ impl Error {
         }
     }
 
+    /// As the cause of a run's early end.
+    pub fn cut_short(&self) -> Self {
+        Self::Broke(format!("the run was cut short: {self}"))
+    }
+
     /// For `map_err`: a file or folder could not be written.
     pub fn writing(path: &Path) -> impl Fn(io::Error) -> Self + use<> {
         let path = printable(&path.to_string_lossy());

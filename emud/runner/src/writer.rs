@@ -227,7 +227,7 @@ impl ResultsWriter {
     pub(crate) fn close(mut self, time: Time, ending: Ending, teardown_time: Duration) -> Evidence {
         self.flush_logs(Time::NEVER);
         let unsynced = self.durability.as_ref().and_then(|it| it.sync_now().err());
-        let broke = |error: &Error| Ending::Broke(format!("the run was cut short: {error}"));
+        let broke = |error: &Error| Ending::Broke(error.cut_short().to_string());
         let ending = self.failures.first.as_ref().or(unsynced.as_ref()).map_or(ending, broke);
         self.record(Record::Ended { ending, teardown_time });
         // If these do not reach the disk, the evidence still may.

@@ -6,7 +6,7 @@ mod builder;
 
 use self::builder::{Builder, Layer};
 use crate::desk::Desk;
-use crate::{build_refuser, desk_of_nobody, desk_with, kernel, log};
+use crate::{build_refuser, desk_of_nobody, desk_with, log, with_copy_of_kernel};
 
 const APP: &str = "
 backend: virtual
@@ -35,11 +35,9 @@ fn an_image_has_its_user_its_owners_and_its_volumes() {
 
 #[test]
 fn so_it_has_for_an_ordinary_user_with_subordinate_ids() {
-    let Some(desk) = Desk::new().of_user_with_ids(true) else { return };
-    let Some(kernel) = kernel() else { return };
-    let copy = desk.path(".linux");
-    assert!(std::process::Command::new("cp").arg(kernel).arg(&copy).status().unwrap().success());
-    runs_as_its_user(&desk.with_variable("EMUD_KERNEL", copy));
+    let desk = Desk::new().of_user_with_ids(true).and_then(with_copy_of_kernel);
+    let Some(desk) = desk else { return };
+    runs_as_its_user(&desk);
 }
 
 #[test]

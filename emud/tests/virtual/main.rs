@@ -35,11 +35,16 @@ fn desk_of_nobody() -> Option<Desk> {
         return None;
     }
     let desk = Desk::new().without_root()?;
-    // By another process, for the reason that `without_root` gives.
-    assert!(Command::new("cp").arg(kernel()?).arg(desk.path(".linux")).status().unwrap().success());
     std::os::unix::fs::chown(desk.path(""), Some(NOBODY), Some(NOBODY)).unwrap();
-    let kernel = desk.path(".linux");
-    Some(desk.with_variable("EMUD_KERNEL", kernel))
+    with_copy_of_kernel(desk)
+}
+
+/// For a user who cannot read the cache that the kernel is in.
+fn with_copy_of_kernel(desk: Desk) -> Option<Desk> {
+    let copy = desk.path(".linux");
+    // By another process, for the reason that `without_root` gives.
+    assert!(Command::new("cp").arg(kernel()?).arg(&copy).status().unwrap().success());
+    Some(desk.with_variable("EMUD_KERNEL", copy))
 }
 
 /// Builds `refuse` in a desk. `./refuse ptrace|namespaces|personality COMMAND…` runs a command on a

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
 
 use emud_world::NodeId;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -27,7 +26,7 @@ use crate::{HostError, ProcessId, ring};
 ///
 /// Call it from a process with a single thread.
 pub fn serve() -> io::Result<()> {
-    let mut channel = Channel(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
+    let mut channel = Channel::on_stdin()?;
     // Only the controller's end may keep the socket open, or it would miss the hub's death.
     nix::unistd::dup2_stdin(File::open("/dev/null")?)?;
     nix::sys::prctl::set_name(c"emud-hub")?;

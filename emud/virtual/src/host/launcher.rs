@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
@@ -39,7 +38,7 @@ pub(crate) fn serve() -> Result<(), Error> {
 }
 
 fn launch() -> io::Result<io::Error> {
-    let mut channel = Channel(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
+    let mut channel = Channel::on_stdin()?;
     let (Launch { kernel, boot, core }, files) = channel.receive()?;
     let files: [OwnedFd; 3] = files.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
     let [status, job, messages] = files;

@@ -12,21 +12,17 @@ pub(super) struct Syncer {
     last_request: Instant,
 }
 
-fn cut_short(error: Error) -> Error {
-    Error::Broke(format!("the run was cut short: {error}"))
-}
-
 impl Syncer {
     /// For a run that has come to time 0, and so has its files.
     pub(super) fn start(context: Context<'_>) -> Result<Self, Error> {
-        let durability = Durability::start(context.plan, context.folder).map_err(cut_short)?;
+        let durability = Durability::start(context.plan, context.folder)?;
         durability.request();
         Ok(Self { durability, last_request: Instant::now() })
     }
 
     pub(super) fn poll(&mut self) -> Result<(), Error> {
         if self.durability.has_failed() {
-            return self.durability.sync_now().map_err(cut_short);
+            return self.durability.sync_now();
         }
         if self.last_request.elapsed() >= INTERVAL {
             self.last_request = Instant::now();
@@ -39,6 +35,6 @@ impl Syncer {
     pub(super) fn finish(self) -> Result<(), Error> {
         let synced = self.durability.sync_now();
         self.durability.finish();
-        synced.map_err(cut_short)
+        synced
     }
 }

@@ -76,7 +76,7 @@ impl<'a> Watch<'a> {
         self.follow().map_err(Error::trying("watch the guest"))?;
         drop(self.guest);
         if let Some(Err(error)) = self.syncer.map(Syncer::finish) {
-            self.outcome.failure.get_or_insert(error);
+            self.outcome.failure.get_or_insert(error.cut_short());
         }
         match self.last_progress {
             Some(last) => self.outcome.teardown_time = last.elapsed(),
@@ -142,7 +142,7 @@ impl<'a> Watch<'a> {
                     handle.begin(None);
                     match Syncer::start(self.context) {
                         Ok(syncer) => self.syncer = Some(syncer),
-                        Err(error) => _ = self.outcome.failure.get_or_insert(error),
+                        Err(error) => _ = self.outcome.failure.get_or_insert(error.cut_short()),
                     }
                 }
                 progress.give(notice);
@@ -177,7 +177,7 @@ impl<'a> Watch<'a> {
     /// A run whose results cannot be kept is stopped.
     fn sync(&mut self) -> io::Result<()> {
         if let Some(Err(error)) = self.syncer.as_mut().map(Syncer::poll) {
-            self.outcome.failure.get_or_insert(error);
+            self.outcome.failure.get_or_insert(error.cut_short());
         }
         if self.outcome.failure.is_some() && self.last_progress.is_some() && !self.is_stopping {
             self.stop()?;
