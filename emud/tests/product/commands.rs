@@ -55,7 +55,10 @@ fn every_built_in_scenario_can_be_copied_and_run() {
             continue;
         }
         if desk.read(&format!("{name}.yaml")).starts_with("# A sweep") {
-            desk.emud(&format!("check {name}.yaml")).exits(0).prints(" runs of ");
+            let scenario = if name == "routing-study" { "routing" } else { "manhattan" };
+            desk.emud(&format!("check {name}.yaml"))
+                .exits(0)
+                .prints(&format!("runs of {scenario}"));
             continue;
         }
         if desk.read(&format!("{name}.yaml")).starts_with("# A suite") {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::desk::Desk;
+use crate::desk::{Desk, skip};
 use crate::{build_refuser, desk_of_nobody, desk_with};
 
 /// Routing, TCP, a protocol of emud's and every source of entropy, on a shared and lossy channel.
@@ -126,8 +126,8 @@ fn the_processors_counter_and_its_entropy_follow_the_seed_too() {
     });
     assert!(logs.iter().all(|log| log.starts_with("2000 ms\n")), "{logs:?}");
     assert_ne!(logs[0], logs[2]);
-    // Only a processor that can trap `cpuid` can hide its `rdseed`.
-    if std::fs::read_to_string("/proc/cpuinfo").unwrap().contains("cpuid_fault") {
-        assert_eq!(logs[0], logs[1]);
+    if !std::fs::read_to_string("/proc/cpuinfo").unwrap().contains("cpuid_fault") {
+        return skip("this processor cannot trap `cpuid`, and so cannot hide its `rdseed`");
     }
+    assert_eq!(logs[0], logs[1]);
 }
