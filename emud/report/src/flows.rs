@@ -64,11 +64,12 @@ pub(crate) fn measure(evidence: &Evidence) -> Metrics {
         evidence.measured.map_or([Time::ZERO, Time::NEVER], |it| [it.from, it.until]);
     let seconds = (until.min(evidence.end()) - from).as_secs_f64();
     let bits = 8.0 * sum(true, &|flow| flow.delivered.saturating_mul(flow.size));
+    let hops = if evidence.tally.hides_hops { f64::NAN } else { sum(true, &|flow| flow.hops) };
     let values = [
         (sent, Unit::Count, None),
         (delivered, Unit::Count, Some(Higher)),
         (ratio, Unit::Ratio, Some(Higher)),
-        (sum(true, &|flow| flow.hops) / delivered, Unit::Count, None),
+        (hops / delivered, Unit::Count, None),
         (bits / seconds, Unit::BitsPerSecond, Some(Higher)),
         (evidence.overhead_bytes as f64, Unit::Bytes, Some(Lower)),
         (sum(false, &|flow| flow.sent), Unit::Count, None),

@@ -78,7 +78,7 @@ pub(super) fn flows(evidence: &Evidence) -> Markup {
                     td.number { (count(sent)) }
                     td.number { (count(delivered)) }
                     td.number { (share(settled.delivered, to.map_or(0, |_| settled.sent), Unit::Ratio)) }
-                    td.number { (share(hops, delivered, Unit::Count)) }
+                    td.number { (share(hops, if evidence.tally.hides_hops { 0 } else { delivered }, Unit::Count)) }
                 }
             }
         }

@@ -61,7 +61,7 @@ impl Recorder {
 
     /// Adds one Ethernet frame. After an error the frame is still counted, as are later ones.
     pub fn record(&mut self, time: Time, sender: InterfaceId, frame: &[u8]) -> io::Result<()> {
-        self.tally.count(time, sender, Kind::of(frame), frame.len());
+        self.tally.count_frame(time, sender, frame, frame.len());
         if self.takes_next() { self.write(time, sender, frame) } else { Ok(()) }
     }
 
@@ -225,7 +225,7 @@ pub(super) fn count(path: &Path, kept: &Tally) -> (Tally, bool) {
     let mut tally = Tally::new(kept.epoch);
     let mut frames = Frames::open(path, kept.epoch);
     let mut count = |time, sender, frame: &[u8], size| {
-        tally.count(time, sender, Kind::of(frame), size);
+        tally.count_frame(time, sender, frame, size);
     };
     while frames.next_with(&mut count).is_some() {}
     tally.captured = tally.total();

@@ -9,6 +9,7 @@ use emud_scenario::CaptureMode;
 use emud_world::{InterfaceId, MAX_INTERFACES, Time};
 use serde::{Deserialize, Serialize};
 
+use super::framing::innermost;
 use super::kind::Kind;
 use crate::records::Changes;
 
@@ -34,6 +35,9 @@ pub struct Tally {
     /// The frames that went into the capture, at their full size.
     pub(super) captured: Volume,
     pub(super) capture_cut_short: bool,
+    /// Whether the scenario's `traffic` has gone through a mesh below IP, whose hops no TTL shows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) hides_hops: bool,
     bucket_nanos: NonZeroU64,
     /// In order of kind.
     kinds: Vec<(Kind, Vec<Volume>)>,
@@ -48,6 +52,8 @@ pub struct TallyChange {
     capture_mode: CaptureMode,
     captured: Volume,
     capture_cut_short: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    hides_hops: bool,
     bucket_nanos: NonZeroU64,
     kinds: Vec<(Kind, Changes<Volume>)>,
     senders: Changes<Volume>,
@@ -66,10 +72,24 @@ impl Tally {
             capture_mode: CaptureMode::default(),
             captured: Volume::default(),
             capture_cut_short: false,
+            hides_hops: false,
             bucket_nanos: FIRST_WIDTH,
             kinds: Vec::new(),
             senders: Vec::new(),
         }
+    }
+
+    /// Counts a frame that had this `size` on the air.
+    pub(super) fn count_frame(
+        &mut self,
+        time: Time,
+        sender: InterfaceId,
+        frame: &[u8],
+        size: usize,
+    ) {
+        let kind = Kind::of(frame);
+        self.hides_hops |= kind == Kind::TRAFFIC && innermost(frame).len() < frame.len();
+        self.count(time, sender, kind, size);
     }
 
     pub(crate) fn count(&mut self, time: Time, sender: InterfaceId, kind: Kind, bytes: usize) {
@@ -117,6 +137,7 @@ impl Tally {
             capture_mode: self.capture_mode,
             captured: self.captured,
             capture_cut_short: self.capture_cut_short,
+            hides_hops: self.hides_hops,
             bucket_nanos: self.bucket_nanos,
             kinds: self.kinds().filter_map(of_kind).collect(),
             senders: Changes::between(&earlier.senders, &self.senders),
@@ -128,6 +149,7 @@ impl Tally {
         self.capture_mode = change.capture_mode;
         self.captured = change.captured;
         self.capture_cut_short = change.capture_cut_short;
+        self.hides_hops = change.hides_hops;
         self.bucket_nanos = change.bucket_nanos;
         for (kind, buckets) in change.kinds {
             buckets.apply(self.buckets_mut(kind));
