@@ -46,6 +46,11 @@ pub(crate) fn settled(evidence: &Evidence, flow: &FlowRecord) -> Delivery {
     }
 }
 
+/// From the first beginning to the last end.
+pub(crate) fn span(spans: impl Iterator<Item = [Time; 2]>) -> Option<[Time; 2]> {
+    spans.reduce(|one, other| [one[0].min(other[0]), one[1].max(other[1])])
+}
+
 /// A share of nothing is left out. So is all of it in one machine's part of a field test, which
 /// knows only what that machine sent and what it received.
 pub(crate) fn measure(evidence: &Evidence) -> Metrics {
@@ -62,7 +67,10 @@ pub(crate) fn measure(evidence: &Evidence) -> Metrics {
         / sum(true, &|flow| settled(evidence, flow).sent);
     let [from, until] =
         evidence.measured.map_or([Time::ZERO, Time::NEVER], |it| [it.from, it.until]);
-    let seconds = (until.min(evidence.end()) - from).as_secs_f64();
+    // A full queue goes on delivering during the drain, and that takes time too.
+    let unicast = evidence.flows.iter().filter(|flow| flow.to.is_some());
+    let [first, last] = span(unicast.filter_map(|flow| flow.arrivals)).unwrap_or([from; 2]);
+    let seconds = (until.min(evidence.end()) - from).max(last - first).as_secs_f64();
     let bits = 8.0 * sum(true, &|flow| flow.delivered.saturating_mul(flow.size));
     let hops = if evidence.tally.hides_hops { f64::NAN } else { sum(true, &|flow| flow.hops) };
     let values = [

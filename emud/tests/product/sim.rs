@@ -169,3 +169,18 @@ nodes:
     let at_once = at_once["metrics"]["medium.dropped.collision"]["value"].as_f64().unwrap();
     assert!(desk.metric("medium.dropped.collision") < at_once / 2.0, "{at_once}");
 }
+
+#[test]
+fn a_saturated_flows_throughput_is_its_links_rate_less_the_headers() {
+    let desk = Desk::new();
+    desk.write(
+        "a.yaml",
+        "duration: 10s
+medium: {rate: 1Mbit, queue: 1000}
+nodes: {a: {}, b: {}}
+traffic: [{from: a, to: b, rate: 5Mbit, size: 1472B}]",
+    );
+    desk.emud("up a.yaml --backend sim --out out").exits(0);
+    let share = desk.metric("traffic.throughput") / (1e6 * 1472.0 / 1514.0);
+    assert!((share - 1.0).abs() < 0.002, "{share}");
+}

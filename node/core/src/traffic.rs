@@ -40,6 +40,9 @@ pub struct FlowRecord {
     /// The part of those counts that has not had a whole drain's time to arrive.
     #[serde(default)]
     pub recent: Delivery,
+    /// When the first and the last of them arrived.
+    #[serde(default)]
+    pub arrivals: Option<[Time; 2]>,
 }
 
 /// How many of some datagrams to one receiver have arrived.
@@ -98,6 +101,7 @@ impl Generator {
             delivered: 0,
             hops: 0,
             recent: Delivery::default(),
+            arrivals: None,
         };
         let drain = scenario.stop - scenario.measured.until;
         let started =
@@ -180,8 +184,10 @@ impl Generator {
         if flow.to.is_some() && !self.arrived[index].insert(number) {
             return None;
         }
-        self.records[index].delivered += 1;
-        self.records[index].hops += u64::from(hops);
+        let record = &mut self.records[index];
+        record.delivered += 1;
+        record.hops += u64::from(hops);
+        record.arrivals.get_or_insert([now; 2])[1] = now;
         if !is_remote {
             return Some(now - sent);
         }

@@ -36,6 +36,10 @@ pub(super) fn combine(machines: &[Machine]) -> Vec<FlowRecord> {
             sum.recent.sent = sum.recent.sent.saturating_add(own.recent.sent);
             sum.recent.delivered = sum.recent.delivered.saturating_add(own.recent.delivered);
         }
+        let arrivals = |machine: &Machine| {
+            Some(machine.evidence.flows.get(index)?.arrivals?.map(|time| machine.merged(time)))
+        };
+        sum.arrivals = crate::flows::span(machines.iter().filter_map(arrivals));
         // A sender that was cut short did not get to count its last datagrams.
         if flow.to.is_some() {
             sum.sent = sum.sent.max(sum.delivered);
