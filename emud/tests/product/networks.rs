@@ -70,7 +70,9 @@ nodes:
     ];
     for (node, target, rate, sums) in cases {
         // Of 1,514 bytes, Ethernet takes 14, IP 20, and TCP with its timestamps 32.
-        let due = rate * 1448.0 / 1514.0;
+        // When data flows both ways, each way also carries the other's acknowledgements.
+        let acknowledgement = if sums.len() > 1 { 66.0 } else { 0.0 };
+        let due = rate * 1448.0 / (1514.0 + acknowledgement);
         wait_until(&format!("iperf3 is within 5% to {target}"), || {
             let line = format!("exec {node} -- iperf3 -t 3 -J -c {target}");
             let report = desk.live(&line).json();
