@@ -4,7 +4,7 @@ use std::io::sink;
 use std::time::Duration;
 
 use emud_mobility::trace::{Columns, Format, Options, Start, Trace, write};
-use emud_mobility::{Driver, Driving, StreetMap, Trajectory};
+use emud_mobility::{Buildings, Driver, Driving, StreetMap, Trajectory};
 use emud_report::external::ExternalResults;
 use emud_scenario::Override;
 use emud_world::{
@@ -69,6 +69,18 @@ pub(crate) fn map(bytes: &[u8]) -> bool {
             Time::from_seconds(5.0),
             Seed(1),
         ));
+    }
+    true
+}
+
+pub(crate) fn buildings(bytes: &[u8]) -> bool {
+    let read = Buildings::read(&Source::new("f", bytes), <_>::default(), None);
+    let Some(buildings) = accepted(read) else { return false };
+    let mut corners = buildings.all().iter().flat_map(|building| building.rings.iter().flatten());
+    let Some(first) = corners.next() else { return true };
+    for corner in corners.take(20) {
+        let found = buildings.between([*first, *corner], [0.0, 12.0]);
+        assert!(found.metres.is_finite() && found.metres >= 0.0);
     }
     true
 }

@@ -15,11 +15,12 @@ use emud_mobility::trace::Format;
 pub type Target = fn(&[u8]) -> bool;
 
 /// By the name of their folder of seeds.
-pub const TARGETS: [(&str, Target); 30] = [
+pub const TARGETS: [(&str, Target); 31] = [
     ("agents-query", agents::query),
     ("bonnmotion", |bytes| files::trace(bytes, Some(Format::Bonnmotion))),
     ("broker-message", brokers::message),
     ("broker-statement", brokers::statement),
+    ("buildings", files::buildings),
     ("capture", files::stranger),
     ("ccp", |bytes| files::trace(bytes, Some(Format::Ccp))),
     ("conn", |bytes| files::trace(bytes, Some(Format::Conn))),

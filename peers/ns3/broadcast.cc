@@ -16,6 +16,8 @@ using namespace ns3;
 namespace {
 
 constexpr double RANGE = 125;
+constexpr double POWER = 16;
+constexpr double LOSS_AT_ONE_METRE = 40.095;
 constexpr uint32_t PAYLOAD = 100;
 constexpr double INTERVAL = 1;
 constexpr uint16_t PORT = 9;
@@ -25,6 +27,8 @@ struct Settings {
     std::string trace;
     uint32_t nodes = 0;
     double seconds = 20;
+    // Log-distance propagation with Rayleigh fading, in place of the disk.
+    bool signal = false;
 };
 
 struct Counts {
@@ -32,11 +36,20 @@ struct Counts {
     uint64_t received = 0;
 };
 
-NetDeviceContainer InstallCards(const NodeContainer& nodes) {
+NetDeviceContainer InstallCards(const NodeContainer& nodes, bool signal) {
     YansWifiChannelHelper channel;
     channel.SetPropagationDelay("ns3::ConstantSpeedPropagationDelayModel");
-    channel.AddPropagationLoss("ns3::RangePropagationLossModel", "MaxRange", DoubleValue(RANGE));
     YansWifiPhyHelper phy;
+    if (signal) {
+        channel.AddPropagationLoss("ns3::LogDistancePropagationLossModel",
+                                   "ReferenceLoss", DoubleValue(LOSS_AT_ONE_METRE));
+        channel.AddPropagationLoss("ns3::NakagamiPropagationLossModel",
+                                   "m0", DoubleValue(1), "m1", DoubleValue(1), "m2", DoubleValue(1));
+        phy.Set("TxPowerStart", DoubleValue(POWER));
+        phy.Set("TxPowerEnd", DoubleValue(POWER));
+    } else {
+        channel.AddPropagationLoss("ns3::RangePropagationLossModel", "MaxRange", DoubleValue(RANGE));
+    }
     phy.SetChannel(channel.Create());
     WifiMacHelper mac;
     mac.SetType("ns3::AdhocWifiMac");
@@ -84,7 +97,7 @@ void Print(const Counts& counts, const NodeContainer& nodes) {
 void Simulate(const Settings& settings) {
     const NodeContainer nodes(settings.nodes);
     Ns2MobilityHelper(settings.trace).Install();
-    InstallAddresses(nodes, InstallCards(nodes));
+    InstallAddresses(nodes, InstallCards(nodes, settings.signal));
 
     Counts counts;
     const Ptr<UniformRandomVariable> phase = CreateObject<UniformRandomVariable>();
@@ -111,6 +124,7 @@ int main(int argc, char* argv[]) {
     line.AddValue("trace", "The movement, in ns-2's format", settings.trace);
     line.AddValue("nodes", "How many nodes the trace has", settings.nodes);
     line.AddValue("seconds", "Simulated seconds", settings.seconds);
+    line.AddValue("signal", "Whether signals fade and interfere", settings.signal);
     line.Parse(argc, argv);
     Simulate(settings);
 }

@@ -8,6 +8,7 @@ medium:
   rate: 2Mbit
   delay: 0ms
   access: shared
+  channel: {broadcast_rate: 2Mbit}
 nodes:
   node: {mobility: {trace: city.ns_movements}}
 traffic:

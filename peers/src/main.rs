@@ -49,9 +49,9 @@ struct Options {
     /// The nodes that `setup` starts and stops; a bridge has 1,023 ports
     #[arg(long, default_value_t = 300, value_parser = value_parser!(u32).range(2..=1023))]
     hosts: u32,
-    /// The seconds that `simulation` simulates
-    #[arg(long, default_value_t = 20, value_parser = value_parser!(u32).range(1..))]
-    seconds: u32,
+    /// The seconds that `simulation` and `interference` simulate [default: 20 and 180]
+    #[arg(long, value_parser = value_parser!(u32).range(1..))]
+    seconds: Option<u32>,
     /// Write the figures there too
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -72,6 +72,8 @@ enum Subject {
     Delay,
     /// Speed in virtual time, beside ns-3
     Simulation,
+    /// The same, with signals that fade and interfere
+    Interference,
 }
 
 /// Returns whether every target was met.
@@ -84,7 +86,7 @@ fn compare(options: &Options) -> Result<bool> {
         match subject {
             Subject::Setup => bench.require(setup::PROGRAMS)?,
             Subject::Delay => bench.require(delay::PROGRAMS)?,
-            Subject::Simulation => {}
+            Subject::Simulation | Subject::Interference => {}
         }
     }
     let machine = machine::describe(&bench)?;
@@ -95,7 +97,12 @@ fn compare(options: &Options) -> Result<bool> {
         let comparison = match subject {
             Subject::Setup => setup::compare(&bench, options.hosts),
             Subject::Delay => delay::compare(&bench),
-            Subject::Simulation => simulation::compare(&bench, &options.ns3, options.seconds),
+            Subject::Simulation => {
+                simulation::compare(&bench, &options.ns3, options.seconds.unwrap_or(20), false)
+            }
+            Subject::Interference => {
+                simulation::compare(&bench, &options.ns3, options.seconds.unwrap_or(180), true)
+            }
         }?;
         println!("\n{comparison}");
         comparisons.push(comparison);

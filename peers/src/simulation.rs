@@ -17,6 +17,12 @@ const DELIVERIES: Target = Target::Within(0.05);
 /// How far apart the two tools may have a node at the end, in metres.
 const DRIFT: f64 = 0.01;
 
+/// What `broadcast.cc` has with `--signal`, beside ns-3's own noise and threshold.
+const SIGNAL: [&str; 2] = [
+    "medium.propagation={model: nakagami, power: 16dBm, noise: -93.55dBm}",
+    "medium.channel.sensitivity=-82dBm",
+];
+
 type Position = [f64; 2];
 
 /// The movement that both tools read.
@@ -40,11 +46,19 @@ struct Printed {
     positions: Vec<Position>,
 }
 
-pub(crate) fn compare(bench: &Bench, program: &Path, seconds: u32) -> Result<Comparison> {
+/// If it `has_signal`, frames fade and interfere. Otherwise they reach a disk.
+pub(crate) fn compare(
+    bench: &Bench,
+    program: &Path,
+    seconds: u32,
+    has_signal: bool,
+) -> Result<Comparison> {
     let city = City::export(bench, seconds)?;
     let scenario = bench.file("simulation.yaml", include_str!("../scenarios/simulation.yaml"))?;
-    let [ours, theirs] =
-        bench.by_turns([&|| emud(bench, &scenario, &city), &|| ns3(program, &city)])?;
+    let [ours, theirs] = bench
+        .by_turns([&|| emud(bench, &scenario, &city, has_signal), &|| {
+            ns3(program, &city, has_signal)
+        }])?;
     let figures = |tool: &str, samples: &[Sample]| {
         let times = samples.iter().map(|sample| sample.took.as_secs_f64());
         let counts = samples.iter().map(|sample| sample.received);
@@ -54,7 +68,7 @@ pub(crate) fn compare(bench: &Bench, program: &Path, seconds: u32) -> Result<Com
     let (our_time, our_count) = figures("emud", &ours);
     let (their_time, their_count) = figures("ns-3", &theirs);
     Ok(Comparison {
-        name: "simulation",
+        name: if has_signal { "interference" } else { "simulation" },
         work: format!("the time to simulate {seconds} s of {} nodes' broadcasts", city.ends.len()),
         ratios: vec![their_time.over(&our_time, SPEED), our_count.over(&their_count, DELIVERIES)],
         figures: vec![our_time, their_time, our_count, their_count],
@@ -70,7 +84,9 @@ impl City {
         let table = bench.file("city.csv", &movement.table)?;
         let trace = table.with_extension("ns_movements");
         let mut convert = bench.emud();
-        convert.args(["trace", "convert", "--presence", "always"]).args([&table, &trace]);
+        convert
+            .args(["trace", "convert", "--force", "--presence", "always"])
+            .args([&table, &trace]);
         time("emud", &mut convert)?;
 
         let mut at = bench.emud();
@@ -102,14 +118,19 @@ impl City {
     }
 }
 
-fn emud(bench: &Bench, scenario: &Path, city: &City) -> Result<Sample> {
-    let run = bench.up(scenario, &[format!("duration={}s", city.seconds)])?;
+fn emud(bench: &Bench, scenario: &Path, city: &City, has_signal: bool) -> Result<Sample> {
+    let mut settings = vec![format!("duration={}s", city.seconds)];
+    if has_signal {
+        settings.extend(SIGNAL.map(String::from));
+    }
+    let run = bench.up(scenario, &settings)?;
     city.check_sent("emud", run.metric("traffic.broadcasts_sent")?)?;
     Ok(Sample { took: run.took, received: run.metric("traffic.broadcasts_received")? })
 }
 
-fn ns3(program: &Path, city: &City) -> Result<Sample> {
+fn ns3(program: &Path, city: &City, has_signal: bool) -> Result<Sample> {
     let mut command = Command::new(program);
+    command.arg(format!("--signal={has_signal}"));
     command.arg(format!("--trace={}", city.trace.display()));
     command.args([format!("--nodes={}", city.ends.len()), format!("--seconds={}", city.seconds)]);
     let run = time("ns-3", &mut command)?;

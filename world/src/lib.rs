@@ -34,6 +34,7 @@ pub use table::{
 pub use text::Text;
 pub use time::{Contact, Time};
 pub use units::{
-    BitRate, ByteSize, Joules, Metres, Period, Ratio, Speed, TimeOfDay, with_decimal_point,
+    Altitude, BitRate, ByteSize, Joules, Metres, Period, Ratio, Speed, TimeOfDay,
+    with_decimal_point,
 };
 pub use value::Value;

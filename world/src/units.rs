@@ -285,6 +285,16 @@ quantity!(
     |metres| format!("{metres}m")
 );
 quantity!(
+    "A height in metres, which may be below 0.",
+    Altitude(f64),
+    "a height, such as `540m`",
+    |text: &str| match text.trim().strip_prefix('-') {
+        Some(depth) => LENGTH.read(depth).map(|metres| -metres),
+        None => LENGTH.read(text),
+    },
+    |metres| format!("{metres}m")
+);
+quantity!(
     "A speed in metres per second.",
     Speed(f64),
     "a speed, such as `35mph`",

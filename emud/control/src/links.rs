@@ -1,12 +1,12 @@
 //! Why one node does or does not hear another.
 
-use emud_medium::{LinkQuality, Planner, Reception};
+use emud_medium::{LinkQuality, Planner, Reception, SignalParts};
 use emud_mobility::proximity::pair;
 use emud_scenario::{Barrier, Interface, NodeState, Scenario};
 use emud_world::{BitRate, Fault, InterfaceId, NodeId, Time};
 
 use crate::LiveRun;
-use crate::messages::{Drops, LinkReport};
+use crate::messages::{Budget, Drops, LinkReport};
 
 /// What the engine knows of one direction.
 struct Facts {
@@ -17,13 +17,17 @@ struct Facts {
     distance: f64,
     horizon: f64,
     reception: Option<Reception>,
-    /// The sender's rate, or on a switch that of the slower port.
-    usual_rate: BitRate,
+    /// What a trace has measured.
+    listed_signal: Option<f64>,
+    jamming: Option<f64>,
+    /// The sender's rate unless that adapts, or on a switch that of the slower port.
+    usual_rate: Option<BitRate>,
 }
 
 impl Facts {
     fn of(planner: &mut Planner, now: Time, [from, to]: [&Interface; 2], is_wired: bool) -> Self {
         let link = planner.links().find(|it| (it.0, it.1) == (from.id, to.id)).map(|it| it.2);
+        let listed_signal = planner.listed_signal(from.id, to.id);
         let conditions = planner.conditions();
         let [sent, taken] = [from, to].map(|end| conditions.sending(end.id).rate);
         Self {
@@ -33,7 +37,10 @@ impl Facts {
             distance: conditions.distance(now, from.node, to.node),
             horizon: conditions.horizon(from.id),
             reception: conditions.reception(now, from.id, to.id),
-            usual_rate: if is_wired && taken.0 < sent.0 { taken } else { sent },
+            listed_signal,
+            jamming: conditions.jamming(to.id),
+            usual_rate: Some(if is_wired && taken.0 < sent.0 { taken } else { sent })
+                .filter(|_| !conditions.sending(from.id).adapts),
         }
     }
 }
@@ -90,11 +97,22 @@ impl LiveRun {
         let dropped = receptions.and_then(|receptions| receptions.dropped);
         let reason = match (facts.barrier, link, distance) {
             (Some(barrier), ..) => barred(scenario, barrier),
+            _ if ends[0].jammer.is_some() => format!("{from} is a jammer"),
+            _ if ends[1].jammer.is_some() => format!("{to} is a jammer"),
             (_, Some(None), _) => "real cards carry it".into(),
             (_, Some(_), _) if is_wired => "they are on one switch".into(),
             (_, Some(_), Some(distance)) if distance <= horizon => "in range".into(),
             (_, Some(_), _) => "it is listed".into(),
             (_, None, None) => "no link is listed for now".into(),
+            (_, None, Some(_)) if reception.zip(facts.jamming).is_some_and(is_jammed) => {
+                "the signal is too weak against the jamming".into()
+            }
+            (_, None, Some(distance))
+                if reception.is_some() && network.phy.is_some() && distance <= horizon =>
+            {
+                "the signal is too weak, though slow or short frames such as broadcasts may arrive"
+                    .into()
+            }
             (_, None, Some(_)) if reception.is_some() => "the signal is too weak".into(),
             (_, None, Some(distance)) if distance > horizon => {
                 format!("out of range: {from} reaches {horizon:.0}m")
@@ -109,9 +127,11 @@ impl LiveRun {
             reason,
             cut: facts.is_cut,
             distance,
-            signal: reception.map(|heard| heard.signal),
+            signal: facts.listed_signal.or(reception.map(|heard| heard.signal)),
             snr: reception.map(|heard| heard.snr),
-            rate: quality.map(|link| link.rate.unwrap_or(facts.usual_rate).0),
+            budget: reception.map(|heard| budget(heard.parts)).unwrap_or_default(),
+            jamming: facts.jamming,
+            rate: quality.and_then(|link| link.rate.or(facts.usual_rate)).map(|rate| rate.0),
             delay: quality.map(|link| link.delay.as_secs_f64()),
             jitter: quality.map(|link| link.jitter.as_secs_f64()),
             loss: quality.map(|link| link.loss.0),
@@ -122,6 +142,26 @@ impl LiveRun {
                 queue: dropped.map(|dropped| dropped.queue),
             },
         }
+    }
+}
+
+/// Whether jammers at this level outweigh the noise.
+fn is_jammed((reception, level): (Reception, f64)) -> bool {
+    level > reception.signal - reception.snr
+}
+
+fn budget(parts: SignalParts) -> Budget {
+    let unless_none = |loss: f64| (loss != 0.0).then_some(loss);
+    Budget {
+        power: Some(parts.power),
+        sender_gain: parts.gains[0],
+        receiver_gain: parts.gains[1],
+        path_loss: Some(parts.path_loss),
+        walls: parts.obstruction.map(|it| it.walls),
+        metres_inside: parts.obstruction.map(|it| it.metres),
+        wall_loss: parts.obstruction.map(|_| parts.wall_loss),
+        blockage: unless_none(parts.blockage),
+        shadowing: unless_none(parts.shadowing),
     }
 }
 

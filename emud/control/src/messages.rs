@@ -196,6 +196,10 @@ pub struct LinkReport {
     pub signal: Option<f64>,
     /// How far that is above the noise, in decibels.
     pub snr: Option<f64>,
+    /// What the signal is made of.
+    pub budget: Budget,
+    /// The power of the jammers at the receiver while all are on, in dBm.
+    pub jamming: Option<f64>,
     /// In bits a second.
     pub rate: Option<u64>,
     /// In seconds.
@@ -208,6 +212,29 @@ pub struct LinkReport {
     pub delivered: Option<u64>,
     /// Those that have not.
     pub dropped: Drops,
+}
+
+/// A signal is its power and both gains, less the four losses. Those are in decibels.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Budget {
+    /// The sender's, in dBm.
+    pub power: Option<f64>,
+    /// Of the sender's antenna.
+    pub sender_gain: Option<f64>,
+    /// Of the receiver's.
+    pub receiver_gain: Option<f64>,
+    /// To the distance.
+    pub path_loss: Option<f64>,
+    /// How many are in the way.
+    pub walls: Option<u32>,
+    /// The length of the way that lies inside buildings.
+    pub metres_inside: Option<f64>,
+    /// To both of those.
+    pub wall_loss: Option<f64>,
+    /// To other vehicles.
+    pub blockage: Option<f64>,
+    /// To shadowing, which may be a gain.
+    pub shadowing: Option<f64>,
 }
 
 /// The frames that a link has dropped, as far as the backend can say.

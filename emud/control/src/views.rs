@@ -176,9 +176,10 @@ impl LiveRun {
         self.handle.await_start();
         let scenario = &*self.handle.plan.scenario;
         let id = scenario.find(name)?;
-        let here = self
-            .handle
-            .inspect(|engine, now| engine.planner().conditions().track(id).position(now));
+        let (here, heights) = self.handle.inspect(|engine, now| {
+            let track = engine.planner().conditions().track(id);
+            (track.waypoint(now), track.heights())
+        });
         let distance = |from| {
             self.handle.inspect(|engine, now| engine.planner().conditions().distance(now, from, id))
         };
@@ -198,8 +199,8 @@ impl LiveRun {
             "group": *scenario.group_of(id).name,
             "address": address(scenario, id),
             "interfaces": self.interfaces(id),
-            "position": [here.x, here.y],
-            "height": scenario.node(id).height,
+            "position": [here.point.x, here.point.y],
+            "height": (!heights.is_absent()).then_some(here.height),
             "state": self.run_state().node(id).name(),
             "protocols": protocols(scenario, id),
             "frames": frames,

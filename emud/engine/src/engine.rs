@@ -115,7 +115,11 @@ impl Engine {
         let changes = self.planner.take_changes();
         let records = changes.iter().filter_map(|change| self.recorder.change(change));
         self.outputs.extend(records.map(Output::Record));
-        self.changes.extend(changes);
+        if self.changes.is_empty() {
+            self.changes = changes;
+        } else {
+            self.changes.extend(changes);
+        }
     }
 
     fn apply(&mut self, event: Event) {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use emud_medium::{Change, Conditions, ContactChange};
+use emud_mobility::Waypoint;
 use emud_mobility::proximity::{Pair, pair};
 use emud_report::{MOST_DRAWN_CONTACTS, Movement, Record, Switch};
 use emud_scenario::{Action, Event, Scenario, Secrets};
-use emud_world::{InterfaceId, NetworkId, NodeId, Point, Time};
+use emud_world::{InterfaceId, NetworkId, NodeId, Time};
 
 /// Later moves are not listed in words. The replay and `run.json` have them all.
 const MOST_MOVES_LISTED: usize = 1000;
@@ -28,7 +29,7 @@ pub(crate) struct Recorder {
     /// The first instant whose movement has yet to be recorded.
     pub(crate) unrecorded: Time,
     /// By node, its last recorded position.
-    positions: Vec<Option<Point>>,
+    positions: Vec<Option<Waypoint>>,
 }
 
 impl Recorder {
@@ -126,10 +127,15 @@ impl Recorder {
             if track.is_fixed() {
                 continue;
             }
-            let position = track.position(until);
+            let place = track.waypoint(until);
             let waypoints = track.waypoints(from, until).to_vec();
-            if last.replace(position) != Some(position) || !waypoints.is_empty() {
-                movements.push(Movement { node, waypoints, position });
+            if last.replace(place).is_none_or(|last| !last.is_at(place)) || !waypoints.is_empty() {
+                movements.push(Movement {
+                    node,
+                    waypoints,
+                    position: place.point,
+                    height: place.height,
+                });
             }
         }
         (!movements.is_empty()).then_some(Record::Moved(until, movements))

@@ -58,6 +58,8 @@
  * @property {Reading} distance
  * @property {Reading} signal
  * @property {Reading} snr
+ * @property {Record<string, Reading>} budget
+ * @property {Reading} jamming
  * @property {Reading} rate in bits a second
  * @property {Reading} delay
  * @property {Reading} jitter

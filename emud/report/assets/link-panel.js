@@ -8,8 +8,17 @@ import { bitRate, count, distance, duration, figure, orDash, percentage } from "
 
 /** @type {[string, (link: LinkReport) => number | null, (number: number) => string][]} */
 const READINGS = [
+  ["Power", (link) => link.budget.power, (level) => `${figure(level)} dBm`],
+  ["Its antenna", (link) => link.budget.sender_gain, (gain) => `${figure(gain)} dBi`],
+  ["Path loss", (link) => link.budget.path_loss, (loss) => `${figure(loss)} dB`],
+  ["Walls", (link) => link.budget.walls, count],
+  ["Building loss", (link) => link.budget.wall_loss, (loss) => `${figure(loss)} dB`],
+  ["Vehicle loss", (link) => link.budget.blockage, (loss) => `${figure(loss)} dB`],
+  ["Shadowing", (link) => link.budget.shadowing, (loss) => `${figure(loss)} dB`],
+  ["Far antenna", (link) => link.budget.receiver_gain, (gain) => `${figure(gain)} dBi`],
   ["Signal", (link) => link.signal, (level) => `${figure(level)} dBm`],
   ["Above noise", (link) => link.snr, (ratio) => `${figure(ratio)} dB`],
+  ["Jamming", (link) => link.jamming, (level) => `${figure(level)} dBm`],
   ["Rate", (link) => link.rate, bitRate],
   ["Delay", (link) => link.delay, duration],
   ["Jitter", (link) => link.jitter, duration],

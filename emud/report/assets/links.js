@@ -1,5 +1,6 @@
 // Which nodes hear each other in a finished run, worked out from its recording.
 
+import { Reception } from "./coverage.js";
 import { NAMED_LINK_WIDTH, sideBySide } from "./lanes.js";
 import { holding, positionsAt, rangesAt } from "./recording.js";
 
@@ -111,13 +112,11 @@ export function pictureAt(recording, time) {
   const listed = recording.listed.filter(([, when]) => isNow(when)).map(([ends]) => ends);
   for (const ends of listed) join(...ends);
   const known = new Set(listed.map((ends) => switchName(...ends)));
-  const longest = ranges.reduce((one, other) => Math.max(one, other), 0);
-  forEachLink(positions, longest, (a, b) => {
+  const reception = new Reception(recording, time, positions, ranges);
+  forEachLink(positions, reception.furthest, (a, b) => {
     if (known.size > 0 && known.has(switchName(a, b))) return;
-    const [dx, dy] = [0, 1].map((axis) => positions[2 * a + axis] - positions[2 * b + axis]);
-    const rise = recording.nodes[a].height - recording.nodes[b].height;
-    if (dx * dx + dy * dy + rise * rise > Math.min(ranges[a], ranges[b]) ** 2) return;
+    if (!reception.areLinked(a, b)) return;
     if (shareMedium(recording.reaches[a], recording.reaches[b])) join(a, b);
   });
-  return { positions, ranges, links, strokes: namedStrokesAt(recording, time, links), down };
+  return { time, positions, ranges, links, strokes: namedStrokesAt(recording, time, links), down };
 }

@@ -190,6 +190,7 @@ export class LiveMap {
     // They are the default network's, and would mislead about a link on another.
     if (this.#chosenNetwork !== DEFAULT_NETWORK) ranges.fill(0);
     this.view.show({
+      time,
       positions,
       ranges,
       links: this.lines.find(({ colour, kind }) => !colour && kind === "sound")?.ends ?? [],

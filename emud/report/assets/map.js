@@ -1,9 +1,10 @@
-// Draws streets, nodes and links on a canvas. It is told where the nodes are, and knows no clock.
+// Draws streets, buildings, nodes and links on a canvas. It is told where the nodes are, and knows no clock.
 
 import { Camera } from "./camera.js";
+import { RAYS, Reception } from "./coverage.js";
 import { element } from "./dom.js";
 import { Pen } from "./pen.js";
-import { extent } from "./recording.js";
+import { extent, heightAt } from "./recording.js";
 
 /**
  * @typedef {object} Stroke links that look alike
@@ -16,6 +17,7 @@ import { extent } from "./recording.js";
 
 /**
  * @typedef {object} Picture one moment
+ * @property {number} time
  * @property {Float64Array} positions x and y of each node, in metres, or NaN if it is away
  * @property {number[]} ranges each node's, in metres
  * @property {number[]} links the two ends of each
@@ -31,6 +33,8 @@ const DOWN = "#b4bcc6";
 const FIXED_LINK = "#7f9bb8";
 const MOVING_LINK = "#33415c";
 const RANGE = "#0072b214";
+const COVERED = "#0072b238";
+const JAMMED = "#d55e0038";
 /** Up to this many nodes are all named on the map. */
 const FEW_NODES = 24;
 /** How near to a node the pointer has to come, in pixels. */
@@ -45,7 +49,7 @@ export class MapView {
   /** @type {unknown[]} all that the backdrop depends on, as it was last drawn */
   #backdropKey = [];
   /** @type {Picture} */
-  #picture = { positions: new Float64Array(), ranges: [], links: [], down: new Set() };
+  #picture = { time: 0, positions: new Float64Array(), ranges: [], links: [], down: new Set() };
   /** @type {[number, number] | undefined} */
   #pointer;
   /** @type {number | undefined} the animation frame that is awaited */
@@ -161,7 +165,7 @@ export class MapView {
     if (this.#frame !== undefined) cancelAnimationFrame(this.#frame);
     this.#frame = undefined;
     const [pen, camera, { nodes }] = [this.#pen, this.camera, this.#recording];
-    const { positions, ranges, links, strokes = [], named = [], beneath, above } = this.#picture;
+    const { time, positions, links, strokes = [], named = [], beneath, above } = this.#picture;
     const pixels = positions.map((metres, at) =>
       at % 2 ? camera.down(metres) : camera.across(metres),
     );
@@ -178,7 +182,7 @@ export class MapView {
     pen.begin(pixels, this.#backdrop);
     const pointedAt = this.#pointer && this.nodeAt(this.#pointer);
     const singled = new Set(pointedAt === undefined ? named : [...named, pointedAt]);
-    for (const node of singled) pen.disc(pen.at(node), ranges[node] * camera.scale, RANGE);
+    this.#drawCoverage(singled);
     for (const { ends, colour, width = 1, dashes, offset } of this.#those(moving, true))
       pen.lines(ends, colour, width, dashes, offset);
     beneath?.(pen);
@@ -188,7 +192,23 @@ export class MapView {
       present.filter((node) => isFew || this.#moves(node) || singled.has(node)),
     );
     above?.(pen);
-    for (const node of isFew ? present : singled) pen.label(pen.at(node), nodes[node].name);
+    for (const node of isFew ? present : singled) {
+      const height = Math.round(heightAt(nodes[node], time));
+      pen.label(pen.at(node), nodes[node].name + (height === 0 ? "" : ` ↑${height} m`));
+    }
+  }
+
+  /** @param {Set<number>} nodes */
+  #drawCoverage(nodes) {
+    if (nodes.size === 0) return;
+    const [pen, { time, positions, ranges }] = [this.#pen, this.#picture];
+    const reception = new Reception(this.#recording, time, positions, ranges);
+    for (const node of nodes) {
+      const covered = reception.of(node);
+      const colour = this.#recording.coverage?.jammers.includes(node) ? JAMMED : COVERED;
+      if (typeof covered === "number") pen.disc(pen.at(node), covered * this.camera.scale, RANGE);
+      else pen.rays(pen.at(node), covered, (2 * Math.PI) / RAYS, colour);
+    }
   }
 
   /**
@@ -227,6 +247,7 @@ export class MapView {
     this.#backdropKey = key;
     pen.begin(pixels);
     pen.streets(this.#recording.streets);
+    pen.buildings(this.#recording.coverage?.buildings ?? []);
     for (const { ends, colour, width = 1, dashes, offset } of strokes)
       pen.lines(ends, colour, width, dashes, offset);
     this.#drawNodes(pen, nodes);

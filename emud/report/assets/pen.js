@@ -3,6 +3,7 @@
 
 const INK = "#1d2733";
 const STREET = "#e2e6eb";
+const BUILDING = "#e9dfd1";
 /** A line that runs beside the straight one turns towards its node this near to it, in pixels. */
 const BEND = 18;
 
@@ -70,6 +71,47 @@ export class Pen {
       }
     }
     context.lineCap = "butt";
+  }
+
+  /** @param {import("./buildings.js").Building[]} buildings */
+  buildings(buildings) {
+    const [context, camera] = [this.#context, this.#camera];
+    context.fillStyle = BUILDING;
+    for (const { rings } of buildings) {
+      context.beginPath();
+      for (const ring of rings) {
+        context.moveTo(camera.across(ring[0]), camera.down(ring[1]));
+        for (let at = 2; at < ring.length; at += 2) {
+          context.lineTo(camera.across(ring[at]), camera.down(ring[at + 1]));
+        }
+      }
+      context.fill("evenodd");
+    }
+  }
+
+  /**
+   * @param {[number, number]} centre
+   * @param {import("./coverage.js").Ray[]} rays
+   * @param {number} breadth of each, in radians
+   * @param {string} colour
+   */
+  rays([x, y], rays, breadth, colour) {
+    const [context, { scale }] = [this.#context, this.#camera];
+    context.fillStyle = colour;
+    // In one path, so that no seams show between them.
+    context.beginPath();
+    for (const { angle, from, until } of rays) {
+      /** @type {(metres: number, side: number) => [number, number]} */
+      const corner = (metres, side) => [
+        x + scale * metres * Math.sin(angle + (side * breadth) / 2),
+        y - scale * metres * Math.cos(angle + (side * breadth) / 2),
+      ];
+      context.moveTo(...corner(from, -1));
+      context.lineTo(...corner(until, -1));
+      context.lineTo(...corner(until, 1));
+      context.lineTo(...corner(from, 1));
+    }
+    context.fill();
   }
 
   /**

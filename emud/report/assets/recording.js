@@ -7,7 +7,8 @@
  * @typedef {object} Traveller
  * @property {string} name
  * @property {string} colour
- * @property {number} height in metres
+ * @property {"absent" | "above_ground" | "altitude" | "traced"} datum what its heights are measured from
+ * @property {number[]} heights in metres, one for each waypoint, or none if all are 0
  * @property {boolean} moves
  * @property {number[]} track the time, x and y of each waypoint by turns
  * @property {Pair[]} stays from when until when it is present
@@ -30,12 +31,30 @@
  */
 
 /**
+ * @typedef {object} Antenna
+ * @property {number[]} nodes
+ * @property {number[]} gains in dBi, at even steps clockwise all round from its direction
+ * @property {"ahead" | {compass: number} | {node: number} | {place: {x: number, y: number}}} aim
+ */
+
+/**
+ * @typedef {object} Coverage `emud/report/src/coverage.rs` describes it
+ * @property {import("./buildings.js").Building[]} buildings
+ * @property {number} ground
+ * @property {number[][]} paths
+ * @property {number[]} walls
+ * @property {Antenna[]} antennas
+ * @property {number[]} jammers
+ */
+
+/**
  * @typedef {object} Recording with times in seconds and distances in metres
  * @property {number} end
  * @property {number} range the longest at the start
  * @property {Reach[]} reaches one for each node, or none if all are alike
  * @property {{time: number, nodes: number[], range: number}[]} [ranges] no nodes means all
  * @property {{points: number[], oneWay: boolean}[]} streets with x and y by turns
+ * @property {Coverage | null} [coverage] unless each node is heard within its range
  * @property {Traveller[]} nodes
  * @property {[Pair, Pair][]} listed two nodes that are linked wherever they are, and when
  * @property {Switch[]} switches
@@ -44,12 +63,13 @@
  */
 
 /**
- * Where a node is. It stands still before its first waypoint and after its last.
+ * The places in a track of the waypoints before and after a time, and the share of the way between
+ * them. A node stands still before its first waypoint and after its last.
  *
  * @param {number[]} track
  * @param {number} time
  */
-function positionAt(track, time) {
+function legAt(track, time) {
   let [passed, limit] = [0, track.length / 3];
   while (passed < limit) {
     const middle = (passed + limit) >> 1;
@@ -58,7 +78,34 @@ function positionAt(track, time) {
   }
   const [from, to] = [3 * Math.max(passed - 1, 0), Math.min(3 * passed, track.length - 3)];
   const share = from === to ? 0 : (time - track[from]) / (track[to] - track[from]);
+  return { from, to, share };
+}
+
+/** @type {(track: number[], time: number) => number[]} */
+function positionAt(track, time) {
+  const { from, to, share } = legAt(track, time);
   return [1, 2].map((axis) => track[from + axis] + (track[to + axis] - track[from + axis]) * share);
+}
+
+/** @type {(node: Traveller, time: number) => number} */
+export function heightAt({ track, heights }, time) {
+  if (heights.length === 0) return 0;
+  const { from, to, share } = legAt(track, time);
+  return heights[from / 3] + (heights[to / 3] - heights[from / 3]) * share;
+}
+
+/**
+ * Metres east and north in the direction that a node moves in, or last moved in.
+ *
+ * @param {number[]} track
+ * @param {number} time
+ */
+export function courseAt(track, time) {
+  for (let { to } = legAt(track, time); to > 0; to -= 3) {
+    const course = [1, 2].map((axis) => track[to + axis] - track[to - 3 + axis]);
+    if (track[to] > track[to - 3] && course.some((metres) => metres !== 0)) return course;
+  }
+  return [0, 1];
 }
 
 /**

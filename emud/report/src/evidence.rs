@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use emud_core::Counters;
 use emud_core::traffic::FlowRecord;
-use emud_mobility::{Presence, Stay, Street, Trajectory};
+use emud_mobility::{Heights, Presence, Stay, Street, Trajectory};
 use emud_scenario::Expectation;
 use emud_world::{Fault, NodeId, Time};
 use serde::{Deserialize, Serialize};
@@ -107,6 +107,12 @@ pub struct Evidence {
     /// Its networks, if it has named ones.
     #[serde(default, skip_serializing_if = "Networks::is_empty")]
     pub networks: Networks,
+    /// What a map needs to draw more than a disk round each node, if that is not how they are heard.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<crate::Coverage>,
+    /// What real radios measured of each other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub link_samples: Vec<crate::LinkSample>,
 }
 
 /// What the shared channel cost its senders.
@@ -182,9 +188,9 @@ pub struct NodeRecord {
     pub group: String,
     /// As much of its movement as a replay needs.
     pub trajectory: Trajectory,
-    /// How high it was, in metres, if the scenario said.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub height: Option<f64>,
+    /// What the heights in that are measured from.
+    #[serde(default, skip_serializing_if = "Heights::is_absent")]
+    pub heights: Heights,
     /// When it was present.
     #[serde(default, skip_serializing_if = "Presence::is_constant")]
     pub presence: Presence,

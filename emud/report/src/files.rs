@@ -18,6 +18,8 @@ pub const LATENCY: &str = "latency.hlog";
 pub const ANSWERS: &str = "answers.jsonl";
 /// In a field test, the datagrams of `traffic` that came from other machines.
 pub const ARRIVALS: &str = "arrivals.csv";
+/// In a run on radios, each link's measured delivery and signal.
+pub const LINKS: &str = "links.csv";
 /// The folder of the nodes' logs.
 pub const LOGS: &str = "logs";
 /// The folder of the nodes' own folders, if they run programs.

@@ -10,6 +10,7 @@ mod arrivals;
 pub mod authorship;
 pub mod bench;
 mod chart;
+mod coverage;
 mod cpu_wait;
 mod evidence;
 pub mod external;
@@ -17,6 +18,7 @@ pub mod files;
 mod flows;
 mod hardware;
 mod latency;
+mod link_trace;
 pub mod live;
 mod merge;
 mod metrics;
@@ -37,6 +39,7 @@ mod traffic;
 
 pub use answers::AnswerLog;
 pub use arrivals::ArrivalLog;
+pub use coverage::{Aim, AntennaRecord, Coverage};
 pub use cpu_wait::{CpuWait, Wait};
 pub use evidence::{
     Contention, Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord,
@@ -44,6 +47,7 @@ pub use evidence::{
 };
 pub use hardware::{CardRecord, MachineRecord, Part, PeerRecord, TimeSignal};
 pub use latency::LatencyLog;
+pub use link_trace::LinkSample;
 pub use merge::FieldTest;
 pub use metrics::{is_reserved, metric_names, traffic_metric_names};
 pub use networks::{NetworkRecord, Networks, network_metric_names};

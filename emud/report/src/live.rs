@@ -13,6 +13,8 @@ pub const ASSETS: &[(&str, &str)] = &[
     ("faults.js", include_str!("../assets/faults.js")),
     ("gestures.js", include_str!("../assets/gestures.js")),
     ("inspector.js", include_str!("../assets/inspector.js")),
+    ("buildings.js", include_str!("../assets/buildings.js")),
+    ("coverage.js", include_str!("../assets/coverage.js")),
     ("lanes.js", include_str!("../assets/lanes.js")),
     ("legend.js", include_str!("../assets/legend.js")),
     ("link-panel.js", include_str!("../assets/link-panel.js")),

@@ -74,6 +74,8 @@ pub enum Record {
     Switched(Switch),
     /// The state of every real card.
     Cards(Vec<CardRecord>),
+    /// What a radio has measured of another.
+    Measured(crate::LinkSample),
     /// What this machine's time signals are marked with.
     Tagged(u64),
     /// Another machine's time signal.
@@ -140,4 +142,7 @@ pub struct Movement {
     pub waypoints: Vec<Waypoint>,
     /// Where it has got to.
     pub position: Point,
+    /// How high it is there.
+    #[serde(default)]
+    pub height: f64,
 }

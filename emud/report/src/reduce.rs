@@ -89,6 +89,9 @@ pub fn reduce_amended(
         secrets: &secrets,
     };
     write(out, &summary, &page.render())?;
+    if !evidence.link_samples.is_empty() {
+        store::publish(out, &[(files::LINKS, crate::link_trace::csv(&evidence).as_bytes())])?;
+    }
     Ok(summary)
 }
 

@@ -48,17 +48,16 @@ impl Default for Courses {
 impl Courses {
     /// `nodes` say where each was at time 0.
     pub(crate) fn add(&mut self, nodes: &[NodeRecord], until: Time, movements: Vec<Movement>) {
-        for Movement { node, waypoints, position } in movements {
+        for Movement { node, waypoints, position, height } in movements {
             // A damaged file may name any node.
             let Some(record) = nodes.get(node.index()) else { continue };
             let course = self.courses.entry(node).or_insert_with(|| {
-                let start =
-                    Waypoint { time: Time::ZERO, point: record.trajectory.position(Time::ZERO) };
+                let start = record.trajectory.waypoint(Time::ZERO);
                 Course { waypoints: vec![start], thinned: 0, latest: start }
             });
             self.unthinned += waypoints.len();
             course.waypoints.extend(waypoints);
-            course.latest = Waypoint { time: until, point: position };
+            course.latest = Waypoint { time: until, point: position, height };
         }
         if self.unthinned > BUDGET {
             self.thin();
@@ -104,9 +103,7 @@ fn simplify(waypoints: &[Waypoint], tolerance: f64) -> Vec<Waypoint> {
         let from = waypoints[start];
         let to = waypoints[end];
         let error = |index: usize| {
-            let Waypoint { time, point } = waypoints[index];
-            let share = (time - from.time).div_duration_f64(to.time - from.time);
-            (index, point.distance(from.point.towards(to.point, share)))
+            (index, waypoints[index].distance(from.towards(to, waypoints[index].time)))
         };
         match (start + 1..end).map(error).max_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((worst, error)) if error > tolerance => {
@@ -116,7 +113,8 @@ fn simplify(waypoints: &[Waypoint], tolerance: f64) -> Vec<Waypoint> {
         }
     }
     let to_centimetre = |metres: f64| (metres * 100.0).round() / 100.0;
-    for Waypoint { point, .. } in &mut kept {
+    for Waypoint { point, height, .. } in &mut kept {
+        *height = to_centimetre(*height);
         *point = Point::new(to_centimetre(point.x), to_centimetre(point.y));
     }
     kept
@@ -137,7 +135,7 @@ mod tests {
             name: String::new(),
             group: String::new(),
             presence: Default::default(),
-            height: None,
+            heights: Default::default(),
             trajectory: map.drive(Driver::Tourist, &Driving::default(), end, Seed(seed)),
         };
         let whole: Vec<_> = (0..cars).map(car).collect();
@@ -148,7 +146,12 @@ mod tests {
             let movement = |(node, NodeRecord { trajectory, .. }): (u32, &NodeRecord)| {
                 let passed = trajectory.after(from).iter().take_while(|it| it.time <= until);
                 let position = trajectory.position(until);
-                Movement { node: NodeId(node), waypoints: passed.copied().collect(), position }
+                Movement {
+                    node: NodeId(node),
+                    waypoints: passed.copied().collect(),
+                    position,
+                    height: 0.0,
+                }
             };
             courses.add(&whole, until, (0..).zip(&whole).map(movement).collect());
             let held = courses.courses.values().map(|course| course.waypoints.len());

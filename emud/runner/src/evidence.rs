@@ -1,5 +1,7 @@
 //! The evidence as it stands before a run. Its records add the rest.
 
+mod coverage;
+
 use emud_core::Counters;
 use emud_medium::nominal_range;
 use emud_mobility::Trajectory;
@@ -39,15 +41,15 @@ pub fn scene(scenario: &Scenario) -> Evidence {
     let node = |node: &Node| NodeRecord {
         name: node.name.clone(),
         group: scenario.group_of(node.id).name.value.clone(),
-        trajectory: Trajectory::fixed(scenario.track(node.id).position(Time::ZERO)),
-        height: node.height,
+        trajectory: Trajectory::through(vec![scenario.track(node.id).waypoint(Time::ZERO)]),
+        heights: node.heights,
         presence: node.presence.clone(),
     };
     // A link budget takes a while, and neighbours in the list are mostly alike.
     let mut last = None;
-    let mut range_of = |Sending { propagation, rate, .. }| {
-        last.take_if(|(known, _)| *known != (propagation, rate));
-        last.get_or_insert_with(|| ((propagation, rate), nominal_range(&propagation, rate))).1
+    let mut range_of = |sending: Sending| {
+        last.take_if(|(known, _)| *known != sending);
+        last.get_or_insert_with(|| (sending, nominal_range(&sending))).1
     };
     let reach = |node: &Node| match scenario.interface_on(node.id, NetworkId::DEFAULT) {
         Some(Interface { goes_by_distance: true, sending, attachment, .. }) => Reach {
@@ -59,16 +61,20 @@ pub fn scene(scenario: &Scenario) -> Evidence {
         _ => Reach::default(),
     };
     let reaches = Vec::from_iter(scenario.nodes.iter().map(reach));
-    let range = nominal_range(&scenario.medium.propagation, scenario.medium.rate);
+    let range = nominal_range(&scenario.networks[0].sending());
+    let credit = scenario.map.as_ref().and_then(|map| map.credit());
     let usual = Reach { range, emulated: true, air: false, wire: false };
     Evidence {
         range,
         reaches: if reaches.iter().all(|reach| *reach == usual) { Vec::new() } else { reaches },
-        medium_settings: settings(&scenario.medium),
+        medium_settings: settings(&scenario.networks[0]),
+        coverage: coverage::of(scenario),
         networks: networks(scenario),
         nodes: scenario.nodes.iter().map(node).collect(),
         streets: scenario.map.iter().flat_map(|map| map.streets()).collect(),
-        map_credit: scenario.map.as_ref().and_then(|map| map.credit()).map(String::from),
+        map_credit: credit
+            .or(scenario.buildings.as_ref().and_then(|it| it.credit))
+            .map(String::from),
         ..Evidence::default()
     }
 }
@@ -77,8 +83,8 @@ fn networks(scenario: &Scenario) -> Networks {
     if !scenario.has_named_networks() {
         return Networks::default();
     }
-    let record = |Network { name, medium, subnet, .. }: &Network| {
-        let mut settings = settings(medium);
+    let record = |network @ Network { name, medium, subnet, .. }: &Network| {
+        let mut settings = settings(network);
         settings.push(("Subnet".into(), subnet.to_string()));
         NetworkRecord { name: name.clone(), settings, is_shared: medium.access == Access::Shared }
     };
@@ -89,10 +95,11 @@ fn networks(scenario: &Scenario) -> Networks {
     }
 }
 
-fn settings(medium: &Medium) -> Vec<(String, String)> {
+fn settings(network: &Network) -> Vec<(String, String)> {
+    let medium = &network.medium;
     let Medium { propagation, rate, queue, delay, jitter, loss, burst, access, .. } = medium;
     let model = serde_json::json!(propagation.model());
-    let range = nominal_range(propagation, *rate);
+    let range = nominal_range(&network.sending());
     let access =
         if medium.wired { "switched".into() } else { format!("{access:?}").to_lowercase() };
     let propagation = match propagation.model() {
@@ -102,6 +109,7 @@ fn settings(medium: &Medium) -> Vec<(String, String)> {
     };
     let bursts = burst.map(|frames| format!(", in bursts of {frames}")).unwrap_or_default();
     let rate = match rate.0 {
+        _ if network.sending().adapts => "auto".into(),
         bits @ ..1_000_000 => format!("{}kbit", bits as f64 / 1e3),
         _ => rate.to_string(),
     };

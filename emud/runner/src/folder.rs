@@ -44,7 +44,7 @@ impl Folder {
         }
         match files::ALL
             .iter()
-            .chain([&NODES, &STATE, &files::ARRIVALS])
+            .chain([&NODES, &STATE, &files::ARRIVALS, &files::LINKS])
             .find(|name| out.join(name).symlink_metadata().is_ok())
         {
             Some(name) => Err(occupied(&out.join(name))),
@@ -114,7 +114,7 @@ impl Folder {
     /// Under `sudo`, gives what has been written so far to the calling user.
     pub fn hand_over(&self) {
         let logs = fs::read_dir(self.path.join(LOGS)).into_iter().flatten().flatten();
-        let names = files::ALL.into_iter().chain([NODES, OWN_LOG, files::ARRIVALS]);
+        let names = files::ALL.into_iter().chain([NODES, OWN_LOG, files::ARRIVALS, files::LINKS]);
         let own = logs.map(|log| log.path()).chain(names.map(|name| self.path.join(name)));
         own.chain(self.made.iter().cloned()).for_each(|path| caller::hand_over(&path));
     }

@@ -69,7 +69,7 @@ struct Core {
 impl Core {
     fn plan_until(&mut self, until: Time) {
         self.engine.plan_until(until);
-        self.feed.publish(&self.engine.take_changes(), self.engine.next_plan_due());
+        self.feed.publish(self.engine.take_changes(), self.engine.next_plan_due());
     }
 
     /// Whether all that was due by a time has been done.

@@ -54,6 +54,7 @@ impl Plan {
         let roster = Arc::new(Roster::prepare(&scenario, protocols::known(), contacts)?);
 
         let mut warnings = scenario.warnings.clone();
+        warnings.extend(emud_medium::doubts(&scenario));
         warnings.extend(routes::warnings(&scenario, &preview));
         for path in scenario.changed_files() {
             warnings.push(format!("`{path}` has changed since the run that is being repeated"));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use emud_core::traffic::FlowRecord;
 use emud_medium::{Change, Preview};
 use emud_mobility::Stay;
-use emud_scenario::{Action, Flow, Interface, Neighbours, NodeState, Scenario};
+use emud_scenario::{Action, Flow, Interface, Neighbours, NodeState, PropagationModel, Scenario};
 use emud_world::{InterfaceId, NetworkId, NodeId, Period, Time};
 use petgraph::unionfind::UnionFind;
 
@@ -17,6 +17,8 @@ use petgraph::unionfind::UnionFind;
 enum Obstacle {
     /// No chain of links ever joins its ends.
     Disconnected,
+    /// Its receiver never hears anyone, or nobody its sender, though links go the other way.
+    Deaf,
     /// Its ends are never neighbours on its network, but are on this other one.
     OtherNetwork(NetworkId),
     /// Its ends are never neighbours while it lasts, and its sender has no route.
@@ -56,6 +58,12 @@ pub(crate) fn warnings(scenario: &Scenario, preview: &Preview) -> Vec<String> {
         );
         let cause = match obstacle {
             Obstacle::Disconnected => format!("has no route: {}", why_apart(scenario, &first)),
+            Obstacle::Deaf if survey.is_heard(scenario, first.from) => {
+                format!("has no route: {to} never hears anyone, so its links go one way")
+            }
+            Obstacle::Deaf => {
+                format!("has no route: nobody ever hears {from}, so its links go one way")
+            }
             Obstacle::OtherNetwork(other) => format!(
                 "has no link on `{}`, and nothing routes it; to send it where there is one, write \
                  `network: {}`",
@@ -159,6 +167,8 @@ struct Survey {
     off: Vec<Vec<Stay>>,
     /// By interface, whether anyone ever hears it.
     is_heard: Vec<bool>,
+    /// By node, whether it ever hears anyone.
+    hears: Vec<bool>,
     /// The sets of nodes that links join at some time, in either direction.
     components: UnionFind<usize>,
     /// The nodes in which a program runs, which may set routes.
@@ -180,6 +190,7 @@ impl Survey {
                 .collect(),
             off: times_off(scenario),
             is_heard: vec![false; scenario.interfaces.len()],
+            hears: vec![false; scenario.nodes.len()],
             components: UnionFind::new(scenario.nodes.len()),
             routers: routers(scenario),
         };
@@ -209,6 +220,7 @@ impl Survey {
             if is_up {
                 self.is_heard[from.index()] = true;
                 let [a, b] = [from, to].map(|end| scenario.interface(end));
+                self.hears[b.node.index()] = true;
                 self.components.union(a.node.index(), b.node.index());
                 self.networks.entry((a.node, b.node)).and_modify(|it| *it = Some(a.network));
             }
@@ -226,10 +238,18 @@ impl Survey {
 
     fn obstacle(&self, scenario: &Scenario, flow: &Flow) -> Option<Obstacle> {
         let Some(to) = flow.to else {
-            return (!self.is_heard[flow.interface.index()]).then_some(Obstacle::Unheard);
+            // At the basic rate, a signal gets beyond the sender's links.
+            let sending = &scenario.interface(flow.interface).sending;
+            let may_pass =
+                sending.phy.is_some() && sending.propagation.model() != PropagationModel::Disk;
+            let is_heard = may_pass || self.is_heard[flow.interface.index()];
+            return (!is_heard).then_some(Obstacle::Unheard);
         };
         if !self.components.equiv(flow.from.index(), to.index()) {
             return Some(Obstacle::Disconnected);
+        }
+        if !self.hears[to.index()] || !self.is_heard(scenario, flow.from) {
+            return Some(Obstacle::Deaf);
         }
         if is_routed(scenario, flow) {
             return None;
@@ -257,6 +277,10 @@ impl Survey {
         } else {
             Some(Obstacle::UnroutedAtTimes)
         }
+    }
+
+    fn is_heard(&self, scenario: &Scenario, node: NodeId) -> bool {
+        scenario.interfaces_of(node).any(|interface| self.is_heard[interface.id.index()])
     }
 
     fn share_apart(&self, scenario: &Scenario, flow: &Flow) -> f64 {

@@ -97,7 +97,15 @@ impl Site {
 }
 
 /// The cell that the scenario's radios join.
-pub fn cell(Scenario { wifi, .. }: &Scenario) -> Cell {
-    let power = wifi.tx_power.map(|power| power.0);
-    Cell { ssid: wifi.ssid.clone(), megahertz: wifi.frequency.0, bssid: wifi.bssid.0, power }
+pub fn cell(scenario: &Scenario) -> Cell {
+    let wifi = &scenario.wifi;
+    Cell {
+        ssid: wifi.ssid.clone(),
+        megahertz: wifi.frequency.0,
+        bssid: (wifi.mode != Some(emud_scenario::WifiMode::Mesh)).then_some(wifi.bssid.0),
+        power: wifi.tx_power.map(|power| power.0),
+        width: wifi.width.map(|width| width.megahertz()),
+        broadcast_rate: wifi.broadcast_rate.map(|rate| rate.0),
+        radios: scenario.interfaces.iter().filter(|it| it.attachment.is_on_air()).count(),
+    }
 }

@@ -20,6 +20,8 @@ use emud_world::{Fault, NodeId, Time, node_log};
 const STEP: Duration = Duration::from_millis(100);
 /// The least and the most virtual time in one. The links of a step are held in memory.
 const STRIDES: [Duration; 2] = [Duration::from_millis(1), Duration::from_secs(10)];
+/// More changes of links than this in one stride would not stay in the processor's cache.
+const MOST_CHANGES: usize = 1000;
 /// How often there is a checkpoint, in real time.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
 
@@ -92,9 +94,12 @@ struct SimSession<'a> {
 }
 
 impl SimSession<'_> {
-    fn plan_until(&mut self, time: Time) {
+    /// Returns how many changes that has brought.
+    fn plan_until(&mut self, time: Time) -> usize {
         self.simulation.observer.context.handle.plan_until(time);
-        self.simulation.schedule(&self.changes.take());
+        let changes = self.changes.take();
+        self.simulation.schedule(&changes);
+        changes.len()
     }
 
     fn record_totals(&mut self) {
@@ -139,9 +144,9 @@ impl Session for SimSession<'_> {
         }
         let began = Instant::now();
         let stride_end = self.now() + self.stride;
-        self.plan_until(until.min(stride_end));
+        let changes = self.plan_until(until.min(stride_end));
         self.simulation.advance_to(until.min(stride_end));
-        if began.elapsed() > STEP {
+        if began.elapsed() > STEP || changes > MOST_CHANGES {
             self.stride = self.stride.div_f32(1.5).max(STRIDES[0]);
         } else if stride_end <= until {
             self.stride = (self.stride * 2).min(STRIDES[1]);

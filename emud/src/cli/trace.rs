@@ -6,7 +6,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use emud_mobility::trace::{
     Attendance, Columns, Coordinates, Format, Options, Start, Strays, TimeUnit,
 };
-use emud_world::{DayOrder, Mark, Metres, Period};
+use emud_world::{Altitude, DayOrder, Mark, Metres, Period};
 use serde::de::{DeserializeOwned, value};
 
 #[derive(Subcommand)]
@@ -103,6 +103,12 @@ pub(crate) struct Reading {
     /// What to do about a latitude or longitude that is nowhere on the Earth: refuse or skip
     #[arg(long, value_parser = word::<Strays>, help_heading = DOUBT)]
     strays: Option<Strays>,
+    /// false leaves the heights out; with true, `at` prints them
+    #[arg(long, value_name = "BOOL", help_heading = DOUBT)]
+    heights: Option<bool>,
+    /// The height at which the ground is, by the trace's own measure
+    #[arg(long, value_name = "DISTANCE", help_heading = DOUBT, allow_hyphen_values = true)]
+    ground: Option<Altitude>,
     /// 2 or 3, for BonnMotion
     #[arg(long, value_name = "N", help_heading = DOUBT)]
     dimensions: Option<u8>,
@@ -130,6 +136,8 @@ impl Reading {
             dates,
             decimal,
             dimensions,
+            heights,
+            ground,
             slot,
             path_loss,
             strays,
@@ -149,6 +157,8 @@ impl Reading {
             dates,
             decimal,
             dimensions,
+            heights,
+            ground,
             presence,
             gap,
             slot,

@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::terminal;
 
-const HEADINGS: [&str; 7] = ["PHY", "INTERFACE", "ADDRESS", "DRIVER", "AD-HOC", "MHZ", "STATE"];
+const HEADINGS: [&str; 8] =
+    ["PHY", "INTERFACE", "ADDRESS", "DRIVER", "AD-HOC", "MESH", "MHZ", "STATE"];
 
 pub(crate) fn radio_list(as_json: bool) -> Result<Status, Error> {
     // A kernel without Wi-Fi has no cards, which is an answer and no failure.
@@ -40,6 +41,7 @@ fn record(radio: &Radio) -> serde_json::Value {
         "interfaces": interfaces.collect::<Vec<_>>(),
         "driver": radio.driver,
         "ad_hoc": radio.does_ad_hoc,
+        "mesh": radio.does_mesh,
         "frequencies": radio.frequencies().collect::<Vec<_>>(),
         "blocked": radio.block.is_some(),
         "default_route": radio.carries_default_route,
@@ -47,7 +49,7 @@ fn record(radio: &Radio) -> serde_json::Value {
     })
 }
 
-fn row(radio: &Radio) -> [String; 7] {
+fn row(radio: &Radio) -> [String; 8] {
     let (interface, mac) = radio.interfaces().next().unwrap_or(("-", "-".into()));
     let allowed: Vec<u32> = radio.frequencies().collect();
     let bands = allowed.chunk_by(|a, b| a.abs_diff(*b) < 500);
@@ -61,6 +63,7 @@ fn row(radio: &Radio) -> [String; 7] {
         _ => "free".into(),
     };
     let driver = radio.driver.as_deref().unwrap_or("-");
-    let ad_hoc = if radio.does_ad_hoc { "yes" } else { "no" };
-    [&*radio.name, interface, &mac, driver, ad_hoc, &bands.join(","), &state].map(printable)
+    let [ad_hoc, mesh] =
+        [radio.does_ad_hoc, radio.does_mesh].map(|does| if does { "yes" } else { "no" });
+    [&*radio.name, interface, &mac, driver, ad_hoc, mesh, &bands.join(","), &state].map(printable)
 }

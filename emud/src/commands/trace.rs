@@ -20,6 +20,7 @@ pub(crate) fn trace(command: &Command) -> Result<Status, Error> {
             at(
                 &trace,
                 trace.moment(*time, &reading.options()).map_err(|fault| fault.in_file("--time"))?,
+                reading.options().heights == Some(true),
                 *json,
             )?
         }
@@ -92,29 +93,32 @@ fn contacts(
         .transpose()
 }
 
-fn at(trace: &Trace, time: Time, json: bool) -> Result<(), Error> {
+fn at(trace: &Trace, time: Time, has_heights: bool, json: bool) -> Result<(), Error> {
     need_positions(trace)?;
     let present = trace.nodes.iter().filter(|node| node.presence.touches(time));
-    let places: Vec<_> = present
-        .filter_map(|node| Some((&node.id, node.trajectory.as_ref()?.position(time))))
-        .collect();
+    let axes = &["x", "y", "z"][..if has_heights { 3 } else { 2 }];
+    let mut places = Vec::new();
+    for node in present {
+        let Some(place) = node.trajectory.as_ref().map(|path| path.waypoint(time)) else {
+            continue;
+        };
+        places
+            .push((&node.id, [place.point.x, place.point.y, place.height][..axes.len()].to_vec()));
+    }
     if time > trace.end && trace.end > trace.start {
         terminal::warn(format_args!("the trace ends at {}", trace.end));
     }
     if json {
         let all: Map<_, _> =
-            places.iter().map(|(id, point)| (id.to_string(), json!([point.x, point.y]))).collect();
+            places.iter().map(|(id, place)| (id.to_string(), json!(place))).collect();
         return terminal::print(serde_json::Value::Object(all));
     }
     let width = places.iter().map(|(id, _)| id.chars().count()).fold(4, usize::max);
-    let rows = places.iter().map(|(id, point)| {
-        format!("\n{:width$} {:>14.3} {:>14.3}", printable(id), point.x, point.y)
-    });
-    terminal::print(format_args!(
-        "{:width$} {:>14} {:>14}{}",
-        "node",
-        "x",
-        "y",
-        String::from_iter(rows)
-    ))
+    let mut table = format!("{:width$}", "node");
+    table.extend(axes.iter().map(|axis| format!(" {axis:>14}")));
+    for (id, place) in places {
+        table += &format!("\n{:width$}", printable(id));
+        table.extend(place.iter().map(|metres| format!(" {metres:>14.3}")));
+    }
+    terminal::print(table)
 }

@@ -58,6 +58,16 @@ fn three_machines_run_hello_and_their_folders_merge_onto_one_clock() {
     assert!(offsets[0].abs() < 0.001 && (offsets[1] - 3600.0).abs() < 0.001, "{found}");
     assert!((found[1]["late_by"]["nanos"].as_f64().unwrap() - 250e6).abs() < 1e6, "{found}");
 
+    let trace = guest.read("out/links.csv");
+    let rows = Vec::from_iter(trace.lines().skip(1).map(|row| Vec::from_iter(row.split(','))));
+    let directions = BTreeSet::from_iter(rows.iter().map(|row| [row[2], row[3]].join(">")));
+    // The car passes one and then the other, which never hear each other.
+    assert_eq!(
+        Vec::from_iter(directions),
+        ["car-0>east", "car-0>west", "east>car-0", "west>car-0"]
+    );
+    assert!(rows.iter().all(|row| row[1].parse::<f64>().unwrap() < 10.5), "{trace}");
+
     let frames = guest.capture();
     let own = |folder| {
         guest.json(&format!("{folder}/summary.json"))["metrics"]["medium.frames_sent"]["value"]

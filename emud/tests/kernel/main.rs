@@ -4,6 +4,7 @@
 //! of `scripts/in-vm`. Its clock counts instructions, which makes times exact on a busy host.
 
 mod backends;
+mod cells;
 mod conformance;
 #[allow(dead_code, reason = "the product tests use the rest")]
 #[path = "../desk/mod.rs"]

@@ -13,7 +13,7 @@ fn the_list_says_which_cards_do_ad_hoc_mode() {
     let phy = guest.phy_of("wlan0");
     assert_eq!(
         cells(1),
-        [&phy, "wlan0", "02:00:00:00:00:00", "mac80211_hwsim", "yes", "2412-2462", "free"]
+        [&phy, "wlan0", "02:00:00:00:00:00", "mac80211_hwsim", "yes", "yes", "2412-2462", "free"]
     );
     assert_eq!(cells(2)[4], "no");
     let listed: serde_json::Value =

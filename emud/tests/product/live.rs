@@ -218,3 +218,24 @@ except ConnectionError: print(b"")'"#
     owner.shell(&down).exits(0).prints("Done");
     run.wait().exits(0);
 }
+
+#[test]
+fn link_lists_each_part_of_a_signal_that_goes_through_a_building() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write(
+        "house.poly.xml",
+        "<additional><poly type='building' shape='40,-9 60,-9 60,9 40,9 40,-9'/></additional>",
+    );
+    let run = desk.start_live(
+        "buildings: house.poly.xml
+medium: {propagation: {model: free_space}}
+nodes: {alpha: {at: [0, 0], antenna: {gain: 3dBi}}, beta: {at: [100, 0]}}",
+    );
+    desk.live("link alpha beta").exits(0).prints("2 walls, 20.0 m inside").prints("26.0 dB");
+    let way = &desk.live("link alpha beta --json").exits(0).json()[0];
+    // 15 dBm and 3 dBi, less 20 log(4π 100 m / 12.43 cm), two walls of 9 dB and 20 m of 0.4 dB.
+    for (found, expected) in [(&way["budget"]["path_loss"], 80.095), (&way["signal"], -88.095)] {
+        assert!((found.as_f64().unwrap() - expected).abs() < 0.01, "{way}");
+    }
+    run.interrupt();
+}

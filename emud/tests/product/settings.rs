@@ -136,6 +136,15 @@ fn a_sweep_may_pass_through_a_point_at_which_a_setting_does_nothing() {
 }
 
 #[test]
+fn a_flow_against_a_one_way_link_is_not_told_to_find_a_route() {
+    Desk::new()
+        .up("{backend: sim, duration: 5s, traffic: [{from: a, to: b}], nodes: {a: {}, b: {}},
+              links: [{from: b, to: a}]}")
+        .exits(0)
+        .complains("nobody ever hears a, so its links go one way");
+}
+
+#[test]
 fn a_flow_that_needs_two_hops_is_warned_of_by_check_by_up_and_in_the_summary() {
     let desk = Desk::new();
     let warning = "the flow from n-0 to n-2 needs two hops or more, and nothing routes it";

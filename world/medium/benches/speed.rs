@@ -1,4 +1,5 @@
-//! The medium's own time for the nodes of `manhattan.yaml`: to plan links, and to carry frames.
+//! The medium's own time to plan links and to carry frames: for the nodes of `manhattan.yaml`, and for
+//! fields of other sizes.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -11,6 +12,8 @@ use rand::RngExt;
 const SECONDS: u64 = 20;
 /// The medium's share of what the simulator may take: a hundredth of ns-3's time for this work.
 const TARGET: Duration = Duration::from_millis(50);
+/// Work that grew with the field would make this 10. Caches account for some growth.
+const MOST_GROWTH: f64 = 2.0;
 const SHADOWED: &str = "propagation: {model: log_distance, range: 125m, shadowing: 4dB}";
 
 fn manhattan(medium: &str) -> Scenario {
@@ -45,8 +48,42 @@ fn hellos(scenario: &Scenario, changes: &[Change]) -> (Duration, u64) {
     (began.elapsed(), medium.counts().arrived)
 }
 
+/// Nodes that fade and interfere, 10,000 m² for each. One in ten moves.
+fn field(side: u32) -> Scenario {
+    let area = format!("area: [{0}m, {0}m]", 100 * side);
+    let text = format!(
+        "duration: {SECONDS}s
+medium: {{access: shared, propagation: {{model: nakagami, range: 125m}}}}
+nodes:
+  still: {{count: {}, mobility: {{model: random, {area}}}}}
+  moving: {{count: {}, mobility: {{model: random_walk, speed: 10m/s, {area}}}}}",
+        side * side * 9 / 10,
+        side * side / 10
+    );
+    emud_scenario::load_text("field", &text, &[]).expect("the scenario loads")
+}
+
+/// The nanoseconds that planning and carrying take for each reception, in a field of this side.
+fn cost_of_a_reception(side: u32) -> f64 {
+    let scenario = std::sync::Arc::new(field(side));
+    let (took, receptions) = best_of(3, || {
+        let began = Instant::now();
+        let plan = LinkStream::new(scenario.clone()).read(Time::NEVER);
+        let (_, receptions) = hellos(&scenario, &plan);
+        (began.elapsed(), receptions)
+    });
+    let cost = took.as_nanos() as f64 / receptions as f64;
+    println!(
+        "{:5} nodes     {took:8.1?} for {receptions} receptions, {cost:.0} ns each",
+        side * side
+    );
+    cost
+}
+
 fn main() -> ExitCode {
-    let mut is_met = true;
+    let [small, large] = [30, 95].map(cost_of_a_reception);
+    println!("ten times the nodes: {:.2} times the cost of a reception", large / small);
+    let mut is_met = large / small < MOST_GROWTH;
     for (name, propagation) in [("disk", "propagation: {model: disk}"), ("shadowed", SHADOWED)] {
         let scenario = std::sync::Arc::new(manhattan(propagation));
         let (took, plan) = best_of(3, || {

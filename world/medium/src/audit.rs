@@ -146,6 +146,7 @@ mod tests {
                 loss: Ratio(0.0),
                 burst: None,
                 rate: None,
+                signal: None,
             });
             LinkChange { at: at(from), from: a, to: b, quality }
         };
@@ -170,8 +171,14 @@ mod tests {
         let [a, b] = [0, 1].map(InterfaceId);
         let ms = Duration::from_millis;
         let at = |millis| Time::ZERO + ms(millis);
-        let quality =
-            LinkQuality { delay: ms(5), jitter: ms(0), loss: Ratio(0.0), burst: None, rate: None };
+        let quality = LinkQuality {
+            delay: ms(5),
+            jitter: ms(0),
+            loss: Ratio(0.0),
+            burst: None,
+            rate: None,
+            signal: None,
+        };
         let mut audit = Audit::default();
         audit.follow(&[LinkChange { at: at(0), from: a, to: b, quality: Some(quality) }]);
         audit.set_port(b, BitRate(80_000));

@@ -18,9 +18,28 @@ pub struct LinkQuality {
     pub burst: Option<f32>,
     /// The rate of the frames that cross it, if not the sender's.
     pub rate: Option<BitRate>,
+    /// On a shared channel under a model with a signal, where that decides each frame's fate.
+    pub signal: Option<LinkSignal>,
+}
+
+/// What a shared channel knows of a link, in place of its loss.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LinkSignal {
+    /// The mean signal, in dBm.
+    pub level: f32,
+    /// The part of the link's loss that does not follow from that.
+    pub other_loss: Ratio,
+    /// Whether it is too weak for the sender's rate, or a jammer's. It is sensed and interferes,
+    /// and may carry slower or shorter frames.
+    pub is_faint: bool,
 }
 
 impl LinkQuality {
+    /// Whether it is no link to count on. See [`LinkSignal::is_faint`].
+    pub fn is_faint(&self) -> bool {
+        self.signal.is_some_and(|signal| signal.is_faint)
+    }
+
     /// If losses come in bursts: the chance that one begins at a frame, and the chance that it ends
     /// there (Gilbert's model). A loss too high for bursts of that length makes them longer.
     pub fn bursts(self) -> Option<[f64; 2]> {
@@ -54,6 +73,8 @@ pub struct RateChange {
     pub interface: InterfaceId,
     /// Its rate from then on.
     pub rate: BitRate,
+    /// Whether that is only the lowest of those that it chooses from.
+    pub adapts: bool,
     /// How many frames its queue holds from then on. A queue that is fuller keeps what it has.
     pub queue: u32,
 }

@@ -5,23 +5,12 @@ use std::sync::Arc;
 
 use emud_mobility::proximity::pair;
 use emud_mobility::{LinkEdit, Track};
-use emud_scenario::{Action, RunState, Scenario, Sending};
-use emud_world::{InterfaceId, NodeId, Ratio, Seed, Time};
+use emud_scenario::{Action, Direction, Interface, RunState, Scenario, Sending};
+use emud_world::{BitRate, InterfaceId, NodeId, Ratio, Seed, Time};
 
-use crate::LinkQuality;
-use crate::senders::Senders;
-use crate::shadow::Shadow;
-
-/// How one interface's signal reaches another.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Reception {
-    /// Its mean strength, in dBm.
-    pub signal: f64,
-    /// How far that is above the noise, in decibels.
-    pub snr: f64,
-    /// The chance that this loses a frame, unless it is too weak to make a link.
-    pub loss: Option<f64>,
-}
+use crate::jamming::Jamming;
+use crate::senders::{Scope, Senders};
+use crate::{LinkQuality, LinkSignal};
 
 /// The conditions after the events so far.
 pub struct Conditions {
@@ -32,17 +21,23 @@ pub struct Conditions {
     pub(crate) senders: Senders,
     /// The links that events have set, by sender and receiver.
     edited: BTreeMap<(InterfaceId, InterfaceId), LinkEdit>,
-    shadows: Seed,
+    pub(crate) jamming: Jamming,
+    pub(crate) shadows: Seed,
 }
 
 impl Conditions {
     /// Before any event.
     pub fn new(scenario: Arc<Scenario>) -> Self {
+        Self::within(scenario, Scope::All)
+    }
+
+    pub(crate) fn within(scenario: Arc<Scenario>, scope: Scope) -> Self {
         Self {
             state: RunState::new(&scenario),
             tracks: scenario.nodes.iter().map(|node| scenario.track(node.id)).collect(),
-            senders: Senders::new(&scenario),
+            senders: Senders::new(&scenario, scope),
             edited: BTreeMap::new(),
+            jamming: Jamming::default(),
             shadows: scenario.seed.named("shadows"),
             scenario,
         }
@@ -58,8 +53,8 @@ impl Conditions {
             Action::Medium(ref senders, edit) => {
                 self.senders.edit(&senders.interfaces(&self.scenario), edit);
             }
-            Action::Move(node, point, speed) => {
-                self.tracks[node.index()].redirect(at, point, speed)
+            Action::Move(node, place, speed) => {
+                self.tracks[node.index()].redirect(at, place, speed)
             }
             _ => {}
         }
@@ -77,8 +72,8 @@ impl Conditions {
 
     /// How far apart two nodes are at `time`, in metres.
     pub fn distance(&mut self, time: Time, a: NodeId, b: NodeId) -> f64 {
-        let [here, there] = [a, b].map(|node| self.track(node).position(time));
-        self.tracks[a.index()].slant(&self.tracks[b.index()], here.distance(there))
+        let ends = [a, b].map(|node| self.track(node).waypoint(time));
+        self.tracks[a.index()].distance(&self.tracks[b.index()], ends)
     }
 
     /// What an interface sends with.
@@ -96,62 +91,55 @@ impl Conditions {
         self.senders.of(sender).nominal_range
     }
 
-    /// How `from` reaches `to` at `time`, unless its model is a disk.
-    pub fn reception(
-        &mut self,
-        time: Time,
-        from: InterfaceId,
-        to: InterfaceId,
-    ) -> Option<Reception> {
-        self.kept_reception(&mut None, time, from, to)
+    /// The rate that events have given one link.
+    pub(crate) fn edited_rate(&self, from: InterfaceId, to: InterfaceId) -> Option<BitRate> {
+        self.edited.get(&(from, to))?.rate
     }
 
-    /// The same, with a place in which the pair's shadow is kept from one time to the next.
-    pub(crate) fn kept_reception(
-        &mut self,
-        kept: &mut Option<Box<Shadow>>,
-        time: Time,
-        from: InterfaceId,
-        to: InterfaceId,
-    ) -> Option<Reception> {
-        let budget = self.senders.of(from).budget.as_ref()?;
-        let (a, b) = pair(self.node_of(from), self.node_of(to));
-        let ends = [a, b].map(|node| self.tracks[node.index()].position(time));
-        let seed = self.shadows.numbered(a.0.into()).numbered(b.0.into());
-        let distance =
-            self.tracks[a.index()].slant(&self.tracks[b.index()], ends[0].distance(ends[1]));
-        let signal = budget.signal(distance) + budget.kept_shadow(kept, seed, ends);
-        Some(Reception { signal, snr: budget.snr(signal), loss: budget.rounded_loss(signal) })
-    }
-
-    /// A link that is up, with any settings from a list and with what propagation loses.
+    /// A link that is up, with any settings from a list and with what propagation loses. On a
+    /// shared channel it may have a `signal`, whose other loss is filled in here.
     pub(crate) fn quality(
         &self,
         (from, to): (InterfaceId, InterfaceId),
         listed: Option<LinkEdit>,
         faded: f64,
+        signal: Option<LinkSignal>,
     ) -> LinkQuality {
-        let mut usual = *self.sending(from);
+        let Sending { mut delay, mut jitter, mut loss, mut burst, .. } = *self.sending(from);
         let edited = self.edited.get(&(from, to));
         let own = edited.copied().unwrap_or_default().or(listed.unwrap_or_default());
         // What a port does to frames, it does both ways.
         if self.scenario.network_of(from).medium.wired {
             let port = self.sending(to);
-            usual.delay.0 = usual.delay.0.max(port.delay.0);
-            usual.jitter.0 = usual.jitter.0.max(port.jitter.0);
-            if port.loss.0 > usual.loss.0 {
-                usual.loss = port.loss;
-                usual.burst = port.burst;
+            delay.0 = delay.0.max(port.delay.0);
+            jitter.0 = jitter.0.max(port.jitter.0);
+            if port.loss.0 > loss.0 {
+                loss = port.loss;
+                burst = port.burst;
             }
         }
-        let Ratio(loss) = own.loss.unwrap_or(usual.loss);
+        let other_loss = own.loss.unwrap_or(loss);
         LinkQuality {
-            delay: own.delay.unwrap_or(usual.delay).0,
-            jitter: own.jitter.unwrap_or(usual.jitter).0,
-            loss: Ratio(loss + (1.0 - loss) * faded),
-            burst: usual.burst,
+            delay: own.delay.unwrap_or(delay).0,
+            jitter: own.jitter.unwrap_or(jitter).0,
+            loss: Ratio(other_loss.0 + (1.0 - other_loss.0) * faded),
+            burst,
             rate: own.rate,
+            signal: signal.map(|signal| LinkSignal { other_loss, ..signal }),
         }
+    }
+
+    /// Whether an interface's signals may change without an event.
+    pub(crate) fn moves(&self, interface: InterfaceId) -> bool {
+        let interface = self.scenario.interface(interface);
+        let moves = |node: NodeId| !self.tracks[node.index()].is_fixed();
+        moves(interface.node) || followed(interface).is_some_and(moves)
+    }
+
+    /// The interfaces whose signals change when a node moves: its own, and those that point at it.
+    pub(crate) fn moved_by(&self, node: NodeId) -> Vec<InterfaceId> {
+        let is_moved = |it: &&Interface| it.node == node || followed(it) == Some(node);
+        self.scenario.interfaces.iter().filter(is_moved).map(|it| it.id).collect()
     }
 
     pub(crate) fn node_of(&self, interface: InterfaceId) -> NodeId {
@@ -178,5 +166,13 @@ impl Conditions {
         self.scenario
             .interfaces_of(a)
             .filter_map(move |own| Some(pair(own.id, theirs(own.network)?.id)))
+    }
+}
+
+/// The node at which an interface's antenna stays pointed.
+fn followed(interface: &Interface) -> Option<NodeId> {
+    match interface.antenna.as_ref()?.direction {
+        Direction::Node(node) => Some(node),
+        _ => None,
     }
 }

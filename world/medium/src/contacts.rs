@@ -49,7 +49,7 @@ impl Contacts {
 
 /// A scenario's contacts until `end`, in order of beginning. It reads the links through that far.
 pub fn contacts(scenario: &Arc<Scenario>, end: Time) -> Result<Vec<Contact>, Fault> {
-    let mut stream = LinkStream::new(scenario.clone());
+    let mut stream = LinkStream::without_faint_links(scenario.clone());
     let mut contacts = Contacts::new(end);
     while let due = stream.next_due()
         && due <= end

@@ -84,6 +84,7 @@ impl<F: MediumFrame> Medium<F> {
         while let Some(change) = self.rates.pop_front_if(|change| change.at <= time) {
             let radio = &mut self.radios.all[change.interface.index()];
             radio.rate = change.rate;
+            radio.adapts = change.adapts;
             radio.queue_limit = change.queue as usize;
         }
         let Some(radio) = self.radios.all.get(sender.index()) else { return };
@@ -167,10 +168,10 @@ impl<F: MediumFrame> Medium<F> {
     }
 
     fn apply(&mut self, change: LinkChange) {
-        let was_up = self.radios.apply(change);
-        let Radio { access, network, .. } = self.radios.all[change.from.index()];
+        let arriving = self.radios.apply(change);
+        let Radio { access, .. } = self.radios.all[change.from.index()];
         if let Some(shared) = self.shared.as_mut().filter(|_| access == Access::Shared) {
-            shared.relink(change, network, was_up);
+            shared.relink(&mut self.radios, change, arriving);
         }
     }
 }

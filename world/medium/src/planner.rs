@@ -1,17 +1,19 @@
 //! Works a run's links out in order of time, as far as it is asked to.
 
+mod moving;
 mod pairs;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use emud_mobility::proximity::{MAX_PAIRS, pair};
-use emud_scenario::{Action, Scenario};
+use emud_scenario::{Action, Scenario, Sending};
 use emud_world::{Fault, InterfaceId, NodeId, Time};
 
 use self::pairs::{Inputs, InterfacePair, Pairs};
 use crate::listed::ListedLinks;
 use crate::ranges::Ranges;
+use crate::senders::Scope;
 use crate::{Change, Conditions, LinkQuality, RateChange};
 
 const INSTANT: Duration = Duration::from_nanos(1);
@@ -29,7 +31,6 @@ pub struct Planner {
     unsettled: Option<Unsettled>,
     /// How often the losses of moving pairs are worked out, if any depend on the distance.
     sampling: Option<Duration>,
-    has_mobile_nodes: bool,
 }
 
 #[derive(Default)]
@@ -41,7 +42,11 @@ struct Unsettled {
 impl Planner {
     /// Before time 0.
     pub fn new(scenario: Arc<Scenario>) -> Self {
-        let conditions = Conditions::new(scenario.clone());
+        Self::within(scenario, Scope::All)
+    }
+
+    pub(crate) fn within(scenario: Arc<Scenario>, scope: Scope) -> Self {
+        let conditions = Conditions::within(scenario.clone(), scope);
         // No search by distance finds these.
         let mut standing = Vec::new();
         let on_cards = scenario.interfaces.iter().filter(|it| it.attachment.is_on_cards());
@@ -66,7 +71,6 @@ impl Planner {
             next: Time::ZERO,
             unsettled: Some(Unsettled { pairs: standing, has_new_horizons: true }),
             sampling: steps.min(),
-            has_mobile_nodes: conditions.tracks.iter().any(|track| !track.is_fixed()),
             conditions,
         }
     }
@@ -76,10 +80,17 @@ impl Planner {
         &mut self.conditions
     }
 
-    /// The links that are up at that time, by sender and receiver. One between real cards has no
-    /// quality of ours.
+    /// The links that are up at that time, by sender and receiver, faint ones aside. One between real
+    /// cards has no quality of ours.
     pub fn links(&self) -> impl Iterator<Item = (InterfaceId, InterfaceId, Option<LinkQuality>)> {
         self.pairs.links()
+    }
+
+    /// The signal that a trace has measured on a link which is up, in dBm.
+    pub fn listed_signal(&self, from: InterfaceId, to: InterfaceId) -> Option<f64> {
+        let scenario = &self.conditions.scenario;
+        let [from, to] = [from, to].map(|end| scenario.interface(end));
+        self.listed.settings(scenario, from.node, to.node, from.network)?.signal
     }
 
     /// The first instant that has yet to be worked out. No event can come before it.
@@ -96,7 +107,7 @@ impl Planner {
     }
 
     fn next_sample(&self) -> Time {
-        match self.sampling.filter(|_| self.has_mobile_nodes && !self.pairs.is_empty()) {
+        match self.sampling.filter(|_| self.pairs.any_move()) {
             Some(step) => {
                 let step = (step.as_nanos() as u64).max(1);
                 Time::from_nanos(self.next.nanos().max(1).div_ceil(step).saturating_mul(step))
@@ -142,24 +153,23 @@ impl Planner {
             | Action::Resume(node)
             | Action::Arrive(node) => of_nodes(Some(&[node])),
             // These two wait for the instant's other events: nodes that jump together stay linked.
-            Action::Move(node, ..) => {
-                unsettled.pairs.extend(of_nodes(Some(&[node])));
-                self.has_mobile_nodes = true;
+            Action::Move(node, place, _) => {
+                unsettled.pairs.extend(self.pairs.involving(&self.conditions.moved_by(node)));
+                if place.height.is_some() && self.conditions.senders.allow_for_heights() {
+                    unsettled.has_new_horizons = true;
+                }
                 return self.ranges.redirect(&mut self.conditions, node, at);
             }
             Action::Medium(ref senders, edit) => {
                 let interfaces = senders.interfaces(&self.conditions.scenario);
                 unsettled.pairs.extend(self.pairs.involving(&interfaces));
                 unsettled.has_new_horizons = true;
-                let Some(rate) = edit.rate else { return };
-                for interface in interfaces {
-                    let queue = self.conditions.sending(interface).queue_at(rate);
-                    self.pairs.changes.push(Change::Rate(RateChange {
-                        at,
-                        interface,
-                        rate,
-                        queue,
-                    }));
+                for interface in interfaces.into_iter().filter(|_| edit.rate.is_some()) {
+                    let sending = self.conditions.sending(interface);
+                    let Sending { rate, adapts, .. } = *sending;
+                    let change =
+                        RateChange { at, interface, rate, adapts, queue: sending.queue_at(rate) };
+                    self.pairs.changes.push(Change::Rate(change));
                 }
                 return;
             }
@@ -221,11 +231,19 @@ impl Planner {
     }
 
     fn review(&mut self, at: Time, mut pairs: Vec<InterfacePair>) {
-        pairs.sort_unstable();
+        // Jammers come first, so that no link comes up for an instant before their noise is known.
+        let is_plain = |end| self.conditions.scenario.interface(end).jammer.is_none();
+        pairs.sort_by_cached_key(|&(a, b)| (is_plain(a) && is_plain(b), a, b));
         pairs.dedup();
         let Self { conditions, ranges, listed, .. } = self;
         let mut inputs = Inputs { conditions, ranges, listed };
         for pair in pairs {
+            self.pairs.review(&mut inputs, at, pair);
+        }
+        let mut jammed = std::mem::take(&mut self.pairs.jammed);
+        jammed.sort_unstable();
+        jammed.dedup();
+        for pair in self.pairs.involving(&jammed) {
             self.pairs.review(&mut inputs, at, pair);
         }
     }

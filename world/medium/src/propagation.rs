@@ -2,92 +2,109 @@
 //!
 //! The arithmetic is `libm`'s, so that a seed gives the same links on every platform.
 
-use std::f64::consts::{LN_10, PI};
+mod losses;
+mod path;
+
 use std::time::Duration;
 
-use emud_scenario::{Propagation, PropagationModel};
-use emud_world::{BitRate, Point, Seed};
-use libm::{erfc, exp, expm1, log1p, log10, sqrt};
+use emud_scenario::{Propagation, PropagationModel, Sending, Walls};
+use emud_world::{Point, Seed};
 
+use self::losses::Losses;
+use self::path::Path;
+pub(crate) use self::path::Sight;
+pub use self::path::Slopes;
 use crate::shadow::{self, Shadow};
+use crate::shared::carrier_sense;
 
-const LIGHT: f64 = 299_792_458.0;
-/// The width of an 802.11b channel, in hertz, over which the noise is given.
-pub(crate) const BANDWIDTH: f64 = 22e6;
 /// Losses are rounded to this, so that a link changes only as often as matters.
 const GRAIN: f64 = 0.005;
-/// The table of losses runs over these values of Eb/N0, in decibels.
-const TABLE_FROM: f64 = -30.0;
-const TABLE_STEP: f64 = 0.05;
-const TABLE_LENGTH: usize = 2400;
+/// A signal so far below the noise adds 0.4 dB to it, and a weaker one is left out. In decibels.
+const FAINTEST: f64 = 10.0;
+/// Room for two such signals to add up, or for one to fade upwards.
+const HEADROOM: f64 = 3.0;
+/// The urban model's shadowing in decibels and its decorrelation in metres: in sight, and out of it.
+const URBAN_SHADOWS: [(f64, f64); 2] = [(3.0, 10.0), (4.0, 13.0)];
 
 /// A sender's signal at every distance, under any model but the disk.
 #[derive(Debug, Clone)]
 pub struct LinkBudget {
     path: Path,
-    /// In dBm.
-    power: f64,
-    noise: f64,
-    /// Eb/N0 less the signal-to-noise ratio, in decibels.
-    gain: f64,
-    /// The chance of loss by mean Eb/N0, with any fading averaged in. It never rises.
-    losses: Vec<f64>,
-    shadowing: f64,
-    decorrelation: f64,
+    /// In dBm, as are the next two.
+    pub(crate) power: f64,
+    pub(crate) noise: f64,
+    /// The weakest mean signal that counts as interference.
+    pub(crate) floor: f64,
+    losses: Losses,
+    /// The standard deviation and the decorrelation: in sight, and out of it.
+    shadows: [(f64, f64); 2],
+    /// The urban model has none, since its path loss takes buildings in.
+    pub walls: Option<Walls>,
+    /// Whether other vehicles get in the way.
+    pub(crate) has_blockage: bool,
     /// How often a moving link's loss is worked out anew.
     pub(crate) step: Duration,
 }
 
-/// Free space up to the `knee`, and beyond it a power `exponent` of the distance.
-#[derive(Debug, Clone, Copy)]
-struct Path {
-    wavelength: f64,
-    knee: f64,
-    exponent: f64,
+/// The noise in a receiver, in dBm.
+pub(crate) fn noise(settings: &Propagation) -> f64 {
+    settings.noise.map_or(-94.0, |noise| noise.0)
 }
 
-impl Path {
-    /// In decibels. Within a fraction of a wavelength, where the formulas would give a gain, it is 0.
-    fn loss(self, distance: f64) -> f64 {
-        let free = 20.0 * log10(4.0 * PI * distance.min(self.knee) / self.wavelength);
-        (free + 10.0 * self.exponent * log10((distance / self.knee).max(1.0))).max(0.0)
-    }
+/// Nakagami's shape, if the signal fades.
+pub(crate) fn fading(settings: &Propagation) -> Option<f64> {
+    settings.m.or((settings.model() == PropagationModel::Nakagami).then_some(1.0))
+}
+
+/// A loss as a link has it, unless it is so high that there is no link.
+pub(crate) fn rounded(loss: f64) -> Option<f64> {
+    Some((loss / GRAIN).round() / GRAIN.recip()).filter(|loss| *loss < 1.0)
 }
 
 impl LinkBudget {
-    /// For a sender with these settings and this rate. A disk has none.
-    pub fn of(settings: &Propagation, rate: BitRate) -> Option<Self> {
-        let wavelength = LIGHT / (1e6 * f64::from(settings.frequency.map_or(2412, |it| it.0)));
-        let height = settings.height.map_or(1.5, |height| height.0);
-        let (knee, exponent) = match settings.model() {
-            PropagationModel::Disk => return None,
-            PropagationModel::FreeSpace => (f64::INFINITY, 2.0),
-            PropagationModel::TwoRay => (4.0 * PI * height * height / wavelength, 4.0),
-            PropagationModel::LogDistance | PropagationModel::Nakagami => {
-                (settings.reference.map_or(1.0, |it| it.0), settings.exponent.unwrap_or(3.0))
-            }
-        };
-        let shape = settings.m.or((settings.model() == PropagationModel::Nakagami).then_some(1.0));
+    /// For a sender with these settings. A disk has none.
+    pub fn of(sending: &Sending) -> Option<Self> {
+        let settings = &sending.propagation;
+        let path = Path::of(settings)?;
+        let is_urban = settings.model() == PropagationModel::Urban;
+        let noise = noise(settings);
+        let shape = fading(settings);
+        let sensed = sending.phy.map_or(noise, |phy| carrier_sense(&phy, noise) - HEADROOM);
+        let shadows =
+            if is_urban { URBAN_SHADOWS } else { [(0.0, 20.0); 2] }.map(|(spread, length)| {
+                let spread = settings.shadowing.map_or(spread, |given| given.0);
+                (spread, settings.decorrelation.map_or(length, |given| given.0))
+            });
         let mut budget = Self {
-            path: Path { wavelength, knee, exponent },
+            path,
             power: settings.power.map_or(15.0, |power| power.0),
-            noise: settings.noise.map_or(-94.0, |noise| noise.0),
-            gain: 10.0 * log10(BANDWIDTH / rate.0 as f64),
-            losses: losses(8.0 * settings.frame.map_or(1000.0, |size| size.0 as f64), shape),
-            shadowing: settings.shadowing.map_or(0.0, |spread| spread.0),
-            decorrelation: settings.decorrelation.map_or(20.0, |length| length.0),
+            noise,
+            floor: sensed.min(noise - FAINTEST) - shape.map_or(0.0, |_| HEADROOM),
+            losses: Losses::of(sending, noise, shape),
+            shadows,
+            walls: (!is_urban).then(|| settings.walls.unwrap_or_default()),
+            has_blockage: is_urban && settings.blockage != Some(false),
             step: settings.step.map_or(Duration::from_millis(250), |step| step.0),
         };
         if let Some(range) = settings.range {
             let needed = bisect(-400.0, 400.0, |signal| budget.loss(signal) > 0.5);
-            budget.power = needed + budget.path.loss(range.0);
+            budget.power = needed + budget.path_loss(in_the_open(range.0, 0.0));
         }
         Some(budget)
     }
 
-    /// The mean signal at a distance in metres, in dBm, without shadowing.
+    pub(crate) fn path_loss(&self, sight: Sight) -> f64 {
+        self.path.loss(sight)
+    }
+
+    /// The path loss between nodes on the ground, with a building between them or without.
+    pub fn slopes(&self, is_obstructed: bool) -> Slopes {
+        self.path.slopes([0.0; 2], is_obstructed)
+    }
+
+    /// The mean signal at a distance in metres over open ground, in dBm, without shadowing.
     pub fn signal(&self, distance: f64) -> f64 {
-        self.power - self.path.loss(distance)
+        self.power - self.path_loss(in_the_open(distance, 0.0))
     }
 
     /// How far a signal is above the noise, in decibels.
@@ -97,70 +114,48 @@ impl LinkBudget {
 
     /// The chance that a frame is lost at a mean signal.
     pub fn loss(&self, signal: f64) -> f64 {
-        let place = (self.snr(signal) + self.gain - TABLE_FROM) / TABLE_STEP;
-        let place = place.clamp(0.0, (TABLE_LENGTH - 2) as f64);
-        let below = self.losses[place as usize];
-        let above = self.losses[place as usize + 1];
-        below + (above - below) * place.fract()
+        self.losses.at(self.snr(signal))
     }
 
-    /// The same as a link has it, unless it is so high that there is no link.
-    pub(crate) fn rounded_loss(&self, signal: f64) -> Option<f64> {
-        Some((self.loss(signal) / GRAIN).round() / GRAIN.recip()).filter(|loss| *loss < 1.0)
-    }
-
-    /// The distance at which half the frames are lost, shadowing aside.
+    /// The distance at which half the frames are lost over open ground, shadowing aside.
     pub fn range(&self) -> f64 {
         bisect(0.0, Point::LIMIT, |distance| self.loss(self.signal(distance)) < 0.5)
     }
 
-    /// The distance beyond which there is never a link.
-    pub(crate) fn horizon(&self) -> f64 {
-        let best = |distance| self.signal(distance) + shadow::DEEPEST * self.shadowing;
-        bisect(0.0, Point::LIMIT, |distance| self.rounded_loss(best(distance)).is_some())
+    /// The distance beyond which it is never heard, with at most this `gain` of the antennas and
+    /// this `height`. If it `interferes`, that is where its signal falls to the floor.
+    pub(crate) fn horizon(&self, gain: f64, height: f64, interferes: bool) -> f64 {
+        let luck = shadow::DEEPEST * self.shadows[0].0.max(self.shadows[1].0);
+        bisect(0.0, Point::LIMIT, |distance| {
+            let best = self.power - self.path_loss(in_the_open(distance, height)) + luck + gain;
+            if interferes { best >= self.floor } else { rounded(self.loss(best)).is_some() }
+        })
     }
 
-    /// What shadowing adds to the signal of a pair with this seed, in decibels.
+    /// What shadowing adds to the signal of a pair with this seed that is in sight, in decibels.
     pub fn shadow(&self, pair: Seed, ends: [Point; 2]) -> f64 {
-        self.kept_shadow(&mut None, pair, ends)
+        self.kept_shadow(&mut None, || pair, ends, false)
     }
 
     /// The same, with a place in which the pair's waves are kept from one time to the next.
     pub(crate) fn kept_shadow(
         &self,
         kept: &mut Option<Box<Shadow>>,
-        pair: Seed,
+        pair: impl FnOnce() -> Seed,
         ends: [Point; 2],
+        is_obstructed: bool,
     ) -> f64 {
-        if self.shadowing == 0.0 {
+        let (spread, decorrelation) = self.shadows[usize::from(is_obstructed)];
+        if spread == 0.0 {
             return 0.0;
         }
-        let shadow = kept.get_or_insert_with(|| Box::new(Shadow::new(pair)));
-        self.shadowing * shadow.depth(ends, self.decorrelation)
+        spread
+            * kept.get_or_insert_with(|| Box::new(Shadow::new(pair()))).depth(ends, decorrelation)
     }
 }
 
-/// Each bit is wrong as in BPSK. Fading is drawn anew for each reception, so averaging over it is exact.
-fn losses(bits: f64, shape: Option<f64>) -> Vec<f64> {
-    let ratio = |decibels: f64| exp(decibels * LN_10 / 10.0);
-    let steady = |place: usize| {
-        let wrong = erfc(sqrt(ratio(TABLE_FROM + TABLE_STEP * place as f64))) / 2.0;
-        -expm1(bits * log1p(-wrong))
-    };
-    let steady: Vec<f64> = (0..TABLE_LENGTH).map(steady).collect();
-    let Some(m) = shape else { return steady };
-    // The power's gain has a gamma distribution. This is its density over a scale of decibels.
-    let weight = |steps: isize| {
-        let decibels = TABLE_STEP * steps as f64;
-        (steps, exp(m * (decibels * LN_10 / 10.0 + 1.0 - ratio(decibels))))
-    };
-    let weights: Vec<_> = (-2400..400).map(weight).filter(|(_, weight)| *weight > 1e-7).collect();
-    let whole: f64 = weights.iter().map(|(_, weight)| weight).sum();
-    let faded = |place: usize| {
-        let at = |steps| steady[place.saturating_add_signed(steps).min(TABLE_LENGTH - 1)];
-        weights.iter().map(|(steps, weight)| weight * at(*steps)).sum::<f64>() / whole
-    };
-    (0..TABLE_LENGTH).map(faded).collect()
+fn in_the_open(distance: f64, height: f64) -> Sight {
+    Sight { distance, heights: [height; 2], is_obstructed: false }
 }
 
 /// The least value from which `is_below` no longer holds.

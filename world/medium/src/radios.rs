@@ -13,6 +13,8 @@ use crate::link::Link;
 
 pub(crate) struct Radio {
     pub(crate) rate: BitRate,
+    /// Whether that is only the lowest of those that it chooses from.
+    pub(crate) adapts: bool,
     pub(crate) queue_limit: usize,
     /// To those who hear it, in order of receiver.
     pub(crate) links: Vec<Link>,
@@ -87,6 +89,7 @@ impl<F> Radios<F> {
     pub(crate) fn new(scenario: &Scenario) -> Self {
         let radio = |Interface { id, network, sending, .. }: &Interface| Radio {
             rate: sending.rate,
+            adapts: sending.adapts,
             queue_limit: sending.queue_at(sending.rate) as usize,
             links: Vec::new(),
             link_rates: BTreeMap::new(),
@@ -107,8 +110,11 @@ impl<F> Radios<F> {
         }
     }
 
-    /// Changes a link, and returns whether it was up before.
-    pub(crate) fn apply(&mut self, LinkChange { at, from, to, quality }: LinkChange) -> bool {
+    /// Changes a link, and returns the power that was arriving over it if it was up before.
+    pub(crate) fn apply(
+        &mut self,
+        LinkChange { at, from, to, quality }: LinkChange,
+    ) -> Option<f32> {
         let Radio { overhears: overheard, is_down, .. } = self.all[to.index()];
         let Radio { links, link_rates, .. } = &mut self.all[from.index()];
         match quality.and_then(|quality| quality.rate) {
@@ -116,7 +122,12 @@ impl<F> Radios<F> {
             None => link_rates.remove(&to),
         };
         let place = links.partition_point(|link| link.receiver < to);
-        let old = links.get(place).filter(|link| link.receiver == to);
+        let mut old = links.get_mut(place).filter(|link| link.receiver == to);
+        let arriving = old.as_ref().map(|link| link.arriving);
+        if old.as_mut().zip(quality).is_some_and(|(link, quality)| link.retune(quality)) {
+            return arriving;
+        }
+        let old = old.as_deref();
         let seed = self.seed.numbered(from.0.into()).numbered(to.0.into()).numbered(at.nanos());
         let new = quality.map(|quality| Link::new(to, overheard, quality, seed, old));
         let new = new.map(|mut link| {
@@ -130,7 +141,7 @@ impl<F> Radios<F> {
             None if was_up => drop(links.remove(place)),
             None => {}
         }
-        was_up
+        arriving
     }
 
     pub(crate) fn set_down(&mut self, interface: InterfaceId, is_down: bool) {

@@ -9,6 +9,7 @@ use emud_scenario::{Interface, Route, Scenario};
 use emud_world::{InterfaceId, Time};
 
 use crate::Planner;
+use crate::senders::Scope;
 
 /// A link that loses more than this is no way to anywhere.
 const MOST_LOSS: f64 = 0.5;
@@ -50,7 +51,8 @@ pub fn add_shortest_routes(scenario: &mut Scenario) {
 
 /// By node, the hops that lead to it over links which work both ways.
 fn hops_by_receiver(scenario: &Scenario) -> Vec<Vec<Hop>> {
-    let mut planner = Planner::new(Arc::new(scenario.with_events(Vec::new())));
+    let mut planner =
+        Planner::within(Arc::new(scenario.with_events(Vec::new())), Scope::WithoutFaint);
     planner.advance(Time::ZERO);
     let usable = planner.links().filter(|(.., link)| link.is_none_or(|it| it.loss.0 <= MOST_LOSS));
     let usable = BTreeMap::from_iter(usable.map(|(from, to, link)| ((from, to), link)));

@@ -2,32 +2,80 @@
 
 use std::sync::Arc;
 
-use emud_scenario::{MediumEdit, Propagation, Scenario, Sending};
-use emud_world::{BitRate, InterfaceId};
+use emud_scenario::{Interface, MediumEdit, Scenario, Sending};
+use emud_world::{InterfaceId, Point};
 
 use crate::LinkBudget;
+
+/// Which signals are worked out.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scope {
+    All,
+    /// Not the faint ones, which are most of the work and make no contact.
+    WithoutFaint,
+}
+
+/// What decides a sender's horizon, beside its settings.
+#[derive(Clone, Copy, PartialEq)]
+struct Prospects {
+    /// The most that its antenna and a receiver's can add, in decibels.
+    gain: f64,
+    /// Whether any node may leave the ground.
+    are_aloft: bool,
+    is_jammer: bool,
+    scope: Scope,
+}
 
 #[derive(Clone)]
 pub(crate) struct Sender {
     pub(crate) sending: Sending,
+    prospects: Prospects,
     /// A disk has none.
     pub(crate) budget: Option<Arc<LinkBudget>>,
     /// The distance beyond which it is never heard.
     pub(crate) horizon: f64,
+    /// The distance beyond which its links are faint at best.
+    pub(crate) faint_beyond: f64,
     pub(crate) nominal_range: f64,
 }
 
 impl Sender {
     /// A link budget takes a while to work out, so any that fits is shared with one of the `others`.
-    fn new<'a>(sending: Sending, others: impl IntoIterator<Item = &'a Self>) -> Self {
-        let radio = |sending: &Sending| (sending.propagation, sending.rate);
-        if let Some(alike) = others.into_iter().find(|it| radio(&it.sending) == radio(&sending)) {
+    fn new<'a>(
+        sending: Sending,
+        prospects: Prospects,
+        others: impl IntoIterator<Item = &'a Self>,
+    ) -> Self {
+        let radio = |sending: &Sending| (sending.propagation, sending.rate, sending.phy);
+        let alike = others.into_iter().find(|it| radio(&it.sending) == radio(&sending));
+        if let Some(alike) = alike.filter(|alike| alike.prospects == prospects) {
             return Self { sending, ..alike.clone() };
         }
-        let budget = LinkBudget::of(&sending.propagation, sending.rate);
-        let horizon = budget.as_ref().map_or(sending.propagation.radius().0, LinkBudget::horizon);
-        let nominal_range = range_of(&sending.propagation, budget.as_ref());
-        Self { sending, budget: budget.map(Arc::new), horizon, nominal_range }
+        let budget =
+            alike.map_or_else(|| LinkBudget::of(&sending).map(Arc::new), |it| it.budget.clone());
+        let horizon = |interferes: bool| {
+            budget.as_ref().map_or(sending.propagation.radius().0, |budget| {
+                let height = if prospects.are_aloft { Point::LIMIT } else { 0.0 };
+                budget.horizon(prospects.gain, height, interferes || prospects.is_jammer)
+            })
+        };
+        Self {
+            sending,
+            prospects,
+            horizon: horizon(sending.phy.is_some() && prospects.scope == Scope::All),
+            faint_beyond: horizon(false),
+            nominal_range: range_of(&sending, budget.as_deref()),
+            budget,
+        }
+    }
+
+    /// Whether its links are kept when they are faint.
+    pub(crate) fn has_faint_links(&self) -> bool {
+        self.prospects.is_jammer || self.prospects.scope == Scope::All
+    }
+
+    fn is(&self, sending: &Sending, prospects: Prospects) -> bool {
+        self.sending == *sending && self.prospects == prospects
     }
 }
 
@@ -35,13 +83,23 @@ impl Sender {
 pub(crate) struct Senders(Vec<Arc<Sender>>);
 
 impl Senders {
-    pub(crate) fn new(scenario: &Scenario) -> Self {
+    pub(crate) fn new(scenario: &Scenario, scope: Scope) -> Self {
+        let gain = |interface: &Interface| interface.antenna.as_ref().map_or(0.0, |it| it.gain);
+        let mut best_gains = vec![0_f64; scenario.networks.len()];
+        for interface in &scenario.interfaces {
+            let best = &mut best_gains[interface.network.index()];
+            *best = best.max(gain(interface));
+        }
+        let are_aloft = scenario.nodes.iter().any(|node| !node.heights.is_absent());
         let mut distinct: Vec<Arc<Sender>> = Vec::new();
         let mut senders = Vec::new();
         for interface in &scenario.interfaces {
-            if distinct.last().is_none_or(|last| last.sending != interface.sending) {
+            let gain = gain(interface) + best_gains[interface.network.index()];
+            let is_jammer = interface.jammer.is_some();
+            let prospects = Prospects { gain, are_aloft, is_jammer, scope };
+            if distinct.last().is_none_or(|last| !last.is(&interface.sending, prospects)) {
                 let others = distinct.iter().rev().map(Arc::as_ref);
-                distinct.push(Sender::new(interface.sending, others).into());
+                distinct.push(Sender::new(interface.sending, prospects, others).into());
             }
             senders.extend(distinct.last().cloned());
         }
@@ -52,29 +110,53 @@ impl Senders {
         &self.0[interface.index()]
     }
 
+    pub(crate) fn are_alike(&self, a: InterfaceId, b: InterfaceId) -> bool {
+        Arc::ptr_eq(&self.0[a.index()], &self.0[b.index()])
+    }
+
     pub(crate) fn all(&self) -> impl Iterator<Item = &Sender> {
         self.0.iter().map(Arc::as_ref)
     }
 
     /// Carries out a `medium` event.
     pub(crate) fn edit(&mut self, interfaces: &[InterfaceId], edit: MediumEdit) {
+        let places = interfaces.iter().map(|interface| interface.index());
+        self.change(places, |old| (old.sending.edited(edit), old.prospects));
+    }
+
+    /// Allows for nodes that leave the ground. Returns false if that has been done before.
+    pub(crate) fn allow_for_heights(&mut self) -> bool {
+        let is_new = self.0.first().is_some_and(|first| !first.prospects.are_aloft);
+        if is_new {
+            self.change(0..self.0.len(), |old| {
+                (old.sending, Prospects { are_aloft: true, ..old.prospects })
+            });
+        }
+        is_new
+    }
+
+    fn change(
+        &mut self,
+        places: impl Iterator<Item = usize>,
+        new: impl Fn(&Sender) -> (Sending, Prospects),
+    ) {
         let mut last: Option<Arc<Sender>> = None;
-        for interface in interfaces {
-            let sending = self.of(*interface).sending.edited(edit);
-            let alike = last.take().filter(|last| last.sending == sending);
-            let new = alike.unwrap_or_else(|| Sender::new(sending, self.all()).into());
-            self.0[interface.index()] = new.clone();
+        for place in places {
+            let (sending, prospects) = new(&self.0[place]);
+            let alike = last.take().filter(|last| last.is(&sending, prospects));
+            let new = alike.unwrap_or_else(|| Sender::new(sending, prospects, self.all()).into());
+            self.0[place] = new.clone();
             last = Some(new);
         }
     }
 }
 
 /// The distance that stands for how far a sender is heard: a disk's radius, or where half is lost.
-pub fn nominal_range(propagation: &Propagation, rate: BitRate) -> f64 {
-    range_of(propagation, LinkBudget::of(propagation, rate).as_ref())
+pub fn nominal_range(sending: &Sending) -> f64 {
+    range_of(sending, LinkBudget::of(sending).as_ref())
 }
 
-fn range_of(propagation: &Propagation, budget: Option<&LinkBudget>) -> f64 {
+fn range_of(Sending { propagation, .. }: &Sending, budget: Option<&LinkBudget>) -> f64 {
     let derived = || budget.map(LinkBudget::range);
     propagation.range.map(|range| range.0).or_else(derived).unwrap_or(propagation.radius().0)
 }

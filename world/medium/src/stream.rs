@@ -6,6 +6,7 @@ use std::time::Duration;
 use emud_scenario::Scenario;
 use emud_world::{Fault, Time};
 
+use crate::senders::Scope;
 use crate::{Change, LinkChange, Planner};
 
 /// How often waypoints that lie behind are given up.
@@ -25,12 +26,17 @@ pub struct LinkStream {
 impl LinkStream {
     /// Before time 0.
     pub fn new(scenario: Arc<Scenario>) -> Self {
-        Self {
-            planner: Planner::new(scenario.clone()),
-            scenario,
-            applied: 0,
-            forgotten: Time::ZERO,
-        }
+        Self::within(scenario, Scope::All)
+    }
+
+    /// Its contacts are the same to within a `step`, and it takes far less work.
+    pub fn without_faint_links(scenario: Arc<Scenario>) -> Self {
+        Self::within(scenario, Scope::WithoutFaint)
+    }
+
+    fn within(scenario: Arc<Scenario>, scope: Scope) -> Self {
+        let planner = Planner::within(scenario.clone(), scope);
+        Self { scenario, planner, applied: 0, forgotten: Time::ZERO }
     }
 
     /// Nothing changes before this time.
@@ -69,7 +75,7 @@ impl LinkStream {
 /// The first of a run's changes: as many as can be worked out at once, however long the run is.
 #[derive(Debug)]
 pub struct Preview {
-    /// In order of time.
+    /// In order of time, and without faint links.
     pub changes: Vec<Change>,
     /// They are all that come before this time. It is [`Time::NEVER`] if the run has no others.
     pub until: Time,
@@ -78,7 +84,7 @@ pub struct Preview {
 impl Preview {
     /// How far it goes follows from the scenario alone.
     pub fn of(scenario: &Arc<Scenario>) -> Result<Self, Fault> {
-        let mut stream = LinkStream::new(scenario.clone());
+        let mut stream = LinkStream::without_faint_links(scenario.clone());
         let mut changes = stream.read(Time::ZERO);
         let mut work = 0;
         let before = stream.planner.work();

@@ -32,19 +32,29 @@ impl<'a> Legs<'a> {
     }
 
     pub(crate) fn position(self, time: Time) -> Point {
-        self.position_before(self.reached(time), time)
+        self.waypoint(time).point
     }
 
-    /// The position on the leg that leads to the waypoint `next`.
-    pub(crate) fn position_before(self, next: usize, time: Time) -> Point {
+    pub(crate) fn waypoint(self, time: Time) -> Waypoint {
+        self.waypoint_before(self.reached(time), time)
+    }
+
+    /// The place on the leg that leads to the waypoint `next`.
+    #[inline]
+    pub(crate) fn waypoint_before(self, next: usize, time: Time) -> Waypoint {
         match (self.0[..next].last(), self.0.get(next)) {
-            (Some(from), Some(to)) => {
-                let share = (time - from.time).div_duration_f64(to.time - from.time);
-                from.point.towards(to.point, share)
-            }
-            (Some(only), None) | (None, Some(only)) => only.point,
-            (None, None) => Point::default(),
+            (Some(from), Some(to)) => from.towards(*to, time),
+            (Some(only), None) | (None, Some(only)) => Waypoint { time, ..*only },
+            (None, None) => Waypoint::new(time, Point::default()),
         }
+    }
+
+    /// Metres east and north along the latest leg by `time` that is neither a halt nor a jump.
+    pub(crate) fn course(self, time: Time) -> Option<[f64; 2]> {
+        let begun = &self.0[..self.0.len().min(self.reached(time) + 1)];
+        let moves = |leg: &&[Waypoint]| leg[0].time < leg[1].time && leg[0].point != leg[1].point;
+        let leg = begun.windows(2).rfind(moves)?;
+        Some([leg[1].point.x - leg[0].point.x, leg[1].point.y - leg[0].point.y])
     }
 
     pub(crate) fn velocity(self, time: Time) -> [f64; 2] {

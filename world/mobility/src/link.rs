@@ -34,6 +34,8 @@ pub struct LinkEdit {
     pub loss: Option<Ratio>,
     /// The rate of the frames that cross it.
     pub rate: Option<BitRate>,
+    /// The signal that was measured on it, in dBm. Its loss does not follow from that.
+    pub signal: Option<f64>,
 }
 
 impl LinkEdit {
@@ -49,6 +51,7 @@ impl LinkEdit {
             jitter: self.jitter.or(other.jitter),
             loss: self.loss.or(other.loss),
             rate: self.rate.or(other.rate),
+            signal: self.signal.or(other.signal),
         }
     }
 }

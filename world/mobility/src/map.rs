@@ -3,8 +3,8 @@
 mod heading;
 mod light;
 mod manhattan;
-mod osm;
-mod sumo;
+pub(crate) mod osm;
+pub(crate) mod sumo;
 mod town;
 
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use heading::Heading;
 pub(crate) use light::Light;
 
-use crate::{Projection, xml};
+use crate::{Building, Projection, xml};
 
 /// A stretch of street between two corners, for drawing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub struct StreetMap {
     pub(crate) roads: Arc<DiGraph<Point, Lane>>,
     intersections: Vec<Point>,
     streets: Vec<Street>,
+    /// Those of a generated city.
+    pub(crate) buildings: Vec<Building>,
     credit: Option<&'static str>,
     projection: Option<Projection>,
 }
@@ -119,6 +121,7 @@ impl StreetMap {
             roads: largest_strong_part(&graph).into(),
             intersections: corners.iter().filter(|c| c.is_intersection).map(|c| c.point).collect(),
             streets: blocks.into_iter().map(|block| block.street).collect(),
+            buildings: Vec::new(),
             credit: None,
             projection: None,
         }

@@ -267,7 +267,6 @@ impl Proximity {
     }
 
     fn search_fixed(&mut self, tracks: &[Track], at: Time) {
-        let position = |node: NodeId| tracks[node.index()].legs().position(at);
         let mut pairs = Vec::new();
         for area in &self.fixed {
             pairs.extend(self.candidates(&self.fixed, area).filter(|pair| pair.0 == area.data));
@@ -277,8 +276,8 @@ impl Proximity {
             }
         }
         pairs.retain(|&(a, b)| {
-            let range = tracks[a.index()].ground_range(&tracks[b.index()], self.range);
-            range.is_some_and(|range| position(a).distance(position(b)) <= range)
+            let [a, b] = [a, b].map(|node| &tracks[node.index()]);
+            a.distance(b, [a, b].map(|track| track.legs().waypoint(at))) <= self.range
         });
         for pair in pairs {
             self.add(at, pair, true);

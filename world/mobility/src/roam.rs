@@ -15,9 +15,13 @@ use rand::RngExt;
 
 pub use field::Field;
 
+use self::field::Bearing;
 use crate::legs::Legs;
 use crate::trajectory::Generator;
 use crate::{Presence, Track, Trajectory, Waypoint};
+
+/// The standard deviation of a Gauss-Markov node's climb and descent, which is 10°.
+const PITCH_SPREAD: f64 = TAU / 36.0;
 
 /// How a node chooses where to go next.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -47,20 +51,20 @@ pub struct Roaming {
     pub interval: Duration,
 }
 
-/// A node's latest waypoints, in seconds that may start before 0.
+/// A node's latest waypoints, in seconds that may start before 0. Their own times are not set yet.
 struct Trail {
-    stops: Vec<(f64, Point)>,
+    stops: Vec<(f64, Waypoint)>,
     now: f64,
-    here: Point,
+    here: Waypoint,
     has_started: bool,
 }
 
 impl Trail {
-    fn starting(now: f64, here: Point) -> Self {
+    fn starting(now: f64, here: Waypoint) -> Self {
         Self { stops: vec![(now, here)], now, here, has_started: false }
     }
 
-    fn go(&mut self, to: Point, seconds: f64) {
+    fn go(&mut self, to: Waypoint, seconds: f64) {
         if seconds > 0.0 {
             self.now += seconds;
             self.here = to;
@@ -68,16 +72,22 @@ impl Trail {
         }
     }
 
-    /// Moves at `speed`, bouncing off the edges like light. Returns its heading afterwards.
-    fn glide(&mut self, field: &Field, mut heading: f64, speed: f64, mut seconds: f64) -> f64 {
+    /// Moves at `speed`, bouncing off the edges like light. Returns its bearing afterwards.
+    fn glide(
+        &mut self,
+        field: &Field,
+        mut bearing: Bearing,
+        speed: f64,
+        mut seconds: f64,
+    ) -> Bearing {
         while seconds > 0.0 {
-            let (distance, bounced) = field.edge(self.here, heading);
+            let (distance, bounced) = field.edge(self.here, bearing);
             let lasts = seconds.min(distance / speed);
-            self.go(field.step(self.here, heading, lasts * speed), lasts);
-            heading = if lasts < seconds { bounced } else { heading };
+            self.go(field.step(self.here, bearing, lasts * speed), lasts);
+            bearing = if lasts < seconds { bounced } else { bearing };
             seconds -= lasts;
         }
-        heading
+        bearing
     }
 
     /// Hands over the waypoints since the last call. The first is at time 0.
@@ -85,11 +95,14 @@ impl Trail {
         if !std::mem::replace(&mut self.has_started, true) {
             let first = self.stops.partition_point(|(time, _)| *time <= 0.0).max(1);
             let (then, there) = self.stops[first - 1];
-            let next = self.stops.get(first);
-            let start = next.map_or(there, |(next, to)| there.towards(*to, -then / (next - then)));
+            let start = self.stops.get(first).map_or(there, |(next, to)| {
+                let share = -then / (next - then);
+                let height = there.height + (to.height - there.height) * share;
+                Waypoint { point: there.point.towards(to.point, share), height, ..there }
+            });
             self.stops.splice(..first, [(0.0, start)]);
         }
-        let waypoint = |(seconds, point)| Waypoint { time: Time::from_seconds(seconds), point };
+        let waypoint = |(seconds, place)| Waypoint { time: Time::from_seconds(seconds), ..place };
         waypoints.extend(self.stops.drain(..).map(waypoint));
     }
 }
@@ -106,12 +119,14 @@ fn normal(random: &mut Stream) -> f64 {
 impl Roaming {
     /// About the most waypoints that one node makes in a second.
     pub fn pace(&self) -> f64 {
-        let Field { size: [width, height], .. } = self.field;
+        let Field { size: [east, north], .. } = self.field;
+        let depth = Some(self.field.depth()).filter(|depth| *depth > 0.0);
+        let narrowest = east.min(north).min(depth.unwrap_or(f64::INFINITY));
         match self.gait {
-            Gait::Waypoint => 6.0 * self.speed[1] / width.max(height),
-            Gait::Direction => 6.0 * self.speed[1] / width.min(height),
+            Gait::Waypoint => 6.0 * self.speed[1] / east.max(north),
+            Gait::Direction => 6.0 * self.speed[1] / narrowest,
             Gait::Walk | Gait::GaussMarkov(_) => {
-                1.0 / self.interval.as_secs_f64() + 2.0 * self.speed[1] / width.min(height)
+                1.0 / self.interval.as_secs_f64() + 2.0 * self.speed[1] / narrowest
             }
         }
     }
@@ -132,7 +147,8 @@ impl Roaming {
     /// until a random moment does (Le Boudec and Vojnović, 2005).
     fn trip_under_way(&self, random: &mut Stream) -> Trail {
         let pauses = self.pauses();
-        let longest = self.field.size[0].hypot(self.field.size[1]) / self.speed[0] + pauses[1];
+        let diagonal = self.field.size[0].hypot(self.field.size[1]).hypot(self.field.depth());
+        let longest = diagonal / self.speed[0] + pauses[1];
         loop {
             let [from, to] = [(); 2].map(|()| self.field.anywhere(random));
             let mut trail = Trail::starting(-between([0.0, longest], random), from);
@@ -168,6 +184,8 @@ struct Roamer {
     speed_deviation: f64,
     heading_deviation: f64,
     mean_heading: f64,
+    /// The same for the pitch, whose mean is level.
+    pitch_deviation: f64,
 }
 
 impl Roamer {
@@ -185,7 +203,16 @@ impl Roamer {
         let speed_deviation = normal(&mut random);
         let heading_deviation = normal(&mut random);
         let mean_heading = between([0.0, TAU], &mut random);
-        Self { model, random, trail, speed_deviation, heading_deviation, mean_heading }
+        let pitch_deviation = if model.field.depth() > 0.0 { normal(&mut random) } else { 0.0 };
+        Self {
+            model,
+            random,
+            trail,
+            speed_deviation,
+            heading_deviation,
+            mean_heading,
+            pitch_deviation,
+        }
     }
 
     fn step(&mut self) {
@@ -194,11 +221,15 @@ impl Roamer {
         let interval = model.interval.as_secs_f64();
         let speed = between(model.speed, random);
         let heading = between([0.0, TAU], random);
+        let is_box = field.depth() > 0.0;
+        // All directions in space are equally likely.
+        let pitch = if is_box { between([-1.0, 1.0], random).asin() } else { 0.0 };
+        let bearing = Bearing { heading, pitch };
         match model.gait {
             Gait::Waypoint | Gait::Direction => {
                 let to = match model.gait {
                     Gait::Waypoint => field.anywhere(random),
-                    _ => field.step(trail.here, heading, field.edge(trail.here, heading).0),
+                    _ => field.step(trail.here, bearing, field.edge(trail.here, bearing).0),
                 };
                 // At an edge, half of all directions lead nowhere.
                 if trail.here.distance(to) > 1e-6 {
@@ -206,16 +237,21 @@ impl Roamer {
                     trail.go(to, between(model.pauses(), random));
                 }
             }
-            Gait::Walk => _ = trail.glide(field, heading, speed, interval),
+            Gait::Walk => _ = trail.glide(field, bearing, speed, interval),
             Gait::GaussMarkov(memory) => {
                 let [least, most] = model.speed;
                 let speed = (least + most) / 2.0 + self.speed_deviation * (most - least) / 4.0;
                 let heading = self.mean_heading + self.heading_deviation * TAU / 8.0;
-                let bounced = trail.glide(field, heading, speed.clamp(least, most), interval);
-                self.mean_heading += bounced - heading;
+                let bearing = Bearing { heading, pitch: self.pitch_deviation * PITCH_SPREAD };
+                let bounced = trail.glide(field, bearing, speed.clamp(least, most), interval);
+                self.mean_heading += bounced.heading - heading;
                 let fresh = (1.0 - memory * memory).sqrt();
                 for deviation in [&mut self.speed_deviation, &mut self.heading_deviation] {
                     *deviation = memory * *deviation + fresh * normal(random);
+                }
+                if is_box {
+                    self.pitch_deviation =
+                        memory * bounced.pitch / PITCH_SPREAD + fresh * normal(random);
                 }
             }
         }
@@ -248,15 +284,16 @@ impl Generator for Escort {
             let time = self.last_offset.map_or(Time::ZERO, |last| last.time + self.interval);
             let distance = self.radius * self.random.random::<f64>().sqrt();
             let (sin, cos) = between([0.0, TAU], &mut self.random).sin_cos();
-            let next = Waypoint { time, point: Point::new(distance * cos, distance * sin) };
+            let next = Waypoint::new(time, Point::new(distance * cos, distance * sin));
             let leg = [self.last_offset.replace(next).unwrap_or(next), next];
 
             self.centre.extend_past(time);
             let centre = self.centre.legs();
             for time in centre.turns(leg[0].time, time).map(|turn| turn.time).chain([time]) {
-                let [centre, offset] = [centre, Legs::new(&leg)].map(|legs| legs.position(time));
-                let point = Point::new(centre.x + offset.x, centre.y + offset.y);
-                waypoints.push(Waypoint { time, point });
+                let centre = centre.waypoint(time);
+                let offset = Legs::new(&leg).position(time);
+                let point = Point::new(centre.point.x + offset.x, centre.point.y + offset.y);
+                waypoints.push(Waypoint { point, ..centre });
             }
             self.centre.forget_before(time);
         }

@@ -13,9 +13,10 @@ mod encounters;
 mod fcd;
 mod foreign;
 mod format;
-mod geojson;
+pub(crate) mod geojson;
 mod gpx;
 mod graph;
+mod heights;
 mod json;
 mod kml;
 mod label;
@@ -41,7 +42,7 @@ pub use format::Format;
 pub use options::{Attendance, Columns, Coordinates, Options, Start, Strays, TimeUnit};
 
 use self::draft::Draft;
-use crate::{Link, Presence, Projection, Trajectory};
+use crate::{Heights, Link, Presence, Projection, Trajectory};
 
 /// The files of a data set that are about it, by the start of their name or by its end.
 const NOTES: [&[&str]; 2] = [
@@ -66,6 +67,8 @@ pub struct Trace {
     pub epoch: Option<jiff::Timestamp>,
     /// How its degrees became metres, if it has any.
     pub projection: Option<Projection>,
+    /// Whether its heights are above the sea, as far as its format tells.
+    pub has_altitudes: bool,
     /// Whether it starts again after its end.
     pub repeats: bool,
     /// What was left out or is doubtful.
@@ -79,6 +82,8 @@ pub struct Traced {
     pub id: String,
     /// Its movement, if the trace says where it is.
     pub trajectory: Option<Trajectory>,
+    /// What the heights in that are measured from.
+    pub heights: Heights,
     /// When it is present.
     pub presence: Presence,
 }

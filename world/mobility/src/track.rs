@@ -6,7 +6,8 @@ use emud_world::{Point, Speed, Time};
 
 use crate::legs::Legs;
 use crate::trajectory::Generator;
-use crate::{Presence, Trajectory, Waypoint};
+use crate::waypoint::slant;
+use crate::{Heights, Position, Presence, Trajectory, Waypoint};
 
 /// Waypoints are worked out this far beyond what is asked for, so that it is done seldom.
 const MARGIN: Duration = Duration::from_secs(10);
@@ -18,8 +19,9 @@ pub struct Track {
     generator: Option<Box<dyn Generator>>,
     presence: Presence,
     is_fixed: bool,
-    /// In metres.
-    height: f64,
+    heights: Heights,
+    /// That of the last leg which has been forgotten, and on which the node moved.
+    past_course: [f64; 2],
 }
 
 impl Track {
@@ -30,29 +32,29 @@ impl Track {
             generator: Some(trajectory.generator()),
             presence,
             is_fixed: trajectory.is_fixed(),
-            height: 0.0,
+            heights: Heights::AboveGround,
+            past_course: [0.0, 1.0],
         }
     }
 
-    /// The same, so many metres above the ground.
-    pub fn at_height(self, height: f64) -> Self {
-        Self { height, ..self }
+    /// The same with heights of this kind.
+    pub fn with_heights(self, heights: Heights) -> Self {
+        Self { heights, ..self }
     }
 
-    /// How far it is from another node, if the two are so far apart on the ground.
-    pub fn slant(&self, other: &Self, on_ground: f64) -> f64 {
-        match self.height - other.height {
-            0.0 => on_ground,
-            rise => (on_ground * on_ground + rise * rise).sqrt(),
-        }
+    /// What its heights are measured from.
+    pub fn heights(&self) -> Heights {
+        self.heights
     }
 
-    /// How far apart on the ground it and another node may be within a range, if they ever are.
-    pub(crate) fn ground_range(&self, other: &Self, range: f64) -> Option<f64> {
-        match self.height - other.height {
-            0.0 => Some(range),
-            rise => (rise.abs() <= range).then(|| (range * range - rise * rise).sqrt()),
-        }
+    /// How far another node is above this one, if they are at these two places.
+    pub fn rise(&self, other: &Self, [own, theirs]: [Waypoint; 2]) -> f64 {
+        if self.heights.is_level_with(other.heights) { 0.0 } else { theirs.height - own.height }
+    }
+
+    /// How far apart they are then.
+    pub fn distance(&self, other: &Self, ends: [Waypoint; 2]) -> f64 {
+        slant(ends[0].point.distance(ends[1].point), self.rise(other, ends))
     }
 
     /// Whether the node has never moved, and will not unless it is redirected.
@@ -64,6 +66,18 @@ impl Track {
     pub fn position(&mut self, time: Time) -> Point {
         self.extend_past(time);
         self.legs().position(time)
+    }
+
+    /// The same with its height.
+    pub fn waypoint(&mut self, time: Time) -> Waypoint {
+        self.extend_past(time);
+        self.legs().waypoint(time)
+    }
+
+    /// Metres east and north in the direction that it moves in, or last moved in. At first it is north.
+    pub fn course(&mut self, time: Time) -> [f64; 2] {
+        self.extend_past(time);
+        self.legs().course(time).unwrap_or(self.past_course)
     }
 
     /// The waypoints from one time up to and including another.
@@ -81,11 +95,17 @@ impl Track {
         Trajectory::through(self.waypoints[first..end].to_vec())
     }
 
-    /// From `time` on, the node heads straight for `point` or jumps there, and stays.
-    pub fn redirect(&mut self, time: Time, point: Point, speed: Option<Speed>) {
-        let here = Waypoint { time, point: self.position(time) };
-        let seconds = speed.map_or(0.0, |speed| here.point.distance(point) / speed.0);
-        let there = Waypoint { time: time + (Time::from_seconds(seconds) - Time::ZERO), point };
+    /// From `time` on, the node heads straight for a place or jumps there, and stays. It keeps its
+    /// height unless the place has one.
+    pub fn redirect(&mut self, time: Time, place: Position, speed: Option<Speed>) {
+        let here = self.waypoint(time);
+        let mut there =
+            Waypoint { point: place.point, height: place.height.unwrap_or(here.height), time };
+        let seconds = speed.map_or(0.0, |speed| here.distance(there) / speed.0);
+        there.time += Time::from_seconds(seconds) - Time::ZERO;
+        if place.height.is_some() && self.heights.is_absent() {
+            self.heights = Heights::AboveGround;
+        }
         self.waypoints.truncate(self.legs().reached(time));
         self.waypoints.extend([here, there]);
         self.generator = None;
@@ -95,6 +115,8 @@ impl Track {
     /// Gives up what is needed only for times before this one.
     pub fn forget_before(&mut self, time: Time) {
         let behind = self.legs().reached(time).saturating_sub(1);
+        let passed = Legs::new(&self.waypoints[..self.waypoints.len().min(behind + 1)]);
+        self.past_course = passed.course(time).unwrap_or(self.past_course);
         self.waypoints.drain(..behind);
     }
 
@@ -130,7 +152,7 @@ mod tests {
         let end = Time::from_seconds(7200.0);
         let walking = Roaming {
             gait: Gait::GaussMarkov(0.5),
-            field: Field { origin: Point::default(), size: [300.0; 2] },
+            field: Field { origin: Point::default(), size: [300.0; 2], heights: [0.0; 2] },
             speed: [1.0, 5.0],
             pause: [Duration::ZERO; 2],
             interval: Duration::from_secs(1),
@@ -149,6 +171,8 @@ mod tests {
             let mut track = Track::new(&trajectory, Presence::default());
             for time in (0..10_000).map(|step| Time::from_seconds(0.7 * f64::from(step))) {
                 assert_eq!(track.position(time), trajectory.position(time));
+                let course = Legs::new(trajectory.waypoints()).course(time);
+                assert_eq!(track.course(time), course.unwrap_or([0.0, 1.0]));
                 track.forget_before(time);
                 assert!(track.waypoints.len() < 100, "{} at {time}", track.waypoints.len());
             }

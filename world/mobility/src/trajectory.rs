@@ -8,15 +8,7 @@ use emud_world::{Point, Speed, Time};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::legs::Legs;
-
-/// A place, and when a node is there.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Waypoint {
-    /// When.
-    pub time: Time,
-    /// Where.
-    pub point: Point,
-}
+use crate::{Position, Waypoint};
 
 /// Gives one node's waypoints in order of time, a few at a time.
 pub(crate) trait Generator: Send {
@@ -48,8 +40,9 @@ struct Model {
 
 impl Trajectory {
     /// A node that never moves.
-    pub fn fixed(point: Point) -> Self {
-        Self::through(vec![Waypoint { time: Time::ZERO, point }])
+    pub fn fixed(place: impl Into<Position>) -> Self {
+        let Position { point, height } = place.into();
+        Self::through(vec![Waypoint { time: Time::ZERO, point, height: height.unwrap_or(0.0) }])
     }
 
     /// A node that passes `waypoints`. Those with equal times keep their order.
@@ -74,11 +67,11 @@ impl Trajectory {
     }
 
     /// The same movement until the first of `moves`. From each one's time on, the node heads for
-    /// its point, or jumps there if it has no speed. They are in order of time.
-    pub fn with_moves(&self, moves: &[(Time, Point, Option<Speed>)]) -> Self {
+    /// its place, or jumps there if it has no speed. They are in order of time.
+    pub fn with_moves(&self, moves: &[(Time, Position, Option<Speed>)]) -> Self {
         let mut track = crate::Track::new(self, crate::Presence::default());
-        for &(time, point, speed) in moves {
-            track.redirect(time, point, speed);
+        for &(time, place, speed) in moves {
+            track.redirect(time, place, speed);
         }
         Self::through(track.legs().waypoints().to_vec())
     }
@@ -115,21 +108,19 @@ impl Trajectory {
     /// The same course between two times, with a waypoint at the first, and at the second if the
     /// course goes on.
     pub fn between(&self, from: Time, until: Time) -> Vec<Waypoint> {
-        let at = |time| Waypoint { time, point: self.position(time) };
         let later = self.after(from);
         let within = later.partition_point(|waypoint| waypoint.time <= until);
-        let mut kept = vec![at(from)];
+        let mut kept = vec![self.waypoint(from)];
         kept.extend(&later[..within]);
         if within < later.len() && kept.last().is_some_and(|last| last.time < until) {
-            kept.push(at(until));
+            kept.push(self.waypoint(until));
         }
         kept
     }
 
     /// Whether the node stays in one place for ever.
     pub fn is_fixed(&self) -> bool {
-        self.0.model.is_none()
-            && self.waypoints().windows(2).all(|leg| leg[0].point == leg[1].point)
+        self.0.model.is_none() && self.waypoints().windows(2).all(|leg| leg[0].is_at(leg[1]))
     }
 
     /// Where the node is at `time`.
@@ -137,12 +128,17 @@ impl Trajectory {
         self.legs().position(time)
     }
 
-    /// The same, for times that never go back. `passed` keeps count of the waypoints behind.
+    /// The same with its height.
+    pub fn waypoint(&self, time: Time) -> Waypoint {
+        self.legs().waypoint(time)
+    }
+
+    /// The position, for times that never go back. `passed` keeps count of the waypoints behind.
     pub fn follow(&self, time: Time, passed: &Cell<usize>) -> Point {
         let legs = self.legs();
         let ahead = legs.waypoints().iter().skip(passed.get());
         passed.update(|passed| passed + ahead.take_while(|next| next.time <= time).count());
-        legs.position_before(passed.get(), time)
+        legs.waypoint_before(passed.get(), time).point
     }
 
     /// Metres a second to the east and to the north, on the leg that the node is on at `time`.

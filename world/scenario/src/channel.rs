@@ -8,6 +8,9 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::wifi::measure;
+use crate::{Dbm, Decibels};
+
 /// A family of 802.11 slots, spaces and preambles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -16,13 +19,61 @@ pub enum Timing {
     Dsss,
     /// 802.11a, and 802.11g with the short slot.
     Ofdm,
+    /// 802.11n, with aggregation.
+    Ht,
+}
+
+/// The width of an 802.11n channel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub enum Width {
+    /// One channel.
+    #[serde(rename = "20MHz")]
+    Twenty,
+    /// Two that are bonded.
+    #[serde(rename = "40MHz")]
+    Forty,
+}
+
+impl Width {
+    /// In megahertz.
+    pub fn megahertz(self) -> u32 {
+        match self {
+            Self::Twenty => 20,
+            Self::Forty => 40,
+        }
+    }
+}
+
+impl TryFrom<String> for Width {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let lower = text.to_lowercase();
+        match measure(lower.trim_start_matches("ht"))
+            .filter(|(_, unit)| matches!(&**unit, "" | "mhz"))
+        {
+            Some((20.0, _)) => Ok(Self::Twenty),
+            Some((40.0, _)) => Ok(Self::Forty),
+            _ => Err(format!("`{text}` is no width of 802.11n; write `20MHz` or `40MHz`")),
+        }
+    }
+}
+
+/// The interval between 802.11n's symbols.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Guard {
+    /// 800 ns.
+    Long,
+    /// 400 ns, which makes every rate a ninth higher.
+    Short,
 }
 
 /// How senders contend under `access: shared`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Channel {
-    /// By default `dsss`, or `ofdm` if a node starts with a rate above 11Mbit.
+    /// By default the one that fits the rates that nodes start with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
     /// How often a unicast frame is tried again before it is given up. 6 by default.
@@ -46,6 +97,35 @@ pub struct Channel {
     /// default none is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rts: Option<ByteSize>,
+    /// The rate of broadcast and multicast frames. By default the lowest basic rate.
+    #[serde(deserialize_with = "basic_rate", skip_serializing_if = "Option::is_none")]
+    pub broadcast_rate: Option<BitRate>,
+    /// Under `ht`, 20MHz or 40MHz. By default the one that fits the rates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<Width>,
+    /// Under `ht`, the most spatial streams, from 1 to 4. By default as many as the rates need.
+    #[serde(deserialize_with = "streams", skip_serializing_if = "Option::is_none")]
+    pub streams: Option<u32>,
+    /// Under `ht`, the guard interval. By default the one that fits the rates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guard: Option<Guard>,
+    /// Under `ht`, the most frames in one transmission, from 1 to 64. 64 by default.
+    #[serde(deserialize_with = "aggregation", skip_serializing_if = "Option::is_none")]
+    pub aggregation: Option<u32>,
+    /// The weakest frame that a receiver follows. By default only the noise sets a limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sensitivity: Option<Dbm>,
+    /// The summed power of frames at which the channel is busy. By default the `sensitivity`, or
+    /// else 3dB less than the slowest rate needs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carrier_sense: Option<Dbm>,
+    /// The same for all power, that of jammers included. -62dBm by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub energy_detect: Option<Dbm>,
+    /// How much stronger than all else a frame must be to take a receiver from an earlier one.
+    /// 10dB by default.
+    #[serde(deserialize_with = "capture", skip_serializing_if = "Option::is_none")]
+    pub capture: Option<Decibels>,
 }
 
 fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
@@ -72,7 +152,23 @@ fn window<'de, D: Deserializer<'de>>(from: D) -> Result<Option<[u32; 2]>, D::Err
 }
 
 fn basic_rate<'de, D: Deserializer<'de>>(from: D) -> Result<Option<BitRate>, D::Error> {
-    checked(from, |rate: &BitRate| rate.0 >= 1000, "the basic rate is 1kbit or more")
+    checked(from, |rate: &BitRate| rate.0 >= 1000, "this rate is 1kbit or more")
+}
+
+fn streams<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
+    checked(from, |streams| (1..=4).contains(streams), "802.11n has from 1 to 4 streams")
+}
+
+fn aggregation<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
+    checked(from, |frames| (1..=64).contains(frames), "a transmission has from 1 to 64 frames")
+}
+
+fn capture<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Decibels>, D::Error> {
+    checked(
+        from,
+        |margin: &Decibels| (4.0..=200.0).contains(&margin.0),
+        "`capture` lies between 4dB and 200dB",
+    )
 }
 
 fn slot<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Period>, D::Error> {

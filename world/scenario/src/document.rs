@@ -50,6 +50,9 @@ pub(crate) struct Document {
     pub(crate) clock: Option<TimeOfDay>,
     /// The streets, for `at: intersections` and the street models.
     pub(crate) map: Option<Located<Map>>,
+    /// `true` for the map's, or a file: OpenStreetMap, SUMO polygons or GeoJSON.
+    #[schemars(schema_with = "crate::resolve::buildings_schema")]
+    pub(crate) buildings: Option<Setting>,
     /// Where on the Earth `[0, 0]` is, if no map says: `{latitude, longitude}`.
     #[schemars(with = "Option<crate::resolve::OnEarth>")]
     pub(crate) origin: Option<Setting>,
@@ -75,8 +78,9 @@ pub(crate) struct Document {
     pub(crate) capture: Option<Setting>,
     /// Nodes and groups of nodes, by name.
     pub(crate) nodes: IndexMap<Located<String>, Located<Option<Group>>>,
-    /// Links between nodes, wherever they are. A node without a position then has no others.
-    #[schemars(schema_with = "movement::list_schema")]
+    /// Links between nodes, wherever they are: a list, or `{trace: FILE}` with the nodes' names for
+    /// ids. A node without a position then has no others.
+    #[schemars(schema_with = "movement::links_schema")]
     pub(crate) links: Option<Setting>,
     /// Generated data, profiles and queries, by protocol.
     pub(crate) workload: IndexMap<Located<String>, Setting>,
@@ -212,6 +216,10 @@ pub(crate) struct Group {
     pub(crate) routes: Vec<Located<crate::route::Written>>,
     /// Settings that replace the medium's, for what these nodes send on the network `default`.
     pub(crate) medium: Option<Located<OwnMedium>>,
+    /// The antenna of their wireless interfaces.
+    pub(crate) antenna: Option<Located<crate::antenna::Written>>,
+    /// Makes them send noise, in place of frames, on their first wireless network.
+    pub(crate) jammer: Option<Located<crate::Jammer>>,
     /// A Wi-Fi card for each: a phy, an interface, an Ethernet address or `auto`, or a list.
     pub(crate) radio: Option<Setting>,
     /// A wired interface for each. With nothing to run, the node is the device on that cable.

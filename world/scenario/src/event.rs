@@ -9,7 +9,7 @@ mod written;
 
 use std::collections::BTreeMap;
 
-use emud_mobility::LinkEdit;
+use emud_mobility::{LinkEdit, Position};
 use emud_world::{InterfaceId, NetworkId, NodeId, Point, Speed, Time};
 
 pub(crate) use self::entry::Entry;
@@ -61,8 +61,8 @@ pub enum Action {
     Pause(NodeId),
     /// They go on from where they were.
     Resume(NodeId),
-    /// A node heads for a point, or jumps there, and stays. Its trajectory has this in it.
-    Move(NodeId, Point, Option<Speed>),
+    /// A node heads for a place, or jumps there, and stays. Its trajectory has this in it.
+    Move(NodeId, Position, Option<Speed>),
     /// A program starts in a node.
     Run(NodeId, Box<Command>),
     /// A node of a trace appears, and its processes start afresh.
@@ -154,7 +154,8 @@ impl Action {
             }
             Self::Partition(sides) => format!("partition {}{}", sides.words, on(sides.network)),
             Self::Heal => "heal".into(),
-            &Self::Link(from, to, LinkEdit { delay, jitter, loss, rate }) => {
+            &Self::Link(from, to, LinkEdit { delay, jitter, loss, rate, .. }) => {
+                let rate = rate.map(crate::Rate::Fixed);
                 let edit = MediumEdit { delay, jitter, loss, rate, ..MediumEdit::default() };
                 let [from, to] = [from, to].map(|end| scenario.interface(end));
                 format!(
@@ -176,9 +177,10 @@ impl Action {
             Self::Start(node) => format!("start {}", name(node)),
             Self::Pause(node) => format!("pause {}", name(node)),
             Self::Resume(node) => format!("resume {}", name(node)),
-            Self::Move(node, Point { x, y }, speed) => {
+            Self::Move(node, Position { point: Point { x, y }, height }, speed) => {
+                let z = height.map(|z| format!(", {z:.0}")).unwrap_or_default();
                 let speed = speed.map(|speed| format!(" at {speed}")).unwrap_or_default();
-                format!("move {} to [{x:.0}, {y:.0}]{speed}", name(node))
+                format!("move {} to [{x:.0}, {y:.0}{z}]{speed}", name(node))
             }
             Self::Run(node, command) => format!("{} runs {command}", name(node)),
             Self::Arrive(node) => format!("{} arrives", name(node)),

@@ -1,10 +1,11 @@
 //! What a node has on a network, and which of a node's interfaces is meant where none is named.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 
 use emud_world::{Fault, InterfaceId, NetworkId, NodeId};
 
-use crate::{Attachment, Network, Scenario, Sending, network};
+use crate::{Antenna, Attachment, Jammer, Network, Scenario, Sending, network};
 
 /// One node's attachment to one network. The medium's links join interfaces.
 #[derive(Debug, Clone)]
@@ -23,6 +24,10 @@ pub struct Interface {
     pub mtu: u32,
     /// The medium, for what it sends until an event changes it.
     pub sending: Sending,
+    /// Without one, it has the same gain of 0 dBi in all directions.
+    pub antenna: Option<Arc<Antenna>>,
+    /// If it sends noise, and so has no links.
+    pub jammer: Option<Jammer>,
     /// Whether it is emulated, or a real card.
     pub attachment: Attachment,
     /// Whether it meets others by coming near them. If not, it has a cable or listed links only.

@@ -4,6 +4,7 @@
 //! merge such trees, so a fault is reported at the place that the user has to edit. Protocols get
 //! their settings as branches of that tree, and decode them into types of their own.
 
+mod antenna;
 mod attachment;
 mod capture;
 mod channel;
@@ -18,11 +19,14 @@ mod guest;
 mod hosts;
 pub mod image;
 mod interface;
+mod jammer;
 mod load;
 mod medium;
 mod network;
 mod overrides;
+mod phy;
 mod propagation;
+mod rate;
 mod resolve;
 mod route;
 mod scenario;
@@ -37,9 +41,10 @@ mod unused;
 mod wifi;
 mod window;
 
+pub use antenna::{Antenna, Direction, Pattern};
 pub use attachment::{Attachment, CardName};
 pub use capture::{Capture, CaptureMode};
-pub use channel::{Channel, Timing};
+pub use channel::{Channel, Guard, Timing, Width};
 pub use command::{Command, Invocation, Surroundings};
 pub use document::{Backend, Neighbours, NetworkLayer, schema};
 pub use event::{
@@ -49,15 +54,18 @@ pub use expectation::Expectation;
 pub use files::{BuiltIns, FileName, UsedFile};
 pub use guest::Guest;
 pub use interface::Interface;
+pub use jammer::Jammer;
 pub use load::{load, load_text, load_text_with, read_yaml};
 pub use medium::{Access, Medium, MediumEdit, Sending};
 pub use network::Network;
 pub use overrides::Override;
-pub use propagation::{Dbm, Decibels, Propagation, PropagationModel};
+pub use phy::Phy;
+pub use propagation::{Dbm, Decibels, Propagation, PropagationModel, Walls};
+pub use rate::Rate;
 pub use route::Route;
 pub use scenario::{Group, Node, Scenario};
 pub use secrets::Secrets;
 pub use traffic::Flow;
 pub use tree::{Located, Phrase, Place, Setting};
 pub use unused::{Dependency, Written};
-pub use wifi::{Frequency, Power, Wifi};
+pub use wifi::{Frequency, Power, Wifi, WifiMode};

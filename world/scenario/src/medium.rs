@@ -7,13 +7,14 @@ use emud_world::{BitRate, Fault, Metres, Period, Ratio};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Channel, Dbm, Located, Place, Propagation, Setting};
+use crate::{Channel, Dbm, Located, Phy, Place, Propagation, Rate, Setting};
 
 /// A full frame at the usual MTU, with its Ethernet header.
 const FRAME_BITS: u64 = 8 * 1514;
 /// At a very low rate half a second is less than a frame. This is TCP's initial window.
 const SHORTEST_DEFAULT_QUEUE: u32 = 10;
 const LONGEST_QUEUE: u32 = 100_000;
+const USUAL_RATE: BitRate = BitRate(2_000_000);
 const WIRED_RATE: BitRate = BitRate(100_000_000);
 const WIRED_DELAY: Period = Period(Duration::from_micros(100));
 
@@ -38,7 +39,11 @@ pub struct Medium {
     /// The MTU of its interfaces. 1500 by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) mtu: Option<u32>,
-    /// The rate at which each sender's queue drains.
+    /// The rate at which each sender's queue drains. Under `access: shared` it may be `auto`.
+    #[serde(rename = "rate")]
+    pub written_rate: Rate,
+    /// The same in bits a second. For `auto` it is the lowest that a sender falls back to.
+    #[serde(skip)]
     pub rate: BitRate,
     /// How many frames each sender's queue holds, the one being sent included. By default, as many
     /// full frames as its rate sends in half a second, and at least 10.
@@ -73,7 +78,8 @@ impl Default for Medium {
             wired: false,
             subnet: None,
             mtu: None,
-            rate: BitRate(2_000_000),
+            written_rate: Rate::Fixed(USUAL_RATE),
+            rate: USUAL_RATE,
             queue: None,
             delay: Period(Duration::from_millis(2)),
             jitter: Period(Duration::ZERO),
@@ -101,6 +107,7 @@ impl Medium {
                 self.settle_wired(written)?;
             }
         }
+        self.rate = self.written_rate.fixed().unwrap_or(USUAL_RATE);
         self.propagation = self.propagation.spelt_out();
         if self.access == Access::Links {
             self.channel = Channel::default();
@@ -114,7 +121,7 @@ impl Medium {
         }
         let is_written = |key| written.get(key).is_some_and(|value| !value.is_null());
         if !is_written("rate") {
-            self.rate = WIRED_RATE;
+            self.written_rate = Rate::Fixed(WIRED_RATE);
         }
         if !is_written("delay") {
             self.delay = WIRED_DELAY;
@@ -162,7 +169,7 @@ pub(crate) struct OwnMedium {
     /// Short for `propagation.power`.
     pub(crate) power: Option<Dbm>,
     /// The rate at which each one's queue drains.
-    pub(crate) rate: Option<BitRate>,
+    pub(crate) rate: Option<Rate>,
     /// How many frames each one's queue holds.
     #[serde(deserialize_with = "queue_length")]
     pub(crate) queue: Option<u32>,
@@ -186,7 +193,7 @@ pub struct MediumEdit {
     /// Their transmit power, in place of a range.
     pub power: Option<Dbm>,
     /// The rate at which each one's queue drains.
-    pub rate: Option<BitRate>,
+    pub rate: Option<Rate>,
     /// The delay of their links, one way.
     pub delay: Option<Period>,
     /// How much that varies.
@@ -224,8 +231,12 @@ impl fmt::Display for MediumEdit {
 pub struct Sending {
     /// How far it is heard.
     pub propagation: Propagation,
-    /// The rate at which its queue drains.
+    /// The rate at which its queue drains. If it `adapts`, this is the lowest.
     pub rate: BitRate,
+    /// Whether its rate is `auto`.
+    pub adapts: bool,
+    /// That of its channel, under `access: shared`.
+    pub phy: Option<Phy>,
     /// How many frames that holds, if the scenario says. See [`Self::queue_at`].
     pub queue: Option<u32>,
     /// The mean delay of its links.
@@ -241,7 +252,14 @@ pub struct Sending {
 impl Sending {
     pub(crate) fn of(all: &Medium) -> Self {
         let Medium { propagation, rate, queue, delay, jitter, loss, burst, .. } = *all;
-        Self { propagation, rate, queue, delay, jitter, loss, burst }
+        let adapts = all.written_rate == Rate::Auto;
+        Self { propagation, rate, adapts, phy: None, queue, delay, jitter, loss, burst }
+    }
+
+    /// The same on a channel with this physical layer.
+    pub(crate) fn on(self, phy: Option<Phy>) -> Self {
+        let lowest = phy.filter(|_| self.adapts).map(|phy| phy.lowest());
+        Self { phy, rate: lowest.unwrap_or(self.rate), ..self }
     }
 
     /// With a group's own settings, which were written at `place`.
@@ -275,12 +293,15 @@ impl Sending {
     pub fn edited(self, edit: MediumEdit) -> Self {
         Self {
             propagation: edit.propagation().over(self.propagation),
-            rate: edit.rate.unwrap_or(self.rate),
+            rate: edit.rate.and_then(Rate::fixed).unwrap_or(self.rate),
+            adapts: edit.rate.map_or(self.adapts, |rate| rate == Rate::Auto),
+            phy: None,
             queue: self.queue,
             delay: edit.delay.unwrap_or(self.delay),
             jitter: edit.jitter.unwrap_or(self.jitter),
             loss: edit.loss.unwrap_or(self.loss),
             burst: edit.burst.or(self.burst),
         }
+        .on(self.phy)
     }
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use ipnet::Ipv4Net;
 
 use crate::resolve::is_removed;
-use crate::{Located, Medium, Place, Setting};
+use crate::{Located, Medium, Phy, Place, Sending, Setting};
 
 /// Each has a second byte of its own in 10.0.0.0/8.
 const MAX_NETWORKS: usize = 250;
@@ -28,6 +28,8 @@ pub struct Network {
     pub name: String,
     /// Who hears whom on it, and how well.
     pub medium: Medium,
+    /// Its physical layer, under `access: shared`.
+    pub phy: Option<Phy>,
     /// The addresses of its interfaces.
     pub subnet: Ipv4Net,
     /// The MTU of an interface that has none of its own.
@@ -39,6 +41,11 @@ pub struct Network {
 impl Network {
     /// The name of the network whose settings are `medium`.
     pub const DEFAULT_NAME: &str = "default";
+
+    /// What a node sends with that has no settings of its own.
+    pub fn sending(&self) -> Sending {
+        Sending::of(&self.medium).on(self.phy)
+    }
 
     /// The IPv6 address of a node on it: fd00::1 for the first node on the default network.
     pub fn address6(&self, node: NodeId) -> Ipv6Addr {
@@ -101,7 +108,8 @@ pub(crate) fn read(
     for (id, ((name, medium, settings), subnet)) in (0..).zip(written.into_iter().zip(subnets)) {
         let mtu = medium.mtu.unwrap_or(USUAL_MTU);
         let place = settings.place().clone();
-        let network = Network { id: NetworkId(id), name: name.into(), medium, subnet, mtu, place };
+        let network =
+            Network { id: NetworkId(id), name: name.into(), medium, phy: None, subnet, mtu, place };
         network.check_mtu(mtu, settings.get("mtu").unwrap_or(settings).place())?;
         networks.push(network);
     }

@@ -25,6 +25,25 @@ pub enum PropagationModel {
     LogDistance,
     /// The same, with Rayleigh fading unless `m` says otherwise.
     Nakagami,
+    /// Between vehicles in a city, by 3GPP TR 37.885. Buildings decide who is in sight.
+    Urban,
+}
+
+/// What buildings cost a signal (Sommer, Eckhoff, German and Dressler, 2011).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Walls {
+    /// For each wall.
+    pub loss: Decibels,
+    /// For each metre inside.
+    #[serde(alias = "per_meter")]
+    pub per_metre: Decibels,
+}
+
+impl Default for Walls {
+    fn default() -> Self {
+        Self { loss: Decibels(9.0), per_metre: Decibels(0.4) }
+    }
 }
 
 impl PropagationModel {
@@ -34,6 +53,8 @@ impl PropagationModel {
             "model" | "range" => true,
             "height" => self == Self::TwoRay,
             "exponent" | "reference" => matches!(self, Self::LogDistance | Self::Nakagami),
+            "walls" => !matches!(self, Self::Disk | Self::Urban),
+            "blockage" => self == Self::Urban,
             _ => self != Self::Disk,
         }
     }
@@ -71,7 +92,7 @@ settings! {
     /// For `disk`, the greatest distance at which a node is heard: 125m by default. For the others,
     /// the distance at which half the frames are lost, shadowing aside, in place of `power`.
     range: Metres,
-    /// The transmit power, with both antennas' gains. 15dBm by default.
+    /// The transmit power. 15dBm by default.
     power: Dbm,
     /// The carrier's frequency. 2412MHz by default.
     #[schemars(with = "Option<serde_json::Value>")]
@@ -80,7 +101,7 @@ settings! {
     noise: Dbm,
     /// The size of the frame whose chance of loss a link has. 1000B by default.
     frame: ByteSize,
-    /// The antennas' height above the ground. 1.5m by default.
+    /// The least height of an antenna above the ground. 1.5m by default.
     height: Metres,
     /// The power of the distance by which the signal falls. 3 by default.
     exponent: f64,
@@ -92,6 +113,10 @@ settings! {
     decorrelation: Metres,
     /// Nakagami's shape: 1 is Rayleigh fading, and more is less fading.
     m: f64,
+    /// What buildings cost.
+    walls: Walls,
+    /// Whether other vehicles block some of the links that buildings do not. They do by default.
+    blockage: bool,
     /// How often the loss of a link with a moving end is worked out anew. 250ms by default.
     step: Period,
 }
@@ -120,6 +145,7 @@ impl Propagation {
             let fault = place.fault(format!("`{key}` means nothing to the model {name}"));
             return Err(fault.help(match key {
                 "height" => "it is a setting of `model: two_ray`",
+                "blockage" => "it is a setting of `model: urban`",
                 _ => "it is a setting of `model: log_distance`, for one",
             }));
         } else if self.range.is_some() && self.power.is_some() {
@@ -135,6 +161,8 @@ impl Propagation {
             ("reference", metres(self.reference), 0.01, 1e5, "1cm and 100km"),
             ("shadowing", self.shadowing.map(|spread| spread.0), 0.0, 20.0, "0dB and 20dB"),
             ("decorrelation", metres(self.decorrelation), 0.1, 1e8, "10cm and 100000km"),
+            ("walls.loss", self.walls.map(|walls| walls.loss.0), 0.0, 200.0, "0dB and 200dB"),
+            ("walls.per_metre", self.walls.map(|it| it.per_metre.0), 0.0, 200.0, "0dB and 200dB"),
             ("m", self.m, 0.5, 100.0, "0.5 and 100"),
             ("step", self.step.map(|step| step.0.as_secs_f64()), 0.01, 3600.0, "10ms and 1h"),
         ];
@@ -190,8 +218,10 @@ pub struct Decibels(pub f64);
 impl TryFrom<String> for Decibels {
     type Error = String;
     fn try_from(text: String) -> Result<Self, String> {
-        match measure(&text) {
-            Some((number, unit)) if unit == "db" || number == 0.0 => Ok(Self(number)),
+        match measure(&text.replace('−', "-")) {
+            Some((number, unit)) if matches!(&*unit, "db" | "dbi") || number == 0.0 => {
+                Ok(Self(number))
+            }
             _ => Err(format!("`{text}` is not in decibels; write a value such as `4dB`")),
         }
     }

@@ -1,5 +1,7 @@
 //! From groups as written to nodes with names, trajectories and links.
 
+mod buildings;
+pub(crate) mod channels;
 mod geography;
 mod interfaces;
 mod links;
@@ -9,19 +11,22 @@ mod models;
 mod movement;
 mod names;
 mod rounds;
+mod traced_links;
+mod waypoints;
 
 use std::time::Duration;
 
-use emud_mobility::{Link, Projection, StreetMap};
+use emud_mobility::{Link, Projection};
 use emud_world::{Fault, MAX_NODES, NodeId, Period, Seed, Time};
 use indexmap::IndexMap;
 
-use self::geography::Geography;
-pub(crate) use self::geography::{OnEarth, Position, read_map};
+pub(crate) use self::buildings::schema as buildings_schema;
+pub(crate) use self::geography::{Coordinates, Geography, OnEarth, read_map};
 use self::members::{Member, Members};
 use self::memberships::OwnNetworks;
 use self::movement::Movement;
 use self::names::Names;
+use self::traced_links::TracedLinks;
 use crate::duration::RunLength;
 use crate::image::Image;
 use crate::services::Services;
@@ -43,9 +48,12 @@ pub(crate) struct Resolved {
     pub(crate) interfaces: Vec<Interface>,
     /// By group.
     pub(crate) routes: Vec<Vec<Located<crate::route::Written>>>,
+    /// By group, and then by its networks.
+    pub(crate) antennas: Vec<Vec<Option<Located<crate::antenna::Written>>>>,
     pub(crate) links: Vec<Link>,
     pub(crate) duration: Duration,
     pub(crate) projection: Option<Projection>,
+    pub(crate) ground: Option<f64>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -54,23 +62,30 @@ pub(crate) fn is_removed(setting: &Setting) -> bool {
     setting.is_null() && setting.text() != Some("")
 }
 
-/// `listed` is the scenario's own list of links.
+/// `listed` is the scenario's own list or trace of links.
 pub(crate) fn groups(
     written: IndexMap<Located<String>, Located<Option<document::Group>>>,
     listed: Option<&Setting>,
-    map: Option<&StreetMap>,
-    origin: Option<&Setting>,
+    mut geography: Geography<'_>,
     networks: &[Network],
     length: Option<RunLength>,
     seed: Seed,
 ) -> Result<Resolved, Fault> {
     let is_endless = length == Some(RunLength::Forever);
     let duration = length.filter(|_| !is_endless).map(RunLength::as_duration);
+    let check_length = |length: Duration, place: &Place| {
+        if length <= MAX_DURATION || duration.is_some() || is_endless {
+            return Ok(length);
+        }
+        let days = length.as_secs() / 86_400;
+        let fault = place.fault(format!("this trace lasts {days} days, and a run at most 366"));
+        Err(fault.help("set a `duration`, or give the trace a `start` or a `speed`"))
+    };
     let mut groups = Vec::new();
     let mut placed = Vec::new();
     let mut memberships = Vec::new();
     let mut routes = Vec::new();
-    let mut geography = Geography::new(map, origin, duration)?;
+    let mut antennas = Vec::new();
     let mut names = Names::default();
     let mut own_links = Vec::new();
     let mut longest = Duration::ZERO;
@@ -88,14 +103,8 @@ pub(crate) fn groups(
             Members::gather(&name, &group, &mut geography, own_networks)?;
         if placed.len() + members.len() > MAX_NODES {
             return Err(too_many(&name.place));
-        } else if length > MAX_DURATION && duration.is_none() && !is_endless {
-            let fault = name.fault(format!(
-                "this trace lasts {} days, and a run at most 366",
-                length.as_secs() / 86_400
-            ));
-            return Err(fault.help("set a `duration`, or give the trace a `start` or a `speed`"));
         }
-        longest = longest.max(length);
+        longest = longest.max(check_length(length, &name.place)?);
         let mut joined = memberships::read(&group, &written, members.len(), networks)?;
         let is_placed = group.at.is_some() || group.mobility.is_some();
         let has_position = is_placed || (listed.is_none() && group.links.is_none());
@@ -109,6 +118,7 @@ pub(crate) fn groups(
         }
         let goes_by_distance = joined.iter().any(|membership| membership.goes_by_distance);
         memberships.push(joined);
+        antennas.push(memberships::antennas(&group, &written, networks));
         let ids: Vec<_> = (placed.len()..).take(members.len()).map(NodeId::from_index).collect();
         for link in &mut own {
             link.from = ids[link.from.index()];
@@ -140,6 +150,11 @@ pub(crate) fn groups(
         });
     }
 
+    let traced = listed.filter(|listed| listed.entries().is_some());
+    let traced = traced.map(|written| TracedLinks::read(written, &mut geography)).transpose()?;
+    if let Some(traced) = &traced {
+        longest = longest.max(check_length(traced.length(), &traced.place)?);
+    }
     let duration = match duration {
         Some(written) => written,
         None if is_endless => longest.clamp(ENDLESS_WORKLOAD, MAX_DURATION),
@@ -172,7 +187,16 @@ pub(crate) fn groups(
         let network = |ends: [NodeId; 2], name: Option<&Located<String>>| {
             memberships::of_link(networks, ends.map(end), name)
         };
-        links.extend(links::read(listed, network, |name| links::find(name, &ids))?);
+        let node = |name: &Located<String>| links::find(name, &ids);
+        if let Some(traced) = traced {
+            let mut own = traced.links(network, node)?;
+            let unrolled = traced.loops().unroll(Vec::new(), &mut own, duration, is_endless);
+            let until = unrolled.map_err(|fault| traced.place.locate(fault))?;
+            warnings.extend(until.map(|it| format!("`links` repeat for {it}, and not for ever")));
+            links.append(&mut own);
+        } else {
+            links.extend(links::read(listed, network, node)?);
+        }
     }
     links.retain(|link| link.stay.from < stop);
     let has_protocols = groups.iter().any(|group| !group.protocols.is_empty());
@@ -186,13 +210,14 @@ pub(crate) fn groups(
     movement::seat(placed.iter_mut().filter(unlinked).map(|(.., member)| &mut member.movement));
 
     let mut nodes = Vec::new();
-    for (name, group, Member { movement, height, presence, .. }) in placed {
+    for (name, group, Member { movement, heights, presence, .. }) in placed {
         nodes.push(Node {
             id: NodeId::from_index(nodes.len()),
+            height_span: movement.height_span(),
             trajectory: Movement::unfold(movement, [&name, &groups[group].name], end, seed),
             name,
             group,
-            height,
+            heights,
             presence,
             attachment: Attachment::Emulated,
             interfaces: Vec::new(),
@@ -201,8 +226,19 @@ pub(crate) fn groups(
     }
     let interfaces = interfaces::make(&mut nodes, &groups, &memberships, networks)?;
     warnings.extend(groups.iter().filter_map(|group| late_start(group, &nodes, stop)));
-    let projection = geography.projection;
-    Ok(Resolved { nodes, groups, interfaces, routes, links, duration, projection, warnings })
+    let Geography { projection, ground, .. } = geography;
+    Ok(Resolved {
+        nodes,
+        groups,
+        interfaces,
+        routes,
+        antennas,
+        links,
+        duration,
+        projection,
+        ground,
+        warnings,
+    })
 }
 
 fn without_settings(name: &Located<String>, groups: &[String]) -> Fault {

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_mobility::{Link, Presence, Projection, Stay, StreetMap, Track, Trajectory};
+use emud_mobility::{
+    Buildings, Heights, Link, Presence, Projection, Stay, StreetMap, Track, Trajectory,
+};
 use emud_world::{Fault, InterfaceId, NetworkId, NodeId, Period, Seed, Time, TimeOfDay};
 use indexmap::IndexMap;
 
@@ -45,6 +47,10 @@ pub struct Scenario {
     pub clock: TimeOfDay,
     /// The streets, if there are any.
     pub map: Option<StreetMap>,
+    /// The buildings, if there are any.
+    pub buildings: Option<Arc<Buildings>>,
+    /// The lowest of its traces' heights above the sea, if they have such. It stands for the ground.
+    pub ground: Option<f64>,
     /// Who hears whom, and how well, on the default network.
     pub medium: Medium,
     /// The default network, and then the named ones in the order written.
@@ -129,8 +135,10 @@ pub struct Node {
     pub group: usize,
     /// Where it is, from time 0 until the end at least.
     pub trajectory: Trajectory,
-    /// How high it is, in metres, if its `at` says.
-    pub height: Option<f64>,
+    /// What the heights in that are measured from.
+    pub heights: Heights,
+    /// The least and the greatest that it may have, events aside.
+    pub height_span: [f64; 2],
     /// When it is present.
     pub presence: Presence,
     /// That of its one interface which is not simply emulated, if it has such.
@@ -152,7 +160,7 @@ impl Scenario {
     pub(crate) fn check(name: String, tree: Setting) -> Result<Self, Fault> {
         let mut document: Document = tree.decode()?;
         document.medium.settle(tree.get("medium"))?;
-        let networks = network::read(&document.medium, &document.networks, &tree)?;
+        let mut networks = network::read(&document.medium, &document.networks, &tree)?;
         let is_shared = networks.iter().any(|network| network.medium.access == Access::Shared);
         let access = if is_shared { Access::Shared } else { Access::Links };
         document.network.jitter.get_or_insert(NetworkLayer::usual_jitter(access));
@@ -165,15 +173,24 @@ impl Scenario {
         let map = document.map.as_ref().map(resolve::read_map).transpose()?;
         let written = document.duration.as_ref().map(|length| length.value);
         let listed = document.links.as_ref();
-        let resolved = resolve::groups(
-            document.nodes,
-            listed,
-            map.as_ref(),
-            document.origin.as_ref(),
-            &networks,
-            written,
-            seed,
+        let finite = written.filter(|it| *it != RunLength::Forever).map(RunLength::as_duration);
+        let mut geography =
+            resolve::Geography::new(map.as_ref(), document.origin.as_ref(), finite)?;
+        let buildings = match &document.buildings {
+            Some(buildings) => geography.buildings(buildings, document.map.as_deref())?,
+            None => None,
+        };
+        let mut resolved =
+            resolve::groups(document.nodes, listed, geography, &networks, written, seed)?;
+        let members = (&resolved.nodes[..], &resolved.groups[..]);
+        resolve::channels::settle(
+            &mut networks,
+            &mut resolved.interfaces,
+            members,
+            &resolved.links,
+            &tree,
         )?;
+        document.medium.rate = networks[0].medium.rate;
         if resolved.nodes.is_empty() {
             let fault = tree.get("nodes").unwrap_or(&tree).fault("the scenario has no nodes");
             return Err(fault.help("add some under `nodes:`, or start from `emud new hello`"));
@@ -205,6 +222,8 @@ impl Scenario {
             guest: document.guest,
             clock: document.clock.unwrap_or(DEFAULT_CLOCK),
             map,
+            buildings: buildings.map(Arc::new),
+            ground: resolved.ground,
             medium: document.medium,
             wifi: document.wifi,
             physical: document.mobility.map(|mobility| mobility.place),
@@ -222,6 +241,7 @@ impl Scenario {
             tree,
         };
         scenario.workload.retain(|_, setting| !resolve::is_removed(setting));
+        scenario.read_antennas(&resolved.antennas)?;
         scenario.read_routes(&resolved.routes)?;
         if let Some(shortest) = &document.routes {
             scenario.check_fixed_topology(&shortest.place)?;
@@ -303,7 +323,7 @@ impl Scenario {
     pub fn track(&self, id: NodeId) -> Track {
         let node = self.node(id);
         let trajectory = self.unmoved.get(&id).unwrap_or(&node.trajectory);
-        Track::new(trajectory, node.presence.clone()).at_height(node.height.unwrap_or(0.0))
+        Track::new(trajectory, node.presence.clone()).with_heights(node.heights)
     }
 
     /// The group of the node with this id.

@@ -8,6 +8,7 @@
 mod groups;
 mod medium;
 mod protocols;
+mod signals;
 mod times;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -159,6 +160,11 @@ pub(crate) fn recorded_end(place: &Place) -> Option<Time> {
     place.source.files.used_settings().records.get(&place.source.name).copied().flatten()
 }
 
+/// Whether a place is in the record of a run.
+pub(crate) fn is_recorded(place: &Place) -> bool {
+    place.source.files.used_settings().is_recorded(place)
+}
+
 /// Whether the setting at `place` had an effect before some file or flag was laid over it.
 fn was_used(place: &Place) -> bool {
     let used = place.source.files.used_settings();
@@ -194,6 +200,7 @@ fn survey(root: Branch<'_>) -> Survey<'_> {
     let groups = Group::all(root);
     let mut survey = Survey::default();
     medium::survey(root, &groups, &mut survey);
+    signals::survey(root, &groups, &mut survey);
     groups::survey(root, &groups, &mut survey);
     network(root, &groups, &mut survey);
     capture(root.get("capture"), &mut survey);
@@ -237,5 +244,8 @@ fn wifi<'a>(root: Branch<'a>, survey: &mut Survey<'a>) {
         group.may_have_radio() || networks.any(|(_, own)| own.get("radio").is_given())
     };
     let any = Group::all(root).iter().any(has_radio);
+    let is_mesh = root.get("wifi").get("mode").is(crate::WifiMode::Mesh);
+    let is_usual = root.get("wifi").get("bssid").is(crate::Wifi::default().bssid);
+    survey.require(root.get("wifi"), "bssid", !is_mesh || is_usual, "`mode: adhoc`");
     survey.require(root, "wifi", any, "a node with a `radio`, or with `host: external`");
 }

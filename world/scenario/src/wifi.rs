@@ -1,10 +1,12 @@
-//! The ad-hoc cell that radios join.
+//! The cell that radios join.
 
-use emud_world::Mac;
+use emud_world::{BitRate, Mac};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The ad-hoc cell that radios join.
+use crate::Width;
+
+/// The cell that radios join.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Wifi {
@@ -21,12 +23,40 @@ pub struct Wifi {
     #[schemars(with = "Option<String>")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tx_power: Option<Power>,
+    /// `adhoc` by default, or `mesh`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<WifiMode>,
+    /// With 20MHz or 40MHz, the cards use 802.11n. By default they do not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<Width>,
+    /// The rate of broadcast and multicast frames. By default the band's lowest.
+    #[serde(deserialize_with = "broadcast_rate", skip_serializing_if = "Option::is_none")]
+    pub broadcast_rate: Option<BitRate>,
+}
+
+/// How radios reach each other without an access point.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WifiMode {
+    /// IBSS.
+    #[serde(alias = "ad-hoc", alias = "ad_hoc", alias = "ibss")]
+    Adhoc,
+    /// 802.11s, with its own forwarding off.
+    Mesh,
 }
 
 impl Default for Wifi {
     fn default() -> Self {
         let bssid = Mac(*b"\x02emud\x01");
-        Self { ssid: "emud".into(), frequency: Frequency(2412), bssid, tx_power: None }
+        Self {
+            ssid: "emud".into(),
+            frequency: Frequency(2412),
+            bssid,
+            tx_power: None,
+            mode: None,
+            width: None,
+            broadcast_rate: None,
+        }
     }
 }
 
@@ -35,6 +65,16 @@ fn ssid<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
         name if (1..=32).contains(&name.len()) => Ok(name),
         _ => Err(serde::de::Error::custom("an SSID has from 1 to 32 bytes")),
     }
+}
+
+fn broadcast_rate<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<BitRate>, D::Error> {
+    let rate = BitRate::deserialize(from)?;
+    if crate::phy::is_legacy(rate) {
+        return Ok(Some(rate));
+    }
+    Err(serde::de::Error::custom(
+        "a card broadcasts at 1, 2, 5.5, 11, 6, 9, 12, 18, 24, 36, 48 or 54 Mbit",
+    ))
 }
 
 /// Splits `2.4 GHz` into its number and its unit, in lower case.
@@ -63,7 +103,9 @@ impl TryFrom<String> for Frequency {
         if (700.0..=72_000.0).contains(&megahertz) && (megahertz - megahertz.round()).abs() < 1e-6 {
             return Ok(Self(megahertz.round() as u32));
         }
-        Err(format!("`{text}` is not the centre of a Wi-Fi channel; write one such as `2412MHz`"))
+        Err(format!(
+            "`{text}` is not the centre of a channel; write whole megahertz from 700 to 72,000, such as `2412MHz`"
+        ))
     }
 }
 

@@ -77,7 +77,7 @@ fn a_group_that_cannot_be_placed_or_named_is_refused() {
         ("a: {count: 1}, A-0: {}", "`A-0` is taken"),
         ("../a: {}", "cannot be a host name"),
         ("a: {at: intersections}", "needs a street map"),
-        ("a: {at: [0, 0, 0, 0]}", "a list of 2, found a list of 4"),
+        ("a: {at: [0, 0, 0, 0]}", "a place is `[x, y]` or `[x, y, z]`"),
         ("a: {at: [0, 1e99]}", "a coordinate lies within"),
         ("a: {at: [0, .nan]}", "expected a number"),
         ("a: {at: [0, 0], mobility: {model: taxi}}", "not both"),

@@ -105,7 +105,10 @@ fn the_longest_route_wins() {
 #[test]
 fn a_model_keeps_its_nodes_at_the_height_of_its_origin() {
     let scenario = load("nodes: {a: {count: 2, mobility: {model: random, origin: [0, 0, 80]}}}");
-    assert_eq!([scenario.nodes[0].height, scenario.nodes[1].height], [Some(80.0); 2]);
+    assert_eq!(
+        [0, 1].map(|node| scenario.nodes[node].trajectory.waypoint(scenario.end()).height),
+        [80.0; 2]
+    );
 }
 
 #[test]

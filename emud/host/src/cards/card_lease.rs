@@ -10,7 +10,7 @@ use netlink_packet_route::link::LinkFlags;
 use super::choice::Kind;
 use super::lease::{Lease, NamespaceSockets, inside};
 use super::lease_file::LeaseFile;
-use super::nl80211::AD_HOC;
+use super::nl80211::{AD_HOC, MESH_POINT};
 use super::saved::{OFFLOADS, SavedInterface};
 use super::{Card, Cell, Station, ingress_filter};
 use crate::error::Attempt;
@@ -114,6 +114,21 @@ impl CardLease {
         });
         let ring = Ring::map(socket.to(PacketSockets, &step("listen on"))?, RingKind::Card(index))?;
         let card = Self { ring, index, lease };
+        if let Some((nl80211, phy)) = card.lease.node.nl80211.as_ref().zip(phy) {
+            let mode = if cell.is_mesh() { MESH_POINT } else { AD_HOC };
+            let try_mode = || {
+                nl80211.set_mode(index, mode)?;
+                card.lease.node.netlink.set_up(index)?;
+                card.lease.node.netlink.set_link(index, |link| link.down())
+            };
+            // wpa_supplicant leaves a P2P device on a card. brcmfmac then refuses the mode, and
+            // other drivers refuse to bring the interface up.
+            let mut outcome = try_mode();
+            if outcome.is_err() && nl80211.remove_p2p_devices(phy).unwrap_or(false) {
+                outcome = try_mode();
+            }
+            outcome.to(Other, &step("change the mode of"))?;
+        }
         card.set_up(setup).to(Other, &step("set up"))?;
         if let Some(nl80211) = &card.lease.node.nl80211 {
             // Set after the join, it would take effect, but Linux 6.12 would report the old value.
@@ -126,12 +141,9 @@ impl CardLease {
     }
 
     fn set_up(&self, CardSetup { name, mtu, role, .. }: CardSetup<'_>) -> io::Result<()> {
-        let NamespaceSockets { netlink, nl80211, .. } = &self.lease.node;
+        let netlink = &self.lease.node.netlink;
         let index = self.index;
         netlink.set_link(index, |link| link.name(name).mtu(mtu))?;
-        if let Some(nl80211) = nl80211 {
-            nl80211.set_mode(index, AD_HOC)?;
-        }
         // Some drivers cannot turn these off. The capture then shows what the driver was given.
         for offload in OFFLOADS {
             _ = offload.set(netlink.as_fd(), name, false);
@@ -165,9 +177,16 @@ impl CardLease {
         }
     }
 
-    /// The cell that a radio is in, read back from the kernel.
-    pub fn joined(&self) -> io::Result<Option<Cell>> {
-        self.lease.node.nl80211.as_ref().map_or(Ok(None), |nl80211| nl80211.joined(self.index))
+    /// The cell that a radio is in, read back from the kernel. What that does not tell is as `asked`.
+    pub fn joined(&self, asked: &Cell) -> io::Result<Option<Cell>> {
+        self.lease.node.nl80211.as_ref().map_or(Ok(None), |card| card.joined(self.index, asked))
+    }
+
+    /// Has a radio leave its ad-hoc cell for another.
+    pub fn rejoin(&self, cell: &Cell) -> io::Result<()> {
+        let Some(nl80211) = &self.lease.node.nl80211 else { return Ok(()) };
+        nl80211.leave(self.index)?;
+        nl80211.join(self.index, cell)
     }
 
     /// The other radios that this one hears.

@@ -30,6 +30,9 @@ pub struct Radio {
     pub driver: Option<String>,
     /// Whether it offers ad-hoc mode.
     pub does_ad_hoc: bool,
+    /// Whether it offers 802.11s.
+    pub does_mesh: bool,
+    pub(super) does_ht_ad_hoc: bool,
     /// Whether its driver lets it move to another namespace.
     pub can_move: bool,
     /// What has switched it off.
@@ -105,6 +108,8 @@ impl Inventory {
                 name: phy.name,
                 driver: driver.file_name().map(|name| name.to_string_lossy().into()),
                 does_ad_hoc: phy.does_ad_hoc,
+                does_mesh: phy.does_mesh,
+                does_ht_ad_hoc: phy.does_ht_ad_hoc,
                 can_move: phy.can_move,
                 block: block(&folder),
                 ssid: own().find_map(|interface| interface.ssid.clone()),

@@ -5,6 +5,7 @@
 //! [`restore_cards`] puts it back from what was written down.
 
 mod card_lease;
+mod cell;
 mod checks;
 mod choice;
 pub(crate) mod ingress_filter;
@@ -17,7 +18,8 @@ mod routes;
 mod saved;
 
 pub use card_lease::{CardLease, CardRole, CardSetup};
+pub use cell::Cell;
 pub use choice::{Card, CardSelector, choose_cards, may_borrow_cards};
 pub use inventory::{Block, Radio, radios};
 pub use lease_file::restore_cards;
-pub use nl80211::{Cell, Station};
+pub use nl80211::Station;

@@ -1,7 +1,9 @@
 //! Real cards as a data plane: the air or a wire moves the frames, and this takes the cards, keeps
 //! their gates, and watches.
 
+mod joining;
 mod monitor;
+mod probes;
 mod signal;
 mod stations;
 mod verify;

@@ -11,9 +11,10 @@ use emud_report::{CardRecord, Counter, MediumCounts, Record, TimeSignal};
 use emud_runner::Plan;
 use emud_runner::Subscription;
 use emud_runner::status::Error;
-use emud_world::{InterfaceId, Time};
+use emud_world::{InterfaceId, NodeId, Time};
 
 use super::NodeCard;
+use super::probes::{self, LinkMeter, Prober};
 use super::signal::{self, EVERYONE, Signal};
 use super::stations::Stations;
 use crate::cadence::Cadence;
@@ -24,7 +25,7 @@ use crate::writer_thread::ResultsSender;
 
 /// How often the rings are read.
 const PAUSE: Duration = Duration::from_millis(10);
-/// How often the cards are looked at, and other machines are told the time.
+/// How often the cards are looked at, and other machines are told the time by wire.
 const ROUND: Duration = Duration::from_millis(500);
 /// Of each other machine's time signals, one is recorded if it is the quickest so far in a window
 /// of this many nanoseconds.
@@ -56,6 +57,9 @@ struct CardState {
     card: NodeCard,
     drop_from: BTreeSet<InterfaceId>,
     stations: Stations,
+    /// Only a radio has one.
+    prober: Option<Prober>,
+    meter: LinkMeter,
     had_link: bool,
     /// Since when the link has been down, if it was up before.
     down_since: Option<Time>,
@@ -67,7 +71,9 @@ pub(super) struct Monitor {
     cards: Vec<CardState>,
     gates: VecDeque<Gate>,
     changes: Subscription,
+    /// Those of the nodes, by interface.
     names: Vec<String>,
+    nodes: Vec<NodeId>,
     clock: Clock,
     stamps: Stamps,
     samples: Samples,
@@ -88,11 +94,15 @@ impl Monitor {
         let interfaces = &plan.scenario.interfaces;
         let on_cards =
             || interfaces.iter().filter(|it| it.attachment.is_on_cards()).map(|it| it.id);
+        let interval =
+            probes::interval(interfaces.iter().filter(|it| it.attachment.is_on_air()).count());
         let state = |card: NodeCard| {
             let is_gated = interfaces[card.interface.index()].attachment.is_on_cards();
             CardState {
                 drop_from: on_cards().filter(|_| is_gated).collect(),
                 stations: Stations::since(card.lease.stations().unwrap_or_default()),
+                prober: card.is_radio.then(|| Prober::new(interval)),
+                meter: LinkMeter::new(card.node, interval),
                 had_link: card.lease.has_carrier().is_ok_and(|link| link == Some(true)),
                 down_since: None,
                 is_counted_elsewhere: !is_gated,
@@ -104,6 +114,7 @@ impl Monitor {
             gates: VecDeque::new(),
             changes,
             names: interfaces.iter().map(|it| plan.scenario.node(it.node).name.clone()).collect(),
+            nodes: interfaces.iter().map(|interface| interface.node).collect(),
             clock,
             stamps: Stamps::new(clock),
             samples: Samples::default(),
@@ -144,6 +155,7 @@ impl Monitor {
             self.take_in(end, results);
             self.move_gates(now.min(end), BTreeSet::new())?;
             self.samples.pass_to(results);
+            self.send_probe();
             status.frames_sent.store(self.counts.frames_sent, Relaxed);
             if now >= next_round.min(end) {
                 next_round = now + ROUND;
@@ -153,6 +165,9 @@ impl Monitor {
                 self.record_totals(results);
             }
             if now >= end {
+                for sample in self.cards.iter_mut().flat_map(|state| state.meter.finish(end)) {
+                    results.record(Record::Measured(sample));
+                }
                 return Ok(self.conclude(early));
             }
             let next_gate = self.gates.front().map_or(end, |gate| gate.at.min(end));
@@ -198,16 +213,28 @@ impl Monitor {
     fn take_in(&mut self, end: Time, results: &ResultsSender) {
         self.stamps.calibrate();
         let read_by = self.clock.now().min(end);
-        for CardState { card, drop_from, is_counted_elsewhere, .. } in &mut self.cards {
+        for CardState { card, drop_from, is_counted_elsewhere, meter, .. } in &mut self.cards {
             let mut is_older = true;
             while is_older
                 && card.lease.receive(|seen| {
                     let time = self.stamps.time(seen.stamp);
                     is_older = time < read_by;
                     let sender = signal::source(seen.bytes).and_then(InterfaceId::from_mac);
-                    match Signal::read(seen.bytes) {
+                    let signal = Signal::read(seen.bytes);
+                    if let Some(Signal { number: number @ 1.., .. }) = signal
+                        && let Some(sender) =
+                            sender.filter(|it| !seen.outgoing && !drop_from.contains(it))
+                        && let Some(from) = self
+                            .nodes
+                            .get(sender.index())
+                            .filter(|_| Time::ZERO < time && time < end)
+                        && let Some(sample) = meter.hear(*from, number, time)
+                    {
+                        results.record(Record::Measured(sample));
+                    }
+                    match signal {
                         _ if time == Time::ZERO || time >= end => {}
-                        Some(Signal { tag, time: sent })
+                        Some(Signal { tag, time: sent, .. })
                             if tag != self.tag && sent > Time::ZERO =>
                         {
                             let new = TimeSignal { from: tag, sent, heard: time };
@@ -235,9 +262,22 @@ impl Monitor {
         }
     }
 
+    /// One at a time, since two radios on this machine would collide.
+    fn send_probe(&mut self) {
+        let time = self.clock.now();
+        for CardState { card, prober, .. } in &mut self.cards {
+            if let Some(number) = prober.as_mut().and_then(|prober| prober.poll(time)) {
+                let probe = Signal { tag: self.tag, time, number };
+                // One that cannot be sent is one more that is lost.
+                _ = card.lease.send(&probe.frame(EVERYONE, card.interface.mac()));
+                return;
+            }
+        }
+    }
+
     fn inspect_cards(&mut self, status: &PlaneStatus) {
         let now = self.clock.now();
-        for CardState { card, stations, had_link, down_since, .. } in &mut self.cards {
+        for CardState { card, stations, meter, had_link, down_since, .. } in &mut self.cards {
             let open_outage = card.record.outages.last_mut().filter(|(_, until)| until.is_none());
             match card.lease.has_carrier() {
                 Ok(None) if card.record.lost.is_none() => {
@@ -264,13 +304,21 @@ impl Monitor {
                 _ => {}
             }
             // A card that is on its way out fails these, and the next round finds it gone.
-            _ = card.lease.stations().map(|readings| stations.note(readings));
-            if self.tells_time {
-                // A radio sends only from its own address.
+            if let Ok(readings) = card.lease.stations() {
+                for station in &readings {
+                    let from = InterfaceId::from_mac(station.mac)
+                        .and_then(|it| self.nodes.get(it.index()));
+                    if let Some((from, level)) = from.zip(station.signal) {
+                        meter.note_signal(*from, level, now);
+                    }
+                }
+                stations.note(readings);
+            }
+            // A radio's probes tell the time.
+            if self.tells_time && !card.is_radio {
                 let from = if card.is_through { SIGNALLER } else { card.interface.mac() };
-                _ = card
-                    .lease
-                    .send(&Signal { tag: self.tag, time: self.clock.now() }.frame(EVERYONE, from));
+                let signal = Signal { tag: self.tag, time: self.clock.now(), number: 0 };
+                _ = card.lease.send(&signal.frame(EVERYONE, from));
             }
         }
     }
@@ -290,13 +338,13 @@ impl Monitor {
         let mut lent = Vec::new();
         let mut silent = Vec::new();
         let mut unseen = 0;
-        for CardState { mut card, had_link, .. } in self.cards {
+        for CardState { mut card, had_link, meter, .. } in self.cards {
             unseen += card.lease.missed().unwrap_or(0);
             let CardRecord { node, card: name, peers, lost, .. } = &card.record;
             match (lost, had_link) {
                 (Some(_), _) => {}
                 (_, false) => silent.push(format!("{node}: {name} never had a link")),
-                _ if card.is_radio && peers.is_empty() => {
+                _ if card.is_radio && peers.is_empty() && !meter.has_heard() => {
                     silent.push(format!("{node}: {name} never heard another radio"))
                 }
                 _ => {}

@@ -1,31 +1,23 @@
-//! Before time 0: each radio's state is read back, and the radios show that they hear each other.
+//! Before time 0: the radios join their cell, and show that they hear each other.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use emud_host::{Cell, HostError};
-use emud_report::CardRecord;
+use emud_host::HostError;
 use emud_runner::Interrupt;
 use emud_runner::site;
 use emud_runner::status::Error;
 use emud_scenario::Scenario;
-use emud_world::{InterfaceId, Mac, Time};
+use emud_world::{InterfaceId, Time};
 
-use super::NodeCard;
 use super::signal::{self, EVERYONE, Signal};
+use super::{NodeCard, joining};
 
-const ROUND: Duration = Duration::from_millis(50);
+pub(super) const ROUND: Duration = Duration::from_millis(50);
 /// How long a radio has to join the cell, and then how long the radios have to find each other.
-const PATIENCE: Duration = Duration::from_secs(20);
+pub(super) const PATIENCE: Duration = Duration::from_secs(20);
 /// How long to wait for a cable's link, or for radios that may really be out of range.
 const BRIEF_PATIENCE: Duration = Duration::from_secs(5);
-/// Drivers round the power, in decibels.
-const POWER_TOLERANCE: f64 = 1.0;
-
-fn describe(Cell { ssid, megahertz, bssid, power }: &Cell) -> String {
-    let power = power.map(|power| format!(", {power} dBm")).unwrap_or_default();
-    format!("{ssid}, {megahertz} MHz, {}{power}", Mac(*bssid))
-}
 
 /// Returns false if it was interrupted.
 pub(super) fn verify(
@@ -36,14 +28,9 @@ pub(super) fn verify(
     warnings: &mut Vec<String>,
 ) -> Result<bool, Error> {
     let wanted = site::cell(scenario);
-    let began = Instant::now();
-    for card in cards.iter_mut().filter(|card| card.is_radio) {
-        while !has_joined(card, &wanted, began.elapsed() > PATIENCE, warnings)? {
-            if interrupt.take() {
-                return Ok(false);
-            }
-            std::thread::sleep(ROUND);
-        }
+    let has_others = wanted.radios > cards.iter().filter(|card| card.is_radio).count();
+    if !joining::await_cell(cards, &wanted, has_others, interrupt, warnings)? {
+        return Ok(false);
     }
 
     // Who has yet to hear whom, in a frame for everyone and in one for itself.
@@ -74,40 +61,6 @@ pub(super) fn verify(
     }
 }
 
-/// Whether a radio is in the cell. If it is too `late` for that, it is an error.
-fn has_joined(
-    card: &mut NodeCard,
-    wanted: &Cell,
-    late: bool,
-    warnings: &mut Vec<String>,
-) -> Result<bool, Error> {
-    let CardRecord { node, card: name, .. } = &card.record;
-    let found = card.lease.joined();
-    let found =
-        found.map_err(|error| HostError::from_io(error, &format!("look at {name}")).about(node))?;
-    match found {
-        Some(cell) if Cell { power: wanted.power, ..cell.clone() } == *wanted => {
-            if let Some(asked) = wanted.power
-                && cell.power.is_none_or(|power| (power - asked).abs() > POWER_TOLERANCE)
-            {
-                let cell = describe(&cell);
-                warnings.push(format!("{node}: {name} was set to {asked} dBm, but is in {cell}"));
-            }
-            card.record.cell = Some(describe(&cell));
-            Ok(true)
-        }
-        other if late => {
-            let found = other.as_ref().map_or("none".into(), describe);
-            let cause =
-                format!("{name} did not join the cell {}; it is in {found}", describe(wanted));
-            Err(HostError::new(cause, "look in `dmesg` for what its driver says")
-                .about(node)
-                .into())
-        }
-        _ => Ok(false),
-    }
-}
-
 /// Strikes out what has been heard, and sends the rest again.
 fn call(cards: &mut [NodeCard], unheard: &mut BTreeSet<(InterfaceId, InterfaceId, [u8; 6])>) {
     for card in cards {
@@ -122,9 +75,9 @@ fn call(cards: &mut [NodeCard], unheard: &mut BTreeSet<(InterfaceId, InterfaceId
         let awaited = unheard.iter().filter(|(_, from, _)| *from == card.interface);
         for to in awaited.map(|(.., to)| *to).collect::<BTreeSet<_>>() {
             // A frame that cannot be sent yet is one more that goes unheard.
-            _ = card
-                .lease
-                .send(&Signal { tag: 0, time: Time::ZERO }.frame(to, card.interface.mac()));
+            _ = card.lease.send(
+                &Signal { tag: 0, time: Time::ZERO, number: 0 }.frame(to, card.interface.mac()),
+            );
         }
     }
 }

@@ -99,7 +99,9 @@ fn excess(rate: Option<BitRate>, jitter: Option<Period>) -> Option<String> {
 fn excess_of_action(action: &Action) -> Option<String> {
     match action {
         Action::Link(_, _, edit) => excess(edit.rate, edit.jitter),
-        Action::Medium(_, edit) => excess(edit.rate, edit.jitter),
+        Action::Medium(_, edit) => {
+            excess(edit.rate.and_then(emud_scenario::Rate::fixed), edit.jitter)
+        }
         _ => None,
     }
 }

@@ -91,22 +91,24 @@ export async function pixelOf(page, recording, place) {
  * @param {Page} page
  * @param {import("../recording.js").Recording} recording
  * @param {{place: number[], colour: string}[]} spots
+ * @param {number} [tolerance] in each channel's levels
  */
-export async function painted(page, recording, spots) {
+export async function painted(page, recording, spots, tolerance = 64) {
   const project = projection(await mapBox(page), recording);
   const probes = spots.map(({ place, colour }) => ({
+    tolerance,
     pixel: project(place).map(Math.floor),
     channels: [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)),
   }));
   return page.evaluate((probes) => {
     const map = /** @type {HTMLCanvasElement} */ (document.getElementById("map"));
     const image = map.getContext("2d")?.getImageData(0, 0, map.width, map.height).data ?? [];
-    return probes.map(({ pixel: [x, y], channels }) => {
+    return probes.map(({ tolerance, pixel: [x, y], channels }) => {
       const near = [-1, 0, 1].flatMap((dy) =>
         [-1, 0, 1].map((dx) => (y + dy) * map.width + x + dx),
       );
       return near.some((at) =>
-        channels.every((level, n) => Math.abs(image[4 * at + n] - level) < 64),
+        channels.every((level, n) => Math.abs(image[4 * at + n] - level) < tolerance),
       );
     });
   }, probes);

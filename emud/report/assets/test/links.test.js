@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { Reception } from "../coverage.js";
 import { pictureAt } from "../links.js";
 
 /**
@@ -15,7 +16,7 @@ function row(heights = [0, 0, 0]) {
   /** @type {import("../recording.js").Traveller[]} */
   const nodes = heights.map((height, node) => {
     const track = [0, 100 * node, 0];
-    return { name: `n${node}`, colour: "#000000", height, moves: false, track, stays: [[0, 10]] };
+    return { name: `n${node}`, colour: "#000000", datum: "above_ground", heights: [height], moves: false, track, stays: [[0, 10]] };
   });
   const empty = { reaches: [], streets: [], listed: [], switches: [], events: [], networks: [] };
   return { end: 10, range: 125, nodes, ...empty };
@@ -132,4 +133,48 @@ test("a pair's lines on several networks do not cover each other", () => {
   const lines = namedAt({ green: [0, 1, 0, 10], blue: [1, 0, 0, 10], red: [0, 1, 0, 10] }, 10);
   const defaultOffset = 0;
   assert.equal(new Set([defaultOffset, ...lines.map(({ offset }) => offset)]).size, 4);
+});
+
+/**
+ * A row under free space, where 1.9 dB is to spare between neighbours.
+ *
+ * @param {Partial<import("../recording.js").Coverage>} more
+ * @param {number[]} [heights]
+ */
+function inFreeSpace(more, heights) {
+  const path = [40, 20, 1e8, 20];
+  const none = { buildings: [], ground: 0, antennas: [], jammers: [] };
+  return { ...row(heights), coverage: { ...none, paths: [path, path], walls: [9, 0.4], ...more } };
+}
+
+const HOUSE = { rings: [[40, -10, 60, -10, 60, 10, 40, 10]], height: 10 };
+
+test("a building breaks a link, unless that passes over it", () => {
+  const buildings = [HOUSE];
+  assert.deepEqual(pictureAt(inFreeSpace({ buildings }), 0).links, [1, 2]);
+  assert.deepEqual(pictureAt(inFreeSpace({ buildings }, [0, 30, 0]), 0).links, [0, 1, 1, 2]);
+});
+
+test("an antenna reaches further ahead and less far behind, and a jammer has no links", () => {
+  /** @type {(compass: number) => number[]} */
+  const links = (compass) => {
+    const antennas = [{ nodes: [0], gains: [5, -9, -9, -9], aim: { compass } }];
+    return pictureAt(inFreeSpace({ antennas, jammers: [1] }), 0).links;
+  };
+  assert.deepEqual([links(90), links(270)], [[0, 2], []]);
+});
+
+test("a node's coverage ends at a wall, and at its range in the open", () => {
+  const recording = inFreeSpace({ buildings: [HOUSE] });
+  const { positions, ranges } = pictureAt(recording, 0);
+  const rays = new Reception(recording, 0, positions, ranges).of(0);
+  assert.ok(Array.isArray(rays));
+  // Inside, the 0.9 dB that the wall leaves of 9.9 dB last for 1.5 m.
+  assert.deepEqual([rays[0].until, Math.round(rays[90].until)], [125, 42]);
+});
+
+test("a node without a height is level with a trace's", () => {
+  const recording = row([0, 450, 2450]);
+  recording.nodes.forEach((node, index) => (node.datum = index === 0 ? "absent" : "traced"));
+  assert.deepEqual(pictureAt(recording, 0).links, [0, 1]);
 });

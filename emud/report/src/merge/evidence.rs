@@ -4,7 +4,7 @@ use emud_core::Counters;
 use emud_world::NodeId;
 
 use super::Machine;
-use crate::{CpuWait, Ending, Evidence, MachineRecord};
+use crate::{CpuWait, Ending, Evidence, LinkSample, MachineRecord};
 
 /// The tally and the overhead are left for the merged capture to fill in.
 pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evidence {
@@ -34,6 +34,13 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
         add_fresh(&mut all.warnings, &own.warnings);
         add_fresh(&mut all.events, &own.events);
         add_fresh(&mut all.switches, &own.switches);
+    }
+    all.link_samples.clear();
+    for machine in machines {
+        for sample in &machine.evidence.link_samples {
+            let [start, end] = [sample.start, sample.end].map(|time| machine.merged(time));
+            all.link_samples.push(LinkSample { start, end, ..*sample });
+        }
     }
     all.events.sort_by_key(|(at, _)| *at);
     all.switches.sort_by_key(|switch| switch.at);

@@ -1,19 +1,21 @@
 //! The map that replays the run: its controls, its data and its scripts.
 
-use emud_mobility::{Stay, Street, Waypoint};
-use emud_world::{NetworkId, Time};
+use emud_mobility::{Building, Heights, Stay, Street, Waypoint};
+use emud_world::{NetworkId, Point, Time};
 use maud::{Markup, PreEscaped, html};
 use serde_json::{Value, json};
 
 use super::{Page, count};
 use crate::chart::colour;
-use crate::{Evidence, NetworkRecord, Networks, NodeRecord, Switch};
+use crate::{Coverage, Evidence, NetworkRecord, Networks, NodeRecord, Switch};
 
 /// The modules of `assets`, each after those that it imports.
-const MODULES: [&str; 8] = [
+const MODULES: [&str; 10] = [
     include_str!("../../assets/dom.js"),
     include_str!("../../assets/recording.js"),
     include_str!("../../assets/lanes.js"),
+    include_str!("../../assets/buildings.js"),
+    include_str!("../../assets/coverage.js"),
     include_str!("../../assets/links.js"),
     include_str!("../../assets/camera.js"),
     include_str!("../../assets/pen.js"),
@@ -35,7 +37,7 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
     let default_label = if evidence.networks.is_empty() { "links" } else { "default" };
     html! {
         .card.replay {
-            .viewport.tall[!evidence.streets.is_empty()] {
+            .viewport.tall[!evidence.streets.is_empty() || evidence.coverage.as_ref().is_some_and(|it| !it.buildings.is_empty())] {
                 canvas #map role="img" aria-label="The nodes, and the links between them" {}
                 ul.legend {
                     @for (index, group) in groups.iter().enumerate().take(LISTED_GROUPS) {
@@ -70,7 +72,7 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
         }
         p.note {
             "Drag to pan. Double-click, pinch, or hold Ctrl and scroll to zoom. Point at a node for \
-             its name and its range. A line joins nodes that the scenario lets hear each other. \
+             its name and its coverage. A line joins nodes that the scenario lets hear each other. \
              A node that is down is grey."
             @if let Some((_, unseen)) = evidence.listed.get(MOST_DRAWN_CONTACTS) {
                 " Listed links that begin after " (unseen.from) " are too many to draw."
@@ -109,9 +111,20 @@ fn groups(evidence: &Evidence) -> Vec<&[NodeRecord]> {
 /// What the scripts of a page are told of a run: the `Recording` of `recording.js`.
 pub fn recording(evidence: &Evidence) -> Value {
     let round = |number: f64, parts: f64| (number * parts).round() / parts;
-    let street = |Street { points, one_way }: &Street| {
-        let points = points.iter().flat_map(|point| [round(point.x, 10.0), round(point.y, 10.0)]);
-        json!({"points": Value::from_iter(points), "oneWay": one_way})
+    let flat = |points: &[Point]| {
+        Value::from_iter(
+            points.iter().flat_map(|point| [round(point.x, 10.0), round(point.y, 10.0)]),
+        )
+    };
+    let street =
+        |Street { points, one_way }: &Street| json!({"points": flat(points), "oneWay": one_way});
+    let building = |Building { rings, height }: &Building| json!({"rings": Value::from_iter(rings.iter().map(|ring| flat(ring))), "height": height});
+    let coverage = |Coverage { buildings, ground, paths, walls, antennas, jammers }: &Coverage| {
+        let buildings = Value::from_iter(buildings.iter().map(building));
+        json!({
+            "buildings": buildings, "ground": ground, "paths": paths, "walls": walls,
+            "antennas": antennas, "jammers": jammers,
+        })
     };
     let stay = |stay: &Stay| [stay.from, stay.until].map(|time| round(time.seconds(), 1000.0));
     let listed = evidence
@@ -120,13 +133,18 @@ pub fn recording(evidence: &Evidence) -> Value {
         .take(MOST_DRAWN_CONTACTS)
         .map(|(ends, when)| json!([ends, stay(when)]));
     let node = |group: usize, node: &NodeRecord| {
-        let track = node.trajectory.waypoints().iter().flat_map(|Waypoint { time, point }| {
-            [round(time.seconds(), 100.0), round(point.x, 10.0), round(point.y, 10.0)]
-        });
+        let track =
+            node.trajectory.waypoints().iter().flat_map(|Waypoint { time, point, .. }| {
+                [round(time.seconds(), 100.0), round(point.x, 10.0), round(point.y, 10.0)]
+            });
+        let heights =
+            Vec::from_iter(node.trajectory.waypoints().iter().map(|it| round(it.height, 10.0)));
+        let is_raised = heights.iter().any(|height| *height != 0.0);
         json!({
             "name": node.name,
             "colour": colour(group),
-            "height": node.height.unwrap_or(0.0),
+            "datum": if is_raised && node.heights.is_absent() { Heights::AboveGround } else { node.heights },
+            "heights": if is_raised { &heights[..] } else { &[] },
             "moves": !node.trajectory.is_fixed(),
             "track": Value::from_iter(track),
             "stays": Value::from_iter(node.presence.stays().iter().map(stay)),
@@ -154,6 +172,7 @@ pub fn recording(evidence: &Evidence) -> Value {
         "end": evidence.elapsed.as_secs_f64(),
         "range": evidence.reaches.iter().map(|reach| reach.range).reduce(f64::max).unwrap_or(evidence.range),
         "reaches": evidence.reaches,
+        "coverage": evidence.coverage.as_ref().map(coverage),
         "streets": Value::from_iter(evidence.streets.iter().map(street)),
         "nodes": Value::from_iter(nodes),
         "listed": Value::from_iter(listed),

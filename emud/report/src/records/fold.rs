@@ -90,6 +90,7 @@ impl Fold {
             }
             Record::Happened(at, what) => evidence.events.push((at, what)),
             Record::Switched(switch) => evidence.switches.push(switch),
+            Record::Measured(sample) => evidence.link_samples.push(sample),
             Record::Cards(cards) => evidence.cards = cards,
             Record::Tagged(tag) => {
                 if let Some(part) = &mut evidence.part {

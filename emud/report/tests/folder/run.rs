@@ -105,7 +105,7 @@ impl Run {
             name,
             trajectory: Trajectory::fixed(Point::default()),
             presence: Default::default(),
-            height: None,
+            heights: Default::default(),
         };
         let evidence = Evidence {
             planned: Duration::from_secs(10),

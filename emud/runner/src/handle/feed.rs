@@ -41,13 +41,20 @@ impl Feed {
         Subscription { inbox, complete_before: self.complete_before.clone(), unmade: Time::NEVER }
     }
 
-    pub(super) fn publish(&mut self, changes: &[Change], complete_before: Time) {
+    pub(super) fn publish(&mut self, mut changes: Vec<Change>, complete_before: Time) {
         if self.is_closed {
             return;
         }
         if !changes.is_empty() {
-            for inbox in self.inboxes.iter().filter_map(Weak::upgrade) {
-                lock(&inbox.queue).changes.extend(changes);
+            let mut inboxes = self.inboxes.iter().filter_map(Weak::upgrade).peekable();
+            while let Some(inbox) = inboxes.next() {
+                let mut queue = lock(&inbox.queue);
+                if queue.changes.is_empty() && inboxes.peek().is_none() {
+                    queue.changes = std::mem::take(&mut changes);
+                } else {
+                    queue.changes.extend(&changes);
+                }
+                drop(queue);
                 inbox.has_changes.store(true, SeqCst);
                 if let Some(wake) = inbox.wake.get() {
                     wake();
@@ -59,7 +66,7 @@ impl Feed {
 
     /// No more changes will come.
     pub(super) fn close(&mut self) {
-        self.publish(&[], Time::NEVER);
+        self.publish(Vec::new(), Time::NEVER);
         self.is_closed = true;
     }
 

@@ -12,12 +12,23 @@ use crate::terminal;
 
 type Reading = fn(&LinkReport) -> Option<String>;
 
-const READINGS: [(&str, Reading); 13] = [
+const READINGS: [(&str, Reading); 22] = [
     ("Link", |link| Some(if link.up { "up" } else { "down" }.into())),
     ("Why", |link| Some(link.reason.clone())),
     ("Distance", |link| Some(format!("{:.1} m", link.distance?))),
+    ("Transmit power", |link| Some(format!("{:.1} dBm", link.budget.power?))),
+    ("Sender's antenna", |link| Some(format!("{:.1} dBi", link.budget.sender_gain?))),
+    ("Path loss", |link| Some(format!("{:.1} dB", link.budget.path_loss?))),
+    ("Buildings", |link| {
+        Some(format!("{} walls, {:.1} m inside", link.budget.walls?, link.budget.metres_inside?))
+    }),
+    ("Loss in buildings", |link| Some(format!("{:.1} dB", link.budget.wall_loss?))),
+    ("Loss to vehicles", |link| Some(format!("{:.1} dB", link.budget.blockage?))),
+    ("Loss to shadowing", |link| Some(format!("{:.1} dB", link.budget.shadowing?))),
+    ("Receiver's antenna", |link| Some(format!("{:.1} dBi", link.budget.receiver_gain?))),
     ("Signal", |link| Some(format!("{:.1} dBm", link.signal?))),
     ("Signal over noise", |link| Some(format!("{:.1} dB", link.snr?))),
+    ("Jamming", |link| Some(format!("{:.1} dBm", link.jamming?))),
     ("Rate", |link| Some(format_value(link.rate? as f64, Unit::BitsPerSecond))),
     ("Delay", |link| Some(format_value(link.delay?, Unit::Seconds))),
     ("Jitter", |link| Some(format_value(link.jitter?, Unit::Seconds))),

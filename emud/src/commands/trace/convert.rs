@@ -104,6 +104,13 @@ fn warn_of_losses(trace: &Trace, target: Target, range: Option<Metres>) {
         if trace.nodes.iter().any(|node| !node.presence.is_constant()) {
             terminal::warn("some nodes come or go, and in ns-2 and ns-3 they are always present");
         }
+        let mut courses = trace.nodes.iter().flat_map(|node| &node.trajectory);
+        if courses.any(|path| path.waypoints().windows(2).any(|leg| leg[0].height != leg[1].height))
+        {
+            terminal::warn(
+                "some nodes climb or descend, and in ns-2 and ns-3 each keeps its first height",
+            );
+        }
     }
     if target != Target::Contacts && !trace.links.is_empty() {
         terminal::warn("the trace's links are left out");

@@ -40,9 +40,12 @@ pub(crate) fn unplug(phy: &str) -> io::Result<()> {
     request(family()?, DELETE_RADIO, NAME, phy.as_bytes()).map(drop)
 }
 
-pub(crate) fn plug_client() -> io::Result<()> {
+/// A radio that can be a client, and perhaps a mesh point, but has no ad-hoc mode.
+pub(crate) fn plug_client(does_mesh: bool) -> io::Result<()> {
     const NEW_RADIO: u8 = 4;
     const MODES: u16 = 23;
     const STATION: u32 = 1 << 2;
-    request(family()?, NEW_RADIO, MODES, &STATION.to_ne_bytes()).map(drop)
+    const MESH_POINT: u32 = 1 << 7;
+    let modes = if does_mesh { STATION | MESH_POINT } else { STATION };
+    request(family()?, NEW_RADIO, MODES, &modes.to_ne_bytes()).map(drop)
 }

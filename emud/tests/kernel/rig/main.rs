@@ -8,6 +8,7 @@
 //!     rig drain                                takes it, and prints its bytes and seconds
 //!     rig unplug PHY                           removes a simulated radio of this namespace
 //!     rig plug-client                          adds a simulated radio that has no ad-hoc mode
+//!     rig plug-mesh                            adds one that has mesh mode in its place
 
 mod datagrams;
 mod hwsim;
@@ -34,7 +35,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ["pour", host, bytes] => stream::pour(host, bytes.parse()?)?,
         ["drain"] => stream::drain()?,
         ["unplug", phy] => hwsim::unplug(phy)?,
-        ["plug-client"] => hwsim::plug_client()?,
+        ["plug-client"] => hwsim::plug_client(false)?,
+        ["plug-mesh"] => hwsim::plug_client(true)?,
         _ => return Err("see the head of emud/tests/kernel/rig/main.rs".into()),
     }
     Ok(())

@@ -53,6 +53,10 @@ impl Backoff {
         self.noticed = self.noticed.min(noticed);
     }
 
+    pub(super) fn is_frozen(&self) -> bool {
+        self.noticed < Time::NEVER
+    }
+
     /// The channel falls idle.
     pub(super) fn thaw(&mut self, now: Time, rules: &Rules) {
         let stopped = std::mem::replace(&mut self.noticed, Time::NEVER).min(now);
@@ -70,7 +74,7 @@ impl Backoff {
     /// A frame comes to an empty queue. It needs no countdown of its own if the channel is free at
     /// that moment, even if the station then has an ACK to send first, as a relay has.
     pub(super) fn arrive(&mut self, now: Time, rules: &Rules) {
-        self.is_owed = self.noticed < Time::NEVER;
+        self.is_owed = self.is_frozen();
         if self.slots.is_none() && self.is_reserved(now) {
             self.draw(0, rules);
         }

@@ -4,23 +4,32 @@
 //! when a frame is handed over, so it has no bearing on who wins the channel.
 
 mod backoff;
-mod interference;
+mod hearing;
+mod minstrel;
+mod outbox;
+mod pulses;
 mod receiver;
 mod station;
+mod thresholds;
 mod timers;
 mod timing;
+mod transmitter;
 
-use emud_scenario::Scenario;
-use emud_world::{BitRate, InterfaceId, NetworkId, Time};
+use std::collections::VecDeque;
 
-use self::receiver::Heard;
-use self::station::{Kind, Signal, Station};
+use emud_scenario::{Network, Scenario};
+use emud_world::{InterfaceId, Time};
+
+use self::hearing::{Ended, Hearing};
+use self::outbox::Queued;
+use self::station::{Kind, Station};
+pub(crate) use self::thresholds::carrier_sense;
 use self::timers::{Timer, Timers};
 use self::timing::Rules;
-use crate::counts::Outcome;
+use self::transmitter::Transmitter;
 use crate::event_queue::EventQueue;
 use crate::radios::Radios;
-use crate::{LinkChange, MediumFrame};
+use crate::{LinkChange, MediumFrame, propagation};
 
 /// Whether a frame finds room is known only when the model has reached its time. So that a caller
 /// who lags with polling cannot fill memory, a sender may be only so far ahead, beyond its queue.
@@ -29,32 +38,58 @@ const MOST_AHEAD: usize = 10_000;
 /// A frame whose time has not come yet.
 struct Offer<F> {
     sender: InterfaceId,
-    frame: (F, BitRate),
+    frame: Queued<F>,
     is_late: bool,
 }
 
+/// By network, if it is shared.
+struct Channels(Vec<Option<Rules>>);
+
+impl Channels {
+    fn of<F>(&self, radios: &Radios<F>, station: InterfaceId) -> Option<&Rules> {
+        self.0[radios.all[station.index()].network.index()].as_ref()
+    }
+}
+
 pub(crate) struct Shared<F> {
-    /// By network.
-    rules: Vec<Rules>,
+    channels: Channels,
+    /// By interface, as are the next.
     stations: Vec<Station<F>>,
+    transmitters: Vec<Transmitter>,
     timers: Timers,
     offers: EventQueue<Offer<F>>,
     /// By sender, how many of those are its own, and the time of its last.
     offered: Vec<(usize, Time)>,
+    /// The frames of data that have just been sent, and have yet to be told of.
+    sent: VecDeque<(InterfaceId, F)>,
     /// The time of the last thing that happened, before which nothing can be put.
     now: Time,
 }
 
 impl<F: MediumFrame> Shared<F> {
     pub(crate) fn new(scenario: &Scenario) -> Self {
-        let seed = scenario.seed.named("stations");
-        let count = scenario.interfaces.len();
+        let seed = |id: InterfaceId| scenario.seed.named("stations").numbered(id.0.into());
+        let rules = |network: &Network| {
+            Some(Rules::of(&network.phy?, propagation::noise(&network.medium.propagation)))
+        };
+        let interfaces = &scenario.interfaces;
+        let transmitters =
+            interfaces.iter().map(|it| Transmitter::new(it, scenario.stop, seed(it.id)));
+        let transmitters = Vec::from_iter(transmitters);
+        let mut timers = Timers::new(interfaces.len());
+        for (interface, transmitter) in interfaces.iter().zip(&transmitters) {
+            if let Some(pulses) = &transmitter.pulses {
+                timers.wake_by(pulses.next, interface.id);
+            }
+        }
         Self {
-            rules: scenario.networks.iter().map(|network| Rules::of(scenario, network)).collect(),
-            stations: (0..count as u64).map(|id| Station::new(seed.numbered(id))).collect(),
-            timers: Timers::new(count),
+            channels: Channels(scenario.networks.iter().map(rules).collect()),
+            stations: interfaces.iter().map(|interface| Station::new(seed(interface.id))).collect(),
+            transmitters,
+            timers,
             offers: EventQueue::default(),
-            offered: vec![(0, Time::ZERO); count],
+            offered: vec![(0, Time::ZERO); interfaces.len()],
+            sent: VecDeque::new(),
             now: Time::ZERO,
         }
     }
@@ -66,6 +101,8 @@ impl<F: MediumFrame> Shared<F> {
         sender: InterfaceId,
         frame: F,
     ) {
+        let is_jammer = self.transmitters[sender.index()].pulses.is_some();
+        let Some(rules) = self.channels.of(radios, sender).filter(|_| !is_jammer) else { return };
         let radio = &radios.all[sender.index()];
         let (count, last) = &mut self.offered[sender.index()];
         if *count >= radio.queue_limit + MOST_AHEAD {
@@ -73,143 +110,195 @@ impl<F: MediumFrame> Shared<F> {
         }
         *count += 1;
         *last = time.max(*last).max(self.now);
-        let rate = radio.link_rate(frame.addressee()).unwrap_or(radio.rate);
+        let of_link = radio.link_rate(frame.addressee());
+        let rate = match frame.addressee() {
+            None => Some(rules.broadcast_rate(of_link.unwrap_or(radio.rate))),
+            Some(_) if radio.adapts => of_link,
+            Some(_) => of_link.or(Some(radio.rate)),
+        };
         self.offers.push(*last, Offer { sender, frame: (frame, rate), is_late: time < *last });
     }
 
     /// When there is next something to do, unless a link changes first.
     pub(crate) fn next(&self) -> Time {
-        self.timers.next().min(self.offers.next())
+        if self.sent.is_empty() { self.timers.next().min(self.offers.next()) } else { self.now }
     }
 
     /// Does the next thing. If that ends an attempt at a data frame, returns it with its sender.
     pub(crate) fn step(&mut self, radios: &mut Radios<F>) -> Option<(InterfaceId, F)> {
-        self.now = self.next();
-        if self.timers.next() > self.now {
-            let offer = self.offers.pop()?;
-            self.admit(radios, offer);
-            return None;
-        }
-        match self.timers.pop()? {
-            (Timer::End, node) => self.end(radios, node).map(|frame| (node, frame)),
-            (Timer::Alarm, node) => {
-                self.wake(radios, node);
-                None
+        if self.sent.is_empty() {
+            self.now = self.next();
+            if self.timers.next() > self.now {
+                let offer = self.offers.pop()?;
+                self.admit(radios, offer);
+            } else {
+                match self.timers.pop()? {
+                    (Timer::End, node) => self.end(radios, node),
+                    (Timer::Alarm, node) => self.wake(radios, node),
+                }
             }
         }
+        self.sent.pop_front()
     }
 
-    /// Follows a change that has been made to a link, which matters here if it is in mid-frame.
+    /// Follows a change that has been made to a link, which matters here if it is in mid-frame. If
+    /// the link was up before, so much power was `arriving` over it.
     pub(crate) fn relink(
         &mut self,
-        LinkChange { at, from, to, quality }: LinkChange,
-        network: NetworkId,
-        was_up: bool,
+        radios: &mut Radios<F>,
+        change: LinkChange,
+        arriving: Option<f32>,
     ) {
-        let rules = &self.rules[network.index()];
+        let LinkChange { at, from, to, quality } = change;
         self.now = self.now.max(at);
-        let Some(signal) = self.stations[from.index()].on_air else { return };
-        let receiver = &mut self.stations[to.index()];
-        match (was_up, quality.is_some()) {
-            (false, true) => {
-                receiver.sense_midway(self.now, rules);
-                self.stations[from.index()].latecomers.push(to);
-            }
-            (true, false) => {
-                receiver.lose(self.now, from, &signal, false, rules);
-                receiver.settle(self.now, rules);
-                self.timers.wake_by(receiver.due(rules), to);
-            }
-            _ => {}
+        let transmitter = &mut self.transmitters[from.index()];
+        let is_jamming = transmitter.pulses.as_ref().is_some_and(|pulses| pulses.is_on);
+        let on_air = self.stations[from.index()].on_air();
+        if !is_jamming && (on_air.is_none() || arriving.is_some() == quality.is_some()) {
+            return;
         }
+        let Some(rules) = self.channels.of(radios, from) else { return };
+        let station = &mut self.stations[to.index()];
+        let link = radios.all[from.index()].links.iter_mut().find(|link| link.receiver == to);
+        let before = arriving.unwrap_or(0.0).into();
+        match (on_air, link) {
+            (None, link) => {
+                let after = link.map_or(0.0, |link| transmitter.radiate(link).power);
+                station.receiver.jam(self.now, before, after);
+            }
+            (Some(_), Some(link)) => {
+                link.came_late = true;
+                station.receiver.disturb(self.now, transmitter.radiate(link).power, rules);
+            }
+            (Some(transmission), None) => {
+                if station.receiver.end(self.now, from, before) {
+                    station.miss(&transmission, rules);
+                }
+            }
+        }
+        station.settle(self.now, rules);
+        self.timers.wake_by(station.due(rules), to);
     }
 
     fn admit(&mut self, radios: &mut Radios<F>, Offer { sender, frame, is_late }: Offer<F>) {
         self.offered[sender.index()].0 -= 1;
+        let Some(rules) = self.channels.of(radios, sender) else { return };
         let station = &mut self.stations[sender.index()];
-        let radio = &radios.all[sender.index()];
-        if station.queue.len() >= radio.queue_limit {
+        if station.outbox.len() >= radios.all[sender.index()].queue_limit {
             return radios.overflow(sender);
         }
-        station.enqueue(self.now, frame, is_late, &self.rules[radio.network.index()]);
+        station.enqueue(self.now, frame, is_late, rules);
         self.wake(radios, sender);
     }
 
     /// Lets a station act if its time has come, which a busy channel may have put off.
     fn wake(&mut self, radios: &mut Radios<F>, node: InterfaceId) {
-        let Self { rules, stations, timers, now, .. } = self;
-        let rules = &rules[radios.all[node.index()].network.index()];
+        if self.transmitters[node.index()].pulses.is_some() {
+            return self.switch_jammer(radios, node);
+        }
+        let Self { channels, stations, transmitters, timers, now, .. } = self;
+        let Some(rules) = channels.of(radios, node) else { return };
         let station = &mut stations[node.index()];
         let is_due = station.due(rules) <= *now;
-        let begun = is_due.then(|| station.act(*now, rules, &mut radios.counters.totals)).flatten();
+        let begun =
+            if is_due { station.act(*now, rules, &mut radios.counters.totals) } else { None };
         timers.wake_by(station.due(rules), node);
-        let Some(signal) = begun else { return };
-        timers.end_at(*now + signal.airtime, node);
-        for link in &radios.all[node.index()].links {
-            let is_mine = signal.addressee == Some(link.receiver);
-            stations[link.receiver.index()].sense(*now, node, &signal, is_mine, rules);
-        }
-    }
-
-    /// Ends a station's transmission, and returns the frame if it was one of data.
-    fn end(&mut self, radios: &mut Radios<F>, sender: InterfaceId) -> Option<F> {
-        let station = &self.stations[sender.index()];
-        let signal = station.on_air?;
-        let data = station.queue.front().filter(|_| signal.kind == Kind::Data);
-        let data = data.map(|(frame, _)| frame.clone());
-        let Radios { all, in_flight, counters, .. } = radios;
-        let radio = &mut all[sender.index()];
-        radio.airtime += signal.airtime;
-        counters.totals.sent += u64::from(data.is_some());
-        for link in &mut radio.links {
-            let is_whole = !link.loses() && !link.is_receiver_down;
-            let outcome = self.reach([sender, link.receiver], radio.network, &signal, is_whole);
-            let Some(frame) = data.as_ref().filter(|_| link.takes(signal.addressee)) else {
-                continue;
-            };
-            let served = &mut self.stations[sender.index()].served;
-            let is_again = outcome == Outcome::Carried && served.contains(&link.receiver);
-            counters.note(
-                sender,
-                link.receiver,
-                if is_again { Outcome::Duplicate } else { outcome },
-            );
-            if outcome == Outcome::Carried && !is_again {
-                if signal.addressee.is_some() {
-                    served.push(link.receiver);
-                }
-                in_flight.push(link.arrival(self.now), (link.receiver, frame.clone()));
-            }
-        }
-        let station = &mut self.stations[sender.index()];
-        let rules = &self.rules[radio.network.index()];
-        station.finish(self.now, sender, rules);
-        self.timers.wake_by(station.due(rules), sender);
-        data
-    }
-
-    /// Ends a signal at one of its receivers. It `is_whole` unless their link lost it.
-    fn reach(
-        &mut self,
-        [sender, to]: [InterfaceId; 2],
-        network: NetworkId,
-        signal: &Signal,
-        is_whole: bool,
-    ) -> Outcome {
-        let Self { rules, stations, timers, now, .. } = self;
-        let rules = &rules[network.index()];
-        let came_late = stations[sender.index()].latecomers.contains(&to);
-        let receiver = &mut stations[to.index()];
-        let outcome = match receiver.lose(*now, sender, signal, is_whole, rules) {
-            _ if came_late || !is_whole => Outcome::Lost,
-            Heard::Clearly => Outcome::Carried,
-            Heard::Garbled | Heard::Noise => Outcome::Collided,
+        let Some(transmission) = begun else {
+            return hand_over(station, *now, &mut radios.in_flight);
         };
-        if outcome == Outcome::Carried {
-            receiver.decode(*now, sender, signal, signal.addressee == Some(to), rules);
+        timers.end_at(*now + transmission.airtime, node);
+        for link in &mut radios.all[node.index()].links {
+            let arrival = transmitters[node.index()].radiate(link);
+            let is_mine = transmission.addressee == Some(link.receiver);
+            stations[link.receiver.index()].sense(
+                *now,
+                node,
+                (&transmission, arrival),
+                is_mine,
+                rules,
+            );
         }
-        receiver.settle(*now, rules);
-        timers.wake_by(receiver.due(rules), to);
-        outcome
     }
+
+    fn switch_jammer(&mut self, radios: &mut Radios<F>, jammer: InterfaceId) {
+        let Some(rules) = self.channels.of(radios, jammer) else { return };
+        let transmitter = &mut self.transmitters[jammer.index()];
+        let Some(pulses) = &mut transmitter.pulses else { return };
+        pulses.switch(self.now);
+        self.timers.wake_by(pulses.next, jammer);
+        let is_on = pulses.is_on;
+        for link in &mut radios.all[jammer.index()].links {
+            let before = std::mem::take(&mut link.arriving).into();
+            let after = if is_on { transmitter.radiate(link).power } else { 0.0 };
+            let station = &mut self.stations[link.receiver.index()];
+            station.receiver.jam(self.now, before, after);
+            station.settle(self.now, rules);
+            self.timers.wake_by(station.due(rules), link.receiver);
+        }
+    }
+
+    /// Ends a station's transmission.
+    fn end(&mut self, radios: &mut Radios<F>, sender: InterfaceId) {
+        let Self { channels, stations, transmitters, timers, sent, now, .. } = self;
+        let now = *now;
+        let Some(rules) = channels.of(radios, sender) else { return };
+        let Some(transmission) = &stations[sender.index()].on_air() else { return };
+        let ended = Ended { now, sender, transmission, rules };
+        let is_data = transmission.kind == Kind::Data;
+        let mut window = std::mem::take(&mut stations[sender.index()].outbox.window);
+        let Radios { all, in_flight, counters, .. } = radios;
+        all[sender.index()].airtime += transmission.airtime;
+        for mpdu in window.iter().filter(|mpdu| is_data && !mpdu.bytes.is_empty()) {
+            counters.totals.sent += 1;
+            sent.push_back((sender, mpdu.frame.clone()));
+        }
+        for link in &mut all[sender.index()].links {
+            let to = link.receiver;
+            let is_mine = transmission.addressee == Some(to);
+            let station = &mut stations[to.index()];
+            let arrival = transmitters[sender.index()].arrival(link);
+            let was_followed = station.receiver.end(now, sender, arrival.power);
+            let is_counted =
+                is_data && (is_mine || !link.is_faint) && link.takes(transmission.addressee);
+            if was_followed || is_counted {
+                let receiver = was_followed.then_some(&mut station.receiver);
+                let mut hearing = Hearing { link, arrival, receiver };
+                let frames = window.iter_mut().filter(|mpdu| !mpdu.bytes.is_empty());
+                let is_decoded = if is_data {
+                    hearing.data(&ended, frames, counters, in_flight)
+                } else {
+                    hearing.control(&ended)
+                };
+                if is_decoded {
+                    station.decode(
+                        now,
+                        (sender, transmission),
+                        is_mine,
+                        rules,
+                        &mut counters.totals,
+                    );
+                    hand_over(station, now, in_flight);
+                } else if was_followed {
+                    station.miss(transmission, rules);
+                }
+            }
+            link.came_late = false;
+            station.settle(now, rules);
+            timers.wake_by(station.due(rules), to);
+        }
+        let station = &mut stations[sender.index()];
+        station.outbox.window = window;
+        station.finish(now, rules, &mut counters.totals);
+        hand_over(station, now, in_flight);
+        timers.wake_by(station.due(rules), sender);
+    }
+}
+
+/// Sends on their way those of a station's frames that their addressee has in order.
+fn hand_over<F: MediumFrame>(
+    station: &mut Station<F>,
+    now: Time,
+    in_flight: &mut EventQueue<(InterfaceId, F)>,
+) {
+    station.outbox.release(|to, delay, frame| in_flight.push(now + delay, (to, frame)));
 }

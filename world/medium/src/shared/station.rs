@@ -1,13 +1,15 @@
 //! One node's side of the distributed coordination function.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use emud_world::{BitRate, InterfaceId, Seed, Time};
 
 use super::backoff::Backoff;
-use super::receiver::{Heard, Receiver};
+use super::minstrel::Minstrel;
+use super::outbox::{Outbox, Queued};
+use super::receiver::{Arrival, Receiver};
 use super::timing::Rules;
+use crate::modes::Mode;
 use crate::{Counts, MediumFrame};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,19 +20,21 @@ pub(super) enum Kind {
     Ack,
 }
 
-/// A frame on the medium, as its receivers see it.
+/// A frame on the medium, or an aggregate of them, as its receivers see it.
 #[derive(Clone, Copy)]
-pub(super) struct Signal {
+pub(super) struct Transmission {
     pub(super) kind: Kind,
     pub(super) addressee: Option<InterfaceId>,
     pub(super) airtime: Duration,
+    pub(super) mode: Mode,
     /// How long the exchange goes on after it.
     reserves: Duration,
-    /// That of the exchange's data frame.
+    /// That of the exchange's data.
     rate: BitRate,
+    is_aggregate: bool,
 }
 
-/// How far the frame at the head of the queue has got.
+/// How far the present attempt has got.
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     /// It waits for its turn, which is not before this. An empty queue is in this phase too.
@@ -42,205 +46,231 @@ enum Phase {
     Cleared(Time),
 }
 
-pub(super) struct Station<F> {
-    /// Each frame keeps the rate that it came with.
-    pub(super) queue: VecDeque<(F, BitRate)>,
-    phase: Phase,
-    /// The failed attempts at the first frame.
+/// What only a station that sends has use for. A neighbour's frame does not touch it.
+struct Sender {
+    /// The attempts in a row that went unanswered.
     failures: u32,
-    /// Who has had that frame. It stands for the sequence numbers that receivers remember.
-    pub(super) served: Vec<InterfaceId>,
-    /// The CTS or ACK that it owes, and when that begins.
-    reply: Option<(Time, Signal)>,
-    pub(super) on_air: Option<Signal>,
-    /// Those whose links came up after that began.
-    pub(super) latecomers: Vec<InterfaceId>,
-    receiver: Receiver,
+    /// The data that an RTS has announced.
+    announced: Option<Transmission>,
+    /// The CTS or ACK that it owes.
+    reply: Option<Transmission>,
+    on_air: Option<Transmission>,
+    minstrel: Minstrel,
+}
+
+pub(super) struct Station<F> {
+    pub(super) outbox: Outbox<F>,
+    phase: Phase,
+    /// When the reply that it owes begins.
+    reply_due: Time,
+    pub(super) receiver: Receiver,
     backoff: Backoff,
+    sender: Box<Sender>,
 }
 
 impl<F: MediumFrame> Station<F> {
     pub(super) fn new(seed: Seed) -> Self {
+        let minstrel = Minstrel::new(seed.named("rates").stream());
         Self {
-            queue: VecDeque::new(),
+            outbox: Outbox::new(),
             phase: Phase::Contending(Time::ZERO),
-            failures: 0,
-            served: Vec::new(),
-            reply: None,
-            on_air: None,
-            latecomers: Vec::new(),
+            reply_due: Time::NEVER,
             receiver: Receiver::new(seed.named("bits").stream()),
             backoff: Backoff::new(seed.named("slots").stream()),
+            sender: Box::new(Sender {
+                failures: 0,
+                announced: None,
+                reply: None,
+                on_air: None,
+                minstrel,
+            }),
         }
+    }
+
+    pub(super) fn on_air(&self) -> Option<Transmission> {
+        self.sender.on_air
     }
 
     /// A frame that `is_late` was sent before `now`. Such frames pile up at one instant, and would
     /// collide for that reason alone if they could miss a transmission that has only just begun.
-    pub(super) fn enqueue(&mut self, now: Time, frame: (F, BitRate), is_late: bool, rules: &Rules) {
-        if self.queue.is_empty() {
-            let holds_back = is_late && self.receiver.is_busy();
+    pub(super) fn enqueue(&mut self, now: Time, frame: Queued<F>, is_late: bool, rules: &Rules) {
+        if self.outbox.is_empty() {
+            let holds_back = is_late && self.receiver.is_busy(rules);
             self.phase = Phase::Contending(if holds_back { now + rules.sensing } else { now });
             self.backoff.arrive(now, rules);
         }
-        self.queue.push_back(frame);
+        self.outbox.push(frame);
     }
 
     /// When it has to [`Self::act`], if nothing reaches it meanwhile.
+    #[inline]
     pub(super) fn due(&self, rules: &Rules) -> Time {
         let own = match self.phase {
-            Phase::Contending(ready) if !self.queue.is_empty() => self.backoff.turn(ready, rules),
+            Phase::Contending(ready) if !self.outbox.is_empty() => self.backoff.turn(ready, rules),
             Phase::Contending(_) | Phase::Sending => Time::NEVER,
             Phase::Awaiting(_, then) | Phase::Cleared(then) => then,
         };
-        self.reply.map_or(own, |(then, _)| then.min(own))
+        own.min(self.reply_due)
     }
 
     /// Does what is due, and returns the transmission that it begins, if any.
-    pub(super) fn act(&mut self, now: Time, rules: &Rules, counts: &mut Counts) -> Option<Signal> {
-        let signal = if let Some((_, reply)) = self.reply.take_if(|(then, _)| *then <= now) {
-            reply
+    pub(super) fn act(
+        &mut self,
+        now: Time,
+        rules: &Rules,
+        counts: &mut Counts,
+    ) -> Option<Transmission> {
+        let transmission = if self.reply_due <= now {
+            self.reply_due = Time::NEVER;
+            self.sender.reply.take()?
         } else if let Phase::Awaiting(..) = self.phase {
-            self.fail(now, rules, counts);
+            self.conclude(now, false, rules, counts);
             return None;
         } else {
-            let signal = self.next_signal(rules)?;
+            let next = self.sender.announced.take().or_else(|| self.next_attempt(now, rules))?;
             self.phase = Phase::Sending;
             self.backoff.spend();
-            signal
+            next
         };
-        self.on_air = Some(signal);
-        self.receiver.deafen();
+        self.sender.on_air = Some(transmission);
+        self.receiver.set_sending(true);
         self.backoff.freeze(now);
-        Some(signal)
+        Some(transmission)
     }
 
-    /// Its own transmission ends. Its id is `own`.
-    pub(super) fn finish(&mut self, now: Time, own: InterfaceId, rules: &Rules) {
-        self.latecomers.clear();
+    /// Its own transmission ends.
+    pub(super) fn finish(&mut self, now: Time, rules: &Rules, counts: &mut Counts) {
         let deadline = now + rules.timeout();
-        match self.on_air.take().map(|signal| (signal.kind, signal.addressee)) {
-            Some((Kind::Data, None)) => self.move_on(now, rules),
+        match self.sender.on_air.take().map(|own| (own.kind, own.addressee)) {
+            Some((Kind::Data, None)) => self.conclude(now, false, rules, counts),
             Some((Kind::Data, Some(_))) => self.phase = Phase::Awaiting(Kind::Ack, deadline),
             Some((Kind::Rts, _)) => self.phase = Phase::Awaiting(Kind::Cts, deadline),
             Some((Kind::Cts | Kind::Ack, _)) | None => {}
         }
-        self.receiver.end(now, own, rules);
+        self.receiver.set_sending(false);
         self.settle(now, rules);
     }
 
     /// A neighbour's transmission begins, which is addressed to this station if it `is_mine`.
+    #[inline]
     pub(super) fn sense(
         &mut self,
         now: Time,
         from: InterfaceId,
-        signal: &Signal,
+        (heard, arrival): (&Transmission, Arrival),
         is_mine: bool,
         rules: &Rules,
     ) {
-        self.backoff.freeze(now + rules.sensing);
-        let is_data = signal.kind == Kind::Data;
-        let rate = if is_data { signal.rate } else { rules.basic_rate(signal.rate) };
-        if self.receiver.begin(now, from, rate, rules) {
+        if self.receiver.begin(now, from, arrival, &heard.mode, rules) {
             self.backoff.confirm(now);
             if let Phase::Awaiting(kind, deadline) = &mut self.phase
                 && is_mine
-                && *kind == signal.kind
+                && *kind == heard.kind
             {
-                *deadline = (now + signal.airtime).max(*deadline);
+                *deadline = (now + heard.airtime).max(*deadline);
             }
         }
-    }
-
-    /// A transmission that is under way comes to reach it.
-    pub(super) fn sense_midway(&mut self, now: Time, rules: &Rules) {
-        self.backoff.freeze(now + rules.sensing);
-        self.receiver.disturb(now, rules);
-    }
-
-    /// A neighbour's transmission stops reaching it, `is_whole` if the link carried all of it.
-    /// [`Self::settle`] has to follow, after [`Self::decode`] if the frame is good.
-    pub(super) fn lose(
-        &mut self,
-        now: Time,
-        from: InterfaceId,
-        signal: &Signal,
-        is_whole: bool,
-        rules: &Rules,
-    ) -> Heard {
-        let heard = self.receiver.end(now, from, rules);
-        if heard == Heard::Garbled || (heard == Heard::Clearly && !is_whole) {
-            self.backoff.beware(rules.caution(signal.rate));
+        if self.receiver.is_busy(rules) {
+            self.backoff.freeze(now + rules.sensing);
         }
-        heard
+    }
+
+    /// It has followed a transmission, and decoded nothing of it.
+    pub(super) fn miss(&mut self, heard: &Transmission, rules: &Rules) {
+        self.backoff.beware(rules.caution(heard.rate));
     }
 
     /// Takes in a good frame.
     pub(super) fn decode(
         &mut self,
         now: Time,
-        from: InterfaceId,
-        signal: &Signal,
+        (from, heard): (InterfaceId, &Transmission),
         is_mine: bool,
         rules: &Rules,
+        counts: &mut Counts,
     ) {
-        let answer = |kind| {
-            let airtime = rules.reply(signal.rate);
-            let reserves = signal.reserves.saturating_sub(rules.sifs + airtime);
-            let reply = Signal { kind, addressee: Some(from), airtime, reserves, ..*signal };
-            Some((now + rules.sifs, reply))
-        };
-        let is_awaited = matches!(self.phase, Phase::Awaiting(kind, _) if kind == signal.kind);
-        match (signal.kind, is_mine) {
+        let is_awaited = matches!(self.phase, Phase::Awaiting(kind, _) if kind == heard.kind);
+        match (heard.kind, is_mine) {
             (Kind::Rts, false) => {
-                let cts = rules.sifs + rules.reply(signal.rate);
+                let cts = rules.sifs + rules.reply(&heard.mode, false);
                 self.backoff
-                    .request(now + cts + rules.timeout() + rules.slot, now + signal.reserves);
+                    .request(now + cts + rules.timeout() + rules.slot, now + heard.reserves);
             }
-            (_, false) => self.backoff.reserve(now + signal.reserves),
-            (Kind::Rts, true) if !self.backoff.is_reserved(now) => self.reply = answer(Kind::Cts),
-            (Kind::Data, true) => self.reply = answer(Kind::Ack),
+            (_, false) => self.backoff.reserve(now + heard.reserves),
+            (Kind::Rts, true) if !self.backoff.is_reserved(now) => {
+                self.answer(now, Kind::Cts, from, heard, rules)
+            }
+            (Kind::Data, true) => self.answer(now, Kind::Ack, from, heard, rules),
             (Kind::Cts, true) if is_awaited => self.phase = Phase::Cleared(now + rules.sifs),
-            (Kind::Ack, true) if is_awaited => self.move_on(now, rules),
+            (Kind::Ack, true) if is_awaited => self.conclude(now, true, rules, counts),
             (Kind::Rts | Kind::Cts | Kind::Ack, true) => {}
         }
     }
 
-    /// Lets the countdown go on, if the last signal has ended.
+    /// Stops the countdown or lets it go on, after the power on the channel has changed.
+    #[inline]
     pub(super) fn settle(&mut self, now: Time, rules: &Rules) {
-        if !self.receiver.is_busy() {
+        if self.receiver.is_busy(rules) {
+            self.backoff.freeze(now + rules.sensing);
+        } else if self.backoff.is_frozen() {
             self.backoff.thaw(now, rules);
         }
     }
 
-    /// The first frame, or the RTS that has to go before it.
-    fn next_signal(&self, rules: &Rules) -> Option<Signal> {
-        let &(ref frame, rate) = self.queue.front()?;
-        let addressee = frame.addressee();
-        let airtime = rules.data(frame.size(), rate);
-        let reply = addressee.map_or(Duration::ZERO, |_| rules.sifs + rules.reply(rate));
-        let data = Signal { kind: Kind::Data, addressee, airtime, reserves: reply, rate };
-        let may_ask = addressee.is_some() && matches!(self.phase, Phase::Contending(_));
-        Some(rules.rts(frame.size(), rate).filter(|_| may_ask).map_or(data, |rts| {
-            let reserves = reply + rules.sifs + airtime + reply;
-            Signal { kind: Kind::Rts, airtime: rts, reserves, ..data }
-        }))
+    fn answer(
+        &mut self,
+        now: Time,
+        kind: Kind,
+        to: InterfaceId,
+        heard: &Transmission,
+        rules: &Rules,
+    ) {
+        let mode = rules.control(heard.rate);
+        let airtime = rules.reply(&mode, kind == Kind::Ack && heard.is_aggregate);
+        let reserves = heard.reserves.saturating_sub(rules.sifs + airtime);
+        self.sender.reply =
+            Some(Transmission { kind, addressee: Some(to), airtime, mode, reserves, ..*heard });
+        self.reply_due = now + rules.sifs;
     }
 
-    fn fail(&mut self, now: Time, rules: &Rules, counts: &mut Counts) {
-        if self.failures == rules.retries {
-            counts.retry_limit_drops += 1;
-            return self.move_on(now, rules);
+    /// The next data, or the RTS that has to go before it.
+    fn next_attempt(&mut self, now: Time, rules: &Rules) -> Option<Transmission> {
+        let (addressee, rate, failures) = self.outbox.next()?;
+        let (mode, is_alone) = match (addressee, rate) {
+            (Some(to), None) => self.sender.minstrel.choose(now, to, failures, rules),
+            (Some(_), Some(rate)) => (rules.modes.data(rate), false),
+            (None, rate) => (rules.modes.basic(rate?), true),
+        };
+        let most = if is_alone { 1 } else { rules.aggregation };
+        let (bytes, frames) = self.outbox.assemble(&mode, most, rules);
+        let mut data = Transmission {
+            kind: Kind::Data,
+            addressee,
+            airtime: rules.airtime(bytes, &mode),
+            mode,
+            reserves: Duration::ZERO,
+            rate: mode.rate,
+            is_aggregate: frames > 1,
+        };
+        if addressee.is_none() {
+            return Some(data);
         }
-        counts.retries += 1;
-        (self.failures, self.phase) = (self.failures + 1, Phase::Contending(now));
-        self.backoff.restart(now, self.failures, rules);
+        let control = rules.control(mode.rate);
+        data.reserves = rules.sifs + rules.reply(&control, data.is_aggregate);
+        let Some(airtime) = rules.rts(bytes, &control) else { return Some(data) };
+        self.sender.announced = Some(data);
+        let reserves = 2 * rules.sifs + rules.reply(&control, false) + data.airtime + data.reserves;
+        Some(Transmission { kind: Kind::Rts, airtime, mode: control, reserves, ..data })
     }
 
-    /// It is done with the first frame.
-    fn move_on(&mut self, now: Time, rules: &Rules) {
-        self.queue.pop_front();
-        self.served.clear();
-        (self.failures, self.phase) = (0, Phase::Contending(now));
-        self.backoff.restart(now, 0, rules);
+    /// Ends an attempt. A countdown follows, whose window is wider after each that went unanswered.
+    fn conclude(&mut self, now: Time, is_answered: bool, rules: &Rules, counts: &mut Counts) {
+        let Sender { failures, announced, minstrel, .. } = &mut *self.sender;
+        let tally = self.outbox.conclude(is_answered, rules, counts);
+        // An RTS without a CTS says nothing of the data's rate.
+        minstrel.learn(announced.take().is_none().then_some(tally));
+        *failures = if is_answered || self.outbox.has_moved_on() { 0 } else { *failures + 1 };
+        self.phase = Phase::Contending(now);
+        self.backoff.restart(now, *failures, rules);
     }
 }

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use emud_scenario::{Network, Scenario, Timing};
+use emud_scenario::{Phy, Timing};
 use emud_world::BitRate;
+
+use super::thresholds::Thresholds;
+use crate::modes::{Mode, Modes};
 
 const ETHERNET_HEADER: usize = 14;
 /// The MAC header, LLC with SNAP, and the checksum.
@@ -11,46 +14,64 @@ const DATA_OVERHEAD: usize = 24 + 8 + 4;
 /// A CTS is as long.
 const ACK_BYTES: usize = 14;
 const RTS_BYTES: usize = 20;
-const FASTEST_DSSS: u64 = 11_000_000;
+const BLOCK_ACK_BYTES: usize = 32;
+/// 802.11n's frames have this field too.
+const QOS_BYTES: usize = 2;
 const SYMBOL_MICROS: u64 = 4;
 /// The service field before an OFDM frame, and the tail after it.
 const OFDM_EXTRA_BITS: u64 = 16 + 6;
 
 /// A channel's settings, with the usual values filled in.
 pub(super) struct Rules {
-    pub(super) timing: Timing,
+    timing: Timing,
+    pub(super) modes: Modes,
+    pub(super) thresholds: Thresholds,
     pub(super) slot: Duration,
     pub(super) sifs: Duration,
     pub(super) difs: Duration,
     /// How long a transmission goes unnoticed. It is less than a slot.
     pub(super) sensing: Duration,
-    pub(super) preamble: Duration,
+    preamble: Duration,
+    /// Those of its header, which has the most robust modulation.
+    pub(super) header_bits: f64,
     /// In rising order.
     basic_rates: Vec<u64>,
     is_basic_rate_set: bool,
+    broadcast_rate: Option<BitRate>,
+    /// The most frames in one transmission.
+    pub(super) aggregation: usize,
     window: [u32; 2],
     pub(super) retries: u32,
     rts_above: u64,
 }
 
 impl Rules {
-    pub(super) fn of(scenario: &Scenario, network: &Network) -> Self {
-        let channel = network.medium.channel;
-        let stations = scenario.interfaces.iter().filter(|it| it.network == network.id);
-        let mut rates = stations.map(|interface| interface.sending.rate);
-        let is_fast = rates.any(|rate| rate.0 > FASTEST_DSSS);
-        let timing = channel.timing.unwrap_or(if is_fast { Timing::Ofdm } else { Timing::Dsss });
+    /// `noise` is in dBm.
+    pub(super) fn of(phy: &Phy, noise: f64) -> Self {
+        let Phy { channel, timing, .. } = *phy;
         let (micros, least_window, basic_rates) = match timing {
             Timing::Dsss => ([20, 10, 15, 192], 31, vec![1_000_000, 2_000_000]),
-            Timing::Ofdm => ([9, 16, 4, 20], 15, vec![6_000_000, 12_000_000, 24_000_000]),
+            Timing::Ofdm | Timing::Ht => {
+                ([9, 16, 4, 20], 15, vec![6_000_000, 12_000_000, 24_000_000])
+            }
         };
         let [slot, sifs, sensing, preamble] = micros.map(Duration::from_micros);
         let slot = channel.slot.map_or(slot, |slot| slot.0);
         Self {
             timing,
+            modes: Modes::of(phy),
+            thresholds: Thresholds::of(phy, noise),
+            header_bits: if timing == Timing::Dsss { 48.0 } else { 24.0 },
+            broadcast_rate: channel.broadcast_rate.or(channel.basic_rate),
+            aggregation: if timing == Timing::Ht {
+                channel.aggregation.unwrap_or(64) as usize
+            } else {
+                1
+            },
             slot,
             sifs,
-            difs: sifs + 2 * slot,
+            // 802.11n's stations wait for the AIFS of best effort.
+            difs: sifs + slot * if timing == Timing::Ht { 3 } else { 2 },
             sensing: sensing.min(slot * 3 / 4),
             preamble: channel.preamble.map_or(preamble, |preamble| preamble.0),
             basic_rates: channel.basic_rate.map_or(basic_rates, |rate| vec![rate.0]),
@@ -61,20 +82,36 @@ impl Rules {
         }
     }
 
-    /// The airtime of an Ethernet frame of this size.
-    pub(super) fn data(&self, size: usize, rate: BitRate) -> Duration {
-        self.airtime(on_air(size), rate)
+    /// The bytes on the air of an Ethernet frame of this size.
+    pub(super) fn on_air(&self, ethernet_size: usize) -> usize {
+        let overhead = DATA_OVERHEAD + if self.timing == Timing::Ht { QOS_BYTES } else { 0 };
+        ethernet_size.saturating_sub(ETHERNET_HEADER).saturating_add(overhead)
     }
 
-    /// The airtime of the ACK or the CTS for data at this rate.
-    pub(super) fn reply(&self, rate: BitRate) -> Duration {
-        self.airtime(ACK_BYTES, self.basic_rate(rate))
+    /// The rate of the group frames of a sender whose slowest link has this one.
+    pub(super) fn broadcast_rate(&self, slowest: BitRate) -> BitRate {
+        self.broadcast_rate.unwrap_or(BitRate(self.basic_rates[0].min(slowest.0)))
     }
 
-    /// The airtime of the RTS for a unicast frame, if it needs one.
-    pub(super) fn rts(&self, size: usize, rate: BitRate) -> Option<Duration> {
-        let is_long = on_air(size) as u64 > self.rts_above;
-        is_long.then(|| self.airtime(RTS_BYTES, self.basic_rate(rate)))
+    /// The mode of the control frames that go with data at this rate.
+    pub(super) fn control(&self, data: BitRate) -> Mode {
+        self.modes.basic(self.basic_rate(data))
+    }
+
+    /// The airtime of an ACK or a CTS, or of a block ACK.
+    pub(super) fn reply(&self, control: &Mode, is_block: bool) -> Duration {
+        self.airtime(if is_block { BLOCK_ACK_BYTES } else { ACK_BYTES }, control)
+    }
+
+    /// The airtime of the RTS for a unicast transmission of so many bytes, if it needs one.
+    pub(super) fn rts(&self, bytes: usize, control: &Mode) -> Option<Duration> {
+        (bytes as u64 > self.rts_above).then(|| self.airtime(RTS_BYTES, control))
+    }
+
+    /// 802.11n adds its own header, and a training field for each stream.
+    pub(super) fn preamble(&self, mode: &Mode) -> Duration {
+        let more = mode.streams.map_or(0, |streams| 12 + 4 * streams.next_power_of_two());
+        self.preamble + Duration::from_micros(more.into())
     }
 
     /// How long after its frame a sender waits for a reply to show itself.
@@ -85,7 +122,7 @@ impl Rules {
     /// EIFS less DIFS: room for the slowest ACK that a garbled frame at this rate may get.
     pub(super) fn caution(&self, rate: BitRate) -> Duration {
         let slowest = self.basic_rate(rate).0.min(self.basic_rates[0]);
-        self.sifs + self.airtime(ACK_BYTES, BitRate(slowest))
+        self.sifs + self.airtime(ACK_BYTES, &self.modes.basic(BitRate(slowest)))
     }
 
     /// The most slots that a sender backs off for, after so many failures in a row.
@@ -94,24 +131,19 @@ impl Rules {
         (((least + 1) << failures.min(15)) - 1).min(most)
     }
 
-    /// The rate of the control frames that go with data at this rate.
-    pub(super) fn basic_rate(&self, data: BitRate) -> BitRate {
+    fn basic_rate(&self, data: BitRate) -> BitRate {
         let suits = |rate: &&u64| self.is_basic_rate_set || **rate <= data.0;
         self.basic_rates.iter().rfind(suits).map_or(data, |rate| BitRate(*rate))
     }
 
     /// DSSS fills whole microseconds, and OFDM whole symbols.
-    fn airtime(&self, bytes: usize, rate: BitRate) -> Duration {
+    pub(super) fn airtime(&self, bytes: usize, mode: &Mode) -> Duration {
         let (extra_bits, grain) = match self.timing {
             Timing::Dsss => (0, 1),
-            Timing::Ofdm => (OFDM_EXTRA_BITS, SYMBOL_MICROS),
+            Timing::Ofdm | Timing::Ht => (OFDM_EXTRA_BITS, SYMBOL_MICROS),
         };
         let bits = (bytes as u64).saturating_mul(8).saturating_add(extra_bits);
-        let grains = bits.saturating_mul(1_000_000 / grain).div_ceil(rate.0.max(1));
-        self.preamble + Duration::from_micros(grains.saturating_mul(grain))
+        let grains = bits.saturating_mul(1_000_000 / grain).div_ceil(mode.rate.0.max(1));
+        self.preamble(mode) + Duration::from_micros(grains.saturating_mul(grain))
     }
-}
-
-fn on_air(ethernet_size: usize) -> usize {
-    ethernet_size.saturating_sub(ETHERNET_HEADER).saturating_add(DATA_OVERHEAD)
 }

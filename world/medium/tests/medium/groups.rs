@@ -54,7 +54,7 @@ fn the_mast_in_the_manuals_example_reaches_further_than_the_van() {
     let scenario = scenario(manual.split("```").nth(1).unwrap().trim_start_matches("yaml"));
     let range = |node| {
         let sending = scenario.interface(InterfaceId(node)).sending;
-        LinkBudget::of(&sending.propagation, sending.rate).unwrap().range().round()
+        LinkBudget::of(&sending).unwrap().range().round()
     };
     assert_eq!([0, 1].map(range), [400.0, 125.0]);
 }

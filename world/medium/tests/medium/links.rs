@@ -95,3 +95,17 @@ fn the_ledger_and_the_airtimes_account_for_every_frame() {
     assert_eq!([to_c.carried, to_c.lost, to_c.overflowed], [2, 0, 1]);
     assert_eq!(medium.airtimes(), [2, 0, 0, 0].map(std::time::Duration::from_millis));
 }
+
+#[test]
+fn the_scenarios_own_trace_gives_its_nodes_the_measured_loss_of_each_direction() {
+    let text = "links: {trace: FILE}\nnodes: {west: {}, car: {count: 1}, idle: {}}";
+    let rows = "start,end,sender,receiver,delivery,signal,count
+0,2,west,car-0,0.75,-60,20\n0,4,car-0,west,0.5,-70,40\n2,3,west,car-0,1,-55,10\n";
+    let scenario = crate::rig::scenario_with(text, "links.csv", rows);
+    assert_eq!(scenario.end().seconds(), 4.0);
+    let changes = crate::rig::plan_of(&scenario).changes;
+    let losses =
+        changes.iter().map(|it| (it.at.seconds(), it.from.0, it.quality.map(|it| it.loss.0)));
+    let expected = [(0.0, 0, Some(0.25)), (0.0, 1, Some(0.5)), (2.0, 0, Some(0.0)), (3.0, 0, None)];
+    assert_eq!(Vec::from_iter(losses)[..4], expected);
+}

@@ -11,8 +11,7 @@ const NOISE: f64 = -94.0;
 
 fn budget_at(rate: &str, settings: &str) -> LinkBudget {
     let text = format!("nodes: {{a: {{}}}}\nmedium: {{rate: {rate}, propagation: {{{settings}}}}}");
-    let medium = scenario(&text).medium;
-    LinkBudget::of(&medium.propagation, medium.rate).unwrap()
+    LinkBudget::of(&scenario(&text).interfaces[0].sending).unwrap()
 }
 
 fn budget(settings: &str) -> LinkBudget {
@@ -87,8 +86,8 @@ fn a_range_is_where_half_the_frames_are_lost() {
         let text = pair(&format!("model: {model}, range: 300m"), 300);
         assert_eq!(plan(&text).changes[0].quality.unwrap().loss.0, 0.5, "{model}");
     }
-    let medium = scenario(&pair("model: log_distance", 1)).medium;
-    assert_near(nominal_range(&medium.propagation, medium.rate), 229.7, 0.2);
+    let sending = scenario(&pair("model: log_distance", 1)).interface(InterfaceId(0)).sending;
+    assert_near(nominal_range(&sending), 229.7, 0.2);
 }
 
 #[test]
@@ -145,4 +144,16 @@ fn the_loss_of_a_link_follows_a_node_that_moves_away() {
         assert_near(loss_at(seconds).unwrap(), loss, 0.003);
     }
     assert_eq!(loss_at(20.0), None);
+}
+
+#[test]
+fn a_links_own_rate_decides_its_errors() {
+    let losses = |event: &str| {
+        let text = format!("{}\nevents: [{{at: 0s, {event}}}]", pair("model: log_distance", 160));
+        let changes = plan(&text).changes;
+        [0, 1].map(|from| changes.iter().rfind(|it| it.from.0 == from)?.quality.map(|it| it.loss.0))
+    };
+    let [as_a_sender, _] = losses("medium: {rate: 5.5Mbit}");
+    assert!(as_a_sender.is_some_and(|loss| loss > 0.2), "{as_a_sender:?}");
+    assert_eq!(losses("link: {from: a, to: b, rate: 5.5Mbit}"), [as_a_sender, Some(0.0)]);
 }

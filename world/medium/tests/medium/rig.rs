@@ -3,13 +3,33 @@
 use std::sync::Arc;
 
 use emud_medium::{
-    Change, Contacts, Frame, Gate, LinkChange, LinkStream, Medium, MediumEvent, MediumFrame,
+    Change, Conditions, Contacts, Frame, Gate, LinkChange, LinkStream, Medium, MediumEvent,
+    MediumFrame, Reception,
 };
 use emud_scenario::Scenario;
 use emud_world::{Contact, InterfaceId, Time};
 
 pub(crate) fn scenario(text: &str) -> Scenario {
     emud_scenario::load_text("t", text, &[]).unwrap()
+}
+
+/// With a file beside it, which `FILE` stands for.
+pub(crate) fn scenario_with(text: &str, name: &str, content: &str) -> Scenario {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, content).unwrap();
+    scenario(&text.replace("FILE", path.to_str().unwrap()))
+}
+
+/// Why a scenario is refused.
+pub(crate) fn refusal(text: &str) -> String {
+    emud_scenario::load_text("t", text, &[]).map(drop).unwrap_err().to_string()
+}
+
+/// How node 0 reaches another, so many seconds into the run.
+pub(crate) fn reception(scenario: &Scenario, to: u32, seconds: f64) -> Reception {
+    let mut conditions = Conditions::new(Arc::new(scenario.clone()));
+    conditions.reception(Time::from_seconds(seconds), InterfaceId(0), InterfaceId(to)).unwrap()
 }
 
 /// A whole run's stream, by kind.
@@ -84,4 +104,9 @@ pub(crate) fn arrivals_by(medium: &mut Medium, time: Time) -> Vec<(u32, u64)> {
 #[track_caller]
 pub(crate) fn assert_near(found: f64, expected: f64, tolerance: f64) {
     assert!((found - expected).abs() <= tolerance, "{found} is not {expected} ± {tolerance}");
+}
+
+#[track_caller]
+pub(crate) fn assert_within(found: f64, expected: f64, share: f64) {
+    assert_near(found, expected, share * expected);
 }

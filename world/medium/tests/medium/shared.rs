@@ -13,6 +13,9 @@ use rand::RngExt;
 use crate::rig::{self, arrivals, arrivals_by, assert_near, frame, micros, millis};
 use crate::saturation::{row, throughputs};
 
+/// So that a broadcast lasts as long as a unicast frame.
+const FAST: &str = "broadcast_rate: 2Mbit";
+
 /// Nodes 0 to 2, which all hear each other.
 fn cell(medium: &str, events: &str) -> Medium {
     rig::medium(&format!(
@@ -29,7 +32,7 @@ fn hidden(medium: &str) -> Medium {
 
 #[test]
 fn a_frame_on_an_idle_channel_goes_at_once_and_only_a_unicast_is_acknowledged() {
-    let mut medium = cell("", "");
+    let mut medium = cell(&format!("channel: {{{FAST}}}"), "");
     medium.send(millis(10), InterfaceId(0), frame(None));
     medium.send(millis(20), InterfaceId(0), frame(Some(1)));
     assert_eq!(arrivals(&mut medium), [(1, 11_280), (2, 11_280), (1, 21_280)]);
@@ -39,7 +42,7 @@ fn a_frame_on_an_idle_channel_goes_at_once_and_only_a_unicast_is_acknowledged() 
 
 #[test]
 fn a_sender_that_finds_the_channel_busy_waits_for_difs_and_a_slot_of_its_window() {
-    let mut medium = cell("", "");
+    let mut medium = cell(&format!("channel: {{{FAST}}}"), "");
     for round in 1..=500 {
         medium.send(millis(10 * round), InterfaceId(0), frame(None));
         medium.send(millis(10 * round + 1), InterfaceId(1), frame(None));
@@ -75,18 +78,18 @@ fn frames_that_are_handed_in_late_do_not_collide_for_that_reason() {
 #[test]
 fn hidden_senders_spoil_each_other_at_11_mbit_and_the_first_survives_at_1_mbit() {
     let overlap = |rate: &str| {
-        let mut medium = hidden(rate);
+        let mut medium = hidden(&format!("rate: {rate}, channel: {{broadcast_rate: {rate}}}"));
         medium.send(micros(1000), InterfaceId(0), frame(None));
         medium.send(micros(1100), InterfaceId(2), frame(None));
         (arrivals(&mut medium), medium.counts().collided)
     };
-    assert_eq!(overlap("rate: 11Mbit"), (vec![], 2));
-    assert_eq!(overlap("rate: 1Mbit"), (vec![(1, 1000 + 192 + 2176)], 1));
+    assert_eq!(overlap("11Mbit"), (vec![], 2));
+    assert_eq!(overlap("1Mbit"), (vec![(1, 1000 + 192 + 2176)], 1));
 }
 
 #[test]
 fn at_2_mbit_a_frame_outlasts_an_overlap_as_often_as_its_bits_do() {
-    let mut medium = hidden("");
+    let mut medium = hidden(&format!("channel: {{{FAST}}}"));
     for round in 1..=4000 {
         medium.send(millis(10 * round), InterfaceId(0), frame(None));
         medium.send(millis(10 * round) + Duration::from_micros(100), InterfaceId(2), frame(None));
@@ -97,7 +100,7 @@ fn at_2_mbit_a_frame_outlasts_an_overlap_as_often_as_its_bits_do() {
 
 #[test]
 fn a_cts_silences_a_hidden_sender_for_the_whole_exchange() {
-    let mut medium = hidden("channel: {rts: 0B, window: [0, 0]}");
+    let mut medium = hidden(&format!("channel: {{{FAST}, rts: 0B, window: [0, 0]}}"));
     medium.send(micros(1000), InterfaceId(0), frame(Some(1)));
     medium.send(micros(2000), InterfaceId(2), frame(None));
     let data_ends = 1000 + 272 + 10 + 248 + 10 + 1280;
@@ -106,7 +109,7 @@ fn a_cts_silences_a_hidden_sender_for_the_whole_exchange() {
 
 #[test]
 fn a_neighbour_keeps_off_the_ack_that_it_cannot_hear() {
-    let mut medium = hidden("channel: {window: [0, 0]}");
+    let mut medium = hidden(&format!("channel: {{{FAST}, window: [0, 0]}}"));
     medium.send(micros(1000), InterfaceId(1), frame(Some(0)));
     medium.send(micros(2000), InterfaceId(2), frame(None));
     assert_eq!(arrivals(&mut medium), [(0, 2280), (1, 2280 + 10 + 248 + 50 + 1280)]);
@@ -127,8 +130,10 @@ fn a_relay_passes_a_frame_on_after_its_ack_without_backing_off() {
 
 #[test]
 fn after_a_frame_that_it_could_not_decode_a_sender_waits_for_eifs() {
-    let mut medium =
-        cell("channel: {window: [0, 0]}", "{at: 0s, link: {from: a, to: b, loss: 100%}}");
+    let mut medium = cell(
+        &format!("channel: {{{FAST}, window: [0, 0]}}"),
+        "{at: 0s, link: {from: a, to: b, loss: 100%}}",
+    );
     medium.send(micros(1000), InterfaceId(0), frame(None));
     medium.send(micros(2000), InterfaceId(1), frame(Some(0)));
     assert_eq!(arrivals(&mut medium), [(2, 2280), (0, 2280 + 364 + 1280)]);
@@ -165,7 +170,7 @@ fn retries_leave_a_lossy_link_the_loss_of_all_attempts_together() {
 #[test]
 fn a_link_has_to_be_up_for_the_whole_of_a_frame() {
     let events = "{at: 0s, cut: [a, c]}, {at: 1.5ms, cut: [a, b]}, {at: 1.6ms, restore: [a, c]}";
-    let mut medium = cell("", events);
+    let mut medium = cell(&format!("channel: {{{FAST}}}"), events);
     medium.send(millis(1), InterfaceId(0), frame(None));
     medium.send(millis(10), InterfaceId(1), frame(None));
     assert_eq!(arrivals(&mut medium), [(2, 11_280)]);

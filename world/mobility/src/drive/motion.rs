@@ -128,9 +128,9 @@ impl Log {
         if time > 0.0 {
             if self.clock <= 0.0 {
                 let point = self.point.towards(point, -self.clock / (time - self.clock));
-                self.waypoints.push(Waypoint { time: Time::ZERO, point });
+                self.waypoints.push(Waypoint::new(Time::ZERO, point));
             }
-            self.waypoints.push(Waypoint { time: Time::from_seconds(time), point });
+            self.waypoints.push(Waypoint::new(Time::from_seconds(time), point));
         }
         (self.clock, self.point) = (time, point);
     }

@@ -4,6 +4,8 @@
 //! real grid is. Every cross street runs from shore to shore, or to the park, and the roads along
 //! both are two-way, so a car can get from anywhere to anywhere.
 
+mod buildings;
+
 use std::ops::RangeInclusive;
 
 use emud_world::Point;
@@ -93,6 +95,7 @@ impl StreetMap {
         let stretch = Stretch(scale.sqrt());
         let mut corners = Vec::new();
         let mut blocks = Vec::new();
+        let mut buildings = Vec::new();
         let mut below: Vec<(usize, Crossing)> = Vec::new();
         for street in 0..=((CROSS_STREETS - 1) as f64 * stretch.0) as usize {
             let row: Vec<_> = (corners.len()..).zip(crossings(street, stretch)).collect();
@@ -107,16 +110,19 @@ impl StreetMap {
                     blocks.push(block(&corners, *west, *east, street_flow(street)));
                 }
             }
+            let mut roads = Vec::new();
             for (north, crossing) in &row {
                 for (south, other) in &below {
                     if let Some(road) = crossing.roads.iter().find(|r| other.roads.contains(r)) {
                         blocks.push(block(&corners, *south, *north, road.flow()));
+                        roads.push([other.x, crossing.x]);
                     }
                 }
             }
+            buildings.extend(buildings::south_of(street, &roads, stretch));
             below = row;
         }
-        Self::assemble(&corners, blocks)
+        Self { buildings, ..Self::assemble(&corners, blocks) }
     }
 }
 

@@ -1,5 +1,6 @@
-//! A street map from an OpenStreetMap extract.
+//! A street map, or the buildings, from an OpenStreetMap extract.
 
+mod footprints;
 mod pbf;
 mod tags;
 #[cfg(test)]
@@ -12,18 +13,22 @@ use emud_world::{Fault, Point, Source, Text};
 
 use super::{Block, Corner, Heading, Street, StreetMap};
 use crate::{Degrees, Projection};
-pub(super) use pbf::is_pbf;
+pub(crate) use footprints::{Footprints, has_walls};
+pub(crate) use pbf::is_pbf;
 use tags::Rules;
 
-pub(super) const CREDIT: &str = "© OpenStreetMap contributors, ODbL";
+pub(crate) const CREDIT: &str = "© OpenStreetMap contributors, ODbL";
 /// Further from the middle than this, in metres, a flat map is wrong by more than 0.3%.
 const MAX_REACH: f64 = 500_000.0;
 
-/// What a file says about streets, whatever its encoding.
+/// What a file says, whatever its encoding.
 #[derive(Default)]
 struct Extract {
     nodes: BTreeMap<i64, Node>,
+    /// Those that are streets.
     ways: BTreeMap<i64, Way>,
+    /// If the buildings are wanted.
+    footprints: Option<Footprints>,
 }
 
 struct Node {
@@ -56,11 +61,19 @@ struct Run {
 
 pub(super) fn from_xml(text: Text<'_>) -> Result<StreetMap, Fault> {
     let name = text.name();
-    draw(name, &xml::read(text)?)
+    draw(name, &xml::read(text, Extract::default())?)
 }
 
 pub(super) fn from_pbf(source: &Source) -> Result<StreetMap, Fault> {
-    draw(&source.name, &pbf::read(source)?)
+    draw(&source.name, &pbf::read(source, Extract::default())?)
+}
+
+pub(crate) fn buildings_from_xml(text: Text<'_>) -> Result<Footprints, Fault> {
+    Footprints::gather(|extract| xml::read(text, extract))
+}
+
+pub(crate) fn buildings_from_pbf(source: &Source) -> Result<Footprints, Fault> {
+    Footprints::gather(|extract| pbf::read(source, extract))
 }
 
 /// The south-west corner of the box around the streets becomes the origin.

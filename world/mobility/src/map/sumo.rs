@@ -83,21 +83,14 @@ impl Network {
     fn take(&mut self, depth: usize, step: Step<'_>) -> Result<(), Fault> {
         match (depth, step) {
             (0, Step::Comment(words)) => self.is_from_osm |= words.contains("<osm-files"),
-            (1, Step::Open(tag)) if tag.is("location") => self.location(&tag)?,
+            (1, Step::Open(tag)) if tag.is("location") => {
+                self.projection = location(&tag, &mut self.numbers)?
+            }
             (1, Step::Open(tag)) if tag.is("edge") => self.edge(&tag)?,
             (2, Step::Open(tag)) if tag.is("lane") && self.is_in_edge => self.lane(&tag)?,
             (1, Step::Open(tag)) if tag.is("junction") => self.junction(&tag)?,
             (1, Step::Close) => self.is_in_edge = false,
             _ => {}
-        }
-        Ok(())
-    }
-
-    fn location(&mut self, tag: &Tag<'_>) -> Result<(), Fault> {
-        if let [Some(offset), Some(definition)] = tag.attributes(["netOffset", "projParameter"])?
-            && definition.starts_with('+')
-        {
-            self.projection = Some(Projection::named(&definition, self.point(&offset)?)?);
         }
         Ok(())
     }
@@ -108,7 +101,7 @@ impl Network {
         if self.is_in_edge {
             let ends = tag.needs(["from", "to"])?.map(String::from);
             let shape = shape.unwrap_or_default();
-            let shape = shape.split_whitespace().map(|pair| self.point(pair));
+            let shape = shape.split_whitespace().map(|pair| point(pair, &mut self.numbers));
             let shape = shape.collect::<Result<_, _>>()?;
             self.edges.push(Edge { ends, shape, speed_limit: None, line: tag.line });
         }
@@ -132,20 +125,30 @@ impl Network {
         let [kind] = tag.attributes(["type"])?.map(Option::unwrap_or_default);
         if kind != "internal" {
             let [id, x, y] = tag.needs(["id", "x", "y"])?;
-            let point = self.place(&x, &y)?;
+            let point = place(&x, &y, &mut self.numbers)?;
             let has_lights = kind.starts_with("traffic_light");
             self.junctions.insert(id.into(), Corner { point, is_intersection: false, has_lights });
         }
         Ok(())
     }
+}
 
-    /// `x,y` or `x,y,z`.
-    fn point(&mut self, text: &str) -> Result<Point, Fault> {
-        let mut parts = text.split(',');
-        self.place(parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+/// The projection that a `<location>` names, if it names one.
+pub(crate) fn location(tag: &Tag<'_>, numbers: &mut Numbers) -> Result<Option<Projection>, Fault> {
+    match tag.attributes(["netOffset", "projParameter"])? {
+        [Some(offset), Some(definition)] if definition.starts_with('+') => {
+            Projection::named(&definition, point(&offset, numbers)?).map(Some)
+        }
+        _ => Ok(None),
     }
+}
 
-    fn place(&mut self, x: &str, y: &str) -> Result<Point, Fault> {
-        Ok(Point::new(coordinate(&mut self.numbers, x)?, coordinate(&mut self.numbers, y)?))
-    }
+/// `x,y` or `x,y,z`.
+pub(crate) fn point(text: &str, numbers: &mut Numbers) -> Result<Point, Fault> {
+    let mut parts = text.split(',');
+    place(parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), numbers)
+}
+
+fn place(x: &str, y: &str, numbers: &mut Numbers) -> Result<Point, Fault> {
+    Ok(Point::new(coordinate(numbers, x)?, coordinate(numbers, y)?))
 }

@@ -3,10 +3,14 @@
 use emud_world::Point;
 
 use super::{Block, Corner, Street, StreetMap};
+use crate::Building;
 
 /// Corners along each side.
 const SIDE: usize = 9;
 const BLOCK_METRES: f64 = 200.0;
+/// From the middle of a street to the walls.
+const SETBACK: f64 = 10.0;
+const BUILDING_HEIGHT: f64 = 12.0;
 
 impl StreetMap {
     /// A square of two-way streets, with lights where every second one crosses another such.
@@ -33,6 +37,17 @@ impl StreetMap {
                 speed_limit: f64::INFINITY,
             }
         };
-        Self::assemble(&corners, eastward.chain(northward).map(block).collect())
+        let streets = Self::assemble(&corners, eastward.chain(northward).map(block).collect());
+        let last = (SIDE - 1) as f64 * BLOCK_METRES;
+        let inner = corners.iter().map(|corner| corner.point).filter(|it| it.x.max(it.y) < last);
+        Self { buildings: inner.map(building).collect(), ..streets }
     }
+}
+
+/// It fills the block to the north-east of a corner.
+fn building(Point { x, y }: Point) -> Building {
+    let [near, far] = [SETBACK, BLOCK_METRES - SETBACK];
+    let corners = [[near, near], [far, near], [far, far], [near, far]];
+    let ring = corners.map(|[east, north]| Point::new(x + east, y + north));
+    Building { rings: vec![ring.into()], height: BUILDING_HEIGHT }
 }

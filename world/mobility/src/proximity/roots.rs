@@ -14,13 +14,12 @@ pub(super) fn follow(
     window: Stay,
     mut report: impl FnMut(Time, bool),
 ) {
-    let Some(range) = a.ground_range(b, range) else { return };
     if !(a.presence().holds(window.from) && b.presence().holds(window.from)) {
         report(window.from, false);
     }
     for own in a.presence().within(window) {
         for together in b.presence().within(own) {
-            follow_legs(a.legs(), b.legs(), range, together, &mut report);
+            follow_legs(a, b, range, together, &mut report);
             if together.until < window.until {
                 report(together.until, false);
             }
@@ -29,33 +28,28 @@ pub(super) fn follow(
 }
 
 /// The same while both are present.
-fn follow_legs(
-    a: Legs<'_>,
-    b: Legs<'_>,
-    range: f64,
-    stay: Stay,
-    mut report: impl FnMut(Time, bool),
-) {
+fn follow_legs(a: &Track, b: &Track, range: f64, stay: Stay, mut report: impl FnMut(Time, bool)) {
     let offset = |time| {
-        let [a, b] = [a, b].map(|legs| legs.position(time));
-        (a.x - b.x, a.y - b.y)
+        let ends = [a, b].map(|track| track.legs().waypoint(time));
+        (ends[0].point.x - ends[1].point.x, ends[0].point.y - ends[1].point.y, a.rise(b, ends))
     };
     let mut start = stay.from;
     while start < stay.until {
         let turn = |legs: Legs<'_>| legs.after(start).first().map_or(Time::NEVER, |next| next.time);
-        let end = stay.until.min(turn(a)).min(turn(b));
+        let end = stay.until.min(turn(a.legs())).min(turn(b.legs()));
         // The stretch ends just short of the next waypoint, which may be a jump.
         let last = end - INSTANT;
-        let (x, y) = offset(start);
-        let (last_x, last_y) = offset(last);
+        let (x, y, z) = offset(start);
+        let (last_x, last_y, last_z) = offset(last);
         let dx = last_x - x;
         let dy = last_y - y;
+        let dz = last_z - z;
         // At a share s of the stretch, distance² - range² = square·s² + 2·half·s + constant.
-        let square = dx * dx + dy * dy;
-        let half = x * dx + y * dy;
-        let constant = x * x + y * y - range * range;
+        let square = dx * dx + dy * dy + dz * dz;
+        let half = x * dx + y * dy + z * dz;
+        let constant = x * x + y * y + z * z - range * range;
         let starts_near = constant <= 0.0;
-        let ends_near = last_x * last_x + last_y * last_y <= range * range;
+        let ends_near = last_x * last_x + last_y * last_y + last_z * last_z <= range * range;
         report(start, starts_near);
         let root = (half * half - square * constant).max(0.0).sqrt();
         let dips = root > 0.0 && (0.0..square).contains(&-half);

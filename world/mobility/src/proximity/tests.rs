@@ -9,8 +9,7 @@ use super::*;
 use crate::{Presence, Trajectory, Waypoint};
 
 fn path(stops: &[(f64, f64, f64)]) -> Trajectory {
-    let waypoint =
-        |&(time, x, y): &_| Waypoint { time: Time::from_seconds(time), point: Point::new(x, y) };
+    let waypoint = |&(time, x, y): &_| Waypoint::new(Time::from_seconds(time), Point::new(x, y));
     Trajectory::through(stops.iter().map(waypoint).collect())
 }
 
@@ -28,7 +27,7 @@ fn search(nodes: &[(Trajectory, Presence)], moves: &[Move], range: f64, end: f64
         while search.next_due() < time {
             found.extend(search.poll(&mut tracks, search.next_due()));
         }
-        tracks[node.index()].redirect(time, point, speed);
+        tracks[node.index()].redirect(time, point.into(), speed);
         search.redirect(&mut tracks, node, time);
     }
     found.extend(std::iter::from_fn(|| search.poll(&mut tracks, end)));
@@ -126,6 +125,7 @@ fn agree_with_measuring(moves: &[Move]) {
     let found = search(&nodes, moves, 125.0, 60.0);
     for (node, (path, _)) in (0..).map(NodeId).zip(&mut nodes) {
         let own = Vec::from_iter(moves.iter().filter(|it| it.0 == node).map(|it| it.1));
+        let own = Vec::from_iter(own.into_iter().map(|(time, to, speed)| (time, to.into(), speed)));
         if !own.is_empty() {
             *path = path.with_moves(&own);
         }

@@ -7,7 +7,7 @@ const GAITS: [Gait; 4] = [Gait::Waypoint, Gait::Walk, Gait::Direction, Gait::Gau
 fn model(gait: Gait, pause: u64) -> Roaming {
     Roaming {
         gait,
-        field: Field { origin: Point::new(-100.0, 50.0), size: [1000.0; 2] },
+        field: Field { origin: Point::new(-100.0, 50.0), size: [1000.0; 2], heights: [0.0; 2] },
         speed: [1.0, 20.0],
         pause: [Duration::from_secs(pause); 2],
         interval: Duration::from_secs(2),

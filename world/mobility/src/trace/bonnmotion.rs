@@ -9,6 +9,7 @@ use super::axes::Axes;
 use super::draft::Draft;
 use super::words::{code, is_data, words};
 use super::{file_name, table};
+use crate::Position;
 
 /// Why a line cannot have waypoints of `stride` numbers, if it cannot.
 fn objection(line: &[f64], stride: usize) -> Option<String> {
@@ -88,11 +89,9 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                 {
                     return Err(super::too_far(&format!("{far:e}")));
                 }
-                if let Some(height) = waypoint.get(3) {
-                    draft.remarks.height(*height);
-                }
                 let time = draft.clock.number(waypoint[0])?;
-                draft.place(node, time, Point::new(waypoint[1], waypoint[2]))
+                let point = Point::new(waypoint[1], waypoint[2]);
+                draft.place(node, time, Position { point, height: waypoint.get(3).copied() })
             })
         };
         take().map_err(|fault| fault.or_at(name, line))?;

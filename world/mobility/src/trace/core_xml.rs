@@ -78,7 +78,7 @@ fn add_devices(
         nodes.push(Some(node));
         let on_canvas = element.pixel.map(|Point { x, y }| Point::new(x * scale, y * scale));
         if let Some(point) = if is_on_earth { element.degrees } else { on_canvas } {
-            draft.place(node, Time::ZERO, point)?;
+            draft.place(node, Time::ZERO, point.into())?;
             draft.set_axes(if is_on_earth { Axes::DEGREES } else { Axes::METRES })?;
         }
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use emud_world::{DayOrder, Fault, NetworkId, NodeId, Numbers, Point, Time, cite, composed};
+use emud_world::{DayOrder, Fault, NetworkId, NodeId, Numbers, Time, cite, composed};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -15,8 +15,8 @@ use self::remarks::Remarks;
 use super::axes::Axes;
 use super::clock::{Clock, Orders};
 use super::table::Layout;
-use super::{Coordinates, Options, ns2};
-use crate::{Link, LinkEdit, Stay, Waypoint};
+use super::{Coordinates, Options, heights, ns2};
+use crate::{Link, LinkEdit, Position, Stay, Waypoint};
 
 /// A run takes fewer, but may take them from a trace that has this many.
 const MAX_NODES: usize = 1_000_000;
@@ -168,8 +168,8 @@ impl<'a> Draft<'a> {
     }
 
     #[inline]
-    pub(super) fn place(&mut self, node: NodeId, time: Time, point: Point) -> Result<(), Fault> {
-        self.track(node).push(Waypoint { time, point });
+    pub(super) fn place(&mut self, node: NodeId, time: Time, place: Position) -> Result<(), Fault> {
+        self.track(node).push(heights::fix(time, place));
         self.count()
     }
 

@@ -6,9 +6,11 @@ use std::time::Duration;
 use emud_world::{Fault, NodeId, Numbers, Period, Point, Ratio, Text, Time, cite};
 
 use super::draft::Draft;
+use super::heights;
 use super::tracks::held;
 use super::within;
 use super::words::{code, is_data};
+use crate::Position;
 use crate::link::{FASTEST, bit_rate};
 use crate::{Degrees, LinkEdit, Stay, Waypoint};
 
@@ -148,13 +150,12 @@ impl Log<'_, '_> {
             self.numbers.read("latitude", north)?,
             self.numbers.read("longitude", east)?,
         )?;
-        if let Some(Ok(height)) =
-            figures.split(',').nth(2).map(|it| self.numbers.read("height", it))
-        {
-            self.draft.remarks.height(height);
-        }
+        let height = figures.split(',').nth(2).and_then(|it| self.numbers.read("height", it).ok());
         let point = Point::new(place.longitude, place.latitude);
-        self.locations.entry(node).or_default().push(Waypoint { time, point });
+        self.locations
+            .entry(node)
+            .or_default()
+            .push(heights::fix(time, Position { point, height }));
         self.draft.count()
     }
 
@@ -190,7 +191,7 @@ impl Log<'_, '_> {
                 if within(&mut self.numbers, "duplication", repeats, f64::MAX)? > 0.0 {
                     self.draft.remarks.omit("left out the duplicates of comm effects");
                 }
-                [Some(News::Effect(LinkEdit { delay, jitter, loss, rate })), None]
+                [Some(News::Effect(LinkEdit { delay, jitter, loss, rate, signal: None })), None]
             }
             _ => return Err(malformed("LATENCY,JITTER,LOSS,DUPLICATES,UNICAST,BROADCAST")),
         };

@@ -69,7 +69,8 @@ impl Trace {
         let mut roles = Vec::new();
         for node in &self.nodes {
             let trajectory = node.trajectory.as_ref();
-            tracks.push(Track::new(trajectory.unwrap_or(&nowhere), node.presence.clone()));
+            let track = Track::new(trajectory.unwrap_or(&nowhere), node.presence.clone());
+            tracks.push(track.with_heights(node.heights));
             roles.push(if trajectory.is_some() { Role::Sender } else { Role::Unplaced });
         }
         let mut search = Proximity::new(&mut tracks, roles, range, Time::ZERO, end);

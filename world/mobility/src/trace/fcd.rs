@@ -8,6 +8,7 @@ pub(super) use self::table::{is_header, read as read_table};
 use super::axes::Axes;
 use super::coordinate;
 use super::draft::Draft;
+use crate::Position;
 use crate::xml::{Step, walk};
 
 const KINDS: [&str; 3] = ["vehicle", "person", "container"];
@@ -116,9 +117,7 @@ impl<'a, 'b> Recorder<'a, 'b> {
                 node = draft.node(&apart)?;
             }
         }
-        if let Some(height) = sample.z {
-            draft.remarks.height(numbers.read("height", height)?);
-        }
+        let height = sample.z.map(|height| numbers.read("height", height)).transpose()?;
         odometer.is_beyond_degrees |= point.x.abs() > 180.0 || point.y.abs() > 90.0;
         if !odometer.is_beyond_degrees
             && let Some((speed, last)) = sample.speed.zip(draft.track(node).last())
@@ -127,7 +126,7 @@ impl<'a, 'b> Recorder<'a, 'b> {
                 numbers.read("speed", speed)?.abs() * (now - last.time).as_secs_f64();
             odometer.units += last.point.distance(point);
         }
-        draft.place(node, now, point)
+        draft.place(node, now, Position { point, height })
     }
 
     fn finish(self) -> Result<(), Fault> {

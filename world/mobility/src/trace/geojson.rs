@@ -2,7 +2,7 @@
 
 mod line;
 mod points;
-mod reference;
+pub(crate) mod reference;
 
 use emud_world::Fault;
 use geojson::feature::Id;
@@ -42,7 +42,7 @@ pub(super) fn read<'a>(
     draft: &mut Draft<'_>,
 ) -> Result<(), Fault> {
     let first: Outline<'_> = document.parse(values[0])?;
-    let reference = Reference::named(first.crs.as_ref(), draft.options)?;
+    let reference = Reference::named(first.crs.as_ref(), draft.options.coordinates)?;
     let mut lines = Lines::new(reference);
     let mut points = Points::new(reference);
     let mut numbering = document.lines();

@@ -3,9 +3,10 @@
 use emud_world::{Fault, Point, Text};
 
 use super::draft::Draft;
+use super::heights;
 use super::tracks::{self, Track};
 use crate::xml::{Step, walk};
-use crate::{Degrees, Waypoint};
+use crate::{Degrees, Position};
 
 /// The element that is open at each depth, as far as it matters.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +27,7 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
     let mut path = Vec::new();
     let mut words = String::new();
     let mut time = None;
+    let mut height = None;
     walk(text, "gpx", |depth, step| {
         match step {
             Step::Open(tag) => path.push(match path.last() {
@@ -63,20 +65,20 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                     (Some(Within::Name), Some(track)) => {
                         *track = Track::new(&words, std::mem::take(&mut track.waypoints))
                     }
-                    (Some(Within::Height), _) => {
-                        if let Ok(height) = words.trim().parse::<f32>() {
-                            draft.remarks.height(height.into());
-                        }
-                    }
+                    (Some(Within::Height), _) => height = numbers.read("height", words.trim()).ok(),
                     (Some(Within::Time), _) if !words.trim().is_empty() => {
                         time = Some(draft.clock.read(&mut numbers, words.trim())?)
                     }
-                    (Some(Within::Fix(point)), Some(track)) => match time.take() {
-                        Some(time) => draft
-                            .count()
-                            .map(|()| track.waypoints.push(Waypoint { time, point }))?,
-                        None => draft.remarks.omit("left out track points without a time"),
-                    },
+                    (Some(Within::Fix(point)), Some(track)) => {
+                        let place = Position { point, height: height.take() };
+                        match time.take() {
+                            Some(time) => {
+                                draft.count()?;
+                                track.waypoints.push(heights::fix(time, place));
+                            }
+                            None => draft.remarks.omit("left out track points without a time"),
+                        }
+                    }
                     _ => {}
                 }
             }

@@ -14,6 +14,7 @@ use self::entry::{Edge, Vertex};
 use super::Coordinates;
 use super::axes::{Axes, Order};
 use super::draft::Draft;
+use crate::Position;
 use crate::{Degrees, LinkEdit, Stay};
 
 /// What OLSR's own interfaces give for an ETX of 1.
@@ -61,7 +62,11 @@ fn add_nodes(nodes: &[&Vertex], order: Order, draft: &mut Draft<'_>) -> Result<(
             draft.remarks.omit("left out positions that are nowhere on the Earth");
             continue;
         }
-        draft.place(node, Time::ZERO, Point::new(x, y))?;
+        draft.place(
+            node,
+            Time::ZERO,
+            Position { point: Point::new(x, y), height: vertex.height },
+        )?;
         match has_degrees {
             true => draft.set_degrees()?,
             false => draft.set_axes(Axes {
@@ -144,6 +149,7 @@ fn add_links(graph: &Graph, draft: &mut Draft<'_>) -> Result<(), Fault> {
             let share = own.or(priced);
             let merit = (way == 0 || edge.delivery[way].is_some(), share.unwrap_or(1.0));
             let quality = LinkEdit {
+                signal: None,
                 delay: edge.delay[way],
                 jitter: edge.jitter[way],
                 loss: share.map(|share| Ratio(1.0 - share)),

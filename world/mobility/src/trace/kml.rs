@@ -2,11 +2,12 @@
 
 mod placemarks;
 
-use emud_world::{Fault, Moment, Numbers, Point, Source, cite};
+use emud_world::{Fault, Moment, Numbers, Source, cite};
 
 use self::placemarks::{Fix, Placemark, Span};
 use super::axes::on_earth;
 use super::draft::Draft;
+use crate::Position;
 use crate::xml::{Step, Tag, walk};
 
 /// The element that is open at each depth, as far as it matters.
@@ -36,7 +37,7 @@ struct Feature {
     name: String,
     /// Its own times, or else those of the feature around it.
     span: Span,
-    shape: Vec<Point>,
+    shape: Vec<Position>,
     track: Vec<Fix>,
 }
 
@@ -49,7 +50,7 @@ struct Reader<'a, 'b> {
     words: String,
     /// Those of the track that is open. It lists all its times, and all its places.
     whens: Vec<i64>,
-    coords: Vec<Option<Point>>,
+    coords: Vec<Option<Position>>,
     placemarks: Vec<Placemark>,
 }
 
@@ -180,22 +181,18 @@ impl Reader<'_, '_> {
     }
 
     /// Longitude, latitude and perhaps height.
-    fn point(&mut self, text: &str) -> Result<Option<Point>, Fault> {
+    fn point(&mut self, text: &str) -> Result<Option<Position>, Fault> {
         let mut parts = text.split([',', ' ', '\t', '\r', '\n']).filter(|part| !part.is_empty());
         let [Some(east), Some(north), height, None] = [(); 4].map(|()| parts.next()) else {
             let cause =
                 format!("{} is not a longitude, a latitude and perhaps a height", cite(text));
             return Err(Fault::new(cause));
         };
-        if let Some(height) = height {
-            self.draft.remarks.height(self.numbers.read("height", height)?);
-        }
+        let height = height.map(|height| self.numbers.read("height", height)).transpose()?;
         self.draft.count()?;
-        on_earth(
-            self.numbers.read("longitude", east)?,
-            self.numbers.read("latitude", north)?,
-            self.draft,
-        )
+        let longitude = self.numbers.read("longitude", east)?;
+        let point = on_earth(longitude, self.numbers.read("latitude", north)?, self.draft)?;
+        Ok(point.map(|point| Position { point, height }))
     }
 }
 

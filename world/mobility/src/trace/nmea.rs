@@ -2,13 +2,15 @@
 
 mod sentence;
 
-use emud_world::{Fault, Point, Text};
+use emud_world::{Fault, Text};
 
 pub(super) use self::sentence::has_sentence;
 use self::sentence::{Damaged, Report};
 use super::axes::on_earth;
 use super::draft::Draft;
+use super::heights;
 use super::tracks::namesake;
+use crate::Position;
 
 const DAY: i64 = 86_400 * 1_000_000_000;
 
@@ -16,7 +18,7 @@ const DAY: i64 = 86_400 * 1_000_000_000;
 #[derive(Default)]
 struct Log {
     /// By nanoseconds since the first midnight, or since 1970 once a date is known.
-    fixes: Vec<(i64, Point)>,
+    fixes: Vec<(i64, Position)>,
     is_dated: bool,
     /// The time of the last sentence, counted likewise.
     now: Option<i64>,
@@ -41,14 +43,11 @@ impl Log {
         let Report { since_midnight, day, place, height } = report;
         let time = self.advance(since_midnight, day);
         let Some([longitude, latitude]) = place else { return Ok(()) };
-        if let Some(height) = height {
-            draft.remarks.height(height);
-        }
-        // Several sentences tell of each fix, some with fewer digits than others.
-        if self.fixes.last().is_none_or(|(last, _)| *last != time)
-            && let Some(point) = on_earth(longitude, latitude, draft)?
-        {
-            self.fixes.push((time, point));
+        // Several sentences tell of each fix, some with fewer digits than others, and few of its height.
+        if let Some((_, known)) = self.fixes.last_mut().filter(|(last, _)| *last == time) {
+            known.height = known.height.or(height);
+        } else if let Some(point) = on_earth(longitude, latitude, draft)? {
+            self.fixes.push((time, Position { point, height }));
             draft.count()?;
         }
         Ok(())
@@ -86,11 +85,11 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
     // A sentence that came late may lie before the first midnight.
     let earliest = log.fixes.iter().map(|(time, _)| *time).min().unwrap_or(0);
     let shift = if log.is_dated { 0 } else { -earliest.div_euclid(DAY) * DAY };
-    for (nanos, point) in log.fixes {
+    for (nanos, place) in log.fixes {
         let time = draft.clock.counted(nanos.saturating_add(shift), log.is_dated);
         let time = time.map_err(|fault| fault.or_at(file, 1))?;
         let node = draft.node(&id)?;
-        draft.track(node).push(crate::Waypoint { time, point });
+        draft.track(node).push(heights::fix(time, place));
     }
     draft.set_degrees()
 }

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::axes::Axes;
 use super::clock::{LATEST, OWN_ZERO};
 use super::draft::Draft;
+use crate::legs::Legs;
 use crate::{Stay, Waypoint};
 use statement::{Order, Statement};
 
@@ -33,6 +34,8 @@ pub(super) struct Script {
     mention: (Arc<str>, usize),
     /// Its x and y before anything happens, wherever in the file they are set.
     start: [Option<f64>; 2],
+    /// The same for its height.
+    height: f64,
     orders: Vec<(Time, Order)>,
     /// When it is switched on or off.
     switches: Vec<(Time, bool)>,
@@ -62,13 +65,13 @@ pub(super) fn read(text: Text<'_>, draft: &mut Draft<'_>) -> Result<(), Fault> {
                     let node = draft.node(&node.to_string())?;
                     let mention = (name.clone(), line);
                     let (start, orders, switches) = Default::default();
-                    vacant.or_insert(Script { node, mention, start, orders, switches })
+                    vacant.or_insert(Script { node, mention, start, height: 0.0, orders, switches })
                 }
             };
             let time = time.map(|number| draft.clock.number(number)).transpose()?;
             match (time, order) {
                 (_, Order::Nothing) => {}
-                (_, Order::Rise(height)) => draft.remarks.height(height),
+                (None, Order::Rise(height)) => script.height = height,
                 (None, Order::Set { axis, value }) => script.start[usize::from(axis)] = Some(value),
                 (time, Order::Switch(on)) => script.switches.push((time.unwrap_or_default(), on)),
                 (time, order) => script.orders.push((time.unwrap_or(OWN_ZERO), order)),
@@ -117,19 +120,28 @@ impl Script {
                 [Some(x), Some(y)] => break Point::new(x, y),
                 _ => match orders.next()? {
                     (_, Order::Set { axis, value }) => self.start[usize::from(axis)] = Some(value),
+                    (_, Order::Rise(height)) => self.height = height,
                     _ => return None,
                 },
             }
         };
-        let mut course = Course(vec![Waypoint { time: Time::ZERO, point: start }]);
+        let mut course =
+            Course(vec![Waypoint { time: Time::ZERO, point: start, height: self.height }]);
         course.0.reserve(orders.len());
         for (time, order) in orders {
+            // Files that never leave the ground set the height all the time, and that halts nobody.
+            if matches!(order, Order::Rise(height) if course.0.last().is_some_and(|it| it.height == height))
+            {
+                continue;
+            }
             let here = course.halt(time);
+            let at = |point| Waypoint { point, ..here };
             match order {
-                Order::Set { axis: 0, value } => course.jump(time, Point { x: value, ..here }),
-                Order::Set { value, .. } => course.jump(time, Point { y: value, ..here }),
-                Order::Head { to, speed } => course.head(Waypoint { time, point: here }, to, speed),
-                Order::Switch(_) | Order::Rise(_) | Order::Nothing => {}
+                Order::Set { axis: 0, value } => course.jump(at(Point { x: value, ..here.point })),
+                Order::Set { value, .. } => course.jump(at(Point { y: value, ..here.point })),
+                Order::Rise(height) => course.jump(Waypoint { height, ..here }),
+                Order::Head { to, speed } => course.head(here, to, speed),
+                Order::Switch(_) | Order::Nothing => {}
             }
         }
 
@@ -142,27 +154,21 @@ struct Course(Vec<Waypoint>);
 
 impl Course {
     /// Ends at `time` any leg that is still under way, and gives the node's position then.
-    fn halt(&mut self, time: Time) -> Point {
-        match &mut self.0[..] {
-            [.., from, to] if to.time > time => {
-                let share = (time - from.time).div_duration_f64(to.time - from.time);
-                let point = from.point.towards(to.point, share);
-                self.0.pop();
-                self.add(Waypoint { time, point });
-                point
-            }
-            waypoints => waypoints.last().map(|last| last.point).unwrap_or_default(),
+    fn halt(&mut self, time: Time) -> Waypoint {
+        let here = Legs::new(&self.0[self.0.len().saturating_sub(2)..]).waypoint(time);
+        if self.0.len() > 1 && self.0.pop_if(|last| last.time > time).is_some() {
+            self.add(here);
         }
+        here
     }
 
-    /// `X_` and `Y_` set at one time make one jump, not two.
-    fn jump(&mut self, time: Time, point: Point) {
+    /// `X_`, `Y_` and `Z_` set at one time make one jump, not three.
+    fn jump(&mut self, to: Waypoint) {
         match &mut self.0[..] {
-            [.., before, last] if before.time == time => last.point = point,
-            [.., last] if last.point != point => {
-                let from = last.point;
-                self.add(Waypoint { time, point: from });
-                self.add(Waypoint { time, point });
+            [.., before, last] if before.time == to.time => *last = to,
+            &mut [.., last] if !last.is_at(to) => {
+                self.add(Waypoint { time: to.time, ..last });
+                self.add(to);
             }
             _ => {}
         }
@@ -177,7 +183,7 @@ impl Course {
         let point = if needed > left { from.point.towards(to, left / needed) } else { to };
         let time = from.time + Duration::from_nanos((needed.min(left) * 1e9).round() as u64);
         self.add(from);
-        self.add(Waypoint { time, point });
+        self.add(Waypoint { time, point, ..from });
     }
 
     fn add(&mut self, waypoint: Waypoint) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use emud_world::{DayOrder, Fault, Mark, Moment, Period, cite};
+use emud_world::{Altitude, DayOrder, Fault, Mark, Moment, Period, cite};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 
@@ -38,6 +38,10 @@ pub struct Options {
     pub decimal: Option<Mark>,
     /// Whether BonnMotion's waypoints have 2 coordinates or 3.
     pub dimensions: Option<u8>,
+    /// `false` leaves its heights out.
+    pub heights: Option<bool>,
+    /// The height at which the ground is, by the trace's own measure.
+    pub ground: Option<Altitude>,
     /// What to do about a latitude or longitude that is nowhere on the Earth.
     pub strays: Option<Strays>,
     /// When nodes are present.
@@ -58,6 +62,10 @@ impl Options {
                 "`speed` is a factor from 0.000001 to 1000000",
             ),
             (self.dimensions.is_none_or(|count| matches!(count, 2 | 3)), "`dimensions` is 2 or 3"),
+            (
+                self.ground.is_none() || self.heights != Some(false),
+                "a trace without `heights` has no `ground`",
+            ),
             (self.slot.is_none_or(|slot| !slot.0.is_zero()), "a `slot` lasts longer than 0s"),
             (
                 self.path_loss.is_none_or(|[low, high]| low <= high),

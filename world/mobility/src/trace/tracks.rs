@@ -64,8 +64,7 @@ pub(super) fn add(mut tracks: Vec<Track>, file: &str, draft: &mut Draft<'_>) -> 
 
 /// Each position holds until the next.
 pub(super) fn held(fixes: &[Waypoint]) -> impl Iterator<Item = Waypoint> {
-    let steps =
-        fixes.windows(2).flat_map(|leg| [Waypoint { point: leg[0].point, ..leg[1] }, leg[1]]);
+    let steps = fixes.windows(2).flat_map(|leg| [Waypoint { time: leg[1].time, ..leg[0] }, leg[1]]);
     fixes.first().copied().into_iter().chain(steps)
 }
 

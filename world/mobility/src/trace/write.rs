@@ -20,33 +20,39 @@ fn clock_name<'a>(trace: &Trace, bare: &'a str, with_unit: &'a str) -> &'a str {
     if trace.end.seconds() > super::clock::YEAR { with_unit } else { bare }
 }
 
-/// As `time,node,x,y`, with a column `stay` if some node leaves and comes back. The names have units
-/// only where a reader would doubt the numbers.
+/// As `time,node,x,y`, with a column `z` if some node has heights, and `stay` if one leaves and comes
+/// back. The names have units only where a reader would doubt the numbers.
 pub fn csv(trace: &Trace, out: impl Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
     let is_fleeting =
         |node: &Traced| node.presence.stays().iter().any(|stay| stay.from == stay.until);
     let has_stays =
         trace.nodes.iter().any(|node| node.presence.stays().len() > 1 || is_fleeting(node));
-    let width = if has_stays { 5 } else { 4 };
+    let has_heights = trace.nodes.iter().any(|node| !node.heights.is_absent());
+    let mut write = |cells: [&str; 6]| {
+        let wanted = [true, true, true, true, has_heights, has_stays];
+        table.write_record(cells.into_iter().zip(wanted).filter(|it| it.1).map(|it| it.0))
+    };
     let courses = Vec::from_iter(placed(trace).map(|(_, path)| path.waypoints()));
     let is_slow =
         Pace::of(courses.iter().copied()).is_some_and(|pace| pace.doubts_the_clock(false));
     let time = if is_slow { "time_s" } else { clock_name(trace, "time", "time_s") };
     let [x, y] = if may_be_degrees(&courses) { ["x_m", "y_m"] } else { ["x", "y"] };
-    table.write_record(&[time, "node", x, y, "stay"][..width])?;
+    write([time, "node", x, y, "z", "stay"])?;
     for (node, path) in placed(trace) {
         for (number, stay) in (1..).zip(node.presence.stays()) {
             let from = stay.from.max(trace.start);
             let until = stay.until.min(trace.end);
             let mut waypoints = path.between(from, until);
             if waypoints.last().is_some_and(|last| last.time < until) {
-                waypoints.push(Waypoint { time: until, point: path.position(until) });
+                waypoints.push(path.waypoint(until));
             }
-            for Waypoint { time, point } in waypoints {
-                let [time, x, y, stay] = [time.seconds(), point.x, point.y, f64::from(number)]
-                    .map(|value| value.to_string());
-                table.write_record(&[time, inert_cell(&node.id), x, y, stay][..width])?;
+            for Waypoint { time, point, height } in waypoints {
+                let [time, x, y, z, stay] =
+                    [time.seconds(), point.x, point.y, height, f64::from(number)]
+                        .map(|value| value.to_string());
+                let z = if node.heights.is_absent() { "" } else { &z };
+                write([&time, &inert_cell(&node.id), &x, &y, z, &stay])?;
             }
         }
     }

@@ -80,7 +80,7 @@ pub(crate) struct Link {
 pub(crate) struct Move {
     /// The node.
     pub(crate) node: Option<Located<String>>,
-    /// Where it goes and stays: `[x, y]` in metres, or `{latitude, longitude}`.
+    /// Where it goes and stays: `[x, y]` or `[x, y, z]` in metres, or `{latitude, longitude, altitude}`.
     pub(crate) to: Setting,
     /// How fast. Without it, the node is there at once.
     pub(crate) speed: Option<Located<Speed>>,

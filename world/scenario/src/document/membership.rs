@@ -1,12 +1,12 @@
 //! A group's `networks` as they are written.
 
-use emud_world::{BitRate, Metres, Period, Ratio};
+use emud_world::{Metres, Period, Ratio};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use crate::medium::{OwnMedium, burst_length, queue_length};
-use crate::{Dbm, Located, Propagation, Setting};
+use crate::{Dbm, Located, Propagation, Rate, Setting};
 
 pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
     let forms = [
@@ -28,6 +28,8 @@ pub(crate) struct Membership {
     pub(crate) radio: Option<Setting>,
     /// A wired interface of the host for each, likewise.
     pub(crate) interface: Option<Setting>,
+    /// Its antenna, if not the node's.
+    pub(crate) antenna: Option<Located<crate::antenna::Written>>,
     /// Those settings of the propagation that differ from the network's.
     propagation: Option<Located<Propagation>>,
     /// Short for `propagation.range`.
@@ -35,7 +37,7 @@ pub(crate) struct Membership {
     /// Short for `propagation.power`.
     power: Option<Dbm>,
     /// The rate at which its queue drains. On a wired network, that of its port both ways.
-    rate: Option<BitRate>,
+    rate: Option<Rate>,
     /// How many frames its queue holds.
     #[serde(deserialize_with = "queue_length")]
     queue: Option<u32>,

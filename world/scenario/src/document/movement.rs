@@ -24,7 +24,7 @@ pub(super) fn links_schema(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({"anyOf": [traced, list_schema(generator)]})
 }
 
-pub(super) fn list_schema(generator: &mut SchemaGenerator) -> Schema {
+fn list_schema(generator: &mut SchemaGenerator) -> Schema {
     let pair = json_schema!({"type": "array", "minItems": 2, "maxItems": 2});
     json_schema!({"type": ["array", "null"], "items": {"anyOf": [pair, generator.subschema_for::<ListedLink>()]}})
 }
@@ -55,7 +55,7 @@ pub(crate) struct Mobility {
     pub(crate) pause: Option<Setting>,
     /// A speed, or the least and the most.
     pub(crate) speed: Option<Setting>,
-    /// The width and height of the rectangle that nodes keep to.
+    /// How far east and north of `origin` nodes may go, and perhaps how far above it.
     pub(crate) area: Option<Setting>,
     /// The south-west corner of that rectangle, of a grid or of a line, with any height.
     pub(crate) origin: Option<Setting>,
@@ -71,7 +71,7 @@ pub(crate) struct Mobility {
     pub(crate) size: Option<std::num::NonZeroUsize>,
     /// How far they stray from their common centre.
     pub(crate) radius: Option<Metres>,
-    /// A list of `[time, x, y]` or `{time, latitude, longitude}`; or the same without times, to go through at `speed`.
+    /// A list of `[time, x, y]`, `[time, x, y, z]` or `{time, latitude, longitude, altitude}`; or the same without times, to go through at `speed`.
     pub(crate) waypoints: Option<Located<Vec<Setting>>>,
     /// Whether the waypoints start again after the last.
     #[serde(rename = "loop")]

@@ -8,7 +8,8 @@ use super::entry::{Entry, Written};
 use crate::directory::Directory;
 use crate::document::event::{Event, Link, Move};
 use crate::interface::not_on;
-use crate::resolve::Position;
+use crate::resolve::Coordinates;
+use crate::resolve::channels::check_rate;
 use crate::{
     Action, Command, Interface, Located, MediumEdit, Place, Scenario, Senders, Setting, Sides,
 };
@@ -161,7 +162,11 @@ impl Resolver<'_> {
         }
         let [from, to] = self.ends(names, link.network.as_ref().or(beside))?;
         let Link { delay, jitter, loss, rate, .. } = **link;
-        let edit = LinkEdit { delay, jitter, loss, rate };
+        if let Some(rate) = rate {
+            let checked = check_rate(self.scenario.network_of(from), crate::Rate::Fixed(rate));
+            checked.map_err(|fault| link.place.locate(fault))?;
+        }
+        let edit = LinkEdit { delay, jitter, loss, rate, signal: None };
         if edit == LinkEdit::default() {
             return Err(
                 link.fault("`link` needs a `delay`, a `jitter`, a `loss` or a `rate` to set")
@@ -200,6 +205,9 @@ impl Resolver<'_> {
         } else if network.medium.wired && (edit.range.is_some() || edit.power.is_some()) {
             return Err(edit.fault(format!("`{}` is wired, so it has no range", network.name)));
         }
+        if let Some(rate) = edit.rate {
+            check_rate(network, rate).map_err(|fault| edit.place.locate(fault))?;
+        }
         let model = |id: &InterfaceId| scenario.interface(*id).sending.propagation.model();
         for alike in interfaces.chunk_by(|a, b| model(a) == model(b)) {
             edit.propagation().check(model(&alike[0]), &edit.place)?;
@@ -217,8 +225,8 @@ impl Resolver<'_> {
             true => Move { node: None, to: written.clone(), speed: None },
             false => written.decode()?,
         };
-        let point = Position::read(&to)?.on_plane(self.scenario.projection.as_ref());
-        let point = point.map_err(|fault| to.place().locate(fault))?;
+        let place = Coordinates::read(&to)?.on_plane(self.scenario.projection.as_ref());
+        let place = place.map_err(|fault| to.place().locate(fault))?;
         let ((Some(name), None) | (None, Some(name))) = (node.as_ref(), beside) else {
             return Err(written.fault("`move` takes one `node`: `{node: a, to: [x, y]}`"));
         };
@@ -233,7 +241,7 @@ impl Resolver<'_> {
         } else if let Some(speed) = speed.as_ref().filter(|speed| speed.0 < 0.001) {
             return Err(speed.fault("at this speed the node would never get there"));
         }
-        Ok(Action::Move(node, point, speed.map(|speed| speed.value)))
+        Ok(Action::Move(node, place, speed.map(|speed| speed.value)))
     }
 
     fn run(&self, name: &Located<String>, command: &Command) -> Result<Vec<Action>, Fault> {

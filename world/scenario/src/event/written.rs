@@ -71,8 +71,8 @@ impl Scenario {
         }
         let mut moves = BTreeMap::<_, Vec<_>>::new();
         for event in &events {
-            if let Action::Move(node, point, speed) = event.action {
-                moves.entry(node).or_default().push((event.at, point, speed));
+            if let Action::Move(node, place, speed) = event.action {
+                moves.entry(node).or_default().push((event.at, place, speed));
             }
         }
         for (node, moves) in moves {

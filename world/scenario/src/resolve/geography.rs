@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use emud_mobility::trace::{Options, Trace};
-use emud_mobility::{Degrees, Projection, StreetMap};
+use emud_mobility::{Buildings, Degrees, Heights, Position, Projection, StreetMap};
 use emud_world::{Fault, MAX_NODES, Metres, Point, Time};
 use serde::Deserialize;
 
@@ -27,12 +27,14 @@ pub(crate) fn read_map(map: &Located<document::Map>) -> Result<StreetMap, Fault>
     }
 }
 
-pub(super) struct Geography<'a> {
+pub(crate) struct Geography<'a> {
     map: Option<&'a StreetMap>,
     /// The map's, or else that of whatever had degrees first.
     pub(super) projection: Option<Projection>,
     /// The run's, if it is written.
     duration: Option<Duration>,
+    /// The lowest of the traces' heights above the sea, if they have such.
+    pub(super) ground: Option<f64>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -46,35 +48,55 @@ pub(crate) struct OnEarth {
     longitude: f64,
 }
 
-/// `[x, y]` or `{latitude, longitude}`.
-pub(crate) enum Position {
-    Metres(Point),
-    Degrees(Degrees),
+/// `[x, y]` or `{latitude, longitude}`, each with any height.
+pub(crate) enum Coordinates {
+    Metres(Position),
+    Degrees(Degrees, Option<f64>),
 }
 
-impl Position {
+impl Coordinates {
     pub(crate) fn read(written: &Setting) -> Result<Self, Fault> {
-        if written.entries().is_none() {
-            let [x, y]: [Setting; 2] = written.decode()?;
-            return Ok(Self::Metres(Point::new(metres(&x)?, metres(&y)?)));
+        if let Some(parts @ [_, _, _]) = written.items() {
+            return in_metres(parts).map(Self::Metres);
+        } else if written.items().is_some_and(|parts| parts.len() > 3) {
+            return Err(written.fault("a place is `[x, y]` or `[x, y, z]`"));
+        } else if written.entries().is_none() {
+            return in_metres(&written.decode::<[Setting; 2]>()?).map(Self::Metres);
         }
-        let OnEarth { latitude, longitude } = written.decode()?;
-        Degrees::checked(latitude, longitude)
-            .map(Self::Degrees)
-            .map_err(|fault| written.place().locate(fault))
+        let mut on_ground = written.clone();
+        let height = on_ground.take("altitude").as_ref().map(metres).transpose()?;
+        let OnEarth { latitude, longitude } = on_ground.decode()?;
+        let place = Degrees::checked(latitude, longitude);
+        Ok(Self::Degrees(place.map_err(|fault| written.place().locate(fault))?, height))
     }
 
     /// Where it is on the plane of a scenario with this projection.
-    pub(crate) fn on_plane(self, projection: Option<&Projection>) -> Result<Point, Fault> {
+    pub(crate) fn on_plane(self, projection: Option<&Projection>) -> Result<Position, Fault> {
         match (self, projection) {
-            (Self::Metres(point), _) => Ok(point),
-            (Self::Degrees(place), Some(projection)) => {
-                projection.project(place).ok_or_else(|| Fault::new("the map's projection does not reach this place"))
+            (Self::Metres(place), _) => Ok(place),
+            (Self::Degrees(place, height), Some(projection)) => {
+                let beyond = || Fault::new("the map's projection does not reach this place");
+                Ok(Position { point: projection.project(place).ok_or_else(beyond)?, height })
             }
-            (Self::Degrees(_), None) => Err(Fault::new("nothing says where on the Earth the scenario is")
+            (Self::Degrees(..), None) => Err(Fault::new("nothing says where on the Earth the scenario is")
                 .help("write `[x, y]` in metres; or give it a real map, a trace in degrees, or an `at` in degrees")),
         }
     }
+}
+
+/// The kind of height that a written position has.
+pub(super) fn heights_of(written: &Setting, position: Position) -> Heights {
+    match position.height {
+        None => Heights::Absent,
+        Some(_) if written.get("altitude").is_some() => Heights::Altitude,
+        Some(_) => Heights::AboveGround,
+    }
+}
+
+/// Of x, y and perhaps z.
+pub(super) fn in_metres(parts: &[Setting]) -> Result<Position, Fault> {
+    let point = Point::new(metres(&parts[0])?, metres(&parts[1])?);
+    Ok(Position { point, height: parts.get(2).map(metres).transpose()? })
 }
 
 /// A bare number of metres, or a distance with its unit.
@@ -104,7 +126,22 @@ impl<'a> Geography<'a> {
             let place = Degrees::checked(latitude, longitude);
             projection = Projection::around(&[place.map_err(|it| origin.place().locate(it))?]);
         }
-        Ok(Self { map, projection, duration, warnings: Vec::new() })
+        Ok(Self { map, projection, duration, ground: None, warnings: Vec::new() })
+    }
+
+    /// Reads `buildings`. They settle the projection, if nothing has.
+    pub(crate) fn buildings(
+        &mut self,
+        written: &Setting,
+        map: Option<&document::Map>,
+    ) -> Result<Option<Buildings>, Fault> {
+        let mut found =
+            super::buildings::read(written, map.zip(self.map), self.projection.as_ref())?;
+        if let Some(buildings) = &mut found {
+            self.adopt(buildings.projection.take());
+            self.warnings.extend(buildings.warning.take());
+        }
+        Ok(found)
     }
 
     /// The map, for a setting at `place` that cannot do without.
@@ -114,25 +151,14 @@ impl<'a> Geography<'a> {
     }
 
     /// The first position in degrees settles the projection, if nothing has.
-    pub(super) fn point(&mut self, written: &Setting) -> Result<Point, Fault> {
-        let position = Position::read(written)?;
-        if let Position::Degrees(place) = position {
+    pub(super) fn position(&mut self, written: &Setting) -> Result<Position, Fault> {
+        let coordinates = Coordinates::read(written)?;
+        if let Coordinates::Degrees(place, _) = coordinates {
             self.adopt(Projection::around(&[place]));
         }
-        position.on_plane(self.projection.as_ref()).map_err(|fault| written.place().locate(fault))
-    }
-
-    /// The same with any height: `[x, y, z]`, or an `altitude` beside the degrees.
-    pub(super) fn raised_point(
-        &mut self,
-        written: &Setting,
-    ) -> Result<(Point, Option<f64>), Fault> {
-        if let Some([x, y, z]) = written.items() {
-            return Ok((Point::new(metres(x)?, metres(y)?), Some(metres(z)?)));
-        }
-        let mut on_ground = written.clone();
-        let height = on_ground.take("altitude").as_ref().map(metres).transpose()?;
-        Ok((self.point(&on_ground)?, height))
+        coordinates
+            .on_plane(self.projection.as_ref())
+            .map_err(|fault| written.place().locate(fault))
     }
 
     /// Reads `{trace: FILE, …}`.
@@ -162,6 +188,11 @@ impl<'a> Geography<'a> {
             return Err(written.fault("this trace has no length, so it cannot `loop`"));
         }
         self.adopt(trace.projection.take());
+        if trace.has_altitudes {
+            let raised = trace.nodes.iter().filter(|node| !node.heights.is_absent());
+            let waypoints = raised.flat_map(|node| &node.trajectory).flat_map(|it| it.waypoints());
+            self.ground = waypoints.map(|it| it.height).chain(self.ground).reduce(f64::min);
+        }
         self.warnings.extend(
             trace.warnings.drain(..).map(|warning| format!("{}: {warning}", file.location())),
         );

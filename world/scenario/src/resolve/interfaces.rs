@@ -63,6 +63,8 @@ pub(super) fn make(
             address: chosen[&(own.network.index(), node.id)],
             mtu: own.mtu,
             sending: own.sending,
+            antenna: None,
+            jammer: own.jammer,
             attachment: attachment.unwrap_or(Attachment::Emulated),
             goes_by_distance: own.goes_by_distance,
         });

@@ -22,7 +22,7 @@ pub(super) fn read(
 ) -> Result<Vec<Link>, Fault> {
     let items = list.items().ok_or_else(|| {
         list.fault("this takes a list of links, such as `[[a, b], [b, c]]`")
-            .help("for a file, a group takes `links: {trace: FILE}`")
+            .help("for a file, write `links: {trace: FILE}`")
     })?;
     let link = |item: &Setting| {
         let written = match item.entries() {
@@ -51,7 +51,7 @@ pub(super) fn read(
                 network: network([from, to], written.network.as_ref())
                     .map_err(|fault| item.place().locate(fault))?,
                 stay,
-                quality: LinkEdit { delay, jitter, loss, rate }.shared(),
+                quality: LinkEdit { delay, jitter, loss, rate, signal: None }.shared(),
             }),
         }
     };

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use emud_mobility::trace::{Trace, Traced};
-use emud_mobility::{Link, Presence, Trajectory, Waypoint};
+use emud_mobility::{Heights, Link, Position, Presence, Trajectory};
 use emud_world::{Fault, MAX_NODES, NodeId, Time, cite, composed};
 use indexmap::IndexSet;
 
-use super::geography::Geography;
+use super::geography::{Geography, heights_of};
 use super::memberships::OwnNetworks;
 use super::movement::Movement;
 use super::rounds::Loops;
@@ -20,7 +20,7 @@ pub(super) struct Member<'a> {
     pub(super) id: Option<String>,
     pub(super) is_traced: bool,
     pub(super) movement: Movement<'a>,
-    pub(super) height: Option<f64>,
+    pub(super) heights: Heights,
     pub(super) presence: Presence,
 }
 
@@ -36,32 +36,41 @@ pub(super) struct Members<'a> {
 
 impl<'a> Member<'a> {
     fn new(id: Option<String>, movement: Movement<'a>) -> Self {
-        Self { id, is_traced: false, movement, height: None, presence: Presence::default() }
+        Self {
+            id,
+            is_traced: false,
+            movement,
+            heights: Heights::Absent,
+            presence: Presence::default(),
+        }
     }
 
-    fn traced(Traced { id, trajectory, presence }: Traced, round: Option<Duration>) -> Self {
+    fn traced(
+        Traced { id, trajectory, heights, presence }: Traced,
+        round: Option<Duration>,
+    ) -> Self {
         let movement = match (trajectory, round) {
             (Some(path), Some(length)) if !path.is_fixed() => {
                 // It stands at its last place until the round is over, and then jumps to its first.
                 let time = Time::ZERO + length;
                 let mut waypoints = path.between(Time::ZERO, time);
-                waypoints.push(Waypoint { time, point: path.position(time) });
+                waypoints.push(path.waypoint(time));
                 waypoints.dedup();
                 Movement::Looped(Trajectory::through(waypoints), length)
             }
             (path, _) => path.map_or(Movement::Nowhere, Movement::Known),
         };
-        Self { id: Some(id), is_traced: true, movement, height: None, presence }
+        Self { id: Some(id), is_traced: true, movement, heights, presence }
     }
 }
 
 /// The length of a round, if the trace loops.
-fn round(trace: &Trace) -> Option<Duration> {
+pub(super) fn round(trace: &Trace) -> Option<Duration> {
     Some(trace.end - Time::ZERO).filter(|length| trace.repeats && !length.is_zero())
 }
 
 /// How long a run has to be for a trace. One that loops has no end, so it gets at least the default.
-fn length(trace: &Trace) -> Duration {
+pub(super) fn length(trace: &Trace) -> Duration {
     round(trace).map_or(trace.end - Time::ZERO, |round| round.max(DEFAULT_DURATION))
 }
 
@@ -109,7 +118,7 @@ impl<'a> Members<'a> {
                     let placed = Self::placed(group, Some(&count), geography)?.members;
                     for (member, placed) in resolved.members.iter_mut().zip(placed) {
                         member.movement = placed.movement;
-                        member.height = placed.height;
+                        member.heights = placed.heights;
                     }
                 }
                 resolved
@@ -214,12 +223,12 @@ impl<'a> Members<'a> {
         geography: &mut Geography<'a>,
     ) -> Result<Self, Fault> {
         let wanted = count.map_or(1, |count| count.value);
-        let fixed = |point| Movement::Known(Trajectory::fixed(point));
+        let fixed = |place: Position| Movement::Known(Trajectory::fixed(place));
         let mut heights = Vec::new();
         let (mut movements, length, listed): (Vec<_>, _, _) = match (&group.at, &group.mobility) {
             (_, Some(mobility)) => {
                 let modelled = models::read(mobility, wanted, geography)?;
-                heights = vec![modelled.height; wanted];
+                heights = vec![modelled.heights; wanted];
                 (modelled.movements, modelled.length, None)
             }
             (None, None) => (vec![Movement::Nowhere; wanted], Duration::ZERO, None),
@@ -229,7 +238,7 @@ impl<'a> Members<'a> {
                     let subset = count.and_then(|count| map.spread(count.value));
                     let points = subset.unwrap_or_else(|| map.intersections());
                     (
-                        points.into_iter().map(fixed).collect(),
+                        points.into_iter().map(|point| fixed(point.into())).collect(),
                         Duration::ZERO,
                         Some("intersections on the map"),
                     )
@@ -246,16 +255,16 @@ impl<'a> Members<'a> {
                 (_, Some(places @ [head, ..])) if head.text().is_none() => {
                     let mut points = Vec::new();
                     for place in places {
-                        let (point, height) = geography.raised_point(place)?;
-                        points.push(fixed(point));
-                        heights.push(height);
+                        let position = geography.position(place)?;
+                        points.push(fixed(position));
+                        heights.push(heights_of(place, position));
                     }
                     (points, Duration::ZERO, Some("places in `at`"))
                 }
                 _ => {
-                    let (point, height) = geography.raised_point(at)?;
-                    heights = vec![height; wanted];
-                    (vec![fixed(point); wanted], Duration::ZERO, None)
+                    let position = geography.position(at)?;
+                    heights = vec![heights_of(at, position); wanted];
+                    (vec![fixed(position); wanted], Duration::ZERO, None)
                 }
             },
         };
@@ -265,7 +274,7 @@ impl<'a> Members<'a> {
         }
         let is_numbered = count.is_some() || listed.is_some();
         let member = |(index, movement): (usize, _)| Member {
-            height: heights.get(index).copied().flatten(),
+            heights: heights.get(index).copied().unwrap_or_default(),
             ..Member::new(is_numbered.then(|| index.to_string()), movement)
         };
         Ok(Self {
@@ -293,7 +302,7 @@ fn first(mut trace: Trace, count: Option<&Located<usize>>) -> Result<Trace, Faul
     Ok(trace)
 }
 
-fn with_links(trace: Trace, written: &Setting) -> Result<Trace, Fault> {
+pub(super) fn with_links(trace: Trace, written: &Setting) -> Result<Trace, Fault> {
     match !trace.links.is_empty() || trace.nodes.iter().any(|node| node.trajectory.is_none()) {
         true => Ok(trace),
         false => Err(written

@@ -6,7 +6,7 @@ use super::is_removed;
 use crate::attachment::{self, Cards};
 use crate::document::membership;
 use crate::interface::link_network;
-use crate::{Attachment, Located, Network, Place, Sending, Setting, document, network};
+use crate::{Attachment, Jammer, Located, Network, Place, Sending, Setting, document, network};
 
 pub(super) struct Membership {
     pub(super) network: NetworkId,
@@ -16,6 +16,7 @@ pub(super) struct Membership {
     pub(super) address: Option<Setting>,
     pub(super) mtu: u32,
     pub(super) sending: Sending,
+    pub(super) jammer: Option<Jammer>,
     /// For each node, if this is where the group's cards are.
     pub(super) attachments: Option<Vec<Attachment>>,
     pub(super) goes_by_distance: bool,
@@ -65,6 +66,7 @@ pub(super) fn read(
     networks: &[Network],
 ) -> Result<Vec<Membership>, Fault> {
     let (card_place, cards) = find_cards(group, written, networks)?;
+    let cards_are_given = cards.radio.or(cards.interface).is_some();
     let mut attachments = Some(attachment::attach(group, cards, count, written.len())?);
     if let Some(medium) = &group.medium
         && !written.iter().any(|(id, _)| id.is_default())
@@ -92,11 +94,36 @@ pub(super) fn read(
             address: own.address.clone().filter(|address| !address.is_null()),
             mtu: mtu.transpose()?.unwrap_or(network.mtu),
             sending: sending.with(&own.medium(), &id.place)?,
+            jammer: None,
             attachments: attachments.take_if(|_| index == card_place),
             goes_by_distance: false,
         });
     }
+    if let Some(jammer) = &group.jammer {
+        let first = memberships.iter_mut().find(|it| !networks[it.network.index()].medium.wired);
+        let is_card = cards_are_given || group.host.is_some();
+        let Some(own) = first.filter(|_| !is_card && group.links.is_none()) else {
+            return Err(
+                jammer.fault("a jammer needs an emulated radio, and a place in place of `links`")
+            );
+        };
+        own.sending = Jammer::sending(jammer, own.sending)?;
+        own.jammer = Some(jammer.value);
+    }
     Ok(memberships)
+}
+
+/// For each of a group's networks, the antenna that is written for it.
+pub(super) fn antennas(
+    group: &document::Group,
+    written: &[Written],
+    networks: &[Network],
+) -> Vec<Option<Located<crate::antenna::Written>>> {
+    let antenna = |(network, own): &Written| {
+        let usual = group.antenna.as_ref().filter(|_| !networks[network.index()].medium.wired);
+        own.antenna.as_ref().or(usual).cloned()
+    };
+    written.iter().map(antenna).collect()
 }
 
 pub(super) type Written = (Located<NetworkId>, membership::Membership);

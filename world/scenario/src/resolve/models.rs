@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use emud_mobility::{Driver, Driving, Field, Gait, Roaming, Trajectory, Waypoint};
-use emud_world::{Fault, Period, Point, Speed, Time};
+use emud_mobility::{Driver, Driving, Field, Gait, Heights, Position, Roaming, Trajectory};
+use emud_world::{Fault, Period, Point, Speed};
 use serde::de::DeserializeOwned;
 
-use super::geography::{Geography, metres};
+use super::geography::{Geography, heights_of, metres};
 use super::movement::Movement;
+use super::waypoints::{Course, course};
 use crate::document::movement::{Mobility, Model};
 use crate::{Located, Setting};
 
@@ -42,8 +43,7 @@ pub(super) struct Modelled<'a> {
     pub(super) movements: Vec<Movement<'a>>,
     /// How long they take, if they have an end.
     pub(super) length: Duration,
-    /// That of the `origin`, at which all stay.
-    pub(super) height: Option<f64>,
+    pub(super) heights: Heights,
 }
 
 /// Reads a group's `mobility`, for `count` nodes.
@@ -66,9 +66,14 @@ pub(super) fn read<'a>(
             .fault(format!("this model has no `{}`", **key))
             .suggest("", model.keys().iter().copied()));
     }
-    let origin = settings.origin.as_ref().map(|origin| geography.raised_point(origin));
-    let (origin, height) = origin.transpose()?.unwrap_or_default();
-    let endless = |movements| Ok(Modelled { movements, length: Duration::ZERO, height });
+    let origin = settings.origin.as_ref().map(|origin| geography.position(origin));
+    let origin = origin.transpose()?.unwrap_or_default();
+    let heights = match &settings.origin {
+        Some(written) if origin.height.is_some() => heights_of(written, origin),
+        _ if field(&settings, origin)?.depth() > 0.0 => Heights::AboveGround,
+        _ => Heights::Absent,
+    };
+    let endless = |movements| Ok(Modelled { movements, length: Duration::ZERO, heights });
     let roaming = |gait, seconds| roaming(&settings, gait, origin, Duration::from_secs(seconds));
     let movement = match model {
         Model::Taxi | Model::Tourist => {
@@ -85,10 +90,11 @@ pub(super) fn read<'a>(
             let columns = settings.columns.map_or(square, usize::from);
             let spacing = settings.spacing.map_or(SPACING, |m| m.0);
             let point = |index: usize| {
-                Point::new(
-                    origin.x + (index % columns) as f64 * spacing,
-                    origin.y + (index / columns) as f64 * spacing,
-                )
+                let point = Point::new(
+                    origin.point.x + (index % columns) as f64 * spacing,
+                    origin.point.y + (index / columns) as f64 * spacing,
+                );
+                Position { point, ..origin }
             };
             return endless(
                 (0..count).map(|index| Movement::Known(Trajectory::fixed(point(index)))).collect(),
@@ -118,15 +124,13 @@ pub(super) fn read<'a>(
             );
         }
         Model::Waypoints => {
-            let (path, length) = course(written, &settings, geography)?;
-            if settings.repeats != Some(true) || length.is_zero() {
-                return Ok(Modelled {
-                    movements: vec![Movement::Known(path); count],
-                    length,
-                    height,
-                });
-            }
-            Movement::Looped(path, length)
+            let Course { path, length, heights } = course(written, &settings, geography)?;
+            let (movement, length) = if settings.repeats == Some(true) && !length.is_zero() {
+                (Movement::Looped(path, length), Duration::ZERO)
+            } else {
+                (Movement::Known(path), length)
+            };
+            return Ok(Modelled { movements: vec![movement; count], length, heights });
         }
     };
     endless(vec![movement; count])
@@ -140,19 +144,26 @@ fn span<T: DeserializeOwned + PartialOrd + Copy>(written: &Setting) -> Result<[T
     }
 }
 
-fn field(settings: &Mobility, origin: Point) -> Result<Field, Fault> {
-    let Some(area) = &settings.area else { return Ok(Field { origin, size: AREA }) };
-    let [width, height]: [Setting; 2] = area.decode()?;
-    match [metres(&width)?, metres(&height)?] {
-        size if size[0].min(size[1]) >= 1.0 => Ok(Field { origin, size }),
-        _ => Err(area.fault("an area is at least 1m each way")),
+fn field(settings: &Mobility, origin: Position) -> Result<Field, Fault> {
+    let floor = origin.height.unwrap_or(0.0);
+    let flat = Field { origin: origin.point, size: AREA, heights: [floor; 2] };
+    let Some(area) = &settings.area else { return Ok(flat) };
+    let (size, depth) = if let Some([east, north, up]) = area.items() {
+        ([metres(east)?, metres(north)?], metres(up)?)
+    } else {
+        let [east, north]: [Setting; 2] = area.decode()?;
+        ([metres(&east)?, metres(&north)?], 0.0)
+    };
+    if size[0].min(size[1]) < 1.0 || (depth != 0.0 && depth < 1.0) {
+        return Err(area.fault("an area is at least 1m each way"));
     }
+    Ok(Field { size, heights: [floor, floor + depth], ..flat })
 }
 
 fn roaming(
     settings: &Mobility,
     gait: Gait,
-    origin: Point,
+    origin: Position,
     interval: Duration,
 ) -> Result<Roaming, Fault> {
     let speed =
@@ -194,75 +205,4 @@ fn driving(mobility: &Mobility) -> Result<Driving, Fault> {
         turn_speed: speed(&mobility.turn_speed, usual.turn_speed)?,
         pause: mobility.pause.as_ref().map_or(Ok(usual.pause), Setting::decode)?,
     })
-}
-
-/// `[time, x, y]`, `[time, PLACE]` or `{time, latitude, longitude}`.
-fn is_timed(stop: &Setting) -> bool {
-    match stop.items() {
-        Some([_, place]) => place.text().is_none(),
-        Some(parts) => parts.len() == 3,
-        None => stop.get("time").is_some(),
-    }
-}
-
-/// Written waypoints, and the time that they take.
-fn course(
-    written: &Setting,
-    settings: &Mobility,
-    geography: &mut Geography<'_>,
-) -> Result<(Trajectory, Duration), Fault> {
-    let list = settings.waypoints.as_ref().filter(|list| !list.is_empty());
-    let list = list.ok_or_else(|| {
-        written.fault("this model needs `waypoints`, such as `[[0s, 0, 0], [30s, 100, 0]]`")
-    })?;
-    let speed = settings
-        .speed
-        .as_ref()
-        .map(Setting::decode::<Speed>)
-        .transpose()?
-        .filter(|speed| speed.0 > 0.0);
-    let mut stops: Vec<Waypoint> = Vec::new();
-    let closing = list.first().filter(|first| settings.repeats == Some(true) && !is_timed(first));
-    for stop in list.iter().chain(closing) {
-        let waypoint = match (stop.items(), stops.last(), speed) {
-            (Some([time, x, y]), ..) => Waypoint {
-                time: Time::ZERO + time.decode::<Period>()?.0,
-                point: Point::new(metres(x)?, metres(y)?),
-            },
-            (Some([time, place]), ..) if is_timed(stop) => Waypoint {
-                time: Time::ZERO + time.decode::<Period>()?.0,
-                point: geography.point(place)?,
-            },
-            (None, ..) if is_timed(stop) => {
-                let mut place = stop.clone();
-                let time = place.take("time").map(|time| time.decode::<Period>()).transpose()?;
-                Waypoint {
-                    time: Time::ZERO + time.unwrap_or_default().0,
-                    point: geography.point(&place)?,
-                }
-            }
-            (_, None, _) => Waypoint { time: Time::ZERO, point: geography.point(stop)? },
-            (_, Some(last), Some(Speed(speed))) => {
-                let point = geography.point(stop)?;
-                Waypoint {
-                    time: Time::from_seconds(
-                        last.time.seconds() + last.point.distance(point) / speed,
-                    ),
-                    point,
-                }
-            }
-            (_, Some(_), None) => {
-                return Err(stop
-                    .fault("a waypoint without a time needs a `speed` above 0")
-                    .help("or write `[30s, x, y]`"));
-            }
-        };
-        if stops.last().is_some_and(|last| last.time > waypoint.time) {
-            return Err(stop.fault("this waypoint's time is earlier than the last one's"));
-        }
-        stops.push(waypoint);
-    }
-    let length = stops.last().map(|last| last.time - Time::ZERO).unwrap_or_default();
-    let path = Trajectory::through(stops).between(Time::ZERO, Time::NEVER);
-    Ok((Trajectory::through(path), length))
 }

@@ -30,6 +30,19 @@ pub(super) enum Movement<'a> {
 }
 
 impl Movement<'_> {
+    /// The least height and the greatest that it may have.
+    pub(super) fn height_span(&self) -> [f64; 2] {
+        match self {
+            Self::Nowhere | Self::Driven(..) => [0.0; 2],
+            Self::Known(path) | Self::Looped(path, _) => {
+                let heights = || path.waypoints().iter().map(|waypoint| waypoint.height);
+                [f64::min, f64::max].map(|extreme| heights().reduce(extreme).unwrap_or(0.0))
+            }
+            Self::Scattered(field) => field.heights,
+            Self::Roaming(model) | Self::Escort(model, ..) => model.field.heights,
+        }
+    }
+
     /// Seeded by the node's name or its group's, so that adding other nodes changes nobody's route.
     pub(super) fn unfold(self, [node, group]: [&str; 2], end: Time, seed: Seed) -> Trajectory {
         let own = seed.named("roaming").named(node);
@@ -39,7 +52,7 @@ impl Movement<'_> {
             Self::Driven(map, driver, driving) => {
                 map.drive(driver, &driving, end, seed.named("driving").named(node))
             }
-            Self::Scattered(field) => Trajectory::fixed(field.anywhere(&mut own.stream())),
+            Self::Scattered(field) => Trajectory::through(vec![field.anywhere(&mut own.stream())]),
             Self::Roaming(model) => model.roam(end, own),
             Self::Escort(model, radius, party) => {
                 let centre = model.roam(end, seed.named("parties").named(group).numbered(party));

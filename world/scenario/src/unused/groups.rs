@@ -1,5 +1,7 @@
 //! What a group has to be for its settings to have an effect.
 
+use emud_world::Period;
+
 use super::{Branch, Survey};
 use crate::document::Host;
 use crate::{Backend, Neighbours};
@@ -98,8 +100,15 @@ fn waypoints<'a>(mobility: Branch<'a>, survey: &mut Survey<'a>) {
     let loops = mobility.get("loop").is(true);
     // The first is reached at time 0, unless a loop comes back to it.
     let mut travelled_to = waypoints.items().skip(usize::from(!loops));
-    let is_met = travelled_to.any(|waypoint| waypoint.items().count() != 3);
+    let is_met = travelled_to.any(|waypoint| !has_time(waypoint));
     survey.require(mobility, "speed", is_met, "a waypoint to go to that has no time");
     let is_met = !loops || waypoints.items().count() > 1;
     survey.require(mobility, "loop", is_met, "more than one waypoint");
+}
+
+/// Three numbers that begin with a bare 0 are taken for a place.
+fn has_time(waypoint: Branch<'_>) -> bool {
+    let first = waypoint.items().next().and_then(Branch::value::<Period>);
+    let is_later = first.is_some_and(|time| !time.0.is_zero());
+    is_later || waypoint.items().count() == 4 || waypoint.get("time").is_given()
 }

@@ -16,8 +16,8 @@ const DISTANCE: &str = "nodes that meet by distance, and these have listed links
 
 /// A group's own medium, over the scenario's.
 #[derive(Clone, Copy)]
-struct Sender<'a> {
-    own: Branch<'a>,
+pub(super) struct Sender<'a> {
+    pub(super) own: Branch<'a>,
     usual: Branch<'a>,
 }
 
@@ -30,9 +30,12 @@ impl<'a> Sender<'a> {
         Self { own: self.own.get("propagation"), usual: self.usual.get("propagation") }
     }
 
-    fn fades(self) -> bool {
-        let model = self.propagation().get("model").value::<PropagationModel>();
-        model.is_some_and(|model| model != PropagationModel::Disk)
+    pub(super) fn model(self) -> PropagationModel {
+        self.propagation().get("model").value().unwrap_or(PropagationModel::Disk)
+    }
+
+    pub(super) fn fades(self) -> bool {
+        self.model() != PropagationModel::Disk
     }
 
     fn loses(self) -> bool {
@@ -40,7 +43,9 @@ impl<'a> Sender<'a> {
     }
 
     fn is_shadowed(self) -> bool {
-        self.propagation().get("shadowing").value().is_some_and(|Decibels(spread)| spread > 0.0)
+        let spread = self.propagation().get("shadowing").value();
+        self.model() == PropagationModel::Urban
+            || spread.is_some_and(|Decibels(spread)| spread > 0.0)
     }
 }
 
@@ -65,12 +70,10 @@ fn may_move(root: Branch<'_>, groups: &[&Group<'_>]) -> bool {
 }
 
 pub(super) fn survey<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Survey<'a>) {
-    let named = root.get("networks").entries();
     let mut any_loss = has_other_loss(root, groups);
-    for (name, medium) in [(DEFAULT, root.get("medium"))].into_iter().chain(named) {
+    for (name, medium) in networks(root) {
         let members = Vec::from_iter(groups.iter().filter(|group| is_on(group, name)));
-        let sender = |group: &&Group<'a>| Sender { own: own_settings(group, name), usual: medium };
-        let senders = Vec::from_iter(members.iter().map(sender));
+        let senders = Vec::from_iter(groups.iter().filter_map(|group| sender(group, name, medium)));
         any_loss |= senders.iter().any(|sender| sender.loses());
         if members.is_empty() && name != DEFAULT {
             survey.require_network(medium, false);
@@ -85,6 +88,20 @@ pub(super) fn survey<'a>(root: Branch<'a>, groups: &[Group<'a>], survey: &mut Su
     for event in root.get("events").items() {
         survey.require(event.get("medium"), "burst", any_loss, LOSS);
     }
+}
+
+/// Each network's name and settings.
+pub(super) fn networks(root: Branch<'_>) -> impl Iterator<Item = (&str, Branch<'_>)> {
+    [(DEFAULT, root.get("medium"))].into_iter().chain(root.get("networks").entries())
+}
+
+/// What a group sends with on a network that has the `usual` settings, if it is on that.
+pub(super) fn sender<'a>(
+    group: &Group<'a>,
+    network: &str,
+    usual: Branch<'a>,
+) -> Option<Sender<'a>> {
+    is_on(group, network).then(|| Sender { own: own_settings(group, network), usual })
 }
 
 fn is_on(group: &Group<'_>, network: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use emud_mobility::{Degrees, Projection};
+use emud_mobility::{Degrees, Projection, Waypoint};
 use emud_runner::{Phase, RunHandle};
 use emud_world::{NodeId, Point};
 
@@ -41,12 +41,12 @@ impl Fix {
             .inspect(|engine, at| (at, engine.planner().conditions().track(node).section(at, at)));
         // The engine is a little ahead of the clock, and the fix is dated by the engine.
         let time = SystemTime::now() + (at - handle.now());
-        let point = leg.position(at);
+        let Waypoint { point, height, .. } = leg.waypoint(at);
         let velocity = if handle.phase() == Phase::Starting { [0.0; 2] } else { leg.velocity(at) };
         Self {
             time: time.try_into().unwrap_or(jiff::Timestamp::UNIX_EPOCH),
             place: projection.unproject(point),
-            height: handle.plan.scenario.node(node).height.unwrap_or(0.0),
+            height,
             speed: velocity[0].hypot(velocity[1]),
             course: course(projection, point, velocity).unwrap_or(0.0),
         }

@@ -8,23 +8,28 @@ use emud_world::{Fault, Source};
 use rustc_hash::FxHashSet;
 
 use self::blocks::{Block, Group};
+use super::footprints::{Footprints, Member};
 use super::tags::Tags;
 use super::{Extract, Node, Way};
 use crate::Degrees;
 
-pub(in crate::map) fn is_pbf(source: &Source) -> Result<bool, Fault> {
+pub(crate) fn is_pbf(source: &Source) -> Result<bool, Fault> {
     let head = source.head(32)?;
     Ok(head.starts_with(&[0, 0]) && head.windows(9).any(|mark| mark == b"OSMHeader"))
 }
 
-pub(super) fn read(source: &Source) -> Result<Extract, Fault> {
-    let mut extract = Extract::default();
+pub(super) fn read(source: &Source, mut extract: Extract) -> Result<Extract, Fault> {
     each_group(source, |block, group| {
         group.ways.iter().for_each(|way| add_way(&mut extract, block, way));
+        if let Some(footprints) = &mut extract.footprints {
+            group.relations.iter().for_each(|relation| add_relation(footprints, block, relation));
+        }
         Ok(())
     })?;
-    let wanted: FxHashSet<i64> =
-        extract.ways.values().flat_map(|way| &way.nodes).copied().collect();
+    let on_streets = extract.ways.values().flat_map(|way| &way.nodes).copied();
+    let wanted = FxHashSet::from_iter(
+        on_streets.chain(extract.footprints.iter().flat_map(Footprints::corners)),
+    );
     each_group(source, |block, group| {
         let mut add = |id, place, tags: Tags| {
             let place = block.degrees(place)?;
@@ -53,19 +58,37 @@ pub(super) fn read(source: &Source) -> Result<Extract, Fault> {
 }
 
 fn add_way(extract: &mut Extract, block: &Block, way: &blocks::Way) {
-    let is_deleted = way.info.as_ref().is_some_and(|info| info.visible == Some(false));
-    let rules = block.tags(way.keys.iter().zip(&way.values)).rules();
-    let Some(rules) = rules.filter(|_| !is_deleted) else {
+    let exists = way.info.as_ref().is_none_or(|info| info.visible != Some(false));
+    let tags = block.tags(way.keys.iter().zip(&way.values));
+    if let Some(footprints) = &mut extract.footprints {
+        footprints.add_way(way.id, exists, &tags, sums(&way.nodes).collect());
+    } else if let Some(rules) = tags.rules().filter(|_| exists) {
+        extract.ways.insert(way.id, Way { nodes: sums(&way.nodes).collect(), rules });
+    } else {
         extract.ways.remove(&way.id);
         return;
-    };
+    }
     // `osmium add-locations-to-ways` puts the positions here, and drops the nodes.
     for (id, place) in sums(&way.nodes).zip(sums(&way.latitudes).zip(sums(&way.longitudes))) {
         if let Ok(place) = block.degrees(place) {
             extract.nodes.insert(id, Node { place, has_lights: false, line: None });
         }
     }
-    extract.ways.insert(way.id, Way { nodes: sums(&way.nodes).collect(), rules });
+}
+
+fn add_relation(footprints: &mut Footprints, block: &Block, relation: &blocks::Relation) {
+    const WAY: i32 = 1;
+    let exists = relation.info.as_ref().is_none_or(|info| info.visible != Some(false));
+    let tags = block.tags(relation.keys.iter().zip(&relation.values));
+    let mut rings = Vec::new();
+    for (way, (kind, role)) in
+        sums(&relation.members).zip(relation.kinds.iter().zip(&relation.roles))
+    {
+        if *kind == WAY && block.text(role).is_some_and(Member::has_role) {
+            rings.push(Member { way, places: Vec::new() });
+        }
+    }
+    footprints.add_relation(relation.id, exists, &tags, rings);
 }
 
 /// The numbers that these differences lead to.
@@ -88,11 +111,14 @@ impl Block {
         )
     }
 
+    fn text(&self, number: &u32) -> Option<&str> {
+        str::from_utf8(self.strings.all.get(*number as usize)?).ok()
+    }
+
     /// Takes the numbers of keys and values among the block's strings.
     fn tags<'a>(&self, pairs: impl Iterator<Item = (&'a u32, &'a u32)>) -> Tags {
-        let text = |number: &u32| str::from_utf8(self.strings.all.get(*number as usize)?).ok();
         let mut tags = Tags::default();
-        for (key, value) in pairs.filter_map(|(key, value)| text(key).zip(text(value))) {
+        for (key, value) in pairs.filter_map(|(key, value)| self.text(key).zip(self.text(value))) {
             tags.insert(key, value);
         }
         tags

@@ -51,7 +51,7 @@ impl Tags {
         self.0.insert(key.trim().to_lowercase(), value.trim().to_lowercase());
     }
 
-    fn get(&self, key: &str) -> Option<&str> {
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str)
     }
 

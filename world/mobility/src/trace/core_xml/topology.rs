@@ -180,6 +180,7 @@ fn in_series(first: LinkEdit, second: LinkEdit) -> LinkEdit {
     let sum = |a: Option<Period>, b: Option<Period>| a.zip(b).map(|(a, b)| Period(a.0 + b.0));
     let loss = first.loss.zip(second.loss).map(|(a, b)| Ratio(1.0 - (1.0 - a.0) * (1.0 - b.0)));
     let both = LinkEdit {
+        signal: None,
         delay: sum(first.delay, second.delay),
         jitter: sum(first.jitter, second.jitter),
         loss,

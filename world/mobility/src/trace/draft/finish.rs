@@ -8,8 +8,8 @@ use emud_world::{Fault, NodeId, Period, Time, cite};
 use super::Draft;
 use crate::legs::Legs;
 use crate::trace::pace::Pace;
-use crate::trace::{Attendance, Format, Start, Trace, Traced, clock, ns2};
-use crate::{LinkEdit, Presence, Projection, Stay, Trajectory, Waypoint};
+use crate::trace::{Attendance, Format, Start, Trace, Traced, clock, heights, ns2};
+use crate::{Heights, LinkEdit, Presence, Projection, Stay, Trajectory, Waypoint};
 
 impl Draft<'_> {
     pub(in crate::trace) fn finish(
@@ -45,6 +45,9 @@ impl Draft<'_> {
         let settled = (self.axes)
             .map(|axes| axes.settle(&mut courses, is_dated, self.options, given, &mut warnings));
         let projection = settled.transpose()?.flatten();
+        let heights = heights::settle(&mut courses, self.options);
+        let has_altitudes =
+            heights.contains(&Heights::Traced) && (projection.is_some() || format == Format::Fcd);
         if self.clock.is_bare
             && let Some(pace) = Pace::of(self.tracks.values().map(Vec::as_slice))
             && pace.doubts_the_clock(is_dated)
@@ -78,11 +81,15 @@ impl Draft<'_> {
             course.iter_mut().for_each(|waypoint| waypoint.time = shift(waypoint.time));
             let left = presence.stays().iter().copied().filter(|stay| stay.until >= origin);
             let trajectory = (!course.is_empty()).then(|| Trajectory::through(course));
-            Traced { id, trajectory, presence: left.map(shift_stay).collect() }
+            let presence = left.map(shift_stay).collect();
+            Traced { id, trajectory, heights: Heights::Absent, presence }
         };
         let mut nodes: Vec<_> =
             ranks.iter().zip(self.tracks.into_iter().zip(presences).map(node)).collect();
         nodes.sort_unstable_by_key(|(rank, _)| **rank);
+        for ((_, node), heights) in nodes.iter_mut().zip(heights) {
+            node.heights = heights;
+        }
         for link in &mut self.links {
             (link.from, link.to) = (ranks[link.from.index()], ranks[link.to.index()]);
             if link.is_mutual && link.from > link.to {
@@ -104,6 +111,7 @@ impl Draft<'_> {
             end: shift(end),
             epoch,
             projection,
+            has_altitudes,
             repeats: self.options.repeats.unwrap_or(self.repeats),
             warnings,
         };
@@ -155,7 +163,16 @@ impl Draft<'_> {
         let mut repeats = 0;
         for course in self.tracks.values_mut() {
             course.sort_by_key(|waypoint| waypoint.time);
-            course.dedup();
+            // A log may tell of one fix twice, and of its height in only one of the two.
+            course.dedup_by(|next, kept| {
+                let height = kept.height.max(next.height);
+                let is_same = (next.time, next.point) == (kept.time, kept.point)
+                    && (next.height == kept.height || kept.height.min(next.height).is_infinite());
+                if is_same {
+                    kept.height = height;
+                }
+                is_same
+            });
             repeats += course.windows(2).filter(|pair| pair[0].time == pair[1].time).count();
         }
         if is_sampled(format) {
@@ -224,7 +241,7 @@ impl Draft<'_> {
 fn cut(course: &mut Vec<Waypoint>, origin: Time) {
     if course.first().is_some_and(|first| first.time < origin) {
         let legs = Legs::new(course);
-        let first = Waypoint { time: origin, point: legs.position(origin) };
+        let first = legs.waypoint(origin);
         course.splice(..legs.reached(origin), [first]);
     }
 }

@@ -3,8 +3,6 @@
 use emud_world::cite;
 use indexmap::{IndexMap, IndexSet};
 
-/// Heights that lie within so many metres of each other change no link.
-const LEVEL: f64 = 10.0;
 const MAX_NAMES: usize = 12;
 const MAX_WARNINGS: usize = 20;
 
@@ -15,8 +13,6 @@ pub(in crate::trace) struct Remarks {
     omissions: IndexMap<&'static str, u64>,
     /// The names of the settings that were passed over, by what has them.
     settings: IndexMap<&'static str, IndexSet<String>>,
-    /// The least and the greatest.
-    heights: Option<[f64; 2]>,
 }
 
 impl Remarks {
@@ -45,14 +41,6 @@ impl Remarks {
         }
     }
 
-    /// Notes a node's height in metres.
-    #[inline]
-    pub(in crate::trace) fn height(&mut self, metres: f64) {
-        let [least, most] = self.heights.get_or_insert([metres; 2]);
-        *least = least.min(metres);
-        *most = most.max(metres);
-    }
-
     pub(super) fn into_warnings(self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.warnings);
         warnings.extend(self.omissions.iter().map(|(what, count)| format!("{what}: {count}")));
@@ -60,11 +48,6 @@ impl Remarks {
             let more = if names.len() > MAX_NAMES { ", …" } else { "" };
             let names = Vec::from_iter(names.into_iter().take(MAX_NAMES)).join(", ");
             warnings.push(format!("these settings of {owners} are not replayed: {names}{more}"));
-        }
-        let spread = self.heights.map(|[least, most]| most - least);
-        if let Some(spread) = spread.filter(|spread| *spread > LEVEL) {
-            warnings
-                .push(format!("heights are not replayed, and they differ by up to {spread:.0} m"));
         }
         warnings
     }

@@ -7,10 +7,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::reference::Reference;
+use crate::Position;
 use crate::Waypoint;
 use crate::trace::TimeUnit;
 use crate::trace::axes::on_earth;
 use crate::trace::draft::Draft;
+use crate::trace::heights;
 use crate::trace::label::Label;
 use crate::trace::table::Role;
 use crate::trace::tracks::{Track, held};
@@ -47,7 +49,8 @@ impl Lines {
     pub(super) fn take(&mut self, feature: &Feature, draft: &mut Draft<'_>) -> Result<bool, Fault> {
         let foreign = |key| feature.foreign_members.as_ref()?.get(key);
         for crs in [foreign("crs"), foreign(TEMPORAL).and_then(|moving| moving.get("crs"))] {
-            if crs.is_some() && Reference::named(crs, draft.options)? != self.reference {
+            if crs.is_some() && Reference::named(crs, draft.options.coordinates)? != self.reference
+            {
                 return Err(Fault::new("this has another `crs` than the document"));
             }
         }
@@ -177,10 +180,8 @@ impl Lines {
             if let Some(place) = point.filter(|_| self.reference != Reference::Metres) {
                 point = on_earth(place.x, place.y, draft)?;
             }
-            if let Some(height) = position.get(2) {
-                draft.remarks.height(*height);
-            }
-            waypoints.extend(point.map(|point| Waypoint { time, point }));
+            let height = position.get(2).copied();
+            waypoints.extend(point.map(|point| heights::fix(time, Position { point, height })));
             draft.count()?;
         }
         Ok(waypoints)

@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use crate::Degrees;
 use crate::trace::axes::Axes;
-use crate::trace::{Coordinates, Options, too_far};
+use crate::trace::{Coordinates, too_far};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reference {
+pub(crate) enum Reference {
     Degrees,
     Metres,
     /// That of web maps, whose units are metres only at the equator.
@@ -17,13 +17,13 @@ pub(super) enum Reference {
 
 impl Reference {
     /// The one that a `crs` member names, unless the user has.
-    pub(super) fn named(crs: Option<&Value>, options: &Options) -> Result<Self, Fault> {
+    pub(crate) fn named(crs: Option<&Value>, given: Option<Coordinates>) -> Result<Self, Fault> {
         let properties = crs.and_then(|crs| crs.get("properties"));
         let name = properties.and_then(|it| it.get("name").or(it.get("href")).or(it.get("code")));
         let name = name.or(crs).filter(|name| !name.is_null()).map(Value::to_string);
         let name = name.as_deref().unwrap_or("CRS84").trim_matches('"');
         let code = name.rsplit([':', '/']).next().and_then(|code| code.parse::<u32>().ok());
-        Ok(match (options.coordinates, code) {
+        Ok(match (given, code) {
             (Some(Coordinates::Metres), _) => Self::Metres,
             (Some(Coordinates::Degrees), _) => Self::Degrees,
             _ if name.contains("CRS84") => Self::Degrees,
@@ -46,7 +46,7 @@ impl Reference {
     }
 
     /// A position as metres, or as longitude and latitude that have yet to be checked.
-    pub(super) fn point(self, position: &[f64]) -> Result<Point, Fault> {
+    pub(crate) fn point(self, position: &[f64]) -> Result<Point, Fault> {
         const RADIUS: f64 = 6_378_137.0;
         let [x, y, ..] = *position else {
             return Err(Fault::new("a position has fewer than two numbers"));

@@ -16,6 +16,8 @@ pub(super) struct Vertex {
     pub(super) plane: Option<([f64; 2], bool)>,
     /// Longitude and latitude.
     pub(super) degrees: Option<[f64; 2]>,
+    /// In metres.
+    pub(super) height: Option<f64>,
 }
 
 #[derive(Default)]
@@ -102,6 +104,7 @@ impl Entries {
         let mut ids = [const { None }; 3];
         let mut plane = [None; 2];
         let mut degrees = [None; 2];
+        let mut height = None;
         let mut are_metres = false;
         for (key, value) in fields(object) {
             match meaning(&mut self.node_keys, &key, NodeKey::called) {
@@ -114,9 +117,7 @@ impl Entries {
                     _ = degrees[axis].get_or_insert(number(&key, &value)? * scale)
                 }
                 NodeKey::Height(metres) => {
-                    if let Ok(height) = number(&key, &value) {
-                        draft.remarks.height(height * metres);
-                    }
+                    height = height.or(number(&key, &value).ok().map(|height| height * metres));
                 }
                 NodeKey::Descriptive => {}
                 NodeKey::Other => draft.remarks.ignore("nodes", &key),
@@ -126,6 +127,7 @@ impl Entries {
             id: ids.into_iter().flatten().next().ok_or_else(|| lacks("id"))?,
             plane: plane[0].zip(plane[1]).map(|both| (both.into(), are_metres)),
             degrees: degrees[0].zip(degrees[1]).map(Into::into),
+            height,
         })
     }
 

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use emud_world::{Fault, Point, Time};
+use emud_world::{Fault, Time};
 use indexmap::IndexMap;
 
-use crate::Waypoint;
+use crate::Position;
 use crate::trace::draft::Draft;
+use crate::trace::heights;
 use crate::trace::tracks::{self, Track};
 
 /// Nanoseconds since 1970, and longitude and latitude.
-pub(super) type Fix = (i64, Point);
+pub(super) type Fix = (i64, Position);
 
 /// A time stamp begins and ends at once.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +26,7 @@ pub(super) struct Placemark {
     pub(super) folder: (usize, String),
     pub(super) span: Span,
     /// Its point, or its line.
-    pub(super) shape: Vec<Point>,
+    pub(super) shape: Vec<Position>,
     pub(super) track: Vec<Fix>,
 }
 
@@ -38,9 +39,11 @@ impl Placemark {
                 [begin, end].into_iter().flatten().map(|time| (time, point)).collect()
             }
             ([first, ..], Some(begin), Some(end)) if begin < end => {
-                let narrowing = first.y.to_radians().cos();
-                let length =
-                    |leg: &[Point]| ((leg[1].x - leg[0].x) * narrowing).hypot(leg[1].y - leg[0].y);
+                let narrowing = first.point.y.to_radians().cos();
+                let length = |leg: &[Position]| {
+                    let [from, to] = [leg[0].point, leg[1].point];
+                    ((to.x - from.x) * narrowing).hypot(to.y - from.y)
+                };
                 let total = self.shape.windows(2).map(length).sum::<f64>().max(f64::MIN_POSITIVE);
                 let mut fixes = vec![(begin, *first)];
                 let mut gone = 0.0;
@@ -80,10 +83,7 @@ pub(super) fn add(
                 .help("export it with times; or write its places as `waypoints`, with a `speed`"));
         }
         for mark in others.extract_if(.., |mark| mark.shape.len() == 1) {
-            tracks.push(Track::new(
-                &mark.name,
-                vec![Waypoint { time: Time::ZERO, point: mark.shape[0] }],
-            ));
+            tracks.push(Track::new(&mark.name, vec![heights::fix(Time::ZERO, mark.shape[0])]));
         }
     }
     draft.remarks.omit_many("left out placemarks that are part of no track", others.len());
@@ -92,8 +92,7 @@ pub(super) fn add(
         false => gather(timed)?,
     };
     for (name, fixes) in courses {
-        let waypoint =
-            |(nanos, point)| Ok(Waypoint { time: draft.clock.counted(nanos, true)?, point });
+        let waypoint = |(nanos, place)| Ok(heights::fix(draft.clock.counted(nanos, true)?, place));
         tracks.push(Track::new(
             &name,
             fixes.into_iter().map(waypoint).collect::<Result<_, Fault>>()?,
@@ -130,7 +129,7 @@ fn gather(placemarks: Vec<Placemark>) -> Result<Vec<(String, Vec<Fix>)>, Fault> 
         let clashes = marks.windows(2).filter(|two| {
             let [begins, next] = [&two[0], &two[1]].map(|mark| mark.track[0]);
             let ends = two[0].track.last().unwrap_or(&begins);
-            next.0 < ends.0 || (next.0 == begins.0 && next.1 != begins.1)
+            next.0 < ends.0 || (next.0 == begins.0 && next.1.point != begins.1.point)
         });
         let is_crowded = clashes.count() * 4 >= marks.len();
         let names = BTreeSet::from_iter(marks.iter().map(|mark| &*mark.name));

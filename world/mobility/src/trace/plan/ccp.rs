@@ -100,6 +100,7 @@ fn quality(rate: &str, figures: &[&str], numbers: &mut Numbers) -> Result<LinkEd
     };
     let period = |millis: f64| Period(Duration::from_secs_f64(millis / 1e3));
     Ok(LinkEdit {
+        signal: None,
         loss: figure(0, "loss", 100.0)?.map(|percent| Ratio(percent / 100.0)),
         delay: figure(1, "delay", 1e9)?.map(period),
         jitter: figure(2, "jitter", 1e9)?.map(period),

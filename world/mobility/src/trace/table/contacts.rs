@@ -8,6 +8,7 @@ use super::Role;
 use super::rows::Rows;
 use super::scales::Scales;
 use crate::trace::clock::OWN_ZERO;
+use crate::trace::unit::Unit;
 use crate::trace::{Format, TimeUnit};
 use crate::{LinkEdit, Stay};
 
@@ -106,11 +107,20 @@ impl<'a, 'b> Contacts<'a, 'b> {
     fn link(&mut self, row: &Record<'_>, stay: Stay) -> Result<(), Fault> {
         let given = |role| self.rows.text(row, role).filter(|text| !text.is_empty());
         let [delay, jitter, loss] = [Role::Delay, Role::Jitter, Role::Loss].map(given);
+        let [delivery, signal] = [Role::Delivery, Role::Signal].map(given);
+        if self.rows.layout.has(Role::Delivery) && delivery.or(loss).is_none() {
+            return Err(Fault::new("this row has no delivery").help("remove it, or write 0 or 1"));
+        }
+        let delivery = delivery.map(|text| self.delivery(text)).transpose()?;
         let quality = LinkEdit {
             delay: delay.map(|text| self.period(text, Role::Delay, self.delay)).transpose()?,
             jitter: jitter.map(|text| self.period(text, Role::Jitter, self.jitter)).transpose()?,
-            loss: loss.map(|text| self.share(text)).transpose()?,
+            loss: loss
+                .map(|text| self.share(text))
+                .transpose()?
+                .or(delivery.map(|share| Ratio(1.0 - share))),
             rate: None,
+            signal: signal.and_then(|text| self.rows.numbers.read("signal", text).ok()),
         };
         // Scanners' logs have these for an empty scan and for a stranger.
         let is_marker = |role| {
@@ -123,13 +133,30 @@ impl<'a, 'b> Contacts<'a, 'b> {
             return Ok(());
         }
         let ends = self.ends(row)?;
-        self.rows.draft.link(ends, true, stay, quality)
+        self.rows.draft.link(ends, !self.rows.layout.has(Role::Delivery), stay, quality)
     }
 
     fn ends(&mut self, row: &Record<'_>) -> Result<[NodeId; 2], Fault> {
         let mut end =
             |role| self.rows.node(row, self.rows.layout.get(role).ok_or_else(super::unknown)?);
         Ok([end(Role::A)?, end(Role::B)?])
+    }
+
+    fn delivery(&mut self, text: &str) -> Result<f64, Fault> {
+        if text.ends_with('%') {
+            return text.parse().map(|Ratio(share)| share).map_err(Fault::new);
+        }
+        let whole = match self.rows.layout.unit(Role::Delivery) {
+            Unit::Share(scale) => scale.recip().round(),
+            _ => 1.0,
+        };
+        match self.rows.numbers.read("delivery", text)? / whole {
+            share @ 0.0..=1.0 => Ok(share),
+            _ => {
+                Err(Fault::new(format!("the delivery {} is not between none and all", cite(text)))
+                    .help("for percentages, name the column `delivery_percent`"))
+            }
+        }
     }
 
     /// A loss, in the unit of its cell or of its column.

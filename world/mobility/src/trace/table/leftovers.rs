@@ -13,6 +13,15 @@ const DESCRIPTIVE: &str = "id index no row name label type class count gap durat
 const OF_NODES: &str = "range radius radiorange txrange txpower power channel frequency bandwidth \
     rate datarate bitrate active online enabled antenna unit units tz timezone offset utcoffset";
 const HEIGHTS: [&str; 6] = ["z", "alt", "altitude", "height", "ele", "elevation"];
+/// Beside one of those, these make it the height of something else, or no height at all.
+const NOT_OF_PLACE: &str = "v vel velocity speed rate acc accel acceleration accuracy error err \
+    std sigma dop gyro mag angle quat q orientation max min home target setpoint geoid image \
+    box bbox size ground terrain mode type";
+
+fn is_height(words: &[String]) -> bool {
+    words.iter().any(|word| HEIGHTS.contains(&&**word))
+        && !words.iter().any(|word| is_among(word, NOT_OF_PLACE))
+}
 
 /// Notes the columns that say something of links or nodes, and the one that holds heights.
 pub(super) fn note(layout: &mut Layout, headings: &[Heading], survey: &Survey<'_>) {
@@ -29,9 +38,7 @@ pub(super) fn note(layout: &mut Layout, headings: &[Heading], survey: &Survey<'_
         if is_lost {
             layout.ignored.push(heading.written.clone());
         }
-        if layout.height.is_none()
-            && heading.label.words.iter().any(|word| HEIGHTS.contains(&&**word))
-        {
+        if layout.height.is_none() && is_height(&heading.label.words) {
             layout.height = match heading.label.unit {
                 Unit::Length(metres) => Some((heading.field.cell, metres)),
                 // Where angles are whole numbers, heights are millimetres or centimetres.

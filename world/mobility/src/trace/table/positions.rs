@@ -7,6 +7,7 @@ use super::angle::Angle;
 use super::rows::Rows;
 use super::scales::Scales;
 use super::survey::{Field, pair};
+use crate::Position;
 use crate::trace::axes::on_earth;
 use crate::trace::too_far;
 use crate::trace::tracks::namesake;
@@ -97,14 +98,12 @@ impl<'a, 'b> Positions<'a, 'b> {
         if let Some(stay) = self.rows.text(row, Role::Stay).or(self.own_stay.as_deref()) {
             self.rows.draft.attend(node, stay, time);
         }
-        if let Some((cell, metres)) = self.rows.layout.height
-            && let Ok(height) =
-                row.text(cell).parse::<f64>().or_else(|_| row.text(cell).replace(',', ".").parse())
-            && height.is_finite()
-        {
-            self.rows.draft.remarks.height(height * metres);
-        }
-        self.rows.draft.place(node, time, point)
+        let height = self.rows.layout.height.and_then(|(cell, metres)| {
+            let text = Some(row.text(cell)).filter(|text| !is_blank(text))?;
+            Some(self.rows.numbers.read("height", text).map(|height| height * metres))
+        });
+        // A logger writes all sorts of things while it has no height.
+        self.rows.draft.place(node, time, Position { point, height: height.and_then(Result::ok) })
     }
 
     #[inline]

@@ -45,6 +45,9 @@ pub(in crate::trace) enum Role {
     Delay,
     Jitter,
     Loss,
+    /// The share that arrived, of what went one way.
+    Delivery,
+    Signal,
     Time,
     Date,
     Stay,
@@ -53,11 +56,11 @@ pub(in crate::trace) enum Role {
 
 impl Role {
     /// In the order in which they get their pick of the columns.
-    pub(in crate::trace) const ALL: [Self; 21] = {
+    pub(in crate::trace) const ALL: [Self; 23] = {
         use Role::*;
         [
             Latitude, Longitude, X, Y, Point, LatLon, LonLat, Pair, A, B, Start, End, Duration,
-            State, Delay, Jitter, Loss, Time, Date, Stay, Node,
+            State, Delay, Jitter, Loss, Delivery, Signal, Time, Date, Stay, Node,
         ]
     };
 
@@ -105,6 +108,8 @@ impl Role {
             Self::Delay => &["delay latency owlt"],
             Self::Jitter => &["jitter"],
             Self::Loss => &["loss packetloss lossrate"],
+            Self::Delivery => &["delivery deliveryratio pdr"],
+            Self::Signal => &["signal signaldbm rssi"],
             Self::Time => &[
                 "time t timestamp datetime",
                 "ts timestep timesteptime simtime epoch epochtime unixtime unixtimestamp basedatetime gpstime \
@@ -159,7 +164,7 @@ impl Role {
             Unit::Time(_) => matches!(self, Start | End | Duration | Delay | Jitter | Time),
             Unit::Length(_) => matches!(self, X | Y | Point | Pair),
             Unit::Angle(_) | Unit::DegreesMinutes => self.is_place(),
-            Unit::Share(_) => self == Loss,
+            Unit::Share(_) => matches!(self, Loss | Delivery),
             Unit::Dates(_) | Unit::TimeOfDay => matches!(self, Start | End | Time | Date),
             Unit::Other(_) | Unit::Suffix(_) => false,
         }

@@ -252,7 +252,6 @@ fn what_is_not_replayed_is_named_in_a_warning() {
         ),
         ("a,b,start,end,rate_kbit\n1,2,0,9,64", "`rate_kbit`"),
         ("time,node,x,y,range\n0,a,0,0,50", "`range`"),
-        ("time,x,y,z\n0,0,0,0\n9,9,9,120", "differ by up to 120 m"),
         ("0 nem:1 pathloss nem:2,5\n0 nem:1 antennaprofile 1,0,0", "`antennaprofile`"),
         ("0 nem:1 commeffect nem:2,0,0,0,0,64000,1000", "broadcast rates"),
     ] {

@@ -33,7 +33,8 @@ pub fn ns2_offset(trace: &Trace) -> Point {
     Point::new(lift(least.x), lift(least.y))
 }
 
-/// As ns-2's movement commands. Nodes are numbered anew unless all ids are numbers.
+/// As ns-2's movement commands. Nodes are numbered anew unless all ids are numbers. Each keeps its
+/// first height, since no command climbs.
 pub fn ns2(trace: &Trace, mut out: impl Write) -> io::Result<()> {
     let offset = ns2_offset(trace);
     let [_, most] = corners(trace);
@@ -78,11 +79,13 @@ fn course(name: &str, waypoints: &[Waypoint], out: &mut impl Write) -> io::Resul
     let mut moments = waypoints.chunk_by(|a, b| a.time == b.time).peekable();
     // Of several places at time 0, the last holds.
     let at_start = moments.next_if(|moment| moment[0].time == Time::ZERO).and_then(<[_]>::last);
-    let start = at_start.or(waypoints.first()).map(|first| first.point).unwrap_or_default();
-    writeln!(out, "{name} set X_ {}\n{name} set Y_ {}\n{name} set Z_ 0", start.x, start.y)?;
-    let mut last = Waypoint { time: Time::ZERO, point: start };
+    let first = at_start.or(waypoints.first());
+    let Point { x, y } = first.map(|first| first.point).unwrap_or_default();
+    let z = first.map_or(0.0, |first| first.height);
+    writeln!(out, "{name} set X_ {x}\n{name} set Y_ {y}\n{name} set Z_ {z}")?;
+    let mut last = Waypoint::new(Time::ZERO, Point::new(x, y));
     for moment in moments {
-        let Waypoint { time, point: reached } = moment[0];
+        let Waypoint { time, point: reached, .. } = moment[0];
         let order = |from: Waypoint, to: Point| {
             let speed = from.point.distance(to) / (time - from.time).as_secs_f64();
             format!("$ns_ at {} \"{name} setdest {} {} {speed}\"", from.time.seconds(), to.x, to.y)
@@ -97,11 +100,11 @@ fn course(name: &str, waypoints: &[Waypoint], out: &mut impl Write) -> io::Resul
             let length = time - last.time;
             let lead = JUMP_TIME.min(length - length / 2);
             let point = last.point.towards(here, 1.0 - lead.div_duration_f64(length));
-            let leap = order(Waypoint { time: time - lead, point }, landing);
+            let leap = order(Waypoint::new(time - lead, point), landing);
             writeln!(out, "{leap} ;{JUMP}{}", time.seconds())?;
             here = landing;
         }
-        last = Waypoint { time, point: here };
+        last = Waypoint::new(time, here);
     }
     Ok(())
 }

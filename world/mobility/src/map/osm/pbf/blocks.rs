@@ -1,5 +1,5 @@
 //! The blocks of a PBF file, with those fields of OpenStreetMap's `fileformat.proto` and
-//! `osmformat.proto` that a street map needs.
+//! `osmformat.proto` that streets and buildings need.
 
 use std::error::Error;
 use std::io::{BufRead, Read};
@@ -56,6 +56,8 @@ pub(super) struct Group {
     pub(super) dense: Option<DenseNodes>,
     #[prost(message, repeated, tag = "3")]
     pub(super) ways: Vec<Way>,
+    #[prost(message, repeated, tag = "4")]
+    pub(super) relations: Vec<Relation>,
 }
 
 #[derive(Message)]
@@ -103,6 +105,25 @@ pub(super) struct Way {
     pub(super) latitudes: Vec<i64>,
     #[prost(sint64, repeated, tag = "10")]
     pub(super) longitudes: Vec<i64>,
+}
+
+/// So are its members' ids.
+#[derive(Message)]
+pub(super) struct Relation {
+    #[prost(int64, tag = "1")]
+    pub(super) id: i64,
+    #[prost(uint32, repeated, tag = "2")]
+    pub(super) keys: Vec<u32>,
+    #[prost(uint32, repeated, tag = "3")]
+    pub(super) values: Vec<u32>,
+    #[prost(message, optional, tag = "4")]
+    pub(super) info: Option<Info>,
+    #[prost(uint32, repeated, tag = "8")]
+    pub(super) roles: Vec<u32>,
+    #[prost(sint64, repeated, tag = "9")]
+    pub(super) members: Vec<i64>,
+    #[prost(int32, repeated, tag = "10")]
+    pub(super) kinds: Vec<i32>,
 }
 
 #[derive(Message)]
