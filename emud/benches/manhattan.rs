@@ -1,6 +1,6 @@
 //! Runs the whole city, and sets what it measures beside the project's targets.
 //!
-//! `cargo bench --bench manhattan` takes about seven minutes, and three more for the real streets
+//! `cargo bench --bench manhattan` takes about ten minutes, and three more for the real streets
 //! if `EMUD_CORPUS` is set. It exits with 1 if a target is missed.
 
 mod verdicts;
@@ -75,6 +75,10 @@ fn main() -> ExitCode {
         &format!("at least {PROFILES_GAIN}×"),
         gain >= PROFILES_GAIN,
     );
+
+    let title = "With buildings, fading and the shared channel";
+    met &=
+        judge(&verdicts::summary(title, Command::new(EMUD).args(["up", "manhattan-radio"]), &[]));
 
     match std::env::var("EMUD_CORPUS") {
         Ok(corpus) => {

@@ -27,6 +27,7 @@ on_every_backend! {
     moving_links_lose_what_fading_says_at_each_distance,
     links_that_come_up_lose_their_share_from_the_first_frame,
     fading_loses_by_distance_and_bursts_have_their_length,
+    a_building_in_the_way_becomes_a_links_loss,
     live_events_change_a_link_and_a_rate,
     a_queue_drains_at_the_senders_rate_and_overflows_at_its_length,
     the_default_queue_follows_the_rate_that_an_event_sets,
@@ -242,6 +243,28 @@ fn fading_loses_by_distance_and_bursts_have_their_length(backend: &str) {
         "{} {runs}",
         heard.len()
     );
+}
+
+fn a_building_in_the_way_becomes_a_links_loss(backend: &str) {
+    let send = once(&["behind", "beside"], "rig send group 1000 1 100");
+    // Two walls of 2 dB and 10.1 m of 0.2 dB are as much as twice the distance.
+    let scenario = format!(
+        "
+        backend: {backend}
+        buildings: house.poly.xml
+        medium: {{propagation: {{model: free_space, range: 200m, walls: {{loss: 2dB, per_metre: 0.2dB}}}}}}
+        nodes:
+          a: {{{send}}}
+          behind: {{at: [100, 0], command: [rig, listen]}}
+          beside: {{at: [0, 100], command: [rig, listen]}}"
+    );
+    let guest = Guest::as_user();
+    let house = "<shapes><poly shape='40,-9 50.1,-9 50.1,9 40,9 40,-9'/></shapes>";
+    guest.write("house.poly.xml", house);
+    guest.play(&scenario, &["a"]);
+    assert_eq!(guest.heard("beside").len(), 1000);
+    let behind = guest.heard("behind").len();
+    assert!((425..=575).contains(&behind), "{behind}");
 }
 
 fn live_events_change_a_link_and_a_rate(backend: &str) {
