@@ -2,6 +2,7 @@
 
 use emud_medium::doubts;
 use emud_scenario::Scenario;
+use emud_world::{NodeId, Time};
 
 use crate::rig::{assert_near, plan, plan_of, reception, scenario, scenario_with};
 
@@ -78,4 +79,12 @@ fn two_rays_reach_further_from_a_mast() {
         "nodes: {a: {at: [0, 0, 15]}, b: {at: [9000, 0]}}\nmedium: {propagation: {model: two_ray}}";
     // 15 + 20 log(15 × 1.5) − 40 log 9000
     assert_near(reception(&scenario(text), 1, 0.0).signal, -116.126, 0.001);
+}
+
+#[test]
+fn three_numbers_that_begin_with_0_have_a_time_beside_a_waypoint_in_degrees() {
+    let text = "origin: {latitude: 49, longitude: 11}
+nodes: {a: {mobility: {waypoints: [[0, 30, 40], {latitude: 49, longitude: 11}], speed: 1m/s}}}";
+    let start = scenario(text).track(NodeId(0)).waypoint(Time::ZERO);
+    assert_eq!([start.point.x, start.point.y, start.height], [30.0, 40.0, 0.0]);
 }

@@ -21,8 +21,9 @@ pub(super) struct Course {
 fn triples_are_places(list: &[Setting]) -> bool {
     let firsts = list.iter().filter_map(|stop| stop.items().filter(|it| it.len() == 3)?.first());
     let times = Vec::from_iter(firsts.map(|first| first.decode::<Period>().ok()));
-    let has_pairs = list.iter().any(|stop| stop.items().is_some_and(|parts| parts.len() == 2));
-    times.iter().flatten().all(|time| time.0.is_zero()) && (times.contains(&None) || !has_pairs)
+    // Beside pairs or degrees, which `speed` may be for, three numbers that begin with 0 have a time.
+    let has_others = list.iter().any(|stop| stop.items().is_none_or(|parts| parts.len() == 2));
+    times.iter().flatten().all(|time| time.0.is_zero()) && (times.contains(&None) || !has_others)
 }
 
 /// A waypoint's time, if it has one, and its place.
