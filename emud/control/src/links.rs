@@ -26,7 +26,7 @@ struct Facts {
 
 impl Facts {
     fn of(planner: &mut Planner, now: Time, [from, to]: [&Interface; 2], is_wired: bool) -> Self {
-        let link = planner.links().find(|it| (it.0, it.1) == (from.id, to.id)).map(|it| it.2);
+        let link = planner.link(from.id, to.id);
         let listed_signal = planner.listed_signal(from.id, to.id);
         let conditions = planner.conditions();
         let [sent, taken] = [from, to].map(|end| conditions.sending(end.id).rate);

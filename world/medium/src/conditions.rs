@@ -21,6 +21,8 @@ pub struct Conditions {
     pub(crate) senders: Senders,
     /// The links that events have set, by sender and receiver.
     edited: BTreeMap<(InterfaceId, InterfaceId), LinkEdit>,
+    /// Each node that an antenna stays pointed at, with that antenna's interface.
+    followers: Vec<(NodeId, InterfaceId)>,
     pub(crate) jamming: Jamming,
     pub(crate) shadows: Seed,
 }
@@ -37,6 +39,11 @@ impl Conditions {
             tracks: scenario.nodes.iter().map(|node| scenario.track(node.id)).collect(),
             senders: Senders::new(&scenario, scope),
             edited: BTreeMap::new(),
+            followers: scenario
+                .interfaces
+                .iter()
+                .filter_map(|it| Some((followed(it)?, it.id)))
+                .collect(),
             jamming: Jamming::default(),
             shadows: scenario.seed.named("shadows"),
             scenario,
@@ -138,8 +145,8 @@ impl Conditions {
 
     /// The interfaces whose signals change when a node moves: its own, and those that point at it.
     pub(crate) fn moved_by(&self, node: NodeId) -> Vec<InterfaceId> {
-        let is_moved = |it: &&Interface| it.node == node || followed(it) == Some(node);
-        self.scenario.interfaces.iter().filter(is_moved).map(|it| it.id).collect()
+        let following = self.followers.iter().filter(|it| it.0 == node).map(|it| it.1);
+        self.scenario.node(node).interfaces.iter().copied().chain(following).collect()
     }
 
     pub(crate) fn node_of(&self, interface: InterfaceId) -> NodeId {

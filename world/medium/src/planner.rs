@@ -86,6 +86,11 @@ impl Planner {
         self.pairs.links()
     }
 
+    /// One of those, if it is up.
+    pub fn link(&self, from: InterfaceId, to: InterfaceId) -> Option<Option<LinkQuality>> {
+        self.pairs.link(from, to)
+    }
+
     /// The signal that a trace has measured on a link which is up, in dBm.
     pub fn listed_signal(&self, from: InterfaceId, to: InterfaceId) -> Option<f64> {
         let scenario = &self.conditions.scenario;

@@ -122,12 +122,18 @@ impl Pairs {
     pub(super) fn links(
         &self,
     ) -> impl Iterator<Item = (InterfaceId, InterfaceId, Option<LinkQuality>)> {
-        let mut states = Vec::from_iter(&self.states);
-        states.sort_unstable_by_key(|(pair, _)| **pair);
-        states.into_iter().flat_map(|(&(a, b), state)| {
+        let all = self.states.iter().flat_map(|(&(a, b), state)| {
             let both = state.directions.into_iter().zip([(a, b), (b, a)]);
             both.filter(|(way, _)| way.is_up()).map(|(way, (from, to))| (from, to, way.link))
-        })
+        });
+        let mut up = Vec::from_iter(all);
+        up.sort_unstable_by_key(|&(from, to, _)| (pair(from, to), from));
+        up.into_iter()
+    }
+
+    pub(super) fn link(&self, from: InterfaceId, to: InterfaceId) -> Option<Option<LinkQuality>> {
+        let way = self.states.get(&pair(from, to))?.directions[usize::from(from > to)];
+        way.is_up().then_some(way.link)
     }
 
     /// Works out the losses of the pairs that have a moving end.
