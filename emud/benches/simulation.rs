@@ -23,19 +23,19 @@ const TENFOLD: [&str; 5] = [
 /// Accuracy and willingness, the end of the metric's name, and the publication's figure. The first
 /// seven were used for calibration.
 const PUBLISHED: [(&str, &str, f64); 13] = [
-    ("0% 0%", "", 0.193),
-    ("0% 0%", ".classes_1", 0.260),
-    ("0% 0%", ".classes_2", 0.177),
-    ("0% 0%", ".classes_3", 0.0),
-    ("100% 0%", "", 0.387),
-    ("100% 75%", "", 0.439),
-    ("100% 75%", ".classes_2", 0.506),
-    ("80% 0%", "", 0.37),
-    ("80% 0%", ".classes_2", 0.425),
-    ("80% 0%", ".classes_3", 0.103),
-    ("80% 100%", "", 0.433),
-    ("80% 100%", ".classes_2", 0.506),
-    ("80% 100%", ".classes_3", 0.15),
+    ("0 0", "", 0.193),
+    ("0 0", ".classes_1", 0.260),
+    ("0 0", ".classes_2", 0.177),
+    ("0 0", ".classes_3", 0.0),
+    ("1 0", "", 0.387),
+    ("1 0.75", "", 0.439),
+    ("1 0.75", ".classes_2", 0.506),
+    ("0.8 0", "", 0.37),
+    ("0.8 0", ".classes_2", 0.425),
+    ("0.8 0", ".classes_3", 0.103),
+    ("0.8 1", "", 0.433),
+    ("0.8 1", ".classes_2", 0.506),
+    ("0.8 1", ".classes_3", 0.15),
 ];
 
 /// A sweep's means, by the values at a point and by metric.

@@ -1,5 +1,7 @@
 //! Repeatable randomness.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 /// A stream of random numbers. It is the same on every platform.
@@ -21,6 +23,13 @@ impl Seed {
     /// The seed for one of many: a node, a query, a link.
     pub fn numbered(self, number: u64) -> Self {
         Self(scramble(scramble(self.0) ^ number))
+    }
+
+    /// This seed's draw from the exponential distribution with this `mean`.
+    pub fn exponential(self, mean: Duration) -> Duration {
+        let uniform = ((self.0 >> 11) + 1) as f64 / (1_u64 << 53) as f64;
+        Duration::try_from_secs_f64(mean.as_secs_f64() * libm::log(uniform).abs())
+            .unwrap_or(Duration::MAX)
     }
 
     /// The numbers that this seed stands for.

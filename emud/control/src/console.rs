@@ -6,14 +6,14 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_runner::Applied;
 use emud_runner::status::{Error, Status};
+use emud_runner::{Applied, QueryEnd};
 use emud_world::Fault;
 use tokio::net::UnixStream;
 use tokio::task::spawn_blocking;
 
 use crate::messages::{Ask, Connection, Exec, Line, Reply, Request};
-use crate::{LiveRun, address};
+use crate::{LiveRun, address, queries};
 
 /// How often a wait looks whether the command is still connected.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -168,6 +168,14 @@ fn ask(run: &LiveRun, connection: &mut Connection, query: &Ask) -> Result<Reply,
         from = fetched.next;
         let mut answers = fetched.answers.into_iter();
         let sent = answers.try_for_each(|answer| connection.send(&Reply::Answer(answer), &[]));
+        match fetched.end {
+            Some(QueryEnd::Stopped) => return Ok(Reply::Stopped),
+            Some(QueryEnd::Lost(cause)) => {
+                let cause = format!("{id} has ended: {}", queries::loss(cause));
+                return Err(Error::Relayed(Status::Failed, cause));
+            }
+            _ => {}
+        }
         if sent.is_err() || fetched.is_done || was_over || connection.is_readable(0) {
             break;
         }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use emud_host::{Exit, ProcessId, UserProgram};
 use emud_report::{Evidence, files};
 use emud_runner::status::{Error, Status};
-use emud_runner::{Applied, Phase, Request, RunHandle, program};
+use emud_runner::{Applied, Request, RunHandle, program};
 use emud_scenario::{LiveEvent, NodeState, Secrets};
 use emud_world::{Fault, NodeId, Time};
 
@@ -71,16 +71,11 @@ impl LiveRun {
     /// The run, without its nodes.
     pub fn describe(&self) -> Description {
         let scenario = &self.handle.plan.scenario;
-        let state = match self.handle.phase() {
-            Phase::Starting => "starting",
-            Phase::Running => "running",
-            Phase::Ending => "ending",
-        };
         Description {
             name: self.name.clone(),
             scenario: scenario.name.clone(),
             backend: self.handle.backend.name().into(),
-            state: state.into(),
+            state: self.handle.phase().name().into(),
             nodes: scenario.nodes.len(),
             time: self.handle.now().seconds(),
             duration: (scenario.stop < Time::NEVER).then(|| scenario.stop.seconds()),
@@ -163,7 +158,10 @@ impl LiveRun {
         let node = self.local_node(node, |state| state != NodeState::Away)?;
         let (opened, socket) = channel();
         self.handle.request(Request::Tap(node, opened));
-        Ok((socket.recv().map_err(|_| RunHandle::ending())??, self.interfaces(node)))
+        Ok((
+            socket.recv().map_err(|_| RunHandle::ending())??,
+            InterfaceReport::all_of(&self.handle.plan.scenario, node),
+        ))
     }
 
     /// A node that is on this machine, and in a state that fits.

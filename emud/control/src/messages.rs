@@ -11,6 +11,8 @@ use emud_core::AnswerRecord;
 use emud_host::{Channel, Exit};
 use emud_runner::Applied;
 use emud_runner::status::Status;
+use emud_scenario::{Interface, Scenario};
+use emud_world::NodeId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -107,6 +109,8 @@ pub enum Reply {
     Exited(Exit),
     /// One of a query's answers.
     Answer(AnswerRecord),
+    /// A standing query has been ended by another.
+    Stopped,
     /// What has come of each event, or what is wrong with it.
     Events(Vec<Result<Applied, String>>),
     /// To [`Request::Link`].
@@ -160,8 +164,26 @@ pub struct Member {
     pub interfaces: Vec<InterfaceReport>,
     /// `waiting`, `starting`, `running`, `paused`, `killed` or `away`.
     pub state: String,
+    /// The same for people, but with `exited (N)` or `crashed (N)` if that says more.
+    #[serde(default)]
+    pub status: String,
+    /// How its command or its protocols have ended, if they have and the node is still on.
+    pub exit: Option<ExitReport>,
     /// Its protocols, and any command.
     pub runs: Vec<String>,
+}
+
+/// The end of a node's process that no event has asked for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ExitReport {
+    /// `command` or `protocols`.
+    pub process: String,
+    /// Its exit status, or 128 and the number of the signal that ended it.
+    pub status: i32,
+    /// When, in seconds.
+    pub at: f64,
+    /// The same in words.
+    pub text: String,
 }
 
 /// One of a node's interfaces.
@@ -173,6 +195,17 @@ pub struct InterfaceReport {
     pub network: String,
     /// Its IPv4 address.
     pub address: String,
+}
+
+impl InterfaceReport {
+    pub(crate) fn all_of(scenario: &Scenario, node: NodeId) -> Vec<Self> {
+        let report = |interface: &Interface| Self {
+            name: interface.name.clone(),
+            network: scenario.network_of(interface.id).name.clone(),
+            address: interface.address.to_string(),
+        };
+        scenario.interfaces_of(node).map(report).collect()
+    }
 }
 
 /// One direction of a link. What does not apply, or is not known, is absent.

@@ -9,6 +9,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use axum::Router;
+use emud_report::Summary;
 use emud_runner::RunHandle;
 use emud_runner::status::Error;
 use emud_world::Fault;
@@ -19,6 +20,7 @@ use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 use tracing::debug;
 
+use crate::outcome::{self, Outcome};
 use crate::{LiveRun, address, console, recent, web};
 
 /// Anyone on the host can connect to the port. Past so many connections the oldest is closed, so
@@ -39,6 +41,10 @@ pub struct Listeners {
 /// Answers on them until it is dropped, and then closes every connection.
 pub struct Server {
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    run: Arc<LiveRun>,
+    runtime: tokio::runtime::Handle,
+    /// There is none without a page.
+    outcome: Option<Arc<Outcome>>,
 }
 
 impl Listeners {
@@ -93,20 +99,32 @@ impl Listeners {
         self.console.set_nonblocking(true)?;
         runtime
             .spawn(accept_commands(tokio::net::UnixListener::from_std(self.console)?, run.clone()));
-        if let Some(listener) = self.web {
+        let outcome = self.web.is_some().then(Arc::<Outcome>::default);
+        if let Some((listener, outcome)) = self.web.zip(outcome.clone()) {
             // Only the page shows these counts.
             run.handle.counters.start_counting_sent();
             listener.set_nonblocking(true)?;
-            let router = web::router(run.clone(), token);
+            let router = web::router(run.clone(), outcome, token);
             runtime.spawn(accept_browsers(tokio::net::TcpListener::from_std(listener)?, router));
         }
         drop(entered);
+        let handle = runtime.handle().clone();
         let (stop, stopped) = oneshot::channel();
         let thread = std::thread::Builder::new().name("emud-control".into()).spawn(move || {
             _ = runtime.block_on(stopped);
             runtime.shutdown_background();
         })?;
-        Ok((run, Server { running: Some((stop, thread)) }))
+        Ok((run.clone(), Server { running: Some((stop, thread)), run, runtime: handle, outcome }))
+    }
+}
+
+impl Server {
+    /// Tells the open pages how the run has ended, and returns once they have been told.
+    pub fn announce(&self, summary: &Result<Summary, Error>) {
+        let Some(outcome) = self.outcome.clone() else { return };
+        let description = outcome::describe(&self.run, summary);
+        let published = self.runtime.spawn(async move { outcome.publish(description).await });
+        _ = self.runtime.block_on(published);
     }
 }
 

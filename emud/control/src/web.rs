@@ -13,11 +13,13 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use emud_report::live::ASSETS;
 use emud_runner::{Applied, Fetched};
-use emud_world::{Fault, cite};
+use emud_world::Fault;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
-use crate::LiveRun;
+use crate::outcome::Outcome;
+use crate::{LiveRun, queries};
 
 const LONGEST_BODY: usize = 1 << 20;
 const HEADERS: [(header::HeaderName, &str); 4] = [
@@ -30,15 +32,18 @@ const HEADERS: [(header::HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-pub(crate) fn router(run: Arc<LiveRun>, token: String) -> Router {
+pub(crate) fn router(run: Arc<LiveRun>, outcome: Arc<Outcome>, token: String) -> Router {
+    let outcome = get(async move || reply(StatusCode::OK, &outcome.wait().await));
     Router::new()
         .route("/api/scene", reading(|run, _| Ok(run.scene())))
         .route("/api/state", reading(|run, _| Ok(run.state())))
         .route("/api/node", reading(|run, query| run.node(&query.get("name")?)))
         .route("/api/link", reading(link))
         .route("/api/answers", reading(answers))
+        .route("/api/outcome", outcome)
         .route("/api/event", changing(events))
         .route("/api/ask", changing(ask))
+        .route("/api/stop", changing(stop))
         .fallback(asset)
         .method_not_allowed_fallback(asset)
         .layer(DefaultBodyLimit::max(LONGEST_BODY))
@@ -143,7 +148,12 @@ async fn respond(run: Arc<LiveRun>, work: Work) -> Response {
     let answer = move || match work(&run) {
         Ok(value) if value.get("error").is_some() => reply(StatusCode::BAD_REQUEST, &value),
         Ok(value) => reply(StatusCode::OK, &value),
-        Err(fault) => refusal(StatusCode::BAD_REQUEST, &run.secrets().hide(&fault.to_string())),
+        Err(fault) => {
+            let secrets = run.secrets();
+            let error = secrets.hide(&fault.to_string());
+            let cause = secrets.hide(&fault.unplaced().to_string());
+            reply(StatusCode::BAD_REQUEST, &json!({"error": error, "cause": cause}))
+        }
     };
     let broke = |_| refusal(StatusCode::INTERNAL_SERVER_ERROR, "the request could not be answered");
     spawn_blocking(answer).await.unwrap_or_else(broke)
@@ -178,13 +188,24 @@ fn ask(run: &LiveRun, text: &str) -> Result<Value, Fault> {
     Ok(json!({"id": run.ask(&serde_json::from_str(text).map_err(malformed)?)?}))
 }
 
+fn stop(run: &LiveRun, text: &str) -> Result<Value, Fault> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Stop {
+        id: String,
+    }
+    let malformed = |error| Fault::new(format!("this is no `{{id}}`: {error}"));
+    let Stop { id } = serde_json::from_str(text).map_err(malformed)?;
+    Ok(json!({"id": queries::stop(run, &id)?}))
+}
+
 fn answers(run: &LiveRun, query: &Query) -> Result<Value, Fault> {
     let id = query.get("id")?;
     let from = query.get("from").map_or(Ok(0), |from| from.parse());
     let from = from.map_err(|_| Fault::new("`from` takes a whole number"))?;
-    let unknown = || Fault::new(format!("no recent live query has the id {}", cite(&id)));
     let fetched = run.handle.answers.fetch(&id, from, Duration::ZERO);
-    let Fetched { mut answers, next, is_done } = fetched.ok_or_else(unknown)?;
+    let Fetched { mut answers, next, is_done, .. } =
+        fetched.ok_or_else(|| queries::unknown(&id))?;
     let secrets = run.secrets();
     for answer in &mut answers {
         emud_report::hide_in_answer(&secrets, answer);

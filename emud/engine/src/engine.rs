@@ -1,18 +1,18 @@
 //! Takes a run through time.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use emud_medium::{Change, Planner};
 use emud_report::Record;
 use emud_scenario::{Action, Event, Inserted, LiveEvent, Scenario, Secrets, Timeline};
-use emud_world::{Fault, Time};
+use emud_world::{Fault, NodeId, Time};
 
 use crate::orders::{Orders, ROUTE_INTERVAL, Step};
 use crate::queries::Queries;
 use crate::recorder::Recorder;
-use crate::{Cause, News, Order, Output};
+use crate::{Cause, Exited, News, Order, Output};
 
 /// The movement is recorded at least this often, and only then can waypoints be given up.
 const RECORD_INTERVAL: Duration = Duration::from_secs(60);
@@ -35,6 +35,8 @@ pub struct Engine {
     planner: Planner,
     orders: Orders,
     queries: Queries,
+    /// Since each node was last started.
+    exits: BTreeMap<NodeId, Exited>,
     recorder: Recorder,
     next_reroute: Time,
     changes: Vec<Change>,
@@ -56,6 +58,7 @@ impl Engine {
             planner: Planner::new(scenario.clone()),
             orders: Orders::new(scenario.clone(), is_local),
             queries: Queries::new(scenario.clone()),
+            exits: BTreeMap::new(),
             recorder: Recorder::new(scenario.clone()),
             next_reroute: Time::ZERO + ROUTE_INTERVAL,
             changes: Vec::new(),
@@ -113,8 +116,7 @@ impl Engine {
             }
         }
         let changes = self.planner.take_changes();
-        let records = changes.iter().filter_map(|change| self.recorder.change(change));
-        self.outputs.extend(records.map(Output::Record));
+        self.outputs.extend(self.recorder.changes(&changes).into_iter().map(Output::Record));
         if self.changes.is_empty() {
             self.changes = changes;
         } else {
@@ -197,8 +199,11 @@ impl Engine {
                     self.outputs.push(self.queries.refuse(now, &query, cause))
                 }
                 Step::Order(order) => {
-                    if let Order::Ask(query) = &order {
-                        self.queries.open(now, query);
+                    match &order {
+                        Order::Ask(query) => self.queries.open(now, query),
+                        // A command that others wait for runs before time 0, and may have ended.
+                        Order::Start { node, .. } if at > Time::ZERO => _ = self.exits.remove(node),
+                        _ => {}
                     }
                     return Some((at, order));
                 }
@@ -216,7 +221,18 @@ impl Engine {
             News::Down(at, node, cause) => {
                 self.outputs.extend(self.queries.fail(at, |asker| asker == node, cause));
             }
+            News::Exited(node, exited) => {
+                // A command's end does not hide that the protocols have crashed.
+                if self.exits.get(&node).is_none_or(|earlier| earlier.is_command) {
+                    self.exits.insert(node, exited);
+                }
+            }
         }
+    }
+
+    /// The nodes whose processes have ended by themselves since they were last started.
+    pub fn exits(&self) -> &BTreeMap<NodeId, Exited> {
+        &self.exits
     }
 
     /// Records the movement up to and including `until`, which has been planned.

@@ -5,10 +5,11 @@
 //! time or in virtual time, so an event means the same on all of them.
 
 mod engine;
+mod link_recorder;
 mod messages;
 mod orders;
 mod queries;
 mod recorder;
 
 pub use engine::{Engine, Receipt};
-pub use messages::{Cause, News, Order, Output, Query};
+pub use messages::{Cause, Exited, News, Order, Output, Query};

@@ -80,6 +80,28 @@ pub enum News {
     Answered(Time, NodeId, String, Box<Answer>),
     /// A node's protocols are gone, and have given their last answer.
     Down(Time, NodeId, Cause),
+    /// A node's own command, or the process of its protocols, has ended by itself.
+    Exited(NodeId, Exited),
+}
+
+/// The end of a process that no event has asked for. Its node stays on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Exited {
+    /// When.
+    pub at: Time,
+    /// Whether it was the node's `command`, and not its protocols.
+    pub is_command: bool,
+    /// Its exit status, or 128 and the number of the signal that ended it.
+    pub status: i32,
+    /// How it ended, as in "exited with status 3".
+    pub words: String,
+}
+
+impl Exited {
+    /// Protocols are never meant to end by themselves.
+    pub fn is_error(&self) -> bool {
+        self.status != 0 || !self.is_command
+    }
 }
 
 /// Why a node will answer no more.
@@ -103,7 +125,7 @@ pub enum Cause {
 
 impl Cause {
     /// The error of a query that fails for it.
-    pub(crate) fn error(self) -> &'static str {
+    pub fn error(self) -> &'static str {
         match self {
             Self::Killed => "the node was killed",
             Self::Left => "the node left before it answered",

@@ -11,6 +11,8 @@ use emud_report::{MOST_DRAWN_CONTACTS, Movement, Record, Switch};
 use emud_scenario::{Action, Event, Scenario, Secrets};
 use emud_world::{InterfaceId, NetworkId, NodeId, Time};
 
+use crate::link_recorder::LinkRecorder;
+
 /// Later moves are not listed in words. The replay and `run.json` have them all.
 const MOST_MOVES_LISTED: usize = 1000;
 /// One more than a replay draws, so that it can say when they became too many.
@@ -25,6 +27,7 @@ pub(crate) struct Recorder {
     /// How many contacts have begun on named networks, and those recorded ones that last.
     named_contacts: usize,
     open: BTreeSet<(Pair, NetworkId)>,
+    links: LinkRecorder,
     moves_listed: usize,
     /// The first instant whose movement has yet to be recorded.
     pub(crate) unrecorded: Time,
@@ -40,6 +43,7 @@ impl Recorder {
             listed: listed.map(|link| pair(link.from, link.to)).collect(),
             named_contacts: 0,
             open: BTreeSet::new(),
+            links: LinkRecorder::new(scenario.clone()),
             moves_listed: 0,
             unrecorded: Time::ZERO,
             positions: vec![None; scenario.nodes.len()],
@@ -63,6 +67,9 @@ impl Recorder {
             records.push(Record::Happened(*at, self.words(action)));
         }
         records.extend(self.switch(event).map(Record::Switched));
+        if let Action::Cut(a, b, _) | Action::Restore(a, b, _) = *action {
+            self.links.cut(conditions, *at, a, b);
+        }
         if let Action::Medium(senders, edit) = action
             && senders.network.is_default()
             && (edit.range.is_some() || edit.power.is_some() || edit.rate.is_some())
@@ -100,10 +107,22 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn change(&mut self, change: &Change) -> Option<Record> {
-        let &Change::Contact(ContactChange { at, nodes, network, begins }) = change else {
-            return None;
-        };
+    /// For the planner's next changes.
+    pub(crate) fn changes(&mut self, changes: &[Change]) -> Vec<Record> {
+        let mut records = Vec::new();
+        for change in changes {
+            match change {
+                Change::Link(link) => self.links.follow(link),
+                Change::Contact(contact) => records.extend(self.contact(*contact)),
+                Change::Rate(_) | Change::Gate(_) => {}
+            }
+        }
+        records.extend(self.links.take().map(Record::Links));
+        records
+    }
+
+    fn contact(&mut self, change: ContactChange) -> Option<Record> {
+        let ContactChange { at, nodes, network, begins } = change;
         let is_recorded = if network.is_default() {
             self.listed.contains(&nodes) || self.scenario.medium.wired
         } else if begins {

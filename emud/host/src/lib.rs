@@ -30,6 +30,7 @@ mod scheduling;
 mod signals;
 mod stack;
 mod tap;
+mod tcp;
 mod usage;
 mod window;
 
@@ -55,6 +56,7 @@ pub use scheduling::{go_first, lower_own_priority, raise_priority};
 pub use signals::{Interrupts, ignore_broken_pipes};
 pub use stack::{Addressing, NodeStack, Peer, StaticRoute};
 pub use tap::{NodeTap, ReceptionTap, Tap};
+pub use tcp::{TcpProgress, tcp_progress};
 pub use usage::UsageMeter;
 pub use window::copy_window_size;
 

@@ -202,6 +202,11 @@ impl<'a> Directories<'a> {
         })
     }
 
+    /// Whether no node has a folder yet.
+    pub(super) fn is_empty(&self) -> bool {
+        self.made.is_empty()
+    }
+
     /// How many bytes of metrics each node's programs have written so far.
     pub(super) fn readings(&self) -> Vec<(NodeId, u64)> {
         let size = |node| Some(self.path(node).ok()?.join(READINGS).metadata().ok()?.len());

@@ -13,6 +13,7 @@ use crate::images::Images;
 use crate::namespaces::Namespaces;
 use crate::roles::{self, EntryPoint};
 use crate::services::{self, ReservedServices};
+use crate::{traffic_control, transfers};
 
 /// What every real-time backend needs.
 pub(crate) struct Host {
@@ -43,16 +44,18 @@ fn demand(plan: &Plan, peak: usize) -> Demand {
     });
     let runs = BTreeSet::from_iter(runs);
     let with_programs = BTreeSet::from_iter(commands.iter().chain(&runs));
-    let ends = scenario.traffic.iter().flat_map(|flow| [Some(flow.from), flow.to]);
-    // A broadcast has every node listen.
-    let ends = ends.collect::<Option<BTreeSet<_>>>().map_or(peak, |ends| ends.len());
+    let ends =
+        |is_tcp| traffic_control::ends(&scenario.traffic, is_tcp).map_or(peak, |it| it.len());
+    let [ends, tcp_ends] = [false, true].map(ends);
     let services = |node: NodeId| &scenario.group_of(node).services;
     let uplinks = at_once(own().filter(|node| services(*node).uplink.is_some()).count());
     let receivers = at_once(own().filter(|node| services(*node).gps.is_some()).count());
     let with_sockets = at_once(own().filter(|node| services::needs_sockets(plan, *node)).count());
+    let with_sockets = with_sockets + at_once(tcp_ends);
     let ports: usize = scenario.groups.iter().map(|group| group.services.ports.len()).sum();
     // An uplink has two sockets and a log, and a receiver two listeners and a client.
     let service_sockets = ports as u64 + with_sockets + 3 * (uplinks + receivers);
+    let service_sockets = service_sockets + transfers::most_sockets(&scenario.traffic);
     Demand {
         nodes: peak as u64,
         protocol_nodes: at_once(own().filter(|node| plan.runs_protocols(*node)).count()),

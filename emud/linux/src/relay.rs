@@ -9,8 +9,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
+use emud_core::traffic::Step;
 use emud_host::{InterfaceState, Tap};
-use emud_medium::{Addressed, Addresses, LinkCounts, Medium, MediumEvent};
+use emud_medium::{Addressed, Addresses, LinkCounts, Medium, MediumEvent, MediumFrame};
 use emud_node::Clock;
 use emud_report::{Dropped, Record};
 use emud_runner::results::{medium_records, modelled};
@@ -32,6 +33,7 @@ use super::writer_thread::ResultsSender;
 use crate::interfaces::largest_mtu;
 use crate::namespaces::Namespaces;
 use crate::nodes::Nodes;
+use crate::sightings;
 
 /// How often, or after how many samples, the relay passes on what it has seen.
 const FLUSH_EVERY: Duration = Duration::from_millis(50);
@@ -265,7 +267,13 @@ impl Relay {
             let any = self.tap.receive(|sender, stamp, frame| match self.stamps.time(stamp) {
                 _ if self.stamps.is_early(stamp) => {}
                 time if time < end => {
-                    self.medium.send(time, sender, self.addresses.address(sender, frame))
+                    let addressed = self.addresses.address(sender, frame);
+                    if !self.scenario.traffic.is_empty() {
+                        let step =
+                            |ttl| Step::Queued { from: sender, to: addressed.addressee(), ttl };
+                        self.samples.sightings.extend(sightings::of_frame(time, frame, step));
+                    }
+                    self.medium.send(time, sender, addressed)
                 }
                 _ => before_end = false,
             });
@@ -297,9 +305,22 @@ impl Relay {
         match event {
             MediumEvent::LinkChanged => self.samples.link_lags.push((due, self.clock.now() - due)),
             MediumEvent::Sent(sender, sent) => self.samples.frames.push((due, sender, sent.frame)),
+            MediumEvent::GaveUp(from, lost) => {
+                let step = |ttl| Step::Transmitted { from, to: lost.addressee(), ttl };
+                self.sight(due, &lost.frame, step);
+            }
             MediumEvent::Arrived(receiver, received) => {
+                if received.addressee() == Some(receiver) {
+                    self.sight(due, &received.frame, |ttl| Step::Received { by: receiver, ttl });
+                }
                 self.outbox.add(due, receiver, received.frame)
             }
+        }
+    }
+
+    fn sight(&mut self, at: Time, frame: &[u8], step: impl FnOnce(u16) -> Step) {
+        if !self.scenario.traffic.is_empty() {
+            self.samples.sightings.extend(sightings::of_frame(at, frame, step));
         }
     }
 

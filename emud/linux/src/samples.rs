@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use emud_core::fidelity::{DELAY_ERROR, LINK_LAG};
+use emud_core::traffic::Sighting;
 use emud_medium::Frame;
 use emud_world::{InterfaceId, Time};
 
@@ -11,6 +12,7 @@ use super::writer_thread::{Entry, ResultsSender};
 #[derive(Default)]
 pub(super) struct Samples {
     pub(super) frames: Vec<(Time, InterfaceId, Frame)>,
+    pub(super) sightings: Vec<Sighting>,
     pub(super) delay_errors: Vec<(Time, Duration)>,
     pub(super) link_lags: Vec<(Time, Duration)>,
 }
@@ -19,6 +21,9 @@ impl Samples {
     pub(super) fn pass_to(&mut self, results: &ResultsSender) {
         if !self.frames.is_empty() {
             results.write(Entry::Frames(std::mem::take(&mut self.frames)));
+        }
+        if !self.sightings.is_empty() {
+            results.write(Entry::Sightings(std::mem::take(&mut self.sightings)));
         }
         for (tag, samples) in
             [(DELAY_ERROR, &mut self.delay_errors), (LINK_LAG, &mut self.link_lags)]

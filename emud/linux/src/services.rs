@@ -74,7 +74,7 @@ impl<'a> Services<'a> {
     ) -> Result<Self, Error> {
         Ok(Self {
             plan,
-            sets_tcp_at_once: plan.has_programs(),
+            sets_tcp_at_once: plan.has_programs() || plan.scenario.first_transfer.is_some(),
             with_tcp: BTreeSet::new(),
             sockets: BTreeMap::new(),
             forwarder: Forwarder::start(ports)?,

@@ -25,6 +25,7 @@ use crate::namespaces::Namespaces;
 use crate::neighbours::Neighbours;
 use crate::nodes::Nodes;
 use crate::pace::Pace;
+use crate::readings_watch::ReadingsWatch;
 use crate::usage::UsageMonitor;
 use crate::writer_thread::{CHECKPOINT_LAG, Entry, WriterThread};
 
@@ -59,6 +60,7 @@ pub(crate) struct State {
     next_tick: Time,
     /// Whether the warm-up is over.
     is_warm: bool,
+    readings: ReadingsWatch,
     /// Frames that reached a node but found its socket full.
     overflowed: u64,
     /// Whether a node has failed to get ready, which ends the run.
@@ -150,6 +152,9 @@ impl Session for LinuxSession<'_> {
             self.end_warm_up();
         }
         let next_change = self.follow_links(now)?;
+        if now >= self.readings_due() {
+            self.look_at_readings();
+        }
         if now >= self.state.next_tick {
             self.tick(now)?;
         }
@@ -167,6 +172,7 @@ impl Session for LinuxSession<'_> {
             return self.report_down(gone, Cause::Left);
         }
         let mut wake = until.min(next_change).min(self.state.next_tick).min(self.namespaces.due());
+        wake = wake.min(self.readings_due());
         if !self.state.is_warm {
             wake = wake.min(warm_up_end);
         }
@@ -213,7 +219,9 @@ impl Session for LinuxSession<'_> {
         let warnings = self.drops.finish(&mut self.nodes.hub, self.writer.sender());
         outcome = outcome.and(warnings.map(|warnings| self.warn(warnings)));
         self.usage.finish();
-        outcome.and(self.stop_processes())
+        outcome = outcome.and(self.stop_processes());
+        self.look_at_readings();
+        outcome
     }
 
     fn close(self: Box<Self>) -> ResultsWriter {
@@ -238,6 +246,9 @@ impl LinuxSession<'_> {
             next = next.min(plane.update_nodes(&mut self.nodes, &changes, now)?);
         }
         self.changes.set_unmade(next);
+        if !changes.is_empty() && !self.context.plan.scenario.traffic.is_empty() {
+            self.writer.sender().write(Entry::Links(changes));
+        }
         Ok(next)
     }
 
@@ -255,6 +266,7 @@ impl LinuxSession<'_> {
         let starting = self.commands.starting().map(|node| (node, Pending::Readiness));
         self.context.handle.set_pending(waiting.chain(starting).collect());
         for warning in self.planes.iter().flat_map(|plane| plane.status().take_warnings()) {
+            self.context.handle.warn(&warning);
             self.context.progress.warn(warning);
         }
         Ok(())
@@ -263,6 +275,7 @@ impl LinuxSession<'_> {
     /// Tells the user at once, and again in the summary.
     fn warn(&self, warnings: impl IntoIterator<Item = String>) {
         for warning in warnings {
+            self.context.handle.warn(&warning);
             self.context.progress.warn(&warning);
             self.writer.sender().record(Record::Warning(warning));
         }
@@ -302,6 +315,17 @@ impl LinuxSession<'_> {
         let was_warm = std::mem::replace(&mut self.state.is_warm, true);
         if !was_warm && self.context.plan.scenario.measured.from > Time::ZERO {
             self.writer.sender().record(Record::WarmedUp(self.nodes.directories.readings()));
+        }
+    }
+
+    fn readings_due(&self) -> Time {
+        if self.nodes.directories.is_empty() { Time::NEVER } else { self.state.readings.due() }
+    }
+
+    fn look_at_readings(&mut self) {
+        let lengths = self.nodes.directories.readings();
+        if let Some(growth) = self.state.readings.look(self.clock.now(), lengths) {
+            self.writer.sender().record(Record::ReadingsGrew(growth));
         }
     }
 

@@ -27,6 +27,8 @@ use crate::pace::Pace;
 use crate::services::Services;
 use crate::session::{Commands, LinuxSession};
 use crate::traffic::Traffic;
+use crate::traffic_control::TrafficControl;
+use crate::transfers::Transfers;
 use crate::usage::UsageMonitor;
 use crate::writer_thread::WriterThread;
 
@@ -61,9 +63,12 @@ pub(crate) fn set_up<'a>(
         planes.push(Box::new(CardPlane::new(context, cards)));
     }
     if !plan.scenario.traffic.is_empty() {
-        let (traffic, control) = Traffic::new(plan, folder);
+        let mut control = TrafficControl::default();
+        planes.push(Box::new(Traffic::new(plan, folder, &mut control)));
+        if plan.scenario.first_transfer.is_some() {
+            planes.push(Box::new(Transfers::new(plan, &mut control)));
+        }
         nodes.traffic = Some(control);
-        planes.push(Box::new(traffic));
     }
     let mut changes = handle.subscribe();
     let interrupt = handle.interrupt().clone();
@@ -139,6 +144,7 @@ pub(crate) fn set_up<'a>(
     for warning in warnings {
         writer.record(Record::Warning(warning));
     }
+    writer.tracker.schedule(&first_changes);
     let writer = WriterThread::start(writer, handle)?;
     folder.hand_over();
     let usage = match pace {

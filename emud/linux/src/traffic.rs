@@ -1,21 +1,23 @@
-//! The scenario's `traffic`: one thread, with a UDP socket inside each node that sends or receives.
+//! The datagrams of the scenario's `traffic`: one thread, with a UDP socket inside each node that sends or receives.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, IoSliceMut};
 use std::net::UdpSocket;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, UNIX_EPOCH};
 
 use emud_core::fidelity::TIMER_LAG;
-use emud_core::traffic::{Generator, LATENCY, PORT, TTL};
+use emud_core::traffic::{Generator, PORT, TTL};
 use emud_node::Clock;
 use emud_report::{ArrivalLog, Record};
 use emud_runner::Plan;
 use emud_runner::folder::Folder;
 use emud_runner::status::Error;
+use emud_scenario::{Flow, FlowKind};
 use emud_world::{NodeId, Time};
+use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
 use nix::sys::time::TimeSpec;
@@ -41,23 +43,22 @@ pub(super) struct Traffic {
 }
 
 impl Traffic {
-    pub(super) fn new(plan: &Plan, folder: &Folder) -> (Self, TrafficControl) {
+    pub(super) fn new(plan: &Plan, folder: &Folder, control: &mut TrafficControl) -> Self {
         let scenario = &plan.scenario;
         let generator = Generator::of_machine(scenario, |node| plan.runs(node));
         let arrivals = ArrivalLog::new(folder.path());
-        let ends = scenario.traffic.iter().flat_map(|flow| [Some(flow.from), flow.to]).collect();
-        let (sender, changes) = channel();
         let thread = TrafficThread {
             generator,
             pace: Pace::of(scenario),
             arrivals,
-            changes,
+            changes: control.for_datagrams(&scenario.traffic),
+            has_requests: scenario.traffic.iter().any(|flow| flow.kind == FlowKind::Requests),
+            samples: BTreeMap::new(),
             sockets: BTreeMap::new(),
-            on: BTreeSet::new(),
+            switches: BTreeMap::new(),
             overflowed: BTreeMap::new(),
         };
-        let traffic = Self { waiting: Some(thread), running: None, status: Arc::default() };
-        (traffic, TrafficControl { ends, changes: sender })
+        Self { waiting: Some(thread), running: None, status: Arc::default() }
     }
 }
 
@@ -84,9 +85,14 @@ struct TrafficThread {
     generator: Generator,
     pace: Pace,
     arrivals: ArrivalLog,
-    changes: Receiver<Change>,
+    changes: Receiver<Change<UdpSocket>>,
+    /// Those have to be read as they come, and not when it suits.
+    has_requests: bool,
+    /// By the tag of their histogram, the times that have yet to be passed on.
+    samples: BTreeMap<&'static str, Vec<(Time, Duration)>>,
     sockets: BTreeMap<NodeId, UdpSocket>,
-    on: BTreeSet<NodeId>,
+    /// Whether each node was last switched on or off, and when.
+    switches: BTreeMap<NodeId, (bool, Time)>,
     /// How many datagrams have found each socket full.
     overflowed: BTreeMap<NodeId, u32>,
 }
@@ -102,8 +108,7 @@ impl TrafficThread {
         self.pace.raise_priority();
         let poller = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
         let mut stamps = Stamps::new(clock);
-        let mut latencies = Vec::new();
-        let mut lags = Vec::new();
+        let mut unread = 0;
         let mut next_flush = Time::ZERO;
         let mut cadence = Cadence::default();
         std::thread::sleep(clock.until(Time::ZERO));
@@ -111,10 +116,7 @@ impl TrafficThread {
             let now = clock.now();
             end = status.end(end, now);
             for change in Vec::from_iter(self.changes.try_iter()) {
-                if let Change::Socket(node, _) = change {
-                    self.receive(node, &stamps, end, &mut latencies);
-                }
-                self.follow(change, &poller)?;
+                self.follow(change, &poller, (clock, &stamps), end)?;
             }
             for _ in 0..BURST {
                 let due = self.generator.next_due();
@@ -122,26 +124,30 @@ impl TrafficThread {
                 if due > now || now >= end {
                     break;
                 }
-                self.send(now);
-                lags.push((due, now - due));
+                let taken = self.generator.take(now, |node| is_on(&self.switches, node, now));
+                self.send(taken);
+                self.samples.entry(TIMER_LAG).or_default().push((due, now - due));
+                unread += 1;
             }
-            let flushes = now >= next_flush.min(end)
-                || lags.len() >= UNREAD && self.pace == Pace::VirtualTime;
-            if flushes || self.pace == Pace::RealTime {
+            let flushes =
+                now >= next_flush.min(end) || unread >= UNREAD && self.pace == Pace::VirtualTime;
+            if flushes || self.has_requests || self.pace == Pace::RealTime {
                 let mut ready = vec![EpollEvent::empty(); self.sockets.len().max(1)];
                 let count = poller.wait(&mut ready, EpollTimeout::ZERO).unwrap_or(0);
                 for event in &ready[..count] {
-                    self.receive(NodeId(event.data() as u32), &stamps, end, &mut latencies);
+                    self.receive(NodeId(event.data() as u32), clock, &stamps, end);
                 }
             }
             if flushes {
                 next_flush = self.pace.next(now, 20 * PAUSE);
                 stamps.calibrate();
                 self.arrivals.write(&self.generator.take_remote_arrivals())?;
-                for (tag, samples) in [(LATENCY, &mut latencies), (TIMER_LAG, &mut lags)] {
+                unread = 0;
+                for (tag, mut samples) in std::mem::take(&mut self.samples) {
                     samples.sort_unstable();
-                    results.write(Entry::Latencies(tag.into(), std::mem::take(samples)));
+                    results.write(Entry::Latencies(tag.into(), samples));
                 }
+                results.write(Entry::Sightings(self.generator.take_sightings().collect()));
             }
             if now >= end || cadence.is_due(now) {
                 results.record(Record::Flows(self.generator.records(now.min(end))));
@@ -151,7 +157,12 @@ impl TrafficThread {
                 return Ok(());
             }
             let wake = self.generator.next_due().min(end).min(self.pace.next(now, PAUSE));
-            std::thread::park_timeout(clock.until(wake));
+            if self.has_requests {
+                let mut sources = [PollFd::new(poller.0.as_fd(), PollFlags::POLLIN)];
+                _ = ppoll(&mut sources, Some(clock.until(wake).into()), None);
+            } else {
+                std::thread::park_timeout(clock.until(wake));
+            }
         }
     }
 
@@ -165,22 +176,34 @@ impl TrafficThread {
         }
     }
 
-    fn follow(&mut self, change: Change, poller: &Epoll) -> io::Result<()> {
+    fn follow(
+        &mut self,
+        change: Change<UdpSocket>,
+        poller: &Epoll,
+        (clock, stamps): (Clock, &Stamps),
+        end: Time,
+    ) -> io::Result<()> {
+        if let Change::Power(node, is_on, at) = change {
+            self.switches.insert(node, (is_on, stamps.time(at)));
+        }
+        // What has come so far is read before the node changes again.
+        if let Change::Socket(node, _) | Change::Power(node, ..) = change {
+            self.receive(node, clock, stamps, end);
+        }
         match change {
             Change::Socket(node, Some(socket)) => {
                 poller.add(&socket, EpollEvent::new(EpollFlags::EPOLLIN, node.0.into()))?;
                 self.sockets.insert(node, socket);
             }
             Change::Socket(node, None) => drop(self.sockets.remove(&node)),
-            Change::Power(node, true) => _ = self.on.insert(node),
-            Change::Power(node, false) => _ = self.on.remove(&node),
+            Change::Power(..) => {}
             Change::Drain => self.generator.stop(),
         }
         Ok(())
     }
 
-    fn send(&mut self, now: Time) {
-        if let Some((flow, datagram)) = self.generator.take(now, |node| self.on.contains(&node))
+    fn send(&self, made: Option<(Flow, Vec<u8>)>) {
+        if let Some((flow, datagram)) = made
             && let Some(socket) = self.sockets.get(&flow.from)
         {
             // One that has no route, or no room in the queue, is lost like any other.
@@ -188,25 +211,14 @@ impl TrafficThread {
         }
     }
 
-    fn receive(
-        &mut self,
-        node: NodeId,
-        stamps: &Stamps,
-        end: Time,
-        latencies: &mut Vec<(Time, Duration)>,
-    ) {
-        let Some(socket) = self.sockets.get(&node) else { return };
+    fn receive(&mut self, node: NodeId, clock: Clock, stamps: &Stamps, end: Time) {
+        let Some(socket) = self.sockets.get(&node).map(AsRawFd::as_raw_fd) else { return };
         let mut datagram = [0; 2048];
         let mut space = nix::cmsg_space!(TimeSpec, i32, u32);
         // A program may flood the port, so the others get a turn.
         for _ in 0..64 * BURST {
             let mut buffers = [IoSliceMut::new(&mut datagram)];
-            let read = recvmsg::<()>(
-                socket.as_raw_fd(),
-                &mut buffers,
-                Some(&mut space),
-                MsgFlags::empty(),
-            );
+            let read = recvmsg::<()>(socket, &mut buffers, Some(&mut space), MsgFlags::empty());
             let Ok(message) = read else { return };
             let length = message.bytes;
             let mut time = Time::NEVER;
@@ -223,10 +235,21 @@ impl TrafficThread {
                     _ => {}
                 }
             }
-            if time < end {
-                let latency = self.generator.receive(time, node, &datagram[..length], hops);
-                latencies.extend(latency.map(|latency| (time, latency)));
+            if time < end && is_on(&self.switches, node, time) {
+                let receipt = self.generator.receive(time, node, &datagram[..length], hops);
+                for (tag, sample) in receipt.times() {
+                    self.samples.entry(tag).or_default().push((time, sample));
+                }
+                if receipt.reply.is_some() {
+                    self.samples.entry(TIMER_LAG).or_default().push((time, clock.now() - time));
+                    self.send(receipt.reply);
+                }
             }
         }
     }
+}
+
+/// It holds since the last switch but one.
+fn is_on(switches: &BTreeMap<NodeId, (bool, Time)>, node: NodeId, time: Time) -> bool {
+    switches.get(&node).is_some_and(|(is_on, since)| *is_on == (time >= *since))
 }

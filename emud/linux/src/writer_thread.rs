@@ -7,14 +7,17 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use emud_core::traffic::Sighting;
 use emud_engine::Output;
-use emud_medium::Frame;
+use emud_medium::{Change, Frame};
+use emud_mobility::Stay;
 use emud_report::Record;
 use emud_runner::status::Error;
 use emud_runner::{ResultsWriter, RunHandle};
 use emud_world::{InterfaceId, Time};
 
 use super::cadence::whole_second;
+use super::sightings::Sightings;
 
 /// Frames come from several threads and processors, so they wait this long to be put in order.
 const SORTING: Duration = Duration::from_millis(500);
@@ -28,6 +31,16 @@ pub(super) enum Entry {
     Frames(Vec<(Time, InterfaceId, Frame)>),
     /// A histogram's tag, and samples with the time of each.
     Latencies(String, Vec<(Time, Duration)>),
+    /// The next changes of links, in a run with `traffic`.
+    Links(Vec<Change>),
+    /// Steps of its datagrams other than transmissions, in any order.
+    Sightings(Vec<Sighting>),
+    /// When interfaces' queues were full, where frames cannot be seen to join them.
+    Backlogs(Vec<(InterfaceId, Stay)>),
+    /// The bytes of each TCP flow that have been acknowledged since the last such entry.
+    Transferred(Time, Vec<(usize, u64)>),
+    /// A transfer of this flow has ended, and taken so long.
+    TransferTime(usize, Duration),
     Output(Output),
     /// Everything up to this time has been passed on.
     Checkpoint(Time),
@@ -61,6 +74,7 @@ impl WriterThread {
             writer,
             handle: handle.clone(),
             unsorted: VecDeque::new(),
+            sightings: Sightings::default(),
             recorded_until: Time::ZERO,
             has_failed: has_failed.clone(),
         };
@@ -98,23 +112,28 @@ impl WriterThread {
     }
 }
 
-/// Puts frames in order of time on their way to the writer.
+/// Puts frames and sightings in order of time on their way to the writer.
 struct Sorter {
     writer: ResultsWriter,
     handle: Arc<RunHandle>,
     /// The frames that an earlier one may yet have to go before, in order of time.
     unsorted: VecDeque<(Time, InterfaceId, Frame)>,
+    sightings: Sightings,
     recorded_until: Time,
     has_failed: Arc<AtomicBool>,
 }
 
 impl Sorter {
     fn write_all(mut self, entries: Receiver<Entry>) -> ResultsWriter {
+        if let Some(warning) = self.handle.record_epoch(self.writer.epoch()) {
+            self.writer.record(warning);
+        }
         for entry in entries {
             self.write(entry);
             self.has_failed.store(self.writer.has_failed(), Relaxed);
         }
         self.record_frames(Time::NEVER);
+        self.sightings.finish(&mut self.writer.tracker);
         self.writer
     }
 
@@ -122,6 +141,9 @@ impl Sorter {
         match entry {
             Entry::Frames(frames) => {
                 self.handle.counters.count(&self.handle.plan.scenario, &frames);
+                if !self.handle.plan.scenario.traffic.is_empty() {
+                    self.sightings.add_transmissions(&frames);
+                }
                 for frame in frames {
                     let place = self.unsorted.partition_point(|(at, ..)| *at <= frame.0);
                     self.unsorted.insert(place, frame);
@@ -130,10 +152,24 @@ impl Sorter {
                     self.unsorted.back().map_or(Time::ZERO, |last| last.0 - SORTING),
                 );
             }
+            Entry::Links(changes) => self.writer.tracker.schedule(&changes),
+            Entry::Sightings(sightings) => self.sightings.add(sightings),
+            Entry::Backlogs(backlogs) => {
+                for (interface, stay) in backlogs {
+                    self.writer.tracker.add_backlog(interface, stay);
+                }
+            }
+            Entry::Transferred(time, flows) => {
+                for (flow, bytes) in flows {
+                    self.writer.tracker.add_transferred(time, flow, bytes);
+                }
+            }
+            Entry::TransferTime(flow, time) => self.writer.tracker.add_transfer_time(flow, time),
             Entry::Output(output) => self.writer.write(output),
             Entry::Latencies(tag, samples) => self.writer.latencies(&tag, &samples),
             Entry::Checkpoint(time) => {
                 self.record_frames(time);
+                self.sightings.pass_on(time, &mut self.writer.tracker);
                 self.writer.checkpoint(time);
             }
         }

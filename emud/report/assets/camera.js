@@ -4,6 +4,13 @@
 
 const MARGIN_PIXELS = 28;
 const MOST_PIXELS_PER_METRE = 100;
+/** A press that moves no further than this, in pixels, is a click. */
+const CLICK_SLACK = 4;
+
+/** @type {(from: number[], to: number[]) => boolean} */
+export function isDrag(from, to) {
+  return Math.hypot(to[0] - from[0], to[1] - from[1]) > CLICK_SLACK;
+}
 
 export class Camera {
   /** The size of the view, in CSS pixels. */

@@ -1,6 +1,6 @@
 // The small charts under the live map, of the last minute.
 
-import { element, make, write } from "./dom.js";
+import { element, make, makeSvg, write } from "./dom.js";
 import { count, orDash, size } from "./quantities.js";
 
 /** @typedef {import("./api.js").State} State */
@@ -37,16 +37,6 @@ const CHARTS = [
 ];
 
 /**
- * @param {string} tag
- * @param {Record<string, string>} attributes
- */
-function shape(tag, attributes = {}) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  return made;
-}
-
-/**
  * Adds a chart to the page.
  *
  * @param {string} title
@@ -55,8 +45,8 @@ function shape(tag, attributes = {}) {
  */
 function addChart(title, format) {
   const [latest, peak] = [make("strong", "", "–"), make("small", "")];
-  const [area, line] = [shape("polygon"), shape("polyline")];
-  const plot = shape("svg", { viewBox: `0 0 ${SIDE} ${SIDE}`, preserveAspectRatio: "none" });
+  const [area, line] = [makeSvg("polygon"), makeSvg("polyline")];
+  const plot = makeSvg("svg", { viewBox: `0 0 ${SIDE} ${SIDE}`, preserveAspectRatio: "none" });
   plot.append(area, line);
   const caption = make("figcaption", "", make("span", "", title), latest, peak);
   element("charts", HTMLElement).append(make("figure", "card", caption, plot));

@@ -25,6 +25,25 @@ export function make(tag, className, ...children) {
 }
 
 /**
+ * @param {string} tag
+ * @param {Record<string, string>} attributes
+ */
+export function makeSvg(tag, attributes = {}) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return made;
+}
+
+/**
+ * Whether a box's input is a pick from its list, which unlike typing needs no Enter.
+ *
+ * @param {Event} event
+ */
+export function isPick(event) {
+  return !(event instanceof InputEvent) || event.inputType === "insertReplacementText";
+}
+
+/**
  * Sets an element's text. Text that is the same is left alone, so that it stays selected.
  *
  * @param {Element | string} target or its id
@@ -33,4 +52,17 @@ export function make(tag, className, ...children) {
 export function write(target, text) {
   const found = typeof target === "string" ? element(target, Element) : target;
   if (found.textContent !== text) found.textContent = text;
+}
+
+/**
+ * Sets the text of a pill, and its tone.
+ *
+ * @param {Element | string} target or its id
+ * @param {string} text
+ * @param {string} tone `good`, `doubtful`, `bad` or `quiet`
+ */
+export function setPill(target, text, tone) {
+  const found = typeof target === "string" ? element(target, Element) : target;
+  write(found, text);
+  found.className = `pill ${tone}`;
 }

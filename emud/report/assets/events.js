@@ -1,6 +1,7 @@
-// The box that takes any event as text, and the log of those that have happened.
+// The box that takes any event as text, and the lists of warnings and of events, past and to come.
 
-import { element, make } from "./dom.js";
+import { api } from "./api.js";
+import { element, make, write } from "./dom.js";
 import { onSubmit } from "./faults.js";
 import { clockFace } from "./recording.js";
 
@@ -28,20 +29,25 @@ function examples({ scene: { nodes }, networks, hasNamedNetworks }) {
 }
 
 /**
- * What has happened so far, the newest first.
+ * Keeps a list, and the section round it, showing what `read` gives of the run.
  *
  * @param {import("./run.js").Run} run
+ * @param {string} id the list's
+ * @param {() => {time: number, text: string}[]} read
  */
-function recent({ scene, state, applied }) {
-  const past = scene.events.filter(({ time }) => time <= state.time).slice(-SHOWN_EVENTS);
-  // The scene lists an event of this page's only once it has been fetched again.
-  const unlisted = applied.slice(-SHOWN_EVENTS).filter(({ time, text }) => {
-    return !past.some((event) => event.text === text && Math.abs(event.time - time) < 0.01);
+function startList(run, id, read) {
+  const list = element(id, HTMLElement);
+  let shown = "";
+  run.watch("state", () => {
+    const entries = read();
+    if (shown === JSON.stringify(entries)) return;
+    shown = JSON.stringify(entries);
+    const items = entries.map(({ time, text }) => {
+      return make("li", "", make("time", "", clockFace(time)), make("span", "", text));
+    });
+    list.replaceChildren(...items);
+    element(`${id}-section`, HTMLElement).hidden = items.length === 0;
   });
-  return [...past, ...unlisted]
-    .sort((a, b) => a.time - b.time)
-    .slice(-SHOWN_EVENTS)
-    .reverse();
 }
 
 /** @param {import("./run.js").Run} run */
@@ -58,18 +64,17 @@ export function startEvents(run) {
   }
   onSubmit("events", async () => {
     const text = box.value;
-    await run.apply(text);
+    await run.change(() => api.event(text));
     if (box.value === text) box.value = "";
   });
 
-  let shown = "";
-  run.watch("state", () => {
-    const events = recent(run);
-    if (shown === JSON.stringify(events)) return;
-    shown = JSON.stringify(events);
-    const items = events.map(({ time, text }) => {
-      return make("li", "", make("time", "", clockFace(time)), make("span", "", text));
-    });
-    element("event-log", HTMLElement).replaceChildren(...items);
+  const hasHappened = (/** @type {{time: number}} */ { time }) => time <= run.state.time;
+  startList(run, "warnings", () => run.state.warnings.toReversed());
+  startList(run, "event-plan", () => {
+    return run.scene.events.filter((event) => !hasHappened(event)).slice(0, SHOWN_EVENTS);
   });
+  startList(run, "event-log", () => {
+    return run.scene.events.filter(hasHappened).slice(-SHOWN_EVENTS).reverse();
+  });
+  run.watch("contact", () => write("event-plan-title", run.outcome ? "Not reached" : "To come"));
 }

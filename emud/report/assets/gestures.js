@@ -1,13 +1,12 @@
 // What the pointer does on the live map: a click chooses a node or a link, and a drag moves a node.
 
+import { isDrag } from "./camera.js";
 import { element } from "./dom.js";
 import { attempt } from "./faults.js";
 
 /** @typedef {{nodes: number[], network?: string}} Target nothing, a node, or a link */
 /** @typedef {{pointer: number, from: [number, number], isDrag: boolean} & Target} Press */
 
-/** A press that strays no further than this, in pixels, is a click. */
-const SLACK = 4;
 /** How near the pointer has to come to a link, and to the edge of a node, in pixels. */
 const [LINK_REACH, NODE_REACH] = [6, 3];
 /** A track's times are rounded, so a node is on its new one only a little after its event. */
@@ -20,8 +19,9 @@ const pixelOf = (event) => [event.offsetX, event.offsetY];
  * @param {import("./run.js").Run} run
  * @param {import("./live-map.js").LiveMap} liveMap
  * @param {(nodes: number[], network?: string) => void} choose
+ * @param {(nodes: number[]) => void} select the same, but it scrolls nothing under the pointer
  */
-export function takeGestures(run, liveMap, choose) {
+export function takeGestures(run, liveMap, choose, select) {
   const [canvas, { view }] = [element("map", HTMLCanvasElement), liveMap];
   /** @type {Press | undefined} */
   let press;
@@ -47,6 +47,7 @@ export function takeGestures(run, liveMap, choose) {
   /** @type {(node: number, place: [number, number]) => Promise<void>} */
   const drop = async (node, place) => {
     const release = liveMap.hold(node, place);
+    choose([node]);
     const to = place.map((metres) => Math.round(metres * 10) / 10);
     const move = { node: run.scene.nodes[node].name, to };
     const at = await attempt("map-fault", () => run.apply({ move }));
@@ -58,7 +59,7 @@ export function takeGestures(run, liveMap, choose) {
     if (press || event.button !== 0) return abandon();
     const from = pixelOf(event);
     press = { pointer: event.pointerId, from, isDrag: false, ...targetAt(from) };
-    if (press.nodes.length !== 1 || run.isOver) return;
+    if (press.nodes.length !== 1 || !run.takesChanges) return;
     // This keeps the camera, which comes next, from panning.
     event.preventDefault();
     canvas.setPointerCapture(event.pointerId);
@@ -68,9 +69,9 @@ export function takeGestures(run, liveMap, choose) {
     const pixel = pixelOf(event);
     if (!press) canvas.dataset.over = ["", "node", "link"][targetAt(pixel).nodes.length];
     if (press?.pointer !== event.pointerId) return;
-    press.isDrag ||= Math.hypot(pixel[0] - press.from[0], pixel[1] - press.from[1]) > SLACK;
-    if (!press.isDrag || press.nodes.length !== 1 || run.isOver) return;
-    if (!letGo) choose(press.nodes);
+    press.isDrag ||= isDrag(press.from, pixel);
+    if (!press.isDrag || press.nodes.length !== 1 || !run.takesChanges) return;
+    if (!letGo) select(press.nodes);
     letGo = liveMap.hold(press.nodes[0], view.camera.placeAt(...pixel));
   });
   canvas.addEventListener("pointerup", (event) => {

@@ -1,7 +1,8 @@
 // The panel that shows what is chosen, and keeps it up to date: the medium, a node or a link.
 
-import { api, Refusal } from "./api.js";
+import { api } from "./api.js";
 import { element, make, write } from "./dom.js";
+import { reasonOf } from "./faults.js";
 import { LinkPanel } from "./link-panel.js";
 import { NodePanel } from "./node-panel.js";
 
@@ -36,6 +37,8 @@ export class Inspector {
   #names = [];
   /** That of the chosen link. */
   #network = "";
+  /** Whether the panel is of what is chosen, and not of an earlier choice. */
+  #isShown = true;
   /** Counts requests, so that a reply is dropped once a later one has been asked for. */
   #latest = 0;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -63,6 +66,8 @@ export class Inspector {
   }
 
   /**
+   * Returns once they are shown, or cannot be.
+   *
    * @param {number[]} nodes nothing, a node, or the two ends of a link
    * @param {string} network a link's
    */
@@ -72,12 +77,26 @@ export class Inspector {
     for (const place of ["node-actions", "link-actions", "link-change"])
       write(`${place}-fault`, "");
     element("link-change", HTMLFormElement).reset();
-    this.#refresh();
+    this.#isShown = false;
+    return this.#refresh();
+  }
+
+  /** Scrolls it into sight, or as much of it as fits, from its top. */
+  reveal() {
+    element("inspector", HTMLElement).scrollIntoView({ block: "nearest" });
+    element("inspector-top", HTMLElement).scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {string | undefined} shown the id of a panel */
+  #open(shown) {
+    for (const id of PANELS) element(id, HTMLElement).hidden = id !== shown;
+    element("close", HTMLElement).hidden = this.#names.length === 0;
   }
 
   async #refresh() {
     clearTimeout(this.#timer);
-    const [turn, names] = [++this.#latest, this.#names];
+    const turn = ++this.#latest;
+    const names = this.#names;
     const [a, b] = names;
     try {
       const node = names.length === 1 && (await api.node(a));
@@ -87,13 +106,17 @@ export class Inspector {
       if (turn !== this.#latest) return;
       if (node) this.#node.show(node);
       if (link) this.#link.show(link);
-      PANELS.forEach((id, size) => (element(id, HTMLElement).hidden = size !== names.length));
-      element("close", HTMLElement).hidden = names.length === 0;
+      this.#open(PANELS[names.length]);
+      this.#isShown = true;
       write("inspector-fault", "");
     } catch (error) {
       if (turn !== this.#latest) return;
-      // Silence means that the run is over, which the page says elsewhere.
-      if (error instanceof Refusal) write("inspector-fault", error.message);
+      if (!this.#isShown) this.#open(undefined);
+      const reason = this.#run.outcome ? "The run has ended." : reasonOf(error);
+      const subject = this.#isShown
+        ? "This may be out of date"
+        : `${names.join(" ↔ ")} cannot be shown`;
+      write("inspector-fault", `${subject}. ${reason}`);
     }
     if (names.length === 0 || this.#run.isOver) return;
     this.#timer = setTimeout(() => this.#refresh(), REFRESH_MILLISECONDS);

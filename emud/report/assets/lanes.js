@@ -2,8 +2,6 @@
 
 /** From one line to the next, in pixels. */
 const LANE_WIDTH = 6;
-/** In pixels. A named network's colour is paler than the default one's, and needs more. */
-export const NAMED_LINK_WIDTH = 1.5;
 
 /**
  * Splits sets of lines by their `offset` from the straight line, in pixels. A pair's first line is

@@ -1,6 +1,7 @@
 // The live map's legend: the groups, the counts of lines, and a box that hides each network.
 
 import { element, make, write } from "./dom.js";
+import { showKey } from "./legend-key.js";
 import { count } from "./quantities.js";
 
 const LISTED_GROUPS = 10;
@@ -32,7 +33,7 @@ export class Legend {
   constructor(run, onToggle) {
     listGroups(run.scene.nodes);
     if (!run.hasNamedNetworks) return;
-    const plainLinks = element("key-sound", HTMLElement);
+    const plainLinks = element("key-links", HTMLElement);
     plainLinks.hidden = true;
     for (const { name, colour } of run.networks) {
       const box = make("input", "");
@@ -54,16 +55,20 @@ export class Legend {
     return this.#networks.get(network)?.box.checked ?? true;
   }
 
-  /** @param {import("./live-map.js").Lines[]} lines those of hidden networks too */
-  count(lines) {
+  /**
+   * @param {import("./live-map.js").Lines[]} lines those of hidden networks too
+   * @param {number} failed how many nodes have
+   */
+  count(lines, failed) {
     const sum = (/** @type {typeof lines} */ some) => {
       return some.reduce((total, { ends }) => total + ends.length / 2, 0);
     };
-    for (const kind of ["sound", "lossy", "oneWay", "cut"]) {
-      const shown = sum(lines.filter((set) => set.kind === kind && this.shows(set.network)));
-      if (kind !== "sound") element(`key-${kind}`, HTMLElement).hidden = shown === 0;
-      write(`count-${kind}`, count(shown));
+    const shown = lines.filter((set) => this.shows(set.network));
+    write("count-links", count(sum(shown.filter((set) => set.kind !== "cut"))));
+    for (const kind of ["lossy", "oneWay", "cut"]) {
+      showKey(kind, sum(shown.filter((set) => set.kind === kind)));
     }
+    showKey("failed", failed);
     for (const [name, { total }] of this.#networks) {
       write(total, count(sum(lines.filter((set) => set.network === name && set.kind !== "cut"))));
     }

@@ -1,6 +1,6 @@
 // One link: its two directions side by side, and the controls that cut and change it.
 
-import { element, make, write } from "./dom.js";
+import { element, make, setPill, write } from "./dom.js";
 import { onSubmit } from "./faults.js";
 import { bitRate, count, distance, duration, figure, orDash, percentage } from "./quantities.js";
 
@@ -63,14 +63,15 @@ export class LinkPanel {
     this.#showNetworks(there);
     this.#ends = [there.from, there.to];
     const ways = directions.filter((link) => link.up).length;
-    write("link-state", there.cut ? "cut" : ["down", "one way", "up"][ways]);
-    element("link-state", HTMLElement).className = `pill ${["bad", "doubtful", "good"][ways]}`;
+    const state = there.cut ? "cut" : ["down", "one way", "up"][ways];
+    setPill("link-state", state, ["bad", "doubtful", "good"][ways]);
     const reasons = directions.map(({ from, reason }) => `From ${from}: ${reason}`);
     const why = there.reason === back.reason ? [there.reason] : reasons;
     write("link-reason", why.join("\n"));
     write("link-distance", there.distance === null ? "" : `${distance(there.distance)} apart`);
-    element("cut", HTMLElement).hidden = there.cut;
-    element("restore", HTMLElement).hidden = !there.cut;
+    // Each keeps its place, so that a second click cannot undo the first.
+    element("cut", HTMLButtonElement).disabled = there.cut;
+    element("restore", HTMLButtonElement).disabled = !there.cut;
     directions.forEach(({ from, to }, end) => {
       write(`link-end-${end}`, from);
       write(`link-column-${end}`, `from ${from}`);
@@ -106,7 +107,7 @@ export class LinkPanel {
     const form = new FormData(element("link-change", HTMLFormElement));
     const settings = Object.entries(UNITS).flatMap(([key, unit]) => {
       const typed = String(form.get(key)).trim();
-      return typed ? [[key, /\d$/.test(typed) ? typed + unit : typed]] : [];
+      return typed ? [[key, /^[\d.]+$/.test(typed) ? typed + unit : typed]] : [];
     });
     if (settings.length === 0) throw new Error("Give a delay, a jitter, a loss or a rate.");
     const [from, to] = form.get("way") === "back" ? this.#ends.toReversed() : this.#ends;

@@ -1,8 +1,11 @@
-// Which nodes hear each other in a finished run, worked out from its recording.
+// Which nodes hear each other in a finished run: as it was recorded, or else as their positions tell.
 
 import { Reception } from "./coverage.js";
-import { NAMED_LINK_WIDTH, sideBySide } from "./lanes.js";
+import { sideBySide } from "./lanes.js";
 import { holding, positionsAt, rangesAt } from "./recording.js";
+import { strokesOf } from "./strokes.js";
+
+/** @typedef {Record<import("./recording.js").LinkSpans["kind"], number[]>} Kinds two nodes for each line */
 
 /**
  * Names one node, or the link between two, in a set of those that are switched off.
@@ -73,35 +76,13 @@ function switchedAt(switches, time) {
 }
 
 /**
- * The links of the named networks, beside those of the default one.
+ * The pairs that hear each other both ways on the default network, going by where they are.
  *
  * @param {import("./recording.js").Recording} recording
- * @param {number} time
- * @param {number[]} defaultLinks
- * @returns {import("./map.js").Stroke[]}
+ * @param {Omit<import("./map.js").Picture, "links">} picture
+ * @param {ReturnType<typeof switchedAt>} switched
  */
-function namedStrokesAt(recording, time, defaultLinks) {
-  if (recording.networks.length === 0) return [];
-  const isNow = holding(recording, time);
-  const named = recording.networks.map(({ colour, contacts }) => {
-    const ends = contacts.filter(([, when]) => isNow(when)).flatMap(([ends]) => ends);
-    return { ends, colour, dashes: [], width: NAMED_LINK_WIDTH };
-  });
-  // The default network takes the straight lines, and the map draws those itself.
-  return sideBySide([{ ends: defaultLinks, colour: "", dashes: [] }, ...named]).slice(1);
-}
-
-/**
- * What the map shows of one moment. Only pairs that hear each other both ways are joined.
- *
- * @param {import("./recording.js").Recording} recording
- * @param {number} time
- * @returns {import("./map.js").Picture}
- */
-export function pictureAt(recording, time) {
-  const [positions, ranges] = [positionsAt(recording, time), rangesAt(recording, time)];
-  const { off, sides } = switchedAt(recording.switches, time);
-  const down = new Set([...off.values()].filter((nodes) => nodes.length === 1).flat());
+function linksByPosition(recording, { time, positions, ranges, down }, { off, sides }) {
   /** @type {number[]} */
   const links = [];
   const join = (/** @type {number} */ a, /** @type {number} */ b) => {
@@ -118,5 +99,81 @@ export function pictureAt(recording, time) {
     if (!reception.areLinked(a, b)) return;
     if (shareMedium(recording.reaches[a], recording.reaches[b])) join(a, b);
   });
-  return { time, positions, ranges, links, strokes: namedStrokesAt(recording, time, links), down };
+  return links;
+}
+
+/** @type {(recording: import("./recording.js").Recording, time: number) => boolean} */
+function isRecorded({ history }, time) {
+  return time < (history.fullAt ?? Infinity);
+}
+
+/**
+ * The lines that the history has for one network.
+ *
+ * @param {import("./recording.js").Recording} recording
+ * @param {number} time
+ * @param {string | null} network
+ */
+function recordedAt(recording, time, network) {
+  /** @type {Kinds} */
+  const lines = { cut: [], sound: [], lossy: [], oneWay: [] };
+  const moment = Math.min(Math.round(1000 * time), Math.round(1000 * recording.end) - 1);
+  for (const { kind, spans } of recording.history.sets.filter((set) => set.network === network)) {
+    if (kind !== "cut" && !isRecorded(recording, time)) continue;
+    for (let at = 0; at < spans.length; at += 4) {
+      if (spans[at + 2] <= moment && moment < spans[at + 3]) lines[kind].push(spans[at], spans[at + 1]);
+    }
+  }
+  return lines;
+}
+
+/**
+ * Takes for sound those of some links that have no other line.
+ *
+ * @param {Kinds} lines
+ * @param {number[]} links
+ * @returns {Kinds}
+ */
+function withSound(lines, links) {
+  const others = lines.lossy.concat(lines.oneWay);
+  if (others.length === 0) return { ...lines, sound: links };
+  const taken = new Set();
+  for (let at = 0; at < others.length; at += 2) taken.add(switchName(others[at], others[at + 1]));
+  const sound = [];
+  for (let at = 0; at < links.length; at += 2) {
+    if (!taken.has(switchName(links[at], links[at + 1]))) sound.push(links[at], links[at + 1]);
+  }
+  return { ...lines, sound };
+}
+
+/**
+ * What the map shows of one moment, how many pairs are linked on the default network, and how many
+ * lines of each unusual kind there are.
+ *
+ * @param {import("./recording.js").Recording} recording
+ * @param {number} time
+ * @returns {import("./map.js").Picture & {linked: number, counts: Record<string, number>}}
+ */
+export function pictureAt(recording, time) {
+  const switched = switchedAt(recording.switches, time);
+  const down = new Set([...switched.off.values()].filter((nodes) => nodes.length === 1).flat());
+  const nodes = { time, positions: positionsAt(recording, time), ranges: rangesAt(recording, time), down };
+  let plain = recordedAt(recording, time, null);
+  if (!recording.history.hasSoundLinks || !isRecorded(recording, time)) {
+    plain = withSound(plain, linksByPosition(recording, nodes, switched));
+  }
+  /** @type {{colour?: string, kind: string, ends: number[]}[]} */
+  const sets = Object.entries(plain).map(([kind, ends]) => ({ kind, ends }));
+  const isNow = holding(recording, time);
+  for (const { name, colour, contacts } of recording.networks) {
+    const linked = contacts.filter(([, when]) => isNow(when)).flatMap(([ends]) => ends);
+    const lines = withSound(recordedAt(recording, time, name), linked);
+    sets.push(...Object.entries(lines).map(([kind, ends]) => ({ colour, kind, ends })));
+  }
+  /** @type {Record<string, number>} */
+  const counts = { lossy: 0, oneWay: 0, cut: 0 };
+  for (const { kind, ends } of sets) if (kind in counts) counts[kind] += ends.length / 2;
+  const laid = recording.networks.length > 0 ? sideBySide(sets) : sets;
+  const linked = (plain.sound.length + plain.lossy.length + plain.oneWay.length) / 2;
+  return { ...nodes, links: plain.sound, strokes: laid.flatMap(strokesOf), linked, counts };
 }

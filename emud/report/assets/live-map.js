@@ -1,11 +1,13 @@
 // The live map: it follows the run, and marks what is chosen or being dragged.
 
 import { element, write } from "./dom.js";
-import { NAMED_LINK_WIDTH, sideBySide } from "./lanes.js";
+import { sideBySide } from "./lanes.js";
 import { Legend } from "./legend.js";
-import { MapView } from "./map.js";
+import { CHOSEN, MapView } from "./map.js";
+import { drawSides } from "./partition.js";
 import { positionsAt, rangesAt } from "./recording.js";
 import { DEFAULT_NETWORK } from "./run.js";
+import { strokesOf } from "./strokes.js";
 import { Traffic } from "./traffic.js";
 
 /**
@@ -17,10 +19,7 @@ import { Traffic } from "./traffic.js";
  * @property {number} offset from the straight line, in pixels
  */
 
-const CHOSEN = "#0072b2";
-const CUT = "#b3261e";
-const LOSSY = "#b8860b";
-const ONE_WAY = "#7f9bb8";
+const FAILED = "#b3261e";
 /** From this loss on, in thousandths, a link is drawn as lossy. */
 const NOTABLE_LOSS = 100;
 /** A step that is smaller than this cannot be seen. */
@@ -64,24 +63,6 @@ function linesOfRun({ networks, scene, state }) {
   });
 }
 
-/**
- * How lines look, other than cuts and the default network's sound links. A named network's keep
- * its colour, so loss shows as stripes on them.
- *
- * @param {Lines} lines
- * @returns {import("./map.js").Stroke[]}
- */
-function strokesOf({ colour, kind, ends, offset }) {
-  if (kind === "cut") return [];
-  const dashes = kind === "oneWay" ? [3, 3] : [];
-  if (!colour) {
-    return kind === "sound" ? [] : [{ ends, colour: kind === "lossy" ? LOSSY : ONE_WAY, dashes }];
-  }
-  const stroke = { ends, colour, dashes, width: NAMED_LINK_WIDTH, offset };
-  if (kind !== "lossy") return [stroke];
-  return [stroke, { ...stroke, colour: LOSSY, dashes: [6, 6], width: 2.5 }];
-}
-
 export class LiveMap {
   view;
   #run;
@@ -108,9 +89,9 @@ export class LiveMap {
     run.watch("scene", () => this.view.revise(run.scene));
     run.watch("state", () => {
       this.#layLines();
-      this.#traffic.update(run.state);
+      if (!run.isOver) this.#traffic.update(run.state);
     });
-    run.addEventListener("end", () => {
+    run.addEventListener("contact", () => {
       this.#traffic = new Traffic();
       this.#isStale = true;
     });
@@ -158,7 +139,7 @@ export class LiveMap {
 
   #layLines() {
     const all = linesOfRun(this.#run);
-    this.#legend.count(all);
+    this.#legend.count(all, this.#run.state.failed.length);
     const shown = all.filter(({ network }) => this.#legend.shows(network));
     this.lines = this.#run.hasNamedNetworks ? sideBySide(shown) : shown;
     this.#isStale = true;
@@ -197,19 +178,17 @@ export class LiveMap {
       strokes: this.lines.flatMap(strokesOf),
       down: new Set(state.down),
       held: this.#held?.node,
-      named: this.#chosen,
+      chosen: this.#chosen,
       beneath: (pen) => {
         if (this.#chosen.length === 2)
           pen.lines(this.#chosen, `${CHOSEN}55`, 9, [], this.#chosenOffset());
         this.#traffic.draw(pen, this.view, time);
-        for (const { kind, ends, offset } of this.lines)
-          if (kind === "cut") pen.lines(ends, CUT, 2, [5, 4], offset);
       },
       above: (pen) => {
         for (const node of state.paused)
           pen.disc(pen.at(node), 0.6 * this.view.radius(node), "white");
-        for (const node of this.#chosen)
-          pen.ring(pen.at(node), this.view.radius(node) + 3.5, CHOSEN);
+        drawSides(pen, this.view, state.partition?.sides ?? []);
+        for (const node of state.failed) pen.cross(pen.at(node), this.view.radius(node), FAILED);
       },
     });
   }

@@ -1,34 +1,19 @@
 // The page of `emud up --web`: joins the run, and wires the map to the panels.
 
-import { Refusal } from "./api.js";
 import { startCharts } from "./charts.js";
-import { element, write } from "./dom.js";
+import { element, isPick, write } from "./dom.js";
 import { startEvents } from "./events.js";
-import { onSubmit, reasonOf } from "./faults.js";
+import { onSubmit } from "./faults.js";
 import { takeGestures } from "./gestures.js";
+import { startHeal } from "./heal.js";
 import { Inspector } from "./inspector.js";
 import { count } from "./quantities.js";
 import { QueryBox } from "./query.js";
+import { startQueryList } from "./query-list.js";
 import { clockFace } from "./recording.js";
 import { DEFAULT_NETWORK, Run } from "./run.js";
+import { showRefusal, showWaiting, startStatus } from "./status.js";
 import { LiveMap } from "./live-map.js";
-
-/**
- * Says why the page has stopped, and turns off what needs the run.
- *
- * @param {unknown} error
- * @param {string} otherwise what to say unless the server has given a reason
- */
-function giveNotice(error, otherwise) {
-  const wrongToken =
-    "This address lacks the run's token, or has a wrong one. " +
-    "Open the whole address that “emud up” printed; “emud ps” shows it again.";
-  const isShutOut = error instanceof Refusal && error.status === 401;
-  write("notice", isShutOut ? wrongToken : otherwise);
-  element("status", HTMLElement).className = "pill bad";
-  write("status", isShutOut ? "refused" : "ended");
-  for (const controls of document.querySelectorAll("fieldset")) controls.disabled = true;
-}
 
 /** @param {Run} run */
 function startHeader(run) {
@@ -36,8 +21,6 @@ function startHeader(run) {
   document.title = `${name} · emud`;
   write("name", name);
   write("facts", `${count(nodes.length)} ${nodes.length === 1 ? "node" : "nodes"} on ${backend}`);
-  write("status", "live");
-  element("status", HTMLElement).className = "pill good";
   run.watch("state", () => {
     const { time } = run.state;
     const { end } = run.scene;
@@ -66,42 +49,43 @@ function startSearch(run, onFound) {
   });
   box.addEventListener("input", (event) => {
     write("find-fault", "");
-    // A pick from the list is not typing, and needs no Enter.
-    const isPick = !(event instanceof InputEvent) || event.inputType === "insertReplacementText";
-    if (isPick && box.value) box.form?.requestSubmit();
+    if (isPick(event) && box.value) box.form?.requestSubmit();
   });
 }
 
 /** @param {Run} run */
 function startPage(run) {
   for (const id of ["desk", "find", "timing"]) element(id, HTMLElement).hidden = false;
-  const choose = (/** @type {number[]} */ nodes, network = DEFAULT_NETWORK) => {
+  const select = (/** @type {number[]} */ nodes, network = DEFAULT_NETWORK) => {
     write("map-fault", "");
     liveMap.mark(nodes, network);
-    inspector.show(nodes, network);
     if (nodes.length === 1) queryBox.offer(run.scene.nodes[nodes[0]]);
+    return inspector.show(nodes, network);
   };
-  const [liveMap, inspector, queryBox] = [
-    new LiveMap(run),
-    new Inspector(run, choose),
-    new QueryBox(run),
-  ];
-  takeGestures(run, liveMap, choose);
+  const choose = async (/** @type {number[]} */ nodes, network = DEFAULT_NETWORK) => {
+    await select(nodes, network);
+    if (nodes.length > 0) inspector.reveal();
+  };
+  const liveMap = new LiveMap(run);
+  const inspector = new Inspector(run, choose);
+  const queryBox = new QueryBox(run);
+  takeGestures(run, liveMap, choose, select);
   startHeader(run);
   startSearch(run, (node) => {
     choose([node]);
     liveMap.visit(node);
   });
   startCharts(run);
+  startQueryList(run);
+  startHeal(run);
   startEvents(run);
+  startStatus(run);
 }
 
 try {
-  const run = await Run.join();
+  const run = await Run.join(showWaiting);
   startPage(run);
-  const error = await run.follow();
-  const words = "The run has ended. This is its last state; its results folder has the report.";
-  giveNotice(error, words);
+  run.follow();
 } catch (error) {
-  giveNotice(error, `The run cannot be shown. ${reasonOf(error)}`);
+  showRefusal(error);
 }

@@ -24,11 +24,12 @@ import { extent, heightAt } from "./recording.js";
  * @property {Stroke[]} [strokes] more links, which look different
  * @property {Set<number>} down
  * @property {number} [held] a node that moves for now, whatever its track says
- * @property {number[]} [named] nodes that are named even in a crowd
+ * @property {number[]} [chosen] nodes that are ringed, and named even in a crowd
  * @property {(pen: Pen) => void} [beneath] draws more, under the nodes that move
  * @property {(pen: Pen) => void} [above] draws more, over all nodes
  */
 
+export const CHOSEN = "#0072b2";
 const DOWN = "#b4bcc6";
 const FIXED_LINK = "#7f9bb8";
 const MOVING_LINK = "#33415c";
@@ -165,7 +166,7 @@ export class MapView {
     if (this.#frame !== undefined) cancelAnimationFrame(this.#frame);
     this.#frame = undefined;
     const [pen, camera, { nodes }] = [this.#pen, this.camera, this.#recording];
-    const { time, positions, links, strokes = [], named = [], beneath, above } = this.#picture;
+    const { time, positions, links, strokes = [], chosen = [], beneath, above } = this.#picture;
     const pixels = positions.map((metres, at) =>
       at % 2 ? camera.down(metres) : camera.across(metres),
     );
@@ -181,7 +182,7 @@ export class MapView {
 
     pen.begin(pixels, this.#backdrop);
     const pointedAt = this.#pointer && this.nodeAt(this.#pointer);
-    const singled = new Set(pointedAt === undefined ? named : [...named, pointedAt]);
+    const singled = new Set(pointedAt === undefined ? chosen : [...chosen, pointedAt]);
     this.#drawCoverage(singled);
     for (const { ends, colour, width = 1, dashes, offset } of this.#those(moving, true))
       pen.lines(ends, colour, width, dashes, offset);
@@ -192,10 +193,15 @@ export class MapView {
       present.filter((node) => isFew || this.#moves(node) || singled.has(node)),
     );
     above?.(pen);
-    for (const node of isFew ? present : singled) {
+    for (const node of chosen) pen.ring(pen.at(node), this.radius(node) + 4.5, CHOSEN);
+    // Pointing at a node among few does not shift the labels.
+    const labelled = new Set(isFew ? [...chosen, ...present] : singled);
+    const labels = [...labelled].map((node) => {
       const height = Math.round(heightAt(nodes[node], time));
-      pen.label(pen.at(node), nodes[node].name + (height === 0 ? "" : ` ↑${height} m`));
-    }
+      const text = nodes[node].name + (height === 0 ? "" : ` ↑${height} m`);
+      return { place: pen.at(node), text };
+    });
+    pen.labels(labels);
   }
 
   /** @param {Set<number>} nodes */

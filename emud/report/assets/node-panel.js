@@ -1,8 +1,9 @@
 // One node: its state, its neighbours and its log, and the buttons that stop and start it.
 
-import { element, make, write } from "./dom.js";
+import { element, make, setPill, write } from "./dom.js";
 import { onSubmit } from "./faults.js";
 import { count, distance, orDash, percentage, size } from "./quantities.js";
+import { clockFace } from "./recording.js";
 
 /** The tone of each state, and the events that it allows. */
 const STATES = {
@@ -11,6 +12,13 @@ const STATES = {
   killed: { tone: "bad", events: ["start"] },
   away: { tone: "doubtful", events: /** @type {string[]} */ ([]) },
 };
+
+/** @param {import("./api.js").NodeReport} node */
+function toneOf({ state, status, exit }) {
+  if (status === state) return STATES[state].tone;
+  if (!exit) return "doubtful";
+  return exit.status === 0 && exit.process === "command" ? "quiet" : "bad";
+}
 
 /** @param {import("./api.js").Interface[]} interfaces */
 function showInterfaces(interfaces) {
@@ -46,40 +54,42 @@ export class NodePanel {
     const follows = isAtEnd || node.name !== this.#name;
     if (this.#namesNetworks && node.name !== this.#name) showInterfaces(node.interfaces);
     this.#name = node.name;
-    const { tone, events } = STATES[node.state];
     write("node-name", node.name);
-    write("node-state", node.state);
-    element("node-state", HTMLElement).className = `pill ${tone}`;
+    setPill("node-state", node.status, toneOf(node));
+    write("node-exit", node.exit ? `At ${clockFace(node.exit.at)}, ${node.exit.text}.` : "");
+    // Each keeps its place, so that a second click cannot undo the first.
     for (const button of element("node-actions", HTMLElement).querySelectorAll("button")) {
-      button.hidden = !events.includes(button.value);
+      button.disabled = !STATES[node.state].events.includes(button.value);
     }
     write("node-facts", [node.group, node.address, ...node.protocols].join(" · "));
     write("node-position", node.position.map((metres) => `${count(metres)} m`).join(", "));
     element("node-height-row", HTMLElement).hidden = node.height === null;
     write("node-height", orDash(node.height, distance));
     write("node-sent", `${count(node.frames)} frames, ${size(node.bytes)}`);
-    this.#showNeighbours(node.hears);
+    this.#showNeighbours(node);
     write(log, node.log.join("\n"));
     if (follows) requestAnimationFrame(() => (log.scrollTop = log.scrollHeight));
   }
 
-  /** @param {import("./api.js").NodeReport["hears"]} hears */
-  #showNeighbours(hears) {
+  /** @param {import("./api.js").NodeReport} node */
+  #showNeighbours({ hears, cut_off: cutOff }) {
     const nodes = new Set(hears.map(({ name }) => name)).size;
     write("node-hears", nodes === 1 ? "1 node" : `${count(nodes)} nodes`);
     const body = element("neighbours", HTMLElement);
-    const heard = new Map(hears.map((link) => [JSON.stringify([link.name, link.network]), link]));
+    const all = [...hears, ...cutOff];
+    const listed = new Map(all.map((link) => [JSON.stringify([link.name, link.network]), link]));
     for (const [key, row] of this.#rows) {
-      if (heard.has(key)) continue;
+      if (listed.has(key)) continue;
       row.remove();
       this.#rows.delete(key);
     }
-    for (const [key, neighbour] of heard) {
+    for (const [key, neighbour] of listed) {
       const row = this.#rows.get(key) ?? body.appendChild(this.#row(neighbour));
       this.#rows.set(key, row);
       const [apart, loss] = row.querySelectorAll(".number");
       write(apart, orDash(neighbour.distance, distance));
-      write(loss, `${orDash(neighbour.loss, percentage)} loss`);
+      write(loss, "by" in neighbour ? neighbour.by : `${percentage(neighbour.loss)} loss`);
+      loss.classList.toggle("bad", "by" in neighbour);
     }
   }
 

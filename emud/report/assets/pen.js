@@ -6,6 +6,50 @@ const STREET = "#e2e6eb";
 const BUILDING = "#e9dfd1";
 /** A line that runs beside the straight one turns towards its node this near to it, in pixels. */
 const BEND = 18;
+const LEADER = "#9aa5b1";
+/** In pixels: a label's height, and what labels leave free round a node's centre. */
+const LABEL_HEIGHT = 14;
+const NODE_ROOM = 7;
+/** How far from its node a label may stand, in pixels, and on which sides, the best first. */
+const LABEL_GAPS = [11, 26, 41, 56];
+const LABEL_SIDES = [
+  [0, -1],
+  [0, 1],
+  [1, 0],
+  [-1, 0],
+  [1, -1],
+  [-1, -1],
+  [1, 1],
+  [-1, 1],
+];
+
+/** @typedef {{left: number, right: number, top: number, bottom: number}} Box in pixels */
+
+/** @type {(centre: number[], width: number, height: number) => Box} */
+function boxAround([x, y], width, height) {
+  return { left: x - width / 2, right: x + width / 2, top: y - height / 2, bottom: y + height / 2 };
+}
+
+/** @type {(a: Box, b: Box) => boolean} */
+function overlap(a, b) {
+  return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+}
+
+/**
+ * Where a node's label may stand, the best first.
+ *
+ * @param {[number, number]} place the node's
+ * @param {number} width the label's
+ */
+function spotsBeside([x, y], width) {
+  return LABEL_GAPS.flatMap((gap, ring) => {
+    return LABEL_SIDES.map(([across, down]) => {
+      const step = gap / Math.hypot(across, down);
+      const centre = [x + across * (step + width / 2), y + down * (step + LABEL_HEIGHT / 2)];
+      return { box: boxAround(centre, width, LABEL_HEIGHT), isFar: ring > 0 };
+    });
+  });
+}
 
 export class Pen {
   /** @type {Float64Array} where each node is on the canvas, across and down by turns, or NaN */
@@ -180,17 +224,57 @@ export class Pen {
   }
 
   /**
-   * @param {[number, number]} place what the text stands above
-   * @param {string} text
+   * @param {[number, number]} centre
+   * @param {number} radius of the node that it crosses out, in pixels
+   * @param {string} colour
    */
-  label([x, y], text) {
+  cross([x, y], radius, colour) {
+    const arm = radius + 1;
+    for (const isEdge of [true, false]) {
+      this.#context.strokeStyle = isEdge ? "white" : colour;
+      this.#context.lineWidth = isEdge ? 5 : 2.5;
+      this.#segment(x - arm, y - arm, x + arm, y + arm, arm);
+      this.#segment(x - arm, y + arm, x + arm, y - arm, arm);
+    }
+  }
+
+  /**
+   * Writes each text beside its place, where it covers no other text and no place. One that has to
+   * stand further off gets a line to its place, and one that finds no room is left out.
+   *
+   * @param {{place: [number, number], text: string}[]} labels the first choose first
+   */
+  labels(labels) {
     const context = this.#context;
+    const shown = labels.filter(({ place }) => this.#isInSight(...place, ...place, 0));
+    const taken = shown.map(({ place }) => boxAround(place, 2 * NODE_ROOM, 2 * NODE_ROOM));
+    const placed = [];
+    for (const { place, text } of shown) {
+      const width = context.measureText(text).width + 4;
+      const spot = spotsBeside(place, width).find(({ box }) => {
+        return this.#isWhollyInSight(box) && !taken.some((other) => overlap(box, other));
+      });
+      if (!spot) continue;
+      taken.push(spot.box);
+      placed.push({ place, text, ...spot });
+    }
+    context.strokeStyle = LEADER;
+    context.lineWidth = 1;
+    for (const { place, box } of placed.filter(({ isFar }) => isFar)) {
+      const x = Math.max(box.left, Math.min(box.right, place[0]));
+      const y = Math.max(box.top, Math.min(box.bottom, place[1]));
+      const share = NODE_ROOM / Math.hypot(x - place[0], y - place[1]);
+      this.#segment(place[0] + share * (x - place[0]), place[1] + share * (y - place[1]), x, y, 1);
+    }
     context.textAlign = "center";
     context.strokeStyle = "white";
     context.lineWidth = 4;
-    context.strokeText(text, x, y - 14);
     context.fillStyle = INK;
-    context.fillText(text, x, y - 14);
+    for (const { text, box } of placed) {
+      const middle = (box.left + box.right) / 2;
+      context.strokeText(text, middle, box.bottom - 3);
+      context.fillText(text, middle, box.bottom - 3);
+    }
   }
 
   /** Draws a bar of a round length. */
@@ -210,6 +294,11 @@ export class Pen {
     const { width, height } = this.#camera;
     const isAcross = Math.max(x, toX) > -margin && Math.min(x, toX) < width + margin;
     return isAcross && Math.max(y, toY) > -margin && Math.min(y, toY) < height + margin;
+  }
+
+  /** @param {Box} box */
+  #isWhollyInSight({ left, right, top, bottom }) {
+    return left >= 0 && top >= 0 && right <= this.#camera.width && bottom <= this.#camera.height;
   }
 
   /** @type {(x: number, y: number, toX: number, toY: number, width: number) => void} */

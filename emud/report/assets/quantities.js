@@ -19,8 +19,8 @@ export function figure(number) {
 
 /** @param {number} bytes */
 export function size(bytes) {
-  const power = [3, 2, 1].find((power) => bytes >= 1000 ** power) ?? 0;
-  return `${figure(bytes / 1000 ** power)} ${["B", "kB", "MB", "GB"][power]}`;
+  const power = [3, 2, 1].find((power) => bytes >= 1024 ** power) ?? 0;
+  return `${figure(bytes / 1024 ** power)} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
 /** @param {number} bits a second */
@@ -31,6 +31,8 @@ export function bitRate(bits) {
 
 /** @param {number} seconds */
 export function duration(seconds) {
+  if (seconds === 0) return "0 s";
+  if (Math.abs(seconds) < 1e-3) return `${figure(seconds * 1e6)} µs`;
   return seconds < 1 ? `${figure(seconds * 1000)} ms` : `${figure(seconds)} s`;
 }
 
@@ -41,6 +43,8 @@ export function distance(metres) {
 
 /** @param {number} share from 0 to 1 */
 export function percentage(share) {
+  // A share that is short of everything must not read as everything.
+  if (share >= 0.9995 && share < 1) return ">99.9%";
   return `${figure(Math.round(share * 10_000) / 100)}%`;
 }
 

@@ -48,6 +48,20 @@
  */
 
 /**
+ * @typedef {object} LinkSpans
+ * @property {string | null} network unless it is the default one
+ * @property {"sound" | "lossy" | "oneWay" | "cut"} kind
+ * @property {number[]} spans two nodes, and from when until when in milliseconds, by turns
+ */
+
+/**
+ * @typedef {object} LinkHistory `emud/report/src/link_history.rs` describes it
+ * @property {boolean} hasSoundLinks
+ * @property {number | null} fullAt
+ * @property {LinkSpans[]} sets
+ */
+
+/**
  * @typedef {object} Recording with times in seconds and distances in metres
  * @property {number} end
  * @property {number} range the longest at the start
@@ -58,6 +72,7 @@
  * @property {Traveller[]} nodes
  * @property {[Pair, Pair][]} listed two nodes that are linked wherever they are, and when
  * @property {Switch[]} switches
+ * @property {LinkHistory} history
  * @property {{time: number, text: string}[]} events
  * @property {NamedNetwork[]} networks ranges and links above are those of the default one
  */
@@ -147,6 +162,21 @@ export function rangesAt({ nodes, range, reaches, ranges = [] }, time) {
     for (const node of change.nodes) current[node] = change.range;
   }
   return current;
+}
+
+/**
+ * The partition that is in force. One of a named network alone is recorded without its sides.
+ *
+ * @param {Recording} recording
+ * @param {number} time
+ * @returns {import("./partition.js").Partition | null}
+ */
+export function partitionAt({ switches, events }, time) {
+  const latest = switches.findLast((change) => change.nodes.length === 0 && change.time <= time);
+  if (!latest) return null;
+  const event = events.findLast((it) => it.time === latest.time && /^(heal$|partition )/.test(it.text));
+  if (latest.sides) return { text: event?.text ?? "partition", sides: latest.sides };
+  return event && event.text !== "heal" ? { text: event.text, sides: [] } : null;
 }
 
 /**

@@ -1,32 +1,51 @@
 // The page's copy of a live run: its scene, its latest state and its clock.
 
-import { api, Refusal } from "./api.js";
+import { api, isWrongToken, Refusal } from "./api.js";
 
 export const DEFAULT_NETWORK = "default";
 
 const POLL_MILLISECONDS = 250;
-/** After so many polls in a row have failed, the run is taken to be over. */
-const MOST_FAILURES = 3;
+/** A run that takes longer than this to give its state is said not to answer. */
+const SILENCE_MILLISECONDS = 2500;
 /** How far the clock goes on without word from the run, in seconds. */
 const MOST_LEAD = 2;
 
-/** @param {number} milliseconds */
-export function sleep(milliseconds) {
+/**
+ * @param {number} milliseconds
+ * @returns {Promise<void>}
+ */
+function sleep(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
-/** Dispatches `scene` and `state` when either is new, and `end`. */
+/** Dispatches `scene`, `state` and `contact` when each is new. */
 export class Run extends EventTarget {
-  isOver = false;
-  /** @type {{time: number, text: string}[]} the events that this page has sent */
-  applied = [];
+  /** @type {"answering" | "silent" | "refused" | "ended"} the last two are final */
+  contact = "answering";
+  /** @type {import("./api.js").Outcome | undefined} */
+  outcome;
   /** The run's time less the browser's, in seconds. */
   #offset = -Infinity;
   /** @type {Promise<unknown>} Refreshes take turns, so that no state replaces a later one. */
   #turn = Promise.resolve();
 
-  static async join() {
-    return new Run(await api.scene(), await api.state());
+  /**
+   * Waits for time 0, and for a run that does not answer. It fails if the run refuses.
+   *
+   * @param {(isAnswering: boolean) => void} onWaiting
+   */
+  static async join(onWaiting) {
+    for (; ; await sleep(POLL_MILLISECONDS)) {
+      const alarm = setTimeout(() => onWaiting(false), SILENCE_MILLISECONDS);
+      try {
+        const scene = await api.scene().finally(() => clearTimeout(alarm));
+        onWaiting(true);
+        return new Run(scene, await api.state());
+      } catch (error) {
+        if (error instanceof Refusal) throw error;
+        onWaiting(false);
+      }
+    }
   }
 
   /**
@@ -43,9 +62,18 @@ export class Run extends EventTarget {
   /** The run's time, which goes on between polls. */
   get time() {
     const { time } = this.state;
-    if (this.isOver) return time;
+    if (this.contact !== "answering") return time;
     const estimate = Math.max(time, performance.now() / 1000 + this.#offset);
     return Math.min(estimate, time + MOST_LEAD, this.scene.end);
+  }
+
+  /** Whether there will be no more word from the run. */
+  get isOver() {
+    return this.contact === "ended" || this.contact === "refused";
+  }
+
+  get takesChanges() {
+    return !this.isOver && this.state.phase === "running";
   }
 
   get hasNamedNetworks() {
@@ -87,7 +115,7 @@ export class Run extends EventTarget {
   /**
    * Calls `listener` now, and whenever that part is new.
    *
-   * @param {"scene" | "state"} part
+   * @param {"scene" | "state" | "contact"} part
    * @param {() => void} listener
    */
   watch(part, listener) {
@@ -96,47 +124,85 @@ export class Run extends EventTarget {
   }
 
   /**
-   * Applies an event, and returns once the page's copy shows it.
+   * Applies an event that a control has made, and returns its time once the page's copy shows it.
    *
-   * @param {object | string} event
+   * @param {object} event
    */
   async apply(event) {
-    const { at, text } = await api.event(typeof event === "string" ? event : JSON.stringify(event));
-    this.applied.push({ time: at, text });
-    // The event holds even if this fails, and then `follow` finds out why.
-    await this.#refresh().catch(() => {});
-    return at;
+    try {
+      return (await this.change(() => api.event(JSON.stringify(event)))).at;
+    } catch (error) {
+      // The user has never seen the text that the fault would quote.
+      throw error instanceof Refusal ? new Error(error.unplaced) : error;
+    }
   }
 
-  /** Polls until the run is over, and returns the last error. */
+  /**
+   * Makes a request that changes the run, and returns once the page's copy shows that.
+   *
+   * @template Reply
+   * @param {() => Promise<Reply>} request
+   */
+  async change(request) {
+    const reply = await request();
+    await this.#refresh();
+    return reply;
+  }
+
+  /** Keeps the copy up to date. Silence is no end, since a run or a connection may come back. */
   async follow() {
-    for (let failures = 0; ;) {
+    this.#awaitOutcome();
+    while (!this.isOver) {
+      await this.#refresh();
       await sleep(POLL_MILLISECONDS);
-      try {
-        await this.#refresh();
-        failures = 0;
-      } catch (error) {
-        const isShutOut = error instanceof Refusal && error.status === 401;
-        if (!isShutOut && ++failures < MOST_FAILURES) continue;
-        this.isOver = true;
-        this.dispatchEvent(new Event("end"));
-        return error;
-      }
+    }
+  }
+
+  /** A request is kept open for this, since the server goes as soon as the run has ended. */
+  async #awaitOutcome() {
+    while (!this.isOver) {
+      const outcome = await api.outcome().catch(() => sleep(POLL_MILLISECONDS));
+      if (!outcome) continue;
+      this.outcome = outcome;
+      this.state = outcome.state;
+      this.#setContact("ended");
+      this.dispatchEvent(new Event("state"));
     }
   }
 
   #refresh() {
-    const fetchNews = async () => {
-      const state = await api.state();
-      this.#setClock(state.time);
-      if (state.revision !== this.scene.revision) {
-        this.scene = await api.scene();
-        this.dispatchEvent(new Event("scene"));
+    this.#turn = this.#turn.then(async () => {
+      if (this.isOver) return;
+      const alarm = setTimeout(() => this.#setContact("silent"), SILENCE_MILLISECONDS);
+      try {
+        await this.#fetchNews();
+        this.#setContact("answering");
+      } catch (error) {
+        this.#setContact(isWrongToken(error) ? "refused" : "silent");
       }
-      this.state = state;
-      this.dispatchEvent(new Event("state"));
-    };
-    return (this.#turn = this.#turn.then(fetchNews, fetchNews));
+      clearTimeout(alarm);
+    });
+    return this.#turn;
+  }
+
+  async #fetchNews() {
+    const state = await api.state();
+    this.#setClock(state.time);
+    const scene = state.revision === this.scene.revision ? this.scene : await api.scene();
+    if (this.isOver) return;
+    this.state = state;
+    if (scene !== this.scene) {
+      this.scene = scene;
+      this.dispatchEvent(new Event("scene"));
+    }
+    this.dispatchEvent(new Event("state"));
+  }
+
+  /** @param {Run["contact"]} contact */
+  #setContact(contact) {
+    if (this.isOver || contact === this.contact) return;
+    this.contact = contact;
+    this.dispatchEvent(new Event("contact"));
   }
 
   /**

@@ -23,6 +23,21 @@ function busiest(rates) {
   });
 }
 
+/**
+ * Each sender and receiver with a link on any network, as one number.
+ *
+ * @param {import("./api.js").State} state
+ */
+function linkedPairs(state) {
+  const pairs = new Set();
+  for (const { links } of [state, ...state.networks]) {
+    for (let at = 0; at < links.length; at += 3) {
+      pairs.add(links[at] * state.sent.length + links[at + 1]);
+    }
+  }
+  return pairs;
+}
+
 /** Turns totals into rates that fade. */
 class Meter {
   /** @type {Map<number, number> | undefined} */
@@ -33,13 +48,14 @@ class Meter {
   /**
    * @param {Map<number, number>} totals
    * @param {number} elapsed seconds since the last totals
+   * @param {(key: number) => boolean} isShown
    */
-  read(totals, elapsed) {
+  read(totals, elapsed, isShown) {
     const [kept, before] = [Math.exp(-elapsed / MEMORY), this.#totals ?? totals];
     for (const [key, total] of totals) {
       const latest = (total - (before.get(key) ?? 0)) / elapsed;
       const rate = kept * (this.#rates.get(key) ?? 0) + (1 - kept) * latest;
-      if (rate >= 1) this.#rates.set(key, rate);
+      if (rate >= 1 && isShown(key)) this.#rates.set(key, rate);
       else this.#rates.delete(key);
     }
     this.#totals = totals;
@@ -58,16 +74,22 @@ export class Traffic {
   #flows = [];
 
   /** @param {import("./api.js").State} state */
-  update({ time, sent, pairs }) {
+  update(state) {
+    const { time, sent, pairs } = state;
     const elapsed = time - this.#time;
     if (elapsed <= 0) return;
     this.#time = time;
-    this.#senders = this.#meters.nodes.read(new Map(sent.entries()), elapsed);
+    const silent = new Set([...state.down, ...state.paused]);
+    const isOn = (/** @type {number} */ node) => !silent.has(node);
+    this.#senders = this.#meters.nodes.read(new Map(sent.entries()), elapsed, isOn);
     const totals = new Map();
     for (let at = 0; at < pairs.length; at += 3) {
       totals.set(pairs[at] * sent.length + pairs[at + 1], pairs[at + 2]);
     }
-    this.#flows = this.#meters.pairs.read(totals, elapsed).map(({ key, weight }) => {
+    // A sender goes on addressing a node that no longer hears it.
+    const linked = linkedPairs(state);
+    const flows = this.#meters.pairs.read(totals, elapsed, (pair) => linked.has(pair));
+    this.#flows = flows.map(({ key, weight }) => {
       return { from: Math.floor(key / sent.length), to: key % sent.length, weight };
     });
   }

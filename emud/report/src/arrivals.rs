@@ -11,7 +11,7 @@ use emud_world::{NodeId, Time};
 
 use crate::files;
 
-const HEADER: &str = "sender,sent_ns,arrived_ns\n";
+const HEADER: &str = "sender,sent_ns,arrived_ns,flow\n";
 
 /// Appends to `arrivals.csv`, which it makes when there is something to write.
 pub struct ArrivalLog {
@@ -38,8 +38,9 @@ impl ArrivalLog {
                 self.file.insert(File::create_new(&self.path)?)
             }
         };
-        for Arrival { sender, sent, arrived } in arrivals {
-            writeln!(lines, "{},{},{}", sender.0, sent.nanos(), arrived.nanos())?;
+        for Arrival { sender, flow, sent, arrived } in arrivals {
+            let flow = flow.map(|flow| flow.to_string()).unwrap_or_default();
+            writeln!(lines, "{},{},{},{flow}", sender.0, sent.nanos(), arrived.nanos())?;
         }
         file.write_all(&lines)
     }
@@ -63,5 +64,6 @@ fn read_line(line: &[u8]) -> Option<Arrival> {
         sender: NodeId(fields.next()?.parse().ok()?),
         sent: Time::from_nanos(fields.next()?.parse().ok()?),
         arrived: Time::from_nanos(fields.next()?.parse().ok()?),
+        flow: fields.next().and_then(|flow| flow.parse().ok()),
     })
 }

@@ -68,6 +68,7 @@ fn has_own_form(name: &str, text: &str) -> bool {
         (RUNS_TABLE, _) => first_line.contains("seed,status,counted,degraded_tries,folder"),
         (MEANS_TABLE, _) => first_line.contains("metric,unit,runs,mean,sd,ci95_low,ci95_high"),
         (files::LINKS, _) => first_line == crate::link_trace::HEADER,
+        _ if crate::tables::header(name).is_some_and(|header| first_line == header) => true,
         (MARKDOWN, _) => text.contains("\n## Figures\n\n| Case | Backend | Metric |"),
         (JUNIT, _) => text.contains(" name=\"runs\" time=") && text.contains(" runs count"),
         (BENCHER, _) => json().as_object().is_some_and(|all| all.iter().all(is_benchmark)),

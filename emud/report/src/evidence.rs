@@ -86,12 +86,27 @@ pub struct Evidence {
     /// The scenario's `traffic`.
     #[serde(default)]
     pub flows: Vec<FlowRecord>,
+    /// Those of its flows that are TCP.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transfers: Vec<crate::TransferRecord>,
+    /// Whether the scenario asks for no tables, and so for nothing that only they need.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub omits_tables: bool,
+    /// What became of its datagrams.
+    #[serde(default)]
+    pub fates: crate::Fates,
+    /// What the medium did, over time.
+    #[serde(default)]
+    pub activity: crate::Activity,
     /// The bytes of all other frames, while that was measured.
     #[serde(default)]
     pub overhead_bytes: u64,
     /// How many bytes of metrics nodes' programs had written by the end of the warm-up.
     #[serde(default)]
     pub warm_readings: Vec<(NodeId, u64)>,
+    /// How their files grew, which gives each reading its time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readings_growth: Vec<crate::ReadingsGrowth>,
     /// Under `access: shared`, what the nodes did to get their frames through.
     #[serde(default)]
     pub contention: Option<Contention>,
@@ -110,6 +125,9 @@ pub struct Evidence {
     /// What a map needs to draw more than a disk round each node, if that is not how they are heard.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<crate::Coverage>,
+    /// What positions do not tell of its links.
+    #[serde(default, skip_serializing_if = "crate::LinkHistory::is_empty")]
+    pub link_history: crate::LinkHistory,
     /// What real radios measured of each other.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub link_samples: Vec<crate::LinkSample>,
@@ -261,6 +279,11 @@ impl Evidence {
             "was cut short after {elapsed}: its records have no end, so emud was killed, the host \
              went down, or it is still going"
         )
+    }
+
+    /// A damaged file may name any node.
+    pub(crate) fn name_of(&self, node: NodeId) -> &str {
+        self.nodes.get(node.index()).map_or("?", |node| &node.name)
     }
 
     pub(crate) fn end(&self) -> Time {

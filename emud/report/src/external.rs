@@ -129,7 +129,7 @@ impl ExternalResults {
             seconds: span.as_secs_f64(),
             senders,
         };
-        reduce::write(out, &summary, &page::of_findings(&summary, &view, &latencies))?;
+        reduce::write(out, &summary, &page::of_findings(&summary, &view, &latencies), &[])?;
         Ok(summary)
     }
 }

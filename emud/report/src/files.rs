@@ -20,6 +20,16 @@ pub const ANSWERS: &str = "answers.jsonl";
 pub const ARRIVALS: &str = "arrivals.csv";
 /// In a run on radios, each link's measured delivery and signal.
 pub const LINKS: &str = "links.csv";
+/// The figures of each flow of `traffic`.
+pub const FLOWS: &str = "flows.csv";
+/// The figures of each node.
+pub const NODE_FIGURES: &str = "nodes.csv";
+/// Figures over time.
+pub const SERIES: &str = "series.csv";
+/// The events.
+pub const EVENTS: &str = "events.csv";
+/// The tables that are made with the summary.
+pub const TABLES: [&str; 4] = [FLOWS, NODE_FIGURES, SERIES, EVENTS];
 /// The folder of the nodes' logs.
 pub const LOGS: &str = "logs";
 /// The folder of the nodes' own folders, if they run programs.

@@ -1,5 +1,7 @@
 //! `latency.hlog`: a tagged HdrHistogram interval log, in nanoseconds.
 
+mod steps;
+
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs::File;
@@ -15,7 +17,9 @@ use hdrhistogram::serialization::interval_log::{
 };
 use hdrhistogram::serialization::{Deserializer, V2DeflateSerializer};
 
-use crate::{files, store};
+use self::steps::Steps;
+use crate::tables::Series;
+use crate::{Evidence, files, store};
 
 /// All the samples of each tag that has any.
 pub(crate) type Latencies = BTreeMap<String, Histogram<u64>>;
@@ -80,11 +84,15 @@ pub(crate) struct Interval {
     pub(crate) samples: Histogram<u64>,
 }
 
-/// Merges the intervals of each tag.
-pub(crate) fn read(dir: &Path, warnings: &mut Vec<String>) -> Result<Latencies, Fault> {
-    let mut merged = Latencies::new();
-    each_interval(dir, warnings, |interval| merge(&mut merged, interval.tag, interval.samples))?;
-    Ok(merged)
+/// Merges the intervals of each tag. It also gives their percentiles in each step of the run.
+pub(crate) fn read(
+    dir: &Path,
+    evidence: &Evidence,
+    warnings: &mut Vec<String>,
+) -> Result<(Latencies, Vec<Series>), Fault> {
+    let mut steps = Steps::new(evidence);
+    each_interval(dir, warnings, |interval| steps.add(interval))?;
+    steps.finish().map_err(|error| store::fault(&dir.join(files::LATENCY), error.to_string()))
 }
 
 pub(crate) fn merge(

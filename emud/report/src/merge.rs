@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use emud_world::{Fault, Time};
 
-use crate::{Evidence, MachineRecord, Part, ReportError, RunRecord, files, store};
+use crate::{Evidence, MachineRecord, Part, ReportError, RunFile, RunRecord, files, store};
 
 /// One machine's folder.
 struct Machine {
@@ -80,6 +80,7 @@ impl FieldTest {
         let busiest = self.0.iter().rev().max_by_key(|machine| machine.part.nodes.len());
         let written = busiest.map_or(Ok(()), |machine| machine.run.write(out));
         written
+            .and_then(|()| RunFile::in_folder(out).add_epoch(evidence.tally.epoch()))
             .and_then(|()| evidence.write(out))
             .map_err(|source| ReportError::Write { path: out.into(), source })
     }

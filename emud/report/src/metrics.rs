@@ -44,7 +44,7 @@ pub fn is_reserved(name: &str, registry: Registry<'_>) -> bool {
 
 /// Every metric that a scenario's `traffic` can yield.
 pub fn traffic_metric_names() -> Vec<String> {
-    flows::names().collect()
+    flows::names()
 }
 
 /// Every metric that a run of these protocols can yield, in alphabetical order.

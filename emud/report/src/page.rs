@@ -1,22 +1,30 @@
 //! `report.html`: one page that needs no other file and no network.
 
 mod answers;
+mod breakdown;
 mod channel;
+mod embedded;
 mod hardware;
 mod latency;
+mod moment;
 mod outcome;
 mod record;
+mod recording;
+mod relevance;
 mod replay;
+mod timeline;
 mod traffic;
 
-use emud_core::{AnswerRecord, Chart, Figure, Series};
+use emud_core::{AnswerRecord, Chart, Figure};
 use emud_scenario::Secrets;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-pub use self::replay::{MOST_DRAWN_CONTACTS, recording};
+use self::moment::moment;
+pub use self::recording::{MOST_DRAWN_CONTACTS, recording};
 pub(crate) use self::traffic::TrafficView;
-use crate::chart::{self, Axis, Curve, Plot};
+use crate::chart;
 use crate::latency::Latencies;
+use crate::tables::Tables;
 use crate::traffic::{Flow, Traffic};
 use crate::{Evidence, RunRecord, Summary};
 
@@ -32,24 +40,31 @@ pub(crate) struct Page<'a> {
     pub(crate) latencies: &'a Latencies,
     /// Each protocol's name and its own figures.
     pub(crate) figures: &'a [(&'a str, Vec<Figure>)],
+    pub(crate) tables: &'a Tables,
     pub(crate) answers: &'a [AnswerRecord],
     pub(crate) secrets: &'a Secrets,
 }
 
 impl Page<'_> {
     pub(crate) fn render(&self) -> String {
-        let mut sections = Vec::new();
+        let mut sections = vec![
+            (
+                "Replay".to_owned(),
+                html! { .study { (replay::section(self)) .stack { (timeline::section(self)) } } },
+            ),
+            ("Flows".to_owned(), breakdown::flows_section(self.tables)),
+        ];
         for (name, figures) in self.figures {
             sections.push((name.to_uppercase(), protocol(figures)));
         }
         let rest = [
-            ("Latency", latency::section(self.latencies)),
+            ("Latency", latency::section(self.latencies, |tag| self.applies(tag))),
             ("Traffic", traffic::section(self)),
-            ("Flows", channel::flows(self.evidence)),
+            ("Nodes", breakdown::nodes_section(self.tables)),
             ("Airtime", channel::airtime(self.evidence)),
             ("Hardware", hardware::section(self)),
             ("Answers", answers::section(self.answers, self.secrets)),
-            ("All metrics", record::metrics(self.summary)),
+            ("All metrics", record::metrics(self.summary, |name| self.applies(name))),
             ("How it was run", record::section(self)),
         ];
         sections.extend(rest.map(|(title, content)| (title.to_owned(), content)));
@@ -60,15 +75,12 @@ impl Page<'_> {
             nav { @for (title, _) in &sections { a href={ "#" (anchor(title)) } { (title) } } }
             main {
                 (outcome::notices(self))
-                .overview {
-                    div { (outcome::figures(self.summary)) }
-                    div { (replay::section(self)) }
-                }
+                .overview { (outcome::figures(self.summary)) }
                 @for (title, content) in &sections {
                     section id=(anchor(title)) { h2 { (title) } (content) }
                 }
             }
-            (replay::scripts(self))
+            (embedded::scripts(self))
         };
         document(&self.summary.scenario, "report", &body)
     }
@@ -82,8 +94,8 @@ pub(crate) fn of_findings(
 ) -> String {
     let sections = [
         ("Traffic", traffic::of_captures(view)),
-        ("Latency", latency::section(latencies)),
-        ("All metrics", record::metrics(summary)),
+        ("Latency", latency::section(latencies, |_| true)),
+        ("All metrics", record::metrics(summary, |_| true)),
     ];
     let body = html! {
         (page_header("emud report", &summary.scenario, &html! { "Captures and histogram logs" }))
@@ -121,28 +133,15 @@ pub(crate) fn page_header(command: &str, name: &str, facts: &Markup) -> Markup {
     html! { header { div { p.kind { (command) } h1 { (name) } p.facts { (facts) } } } }
 }
 
+/// Its figures over time stand beside the replay.
 fn protocol(figures: &[Figure]) -> Markup {
-    html! {
-        @if !figures.is_empty() {
-            .grid { @for own in figures { (figure(&own.title, &own.caption, draw(own))) } }
+    let mut cards = Vec::new();
+    for Figure { title, caption, unit, chart, series } in figures {
+        if let Chart::Bars(categories) = chart {
+            cards.push(figure(title, caption, chart::bars(title, categories, series, *unit)));
         }
     }
-}
-
-fn draw(Figure { title, unit, chart, series, .. }: &Figure) -> Markup {
-    match chart {
-        Chart::Bars(categories) => chart::bars(title, categories, series, *unit),
-        Chart::OverTime(times) => {
-            let most = series.iter().flat_map(|series| &series.values).copied().fold(0.0, f64::max);
-            let curve = |Series { name, values }: &Series| Curve {
-                name: name.clone(),
-                points: times.iter().copied().zip(values.iter().copied()).collect(),
-            };
-            let x = Axis::time(times.iter().copied().fold(0.0, f64::max));
-            let y = Axis::linear(title, most, *unit, "");
-            Plot { title, x, y, curves: series.iter().map(curve).collect() }.lines()
-        }
-    }
+    html! { @if !cards.is_empty() { .grid { @for card in cards { (card) } } } }
 }
 
 /// A chart or a table on a card, with its words.

@@ -44,12 +44,20 @@ pub enum Record {
         /// Which of the two.
         begins: bool,
     },
+    /// How links have changed since the last such record.
+    Links(crate::LinkHistory),
     /// One counter's share of what became of the frames.
     Medium(Counter, MediumShare),
     /// The totals of the shared channel.
     Contention(Contention),
     /// The totals of the scenario's `traffic`.
     Flows(Vec<FlowRecord>),
+    /// Those of its TCP flows.
+    Transfers(Vec<crate::TransferRecord>),
+    /// What has been learnt of its datagrams since the last such record.
+    Fates(Box<crate::FatesChange>),
+    /// What the medium has done since the last such record, over time.
+    Activity(Box<crate::ActivityChange>),
     /// The frames that have been sent since the last such record.
     Sent(TallyChange),
     /// The total of bytes other than `traffic`, while that is measured.
@@ -64,6 +72,8 @@ pub enum Record {
     CpuWait(CpuWait),
     /// How many bytes of metrics each node's programs had written when the warm-up ended.
     WarmedUp(Vec<(NodeId, u64)>),
+    /// Some nodes' programs have written more metrics.
+    ReadingsGrew(crate::ReadingsGrowth),
     /// The run is to end early, and its drain begins at this time.
     Draining(Time),
     /// A protocol is to be scored with this key.

@@ -1,4 +1,4 @@
-//! From a results folder to its summary and page.
+//! From a results folder to its summary, page and tables.
 
 use std::path::Path;
 
@@ -7,18 +7,19 @@ use emud_scenario::Secrets;
 use emud_world::Fault;
 
 use crate::page::Page;
+use crate::tables::{Sources, Tables, step_within};
 use crate::traffic::Traffic;
 use crate::{
-    Ending, Evidence, Measurement, ProtocolRecord, ReportError, RunRecord, Summary, answers, files,
-    latency, metrics, readings, store,
+    Ending, Evidence, Measurement, ProtocolRecord, ReportError, RunRecord, Summary, answers,
+    authorship, files, latency, metrics, readings, store,
 };
 
 /// So many of programs' own metrics are put first.
 const OWN_HEADLINES: usize = 6;
 
-/// Reads the results folder `dir`, and writes `summary.json` and `report.html` into `out`.
+/// Reads the results folder `dir`, and writes `summary.json`, `report.html` and the tables into `out`.
 ///
-/// The same folder always gives the same two files.
+/// The same folder always gives the same files.
 pub fn reduce(dir: &Path, out: &Path, registry: Registry<'_>) -> Result<Summary, ReportError> {
     reduce_amended(dir, out, registry, |_| {})
 }
@@ -36,7 +37,7 @@ pub fn reduce_amended(
     let secrets = Secrets::of(&run.scenario);
     evidence.events.iter_mut().for_each(|(_, text)| *text = secrets.hide(text));
     let mut warnings = evidence.warnings.clone();
-    let latencies = latency::read(dir, &mut warnings)?;
+    let (latencies, latency_series) = latency::read(dir, &evidence, &mut warnings)?;
     let mut answers = answers::read(dir, &mut warnings)?;
     if matches!(evidence.ending, Ending::CutShort | Ending::Broke(_)) {
         // Answers are written at once, and so may be ahead of the last checkpoint.
@@ -68,12 +69,40 @@ pub fn reduce_amended(
         figures.push((&*protocol.name, score.figures));
     }
     headlines.extend(crate::flows::headlines());
-    let readings =
-        readings::read(dir, &evidence, |name| metrics::is_reserved(name, registry), &mut warnings);
+    let (readings, breakdown) = readings::read(
+        dir,
+        &evidence,
+        step_within(&evidence, usize::MAX),
+        |name| metrics::is_reserved(name, registry),
+        &mut warnings,
+    );
     let counted = readings.keys().filter_map(|name| name.strip_suffix(".count"));
     let own = counted.filter(|name| readings.contains_key(*name)).take(OWN_HEADLINES);
     headlines.extend(own.map(|name| Headline::from((name, name))));
     metrics.extend(readings);
+    let tables = Tables::new(Sources {
+        evidence: &evidence,
+        tally: &traffic.tally,
+        answers: &answers,
+        latencies: latency_series,
+        readings: &breakdown,
+        metrics: &metrics,
+    });
+    let mut csv_files = Vec::new();
+    if !evidence.omits_tables {
+        csv_files.extend(tables.csv_files(&evidence));
+    }
+    if !evidence.link_samples.is_empty() {
+        csv_files.push((files::LINKS, crate::link_trace::csv(&evidence).into_bytes()));
+    }
+    // A user may have worked such a table out before emud did.
+    csv_files.retain(|(name, _)| match authorship::destination(&out.join(name)) {
+        Ok(_) => true,
+        Err(_) => {
+            warnings.push(format!("{name} is not a file that emud wrote, so it stays as it is"));
+            false
+        }
+    });
     let mut summary = Summary::judge(&run, &evidence, metrics, headlines, warnings);
     summary.hide(&secrets);
 
@@ -85,13 +114,11 @@ pub fn reduce_amended(
         flows: &flows,
         latencies: &latencies,
         figures: &figures,
+        tables: &tables,
         answers: &answers,
         secrets: &secrets,
     };
-    write(out, &summary, &page.render())?;
-    if !evidence.link_samples.is_empty() {
-        store::publish(out, &[(files::LINKS, crate::link_trace::csv(&evidence).as_bytes())])?;
-    }
+    write(out, &summary, &page.render(), &csv_files)?;
     Ok(summary)
 }
 
@@ -136,10 +163,17 @@ fn score(
     experiment.score(outcome).map_err(|error| Fault::new(error.to_string()))
 }
 
-pub(crate) fn write(out: &Path, summary: &Summary, page: &str) -> Result<(), ReportError> {
+pub(crate) fn write(
+    out: &Path,
+    summary: &Summary,
+    page: &str,
+    tables: &[(&str, Vec<u8>)],
+) -> Result<(), ReportError> {
     let unwritten = |source| ReportError::Write { path: out.to_owned(), source };
     let json =
         serde_json::to_string_pretty(summary).map_err(|error| unwritten(error.into()))? + "\n";
     std::fs::create_dir_all(out).map_err(unwritten)?;
-    store::publish(out, &[(files::SUMMARY, json.as_bytes()), (files::REPORT, page.as_bytes())])
+    let mut all = vec![(files::SUMMARY, json.as_bytes()), (files::REPORT, page.as_bytes())];
+    all.extend(tables.iter().map(|(name, table)| (*name, &table[..])));
+    store::publish(out, &all)
 }

@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use emud_world::Time;
 use serde_json::{Map, Value};
@@ -41,17 +42,23 @@ impl RunFile {
         Self { folder: folder.into(), room: None }
     }
 
-    /// Records the settings of the nodes' kernels. It comes before any event.
+    /// Records the settings of the nodes' kernels.
     pub fn add_sysctls(&mut self, sysctls: BTreeMap<String, String>) -> io::Result<()> {
         self.add("sysctls", Value::from_iter(sysctls))
     }
 
-    /// Records the kernel that the nodes are in, if that is not the host's. It too comes first.
+    /// Records the kernel that the nodes are in, if that is not the host's.
     pub fn add_guest_kernel(&mut self, kernel: String) -> io::Result<()> {
         self.add("guest_kernel", kernel.into())
     }
 
+    /// Records the time of day at time 0, counted from 1970 in whole microseconds.
+    pub fn add_epoch(&mut self, epoch: Duration) -> io::Result<()> {
+        self.add("epoch", (epoch.as_micros() as f64 / 1e6).into())
+    }
+
     fn add(&mut self, key: &str, value: Value) -> io::Result<()> {
+        self.room = None;
         let mut record = self.read()?;
         record.insert(key.into(), value);
         store::write_json(&self.folder, RUN, serde_json::to_string_pretty(&record)?)

@@ -135,12 +135,19 @@ impl Summary {
             warnings.push(format!("the run {}", evidence.how_cut_short()));
         }
         let check = |expectation: &emud_scenario::Expectation| {
-            let value = metrics.get(&expectation.metric).map(|found| found.value);
+            let found = metrics.get(&expectation.metric);
+            let value = found.map(|found| found.value);
+            let unit = serde_json::json!(found.map(|found| found.unit));
+            let misfit = unit.as_str().filter(|unit| !expectation.fits(unit));
+            if let Some(unit) = misfit {
+                warnings
+                    .push(format!("`{expectation}` cannot hold: the metric's unit is `{unit}`"));
+            }
             Checked {
                 expectation: expectation.to_string(),
                 metric: expectation.metric.clone(),
                 value,
-                passed: value.is_some_and(|value| expectation.holds(value)),
+                passed: misfit.is_none() && value.is_some_and(|value| expectation.holds(value)),
             }
         };
         let expectations: Vec<_> = match evidence.part {

@@ -12,7 +12,7 @@ use emud_scenario::CaptureMode;
 
 pub(crate) use capture::Frames;
 pub use capture::{Recorder, Stream};
-pub use framing::Headers;
+pub use framing::{Headers, datagram_in};
 pub(crate) use kind::Kind;
 pub use tally::{Tally, TallyChange, Volume};
 

@@ -115,8 +115,9 @@ impl<'a> Failures<'a> {
 
     /// The summary gives them all. The first is told at once, so that a long run can be stopped.
     pub fn record(&mut self, node: NodeId, cause: String) -> Record {
-        let Context { plan, folder, progress, .. } = self.context;
+        let Context { plan, handle, folder, progress, .. } = self.context;
         let node = plan.scenario.node(node).name.clone();
+        handle.warn(&format!("{node}: {cause}"));
         if !std::mem::replace(&mut self.has_told, true) {
             progress.warn(format_args!("{node}: {cause}"));
         }

@@ -32,6 +32,7 @@ pub(crate) fn initial(plan: &Plan) -> Evidence {
         warnings: plan.warnings.clone(),
         expectations: scenario.expectations.iter().map(|it| it.value.clone()).collect(),
         oversized: Some(0),
+        omits_tables: !scenario.has_tables,
         ..scene(scenario)
     }
 }
@@ -96,31 +97,38 @@ fn networks(scenario: &Scenario) -> Networks {
 }
 
 fn settings(network: &Network) -> Vec<(String, String)> {
-    let medium = &network.medium;
-    let Medium { propagation, rate, queue, delay, jitter, loss, burst, access, .. } = medium;
-    let model = serde_json::json!(propagation.model());
-    let range = nominal_range(&network.sending());
-    let access =
-        if medium.wired { "switched".into() } else { format!("{access:?}").to_lowercase() };
+    let Medium { access, wired, .. } = network.medium;
+    let access = if wired { "switched".into() } else { format!("{access:?}").to_lowercase() };
+    let own = sender_settings(&network.sending(), wired);
+    let mut settings = Vec::from(own.map(|(label, value)| (label.into(), value)));
+    settings.insert(1, ("Access".into(), access));
+    settings
+}
+
+/// Those of a network's settings that each sender has its own of, as labels and values for people.
+pub fn sender_settings(sending: &Sending, is_wired: bool) -> [(&'static str, String); 6] {
+    let Sending { propagation, rate, adapts, queue, delay, jitter, loss, burst, .. } = sending;
     let propagation = match propagation.model() {
-        _ if medium.wired => "wired".into(),
+        _ if is_wired => "wired".into(),
         PropagationModel::Disk => format!("disk, {}", propagation.radius()),
-        _ => format!("{}, half lost at {range:.0}m", model.as_str().unwrap_or_default()),
+        model => {
+            let model = serde_json::json!(model);
+            let range = nominal_range(sending);
+            format!("{}, half lost at {range:.0}m", model.as_str().unwrap_or_default())
+        }
     };
-    let bursts = burst.map(|frames| format!(", in bursts of {frames}")).unwrap_or_default();
     let rate = match rate.0 {
-        _ if network.sending().adapts => "auto".into(),
+        _ if *adapts => "auto".into(),
         bits @ ..1_000_000 => format!("{}kbit", bits as f64 / 1e3),
         _ => rate.to_string(),
     };
-    let settings = [
+    let bursts = burst.map(|frames| format!(", in bursts of {frames}")).unwrap_or_default();
+    [
         ("Propagation", propagation),
-        ("Access", access),
         ("Rate", rate),
         ("Queue", queue.map_or("half a second".into(), |frames| format!("{frames} frames"))),
         ("Delay", delay.to_string()),
         ("Jitter", jitter.to_string()),
         ("Loss", format!("{loss}{bursts}")),
-    ];
-    settings.map(|(label, value)| (label.into(), value)).into()
+    ]
 }

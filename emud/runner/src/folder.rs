@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
+use emud_report::authorship::is_own;
 use emud_report::files::{self, LOGS, NODES};
 use emud_report::{bench, sweep};
 use emud_world::Fault;
@@ -115,6 +116,8 @@ impl Folder {
     pub fn hand_over(&self) {
         let logs = fs::read_dir(self.path.join(LOGS)).into_iter().flatten().flatten();
         let names = files::ALL.into_iter().chain([NODES, OWN_LOG, files::ARRIVALS, files::LINKS]);
+        let tables = files::TABLES.into_iter().filter(|name| is_own(&self.path.join(name)));
+        let names = names.chain(tables);
         let own = logs.map(|log| log.path()).chain(names.map(|name| self.path.join(name)));
         own.chain(self.made.iter().cloned()).for_each(|path| caller::hand_over(&path));
     }

@@ -4,8 +4,10 @@ mod answers;
 mod counters;
 mod events;
 mod feed;
+mod query;
 mod requests;
 mod status;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,10 +26,12 @@ pub use self::events::Applied;
 use self::events::Intake;
 use self::feed::Feed;
 pub use self::feed::Subscription;
+pub use self::query::{LiveQuery, QueryEnd};
 pub use self::requests::Request;
 use self::requests::Requests;
 use self::status::Status;
 pub use self::status::{Pending, Phase};
+use self::warnings::Warnings;
 use crate::folder::Folder;
 use crate::status::Error;
 use crate::{Capabilities, Interrupt, Plan, lock};
@@ -56,6 +60,7 @@ pub struct RunHandle {
     requests: Requests,
     status: Status,
     pending: Mutex<BTreeMap<NodeId, Pending>>,
+    warnings: Warnings,
     interrupt: Interrupt,
 }
 
@@ -97,6 +102,10 @@ impl RunHandle {
         run_file: RunFile,
         interrupt: Interrupt,
     ) -> Result<Self, Error> {
+        let warnings = Warnings::default();
+        for warning in &plan.warnings {
+            warnings.add(Time::ZERO, warning);
+        }
         Ok(Self {
             backend,
             folder: std::path::absolute(folder.path()).map_err(Error::writing(folder.path()))?,
@@ -108,6 +117,7 @@ impl RunHandle {
             requests: Requests::default(),
             status: Status::default(),
             pending: Mutex::default(),
+            warnings,
             interrupt,
             plan,
         })
@@ -133,6 +143,16 @@ impl RunHandle {
         *lock(&self.pending) = nodes;
     }
 
+    /// The latest warnings, each with its time.
+    pub fn warnings(&self) -> Vec<(Time, String)> {
+        self.warnings.latest()
+    }
+
+    /// For the session: adds one.
+    pub fn warn(&self, text: &str) {
+        self.warnings.add(self.now(), text);
+    }
+
     /// Waits for time 0. Returns false if the run has ended without getting there.
     pub fn await_start(&self) -> bool {
         self.status.await_start()
@@ -143,9 +163,9 @@ impl RunHandle {
         self.status.await_time(time)
     }
 
-    /// The time by a real-time run's clock. It is 0 until the run starts.
+    /// The time by a real-time run's clock. It is 0 until the run starts, and stops at its end.
     pub fn now(&self) -> Time {
-        self.status.clock().map_or(Time::ZERO, Clock::now).min(self.plan.scenario.stop)
+        self.status.now().min(self.plan.scenario.stop)
     }
 
     /// Waits for time 0, for what can be done only while the run is going in real time.
@@ -242,16 +262,23 @@ impl RunHandle {
 
     /// Gives the engine news, and takes what it has for the results.
     pub(crate) fn exchange(&self, news: Vec<News>) -> Vec<Output> {
+        let mut losses = Vec::new();
         let outputs = self.with_engine(|engine| {
             for news in news {
+                if let News::Down(_, node, cause) = news {
+                    losses.push((node, cause));
+                }
                 engine.handle(news);
             }
             engine.take_outputs()
         });
         for output in &outputs {
             if let Output::Answer(answer) = output {
-                self.answers.add(answer);
+                self.answers.add(&self.plan.scenario, answer);
             }
+        }
+        for (node, cause) in losses {
+            self.answers.lose(node, cause);
         }
         outputs
     }

@@ -28,10 +28,10 @@ mod writer;
 
 pub use backend::{Backend, Context, Failures, Reservation, Session};
 pub use capabilities::Capabilities;
-pub use evidence::scene;
+pub use evidence::{scene, sender_settings};
 pub use handle::{
-    Answers, Applied, Counters, Fetched, Pending, Phase, Receptions, Request, RunHandle, Sent,
-    Subscription,
+    Answers, Applied, Counters, Fetched, LiveQuery, Pending, Phase, QueryEnd, Receptions, Request,
+    RunHandle, Sent, Subscription,
 };
 pub use interrupt::Interrupt;
 pub use plan::{Plan, Purpose};

@@ -8,7 +8,9 @@ use std::time::Duration;
 use emud_core::traffic::FlowRecord;
 use emud_medium::{Change, Preview};
 use emud_mobility::Stay;
-use emud_scenario::{Action, Flow, Interface, Neighbours, NodeState, PropagationModel, Scenario};
+use emud_scenario::{
+    Action, Event, Flow, Interface, Neighbours, NodeState, PropagationModel, Scenario,
+};
 use emud_world::{InterfaceId, NetworkId, NodeId, Period, Time};
 use petgraph::unionfind::UnionFind;
 
@@ -73,7 +75,14 @@ pub(crate) fn warnings(scenario: &Scenario, preview: &Preview) -> Vec<String> {
             Obstacle::Unrouted => format!("needs two hops or more, and {unrouted}"),
             Obstacle::UnroutedAtTimes => {
                 let share = (100.0 * survey.share_apart(scenario, &first)).clamp(1.0, 99.0);
-                format!("has no direct link for {share:.0}% of its time, and {unrouted}")
+                let has_none = format!("has no direct link for {share:.0}% of its time");
+                if scenario.nodes.len() == 2 {
+                    has_none
+                } else if scenario.wants_shortest_routes {
+                    format!("{has_none}, and its static route keeps to that link")
+                } else {
+                    format!("{has_none}, and {unrouted}")
+                }
             }
             Obstacle::OneWay => format!(
                 "has a link that goes one way, so {from} cannot resolve its address by ARP; write \
@@ -93,6 +102,9 @@ fn why_apart(scenario: &Scenario, flow: &Flow) -> String {
             |it: &Interface| !it.goes_by_distance && !scenario.network_of(it.id).medium.wired;
         scenario.interfaces_of(**node).all(by_list)
     };
+    let parts_from_the_start = |event: &Event| {
+        event.at == Time::ZERO && matches!(event.action, Action::Cut(..) | Action::Partition(_))
+    };
     if scenario.shared_networks(ends[0], ends[1]).next().is_none() {
         "its ends have no network in common, and no other nodes ever join theirs".into()
     } else if let Some(node) = ends.iter().find(has_only_lists) {
@@ -100,6 +112,8 @@ fn why_apart(scenario: &Scenario, flow: &Flow) -> String {
         format!(
             "its ends are never joined, even by way of other nodes; {name} has listed links only"
         )
+    } else if scenario.events.iter().any(parts_from_the_start) {
+        "its ends are never joined, even by way of other nodes; a cut or a partition holds from time 0".into()
     } else {
         "its ends are never in range, even by way of other nodes".into()
     }

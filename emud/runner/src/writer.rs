@@ -14,8 +14,10 @@ use emud_core::fidelity::{DELAY_ERROR, LINK_LAG, TIMER_LAG};
 use emud_engine::Output;
 use emud_mobility::Stay;
 use emud_report::{
-    AnswerLog, Ending, Evidence, Fold, LatencyLog, Record, RecordLog, Recorder, files,
+    AnswerLog, Ending, Evidence, Fold, LatencyLog, MediumCounts, Record, RecordLog, Recorder,
+    Sampler, files,
 };
+use emud_tracker::Tracker;
 use emud_world::Time;
 
 pub use self::durability::Durability;
@@ -38,6 +40,9 @@ pub struct ResultsWriter {
     durability: Option<Durability>,
     fold: Fold,
     intervals: Intervals,
+    sampler: Sampler,
+    /// It has to be told what is seen of the scenario's `traffic`.
+    pub tracker: Tracker,
     /// The bytes of overhead at each end of the measured time, as far as the frames have got.
     overhead: Vec<u64>,
     /// When the command was given.
@@ -120,6 +125,8 @@ impl ResultsWriter {
             durability: if is_in_guest { None } else { Some(Durability::start(plan, folder)?) },
             fold: Fold::new(start),
             intervals: Intervals::default(),
+            sampler: Sampler::new(scenario.interfaces.len()),
+            tracker: Tracker::new(scenario, plan.is_part()),
             overhead: Vec::new(),
             began,
         };
@@ -190,8 +197,28 @@ impl ResultsWriter {
         self.fold.evidence()
     }
 
+    /// The time of day at time 0, counted from 1970, as the capture's stamps have it.
+    pub fn epoch(&self) -> Duration {
+        self.capture.tally().epoch()
+    }
+
+    /// When the present step of the series ends. There has to be a sample or a checkpoint then.
+    pub fn next_sample(&self) -> Time {
+        if self.evidence().omits_tables { Time::NEVER } else { self.sampler.next_due() }
+    }
+
+    /// Takes the medium's totals of all that has happened before `time`.
+    pub fn sample(&mut self, time: Time, counts: MediumCounts) {
+        if !self.evidence().omits_tables {
+            self.sampler.read(time, counts, self.capture.tally());
+        }
+    }
+
     /// Says that all has been given up to a time, and hands it to the kernel.
     pub fn checkpoint(&mut self, time: Time) {
+        if time > self.sampler.last() {
+            self.sample(time, self.fold.medium());
+        }
         self.flush_logs(time);
         self.flush_records(time);
         if let Some(durability) = &self.durability {
@@ -211,6 +238,12 @@ impl ResultsWriter {
         let [before, until] = [0, 1].map(|edge| self.overhead.get(edge).copied().unwrap_or(so_far));
         self.record(Record::Overhead(until - before));
         self.record(Record::Sent(self.capture.tally().since(&self.evidence().tally)));
+        self.record(Record::Activity(self.sampler.since(&self.evidence().activity).into()));
+        let fates = self.tracker.fates();
+        if !fates.timings.is_empty() {
+            let change = fates.since(&self.fold.evidence().fates);
+            self.record(Record::Fates(change.into()));
+        }
         let wall_time = self.began.elapsed();
         self.record(Record::Checkpoint { elapsed: time - Time::ZERO, wall_time });
         self.failures.attempt(files::RECORDS, || self.records.flush());
@@ -229,6 +262,8 @@ impl ResultsWriter {
         let unsynced = self.durability.as_ref().and_then(|it| it.sync_now().err());
         let broke = |error: &Error| Ending::Broke(error.cut_short().to_string());
         let ending = self.failures.first.as_ref().or(unsynced.as_ref()).map_or(ending, broke);
+        self.sample(time, self.fold.medium());
+        self.tracker.finish(time, ending == Ending::Completed);
         self.record(Record::Ended { ending, teardown_time });
         // If these do not reach the disk, the evidence still may.
         self.flush_records(time);

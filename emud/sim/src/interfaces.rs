@@ -85,6 +85,10 @@ impl Interfaces {
         transit: Transit,
         bytes: &[u8],
     ) -> Option<Datagram> {
+        // Linux drops one that bears the node's own address.
+        if self.scenario.owner_of(transit.source).is_some_and(|it| self.owner(it).0 == node) {
+            return None;
+        }
         let (from, to) = self.hop(node, transit.destination).filter(|_| transit.hops < TTL)?;
         let transit = Some(Transit { hops: transit.hops + 1, ..transit });
         Some(Datagram { from, to: Some(to), transit, bytes: bytes.into() })

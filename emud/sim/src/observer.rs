@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use emud_core::Counters;
+use emud_core::traffic::{DatagramId, Sighting, Step, TTL};
 use emud_core::wire::HEADER_BYTES;
 use emud_medium::MediumFrame;
 use emud_world::{InterfaceId, NodeId, Time};
@@ -33,6 +34,23 @@ pub struct Transit {
     pub hops: u8,
 }
 
+impl Datagram {
+    /// If it is one of `traffic` for one receiver, the sighting of a step that is made of its TTL.
+    #[inline]
+    pub(crate) fn sighting(&self, at: Time, step: impl FnOnce(u16) -> Step) -> Option<Sighting> {
+        let transit = self.transit.filter(|_| self.to.is_some())?;
+        let (datagram, _) = DatagramId::read(&self.bytes)?;
+        Some(Sighting { at, datagram, step: step(u16::from_be_bytes([transit.ttl(), 0])) })
+    }
+}
+
+impl Transit {
+    /// What its IP header has on this link.
+    pub fn ttl(self) -> u8 {
+        TTL - (self.hops - 1)
+    }
+}
+
 /// A datagram in the medium, shared by its receivers.
 #[derive(Clone)]
 pub(crate) struct SharedDatagram(pub(crate) Rc<Datagram>);
@@ -51,6 +69,9 @@ impl MediumFrame for SharedDatagram {
 pub trait Observer {
     /// A node has finished sending a frame.
     fn sent(&mut self, at: Time, datagram: &Datagram);
+
+    /// A datagram of `traffic` has taken a step.
+    fn sighted(&mut self, _: Sighting) {}
 
     /// A protocol has measured a latency.
     fn measured(&mut self, at: Time, tag: &'static str, latency: Duration);

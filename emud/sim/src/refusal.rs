@@ -40,6 +40,10 @@ pub fn check(scenario: &Scenario) -> Result<(), Fault> {
         let cause = format!("the sim backend cannot run {name}: it has {what} and keeps real time");
         return Err(place.fault(cause).help("use `--backend auto`, or leave that node out"));
     }
+    if let Some(place) = &scenario.first_transfer {
+        let fault = place.fault("the sim backend has no TCP: its nodes have no kernel");
+        return Err(fault.help("use `--backend virtual`, which has Linux's in virtual time"));
+    }
     for event in &scenario.events {
         if let Action::Run(_, command) = &event.action {
             let cause = "the sim backend cannot run a real program";

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_core::traffic::{self, Generator};
+use emud_core::traffic::{self, Generator, Step};
 use emud_core::{Disk, HttpResponse, Output, Registry, RequestId, Roster, Stack};
 use emud_engine::{Cause, News, Order, Query};
 use emud_medium::{Change, Counts, Medium, MediumEvent};
 use emud_mobility::Trajectory;
-use emud_scenario::Scenario;
+use emud_scenario::{Flow, Scenario};
 use emud_world::{InterfaceId, NodeId, Time};
 
 use crate::alarms::Alarms;
@@ -172,19 +172,21 @@ impl Simulation<'_, dyn Observer + '_> {
                 self.now = at;
                 match event {
                     MediumEvent::LinkChanged => {}
-                    MediumEvent::Sent(_, SharedDatagram(sent)) => self.observer.sent(at, &sent),
+                    MediumEvent::Sent(from, SharedDatagram(sent)) => {
+                        self.observer.sent(at, &sent);
+                        self.report(&sent, |ttl| Step::Transmitted { from, to: sent.to, ttl });
+                    }
+                    MediumEvent::GaveUp(from, SharedDatagram(lost)) => {
+                        self.report(&lost, |ttl| Step::Transmitted { from, to: lost.to, ttl });
+                    }
                     MediumEvent::Arrived(receiver, SharedDatagram(received)) => {
                         self.deliver(receiver, &received);
                     }
                 }
             } else if datagram <= alarm.min(until) {
                 self.now = datagram;
-                if let Some((flow, bytes)) =
-                    self.traffic.take(datagram, |it| self.is_on[it.index()])
-                    && let Some(sent) = self.interfaces.of_flow(&flow, bytes)
-                {
-                    send(&mut self.medium, datagram, sent);
-                }
+                let taken = self.traffic.take(datagram, |it| self.is_on[it.index()]);
+                self.send_traffic(taken);
             } else if alarm <= until
                 && let Some(node) = self.alarms.pop()
             {
@@ -212,9 +214,11 @@ impl Simulation<'_, dyn Observer + '_> {
         receivers.iter().chain(&*senders).filter_map(stack).for_each(Stack::warm_up_to_hear);
     }
 
-    fn deliver(&mut self, to: InterfaceId, Datagram { from, transit, bytes, .. }: &Datagram) {
+    fn deliver(&mut self, to: InterfaceId, datagram: &Datagram) {
+        let Datagram { from, transit, bytes, .. } = datagram;
         let (receiver, number) = self.interfaces.owner(to);
         if let Some(transit) = *transit {
+            self.report(datagram, |ttl| Step::Received { by: to, ttl });
             self.receive_traffic(receiver, transit, bytes);
         } else if let Some(tamperer) = &mut self.hooks.tamperer {
             for tampered in tamperer(self.interfaces.owner(*from).0, receiver, bytes) {
@@ -226,12 +230,42 @@ impl Simulation<'_, dyn Observer + '_> {
     }
 
     fn receive_traffic(&mut self, node: NodeId, transit: Transit, bytes: &[u8]) {
+        if !self.is_on[node.index()] {
+            return;
+        }
         if !self.interfaces.is_for(node, transit) {
             if let Some(onward) = self.interfaces.forwarded(node, transit, bytes) {
-                send(&mut self.medium, self.now, onward);
+                self.queue_traffic(onward);
             }
-        } else if let Some(latency) = self.traffic.receive(self.now, node, bytes, transit.hops) {
-            self.observer.measured(self.now, traffic::LATENCY, latency);
+            return;
+        }
+        let receipt = self.traffic.receive(self.now, node, bytes, transit.hops);
+        for (tag, time) in receipt.times() {
+            self.observer.measured(self.now, tag, time);
+        }
+        self.send_traffic(receipt.reply);
+    }
+
+    /// Passes on what the generator has seen, and sends any datagram that it has made.
+    fn send_traffic(&mut self, made: Option<(Flow, Vec<u8>)>) {
+        for sighting in self.traffic.take_sightings() {
+            self.observer.sighted(sighting);
+        }
+        if let Some(datagram) = made.and_then(|(flow, bytes)| self.interfaces.of_flow(&flow, bytes))
+        {
+            self.queue_traffic(datagram);
+        }
+    }
+
+    fn queue_traffic(&mut self, datagram: Datagram) {
+        self.report(&datagram, |ttl| Step::Queued { from: datagram.from, to: datagram.to, ttl });
+        send(&mut self.medium, self.now, datagram);
+    }
+
+    #[inline]
+    fn report(&mut self, datagram: &Datagram, step: impl FnOnce(u16) -> Step) {
+        if let Some(sighting) = datagram.sighting(self.now, step) {
+            self.observer.sighted(sighting);
         }
     }
 

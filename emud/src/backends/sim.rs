@@ -6,7 +6,7 @@ use emud_core::{Counters, traffic, wire};
 use emud_engine::{News, Order, Output};
 use emud_node::Clock;
 use emud_report::{Evidence, Headers, Record};
-use emud_runner::results::medium_records;
+use emud_runner::results::{medium_records, modelled};
 use emud_runner::status::Error;
 use emud_runner::{
     Backend, Capabilities, Context, Failures, FirstRecord, Plan, Reservation, ResultsWriter,
@@ -69,6 +69,9 @@ impl Reservation for Sim {
         let mut writer =
             ResultsWriter::open(plan, folder, FirstRecord::write(plan, folder)?, epoch, began)?;
         writer.record(Record::Ready(began.elapsed()));
+        if let Some(warning) = handle.record_epoch(writer.epoch()) {
+            writer.record(warning);
+        }
         let recorder = Recorder { context, writer, failures: Failures::new(context), error: None };
         let mut session = SimSession {
             simulation: Simulation::new(
@@ -99,7 +102,20 @@ impl SimSession<'_> {
         self.simulation.observer.context.handle.plan_until(time);
         let changes = self.changes.take();
         self.simulation.schedule(&changes);
+        self.simulation.observer.writer.tracker.schedule(&changes);
         changes.len()
+    }
+
+    /// Stops on the way wherever a step of the series ends.
+    fn play_until(&mut self, time: Time) {
+        while let due = self.simulation.observer.writer.next_sample()
+            && due <= time
+        {
+            self.simulation.advance_to(due);
+            let counts = modelled(self.simulation.counts());
+            self.simulation.observer.writer.sample(due, counts);
+        }
+        self.simulation.advance_to(time);
     }
 
     fn record_totals(&mut self) {
@@ -140,12 +156,14 @@ impl Session for SimSession<'_> {
             self.simulation.collect_counters();
             self.record_totals();
             let now = self.now();
-            self.simulation.observer.writer.checkpoint(now);
+            let writer = &mut self.simulation.observer.writer;
+            writer.tracker.advance(now);
+            writer.checkpoint(now);
         }
         let began = Instant::now();
         let stride_end = self.now() + self.stride;
         let changes = self.plan_until(until.min(stride_end));
-        self.simulation.advance_to(until.min(stride_end));
+        self.play_until(until.min(stride_end));
         if began.elapsed() > STEP || changes > MOST_CHANGES {
             self.stride = self.stride.div_f32(1.5).max(STRIDES[0]);
         } else if stride_end <= until {
@@ -211,6 +229,10 @@ impl Observer for Recorder<'_> {
         });
     }
 
+    fn sighted(&mut self, sighting: traffic::Sighting) {
+        self.writer.tracker.follow(sighting);
+    }
+
     fn measured(&mut self, at: Time, tag: &'static str, latency: Duration) {
         self.writer.latencies(tag, &[(at, latency)]);
     }
@@ -242,7 +264,7 @@ fn headers(scenario: &Scenario, Datagram { from, to, transit, .. }: &Datagram) -
     const LINUX_TTL: u8 = 64;
     let own = scenario.interface(*from).address;
     let (source, destination, ttl) = match (transit, to) {
-        (Some(way), _) => (way.source, way.destination, traffic::TTL - (way.hops - 1)),
+        (Some(way), _) => (way.source, way.destination, way.ttl()),
         (None, Some(neighbour)) => (own, scenario.interface(*neighbour).address, LINUX_TTL),
         (None, None) => (own, wire::GROUP, 1),
     };

@@ -170,7 +170,8 @@ impl Job {
         if let (own, Some(other)) = self.collect(folder, true) {
             let findings = Comparison::of(&other, &own, &[], false).findings;
             for case in &self.work.cases {
-                if findings.iter().any(|it| it.case == case.name && it.is_close_call()) {
+                let mut all = findings.iter().flat_map(bench::Finding::with_others);
+                if all.any(|it| it.case == case.name && it.is_close_call) {
                     self.rechecks.insert(case.name.clone(), rounds.unwrap_or(2 * case.repeats));
                 }
             }

@@ -188,7 +188,7 @@ fn present(record: &Record, comparison: Option<&Comparison>, options: &Bench) ->
     terminal::print("")?;
     let rows = record.cases.iter().flat_map(|case| {
         case.key_metrics()
-            .map(|(name, series)| vec![case.name.clone(), name.into(), series.describe()])
+            .map(|(name, _)| vec![case.name.clone(), name.into(), case.describe(name)])
     });
     terminal::table(["Case", "Metric", "Mean"], rows)?;
     match comparison {

@@ -89,7 +89,11 @@ pub(super) fn present(comparison: &Comparison, all: bool) -> Result<(), Error> {
     let shown = if all { findings.len() } else { notable.min(failing + FINDINGS_SHOWN) };
     if shown > 0 {
         terminal::print("")?;
-        terminal::table(Finding::HEADS, findings[..shown].iter().map(|it| it.cells().into()))?;
+        let rows: Vec<_> = match all {
+            true => findings.iter().flat_map(Finding::with_others).collect(),
+            false => findings[..shown].iter().collect(),
+        };
+        terminal::table(Finding::HEADS, rows.iter().map(|it| it.cells().into()))?;
     }
     if notable > shown {
         print(format!("… and {} more, which `emud compare --all` lists", notable - shown))?;

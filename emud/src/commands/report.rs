@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use emud_report::external::{self, ExternalResults};
-use emud_report::{FieldTest, files};
+use emud_report::{FieldTest, authorship, files};
 use emud_runner::folder::{Folder, LATEST, mark_latest, missing, occupied, stamp, usual_parent};
 use emud_runner::status::{Error, Status};
 use emud_runner::{caller, rescoring};
@@ -101,10 +101,11 @@ fn of_external_files(sources: &[Source], options: &Report) -> Result<Status, Err
 
 /// What writing a report will make.
 fn made_in(out: &Path) -> Vec<PathBuf> {
-    missing(out)
-        .into_iter()
-        .chain([files::SUMMARY, files::REPORT].map(|name| out.join(name)))
-        .collect()
+    let tables = files::TABLES.into_iter().chain([files::LINKS]).map(|name| out.join(name));
+    let mut made = missing(out);
+    made.extend([files::SUMMARY, files::REPORT].map(|name| out.join(name)));
+    made.extend(tables.filter(|table| authorship::destination(table).is_ok()));
+    made
 }
 
 /// Makes one new results folder out of those of a field test's machines.

@@ -65,7 +65,8 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
         checked.count_degraded(&folder.path);
     }
     checked.reject_outdated(&folder.path);
-    let published = checked.record.publish(&checked.sweep, &folder.path);
+    let published =
+        checked.record.publish(&checked.sweep, &folder.path, emud_runner::protocols::known());
     let is_interrupted = outcome?;
     let record = &checked.record;
     published?.iter().for_each(terminal::warn);

@@ -136,6 +136,9 @@ pub(crate) fn launch(
         // Those who wait for the run go on once its sockets close, so all else comes before that.
         drop((folder, progress, marker));
         own.finish();
+        if let Some(server) = &server {
+            server.announce(&summary);
+        }
         if is_command {
             std::mem::forget(server);
         }

@@ -244,8 +244,13 @@ impl Desk {
 
     /// Starts emud with the words of `line` as its arguments.
     pub(crate) fn spawn(&self, line: &str) -> Running {
+        self.spawn_with(line.split_whitespace())
+    }
+
+    /// The same with arguments that may have spaces in them.
+    pub(crate) fn spawn_with<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Running {
         let mut command = self.command(&self.program);
-        command.args(line.split_whitespace()).process_group(0);
+        command.args(arguments).process_group(0);
         Running(Some(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
     }
 

@@ -14,6 +14,9 @@ mod guest;
 #[path = "../interface_cases/mod.rs"]
 mod interface_cases;
 mod interfaces;
+#[path = "../loss_cases/mod.rs"]
+mod loss_cases;
+mod losses;
 mod networks;
 mod protocols;
 mod radios;

@@ -126,8 +126,10 @@ fn a_full_disk_is_an_error_that_leaves_the_earlier_report_whole() {
         cp -R disk/out left; exit $status"#;
     desk.write("script", script);
     desk.shell("unshare -Urm sh script").exits(3).complains("report.html: No space left");
-    assert_eq!(desk.shell("ls -A left").stdout(), "report.html\nsummary.json\n");
-    for name in ["report.html", "summary.json"] {
+    let names =
+        ["events.csv", "flows.csv", "nodes.csv", "report.html", "series.csv", "summary.json"];
+    assert_eq!(desk.shell("ls -A left").stdout(), names.join("\n") + "\n");
+    for name in names {
         assert_eq!(desk.read(&format!("left/{name}")), desk.read(&format!("first/{name}")));
     }
 }

@@ -1,6 +1,7 @@
 //! `traffic` between the machines of a field test. Veths on a bridge stand for their cards.
 
 use crate::desk::{Desk, desk_with, skip};
+use crate::loss_cases::{series, table};
 
 /// Moving a card needs root.
 fn desk() -> Option<Desk> {
@@ -72,6 +73,16 @@ traffic:
     // Each datagram is a frame of 142 bytes on each of its hops.
     let others = desk.metric("medium.bytes_sent") - 142.0 * 150.0;
     assert!((0.0..=others).contains(&desk.metric("traffic.overhead_bytes")), "{others}");
+
+    for flow in &table(&desk, "flows.csv")[..2] {
+        assert_eq!([&*flow["sent"], &*flow["hops"], &*flow["stretch"]], ["30", "2.0", ""]);
+        assert!((0.0..0.1).contains(&flow["latency_p50"].parse::<f64>().unwrap()), "{flow:?}");
+        let delivered = series(&desk, "traffic.delivered", &flow["flow"]);
+        assert_eq!(delivered, series(&desk, "traffic.sent", &flow["flow"]));
+        assert_eq!(delivered.iter().sum::<f64>(), 30.0);
+    }
+    let bytes: f64 = series(&desk, "medium.bytes_sent", "").iter().sum();
+    assert_eq!(bytes, desk.metric("medium.bytes_sent"));
 
     desk.emud("report a b --out two").exits(0).prints("no folder holds the part of c");
     assert!(desk.json("two/summary.json")["metrics"].get("traffic.delivery_ratio").is_none());

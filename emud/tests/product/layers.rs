@@ -104,7 +104,7 @@ fn circles(mut imports: Imports) -> Imports {
 #[test]
 fn no_modules_of_the_controller_import_each_other_in_a_circle() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let crates = [".", "control", "engine", "linux", "virtual", "runner", "sim"];
+    let crates = [".", "control", "engine", "linux", "virtual", "runner", "sim", "tracker"];
     let found = crates.map(|name| (name, circles(imports(&root.join(name).join("src")))));
     assert!(found.iter().all(|(_, circles)| circles.is_empty()), "{found:#?}");
 }

@@ -239,3 +239,32 @@ nodes: {alpha: {at: [0, 0], antenna: {gain: 3dBi}}, beta: {at: [100, 0]}}",
     }
     run.interrupt();
 }
+
+#[test]
+fn ps_gives_the_exit_status_of_a_node_whose_process_has_ended_until_it_starts_again() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let run = desk.start_live(
+        "nodes:
+  quitter: {command: 'test -e {dir}/ran && exec sleep 600; touch {dir}/ran; exit 3'}
+  finisher: {command: 'true'}
+  server: {command: 'true', protocols: {cqp: {}}}
+  victim: {protocols: {cqp: {}}}",
+    );
+    let members = || desk.live("ps --json").exits(0).json()[0]["members"].take();
+    let statuses = || [0, 1, 2, 3].map(|node| members()[node]["status"].take());
+    desk.signal("emud node victim", nix::sys::signal::Signal::SIGKILL);
+    wait_until("all have ended", || {
+        members()[2]["exit"]["status"] == 0
+            && statuses() == ["exited (3)", "exited (0)", "running", "crashed (137)"]
+    });
+    desk.live("ps").exits(0).prints("exited (3)").prints("crashed (137)");
+    let quitter = members()[0].take();
+    assert_eq!([&quitter["state"], &quitter["exit"]["process"]], ["running", "command"]);
+    assert_eq!(quitter["exit"]["status"], 3);
+
+    desk.live("event 'kill: quitter'").exits(0);
+    assert_eq!(statuses()[0], "killed");
+    desk.live("event 'start: quitter'").exits(0);
+    assert!(members()[0]["exit"].is_null() && statuses()[0] == "running");
+    run.interrupt();
+}

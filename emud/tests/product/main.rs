@@ -28,6 +28,8 @@ mod library;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
 mod linking;
 mod live;
+#[path = "../loss_cases/mod.rs"]
+mod loss_cases;
 mod manual;
 mod medium;
 mod networks;
@@ -48,6 +50,7 @@ mod solar;
 mod streams;
 mod surroundings;
 mod sweep;
+mod tables;
 mod traces;
 mod user_files;
 mod verdict;

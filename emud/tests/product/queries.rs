@@ -1,4 +1,4 @@
-//! CQP between real processes.
+//! Queries between real processes: CQP's rows, and what `emud ask` says of a subscription.
 
 use std::fmt::Write;
 
@@ -136,4 +136,44 @@ events:
     run.wait().exits(3);
     let last = desk.answers().pop().unwrap();
     assert_eq!(json!([last["id"], last["status"]]), json!(["slow", "failed"]));
+}
+
+#[test]
+fn ask_tells_added_rows_from_removed_ones_and_returns_once_unsubscribed() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let run = desk.start_live("nodes: {a: {protocols: {sib: {heartbeat: 100ms}}}}");
+    let name = desk.run_name();
+    let subscriber =
+        desk.spawn_with(["ask", "--run", &name, "a", "sib", "SUBSCRIBE SELECT ?o {?s ?p ?o}"]);
+    desk.wait_for("out/answers.jsonl", "current");
+    for (verb, change) in [("INSERT", "added"), ("DELETE", "removed")] {
+        desk.live(&format!("ask a sib '{verb} DATA {{<x:s> <x:p> 7}}'")).exits(0);
+        desk.wait_for("out/answers.jsonl", change);
+    }
+    desk.live("ask a sib 'unsubscribe ask-0'").exits(0);
+    let ran = subscriber.wait().exits(0).complains("1 row; change: removed").complains("stopped");
+    assert_eq!(ran.stdout(), "(change)  o\nadded     7\n(change)  o\nremoved   7\n");
+    run.interrupt();
+}
+
+#[test]
+fn ask_gives_solars_warning_and_source_and_fails_when_the_subscriber_is_killed() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let run = desk.start_live("nodes: {a: {protocols: {solar: {star: true}}}}");
+    let name = desk.run_name();
+    desk.live("ask a solar 'PUBLISH /door {open: 0}'").exits(0);
+    let subscriber = desk.spawn_with(["ask", "--run", &name, "a", "solar", "{from: /door}"]);
+    desk.wait_for("out/answers.jsonl", "subscribed");
+    desk.live("ask a solar '{from: /dor}' --count 1").exits(0).complains("; warning: ");
+    // It has one answer, so the command does not wait for more.
+    desk.live("ask a solar '{from: /door, subscription: once}'").exits(0).complains("kind: state");
+    desk.live("ask a solar 'PUBLISH /door {open: 1}'").exits(0);
+    desk.wait_for("out/answers.jsonl", r#""kind":"event""#);
+    desk.live("event 'kill: a'").exits(0);
+    subscriber
+        .wait()
+        .exits(1)
+        .prints("(source)  open\n/door     1")
+        .complains("the node was killed");
+    run.interrupt();
 }

@@ -25,6 +25,11 @@ fn assert_run_opens(desk: &Desk, folder: &str) {
     for (key, value) in stored.as_object().unwrap().iter().filter(|(key, _)| *key != "metrics") {
         assert_eq!(&redone[key], value, "{key} of {folder}");
     }
+    // It has no record of what became of datagrams, or of when.
+    assert!(redone["metrics"].get("traffic.reachable_ratio").is_none(), "{folder}");
+    let series = desk.read(&format!("{folder}/series.csv"));
+    assert!(series.starts_with("time,") && !series.contains("medium."), "{folder}");
+    assert!(desk.read(&format!("{folder}/nodes.csv")).contains(",medium.frames_sent,"), "{folder}");
 }
 
 /// Each metric's mean in each case, as the exports of a result give it.
@@ -91,7 +96,8 @@ fn the_stored_run_can_be_repeated_and_the_stored_sweep_goes_on() {
     assert_eq!(desk.json("again/run.json")["seed"], desk.json("run/run.json")["seed"]);
     let stored = desk.read("sweep/means.csv");
     desk.emud("sweep grid.yaml --out sweep").exits(0).complains("has 2 runs already");
-    assert_eq!(desk.read("sweep/means.csv"), stored);
+    let in_numbers = stored.replace("\n0%,", "\n0,").replace("\n20%,", "\n0.2,");
+    assert_eq!(desk.read("sweep/means.csv"), in_numbers);
 }
 
 #[test]

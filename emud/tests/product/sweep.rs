@@ -39,7 +39,7 @@ plots:
 
     let last = &runs[11];
     let name = "medium.frames_delivered";
-    assert_eq!([&last["medium.loss"], &last["network.hello"]], ["50%", "2s"]);
+    assert_eq!([&last["medium.loss"], &last["network.hello"]], ["0.5", "2"]);
     desk.emud("up pair.yaml --seed 3 --set medium.loss=50% --set network.hello=2s --out alone")
         .exits(0);
     assert_eq!(last[name], desk.json("alone/summary.json")["metrics"][name]["value"].to_string());
@@ -64,6 +64,44 @@ plots:
     desk.shell(&format!("pdffonts {file}.pdf")).prints("yes yes yes");
     let page = desk.read("out/report.html");
     assert!(page.contains("<svg") && !page.contains("<b>"));
+}
+
+#[test]
+fn axes_of_quantities_are_numbers_in_the_tables_and_labels_stay_text() {
+    let sweep = "seeds: 1
+vary:
+  medium.propagation.range: [100m]
+  network.hello: [2m]
+  medium.rate: [1Mbit]
+  medium.loss: {values: {5%: 5%}}";
+    let desk = with_pair(Desk::new(), sweep);
+    desk.emud("sweep grid.yaml --out out").exits(0);
+    for file in ["out/runs.csv", "out/means.csv"] {
+        let text = desk.read(file);
+        assert!(text.lines().nth(1).unwrap().starts_with("100,120,1000000,5%,"), "{text}");
+    }
+}
+
+#[test]
+fn a_share_has_no_interval_or_axis_beyond_1() {
+    let desk = Desk::new();
+    desk.write(
+        "flow.yaml",
+        "{backend: sim, duration: 5s, nodes: {a: {at: [0, 0]}, b: {at: [50, 0]}},
+          traffic: [{from: a, to: b, rate: 2/s}]}",
+    );
+    desk.write(
+        "grid.yaml",
+        "{scenario: flow.yaml, vary: {medium.loss: [5%]},
+          plots: [{x: medium.loss, y: traffic.delivery_ratio, title: share}]}",
+    );
+    desk.emud("sweep grid.yaml --out out").exits(0);
+    let means = table(&desk, "out/means.csv");
+    let row = means.iter().find(|row| row["metric"] == "traffic.delivery_ratio").unwrap();
+    let [mean, sd, high] = ["mean", "sd", "ci95_high"].map(|key| row[key].parse::<f64>().unwrap());
+    assert!(mean + 4.303 * sd / 3_f64.sqrt() > 1.0 && high == 1.0, "{row:?}");
+    let plot = desk.read("out/plots/1-share.svg");
+    assert!(plot.contains(">0.8<") && !plot.contains(">1.5<") && !plot.contains(">1.2<"), "{plot}");
 }
 
 #[test]
@@ -238,7 +276,7 @@ fn a_point_with_only_degraded_runs_exits_with_4_unless_they_are_counted() {
     let desk = with_pair(Desk::new(), "vary: {medium.loss: [0%, 9%]}\nseeds: 1\nrepeats: 0");
     desk.emud("sweep grid.yaml --out out").exits(0);
     desk.shell("sed -i 's/\"good\"/\"degraded\"/' out/runs/9-*/summary.json").exits(0);
-    let has_means = || table(&desk, "out/means.csv").iter().any(|row| row["medium.loss"] == "9%");
+    let has_means = || table(&desk, "out/means.csv").iter().any(|row| row["medium.loss"] == "0.09");
     let ran = desk.emud("sweep grid.yaml --out out").exits(4);
     ran.prints("no run counts at medium.loss 9%").complains("--count-degraded");
     assert!(!has_means());

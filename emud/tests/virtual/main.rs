@@ -7,10 +7,13 @@ mod desk;
 mod endings;
 mod files;
 mod images;
+#[path = "../loss_cases/mod.rs"]
+mod loss_cases;
 mod networking;
 mod refusals;
 mod repeating;
 mod studies;
+mod tables;
 
 use std::path::PathBuf;
 use std::process::Command;

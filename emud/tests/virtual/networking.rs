@@ -104,8 +104,7 @@ fn each_daemon_of_the_routing_study_routes_along_a_chain() {
     {
         let metric = |name: &str| run[name].parse::<f64>().unwrap();
         assert_eq!(metric("traffic.delivery_ratio"), 1.0, "{run:?}");
-        let hops = run["traffic.hops"].parse::<f64>().ok();
-        assert_eq!(hops, (run["protocol"] != "batman-adv").then_some(3.0), "{run:?}");
+        assert_eq!(["traffic.hops", "traffic.stretch"].map(metric), [3.0, 1.0], "{run:?}");
         // The 95 datagrams take 300 kB over three hops, and are no overhead even inside batman-adv.
         assert!((3_000.0..100_000.0).contains(&metric("traffic.overhead_bytes")), "{run:?}");
     }

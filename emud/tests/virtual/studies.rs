@@ -110,3 +110,20 @@ fn on_slurm_each_takes_one_processor_and_gives_what_it_gives_here() {
     let bytes = finding(&comparison, "medium.bytes_sent");
     assert!(bytes["exact"] == true && bytes["change"] == 0.0, "{bytes}");
 }
+
+#[test]
+fn a_programs_readings_are_timed_to_the_second_and_have_percentiles() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let say = |value| format!("echo '{{name: w, value: {value}}}' >> $EMUD_METRICS");
+    desk.write("say.sh", &format!("sleep 3.1; {}; sleep 4.8; {}; sleep 60", say(1), say(5)));
+    let scenario = "{backend: virtual, duration: 20s, nodes: {a: {command: sh say.sh}},
+                     expect: [w.p50 <= 1, w.p99 >= 5]}";
+    desk.write("say.yaml", scenario);
+    desk.emud("up say.yaml --out out").exits(0);
+    let evidence = emud_report::Evidence::read(&desk.path("out")).unwrap();
+    let found = evidence.readings_growth.iter().map(|growth| {
+        let [from, until] = [growth.from, growth.until].map(|time| time.seconds().round());
+        (from, until, growth.lengths[0].1)
+    });
+    assert_eq!(Vec::from_iter(found), [(3.0, 4.0, 20), (7.0, 8.0, 40)]);
+}

@@ -7,7 +7,7 @@ use emud_world::{Contact, Fault, NodeId, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{AnswerRecord, Protocol, Score};
+use crate::{AnswerRecord, Lifetime, Protocol, Score};
 
 /// The protocols that a program knows.
 pub type Registry<'a> = &'a [&'a dyn Experiment];
@@ -141,6 +141,11 @@ pub trait Experiment: Sync {
     /// Whether a valid ask goes on being answered, as a subscription does.
     fn is_standing(&self, _text: &str) -> bool {
         false
+    }
+
+    /// What ends a standing query that has this id.
+    fn lifetime(&self, _id: &str, _text: &str) -> Lifetime {
+        Lifetime::default()
     }
 
     /// Builds the state machine for one node.

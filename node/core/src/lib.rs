@@ -14,6 +14,7 @@ pub mod fidelity;
 mod http;
 mod job;
 mod journal;
+mod lifetime;
 mod net;
 mod packing;
 mod protocol;
@@ -35,6 +36,7 @@ pub use experiment::{Counters, Experiment, Outcome, Preparation, Registry, Unrea
 pub use http::{HttpKey, HttpRequest, HttpResponse, RequestId, http_port};
 pub use job::{Job, JobId, JobResult, Ticket};
 pub use journal::{Journal, Unusable};
+pub use lifetime::Lifetime;
 pub use net::{NET_COUNTERS, TransferId};
 pub use packing::fingerprint;
 pub use protocol::{Protocol, Received};

@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
+use crate::{Experiment, Lifetime, Outcome, Preparation, Protocol, Score, Unreadable};
 
 /// Checks a protocol's settings, generates its nodes' inputs and scores its runs.
 ///
@@ -67,6 +67,11 @@ pub trait TypedExperiment: Sync {
     /// Whether a valid ask goes on being answered, as a subscription does.
     fn is_standing(&self, _text: &str) -> bool {
         false
+    }
+
+    /// What ends a standing query that has this id.
+    fn lifetime(&self, _id: &str, _text: &str) -> Lifetime {
+        Lifetime::default()
     }
 
     /// Builds the state machine for one node.
@@ -214,6 +219,10 @@ impl<T: TypedExperiment> Experiment for T {
 
     fn is_standing(&self, text: &str) -> bool {
         TypedExperiment::is_standing(self, text)
+    }
+
+    fn lifetime(&self, id: &str, text: &str) -> Lifetime {
+        TypedExperiment::lifetime(self, id, text)
     }
 
     fn instantiate(&self, inputs: &[u8]) -> Result<Box<dyn Protocol>, Unreadable> {

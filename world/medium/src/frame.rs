@@ -46,6 +46,9 @@ pub enum MediumEvent<F = Frame> {
     LinkChanged,
     /// An interface has finished sending a frame. On a shared channel, each attempt gives one.
     Sent(InterfaceId, F),
+    /// On a shared channel, an interface has dropped a frame at the retry limit. If no RTS was
+    /// answered, the frame itself has never been sent.
+    GaveUp(InterfaceId, F),
     /// A frame is to be handed to one of its receivers.
     Arrived(InterfaceId, F),
 }

@@ -143,13 +143,14 @@ impl<F: MediumFrame> Medium<F> {
                 self.radios.counters.totals.arrived += 1;
                 return Some((due, MediumEvent::Arrived(receiver, frame)));
             }
-            let sent = match (&mut self.wires, &mut self.shared) {
-                (Some(wires), _) if wired == due => wires.step(&mut self.radios),
+            let sent = |(sender, frame)| MediumEvent::Sent(sender, frame);
+            let event = match (&mut self.wires, &mut self.shared) {
+                (Some(wires), _) if wired == due => wires.step(&mut self.radios).map(sent),
                 (_, Some(shared)) if queued > due => shared.step(&mut self.radios),
-                _ => self.queues.step(&mut self.radios),
+                _ => self.queues.step(&mut self.radios).map(sent),
             };
-            if let Some((sender, frame)) = sent {
-                return Some((due, MediumEvent::Sent(sender, frame)));
+            if let Some(event) = event {
+                return Some((due, event));
             }
         }
     }

@@ -76,6 +76,8 @@ pub(crate) struct Document {
     /// The packet capture.
     #[schemars(schema_with = "crate::capture::schema")]
     pub(crate) capture: Option<Setting>,
+    /// Whether the results have figures by flow, by node and over time. They have by default.
+    pub(crate) tables: Option<bool>,
     /// Nodes and groups of nodes, by name.
     pub(crate) nodes: IndexMap<Located<String>, Located<Option<Group>>>,
     /// Links between nodes, wherever they are: a list, or `{trace: FILE}` with the nodes' names for

@@ -1,5 +1,6 @@
 //! Conditions that a run's metrics must meet.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,6 +8,9 @@ use emud_world::{BitRate, ByteSize, Fault, Period};
 use serde::{Deserialize, Serialize};
 
 use crate::Located;
+
+/// Converting a unit may move a value by this share of it.
+const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// A condition such as `cqp.latency.p99 < 250ms`. It is stored as that text.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,6 +20,8 @@ pub struct Expectation {
     pub metric: String,
     operator: &'static Operator,
     bound: f64,
+    /// What the bound is in, if it says, by the name that a summary has for that unit.
+    unit: Option<String>,
     written_bound: String,
 }
 
@@ -41,20 +47,31 @@ impl Expectation {
 
     /// Whether the metric's measured value meets the condition.
     pub fn holds(&self, value: f64) -> bool {
-        value
-            .partial_cmp(&self.bound)
-            .is_some_and(|order| self.operator.1[(order as i8 + 1) as usize])
+        let is_equal = (value - self.bound).abs() <= ROUNDING * self.bound.abs();
+        let order = if is_equal { Some(Ordering::Equal) } else { value.partial_cmp(&self.bound) };
+        order.is_some_and(|order| self.operator.1[(order as i8 + 1) as usize])
+    }
+
+    /// Whether its bound can be one of a metric in the `unit` that a summary names. A program may
+    /// have left its metric's unit out, which makes it a count.
+    pub fn fits(&self, unit: &str) -> bool {
+        unit == "count" || self.unit.as_ref().is_none_or(|own| own == unit)
     }
 }
 
-/// A number in the metrics' own units, which are seconds, bytes, bits a second and ratios.
-fn read_bound(text: &str) -> Option<f64> {
-    let percent = || Some(text.strip_suffix('%')?.trim().parse::<f64>().ok()? / 100.0);
-    (text.parse().ok().or_else(percent))
-        .or_else(|| text.parse().ok().map(|Period(time)| time.as_secs_f64()))
-        .or_else(|| text.parse().ok().map(|ByteSize(bytes)| bytes as f64))
-        .or_else(|| text.parse().ok().map(|BitRate(bits)| bits as f64))
-        .filter(|bound| bound.is_finite())
+/// A number in the metrics' own units, and which of those if it says.
+fn read_bound(text: &str) -> Option<(f64, Option<&'static str>)> {
+    let before = |suffix| text.strip_suffix(suffix)?.trim().parse::<f64>().ok();
+    let readings = [
+        (text.parse().ok(), None),
+        (before("%").map(|percent| percent / 100.0), Some("ratio")),
+        (before("dBm"), Some("dbm")),
+        (text.parse().ok().map(|Period(time)| time.as_secs_f64()), Some("seconds")),
+        (text.parse().ok().map(|ByteSize(bytes)| bytes as f64), Some("bytes")),
+        (text.parse().ok().map(|BitRate(bits)| bits as f64), Some("bits_per_second")),
+    ];
+    let found = readings.into_iter().find_map(|(bound, unit)| Some((bound?, unit)));
+    found.filter(|(bound, _)| bound.is_finite())
 }
 
 impl FromStr for Expectation {
@@ -71,10 +88,11 @@ impl FromStr for Expectation {
         if metric.is_empty() || written.is_empty() {
             return Err(shape().into());
         }
-        let bound = read_bound(written).ok_or_else(|| {
+        let (bound, unit) = read_bound(written).ok_or_else(|| {
             format!("`{written}` is not a number such as `0.3`, `30%`, `2ms` or `1GiB`")
         })?;
-        Ok(Self { metric: metric.into(), operator, bound, written_bound: written.into() })
+        let unit = unit.map(String::from);
+        Ok(Self { metric: metric.into(), operator, bound, unit, written_bound: written.into() })
     }
 }
 
@@ -112,6 +130,22 @@ mod tests {
         assert_eq!(outcomes("a<2ms", [0.0019, 0.002, 1.0]), [true, false, false]);
         assert_eq!(outcomes("a <= 1KiB", [1023.0, 1024.0, 1025.0]), [true, true, false]);
         assert_eq!(outcomes("a != 0", [-1.0, 0.0, f64::NAN]), [true, false, false]);
+    }
+
+    #[test]
+    fn a_bound_equals_the_same_quantity_however_that_was_converted_and_fits_only_its_kind() {
+        assert_eq!(
+            outcomes("a == 51ms", [51.0 * 0.001, 0.051, 0.051_000_001]),
+            [true, true, false]
+        );
+        assert_eq!(outcomes("a > -80dBm", [-81.0, -80.0, -79.0]), [false, false, true]);
+        let fits = |text: &str| {
+            ["seconds", "bytes"].map(|it| text.parse::<Expectation>().unwrap().fits(it))
+        };
+        assert_eq!(
+            ["a < 5kB", "a < 5ms", "a < 5"].map(fits),
+            [[false, true], [true, false], [true; 2]]
+        );
     }
 
     #[test]

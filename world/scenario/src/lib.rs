@@ -65,7 +65,7 @@ pub use rate::Rate;
 pub use route::Route;
 pub use scenario::{Group, Node, Scenario};
 pub use secrets::Secrets;
-pub use traffic::Flow;
+pub use traffic::{Flow, FlowKind, FlowPattern, OnOff, Spacing};
 pub use tree::{Located, Phrase, Place, Setting};
 pub use unused::{Dependency, Written};
 pub use wifi::{Frequency, Power, Wifi, WifiMode};

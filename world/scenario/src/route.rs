@@ -199,6 +199,6 @@ impl Scenario {
 
     /// The interface that has an address.
     pub fn owner_of(&self, address: Ipv4Addr) -> Option<InterfaceId> {
-        self.owners.get(&address).copied()
+        self.owners.get(&address.to_bits()).copied()
     }
 }

@@ -1,7 +1,6 @@
 //! A scenario that has been checked, with every node placed.
 
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -69,6 +68,8 @@ pub struct Scenario {
     pub neighbours: crate::Neighbours,
     /// The capture's settings.
     pub capture: Capture,
+    /// Whether datagrams are followed, and figures kept over time, for the results' tables.
+    pub has_tables: bool,
     /// The groups, in the order written.
     pub groups: Vec<Group>,
     /// The nodes, in order of id.
@@ -79,8 +80,10 @@ pub struct Scenario {
     pub links: Vec<Link>,
     /// What to generate, by protocol.
     pub workload: IndexMap<Located<String>, Setting>,
-    /// Plain UDP to send.
+    /// Plain UDP and TCP to send.
     pub traffic: Vec<Flow>,
+    /// Where the first flow of TCP is written, if there is one.
+    pub first_transfer: Option<Place>,
     /// The events that fall within the run, nodes' comings and goings among them, in order of time.
     pub events: Vec<Event>,
     /// Conditions on the metrics.
@@ -92,7 +95,8 @@ pub struct Scenario {
     pub(crate) tree: Setting,
     pub(crate) files: Arc<Files>,
     pub(crate) ids: Arc<BTreeMap<String, NodeId>>,
-    pub(crate) owners: Arc<BTreeMap<Ipv4Addr, InterfaceId>>,
+    /// By address as a number, which compares far more quickly than its octets.
+    pub(crate) owners: Arc<BTreeMap<u32, InterfaceId>>,
     /// The same as `events`, as they were written.
     pub(crate) entries: Arc<[Entry]>,
     /// The trajectories that events have changed, as they were before.
@@ -200,7 +204,8 @@ impl Scenario {
             Some(forever) => crate::unused::recorded_end(&forever.place).unwrap_or(Time::NEVER),
             None => Time::ZERO + resolved.duration,
         };
-        let owners = resolved.interfaces.iter().map(|interface| (interface.address, interface.id));
+        let owners =
+            resolved.interfaces.iter().map(|interface| (interface.address.to_bits(), interface.id));
         let mut scenario = Self {
             name,
             duration: resolved.duration,
@@ -216,6 +221,7 @@ impl Scenario {
             ipv6: document.ipv6,
             neighbours: document.neighbours,
             traffic: Vec::new(),
+            first_transfer: traffic::first_transfer(&document.traffic),
             unmoved: BTreeMap::new(),
             seed,
             backend: document.backend,
@@ -229,6 +235,7 @@ impl Scenario {
             physical: document.mobility.map(|mobility| mobility.place),
             network: document.network,
             capture: document.capture.as_ref().map(Capture::read).transpose()?.unwrap_or_default(),
+            has_tables: document.tables.unwrap_or(true),
             groups: resolved.groups,
             nodes: resolved.nodes,
             links: resolved.links,

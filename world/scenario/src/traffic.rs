@@ -1,28 +1,59 @@
-//! Streams of plain UDP, which measure whatever routes the nodes' kernels have.
+//! Flows of plain UDP and TCP, which measure whatever routes the nodes' kernels have.
+
+mod pattern;
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use emud_world::{BitRate, ByteSize, Fault, InterfaceId, NetworkId, NodeId, Period, Seed, Time};
+use emud_world::{ByteSize, Fault, InterfaceId, NetworkId, NodeId, Period, Seed, Time};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
+pub use self::pattern::{FlowPattern, OnOff, Spacing};
 use crate::directory::Directory;
 use crate::interface::not_on;
-use crate::{Located, Node, Scenario};
+use crate::{Located, Node, Place, Scenario};
 
 const MAX_FLOWS: usize = 100_000;
 /// A datagram holds its flow, its number and its time, and fits the MTU.
 const SIZES: std::ops::RangeInclusive<u64> = 16..=1472;
+/// A reply holds its request's time too.
+const REPLY_SIZES: std::ops::RangeInclusive<u64> = 24..=1472;
 /// Those of IPv4 and UDP.
 const HEADER_BYTES: usize = 28;
 const USUAL_SIZE: u64 = 512;
-const USUAL_PER_SECOND: f64 = 10.0;
+const UNLIMITED: &str = "unlimited";
 
-/// Datagrams of one size, at even intervals.
+/// What a flow consists of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FlowKind {
+    /// Datagrams that go one way.
+    #[default]
+    Datagrams,
+    /// Datagrams that the next flow of the scenario answers.
+    Requests,
+    /// One datagram for each of the flow before it that arrives.
+    Replies,
+    /// TCP connections, each of which carries this many bytes, or as many as it can.
+    Transfers(Option<u64>),
+}
+
+impl FlowKind {
+    /// Whether it is of connections, and not of datagrams.
+    pub fn is_tcp(self) -> bool {
+        matches!(self, Self::Transfers(_))
+    }
+}
+
+/// Datagrams of one size, or transfers of one size, from one node.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Flow {
+    /// What it sends.
+    pub kind: FlowKind,
+    /// When it sends.
+    pub pattern: FlowPattern,
     /// The sender.
     pub from: NodeId,
     /// The receiver, unless they are broadcast to the sender's neighbours.
@@ -31,17 +62,19 @@ pub struct Flow {
     pub interface: InterfaceId,
     /// The address that they are sent to.
     pub address: Ipv4Addr,
-    /// The bytes of each, without headers.
+    /// The bytes of each datagram, without headers.
     pub size: usize,
-    /// The time from one to the next.
+    /// The mean time from one to the next, while it is on.
     pub interval: Duration,
+    /// When it starts as written. The first is sent within about an interval of that.
+    pub begins: Time,
     /// When the first is sent.
     pub start: Time,
     /// None is sent from then on.
     pub stop: Time,
 }
 
-/// A stream of plain UDP, or several alike.
+/// A flow of plain UDP or TCP, or several alike.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Traffic")]
@@ -55,9 +88,18 @@ pub(crate) struct Written {
     /// In place of `from` and `to`, how many pairs of nodes the seed chooses.
     pairs: Option<Located<usize>>,
     /// The payload's bit rate, such as `64kbit`, or datagrams, such as `10/s`, which is the default.
+    /// With `transfer`, how many begin, such as `2/s`; by default there is one.
     rate: Option<Located<String>>,
     /// The payload of each datagram. 512B by default.
     size: Option<Located<ByteSize>>,
+    /// The times between datagrams or transfers. `even` by default.
+    spacing: Option<Located<Spacing>>,
+    /// Has it send and rest by turns.
+    on_off: Option<Located<pattern::WrittenOnOff>>,
+    /// Has the receiver answer each datagram with one of this size.
+    reply: Option<Located<ByteSize>>,
+    /// In place of datagrams, a TCP transfer of this size, such as `10MB`, or `unlimited`.
+    transfer: Option<Located<String>>,
     /// When it starts. By default, when the warm-up ends.
     start: Option<Located<Period>>,
     /// When it stops. By default, when the drain begins.
@@ -69,17 +111,23 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
     let mut flows = Vec::new();
     for (index, stream) in (0..).zip(written) {
         let seed = scenario.seed.named("traffic").numbered(index);
+        let kind = kind(stream)?;
         let size = match &stream.size {
             Some(size) if !SIZES.contains(&size.0) => {
                 return Err(size.fault("a datagram has from 16B to 1472B"));
             }
+            _ if kind.is_tcp() => 0,
             size => size.as_ref().map_or(USUAL_SIZE, |size| size.0) as usize,
         };
-        let interval = interval(stream.rate.as_ref(), size)?;
         let time = |period: &Located<Period>| Time::ZERO + period.0;
         let start = stream.start.as_ref().map_or(scenario.measured.from, time);
         let stop = stream.stop.as_ref().map_or(Time::NEVER, time).min(scenario.measured.until);
         check_times(stream, [start, stop], scenario)?;
+        let is_once = kind.is_tcp() && stream.rate.is_none();
+        let interval =
+            if is_once { stop - start } else { pattern::interval(stream.rate.as_ref(), size)? };
+        let spacing = stream.spacing.as_ref().map_or(Spacing::Even, |spacing| spacing.value);
+        let on_off = stream.on_off.as_ref().map(|it| OnOff::read(it, interval)).transpose()?;
         let network = stream.network.as_ref().map(|name| names.network(name)).transpose()?;
         for (number, (from, to)) in (0..).zip(ends(stream, scenario, &names, seed)?) {
             if let Some(device) = [Some(from), to]
@@ -92,18 +140,79 @@ pub(crate) fn read(written: &[Located<Written>], scenario: &Scenario) -> Result<
                     "`{name}` is a device that does not run emud, so it can have no traffic"
                 )));
             }
+            let way = |from, to, size| {
+                way(scenario, from, to, network, size).map_err(|fault| stream.place.locate(fault))
+            };
+            let (interface, address) = way(from, to, size)?;
+            let pattern =
+                FlowPattern { spacing, on_off, seed: seed.named("gaps").numbered(number) };
             // Senders that all began at once would keep on colliding.
-            let phase = seed.named("phase").numbered(number).0 as f64 / u64::MAX as f64;
-            let start = start + interval.mul_f64(phase);
-            let way = way(scenario, from, to, network, size);
-            let (interface, address) = way.map_err(|fault| stream.place.locate(fault))?;
-            flows.push(Flow { from, to, interface, address, size, interval, start, stop });
+            let phase = pattern.first_gap(interval, seed.named("phase").numbered(number));
+            let begins = start;
+            let start = if is_once { begins } else { begins + phase };
+            let flow = Flow {
+                kind,
+                pattern,
+                from,
+                to,
+                interface,
+                address,
+                size,
+                interval,
+                begins,
+                start,
+                stop,
+            };
+            flows.push(flow);
+            if to.is_none() && kind != FlowKind::Datagrams {
+                return Err(stream.fault("a broadcast can have no `reply` or `transfer`"));
+            }
+            if let Some((to, reply)) = to.zip(stream.reply.as_ref()) {
+                let size = reply.0 as usize;
+                let (interface, address) = way(to, Some(from), size)?;
+                let back = Flow { from: to, to: Some(from), interface, address, ..flow };
+                flows.push(Flow { kind: FlowKind::Replies, size, ..back });
+            }
         }
         if flows.len() > MAX_FLOWS {
             return Err(too_many(stream));
         }
     }
     Ok(flows)
+}
+
+pub(crate) fn first_transfer(written: &[Located<Written>]) -> Option<Place> {
+    written.iter().find_map(|stream| Some(stream.transfer.as_ref()?.place.clone()))
+}
+
+fn kind(stream: &Written) -> Result<FlowKind, Fault> {
+    let Some(transfer) = &stream.transfer else {
+        return match &stream.reply {
+            Some(reply) if REPLY_SIZES.contains(&reply.0) => Ok(FlowKind::Requests),
+            Some(reply) => Err(reply.fault("a reply has from 24B to 1472B")),
+            None => Ok(FlowKind::Datagrams),
+        };
+    };
+    if let Some(size) = stream.size.as_ref().or(stream.reply.as_ref()) {
+        return Err(size.fault("this is for datagrams, and a flow with `transfer` is TCP"));
+    }
+    let pattern = stream.spacing.as_ref().map(|it| &it.place);
+    let pattern = pattern.or(stream.on_off.as_ref().map(|it| &it.place));
+    if let Some(place) = pattern.filter(|_| stream.rate.is_none()) {
+        let fault = place.fault("this is for transfers that repeat, and there is only one");
+        return Err(fault.help("say how many begin, as in `rate: 2/s`"));
+    }
+    if **transfer == UNLIMITED {
+        return match &stream.rate {
+            Some(rate) => Err(rate.fault("an unlimited transfer goes as fast as TCP allows")),
+            None => Ok(FlowKind::Transfers(None)),
+        };
+    }
+    let size = transfer.parse::<ByteSize>();
+    match size.map_err(|cause| transfer.fault(cause).help(format!("or write `{UNLIMITED}`")))? {
+        ByteSize(0) => Err(transfer.fault("a transfer has at least one byte")),
+        ByteSize(bytes) => Ok(FlowKind::Transfers(Some(bytes))),
+    }
 }
 
 /// The interface that a flow leaves by, and the address that it goes to.
@@ -169,24 +278,6 @@ fn too_many(stream: &Located<Written>) -> Fault {
 
 fn can_have_traffic(node: &Node) -> bool {
     !node.attachment.is_foreign_device()
-}
-
-fn interval(rate: Option<&Located<String>>, size: usize) -> Result<Duration, Fault> {
-    let Some(rate) = rate else { return Ok(Duration::from_secs_f64(1.0 / USUAL_PER_SECOND)) };
-    let count = rate.strip_suffix("/s").or(rate.strip_suffix("pps"));
-    let per_second = match count.and_then(|count| count.trim().parse().ok()) {
-        Some(count) => count,
-        None => {
-            let bits = rate
-                .parse::<BitRate>()
-                .map_err(|cause| rate.fault(cause).help("or count datagrams: `10/s`"))?;
-            bits.0 as f64 / (8 * size) as f64
-        }
-    };
-    match per_second {
-        1e-6..=1e6 => Ok(Duration::from_secs_f64(1.0 / per_second)),
-        _ => Err(rate.fault("a flow sends more than no datagrams, and at most a million a second")),
-    }
 }
 
 fn ends(

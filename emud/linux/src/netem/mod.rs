@@ -1,6 +1,7 @@
 //! The `netem` backend: the kernel carries the frames. One thread changes its links, and another
 //! watches what it does.
 
+mod backlogs;
 mod limits;
 mod observer;
 mod queues;

@@ -5,19 +5,22 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use emud_core::traffic::Step;
 use emud_host::{ReceptionTap, Tap};
-use emud_medium::{Audit, Change, Fingerprint, RateChange};
+use emud_medium::{Audit, Change, Fingerprint, Frame, RateChange};
 use emud_node::Clock;
 use emud_report::{Counter, MediumCounts, Record};
 use emud_runner::status::Error;
 use emud_runner::{Receptions, RunHandle, Subscription};
 use emud_world::{InterfaceId, Time};
 
+use super::backlogs::Backlogs;
 use crate::cadence::Cadence;
 use crate::data_plane::PlaneStatus;
 use crate::samples::Samples;
+use crate::sightings::{self, addressee};
 use crate::stamps::Stamps;
-use crate::writer_thread::ResultsSender;
+use crate::writer_thread::{Entry, ResultsSender};
 
 /// No frame waits for this thread, so it looks only now and then and leaves the processor alone.
 const PAUSE: Duration = Duration::from_millis(5);
@@ -28,6 +31,8 @@ pub(super) struct Observer {
     transmissions: Tap,
     receptions: ReceptionTap,
     audit: Audit,
+    /// Only a run with `traffic` needs them.
+    backlogs: Option<Backlogs>,
     /// The changes to come of the rates of ports.
     rates: VecDeque<RateChange>,
     handle: Arc<RunHandle>,
@@ -52,6 +57,7 @@ impl Observer {
             transmissions,
             receptions,
             audit,
+            backlogs: (!scenario.traffic.is_empty()).then(|| Backlogs::new(scenario.clone())),
             rates: VecDeque::new(),
             handle: handle.clone(),
             changes: handle.subscribe(),
@@ -85,6 +91,10 @@ impl Observer {
                 && self.receptions.receive(|receiver, seen| match stamps.time(seen.stamp) {
                     _ if stamps.is_early(seen.stamp) => {}
                     time if time < end => {
+                        if self.backlogs.is_some() && addressee(seen.bytes) == Some(receiver) {
+                            let step = |ttl| Step::Received { by: receiver, ttl };
+                            samples.sightings.extend(sightings::of_frame(time, seen.bytes, step));
+                        }
                         received.push((time, receiver, Fingerprint::of(seen.bytes), seen.length))
                     }
                     _ => in_time = false,
@@ -113,6 +123,7 @@ impl Observer {
                     samples.delay_errors.extend(error.map(|error| (time, error)));
                 }
             }
+            self.find_backlogs(&samples.frames, results);
             samples.pass_to(results);
             status.frames_sent.store(counts.frames_sent, Relaxed);
             // Links to one receiver share their queues, and with them their counts of losses.
@@ -137,10 +148,24 @@ impl Observer {
         Ok(())
     }
 
+    fn find_backlogs(&mut self, frames: &[(Time, InterfaceId, Frame)], results: &ResultsSender) {
+        let Some(backlogs) = &mut self.backlogs else { return };
+        for (time, sender, frame) in frames {
+            backlogs.sent(*time, *sender, addressee(frame), frame.len());
+        }
+        let found = backlogs.take();
+        if !found.is_empty() {
+            results.write(Entry::Backlogs(found));
+        }
+    }
+
     fn follow_changes(&mut self) {
         let changes = self.changes.take();
         self.audit.follow(changes.iter().filter_map(Change::link));
         for change in changes {
+            if let Some(backlogs) = &mut self.backlogs {
+                backlogs.follow(&change);
+            }
             if let Change::Rate(change) = change
                 && self.handle.plan.scenario.network_of(change.interface).medium.wired
             {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use emud_engine::{Cause, News};
+use emud_engine::{Cause, Exited, News};
 use emud_host::Exit;
 use emud_node::control::{Measurements, Report};
 use emud_report::{Counter, MediumShare, Record};
@@ -64,8 +64,25 @@ impl LinuxSession<'_> {
         }
     }
 
+    /// Tells the engine of the end of a process that is the node's own.
+    fn report_exit(&mut self, node: NodeId, role: Role, exit: Exit) {
+        let is_command = match role {
+            _ if self.state.is_stopping => return,
+            Role::Program { is_own, .. } if !is_own => return,
+            Role::Program { .. } => true,
+            Role::Protocols => false,
+        };
+        let status = match exit {
+            Exit::Status(status) => status,
+            Exit::Signal(number) => 128 + number,
+        };
+        let exited = Exited { at: self.clock.now(), is_command, status, words: exit.to_string() };
+        self.state.news.push(News::Exited(node, exited));
+    }
+
     fn exited(&mut self, node: NodeId, role: Role, exit: Exit) {
         let when = self.clock.now().min(self.context.plan.scenario.stop);
+        self.report_exit(node, role, exit);
         if let Role::Program { is_own: true, .. } = role
             && let Some(unready) = self.commands.exited(node, exit)
         {

@@ -1,11 +1,9 @@
 // Buildings and a node's coverage, on the live page and in the replay.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { pathToFileURL } from "node:url";
 
-import { Desk, painted, pixelOf, sees, until } from "./desk.js";
+import { Desk, painted, pixelOf, recordingOf, sees, until } from "./desk.js";
 
 const HOUSE = `<additional>
 <poly type="building" shape="40,-20 60,-20 60,20 40,20 40,-20"/></additional>`;
@@ -56,7 +54,6 @@ test("the live page draws them, and the inspector has the height", async () => {
 });
 
 test("the replay draws them", async () => {
-  await desk.emud("up", "street.yaml", "--backend", "sim", "--out", "out");
-  const page = await desk.visit(pathToFileURL(join(desk.folder, "out/report.html")).href);
-  await seesTheHouseAndItsShadow(page, JSON.parse((await page.textContent("#recording")) ?? ""));
+  const page = await desk.visit(await desk.simulate("street.yaml"));
+  await seesTheHouseAndItsShadow(page, await recordingOf(page));
 });

@@ -36,7 +36,7 @@ test("Manhattan's 893 nodes are drawn, and one is found by name", async (context
   });
   const black = scene.nodes.map(({ track }) => ({ place: track.slice(1, 3), colour: "#000000" }));
   assert.ok(!(await painted(page, scene, black)).includes(true), "any colour passes");
-  await sees(page, "#count-sound", /^[\d,]{3,}$/);
+  await sees(page, "#count-links", /^[\d,]{3,}$/);
 
   await page.fill("#find-text", "Tourist-49");
   await page.press("#find-text", "Enter");

@@ -7,6 +7,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, delimiter, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 
 import { chromium } from "playwright-core";
@@ -14,7 +15,7 @@ import { chromium } from "playwright-core";
 import { extent } from "../recording.js";
 
 /** Only a test that is about to fail waits this long, in milliseconds. */
-const PATIENCE = 90_000;
+export const PATIENCE = 90_000;
 const FLAGS = [
   "--disable-background-networking",
   "--disable-component-update",
@@ -22,18 +23,28 @@ const FLAGS = [
   "--disable-quic",
   "--disable-gpu",
 ];
+/** npm has left the folder that a relative path was meant from. */
+export const PROGRAM = resolve(process.env.INIT_CWD ?? "", process.env.EMUD ?? "");
 /** What the camera leaves round a map that it has fitted, in pixels. */
 const MARGIN = 28;
 
 /** @typedef {import("playwright-core").Page} Page */
+/** @typedef {{evaluate: <In, Out>(script: (input: In) => Out, input: In) => Promise<Out>}} Scriptable */
+
+/** @param {string} program */
+export function installed(program) {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const path = folders.map((folder) => join(folder, program)).find(existsSync);
+  return path ?? assert.fail(`\`${program}\` is not installed; scripts/test installs it`);
+}
 
 /**
  * @param {string} what
  * @param {() => Promise<boolean>} condition
  */
-export async function until(what, condition) {
+export async function until(what, condition, patience = PATIENCE) {
   for (const began = Date.now(); !(await condition()); await sleep(50)) {
-    assert.ok(Date.now() - began < PATIENCE, `gave up waiting until ${what}`);
+    assert.ok(Date.now() - began < patience, `gave up waiting until ${what}`);
   }
 }
 
@@ -48,9 +59,34 @@ export function sees(page, selector, hasText) {
   return page.locator(selector, { hasText }).first().waitFor();
 }
 
-/** @param {Page} page */
-export async function mapBox(page) {
-  return (await page.locator("#map").boundingBox()) ?? assert.fail("the map is not shown");
+/**
+ * Where an element is in the window.
+ *
+ * @param {Page | Scriptable} page
+ * @param {string} selector
+ * @returns {Promise<{x: number, y: number, width: number, height: number}>}
+ */
+export async function boxOf(page, selector) {
+  const box = await /** @type {Scriptable} */ (page).evaluate((selector) => {
+    return document.querySelector(selector)?.getBoundingClientRect().toJSON();
+  }, selector);
+  return box?.width > 0 ? box : assert.fail(`${selector} is not shown`);
+}
+
+/** @param {Page | Scriptable} page */
+export function mapBox(page) {
+  return boxOf(page, "#map");
+}
+
+/**
+ * What a report's replay was told.
+ *
+ * @param {Page | Scriptable} page
+ * @returns {Promise<import("../recording.js").Recording>}
+ */
+export async function recordingOf(page) {
+  const read = (/** @type {string} */ id) => document.getElementById(id)?.textContent ?? "";
+  return JSON.parse(await /** @type {Scriptable} */ (page).evaluate(read, "recording"));
 }
 
 /**
@@ -74,7 +110,7 @@ function projection({ width, height }, recording) {
 /**
  * Where a place is in the window, until the map is panned or zoomed.
  *
- * @param {Page} page
+ * @param {Page | Scriptable} page
  * @param {import("../recording.js").Recording} recording
  * @param {number[]} place
  * @returns {Promise<[number, number]>}
@@ -88,7 +124,7 @@ export async function pixelOf(page, recording, place) {
 /**
  * For each place, whether the map has a pixel of about that colour within a pixel of it.
  *
- * @param {Page} page
+ * @param {Page | Scriptable} page
  * @param {import("../recording.js").Recording} recording
  * @param {{place: number[], colour: string}[]} spots
  * @param {number} [tolerance] in each channel's levels
@@ -100,7 +136,7 @@ export async function painted(page, recording, spots, tolerance = 64) {
     pixel: project(place).map(Math.floor),
     channels: [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)),
   }));
-  return page.evaluate((probes) => {
+  return /** @type {Scriptable} */ (page).evaluate((probes) => {
     const map = /** @type {HTMLCanvasElement} */ (document.getElementById("map"));
     const image = map.getContext("2d")?.getImageData(0, 0, map.width, map.height).data ?? [];
     return probes.map(({ tolerance, pixel: [x, y], channels }) => {
@@ -125,10 +161,7 @@ export class Desk {
 
   static async open() {
     assert.ok(process.env.EMUD, "set EMUD to the path of the emud program");
-    const folders = (process.env.PATH ?? "").split(delimiter);
-    const executablePath = folders.map((folder) => join(folder, "chromium")).find(existsSync);
-    assert.ok(executablePath, "`chromium` is not installed; scripts/test installs it");
-    const browser = await chromium.launch({ executablePath, args: FLAGS });
+    const browser = await chromium.launch({ executablePath: installed("chromium"), args: FLAGS });
     return new Desk(await mkdtemp(join(tmpdir(), "emud-web-")), browser);
   }
 
@@ -152,9 +185,27 @@ export class Desk {
    * @param {string[]} words
    */
   async emud(...words) {
-    // npm has left the folder that a relative path was meant from.
-    const program = resolve(process.env.INIT_CWD ?? "", process.env.EMUD ?? "");
-    return (await promisify(execFile)(program, words, { cwd: this.folder })).stdout;
+    return (await promisify(execFile)(PROGRAM, words, { cwd: this.folder })).stdout;
+  }
+
+  /**
+   * Runs a scenario on `sim`, and returns its report's address.
+   *
+   * @param {string} scenario
+   * @param {string} out
+   */
+  async simulate(scenario, out = "out") {
+    await this.emud("up", scenario, "--backend", "sim", "--out", out);
+    return this.reportIn(out);
+  }
+
+  /**
+   * The address of a results folder's report.
+   *
+   * @param {string} folder
+   */
+  reportIn(folder) {
+    return pathToFileURL(resolve(this.folder, folder, "report.html")).href;
   }
 
   /**
@@ -172,13 +223,17 @@ export class Desk {
     const url = new URL(printed.trim().split("\n")[1]);
     const headers = { Authorization: `Bearer ${url.searchParams.get("token")}` };
     return {
+      name,
       url: url.href,
       origin: url.origin,
       /** @param {string} route */
       get: async (route) => (await fetch(`${url.origin}/api/${route}`, { headers })).json(),
       /** @type {(a: string, b: string) => Promise<import("../api.js").LinkReport[]>} */
       link: async (a, b) => JSON.parse(await this.emud("link", a, b, "--run", name, "--json")),
-      down: () => this.#down(name),
+      /** @param {string[]} words a live command, without `--run` */
+      emud: (...words) => this.emud(...words, "--run", name),
+      /** @param {number} status what `emud down` is to exit with */
+      down: (status = 0) => this.#down(name, status),
     };
   }
 
@@ -196,7 +251,7 @@ export class Desk {
       if (/Content.Security.Policy/.test(message.text())) this.complaints.push(message.text());
     });
     await page.goto(url);
-    if (url.startsWith("http")) await sees(page, "#status", /live|refused|ended/);
+    if (url.startsWith("http")) await sees(page, "#status", /live|refused/);
     return page;
   }
 
@@ -207,8 +262,12 @@ export class Desk {
   }
 
   /** @param {string} name */
-  async #down(name) {
+  async #down(name, status = 0) {
     this.#runs.delete(name);
-    await this.emud("down", "--run", name);
+    const fault = await this.emud("down", "--run", name).then(
+      () => undefined,
+      (error) => error,
+    );
+    assert.equal(fault?.code ?? 0, status, fault?.message);
   }
 }

@@ -5,6 +5,7 @@ import { test } from "node:test";
 
 import { Reception } from "../coverage.js";
 import { pictureAt } from "../links.js";
+import { partitionAt } from "../recording.js";
 
 /**
  * Three nodes in a row, 100 m apart, whose range starts at 125 m.
@@ -19,7 +20,8 @@ function row(heights = [0, 0, 0]) {
     return { name: `n${node}`, colour: "#000000", datum: "above_ground", heights: [height], moves: false, track, stays: [[0, 10]] };
   });
   const empty = { reaches: [], streets: [], listed: [], switches: [], events: [], networks: [] };
-  return { end: 10, range: 125, nodes, ...empty };
+  const history = { hasSoundLinks: false, fullAt: null, sets: [] };
+  return { end: 10, range: 125, nodes, history, ...empty };
 }
 
 /** @param {number[]} ends */
@@ -69,6 +71,24 @@ test("a partition parts its sides until it heals, and a cut outlasts that", () =
   ];
   const links = [1, 3, 5, 7].map((time) => linksAt({ switches }, time));
   assert.deepEqual(links, ["0-1 1-2", "0-1", "", "1-2"]);
+});
+
+test("a partition is in force until it heals or another takes its place", () => {
+  const switches = [
+    { time: 2, nodes: [], on: false, sides: [1, 0, 2] },
+    { time: 4, nodes: [], on: true, sides: null },
+    { time: 6, nodes: [], on: true, sides: null },
+  ];
+  const events = [
+    { time: 2, text: "partition n0 from n2" },
+    { time: 2, text: "kill n1" },
+    { time: 4, text: "partition n1 on lora" },
+    { time: 6, text: "heal" },
+  ];
+  assert.deepEqual(
+    [1, 2, 5, 6].map((time) => partitionAt({ ...row(), switches, events }, time)),
+    [null, { text: events[0].text, sides: [1, 0, 2] }, { text: events[2].text, sides: [] }, null],
+  );
 });
 
 test("a partition parts a listed link too", () => {
@@ -177,4 +197,41 @@ test("a node without a height is level with a trace's", () => {
   const recording = row([0, 450, 2450]);
   recording.nodes.forEach((node, index) => (node.datum = index === 0 ? "absent" : "traced"));
   assert.deepEqual(pictureAt(recording, 0).links, [0, 1]);
+});
+
+/**
+ * The row's lines on the default network, by colour. Sound ones are `plain`.
+ *
+ * @param {Partial<import("../recording.js").LinkHistory>} history
+ * @param {number} time
+ */
+function linesAt(history, time) {
+  const recording = row();
+  const { links, strokes = [] } = pictureAt({ ...recording, history: { ...recording.history, ...history } }, time);
+  const all = [{ colour: "plain", ends: links }, ...strokes].filter(({ ends }) => ends.length > 0);
+  return Object.fromEntries(all.map(({ colour, ends }) => [colour, pairs(ends)]));
+}
+
+const OCHRE = "#b8860b";
+const RED = "#b3261e";
+
+test("a link is ochre in place of plain while it is lossy", () => {
+  /** @type {import("../recording.js").LinkSpans[]} */
+  const sets = [{ network: null, kind: "lossy", spans: [0, 1, 2000, 4000] }];
+  assert.deepEqual(
+    [1, 2, 4].map((time) => linesAt({ sets }, time)),
+    [{ plain: "0-1 1-2" }, { plain: "1-2", [OCHRE]: "0-1" }, { plain: "0-1 1-2" }],
+  );
+});
+
+test("recorded links overrule positions until the history is full, and cuts outlast that", () => {
+  /** @type {import("../recording.js").LinkSpans[]} */
+  const sets = [
+    { network: null, kind: "sound", spans: [0, 2, 0, 10_000] },
+    { network: null, kind: "cut", spans: [0, 2, 6000, 10_000] },
+  ];
+  assert.deepEqual(
+    [4, 10].map((time) => linesAt({ hasSoundLinks: true, fullAt: 5, sets }, time)),
+    [{ plain: "0-2" }, { plain: "0-1 1-2", [RED]: "0-2" }],
+  );
 });

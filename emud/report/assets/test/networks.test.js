@@ -1,11 +1,9 @@
 // Named networks, on the live page and in the replay.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { after, before, beforeEach, describe, test } from "node:test";
-import { pathToFileURL } from "node:url";
 
-import { Desk, mapBox, pixelOf, sees, until } from "./desk.js";
+import { Desk, mapBox, pixelOf, recordingOf, sees, until } from "./desk.js";
 
 /** The drone is 50 m from the base on the ground, and 130 m through the air. */
 const SCENARIO = `
@@ -218,9 +216,8 @@ test("the replay draws each network's links while they last", async () => {
   - {at: 4s, cut: [base, rover], network: default}
 `;
   await desk.write("replayed.yaml", `${SCENARIO}${events}duration: 6s\n`);
-  await desk.emud("up", "replayed.yaml", "--backend", "sim", "--out", "out");
-  page = await desk.visit(pathToFileURL(join(desk.folder, "out/report.html")).href);
-  recording = JSON.parse((await page.textContent("#recording")) ?? "");
+  page = await desk.visit(await desk.simulate("replayed.yaml"));
+  recording = await recordingOf(page);
   await seesLines(TO_ROVER, ["default", "lora"]);
   await seesLines(TO_DRONE, ["lora"]);
   await page.fill("#scrub", "3");

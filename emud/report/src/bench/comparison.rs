@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::comparability::{self, Kind};
 use super::metric_test::{Conditions, MetricTest};
 use super::tolerance::is_ignored;
-use super::{Case, Finding, Judgement, Record, Threshold};
+use super::{Case, Finding, Judgement, Record, Threshold, statistics};
 use crate::store::Versioned;
 use crate::sweep::RunStatus;
 
@@ -92,16 +92,19 @@ impl Comparison {
                 let conditions =
                     Conditions { thresholds: &thresholds, is_paired, is_other_machine };
                 let names = BTreeSet::from_iter(old.metrics.keys().chain(new.metrics.keys()));
-                tests.extend(
-                    names.iter().filter_map(|it| MetricTest::new(it, old, new, conditions)),
-                );
+                let is_recorded = |name: &&String| {
+                    !statistics::is_unrecorded(old, name) && !statistics::is_unrecorded(new, name)
+                };
+                let names = names.into_iter().filter(is_recorded);
+                tests.extend(names.filter_map(|it| MetricTest::new(it, old, new, conditions)));
             }
         }
         // Bonferroni's correction, which holds however the metrics depend on each other.
         comparison.tests = tests.iter().filter(|test| test.is_at_risk()).count();
         let risk = RISK / comparison.tests.max(1) as f64;
         comparison.confidence = 1.0 - risk;
-        comparison.findings = tests.into_iter().map(|it| it.conclude(risk)).collect();
+        comparison.findings =
+            statistics::fold(tests.into_iter().map(|it| it.conclude(risk)).collect());
         comparison.findings.sort_by_key(|finding| finding.judgement);
 
         let worst = comparison.findings.first().map(|finding| finding.judgement);
@@ -194,14 +197,23 @@ impl Comparison {
         )
     }
 
-    /// What the intervals are, if there are any.
+    /// What the intervals are, if there are any, and for how many metrics there are too few runs.
     pub fn method(&self) -> Option<String> {
-        let runs = if self.interleaved { "pairs of interleaved runs" } else { "separate runs" };
-        (self.tests > 0).then(|| {
- let whole = 100.0 * (1.0 - RISK);
- let tests = self.tests;
-            format!("Intervals come from {runs}, and hold together at {whole}% for the {tests} gated metrics that vary.")
-        })
+        let mut sentences = Vec::new();
+        if let tests @ 1.. = self.tests {
+            let runs = if self.interleaved { "pairs of interleaved runs" } else { "separate runs" };
+            let whole = 100.0 * (1.0 - RISK);
+            sentences.push(format!(
+                "Intervals come from {runs}, and hold together at {whole}% for the {tests} gated metrics that vary."
+            ));
+        }
+        let lacks_runs = |finding: &&Finding| finding.too_few_runs && finding.tolerance.is_some();
+        if let count @ 1.. = self.findings.iter().filter(lacks_runs).count() {
+            sentences.push(format!(
+                "There are too few runs to give {count} of the gated metrics an interval."
+            ));
+        }
+        (!sentences.is_empty()).then(|| sentences.join(" "))
     }
 }
 

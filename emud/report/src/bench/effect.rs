@@ -6,6 +6,9 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+/// An interval that reaches further from its estimate than this factor tells a reader nothing.
+const VAGUE: f64 = 10.0;
+
 /// What is subtracted, and how a difference becomes a share of the old value.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Scale {
@@ -108,10 +111,20 @@ impl Effect {
         self.scale.share(self.difference)
     }
 
+    fn margin(self, risk: f64) -> Option<f64> {
+        let t = StudentsT::new(0.0, 1.0, self.freedom).ok()?.inverse_cdf(1.0 - risk / 2.0);
+        Some(t * self.error).filter(|margin| margin.is_finite())
+    }
+
+    /// Whether the interval leaves even the order of magnitude open. `size` is the larger mean's.
+    pub(super) fn is_vague(self, risk: f64, size: f64) -> bool {
+        let widest = if self.scale == Scale::Logarithmic { VAGUE.ln() } else { VAGUE * size };
+        self.margin(risk).is_none_or(|margin| margin > widest)
+    }
+
     /// The interval that misses the true change with this probability.
     pub(super) fn interval(self, risk: f64) -> Option<[f64; 2]> {
-        let t = StudentsT::new(0.0, 1.0, self.freedom).ok()?.inverse_cdf(1.0 - risk / 2.0);
-        let margin = Some(t * self.error).filter(|margin| margin.is_finite())?;
+        let margin = self.margin(risk)?;
         Some([self.difference - margin, self.difference + margin].map(|it| self.scale.share(it)))
     }
 }

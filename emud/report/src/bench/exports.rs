@@ -15,7 +15,7 @@ fn figures(case: &Case) -> impl Iterator<Item = (&str, &Series, Estimate)> {
         series.better.is_some() || case.headlines.contains(name)
     };
     let figures = case.metrics.iter().filter(wanted);
-    figures.filter_map(|(name, series)| Some((&**name, series, series.estimate()?)))
+    figures.filter_map(|(name, series)| Some((&**name, series, case.estimate(name)?)))
 }
 
 /// The Bencher Metric Format: benchmarks, each with measures, each with a value and its bounds.
@@ -59,8 +59,10 @@ pub(super) fn github(record: &Record, better: Better) -> String {
                 "value": estimate.mean,
                 "extra": format!("runs: {}, backend: {}", estimate.runs, case.backend),
             });
-            if let Some(margin) = estimate.margin {
+            if let Some(margin) = estimate.even_margin() {
                 entry["range"] = format!("± {}", margin as f32).into();
+            } else if let Some([low, high]) = estimate.interval() {
+                entry["range"] = format!("{} to {}", low as f32, high as f32).into();
             }
             entries.push(entry);
         }

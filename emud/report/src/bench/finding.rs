@@ -8,8 +8,6 @@ use crate::quantity::three_figures;
 
 /// A bound beyond this is no bound to a reader.
 const HUGE_SHARE: f64 = 1e9;
-/// A change of more than this share of its tolerance may truly be beyond it.
-const NEARLY: f64 = 0.75;
 
 /// What a comparison makes of a metric, from worst to best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -54,12 +52,23 @@ pub struct Finding {
     pub exact: bool,
     /// The difference, as a share of the old value unless that is 0.
     pub change: Option<f64>,
-    /// Its confidence interval.
+    /// Its confidence interval, as far as the metric's bounds allow.
     pub interval: Option<[f64; 2]>,
+    /// Whether the runs are too few for an interval that says anything, so that none is given.
+    pub too_few_runs: bool,
     /// How much worse it may get, as a share. A metric without one does not gate.
     pub tolerance: Option<f64>,
     /// Why the figures alone did not decide.
     pub note: Option<&'static str>,
+    /// The program's metric that it is a statistic of, such as `rtt` for `rtt.p99`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistic_of: Option<String>,
+    /// The other statistics of a program's metric, the worst first. This one counts for them all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Finding>,
+    /// Whether the change is near its tolerance or beyond, either way, and noise leaves open which.
+    #[serde(skip)]
+    pub is_close_call: bool,
 }
 
 impl Judgement {
@@ -92,15 +101,38 @@ impl Finding {
     /// The heads of the columns of [`Self::cells`].
     pub const HEADS: [&str; 7] = ["Case", "Metric", "Old", "New", "Change", "Tolerance", "Verdict"];
 
-    /// Whether the change is near its tolerance or beyond, either way, and noise leaves open which.
-    pub fn is_close_call(&self) -> bool {
-        let (Some(change), Some([low, high]), Some(allowed)) =
-            (self.change, self.interval, self.tolerance)
-        else {
-            return false;
-        };
-        let line = allowed.copysign(change);
-        change.abs() > NEARLY * allowed && low < line && line < high
+    /// The metric that it counts as: its own, or the program's that it is a statistic of.
+    pub fn subject(&self) -> &str {
+        self.statistic_of.as_deref().unwrap_or(&self.metric)
+    }
+
+    /// Itself, and its [`Self::others`].
+    pub fn with_others(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    /// Whether it or one of its others has a tolerance.
+    pub(super) fn gates(&self) -> bool {
+        self.with_others().any(|finding| finding.tolerance.is_some())
+    }
+
+    /// The judgement, with its note and with what is notable of the others.
+    fn verdict(&self) -> String {
+        let mut words = self.judgement.name().to_owned();
+        if let Some(note) = self.note {
+            words += &format!(": {note}");
+        }
+        let groups = self.others.chunk_by(|a, b| a.judgement == b.judgement);
+        for group in groups.filter(|group| group[0].judgement.is_notable()) {
+            let judgement = group[0].judgement;
+            let head = if judgement == self.judgement { "also" } else { judgement.name() };
+            let names = group.iter().map(|other| {
+                let suffix = other.metric.strip_prefix(self.subject());
+                suffix.and_then(|suffix| suffix.strip_prefix('.')).unwrap_or("mean")
+            });
+            words += &format!("; {head}: {}", Vec::from_iter(names).join(", "));
+        }
+        words
     }
 
     /// As a row of a table.
@@ -121,9 +153,11 @@ impl Finding {
                 format!("{} ({} to {})", signed(change), signed(low), signed(high))
             }
             (Some(change), None) if self.exact => format!("{} exactly", signed(change)),
+            (Some(change), None) if self.too_few_runs => {
+                format!("{} (too few runs)", signed(change))
+            }
             (change, _) => change.map_or("-".into(), signed),
         };
-        let note = self.note.map(|note| format!(": {note}")).unwrap_or_default();
         [
             self.case.clone(),
             self.metric.clone(),
@@ -131,7 +165,7 @@ impl Finding {
             value(self.new),
             change,
             self.tolerance.map_or("-".into(), size),
-            format!("{}{note}", self.judgement.name()),
+            self.verdict(),
         ]
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String
     let findings = comparison.map_or(&[][..], |comparison| &comparison.findings);
     let suite = |case: &Case| {
         let own = findings.iter().filter(|finding| finding.case == case.name);
-        let gated = own.filter(|it| it.tolerance.is_some() || it.judgement.fails());
+        let gated = own.filter(|it| it.gates() || it.judgement.fails());
         let tests = [of_runs(case)].into_iter().chain(gated.map(of_finding)).collect();
         Suite { name: format!("{}.{}", record.suite, case.name), tests }
     };
@@ -70,12 +70,16 @@ fn of_runs(case: &Case) -> Test {
 }
 
 fn of_finding(finding: &Finding) -> Test {
-    let [_, name, old, new, change, tolerance, verdict] = finding.cells();
+    let [_, metric, old, new, change, tolerance, verdict] = finding.cells();
     let result = match finding.judgement {
         judgement if judgement.fails() => Some(FAILURE),
         judgement => (judgement == Judgement::Inconclusive).then_some(SKIPPED),
     };
-    let words = format!("{verdict}; old {old}, new {new}, change {change}, tolerance {tolerance}");
+    // A test keeps its name from job to job, whichever statistic is the worst.
+    let name = finding.subject().to_owned();
+    let which = if metric == name { String::new() } else { format!("{metric}: ") };
+    let words =
+        format!("{which}{verdict}; old {old}, new {new}, change {change}, tolerance {tolerance}");
     Test { name, seconds: 0.0, result, words }
 }
 

@@ -38,7 +38,7 @@ pub(super) fn render(record: &Record, comparison: Option<&Comparison>) -> String
     let figures = record.cases.iter().flat_map(|case| {
         case.key_metrics().map(|(name, series)| {
             let runs = series.samples().len().to_string();
-            [case.name.clone(), case.backend.clone(), name.into(), series.describe(), runs]
+            [case.name.clone(), case.backend.clone(), name.into(), case.describe(name), runs]
         })
     });
     blocks.push("## Figures".into());

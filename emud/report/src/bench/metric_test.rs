@@ -7,9 +7,12 @@ use emud_core::Better;
 use super::effect::{self, Effect, Scale};
 use super::tolerance::{USUAL_TOLERANCE, is_ignored, scale, tolerance};
 use super::{Case, Finding, Judgement, Series, Threshold, drift};
+use crate::bounds::Bounds;
 
 /// Two numbers this close differ only by the rounding of their decimal forms.
 const ROUNDING: f64 = 1e-12;
+/// A change of more than this share of its tolerance may truly be beyond it.
+const NEARLY: f64 = 0.75;
 
 /// How two cases may be compared.
 #[derive(Clone, Copy)]
@@ -29,6 +32,7 @@ pub(super) struct MetricTest {
     is_constant: bool,
     /// By what factor the machine alone may have moved it.
     drift: f64,
+    bounds: Bounds,
 }
 
 pub(super) fn is_same(a: f64, b: f64) -> bool {
@@ -75,7 +79,7 @@ impl MetricTest {
         }
         let mean = |all: &Vec<f64>| {
             if exact {
-                crate::sweep::Estimate::of(all).map(|estimate| estimate.mean)
+                crate::sweep::Estimate::of(all, Bounds::NONE).map(|estimate| estimate.mean)
             } else {
                 effect::centre(all)
             }
@@ -99,13 +103,22 @@ impl MetricTest {
             exact,
             change: None,
             interval: None,
+            too_few_runs: false,
             tolerance,
             note,
+            statistic_of: new
+                .statistic_of(metric)
+                .or(old.statistic_of(metric))
+                .map(|(name, _)| name.into()),
+            others: Vec::new(),
+            is_close_call: false,
         };
         let first = samples[0].first().copied().unwrap_or_default();
         let is_constant = samples.iter().flatten().all(|sample| is_same(first, *sample));
         let drift = if conditions.is_paired { 1.0 } else { drift::factor(old, new, metric) };
-        let mut test = Self { finding, better: series.better, effect: None, is_constant, drift };
+        let bounds = Case::bounds(&[old, new], metric, series.unit);
+        let mut test =
+            Self { finding, better: series.better, effect: None, is_constant, drift, bounds };
         test.measure([old, new], &samples, conditions);
         Some(test)
     }
@@ -158,6 +171,7 @@ impl MetricTest {
         } else if conditions.is_other_machine && !cases[1].is_virtual(&finding.metric) {
             finding.note = Some("the machines differ");
         } else if effect.is_none() {
+            finding.too_few_runs = true;
             finding.note = finding.note.or(Some("one run has no spread"));
         } else {
             self.effect = effect;
@@ -176,13 +190,38 @@ impl MetricTest {
         if let Some(change) = self.finding.change
             && let Some(interval) = interval
         {
-            self.finding.interval = Some(interval);
             self.judge(change, interval);
+            self.finding.is_close_call = self.is_close_call(change, interval);
+            let means = self.finding.old.into_iter().chain(self.finding.new);
+            let size = means.map(f64::abs).fold(0.0, f64::max);
+            if self.effect.is_some_and(|effect| effect.is_vague(risk, size)) {
+                self.finding.too_few_runs = true;
+            } else {
+                self.finding.interval = Some(self.possible_changes(change).cut(interval));
+            }
         }
         if self.finding.tolerance.is_none() && self.finding.judgement == Judgement::Inconclusive {
             self.finding.judgement = Judgement::Ungated;
         }
         self.finding
+    }
+
+    /// The changes that keep the old figure within its bounds. Since that figure is itself an
+    /// estimate, they limit only what is shown, and not the judgement.
+    fn possible_changes(&self, change: f64) -> Bounds {
+        let old = self.finding.old.unwrap_or_default();
+        let share = |bound: f64| (bound - old) / scale(old);
+        Bounds {
+            least: share(self.bounds.least).min(change),
+            most: share(self.bounds.most).max(change),
+        }
+    }
+
+    fn is_close_call(&self, change: f64, [low, high]: [f64; 2]) -> bool {
+        self.finding.tolerance.is_some_and(|allowed| {
+            let line = allowed.copysign(change);
+            change.abs() > NEARLY * allowed && low < line && line < high
+        })
     }
 
     fn judge(&mut self, change: f64, [low, high]: [f64; 2]) {

@@ -16,6 +16,7 @@ mod markdown;
 mod metric_test;
 mod page;
 mod record;
+mod statistics;
 mod thresholds;
 mod tolerance;
 mod trend;

@@ -26,6 +26,7 @@ fn compared(comparison: &Comparison) -> Markup {
     let is_doubtful = *verdict == Outcome::Inconclusive;
     let (notable, rest): (Vec<_>, Vec<_>) =
         comparison.findings.iter().partition(|it| it.judgement.is_notable());
+    let statistics = Vec::from_iter(comparison.findings.iter().flat_map(|it| &it.others));
     html! {
         .notice.bad[is_bad].doubtful[is_doubtful].good[*verdict == Outcome::Pass] {
             h3 { "Verdict: " (verdict.name()) }
@@ -35,6 +36,9 @@ fn compared(comparison: &Comparison) -> Markup {
         }
         .card.wide {
             @if !notable.is_empty() { (findings(&notable)) }
+            @if !statistics.is_empty() {
+                details { summary { "The other statistics of programs' metrics" } (findings(&statistics)) }
+            }
             details { summary { "The metrics with nothing to tell" } (findings(&rest)) }
         }
     }
@@ -63,10 +67,10 @@ fn card(case: &Case) -> Markup {
             p.note { (case.scenario) " on " (case.backend) "; " (case.counted()) " of " (case.runs.len()) " runs count" }
             @for (status, words) in case.problems() { p.note.bad[status.fails()].doubtful[!status.fails()] { (words) } }
             @for words in case.warnings_in_words() { p.note.doubtful { (words) } }
-            table { @for (name, series) in case.key_metrics() { tr { td { (name) } td.number { (series.describe()) } } } }
+            table { @for (name, _) in case.key_metrics() { tr { td { (name) } td.number { (case.describe(name)) } } } }
             details {
                 summary { "Every metric" }
-                table { @for (name, series) in &case.metrics { tr { td { (name) } td.number { (series.describe()) } } } }
+                table { @for name in case.metrics.keys() { tr { td { (name) } td.number { (case.describe(name)) } } } }
             }
         }
     }

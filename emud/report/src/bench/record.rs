@@ -9,6 +9,7 @@ use emud_world::Fault;
 use serde::{Deserialize, Serialize};
 
 use super::{COMMAND_TIME, RECORD, Threshold};
+use crate::bounds::Bounds;
 use crate::quantity::three_figures;
 use crate::store::{self, Versioned};
 use crate::sweep::{Estimate, RunStatus, Warning};
@@ -200,6 +201,42 @@ impl Case {
         matches!(&*self.backend, "sim" | "virtual")
     }
 
+    /// The values that a metric can take, by the runs of all these cases.
+    pub(super) fn bounds(cases: &[&Self], metric: &str, unit: Unit) -> Bounds {
+        Bounds::of(metric, unit, |name| {
+            cases
+                .iter()
+                .filter_map(|case| case.metrics.get(name))
+                .flat_map(Series::samples)
+                .collect()
+        })
+    }
+
+    pub(super) fn estimate(&self, metric: &str) -> Option<Estimate> {
+        let series = self.metrics.get(metric)?;
+        Estimate::of(&series.samples(), Self::bounds(&[self], metric, series.unit))
+    }
+
+    /// A metric's mean and its 95% interval: `1.2 s ± 3%`, or `97% (91% to 100%)` if that is cut.
+    pub fn describe(&self, metric: &str) -> String {
+        let Some(estimate) = self.estimate(metric) else { return String::new() };
+        let show = |value| format_value(value, self.metrics[metric].unit);
+        let mean = show(estimate.mean);
+        let percent = estimate.even_margin().map(|margin| 100.0 * margin / estimate.mean.abs());
+        match (percent, estimate.interval()) {
+            (Some(percent), _) if percent.is_normal() => {
+                format!("{mean} ± {}%", three_figures(percent))
+            }
+            (None, Some([low, high])) => format!("{mean} ({} to {})", show(low), show(high)),
+            _ => mean,
+        }
+    }
+
+    /// The program's metric that `metric` is a statistic of, and which.
+    pub(super) fn statistic_of<'a>(&self, metric: &'a str) -> Option<(&'a str, &'a str)> {
+        crate::readings::statistic_of(metric, |name| self.metrics.contains_key(name))
+    }
+
     /// The few metrics that stand for it.
     pub fn key_metrics(&self) -> impl Iterator<Item = (&str, &Series)> {
         let own: &[&str] = if self.ignores_emud && !self.headlines.is_empty() {
@@ -242,17 +279,5 @@ impl Case {
 impl Series {
     pub(super) fn samples(&self) -> Vec<f64> {
         self.values.iter().flatten().copied().collect()
-    }
-
-    pub(super) fn estimate(&self) -> Option<Estimate> {
-        Estimate::of(&self.samples())
-    }
-
-    /// The mean, and half its 95% interval as a share of it: `1.2 s ± 3%`.
-    pub fn describe(&self) -> String {
-        let Some(Estimate { mean, margin, .. }) = self.estimate() else { return String::new() };
-        let share = margin.map(|margin| 100.0 * margin / mean.abs()).filter(|it| it.is_normal());
-        let spread = share.map(|share| format!(" ± {}%", three_figures(share)));
-        format!("{}{}", format_value(mean, self.unit), spread.unwrap_or_default())
     }
 }

@@ -9,7 +9,7 @@ pub(super) const USUAL_TOLERANCE: f64 = 0.05;
 /// Without a threshold, a change of fewer seconds than this is the scheduler's, whatever its share.
 const LEAST_SECONDS: [(&str, f64); 2] = [("run.", 0.005), ("fidelity.", 50e-6)];
 /// A few samples decide these, so in real time they gate only if a threshold names them.
-const TAILS: [&str; 2] = [".p99", ".max"];
+const TAILS: [&str; 3] = [".p95", ".p99", ".max"];
 
 /// The metrics that measure emud and its host.
 const OF_EMUD: [&str; 2] = ["run.", "fidelity."];

@@ -1,5 +1,7 @@
 //! `trend.html`: each metric from job to job, with its change points.
 
+use std::collections::BTreeSet;
+
 use emud_core::Better;
 use maud::{Markup, html};
 
@@ -59,6 +61,12 @@ pub(super) fn render(
             lines.iter().flat_map(|line| line.changes.iter().map(move |it| (it, case, line))),
         );
     }
+    // A program's metric changes once, however many of its statistics show it. Its mean is first.
+    let mut listed = BTreeSet::new();
+    changes.retain(|(change, case, line)| {
+        let subject = case.statistic_of(line.metric).map_or(line.metric, |(name, _)| name);
+        listed.insert((change.at, &case.name, subject))
+    });
     changes.sort_by_key(|(change, ..)| std::cmp::Reverse(change.at));
     let body = html! {
         (page_header("emud bench: trend", suite, &html! { "Jobs: " (all.len()) ". Change points: " (changes.len()) "." }))

@@ -15,6 +15,10 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
             (so_far, Ending::Completed) => so_far,
             (_, worse) => worse.clone(),
         };
+        // Every machine plans every link, for as long as it runs.
+        if own.elapsed > all.elapsed {
+            all.link_history.clone_from(&own.link_history);
+        }
         all.elapsed = all.elapsed.max(own.elapsed);
         all.setup_time = all.setup_time.max(own.setup_time);
         all.teardown_time = all.teardown_time.max(own.teardown_time);
@@ -34,6 +38,13 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
         add_fresh(&mut all.warnings, &own.warnings);
         add_fresh(&mut all.events, &own.events);
         add_fresh(&mut all.switches, &own.switches);
+    }
+    all.readings_growth.clear();
+    for machine in machines {
+        for growth in &machine.evidence.readings_growth {
+            let [from, until] = [growth.from, growth.until].map(|time| machine.merged(time));
+            all.readings_growth.push(crate::ReadingsGrowth { from, until, ..growth.clone() });
+        }
     }
     all.link_samples.clear();
     for machine in machines {
@@ -68,6 +79,7 @@ pub(super) fn combine(machines: &[Machine], records: Vec<MachineRecord>) -> Evid
 ));
         }
     }
+    all.transfers = super::flows::transfers(machines);
     Evidence { machines: records, flows: super::flows::combine(machines), ..all }
 }
 

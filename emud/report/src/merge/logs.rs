@@ -11,7 +11,8 @@ use emud_world::Time;
 use super::Machine;
 use crate::traffic::{Frames, Kind};
 use crate::{
-    AnswerLog, Evidence, LatencyLog, Recorder, ReportError, Tally, answers, files, latency,
+    AnswerLog, Evidence, LatencyLog, MediumCounts, Recorder, ReportError, Sampler, Tally, answers,
+    files, latency,
 };
 
 /// `epoch` is the time of day at the merged run's time 0.
@@ -51,7 +52,7 @@ pub(super) fn combine(
             }
         }
     }
-    intervals.extend(super::flows::latencies(machines, &mut evidence.warnings));
+    intervals.extend(super::flows::latencies(machines, evidence));
     intervals.sort_by_key(|interval| interval.start);
     all_answers.sort_by(|a, b| a.answered.total_cmp(&b.answered));
     write(&out.join(files::LATENCY), |path| {
@@ -92,6 +93,7 @@ fn capture(
         sources.push((frames.peekable(), machine, 0));
     }
     evidence.overhead_bytes = 0;
+    let mut sampler = Sampler::new(names.len());
     loop {
         let heads = sources
             .iter_mut()
@@ -102,6 +104,11 @@ fn capture(
         let is_own = |sender| machine.part.nodes.contains(&evidence.networks.node_of(sender));
         let own = frames.next().filter(|(_, sender, _)| is_own(*sender));
         if let Some((time, sender, frame)) = own {
+            while let due = sampler.next_due()
+                && due <= merged.min(evidence.end())
+            {
+                sampler.read(due, MediumCounts::default(), recorder.tally());
+            }
             recorder.record(merged, sender, &frame)?;
             // Each machine's warm-up and drain go by its own clock, as its flows do.
             let measured = machine.evidence.measured;
@@ -112,7 +119,13 @@ fn capture(
         }
         *count += 1;
     }
+    let last = sampler.next_due().min(evidence.end());
+    sampler.read(last, MediumCounts::default(), recorder.tally());
+    evidence.activity = sampler.finish();
     for (_, machine, count) in sources {
+        evidence
+            .activity
+            .absorb_receptions(&machine.evidence.activity, |time| machine.merged(time));
         let folder = machine.folder.display();
         let sent = machine.evidence.tally.total().frames;
         if count != sent {

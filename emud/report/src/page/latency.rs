@@ -15,9 +15,11 @@ const MOST_NINES: u32 = 5;
 
 type Tagged<'a> = (&'a String, &'a Histogram<u64>);
 
-pub(super) fn section(all: &Latencies) -> Markup {
-    let (errors, latencies): (Vec<Tagged<'_>>, Vec<_>) =
-        all.iter().partition(|(tag, _)| tag.starts_with("fidelity."));
+pub(super) fn section(all: &Latencies, applies: impl Fn(&str) -> bool) -> Markup {
+    let (errors, latencies): (Vec<Tagged<'_>>, Vec<_>) = all
+        .iter()
+        .filter(|(tag, _)| applies(tag))
+        .partition(|(tag, _)| tag.starts_with("fidelity."));
     let limits = LAG_LIMITS
         .map(|(tag, limit, _)| format!("{} for {}", format_value(limit, Unit::Seconds), name(tag)));
     let caption = format!(
@@ -25,16 +27,16 @@ pub(super) fn section(all: &Latencies) -> Markup {
         limits.join(", ")
     );
     html! {
-        @if !all.is_empty() {
+        @if !errors.is_empty() || !latencies.is_empty() {
             .grid {
-                (card("Latency", "Every sample, from merged histograms.", "Latency", &latencies))
-                (card("Emulation error", &caption, "Error", &errors))
+                (card("Latency by percentile", "Every sample, from merged histograms.", "Latency", &latencies))
+                (card("Emulation error by percentile", &caption, "Error", &errors))
             }
         }
     }
 }
 
-fn name(tag: &str) -> String {
+pub(super) fn name(tag: &str) -> String {
     tag.trim_start_matches("fidelity.").replace(['_', '.'], " ")
 }
 

@@ -6,6 +6,7 @@ use emud_core::Unit;
 use emud_world::Time;
 use maud::{Markup, html};
 
+use super::moment::with_rounded_times;
 use super::{Page, count, figure};
 use crate::{Status, Summary, Verdict, format_value};
 
@@ -91,13 +92,13 @@ pub(super) fn notices(Page { summary, evidence, .. }: &Page<'_>) -> Markup {
     let list = |title: &str, items: &[String]| {
         html! {
             @if !items.is_empty() {
-                .notice.doubtful { h3 { (title) } ul { @for item in items { li { (item) } } } }
+                .notice.doubtful { h3 { (title) } ul { @for item in items { li { (with_rounded_times(item)) } } } }
             }
         }
     };
     html! {
         @if let Some(error) = &summary.error {
-            .notice.bad { h3 { "The run broke after " (lasted) } p { (error) } }
+            .notice.bad { h3 { "The run broke after " (lasted) } p { (with_rounded_times(error)) } }
         }
         @if summary.status == Status::Interrupted {
             .notice.doubtful {
@@ -108,7 +109,7 @@ pub(super) fn notices(Page { summary, evidence, .. }: &Page<'_>) -> Markup {
         @for failure in &summary.failures {
             .notice.bad {
                 h3 { (failure.node) " failed" }
-                p { (failure.cause) }
+                p { (with_rounded_times(&failure.cause)) }
                 @if !failure.log_tail.is_empty() { pre { (failure.log_tail) } }
             }
         }

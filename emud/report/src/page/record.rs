@@ -6,11 +6,10 @@ use maud::{Markup, html};
 use super::{Page, count, figure};
 use crate::{Summary, format_value};
 
-const SHOWN_EVENTS: usize = 100;
 const SHOWN_IN_SCENARIO: usize = 1000;
 
-pub(super) fn metrics(summary: &Summary) -> Markup {
-    let all: Vec<_> = summary.metrics.iter().collect();
+pub(super) fn metrics(summary: &Summary, applies: impl Fn(&str) -> bool) -> Markup {
+    let all: Vec<_> = summary.metrics.iter().filter(|(name, _)| applies(name)).collect();
     let families = all.chunk_by(|a, b| a.0.split('.').next() == b.0.split('.').next());
     html! {
         p.note { "An arrow marks the better direction. Exact values are in " code { "summary.json" } "." }
@@ -59,12 +58,6 @@ pub(super) fn section(Page { run, evidence, secrets, .. }: &Page<'_>) -> Markup 
         ("Cores", host.cores.to_string()),
         ("Memory", size(host.memory)),
     ];
-    let events = evidence.events.iter().take(SHOWN_EVENTS);
-    let events = events.map(|(time, text)| (format!("{} s", time.seconds()), text));
-    let unlisted = match evidence.events.len().saturating_sub(SHOWN_EVENTS) {
-        0 => String::new(),
-        more => format!("The first {SHOWN_EVENTS}; {} more followed.", count(more as u64)),
-    };
     html! {
         .grid {
             (figure("Run and host", "", pairs(facts)))
@@ -75,7 +68,6 @@ pub(super) fn section(Page { run, evidence, secrets, .. }: &Page<'_>) -> Markup 
                 @let settings = network.settings.iter().map(|(a, b)| (a, b));
                 (figure(&format!("Network {}", network.name), "", pairs(settings)))
             }
-            @if !evidence.events.is_empty() { (figure("Events", &unlisted, pairs(events))) }
             @if !run.inputs.is_empty() {
                 (figure("Input files", "With the start of each file's SHA-256.", html! {
                     table {

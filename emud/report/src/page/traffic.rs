@@ -1,7 +1,7 @@
 //! What went on the air, when and from whom, and what was lost.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use emud_core::{Series, Unit};
 use maud::{Markup, html};
@@ -34,11 +34,17 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
         seconds: page.evidence.elapsed.as_secs_f64(),
         senders: names.iter().map(String::as_str).collect(),
     };
+    let protocols = BTreeSet::from_iter(page.flows.iter().map(|flow| &flow.protocol));
+    let has_messages =
+        BTreeSet::from_iter(page.flows.iter().map(full_name)).len() > protocols.len();
     html! {
         p.note { "Each transmission counts once, with all its headers. " (page.traffic.source) }
         .grid {
-            (over_time(view, "Traffic by protocol", |flow| flow.protocol.clone()))
-            (over_time(view, "Traffic by message", full_name))
+            // Otherwise one of the two would only repeat the other.
+            @if protocols.len() > 1 || !has_messages {
+                (over_time(view, "Traffic by protocol", |flow| flow.protocol.clone()))
+            }
+            @if has_messages { (over_time(view, "Traffic by message", full_name)) }
             (totals(view))
             @if !page.evidence.networks.is_empty() {
                 (table_of_totals("Network", page.evidence.networks.sent(view.tally), view.tally))
@@ -98,7 +104,8 @@ fn over_time(view: &TrafficView<'_>, title: &str, group: fn(&Flow<'_>) -> String
     let curves = groups.into_iter().map(|(name, bytes)| Curve { name, points: rates(&bytes) });
     let y = Axis::linear("Sent", most, Unit::Bytes, "/s");
     let plot = Plot { title, x: Axis::time(end), y, curves: curves.collect() };
-    let caption = format!("All nodes together, in steps of {width} s.");
+    let caption =
+        format!("All nodes together, in steps of {}.", format_value(width, Unit::Seconds));
     figure(title, &caption, plot.stacked())
 }
 
@@ -131,23 +138,32 @@ fn table_of_totals(kind: &str, mut rows: Vec<(impl AsRef<str>, Volume)>, tally: 
 
 fn drops(page: &Page<'_>) -> Markup {
     let medium = page.evidence.medium;
-    let (reasons, values): (Vec<_>, _) = medium
+    let (reasons, values): (Vec<_>, Vec<_>) = medium
         .dropped
         .by_reason()
-        .map(|(reason, n)| (reason.to_owned(), n as f64))
         .into_iter()
+        .filter(|(reason, _)| page.applies(&format!("medium.dropped.{reason}")))
+        .map(|(reason, n)| (reason.to_owned(), n as f64))
         .unzip();
     let unseen = if page.evidence.cards.is_empty() {
         ""
     } else {
         " What was lost between real cards is not counted."
     };
+    let unmeant = if medium.dropped.host == 0 {
+        ""
+    } else {
+        " Only those that the host dropped were not meant to be lost."
+    };
     let caption = format!(
-        "{} of {} frames arrived, counting each receiver. Only those that the host dropped were not meant to be lost.{unseen}",
+        "{} of {} frames arrived, counting each receiver.{unmeant}{unseen}",
         count(medium.frames_delivered),
         format_value(medium.receptions(), Unit::Count),
     );
     let title = "Drops by reason";
+    if values.iter().all(|dropped| *dropped == 0.0) {
+        return figure("No drops", &caption, html! {});
+    }
     let series = Series { name: "Frames".into(), values };
     figure(title, &caption, chart::bars(title, &reasons, &[series], Unit::Count))
 }

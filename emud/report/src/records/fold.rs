@@ -8,7 +8,7 @@ use emud_world::{NetworkId, NodeId, Time};
 
 use super::{Counter, MediumShare, Record};
 use crate::thinning::Courses;
-use crate::{Ending, Evidence};
+use crate::{Ending, Evidence, MediumCounts};
 
 /// The evidence as far as the records have got.
 pub struct Fold {
@@ -68,9 +68,13 @@ impl Fold {
                     contact(evidence, network, place).until = at;
                 }
             }
+            Record::Links(later) => evidence.link_history.append(later),
             Record::Medium(counter, share) => _ = self.shares.insert(counter, share),
             Record::Contention(contention) => evidence.contention = Some(contention),
             Record::Flows(flows) => evidence.flows = flows,
+            Record::Transfers(transfers) => evidence.transfers = transfers,
+            Record::Fates(change) => evidence.fates.apply(*change),
+            Record::Activity(change) => evidence.activity.apply(*change),
             Record::Sent(change) => evidence.tally.apply(change),
             Record::Overhead(bytes) => evidence.overhead_bytes = bytes,
             Record::Oversized(frames) => evidence.oversized = Some(frames),
@@ -78,6 +82,7 @@ impl Fold {
             Record::PeakMemory(bytes) => evidence.peak_memory = bytes,
             Record::CpuWait(wait) => evidence.cpu_wait = Some(wait),
             Record::WarmedUp(readings) => evidence.warm_readings = readings,
+            Record::ReadingsGrew(growth) => evidence.readings_growth.push(growth),
             Record::Draining(from) => {
                 if let Some(measured) = &mut evidence.measured {
                     measured.until = measured.until.min(from).max(measured.from);
@@ -116,16 +121,22 @@ impl Fold {
         }
     }
 
+    /// What all counters together have made of the frames so far.
+    pub fn medium(&self) -> MediumCounts {
+        let mut counts = self.evidence.medium;
+        for share in self.shares.values() {
+            counts += share.counts;
+        }
+        for share in self.shares.values() {
+            counts.frames_delivered = counts.frames_delivered.saturating_sub(share.undelivered);
+        }
+        counts
+    }
+
     /// The evidence of all that it has taken.
-    pub fn finish(self) -> Evidence {
-        let Self { mut evidence, shares, courses, contacts } = self;
-        for share in shares.values() {
-            evidence.medium += share.counts;
-        }
-        for share in shares.values() {
-            let delivered = &mut evidence.medium.frames_delivered;
-            *delivered = delivered.saturating_sub(share.undelivered);
-        }
+    pub fn finish(mut self) -> Evidence {
+        self.evidence.medium = self.medium();
+        let Self { mut evidence, courses, contacts, .. } = self;
         let end = evidence.end();
         for ((network, _), place) in contacts {
             let stay = contact(&mut evidence, network, place);

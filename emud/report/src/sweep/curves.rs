@@ -7,6 +7,7 @@ use emud_scenario::sweep::{Marks, Plot, Sweep};
 
 use super::estimate::Estimate;
 use super::{Record, Run};
+use crate::bounds::Bounds;
 use crate::chart::MOST_SERIES;
 
 /// All that a plot says.
@@ -80,8 +81,10 @@ impl Figure {
         let mut curves = Vec::new();
         let mut doubts = Vec::new();
         for (label, metric) in metrics {
-            let mut own =
-                Vec::from_iter(groups.values().map(|runs| (runs[0], points(runs, metric, plot))));
+            let bounds = record.bounds(metric);
+            let mut own = Vec::from_iter(
+                groups.values().map(|runs| (runs[0], points(runs, metric, bounds, plot))),
+            );
             own.retain(|(_, points)| !points.is_empty());
             if own.is_empty() {
                 doubts.push(format!("no run that counts has a figure for `{metric}`"));
@@ -166,7 +169,8 @@ impl Figure {
 }
 
 /// Under `relative_to`, a run is divided by the run with the same seed there.
-fn points(runs: &[&Run], metric: &str, plot: &Plot) -> Vec<(usize, Estimate)> {
+fn points(runs: &[&Run], metric: &str, bounds: Bounds, plot: &Plot) -> Vec<(usize, Estimate)> {
+    let bounds = if plot.relative_to.is_some() { bounds.of_quotient() } else { bounds };
     let measured = |run: &Run| Some(run.metrics.get(metric)?.value);
     let mut samples: BTreeMap<usize, Vec<f64>> = BTreeMap::new();
     for run in runs {
@@ -178,5 +182,8 @@ fn points(runs: &[&Run], metric: &str, plot: &Plot) -> Vec<(usize, Estimate)> {
             samples.entry(run.point[plot.x]).or_default().push(sample);
         }
     }
-    samples.into_iter().filter_map(|(x, samples)| Some((x, Estimate::of(&samples)?))).collect()
+    samples
+        .into_iter()
+        .filter_map(|(x, samples)| Some((x, Estimate::of(&samples, bounds)?)))
+        .collect()
 }

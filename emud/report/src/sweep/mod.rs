@@ -4,8 +4,10 @@
 
 mod curves;
 mod estimate;
+mod key_units;
 mod page;
 mod plot;
+mod quantities;
 mod spacing;
 mod status;
 mod tables;
@@ -16,15 +18,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use emud_core::Registry;
 use emud_scenario::sweep::{Point, Sweep};
 use serde::{Deserialize, Serialize};
 
 use self::curves::Figure;
 pub(crate) use self::estimate::Estimate;
+use self::key_units::KeyUnits;
 pub use self::status::RunStatus;
 pub use self::tries::RetryReason;
 pub(crate) use self::tries::is_try_of;
 pub use self::warnings::Warning;
+use crate::bounds::Bounds;
 use crate::store::{self, Versioned};
 use crate::{Measurement, ReportError, authorship, files};
 
@@ -164,16 +169,31 @@ impl Record {
         self.axes.iter().zip(point).map(|((name, labels), value)| (&**name, &*labels[*value]))
     }
 
+    /// The values that a metric can take, by the runs at every point.
+    fn bounds(&self, metric: &str) -> Bounds {
+        let unit = self.runs.iter().find_map(|run| Some(run.metrics.get(metric)?.unit));
+        let figures = |name: &str| {
+            self.runs.iter().filter_map(|run| Some(run.metrics.get(name)?.value)).collect()
+        };
+        unit.map_or(Bounds::NONE, |unit| Bounds::of(metric, unit, figures))
+    }
+
     /// For each point, its runs.
     pub(crate) fn by_point(&self) -> impl Iterator<Item = &[Run]> {
         self.runs.chunk_by(|a, b| a.point == b.point)
     }
 
     /// Writes the record, the tables, the plots and the page. Returns reasons to doubt the plots.
-    pub fn publish(&mut self, sweep: &Sweep, folder: &Path) -> Result<Vec<String>, ReportError> {
+    pub fn publish(
+        &mut self,
+        sweep: &Sweep,
+        folder: &Path,
+        registry: Registry<'_>,
+    ) -> Result<Vec<String>, ReportError> {
         self.write(folder)?;
-        let runs = tables::runs(self);
-        let means = tables::means(self);
+        let axes = tables::AxisCells::of(&sweep.axes, &KeyUnits::of(registry));
+        let runs = tables::runs(self, &axes);
+        let means = tables::means(self, &axes);
         store::publish(folder, &[(RUNS_TABLE, &runs), (MEANS_TABLE, &means)])?;
 
         let plots = folder.join(PLOTS);

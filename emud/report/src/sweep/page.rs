@@ -57,8 +57,14 @@ fn card(Drawn { name, figure, svg }: &Drawn) -> Markup {
         emud_core::Unit::Ratio => three_figures(value),
         unit => format_value(value, unit),
     };
-    let cell = |Estimate { mean, margin, runs, .. }: &Estimate| {
-        html! { (show(*mean)) @if let Some(margin) = margin { " ± " (show(*margin)) } " (n = " (runs) ")" }
+    let cell = |estimate: &Estimate| {
+        let mean = show(estimate.mean);
+        let runs = estimate.runs;
+        match (estimate.even_margin(), estimate.interval().map(|ends| ends.map(show))) {
+            (Some(margin), _) => format!("{mean} ± {} (n = {runs})", show(margin)),
+            (None, Some([low, high])) => format!("{mean} ({low} to {high}, n = {runs})"),
+            (None, None) => format!("{mean} (n = {runs})"),
+        }
     };
     html! {
         figure.card.plot {

@@ -1,8 +1,6 @@
 //! Where the values of a varied key go along the bottom of a plot.
 
-use std::str::FromStr;
-
-use emud_world::{BitRate, ByteSize, Metres, Period, Ratio};
+use super::quantities::{self, MeaningOfM};
 
 /// Values that span this factor or more go on a logarithmic scale.
 const WIDE: f64 = 50.0;
@@ -17,12 +15,8 @@ pub(super) struct Spacing {
 
 impl Spacing {
     pub(super) fn of(values: &[String]) -> Self {
-        let measured = read::<f64>(values, |number| number)
-            .or_else(|| read(values, |Ratio(share)| share))
-            .or_else(|| read(values, |Period(time)| time.as_secs_f64()))
-            .or_else(|| read(values, |Metres(metres)| metres))
-            .or_else(|| read(values, |ByteSize(bytes)| bytes as f64))
-            .or_else(|| read(values, |BitRate(rate)| rate as f64));
+        // Where `m` could be either, both give the same spacing.
+        let measured = quantities::numbers(values, Some(MeaningOfM::Metres));
         let ends = |all: &[f64]| [f64::min, f64::max].map(|end| all.iter().copied().reduce(end));
         match measured.map(|all| (ends(&all), all)) {
             Some(([Some(least), Some(most)], all)) if (most - least).is_normal() => {
@@ -42,10 +36,6 @@ impl Spacing {
             }
         }
     }
-}
-
-fn read<T: FromStr>(values: &[String], number: fn(T) -> f64) -> Option<Vec<f64>> {
-    values.iter().map(|value| value.parse().ok().map(number).filter(|n| n.is_finite())).collect()
 }
 
 #[cfg(test)]

@@ -42,7 +42,9 @@ impl Recorder {
         epoch: SystemTime,
         Capture { mode, one_in, limit }: Capture,
     ) -> io::Result<Self> {
-        let mut tally = Tally::new(epoch.duration_since(UNIX_EPOCH).unwrap_or_default());
+        // In whole microseconds, a number in `run.json` can hold it exactly.
+        let epoch = epoch.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let mut tally = Tally::new(Duration::new(epoch.as_secs(), epoch.subsec_micros() * 1000));
         tally.capture_mode = mode;
         let gap = if mode == CaptureMode::Sampled { one_in.get() - 1 } else { 0 };
         let mut recorder = Self { writer: None, room: 0, gap, to_skip: 0, tally };

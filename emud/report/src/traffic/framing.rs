@@ -2,10 +2,12 @@
 
 use std::net::Ipv4Addr;
 
+use emud_core::traffic::{self, DatagramId};
 use emud_core::wire::{self, PORT};
 use emud_world::InterfaceId;
 use etherparse::{
-    EtherType, Ethernet2Header, IpNumber, Ipv4Header, LaxSlicedPacket, TransportSlice, UdpHeader,
+    EtherType, Ethernet2Header, IpNumber, Ipv4Header, LaxNetSlice, LaxSlicedPacket, TransportSlice,
+    UdpHeader,
 };
 
 const ETHERNET_HEADER: usize = 14;
@@ -65,6 +67,21 @@ pub(super) fn headers(frame: &[u8]) -> &[u8] {
     // By its place and not its length, since a short frame may be padded after it.
     let start = payload.as_ptr().addr().wrapping_sub(frame.as_ptr().addr());
     frame.get(..start).unwrap_or(frame)
+}
+
+/// The datagram of `traffic` in a frame, or in its first 96 bytes. The number is its TTL and then
+/// that of any mesh which carries it, as [`traffic::Step`] has them.
+pub fn datagram_in(frame: &[u8]) -> Option<(DatagramId, u16)> {
+    let inner = innermost(frame);
+    let packet = LaxSlicedPacket::from_ethernet(inner).ok()?;
+    let (LaxNetSlice::Ipv4(ip), TransportSlice::Udp(udp)) = (packet.net?, packet.transport?) else {
+        return None;
+    };
+    if [udp.source_port(), udp.destination_port()] != [traffic::PORT; 2] {
+        return None;
+    }
+    let mesh_ttl = if inner.len() < frame.len() { frame[ETHERNET_HEADER + 2] } else { 0 };
+    Some((DatagramId::read(udp.payload())?.0, u16::from_be_bytes([ip.header().ttl(), mesh_ttl])))
 }
 
 /// The frame that a mesh of batman-adv carries in this one, or else this one.

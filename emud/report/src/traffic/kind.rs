@@ -35,7 +35,7 @@ impl From<Label> for Kind {
 }
 
 impl Kind {
-    /// A datagram of the scenario's `traffic`.
+    /// A datagram or a segment of the scenario's `traffic`.
     pub(crate) const TRAFFIC: Self = Self::Other(Cow::Borrowed(traffic::NAME));
 
     /// As [`Self::of`] the frame that carries one of our own datagrams.
@@ -60,6 +60,10 @@ impl Kind {
             return label.into();
         } else if let Some(TransportSlice::Udp(udp)) = &packet.transport
             && [udp.source_port(), udp.destination_port()] == [traffic::PORT; 2]
+        {
+            return Self::TRAFFIC;
+        } else if let Some(TransportSlice::Tcp(tcp)) = &packet.transport
+            && [tcp.source_port(), tcp.destination_port()].contains(&traffic::PORT)
         {
             return Self::TRAFFIC;
         }

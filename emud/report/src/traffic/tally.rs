@@ -158,7 +158,7 @@ impl Tally {
     }
 
     /// The time of day at time 0, counted from 1970.
-    pub(crate) fn epoch(&self) -> Duration {
+    pub fn epoch(&self) -> Duration {
         self.epoch
     }
 

@@ -1,4 +1,4 @@
-//! The answers to live queries, kept until those who asked have fetched them.
+//! The live queries and their answers, kept until those who asked have fetched them.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -6,27 +6,27 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use emud_core::{AnswerRecord, AnswerStatus};
+use emud_engine::Cause;
+use emud_scenario::Scenario;
+use emud_world::NodeId;
 
+use super::{LiveQuery, QueryEnd};
 use crate::lock;
 
 /// `answers.jsonl` has what is beyond these.
 const MOST_QUERIES: usize = 256;
 const MOST_ANSWERS: usize = 1000;
 
-struct Query {
-    id: String,
-    is_standing: bool,
-    is_done: bool,
-    /// How many answers came before those that are kept.
-    forgotten: usize,
-    answers: VecDeque<AnswerRecord>,
+struct Entry {
+    query: LiveQuery,
+    latest: VecDeque<AnswerRecord>,
 }
 
 /// The latest answers to the latest live queries.
 #[derive(Default)]
 pub struct Answers {
-    queries: Mutex<VecDeque<Query>>,
-    added: Condvar,
+    entries: Mutex<VecDeque<Entry>>,
+    changed: Condvar,
     count: AtomicU64,
 }
 
@@ -36,40 +36,52 @@ pub struct Fetched {
     pub answers: Vec<AnswerRecord>,
     /// How many there have been, these included.
     pub next: usize,
-    /// Whether no more will come.
+    /// Whether it has ended, or has had a `failed` answer.
     pub is_done: bool,
+    /// What has ended it.
+    pub end: Option<QueryEnd>,
 }
 
 impl Answers {
-    pub(super) fn expect(&self, id: &str, is_standing: bool) {
-        let mut queries = lock(&self.queries);
-        queries.retain(|query| query.id != id);
-        if queries.len() == MOST_QUERIES {
-            let oldest = queries.iter().position(|query| query.is_done).unwrap_or(0);
-            queries.remove(oldest);
+    pub(super) fn expect(&self, mut query: LiveQuery) {
+        let mut entries = lock(&self.entries);
+        if entries.len() == MOST_QUERIES {
+            let oldest = entries.iter().position(|entry| entry.query.end.is_some()).unwrap_or(0);
+            entries.remove(oldest);
         }
-        let answers = VecDeque::new();
-        queries.push_back(Query {
-            id: id.into(),
-            is_standing,
-            is_done: false,
-            forgotten: 0,
-            answers,
-        });
+        let stopped = entries.iter().filter(|entry| entry.query.is_ended_by(&query));
+        query.stops = stopped.map(|entry| entry.query.id.clone()).collect();
+        entries.push_back(Entry { query, latest: VecDeque::new() });
     }
 
     /// Takes every answer of the run.
-    pub(super) fn add(&self, answer: &AnswerRecord) {
+    pub(super) fn add(&self, scenario: &Scenario, answer: &AnswerRecord) {
         self.count.fetch_add(1, Relaxed);
-        if let Some(query) = lock(&self.queries).iter_mut().find(|query| query.id == answer.id) {
-            query.is_done |= !query.is_standing || answer.status == AnswerStatus::Failed;
-            if query.answers.len() == MOST_ANSWERS {
-                query.answers.pop_front();
-                query.forgotten += 1;
-            }
-            query.answers.push_back(answer.clone());
-            self.added.notify_all();
+        let mut entries = lock(&self.entries);
+        let Some(Entry { query, latest }) = entries.iter_mut().find(|it| it.query.id == answer.id)
+        else {
+            return;
+        };
+        query.follow(scenario.find(&answer.node).unwrap_or(query.node), answer);
+        if latest.len() == MOST_ANSWERS {
+            latest.pop_front();
         }
+        latest.push_back(answer.clone());
+        if answer.status != AnswerStatus::Failed {
+            let stopped = query.stops.clone();
+            for entry in entries.iter_mut().filter(|entry| stopped.contains(&entry.query.id)) {
+                entry.query.end.get_or_insert(QueryEnd::Stopped);
+            }
+        }
+        self.changed.notify_all();
+    }
+
+    /// Ends the standing queries that go with a node's protocols.
+    pub(super) fn lose(&self, node: NodeId, cause: Cause) {
+        for entry in lock(&self.entries).iter_mut() {
+            entry.query.lose(node, cause);
+        }
+        self.changed.notify_all();
     }
 
     /// How many answers the run has had.
@@ -77,17 +89,27 @@ impl Answers {
         self.count.load(Relaxed)
     }
 
+    /// The queries, in the order in which they were given.
+    pub fn queries(&self) -> Vec<LiveQuery> {
+        lock(&self.entries).iter().map(|entry| entry.query.clone()).collect()
+    }
+
     /// A query's answers less the first so many, waiting a while if there are none.
     pub fn fetch(&self, id: &str, from: usize, patience: Duration) -> Option<Fetched> {
-        let is_idle =
-            |query: &Query| query.id == id && query.forgotten + query.answers.len() <= from;
+        let is_idle = |Entry { query, .. }: &Entry| {
+            query.id == id && query.answers <= from && query.end.is_none()
+        };
         let waited = self
-            .added
-            .wait_timeout_while(lock(&self.queries), patience, |all| all.iter().any(is_idle));
-        let (queries, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        let Query { is_done, forgotten, answers, .. } =
-            queries.iter().find(|query| query.id == id)?;
-        let fresh = answers.iter().skip(from.saturating_sub(*forgotten)).cloned().collect();
-        Some(Fetched { answers: fresh, next: forgotten + answers.len(), is_done: *is_done })
+            .changed
+            .wait_timeout_while(lock(&self.entries), patience, |all| all.iter().any(is_idle));
+        let (entries, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let Entry { query, latest } = entries.iter().find(|entry| entry.query.id == id)?;
+        let forgotten = query.answers - latest.len();
+        Some(Fetched {
+            answers: latest.iter().skip(from.saturating_sub(forgotten)).cloned().collect(),
+            next: query.answers,
+            is_done: query.is_done(),
+            end: query.end.clone(),
+        })
     }
 }

@@ -11,7 +11,7 @@ use emud_world::{Fault, Time};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use super::{Core, PLANNING_LEAD, RunHandle};
+use super::{Core, LiveQuery, PLANNING_LEAD, RunHandle};
 use crate::status::Error;
 use crate::{lock, program, protocols};
 
@@ -134,7 +134,14 @@ impl RunHandle {
         intake.last = at;
         intake.rested = began + GRAIN.max(began.elapsed() * COST_SHARE);
         debug!(%at, events = receipts.len(), took = ?began.elapsed(), "took live events in");
-        receipts.into_iter().map(|receipt| Ok(intake.record(receipt?))).collect()
+        let record = |receipt: Result<Receipt, Fault>| {
+            let applied = intake.record(receipt?);
+            for warning in &applied.warnings {
+                self.warnings.add(at, &format!("{}: {warning}", applied.text));
+            }
+            Ok(applied)
+        };
+        receipts.into_iter().map(record).collect()
     }
 
     /// Does for one action what loading a scenario does for all.
@@ -170,10 +177,28 @@ impl RunHandle {
             self.backend.check_event(&mut core.engine, action)?;
         }
         let receipt = core.engine.submit(event, at)?;
-        if let [Action::Ask { id, protocol, text, .. }] = &receipt.event.actions[..] {
-            self.answers.expect(id, experiment(protocol).is_some_and(|it| it.is_standing(text)));
+        if let [Action::Ask { id, node, protocol, text }] = &receipt.event.actions[..] {
+            let standing = experiment(protocol).filter(|it| it.is_standing(text));
+            self.answers.expect(LiveQuery {
+                id: id.clone(),
+                node: *node,
+                protocol: protocol.clone(),
+                text: text.value.clone(),
+                asked: receipt.event.at,
+                lifetime: standing.map(|it| it.lifetime(id, text)),
+                stops: Vec::new(),
+                answers: 0,
+                has_failed: false,
+                end: None,
+            });
         }
         Ok(receipt)
+    }
+
+    /// Adds the time of day at time 0 to `run.json`. A failure gives a warning.
+    pub fn record_epoch(&self, epoch: Duration) -> Option<emud_report::Record> {
+        let error = lock(&self.intake).run_file.add_epoch(epoch).err()?;
+        Some(emud_report::Record::Warning(format!("`epoch` is not in {}: {error}", files::RUN)))
     }
 
     /// Completes `run.json`, once no more events can come.

@@ -18,6 +18,17 @@ pub enum Phase {
     Ending,
 }
 
+impl Phase {
+    /// As users see it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Starting => "starting",
+            Self::Running => "running",
+            Self::Ending => "ending",
+        }
+    }
+}
+
 /// What a node that is on has yet to get past.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pending {
@@ -33,12 +44,21 @@ struct State {
     clock: Option<Clock>,
     /// By `emud down`, and not by a signal or the clock.
     was_brought_down: bool,
-    is_closed: bool,
+    /// By the clock.
+    closed_at: Option<Time>,
 }
 
 impl State {
+    fn is_closed(&self) -> bool {
+        self.closed_at.is_some()
+    }
+
+    fn now(&self) -> Time {
+        self.closed_at.or_else(|| self.clock.map(Clock::now)).unwrap_or(Time::ZERO)
+    }
+
     fn phase(&self) -> Phase {
-        if self.is_closed || self.was_brought_down {
+        if self.is_closed() || self.was_brought_down {
             Phase::Ending
         } else if self.has_started {
             Phase::Running
@@ -75,11 +95,15 @@ impl Status {
     }
 
     pub(super) fn close(&self) {
-        self.change(|state| state.is_closed = true);
+        self.change(|state| state.closed_at = Some(state.now()));
     }
 
     pub(super) fn phase(&self) -> Phase {
         lock(&self.state).phase()
+    }
+
+    pub(super) fn now(&self) -> Time {
+        lock(&self.state).now()
     }
 
     pub(super) fn clock(&self) -> Option<Clock> {
@@ -91,11 +115,11 @@ impl Status {
     }
 
     pub(super) fn is_closed(&self) -> bool {
-        lock(&self.state).is_closed
+        lock(&self.state).is_closed()
     }
 
     pub(super) fn await_start(&self) -> bool {
-        let is_starting = |state: &mut State| !state.has_started && !state.is_closed;
+        let is_starting = |state: &mut State| !state.has_started && !state.is_closed();
         let waited = self.changed.wait_while(lock(&self.state), is_starting);
         waited.unwrap_or_else(PoisonError::into_inner).has_started
     }
@@ -103,7 +127,7 @@ impl Status {
     pub(super) fn await_time(&self, time: Time) -> bool {
         self.await_start();
         let Some(clock) = self.clock() else { return false };
-        let is_open = |state: &mut State| !state.is_closed;
+        let is_open = |state: &mut State| !state.is_closed();
         drop(self.changed.wait_timeout_while(lock(&self.state), clock.until(time), is_open));
         clock.now() >= time
     }

@@ -25,13 +25,13 @@ pub(super) fn ps(run: &Run, json: bool) -> Result<Status, Error> {
     terminal::table(heads.chain(page), runs.iter().map(row))?;
 
     if let Some(run) = call::usual(&runs) {
-        let row = |Member { name, interfaces, state, runs, .. }: &Member| {
+        let row = |Member { name, interfaces, status, runs, .. }: &Member| {
             let mut runs = runs.join(", ").trim().to_owned();
             if let Some((cut, _)) = runs.char_indices().nth(LONGEST_COMMAND) {
                 runs.replace_range(cut.., "…");
             }
             let addresses = Vec::from_iter(interfaces.iter().map(|it| it.address.as_str()));
-            vec![name.clone(), run.name.clone(), addresses.join(","), state.clone(), runs]
+            vec![name.clone(), run.name.clone(), addresses.join(","), status.clone(), runs]
         };
         terminal::print("")?;
         terminal::table(["NODE", "RUN", "ADDRESS", "STATE", "RUNS"], run.members.iter().map(row))?;

@@ -11,7 +11,7 @@ mod settings;
 mod statements;
 mod streams;
 
-use emud_core::{Ask, Outcome, Protocol, Score, Setup, TypedExperiment};
+use emud_core::{Ask, Lifetime, Outcome, Protocol, Score, Setup, TypedExperiment};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
 
@@ -64,6 +64,10 @@ impl TypedExperiment for Broker {
 
     fn is_standing(&self, text: &str) -> bool {
         crate::language::recurs(text)
+    }
+
+    fn lifetime(&self, id: &str, _: &str) -> Lifetime {
+        Lifetime::until(format!("DROP QUERY \"{id}\""))
     }
 
     fn instantiate(&self, inputs: Inputs) -> Box<dyn Protocol> {

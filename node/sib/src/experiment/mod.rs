@@ -7,7 +7,7 @@ mod score;
 mod settings;
 mod workload;
 
-use emud_core::{Ask, Outcome, Protocol, Score, Setup, TypedExperiment};
+use emud_core::{Ask, Lifetime, Outcome, Protocol, Score, Setup, TypedExperiment};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
 
@@ -54,6 +54,17 @@ impl TypedExperiment for Sib {
 
     fn is_standing(&self, text: &str) -> bool {
         Statement::parse(text).is_ok_and(|asked| matches!(asked.action, Action::Subscribe(..)))
+    }
+
+    fn lifetime(&self, id: &str, text: &str) -> Lifetime {
+        match Statement::parse(text).ok().and_then(|asked| asked.client) {
+            Some(client) => Lifetime {
+                stops: vec![format!("AS {client}: UNSUBSCRIBE {id}"), format!("LEAVE {client}")],
+                outlasts_node: true,
+                ..Lifetime::default()
+            },
+            None => Lifetime::until(format!("UNSUBSCRIBE {id}")),
+        }
     }
 
     fn instantiate(&self, inputs: Inputs) -> Box<dyn Protocol> {

@@ -6,7 +6,7 @@ mod settings;
 mod sources;
 mod workload;
 
-use emud_core::{Ask, Outcome, Protocol, Score, Setup, TypedExperiment};
+use emud_core::{Ask, Lifetime, Outcome, Protocol, Score, Setup, TypedExperiment};
 use emud_scenario::Scenario;
 use emud_world::{Contact, Fault};
 
@@ -14,6 +14,7 @@ use self::score::Key;
 use crate::inputs::Inputs;
 use crate::node::Node;
 use crate::request::Request;
+use crate::tree::Mode;
 use crate::{tally, wire};
 
 const NAME: &str = "solar";
@@ -52,7 +53,15 @@ impl TypedExperiment for Solar {
     }
 
     fn is_standing(&self, text: &str) -> bool {
-        matches!(Request::parse(text, 0), Ok(Request::Subscribe(..)))
+        matches!(Request::parse(text, 0), Ok(Request::Subscribe(_, Mode::Plain | Mode::State)))
+    }
+
+    fn lifetime(&self, id: &str, _: &str) -> Lifetime {
+        Lifetime {
+            // A subscriber stays after a `fault`, and keeps the operators in use.
+            outlasts_failure: |answer| answer.details.get("kind").is_some_and(|it| it == "fault"),
+            ..Lifetime::until(format!("UNSUBSCRIBE {id}"))
+        }
     }
 
     fn instantiate(&self, inputs: Inputs) -> Box<dyn Protocol> {

@@ -29,7 +29,7 @@ use self::timing::Rules;
 use self::transmitter::Transmitter;
 use crate::event_queue::EventQueue;
 use crate::radios::Radios;
-use crate::{LinkChange, MediumFrame, propagation};
+use crate::{LinkChange, MediumEvent, MediumFrame, propagation};
 
 /// Whether a frame finds room is known only when the model has reached its time. So that a caller
 /// who lags with polling cannot fill memory, a sender may be only so far ahead, beyond its queue.
@@ -60,8 +60,8 @@ pub(crate) struct Shared<F> {
     offers: EventQueue<Offer<F>>,
     /// By sender, how many of those are its own, and the time of its last.
     offered: Vec<(usize, Time)>,
-    /// The frames of data that have just been sent, and have yet to be told of.
-    sent: VecDeque<(InterfaceId, F)>,
+    /// What has just become of frames of data, and has yet to be told.
+    events: VecDeque<MediumEvent<F>>,
     /// The time of the last thing that happened, before which nothing can be put.
     now: Time,
 }
@@ -89,7 +89,7 @@ impl<F: MediumFrame> Shared<F> {
             timers,
             offers: EventQueue::default(),
             offered: vec![(0, Time::ZERO); interfaces.len()],
-            sent: VecDeque::new(),
+            events: VecDeque::new(),
             now: Time::ZERO,
         }
     }
@@ -121,12 +121,12 @@ impl<F: MediumFrame> Shared<F> {
 
     /// When there is next something to do, unless a link changes first.
     pub(crate) fn next(&self) -> Time {
-        if self.sent.is_empty() { self.timers.next().min(self.offers.next()) } else { self.now }
+        if self.events.is_empty() { self.timers.next().min(self.offers.next()) } else { self.now }
     }
 
-    /// Does the next thing. If that ends an attempt at a data frame, returns it with its sender.
-    pub(crate) fn step(&mut self, radios: &mut Radios<F>) -> Option<(InterfaceId, F)> {
-        if self.sent.is_empty() {
+    /// Does the next thing. If that ends an attempt at a data frame, or the last one, it says so.
+    pub(crate) fn step(&mut self, radios: &mut Radios<F>) -> Option<MediumEvent<F>> {
+        if self.events.is_empty() {
             self.now = self.next();
             if self.timers.next() > self.now {
                 let offer = self.offers.pop()?;
@@ -138,7 +138,7 @@ impl<F: MediumFrame> Shared<F> {
                 }
             }
         }
-        self.sent.pop_front()
+        self.events.pop_front()
     }
 
     /// Follows a change that has been made to a link, which matters here if it is in mid-frame. If
@@ -196,7 +196,7 @@ impl<F: MediumFrame> Shared<F> {
         if self.transmitters[node.index()].pulses.is_some() {
             return self.switch_jammer(radios, node);
         }
-        let Self { channels, stations, transmitters, timers, now, .. } = self;
+        let Self { channels, stations, transmitters, timers, events, now, .. } = self;
         let Some(rules) = channels.of(radios, node) else { return };
         let station = &mut stations[node.index()];
         let is_due = station.due(rules) <= *now;
@@ -204,6 +204,8 @@ impl<F: MediumFrame> Shared<F> {
             if is_due { station.act(*now, rules, &mut radios.counters.totals) } else { None };
         timers.wake_by(station.due(rules), node);
         let Some(transmission) = begun else {
+            events
+                .extend(station.outbox.given_up().map(|it| MediumEvent::GaveUp(node, it.clone())));
             return hand_over(station, *now, &mut radios.in_flight);
         };
         timers.end_at(*now + transmission.airtime, node);
@@ -239,7 +241,7 @@ impl<F: MediumFrame> Shared<F> {
 
     /// Ends a station's transmission.
     fn end(&mut self, radios: &mut Radios<F>, sender: InterfaceId) {
-        let Self { channels, stations, transmitters, timers, sent, now, .. } = self;
+        let Self { channels, stations, transmitters, timers, events, now, .. } = self;
         let now = *now;
         let Some(rules) = channels.of(radios, sender) else { return };
         let Some(transmission) = &stations[sender.index()].on_air() else { return };
@@ -250,7 +252,7 @@ impl<F: MediumFrame> Shared<F> {
         all[sender.index()].airtime += transmission.airtime;
         for mpdu in window.iter().filter(|mpdu| is_data && !mpdu.bytes.is_empty()) {
             counters.totals.sent += 1;
-            sent.push_back((sender, mpdu.frame.clone()));
+            events.push_back(MediumEvent::Sent(sender, mpdu.frame.clone()));
         }
         for link in &mut all[sender.index()].links {
             let to = link.receiver;

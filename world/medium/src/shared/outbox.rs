@@ -159,6 +159,12 @@ impl<F: MediumFrame> Outbox<F> {
         tally
     }
 
+    /// The frames that [`Self::release`] is about to forget, though their addressee lacks them.
+    pub(super) fn given_up(&self) -> impl Iterator<Item = &F> {
+        let done = self.window.iter().take_while(|mpdu| mpdu.is_done && self.route.0.is_some());
+        done.filter(|mpdu| !mpdu.has_arrived).map(|mpdu| &mpdu.frame)
+    }
+
     /// Hands over, in order, the frames that the addressee need hold back no longer. Each comes with
     /// its link's delay.
     pub(super) fn release(&mut self, mut hand_over: impl FnMut(InterfaceId, Duration, F)) {

@@ -100,6 +100,11 @@ impl RunState {
         &self.cuts
     }
 
+    /// The partition that is in force.
+    pub fn partition(&self) -> Option<&Sides> {
+        self.partition.as_ref()
+    }
+
     /// What keeps two nodes apart on a network, if anything but distance does.
     pub fn barrier(&self, a: NodeId, b: NodeId, network: NetworkId) -> Option<Barrier> {
         let divides = |sides: &Sides| {

@@ -84,6 +84,11 @@ impl Axis {
         }
     }
 
+    /// The dotted keys that take its labels as their values. None does, if they are the user's words.
+    pub fn keys_of_labels(&self) -> impl Iterator<Item = &str> {
+        self.keys.iter().filter(|_| !self.is_labelled).map(|key| key.as_str())
+    }
+
     /// Whether any of its values is not shown as it was written.
     pub fn has_hidden_values(&self) -> bool {
         self.labels != self.written

@@ -22,13 +22,14 @@ use crate::Channel;
 
 /// The process is taken to be gone if it does not answer within this time.
 const PATIENCE: Duration = Duration::from_secs(20);
+const FLAGS: SockFlag = SockFlag::SOCK_CLOEXEC.union(SockFlag::SOCK_NONBLOCK);
 
 #[derive(Serialize, Deserialize)]
-struct Question {
-    protocol: Protocol,
-    port: u16,
-    /// Whether the answer, which is the port's listeners, is to carry a socket that leads to one.
-    connects: bool,
+enum Question {
+    /// What listens on a port. If it `connects`, the answer carries a socket that leads to that.
+    Port { protocol: Protocol, port: u16, connects: bool },
+    /// The answer carries a new TCP socket.
+    OpenTcp,
 }
 
 /// The way to a node's servers. It keeps the node's namespace alive.
@@ -42,14 +43,20 @@ impl NodeSockets {
 
     /// What listens on a port of the node, on any address.
     pub fn listeners(&self, protocol: Protocol, port: u16) -> io::Result<Vec<Listener>> {
-        Ok(self.ask(Question { protocol, port, connects: false })?.0)
+        Ok(self.ask(Question::Port { protocol, port, connects: false })?.0)
     }
 
     /// A socket in the node that is connecting, over its loopback, to what listens on a port.
     /// It does not block.
     pub fn connect(&self, protocol: Protocol, port: u16) -> io::Result<OwnedFd> {
-        let (_, mut opened) = self.ask(Question { protocol, port, connects: true })?;
+        let (_, mut opened) = self.ask(Question::Port { protocol, port, connects: true })?;
         opened.pop().ok_or_else(|| io::ErrorKind::ConnectionRefused.into())
+    }
+
+    /// A new TCP socket for IPv4 in the node. It does not block.
+    pub fn open_tcp(&self) -> io::Result<OwnedFd> {
+        let (_, mut opened) = self.ask(Question::OpenTcp)?;
+        opened.pop().ok_or_else(|| io::Error::other("a node could not open a socket"))
     }
 
     fn ask(&self, question: Question) -> io::Result<(Vec<Listener>, Vec<OwnedFd>)> {
@@ -92,10 +99,17 @@ fn serve(mut channel: Channel, namespace: OwnedFd) -> io::Result<()> {
     crate::lower_own_priority();
     setns(namespace, CloneFlags::CLONE_NEWNET)?;
     loop {
-        let (Question { protocol, port, connects }, _) = channel.receive()?;
-        let found = listeners::on_port(protocol, port);
-        let mut ways = found.iter().filter(|_| connects).flat_map(|it| ways_to(it.address));
-        let opened = ways.find_map(|address| open(protocol, (address, port).into()).ok());
+        let (found, opened) = match channel.receive()?.0 {
+            Question::Port { protocol, port, connects } => {
+                let found = listeners::on_port(protocol, port);
+                let mut ways = found.iter().filter(|_| connects).flat_map(|it| ways_to(it.address));
+                let opened = ways.find_map(|address| open(protocol, (address, port).into()).ok());
+                (found, opened)
+            }
+            Question::OpenTcp => {
+                (Vec::new(), socket(AddressFamily::Inet, SockType::Stream, FLAGS, None).ok())
+            }
+        };
         channel.send(&found, opened.as_ref().map(AsFd::as_fd).as_slice())?;
     }
 }
@@ -117,7 +131,7 @@ fn ways_to(bound: IpAddr) -> Vec<IpAddr> {
 fn open(protocol: Protocol, address: SocketAddr) -> nix::Result<OwnedFd> {
     let family = if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 };
     let kind = if protocol == Protocol::Tcp { SockType::Stream } else { SockType::Datagram };
-    let socket = socket(family, kind, SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK, None)?;
+    let socket = socket(family, kind, FLAGS, None)?;
     match connect(socket.as_raw_fd(), &SockaddrStorage::from(address)) {
         Ok(()) | Err(Errno::EINPROGRESS) => Ok(socket),
         Err(errno) => Err(errno),

@@ -133,7 +133,7 @@ fn a_call_is_close_when_the_change_is_sizeable_and_its_interval_holds_the_tolera
     let is_close = |level: f64, spread: f64| {
         let new = [-1.0, 0.0, 1.0, -1.0, 0.0, 1.0].map(|it| level + it * spread);
         let [old, new] = [[1.0; 6], new].map(|times| record(&[(TIME, times.into())]));
-        Comparison::of(&old, &new, &[], false).findings[0].is_close_call()
+        Comparison::of(&old, &new, &[], false).findings[0].is_close_call
     };
     assert!(is_close(1.08, 0.1) && is_close(0.92, 0.1) && is_close(1.045, 0.02));
     assert!(!is_close(1.01, 0.1) && !is_close(1.5, 0.1) && !is_close(1.045, 0.001));
@@ -194,4 +194,86 @@ fn a_case_whose_runs_were_all_degraded_is_undecided_and_not_missing() {
     new.cases[0].runs.iter_mut().for_each(|run| run.status = RunStatus::Degraded);
     new.cases[0].metrics.clear();
     assert_eq!(verdict(&old, &new, &[]), Outcome::Inconclusive);
+}
+
+/// The page, the Markdown and the JUnit file.
+fn exports(new: &Record, comparison: &Comparison) -> [String; 3] {
+    use crate::bench::{junit, markdown, page};
+    [page::render, markdown::render, junit::render].map(|render| render(new, Some(comparison)))
+}
+
+#[test]
+fn two_runs_that_differ_widely_are_too_few_for_an_interval() {
+    // On one degree of freedom, t is 12.7, so the interval would span a factor of 4^12.7.
+    let [old, new] = [[1.0, 1.0], [1.0, 4.0]].map(|times| record(&[(TIME, times.into())]));
+    let comparison = Comparison::of(&old, &new, &[], false);
+    assert_eq!(comparison.verdict, Outcome::Inconclusive);
+    assert!(comparison.findings[0].is_close_call);
+    for text in exports(&new, &comparison) {
+        assert!(text.contains("+100% (too few runs)"), "{text}");
+    }
+    let json = serde_json::to_value(&comparison.findings[0]).unwrap();
+    assert!(json["too_few_runs"] == true && json["interval"].is_null());
+}
+
+#[test]
+fn two_runs_that_agree_are_enough() {
+    let [old, new] = [[1.0, 1.001], [2.0, 2.002]].map(|times| record(&[(TIME, times.into())]));
+    let finding = &Comparison::of(&old, &new, &[], false).findings[0];
+    assert!(finding.judgement == Judgement::Regression && finding.interval.is_some());
+}
+
+#[test]
+fn no_interval_takes_a_share_beyond_all_or_a_count_below_none() {
+    let [mut old, mut new] =
+        [[0.7, 0.8, 0.9], [0.8, 0.9, 1.0]].map(|shares| record(&[("run.share", shares.into())]));
+    for side in [&mut old, &mut new] {
+        side.cases[0].metrics.values_mut().for_each(|series| series.unit = Unit::Ratio);
+    }
+    // From 80% to all is a quarter more.
+    let [_, high] = Comparison::of(&old, &new, &[], false).findings[0].interval.unwrap();
+    assert!((high - 0.25).abs() < 1e-9, "{high}");
+    // 0.9 − 4.303 × 0.1 / √3 is 0.652.
+    assert_eq!(new.cases[0].describe("run.share"), "90% (65.2% to 100%)");
+
+    let [old, new] = [[0.0, 1.0, 2.0]; 2].map(|counts| record(&[(TIME, counts.into())]));
+    assert_eq!(Comparison::of(&old, &new, &[], false).findings[0].interval.unwrap()[0], -1.0);
+}
+
+/// One run of a program that has reported `rtt`. Its statistics are 1, but for those that are 2.
+fn program(doubled: &[&str]) -> Record {
+    let names = ["rtt", "rtt.min", "rtt.max", "rtt.sum", "rtt.count", "rtt.p50", "rtt.p99"];
+    record(&names.map(|name| (name, vec![if doubled.contains(&name) { 2.0 } else { 1.0 }])))
+}
+
+#[test]
+fn a_regression_of_a_programs_metric_counts_once() {
+    let new = program(&["rtt", "rtt.max", "rtt.sum", "rtt.p50"]);
+    let comparison = Comparison::of(&program(&[]), &new, &[], false);
+    assert_eq!(comparison.tally(), "1 metrics compared; regression: 1");
+    let [page, markdown, junit] = exports(&new, &comparison);
+    assert!(page.contains("regression; also: max, p50, sum"));
+    assert_eq!(markdown.matches("| regression").count(), 1);
+    assert_eq!(junit.matches("<failure").count(), 1);
+}
+
+#[test]
+fn a_regression_in_the_tail_alone_fails_and_is_named() {
+    let new = program(&["rtt.p99"]);
+    let comparison = Comparison::of(&program(&["rtt"]), &new, &[], false);
+    assert_eq!(comparison.verdict, Outcome::Regression);
+    let [_, metric, .., verdict] = comparison.findings[0].cells();
+    assert_eq!([metric, verdict], ["rtt.p99", "regression; improvement: mean"]);
+    let [.., junit] = exports(&new, &comparison);
+    assert!(junit.contains(r#"name="rtt""#) && junit.contains("rtt.p99: regression"), "{junit}");
+}
+
+#[test]
+fn a_result_without_percentiles_compares_cleanly_either_way() {
+    let with = program(&[]);
+    let mut without = with.clone();
+    without.cases[0].metrics.retain(|name, _| !name.starts_with("rtt.p"));
+    for [old, new] in [[&without, &with], [&with, &without]] {
+        assert_eq!(Comparison::of(old, new, &[], false).tally(), "1 metrics compared; within: 1");
+    }
 }
