@@ -3,7 +3,7 @@
 #     emud sweep cqp-paper.yaml
 #
 # The marks are the publication's figures. They go into the plots and nowhere else.
-# docs/cqp-experiment.md sets them beside ours, and says which were used for calibration.
+# docs/protocols/cqp-experiment.md sets them beside ours, and says which were used for calibration.
 version: 1
 scenario: manhattan-4h.yaml
 set:

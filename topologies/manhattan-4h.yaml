@@ -7,7 +7,7 @@ capture: none                    # a full one would take about 2 GiB
 clock: "10:00"
 nodes:
   # Over hours a car hears a good part of the city, so the size of its cache begins to matter.
-  # This one is calibrated against the publication: see docs/cqp-experiment.md.
+  # This one is calibrated against the publication: see docs/protocols/cqp-experiment.md.
   taxi:
     protocols: {cqp: {cache: 512KiB}}
   tourist:

@@ -3,7 +3,7 @@
 #
 #     emud up manhattan-radio.yaml
 #
-# docs/cqp.md says what each of those does to the success of queries.
+# docs/protocols/cqp.md says what each of those does to the success of queries.
 version: 1
 extends: manhattan
 buildings: true

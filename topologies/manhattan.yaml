@@ -11,7 +11,7 @@
 #     emud up manhattan.yaml --set nodes.taxi.protocols.cqp.accuracy=0% \
 #                            --set nodes.tourist.protocols.cqp.accuracy=0%
 #
-# docs/cqp.md describes the protocol. manhattan-4h.yaml is the published experiment at full length.
+# docs/protocols/cqp.md describes the protocol. manhattan-4h.yaml is the published experiment at full length.
 # `--backend sim` runs either in virtual time.
 version: 1
 duration: 3m
