@@ -116,7 +116,7 @@ pub(crate) struct FieldNode {
 /// A scenario, and changes to it.
 #[derive(Args)]
 pub(crate) struct Choice {
-    /// A path, a file in topologies/, or a built-in name
+    /// A path, a file in topologies/, a built-in name, or - for standard input
     pub(crate) scenario: String,
     /// The number that decides everything random
     #[arg(long, value_name = "N")]
@@ -186,7 +186,16 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "PORT", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
     pub(crate) web: Option<u16>,
     #[command(flatten)]
+    pub(crate) owner: Owner,
+    #[command(flatten)]
     pub(crate) verdict: Verdict,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct Owner {
+    /// Stop, as on Ctrl-C, when the process with this id exits
+    #[arg(long = "owner", value_name = "PID", value_parser = clap::value_parser!(i32).range(1..))]
+    pub(crate) pid: Option<i32>,
 }
 
 #[derive(Args)]
@@ -208,6 +217,8 @@ pub(crate) struct Sweep {
     pub(crate) count_degraded: bool,
     #[command(flatten)]
     pub(crate) changes: Changes,
+    #[command(flatten)]
+    pub(crate) owner: Owner,
     #[command(flatten)]
     pub(crate) verdict: Verdict,
     #[command(flatten)]

@@ -19,6 +19,7 @@ mod build;
 mod cli;
 mod command_files;
 mod commands;
+mod owner;
 mod planning;
 mod program;
 pub mod protocol;

@@ -1,17 +1,36 @@
 //! From a scenario's name to its plan, with the built-in scenarios and the backends.
 
+use std::io::Read;
+
 use emud_runner::site::Site;
 use emud_runner::{Plan, Purpose};
 use emud_scenario::{BuiltIns, Override, Scenario};
-use emud_world::Fault;
+use emud_world::{Fault, Input};
 
 use crate::backends;
 
 pub(crate) const BUILT_INS: BuiltIns =
     BuiltIns(include!(concat!(env!("OUT_DIR"), "/built_ins.rs")));
 
+/// The name that stands for a scenario on standard input.
+pub(crate) const STANDARD_INPUT: &str = "-";
+const LONGEST_INPUT: u64 = 1 << 30;
+
 pub(crate) fn load(name: &str, overrides: &[Override], purpose: Purpose) -> Result<Plan, Fault> {
-    of(emud_scenario::load(name, overrides, BUILT_INS)?, purpose)
+    of(read(name, overrides)?, purpose)
+}
+
+fn read(name: &str, overrides: &[Override]) -> Result<Scenario, Fault> {
+    if name != STANDARD_INPUT {
+        return emud_scenario::load(name, overrides, BUILT_INS);
+    }
+    let mut input = Input::new("standard input", []);
+    let read = std::io::stdin().take(LONGEST_INPUT + 1).read_to_end(&mut input.bytes);
+    if read.map_err(|error| Fault::reading(&input.name, &error))? as u64 > LONGEST_INPUT {
+        return Err(Fault::new("it is larger than the limit of 1 GiB").in_file(&input.name));
+    }
+    let text = input.text()?;
+    emud_scenario::load_text_with("stdin", &text, overrides, BUILT_INS)
 }
 
 pub(crate) fn of(scenario: Scenario, purpose: Purpose) -> Result<Plan, Fault> {
@@ -41,7 +60,7 @@ pub(crate) fn load_for_field(
     node: &str,
     interface: &str,
 ) -> Result<Plan, Fault> {
-    let mut scenario = emud_scenario::load(name, overrides, BUILT_INS)?;
+    let mut scenario = read(name, overrides)?;
     let site = Site::field(&mut scenario, node, interface)?;
     at_site(scenario, site, Purpose::Run)
 }

@@ -36,8 +36,13 @@ fn prefix() -> String {
     format!("emud/{}/", geteuid())
 }
 
+/// The abstract name of a run's socket.
+pub(crate) fn socket_name(run: &str) -> String {
+    prefix() + run
+}
+
 fn address(name: &str) -> io::Result<SocketAddr> {
-    SocketAddr::from_abstract_name([&prefix(), name].concat())
+    SocketAddr::from_abstract_name(socket_name(name))
 }
 
 pub(crate) fn listen(name: &str) -> io::Result<UnixListener> {

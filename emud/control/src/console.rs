@@ -7,8 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use emud_runner::status::{Error, Status};
-use emud_runner::{Applied, QueryEnd};
+use emud_runner::{Applied, Phase, QueryEnd};
 use emud_world::Fault;
+use nix::sys::signal::Signal;
+use serde_json::Value;
 use tokio::net::UnixStream;
 use tokio::task::spawn_blocking;
 
@@ -61,9 +63,18 @@ fn answer(run: &LiveRun, connection: &mut Connection) -> io::Result<()> {
             return sent;
         }
         Request::Wait => Ok(Reply::Done),
+        Request::Time => require_running(run).map(|()| value(run.handle.now().seconds())),
+        Request::Positions(group) => {
+            run.positions(group.as_deref()).map(value).map_err(Error::from)
+        }
+        Request::Node(name) => run.node(&name).map(value).map_err(Error::from),
+        Request::Listens(node, port) => listens(run, &node, &port),
         Request::Logs(names) => logs(run, names),
         Request::Exec(order) => exec(run, connection, order, attached),
+        // Its program has ended meanwhile.
+        Request::Signal(_) => return Ok(()),
         Request::Ask(query) => ask(run, connection, &query),
+        Request::Stop(id) => stop(run, &id),
         Request::Event(text) => events(run, &text),
         Request::Lines(lines) => submit_lines(run, &lines),
         Request::AwaitEvents => {
@@ -80,7 +91,23 @@ fn answer(run: &LiveRun, connection: &mut Connection) -> io::Result<()> {
             Err(error) => Err(error),
         },
     };
+    let is_refused = match &reply {
+        Ok(Reply::Events(outcomes)) => outcomes.iter().any(Result::is_err),
+        reply => reply.is_err(),
+    };
+    // That the run is ending is no fault of a request's.
+    if is_refused && run.handle.phase() == Phase::Ending {
+        return connection.send(&Reply::Ending, &[]);
+    }
     connection.send(&reply.unwrap_or_else(refusal), &[])
+}
+
+fn value(value: impl Into<Value>) -> Reply {
+    Reply::Value(value.into())
+}
+
+fn listens(run: &LiveRun, node: &str, port: &str) -> Result<Reply, Error> {
+    run.listens(node, port.parse()?).map(value)
 }
 
 fn logs(run: &LiveRun, mut names: Vec<String>) -> Result<Reply, Error> {
@@ -94,9 +121,8 @@ fn logs(run: &LiveRun, mut names: Vec<String>) -> Result<Reply, Error> {
     Ok(Reply::Logs(names.into_iter().map(|name| (name.clone(), run.log(&name).into())).collect()))
 }
 
-/// That the run is ending is no fault of an event's.
 fn require_running(run: &LiveRun) -> Result<(), Error> {
-    run.handle.live_clock().map(drop).map_err(|fault| Error::Broke(fault.to_string()))
+    Ok(run.handle.live_clock().map(drop)?)
 }
 
 fn events(run: &LiveRun, text: &str) -> Result<Reply, Error> {
@@ -140,7 +166,7 @@ fn shell(run: &LiveRun, order: &Exec) -> Result<OsString, Fault> {
 
 fn exec(
     run: &LiveRun,
-    connection: &Connection,
+    connection: &mut Connection,
     mut order: Exec,
     streams: Vec<OwnedFd>,
 ) -> Result<Reply, Error> {
@@ -148,19 +174,37 @@ fn exec(
         order.arguments.push(shell(run, &order)?);
     }
     let process = run.exec(order, streams)?;
+    // A command that is gone is noticed below.
+    _ = connection.send(&Reply::Started, &[]);
     loop {
         if let Some(exit) = process.wait(POLL_INTERVAL) {
             return Ok(Reply::Exited(exit));
         }
-        if connection.is_readable(0) {
-            process.hang_up();
+        if !connection.is_readable(0) {
+            continue;
+        }
+        let Ok((Request::Signal(number), _)) = connection.receive() else {
+            process.signal(Signal::SIGHUP);
             return Ok(Reply::Refused(Status::Interrupted, "it was hung up on".into()));
+        };
+        if let Ok(signal) = Signal::try_from(number) {
+            process.signal(signal);
         }
     }
 }
 
+/// A query that has ended, or that ends by itself, needs nothing.
+fn stop(run: &LiveRun, id: &str) -> Result<Reply, Error> {
+    if run.handle.answers.queries().iter().any(|query| query.id == id && query.stop().is_some()) {
+        queries::stop(run, id)?;
+    }
+    Ok(Reply::Done)
+}
+
 fn ask(run: &LiveRun, connection: &mut Connection, query: &Ask) -> Result<Reply, Error> {
     let id = run.ask(query)?;
+    // A command that is gone is noticed below.
+    _ = connection.send(&Reply::Asked(id.clone()), &[]);
     let mut from = 0;
     loop {
         let was_over = run.is_over();

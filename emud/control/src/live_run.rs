@@ -7,13 +7,17 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use emud_host::services::Protocol;
 use emud_host::{Exit, ProcessId, UserProgram};
 use emud_report::{Evidence, files};
 use emud_runner::status::{Error, Status};
 use emud_runner::{Applied, Request, RunHandle, program};
+use emud_scenario::services::{Port, Transport};
 use emud_scenario::{LiveEvent, NodeState, Secrets};
 use emud_world::{Fault, NodeId, Time};
+use nix::sys::signal::Signal;
 
+use crate::address;
 use crate::messages::{Ask, Description, Exec, InterfaceReport};
 
 /// What faults in an event name as their file.
@@ -49,9 +53,9 @@ impl Process<'_> {
         }
     }
 
-    /// Sends it SIGHUP.
-    pub fn hang_up(&self) {
-        self.run.handle.request(Request::HangUp(self.id));
+    /// Sends a signal to its process group.
+    pub fn signal(&self, signal: Signal) {
+        self.run.handle.request(Request::Signal(self.id, signal));
     }
 }
 
@@ -80,6 +84,7 @@ impl LiveRun {
             time: self.handle.now().seconds(),
             duration: (scenario.stop < Time::NEVER).then(|| scenario.stop.seconds()),
             pid: std::process::id(),
+            socket: address::socket_name(&self.name),
             folder: self.handle.folder.to_string_lossy().into(),
             directory: std::env::current_dir().unwrap_or_default().to_string_lossy().into(),
             url: self.url.clone(),
@@ -126,16 +131,16 @@ impl LiveRun {
 
     /// Starts a program in a node, with these as its standard output, input and error.
     pub fn exec(&self, order: Exec, streams: Vec<OwnedFd>) -> Result<Process<'_>, Error> {
-        let Exec { node, arguments, directory, environment, has_terminal } = order;
+        let Exec { node, arguments, directory, mut environment, has_terminal } = order;
         let node = self.local_node(&node, |state| state == NodeState::Running)?;
-        let path =
-            environment.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+        let own = environment.iter().rfind(|(name, _)| name == "PATH");
+        let path = emud_host::with_admin_tools(own.map(|(_, path)| path.clone()));
+        environment.push(("PATH".into(), path.clone()));
         // What a node has in its image is known only to the node.
         let has_image = self.handle.plan.scenario.group_of(node).image.is_some();
         if !has_image
             && let Some(name) = arguments.first().and_then(|name| name.to_str())
-            && let Err(fault) =
-                program::find(name, Path::new(&directory), &path.unwrap_or_default())
+            && let Err(fault) = program::find(name, Path::new(&directory), &path)
         {
             return Err(Error::Relayed(Status::NotFound, fault.to_string()));
         }
@@ -162,6 +167,20 @@ impl LiveRun {
             socket.recv().map_err(|_| RunHandle::ending())??,
             InterfaceReport::all_of(&self.handle.plan.scenario, node),
         ))
+    }
+
+    /// Whether a program in a node listens on a port. None does in a node that is not present.
+    pub(crate) fn listens(&self, node: &str, port: Port) -> Result<bool, Error> {
+        let id = self.local_node(node, |_| true)?;
+        if self.local_node(node, |state| state != NodeState::Away).is_err() {
+            return Ok(false);
+        }
+        let (opened, sockets) = channel();
+        self.handle.request(Request::Sockets(id, opened));
+        let sockets = sockets.recv().map_err(|_| RunHandle::ending())??;
+        let protocol = if port.transport == Transport::Tcp { Protocol::Tcp } else { Protocol::Udp };
+        let listeners = sockets.listeners(protocol, port.number);
+        Ok(!listeners.map_err(Error::trying("look at a node's sockets"))?.is_empty())
     }
 
     /// A node that is on this machine, and in a state that fits.

@@ -1,6 +1,7 @@
 //! What a live command and a run say to each other.
 //!
-//! It is JSON, so that one release can tell that it does not understand another.
+//! It is JSON, so that one release can tell that it does not understand another. The Python package
+//! speaks it too.
 
 use std::ffi::OsString;
 use std::io;
@@ -15,6 +16,7 @@ use emud_scenario::{Interface, Scenario};
 use emud_world::NodeId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// From a command. A connection stays open after a reply, until the run's results are complete.
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,12 +27,24 @@ pub enum Request {
     Down,
     /// Nothing: the command only waits for the connection to close.
     Wait,
+    /// The seconds since time 0.
+    Time,
+    /// Where the nodes are that are present, or those of this group.
+    Positions(Option<String>),
+    /// All about the node with this name.
+    Node(String),
+    /// Whether a program in this node listens on this port.
+    Listens(String, String),
     /// Where the logs of these nodes are, or of all.
     Logs(Vec<String>),
     /// Run a program. Its standard output, input and error are attached.
     Exec(Exec),
+    /// Send the signal with this number to the program that this connection has started.
+    Signal(i32),
     /// Put a query, and pass its answers on.
     Ask(Ask),
+    /// End the standing query with this id, if it goes on.
+    Stop(String),
     /// Apply an event or a list of them, and reply once they hold.
     Event(String),
     /// Take the next lines of a stream of events, and reply at once.
@@ -76,7 +90,7 @@ impl Exec {
             node: node.into(),
             arguments,
             directory: std::env::current_dir()?.into(),
-            environment: own.chain([("PATH".into(), emud_host::program_path())]).collect(),
+            environment: own.collect(),
             has_terminal,
         })
     }
@@ -101,12 +115,20 @@ pub enum Reply {
     Done,
     /// With the exit status that it calls for.
     Refused(Status, String),
+    /// The request has come too late.
+    Ending,
+    /// What was asked about the time, positions, a node or a port.
+    Value(Value),
     /// To [`Request::Describe`].
     Description(Description),
     /// Each node's name and file.
     Logs(Vec<(String, OsString)>),
-    /// The program has ended.
+    /// The program has started.
+    Started,
+    /// It has ended.
     Exited(Exit),
+    /// The query has been put, and has this id.
+    Asked(String),
     /// One of a query's answers.
     Answer(AnswerRecord),
     /// A standing query has been ended by another.
@@ -138,6 +160,9 @@ pub struct Description {
     pub duration: Option<f64>,
     /// The process that it is in.
     pub pid: u32,
+    /// The name of its control socket, in the abstract namespace.
+    #[serde(default)]
+    pub socket: String,
     /// Where its results go.
     pub folder: String,
     /// The folder from which it was started.

@@ -10,7 +10,7 @@ use emud_runner::results::log_tail;
 use emud_runner::{Pending, Phase, RunHandle};
 use emud_scenario::{Barrier, Node, NodeState, RunState, Scenario};
 use emud_world::{Fault, NodeId, Time};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::LiveRun;
 use crate::messages::{ExitReport, InterfaceReport, Member};
@@ -132,6 +132,31 @@ impl LiveRun {
             }
         };
         scenario.nodes.iter().map(member).collect()
+    }
+
+    /// Those of the nodes that are present, by name, each with its height if it has one.
+    pub(crate) fn positions(&self, group: Option<&str>) -> Result<Map<String, Value>, Fault> {
+        self.handle.await_start();
+        let scenario = &*self.handle.plan.scenario;
+        let group = group.map(|name| scenario.find_group(name)).transpose()?;
+        let is_meant = |node: &&Node| group.is_none_or(|group| group == node.group);
+        let mut positions = Map::new();
+        self.handle.inspect(|engine, now| {
+            let conditions = engine.planner().conditions();
+            for node in scenario.nodes.iter().filter(is_meant) {
+                if conditions.state().node(node.id) == NodeState::Away {
+                    continue;
+                }
+                let track = conditions.track(node.id);
+                let here = track.waypoint(now);
+                let mut position = vec![here.point.x, here.point.y];
+                if !track.heights().is_absent() {
+                    position.push(here.height);
+                }
+                positions.insert(node.name.clone(), position.into());
+            }
+        });
+        Ok(positions)
     }
 
     pub(crate) fn node(&self, name: &str) -> Result<Value, Fault> {

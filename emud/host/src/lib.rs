@@ -63,10 +63,14 @@ pub use window::copy_window_size;
 /// The largest MTU whose frames a wireless medium carries, which is that of 802.11.
 pub const MAX_MTU: u32 = 2304;
 
-/// The `PATH` of users' programs: the user's own, and then the administrator's tools.
+/// The `PATH` of users' programs: this process's, and then the administrator's tools.
 pub fn program_path() -> std::ffi::OsString {
-    let mut path =
-        std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+    with_admin_tools(std::env::var_os("PATH"))
+}
+
+/// The same for a program that is started on behalf of one who has this `PATH`.
+pub fn with_admin_tools(path: Option<std::ffi::OsString>) -> std::ffi::OsString {
+    let mut path = path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     path.push(":/usr/local/sbin:/usr/sbin:/sbin");
     path
 }

@@ -132,7 +132,7 @@ pub(crate) enum Request {
     Kill(NodeId),
     /// With whether to freeze its processes, or to let them go on.
     Freeze(NodeId, bool),
-    HangUp(ProcessId),
+    Signal(ProcessId, i32),
     Reshape(InterfaceId, Shaping),
     /// With a process to spare.
     TerminateNode(NodeId, Option<ProcessId>),

@@ -105,11 +105,10 @@ impl<'a> Services<'a> {
             })?;
         }
         if needs_sockets(self.plan, node) {
-            let sockets = Arc::new(hub.open_sockets(node)?);
+            let sockets = self.open_sockets(node, hub)?;
             if let Some(forwarder) = &self.forwarder {
-                forwarder.set_node(node, Some(sockets.clone()));
+                forwarder.set_node(node, Some(sockets));
             }
-            self.sockets.insert(node, sockets);
         }
         match self.gps.as_ref().zip(services.gps.as_ref()) {
             Some((server, gps)) => server.attach(node, gps.interval, hub),
@@ -138,6 +137,20 @@ impl<'a> Services<'a> {
         if let Some(uplinks) = &mut self.uplinks {
             uplinks.detach(node);
         }
+    }
+
+    /// The way to a node's sockets, which is opened if it has not been.
+    pub(crate) fn open_sockets(
+        &mut self,
+        node: NodeId,
+        hub: &mut Hub,
+    ) -> Result<Arc<NodeSockets>, Error> {
+        if let Some(sockets) = self.sockets(node) {
+            return Ok(sockets);
+        }
+        let sockets = Arc::new(hub.open_sockets(node)?);
+        self.sockets.insert(node, sockets.clone());
+        Ok(sockets)
     }
 
     pub(crate) fn sockets(&self, node: NodeId) -> Option<Arc<NodeSockets>> {

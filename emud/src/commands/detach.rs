@@ -19,7 +19,7 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, dup2_stderr, dup2_stdout, getppid, setsid};
+use nix::unistd::{Pid, dup2_stderr, dup2_stdin, dup2_stdout, getppid, setsid};
 
 use crate::terminal;
 
@@ -30,7 +30,8 @@ pub(super) fn is_left_behind() -> bool {
     std::env::var(MARK).is_ok_and(|launcher| launcher == getppid().to_string())
 }
 
-pub(super) fn launch(json: bool) -> Result<Status, Error> {
+/// `passes_input` says whether the run is to read this command's standard input.
+pub(super) fn launch(passes_input: bool, json: bool) -> Result<Status, Error> {
     let failed = Error::trying::<io::Error>("start the run in the background");
     let interrupts = Interrupts::catch()?;
     let told = memfd_create("emud", MFdFlags::MFD_CLOEXEC).map_err(|errno| failed(errno.into()))?;
@@ -41,7 +42,7 @@ pub(super) fn launch(json: bool) -> Result<Status, Error> {
     let mut child =
         (Command::new(program).arg0(arguments.next().unwrap_or_default()).args(arguments))
             .env(MARK, std::process::id().to_string())
-            .stdin(Stdio::null())
+            .stdin(if passes_input { Stdio::inherit() } else { Stdio::null() })
             .stdout(Stdio::piped())
             .stderr(told.try_clone().map_err(&failed)?)
             .spawn()
@@ -92,6 +93,8 @@ impl Parent {
         setsid().map_err(|errno| failed(errno.into()))?;
         let pipe = io::stdout().as_fd().try_clone_to_owned().map_err(&failed)?;
         dup2_stdout(io::stderr()).map_err(|errno| failed(errno.into()))?;
+        dup2_stdin(File::open("/dev/null").map_err(&failed)?)
+            .map_err(|errno| failed(errno.into()))?;
         Ok(Self(pipe.into()))
     }
 

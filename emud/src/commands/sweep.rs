@@ -17,7 +17,7 @@ use crate::command_files::{self, Digests, Snapshot};
 use crate::planning::BUILT_INS;
 use crate::slurm::Slurm;
 use crate::sweep::{Checked, Scheduler, SweepFolder, outcome, plan_task};
-use crate::terminal;
+use crate::{owner, terminal};
 
 /// The page has the rest.
 const TROUBLES_SHOWN: usize = 20;
@@ -27,6 +27,7 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
         // A run must not outlive a sweep that has been killed.
         _ = nix::sys::prctl::set_pdeathsig(Signal::SIGTERM);
     }
+    options.owner.pid.map(owner::watch).transpose()?;
     let sweep = Sweep::load(&options.file, &options.changes.overrides(), options.seeds, BUILT_INS)?;
     if let Some(task) = &options.task {
         return run_task(plan_task(&sweep, task, &options.input)?.into(), options, began);

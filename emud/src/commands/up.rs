@@ -9,30 +9,31 @@ use emud_runner::{Interrupt, Plan, Purpose};
 use emud_world::Fault;
 
 use super::detach::{self, Parent};
-use crate::cli::{FieldNode, RunOptions, Up};
+use crate::cli::{Choice, FieldNode, RunOptions, Up};
 use crate::run::{self, Options};
-use crate::{planning, terminal};
+use crate::{owner, planning, terminal};
 
 pub(crate) fn up(Up { choice, options }: &Up, began: Instant) -> Result<Status, Error> {
-    load_and_run(options, began, || {
-        planning::load(&choice.scenario, &choice.overrides(), Purpose::Run)
-    })
+    let load = || planning::load(&choice.scenario, &choice.overrides(), Purpose::Run);
+    load_and_run(choice, options, began, load)
 }
 
 pub(crate) fn field_node(field: &FieldNode, began: Instant) -> Result<Status, Error> {
     let FieldNode { up: Up { choice, options }, node, interface, .. } = field;
     let load = || planning::load_for_field(&choice.scenario, &choice.overrides(), node, interface);
-    load_and_run(options, began, load)
+    load_and_run(choice, options, began, load)
 }
 
 fn load_and_run(
+    choice: &Choice,
     options: &RunOptions,
     began: Instant,
     load: impl FnOnce() -> Result<Plan, Fault>,
 ) -> Result<Status, Error> {
     if options.detach && !detach::is_left_behind() {
-        return detach::launch(options.verdict.json);
+        return detach::launch(choice.scenario == planning::STANDARD_INPUT, options.verdict.json);
     }
+    options.owner.pid.map(owner::watch).transpose()?;
     options.out.as_deref().map(Folder::check).transpose()?;
     run_here(load()?.into(), options, began)
 }

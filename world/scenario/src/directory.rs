@@ -57,4 +57,11 @@ impl Scenario {
     pub fn find(&self, name: &str) -> Result<NodeId, Fault> {
         Directory::of(self).find(name)
     }
+
+    /// The place in [`Self::groups`] of the group with this name. The fault offers the nearest.
+    pub fn find_group(&self, name: &str) -> Result<usize, Fault> {
+        let names = || self.groups.iter().map(|group| group.name.as_str());
+        let missing = || Fault::new(format!("there is no group `{name}`")).suggest(name, names());
+        names().position(|own| own == name).ok_or_else(missing)
+    }
 }

@@ -21,6 +21,7 @@ use std::process::{Child, Command, Stdio};
 
 use emud_world::{InterfaceId, NodeId, Seed};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::Signal;
 
 pub use isolation::cleanup::give as give_away;
 pub use server::serve;
@@ -202,9 +203,9 @@ impl Hub {
         self.request(Request::Freeze(node, frozen), &[]).map(drop)
     }
 
-    /// Sends SIGHUP to a program and its group, unless it has ended.
-    pub fn hang_up(&mut self, process: ProcessId) -> Result<(), HostError> {
-        self.request(Request::HangUp(process), &[]).map(drop)
+    /// Sends a signal to a program and its group, unless it has ended.
+    pub fn signal(&mut self, process: ProcessId, signal: Signal) -> Result<(), HostError> {
+        self.request(Request::Signal(process, signal as i32), &[]).map(drop)
     }
 
     /// Gives an interface's netem queues other rates.

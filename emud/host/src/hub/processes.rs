@@ -79,9 +79,9 @@ impl Processes {
         }
     }
 
-    pub(super) fn hang_up(&self, ProcessId(id): ProcessId) {
+    pub(super) fn signal(&self, ProcessId(id): ProcessId, number: i32) {
         if self.started.contains(&Pid::from_raw(id)) {
-            _ = killpg(Pid::from_raw(id), Signal::SIGHUP);
+            _ = killpg(Pid::from_raw(id), Signal::try_from(number).ok());
         }
     }
 

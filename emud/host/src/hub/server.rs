@@ -193,7 +193,7 @@ impl Server {
             }
             Request::Freeze(id, true) => self.signal(id, Signal::SIGSTOP, None)?,
             Request::Freeze(id, false) => self.signal(id, Signal::SIGCONT, None)?,
-            Request::HangUp(process) => self.processes.hang_up(process),
+            Request::Signal(process, number) => self.processes.signal(process, number),
             Request::Reshape(id, shaping) => self.nodes.reshape(id, shaping)?,
             Request::CountDrops => return self.nodes.drops().map(Reply::Drops),
             Request::Terminate => self.processes.terminate(),

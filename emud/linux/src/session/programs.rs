@@ -51,7 +51,10 @@ impl LinuxSession<'_> {
                 _ = started.send(process);
             }
             // If the hub is gone, the run finds that out by itself.
-            Request::HangUp(process) => _ = self.nodes.hub.hang_up(process),
+            Request::Signal(process, signal) => _ = self.nodes.hub.signal(process, signal),
+            Request::Sockets(node, opened) => {
+                _ = opened.send(self.nodes.services.open_sockets(node, &mut self.nodes.hub));
+            }
             Request::Tap(node, opened) => {
                 _ = opened.send(self.nodes.hub.open_node_tap(node).map_err(Into::into));
             }

@@ -1,11 +1,13 @@
 //! What live commands need of the nodes' host, which only the run's own thread can talk to.
 
 use std::os::fd::OwnedFd;
-use std::sync::Mutex;
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex};
 
+use emud_host::services::NodeSockets;
 use emud_host::{Exit, ProcessId, UserProgram};
 use emud_world::NodeId;
+use nix::sys::signal::Signal;
 
 use crate::lock;
 use crate::status::Error;
@@ -25,8 +27,10 @@ pub enum Request {
         /// Whom to tell of its end.
         ended: Sender<Exit>,
     },
-    /// Send such a program SIGHUP.
-    HangUp(ProcessId),
+    /// Send such a program a signal.
+    Signal(ProcessId, Signal),
+    /// Open the way to a node's sockets.
+    Sockets(NodeId, Sender<Result<Arc<NodeSockets>, Error>>),
     /// Open a packet socket in a node.
     Tap(NodeId, Sender<Result<OwnedFd, Error>>),
 }

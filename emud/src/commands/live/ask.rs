@@ -18,6 +18,7 @@ pub(super) fn ask(Ask { node, protocol, text, run, json, count }: &Ask) -> Resul
     let query =
         messages::Ask { node: node.clone(), protocol: protocol.clone(), text: text.clone() };
     let mut call = Call::to(run, &Request::Ask(query), &[])?;
+    let Reply::Asked(_) = call.reply()? else { return Err(call::unexpected_reply()) };
     let mut status = None;
     for _ in 0..count.map_or(u64::MAX, u64::from) {
         let answer = match call.next()? {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use emud_control::address;
 use emud_control::messages::{Connection, Description, Reply, Request};
+use emud_runner::RunHandle;
 use emud_runner::status::Error;
 use emud_world::Fault;
 
@@ -120,6 +121,7 @@ impl Call {
     pub(super) fn next(&mut self) -> Result<Option<Reply>, Error> {
         match self.connection.receive().map_err(|error: io::Error| error.kind()) {
             Ok((Reply::Refused(status, cause), _)) => Err(Error::Relayed(status, cause)),
+            Ok((Reply::Ending, _)) => Err(Error::Broke(RunHandle::ending().to_string())),
             Ok((reply, attached)) => {
                 self.attached = attached;
                 Ok(Some(reply))

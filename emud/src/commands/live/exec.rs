@@ -1,7 +1,7 @@
 //! `emud exec`.
 
 use std::io::{self, IsTerminal};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 
 use emud_control::messages::{self, Reply, Request};
 use emud_host::Exit;
@@ -21,19 +21,27 @@ pub(super) fn exec(options: &Exec) -> Result<Status, Error> {
     let request = Request::Exec(order.map_err(Error::trying("find this folder"))?);
     let mut call = if has_terminal {
         let (terminal, theirs) = Terminal::open().map_err(Error::trying("make a terminal"))?;
-        let call = Call::place(&run.name, &request, &[theirs.as_fd(), theirs.as_fd()])?;
+        let call = start(&run.name, &request, &[theirs.as_fd(), theirs.as_fd()])?;
         drop(theirs);
         terminal
             .relay_until(call.connection.0.as_fd())
             .map_err(Error::trying("pass the terminal on"))?;
         call
     } else {
-        Call::place(&run.name, &request, &[output.as_fd(), input.as_fd(), io::stderr().as_fd()])?
+        start(&run.name, &request, &[output.as_fd(), input.as_fd(), io::stderr().as_fd()])?
     };
     // A program that is ended by a signal gives what a shell would.
     match call.reply()? {
         Reply::Exited(Exit::Status(status)) => std::process::exit(status),
         Reply::Exited(Exit::Signal(signal)) => std::process::exit(128 + signal),
+        _ => Err(call::unexpected_reply()),
+    }
+}
+
+fn start(run: &str, request: &Request, streams: &[BorrowedFd<'_>]) -> Result<Call, Error> {
+    let mut call = Call::place(run, request, streams)?;
+    match call.reply()? {
+        Reply::Started => Ok(call),
         _ => Err(call::unexpected_reply()),
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 use emud_world::{Fault, NodeId, cite};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -84,11 +85,16 @@ impl JsonSchema for WrittenPorts {
 
 impl Port {
     pub(super) fn read(written: &Setting) -> Result<Self, Fault> {
-        let read = || {
-            let (digits, transport) = split_transport(written.text().unwrap_or_default())?;
-            Ok(Self { number: number(digits)?, transport })
-        };
-        read().map_err(|fault| written.place().locate(fault))
+        written.text().unwrap_or_default().parse().map_err(|fault| written.place().locate(fault))
+    }
+}
+
+impl FromStr for Port {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self, Fault> {
+        let (digits, transport) = split_transport(text)?;
+        Ok(Self { number: number(digits)?, transport })
     }
 }
 
