@@ -1,0 +1,274 @@
+"""A live run."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from . import _events
+from ._control import Control
+from ._errors import EmudError, RunEnded
+from ._events import Applied, Event, EventStream
+from ._json import Duration, Position, given
+from ._links import Link
+from ._node import Node
+from ._results import Results
+from ._waiting import PATIENCE, timed_out, wait_until
+
+#: A node, or the name of a node or a group.
+Named = Node | str
+
+#: How many nodes a message quotes.
+_QUOTED_NODES = 12
+
+T = TypeVar("T")
+
+
+class Run:
+    """What `emud.up` returns. The end of a `with` block brings it down.
+
+    An event with a `when` is set for that time of the run. Without one, it holds on return.
+    """
+
+    def __init__(self, description: dict[str, Any], *, check: bool) -> None:
+        #: What `emud ps` and the other commands call it.
+        self.name: str = description["name"]
+        #: Its results folder.
+        self.folder = Path(description["folder"])
+        self.backend: str = description["backend"]
+        #: The live page's address, if `web` was asked for.
+        self.url: str | None = description["url"]
+        self._control = Control(description)
+        self._check = check
+        self._nodes: dict[str, Node] = {}
+        self._results: Results | None = None
+
+    def __repr__(self) -> str:
+        return f"<emud.Run {self.name}>"
+
+    def __enter__(self) -> Run:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is None:
+            self.down()
+        else:
+            # The exception that is under way says more.
+            with contextlib.suppress(EmudError):
+                self.down(check=False)
+
+    def __getitem__(self, name: str) -> Node:
+        if name not in self._nodes:
+            self._nodes[name] = Node(self._control, name)
+        return self._nodes[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.positions()
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self.nodes())
+
+    def nodes(self, group: str | None = None) -> list[Node]:
+        """The nodes that are present, or those of one group."""
+        return [self[name] for name in self._control.request({"Positions": group})]
+
+    def positions(self, group: str | None = None) -> dict[str, tuple[float, ...]]:
+        """Where those nodes are, all at the same instant."""
+        positions = self._control.request({"Positions": group})
+        return {name: tuple(position) for name, position in positions.items()}
+
+    @property
+    def time(self) -> float:
+        """The seconds since time 0."""
+        return float(self._control.request("Time"))
+
+    def ticks(self, interval: float, until: float | None = None) -> Iterator[float]:
+        """Yields the run's time at each `interval`, without drift, until a time or the run's end."""
+        with contextlib.suppress(RunEnded):
+            due = self.time
+            while until is None or due < until:
+                time.sleep(max(due - self.time, 0))
+                yield self.time
+                due += interval
+
+    def link(self, sender: Named, receiver: Named, network: str | None = None) -> Link:
+        """One direction between two nodes, on a network or on the first that they share."""
+        both_ways = self._control.request({"Link": [_names([sender, receiver]), network]})[0]
+        return Link._of(both_ways[0])
+
+    def wait_for(
+        self,
+        condition: Callable[[], T | None],
+        what: str | None = None,
+        timeout: float | None = PATIENCE,
+    ) -> T:
+        """Calls a function until its result is true, and returns that. `what` is for the message."""
+
+        def look() -> T | None:
+            if found := condition():
+                return found
+            self._control.request("Wait")
+            return None
+
+        return wait_until(look, what or _describe(condition), timeout, self._context)
+
+    def event(self, event: Event) -> Applied:
+        """Applies any event, as a scenario would have it."""
+        return _events.apply(self._control, event)[-1]
+
+    def events(self, events: Iterable[Event]) -> list[Applied]:
+        """Applies several. Up to 256 take effect together."""
+        return _events.apply(self._control, list(events))
+
+    def stream(self) -> EventStream:
+        """For events and positions that keep coming."""
+        return EventStream(self._control)
+
+    def move(
+        self, positions: Mapping[str, Position], *, speed: float | str | None = None
+    ) -> list[Applied]:
+        """Sends each node to its position, together."""
+        return self.events(_events.moves(positions, speed))
+
+    def add(
+        self,
+        name: str,
+        *,
+        at: Position | None = None,
+        group: str | None = None,
+        when: Duration | None = None,
+        **settings: object,
+    ) -> Node:
+        """Adds a node with a group's settings or its own, or brings back one that was removed."""
+        self._event(when, add=given(node=name, at=at, group=group, **settings))
+        return self[name]
+
+    def remove(self, node: Named, *, when: Duration | None = None) -> Applied:
+        """Takes a node out of the run. Its programs get SIGTERM."""
+        return self._event(when, remove=_name(node))
+
+    def cut(
+        self, a: Named, b: Named, *, network: str | None = None, when: Duration | None = None
+    ) -> Applied:
+        """Stops two nodes from hearing each other."""
+        return self._event(when, cut=_names([a, b]), network=network)
+
+    def restore(
+        self, a: Named, b: Named, *, network: str | None = None, when: Duration | None = None
+    ) -> Applied:
+        """Ends a cut."""
+        return self._event(when, restore=_names([a, b]), network=network)
+
+    def partition(
+        self,
+        *sides: Named | Iterable[Named] | Iterable[Iterable[Named]],
+        network: str | None = None,
+        when: Duration | None = None,
+    ) -> Applied:
+        """Each side is a node, a group or a list of those. The other nodes make one more side."""
+        lists = [_names([side] if isinstance(side, Named) else side) for side in sides]
+        # The one list of lists that a scenario has will do too.
+        if len(lists) == 1 and any(isinstance(side, list) for side in lists[0]):
+            lists = lists[0]
+        return self._event(when, partition=lists, network=network)
+
+    def heal(self, *, when: Duration | None = None) -> Applied:
+        """Ends the partition."""
+        return self._event(when, heal=True)
+
+    def set_link(
+        self,
+        a: Named,
+        b: Named,
+        *,
+        one_way: bool = False,
+        network: str | None = None,
+        when: Duration | None = None,
+        **settings: object,
+    ) -> Applied:
+        """Sets `delay`, `jitter`, `loss` or `rate` both ways, or only from `a` to `b`."""
+        ends = {"from": _name(a), "to": _name(b)} if one_way else {"between": _names([a, b])}
+        return self._event(when, link={**ends, **settings}, network=network)
+
+    def set_medium(
+        self,
+        *,
+        node: Named | None = None,
+        network: str | None = None,
+        when: Duration | None = None,
+        **settings: object,
+    ) -> Applied:
+        """Sets `range`, `rate`, `loss` and the like for what all send, or one node or group."""
+        sender = None if node is None else _name(node)
+        return self._event(when, medium=settings, node=sender, network=network)
+
+    def down(self, *, check: bool | None = None) -> Results:
+        """Ends the run. If it has not passed, that raises `RunFailed` unless `check` is false."""
+        self._control.was_brought_down = True
+        return self._await_end("Down", None, check)
+
+    def wait(self, timeout: float | None = None, *, check: bool | None = None) -> Results:
+        """The same, but it waits for the run to end by itself."""
+        return self._await_end("Wait", timeout, check)
+
+    @property
+    def results(self) -> Results:
+        """Those of a run that has ended."""
+        if self._results is not None:
+            return self._results
+        try:
+            self._control.request("Wait")
+        except RunEnded:
+            return self.wait(check=False)
+        raise EmudError(
+            f"the run `{self.name}` is still going\n"
+            "  help: read its results after the `with` block, or call `down()` or `wait()`"
+        )
+
+    def _await_end(self, request: str, timeout: float | None, check: bool | None) -> Results:
+        if self._results is None:
+            with contextlib.suppress(RunEnded), self._control.call(request) as call:
+                call.receive()
+                if not call.is_readable(timeout):
+                    raise timed_out(f"the end of the run `{self.name}`", timeout, self._context())
+            self._results = Results(self.folder)
+            self._results._warn_if_degraded()
+        # A caller who has had the results is not told of their failure a second time.
+        should_check = self._check if check is None else check
+        self._check = False
+        if should_check:
+            self._results.check()
+        return self._results
+
+    def _event(self, when: Duration | None, **keys: object) -> Applied:
+        return _events.apply_one(self._control, when, **keys)
+
+    def _context(self) -> str:
+        """The last lines of the nodes that the caller has used, and then of the others."""
+        with contextlib.suppress(RunEnded):
+            logs = sorted(self.folder.glob("logs/*.log"))
+            for log in [log for log in logs if log.stat().st_size][:_QUOTED_NODES]:
+                self[log.stem]
+        contexts = (node._context(skip_silent=True) for node in list(self._nodes.values()))
+        return "".join(itertools.islice(filter(None, contexts), _QUOTED_NODES))
+
+
+def _name(node: Named) -> str:
+    return node.name if isinstance(node, Node) else node
+
+
+def _names(nodes: Iterable[Any]) -> list[Any]:
+    return [_name(node) if isinstance(node, Named) else _names(node) for node in nodes]
+
+
+def _describe(condition: Callable[[], object]) -> str:
+    name = getattr(condition, "__name__", repr(condition))
+    with contextlib.suppress(OSError):
+        if name == "<lambda>":
+            return f"the condition in `{inspect.getsource(condition).strip()}`"
+    return f"`{name}`"
