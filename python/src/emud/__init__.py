@@ -22,7 +22,7 @@ from ._errors import (
     Timeout,
 )
 from ._events import Applied, EventStream
-from ._launch import run, sweep, up
+from ._launch import Up, run, sweep, up
 from ._links import Link
 from ._node import Node
 from ._process import Process
@@ -52,6 +52,7 @@ __all__ = [
     "Subscription",
     "SweepResults",
     "Timeout",
+    "Up",
     "__version__",
     "run",
     "sweep",

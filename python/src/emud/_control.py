@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import json
 import select
 import socket
@@ -47,6 +48,14 @@ class Control:
         with self.call(request) as call:
             return call.receive()[1]
 
+    def is_ending(self) -> bool:
+        """Whether the run has been brought down or is over. Its results may not be complete yet."""
+        try:
+            self.request("Time")
+        except RunEnded:
+            return True
+        return False
+
     def ended(self) -> RunEnded:
         """The exception for what comes too late."""
         message = f"the run `{self._name}` has ended"
@@ -63,6 +72,7 @@ class Call:
     def __init__(self, control: Control) -> None:
         self._control = control
         self._socket = socket.socket(socket.AF_UNIX)
+        # Whatever default the program has set for its own sockets.
         self._socket.settimeout(None)
 
     def connect(self, address: str, pid: int) -> None:
@@ -78,8 +88,9 @@ class Call:
     def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
         text = dumps(message).encode()
         body = _varint(len(text)) + text
+        attached = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", descriptors))]
         try:
-            socket.send_fds(self._socket, [_LENGTH.pack(len(body))], descriptors)
+            self._socket.sendmsg([_LENGTH.pack(len(body))], attached, socket.MSG_NOSIGNAL)
             self._socket.sendall(body, socket.MSG_NOSIGNAL)
         except ConnectionError:
             raise self._control.ended() from None
@@ -90,7 +101,9 @@ class Call:
         body = self._read(length)
         start = next(place for place, byte in enumerate(body) if byte < 0x80) + 1
         reply = json.loads(body[start:])
-        kind, content = (reply, None) if isinstance(reply, str) else reply.popitem()
+        if isinstance(reply, str):
+            reply = {reply: None}
+        kind, content = reply.popitem()
         if kind == "Ending":
             raise self._control.ended()
         if kind == "Refused":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import warnings
 from subprocess import CompletedProcess
 from typing import TYPE_CHECKING
 
@@ -23,7 +25,7 @@ class InputError(EmudError, ValueError):
 
 
 class HostError(EmudError):
-    """The host cannot do what was asked, or the run has broken."""
+    """The host cannot do what was asked, or the run's process was killed."""
 
 
 class RunEnded(EmudError):
@@ -35,11 +37,11 @@ class Timeout(EmudError, TimeoutError):
 
 
 class RunFailed(EmudError):
-    """A node or an expectation has failed, or the run was interrupted."""
+    """A run or a sweep has ended, and has not passed."""
 
     def __init__(self, message: str, results: Results | None = None) -> None:
         super().__init__(message)
-        #: None if the run did not get as far as time 0.
+        #: None for a sweep, and for a run without `out` that did not get as far as time 0.
         self.results = results
 
 
@@ -61,3 +63,13 @@ class QueryFailed(EmudError):
 
 class EmudWarning(UserWarning):
     """A warning of emud's, or a `degraded` verdict."""
+
+
+def warn(message: str) -> None:
+    """Issues an `EmudWarning` at the line that has called this package."""
+    level = 1
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level += 1
+        frame = frame.f_back
+    warnings.warn(message, EmudWarning, stacklevel=level)

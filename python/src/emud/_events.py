@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ._control import Control
-from ._errors import EmudWarning, InputError
+from ._errors import InputError, warn
 from ._json import Duration, Position, dumps, given, with_unit
 
 #: As a scenario has it: a mapping, or YAML.
@@ -85,7 +84,7 @@ def _accept(outcomes: list[dict[str, Any]]) -> list[Applied]:
     taken = [outcome["Ok"] for outcome in outcomes if "Ok" in outcome]
     for event in taken:
         for warning in event.get("warnings", []):
-            warnings.warn(f"{event['text']}: {warning}", EmudWarning, stacklevel=4)
+            warn(f"{event['text']}: {warning}")
     if len(taken) < len(outcomes):
         raise InputError("\n".join(outcome["Err"] for outcome in outcomes if "Err" in outcome))
     return [Applied(event["at"], event["text"]) for event in taken]

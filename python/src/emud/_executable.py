@@ -1,21 +1,18 @@
-"""Finds the `emud` program, and runs its commands."""
+"""Finds the `emud` program, and checks its release."""
 
 import functools
 import os
 import re
 import shutil
 import subprocess
-import warnings
-from collections.abc import Sequence
 
-from ._errors import EmudError, EmudWarning, ExecutableError, HostError, InputError, RunFailed
+from ._errors import ExecutableError
 from ._version import __version__
 
 _REMEDY = (
     f"install emud {__version__} with `cargo install --path emud --locked` in its checkout, "
     "or set EMUD to the program's path"
 )
-_ERRORS: dict[int, type[EmudError]] = {1: RunFailed, 2: InputError, 3: HostError}
 
 
 def find() -> str:
@@ -48,26 +45,6 @@ def _check_release(path: str, _modified: int) -> None:
         )
 
 
-def command(arguments: Sequence[str], stdin: str = "") -> subprocess.CompletedProcess[str]:
-    """Runs a command whose runs cannot outlast this process. It passes warnings on."""
-    line = [find(), arguments[0], f"--owner={os.getpid()}", *arguments[1:]]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        line, stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace"
-    ) as process:
-        try:
-            stdout, stderr = process.communicate(stdin)
-        except BaseException:
-            process.terminate()
-            process.wait()
-            raise
-    for warning in re.findall(r"^warning: (.*)", stderr, re.MULTILINE):
-        warnings.warn(warning, EmudWarning, stacklevel=4)
-    return subprocess.CompletedProcess(line, process.returncode, stdout, stderr)
-
-
-def failure(ended: subprocess.CompletedProcess[str]) -> EmudError:
-    """The exception for a command that has left no results."""
-    message = re.split(r"^error: ", ended.stderr, maxsplit=1, flags=re.MULTILINE)[-1].strip()
-    kind = _ERRORS.get(ended.returncode, EmudError)
-    return kind(message or f"emud has ended with status {ended.returncode}")
+def too_old(path: str) -> ExecutableError:
+    """For a build that has the right number, but was made before this package."""
+    return ExecutableError(f"{path} is older than this Python package\n  help: {_REMEDY}")

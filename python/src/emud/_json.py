@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
@@ -11,9 +12,34 @@ Duration = float | str | timedelta
 #: `(x, y)` or `(x, y, z)` in metres, or a mapping with `latitude` and `longitude`.
 Position = Sequence[float] | Mapping[str, float]
 
+_KEY = re.compile(r'("(?:[^"\\]|\\.)*"): ')
+
 
 def dumps(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=_plain)
+
+
+def dumps_indented(value: object) -> str:
+    """With a line for each key and item, so that `key_at` can name the place of a fault."""
+    return json.dumps(value, ensure_ascii=False, default=_plain, indent=1)
+
+
+def key_at(indented: str, line_number: int) -> str:
+    """The keys that lead to a line of `dumps_indented`, such as `scenario.events.0.at`."""
+    keys: list[str | int] = []
+    for line in indented.split("\n")[1:line_number]:
+        text = line.lstrip(" ")
+        depth = len(line) - len(text)
+        if text.startswith(("}", "]")):
+            del keys[depth:]
+            continue
+        before = keys[depth - 1] if len(keys) >= depth else -1
+        del keys[depth - 1 :]
+        if key := _KEY.match(text):
+            keys.append(json.loads(key[1]))
+        else:
+            keys.append(int(before) + 1)
+    return ".".join(map(str, ["scenario", *keys]))
 
 
 def with_unit(value: Duration | None, unit: str) -> str | timedelta | None:

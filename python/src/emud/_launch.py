@@ -1,21 +1,40 @@
 """Starts runs and sweeps."""
 
+import contextlib
 import json
 import os
 import re
-import subprocess
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
-from . import _executable
-from ._errors import RunFailed
-from ._json import Duration, dumps, given, with_unit
-from ._results import Results, SweepResults
+from . import _command
+from ._command import Outcome
+from ._errors import EmudError, RunFailed
+from ._json import Duration, dumps, dumps_indented, given, with_unit
+from ._results import Results, SweepResults, explain
 from ._run import Run
 
 PathName = str | os.PathLike[str]
 #: A path, the name of a built-in scenario, or what a scenario's file would hold.
 Scenario = PathName | Mapping[str, Any]
+
+
+class Up(Protocol):
+    """The type of `up`, and of pytest's `emud_up` fixture."""
+
+    def __call__(
+        self,
+        scenario: Scenario,
+        *,
+        set: Mapping[str, Any] | None = None,
+        duration: Duration | None = None,
+        seed: int | None = None,
+        backend: str | None = None,
+        out: PathName | None = None,
+        name: str | None = None,
+        web: bool = False,
+        check: bool = True,
+    ) -> Run: ...
 
 
 def up(
@@ -35,12 +54,13 @@ def up(
     The run ends with this process at the latest. If it does not pass, bringing it down raises
     `RunFailed`, unless `check` is false.
     """
-    flags = ["--detach", "--json", *_flags(set, duration, seed=seed, backend=backend, out=out)]
-    flags += _flags(None, None, name=name) + (["--web"] if web else [])
-    ended = _up(scenario, flags)
-    if ended.returncode != 0:
-        raise _executable.failure(ended)
-    return Run(json.loads(ended.stdout), check=check)
+    flags = _flags(set, duration, seed=seed, backend=backend, out=out, name=name)
+    if web:
+        flags.append("--web")
+    outcome = _up(scenario, ["--detach", "--json", *flags], undo=_bring_down)
+    if outcome.status != 0:
+        raise _failure_to_start(outcome, out)
+    return Run(json.loads(outcome.stdout), check=check)
 
 
 def run(
@@ -57,8 +77,8 @@ def run(
 
     If it does not pass, that raises `RunFailed`, unless `check` is false.
     """
-    ended = _up(scenario, _flags(set, duration, seed=seed, backend=backend, out=out))
-    results = Results(_folder(ended))
+    outcome = _up(scenario, _flags(set, duration, seed=seed, backend=backend, out=out))
+    results = Results(outcome.folder())
     results._warn_if_degraded()
     if check:
         results.check()
@@ -81,28 +101,37 @@ def sweep(
     If that command fails, this raises `RunFailed`, unless `check` is false.
     """
     flags = _flags(set, duration, seeds=seeds, backend=backend, jobs=jobs, out=out)
-    ended = _executable.command(["sweep", *flags, "--", os.fspath(file)])
-    results = SweepResults(_folder(ended))
-    if check and ended.returncode != 0:
-        raise RunFailed(ended.stdout.strip())
+    outcome = _command.execute("sweep", [*flags, "--", os.fspath(file)])
+    results = SweepResults(outcome.folder())
+    if check and outcome.status != 0:
+        raise RunFailed(outcome.stdout.strip())
     return results
 
 
 def _flags(set: Mapping[str, Any] | None, duration: Duration | None, **others: object) -> list[str]:
     settings = {**(set or {}), **given(duration=with_unit(duration, "s"))}
     flags = [f"--set={key}={dumps(value)}" for key, value in settings.items()]
-    return flags + [f"--{flag}={value}" for flag, value in given(**others).items()]
+    for flag, value in given(**others).items():
+        flags.append(f"--{flag}={os.fspath(value) if isinstance(value, os.PathLike) else value}")
+    return flags
 
 
-def _up(scenario: Scenario, flags: list[str]) -> subprocess.CompletedProcess[str]:
+def _up(scenario: Scenario, flags: list[str], undo: Callable[[str], None] | None = None) -> Outcome:
     if isinstance(scenario, Mapping):
-        return _executable.command(["up", *flags, "-"], stdin=dumps(scenario))
-    return _executable.command(["up", *flags, "--", os.fspath(scenario)])
+        return _command.execute("up", [*flags, "-"], dumps_indented(scenario), undo)
+    return _command.execute("up", [*flags, "--", os.fspath(scenario)], undo=undo)
 
 
-def _folder(ended: subprocess.CompletedProcess[str]) -> str:
-    """The folder of the report that a command has named."""
-    reports: list[str] = re.findall(r"^Report: +(.*)", ended.stdout, re.MULTILINE)
-    if not reports:
-        raise _executable.failure(ended)
-    return os.path.dirname(reports[-1])
+def _bring_down(description: str) -> None:
+    with contextlib.suppress(EmudError):
+        Run(json.loads(description), check=False).down()
+
+
+def _failure_to_start(outcome: Outcome, out: PathName | None) -> EmudError:
+    """A run that ends before time 0 prints its summary to standard error."""
+    summary = re.search(r"^\{$.*^\}$", outcome.stderr, re.MULTILINE | re.DOTALL)
+    if summary is None:
+        return outcome.failure()
+    if out is None:
+        return RunFailed(explain(json.loads(summary[0])))
+    return Results(out)._failure()

@@ -25,13 +25,14 @@ class LineSearch:
         self._read = read
         self._unsearched = bytearray()
 
-    def next(self) -> str | None:
+    def next(self, *, is_complete: bool) -> str | None:
+        """`is_complete` says that the text can grow no more."""
         new = self._read()
         self._unsearched += new
         while self._unsearched:
             end = self._unsearched.find(b"\n") + 1
             # A line without an end may be a prompt. It counts once it has stopped growing.
-            if not end and new:
+            if not end and new and not is_complete:
                 return None
             line = self._unsearched[: end or None].decode(errors="replace").rstrip("\r\n")
             is_match = self._pattern.search(line) is not None
@@ -41,6 +42,19 @@ class LineSearch:
             if is_match:
                 return line
         return None
+
+
+class BufferReader:
+    """Reads what has been added to a buffer."""
+
+    def __init__(self, buffer: bytearray) -> None:
+        self._buffer = buffer
+        self._offset = 0
+
+    def read(self) -> bytes:
+        new = bytes(self._buffer[self._offset :])
+        self._offset += len(new)
+        return new
 
 
 class LogReader:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -10,7 +12,7 @@ from typing import Any
 
 from . import _events
 from ._control import Control
-from ._errors import RunEnded
+from ._errors import EmudError, RunEnded
 from ._events import Applied
 from ._json import Duration, Position, dumps
 from ._lines import LineSearch, LogReader, Pattern, describe
@@ -18,17 +20,20 @@ from ._process import Command, Process
 from ._queries import Answer, Subscription
 from ._waiting import PATIENCE, quote, wait_until
 
+#: How many of a node's background programs a message quotes.
+_QUOTED_PROCESSES = 5
+
 
 class Node:
     """What `run[NAME]` gives. An event with a `when` is set for that time of the run."""
 
-    def __init__(self, control: Control, name: str) -> None:
+    def __init__(self, control: Control, name: str, log: Path) -> None:
         self.name = name
         self._control = control
-        ((_, path),) = control.request({"Logs": [name]})
-        self._log = Path(os.fsdecode(bytes(path["Unix"])))
+        self._log = log
         self._searches: dict[Pattern, LineSearch] = {}
-        self._processes: list[Process] = []
+        self._processes: deque[Process] = deque(maxlen=_QUOTED_PROCESSES)
+        self._masked_tail: str | None = None
 
     def __repr__(self) -> str:
         return f"<emud.Node {self.name}>"
@@ -99,23 +104,23 @@ class Node:
         search = self._searches[pattern]
 
         def look() -> str | None:
+            # `Wait` is answered until the run's process has gone, so last words count too.
             try:
                 self._control.request("Wait")
             except RunEnded:
-                # The log is complete, and two looks take in a last line without an end.
-                if (line := search.next() or search.next()) is None:
+                if (line := search.next(is_complete=True)) is None:
                     raise
                 return line
-            return search.next()
+            return search.next(is_complete=False)
 
         what = f"{describe(pattern)} in the log of {self.name}"
-        return wait_until(look, what, timeout, self._context)
+        return wait_until(look, what, timeout, self._last_lines)
 
     def wait_for_port(self, port: int | str, timeout: float | None = PATIENCE) -> None:
         """Waits until a program in it listens on a port, such as `80` or `"53/udp"`."""
         request = {"Listens": [self.name, str(port)]}
         what = f"a listener on port {port} of {self.name}"
-        wait_until(lambda: self._control.request(request) or None, what, timeout, self._context)
+        wait_until(lambda: self._control.request(request) or None, what, timeout, self._last_lines)
 
     def ask(
         self,
@@ -135,7 +140,7 @@ class Node:
     def subscribe(self, protocol: str, query: str | Mapping[str, Any]) -> Subscription:
         """Puts a query that goes on answering."""
         text = query if isinstance(query, str) else dumps(query)
-        return Subscription(self._control, self.name, protocol, text, self._context)
+        return Subscription(self._control, self.name, protocol, text, self._last_lines)
 
     def run(
         self,
@@ -145,7 +150,7 @@ class Node:
         may_fail: bool | None = None,
         when: Duration | None = None,
     ) -> Applied:
-        """Starts a program by an event: it prints into the node's log, and `run.json` repeats it."""
+        """Starts a program by an event. It prints into the log, and `run.json` repeats it."""
         return self._event(
             when, node=self.name, run=command, directory=directory, may_fail=may_fail
         )
@@ -179,16 +184,23 @@ class Node:
     def _event(self, when: Duration | None, **keys: object) -> Applied:
         return _events.apply_one(self._control, when, **keys)
 
-    def _context(self, *, skip_silent: bool = False) -> str:
+    def _has_output(self) -> bool:
+        return bool(self._processes) or (self._log.exists() and self._log.stat().st_size > 0)
+
+    def _keep_tail(self) -> None:
+        """Only a live run can mask its secrets, so this is for messages after its end."""
+        with contextlib.suppress(EmudError):
+            self._masked_tail = "\n".join(self.info["log"])
+
+    def _last_lines(self, *, skip_silent: bool = False) -> str:
         """The ends of its log and of its background programs' output, for a message."""
+        title = f"the log of {self.name}"
         try:
-            # The run masks its secrets there.
             info = self.info
-            title, log = (
-                f"the log of {self.name}, which is {info['status']},",
-                "\n".join(info["log"]),
-            )
-        except RunEnded:
-            title, log = f"the log of {self.name}", self.log
-        own = quote(title, log) if log or not skip_silent else ""
-        return own + "".join(it._quote(f"the output of {it}") for it in self._processes[-5:])
+        except EmudError:
+            tail = self.log if self._masked_tail is None else self._masked_tail
+        else:
+            title += f", which is {info['status']},"
+            tail = "\n".join(info["log"])
+        own = quote(title, tail) if tail or not skip_silent else ""
+        return own + "".join(it._quote(f"the output of {it}") for it in self._processes)

@@ -14,8 +14,8 @@ from collections.abc import Mapping, Sequence
 from subprocess import CompletedProcess
 
 from ._control import Control
-from ._errors import CommandFailed, EmudError, RunEnded
-from ._lines import LineSearch, Pattern, describe
+from ._errors import CommandFailed, EmudError, InputError, RunEnded
+from ._lines import BufferReader, LineSearch, Pattern, describe
 from ._waiting import PATIENCE, quote, timed_out, wait_until
 
 #: A shell line, or a program and its arguments.
@@ -38,6 +38,8 @@ class Process:
         env: Mapping[str, str] | None,
         cwd: str | os.PathLike[str] | None,
     ) -> None:
+        if not command:
+            raise InputError("the command is empty")
         self.node = node
         self.args = command if isinstance(command, str) else [os.fspath(it) for it in command]
         #: None while it runs. If a signal has ended it, minus that signal's number.
@@ -65,7 +67,10 @@ class Process:
         return self._stderr.decode(errors="replace")
 
     def wait(self, timeout: float | None = None, *, check: bool = True) -> CompletedProcess[str]:
-        """Waits for its end. A status other than 0 raises `CommandFailed`, if `check` is true."""
+        """Waits for its end. A status other than 0 raises `CommandFailed`, if `check` is true.
+
+        If it is the run's end that has stopped it, that raises `RunEnded`.
+        """
         if not self._has_ended.wait(timeout):
             raise timed_out(f"the end of {self}", timeout, self._quote())
         if self._is_cut_off:
@@ -78,18 +83,18 @@ class Process:
     def wait_for_output(self, pattern: Pattern, timeout: float | None = PATIENCE) -> str:
         """Returns the next line of either stream that matches, as `Node.wait_for_log` does."""
         if pattern not in self._searches:
-            self._searches[pattern] = LineSearch(pattern, _Reader(self._both).read)
+            self._searches[pattern] = LineSearch(pattern, BufferReader(self._both).read)
         search = self._searches[pattern]
         what = f"{describe(pattern)} from {self}"
 
         def look() -> str | None:
             has_ended = self._has_ended.is_set()
-            line = search.next()
-            if line is None and has_ended and (line := search.next()) is None:
-                if self._is_cut_off:
-                    raise self._control.ended()
-                raise CommandFailed(f"waited for {what}, which {self._outcome()}{self._quote()}")
-            return line
+            line = search.next(is_complete=has_ended)
+            if line is not None or not has_ended:
+                return line
+            if self._is_cut_off or self._control.is_ending():
+                raise self._control.ended()
+            raise CommandFailed(f"waited for {what}, which {self._outcome()}{self._quote()}")
 
         return wait_until(look, what, timeout, self._quote)
 
@@ -137,6 +142,7 @@ class Process:
                 pipe = ours.enter_context(io.FileIO(reading))
                 self._selector.register(pipe, selectors.EVENT_READ, buffer)
                 outputs.append(writing)
+            # The order in which the run expects them.
             streams = [outputs[0], stdin.fileno(), outputs[1]]
             self._call = ours.enter_context(self._control.call({"Exec": request}, streams))
             self._call.receive()
@@ -170,9 +176,11 @@ class Process:
         try:
             _, exit = self._call.receive()
             self.returncode = exit["Status"] if "Status" in exit else -exit["Signal"]
-        except EmudError:
-            self._is_cut_off = True
+            # The run's end stops every program, which is no failure of theirs.
+            self._is_cut_off = self.returncode != 0 and self._control.is_ending()
+        except (EmudError, OSError):
             self.returncode = -signal.SIGKILL
+            self._is_cut_off = True
         with self._sending:
             self._call.close()
             self._has_ended.set()
@@ -183,19 +191,6 @@ class Process:
 
     def _quote(self, title: str = "its output") -> str:
         return quote(title, self._both[-(1 << 16) :].decode(errors="replace"))
-
-
-class _Reader:
-    """Reads what has been added to a buffer."""
-
-    def __init__(self, buffer: bytearray) -> None:
-        self._buffer = buffer
-        self._offset = 0
-
-    def read(self) -> bytes:
-        new = bytes(self._buffer[self._offset :])
-        self._offset += len(new)
-        return new
 
 
 def _os_string(text: str) -> dict[str, list[int]]:

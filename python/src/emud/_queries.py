@@ -56,6 +56,8 @@ class Subscription:
     def next(self, timeout: float | None = PATIENCE, *, check: bool = True) -> Answer:
         """Waits for an answer. One that is `failed` raises `QueryFailed`, if `check` is true."""
         answer = self._receive(timeout, check)
+        if answer is None and self._control.is_ending():
+            raise RunEnded(f"while waiting for {self._what}: {self._control.ended()}")
         if answer is None:
             raise QueryFailed(f"waited for {self._what}, but that query has ended")
         return answer
@@ -93,6 +95,8 @@ class Subscription:
             return None
         answer = Answer._of(record)
         if check and answer.status == "failed":
+            if self._control.is_ending():
+                raise self._control.ended()
             raise QueryFailed(f"{self.id} has failed in {answer.node}: {answer.error}", answer)
         return answer
 

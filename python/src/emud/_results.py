@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import json
 import os
-import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from . import _tables
-from ._errors import EmudWarning, HostError, InputError, RunFailed
+from ._errors import HostError, InputError, RunFailed, warn
 from ._queries import Answer
 from ._tables import Table
 from ._waiting import quote
 
 #: The format of `summary.json` and of `sweep.json`.
 _FORMAT = 1
+#: How many failed nodes a message quotes. The report has the rest.
+_QUOTED_FAILURES = 5
 
 
 class Results:
@@ -57,6 +58,11 @@ class Results:
         """`good` if the host kept up, and otherwise `degraded`."""
         return str(self.summary["fidelity"]["verdict"])
 
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the summary."""
+        return list(self.summary["warnings"])
+
     @cached_property
     def metrics(self) -> dict[str, float]:
         """Each metric's value, in seconds, bytes, ratios and so on."""
@@ -95,28 +101,23 @@ class Results:
 
     def log(self, node: str) -> str:
         """What a node has printed."""
-        return (self.folder / "logs" / f"{node}.log").read_text("utf-8", errors="replace")
+        try:
+            return log_path(self.folder, node).read_bytes().decode(errors="replace")
+        except FileNotFoundError:
+            raise InputError(f"{self.folder} has no log of `{node}`") from None
 
     def check(self) -> None:
         """Raises `RunFailed`, with the reasons, unless the run has passed."""
-        if self.passed:
-            return
-        message = f"the status of the run is `{self.status}`"
-        if self.summary["error"]:
-            message += f": {self.summary['error']}"
-        for failure in self.summary["failures"]:
-            message += f"\n{failure['node']}: {failure['cause']}"
-            message += quote("its log", failure["log_tail"])
-        for expected in self.summary["expectations"]:
-            if not expected["passed"]:
-                value = "not measured" if expected["value"] is None else expected["value"]
-                message += f"\nexpected {expected['expectation']}, but it is {value}"
-        raise RunFailed(f"{message}\nreport: {self.report}", self)
+        if not self.passed:
+            raise self._failure()
+
+    def _failure(self) -> RunFailed:
+        return RunFailed(f"{explain(self.summary)}\nreport: {self.report}", self)
 
     def _warn_if_degraded(self) -> None:
         if self.verdict == "degraded":
             reasons = "; ".join(self.summary["fidelity"]["reasons"])
-            warnings.warn(f"the host did not keep up: {reasons}", EmudWarning, stacklevel=4)
+            warn(f"the host did not keep up: {reasons}")
 
     def _table(self, name: str, *text: str) -> Table:
         if not (self.folder / name).exists():
@@ -156,6 +157,27 @@ class SweepResults:
     def results(self, folder: str) -> Results:
         """Those of one run, by its `folder` in `runs`."""
         return Results(self.folder / folder)
+
+
+def log_path(folder: Path, node: str) -> Path:
+    return folder / "logs" / f"{node}.log"
+
+
+def explain(summary: dict[str, Any]) -> str:
+    """Why a run has not passed."""
+    message = f"the status of the run is `{summary['status']}`"
+    if summary["error"]:
+        message += f": {summary['error']}"
+    for failure in summary["failures"][:_QUOTED_FAILURES]:
+        message += f"\n{failure['node']}: {failure['cause']}"
+        message += quote("its log", failure["log_tail"])
+    if len(summary["failures"]) > _QUOTED_FAILURES:
+        message += f"\nand {len(summary['failures']) - _QUOTED_FAILURES} more"
+    for expected in summary["expectations"]:
+        if not expected["passed"]:
+            value = "not measured" if expected["value"] is None else expected["value"]
+            message += f"\nexpected {expected['expectation']}, but it is {value}"
+    return message
 
 
 def _read_json(path: Path) -> dict[str, Any]:

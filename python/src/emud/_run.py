@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 from . import _events
 from ._control import Control
-from ._errors import EmudError, RunEnded
+from ._errors import EmudError, InputError, RunEnded
 from ._events import Applied, Event, EventStream
 from ._json import Duration, Position, given
 from ._links import Link
 from ._node import Node
-from ._results import Results
+from ._results import Results, log_path
 from ._waiting import PATIENCE, timed_out, wait_until
 
 #: A node, or the name of a node or a group.
@@ -64,8 +64,13 @@ class Run:
 
     def __getitem__(self, name: str) -> Node:
         if name not in self._nodes:
-            self._nodes[name] = Node(self._control, name)
-        return self._nodes[name]
+            try:
+                # The run refuses a name that it does not know.
+                self._control.request({"Logs": [name]})
+            except RunEnded:
+                if not log_path(self.folder, name).exists():
+                    raise
+        return self._node(name)
 
     def __contains__(self, name: object) -> bool:
         return name in self.positions()
@@ -75,7 +80,7 @@ class Run:
 
     def nodes(self, group: str | None = None) -> list[Node]:
         """The nodes that are present, or those of one group."""
-        return [self[name] for name in self._control.request({"Positions": group})]
+        return [self._node(name) for name in self.positions(group)]
 
     def positions(self, group: str | None = None) -> dict[str, tuple[float, ...]]:
         """Where those nodes are, all at the same instant."""
@@ -88,13 +93,15 @@ class Run:
         return float(self._control.request("Time"))
 
     def ticks(self, interval: float, until: float | None = None) -> Iterator[float]:
-        """Yields the run's time at each `interval`, without drift, until a time or the run's end."""
+        """Yields the run's time every `interval`, without drift, until a time or the end."""
         with contextlib.suppress(RunEnded):
-            due = self.time
-            while until is None or due < until:
+            first = self.time
+            for count in itertools.count():
+                due = first + count * interval
+                if until is not None and due >= until:
+                    return
                 time.sleep(max(due - self.time, 0))
                 yield self.time
-                due += interval
 
     def link(self, sender: Named, receiver: Named, network: str | None = None) -> Link:
         """One direction between two nodes, on a network or on the first that they share."""
@@ -107,7 +114,7 @@ class Run:
         what: str | None = None,
         timeout: float | None = PATIENCE,
     ) -> T:
-        """Calls a function until its result is true, and returns that. `what` is for the message."""
+        """Calls a function until its result is true, and returns that. `what` names it."""
 
         def look() -> T | None:
             if found := condition():
@@ -115,11 +122,14 @@ class Run:
             self._control.request("Wait")
             return None
 
-        return wait_until(look, what or _describe(condition), timeout, self._context)
+        return wait_until(look, what or _describe(condition), timeout, self._last_lines)
 
     def event(self, event: Event) -> Applied:
         """Applies any event, as a scenario would have it."""
-        return _events.apply(self._control, event)[-1]
+        applied = _events.apply(self._control, event)
+        if not applied:
+            raise InputError("there is no event in an empty list")
+        return applied[-1]
 
     def events(self, events: Iterable[Event]) -> list[Applied]:
         """Applies several. Up to 256 take effect together."""
@@ -145,8 +155,9 @@ class Run:
         **settings: object,
     ) -> Node:
         """Adds a node with a group's settings or its own, or brings back one that was removed."""
-        self._event(when, add=given(node=name, at=at, group=group, **settings))
-        return self[name]
+        keys = given(at=at, group=group, **settings)
+        self._event(when, add={"node": name, **keys} if keys else name)
+        return self._node(name)
 
     def remove(self, node: Named, *, when: Duration | None = None) -> Applied:
         """Takes a node out of the run. Its programs get SIGTERM."""
@@ -209,53 +220,64 @@ class Run:
 
     def down(self, *, check: bool | None = None) -> Results:
         """Ends the run. If it has not passed, that raises `RunFailed` unless `check` is false."""
-        self._control.was_brought_down = True
-        return self._await_end("Down", None, check)
+        if self._results is None and not self._control.is_ending():
+            self._control.was_brought_down = True
+            for node in self._quoted_nodes():
+                node._keep_tail()
+        return self._judge(self._await_end("Down", None), check)
 
     def wait(self, timeout: float | None = None, *, check: bool | None = None) -> Results:
         """The same, but it waits for the run to end by itself."""
-        return self._await_end("Wait", timeout, check)
+        return self._judge(self._await_end("Wait", timeout), check)
 
     @property
     def results(self) -> Results:
         """Those of a run that has ended."""
         if self._results is not None:
             return self._results
-        try:
-            self._control.request("Wait")
-        except RunEnded:
-            return self.wait(check=False)
+        if self._control.is_ending():
+            return self._await_end("Wait", None)
         raise EmudError(
             f"the run `{self.name}` is still going\n"
             "  help: read its results after the `with` block, or call `down()` or `wait()`"
         )
 
-    def _await_end(self, request: str, timeout: float | None, check: bool | None) -> Results:
+    def _await_end(self, request: str, timeout: float | None) -> Results:
         if self._results is None:
             with contextlib.suppress(RunEnded), self._control.call(request) as call:
                 call.receive()
                 if not call.is_readable(timeout):
-                    raise timed_out(f"the end of the run `{self.name}`", timeout, self._context())
+                    raise timed_out(
+                        f"the end of the run `{self.name}`", timeout, self._last_lines()
+                    )
             self._results = Results(self.folder)
             self._results._warn_if_degraded()
-        # A caller who has had the results is not told of their failure a second time.
+        return self._results
+
+    def _judge(self, results: Results, check: bool | None) -> Results:
         should_check = self._check if check is None else check
+        # The end of a `with` block does not raise the same failure a second time.
         self._check = False
         if should_check:
-            self._results.check()
-        return self._results
+            results.check()
+        return results
 
     def _event(self, when: Duration | None, **keys: object) -> Applied:
         return _events.apply_one(self._control, when, **keys)
 
-    def _context(self) -> str:
-        """The last lines of the nodes that the caller has used, and then of the others."""
-        with contextlib.suppress(RunEnded):
-            logs = sorted(self.folder.glob("logs/*.log"))
-            for log in [log for log in logs if log.stat().st_size][:_QUOTED_NODES]:
-                self[log.stem]
-        contexts = (node._context(skip_silent=True) for node in list(self._nodes.values()))
-        return "".join(itertools.islice(filter(None, contexts), _QUOTED_NODES))
+    def _node(self, name: str) -> Node:
+        if name not in self._nodes:
+            self._nodes[name] = Node(self._control, name, log_path(self.folder, name))
+        return self._nodes[name]
+
+    def _quoted_nodes(self) -> list[Node]:
+        """Of those that have printed anything, first the ones that the caller has used."""
+        names = [*self._nodes, *sorted(log.stem for log in self.folder.glob("logs/*.log"))]
+        nodes = (self._node(name) for name in dict.fromkeys(names))
+        return list(itertools.islice(filter(Node._has_output, nodes), _QUOTED_NODES))
+
+    def _last_lines(self) -> str:
+        return "".join(node._last_lines(skip_silent=True) for node in self._quoted_nodes())
 
 
 def _name(node: Named) -> str:

@@ -6,13 +6,14 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ._launch import Scenario, up
+from ._errors import EmudError
+from ._launch import Scenario, Up, up
 from ._run import Run
 
 _RUNS = pytest.StashKey[list[Run]]()
@@ -27,9 +28,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def emud_up(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Callable[..., Run]]:
+def emud_up(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Up]:
     """`emud.up`, for runs that end with the test. A file is looked for beside the test first."""
-    runs = request.node.stash.setdefault(_RUNS, [])
+    runs: list[Run] = request.node.stash.setdefault(_RUNS, [])
     named = request.config.getoption("--emud-out")
     parent = request.config.invocation_params.dir / named if named else tmp_path
     prefix = re.sub(r"[^\w.-]+", "_", request.node.name)[:60] + "-"
@@ -49,19 +50,31 @@ def emud_up(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Callable
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
-    report: pytest.TestReport = (yield).get_result()
-    if not report.failed or report.when == "teardown":
-        return
-    # A fixture of the user's own may have given the test a run too.
-    given = [value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Run)]
-    for run in dict.fromkeys(item.stash.get(_RUNS, []) + given):
-        text = f"report: {run.folder / 'report.html'}{run._context()}"
-        # As part of the failure itself, it reaches JUnit files and outlasts `--show-capture=no`.
-        if hasattr(report.longrepr, "addsection"):
-            report.longrepr.addsection(f"emud run {run.name}", text)  # type: ignore[union-attr]
-        else:
-            report.sections.append((f"emud run {run.name}", text))
-        # The test has failed already, so the same cause need not be an error of its teardown.
-        if run in item.stash.get(_RUNS, []):
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, Any, None]:
+    own = item.stash.get(_RUNS, [])
+    if call.excinfo is not None:
+        if isinstance(call.excinfo.value, EmudError) and not item.config.getoption("fulltrace"):
+            call.excinfo.traceback = call.excinfo.traceback.filter(
+                lambda entry: entry.frame.f_globals.get("__package__") != __package__
+            )
+        # The test has its outcome, so the same cause need not be an error of its teardown too.
+        for run in own:
             run._check = False
+    report: pytest.TestReport = (yield).get_result()
+    if report.failed and report.when != "teardown":
+        # A fixture of the user's own may have given the test a run too.
+        given = [it for it in getattr(item, "funcargs", {}).values() if isinstance(it, Run)]
+        for run in dict.fromkeys(own + given):
+            _describe(run, report)
+
+
+def _describe(run: Run, report: pytest.TestReport) -> None:
+    title = f"emud run {run.name}"
+    text = f"report: {run.folder / 'report.html'}{run._last_lines()}"
+    # As part of the failure itself, it reaches JUnit files and outlasts `--show-capture=no`.
+    if add_section := getattr(report.longrepr, "addsection", None):
+        add_section(title, text)
+    else:
+        report.sections.append((title, text))
