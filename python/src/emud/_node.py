@@ -200,7 +200,8 @@ class Node:
         except EmudError:
             tail = self.log if self._masked_tail is None else self._masked_tail
         else:
-            title += f", which is {info['status']},"
+            verb = "is" if info["status"].isalpha() else "has"
+            title += f", which {verb} {info['status']},"
             tail = "\n".join(info["log"])
         own = quote(title, tail) if tail or not skip_silent else ""
         return own + "".join(it._quote(f"the output of {it}") for it in self._processes)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
+import sys
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+def pytest_configure() -> None:
+    """The traceback of an `EmudError` ends at the user's own line."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(f"{__package__}."):
+            vars(module)["__tracebackhide__"] = _is_emuds
+
+
+def _is_emuds(raised: pytest.ExceptionInfo[BaseException] | None) -> bool:
+    return raised is not None and raised.errisinstance(EmudError)
+
+
 @pytest.fixture
-def emud_up(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Up]:
+def emud_up(request: pytest.FixtureRequest, tmp_path: Path) -> Up:
     """`emud.up`, for runs that end with the test. A file is looked for beside the test first."""
     runs: list[Run] = request.node.stash.setdefault(_RUNS, [])
     named = request.config.getoption("--emud-out")
@@ -36,17 +47,17 @@ def emud_up(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Up]:
     prefix = re.sub(r"[^\w.-]+", "_", request.node.name)[:60] + "-"
 
     def start(scenario: Scenario, **options: Any) -> Run:  # noqa: ANN401
-        __tracebackhide__ = True
         if isinstance(scenario, str | os.PathLike) and (request.path.parent / scenario).is_file():
             scenario = request.path.parent / scenario
         if options.get("out") is None:
             parent.mkdir(parents=True, exist_ok=True)
             options["out"] = tempfile.mkdtemp(prefix=prefix, dir=parent)
-        runs.append(ends.enter_context(up(scenario, **options)))
-        return runs[-1]
+        run = up(scenario, **options)
+        request.addfinalizer(run.down)
+        runs.append(run)
+        return run
 
-    with contextlib.ExitStack() as ends:
-        yield start
+    return start
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -55,17 +66,14 @@ def pytest_runtest_makereport(
 ) -> Generator[None, Any, None]:
     own = item.stash.get(_RUNS, [])
     if call.excinfo is not None:
-        if isinstance(call.excinfo.value, EmudError) and not item.config.getoption("fulltrace"):
-            call.excinfo.traceback = call.excinfo.traceback.filter(
-                lambda entry: entry.frame.f_globals.get("__package__") != __package__
-            )
         # The test has its outcome, so the same cause need not be an error of its teardown too.
         for run in own:
             run._check = False
     report: pytest.TestReport = (yield).get_result()
-    if report.failed and report.when != "teardown":
+    if report.failed:
         # A fixture of the user's own may have given the test a run too.
-        given = [it for it in getattr(item, "funcargs", {}).values() if isinstance(it, Run)]
+        fixtures = getattr(item, "funcargs", None) or {}
+        given = [value for value in fixtures.values() if isinstance(value, Run)]
         for run in dict.fromkeys(own + given):
             _describe(run, report)
 
