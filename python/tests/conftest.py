@@ -34,6 +34,13 @@ def require() -> Callable[..., None]:
     return check
 
 
+@pytest.fixture
+def trio(emud_up: emud.Up) -> emud.Run:
+    """The nodes a, b and c, which all hear each other and run nothing."""
+    nodes = {"a": {"at": [0, 0]}, "b": {"at": [60, 0]}, "c": {"at": [0, 80]}}
+    return emud_up({"duration": "forever", "nodes": nodes})
+
+
 @pytest.fixture(autouse=True)
 def _outside_the_checkout(
     tmp_path: Path, monkeypatch: pytest.MonkeyPatch, emud_program: str
@@ -45,11 +52,21 @@ def _outside_the_checkout(
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport() -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """In CI, a test that cannot run fails."""
-    report = yield
+def _refuse_skip_in_ci(report: pytest.TestReport | pytest.CollectReport) -> None:
     if report.skipped and os.environ.get("CI") and isinstance(report.longrepr, tuple):
         report.outcome = "failed"
         report.longrepr = f"no test may be skipped in CI. {report.longrepr[2]}"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport() -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    _refuse_skip_in_ci(report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    _refuse_skip_in_ci(report)
     return report
