@@ -20,7 +20,6 @@ def read(path: Path, text: Collection[str]) -> Table:
         dtype=dict.fromkeys(text, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
 
 
