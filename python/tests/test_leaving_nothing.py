@@ -137,3 +137,23 @@ def test_a_warning_that_is_made_an_error_leaves_nothing() -> None:
         emud.up(late, duration=400, out="out")
     assert emud.Results("out").passed
     assert wait_until(lambda: not started_here())
+
+
+def test_ctrl_c_at_the_moment_of_time_0_leaves_nothing(
+    emud_program: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    # The run is up and its launcher has said so, but Python has yet to hear of it.
+    launcher = Path("launcher").resolve()
+    launcher.write_text(
+        f'#!/bin/sh\ntrap : TERM; {emud_program} "$@"\n'
+        '[ "$1" = --version ] || { touch busy; until [ -e go ]; do sleep 0.02; done; }\n'
+    )
+    launcher.chmod(0o755)
+    monkeypatch.setenv("EMUD", str(launcher))
+    with python(f"emud.up({SCENARIO}, out='out')") as program:
+        program.send_signal(signal.SIGINT)
+        Path("go").touch()
+        assert program.stdout is not None
+        assert program.stdout.readline() == "interrupted\n"
+        assert emud.Results("out").passed
+        assert wait_until(lambda: started_here() == {program.pid})

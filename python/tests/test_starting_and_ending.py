@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,13 @@ def test_the_keywords_are_the_commands_flags() -> None:
         assert run.link("a", "b").delay == pytest.approx(0.03)
         assert run.link("a", "b").distance == 50
     assert json.loads(Path("here/run.json").read_text())["seed"] == 7
+
+
+def test_a_run_outlasts_the_thread_that_has_started_it() -> None:
+    with ThreadPoolExecutor(1) as pool:
+        starting = pool.submit(emud.up, PAIR)
+    with starting.result() as run:
+        assert run["a"].exec(["uname", "-n"]).stdout == "a\n"
 
 
 def test_the_live_page_is_served_on_request() -> None:

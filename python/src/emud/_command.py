@@ -1,10 +1,15 @@
 """Runs `emud up` and `emud sweep`, and reads what they print."""
 
+import contextlib
 import os
 import re
+import signal
 import subprocess
-from collections.abc import Callable, Sequence
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import IO
 
 from . import _executable
 from ._errors import EmudError, HostError, InputError, RunFailed, warn
@@ -50,29 +55,59 @@ def execute(
     `undo` is given its output.
     """
     program = _executable.find()
-    with subprocess.Popen(
-        [program, command, f"--owner={os.getpid()}", *arguments],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
-        # Ctrl-C then reaches it once, from here, and not from the terminal as well.
-        start_new_session=True,
-    ) as process:
+    # Unlike a pipe's, a file's content is all there after an interrupted wait.
+    with _file(stdin) as given, _file() as output, _file() as errors:
+        process = None
         try:
-            stdout, stderr = process.communicate(stdin)
-            stderr = _PLACE.sub(lambda place: key_at(stdin, int(place[1])), stderr)
-            # A filter may turn this into an exception.
+            with _ctrl_c_deferred():
+                process = subprocess.Popen(
+                    [program, command, f"--owner={os.getpid()}", *arguments],
+                    stdin=given,
+                    stdout=output,
+                    stderr=errors,
+                    # Ctrl-C then reaches it once, from here, and not from the terminal as well.
+                    start_new_session=True,
+                )
+            status = process.wait()
+            stderr = _PLACE.sub(lambda place: key_at(stdin, int(place[1])), _content(errors))
+            if "unexpected argument '--owner" in stderr:
+                raise _executable.too_old(program)
+            # A filter may turn a warning into an exception.
             for warning in re.findall(r"^warning: (.*)", stderr, re.MULTILINE):
                 warn(warning)
+            return Outcome(status, _content(output), stderr)
         except BaseException:
-            if process.returncode is None:
+            if process is not None:
                 process.terminate()
-                stdout, _ = process.communicate()
-            if undo is not None and process.returncode == 0:
-                undo(stdout)
+                if process.wait() == 0 and undo is not None:
+                    undo(_content(output))
             raise
-    if "unexpected argument '--owner" in stderr:
-        raise _executable.too_old(program)
-    return Outcome(process.returncode, stdout, stderr)
+
+
+@contextlib.contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """An exception inside `Popen` would lose the process that it has just started."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    caught = []
+    signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
+
+
+def _file(content: str = "") -> IO[bytes]:
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(content.encode())
+    file.seek(0)
+    return file
+
+
+def _content(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode(errors="replace")
