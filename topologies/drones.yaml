@@ -1,5 +1,5 @@
-# A swarm with two radios, a ground station, and a wired server. While it runs, open
-# http://127.0.0.1:18080/positions.txt to read where each drone says that it is.
+# A swarm with two radios, a ground station, and a wired server.
+# While it runs, open http://127.0.0.1:18080/positions.txt to read where each drone says that it is.
 #
 #   sudo apt install gpsd-clients socat python3
 version: 1

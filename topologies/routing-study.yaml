@@ -13,7 +13,7 @@ vary:
     keys: [nodes.router.command]
     values:
       Babel: exec babeld -c {dir}/babeld.conf -I '' -S {dir}/babeld.state
-      OSPF: exec bird -f -c {dir}/bird.conf -s {dir}/bird.ctl
+      OSPF: cd {dir} && exec bird -f -c bird.conf -s bird.ctl
       # It routes Ethernet frames in the kernel, so the node's address moves to its interface.
       batman-adv: >
         ip link add bat0 type batadv && ip link set wlan0 mtu 1532 master bat0 &&

@@ -31,7 +31,8 @@ impl NodeId {
         self.0 as usize
     }
 
-    /// Its interface on the first of its networks.
+    /// Its interface on the first of its networks, unless an event has added it to a scenario in
+    /// which some node has several.
     pub fn first_interface(self) -> InterfaceId {
         InterfaceId(self.0)
     }
@@ -44,7 +45,7 @@ impl NodeId {
 
 /// An interface's position in the scenario's list of interfaces, from 0.
 ///
-/// The nodes' first interfaces come first, in the order of their nodes.
+/// The declared nodes' first interfaces come first, in the order of their nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct InterfaceId(pub u32);
 

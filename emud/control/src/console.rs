@@ -116,7 +116,7 @@ fn logs(run: &LiveRun, mut names: Vec<String>) -> Result<Reply, Error> {
         scenario.find(name)?;
     }
     if names.is_empty() {
-        names.extend(scenario.nodes.iter().map(|node| node.name.clone()));
+        names.extend(scenario.all_nodes().map(|node| node.name.clone()));
     }
     Ok(Reply::Logs(names.into_iter().map(|name| (name.clone(), run.log(&name).into())).collect()))
 }

@@ -172,7 +172,12 @@ fn barred(scenario: &Scenario, barrier: Barrier) -> String {
         Barrier::Partition => "a partition keeps them apart".into(),
         Barrier::Node(node, NodeState::Killed) => format!("{} has been killed", name(node)),
         Barrier::Node(node, NodeState::Away) => {
-            format!("by its trace, {} is not present", name(node))
+            let is_traced = !scenario.is_added(node) && !scenario.node(node).presence.is_constant();
+            format!(
+                "{}{} is not present",
+                if is_traced { "by its trace, " } else { "" },
+                name(node)
+            )
         }
         Barrier::Node(node, state) => format!("{} is {}", name(node), state.name()),
     }

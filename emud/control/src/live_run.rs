@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use emud_host::services::Protocol;
@@ -32,8 +32,8 @@ pub struct LiveRun {
     is_strict: bool,
     /// Whether its results are complete, so that no more answers can come.
     is_over: AtomicBool,
-    /// The part of the page's scene that never changes.
-    pub(crate) scene: OnceLock<Evidence>,
+    /// The part of the page's scene that changes only when a node is added.
+    pub(crate) scene: Mutex<Evidence>,
 }
 
 /// A program that has been started in a node.
@@ -68,7 +68,7 @@ impl LiveRun {
             url,
             is_strict,
             is_over: AtomicBool::new(false),
-            scene: OnceLock::new(),
+            scene: Mutex::default(),
         }
     }
 
@@ -80,7 +80,7 @@ impl LiveRun {
             scenario: scenario.name.clone(),
             backend: self.handle.backend.name().into(),
             state: self.handle.phase().name().into(),
-            nodes: scenario.nodes.len(),
+            nodes: scenario.node_count(),
             time: self.handle.now().seconds(),
             duration: (scenario.stop < Time::NEVER).then(|| scenario.stop.seconds()),
             pid: std::process::id(),
@@ -102,12 +102,15 @@ impl LiveRun {
         // Most texts are no lists, and need not be read twice to find that out.
         let may_be_list =
             text.trim_start_matches('\u{feff}').trim_start().starts_with(['[', '-', '#']);
-        may_be_list.then(|| LiveEvent::parse_list(&self.handle.plan.scenario, SOURCE, text))?
+        let check = |scenario: &_, node| self.handle.check_addition(scenario, node);
+        may_be_list
+            .then(|| LiveEvent::parse_list(&self.handle.plan.scenario, SOURCE, text, &check))?
     }
 
     /// Reads one event.
     pub fn parse_one(&self, text: &str) -> Result<LiveEvent, Fault> {
-        LiveEvent::parse(&self.handle.plan.scenario, SOURCE, text)
+        let check = |scenario: &_, node| self.handle.check_addition(scenario, node);
+        LiveEvent::parse_checked(&self.handle.plan.scenario, SOURCE, text, &check)
     }
 
     /// Applies events together, and returns once they hold. A faulty one does not stop the rest.

@@ -14,7 +14,7 @@ pub(crate) fn update(
     network: NetworkId,
     sendings: &[Sending],
 ) {
-    let interfaces = scenario.interfaces.iter().zip(sendings);
+    let interfaces = scenario.all_interfaces().zip(sendings);
     let own = interfaces.filter(|(it, _)| it.network == network && it.jammer.is_none());
     let senders = Vec::from_iter(own.map(|(interface, sending)| (interface.node, sending)));
     let is_wired = scenario.networks[network.index()].medium.wired;
@@ -46,7 +46,7 @@ fn names(scenario: &Scenario, nodes: &[NodeId]) -> String {
     let mut names: Vec<&str> = Vec::new();
     for members in nodes.chunk_by(|a, b| scenario.node(*a).group == scenario.node(*b).group) {
         let group = scenario.group_of(members[0]);
-        if members.len() == group.members.len() {
+        if members == group.members {
             names.push(&group.name);
         } else {
             names.extend(members.iter().map(|node| scenario.node(*node).name.as_str()));

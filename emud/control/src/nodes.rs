@@ -20,7 +20,7 @@ pub(crate) fn protocols(scenario: &Scenario, node: NodeId) -> Vec<String> {
 }
 
 pub(crate) fn address(scenario: &Scenario, node: NodeId) -> String {
-    scenario.interface(node.first_interface()).address.to_string()
+    scenario.first_interface(node).address.to_string()
 }
 
 /// How every node is at one moment.
@@ -90,7 +90,8 @@ fn cut_off(
     let mut neighbours = Vec::new();
     for own in scenario.interfaces_of(node) {
         let network = scenario.network_of(own.id);
-        let others = scenario.interfaces.iter().filter(|it| it.network == own.network);
+        let known = scenario.all_interfaces().take(conditions.interfaces().count());
+        let others = known.filter(|it| it.network == own.network);
         for other in others.filter(|other| other.node != node) {
             let state = conditions.state();
             let is_cut = state.cuts().contains(&(pair(node, other.node), own.network));
@@ -116,6 +117,7 @@ fn cut_off(
 impl LiveRun {
     pub(crate) fn members(&self) -> Vec<Member> {
         let scenario = &*self.handle.plan.scenario;
+        let nodes = scenario.all_nodes();
         let states = NodeStates::of(&self.handle);
         let secrets = self.secrets();
         let member = |Node { id, name, .. }: &Node| {
@@ -131,7 +133,7 @@ impl LiveRun {
                 runs: protocols(scenario, *id).into_iter().chain(command).collect(),
             }
         };
-        scenario.nodes.iter().map(member).collect()
+        nodes.map(member).collect()
     }
 
     /// Those of the nodes that are present, by name, each with its height if it has one.
@@ -143,7 +145,7 @@ impl LiveRun {
         let mut positions = Map::new();
         self.handle.inspect(|engine, now| {
             let conditions = engine.planner().conditions();
-            for node in scenario.nodes.iter().filter(is_meant) {
+            for node in scenario.all_nodes().filter(is_meant) {
                 if conditions.state().node(node.id) == NodeState::Away {
                     continue;
                 }
@@ -183,7 +185,8 @@ impl LiveRun {
             .handle
             .inspect(|engine, now| cut_off(scenario, engine.planner().conditions(), now, id));
         let states = NodeStates::of(&self.handle);
-        let Volume { frames, bytes } = self.handle.counters.sent().by_node[id.index()];
+        let Volume { frames, bytes } =
+            self.handle.counters.sent().by_node.get(id.index()).copied().unwrap_or_default();
         let log = self.secrets().hide(&log_tail(&self.log(name)));
         Ok(json!({
             "name": name,

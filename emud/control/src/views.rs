@@ -1,8 +1,9 @@
 //! What the page is told of the run as a whole. `docs/web.md` describes each.
 
+use std::sync::PoisonError;
 use std::time::Duration;
 
-use emud_report::{Dropped, Volume};
+use emud_report::{Dropped, Evidence, Volume};
 use emud_runner::{Receptions, Sent};
 use emud_scenario::{Action, Network, NodeState, Scenario, Sides};
 use emud_world::{NetworkId, NodeId, Time};
@@ -27,7 +28,7 @@ fn partition(scenario: &Scenario, sides: &Sides) -> Value {
     json!({
         "text": Action::Partition(sides.clone()).describe(scenario),
         "network": sides.network.map(|network| &scenario.networks[network.index()].name),
-        "sides": Vec::from_iter(scenario.nodes.iter().map(|node| sides.of(node.id))),
+        "sides": Vec::from_iter(scenario.all_nodes().map(|node| sides.of(node))),
     })
 }
 
@@ -46,20 +47,32 @@ impl LiveRun {
         links
     }
 
+    /// As at time 0, but with all the nodes that are known by now.
+    fn first_scene(&self) -> Evidence {
+        let scenario = &*self.handle.plan.scenario;
+        let mut scene = self.scene.lock().unwrap_or_else(PoisonError::into_inner);
+        if scene.nodes.len() < scenario.node_count() {
+            *scene = emud_runner::scene(scenario);
+        }
+        scene.clone()
+    }
+
     pub(crate) fn scene(&self) -> Value {
         let scenario = &*self.handle.plan.scenario;
-        let mut evidence = self.scene.get_or_init(|| emud_runner::scene(scenario)).clone();
         // It is read first, so that whatever changes after it shows as a later one.
         let revision = self.handle.inspect(|engine, _| engine.revision());
+        let mut evidence = self.first_scene();
         evidence.events = self.handle.inspect(|engine, _| engine.listed_events());
-        for (node, record) in scenario.nodes.iter().zip(&mut evidence.nodes) {
+        for (node, record) in scenario.all_nodes().zip(&mut evidence.nodes) {
             let radio = scenario.interface_on(node.id, NetworkId::DEFAULT);
             let radio = radio.filter(|interface| interface.goes_by_distance);
             // A node at a time, since the run waits meanwhile.
             let range = self.handle.inspect(|engine, now| {
                 let conditions = engine.planner().conditions();
                 let until = scenario.stop.min(now + TRACK_LENGTH);
-                record.trajectory = conditions.track(node.id).section(now, until);
+                let track = conditions.track(node.id);
+                record.trajectory = track.section(now, until);
+                record.presence = track.presence().clone();
                 radio.map(|interface| conditions.nominal_range(interface.id))
             });
             let first = evidence.reaches.get(node.id.index()).map_or(evidence.range, |it| it.range);
@@ -69,7 +82,7 @@ impl LiveRun {
         }
         let sendings = self.handle.inspect(|engine, _| {
             let conditions = engine.planner().conditions();
-            Vec::from_iter(scenario.interfaces.iter().map(|it| *conditions.sending(it.id)))
+            Vec::from_iter(conditions.interfaces().map(|it| *conditions.sending(it.id)))
         });
         medium::update(&mut evidence.medium_settings, scenario, NetworkId::DEFAULT, &sendings);
         for (record, network) in evidence.networks.all.iter_mut().zip(&scenario.networks) {
@@ -78,7 +91,8 @@ impl LiveRun {
 
         let run = self.describe();
         let mut scene = emud_report::recording(&evidence);
-        for (node, own) in scene["nodes"].as_array_mut().into_iter().flatten().zip(&scenario.nodes)
+        for (node, own) in
+            scene["nodes"].as_array_mut().into_iter().flatten().zip(scenario.all_nodes())
         {
             node["group"] = json!(*scenario.group_of(own.id).name);
             node["address"] = json!(address(scenario, own.id));
@@ -99,7 +113,7 @@ impl LiveRun {
         self.handle.await_start();
         let scenario = &*self.handle.plan.scenario;
         let states = NodeStates::of(&self.handle);
-        let nodes = || scenario.nodes.iter().map(|node| node.id);
+        let nodes = || (0..states.run.node_count()).map(NodeId::from_index);
         let in_state = |wanted: &[NodeState]| {
             Vec::from_iter(nodes().filter(|node| wanted.contains(&states.run.node(*node))))
         };
@@ -123,7 +137,8 @@ impl LiveRun {
         let dropped = dropped.map(|Dropped { loss, queue, collision, .. }| {
             json!({"loss": loss, "queue": queue, "collision": collision})
         });
-        let Sent { by_node, by_pair } = self.handle.counters.sent();
+        let Sent { mut by_node, by_pair } = self.handle.counters.sent();
+        by_node.resize(by_node.len().max(nodes().len()), Volume::default());
         let pairs =
             by_pair.iter().flat_map(|([from, to], bytes)| [from.0.into(), to.0.into(), *bytes]);
         let Volume { frames, bytes } = by_node.iter().copied().sum();

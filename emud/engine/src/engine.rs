@@ -50,7 +50,8 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Works time 0 out. `is_local` says of each node whether this machine runs it.
+    /// Works time 0 out. `is_local` says of each node whether this machine runs it, as it does any
+    /// that a live event adds.
     pub fn new(scenario: Arc<Scenario>, is_local: Vec<bool>) -> Result<Self, Fault> {
         let has_protocols = scenario.groups.iter().any(|group| !group.protocols.is_empty());
         let mut engine = Self {
@@ -78,6 +79,13 @@ impl Engine {
     /// The scenario as it was written.
     pub fn scenario(&self) -> &Arc<Scenario> {
         &self.scenario
+    }
+
+    /// Takes in the nodes that live events have made known.
+    pub fn admit(&mut self) {
+        if self.planner.admit() {
+            self.revision += 1;
+        }
     }
 
     /// The links, the positions and the nodes' states, as far as they have been planned.
@@ -134,7 +142,9 @@ impl Engine {
             self.orders.steps.push_back((event.at, Step::Record(record)));
         }
         self.recent.drain(..self.recent.len().saturating_sub(LISTED_EVENTS));
-        if matches!(event.action, Action::Move(..) | Action::Medium(..)) {
+        if let Action::Move(..) | Action::Medium(..) | Action::Add(..) | Action::Remove(_) =
+            event.action
+        {
             self.revision += 1;
         }
         if let Some(history) = &mut self.history {
@@ -166,13 +176,15 @@ impl Engine {
     pub fn submit(&mut self, event: LiveEvent, at: Time) -> Result<Receipt, Fault> {
         const LISTED: usize = 2;
         let at = at.max(self.horizon());
+        self.admit();
         let event = self.timeline.insert(event, at, self.planner.conditions().state())?;
         if self.live_events == 0 {
             self.outputs.push(Output::Record(Record::Amended));
         }
         self.live_events += 1;
         self.revision += 1;
-        if matches!(event.actions[..], [Action::Ask { .. } | Action::Run(..), ..]) {
+        if matches!(event.actions[..], [Action::Ask { .. } | Action::Run(..) | Action::Add(..), ..])
+        {
             self.recorder.secrets.learn_event(&event.json);
         }
         let words = event.actions.iter().take(LISTED).map(|action| self.recorder.words(action));
@@ -271,7 +283,7 @@ impl Engine {
     }
 
     /// It grows whenever a picture of the run that was drawn before may have become outdated: its
-    /// events, its ranges, or ten minutes of its movement.
+    /// nodes, its events, its ranges, or ten minutes of its movement.
     pub fn revision(&self) -> u64 {
         self.revision
     }

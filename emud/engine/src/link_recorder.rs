@@ -28,7 +28,7 @@ pub(crate) struct LinkRecorder {
 
 impl LinkRecorder {
     pub(crate) fn new(scenario: Arc<Scenario>) -> Self {
-        let radios = || scenario.interfaces.iter().filter(|it| it.network.is_default());
+        let radios = || scenario.all_interfaces().filter(|it| it.network.is_default());
         let has_signal = |radio: &Interface| {
             radio.goes_by_distance && radio.sending.propagation.model() != PropagationModel::Disk
         };
@@ -37,13 +37,18 @@ impl LinkRecorder {
             radios().any(has_signal) && radios().all(|radio| radio.attachment.is_emulated());
         Self {
             has_sound_links,
-            links: vec![Vec::new(); scenario.interfaces.len()],
+            links: Vec::new(),
             recorded: 0,
             is_full: false,
             left: None,
             pending: LinkHistory { has_sound_links, ..LinkHistory::default() },
             scenario,
         }
+    }
+
+    /// Makes room for the interfaces that the scenario has gained.
+    pub(crate) fn admit(&mut self) {
+        self.links.resize(self.scenario.interface_count(), Vec::new());
     }
 
     /// Most changes only move a signal a little, and cost one search among the sender's links.

@@ -1,6 +1,6 @@
 //! What each event asks of the nodes. The planner sees to the links.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,24 +35,27 @@ impl Orders {
         Self { scenario, is_local, steps: VecDeque::new() }
     }
 
+    fn is_local(&self, node: NodeId) -> bool {
+        self.is_local.get(node.index()).is_none_or(|is_local| *is_local)
+    }
+
     /// Starts the nodes that are present at time 0, ahead of that instant's events. `conditions`
     /// have those events in them.
     pub(crate) fn start_all(&mut self, conditions: &mut Conditions) {
         let of_events = std::mem::take(&mut self.steps);
         let present = self.scenario.nodes.iter().filter(|node| node.presence.holds(Time::ZERO));
-        let nodes =
-            Vec::from_iter(present.map(|node| node.id).filter(|it| self.is_local[it.index()]));
+        let nodes = Vec::from_iter(present.map(|node| node.id).filter(|it| self.is_local(*it)));
         for &node in &nodes {
             let route = self.route(conditions, node, Time::ZERO);
             self.give(Time::ZERO, Order::Start { node, route, is_arrival: false });
         }
-        // The command of a node that is killed at time 0 never starts.
-        let is_killed = |node: &NodeId| {
-            of_events
-                .iter()
-                .any(|(_, step)| matches!(step, Step::Order(Order::Kill(it)) if it == node))
-        };
-        for node in nodes.into_iter().filter(|node| !is_killed(node)) {
+        // The command of a node that is killed or removed at time 0 never starts.
+        let ended = of_events.iter().filter_map(|(_, step)| match step {
+            Step::Order(Order::Kill(node) | Order::Stop(node)) => Some(*node),
+            _ => None,
+        });
+        let ended = BTreeSet::from_iter(ended);
+        for node in nodes.into_iter().filter(|node| !ended.contains(node)) {
             self.start_command(Time::ZERO, node);
         }
         self.steps.extend(of_events);
@@ -60,19 +63,19 @@ impl Orders {
 
     /// Follows an event that `conditions` have just taken.
     pub(crate) fn follow(&mut self, conditions: &mut Conditions, Event { at, action }: &Event) {
-        if action.subject().is_some_and(|node| !self.is_local[node.index()]) {
+        if action.subject().is_some_and(|node| !self.is_local(node)) {
             return;
         }
         let at = *at;
         match *action {
-            Action::Start(node) | Action::Arrive(node) => {
+            Action::Start(node) | Action::Add(node, _) | Action::Arrive(node) => {
                 let route = self.route(conditions, node, at);
-                let is_arrival = matches!(action, Action::Arrive(_));
+                let is_arrival = !matches!(action, Action::Start(_));
                 self.give(at, Order::Start { node, route, is_arrival });
                 self.start_command(at, node);
             }
             Action::Kill(node) => self.give(at, Order::Kill(node)),
-            Action::Leave(node) => self.give(at, Order::Stop(node)),
+            Action::Remove(node) | Action::Leave(node) => self.give(at, Order::Stop(node)),
             Action::Pause(node) => self.give(at, Order::Pause(node)),
             Action::Resume(node) => {
                 self.give(at, Order::Resume(node));
@@ -99,7 +102,7 @@ impl Orders {
 
     /// Tells a node's protocols of its movement from a time on, if it is running and moves.
     pub(crate) fn reroute(&mut self, conditions: &mut Conditions, node: NodeId, at: Time) {
-        if self.is_local[node.index()]
+        if self.is_local(node)
             && conditions.state().node(node) == NodeState::Running
             && !conditions.track(node).is_fixed()
             && let Some(route) = self.route(conditions, node, at)

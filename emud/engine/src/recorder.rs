@@ -8,7 +8,7 @@ use emud_medium::{Change, Conditions, ContactChange};
 use emud_mobility::Waypoint;
 use emud_mobility::proximity::{Pair, pair};
 use emud_report::{MOST_DRAWN_CONTACTS, Movement, Record, Switch};
-use emud_scenario::{Action, Event, Scenario, Secrets};
+use emud_scenario::{Action, Event, Scenario, Secrets, Sides};
 use emud_world::{InterfaceId, NetworkId, NodeId, Time};
 
 use crate::link_recorder::LinkRecorder;
@@ -33,6 +33,8 @@ pub(crate) struct Recorder {
     pub(crate) unrecorded: Time,
     /// By node, its last recorded position.
     positions: Vec<Option<Waypoint>>,
+    /// The nodes that the replay has as killed or paused.
+    switched_off: BTreeSet<NodeId>,
 }
 
 impl Recorder {
@@ -46,7 +48,8 @@ impl Recorder {
             links: LinkRecorder::new(scenario.clone()),
             moves_listed: 0,
             unrecorded: Time::ZERO,
-            positions: vec![None; scenario.nodes.len()],
+            positions: Vec::new(),
+            switched_off: BTreeSet::new(),
             scenario,
         }
     }
@@ -66,6 +69,11 @@ impl Recorder {
         } else if action.is_written() && !(is_move && self.moves_listed > MOST_MOVES_LISTED) {
             records.push(Record::Happened(*at, self.words(action)));
         }
+        if let Action::Add(node, _) = *action {
+            records.extend(self.addition(conditions, *at, node));
+        } else if let Action::Remove(node) = *action {
+            records.push(Record::Present(*at, node, false));
+        }
         records.extend(self.switch(event).map(Record::Switched));
         if let Action::Cut(a, b, _) | Action::Restore(a, b, _) = *action {
             self.links.cut(conditions, *at, a, b);
@@ -74,42 +82,70 @@ impl Recorder {
             && senders.network.is_default()
             && (edit.range.is_some() || edit.power.is_some() || edit.rate.is_some())
         {
-            let interface = |id: &InterfaceId| self.scenario.interface(*id);
-            let mut placed = senders.interfaces(&self.scenario);
-            placed.retain(|id| interface(id).goes_by_distance);
-            let range = |id: &InterfaceId| conditions.nominal_range(*id);
-            for alike in placed.chunk_by(|a, b| range(a) == range(b)) {
-                let nodes = alike.iter().map(|id| interface(id).node).collect();
-                records.push(Record::Range(*at, nodes, range(&alike[0])));
-            }
+            records.extend(self.ranges(conditions, *at, conditions.interfaces_among(senders)));
         }
         records
     }
 
-    fn switch(&self, Event { at, action }: &Event) -> Option<Switch> {
+    /// Earlier events may have been recorded before this node was known.
+    fn addition(&self, conditions: &Conditions, at: Time, node: NodeId) -> Vec<Record> {
+        let mut records = vec![Record::Present(at, node, true)];
+        if self.scenario.is_added(node) {
+            let radio = self.scenario.interface_on(node, NetworkId::DEFAULT);
+            if let Some(radio) = radio.filter(|it| *conditions.sending(it.id) != it.sending) {
+                records.extend(self.ranges(conditions, at, vec![radio.id]));
+            }
+            let sides = conditions.state().partition().filter(|it| !is_named(it.network));
+            records.extend(sides.map(|sides| Record::Switched(self.partition(at, sides))));
+        }
+        records
+    }
+
+    fn ranges(
+        &self,
+        conditions: &Conditions,
+        at: Time,
+        mut radios: Vec<InterfaceId>,
+    ) -> Vec<Record> {
+        let interface = |id: &InterfaceId| self.scenario.interface(*id);
+        radios.retain(|id| interface(id).goes_by_distance);
+        let range = |id: &InterfaceId| conditions.nominal_range(*id);
+        let record = |alike: &[InterfaceId]| {
+            Record::Range(at, alike.iter().map(|id| interface(id).node).collect(), range(&alike[0]))
+        };
+        radios.chunk_by(|a, b| range(a) == range(b)).map(record).collect()
+    }
+
+    fn partition(&self, at: Time, sides: &Sides) -> Switch {
+        let sides = self.scenario.all_nodes().map(|node| sides.of(node)).collect();
+        Switch { at, nodes: Vec::new(), on: false, sides: Some(sides) }
+    }
+
+    fn switch(&mut self, Event { at, action }: &Event) -> Option<Switch> {
         let switch = |nodes, on| Some(Switch { at: *at, nodes, on, sides: None });
-        // The contacts of a named network are recorded as they are, cuts and all.
-        let is_named = |network: Option<NetworkId>| network.is_some_and(|it| !it.is_default());
         match *action {
             Action::Cut(.., network) | Action::Restore(.., network) if is_named(network) => None,
             Action::Partition(ref sides) if is_named(sides.network) => switch(Vec::new(), true),
             Action::Cut(a, b, _) => switch(vec![a, b], false),
             Action::Restore(a, b, _) => switch(vec![a, b], true),
-            Action::Kill(node) | Action::Pause(node) => switch(vec![node], false),
-            Action::Start(node) | Action::Resume(node) => switch(vec![node], true),
-            Action::Partition(ref sides) => {
-                let sides = self.scenario.nodes.iter().map(|node| sides.of(node.id)).collect();
-                Some(Switch { at: *at, nodes: Vec::new(), on: false, sides: Some(sides) })
+            Action::Kill(node) | Action::Pause(node) => {
+                self.switched_off.insert(node);
+                switch(vec![node], false)
             }
+            Action::Start(node) | Action::Resume(node) | Action::Add(node, _) => {
+                switch(vec![node], true).filter(|_| self.switched_off.remove(&node))
+            }
+            Action::Partition(ref sides) => Some(self.partition(*at, sides)),
             Action::Heal => switch(Vec::new(), true),
             Action::Ask { .. } | Action::Run(..) | Action::Arrive(_) | Action::Leave(_) => None,
-            Action::Link(..) | Action::Medium(..) | Action::Move(..) => None,
+            Action::Link(..) | Action::Medium(..) | Action::Move(..) | Action::Remove(_) => None,
         }
     }
 
     /// For the planner's next changes.
     pub(crate) fn changes(&mut self, changes: &[Change]) -> Vec<Record> {
         let mut records = Vec::new();
+        self.links.admit();
         for change in changes {
             match change {
                 Change::Link(link) => self.links.follow(link),
@@ -141,6 +177,7 @@ impl Recorder {
         }
         let from = std::mem::replace(&mut self.unrecorded, until + Duration::from_nanos(1));
         let mut movements = Vec::new();
+        self.positions.resize(conditions.state().node_count(), None);
         for (node, last) in (0..).map(NodeId).zip(&mut self.positions) {
             let track = conditions.track(node);
             if track.is_fixed() {
@@ -159,4 +196,9 @@ impl Recorder {
         }
         (!movements.is_empty()).then_some(Record::Moved(until, movements))
     }
+}
+
+/// The contacts of a named network are recorded as they are, cuts and all.
+fn is_named(network: Option<NetworkId>) -> bool {
+    network.is_some_and(|network| !network.is_default())
 }

@@ -126,6 +126,8 @@ pub(crate) enum Request {
     /// With no second interface, all that the first knows.
     RemoveNeighbours(Vec<(InterfaceId, Option<InterfaceId>)>),
     Isolate(NodeId, Isolation),
+    /// Lines for the `/etc/hosts` of the names with this id.
+    AddHosts(usize, String),
     Service(NodeId, ServiceRequest),
     /// Carries standard output, and then any standard input and any standard error of its own.
     Spawn(NodeId, Program),

@@ -2,12 +2,14 @@
 
 use emud_engine::Engine;
 use emud_host::KernelModule;
+use emud_runner::program::images;
 use emud_runner::status::Error;
 use emud_runner::{Backend, Capabilities, Plan, Reservation};
-use emud_scenario::Action;
-use emud_world::Fault;
+use emud_scenario::{Action, Scenario};
+use emud_world::{Fault, NodeId};
 
 use crate::host::Host;
+use crate::interfaces::{largest_mtu, most_mtu};
 use crate::netem::{self, NetemPlane};
 use crate::relay::RelayPlane;
 use crate::reservation::HostReservation;
@@ -18,6 +20,10 @@ pub struct Userspace;
 impl Capabilities for Userspace {
     fn name(&self) -> &'static str {
         "userspace"
+    }
+
+    fn check_addition(&self, scenario: &Scenario, node: NodeId) -> Result<(), Error> {
+        check_addition(scenario, node)
     }
 }
 
@@ -33,6 +39,11 @@ pub struct Netem;
 impl Capabilities for Netem {
     fn name(&self) -> &'static str {
         "netem"
+    }
+
+    fn check_addition(&self, scenario: &Scenario, node: NodeId) -> Result<(), Error> {
+        netem::check_addition(scenario, node)?;
+        check_addition(scenario, node)
     }
 
     fn check_event(&self, engine: &mut Engine, action: &Action) -> Result<(), Fault> {
@@ -63,6 +74,11 @@ impl Capabilities for CardsOnly {
     fn name(&self) -> &'static str {
         "cards"
     }
+
+    fn check_addition(&self, _: &Scenario, _: NodeId) -> Result<(), Error> {
+        Err(Fault::new("this run has only real cards, and no emulated medium to add a node to")
+            .into())
+    }
 }
 
 impl Backend for CardsOnly {
@@ -83,7 +99,7 @@ impl Capabilities for Auto {
 impl Backend for Auto {
     fn reserve(&self, plan: &Plan, force: bool) -> Result<Box<dyn Reservation>, Error> {
         let mut host = Host::reserve(plan, force)?;
-        if !plan.scenario.nodes.iter().any(|node| plan.site.emulates(node)) {
+        if !plan.scenario.all_nodes().any(|node| plan.site.emulates(node)) {
             return Ok(HostReservation::boxed(host.since("no node is emulated"), &CardsOnly, None));
         }
         let lack = host.lack(&KernelModule::NETEM)?.map(|lack| lack.cause);
@@ -98,4 +114,17 @@ impl Backend for Auto {
             ),
         })
     }
+}
+
+/// It may have to fetch an image, which is why this is not left to the run's own thread.
+fn check_addition(scenario: &Scenario, node: NodeId) -> Result<(), Error> {
+    let most = largest_mtu(scenario);
+    if scenario.interfaces_of(node).any(|interface| most_mtu(scenario, interface) > most) {
+        let fault = Fault::new(format!("this run was set up for an MTU of at most {most}"));
+        return Err(fault.help("give the network a larger `mtu`").into());
+    }
+    if scenario.group_of(node).image.is_some() {
+        images::prepare_for(scenario, node, &crate::roles::open_image_cache()?)?;
+    }
+    Ok(())
 }

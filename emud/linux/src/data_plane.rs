@@ -26,6 +26,16 @@ pub(super) trait DataPlane {
         Ok(())
     }
 
+    /// Takes in a node that an event is to add, before it has a namespace.
+    fn admit(&mut self, _node: NodeId, _nodes: &mut Nodes<'_>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Is told that a node has got a namespace for an `add`, or is about to lose it after a `remove`.
+    fn follow_namespace(&mut self, _node: NodeId, _exists: bool) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Gets ready for time 0, once every node is. Returns false if it was interrupted.
     fn prepare(&mut self, _interrupts: &Interrupt) -> Result<bool, Error> {
         Ok(true)

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use emud_host::{Isolation, UserProgram};
+use emud_host::{Hub, Isolation, UserProgram};
 use emud_report::files::{NODES, READINGS};
 use emud_scenario::image::OWN_FOLDER;
-use emud_scenario::{Command, Secrets};
+use emud_scenario::{Command, Group, Secrets};
 use emud_world::NodeId;
 
 use emud_runner::Plan;
@@ -46,12 +46,7 @@ impl<'a> Directories<'a> {
         renamed: BTreeMap<PathBuf, PathBuf>,
     ) -> Result<Self, Error> {
         let results = fs::canonicalize(folder.path()).map_err(Error::writing(folder.path()))?;
-        let mut private = plan.scenario.groups.iter().flat_map(|group| &group.surroundings.private);
-        if let Some(hidden) = private.find(|hidden| results.starts_with(&hidden.value)) {
-            let fault =
-                hidden.fault("the results are in this folder, so it would hide the node's own");
-            return Err(fault.help("put them elsewhere, with `--out`").into());
-        }
+        plan.scenario.groups_in_use().try_for_each(|group| check_private(group, &results))?;
         let secrets = plan.scenario.secrets();
         Ok(Self {
             plan,
@@ -63,6 +58,17 @@ impl<'a> Directories<'a> {
             names: SentNames::default(),
             secrets,
         })
+    }
+
+    /// The same for a node that a live event has made known, whose name the others can then resolve.
+    pub(super) fn admit(&mut self, node: NodeId, hub: &mut Hub) -> Result<(), Error> {
+        self.names.update(&self.plan.scenario, hub)?;
+        let group = self.plan.scenario.group_of(node);
+        check_private(group, &self.results)?;
+        if !self.plan.scenario.files_of(node, &self.results).is_empty() {
+            self.secrets = self.plan.scenario.secrets();
+        }
+        self.images.admit(&self.plan.scenario, node)
     }
 
     fn path(&self, node: NodeId) -> Result<PathBuf, Error> {
@@ -196,7 +202,7 @@ impl<'a> Directories<'a> {
         }
         Ok(Isolation {
             needed: vec![self.results.clone().into(), directory.into()],
-            names: Some(self.names.take(scenario, scenario.node(node).group)),
+            names: Some(self.names.take(scenario, scenario.group_of(node))),
             root,
             home: Some(home.into()),
         })
@@ -212,4 +218,13 @@ impl<'a> Directories<'a> {
         let size = |node| Some(self.path(node).ok()?.join(READINGS).metadata().ok()?.len());
         self.made.iter().filter_map(|&node| Some((node, size(node)?))).collect()
     }
+}
+
+fn check_private(group: &Group, results: &Path) -> Result<(), Error> {
+    let mut private = group.surroundings.private.iter();
+    let Some(hidden) = private.find(|hidden| results.starts_with(&hidden.value)) else {
+        return Ok(());
+    };
+    let fault = hidden.fault("the results are in this folder, so it would hide the node's own");
+    Err(fault.help("put them elsewhere, with `--out`").into())
 }

@@ -37,7 +37,9 @@ enum Fault {
 /// The highest rate that an interface sends at, at the start or after a written event.
 fn fastest_rate(scenario: &Scenario, interface: &Interface) -> BitRate {
     let later = scenario.events.iter().filter_map(|event| match &event.action {
-        Action::Medium(senders, edit) if senders.contains(interface) => edit.rate?.fixed(),
+        Action::Medium(senders, edit) if senders.contains(scenario, interface) => {
+            edit.rate?.fixed()
+        }
         _ => None,
     });
     let first = interface.sending.rate;

@@ -10,6 +10,7 @@ use emud_runner::program::images::{self, Prepared};
 use emud_runner::status::Error;
 use emud_scenario::image::OWN_FOLDER;
 use emud_scenario::{Node, Scenario};
+use emud_world::NodeId;
 
 use crate::roles;
 
@@ -20,7 +21,7 @@ pub(crate) struct Images {
     /// For what the nodes write.
     layers: PathBuf,
     /// The hub removes that folder, unless it never came to use it.
-    _scratch: Option<Scratch>,
+    scratch: Option<Scratch>,
 }
 
 impl Images {
@@ -31,12 +32,26 @@ impl Images {
         let cache = roles::open_image_cache()?;
         let of_groups = images::prepare(&plan.scenario, &plan.site, &cache, true)?;
         let scratch = cache.scratch()?;
-        Ok(Self { of_groups, layers: scratch.path().into(), _scratch: Some(scratch) })
+        Ok(Self { of_groups, layers: scratch.path().into(), scratch: Some(scratch) })
     }
 
     /// Those that another process has made ready, and holds.
     pub(crate) fn given(of_groups: BTreeMap<usize, Prepared>, layers: PathBuf) -> Self {
-        Self { of_groups, layers, _scratch: None }
+        Self { of_groups, layers, scratch: None }
+    }
+
+    /// Gets that of a node which a live event adds, unless its group has it.
+    pub(crate) fn admit(&mut self, scenario: &Scenario, node: NodeId) -> Result<(), Error> {
+        let group = scenario.node(node).group;
+        if scenario.group(group).image.is_none() || self.of_groups.contains_key(&group) {
+            return Ok(());
+        }
+        let cache = roles::open_image_cache()?;
+        if self.scratch.is_none() {
+            self.layers = self.scratch.insert(cache.scratch()?).path().into();
+        }
+        self.of_groups.extend(images::prepare_for(scenario, node, &cache)?.map(|it| (group, it)));
+        Ok(())
     }
 
     pub(crate) fn of(&self, node: &Node) -> Option<&Prepared> {
@@ -48,7 +63,7 @@ impl Images {
         let Prepared { image, defaults } = self.of(node)?;
         let own = Volume { host: home.into(), node: OWN_FOLDER.into(), is_read_only: false };
         let mut volumes = vec![own];
-        for volume in &scenario.groups[node.group].image.as_ref()?.volumes {
+        for volume in &scenario.group(node.group).image.as_ref()?.volumes {
             volumes.push(Volume {
                 host: volume.host.clone().into(),
                 node: volume.node.clone(),

@@ -31,7 +31,7 @@ pub(super) fn addressing(
     Addressing {
         own: peer(scenario, *id),
         prefix_length: scenario.network_of(*id).subnet.prefix_len(),
-        is_first: *id == node.first_interface(),
+        is_first: *id == scenario.first_interface(*node).id,
         routes: routes.flat_map(both).collect(),
     }
 }
@@ -41,9 +41,10 @@ pub(super) fn most_mtu(scenario: &Scenario, interface: &Interface) -> u32 {
     if scenario.network_of(interface.id).medium.wired { interface.mtu } else { MAX_MTU }
 }
 
-/// The largest of any interface.
+/// The largest of any interface, or of any that would take its network's.
 pub(super) fn largest_mtu(scenario: &Scenario) -> u32 {
-    scenario.interfaces.iter().map(|interface| most_mtu(scenario, interface)).max().unwrap_or(0)
+    let own = scenario.all_interfaces().map(|interface| most_mtu(scenario, interface));
+    own.chain(scenario.networks.iter().map(|network| network.mtu)).fold(MAX_MTU, u32::max)
 }
 
 pub(super) struct Interfaces<'a> {

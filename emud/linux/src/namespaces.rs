@@ -1,6 +1,8 @@
 //! When each node has a namespace. One from a trace gets it just before it arrives, and gives it
 //! up just after it leaves, so that a run costs only what its nodes of the moment do.
 
+mod on_demand;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -10,13 +12,14 @@ use std::time::Duration;
 use emud_mobility::Stay;
 use emud_runner::Plan;
 use emud_runner::status::Error;
-use emud_scenario::{Action, Attachment, Scenario};
+use emud_scenario::{Action, Attachment, Node, Scenario};
 use emud_world::{NodeId, Period, Time};
 
+pub(crate) use self::on_demand::{OnDemand, Step};
 use super::nodes::Nodes;
 
 /// How long before its arrival a node is made, at the latest.
-const LEAD: Duration = Duration::from_millis(500);
+pub(super) const LEAD: Duration = Duration::from_millis(500);
 /// What is allowed for making one, when several are due together.
 const MAKING: Duration = Duration::from_millis(10);
 /// How long its programs have to stop, beyond the time that frames may still be in flight.
@@ -43,14 +46,14 @@ pub(super) struct Namespaces {
     pub(super) made: Arc<AtomicUsize>,
     /// Those that stand, each after the time to remove it.
     standing: BTreeSet<(Time, usize)>,
-    /// The most that ever stand at once.
+    /// The most that ever stand at once, as far as the scenario tells.
     pub(super) peak: usize,
+    pub(super) on_demand: OnDemand,
 }
 
 /// No link of the scenario holds a frame for longer, by any of the settings that it has.
 fn longest_delay(scenario: &Scenario) -> Duration {
-    let own =
-        scenario.interfaces.iter().map(|it| [Some(it.sending.delay), Some(it.sending.jitter)]);
+    let own = scenario.all_interfaces().map(|it| [Some(it.sending.delay), Some(it.sending.jitter)]);
     let listed = scenario.links.iter().filter_map(|link| link.quality.as_ref());
     let edited = scenario.events.iter().filter_map(|event| match &event.action {
         Action::Link(_, _, edit) => Some([edit.delay, edit.jitter]),
@@ -68,17 +71,39 @@ fn longest_delay(scenario: &Scenario) -> Duration {
     longest.iter().sum()
 }
 
+/// Whether a node's namespace goes when the node does. A card is lent for the whole run.
+pub(super) fn is_transient(plan: &Plan, node: &Node) -> bool {
+    matches!(node.attachment, Attachment::Emulated) && plan.site.emulates(node)
+}
+
 impl Namespaces {
     pub(super) fn of(plan: &Plan) -> Self {
         let linger = NOTICE + longest_delay(&plan.scenario);
         let stays = plan.hosted().flat_map(|node| {
-            // A card is lent for the whole run.
-            let is_transient =
-                matches!(node.attachment, Attachment::Emulated) && plan.site.emulates(node);
-            let stays = if is_transient { node.presence.stays() } else { &[Stay::ALWAYS] };
+            let stays =
+                if is_transient(plan, node) { node.presence.stays() } else { &[Stay::ALWAYS] };
             stays.iter().map(|stay| (node.id, *stay))
         });
-        Self::schedule(stays, plan.scenario.stop, linger)
+        let mut namespaces = Self::schedule(stays, plan.scenario.stop, linger);
+        let mut additions = Vec::new();
+        let mut added = 0;
+        let mut most_added = 0;
+        for event in &plan.scenario.events {
+            match event.action {
+                Action::Add(node, _) if plan.site.hosts(plan.scenario.node(node)) => {
+                    additions.push((event.at, node));
+                    added += usize::from(plan.scenario.is_added(node));
+                }
+                Action::Remove(node) if plan.scenario.is_added(node) => {
+                    added = added.saturating_sub(1);
+                }
+                _ => {}
+            }
+            most_added = added.max(most_added);
+        }
+        namespaces.peak += most_added;
+        namespaces.on_demand = OnDemand::new(additions, linger);
+        namespaces
     }
 
     fn schedule(stays: impl Iterator<Item = (NodeId, Stay)>, end: Time, linger: Duration) -> Self {
@@ -114,7 +139,13 @@ impl Namespaces {
             .zip(&lifetimes)
             .map(|(count, last)| count - ends.partition_point(|end| *end <= last.made));
         let peak = standing.max().unwrap_or(0);
-        Self { lifetimes, made: Arc::default(), standing: BTreeSet::new(), peak }
+        Self {
+            lifetimes,
+            made: Arc::default(),
+            standing: BTreeSet::new(),
+            peak,
+            on_demand: OnDemand::default(),
+        }
     }
 
     /// The nodes to make before time 0.

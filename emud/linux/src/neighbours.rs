@@ -2,17 +2,20 @@
 //!
 //! Whichever way that is, two nodes that cannot be reached fail alike, met before or not.
 
+mod demand;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use emud_host::NeighbourTable;
-use emud_medium::{Change, LinkChange, LinkStream, Preview};
+use emud_medium::{Change, LinkChange, LinkStream};
 use emud_runner::Plan;
 use emud_runner::status::Error;
-use emud_scenario::{Interface, Neighbours as Asked, Scenario};
+use emud_scenario::{Interface, Neighbours as Asked};
 use emud_world::{InterfaceId, NodeId, Time};
 
+use self::demand::{entries_for_added, entries_needed, shortage};
 use super::interfaces::peer;
 use super::nodes::Nodes;
 
@@ -20,8 +23,6 @@ use super::nodes::Nodes;
 const AHEAD: Duration = Duration::from_secs(3);
 /// How long after a foreseen meeting its entries stay, if a live event has kept the two apart.
 const OVERDUE: Duration = Duration::from_millis(200);
-/// A node's entries for groups and broadcasts.
-const GROUP_ENTRIES: usize = 4;
 
 /// The interface that has it, and the one that it names.
 type Entry = (InterfaceId, InterfaceId);
@@ -45,7 +46,12 @@ pub(super) struct Neighbours<'a> {
     forwarded: BTreeSet<Ipv4Addr>,
     /// That of a node which runs programs.
     for_programs: Resolution,
-    /// Why that is not `Dynamic`, until the user has been told.
+    /// The entries that the declared nodes may need among themselves, and the limit of the host's table.
+    needed: usize,
+    limit: u32,
+    /// The added nodes that are present.
+    added: BTreeSet<NodeId>,
+    /// Why programs do not have `Dynamic`, until the user has been told.
     shortage: Option<String>,
     forecast: Option<Forecast>,
     /// The changes that have been planned, until their time.
@@ -81,61 +87,6 @@ impl Forecast {
     }
 }
 
-/// The most dynamic entries that a run's nodes may have in one of the kernel's tables.
-fn entries_needed(scenario: &Scenario, preview: &Preview) -> usize {
-    let mut met = BTreeSet::new();
-    let mut meet = |(a, b), network| {
-        if let Ok([a, b]) = scenario.link_ends([a, b], Some(network)) {
-            met.extend(both_ways((a, b)));
-        }
-    };
-    for change in &preview.changes {
-        if let Change::Contact(contact) = change {
-            meet(contact.nodes, contact.network);
-        }
-    }
-    // Beyond the preview, every listed link may come up, and whoever moves may meet anyone.
-    let is_open = !preview.is_complete();
-    for link in scenario.links.iter().filter(|_| is_open) {
-        meet((link.from, link.to), link.network);
-    }
-    let moves = |id: InterfaceId| {
-        is_open && !scenario.node(scenario.interface(id).node).trajectory.is_fixed()
-    };
-    // By network, its interfaces and those of them that move.
-    let mut sizes = vec![(0, 0); scenario.networks.len()];
-    for interface in &scenario.interfaces {
-        let (all, movers) = &mut sizes[interface.network.index()];
-        *all += 1;
-        *movers += usize::from(moves(interface.id));
-    }
-    let others = |own: &Interface| {
-        let (all, movers) = sizes[own.network.index()];
-        if moves(own.id) {
-            return all - 1;
-        }
-        let met = met.range((own.id, InterfaceId(0))..=(own.id, InterfaceId(u32::MAX)));
-        movers + met.filter(|(_, other)| !moves(*other)).count()
-    };
-    // With IPv6, each has a link-local address and a global one.
-    let addresses = if scenario.ipv6 { 2 } else { 1 };
-    let ordinary = scenario.interfaces.iter().filter(|it| scenario.has_ordinary_stack(it.node));
-    ordinary.map(|interface| others(interface) * addresses + GROUP_ENTRIES).sum()
-}
-
-/// Says so, if a table with this limit has no room. A quarter of it is left to the host.
-fn shortage(needed: usize, limit: u32) -> Option<String> {
-    (needed > limit as usize / 4 * 3).then(|| {
-        let enough = (2 * needed).next_power_of_two();
-        format!(
-            "programs get static neighbour entries in place of ARP and neighbour discovery: the \
-             run may need {needed} entries, and the host's table has {limit} for all its uses; \
-             for the real thing: `sudo sysctl -w net.ipv4.neigh.default.gc_thresh3={enough} \
-             net.ipv6.neigh.default.gc_thresh3={enough}`"
-        )
-    })
-}
-
 /// A node that is heard can be answered, whether or not the answer gets through.
 fn both_ways((a, b): Entry) -> [Entry; 2] {
     [(a, b), (b, a)]
@@ -149,8 +100,9 @@ impl<'a> Neighbours<'a> {
     pub(super) fn new(plan: &'a Plan, table: NeighbourTable) -> Self {
         let scenario = &plan.scenario;
         let is_static = scenario.neighbours == Asked::Static;
-        let emulates = scenario.nodes.iter().any(|node| plan.site.emulates(node));
-        let shortage = shortage(entries_needed(scenario, &plan.preview), table.limit);
+        let emulates = scenario.all_nodes().any(|node| plan.site.emulates(node));
+        let needed = entries_needed(scenario, &plan.preview);
+        let shortage = shortage(needed, table.limit);
         let shortage = shortage.filter(|_| emulates && !is_static);
         let for_programs =
             if is_static || shortage.is_some() { Resolution::InRange } else { Resolution::Dynamic };
@@ -160,7 +112,7 @@ impl<'a> Neighbours<'a> {
             true => for_programs,
             false => Resolution::Silent,
         };
-        let resolutions = Vec::from_iter(scenario.nodes.iter().map(|node| resolution(node.id)));
+        let resolutions = Vec::from_iter(scenario.all_nodes().map(|node| resolution(node.id)));
         let has_entries = emulates && resolutions.iter().any(|it| *it != Resolution::Dynamic);
         let forecast =
             || Forecast { stream: LinkStream::new(scenario.clone()), up: BTreeSet::new() };
@@ -171,6 +123,9 @@ impl<'a> Neighbours<'a> {
             resolutions,
             forwarded: forwarded.collect(),
             for_programs,
+            needed,
+            limit: table.limit,
+            added: BTreeSet::new(),
             shortage,
             forecast: has_entries.then(forecast),
             planned: VecDeque::new(),
@@ -190,9 +145,6 @@ impl<'a> Neighbours<'a> {
 
     /// Takes the next changes of the run's links.
     pub(super) fn follow(&mut self, changes: &[Change]) {
-        if self.forecast.is_none() {
-            return;
-        }
         for change in changes.iter().filter_map(Change::link) {
             if change.quality.is_some() {
                 self.expect_link(change);
@@ -210,8 +162,38 @@ impl<'a> Neighbours<'a> {
         self.want(entries);
     }
 
+    /// Takes in the next node, which a live event has made known. It runs no protocols.
+    pub(super) fn admit(&mut self, node: NodeId) {
+        let has_program = self.plan.scenario.group_of(node).command.is_some();
+        let is_ordinary = has_program || self.resolutions.contains(&self.for_programs);
+        self.resolutions.push(if is_ordinary { self.for_programs } else { Resolution::Silent });
+    }
+
+    pub(super) fn leave(&mut self, node: NodeId) {
+        self.added.remove(&node);
+    }
+
+    /// Changes over to static entries once the added nodes could fill the host's table.
+    fn allow_for_added(&mut self) {
+        let scenario = &self.plan.scenario;
+        let added: usize = self.added.iter().map(|it| scenario.node(*it).interfaces.len()).sum();
+        let needed = self.needed + entries_for_added(scenario, added);
+        let Some(shortage) = shortage(needed, self.limit) else { return };
+        self.shortage = Some(shortage);
+        self.for_programs = Resolution::InRange;
+        for resolution in self.resolutions.iter_mut().filter(|it| **it == Resolution::Dynamic) {
+            *resolution = Resolution::InRange;
+        }
+        let up = self.up.iter().copied().flat_map(both_ways);
+        self.want(Vec::from_iter(up.chain(self.expected.keys().copied())));
+    }
+
     /// Has a node that has just been made told of those that it will send `traffic` to.
     pub(super) fn arrive(&mut self, node: NodeId) {
+        let is_new = self.plan.scenario.is_added(node) && self.added.insert(node);
+        if is_new && self.for_programs == Resolution::Dynamic {
+            self.allow_for_added();
+        }
         if self.resolutions[node.index()] == Resolution::Silent {
             let scenario = &self.plan.scenario;
             let own = scenario.traffic.iter().filter(|flow| flow.from == node);
@@ -244,7 +226,7 @@ impl<'a> Neighbours<'a> {
             self.want(Vec::from_iter(near.filter(|(learner, _)| own.contains(learner))));
         } else {
             // Its protocols must go on as they were, so it stays silent, and knows everyone.
-            let others = scenario.interfaces.iter().filter(|other| other.node != node);
+            let others = scenario.all_interfaces().filter(|other| other.node != node);
             let entry = |other: &Interface| {
                 Some((scenario.interface_on(node, other.network)?.id, other.id))
             };
@@ -324,32 +306,5 @@ impl<'a> Neighbours<'a> {
                 self.waiting.insert(pair);
             }
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn needed(text: &str) -> usize {
-        let scenario = std::sync::Arc::new(emud_scenario::load_text("t", text, &[]).unwrap());
-        entries_needed(&scenario, &Preview::of(&scenario).unwrap())
-    }
-
-    #[test]
-    fn a_stock_table_has_room_for_a_long_chain_and_not_for_a_small_crowd() {
-        let chain = needed("nodes: {n: {count: 100, mobility: {model: line, spacing: 100m}}}");
-        assert_eq!(chain, 2 * 99 + 100 * GROUP_ENTRIES);
-        assert_eq!(shortage(chain, 1024), None);
-        let crowd = needed("nodes: {n: {count: 33}}");
-        assert_eq!(crowd, 33 * 32 + 33 * GROUP_ENTRIES);
-        assert!(shortage(crowd, 1024).unwrap().contains("gc_thresh3=4096"));
-    }
-
-    #[test]
-    fn in_a_run_too_long_to_preview_whoever_moves_may_meet_anyone() {
-        let text = "{duration: forever, nodes: {mast: {at: [[-9000, 0], [-8950, 0], [9000, 0]]},
-                     car: {count: 4, mobility: {model: random_walk}}}}";
-        assert_eq!(needed(text), 4 * 6 + 3 * 4 + 2 + 7 * GROUP_ENTRIES);
     }
 }

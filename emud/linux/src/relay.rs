@@ -227,6 +227,7 @@ impl Relay {
     }
 
     fn follow_interfaces(&mut self) {
+        self.medium.admit(&self.scenario);
         for (interface, state) in self.interfaces.try_iter() {
             self.addresses.set(interface, state.mac);
             self.medium.set_down(interface, !state.is_up);
@@ -236,7 +237,11 @@ impl Relay {
     /// Gives the medium the changes that have come. Returns the latest time for which it has all.
     fn take_changes(&mut self) -> Time {
         let complete_until = self.changes.complete_until();
-        self.medium.schedule(&self.changes.take());
+        let changes = self.changes.take();
+        if !changes.is_empty() {
+            self.medium.admit(&self.scenario);
+            self.medium.schedule(&changes);
+        }
         complete_until
     }
 

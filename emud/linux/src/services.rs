@@ -62,7 +62,9 @@ pub(crate) struct Services<'a> {
     with_tcp: BTreeSet<NodeId>,
     sockets: BTreeMap<NodeId, Arc<NodeSockets>>,
     forwarder: Option<Forwarder>,
+    /// It starts with the first node that has a receiver.
     gps: Option<GpsServer>,
+    handle: Arc<RunHandle>,
     uplinks: Option<Uplinks>,
 }
 
@@ -78,7 +80,8 @@ impl<'a> Services<'a> {
             with_tcp: BTreeSet::new(),
             sockets: BTreeMap::new(),
             forwarder: Forwarder::start(ports)?,
-            gps: GpsServer::start(handle)?,
+            gps: None,
+            handle: handle.clone(),
             uplinks,
         })
     }
@@ -92,7 +95,8 @@ impl<'a> Services<'a> {
             return Ok(());
         }
         let services = &self.plan.scenario.group_of(node).services;
-        if self.sets_tcp_at_once || services.first_key().is_some() {
+        let has_command = self.plan.scenario.group_of(node).command.is_some();
+        if self.sets_tcp_at_once || has_command || services.first_key().is_some() {
             self.set_tcp(node, hub)?;
         }
         for Sysctl { name, value } in &services.sysctls {
@@ -110,10 +114,11 @@ impl<'a> Services<'a> {
                 forwarder.set_node(node, Some(sockets));
             }
         }
-        match self.gps.as_ref().zip(services.gps.as_ref()) {
-            Some((server, gps)) => server.attach(node, gps.interval, hub),
-            None => Ok(()),
+        let Some(gps) = &services.gps else { return Ok(()) };
+        if self.gps.is_none() {
+            self.gps = GpsServer::start(&self.handle)?;
         }
+        self.gps.as_ref().map_or(Ok(()), |server| server.attach(node, gps.interval, hub))
     }
 
     /// Gives a node the TCP settings that are the same on every host, unless it has had them.

@@ -1,5 +1,6 @@
 //! One run in real time, from time 0 until every process is gone.
 
+pub(crate) mod additions;
 mod commands;
 mod listening;
 mod probe;
@@ -51,6 +52,8 @@ pub(crate) struct LinuxSession<'a> {
     pub(crate) writer: WriterThread,
     pub(crate) clock: Clock,
     pub(crate) is_ready: bool,
+    /// How many of the scenario's nodes it has taken in.
+    pub(crate) known_nodes: usize,
     pub(crate) state: State,
 }
 
@@ -95,7 +98,7 @@ impl Session for LinuxSession<'_> {
                 self.nodes.switch_on(node, self.clock, route)?
             }
             Order::Start { node, route, is_arrival: true } => {
-                self.neighbours.arrive(node);
+                self.arrive(node)?;
                 self.follow_links(at)?;
                 self.commands.switch_on(node);
                 self.nodes.switch_on(node, self.clock, route)?;
@@ -124,6 +127,7 @@ impl Session for LinuxSession<'_> {
                 // How its command may have ended just before says nothing of its next stay.
                 self.listen(Duration::ZERO)?;
                 self.commands.switch_off(node);
+                self.leave(node, at);
             }
             Order::Ask(Query { node, protocol, id, text }) => {
                 if !self.nodes.order(node, &control::Order::Ask { protocol, id, text }) {
@@ -171,8 +175,11 @@ impl Session for LinuxSession<'_> {
         if let Some(gone) = self.namespaces.step(&mut self.nodes, now)? {
             return self.report_down(gone, Cause::Left);
         }
+        if self.follow_additions(now)? {
+            return Ok(());
+        }
         let mut wake = until.min(next_change).min(self.state.next_tick).min(self.namespaces.due());
-        wake = wake.min(self.readings_due());
+        wake = wake.min(self.namespaces.on_demand.due()).min(self.readings_due());
         if !self.state.is_warm {
             wake = wake.min(warm_up_end);
         }

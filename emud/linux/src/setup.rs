@@ -21,11 +21,12 @@ use crate::data_plane::{DataPlane, Open};
 use crate::directories::Directories;
 use crate::drops::DropMonitor;
 use crate::host::Host;
+use crate::namespaces::Step;
 use crate::neighbours::Neighbours;
 use crate::nodes::{NodeEvent, Nodes, Role};
 use crate::pace::Pace;
 use crate::services::Services;
-use crate::session::{Commands, LinuxSession};
+use crate::session::{Commands, LinuxSession, additions};
 use crate::traffic::Traffic;
 use crate::traffic_control::TrafficControl;
 use crate::transfers::Transfers;
@@ -70,6 +71,11 @@ pub(crate) fn set_up<'a>(
         }
         nodes.traffic = Some(control);
     }
+    for node in plan.hosted().filter(|node| plan.scenario.is_added(node.id)) {
+        for plane in &mut planes {
+            plane.admit(node.id, &mut nodes)?;
+        }
+    }
     let mut changes = handle.subscribe();
     let interrupt = handle.interrupt().clone();
     changes.on_changes(move || interrupt.wake());
@@ -94,6 +100,10 @@ pub(crate) fn set_up<'a>(
     steps.try_late_sysctls(&mut nodes, &first_nodes)?;
     let mut is_ready = steps.make_nodes(&mut nodes, &mut planes, &first_nodes)?;
     namespaces.open();
+    while is_ready && let Some(Step::Make(node)) = namespaces.on_demand.poll(Time::ZERO, |_| true) {
+        additions::make(node, &mut nodes, &mut planes)?;
+        is_ready = !handle.interrupt().take();
+    }
     let mut commands = Commands::new(context);
     let mut unready = None;
     let early = EarlyStart::of(context).filter(|_| is_ready);
@@ -179,6 +189,7 @@ pub(crate) fn set_up<'a>(
         writer,
         clock,
         is_ready,
+        known_nodes: plan.scenario.node_count(),
         state: Default::default(),
     };
     if let Some(unready) = unready {
@@ -215,11 +226,11 @@ impl Steps<'_> {
     /// Finds the faults in the `sysctls` of groups that have none of the `first` nodes.
     fn try_late_sysctls(&self, nodes: &mut Nodes<'_>, first: &[NodeId]) -> Result<(), Error> {
         let plan = self.context.plan;
-        for group in plan.scenario.groups.iter().filter(|it| !it.services.sysctls.is_empty()) {
-            if !group.members.iter().any(|node| first.contains(node))
-                && let Some(&node) = group.members.iter().find(|node| plan.runs(**node))
-            {
-                nodes.try_out(node)?;
+        let mut tried = BTreeSet::from_iter(first.iter().map(|it| plan.scenario.node(*it).group));
+        for node in plan.own() {
+            let has_sysctls = !plan.scenario.group(node.group).services.sysctls.is_empty();
+            if has_sysctls && tried.insert(node.group) {
+                nodes.try_out(node.id)?;
             }
         }
         Ok(())

@@ -112,7 +112,7 @@ impl TransferThread {
     fn new(parts: Parts, clock: Clock, results: ResultsSender) -> io::Result<Self> {
         let Parts { scenario, sent, receivers, changes } = parts;
         // The session may tell of time 0 only after this thread has come to it.
-        let present = scenario.nodes.iter().filter(|node| node.presence.holds(Time::ZERO));
+        let present = scenario.nodes.iter().filter(|node| scenario.is_on_at_first(node.id));
         Ok(Self {
             on: present.map(|node| node.id).collect(),
             schedule: Schedule::new(&scenario, &sent),

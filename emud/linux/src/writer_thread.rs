@@ -14,7 +14,7 @@ use emud_mobility::Stay;
 use emud_report::Record;
 use emud_runner::status::Error;
 use emud_runner::{ResultsWriter, RunHandle};
-use emud_world::{InterfaceId, Time};
+use emud_world::{InterfaceId, NodeId, Time};
 
 use super::cadence::whole_second;
 use super::sightings::Sightings;
@@ -41,6 +41,8 @@ pub(super) enum Entry {
     Transferred(Time, Vec<(usize, u64)>),
     /// A transfer of this flow has ended, and taken so long.
     TransferTime(usize, Duration),
+    /// The next node, which a live event has made known.
+    Known(NodeId),
     Output(Output),
     /// Everything up to this time has been passed on.
     Checkpoint(Time),
@@ -165,6 +167,7 @@ impl Sorter {
                 }
             }
             Entry::TransferTime(flow, time) => self.writer.tracker.add_transfer_time(flow, time),
+            Entry::Known(node) => self.writer.admit(&self.handle.plan.scenario, node),
             Entry::Output(output) => self.writer.write(output),
             Entry::Latencies(tag, samples) => self.writer.latencies(&tag, &samples),
             Entry::Checkpoint(time) => {

@@ -7,7 +7,7 @@ import { count } from "./quantities.js";
 const LISTED_GROUPS = 10;
 
 /** @param {import("./api.js").Member[]} nodes */
-function listGroups(nodes) {
+function groupItems(nodes) {
   /** @type {Map<string, {colour: string, size: number}>} */
   const groups = new Map();
   for (const { group, colour } of nodes) {
@@ -19,7 +19,7 @@ function listGroups(nodes) {
     return make("li", "", dot, name, make("small", "", size > 1 ? count(size) : ""));
   });
   if (groups.size > LISTED_GROUPS) items.push(make("li", "", make("small", "", "and more")));
-  element("legend", HTMLElement).prepend(...items);
+  return items;
 }
 
 export class Legend {
@@ -31,7 +31,13 @@ export class Legend {
    * @param {() => void} onToggle is called when a network is hidden or shown
    */
   constructor(run, onToggle) {
-    listGroups(run.scene.nodes);
+    /** @type {HTMLElement[]} */
+    let listed = [];
+    run.watchNodes(() => {
+      for (const item of listed) item.remove();
+      listed = groupItems(run.scene.nodes);
+      element("legend", HTMLElement).prepend(...listed);
+    });
     if (!run.hasNamedNetworks) return;
     const plainLinks = element("key-links", HTMLElement);
     plainLinks.hidden = true;

@@ -17,10 +17,13 @@ import { LiveMap } from "./live-map.js";
 
 /** @param {Run} run */
 function startHeader(run) {
-  const { name, backend, nodes } = run.scene;
+  const { name, backend } = run.scene;
   document.title = `${name} · emud`;
   write("name", name);
-  write("facts", `${count(nodes.length)} ${nodes.length === 1 ? "node" : "nodes"} on ${backend}`);
+  run.watchNodes(() => {
+    const { length } = run.scene.nodes;
+    write("facts", `${count(length)} ${length === 1 ? "node" : "nodes"} on ${backend}`);
+  });
   run.watch("state", () => {
     const { time } = run.state;
     const { end } = run.scene;
@@ -37,7 +40,11 @@ function startHeader(run) {
  */
 function startSearch(run, onFound) {
   const [box, names] = [element("find-text", HTMLInputElement), element("names", HTMLElement)];
-  for (const { name } of run.scene.nodes) names.append(new Option(name));
+  run.watchNodes(() => {
+    for (const { name } of run.scene.nodes.slice(names.children.length)) {
+      names.append(new Option(name));
+    }
+  });
   onSubmit("find", async () => {
     const typed = box.value.trim();
     const isLike = (/** @type {{name: string}} */ { name }) => {

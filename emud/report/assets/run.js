@@ -124,6 +124,19 @@ export class Run extends EventTarget {
   }
 
   /**
+   * Calls `listener` now, and whenever the run has gained nodes. It never loses any.
+   *
+   * @param {() => void} listener
+   */
+  watchNodes(listener) {
+    let known = -1;
+    this.watch("scene", () => {
+      if (this.scene.nodes.length > known) listener();
+      known = this.scene.nodes.length;
+    });
+  }
+
+  /**
    * Applies an event that a control has made, and returns its time once the page's copy shows it.
    *
    * @param {object} event

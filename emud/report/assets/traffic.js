@@ -8,6 +8,8 @@ const [QUIET, BUSY] = [150, 30_000];
 const MOST_MARKS = 80;
 /** A flow that is drawn shorter than this, in pixels, has no bead. */
 const SHORTEST_RUN = 24;
+/** A pair of nodes is one number in this base. No run has so many, however it grows. */
+const PAIR_BASE = 2 ** 16;
 const HALO = "#d6249f2b";
 const FLOW = "#d6249f";
 
@@ -32,7 +34,7 @@ function linkedPairs(state) {
   const pairs = new Set();
   for (const { links } of [state, ...state.networks]) {
     for (let at = 0; at < links.length; at += 3) {
-      pairs.add(links[at] * state.sent.length + links[at + 1]);
+      pairs.add(links[at] * PAIR_BASE + links[at + 1]);
     }
   }
   return pairs;
@@ -84,13 +86,13 @@ export class Traffic {
     this.#senders = this.#meters.nodes.read(new Map(sent.entries()), elapsed, isOn);
     const totals = new Map();
     for (let at = 0; at < pairs.length; at += 3) {
-      totals.set(pairs[at] * sent.length + pairs[at + 1], pairs[at + 2]);
+      totals.set(pairs[at] * PAIR_BASE + pairs[at + 1], pairs[at + 2]);
     }
     // A sender goes on addressing a node that no longer hears it.
     const linked = linkedPairs(state);
     const flows = this.#meters.pairs.read(totals, elapsed, (pair) => linked.has(pair));
     this.#flows = flows.map(({ key, weight }) => {
-      return { from: Math.floor(key / sent.length), to: key % sent.length, weight };
+      return { from: Math.floor(key / PAIR_BASE), to: key % PAIR_BASE, weight };
     });
   }
 

@@ -72,6 +72,12 @@ impl Sampler {
         }
     }
 
+    /// Makes room for so many interfaces.
+    pub fn admit(&mut self, interfaces: usize) {
+        self.activity.senders.widen(interfaces, MOST_SENDER_CELLS);
+        self.senders.resize(interfaces, 0);
+    }
+
     /// When the last reading was.
     pub fn last(&self) -> Time {
         self.read_at

@@ -8,7 +8,7 @@ use emud_core::Counters;
 use emud_core::traffic::FlowRecord;
 use emud_mobility::{Heights, Presence, Stay, Street, Trajectory};
 use emud_scenario::Expectation;
-use emud_world::{Fault, NodeId, Time};
+use emud_world::{Fault, NetworkId, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Versioned};
@@ -158,6 +158,13 @@ pub struct Reach {
     pub wire: bool,
 }
 
+impl Reach {
+    /// That of an emulated radio with this range.
+    pub fn emulated(range: f64) -> Self {
+        Self { range, emulated: true, air: false, wire: false }
+    }
+}
+
 /// How a run ended.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -212,6 +219,17 @@ pub struct NodeRecord {
     /// When it was present.
     #[serde(default, skip_serializing_if = "Presence::is_constant")]
     pub presence: Presence,
+}
+
+/// A node that was not known at time 0.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct KnownNode {
+    /// The node.
+    pub record: NodeRecord,
+    /// How far it is heard.
+    pub reach: Reach,
+    /// Those of its interfaces, in order of id.
+    pub networks: Vec<NetworkId>,
 }
 
 /// A node, or the link between two, is switched off or on again.

@@ -182,6 +182,11 @@ impl Fates {
         }
     }
 
+    /// Makes room for the losses at so many nodes.
+    pub fn admit(&mut self, nodes: usize) {
+        self.by_node.widen(nodes * Loss::ALL.len(), MOST_NODE_CELLS);
+    }
+
     /// Adds to a sum of a flow of datagrams to one receiver, and so to the run's.
     #[inline]
     pub fn add(&mut self, sent: Time, flow: usize, sum: FlowSum, amount: u64) {

@@ -38,6 +38,23 @@ impl Grid {
         Self { columns, most_steps, doublings: 0, cells: Vec::new() }
     }
 
+    /// Makes room for so many columns at least. It doubles them, since that moves every cell.
+    pub(crate) fn widen(&mut self, columns: usize, most_cells: usize) {
+        if columns <= self.columns {
+            return;
+        }
+        let mut wider = Self::new(columns.max(2 * self.columns), most_cells);
+        while self.cells.len() > wider.most_steps * self.columns {
+            self.merge_steps();
+        }
+        wider.doublings = self.doublings;
+        for row in self.cells.chunks(self.columns.max(1)) {
+            wider.cells.extend(row);
+            wider.cells.resize(wider.cells.len() + wider.columns - row.len(), 0);
+        }
+        *self = wider;
+    }
+
     /// The sums of the step in which a time lies.
     #[inline]
     pub(crate) fn row_at(&mut self, time: Time) -> &mut [u64] {

@@ -49,8 +49,8 @@ pub use arrivals::ArrivalLog;
 pub use coverage::{Aim, AntennaRecord, Coverage};
 pub use cpu_wait::{CpuWait, Wait};
 pub use evidence::{
-    Contention, Dropped, Ending, Evidence, Failure, MediumCounts, NodeRecord, ProtocolRecord,
-    Reach, Switch,
+    Contention, Dropped, Ending, Evidence, Failure, KnownNode, MediumCounts, NodeRecord,
+    ProtocolRecord, Reach, Switch,
 };
 pub use fates::{Durations, Fates, FatesChange, FlowSum, Judged, Loss, Outage, Timing};
 pub use flows::TransferRecord;

@@ -84,18 +84,19 @@ pub fn network_metric_names(network: &str) -> [String; 2] {
 }
 
 impl Evidence {
-    /// What the capture calls each interface, in order of id: its node's name, and after an `@` any
-    /// named network.
+    /// What the capture calls each interface, in order of id.
     pub fn interface_names(&self) -> Vec<String> {
+        let count = self.networks.interfaces.len().max(self.nodes.len());
+        (0..count).map(|index| self.interface_name(InterfaceId::from_index(index))).collect()
+    }
+
+    /// One of those: its node's name, and after an `@` any named network.
+    pub fn interface_name(&self, id: InterfaceId) -> String {
         let networks = &self.networks;
-        let name = |id: InterfaceId| {
-            let node = self.nodes.get(networks.node_of(id).index()).map_or("?", |node| &node.name);
-            match networks.network_of(id).filter(|(id, _)| !id.is_default()) {
-                Some((_, network)) => format!("{node}@{}", network.name),
-                None => node.to_owned(),
-            }
-        };
-        let count = networks.interfaces.len().max(self.nodes.len());
-        (0..count).map(InterfaceId::from_index).map(name).collect()
+        let node = self.nodes.get(networks.node_of(id).index()).map_or("?", |node| &node.name);
+        match networks.network_of(id).filter(|(id, _)| !id.is_default()) {
+            Some((_, network)) => format!("{node}@{}", network.name),
+            None => node.to_owned(),
+        }
     }
 }

@@ -28,6 +28,10 @@ pub enum Record {
     Ready(Duration),
     /// The run has had a live event.
     Amended,
+    /// A live event has made the next node known. It is not present yet.
+    Known(Box<crate::KnownNode>),
+    /// From a time on, an event has a node present, or absent.
+    Present(Time, NodeId, bool),
     /// The movement since the last such record, up to this time.
     Moved(Time, Vec<Movement>),
     /// An event has given these nodes another range, in metres.

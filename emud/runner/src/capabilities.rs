@@ -2,7 +2,9 @@
 
 use emud_engine::Engine;
 use emud_scenario::{Action, Scenario};
-use emud_world::Fault;
+use emud_world::{Fault, NodeId};
+
+use crate::status::Error;
 
 /// The part of a backend that needs neither a plan nor the host.
 pub trait Capabilities: Sync {
@@ -27,6 +29,11 @@ pub trait Capabilities: Sync {
 
     /// Refuses a scenario that it cannot honour on any host, before any work is done on it.
     fn check_scenario(&self, _scenario: &Scenario) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Refuses the new node of a live event, if it cannot have that. `scenario` has the node in it.
+    fn check_addition(&self, _scenario: &Scenario, _node: NodeId) -> Result<(), Error> {
         Ok(())
     }
 

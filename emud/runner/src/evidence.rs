@@ -5,7 +5,9 @@ mod coverage;
 use emud_core::Counters;
 use emud_medium::nominal_range;
 use emud_mobility::Trajectory;
-use emud_report::{Evidence, NetworkRecord, Networks, NodeRecord, Part, ProtocolRecord, Reach};
+use emud_report::{
+    Evidence, KnownNode, NetworkRecord, Networks, NodeRecord, Part, ProtocolRecord, Reach,
+};
 use emud_scenario::{
     Access, Interface, Medium, Network, Node, PropagationModel, Scenario, Sending,
 };
@@ -15,7 +17,7 @@ use crate::Plan;
 
 pub(crate) fn initial(plan: &Plan) -> Evidence {
     let scenario = &plan.scenario;
-    let no_counters = vec![Counters::new(); scenario.nodes.len()];
+    let no_counters = vec![Counters::new(); scenario.node_count()];
     let protocols = plan.roster.protocols.iter().map(|(experiment, key)| ProtocolRecord {
         name: experiment.name().into(),
         key: key.clone(),
@@ -39,20 +41,53 @@ pub(crate) fn initial(plan: &Plan) -> Evidence {
 
 /// What a picture of time 0 needs: the map, the nodes and the medium.
 pub fn scene(scenario: &Scenario) -> Evidence {
-    let node = |node: &Node| NodeRecord {
-        name: node.name.clone(),
-        group: scenario.group_of(node.id).name.value.clone(),
-        trajectory: Trajectory::through(vec![scenario.track(node.id).waypoint(Time::ZERO)]),
-        heights: node.heights,
-        presence: node.presence.clone(),
-    };
+    let nodes = scenario.all_nodes();
     // A link budget takes a while, and neighbours in the list are mostly alike.
     let mut last = None;
     let mut range_of = |sending: Sending| {
         last.take_if(|(known, _)| *known != sending);
         last.get_or_insert_with(|| (sending, nominal_range(&sending))).1
     };
-    let reach = |node: &Node| match scenario.interface_on(node.id, NetworkId::DEFAULT) {
+    let reaches = Vec::from_iter(nodes.clone().map(|node| reach(scenario, node, &mut range_of)));
+    let range = nominal_range(&scenario.networks[0].sending());
+    let credit = scenario.map.as_ref().and_then(|map| map.credit());
+    let usual = Reach::emulated(range);
+    Evidence {
+        range,
+        reaches: if reaches.iter().all(|reach| *reach == usual) { Vec::new() } else { reaches },
+        medium_settings: settings(&scenario.networks[0]),
+        coverage: coverage::of(scenario),
+        networks: networks(scenario),
+        nodes: nodes.map(|node| record(scenario, node)).collect(),
+        streets: scenario.map.iter().flat_map(|map| map.streets()).collect(),
+        map_credit: credit
+            .or(scenario.buildings.as_ref().and_then(|it| it.credit))
+            .map(String::from),
+        ..Evidence::default()
+    }
+}
+
+/// What [`scene`] would have had of a node that has been added since.
+pub(crate) fn known_node(scenario: &Scenario, node: &Node) -> KnownNode {
+    KnownNode {
+        record: record(scenario, node),
+        reach: reach(scenario, node, |sending| nominal_range(&sending)),
+        networks: scenario.interfaces_of(node.id).map(|interface| interface.network).collect(),
+    }
+}
+
+fn record(scenario: &Scenario, node: &Node) -> NodeRecord {
+    NodeRecord {
+        name: node.name.clone(),
+        group: scenario.group_of(node.id).name.value.clone(),
+        trajectory: Trajectory::through(vec![scenario.track(node.id).waypoint(Time::ZERO)]),
+        heights: node.heights,
+        presence: node.presence.clone(),
+    }
+}
+
+fn reach(scenario: &Scenario, node: &Node, range_of: impl FnOnce(Sending) -> f64) -> Reach {
+    match scenario.interface_on(node.id, NetworkId::DEFAULT) {
         Some(Interface { goes_by_distance: true, sending, attachment, .. }) => Reach {
             range: range_of(*sending),
             emulated: attachment.is_emulated(),
@@ -60,23 +95,6 @@ pub fn scene(scenario: &Scenario) -> Evidence {
             wire: attachment.is_on_wire(),
         },
         _ => Reach::default(),
-    };
-    let reaches = Vec::from_iter(scenario.nodes.iter().map(reach));
-    let range = nominal_range(&scenario.networks[0].sending());
-    let credit = scenario.map.as_ref().and_then(|map| map.credit());
-    let usual = Reach { range, emulated: true, air: false, wire: false };
-    Evidence {
-        range,
-        reaches: if reaches.iter().all(|reach| *reach == usual) { Vec::new() } else { reaches },
-        medium_settings: settings(&scenario.networks[0]),
-        coverage: coverage::of(scenario),
-        networks: networks(scenario),
-        nodes: scenario.nodes.iter().map(node).collect(),
-        streets: scenario.map.iter().flat_map(|map| map.streets()).collect(),
-        map_credit: credit
-            .or(scenario.buildings.as_ref().and_then(|it| it.credit))
-            .map(String::from),
-        ..Evidence::default()
     }
 }
 
@@ -91,7 +109,7 @@ fn networks(scenario: &Scenario) -> Networks {
     };
     Networks {
         all: scenario.networks.iter().map(record).collect(),
-        interfaces: scenario.interfaces.iter().map(|it| (it.node, it.network)).collect(),
+        interfaces: scenario.all_interfaces().map(|it| (it.node, it.network)).collect(),
         contacts: Vec::new(),
     }
 }

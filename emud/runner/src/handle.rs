@@ -110,7 +110,7 @@ impl RunHandle {
             backend,
             folder: std::path::absolute(folder.path()).map_err(Error::writing(folder.path()))?,
             answers: Answers::default(),
-            counters: Counters::new(plan.scenario.nodes.len()),
+            counters: Counters::default(),
             core: Mutex::new(Core { engine, feed: Feed::default(), order_in_hand: Time::NEVER }),
             planner: OnceLock::new(),
             intake: Mutex::new(Intake::new(run_file)),
@@ -188,10 +188,12 @@ impl RunHandle {
     }
 
     /// Looks at the engine, with the time of what it shows. That is the present, or up to the
-    /// planner's lead after it. The run waits meanwhile.
+    /// planner's lead after it. It knows all the nodes that the scenario had before this call. The
+    /// run waits meanwhile.
     pub fn inspect<T>(&self, look: impl FnOnce(&mut Engine, Time) -> T) -> T {
         let now = self.now();
         self.with_engine(|engine| {
+            engine.admit();
             let planned = engine.horizon() - Duration::from_nanos(1);
             look(engine, now.max(planned))
         })

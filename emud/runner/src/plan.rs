@@ -97,7 +97,7 @@ impl Plan {
 
     /// An engine for it, at time 0.
     pub fn engine(&self) -> Result<Engine, Fault> {
-        let is_local = self.scenario.nodes.iter().map(|node| self.site.runs(node));
+        let is_local = self.scenario.all_nodes().map(|node| self.site.runs(node));
         Engine::new(self.scenario.clone(), is_local.collect())
     }
 
@@ -117,7 +117,9 @@ impl Plan {
 
     /// Whether the run has users' programs, which may write metrics of their own.
     pub fn has_programs(&self) -> bool {
-        self.scenario.groups.iter().any(|group| group.command.is_some())
+        let added = self.scenario.all_nodes().skip(self.scenario.nodes.len());
+        let of_added = added.map(|node| self.scenario.group(node.group));
+        self.scenario.groups.iter().chain(of_added).any(|group| group.command.is_some())
             || self.scenario.events.iter().any(|event| matches!(event.action, Action::Run(..)))
     }
 
@@ -134,7 +136,7 @@ impl Plan {
 
     /// The nodes that this machine runs.
     pub fn own(&self) -> impl Iterator<Item = &Node> {
-        self.scenario.nodes.iter().filter(|node| self.site.runs(node))
+        self.scenario.all_nodes().filter(|node| self.site.runs(node))
     }
 
     /// Whether it is one of them, and runs protocols.
@@ -144,7 +146,7 @@ impl Plan {
 
     /// The nodes that may have a namespace on this machine.
     pub fn hosted(&self) -> impl Iterator<Item = &Node> {
-        self.scenario.nodes.iter().filter(|node| self.site.hosts(node))
+        self.scenario.all_nodes().filter(|node| self.site.hosts(node))
     }
 
     /// Whether the node's namespace only passes on the frames of a device beyond it.
@@ -171,8 +173,11 @@ impl Plan {
         if parts.len() > LISTED {
             parts.splice(LISTED.., ["…".into()]);
         }
+        if let added @ 1.. = self.scenario.node_count() - nodes.len() {
+            parts.push(format!("{added} added by events"));
+        }
         let name = printable(name);
-        let nodes = counted(nodes.len(), "node");
+        let nodes = counted(self.scenario.node_count(), "node");
         let length = match *stop {
             Time::NEVER => "forever".into(),
             stop => format!("for {}", Period(stop - Time::ZERO)),

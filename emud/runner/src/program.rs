@@ -31,7 +31,7 @@ pub fn commands<'a>(
     scenario: &'a Scenario,
     site: &'a Site,
 ) -> impl Iterator<Item = (NodeId, &'a Command)> {
-    let own = scenario.nodes.iter().map(|node| node.id);
+    let own = scenario.all_nodes().map(|node| node.id);
     let commands = own.filter_map(|node| Some((node, scenario.group_of(node).command.as_ref()?)));
     let runs = scenario.events.iter().filter_map(|event| match &event.action {
         Action::Run(node, command) => Some((*node, &**command)),

@@ -72,7 +72,7 @@ pub fn medium_records(
 
 /// A warning, if any node's log has reached its cap.
 pub fn cut_logs(scenario: &Scenario, folder: &Folder) -> Option<Record> {
-    let names = scenario.nodes.iter().map(|node| &node.name);
+    let names = scenario.all_nodes().map(|node| &node.name);
     let mut cut = names.filter(|name| node_log::was_cut(&folder.log(name)));
     let first = cut.next()?;
     let others = match cut.count() {

@@ -76,7 +76,7 @@ pub(crate) fn warnings(scenario: &Scenario, preview: &Preview) -> Vec<String> {
             Obstacle::UnroutedAtTimes => {
                 let share = (100.0 * survey.share_apart(scenario, &first)).clamp(1.0, 99.0);
                 let has_none = format!("has no direct link for {share:.0}% of its time");
-                if scenario.nodes.len() == 2 {
+                if scenario.node_count() == 2 {
                     has_none
                 } else if scenario.wants_shortest_routes {
                     format!("{has_none}, and its static route keeps to that link")
@@ -145,7 +145,7 @@ pub(crate) fn undelivered(
     let on = on.map(|network| format!(" on `{network}`")).unwrap_or_default();
     Some(format!(
         "the flow from {from} to {to}{} delivered nothing: its ends are never neighbours{on}, \
-         so it needs `routes`, or programs such as a routing daemon that set them",
+         so it needs `routes`, or programs such as a routing daemon that set them in time",
         others(unrouted.count())
     ))
 }
@@ -203,9 +203,9 @@ impl Survey {
                 .filter_map(|it| Some(((it.from, it.to?), None)))
                 .collect(),
             off: times_off(scenario),
-            is_heard: vec![false; scenario.interfaces.len()],
-            hears: vec![false; scenario.nodes.len()],
-            components: UnionFind::new(scenario.nodes.len()),
+            is_heard: vec![false; scenario.interface_count()],
+            hears: vec![false; scenario.node_count()],
+            components: UnionFind::new(scenario.node_count()),
             routers: routers(scenario),
         };
         survey.follow(
@@ -330,8 +330,8 @@ fn covered<'a>(flow: &Flow, stays: impl Iterator<Item = &'a Stay>) -> Duration {
 }
 
 fn times_off(scenario: &Scenario) -> Vec<Vec<Stay>> {
-    let mut off = vec![Vec::new(); scenario.nodes.len()];
-    for node in scenario.nodes.iter().filter(|node| !node.presence.holds(Time::ZERO)) {
+    let mut off = vec![Vec::new(); scenario.node_count()];
+    for node in scenario.all_nodes().filter(|node| !node.presence.holds(Time::ZERO)) {
         off[node.id.index()].push(Stay { from: Time::ZERO, until: Time::NEVER });
     }
     for event in &scenario.events {
@@ -350,8 +350,9 @@ fn times_off(scenario: &Scenario) -> Vec<Vec<Stay>> {
 }
 
 fn routers(scenario: &Scenario) -> BTreeSet<NodeId> {
-    let groups = scenario.groups.iter().filter(|group| group.command.is_some());
-    let mut routers = BTreeSet::from_iter(groups.flat_map(|group| group.members.iter().copied()));
+    let nodes = scenario.all_nodes().map(|node| node.id);
+    let mut routers =
+        BTreeSet::from_iter(nodes.filter(|it| scenario.group_of(*it).command.is_some()));
     for event in &scenario.events {
         if let Action::Run(node, _) = event.action {
             routers.insert(node);

@@ -84,6 +84,14 @@ impl Error {
         }
     }
 
+    /// As the refusal of an event.
+    pub fn into_fault(self) -> Fault {
+        match self {
+            Self::Input(fault) => fault,
+            other => Fault::new(other.to_string()),
+        }
+    }
+
     /// As the cause of a run's early end.
     pub fn cut_short(&self) -> Self {
         Self::Broke(format!("the run was cut short: {self}"))

@@ -17,8 +17,9 @@ use emud_report::{
     AnswerLog, Ending, Evidence, Fold, LatencyLog, MediumCounts, Record, RecordLog, Recorder,
     Sampler, files,
 };
+use emud_scenario::Scenario;
 use emud_tracker::Tracker;
-use emud_world::Time;
+use emud_world::{NodeId, Time};
 
 pub use self::durability::Durability;
 use self::intervals::Intervals;
@@ -125,13 +126,28 @@ impl ResultsWriter {
             durability: if is_in_guest { None } else { Some(Durability::start(plan, folder)?) },
             fold: Fold::new(start),
             intervals: Intervals::default(),
-            sampler: Sampler::new(scenario.interfaces.len()),
+            sampler: Sampler::new(scenario.interface_count()),
             tracker: Tracker::new(scenario, plan.is_part()),
             overhead: Vec::new(),
             began,
         };
         writer.checkpoint(Time::ZERO);
         Ok(writer)
+    }
+
+    /// Takes in the next node, which a live event has made known, before anything of its.
+    pub fn admit(&mut self, scenario: &Scenario, node: NodeId) {
+        let node = scenario.node(node);
+        self.record(Record::Known(evidence::known_node(scenario, node).into()));
+        for interface in &node.interfaces {
+            let name = self.evidence().interface_name(*interface);
+            self.failures.note(files::CAPTURE, self.capture.add_interface(&name));
+            self.sampler.admit(interface.index() + 1);
+        }
+        self.tracker.admit();
+        if let Some(durability) = &self.durability {
+            durability.add_node(&node.name);
+        }
     }
 
     /// Has `record` add a frame to the capture. Frames must come in order of time.

@@ -63,7 +63,7 @@ impl<'a> Harness<'a> {
             crash: None,
         };
         Ok(Self {
-            engine: Engine::new(scenario.clone(), vec![true; scenario.nodes.len()])?,
+            engine: Engine::new(scenario.clone(), vec![true; scenario.node_count()])?,
             simulation: Simulation::new(&scenario, roster.clone(), registry, observations),
             scenario,
             roster,
@@ -168,7 +168,7 @@ impl<'a> Harness<'a> {
         let answers = self.answers.iter().filter(|answer| answer.protocol == protocol);
         let answers = Vec::from_iter(answers.cloned());
         let mut counters = self.counters(protocol).to_vec();
-        counters.resize(self.scenario.nodes.len(), Counters::new());
+        counters.resize(self.scenario.node_count(), Counters::new());
         let end = self.simulation.now();
         experiment.score(Outcome { key, end, answers: &answers, counters: &counters })
     }
@@ -235,7 +235,7 @@ impl Observer for Observations {
     fn switched(&mut self, _: Time, _: NodeId, _: &str) {}
 
     fn counted(&mut self, node: NodeId, counted: Vec<(String, Counters)>) {
-        let nodes = self.scenario.nodes.len();
+        let nodes = self.scenario.node_count();
         for (owner, counters) in counted {
             let all = self.counters.entry(owner).or_insert_with(|| vec![Counters::new(); nodes]);
             for (name, count) in counters {

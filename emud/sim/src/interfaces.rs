@@ -19,10 +19,10 @@ pub(crate) struct Interfaces {
 
 impl Interfaces {
     pub(crate) fn new(scenario: Arc<Scenario>) -> Self {
-        let mut owners = Vec::from_iter(scenario.interfaces.iter().map(|it| (it.node, 0)));
+        let mut owners = Vec::from_iter(scenario.all_interfaces().map(|it| (it.node, 0)));
         let mut by_number = Vec::new();
-        let has_several = scenario.interfaces.len() > scenario.nodes.len();
-        for node in scenario.nodes.iter().filter(|_| has_several) {
+        let has_several = scenario.interface_count() > scenario.node_count();
+        for node in scenario.all_nodes().filter(|_| has_several) {
             let own = Vec::from_iter(scenario.interfaces_by_rate(node.id).iter().map(|it| it.id));
             for (number, id) in (0..).zip(&own) {
                 owners[id.index()].1 = number;

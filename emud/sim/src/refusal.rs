@@ -8,7 +8,7 @@ const FOR_PROGRAMS: &str =
 
 /// Refuses a scenario with anything in it that needs a kernel, or keeps real time.
 pub fn check(scenario: &Scenario) -> Result<(), Fault> {
-    let groups = scenario.groups.iter().filter(|group| !group.members.is_empty());
+    let groups = scenario.groups_in_use();
     if let Some((key, place)) = groups.filter_map(|group| group.services.first_key()).next() {
         let cause = format!("the sim backend has no `{key}`: its nodes have no kernel or programs");
         let other = if matches!(key, "ports" | "uplink") { "auto" } else { "virtual" };
@@ -16,7 +16,7 @@ pub fn check(scenario: &Scenario) -> Result<(), Fault> {
             .fault(cause)
             .help(format!("use `--backend {other}`, or leave that key out")));
     }
-    for node in &scenario.nodes {
+    for node in scenario.all_nodes() {
         let group = scenario.group_of(node.id);
         let name = &node.name;
         let (place, what) = match (&group.command, &node.attachment) {

@@ -61,7 +61,7 @@ impl<'a, O: Observer> Simulation<'a, O> {
         registry: Registry<'a>,
         observer: O,
     ) -> Self {
-        let nodes = scenario.nodes.len();
+        let nodes = scenario.node_count();
         Self {
             roster,
             registry,

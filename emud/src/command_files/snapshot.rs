@@ -92,7 +92,7 @@ impl Snapshot {
 /// An image that cannot be had is for the run itself to report.
 fn images(scenario: &Scenario) -> impl Iterator<Item = (String, Named)> {
     let cache = LazyCell::new(emud_linux::roles::open_image_cache);
-    scenario.groups.iter().filter_map(move |group| {
+    scenario.groups_in_use().filter_map(move |group| {
         let written = group.image.as_ref()?;
         let image = cache.as_ref().ok()?.get(&written.source).ok()?;
         let named = Named {

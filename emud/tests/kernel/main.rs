@@ -3,6 +3,9 @@
 //! These tests load modules and change the host's cards, so they run only in the throwaway machine
 //! of `scripts/in-vm`. Its clock counts instructions, which makes times exact on a busy host.
 
+#[path = "../addition_cases/mod.rs"]
+mod addition_cases;
+mod additions;
 mod backends;
 mod cells;
 mod conformance;

@@ -287,3 +287,19 @@ nodes:
     assert_eq!(log(&desk, "a")[0], log(&desk, "b")[0]);
     assert!(log(&desk, "b")[1].starts_with("10.0."));
 }
+
+#[test]
+fn a_live_event_adds_a_node_with_an_image_that_resolves_the_names_of_later_ones() {
+    let Some(desk) = user_desk(true, &[]) else { return };
+    Builder::app().save(&desk.path("app.tar"));
+    let run = desk.start_live("nodes: {a: {}}");
+    desk.live("event 'add: {node: x, image: none.tar}'").exits(2).complains("none.tar");
+    desk.live("event 'add: {node: x, image: app.tar, entrypoint: [], command: sleep 99}'").exits(0);
+    desk.live("exec x -- cat /etc/hosts").exits(0).prints("10.0.0.2 x");
+    desk.live("event 'add: {node: y}'").exits(0);
+    desk.live("exec x -- cat /etc/hosts").exits(0).prints("10.0.0.3 y");
+    desk.live("down").exits(0);
+    run.wait().exits(0);
+    let recorded = desk.json("out/run.json")["scenario"]["events"][0]["add"]["image"].take();
+    assert!(recorded.as_str().unwrap().starts_with('/'), "{recorded}");
+}

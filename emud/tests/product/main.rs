@@ -3,6 +3,9 @@
 //! These tests hold on a busy machine: they wait for conditions, and bound times only from the
 //! side that no load can move.
 
+#[path = "../addition_cases/mod.rs"]
+mod addition_cases;
+mod additions;
 mod agents;
 mod bad_input;
 mod bench;

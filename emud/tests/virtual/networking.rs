@@ -116,3 +116,19 @@ fn emuds_own_protocols_answer_in_a_guest() {
     desk.emud("up hello --backend virtual --out out").exits(0).prints("fidelity good");
     assert!(!desk.answers().is_empty());
 }
+
+#[test]
+fn a_node_that_an_event_adds_runs_from_then_until_it_is_removed() {
+    let Some(desk) = desk_with(&["ping"]) else { return };
+    let scenario = "
+backend: virtual
+duration: 20s
+nodes: {a: {at: [0, 0], command: sleep 99}}
+events:
+  - {at: 2s, add: {node: late, at: [50, 0], command: ping -n a}}
+  - {at: 4.5s, remove: late}
+  - {at: 18.5s, add: late}";
+    desk.up(scenario).exits(0).prints("fidelity good");
+    let numbers = round_trips(&log(&desk, "late")).into_iter().map(|(number, _)| number);
+    assert_eq!(Vec::from_iter(numbers), [1, 2, 3, 1, 2]);
+}

@@ -32,11 +32,15 @@ pub(crate) struct Edge {
 }
 
 /// By node, the links from it, and then those to it. Each list is in order of ends.
+#[derive(Default)]
 pub(crate) struct Edges([Vec<Vec<Edge>>; 2]);
 
 impl Edges {
-    pub(crate) fn new(nodes: usize) -> Self {
-        Self([vec![Vec::new(); nodes], vec![Vec::new(); nodes]])
+    /// Makes room for so many nodes.
+    pub(crate) fn admit(&mut self, nodes: usize) {
+        for side in &mut self.0 {
+            side.resize(nodes, Vec::new());
+        }
     }
 
     /// Those from a node if `side` is 0, and those to it if that is 1.

@@ -5,6 +5,7 @@ use emud_world::NodeId;
 use crate::edges::{Edges, Grade};
 
 /// Room for a search.
+#[derive(Default)]
 pub(crate) struct Search {
     /// By node, the last search that has reached it, doubled, and 1 more if that was from the far end.
     marks: Vec<u64>,
@@ -14,8 +15,9 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(crate) fn new(nodes: usize) -> Self {
-        Self { marks: vec![0; nodes], searches: 0, reached: Default::default() }
+    /// Makes room for so many nodes.
+    pub(crate) fn admit(&mut self, nodes: usize) {
+        self.marks.resize(nodes, 0);
     }
 
     /// It goes from both ends, always from the one that has found less. So it costs little when the

@@ -30,17 +30,30 @@ pub(crate) struct Topology {
 
 impl Topology {
     pub(crate) fn new(scenario: &Scenario) -> Self {
-        let nodes = scenario.nodes.len();
-        Self {
-            owners: scenario.interfaces.iter().map(|interface| interface.node).collect(),
-            edges: Edges::new(nodes),
+        let mut topology = Self {
+            owners: Vec::new(),
+            edges: Edges::default(),
             links: 0,
             planned: VecDeque::new(),
             poor_links: 0,
             revision: 0,
-            search: Search::new(nodes),
-            components: UnionFind::new(nodes),
+            search: Search::default(),
+            components: UnionFind::new(0),
             wasted: 0,
+        };
+        topology.admit(scenario);
+        topology
+    }
+
+    /// Takes in the nodes that the scenario has gained.
+    pub(crate) fn admit(&mut self, scenario: &Scenario) {
+        let new = scenario.all_interfaces().skip(self.owners.len());
+        self.owners.extend(new.map(|interface| interface.node));
+        let nodes = scenario.node_count();
+        self.edges.admit(nodes);
+        self.search.admit(nodes);
+        while self.components.len() < nodes {
+            self.components.new_set();
         }
     }
 

@@ -35,11 +35,19 @@ impl Tracker {
         let judges = knows_links && followed.iter().any(is_judged);
         Self {
             scenario: scenario.clone(),
-            fates: Fates::new(flows, judges.then_some(scenario.nodes.len())),
+            fates: Fates::new(flows, judges.then_some(scenario.node_count())),
             latencies: vec![Durations::among(flows); flows],
             round_trips: vec![Durations::among(flows); flows],
             changed: vec![false; flows],
             judge: judges.then(|| Judge::new(scenario.clone())),
+        }
+    }
+
+    /// Takes in the nodes that the scenario has gained, before any change or sighting of theirs.
+    pub fn admit(&mut self) {
+        if let Some(judge) = &mut self.judge {
+            self.fates.admit(self.scenario.node_count());
+            judge.topology.admit(&self.scenario);
         }
     }
 

@@ -83,7 +83,7 @@ impl Reservation for Reserved {
             warnings: plan.warnings.clone(),
         };
         let boot = Boot {
-            memory: scenario.guest.memory(scenario.nodes.len()).0,
+            memory: scenario.guest.memory(scenario.node_count()).0,
             time: scenario.guest.midnight() + scenario.clock.0 - SET_UP - UPTIME,
             seed: scenario.seed.0,
             paths: view.paths,

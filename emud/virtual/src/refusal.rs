@@ -7,7 +7,7 @@ const REASON: &str = "which would not wait for the virtual clock";
 
 /// Refuses a scenario with any of that.
 pub(crate) fn check(scenario: &Scenario) -> Result<(), Fault> {
-    for group in scenario.groups.iter().filter(|group| !group.members.is_empty()) {
+    for group in scenario.groups_in_use() {
         let ports = group.services.ports.first().map(|port| &port.place);
         let keys = [
             ("ports", ports, "programs on the host"),

@@ -77,7 +77,9 @@ impl<'a> Roster<'a> {
         };
         let experiments = || registry.iter().filter(|experiment| in_use(experiment.name()));
         let are_needed = experiments().any(|experiment| experiment.needs_contacts());
-        let contacts = if are_needed { contacts()? } else { Vec::new() };
+        let mut contacts = if are_needed { contacts()? } else { Vec::new() };
+        // A node that an event adds runs no protocols, whose tables have no place for it.
+        contacts.retain(|contact| !scenario.is_added(contact.a.max(contact.b)));
         for &experiment in experiments() {
             let preparation = experiment.prepare(scenario, &contacts)?;
             for (id, inputs) in preparation.inputs {

@@ -168,7 +168,7 @@ impl Generator {
             drain,
             measured: scenario.measured,
             end: scenario.stop,
-            is_local: scenario.nodes.iter().map(|node| runs(node.id)).collect(),
+            is_local: scenario.all_nodes().map(|node| runs(node.id)).collect(),
             remote_arrivals: Vec::new(),
             sightings: Vec::new(),
         }

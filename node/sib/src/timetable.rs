@@ -32,8 +32,12 @@ impl Timetable {
                 now = event.at;
             }
             match event.action {
-                Action::Kill(id) | Action::Leave(id) => _ = running.remove(&id),
-                Action::Start(id) | Action::Arrive(id) => _ = running.insert(id),
+                Action::Kill(id) | Action::Remove(id) | Action::Leave(id) => {
+                    _ = running.remove(&id)
+                }
+                Action::Start(id) | Action::Add(id, _) | Action::Arrive(id) => {
+                    _ = running.insert(id)
+                }
                 _ => {}
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use emud_mobility::proximity::pair;
 use emud_mobility::{LinkEdit, Track};
-use emud_scenario::{Action, Direction, Interface, RunState, Scenario, Sending};
+use emud_scenario::{Action, Direction, Interface, MediumEdit, RunState, Scenario, Sending};
 use emud_world::{BitRate, InterfaceId, NodeId, Ratio, Seed, Time};
 
 use crate::jamming::Jamming;
@@ -21,6 +21,8 @@ pub struct Conditions {
     pub(crate) senders: Senders,
     /// The links that events have set, by sender and receiver.
     edited: BTreeMap<(InterfaceId, InterfaceId), LinkEdit>,
+    /// The `medium` events for whole networks and groups, which hold for nodes that come later too.
+    lasting_edits: Vec<(emud_scenario::Senders, MediumEdit)>,
     /// Each node that an antenna stays pointed at, with that antenna's interface.
     followers: Vec<(NodeId, InterfaceId)>,
     pub(crate) jamming: Jamming,
@@ -34,20 +36,52 @@ impl Conditions {
     }
 
     pub(crate) fn within(scenario: Arc<Scenario>, scope: Scope) -> Self {
-        Self {
+        let mut conditions = Self {
             state: RunState::new(&scenario),
-            tracks: scenario.nodes.iter().map(|node| scenario.track(node.id)).collect(),
+            tracks: Vec::new(),
             senders: Senders::new(&scenario, scope),
             edited: BTreeMap::new(),
-            followers: scenario
-                .interfaces
-                .iter()
-                .filter_map(|it| Some((followed(it)?, it.id)))
-                .collect(),
+            lasting_edits: Vec::new(),
+            followers: Vec::new(),
             jamming: Jamming::default(),
             shadows: scenario.seed.named("shadows"),
             scenario,
+        };
+        conditions.admit();
+        conditions
+    }
+
+    /// Takes in the nodes that the scenario has gained, which are away. Returns whether there were any.
+    pub(crate) fn admit(&mut self) -> bool {
+        let scenario = &self.scenario;
+        let count = scenario.node_count();
+        if count == self.tracks.len() {
+            return false;
         }
+        self.state.admit(scenario, count);
+        let nodes = scenario.all_nodes().take(count).skip(self.tracks.len());
+        self.tracks.extend(nodes.clone().map(|node| scenario.track(node.id)));
+        let mut interfaces = Vec::from_iter(nodes.flat_map(|node| scenario.interfaces_of(node.id)));
+        interfaces.sort_unstable_by_key(|interface| interface.id);
+        self.followers.extend(interfaces.iter().filter_map(|it| Some((followed(it)?, it.id))));
+        self.senders.admit(scenario, &interfaces);
+        for (senders, edit) in &self.lasting_edits {
+            let own = interfaces.iter().filter(|interface| senders.contains(scenario, interface));
+            self.senders.edit(&Vec::from_iter(own.map(|interface| interface.id)), *edit);
+        }
+        true
+    }
+
+    /// The interfaces of the nodes that it has taken in.
+    pub fn interfaces(&self) -> impl Iterator<Item = &Interface> + Clone {
+        self.scenario.all_interfaces().take(self.senders.len())
+    }
+
+    /// Those among them that a `medium` event is for.
+    pub fn interfaces_among(&self, senders: &emud_scenario::Senders) -> Vec<InterfaceId> {
+        let mut interfaces = senders.interfaces(&self.scenario);
+        interfaces.retain(|interface| interface.index() < self.senders.len());
+        interfaces
     }
 
     pub(crate) fn apply(&mut self, at: Time, action: &Action) {
@@ -58,8 +92,19 @@ impl Conditions {
                 *so_far = edit.or(*so_far);
             }
             Action::Medium(ref senders, edit) => {
-                self.senders.edit(&senders.interfaces(&self.scenario), edit);
+                self.senders.edit(&self.interfaces_among(senders), edit);
+                if senders.nodes.is_none() || senders.group.is_some() {
+                    self.lasting_edits.push((senders.clone(), edit));
+                }
             }
+            Action::Add(node, place) => {
+                let track = &mut self.tracks[node.index()];
+                track.set_present(at, true);
+                if let Some(place) = place.filter(|place| !track.stays_at(at, *place)) {
+                    track.redirect(at, place, None);
+                }
+            }
+            Action::Remove(node) => self.tracks[node.index()].set_present(at, false),
             Action::Move(node, place, speed) => {
                 self.tracks[node.index()].redirect(at, place, speed)
             }
@@ -159,7 +204,7 @@ impl Conditions {
             Some(nodes) => {
                 nodes.iter().flat_map(|it| &self.scenario.node(*it).interfaces).copied().collect()
             }
-            None => self.scenario.interfaces.iter().map(|interface| interface.id).collect(),
+            None => self.interfaces().map(|interface| interface.id).collect(),
         }
     }
 

@@ -31,14 +31,28 @@ impl<F: MediumFrame> Medium<F> {
     pub fn new(scenario: &Scenario) -> Self {
         let is_shared = scenario.networks.iter().any(|it| it.medium.access == Access::Shared);
         let is_wired = scenario.networks.iter().any(|it| it.medium.wired);
-        Self {
+        let mut medium = Self {
             radios: Radios::new(scenario),
-            queues: Queues::new(scenario.interfaces.len()),
+            queues: Queues::default(),
             wires: is_wired.then(|| Box::new(Wires::new())),
             shared: is_shared.then(|| Box::new(Shared::new(scenario))),
             changes: VecDeque::new(),
             rates: VecDeque::new(),
             least_delay: Duration::MAX,
+        };
+        medium.admit(scenario);
+        medium
+    }
+
+    /// Takes in the interfaces that the scenario has gained, before any frame or change of theirs.
+    pub fn admit(&mut self, scenario: &Scenario) {
+        for index in self.radios.all.len()..scenario.interface_count() {
+            let interface = scenario.interface(InterfaceId::from_index(index));
+            self.radios.admit(scenario, interface);
+            self.queues.admit();
+            if let Some(shared) = &mut self.shared {
+                shared.admit(scenario, interface);
+            }
         }
     }
 
@@ -68,7 +82,7 @@ impl<F: MediumFrame> Medium<F> {
     pub fn link_counts(&self, from: InterfaceId, to: InterfaceId) -> LinkCounts {
         let counts =
             self.radios.counters.per_link.as_ref().and_then(|per_link| per_link.get(&(from, to)));
-        let overflowed = self.radios.all[from.index()].overflowed;
+        let overflowed = self.radios.all.get(from.index()).map_or(0, |radio| radio.overflowed);
         LinkCounts { overflowed, ..counts.copied().unwrap_or_default() }
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use emud_mobility::proximity::{MAX_PAIRS, pair};
-use emud_scenario::{Action, Scenario, Sending};
+use emud_scenario::{Action, Interface, Scenario, Sending};
 use emud_world::{Fault, InterfaceId, NodeId, Time};
 
 use self::pairs::{Inputs, InterfacePair, Pairs};
@@ -37,6 +37,8 @@ pub struct Planner {
 struct Unsettled {
     pairs: Vec<InterfacePair>,
     has_new_horizons: bool,
+    /// The nodes that have been added or removed.
+    presences: Vec<NodeId>,
 }
 
 impl Planner {
@@ -62,17 +64,27 @@ impl Planner {
                 standing.extend(ports[index + 1..].iter().map(|&b| (a, b)));
             }
         }
-        let steps =
-            conditions.senders.all().filter_map(|sender| Some(sender.budget.as_ref()?.step));
+        let unsettled =
+            Unsettled { pairs: standing, has_new_horizons: true, presences: Vec::new() };
         Self {
             ranges: Ranges::default(),
             listed: ListedLinks::new(&scenario),
-            pairs: Pairs::new(scenario.interfaces.len()),
+            pairs: Pairs::new(conditions.senders.len()),
             next: Time::ZERO,
-            unsettled: Some(Unsettled { pairs: standing, has_new_horizons: true }),
-            sampling: steps.min(),
+            unsettled: Some(unsettled),
+            sampling: sampling(&conditions),
             conditions,
         }
+    }
+
+    /// Takes in the nodes that live events have made known. Returns whether there were any.
+    pub fn admit(&mut self) -> bool {
+        let has_grown = self.conditions.admit();
+        if has_grown {
+            self.pairs.admit(self.conditions.senders.len());
+            self.sampling = self.sampling.into_iter().chain(sampling(&self.conditions)).min();
+        }
+        has_grown
     }
 
     /// As they are at the last time that has been worked out.
@@ -137,6 +149,7 @@ impl Planner {
             self.advance(at - INSTANT);
             self.next = at;
         }
+        self.admit();
         self.conditions.apply(at, action);
         let unsettled = self.unsettled.get_or_insert_default();
         let of_nodes = |nodes: Option<&[NodeId]>| {
@@ -157,6 +170,26 @@ impl Planner {
             | Action::Start(node)
             | Action::Resume(node)
             | Action::Arrive(node) => of_nodes(Some(&[node])),
+            Action::Remove(node) => {
+                unsettled.presences.push(node);
+                of_nodes(Some(&[node]))
+            }
+            Action::Add(node, place) => {
+                unsettled.presences.push(node);
+                unsettled.has_new_horizons = true;
+                unsettled.pairs.extend(self.pairs.involving(&self.conditions.moved_by(node)));
+                if place.is_some_and(|place| place.height.is_some()) {
+                    self.conditions.senders.allow_for_heights();
+                }
+                for own in self.conditions.scenario.interfaces_of(node) {
+                    unsettled.pairs.extend(other_ports(&self.conditions, own));
+                    // Earlier events may have set it before any backend knew of this node.
+                    if *self.conditions.sending(own.id) != own.sending {
+                        self.pairs.changes.push(rate_change(&self.conditions, own.id, at));
+                    }
+                }
+                return;
+            }
             // These two wait for the instant's other events: nodes that jump together stay linked.
             Action::Move(node, place, _) => {
                 unsettled.pairs.extend(self.pairs.involving(&self.conditions.moved_by(node)));
@@ -166,15 +199,11 @@ impl Planner {
                 return self.ranges.redirect(&mut self.conditions, node, at);
             }
             Action::Medium(ref senders, edit) => {
-                let interfaces = senders.interfaces(&self.conditions.scenario);
+                let interfaces = self.conditions.interfaces_among(senders);
                 unsettled.pairs.extend(self.pairs.involving(&interfaces));
                 unsettled.has_new_horizons = true;
                 for interface in interfaces.into_iter().filter(|_| edit.rate.is_some()) {
-                    let sending = self.conditions.sending(interface);
-                    let Sending { rate, adapts, .. } = *sending;
-                    let change =
-                        RateChange { at, interface, rate, adapts, queue: sending.queue_at(rate) };
-                    self.pairs.changes.push(Change::Rate(change));
+                    self.pairs.changes.push(rate_change(&self.conditions, interface, at));
                 }
                 return;
             }
@@ -215,11 +244,15 @@ impl Planner {
     /// new settings stays up.
     fn settle(&mut self, now: Time) {
         let is_sample = self.next_sample() == now;
-        let Unsettled { mut pairs, has_new_horizons } = self.unsettled.take().unwrap_or_default();
+        let Unsettled { mut pairs, has_new_horizons, presences } =
+            self.unsettled.take().unwrap_or_default();
         if has_new_horizons {
             let restarted = self.ranges.update(&mut self.conditions, now);
             pairs
                 .extend(self.pairs.involving(&self.conditions.interfaces_of_all(Some(&restarted))));
+        }
+        for node in presences {
+            self.ranges.follow_presence(&mut self.conditions, node, now);
         }
         while let Some((a, b)) = self.listed.poll(&self.conditions.scenario, now) {
             pairs.extend(self.conditions.pairs_between(a, b));
@@ -252,4 +285,23 @@ impl Planner {
             self.pairs.review(&mut inputs, at, pair);
         }
     }
+}
+
+fn sampling(conditions: &Conditions) -> Option<Duration> {
+    conditions.senders.all().filter_map(|sender| Some(sender.budget.as_ref()?.step)).min()
+}
+
+fn rate_change(conditions: &Conditions, interface: InterfaceId, at: Time) -> Change {
+    let sending = conditions.sending(interface);
+    let Sending { rate, adapts, .. } = *sending;
+    Change::Rate(RateChange { at, interface, rate, adapts, queue: sending.queue_at(rate) })
+}
+
+/// The pairs that an interface makes with the others on its switch, if it is on one.
+fn other_ports(conditions: &Conditions, own: &Interface) -> Vec<InterfacePair> {
+    if !conditions.scenario.network_of(own.id).medium.wired {
+        return Vec::new();
+    }
+    let others = conditions.interfaces().filter(|it| it.network == own.network && it.id != own.id);
+    others.map(|other| pair(own.id, other.id)).collect()
 }

@@ -32,13 +32,16 @@ pub(crate) struct Queues<F> {
     frames: EventQueue<Queued<F>>,
 }
 
+impl<F> Default for Queues<F> {
+    fn default() -> Self {
+        Self { queues: Vec::new(), of_links: BTreeMap::new(), frames: EventQueue::default() }
+    }
+}
+
 impl<F: MediumFrame> Queues<F> {
-    pub(crate) fn new(interfaces: usize) -> Self {
-        Self {
-            queues: vec![Backlog::default(); interfaces],
-            of_links: BTreeMap::new(),
-            frames: EventQueue::default(),
-        }
+    /// Adds the next interface's.
+    pub(crate) fn admit(&mut self) {
+        self.queues.push(Backlog::default());
     }
 
     pub(crate) fn send(

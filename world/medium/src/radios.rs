@@ -85,9 +85,20 @@ pub(crate) struct Radios<F> {
 }
 
 impl<F> Radios<F> {
-    /// With no link up yet.
+    /// With no interface yet.
     pub(crate) fn new(scenario: &Scenario) -> Self {
-        let radio = |Interface { id, network, sending, .. }: &Interface| Radio {
+        Self {
+            seed: scenario.seed.named("links"),
+            all: Vec::new(),
+            in_flight: EventQueue::default(),
+            counters: Counters::default(),
+        }
+    }
+
+    /// Adds the next interface, with no link up.
+    pub(crate) fn admit(&mut self, scenario: &Scenario, interface: &Interface) {
+        let Interface { id, network, sending, .. } = interface;
+        self.all.push(Radio {
             rate: sending.rate,
             adapts: sending.adapts,
             queue_limit: sending.queue_at(sending.rate) as usize,
@@ -101,13 +112,7 @@ impl<F> Radios<F> {
             is_down: false,
             overflowed: 0,
             airtime: Duration::ZERO,
-        };
-        Self {
-            seed: scenario.seed.named("links"),
-            all: scenario.interfaces.iter().map(radio).collect(),
-            in_flight: EventQueue::default(),
-            counters: Counters::default(),
-        }
+        });
     }
 
     /// Changes a link, and returns the power that was arriving over it if it was up before.

@@ -22,7 +22,9 @@ impl Ranges {
     /// Returns the nodes whose searches begin afresh, and so have no pair near until they are polled.
     pub(crate) fn update(&mut self, conditions: &mut Conditions, now: Time) -> Vec<NodeId> {
         let scenario = conditions.scenario.clone();
-        let placed = || scenario.interfaces.iter().filter(|interface| interface.goes_by_distance);
+        let count = conditions.senders.len();
+        let interfaces = || scenario.all_interfaces().take(count);
+        let placed = || interfaces().filter(|interface| interface.goes_by_distance);
         let mut senders = BTreeMap::<_, Vec<_>>::new();
         for interface in placed() {
             let horizon = conditions.horizon(interface.id).to_bits();
@@ -33,10 +35,10 @@ impl Ranges {
 
         let mut old = std::mem::take(&mut self.searches);
         let mut restarted = Vec::new();
-        self.search_of = vec![None; scenario.interfaces.len()];
+        self.search_of = vec![None; count];
         for ((network, range), interfaces) in senders {
             let range = f64::from_bits(range);
-            let mut roles = vec![Role::Unplaced; scenario.nodes.len()];
+            let mut roles = vec![Role::Unplaced; conditions.tracks.len()];
             for receiver in placed().filter(|interface| interface.network == network) {
                 roles[receiver.node.index()] = Role::Receiver;
             }
@@ -44,7 +46,7 @@ impl Ranges {
                 roles[interface.node.index()] = Role::Sender;
                 self.search_of[interface.id.index()] = Some(self.searches.len());
             }
-            match old.iter().position(|it| it.range() == range && it.roles() == roles) {
+            match old.iter_mut().position(|it| it.range() == range && it.adopt(&roles)) {
                 Some(index) => self.searches.push(old.swap_remove(index)),
                 None => {
                     restarted.extend(interfaces.iter().map(|interface| interface.node));
@@ -71,6 +73,13 @@ impl Ranges {
     pub(crate) fn redirect(&mut self, conditions: &mut Conditions, node: NodeId, now: Time) {
         for search in &mut self.searches {
             search.redirect(&mut conditions.tracks, node, now);
+        }
+    }
+
+    /// For a node that has been added or removed. The searches have been updated since.
+    pub(crate) fn follow_presence(&mut self, conditions: &mut Conditions, node: NodeId, now: Time) {
+        for search in &mut self.searches {
+            search.follow_presence(&mut conditions.tracks, node, now);
         }
     }
 

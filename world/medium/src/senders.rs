@@ -79,56 +79,84 @@ impl Sender {
     }
 }
 
-/// In order of interface. Neighbours in the list that are alike share their entry.
-pub(crate) struct Senders(Vec<Arc<Sender>>);
+pub(crate) struct Senders {
+    /// In order of interface. Neighbours in the list that are alike share their entry.
+    all: Vec<Arc<Sender>>,
+    /// By network, the highest gain of any antenna on it.
+    best_gains: Vec<f64>,
+    are_aloft: bool,
+    scope: Scope,
+}
 
 impl Senders {
+    /// With no interface yet.
     pub(crate) fn new(scenario: &Scenario, scope: Scope) -> Self {
+        let best_gains = vec![0.0; scenario.networks.len()];
+        Self { all: Vec::new(), best_gains, are_aloft: false, scope }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    /// Takes the next interfaces, in order of id. They may widen the others' horizons.
+    pub(crate) fn admit(&mut self, scenario: &Scenario, interfaces: &[&Interface]) {
         let gain = |interface: &Interface| interface.antenna.as_ref().map_or(0.0, |it| it.gain);
-        let mut best_gains = vec![0_f64; scenario.networks.len()];
-        for interface in &scenario.interfaces {
+        let mut best_gains = self.best_gains.clone();
+        for interface in interfaces {
             let best = &mut best_gains[interface.network.index()];
             *best = best.max(gain(interface));
         }
-        let are_aloft = scenario.nodes.iter().any(|node| !node.heights.is_absent());
-        let mut distinct: Vec<Arc<Sender>> = Vec::new();
-        let mut senders = Vec::new();
-        for interface in &scenario.interfaces {
-            let gain = gain(interface) + best_gains[interface.network.index()];
-            let is_jammer = interface.jammer.is_some();
-            let prospects = Prospects { gain, are_aloft, is_jammer, scope };
+        let reach = |interface: &Interface| gain(interface) + best_gains[interface.network.index()];
+        if best_gains != self.best_gains {
+            self.change(0..self.len(), |id, old| {
+                (old.sending, Prospects { gain: reach(scenario.interface(id)), ..old.prospects })
+            });
+        }
+        if interfaces.iter().any(|it| !scenario.node(it.node).heights.is_absent()) {
+            self.allow_for_heights();
+        }
+        let mut distinct = self.all.clone();
+        distinct.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        for interface in interfaces {
+            let prospects = Prospects {
+                gain: reach(interface),
+                are_aloft: self.are_aloft,
+                is_jammer: interface.jammer.is_some(),
+                scope: self.scope,
+            };
             if distinct.last().is_none_or(|last| !last.is(&interface.sending, prospects)) {
                 let others = distinct.iter().rev().map(Arc::as_ref);
                 distinct.push(Sender::new(interface.sending, prospects, others).into());
             }
-            senders.extend(distinct.last().cloned());
+            self.all.extend(distinct.last().cloned());
         }
-        Self(senders)
+        self.best_gains = best_gains;
     }
 
     pub(crate) fn of(&self, interface: InterfaceId) -> &Sender {
-        &self.0[interface.index()]
+        &self.all[interface.index()]
     }
 
     pub(crate) fn are_alike(&self, a: InterfaceId, b: InterfaceId) -> bool {
-        Arc::ptr_eq(&self.0[a.index()], &self.0[b.index()])
+        Arc::ptr_eq(&self.all[a.index()], &self.all[b.index()])
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Sender> {
-        self.0.iter().map(Arc::as_ref)
+        self.all.iter().map(Arc::as_ref)
     }
 
     /// Carries out a `medium` event.
     pub(crate) fn edit(&mut self, interfaces: &[InterfaceId], edit: MediumEdit) {
         let places = interfaces.iter().map(|interface| interface.index());
-        self.change(places, |old| (old.sending.edited(edit), old.prospects));
+        self.change(places, |_, old| (old.sending.edited(edit), old.prospects));
     }
 
     /// Allows for nodes that leave the ground. Returns false if that has been done before.
     pub(crate) fn allow_for_heights(&mut self) -> bool {
-        let is_new = self.0.first().is_some_and(|first| !first.prospects.are_aloft);
+        let is_new = !std::mem::replace(&mut self.are_aloft, true);
         if is_new {
-            self.change(0..self.0.len(), |old| {
+            self.change(0..self.len(), |_, old| {
                 (old.sending, Prospects { are_aloft: true, ..old.prospects })
             });
         }
@@ -138,14 +166,14 @@ impl Senders {
     fn change(
         &mut self,
         places: impl Iterator<Item = usize>,
-        new: impl Fn(&Sender) -> (Sending, Prospects),
+        new: impl Fn(InterfaceId, &Sender) -> (Sending, Prospects),
     ) {
         let mut last: Option<Arc<Sender>> = None;
         for place in places {
-            let (sending, prospects) = new(&self.0[place]);
+            let (sending, prospects) = new(InterfaceId::from_index(place), &self.all[place]);
             let alike = last.take().filter(|last| last.is(&sending, prospects));
             let new = alike.unwrap_or_else(|| Sender::new(sending, prospects, self.all()).into());
-            self.0[place] = new.clone();
+            self.all[place] = new.clone();
             last = Some(new);
         }
     }

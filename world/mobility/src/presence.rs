@@ -71,6 +71,17 @@ impl Presence {
         self.latest_begun(time).is_some_and(|stay| time <= stay.until)
     }
 
+    /// Has the node present from a time on, or absent. That is not before any change so far.
+    pub fn set_from(&mut self, time: Time, is_present: bool) {
+        match (self.0.last_mut(), is_present) {
+            (Some(last), true) if last.until >= time => last.until = Time::NEVER,
+            (_, true) => self.0.push(Stay { from: time, until: Time::NEVER }),
+            (Some(last), false) => last.until = last.until.min(time),
+            (None, false) => {}
+        }
+        self.0.pop_if(|last| last.until <= last.from);
+    }
+
     /// The parts of its stays that lie within a stretch of time.
     pub(crate) fn within(&self, span: Stay) -> impl Iterator<Item = Stay> {
         let later = &self.0[self.0.partition_point(|stay| stay.until <= span.from)..];

@@ -143,9 +143,15 @@ impl Proximity {
         self.range
     }
 
-    /// Each node's role.
-    pub fn roles(&self) -> &[Role] {
-        &self.roles
+    /// Takes on these roles if they are its own and those of further nodes, which are not present.
+    /// Returns whether they are.
+    pub fn adopt(&mut self, roles: &[Role]) -> bool {
+        let Some(further) = roles.strip_prefix(&self.roles[..]) else { return false };
+        self.roles.extend(further);
+        self.areas.resize(roles.len(), None);
+        self.near.resize(roles.len(), Vec::new());
+        self.void_until.resize(roles.len(), 0);
+        true
     }
 
     /// Whether two nodes are in range, by the crossings that have been polled.
@@ -192,15 +198,34 @@ impl Proximity {
 
     /// Follows a node whose track has been redirected at `now`. All before that has been polled.
     pub fn redirect(&mut self, tracks: &mut [Track], node: NodeId, now: Time) {
-        if self.roles[node.index()] == Role::Unplaced {
-            return;
-        }
-        let Some(old) = self.areas[node.index()] else { return };
+        let Some(&Some(old)) = self.areas.get(node.index()) else { return };
         if self.fixed.remove(&old).is_some() {
             self.present.push(Visit { node, stay: Stay::ALWAYS });
         } else {
             self.mobile.remove(&old);
         }
+        self.search_anew(tracks, node, now);
+    }
+
+    /// The same for a node that an event has added or removed.
+    pub fn follow_presence(&mut self, tracks: &mut [Track], node: NodeId, now: Time) {
+        if self.roles[node.index()] == Role::Unplaced {
+            return;
+        }
+        if let Some(old) = self.areas[node.index()].take() {
+            self.fixed.remove(&old);
+            self.mobile.remove(&old);
+        }
+        self.to_come.retain(|visit| visit.node != node);
+        self.present.retain(|visit| visit.node != node);
+        // One that has left stays listed until the next window, which looks at its pairs.
+        let until = if tracks[node.index()].presence().holds(now) { Time::NEVER } else { now };
+        self.present.push(Visit { node, stay: Stay { from: now, until } });
+        self.search_anew(tracks, node, now);
+    }
+
+    /// Finds the crossings of a node that is in neither index, for the rest of the open window.
+    fn search_anew(&mut self, tracks: &mut [Track], node: NodeId, now: Time) {
         if now >= self.window_end {
             return;
         }

@@ -62,6 +62,12 @@ impl Track {
         self.is_fixed
     }
 
+    /// Whether it is fixed, and at this place.
+    pub fn stays_at(&mut self, time: Time, place: Position) -> bool {
+        let here = self.waypoint(time);
+        self.is_fixed && here.point == place.point && place.height.is_none_or(|z| z == here.height)
+    }
+
     /// Where the node is at `time`.
     pub fn position(&mut self, time: Time) -> Point {
         self.extend_past(time);
@@ -120,7 +126,13 @@ impl Track {
         self.waypoints.drain(..behind);
     }
 
-    pub(crate) fn presence(&self) -> &Presence {
+    /// Has the node present from a time on, or absent.
+    pub fn set_present(&mut self, time: Time, is_present: bool) {
+        self.presence.set_from(time, is_present);
+    }
+
+    /// When it is present, as far as that is known.
+    pub fn presence(&self) -> &Presence {
         &self.presence
     }
 

@@ -94,7 +94,7 @@ fn within(written: &Setting, least: f64, most: f64) -> Result<f64, Fault> {
 }
 
 impl Written {
-    fn resolve(written: &Located<Self>, scenario: &Scenario) -> Result<Antenna, Fault> {
+    pub(crate) fn resolve(written: &Located<Self>, scenario: &Scenario) -> Result<Antenna, Fault> {
         let (pattern, own_gain) = written.pattern()?;
         let is_sector = matches!(pattern, Pattern::Sector { .. });
         let is_aimed = is_sector || matches!(pattern, Pattern::Table(_));

@@ -13,20 +13,29 @@ impl<'a> Directory<'a> {
         Self { scenario }
     }
 
+    /// The index of a declared group.
+    pub(crate) fn group(&self, name: &str) -> Option<usize> {
+        self.scenario.groups.iter().position(|group| *group.name == name)
+    }
+
     fn members(&self, name: &str) -> Option<&'a [NodeId]> {
-        let group = self.scenario.groups.iter().find(|group| *group.name == name)?;
-        Some(&group.members)
+        Some(&self.scenario.groups[self.group(name)?].members)
     }
 
     fn find(&self, name: &str) -> Result<NodeId, Fault> {
-        self.scenario.ids.get(name).copied().ok_or_else(|| {
+        let declared = self.scenario.ids.get(name).copied();
+        declared.or_else(|| self.scenario.find_added(name)).ok_or_else(|| {
             let fault = Fault::new(format!("there is no node `{name}`"));
             match self.members(name).and_then(<[_]>::first) {
                 Some(first) => fault.help(format!(
                     "that is a group; name one of its nodes, such as `{}`",
                     self.scenario.node(*first).name
                 )),
-                None => fault.suggest(name, self.scenario.ids.keys().map(String::as_str)),
+                None => {
+                    let added = self.scenario.all_nodes().skip(self.scenario.nodes.len());
+                    let names = self.scenario.ids.keys().chain(added.map(|node| &node.name));
+                    fault.suggest(name, names.map(String::as_str))
+                }
             }
         })
     }
@@ -35,7 +44,15 @@ impl<'a> Directory<'a> {
         self.find(name).map_err(|fault| name.place.locate(fault))
     }
 
-    /// A group's nodes, or else the one node.
+    /// A group's nodes, with those that events have added to it, or else the one node.
+    pub(crate) fn nodes_by_now(&self, name: &Located<String>) -> Result<Vec<NodeId>, Fault> {
+        match self.group(name) {
+            Some(group) => Ok(self.scenario.members_by_now(group).collect()),
+            None => Ok(vec![self.node(name)?]),
+        }
+    }
+
+    /// The nodes that a group is declared with, or else the one node.
     pub(crate) fn nodes(&self, name: &Located<String>) -> Result<Vec<NodeId>, Fault> {
         self.members(name).map_or_else(|| Ok(vec![self.node(name)?]), |all| Ok(all.to_vec()))
     }

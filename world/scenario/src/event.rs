@@ -16,7 +16,7 @@ pub(crate) use self::entry::Entry;
 pub use self::live::LiveEvent;
 pub use self::state::{Barrier, NodeState, RunState};
 pub use self::timeline::{Inserted, Timeline};
-use crate::{Command, Interface, Located, MediumEdit, Scenario};
+use crate::{Command, Interface, Located, MediumEdit, Node, Scenario};
 
 /// Something that happens at a set time.
 #[derive(Debug, Clone)]
@@ -65,6 +65,10 @@ pub enum Action {
     Move(NodeId, Position, Option<Speed>),
     /// A program starts in a node.
     Run(NodeId, Box<Command>),
+    /// A node joins the run, at any place that is given, and its processes start afresh.
+    Add(NodeId, Option<Position>),
+    /// It leaves the run, and its processes are told to stop.
+    Remove(NodeId),
     /// A node of a trace appears, and its processes start afresh.
     Arrive(NodeId),
     /// It disappears, and its processes are told to stop.
@@ -78,21 +82,27 @@ pub struct Senders {
     pub network: NetworkId,
     /// Their nodes, unless it is for all.
     pub nodes: Option<Vec<NodeId>>,
+    /// The group that those are, if one was named. The nodes that are added to it count too.
+    pub group: Option<usize>,
 }
 
 impl Senders {
     /// Whether an interface is among them.
-    pub fn contains(&self, interface: &Interface) -> bool {
-        interface.network == self.network
-            && self.nodes.as_ref().is_none_or(|nodes| nodes.contains(&interface.node))
+    pub fn contains(&self, scenario: &Scenario, interface: &Interface) -> bool {
+        let is_named = |nodes: &Vec<NodeId>| match self.group {
+            Some(group) => scenario.node(interface.node).group == group,
+            None => nodes.contains(&interface.node),
+        };
+        interface.network == self.network && self.nodes.as_ref().is_none_or(is_named)
     }
 
     /// Each of them.
     pub fn interfaces(&self, scenario: &Scenario) -> Vec<InterfaceId> {
         let on_network = |node| Some(scenario.interface_on(node, self.network)?.id);
-        match &self.nodes {
-            Some(nodes) => nodes.iter().copied().filter_map(on_network).collect(),
-            None => scenario.nodes.iter().filter_map(|node| on_network(node.id)).collect(),
+        match (self.group, &self.nodes) {
+            (Some(group), _) => scenario.members_by_now(group).filter_map(on_network).collect(),
+            (_, Some(nodes)) => nodes.iter().copied().filter_map(on_network).collect(),
+            _ => scenario.all_nodes().filter_map(|node| on_network(node.id)).collect(),
         }
     }
 }
@@ -102,6 +112,8 @@ impl Senders {
 pub struct Sides {
     /// Those of the nodes that were named, from 1.
     named: BTreeMap<NodeId, u32>,
+    /// Those of the groups that were named, for the nodes that are added to them later.
+    groups: BTreeMap<usize, u32>,
     /// The network that it divides, unless it divides all.
     pub network: Option<NetworkId>,
     /// As they were written.
@@ -110,8 +122,12 @@ pub struct Sides {
 
 impl Sides {
     /// The side that a node is on. Those that were not named are on side 0.
-    pub fn of(&self, node: NodeId) -> u32 {
-        self.named.get(&node).copied().unwrap_or(0)
+    pub fn of(&self, node: &Node) -> u32 {
+        self.of_member(node.id, node.group)
+    }
+
+    fn of_member(&self, node: NodeId, group: usize) -> u32 {
+        self.named.get(&node).or_else(|| self.groups.get(&group)).copied().unwrap_or(0)
     }
 }
 
@@ -130,6 +146,8 @@ impl Action {
             | Self::Pause(node)
             | Self::Resume(node)
             | Self::Run(node, _)
+            | Self::Add(node, _)
+            | Self::Remove(node)
             | Self::Arrive(node)
             | Self::Leave(node) => Some(node),
             Self::Cut(..) | Self::Restore(..) | Self::Partition(_) | Self::Heal => None,
@@ -165,10 +183,10 @@ impl Action {
                     on(Some(from.network))
                 )
             }
-            Self::Medium(Senders { network, nodes }, edit) => {
-                let whose = match nodes.as_deref() {
-                    Some([node]) => format!(" of {}", name(node)),
-                    Some([first, ..]) => format!(" of {}", *scenario.group_of(*first).name),
+            Self::Medium(Senders { network, nodes, group }, edit) => {
+                let whose = match (nodes.as_deref(), group) {
+                    (_, Some(group)) => format!(" of {}", *scenario.group(*group).name),
+                    (Some([node]), _) => format!(" of {}", name(node)),
                     _ => String::new(),
                 };
                 format!("medium{whose}{}: {edit}", on(Some(*network)))
@@ -183,6 +201,8 @@ impl Action {
                 format!("move {} to [{x:.0}, {y:.0}{z}]{speed}", name(node))
             }
             Self::Run(node, command) => format!("{} runs {command}", name(node)),
+            Self::Add(node, _) => format!("add {}", name(node)),
+            Self::Remove(node) => format!("remove {}", name(node)),
             Self::Arrive(node) => format!("{} arrives", name(node)),
             Self::Leave(node) => format!("{} leaves", name(node)),
         }

@@ -1,13 +1,20 @@
 //! What the nodes' names resolve to.
 
 use std::fmt::Write;
+use std::ops::Range;
 
-use crate::{Group, Interface, Scenario};
+use emud_world::{NetworkId, NodeId};
+
+use crate::{Interface, Scenario};
 
 impl Scenario {
-    /// The `/etc/hosts` of a group's nodes. `NODE.NETWORK` names one interface.
-    pub fn hosts(&self, group: &Group) -> String {
-        let mut hosts = String::from("127.0.0.1 localhost\n::1 localhost\n");
+    /// The lines of `/etc/hosts` for some nodes, as those on these networks have them. The first
+    /// node's are preceded by the loopback's. `NODE.NETWORK` names one interface.
+    pub fn hosts(&self, nodes: Range<usize>, seen_from: &[NetworkId]) -> String {
+        let mut hosts = String::new();
+        if nodes.start == 0 {
+            hosts += "127.0.0.1 localhost\n::1 localhost\n";
+        }
         let mut add = |interface: &Interface, name: &str| {
             _ = writeln!(hosts, "{} {name}", interface.address);
             if self.ipv6 {
@@ -15,10 +22,12 @@ impl Scenario {
                 _ = writeln!(hosts, "{address} {name}");
             }
         };
-        for node in &self.nodes {
-            add(self.named_interface(node.id, &group.networks), &node.name);
+        let nodes = nodes.map(NodeId::from_index);
+        for node in nodes.clone() {
+            add(self.named_interface(node, seen_from), &self.node(node).name);
         }
-        for interface in self.interfaces.iter().filter(|_| self.has_named_networks()) {
+        let interfaces = nodes.flat_map(|node| self.interfaces_of(node));
+        for interface in interfaces.filter(|_| self.has_named_networks()) {
             let network = &self.network_of(interface.id).name;
             let name = format!("{}.{network}", self.node(interface.node).name);
             if !self.ids.contains_key(&name) {

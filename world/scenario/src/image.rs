@@ -5,12 +5,12 @@ mod source;
 mod volume;
 
 use emud_world::Fault;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::arguments::Defaults;
 pub use self::source::Source;
 pub use self::volume::Volume;
-use crate::{Located, Scenario, UsedFile, document};
+use crate::{Located, UsedFile, document};
 
 pub(crate) type WrittenImage = Located<String>;
 pub(crate) type WrittenVolumes = Vec<Located<String>>;
@@ -51,17 +51,13 @@ impl Image {
         files.note(&self.name.place, UsedFile { path: name.into(), bytes, sha256 });
         files.changed().iter().any(|changed| changed == name)
     }
-}
 
-/// Makes the scenario as it is recorded load from any folder.
-pub(crate) fn spell_out(scenario: &Scenario, resolved: &mut Value) {
-    for group in &scenario.groups {
-        let Some(image) = &group.image else { continue };
-        let Some(written) = resolved["nodes"][&*group.name].as_object_mut() else { continue };
-        let noted = image.name.place.source.files.used_at(&image.name.place);
-        written.insert("image".into(), noted.unwrap_or_else(|| image.source.to_string()).into());
-        if !image.volumes.is_empty() {
-            let volumes = image.volumes.iter().map(|volume| volume.value.to_string());
+    /// Makes its group's settings as they are recorded load from any folder.
+    pub(crate) fn spell_out(&self, written: &mut Map<String, Value>) {
+        let noted = self.name.place.source.files.used_at(&self.name.place);
+        written.insert("image".into(), noted.unwrap_or_else(|| self.source.to_string()).into());
+        if !self.volumes.is_empty() {
+            let volumes = self.volumes.iter().map(|volume| volume.value.to_string());
             written.insert("volumes".into(), volumes.collect());
         }
         // That stands for the image's own.

@@ -10,7 +10,7 @@ use crate::{Antenna, Attachment, Jammer, Network, Scenario, Sending, network};
 /// One node's attachment to one network. The medium's links join interfaces.
 #[derive(Debug, Clone)]
 pub struct Interface {
-    /// Its place in [`Scenario::interfaces`].
+    /// Its place in [`Scenario::all_interfaces`].
     pub id: InterfaceId,
     /// Whose it is.
     pub node: NodeId,
@@ -43,8 +43,14 @@ impl Interface {
 
 impl Scenario {
     /// The interface with this id.
+    #[inline]
     pub fn interface(&self, id: InterfaceId) -> &Interface {
-        &self.interfaces[id.index()]
+        self.interfaces.get(id.index()).unwrap_or_else(|| self.added_interface(id))
+    }
+
+    /// A node's interface on the first of its networks.
+    pub fn first_interface(&self, node: NodeId) -> &Interface {
+        self.interface(self.node(node).interfaces[0])
     }
 
     /// A node's interfaces, in the order of its `networks`.
@@ -99,7 +105,7 @@ impl Scenario {
         let sides =
             ends.map(|end| (self.node(end).name.as_str(), &self.group_of(end).networks[..]));
         let network = link_network(&self.networks, sides, named)?;
-        let on_it = |end| self.interface_on(end, network).map_or(end.first_interface(), |it| it.id);
+        let on_it = |end| self.interface_on(end, network).unwrap_or(self.first_interface(end)).id;
         Ok(ends.map(on_it))
     }
 
@@ -107,7 +113,7 @@ impl Scenario {
     /// which it has too, or else its own first.
     pub fn named_interface(&self, node: NodeId, seen_from: &[NetworkId]) -> &Interface {
         let shared = seen_from.iter().find_map(|network| self.interface_on(node, *network));
-        shared.unwrap_or(self.interface(node.first_interface()))
+        shared.unwrap_or(self.first_interface(node))
     }
 
     /// The networks on which any node runs a protocol.
@@ -118,23 +124,20 @@ impl Scenario {
     }
 
     /// Refuses an MTU that is too small for what a node's kernel has to send.
-    pub(crate) fn check_mtus(&self) -> Result<(), Fault> {
-        for interface in &self.interfaces {
-            let group = self.group_of(interface.node);
-            let (least, user) = match (group.protocols.is_empty(), self.ipv6) {
-                (false, _) => (1500, "the protocols need"),
-                (_, true) => (1280, "IPv6 needs"),
-                _ => continue,
-            };
-            if interface.mtu < least {
-                let network = &self.network_of(interface.id).name;
-                let mtu = interface.mtu;
-                let cause =
-                    format!("{user} an MTU of {least}, and these have {mtu} on `{network}`");
-                return Err(group.name.fault(cause));
-            }
+    pub(crate) fn check_mtu(&self, interface: &Interface) -> Result<(), Fault> {
+        let group = self.group_of(interface.node);
+        let (least, user) = match (group.protocols.is_empty(), self.ipv6) {
+            (false, _) => (1500, "the protocols need"),
+            (_, true) => (1280, "IPv6 needs"),
+            _ => return Ok(()),
+        };
+        if interface.mtu >= least {
+            return Ok(());
         }
-        Ok(())
+        let network = &self.network_of(interface.id).name;
+        let mtu = interface.mtu;
+        let cause = format!("{user} an MTU of {least}, and these have {mtu} on `{network}`");
+        Err(group.name.fault(cause))
     }
 }
 

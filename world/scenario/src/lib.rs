@@ -4,6 +4,7 @@
 //! merge such trees, so a fault is reported at the place that the user has to edit. Protocols get
 //! their settings as branches of that tree, and decode them into types of their own.
 
+mod added;
 mod antenna;
 mod attachment;
 mod capture;
@@ -23,6 +24,7 @@ mod jammer;
 mod load;
 mod medium;
 mod network;
+mod node;
 mod overrides;
 mod phy;
 mod propagation;
@@ -41,6 +43,7 @@ mod unused;
 mod wifi;
 mod window;
 
+pub use added::AdditionCheck;
 pub use antenna::{Antenna, Direction, Pattern};
 pub use attachment::{Attachment, CardName};
 pub use capture::{Capture, CaptureMode};
@@ -58,12 +61,13 @@ pub use jammer::Jammer;
 pub use load::{load, load_text, load_text_with, read_yaml};
 pub use medium::{Access, Medium, MediumEdit, Sending};
 pub use network::Network;
+pub use node::{Group, Node};
 pub use overrides::Override;
 pub use phy::Phy;
 pub use propagation::{Dbm, Decibels, Propagation, PropagationModel, Walls};
 pub use rate::Rate;
 pub use route::Route;
-pub use scenario::{Group, Node, Scenario};
+pub use scenario::Scenario;
 pub use secrets::Secrets;
 pub use traffic::{Flow, FlowKind, FlowPattern, OnOff, Spacing};
 pub use tree::{Located, Phrase, Place, Setting};

@@ -33,7 +33,7 @@ pub struct Network {
     /// The addresses of its interfaces.
     pub subnet: Ipv4Net,
     /// The MTU of an interface that has none of its own.
-    pub(crate) mtu: u32,
+    pub mtu: u32,
     /// Where it is written.
     pub place: Place,
 }

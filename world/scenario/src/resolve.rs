@@ -3,13 +3,13 @@
 mod buildings;
 pub(crate) mod channels;
 mod geography;
-mod interfaces;
+pub(crate) mod interfaces;
 mod links;
 mod members;
 mod memberships;
 mod models;
 mod movement;
-mod names;
+pub(crate) mod names;
 mod rounds;
 mod traced_links;
 mod waypoints;
@@ -31,8 +31,8 @@ use crate::duration::RunLength;
 use crate::image::Image;
 use crate::services::Services;
 use crate::{
-    Attachment, Command, Group, Interface, Located, Network, Node, Place, Setting, Surroundings,
-    document,
+    Attachment, Command, Group, Interface, Located, Network, Node, Place, Scenario, Setting,
+    Surroundings, document,
 };
 
 const DEFAULT_DURATION: Duration = Duration::from_secs(60);
@@ -213,6 +213,7 @@ pub(crate) fn groups(
     for (name, group, Member { movement, heights, presence, .. }) in placed {
         nodes.push(Node {
             id: NodeId::from_index(nodes.len()),
+            index: nodes.len() - groups[group].members[0].index(),
             height_span: movement.height_span(),
             trajectory: Movement::unfold(movement, [&name, &groups[group].name], end, seed),
             name,
@@ -239,6 +240,28 @@ pub(crate) fn groups(
         ground,
         warnings,
     })
+}
+
+/// A node that joins a scenario, as if it were the only one: its ids are all 0.
+pub(crate) fn one_node(
+    scenario: &Scenario,
+    name: &Located<String>,
+    settings: &Setting,
+) -> Result<Resolved, Fault> {
+    let group = Located { value: Some(settings.decode()?), place: settings.place().clone() };
+    let geography = Geography::of(scenario);
+    let length = match scenario.is_endless {
+        true => RunLength::Forever,
+        false => RunLength::Finite(scenario.duration),
+    };
+    let written = IndexMap::from([(name.clone(), group)]);
+    let resolved =
+        groups(written, None, geography, &scenario.networks, Some(length), scenario.seed)?;
+    if resolved.projection.is_some() && scenario.projection.is_none() {
+        let fault = name.fault("nothing says where on the Earth the scenario is");
+        return Err(fault.help("write `[x, y]` in metres, or give the scenario an `origin`"));
+    }
+    Ok(resolved)
 }
 
 fn without_settings(name: &Located<String>, groups: &[String]) -> Fault {

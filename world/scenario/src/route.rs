@@ -44,18 +44,34 @@ impl Scenario {
             for route in written {
                 let destinations = self.destinations(&route.to)?;
                 for node in self.groups[group].members.clone() {
-                    self.add_written(node, route, &destinations)?;
+                    let mut routes = self.node(node).routes.clone();
+                    self.add_written(node, route, &destinations, &mut routes)?;
+                    self.nodes[node.index()].routes = routes;
                 }
             }
         }
         Ok(())
     }
 
+    /// What the routes that are written for a node come to.
+    pub(crate) fn routes_of(
+        &self,
+        node: NodeId,
+        written: &[Located<Written>],
+    ) -> Result<Vec<Route>, Fault> {
+        let mut routes = Vec::new();
+        for route in written {
+            self.add_written(node, route, &self.destinations(&route.to)?, &mut routes)?;
+        }
+        Ok(routes)
+    }
+
     fn add_written(
-        &mut self,
+        &self,
         node: NodeId,
         written: &Written,
         destinations: &[Ipv4Net],
+        routes: &mut Vec<Route>,
     ) -> Result<(), Fault> {
         // A group's route may go by one of its own nodes, which needs none.
         let Some((interface, via)) = self.gateway(node, written)? else {
@@ -64,7 +80,6 @@ impl Scenario {
                 _ => Ok(()),
             };
         };
-        let mut routes = self.node(node).routes.clone();
         for &to in destinations {
             let mut own = self.interfaces_of(node);
             if let Some(on_link) = own.clone().find(|it| self.network_of(it.id).subnet == to) {
@@ -82,7 +97,6 @@ impl Scenario {
         if let Some([first, _]) = routes.array_windows().find(|[a, b]| a.to == b.to) {
             return Err(written.to.fault(format!("there is another route to {}", first.to)));
         }
-        self.nodes[node.index()].routes = routes;
         Ok(())
     }
 
@@ -170,7 +184,7 @@ impl Scenario {
 
     /// Whether any node has a static route.
     pub fn has_routes(&self) -> bool {
-        self.nodes.iter().any(|node| !node.routes.is_empty())
+        self.all_nodes().any(|node| !node.routes.is_empty())
     }
 
     /// The interface by which a node's kernel sends to an address, and the neighbour that it sends
@@ -199,6 +213,6 @@ impl Scenario {
 
     /// The interface that has an address.
     pub fn owner_of(&self, address: Ipv4Addr) -> Option<InterfaceId> {
-        self.owners.get(&address.to_bits()).copied()
+        self.owners.get(&address.to_bits()).copied().or_else(|| self.added_owner_of(address))
     }
 }

@@ -5,20 +5,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use emud_mobility::{
-    Buildings, Heights, Link, Presence, Projection, Stay, StreetMap, Track, Trajectory,
-};
-use emud_world::{Fault, InterfaceId, NetworkId, NodeId, Period, Seed, Time, TimeOfDay};
+use emud_mobility::{Buildings, Link, Projection, Stay, StreetMap, Track, Trajectory};
+use emud_world::{Fault, InterfaceId, NodeId, Period, Seed, Time, TimeOfDay};
 use indexmap::IndexMap;
 
+use crate::added::{Added, Addition};
 use crate::document::{Document, VERSION};
 use crate::duration::{FOREVER, RunLength};
 use crate::event::Entry;
 use crate::files::Files;
 use crate::{
-    Access, Action, Attachment, Backend, Capture, Command, Event, Expectation, Flow, Interface,
-    Located, Medium, Network, NetworkLayer, Place, Route, Setting, Surroundings, UsedFile, Wifi,
-    attachment, network, resolve, traffic,
+    Access, Action, Attachment, Backend, Capture, Event, Expectation, Flow, Group, Interface,
+    Located, Medium, Network, NetworkLayer, Node, Place, Setting, UsedFile, Wifi, attachment,
+    network, resolve, traffic,
 };
 
 pub(crate) const DEFAULT_CLOCK: TimeOfDay = TimeOfDay(Duration::from_secs(12 * 3600));
@@ -70,11 +69,11 @@ pub struct Scenario {
     pub capture: Capture,
     /// Whether datagrams are followed, and figures kept over time, for the results' tables.
     pub has_tables: bool,
-    /// The groups, in the order written.
+    /// The groups under `nodes`, in the order written.
     pub groups: Vec<Group>,
-    /// The nodes, in order of id.
+    /// Their nodes, in order of id. [`Self::all_nodes`] has those that events add too.
     pub nodes: Vec<Node>,
-    /// The interfaces, in order of id.
+    /// Their interfaces, in order of id.
     pub interfaces: Vec<Interface>,
     /// The links that traces and lists give outright, as far as they begin within the run.
     pub links: Vec<Link>,
@@ -101,63 +100,10 @@ pub struct Scenario {
     pub(crate) entries: Arc<[Entry]>,
     /// The trajectories that events have changed, as they were before.
     pub(crate) unmoved: BTreeMap<NodeId, Trajectory>,
-}
-
-/// Nodes that share their settings.
-#[derive(Debug, Clone)]
-pub struct Group {
-    /// Its key under `nodes`.
-    pub name: Located<String>,
-    /// Its nodes, whose ids are consecutive. There may be none.
-    pub members: Vec<NodeId>,
-    /// The settings of each protocol that its nodes run.
-    pub protocols: IndexMap<Located<String>, Setting>,
-    /// The program that its nodes run.
-    pub command: Option<Command>,
-    /// What their programs find around them.
-    pub surroundings: Surroundings,
-    /// The files that those see, if not the host's.
-    pub image: Option<crate::image::Image>,
-    /// What they get beside their networks.
-    pub services: crate::services::Services,
-    /// Those that its nodes have an interface on, in the order written.
-    pub networks: Vec<NetworkId>,
-    /// Where it says `mobility: physical`, if it does.
-    pub physical: Option<Place>,
-    /// Whether its nodes meet others by coming near them, on any network.
-    pub goes_by_distance: bool,
-}
-
-/// One node.
-#[derive(Debug, Clone)]
-pub struct Node {
-    /// Its place in [`Scenario::nodes`].
-    pub id: NodeId,
-    /// A host name, and safe as a file name.
-    pub name: String,
-    /// Its group's place in [`Scenario::groups`].
-    pub group: usize,
-    /// Where it is, from time 0 until the end at least.
-    pub trajectory: Trajectory,
-    /// What the heights in that are measured from.
-    pub heights: Heights,
-    /// The least and the greatest that it may have, events aside.
-    pub height_span: [f64; 2],
-    /// When it is present.
-    pub presence: Presence,
-    /// That of its one interface which is not simply emulated, if it has such.
-    pub attachment: Attachment,
-    /// One for each of its group's networks.
-    pub interfaces: Vec<InterfaceId>,
-    /// Its static routes, in order of destination.
-    pub routes: Vec<Route>,
-}
-
-impl Node {
-    /// Whether the emulated medium carries the frames of any of its interfaces.
-    pub fn is_emulated(&self) -> bool {
-        self.attachment.is_emulated() || self.interfaces.len() > 1
-    }
+    /// A clone shares them, so it is of the same run.
+    pub(crate) added: Arc<Added>,
+    /// A node that is about to be added, while it is checked.
+    pub(crate) on_trial: Option<Arc<Addition>>,
 }
 
 impl Scenario {
@@ -223,6 +169,8 @@ impl Scenario {
             traffic: Vec::new(),
             first_transfer: traffic::first_transfer(&document.traffic),
             unmoved: BTreeMap::new(),
+            added: Arc::default(),
+            on_trial: None,
             seed,
             backend: document.backend,
             guest: document.guest,
@@ -253,7 +201,8 @@ impl Scenario {
         if let Some(shortest) = &document.routes {
             scenario.check_fixed_topology(&shortest.place)?;
         }
-        scenario.check_mtus()?;
+        scenario.interfaces.iter().try_for_each(|interface| scenario.check_mtu(interface))?;
+        scenario.define_added_nodes(&document.events)?;
         scenario.check_templates()?;
         scenario.read_events(&document.events)?;
         let margins = [&document.warmup, &document.drain].map(Option::as_ref);
@@ -272,6 +221,10 @@ impl Scenario {
         if let Some(group) = self.groups.iter().find(|group| group.networks.len() > 1) {
             let cause = "in a field test each node has one card, and so is on one network";
             return Err(group.name.fault(cause).help("mark the others `host: external`"));
+        }
+        if let Some(added) = self.all_nodes().nth(self.nodes.len()) {
+            let cause = format!("`{}` is added by an event, so it has no machine", added.name);
+            return Err(self.group_of(added.id).name.fault(cause).help("write it under `nodes`"));
         }
         for (node, interface) in self.nodes.iter_mut().zip(&mut self.interfaces) {
             node.attachment = Attachment::External;
@@ -317,8 +270,9 @@ impl Scenario {
     }
 
     /// The node with this id.
+    #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
-        &self.nodes[id.index()]
+        self.nodes.get(id.index()).unwrap_or_else(|| self.added_node(id))
     }
 
     /// How long the run was asked to last, for people.
@@ -333,9 +287,14 @@ impl Scenario {
         Track::new(trajectory, node.presence.clone()).with_heights(node.heights)
     }
 
+    /// The group with this index. A node that is added with settings of its own has one to itself.
+    pub fn group(&self, index: usize) -> &Group {
+        self.groups.get(index).unwrap_or_else(|| self.added_group(index))
+    }
+
     /// The group of the node with this id.
     pub fn group_of(&self, id: NodeId) -> &Group {
-        &self.groups[self.node(id).group]
+        self.group(self.node(id).group)
     }
 
     /// The groups that run a protocol, each with its settings for it.
@@ -376,7 +335,7 @@ impl Scenario {
         if let serde_json::Value::Object(written) = self.tree.to_json() {
             for (key, mut value) in written {
                 if key == "events" {
-                    value = Entry::list(&self.entries);
+                    value = Entry::list(self);
                 }
                 if resolved.get(&key).is_none() {
                     resolved[key] = value;
@@ -387,11 +346,10 @@ impl Scenario {
             resolved["wifi"] = serde_json::json!(self.wifi);
         }
         for group in &self.groups {
-            if let Some(Command { directory: Some(directory), .. }) = &group.command {
-                resolved["nodes"][&*group.name]["directory"] = directory.to_string_lossy().into();
+            if let Some(written) = resolved["nodes"].get_mut(&*group.name) {
+                group.spell_out(written);
             }
         }
-        crate::image::spell_out(self, &mut resolved);
         resolved
     }
 }

@@ -49,15 +49,15 @@ enum Kind {
 
 impl Kind {
     fn at(path: &[&str]) -> Self {
+        match within_group(path) {
+            ["environment", ..] | ["protocols", _, "key"] => return Self::Secret,
+            ["files", ..] => return Self::File,
+            ["protocols", _, name] if forms::is_secret_name(name) => return Self::Secret,
+            ["protocols", _, .., name] if forms::is_password_name(name) => return Self::Secret,
+            _ => {}
+        }
         match path {
-            ["nodes", _, "environment", ..] | ["nodes", _, "protocols", _, "key"] => Self::Secret,
-            ["nodes", _, "files", ..] => Self::File,
-            ["nodes", _, "protocols", _, name] | ["workload", _, name]
-                if forms::is_secret_name(name) =>
-            {
-                Self::Secret
-            }
-            ["nodes", _, "protocols", _, .., name] if forms::is_password_name(name) => Self::Secret,
+            ["workload", _, name] if forms::is_secret_name(name) => Self::Secret,
             ["events", .., "ask", "sib"] => Self::Statement,
             _ => Self::Other,
         }
@@ -65,9 +65,13 @@ impl Kind {
 }
 
 impl Scenario {
-    /// Its secrets, with those of the events that have been added.
+    /// Its secrets, with those of the nodes that have been added.
     pub fn secrets(&self) -> Secrets {
-        Secrets::of(&self.tree.to_json())
+        let mut secrets = Secrets::of(&self.tree.to_json());
+        for settings in self.added.own_settings() {
+            secrets.learn(&["events", "add"], &settings);
+        }
+        secrets
     }
 }
 
@@ -90,6 +94,9 @@ impl Secrets {
             self.groups.extend(groups.keys().cloned());
         }
         rewrite(path, &mut branch.clone(), &mut |path, text| {
+            if matches!(path, ["events", "add", "node"]) {
+                self.groups.insert(text.into());
+            }
             match Kind::at(path) {
                 Kind::Secret => self.add(text),
                 Kind::File => forms::in_file(text).into_iter().for_each(|at| self.add(&text[at])),
@@ -191,10 +198,18 @@ impl Secrets {
 }
 
 fn is_command(path: &[&str]) -> bool {
-    matches!(
-        path,
-        ["nodes", _, "command"] | ["nodes", _, "ready", "command"] | ["events", .., "run"]
-    )
+    matches!(within_group(path), ["command"] | ["ready", "command"])
+        || matches!(path, ["events", .., "run"])
+}
+
+/// The part of a path that lies in a group's settings, or in those of a node that is added.
+fn within_group<'a, 'b>(path: &'a [&'b str]) -> &'a [&'b str] {
+    match path {
+        ["nodes", _, rest @ ..] | ["events", "add", rest @ ..] => rest,
+        // As `--set` has it, with the event's place in the list.
+        ["events", _, "add", rest @ ..] => rest,
+        _ => &[],
+    }
 }
 
 /// Gives `change` the path and the text of each single value, which it may replace.

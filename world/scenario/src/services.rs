@@ -101,15 +101,25 @@ pub(crate) fn check(scenario: &mut Scenario) -> Result<(), Fault> {
     for group in &scenario.groups {
         check_needs(scenario, group)?;
     }
-    for group in &mut scenario.groups {
-        if let Some((ready, own)) = group.services.ready.as_mut().zip(group.command.as_ref())
-            && let Check::Command(check) = &mut ready.value.check
-        {
-            check.directory.clone_from(&own.directory);
-        }
-    }
+    scenario.groups.iter_mut().for_each(share_directory);
     ports::assign(scenario)?;
     dependencies::resolve(scenario)
+}
+
+/// The same for the group of a node that an event adds.
+pub(crate) fn check_added(scenario: &Scenario, group: &mut Group) -> Result<(), Fault> {
+    check_needs(scenario, group)?;
+    share_directory(group);
+    dependencies::resolve_added(scenario, group)
+}
+
+/// Has the command of a `ready` run where the group's own does.
+fn share_directory(group: &mut Group) {
+    if let Some((ready, own)) = group.services.ready.as_mut().zip(group.command.as_ref())
+        && let Check::Command(check) = &mut ready.value.check
+    {
+        check.directory.clone_from(&own.directory);
+    }
 }
 
 fn has_command(group: &Group) -> bool {

@@ -40,10 +40,10 @@ impl<'a> Template<'a> {
         let mut done = 0;
         for (start, _) in text.match_indices('{').filter(|(at, _)| !text[..*at].ends_with('$')) {
             let Some((key, _)) = text[start + 1..].split_once('}') else { break };
-            let Node { id, name, group, .. } = self.node;
+            let Node { name, index, .. } = self.node;
             let value = match key {
                 "name" => name.clone(),
-                "index" => (id.0 - self.scenario.groups[*group].members[0].0).to_string(),
+                "index" => index.to_string(),
                 "dir" => folder(&text[..start]),
                 _ => match self.of_interface(key) {
                     Some(Ok(value)) => value,
@@ -80,7 +80,7 @@ impl<'a> Template<'a> {
         let scenario = self.scenario;
         let node = node.map_or(Ok(self.node.id), |name| scenario.find(name))?;
         let Some(network) = network else {
-            return Ok(scenario.named_interface(node, &scenario.groups[self.node.group].networks));
+            return Ok(scenario.named_interface(node, &scenario.group(self.node.group).networks));
         };
         let network = &scenario.networks[scenario.find_network(network)?.index()];
         let missing = || not_on(&scenario.node(node).name, network);
@@ -109,19 +109,21 @@ impl<'a> Template<'a> {
 impl Scenario {
     /// Refuses a template that names a node or a network which is not there.
     pub(crate) fn check_templates(&self) -> Result<(), Fault> {
+        let mut firsts = self.groups.iter().filter_map(|group| group.members.first());
+        firsts.try_for_each(|node| self.check_templates_of(*node))
+    }
+
+    pub(crate) fn check_templates_of(&self, node: NodeId) -> Result<(), Fault> {
         let folder = Path::new("/");
-        for group in &self.groups {
-            let Some(&node) = group.members.first() else { continue };
-            let variables = self.environment(node, folder).into_iter();
-            let variables = variables.map(|(_, value)| value.to_string_lossy().into_owned());
-            let files = self.files_of(node, folder).into_iter().map(|(_, content)| content);
-            for text in variables.chain(files) {
-                let checked = Template::new(self, node, folder).check(&text);
-                checked.map_err(|fault| group.name.place.locate(fault))?;
-            }
-            group.command.iter().try_for_each(|command| self.check_command(node, command))?;
+        let group = self.group_of(node);
+        let variables = self.environment(node, folder).into_iter();
+        let variables = variables.map(|(_, value)| value.to_string_lossy().into_owned());
+        let files = self.files_of(node, folder).into_iter().map(|(_, content)| content);
+        for text in variables.chain(files) {
+            let checked = Template::new(self, node, folder).check(&text);
+            checked.map_err(|fault| group.name.place.locate(fault))?;
         }
-        Ok(())
+        group.command.iter().try_for_each(|command| self.check_command(node, command))
     }
 
     pub(crate) fn check_command(

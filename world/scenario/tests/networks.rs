@@ -72,7 +72,7 @@ fn the_default_network_takes_a_subnet_too() {
 fn a_name_stands_for_the_address_on_a_shared_network() {
     let scenario = load(FIELD);
     let address = |seen_from: usize, name: &str| {
-        let hosts = scenario.hosts(&scenario.groups[seen_from]);
+        let hosts = scenario.hosts(0..scenario.nodes.len(), &scenario.groups[seen_from].networks);
         let line = hosts.lines().find(|line| line.ends_with(&format!(" {name}"))).unwrap();
         line.split(' ').next().unwrap().to_owned()
     };

@@ -1,5 +1,6 @@
 //! The engine, in virtual time.
 
+mod additions;
 mod life_cycle;
 mod link_history;
 mod live_events;

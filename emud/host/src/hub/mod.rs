@@ -182,6 +182,11 @@ impl Hub {
         self.request_process(Request::Isolate(node, isolation), &[])
     }
 
+    /// Adds lines to the `/etc/hosts` of all nodes that have the [`crate::program::Names`] with this id.
+    pub fn add_hosts(&mut self, names: usize, lines: String) -> Result<(), HostError> {
+        self.request(Request::AddHosts(names, lines), &[]).map(drop)
+    }
+
     /// Starts a program in a node. `streams` are its standard output, and then any standard input
     /// and any standard error of its own.
     pub fn spawn(

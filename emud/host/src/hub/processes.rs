@@ -18,7 +18,7 @@ pub(super) struct Processes {
     started: BTreeSet<Pid>,
     /// Each node's process 1, while programs may join it.
     inits: BTreeMap<NodeId, Init>,
-    shared: SharedFiles,
+    pub(super) shared: SharedFiles,
     pub(super) logs: Logs,
     pub(super) are_terminating: bool,
 }

@@ -178,6 +178,11 @@ impl Server {
                 let step = "give a node's programs their namespaces";
                 return init.to(Facility::Namespaces, step).map(Reply::Started);
             }
+            Request::AddHosts(names, lines) => self
+                .processes
+                .shared
+                .add_hosts(names, &lines)
+                .to(Facility::Other, "add a host name")?,
             Request::Spawn(id, program) => {
                 let spawn = || self.processes.spawn(id, program, descriptors);
                 let process = self.nodes.inside(id, spawn)?;

@@ -1,34 +1,48 @@
-//! Has the files that resolve names written once for a group, and sent once for all that are alike.
+//! Has the files that resolve names sent to the hub once for all nodes that have the same.
 
-use std::collections::{BTreeMap, HashMap};
-
+use emud_host::Hub;
 use emud_host::program::{NameFiles, Names};
-use emud_scenario::Scenario;
+use emud_runner::status::Error;
+use emud_scenario::{Group, Scenario};
+use emud_world::NetworkId;
+
+/// What a group's files follow from.
+#[derive(PartialEq)]
+struct Viewpoint {
+    networks: Vec<NetworkId>,
+    resolver: Option<String>,
+}
 
 #[derive(Default)]
 pub(super) struct SentNames {
-    /// By the group's place in the scenario.
-    of_groups: BTreeMap<usize, usize>,
-    ids: HashMap<NameFiles, usize>,
+    /// In order of id, each with how many nodes its files name.
+    sent: Vec<(Viewpoint, usize)>,
 }
 
 impl SentNames {
     /// Those of a group. They hold the files only the first time, so they have to reach the hub.
-    pub(super) fn take(&mut self, scenario: &Scenario, index: usize) -> Names {
-        if let Some(id) = self.of_groups.get(&index) {
-            return Names { id: *id, files: None };
+    pub(super) fn take(&mut self, scenario: &Scenario, group: &Group) -> Names {
+        let own =
+            Viewpoint { networks: group.networks.clone(), resolver: group.services.resolver() };
+        if let Some(id) = self.sent.iter().position(|(other, _)| *other == own) {
+            return Names { id, files: None };
         }
-        let group = &scenario.groups[index];
-        let files = NameFiles { hosts: scenario.hosts(group), resolver: group.services.resolver() };
-        let names = match self.ids.get(&files) {
-            Some(id) => Names { id: *id, files: None },
-            None => {
-                let id = self.ids.len();
-                self.ids.insert(files.clone(), id);
-                Names { id, files: Some(files) }
+        let count = scenario.node_count();
+        let hosts = scenario.hosts(0..count, &own.networks);
+        let files = NameFiles { hosts, resolver: own.resolver.clone() };
+        self.sent.push((own, count));
+        Names { id: self.sent.len() - 1, files: Some(files) }
+    }
+
+    /// Adds the nodes that the scenario has gained to the files that the hub has.
+    pub(super) fn update(&mut self, scenario: &Scenario, hub: &mut Hub) -> Result<(), Error> {
+        let count = scenario.node_count();
+        for (id, (viewpoint, named)) in self.sent.iter_mut().enumerate() {
+            if *named < count {
+                hub.add_hosts(id, scenario.hosts(*named..count, &viewpoint.networks))?;
+                *named = count;
             }
-        };
-        self.of_groups.insert(index, names.id);
-        names
+        }
+        Ok(())
     }
 }

@@ -41,21 +41,27 @@ pub(crate) fn check_event(engine: &mut Engine, action: &Action) -> Result<(), Fa
     cause.map_or(Ok(()), |cause| Err(Fault::new(cause).help(HELP)))
 }
 
+/// The same for the new node of one.
+pub(crate) fn check_addition(scenario: &Scenario, node: NodeId) -> Result<(), Fault> {
+    let cause = scenario.interfaces_of(node).find_map(|own| excess_of_interface(scenario, own));
+    cause.map_or(Ok(()), |cause| Err(Fault::new(cause).help(HELP)))
+}
+
+fn excess_of_interface(scenario: &Scenario, own: &Interface) -> Option<String> {
+    if scenario.network_of(own.id).medium.access == Access::Shared {
+        return Some("netem has no carrier sense, which `access: shared` needs".into());
+    }
+    excess(Some(own.sending.rate), Some(own.sending.jitter))
+}
+
 /// The first setting that netem cannot honour, with a node that has it.
 fn first_excess(
     Plan { scenario, preview, .. }: &Plan,
     most_receivers: usize,
 ) -> Option<(NodeId, String)> {
-    let mut emulated = scenario.interfaces.iter().filter(|it| it.attachment.is_emulated());
+    let mut emulated = scenario.all_interfaces().filter(|it| it.attachment.is_emulated());
     let first = emulated.clone().next()?.node;
-    let contends = |it: &&Interface| scenario.network_of(it.id).medium.access == Access::Shared;
-    if let Some(station) = emulated.clone().find(contends) {
-        let cause = "netem has no carrier sense, which `access: shared` needs";
-        return Some((station.node, cause.into()));
-    }
-    let of_groups = emulated.find_map(|own| {
-        Some((own.node, excess(Some(own.sending.rate), Some(own.sending.jitter))?))
-    });
+    let of_groups = emulated.find_map(|own| Some((own.node, excess_of_interface(scenario, own)?)));
     let mut listed = scenario.links.iter();
     let of_lists = listed.find_map(|link| {
         let edit = link.quality.as_ref()?;
@@ -108,7 +114,7 @@ fn excess_of_action(action: &Action) -> Option<String> {
 
 /// The sender with the most receivers at once, and how many.
 fn busiest(scenario: &Scenario, preview: &Preview) -> (InterfaceId, usize) {
-    let mut receivers = vec![BTreeSet::new(); scenario.interfaces.len()];
+    let mut receivers = vec![BTreeSet::new(); scenario.interface_count()];
     let mut most = (InterfaceId(0), 0);
     for change in preview.links() {
         let own = &mut receivers[change.from.index()];
@@ -152,7 +158,7 @@ fn edits_links(action: &Action) -> bool {
 
 /// Whether the settings allow for such a change from a time on, where the links are not known.
 fn may_change_amid_bursts(scenario: &Scenario, from: Time) -> bool {
-    let mut senders = scenario.interfaces.iter().map(|interface| &interface.sending);
+    let mut senders = scenario.all_interfaces().map(|interface| &interface.sending);
     let has_bursts = senders.clone().any(|sending| sending.burst.is_some())
         || scenario.events.iter().any(|event| sets_burst(&event.action));
     let may_change = senders.any(fades)
@@ -168,8 +174,9 @@ fn may_disturb_burst(engine: &mut Engine, action: &Action) -> bool {
     }
     let scenario = engine.scenario().clone();
     let conditions = engine.planner().conditions();
-    let senders = Vec::from_iter(scenario.interfaces.iter().map(|it| *conditions.sending(it.id)));
-    let anyone_moves = scenario.nodes.iter().any(|node| !conditions.track(node.id).is_fixed());
+    let senders = Vec::from_iter(conditions.interfaces().map(|it| *conditions.sending(it.id)));
+    let mut nodes = scenario.all_nodes().take(conditions.state().node_count());
+    let anyone_moves = nodes.any(|node| !conditions.track(node.id).is_fixed());
     let pending = || engine.timeline().pending().map(|(_, action)| action);
     let has_bursts = senders.iter().any(|sending| sending.burst.is_some());
     if !(has_bursts || sets_burst(action) || pending().any(sets_burst)) {
@@ -188,7 +195,8 @@ fn may_disturb_burst(engine: &mut Engine, action: &Action) -> bool {
         pending().any(edits_links) || sets_burst(action) && anyone_fades && anyone_moves;
     let ends_bursts = loss.is_some_and(|loss| loss.0 == 1.0 || loss.0 == 0.0 && !anyone_fades);
     let is_affected = |from, to| {
-        let is_among = |senders: &Senders, end| senders.contains(scenario.interface(end));
+        let is_among =
+            |senders: &Senders, end| senders.contains(&scenario, scenario.interface(end));
         let is_wired = scenario.network_of(from).medium.wired;
         match action {
             Action::Link(sender, receiver, _) => (from, to) == (*sender, *receiver),

@@ -8,18 +8,19 @@ mod queues;
 mod rules;
 
 use std::collections::{BTreeSet, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use emud_medium::Change;
 use emud_node::Clock;
 use emud_runner::status::Error;
 use emud_runner::{Context, Interrupt};
-use emud_world::Time;
+use emud_scenario::Scenario;
+use emud_world::{NodeId, Time};
 
-pub(crate) use self::limits::{check, check_event, objection};
+pub(crate) use self::limits::{check, check_addition, check_event, objection};
 use self::observer::Observer;
 use self::queues::Queues;
-use self::rules::Rules;
+use self::rules::{KernelLinks, Rules, lock};
 use crate::data_plane::{DataPlane, PlaneStatus, Worker};
 use crate::interfaces::largest_mtu;
 use crate::namespaces::Namespaces;
@@ -29,6 +30,8 @@ use crate::writer_thread::ResultsSender;
 pub(crate) struct NetemPlane {
     waiting: Option<(Rules, Observer)>,
     running: Option<(Worker<()>, Worker<()>)>,
+    links: Arc<Mutex<KernelLinks>>,
+    scenario: Arc<Scenario>,
     /// A sender's queues are in its own namespace, so the hub changes them.
     queues: Queues,
     /// Those that the queues have yet to follow.
@@ -48,13 +51,16 @@ impl NetemPlane {
             nodes.interfaces.set_queues(interface.id, queues.of(interface.id), &mut nodes.hub)?;
         }
         let hub = &mut nodes.hub;
-        let rules =
-            Rules::new(hub.open_netem_links(scenario.seed.named("links"))?, namespaces, handle);
+        let netem = hub.open_netem_links(scenario.seed.named("links"))?;
+        let links = Arc::new(Mutex::new(KernelLinks { netem, missing: BTreeSet::new() }));
+        let rules = Rules::new(links.clone(), namespaces, handle);
         let observer =
             Observer::new(hub.open_tap(largest_mtu(scenario))?, hub.open_reception_tap()?, handle);
         Ok(Box::new(Self {
             waiting: Some((rules, observer)),
             running: None,
+            links,
+            scenario: scenario.clone(),
             queues,
             changes: VecDeque::new(),
             status: Arc::default(),
@@ -63,6 +69,28 @@ impl NetemPlane {
 }
 
 impl DataPlane for NetemPlane {
+    fn admit(&mut self, node: NodeId, nodes: &mut Nodes<'_>) -> Result<(), Error> {
+        self.queues.admit();
+        for &id in &self.scenario.node(node).interfaces {
+            lock(&self.links).missing.insert(id);
+            nodes.interfaces.set_queues(id, self.queues.of(id), &mut nodes.hub)?;
+        }
+        Ok(())
+    }
+
+    fn follow_namespace(&mut self, node: NodeId, exists: bool) -> Result<(), Error> {
+        let mut links = lock(&self.links);
+        for &id in &self.scenario.node(node).interfaces {
+            if exists {
+                links.missing.remove(&id);
+            } else {
+                links.missing.insert(id);
+                links.netem.retire(id)?;
+            }
+        }
+        Ok(())
+    }
+
     fn prepare(&mut self, interrupt: &Interrupt) -> Result<bool, Error> {
         while let Some((rules, _)) = &mut self.waiting
             && !rules.apply(Time::ZERO)?.is_empty()
@@ -96,6 +124,7 @@ impl DataPlane for NetemPlane {
         changes: &[Change],
         now: Time,
     ) -> Result<Time, Error> {
+        self.queues.admit();
         self.changes.extend(changes);
         let mut changed = BTreeSet::new();
         while let Some(change) = self.changes.pop_front_if(|change| change.at() <= now) {

@@ -31,6 +31,8 @@ pub(super) struct Observer {
     transmissions: Tap,
     receptions: ReceptionTap,
     audit: Audit,
+    /// How many of the scenario's that has been told of.
+    known_interfaces: usize,
     /// Only a run with `traffic` needs them.
     backlogs: Option<Backlogs>,
     /// The changes to come of the rates of ports.
@@ -48,15 +50,11 @@ impl Observer {
         handle: &Arc<RunHandle>,
     ) -> Self {
         let scenario = &handle.plan.scenario;
-        let mut audit = Audit::default();
-        for port in scenario.interfaces.iter().filter(|it| scenario.network_of(it.id).medium.wired)
-        {
-            audit.set_port(port.id, port.sending.rate);
-        }
         Self {
             transmissions,
             receptions,
-            audit,
+            audit: Audit::default(),
+            known_interfaces: 0,
             backlogs: (!scenario.traffic.is_empty()).then(|| Backlogs::new(scenario.clone())),
             rates: VecDeque::new(),
             handle: handle.clone(),
@@ -161,6 +159,14 @@ impl Observer {
 
     fn follow_changes(&mut self) {
         let changes = self.changes.take();
+        let scenario = &self.handle.plan.scenario;
+        for index in self.known_interfaces..scenario.interface_count() {
+            let new = scenario.interface(InterfaceId::from_index(index));
+            if scenario.network_of(new.id).medium.wired {
+                self.audit.set_port(new.id, new.sending.rate);
+            }
+            self.known_interfaces += 1;
+        }
         self.audit.follow(changes.iter().filter_map(Change::link));
         for change in changes {
             if let Some(backlogs) = &mut self.backlogs {

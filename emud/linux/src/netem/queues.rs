@@ -40,10 +40,18 @@ impl Queues {
             }
         }
         Self {
-            rates: scenario.interfaces.iter().map(|interface| interface.sending.rate).collect(),
-            links: vec![BTreeMap::new(); scenario.interfaces.len()],
+            rates: scenario.all_interfaces().map(|interface| interface.sending.rate).collect(),
+            links: vec![BTreeMap::new(); scenario.interface_count()],
             with_link_queues,
             scenario,
+        }
+    }
+
+    /// Takes in the interfaces that the scenario has gained.
+    pub(super) fn admit(&mut self) {
+        for interface in self.scenario.all_interfaces().skip(self.rates.len()) {
+            self.rates.push(interface.sending.rate);
+            self.links.push(BTreeMap::new());
         }
     }
 

@@ -1,8 +1,8 @@
 //! Makes the changes of links in the kernel, each at its time.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::Acquire};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use emud_host::{Bursts, Impairment, NetemLinks};
@@ -12,7 +12,7 @@ use emud_report::{Counter, MediumCounts, Record};
 use emud_runner::status::Error;
 use emud_runner::{RunHandle, Subscription};
 use emud_scenario::Scenario;
-use emud_world::{NodeId, Time};
+use emud_world::{InterfaceId, NodeId, Time};
 
 use crate::cadence::Cadence;
 use crate::data_plane::PlaneStatus;
@@ -25,8 +25,36 @@ const RETRY: Duration = Duration::from_millis(1);
 /// How long it sleeps at most, since it has losses to record.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
+/// What this thread shares with the session's, which makes and removes the nodes of events.
+pub(super) struct KernelLinks {
+    pub(super) netem: NetemLinks,
+    /// The interfaces of those nodes that have no veth at present.
+    pub(super) missing: BTreeSet<InterfaceId>,
+}
+
+pub(super) fn lock(links: &Mutex<KernelLinks>) -> MutexGuard<'_, KernelLinks> {
+    links.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl KernelLinks {
+    fn can_take(&self, change: &LinkChange) -> bool {
+        change.quality.is_none()
+            || ![change.from, change.to].iter().any(|it| self.missing.contains(it))
+    }
+
+    fn set(&mut self, LinkChange { from, to, quality, .. }: LinkChange) {
+        let impairment = |link: LinkQuality| Impairment {
+            delay: link.delay,
+            jitter: link.jitter,
+            loss: link.loss.0,
+            bursts: link.bursts().map(|chances| Bursts { chances, sender: from }),
+        };
+        self.netem.set(from, to, quality.map(impairment));
+    }
+}
+
 pub(super) struct Rules {
-    netem: NetemLinks,
+    links: Arc<Mutex<KernelLinks>>,
     scenario: Arc<Scenario>,
     subscription: Subscription,
     changes: VecDeque<LinkChange>,
@@ -38,12 +66,16 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn new(netem: NetemLinks, namespaces: &Namespaces, handle: &RunHandle) -> Self {
+    pub(super) fn new(
+        links: Arc<Mutex<KernelLinks>>,
+        namespaces: &Namespaces,
+        handle: &RunHandle,
+    ) -> Self {
         let lifetimes = &namespaces.lifetimes;
         let mut departures = Vec::from_iter(lifetimes.iter().map(|one| (one.stay.until, one.node)));
         departures.sort_unstable();
         Self {
-            netem,
+            links,
             scenario: handle.plan.scenario.clone(),
             subscription: handle.subscribe(),
             changes: VecDeque::new(),
@@ -68,35 +100,31 @@ impl Rules {
         // Nothing goes on past the arrival of a node that has no namespace yet.
         let missing = self.arrivals.get(self.made.load(Acquire)).copied().unwrap_or(Time::NEVER);
         let is_due = |at: Time| at <= now && at < missing;
+        let mut links = lock(&self.links);
         let mut due = Vec::new();
         while due.len() < NetemLinks::BATCH {
             let departure = self.next_departure();
-            if let Some(change) =
-                self.changes.pop_front_if(|it| is_due(it.at) && it.at <= departure)
+            if let Some(&change) =
+                self.changes.front().filter(|it| is_due(it.at) && it.at <= departure)
             {
-                self.set(change);
+                if !links.can_take(&change) {
+                    break;
+                }
+                self.changes.pop_front();
+                links.set(change);
                 due.push(change.at);
             } else if let Some((_, node)) = self.departures.pop_front_if(|(at, _)| is_due(*at)) {
                 for interface in &self.scenario.node(node).interfaces {
-                    self.netem.retire(*interface)?;
+                    links.netem.retire(*interface)?;
                 }
             } else {
                 break;
             }
         }
-        self.netem.flush()?;
+        links.netem.flush()?;
+        drop(links);
         self.subscription.set_unmade(self.next_change());
         Ok(due)
-    }
-
-    fn set(&mut self, LinkChange { from, to, quality, .. }: LinkChange) {
-        let impairment = |link: LinkQuality| Impairment {
-            delay: link.delay,
-            jitter: link.jitter,
-            loss: link.loss.0,
-            bursts: link.bursts().map(|chances| Bursts { chances, sender: from }),
-        };
-        self.netem.set(from, to, quality.map(impairment));
     }
 
     pub(super) fn run(
@@ -143,7 +171,7 @@ impl Rules {
 
     fn record_losses(&self, results: &ResultsSender) -> Result<(), Error> {
         let mut counts = MediumCounts::default();
-        let drops = self.netem.drops()?;
+        let drops = lock(&self.links).netem.drops()?;
         counts.dropped.loss = drops.lost;
         counts.dropped.queue = drops.overflowed;
         results.record(Record::Medium(Counter::Links, counts.into()));

@@ -50,13 +50,10 @@ type Message = (NodeId, Option<Receiver>);
 pub(super) struct GpsServer(ServiceThread<Message>);
 
 impl GpsServer {
-    /// There is none if no node has a receiver.
     pub(super) fn start(handle: &Arc<RunHandle>) -> Result<Option<Self>, Error> {
         let projection = handle.plan.scenario.projection().cloned();
         let projection = projection.or_else(|| Projection::around(&[DEFAULT_ORIGIN]));
-        let Some(projection) = projection.filter(|_| is_needed(&handle.plan)) else {
-            return Ok(None);
-        };
+        let Some(projection) = projection else { return Ok(None) };
         let handle = handle.clone();
         let work = move |inbox| serve(&inbox, |node| Fix::take(&handle, &projection, node));
         Ok(Some(Self(ServiceThread::start("emud-gps", work)?)))

@@ -46,7 +46,7 @@ impl Uplinks {
         }
         let scenario = &plan.scenario;
         let is_used =
-            |network: &&Network| scenario.interfaces.iter().any(|it| it.network == network.id);
+            |network: &&Network| scenario.all_interfaces().any(|it| it.network == network.id);
         let networks = Vec::from_iter(scenario.networks.iter().filter(is_used));
         if let Some(Network { subnet, place, .. }) = networks.iter().find(|it| it.overlaps(SUBNET))
         {

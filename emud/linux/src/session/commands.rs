@@ -48,6 +48,11 @@ impl<'a> Commands<'a> {
         self.context.plan.scenario.group_of(node).services.ready.as_deref()
     }
 
+    /// Takes in the next node, which a live event has made known.
+    pub(crate) fn admit(&mut self, node: NodeId) {
+        self.startup.admit(self.context.plan.runs(node));
+    }
+
     pub(crate) fn switch_on(&mut self, node: NodeId) {
         self.startup.switch_on(node);
     }

@@ -55,6 +55,7 @@ impl LinuxSession<'_> {
             Request::Sockets(node, opened) => {
                 _ = opened.send(self.nodes.services.open_sockets(node, &mut self.nodes.hub));
             }
+            Request::Prepare(node, at, done) => _ = done.send(self.prepare_addition(node, at)),
             Request::Tap(node, opened) => {
                 _ = opened.send(self.nodes.hub.open_node_tap(node).map_err(Into::into));
             }

@@ -42,8 +42,13 @@ pub(super) struct Startup<'a> {
 
 impl<'a> Startup<'a> {
     pub(super) fn new(scenario: &'a Scenario, is_local: impl Fn(NodeId) -> bool) -> Self {
-        let nodes = scenario.nodes.iter().map(|node| is_local(node.id).then(Status::default));
+        let nodes = scenario.all_nodes().map(|node| is_local(node.id).then(Status::default));
         Self { scenario, nodes: nodes.collect(), waiting: [].into(), deadlines: [].into() }
+    }
+
+    /// Takes in the next node.
+    pub(super) fn admit(&mut self, is_local: bool) {
+        self.nodes.push(is_local.then(Status::default));
     }
 
     fn status(&self, node: NodeId) -> Status {

@@ -50,6 +50,16 @@ inBothBrowsers((seat) => {
       await tab.sees("#neighbours", /^east .* loss$/);
     });
 
+    test("a node that is added can be found and has links, until it is removed", async () => {
+      await run.emud("event", "add: {node: guest, at: [0, -100]}");
+      await tab.sees("#facts", /^5 nodes/);
+      await tab.sees("#legend", /guest/);
+      await tab.inspect("guest");
+      await tab.sees("#neighbours", /^west 100 m/);
+      await run.emud("event", "remove: guest");
+      await tab.sees("#node-hears", "0 nodes");
+    });
+
     test("a cut neighbour stays in the list, and leads to its link", async () => {
       await run.emud("event", "cut: [west, east]");
       await tab.inspect("west");

@@ -2,6 +2,7 @@
 
 use emud_mobility::{Building, Heights, Stay, Street, Waypoint};
 use emud_world::{NetworkId, NodeId, Point, Time};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::chart::colour;
@@ -16,9 +17,13 @@ pub(super) fn network_colour(network: NetworkId) -> &'static str {
     COLOURS[network.index().saturating_sub(1) % COLOURS.len()]
 }
 
-/// A group's nodes have consecutive ids.
-pub(super) fn groups(evidence: &Evidence) -> Vec<&[NodeRecord]> {
-    evidence.nodes.chunk_by(|a, b| a.group == b.group).collect()
+/// How many nodes each group has, in order of their first.
+pub(super) fn groups(evidence: &Evidence) -> IndexMap<&str, usize> {
+    let mut groups = IndexMap::new();
+    for node in &evidence.nodes {
+        *groups.entry(node.group.as_str()).or_default() += 1;
+    }
+    groups
 }
 
 /// What the scripts of a page are told of a run: the `Recording` of `recording.js`.
@@ -63,8 +68,9 @@ pub fn recording(evidence: &Evidence) -> Value {
             "stays": Value::from_iter(node.presence.stays().iter().map(stay)),
         })
     };
-    let nodes = (groups(evidence).into_iter().enumerate())
-        .flat_map(|(index, group)| group.iter().map(move |member| node(index, member)));
+    let groups = groups(evidence);
+    let nodes =
+        evidence.nodes.iter().map(|it| node(groups.get_index_of(&*it.group).unwrap_or(0), it));
     let switch = |Switch { at, nodes, on, sides }: &Switch| json!({"time": at.seconds(), "nodes": nodes, "on": on, "sides": sides});
     let range = |(time, nodes, range): &(Time, _, _)| json!({"time": time.seconds(), "nodes": nodes, "range": range});
     let events =

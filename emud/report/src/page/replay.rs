@@ -25,11 +25,11 @@ pub(super) fn section(Page { evidence, .. }: &Page<'_>) -> Markup {
             .viewport.tall[!evidence.streets.is_empty() || evidence.coverage.as_ref().is_some_and(|it| !it.buildings.is_empty())] {
                 canvas #map role="img" aria-label="The nodes, and the links between them" {}
                 ul.legend {
-                    @for (index, group) in groups.iter().enumerate().take(LISTED_GROUPS) {
+                    @for (index, (name, size)) in groups.iter().enumerate().take(LISTED_GROUPS) {
                         li {
                             i style={ "background:" (colour(index)) } {}
-                            (group[0].group)
-                            @if group.len() > 1 { small { (count(group.len() as u64)) } }
+                            (name)
+                            @if *size > 1 { small { (count(*size as u64)) } }
                         }
                     }
                     @if groups.len() > LISTED_GROUPS { li { small { "and more" } } }

@@ -8,7 +8,7 @@ use emud_world::{NetworkId, NodeId, Time};
 
 use super::{Counter, MediumShare, Record};
 use crate::thinning::Courses;
-use crate::{Ending, Evidence, MediumCounts};
+use crate::{Ending, Evidence, KnownNode, MediumCounts, Reach};
 
 /// The evidence as far as the records have got.
 pub struct Fold {
@@ -51,6 +51,13 @@ impl Fold {
         match record {
             Record::Ready(setup_time) => evidence.setup_time = setup_time,
             Record::Amended => {}
+            Record::Known(node) => add_node(evidence, *node),
+            Record::Present(at, node, is_present) => {
+                // A damaged file may name any node.
+                if let Some(record) = evidence.nodes.get_mut(node.index()) {
+                    record.presence.set_from(at, is_present);
+                }
+            }
             Record::Moved(until, movements) => self.courses.add(&evidence.nodes, until, movements),
             Record::Range(at, nodes, range) => evidence.ranges.push((at, nodes, range)),
             Record::Contact { at, nodes, network, begins: true } => {
@@ -154,6 +161,23 @@ fn contact(evidence: &mut Evidence, network: NetworkId, place: usize) -> &mut St
         true => &mut evidence.listed[place].1,
         false => &mut evidence.networks.contacts[place].2,
     }
+}
+
+fn add_node(evidence: &mut Evidence, KnownNode { record, reach, networks }: KnownNode) {
+    let id = NodeId::from_index(evidence.nodes.len());
+    let usual = Reach::emulated(evidence.range);
+    if reach != usual || !evidence.reaches.is_empty() {
+        evidence.reaches.resize(id.index(), usual);
+        evidence.reaches.push(reach);
+    }
+    if !evidence.networks.is_empty() {
+        evidence.networks.interfaces.extend(networks.into_iter().map(|network| (id, network)));
+    }
+    evidence.net_counters.push(Counters::new());
+    for protocol in &mut evidence.protocols {
+        protocol.counters.push(Counters::new());
+    }
+    evidence.nodes.push(record);
 }
 
 fn add_counters(evidence: &mut Evidence, node: NodeId, counted: Vec<(String, Counters)>) {

@@ -61,6 +61,17 @@ impl Recorder {
         Ok(recorder)
     }
 
+    /// Adds the next interface, before any frame of its.
+    pub fn add_interface(&mut self, name: &str) -> io::Result<()> {
+        let Some(writer) = self.writer.as_mut().filter(|_| !self.tally.capture_cut_short) else {
+            return Ok(());
+        };
+        let written = writer.write_pcapng_block(interface(name));
+        self.tally.capture_cut_short = written.is_err();
+        self.room = self.room.saturating_sub(written.map_err(into_io)? as u64);
+        Ok(())
+    }
+
     /// Adds one Ethernet frame. After an error the frame is still counted, as are later ones.
     pub fn record(&mut self, time: Time, sender: InterfaceId, frame: &[u8]) -> io::Result<()> {
         self.tally.count_frame(time, sender, frame, frame.len());

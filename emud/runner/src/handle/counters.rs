@@ -28,7 +28,7 @@ pub struct Receptions {
 /// What the nodes have sent.
 #[derive(Debug, Clone, Default)]
 pub struct Sent {
-    /// In order of id.
+    /// In order of id. The last nodes may be left out, if they have sent nothing.
     pub by_node: Vec<Volume>,
     /// The bytes of unicast frames, by sender and addressee.
     pub by_pair: BTreeMap<[NodeId; 2], u64>,
@@ -44,11 +44,6 @@ pub struct Counters {
 }
 
 impl Counters {
-    pub(super) fn new(nodes: usize) -> Self {
-        let sent = Sent { by_node: vec![Volume::default(); nodes], ..Sent::default() };
-        Self { sent: Mutex::new(sent), ..Self::default() }
-    }
-
     /// Has [`Self::sent`] kept up to date, which takes work for every frame.
     pub fn start_counting_sent(&self) {
         self.counts_sent.store(true, Relaxed);
@@ -60,7 +55,9 @@ impl Counters {
             return;
         }
         let Sent { by_node, by_pair } = &mut *lock(&self.sent);
-        let node = |interface: InterfaceId| Some(scenario.interfaces.get(interface.index())?.node);
+        let known = scenario.interface_count();
+        by_node.resize(scenario.node_count(), Volume::default());
+        let node = |id: InterfaceId| (id.index() < known).then(|| scenario.interface(id).node);
         for (_, sender, frame) in frames {
             let Some(sender) = node(*sender) else { continue };
             let bytes = frame.len() as u64;

@@ -1,17 +1,18 @@
 //! Takes live events into the engine, and into the run's record.
 
+use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
 use emud_core::Experiment;
 use emud_engine::Receipt;
 use emud_node::Clock;
 use emud_report::{RunFile, files};
-use emud_scenario::{Action, Event, LiveEvent};
-use emud_world::{Fault, Time};
+use emud_scenario::{Action, Event, LiveEvent, Scenario};
+use emud_world::{Fault, NodeId, Time};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use super::{Core, LiveQuery, PLANNING_LEAD, RunHandle};
+use super::{Core, LiveQuery, PLANNING_LEAD, Request, RunHandle};
 use crate::status::Error;
 use crate::{lock, program, protocols};
 
@@ -116,6 +117,9 @@ impl RunHandle {
             let event = event?;
             for action in event.actions() {
                 self.check(action, clock.now(), &mut intake.queries)?;
+                if let Action::Add(node, _) = *action {
+                    self.prepare(node, event.time())?;
+                }
             }
             Ok(event)
         };
@@ -161,12 +165,34 @@ impl RunHandle {
                 queries.push(query);
                 Ok(())
             }
-            _ if self.plan.is_part() => {
-                let fault = Fault::new("the run's other machines would not hear of this event");
-                Err(fault.help("write it in the scenario"))
-            }
-            _ => Ok(()),
+            _ => self.require_whole(),
         }
+    }
+
+    fn require_whole(&self) -> Result<(), Fault> {
+        if !self.plan.is_part() {
+            return Ok(());
+        }
+        let fault = Fault::new("the run's other machines would not hear of this event");
+        Err(fault.help("write it in the scenario"))
+    }
+
+    /// Does for the new node of an `add` what planning does for those that are written. `scenario`
+    /// has that node in it.
+    pub fn check_addition(&self, scenario: &Scenario, node: NodeId) -> Result<(), Fault> {
+        self.live_clock()?;
+        self.require_whole()?;
+        if let Some(command) = &scenario.group_of(node).command {
+            program::find_for(scenario, node, command)?;
+        }
+        self.backend.check_addition(scenario, node).map_err(Error::into_fault)
+    }
+
+    /// Has a node's namespace made ahead of the event that adds it, so that its links are on time.
+    fn prepare(&self, node: NodeId, at: Option<Time>) -> Result<(), Fault> {
+        let (done, outcome) = channel();
+        self.request(Request::Prepare(node, at, done));
+        outcome.recv().map_err(|_| Self::ending())?.map_err(Error::into_fault)
     }
 
     fn accept(&self, core: &mut Core, event: LiveEvent, at: Time) -> Result<Receipt, Fault> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use emud_host::services::NodeSockets;
 use emud_host::{Exit, ProcessId, UserProgram};
-use emud_world::NodeId;
+use emud_world::{NodeId, Time};
 use nix::sys::signal::Signal;
 
 use crate::lock;
@@ -31,6 +31,8 @@ pub enum Request {
     Signal(ProcessId, Signal),
     /// Open the way to a node's sockets.
     Sockets(NodeId, Sender<Result<Arc<NodeSockets>, Error>>),
+    /// Get ready for an event that adds a node at a time, or as soon as can be.
+    Prepare(NodeId, Option<Time>, Sender<Result<(), Error>>),
     /// Open a packet socket in a node.
     Tap(NodeId, Sender<Result<OwnedFd, Error>>),
 }

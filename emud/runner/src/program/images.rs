@@ -1,13 +1,13 @@
 //! The images of a plan's nodes: fetched, and checked for the programs that are to run in them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use emud_image::Cache;
 use emud_scenario::Scenario;
 use emud_scenario::image::{self, Defaults, Source};
-use emud_world::{Fault, printable};
+use emud_world::{Fault, NodeId, printable};
 
 use super::image_files;
 use crate::site::Site;
@@ -27,7 +27,15 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    fn new(image: Arc<emud_image::Image>, written: &image::Image) -> Self {
+    /// It is noted among the run's inputs, too.
+    fn checked(image: Arc<emud_image::Image>, written: &image::Image) -> Result<Self, Error> {
+        let name = image.pinned.clone().unwrap_or_else(|| written.source.to_string());
+        if written.note(&name, &image.description.digest, image.description.bytes) {
+            terminal::warn(format_args!(
+                "`{name}` has changed since the run that is being repeated"
+            ));
+        }
+        image_files::Files::new(&image.root, written).check_volumes()?;
         let config = &image.description.config;
         let defaults = Defaults {
             entrypoint: config.entrypoint.clone(),
@@ -35,7 +43,7 @@ impl Prepared {
             directory: PathBuf::from("/").join(&config.directory),
             has_shell: image_files::Files::new(&image.root, written).has_shell(),
         };
-        Self { image, defaults }
+        Ok(Self { image, defaults })
     }
 
     /// The variables that come before the scenario's. Of two with one name, the later counts.
@@ -49,7 +57,7 @@ impl Prepared {
 
 /// Whether any node that this machine runs has an image.
 pub fn are_needed(scenario: &Scenario, site: &Site) -> bool {
-    scenario.nodes.iter().any(|node| scenario.groups[node.group].image.is_some() && site.runs(node))
+    scenario.all_nodes().any(|node| scenario.group(node.group).image.is_some() && site.runs(node))
 }
 
 /// The image of each group that has one and runs here, by the group's place in the scenario.
@@ -62,29 +70,38 @@ pub fn prepare(
 ) -> Result<BTreeMap<usize, Prepared>, Error> {
     let mut fetched = BTreeMap::new();
     let mut prepared = BTreeMap::new();
-    for (index, group) in scenario.groups.iter().enumerate() {
-        let runs_here = group.members.iter().any(|node| site.runs(scenario.node(*node)));
-        let Some(written) = group.image.as_ref().filter(|_| runs_here) else { continue };
+    let own = scenario.all_nodes().filter(|node| site.runs(node));
+    for index in BTreeSet::from_iter(own.map(|node| node.group)) {
+        let Some(written) = &scenario.group(index).image else { continue };
         let source = &written.source;
         if !fetched.contains_key(source) {
             fetched.insert(source, fetch(cache, written, may_pull)?);
         }
-        let Some(image) = &fetched[source] else { continue };
-        let name = image.pinned.clone().unwrap_or_else(|| source.to_string());
-        if written.note(&name, &image.description.digest, image.description.bytes) {
-            terminal::warn(format_args!(
-                "`{name}` has changed since the run that is being repeated"
-            ));
+        if let Some(image) = &fetched[source] {
+            prepared.insert(index, Prepared::checked(image.clone(), written)?);
         }
-        let ready = Prepared::new(image.clone(), written);
-        image_files::Files::new(&image.root, written).check_volumes()?;
-        prepared.insert(index, ready);
     }
     for (node, command) in super::commands(scenario, site) {
         let Some(ready) = prepared.get(&scenario.node(node).group) else { continue };
         image_files::check_command(scenario, node, command, ready)?;
     }
     Ok(prepared)
+}
+
+/// The same for one node that a live event adds, if it has an image.
+pub fn prepare_for(
+    scenario: &Scenario,
+    node: NodeId,
+    cache: &Cache,
+) -> Result<Option<Prepared>, Error> {
+    let group = scenario.group_of(node);
+    let Some((written, command)) = group.image.as_ref().zip(group.command.as_ref()) else {
+        return Ok(None);
+    };
+    let Some(image) = fetch(cache, written, true)? else { return Ok(None) };
+    let ready = Prepared::checked(image, written)?;
+    image_files::check_command(scenario, node, command, &ready)?;
+    Ok(Some(ready))
 }
 
 fn fetch(

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, TryRecvError, channel, sync_channel};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::JoinHandle;
 
@@ -34,6 +34,9 @@ pub struct Durability {
     /// Why the thread has given up.
     failure: Arc<OnceLock<String>>,
     requests: SyncSender<()>,
+    folder: PathBuf,
+    /// The files of nodes that have been added, which take turns with the logs.
+    added: Sender<SyncedFile>,
     thread: JoinHandle<()>,
 }
 
@@ -47,6 +50,7 @@ fn serve(
     requests: &Receiver<()>,
     files: &Mutex<Vec<SyncedFile>>,
     mut logs: VecDeque<SyncedFile>,
+    added: &Receiver<SyncedFile>,
 ) -> Result<(), Error> {
     let mut logs_left = 0;
     // At the first request, which is for time 0, the logs have hardly begun.
@@ -59,6 +63,7 @@ fn serve(
         match request {
             Ok(()) => {
                 sync(files)?;
+                logs.extend(added.try_iter());
                 logs_left = if is_first { 0 } else { logs.len() };
                 is_first = false;
             }
@@ -75,7 +80,7 @@ fn serve(
 impl Durability {
     /// For the files of a results folder, which must be there, and for each node's log and metrics.
     pub fn start(plan: &Plan, folder: &Folder) -> Result<Self, Error> {
-        let names = || plan.scenario.nodes.iter().map(|node| &node.name);
+        let names = || plan.scenario.all_nodes().map(|node| &node.name);
         let with_programs = names().filter(|_| plan.has_programs());
         let metrics = with_programs.map(|name| folder.home(name).join(files::READINGS));
         let logs = Vec::from_iter(names().map(|name| folder.log(name)));
@@ -97,6 +102,7 @@ impl Durability {
         let files = Arc::new(Mutex::new(synced));
         let failure = Arc::new(OnceLock::new());
         let (requests, requested) = sync_channel(1);
+        let (added, to_add) = channel();
         let work = {
             let files = files.clone();
             let failure = failure.clone();
@@ -106,14 +112,22 @@ impl Durability {
                 emud_host::lower_own_priority();
                 // The files' names have to be there too. Not every file system can sync a folder.
                 _ = File::open(folder).and_then(|folder| folder.sync_all());
-                if let Err(error) = serve(&requested, &files, logs.collect()) {
+                if let Err(error) = serve(&requested, &files, logs.collect(), &to_add) {
                     _ = failure.set(error.to_string());
                 }
             }
         };
         let thread = std::thread::Builder::new().name("emud-sync".into()).spawn(work);
         let thread = thread.map_err(Error::trying("start a thread"))?;
-        Ok(Self { files, failure, requests, thread })
+        Ok(Self { files, failure, requests, folder: folder.into(), added, thread })
+    }
+
+    /// Adds the log and the metrics of a node that was not known at the start.
+    pub fn add_node(&self, name: &str) {
+        let metrics = Path::new(files::NODES).join(name).join(files::READINGS);
+        for path in [self.folder.join(files::log(name)), self.folder.join(metrics)] {
+            _ = self.added.send(SyncedFile { path, reserve: 0, synced: None });
+        }
     }
 
     /// Has all that is written by now synced, without waiting for that.

@@ -38,7 +38,7 @@ impl View {
         }
         for (group, prepared) in images {
             view.add("image", &prepared.image.root);
-            for volume in plan.scenario.groups[*group].image.iter().flat_map(|image| &image.volumes)
+            for volume in plan.scenario.group(*group).image.iter().flat_map(|image| &image.volumes)
             {
                 view.add("volume", &volume.host);
             }

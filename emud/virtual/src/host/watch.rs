@@ -238,7 +238,7 @@ fn locate(text: &str, scenario: &Scenario) -> Fault {
         Some((cause, help)) => Fault::new(cause).help(help),
         None => Fault::new(text),
     };
-    let mut sysctls = scenario.groups.iter().flat_map(|group| &group.services.sysctls);
+    let mut sysctls = scenario.groups_in_use().flat_map(|group| &group.services.sysctls);
     match sysctls.find(|sysctl| fault.cause().contains(&format!("`{}`", *sysctl.name))) {
         Some(sysctl) => sysctl.name.place.locate(fault),
         None => fault.in_file(&scenario.name),

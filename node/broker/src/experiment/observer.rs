@@ -130,8 +130,12 @@ impl Observer<'_> {
 
     fn witness(&mut self, action: &Action, now: Time) {
         match action {
-            Action::Start(node) | Action::Arrive(node) => self.start(*node, now),
-            Action::Kill(node) | Action::Leave(node) => _ = self.schedulers.remove(node),
+            Action::Start(node) | Action::Add(node, _) | Action::Arrive(node) => {
+                self.start(*node, now)
+            }
+            Action::Kill(node) | Action::Remove(node) | Action::Leave(node) => {
+                _ = self.schedulers.remove(node)
+            }
             Action::Ask { id, node, protocol, text } if protocol == NAME => {
                 self.submit(*node, (id, text), true, now);
             }

@@ -111,8 +111,10 @@ fn outages(scenario: &Scenario, id: NodeId) -> Vec<Range<Time>> {
     let mut since = Time::ZERO;
     for event in &scenario.events {
         match event.action {
-            Action::Kill(node) | Action::Leave(node) if node == id => since = event.at,
-            Action::Start(node) | Action::Arrive(node) if node == id => {
+            Action::Kill(node) | Action::Remove(node) | Action::Leave(node) if node == id => {
+                since = event.at
+            }
+            Action::Start(node) | Action::Add(node, _) | Action::Arrive(node) if node == id => {
                 outages.push(since..event.at)
             }
             _ => {}

@@ -64,10 +64,8 @@ impl Moving {
     }
 
     fn follow_nodes(&mut self, conditions: &mut Conditions, at: Time) {
-        if self.odometers.is_empty() {
-            let tracks = conditions.tracks.iter_mut();
-            self.odometers.extend(tracks.map(|track| (track.waypoint(at), 0.0)));
-        }
+        let new = conditions.tracks.iter_mut().skip(self.odometers.len());
+        self.odometers.extend(new.map(|track| (track.waypoint(at), 0.0)));
         let nodes = conditions.tracks.iter_mut().zip(&mut self.odometers);
         for (track, (last, covered)) in nodes.filter(|(track, _)| !track.is_fixed()) {
             let here = track.waypoint(at);

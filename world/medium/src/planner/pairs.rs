@@ -105,6 +105,11 @@ impl Pairs {
         }
     }
 
+    /// Makes room for so many interfaces.
+    pub(super) fn admit(&mut self, interfaces: usize) {
+        self.others.resize(interfaces, Vec::new());
+    }
+
     pub(super) fn any_move(&self) -> bool {
         !self.moving.is_empty()
     }

@@ -17,7 +17,7 @@ mod transmitter;
 
 use std::collections::VecDeque;
 
-use emud_scenario::{Network, Scenario};
+use emud_scenario::{Interface, Network, Scenario};
 use emud_world::{InterfaceId, Time};
 
 use self::hearing::{Ended, Hearing};
@@ -68,30 +68,32 @@ pub(crate) struct Shared<F> {
 
 impl<F: MediumFrame> Shared<F> {
     pub(crate) fn new(scenario: &Scenario) -> Self {
-        let seed = |id: InterfaceId| scenario.seed.named("stations").numbered(id.0.into());
         let rules = |network: &Network| {
             Some(Rules::of(&network.phy?, propagation::noise(&network.medium.propagation)))
         };
-        let interfaces = &scenario.interfaces;
-        let transmitters =
-            interfaces.iter().map(|it| Transmitter::new(it, scenario.stop, seed(it.id)));
-        let transmitters = Vec::from_iter(transmitters);
-        let mut timers = Timers::new(interfaces.len());
-        for (interface, transmitter) in interfaces.iter().zip(&transmitters) {
-            if let Some(pulses) = &transmitter.pulses {
-                timers.wake_by(pulses.next, interface.id);
-            }
-        }
         Self {
             channels: Channels(scenario.networks.iter().map(rules).collect()),
-            stations: interfaces.iter().map(|interface| Station::new(seed(interface.id))).collect(),
-            transmitters,
-            timers,
+            stations: Vec::new(),
+            transmitters: Vec::new(),
+            timers: Timers::default(),
             offers: EventQueue::default(),
-            offered: vec![(0, Time::ZERO); interfaces.len()],
+            offered: Vec::new(),
             events: VecDeque::new(),
             now: Time::ZERO,
         }
+    }
+
+    /// Adds the next interface.
+    pub(crate) fn admit(&mut self, scenario: &Scenario, interface: &Interface) {
+        let seed = scenario.seed.named("stations").numbered(interface.id.0.into());
+        let transmitter = Transmitter::new(interface, scenario.stop, seed);
+        self.timers.admit();
+        if let Some(pulses) = &transmitter.pulses {
+            self.timers.wake_by(pulses.next, interface.id);
+        }
+        self.stations.push(Station::new(seed));
+        self.transmitters.push(transmitter);
+        self.offered.push((0, Time::ZERO));
     }
 
     pub(crate) fn send(
@@ -130,7 +132,7 @@ impl<F: MediumFrame> Shared<F> {
             self.now = self.next();
             if self.timers.next() > self.now {
                 let offer = self.offers.pop()?;
-                self.admit(radios, offer);
+                self.enqueue(radios, offer);
             } else {
                 match self.timers.pop()? {
                     (Timer::End, node) => self.end(radios, node),
@@ -180,7 +182,7 @@ impl<F: MediumFrame> Shared<F> {
         self.timers.wake_by(station.due(rules), to);
     }
 
-    fn admit(&mut self, radios: &mut Radios<F>, Offer { sender, frame, is_late }: Offer<F>) {
+    fn enqueue(&mut self, radios: &mut Radios<F>, Offer { sender, frame, is_late }: Offer<F>) {
         self.offered[sender.index()].0 -= 1;
         let Some(rules) = self.channels.of(radios, sender) else { return };
         let station = &mut self.stations[sender.index()];

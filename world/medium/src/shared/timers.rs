@@ -14,6 +14,7 @@ pub(super) enum Timer {
 
 /// An alarm is never put off. A station whose turn has been delayed is woken in vain and sets
 /// another, which is cheaper than moving every neighbour's alarm at every frame.
+#[derive(Default)]
 pub(super) struct Timers {
     queue: BinaryHeap<Reverse<(Time, Timer, InterfaceId)>>,
     /// By station, the alarm that counts. Any other of its own has been overtaken.
@@ -21,8 +22,9 @@ pub(super) struct Timers {
 }
 
 impl Timers {
-    pub(super) fn new(stations: usize) -> Self {
-        Self { queue: BinaryHeap::new(), alarms: vec![Time::NEVER; stations] }
+    /// Adds the next station.
+    pub(super) fn admit(&mut self) {
+        self.alarms.push(Time::NEVER);
     }
 
     pub(super) fn next(&self) -> Time {

@@ -2,7 +2,7 @@
 
 use emud_world::{BitRate, Period, Ratio, Speed};
 use indexmap::IndexMap;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use crate::{FileName, Located, MediumEdit, Phrase, Setting};
@@ -42,6 +42,12 @@ pub(crate) struct Event {
     pub(crate) pause: Option<Located<String>>,
     /// A paused node that goes on.
     pub(crate) resume: Option<Located<String>>,
+    /// A node that joins the run: a new one, or the name of one that was removed.
+    #[serde(default)]
+    #[schemars(schema_with = "add_schema")]
+    pub(crate) add: Option<Setting>,
+    /// A node that leaves the run.
+    pub(crate) remove: Option<Located<String>>,
     /// Sends a node somewhere, in place of the rest of its movement.
     #[serde(rename = "move")]
     #[schemars(with = "Option<Move>")]
@@ -52,6 +58,16 @@ pub(crate) struct Event {
     pub(crate) directory: Option<FileName>,
     /// Whether the run passes even if that exits with an error.
     pub(crate) may_fail: Option<Located<bool>>,
+}
+
+fn add_schema(generator: &mut SchemaGenerator) -> Schema {
+    let mut new = super::Group::json_schema(generator).to_value();
+    new["description"] = "A new node, with a `group` or with settings of its own.".into();
+    new["required"] = serde_json::json!(["node"]);
+    new["properties"]["node"] = serde_json::json!({"type": "string", "description": "Its name."});
+    new["properties"]["group"] =
+        serde_json::json!({"type": "string", "description": "The group that it joins."});
+    json_schema!({"anyOf": [{"type": "string"}, new]})
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -6,9 +6,10 @@ use emud_world::{Fault, Time};
 
 use super::entry::Entry;
 use super::resolve;
+use crate::added::Definition;
 use crate::files::Location;
 use crate::tree::{self, Source};
-use crate::{Action, Located, Place, Scenario, Setting, document};
+use crate::{Action, AdditionCheck, Located, Place, Scenario, Setting, document};
 
 /// An event whose names have been looked up, and that has yet to join a [`Timeline`](super::Timeline).
 #[derive(Debug)]
@@ -21,8 +22,21 @@ pub struct LiveEvent {
 
 impl LiveEvent {
     /// Reads one event. Its faults name `source` as their file.
+    ///
+    /// The scenario knows a new node from the moment that its `add` is read, so the next event may
+    /// name it. It is away until that event takes effect.
     pub fn parse(scenario: &Scenario, source: &str, text: &str) -> Result<Self, Fault> {
-        Self::read(scenario, &parse(scenario, source, text)?)
+        Self::parse_checked(scenario, source, text, &|_, _| Ok(()))
+    }
+
+    /// The same, if any new node passes a `check`.
+    pub fn parse_checked(
+        scenario: &Scenario,
+        source: &str,
+        text: &str,
+        check: AdditionCheck<'_>,
+    ) -> Result<Self, Fault> {
+        Self::read(scenario, &parse(scenario, source, text)?, check)
     }
 
     /// Reads a list of events, each of which may be faulty by itself. There is none if the text
@@ -31,21 +45,30 @@ impl LiveEvent {
         scenario: &Scenario,
         source: &str,
         text: &str,
+        check: AdditionCheck<'_>,
     ) -> Option<Vec<Result<Self, Fault>>> {
         let list = parse(scenario, source, text).ok()?;
         let read = |item: &Setting| match item.text() {
-            Some(text) => Self::parse(scenario, source, text),
-            None => Self::read(scenario, item),
+            Some(text) => Self::parse_checked(scenario, source, text, check),
+            None => Self::read(scenario, item, check),
         };
         Some(list.items()?.iter().map(read).collect())
     }
 
-    fn read(scenario: &Scenario, setting: &Setting) -> Result<Self, Fault> {
+    fn read(
+        scenario: &Scenario,
+        setting: &Setting,
+        check: AdditionCheck<'_>,
+    ) -> Result<Self, Fault> {
         if setting.entries().is_none() {
             return Err(setting.fault("an event is a map, such as `cut: [a, b]`"));
         }
         let event: Located<document::event::Event> = setting.decode()?;
         let at = event.at.as_ref().map_or(Time::ZERO, |at| Time::ZERO + at.0);
+        if let Some(definition) = event.add.as_ref().map(Definition::read).transpose()?.flatten() {
+            resolve::check_keys(&event)?;
+            scenario.define_live(&definition, check)?;
+        }
         Ok(Self {
             entry: resolve::entry(scenario, &event, setting, at, "ask".into())?,
             time_place: event.at.as_ref().map(|at| at.place.clone()),
@@ -57,6 +80,11 @@ impl LiveEvent {
     pub fn unchecked(action: Action) -> Self {
         let entry = Entry { at: Time::ZERO, actions: vec![action], written: None };
         Self { entry, time_place: None, id_place: None }
+    }
+
+    /// The time that it names, if any.
+    pub fn time(&self) -> Option<Time> {
+        self.time_place.as_ref().map(|_| self.entry.at)
     }
 
     /// What it comes to: one action for each direction of a link, or each node of a group.

@@ -1,10 +1,11 @@
 //! From an event as it is written to its actions. Whether those make sense at their time is for
 //! the run's state to say.
 
-use emud_mobility::LinkEdit;
+use emud_mobility::{LinkEdit, Position};
 use emud_world::{Fault, InterfaceId, NetworkId, NodeId, Time};
 
 use super::entry::{Entry, Written};
+use crate::added::Definition;
 use crate::directory::Directory;
 use crate::document::event::{Event, Link, Move};
 use crate::interface::not_on;
@@ -15,7 +16,7 @@ use crate::{
 };
 
 const KINDS: &str = "an event takes one of `ask`, `cut`, `restore`, `partition`, `heal`, `link`, \
-    `medium`, `kill`, `start`, `pause`, `resume`, `move` and `run`";
+    `medium`, `kill`, `start`, `pause`, `resume`, `add`, `remove`, `move` and `run`";
 
 /// `setting` is what `event` was decoded from. An ask without an id gets `id`.
 pub(super) fn entry(
@@ -26,9 +27,12 @@ pub(super) fn entry(
     id: String,
 ) -> Result<Entry, Fault> {
     check_keys(event)?;
-    let actions = Resolver { scenario, names: Directory::of(scenario) }.actions(event, id)?;
-    let written =
-        Written { setting: setting.clone(), subject: subject(event).clone(), index: None };
+    let names = Directory::of(scenario);
+    let is_for_group =
+        event.node.as_ref().is_some_and(|it| names.group(it).is_some() && names.node(it).is_err());
+    let actions = Resolver { scenario, names }.actions(event, id)?;
+    let subject = subject(event).clone();
+    let written = Written { setting: setting.clone(), subject, is_for_group, index: None };
     Ok(Entry { at, actions, written: Some(written) })
 }
 
@@ -38,10 +42,11 @@ pub(super) fn taken_id(id: &str) -> Fault {
 
 /// Where an event names what it acts on.
 fn subject(event: &Located<Event>) -> &Place {
-    let Event { node, kill, start, pause, resume, restore, heal, .. } = &**event;
-    let names = [node, kill, start, pause, resume].into_iter().flatten();
+    let Event { node, kill, start, pause, resume, remove, restore, heal, add, .. } = &**event;
+    let names = [node, kill, start, pause, resume, remove].into_iter().flatten();
     let name = names.chain(restore.iter().flatten()).next();
-    name.map(|name| &name.place).or(heal.as_ref().map(Setting::place)).unwrap_or(&event.place)
+    let other = heal.as_ref().or(add.as_ref()).map(Setting::place);
+    name.map(|name| &name.place).or(other).unwrap_or(&event.place)
 }
 
 struct Resolver<'a> {
@@ -70,12 +75,14 @@ impl Resolver<'_> {
             Event { pause: Some(name), .. } => Action::Pause(self.names.node(name)?),
             Event { start: Some(name), .. } => Action::Start(self.names.node(name)?),
             Event { resume: Some(name), .. } => Action::Resume(self.names.node(name)?),
+            Event { add: Some(written), .. } => self.add(written)?,
+            Event { remove: Some(name), .. } => Action::Remove(self.untraced(name)?),
             Event { movement: Some(written), .. } => self.movement(event.node.as_ref(), written)?,
             Event { run: Some(line), directory, may_fail, .. } => {
                 let name =
                     event.node.as_ref().ok_or_else(|| event.fault("`run` needs a `node`"))?;
                 let has_image = |node: &_| self.scenario.group_of(*node).image.is_some();
-                let read = match self.names.nodes(name)?.iter().any(has_image) {
+                let read = match self.names.nodes_by_now(name)?.iter().any(has_image) {
                     true => Command::read_for_image,
                     false => Command::read,
                 };
@@ -126,7 +133,10 @@ impl Resolver<'_> {
         let mut sides = Sides { network: self.network(network)?, ..Sides::default() };
         for (side, names) in (1..).zip(&lists) {
             for name in names {
-                for node in self.names.nodes(name)? {
+                if let Some(group) = self.names.group(name) {
+                    sides.groups.insert(group, side);
+                }
+                for node in self.names.nodes_by_now(name)? {
                     if sides.named.insert(node, side).is_some_and(|other| other != side) {
                         let node = &self.scenario.node(node).name;
                         return Err(name.fault(format!("`{node}` is on two sides")));
@@ -134,7 +144,8 @@ impl Resolver<'_> {
                 }
             }
         }
-        if self.scenario.nodes.iter().all(|node| sides.of(node.id) == sides.of(NodeId(0))) {
+        let first = sides.of(self.scenario.node(NodeId(0)));
+        if self.scenario.all_nodes().all(|node| sides.of(node) == first) {
             let fault = written.fault("this puts every node on the same side");
             return Err(fault.help("write a list for each side: `[[a], [b]]`"));
         }
@@ -194,7 +205,8 @@ impl Resolver<'_> {
         let nodes = name.map(|name| self.names.nodes(name)).transpose()?;
         let scenario = self.scenario;
         let network = &scenario.networks[self.network(network_name)?.unwrap_or_default().index()];
-        let senders = Senders { network: network.id, nodes };
+        let group = name.and_then(|name| self.names.group(name));
+        let senders = Senders { network: network.id, nodes, group };
         let interfaces = senders.interfaces(scenario);
         if interfaces.is_empty() && senders.nodes.as_ref().is_none_or(|nodes| !nodes.is_empty()) {
             let fault = match name {
@@ -225,8 +237,7 @@ impl Resolver<'_> {
             true => Move { node: None, to: written.clone(), speed: None },
             false => written.decode()?,
         };
-        let place = Coordinates::read(&to)?.on_plane(self.scenario.projection.as_ref());
-        let place = place.map_err(|fault| to.place().locate(fault))?;
+        let place = self.position(&to)?;
         let ((Some(name), None) | (None, Some(name))) = (node.as_ref(), beside) else {
             return Err(written.fault("`move` takes one `node`: `{node: a, to: [x, y]}`"));
         };
@@ -244,8 +255,39 @@ impl Resolver<'_> {
         Ok(Action::Move(node, place, speed.map(|speed| speed.value)))
     }
 
+    fn position(&self, written: &Setting) -> Result<Position, Fault> {
+        let place = Coordinates::read(written)?.on_plane(self.scenario.projection.as_ref());
+        place.map_err(|fault| written.place().locate(fault))
+    }
+
+    /// A new node has been defined by now.
+    fn add(&self, written: &Setting) -> Result<Action, Fault> {
+        if let Some(Definition { name, at, .. }) = Definition::read(written)? {
+            let place = at.map(|at| self.position(&at)).transpose()?;
+            return Ok(Action::Add(self.untraced(&name)?, place));
+        }
+        let name: Located<String> = written.decode()?;
+        if self.names.node(&name).is_err() && self.names.group(&name).is_none() {
+            let fault = name.fault(format!("there is no node `{}` to bring back", *name));
+            return Err(
+                fault.help(format!("for a new one: `add: {{node: {}, at: [0, 0]}}`", *name))
+            );
+        }
+        Ok(Action::Add(self.untraced(&name)?, None))
+    }
+
+    /// A node whose presence is not its trace's to decide.
+    fn untraced(&self, name: &Located<String>) -> Result<NodeId, Fault> {
+        let node = self.names.node(name)?;
+        if self.scenario.is_added(node) || self.scenario.node(node).presence.is_constant() {
+            return Ok(node);
+        }
+        let fault = name.fault(format!("the trace of `{}` says when it comes and goes", **name));
+        Err(fault.help("use `kill` and `start`"))
+    }
+
     fn run(&self, name: &Located<String>, command: &Command) -> Result<Vec<Action>, Fault> {
-        let nodes = self.names.nodes(name)?;
+        let nodes = self.names.nodes_by_now(name)?;
         let mut own = nodes.iter().map(|node| self.scenario.node(*node));
         if let Some(device) = own.find(|node| node.attachment.is_foreign_device()) {
             let device = &device.name;
@@ -286,13 +328,13 @@ fn heal(written: &Setting) -> Result<Action, Fault> {
 }
 
 /// Refuses an event of two kinds, or with a key that belongs to another kind.
-fn check_keys(event: &Located<Event>) -> Result<(), Fault> {
-    let Event { ask, medium, movement, run, kill, start, pause, resume, .. } = &**event;
+pub(super) fn check_keys(event: &Located<Event>) -> Result<(), Fault> {
+    let Event { ask, medium, movement, run, kill, start, pause, resume, remove, .. } = &**event;
     let with_node = [ask.is_some(), medium.is_some(), movement.is_some(), run.is_some()];
     let of_links = [event.cut.is_some(), event.restore.is_some(), event.link.is_some()];
     let of_sides = [event.partition.is_some(), event.heal.is_some()];
-    let of_a_node = [kill, start, pause, resume].map(Option::is_some);
-    let kinds = [&with_node[..], &of_links, &of_sides, &of_a_node].concat();
+    let of_a_node = [kill, start, pause, resume, remove].map(Option::is_some);
+    let kinds = [&with_node[..], &of_links, &of_sides, &of_a_node, &[event.add.is_some()]].concat();
     let has_network = of_links.contains(&true) || event.partition.is_some() || medium.is_some();
     let of_run = event.may_fail.as_ref().map(|flag| &flag.place);
     let of_run = of_run.or(event.directory.as_ref().map(|name| name.place()));

@@ -1,6 +1,6 @@
 //! A node's life cycle, and what else the events so far have switched on or off.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use emud_mobility::proximity::{Pair, pair};
@@ -17,7 +17,7 @@ pub enum NodeState {
     Paused,
     /// It has been killed.
     Killed,
-    /// By its trace, it is not present.
+    /// It is not present: by its trace, or because it has been removed or has yet to be added.
     Away,
 }
 
@@ -37,12 +37,12 @@ impl Action {
     /// The node that it puts into another state, and that state.
     pub fn transition(&self) -> Option<(NodeId, NodeState)> {
         match *self {
-            Self::Start(node) | Self::Resume(node) | Self::Arrive(node) => {
+            Self::Start(node) | Self::Resume(node) | Self::Add(node, _) | Self::Arrive(node) => {
                 Some((node, NodeState::Running))
             }
             Self::Pause(node) => Some((node, NodeState::Paused)),
             Self::Kill(node) => Some((node, NodeState::Killed)),
-            Self::Leave(node) => Some((node, NodeState::Away)),
+            Self::Remove(node) | Self::Leave(node) => Some((node, NodeState::Away)),
             _ => None,
         }
     }
@@ -70,8 +70,8 @@ pub struct RunState {
     /// In order of id.
     nodes: Vec<NodeState>,
     /// By node, its group; and by group, its networks.
-    groups: Arc<[usize]>,
-    networks: Arc<[Vec<NetworkId>]>,
+    groups: Arc<Vec<usize>>,
+    networks: Arc<BTreeMap<usize, Vec<NetworkId>>>,
     cuts: BTreeSet<(Pair, NetworkId)>,
     partition: Option<Sides>,
 }
@@ -79,20 +79,36 @@ pub struct RunState {
 impl RunState {
     /// Before any event.
     pub fn new(scenario: &Scenario) -> Self {
-        let state = |is_present| if is_present { NodeState::Running } else { NodeState::Away };
-        let nodes = scenario.nodes.iter().map(|node| state(node.presence.holds(Time::ZERO)));
-        Self {
-            nodes: nodes.collect(),
-            groups: scenario.nodes.iter().map(|node| node.group).collect(),
-            networks: scenario.groups.iter().map(|group| group.networks.clone()).collect(),
+        let mut state = Self {
+            nodes: Vec::new(),
+            groups: Arc::default(),
+            networks: Arc::default(),
             cuts: BTreeSet::new(),
             partition: None,
+        };
+        state.admit(scenario, scenario.node_count());
+        state
+    }
+
+    /// Takes in the scenario's nodes up to a count.
+    pub fn admit(&mut self, scenario: &Scenario, count: usize) {
+        for node in scenario.all_nodes().take(count).skip(self.nodes.len()) {
+            let is_present = node.presence.holds(Time::ZERO);
+            self.nodes.push(if is_present { NodeState::Running } else { NodeState::Away });
+            Arc::make_mut(&mut self.groups).push(node.group);
+            let networks = Arc::make_mut(&mut self.networks).entry(node.group);
+            networks.or_insert_with(|| scenario.group(node.group).networks.clone());
         }
     }
 
-    /// One node's state.
+    /// How many nodes it knows.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// One node's state. One that it does not know yet is away.
     pub fn node(&self, node: NodeId) -> NodeState {
-        self.nodes[node.index()]
+        self.nodes.get(node.index()).copied().unwrap_or(NodeState::Away)
     }
 
     /// The pairs that are cut, each with the network.
@@ -108,7 +124,8 @@ impl RunState {
     /// What keeps two nodes apart on a network, if anything but distance does.
     pub fn barrier(&self, a: NodeId, b: NodeId, network: NetworkId) -> Option<Barrier> {
         let divides = |sides: &Sides| {
-            sides.network.is_none_or(|own| own == network) && sides.of(a) != sides.of(b)
+            let side = |node: NodeId| sides.of_member(node, self.groups[node.index()]);
+            sides.network.is_none_or(|own| own == network) && side(a) != side(b)
         };
         if let Some(node) = [a, b].into_iter().find(|node| self.node(*node) != NodeState::Running) {
             Some(Barrier::Node(node, self.node(node)))
@@ -141,7 +158,7 @@ impl RunState {
 
     /// Those between two nodes: on one network, or on all that both have.
     fn links(&self, a: NodeId, b: NodeId, only: Option<NetworkId>) -> Vec<(Pair, NetworkId)> {
-        let [own, theirs] = [a, b].map(|node| &self.networks[self.groups[node.index()]]);
+        let [own, theirs] = [a, b].map(|node| &self.networks[&self.groups[node.index()]]);
         let is_meant = |id: &&NetworkId| theirs.contains(id) && only.is_none_or(|it| it == **id);
         own.iter().filter(is_meant).map(|network| (pair(a, b), *network)).collect()
     }
@@ -156,7 +173,7 @@ impl RunState {
 
     /// Refuses an action that makes no sense in this state. The fault has no place.
     pub(super) fn check(&self, scenario: &Scenario, action: &Action) -> Result<(), Fault> {
-        use NodeState::{Killed, Paused, Running};
+        use NodeState::{Away, Killed, Paused, Running};
         let Some(node) = action.subject() else {
             return match *action {
                 Action::Restore(a, b, network)
@@ -174,6 +191,10 @@ impl RunState {
         let name = &scenario.node(node).name;
         let cannot_run = |why| Fault::new(format!("nothing can run in `{name}`, which {why}"));
         Err(match (action, self.node(node)) {
+            (Action::Add(..) | Action::Ask { .. }, Away) => return Ok(()),
+            (Action::Add(..), _) => Fault::new(format!("`{name}` is present already")),
+            (_, Away) => Fault::new(format!("`{name}` is not present at that time"))
+                .help("it has been removed, or has yet to be added"),
             (Action::Kill(_) | Action::Pause(_), Killed) => {
                 Fault::new(format!("`{name}` has been killed already"))
             }

@@ -57,8 +57,8 @@ impl Timeline {
 
     /// Takes what the next event comes to, in the state that those before it have left.
     pub fn pop(&mut self, state: &RunState) -> Vec<Event> {
-        let Some(Entry { at, actions, .. }) = self.pending.pop_front() else { return Vec::new() };
-        actions.into_iter().map(|action| Event { at, action: state.interpret(action) }).collect()
+        let Some(entry) = self.pending.pop_front() else { return Vec::new() };
+        entry.actions_in(state).into_iter().map(|action| Event { at: entry.at, action }).collect()
     }
 
     /// The actions to come, with their times.
@@ -99,10 +99,11 @@ impl Timeline {
         }
         let warnings = Vec::from_iter(entry.check_presence(&self.scenario)?);
         let place = self.pending.partition_point(|other| other.order() <= entry.order());
+        self.check_definition(&entry, place)?;
         let mut inserted = Inserted {
             at: entry.at,
             actions: entry.actions.clone(),
-            json: entry.to_json(true).unwrap_or_default(),
+            json: entry.to_json(&self.scenario, true).unwrap_or_default(),
             dropped: Vec::new(),
             warnings,
         };
@@ -115,6 +116,21 @@ impl Timeline {
         self.pending.insert(place, entry);
         self.listed += 1;
         Ok(inserted)
+    }
+
+    /// Refuses to add a node ahead of the event with its settings. That would be dropped, and the
+    /// run's record could not do without it.
+    fn check_definition(&self, entry: &Entry, place: usize) -> Result<(), Fault> {
+        let [Action::Add(node, _)] = entry.actions[..] else { return Ok(()) };
+        let defines = |other: &&Entry| other.defined_node() == Some(node);
+        match self.pending.range(place..).find(defines).filter(|_| self.scenario.is_added(node)) {
+            Some(later) => {
+                let name = &self.scenario.node(node).name;
+                let at = Period(later.at - Time::ZERO);
+                Err(Fault::new(format!("another event is to add `{name}` at {at}")))
+            }
+            None => Ok(()),
+        }
     }
 
     fn free_id(&self) -> String {
@@ -133,9 +149,7 @@ impl Timeline {
         for action in self.pending.range(..place).flat_map(|earlier| &earlier.actions) {
             state.apply(action);
         }
-        for action in &mut inserted.actions {
-            *action = state.interpret(action.clone());
-        }
+        inserted.actions = entry.actions_in(&state);
         entry.try_on(&self.scenario, &mut state)?;
         let mut index = 0;
         self.pending.retain(|later| {
@@ -146,7 +160,7 @@ impl Timeline {
             let Err(fault) = later.try_on(&self.scenario, &mut state) else { return true };
             let at = Period(later.at - Time::ZERO);
             inserted.warnings.push(format!("the event at {at} is dropped: {}", fault.cause()));
-            inserted.dropped.extend(later.to_json(true));
+            inserted.dropped.extend(later.to_json(&self.scenario, true));
             false
         });
         Ok(())

@@ -6,9 +6,20 @@ use emud_world::{Fault, Period, Time};
 
 use super::entry::Entry;
 use super::{RunState, resolve};
+use crate::added::Definition;
 use crate::{Action, Event, Located, Scenario, Setting, document};
 
 impl Scenario {
+    /// Makes the nodes known that its events add, so that anything may name them.
+    pub(crate) fn define_added_nodes(&mut self, events: &[Setting]) -> Result<(), Fault> {
+        for written in events.iter().filter_map(|event| event.get("add")) {
+            if let Some(definition) = Definition::read(written)? {
+                self.define_written(&definition)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Takes the events that it lists.
     pub(crate) fn read_events(&mut self, written: &[Setting]) -> Result<(), Fault> {
         let end = Period(self.stop - Time::ZERO);
@@ -42,7 +53,7 @@ impl Scenario {
         let mut events = Vec::new();
         for entry in &entries {
             if entry.at <= self.stop {
-                let actions = entry.actions.iter().map(|action| state.interpret(action.clone()));
+                let actions = entry.actions_in(&state).into_iter();
                 events.extend(actions.map(|action| Event { at: entry.at, action }));
             }
             entry.try_on(self, &mut state)?;
@@ -71,7 +82,13 @@ impl Scenario {
         }
         let mut moves = BTreeMap::<_, Vec<_>>::new();
         for event in &events {
-            if let Action::Move(node, place, speed) = event.action {
+            let (node, place, speed) = match event.action {
+                Action::Move(node, place, speed) => (node, place, speed),
+                Action::Add(node, Some(place)) => (node, place, None),
+                _ => continue,
+            };
+            // Only protocols look ahead, and no added node runs any.
+            if !self.is_added(node) {
                 moves.entry(node).or_default().push((event.at, place, speed));
             }
         }

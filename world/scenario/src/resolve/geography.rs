@@ -129,6 +129,17 @@ impl<'a> Geography<'a> {
         Ok(Self { map, projection, duration, ground: None, warnings: Vec::new() })
     }
 
+    /// That of a scenario which has been loaded.
+    pub(super) fn of(scenario: &'a crate::Scenario) -> Self {
+        Self {
+            map: scenario.map.as_ref(),
+            projection: scenario.projection.clone(),
+            duration: None,
+            ground: scenario.ground,
+            warnings: Vec::new(),
+        }
+    }
+
     /// Reads `buildings`. They settle the projection, if nothing has.
     pub(crate) fn buildings(
         &mut self,

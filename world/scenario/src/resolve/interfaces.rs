@@ -37,9 +37,8 @@ pub(super) fn make(
     for network in networks {
         let mut members = Vec::from_iter(all.iter().filter(|(_, own)| own.network == network.id));
         members.sort_by_key(|(node, _)| *node);
-        if network.medium.wired && members.len() > MAX_PORTS {
-            let cause = format!("a wired network has at most {MAX_PORTS} ports");
-            return Err(members[MAX_PORTS].1.place.fault(cause));
+        if network.medium.wired {
+            check_ports(members.len()).map_err(|it| members[MAX_PORTS].1.place.locate(it))?;
         }
         addresses.choose(network, &Vec::from_iter(members.iter().map(|(node, _)| *node)))?;
     }
@@ -49,8 +48,7 @@ pub(super) fn make(
     for (node, own) in all {
         let id = InterfaceId::from_index(interfaces.len());
         let node = &mut nodes[node.index()];
-        let member = node.id.index() - groups[node.group].members[0].index();
-        let attachment = own.attachments.as_ref().map(|all| all[member].clone());
+        let attachment = own.attachments.as_ref().map(|all| all[node.index].clone());
         if let Some(attachment) = &attachment {
             node.attachment = attachment.clone();
         }
@@ -70,6 +68,20 @@ pub(super) fn make(
         });
     }
     Ok(interfaces)
+}
+
+/// Refuses a switch with so many ports. The fault has no place.
+pub(crate) fn check_ports(count: usize) -> Result<(), Fault> {
+    match count {
+        ..=MAX_PORTS => Ok(()),
+        _ => Err(Fault::new(format!("a wired network has at most {MAX_PORTS} ports"))),
+    }
+}
+
+/// In a subnet with room for any scenario, a node's address ends alike on all networks.
+pub(crate) fn usual_address(Network { subnet, .. }: &Network, node: NodeId) -> Option<Ipv4Addr> {
+    let bits = subnet.network().to_bits() | node.address().to_bits() & 0xffff;
+    (subnet.prefix_len() <= 16).then_some(Ipv4Addr::from_bits(bits))
 }
 
 struct Addresses<'a> {
@@ -100,8 +112,7 @@ impl Addresses<'_> {
         self.chosen.insert((network.id.index(), node), address);
     }
 
-    /// Gives the other `members` theirs. In a subnet with room for any scenario, a node's address
-    /// ends alike on all networks. In a smaller one, they are given out in order.
+    /// Gives the other `members` their usual ones, or else the free ones in order.
     fn choose(&mut self, network: &Network, members: &[NodeId]) -> Result<(), Fault> {
         let subnet = network.subnet;
         let mut left = Vec::new();
@@ -109,12 +120,9 @@ impl Addresses<'_> {
             if self.chosen.contains_key(&(network.id.index(), node)) {
                 continue;
             }
-            let own =
-                Ipv4Addr::from_bits(subnet.network().to_bits() | node.address().to_bits() & 0xffff);
-            if subnet.prefix_len() <= 16 && !self.owners.contains_key(&own) {
-                self.give(network, node, own);
-            } else {
-                left.push(node);
+            match usual_address(network, node).filter(|own| !self.owners.contains_key(own)) {
+                Some(own) => self.give(network, node, own),
+                None => left.push(node),
             }
         }
         let mut hosts = subnet.hosts();

@@ -14,7 +14,7 @@ fn is_allowed(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')
 }
 
-pub(super) fn check(name: &str, place: &Place) -> Result<(), Fault> {
+pub(crate) fn check(name: &str, place: &Place) -> Result<(), Fault> {
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric());
     if starts_well && name.len() <= MAX_NAME && name.chars().all(is_allowed) {
         return Ok(());

@@ -77,7 +77,7 @@ pub(super) fn read(
 pub(super) fn resolve(scenario: &mut Scenario) -> Result<(), Fault> {
     for index in 0..scenario.groups.len() {
         let written = scenario.groups[index].services.depends_on.iter();
-        let found = written.map(|(name, condition)| find(scenario, name, *condition));
+        let found = written.map(|(name, condition)| find(scenario, name, *condition, None));
         scenario.groups[index].services.prerequisites = found.collect::<Result<_, _>>()?;
     }
     refuse_circles(&scenario.groups)?;
@@ -85,10 +85,23 @@ pub(super) fn resolve(scenario: &mut Scenario) -> Result<(), Fault> {
     choose_early(scenario)
 }
 
+/// It can wait only for nodes that were known before it, so there is no circle.
+pub(super) fn resolve_added(scenario: &Scenario, group: &mut Group) -> Result<(), Fault> {
+    let prerequisite = |(name, condition): &(Located<String>, Condition)| {
+        let added = scenario.find_added(name).filter(|node| !group.members.contains(node));
+        find(scenario, name, *condition, added)
+    };
+    let found = group.services.depends_on.iter().map(prerequisite);
+    group.services.prerequisites = found.collect::<Result<_, _>>()?;
+    Ok(())
+}
+
+/// `added` is the node of that name, if it is no declared one and may be waited for.
 fn find(
     scenario: &Scenario,
     name: &Located<String>,
     condition: Condition,
+    added: Option<NodeId>,
 ) -> Result<Located<Prerequisite>, Fault> {
     let groups = &scenario.groups;
     let (group, nodes) = match groups.iter().position(|group| group.name == *name) {
@@ -99,11 +112,11 @@ fn find(
                 let names = names.chain(scenario.nodes.iter().map(|node| node.name.as_str()));
                 name.fault(format!("there is no node or group {}", cite(name))).suggest(name, names)
             };
-            let node = *scenario.ids.get(name.as_str()).ok_or_else(unknown)?;
+            let node = scenario.ids.get(name.as_str()).copied().or(added).ok_or_else(unknown)?;
             (scenario.node(node).group, vec![node])
         }
     };
-    if condition == Condition::Completed && !has_command(&groups[group]) {
+    if condition == Condition::Completed && !has_command(scenario.group(group)) {
         return Err(name.fault(format!("{} has no `command` that could complete", cite(name))));
     }
     Ok(Located { value: Prerequisite { nodes, condition, group }, place: name.place.clone() })
@@ -183,10 +196,12 @@ fn choose_early(scenario: &mut Scenario) -> Result<(), Fault> {
 }
 
 impl Scenario {
-    /// Whether a node is present at time 0, and not killed at that instant.
+    /// Whether a node is present at time 0, and is not killed or removed at that instant.
     pub fn is_on_at_first(&self, node: NodeId) -> bool {
         let mut first = self.events.iter().take_while(|event| event.at == Time::ZERO);
         self.node(node).presence.holds(Time::ZERO)
-            && !first.any(|event| matches!(event.action, Action::Kill(killed) if killed == node))
+            && !first.any(
+                |event| matches!(event.action, Action::Kill(it) | Action::Remove(it) if it == node),
+            )
     }
 }

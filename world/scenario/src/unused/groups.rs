@@ -14,7 +14,12 @@ pub(super) struct Group<'a> {
 
 impl<'a> Group<'a> {
     pub(super) fn all(root: Branch<'a>) -> Vec<Self> {
-        root.get("nodes").entries().map(|(name, settings)| Self { name, settings }).collect()
+        let declared = root.get("nodes").entries().map(|(name, settings)| Self { name, settings });
+        let added = root.get("events").items().map(|event| event.get("add"));
+        let own = added.filter(|settings| !settings.get("group").is_given());
+        let own = own
+            .filter_map(|settings| Some(Self { name: settings.get("node").0?.text()?, settings }));
+        declared.chain(own).collect()
     }
 
     pub(super) fn has(&self, key: &str) -> bool {

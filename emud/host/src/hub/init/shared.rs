@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Permissions};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -26,8 +26,8 @@ pub(in crate::hub) struct SharedFiles {
     /// A file system in memory that no path leads to, with a folder for each id of `names`.
     memory: Option<File>,
     names: BTreeMap<usize, NameFiles>,
-    /// The folders into which those have been written.
-    written: BTreeSet<PathBuf>,
+    /// The folders into which those have been written, each with the id.
+    written: BTreeMap<PathBuf, usize>,
     scheduled: BTreeSet<Cleanup>,
     /// How often a process 1 has been started.
     pub(super) starts: u64,
@@ -52,9 +52,18 @@ impl SharedFiles {
             Some(root) => names_layer(&root.layers, names.id),
             None => self.memory()?.join(names.id.to_string()),
         };
-        if !self.written.contains(&folder) {
+        if !self.written.contains_key(&folder) {
             write_name_files(&folder, self.names.get(&names.id).ok_or(io::ErrorKind::NotFound)?)?;
-            self.written.insert(folder);
+            self.written.insert(folder, names.id);
+        }
+        Ok(())
+    }
+
+    /// The files are added to in place, since running nodes have them mounted.
+    pub(in crate::hub) fn add_hosts(&mut self, id: usize, lines: &str) -> io::Result<()> {
+        self.names.entry(id).or_default().hosts += lines;
+        for (folder, _) in self.written.iter().filter(|(_, own)| **own == id) {
+            File::options().append(true).open(folder.join(HOSTS))?.write_all(lines.as_bytes())?;
         }
         Ok(())
     }
