@@ -1,6 +1,8 @@
 """The examples, run as their readers would run them."""
 
+import itertools
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -8,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
+
+import emud
 
 
 @pytest.fixture(autouse=True)
@@ -44,3 +48,31 @@ def test_the_sweeps_analysis_finds_that_losses_multiply_over_hops() -> None:
     assert [row[:2] for row in rows] == [[p, hops] for p in (0, 0.1, 0.3) for hops in (1, 2, 3, 4)]
     for loss, hops, delivered, _ in rows:
         assert delivered == pytest.approx((1 - loss) ** hops, abs=0.04)
+
+
+def test_the_sumo_example_drives_for_as_long_as_it_is_told(require: Callable[..., None]) -> None:
+    require("sumo", "netgenerate")
+    said = python("examples/sumo/drive.py", "--cars=5", "--seconds=1.2")
+    assert "1.2 s of SUMO's took" in said
+    assert "Greatest distance from SUMO's positions: 0 m" in said
+
+
+def test_sumos_cars_come_and_go_and_are_where_sumo_says(
+    require: Callable[..., None], emud_up: emud.Up
+) -> None:
+    require("sumo", "netgenerate")
+    example = runpy.run_path("examples/sumo/drive.py")
+    vehicles = example["traci"].vehicle
+    run = emud_up(example["SCENARIO"])
+    before: dict[str, tuple[float, float]] = {}
+    seen = set()
+    with example["city"]():
+        # A minute of SUMO's, at one step in twenty and without waiting for the clock.
+        for after in itertools.islice(example["traffic"](10), 0, 600, 20):
+            with run.stream() as stream:
+                stream.send(example["changes"](before, after))
+            before = after
+            expected = {name: vehicles.getPosition(name) for name in vehicles.getIDList()}
+            assert run.positions("car") == expected
+            seen |= expected.keys()
+    assert len(before) <= 10 < len(seen)
