@@ -78,6 +78,9 @@ pub(crate) enum Command {
     Report(Report),
     /// Print the JSON Schema of scenarios, for editors
     Schema,
+    /// Print the last lines of a node's log in a results folder, with secrets masked, as JSON
+    #[command(hide = true)]
+    LogTail { folder: PathBuf, node: String },
     #[command(flatten)]
     Manual(manual::Command),
 }

@@ -36,6 +36,7 @@ pub fn controller() -> ExitCode {
             Command::Trace(command) => commands::trace(&command),
             Command::Report(options) => commands::report(&options),
             Command::Schema => commands::schema(),
+            Command::LogTail { folder, node } => commands::log_tail(&folder, &node),
             Command::Manual(command) => commands::manual(&command),
         }
     })

@@ -19,8 +19,6 @@ from traci.constants import VAR_POSITION
 import emud
 
 STEP = 0.1  # seconds
-# The most cars that set off in one step. Hundreds of nodes at one instant would make links late.
-DEPARTURES = 2
 SCENARIO = {
     "duration": "forever",
     "medium": {"range": "125m"},
@@ -56,7 +54,7 @@ def traffic(cars: int) -> Iterator[Positions]:
     names = (f"car-{number}" for number in itertools.count())
     missing = cars
     while True:
-        for name in itertools.islice(names, min(missing, DEPARTURES)):
+        for name in itertools.islice(names, missing):
             missing -= 1
             route = traci.simulation.findRoute(choose(streets), choose(streets))
             traci.route.add(name, route.edges)

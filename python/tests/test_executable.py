@@ -61,12 +61,6 @@ def test_another_patch_release_will_do(monkeypatch: pytest.MonkeyPatch, emud_pro
     assert emud.run(LONE).passed
 
 
-def test_a_build_from_before_the_package_is_refused(monkeypatch: pytest.MonkeyPatch) -> None:
-    complaint = "error: unexpected argument '--owner' found"
-    path = impostor(monkeypatch, f'echo emud {emud.__version__}; echo "{complaint}" >&2; exit 2')
-    assert f"{path} is older than this Python package" in refusal()
-
-
 def test_another_program_is_refused(monkeypatch: pytest.MonkeyPatch) -> None:
     path = impostor(monkeypatch, "echo hello")
     assert f"{path} is not emud" in refusal()

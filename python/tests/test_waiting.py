@@ -1,6 +1,9 @@
 """Waits for lines, ports, conditions and times, and what their failures say."""
 
+import os
 import re
+import socket
+import subprocess
 import sys
 
 import pytest
@@ -75,12 +78,13 @@ def test_a_condition_without_a_name_is_quoted(trio: emud.Run) -> None:
         trio.wait_for(lambda: trio.time < 0, timeout=0)
 
 
-def test_a_secret_in_a_log_is_masked_in_messages_also_after_down(emud_up: emud.Up) -> None:
+def test_a_secret_in_a_log_is_masked_in_messages_also_after_the_end(emud_up: emud.Up) -> None:
     run = lone(emud_up, "echo key $KEY; sleep 600", environment={"KEY": "hunter22"})
     assert run["a"].wait_for_log("key") == "key hunter22"
     with pytest.raises(emud.Timeout, match=r"\| key \*\*\*$"):
         run["a"].wait_for_log("ready", timeout=0)
-    run.down()
+    # It is not this process that ends it.
+    subprocess.run([os.environ["EMUD"], "down", "--run", run.name], check=True)
     with pytest.raises(emud.RunEnded, match=r"\| key \*\*\*$"):
         run["a"].wait_for_log("ready")
 
@@ -135,3 +139,13 @@ def test_ticks_never_come_early_and_stop_at_the_given_time(trio: emud.Run) -> No
     until = trio.time + 0.2
     assert len(list(trio.ticks(0.05, until))) <= 4
     assert trio.time >= until - 0.051
+
+
+def test_a_port_that_the_host_has_picked_leads_to_the_node(emud_up: emud.Up) -> None:
+    run = lone(emud_up, "exec python3 -m http.server 80", ports=[80])
+    run["a"].wait_for_port(80)
+    with socket.create_connection(("127.0.0.1", run["a"].host_port(80))) as connection:
+        connection.sendall(b"HEAD / HTTP/1.0\r\n\r\n")
+        assert connection.makefile().readline().startswith("HTTP/1.0 200")
+    with pytest.raises(emud.InputError, match="81 is not among the `ports` of a"):
+        run["a"].host_port(81)

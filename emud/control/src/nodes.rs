@@ -187,12 +187,15 @@ impl LiveRun {
         let states = NodeStates::of(&self.handle);
         let Volume { frames, bytes } =
             self.handle.counters.sent().by_node.get(id.index()).copied().unwrap_or_default();
+        let ports = self.handle.ports.get().into_iter().flatten().filter(|port| port.node == id);
+        let ports = Map::from_iter(ports.map(|port| (port.target.to_string(), json!(port.host))));
         let log = self.secrets().hide(&log_tail(&self.log(name)));
         Ok(json!({
             "name": name,
             "group": *scenario.group_of(id).name,
             "address": address(scenario, id),
             "interfaces": InterfaceReport::all_of(scenario, id),
+            "ports": ports,
             "position": [here.point.x, here.point.y],
             "height": (!heights.is_absent()).then_some(here.height),
             "state": states.run.node(id).name(),

@@ -74,6 +74,7 @@ impl<'a> Services<'a> {
         plan: &'a Plan,
         handle: &Arc<RunHandle>,
     ) -> Result<Self, Error> {
+        handle.ports.get_or_init(|| ports.published());
         Ok(Self {
             plan,
             sets_tcp_at_once: plan.has_programs() || plan.scenario.first_transfer.is_some(),

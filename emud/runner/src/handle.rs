@@ -18,6 +18,7 @@ use std::time::Duration;
 use emud_engine::{Engine, News, Order, Output};
 use emud_node::Clock;
 use emud_report::RunFile;
+use emud_scenario::services::PublishedPort;
 use emud_world::{Fault, NodeId, Time};
 
 pub use self::answers::{Answers, Fetched};
@@ -61,6 +62,8 @@ pub struct RunHandle {
     status: Status,
     pending: Mutex<BTreeMap<NodeId, Pending>>,
     warnings: Warnings,
+    /// The host's ports that lead into nodes, each with the number that it has got.
+    pub ports: OnceLock<Vec<PublishedPort>>,
     interrupt: Interrupt,
 }
 
@@ -118,6 +121,7 @@ impl RunHandle {
             status: Status::default(),
             pending: Mutex::default(),
             warnings,
+            ports: OnceLock::new(),
             interrupt,
             plan,
         })

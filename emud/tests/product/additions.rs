@@ -97,3 +97,15 @@ fn a_node_that_only_listens_changes_no_protocols_figures_and_a_member_may_leave_
         assert_ne!(absent, usual, "{name}");
     }
 }
+
+#[test]
+fn a_crowd_in_one_list_is_added_a_few_at_a_time_and_in_order() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let run = desk.start_live("nodes: {a: {}}");
+    let events = Vec::from_iter((0..9).map(|index| json!({"add": {"node": format!("n-{index}")}})));
+    let said = desk.live(&format!("event '{}'", json!(events))).exits(0).stdout();
+    let times = Vec::from_iter(said.lines().map(|line| line.split_once(':').unwrap().0));
+    let sizes = times.chunk_by(|a, b| a == b).map(<[_]>::len);
+    assert_eq!(Vec::from_iter(sizes), [4, 4, 1], "{said}");
+    run.interrupt();
+}

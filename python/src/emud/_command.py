@@ -70,8 +70,6 @@ def execute(
                 )
             status = process.wait()
             stderr = _PLACE.sub(lambda place: key_at(stdin, int(place[1])), _content(errors))
-            if "unexpected argument '--owner" in stderr:
-                raise _executable.too_old(program)
             # A filter may turn a warning into an exception.
             for warning in re.findall(r"^warning: (.*)", stderr, re.MULTILINE):
                 warn(warning)

@@ -43,8 +43,3 @@ def _check_release(path: str, _modified: int) -> None:
             f"{path} is emud {found[1]}, and this Python package is for {__version__}\n"
             f"  help: {_REMEDY}; or install the package from that release's `python` folder"
         )
-
-
-def too_old(path: str) -> ExecutableError:
-    """For a build that has the right number, but was made before this package."""
-    return ExecutableError(f"{path} is older than this Python package\n  help: {_REMEDY}")

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
+import json
 import os
+import subprocess
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from subprocess import CompletedProcess
 from typing import Any
 
-from . import _events
+from . import _events, _executable
 from ._control import Control
-from ._errors import EmudError, RunEnded
+from ._errors import EmudError, InputError, RunEnded
 from ._events import Applied
 from ._json import Duration, Position, dumps
 from ._lines import LineSearch, LogReader, Pattern, describe
@@ -33,7 +34,6 @@ class Node:
         self._log = log
         self._searches: dict[Pattern, LineSearch] = {}
         self._processes: deque[Process] = deque(maxlen=_QUOTED_PROCESSES)
-        self._masked_tail: str | None = None
 
     def __repr__(self) -> str:
         return f"<emud.Node {self.name}>"
@@ -69,6 +69,13 @@ class Node:
     def log(self) -> str:
         """What its command, its protocols and its `run` events have printed."""
         return LogReader(self._log).read().decode(errors="replace")
+
+    def host_port(self, port: int | str) -> int:
+        """The port of the host's 127.0.0.1 that leads to one of its `ports`."""
+        forwarded: dict[str, int] = self.info["ports"]
+        if (number := forwarded.get(str(port).removesuffix("/tcp"))) is None:
+            raise InputError(f"{port} is not among the `ports` of {self.name}")
+        return number
 
     def exec(
         self,
@@ -187,10 +194,11 @@ class Node:
     def _has_output(self) -> bool:
         return bool(self._processes) or (self._log.exists() and self._log.stat().st_size > 0)
 
-    def _keep_tail(self) -> None:
-        """Only a live run can mask its secrets, so this is for messages after its end."""
-        with contextlib.suppress(EmudError):
-            self._masked_tail = "\n".join(self.info["log"])
+    def _stored_tail(self) -> str:
+        """The end of its log once the run has gone, with secrets masked."""
+        line = [_executable.find(), "log-tail", "--", str(self._log.parents[1]), self.name]
+        said = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True).stdout
+        return str(json.loads(said)) if said else ""
 
     def _last_lines(self, *, skip_silent: bool = False) -> str:
         """The ends of its log and of its background programs' output, for a message."""
@@ -198,7 +206,7 @@ class Node:
         try:
             info = self.info
         except EmudError:
-            tail = self.log if self._masked_tail is None else self._masked_tail
+            tail = self._stored_tail()
         else:
             verb = "is" if info["status"].isalpha() else "has"
             title += f", which {verb} {info['status']},"

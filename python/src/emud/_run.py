@@ -222,8 +222,6 @@ class Run:
         """Ends the run. If it has not passed, that raises `RunFailed` unless `check` is false."""
         if self._results is None and not self._control.is_ending():
             self._control.was_brought_down = True
-            for node in self._quoted_nodes():
-                node._keep_tail()
         return self._judge(self._await_end("Down", None), check)
 
     def wait(self, timeout: float | None = None, *, check: bool | None = None) -> Results:

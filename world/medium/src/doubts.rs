@@ -37,7 +37,8 @@ pub fn doubts(scenario: &Scenario) -> Vec<String> {
     if scenario.buildings.is_none() && scenario.nodes.iter().all(|node| node.heights.is_absent()) {
         return Vec::new();
     }
-    let senders = Senders::new(scenario, Scope::WithoutFaint);
+    let mut senders = Senders::new(scenario, Scope::WithoutFaint);
+    senders.admit(scenario, &Vec::from_iter(&scenario.interfaces));
     let placed = scenario.interfaces.iter().filter(|interface| interface.goes_by_distance);
     let ranges = placed.map(|interface| senders.of(interface.id).nominal_range);
     let Some(range) = ranges.reduce(f64::max) else { return Vec::new() };

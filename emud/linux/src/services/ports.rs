@@ -98,6 +98,16 @@ impl HostPorts {
         ports.into_iter().map(HostPort::bind).collect::<Result<_, _>>().map(Self)
     }
 
+    /// Each with the number that it has got.
+    pub(super) fn published(&self) -> Vec<PublishedPort> {
+        let published = |port: &HostPort| PublishedPort {
+            host: Some(port.number),
+            node: port.node,
+            target: port.target,
+        };
+        self.0.iter().map(published).collect()
+    }
+
     /// A line for each port, or range of ports.
     pub(super) fn outline(&self, scenario: &Scenario) -> Vec<String> {
         let line = |range: &[HostPort]| {

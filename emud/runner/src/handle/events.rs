@@ -25,6 +25,9 @@ const GRAIN: Duration = Duration::from_millis(1);
 const COST_SHARE: u32 = 3;
 /// No event is taken while earlier changes are overdue by this much.
 const MOST_OVERDUE: Duration = Duration::from_millis(20);
+/// A batch adds or removes so many nodes at most. Their processes start and stop one after another,
+/// which would make the last of a crowd late.
+const MOST_NODES: usize = 4;
 /// How often a wait for the backend looks again, and how long it lasts at most.
 const RETRY: Duration = Duration::from_micros(250);
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -71,7 +74,8 @@ impl RunHandle {
         let mut events = events.into_iter();
         let mut outcomes = Vec::new();
         while events.len() > 0 {
-            let batch = events.by_ref().take(Self::BATCH);
+            let length = batch_length(events.as_slice());
+            let batch = events.by_ref().take(length);
             match self.live_clock() {
                 Ok(clock) => outcomes.extend(self.submit_batch(batch, clock)),
                 Err(fault) => outcomes.extend(batch.map(|event| event.and(Err(fault.clone())))),
@@ -248,6 +252,16 @@ impl Intake {
         }
         applied
     }
+}
+
+/// How many of these events make the next batch.
+fn batch_length(events: &[Result<LiveEvent, Fault>]) -> usize {
+    let changes_nodes = |event: &Result<LiveEvent, Fault>| {
+        event.as_ref().is_ok_and(|it| matches!(it.actions(), [Action::Add(..) | Action::Remove(_)]))
+    };
+    let batch = &events[..events.len().min(RunHandle::BATCH)];
+    let mut of_nodes = batch.iter().enumerate().filter(|(_, event)| changes_nodes(event));
+    of_nodes.nth(MOST_NODES).map_or(batch.len(), |(place, _)| place)
 }
 
 fn experiment(protocol: &str) -> Option<&'static dyn Experiment> {
