@@ -45,6 +45,7 @@ fn what_the_kernel_refuses_is_bad_input_before_time_0() {
         ("", "net.ipv4.tcp_sakc=0", "did you mean `tcp_sack`"),
         ("", "net.ipv4.ip_default_ttl=999", "refuses `999`"),
         ("", "net.ipv4.ip_default_ttl=9 9", "fewer values"),
+        ("", "net.ipv4.tcp_rmem=4096 8192 16384 5", "fewer values"),
         ("", "net.ipv4.tcp_congestion_control=none", "this host allows `reno"),
         ("", "net.ipv4.tcp_available_congestion_control=reno", "cannot be set in a node"),
         ("mobility: {trace: late.csv}, ", "net.ipv4.conf.eth7.rp_filter=1", "has no sysctl"),

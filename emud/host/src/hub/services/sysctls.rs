@@ -14,8 +14,10 @@ pub(super) fn set(settings: &[(String, String)]) -> Result<(), HostError> {
     for (name, value) in settings {
         let path = path_of(name);
         let file = File::options().write(true).open(&path);
-        let file = file.map_err(|error| unknown(name, &path, error))?;
-        write(file, value).map_err(|error| refused(name, value, &error))?;
+        let mut file = file.map_err(|error| unknown(name, &path, error))?;
+        let written = file.write_all(format!("{value}\n").as_bytes());
+        let checked = written.and_then(|()| require_all_taken(&path, value));
+        checked.map_err(|error| refused(name, value, &error))?;
     }
     Ok(())
 }
@@ -26,9 +28,13 @@ fn path_of(name: &str) -> PathBuf {
     Path::new("/proc/sys").join(PathBuf::from_iter(parts))
 }
 
-fn write(mut file: File, value: &str) -> io::Result<()> {
-    // The kernel stops at what it has no use for, such as a second number.
-    if file.write(format!("{value}\n").as_bytes())? < value.trim_end().len() {
+/// The kernel drops numbers that it has no use for, and for some sysctls it still reports a whole
+/// write. One that cannot be read is an action, such as `route.flush`.
+fn require_all_taken(path: &Path, value: &str) -> io::Result<()> {
+    let Ok(kept) = fs::read_to_string(path) else { return Ok(()) };
+    let numbers = Vec::from_iter(kept.split_whitespace());
+    let is_numeric = numbers.iter().all(|word| word.parse::<i128>().is_ok());
+    if is_numeric && (1..value.split_whitespace().count()).contains(&numbers.len()) {
         return Err(io::Error::other("it takes fewer values"));
     }
     Ok(())
