@@ -67,6 +67,23 @@ events: [{at: 0s, kill: late}, {at: 4s, kill: a}, {at: 4s, start: late}]",
 }
 
 #[test]
+fn a_node_that_is_killed_and_started_at_once_finds_its_locks_free() {
+    let Some(desk) = desk_with(&["flock", "python3"]) else { return };
+    // The kernel frees a dying process's memory before it closes its files.
+    desk.write("large.py", "import time; held = b'x' * 2**28; print('up'); time.sleep(600)");
+    let run = desk.start_live(
+        "nodes: {a: {command: 'flock -n {dir}/lock python3 -u large.py || echo locked'}}",
+    );
+    let log = || desk.read("out/logs/a.log");
+    for starts in 1..=3 {
+        wait_until("it has started", || log().lines().count() == starts);
+        assert_eq!(log(), "up\n".repeat(starts));
+        desk.live("event '[kill: a, start: a]'").exits(0);
+    }
+    run.interrupt();
+}
+
+#[test]
 fn a_crashed_node_is_reported_with_its_log_and_the_run_does_not_pass() {
     let Some(desk) = desk_with(&[]) else { return };
     desk.write("test.yaml", "duration: 6s\nnodes: {n: {count: 2, protocols: {cqp: {}}}}");

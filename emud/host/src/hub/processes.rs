@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::fd::OwnedFd;
+use std::time::{Duration, Instant};
 
 use emud_world::NodeId;
 use nix::sys::signal::{Signal, kill, killpg};
@@ -13,11 +14,18 @@ use super::logs::Logs;
 use super::spawn;
 use crate::{Exit, Isolation, Notice, ProcessId, Program, scheduling};
 
+/// How often a wait for killed processes looks again, and how long it lasts at most. One that is
+/// stuck in the kernel must not hold up the whole run.
+const RETRY: Duration = Duration::from_micros(200);
+const PATIENCE: Duration = Duration::from_secs(2);
+
 pub(super) struct Processes {
     /// Those whose end the controller wants to hear of.
     started: BTreeSet<Pid>,
     /// Each node's process 1, while programs may join it.
     inits: BTreeMap<NodeId, Init>,
+    /// Those that have been sent SIGKILL and are not yet gone.
+    killed: BTreeSet<(NodeId, Pid)>,
     pub(super) shared: SharedFiles,
     pub(super) logs: Logs,
     pub(super) are_terminating: bool,
@@ -28,6 +36,7 @@ impl Processes {
         Ok(Self {
             started: BTreeSet::new(),
             inits: BTreeMap::new(),
+            killed: BTreeSet::new(),
             shared: SharedFiles::default(),
             logs: Logs::new()?,
             are_terminating: false,
@@ -48,6 +57,24 @@ impl Processes {
     /// A node's later programs get new namespaces, as after a reboot.
     pub(super) fn retire(&mut self, node: NodeId) {
         self.inits.remove(&node);
+    }
+
+    pub(super) fn note_killed(&mut self, node: NodeId, processes: BTreeSet<Pid>) {
+        self.killed.extend(processes.into_iter().map(|process| (node, process)));
+    }
+
+    /// Waits until a node's killed processes are gone: until then they hold their ports and locks.
+    /// Says which processes of any node have ended meanwhile.
+    pub(super) fn await_killed(&mut self, node: NodeId) -> io::Result<Vec<Notice>> {
+        let began = Instant::now();
+        let remain = |this: &Self| this.killed.iter().any(|(owner, _)| *owner == node);
+        let mut notices = Vec::new();
+        while remain(self) && began.elapsed() < PATIENCE {
+            std::thread::sleep(RETRY);
+            notices.extend(self.reap()?);
+        }
+        self.killed.retain(|(owner, _)| *owner != node);
+        Ok(notices)
     }
 
     /// Starts a program in the current network namespace.
@@ -103,6 +130,7 @@ impl Processes {
                 notices.push(Notice::AllExited);
             }
             if id <= 0 {
+                self.killed.retain(|(_, process)| kill(*process, None).is_ok());
                 return self.logs.copy().map(|()| notices);
             }
             if self.started.remove(&Pid::from_raw(id)) {

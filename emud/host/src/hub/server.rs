@@ -1,5 +1,6 @@
 //! The hub's main loop: it serves the controller, and tells it what has become of the nodes.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -10,6 +11,7 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::sys::wait::waitpid;
+use nix::unistd::Pid;
 
 use super::node::Namespace;
 use super::nodes::Nodes;
@@ -107,13 +109,19 @@ impl Server {
         id: NodeId,
         signal: Signal,
         spared: Option<ProcessId>,
-    ) -> Result<(), HostError> {
+    ) -> Result<BTreeSet<Pid>, HostError> {
         spawn::signal_all_in(
             &self.nodes.get(id)?.handle()?,
             signal,
             spared.map(|process| process.0),
         )
         .to(Facility::Other, "signal a node's processes")
+    }
+
+    fn await_killed(&mut self, id: NodeId) -> Result<(), HostError> {
+        let ended = self.processes.await_killed(id);
+        self.nodes.notices.extend(ended.to(Facility::Other, "wait for a node's processes")?);
+        Ok(())
     }
 
     /// Between requests the hub is always at home.
@@ -171,6 +179,7 @@ impl Server {
                 *opened = services::serve(&self.nodes, id, request, descriptors)?
             }
             Request::Isolate(id, isolation) => {
+                self.await_killed(id)?;
                 // A node that runs only protocols has had no use for it.
                 _ = self.nodes.get(id)?.netlink.set_up(LOOPBACK);
                 self.nodes.watch(id)?;
@@ -184,20 +193,22 @@ impl Server {
                 .add_hosts(names, &lines)
                 .to(Facility::Other, "add a host name")?,
             Request::Spawn(id, program) => {
+                self.await_killed(id)?;
                 let spawn = || self.processes.spawn(id, program, descriptors);
                 let process = self.nodes.inside(id, spawn)?;
                 return process.to(Facility::Other, "start a process").map(Reply::Started);
             }
             Request::Kill(id) => {
                 self.processes.retire(id);
-                self.signal(id, Signal::SIGKILL, None)?;
+                let killed = self.signal(id, Signal::SIGKILL, None)?;
+                self.processes.note_killed(id, killed);
             }
             Request::TerminateNode(id, spared) => {
                 self.processes.retire(id);
                 self.signal(id, Signal::SIGTERM, spared)?;
             }
-            Request::Freeze(id, true) => self.signal(id, Signal::SIGSTOP, None)?,
-            Request::Freeze(id, false) => self.signal(id, Signal::SIGCONT, None)?,
+            Request::Freeze(id, true) => _ = self.signal(id, Signal::SIGSTOP, None)?,
+            Request::Freeze(id, false) => _ = self.signal(id, Signal::SIGCONT, None)?,
             Request::Signal(process, number) => self.processes.signal(process, number),
             Request::Reshape(id, shaping) => self.nodes.reshape(id, shaping)?,
             Request::CountDrops => return self.nodes.drops().map(Reply::Drops),

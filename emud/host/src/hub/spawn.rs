@@ -102,28 +102,31 @@ pub(super) fn user_program(
 }
 
 /// Signals every process in a network namespace, including daemons that have left their parents.
+/// Returns their ids.
 pub(super) fn signal_all_in(
     namespace: &File,
     signal: Signal,
     spared: Option<i32>,
-) -> io::Result<()> {
+) -> io::Result<BTreeSet<Pid>> {
     let wanted = namespace.metadata()?.ino();
-    let mut killed = BTreeSet::from_iter(spared.into_iter().chain([std::process::id() as i32]));
+    let mut signalled = BTreeSet::new();
     // A process may fork between being listed and being killed, so look until nobody is new.
     loop {
-        let before = killed.len();
+        let before = signalled.len();
         for entry in fs::read_dir("/proc")?.flatten() {
             if let Ok(id) = entry.file_name().to_string_lossy().parse()
+                && spared != Some(id)
+                && id != std::process::id() as i32
                 && fs::metadata(entry.path().join("ns/net"))
                     .is_ok_and(|found| found.ino() == wanted)
-                && killed.insert(id)
+                && signalled.insert(Pid::from_raw(id))
             {
                 _ = kill(Pid::from_raw(id), signal);
             }
         }
         // What a process starts on being asked to stop is part of its stopping.
-        if killed.len() == before || !matches!(signal, Signal::SIGKILL | Signal::SIGSTOP) {
-            return Ok(());
+        if signalled.len() == before || !matches!(signal, Signal::SIGKILL | Signal::SIGSTOP) {
+            return Ok(signalled);
         }
     }
 }
