@@ -38,12 +38,19 @@ pub(crate) fn alone_at_large() -> File {
     lock
 }
 
-pub(crate) fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+pub(crate) fn wait_until(what: &str, condition: impl FnMut() -> bool) {
+    assert!(comes_true(condition), "gave up waiting until {what}");
+}
+
+fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
     let began = Instant::now();
     while !condition() {
-        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        if began.elapsed() >= PATIENCE {
+            return false;
+        }
         std::thread::sleep(Duration::from_millis(20));
     }
+    true
 }
 
 pub(crate) struct Desk {
@@ -255,7 +262,8 @@ impl Desk {
     }
 
     pub(crate) fn wait_for(&self, file: &str, text: &str) {
-        wait_until(&format!("{file} holds `{text}`"), || self.read(file).contains(text));
+        let came = comes_true(|| self.read(file).contains(text));
+        assert!(came, "gave up waiting until {file} holds `{text}`; it has:\n{}", self.read(file));
     }
 
     /// The live processes that were started from this desk, each with its command line.

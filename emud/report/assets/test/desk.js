@@ -268,6 +268,6 @@ export class Desk {
       () => undefined,
       (error) => error,
     );
-    assert.equal(fault?.code ?? 0, status, fault?.message);
+    assert.equal(fault?.code ?? 0, status, fault && `${fault.message}${fault.stdout}`);
   }
 }

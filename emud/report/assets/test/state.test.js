@@ -51,7 +51,7 @@ inBothBrowsers((seat) => {
     });
 
     test("a node that is added can be found and has links, until it is removed", async () => {
-      await run.emud("event", "add: {node: guest, at: [0, -100]}");
+      await run.emud("event", "add: {node: guest, at: [-100, 0]}");
       await tab.sees("#facts", /^5 nodes/);
       await tab.sees("#legend", /guest/);
       await tab.inspect("guest");
