@@ -37,7 +37,7 @@ impl Processes {
             started: BTreeSet::new(),
             inits: BTreeMap::new(),
             killed: BTreeSet::new(),
-            shared: SharedFiles::default(),
+            shared: SharedFiles::new()?,
             logs: Logs::new()?,
             are_terminating: false,
         })

@@ -21,10 +21,9 @@ use crate::{HostError, Isolation};
 const HOSTS: &str = "etc/hosts";
 const RESOLVER: &str = "etc/resolv.conf";
 
-#[derive(Default)]
 pub(in crate::hub) struct SharedFiles {
     /// A file system in memory that no path leads to, with a folder for each id of `names`.
-    memory: Option<File>,
+    memory: File,
     names: BTreeMap<usize, NameFiles>,
     /// The folders into which those have been written, each with the id.
     written: BTreeMap<PathBuf, usize>,
@@ -34,6 +33,22 @@ pub(in crate::hub) struct SharedFiles {
 }
 
 impl SharedFiles {
+    /// Call it before the hub starts any process: they share its mounts, and `/proc` is covered
+    /// for a moment.
+    pub(in crate::hub) fn new() -> io::Result<Self> {
+        // It borrows a folder that every host has, and stays mounted beneath the next.
+        mount_kernel_files("tmpfs", "/proc")?;
+        let memory = File::open("/proc");
+        mount_kernel_files("proc", "/proc")?;
+        Ok(Self {
+            memory: memory?,
+            names: BTreeMap::new(),
+            written: BTreeMap::new(),
+            scheduled: BTreeSet::new(),
+            starts: 0,
+        })
+    }
+
     /// Makes what this node needs, unless another has needed it before.
     pub(in crate::hub) fn add(&mut self, isolation: &Isolation) -> io::Result<()> {
         if let Some(home) = &isolation.home {
@@ -50,7 +65,7 @@ impl SharedFiles {
         }
         let folder = match &isolation.root {
             Some(root) => names_layer(&root.layers, names.id),
-            None => self.memory()?.join(names.id.to_string()),
+            None => format!("/proc/self/fd/{}/{}", self.memory.as_raw_fd(), names.id).into(),
         };
         if !self.written.contains_key(&folder) {
             write_name_files(&folder, self.names.get(&names.id).ok_or(io::ErrorKind::NotFound)?)?;
@@ -77,23 +92,9 @@ impl SharedFiles {
         Ok(self.scheduled.insert(cleanup))
     }
 
-    fn memory(&mut self) -> io::Result<PathBuf> {
-        let memory = match &self.memory {
-            Some(memory) => memory,
-            None => {
-                // It borrows a folder that every host has, and stays mounted beneath the next.
-                mount_kernel_files("tmpfs", "/proc")?;
-                let opened = File::open("/proc");
-                mount_kernel_files("proc", "/proc")?;
-                self.memory.insert(opened?)
-            }
-        };
-        Ok(format!("/proc/self/fd/{}", memory.as_raw_fd()).into())
-    }
-
     /// Makes the files in memory the working directory, for [`cover_name_files`].
     pub(super) fn enter(&self) -> nix::Result<()> {
-        self.memory.as_ref().map_or(Ok(()), fchdir)
+        fchdir(&self.memory)
     }
 }
 
