@@ -76,3 +76,15 @@ def test_one_batch_of_a_stream_can_add_move_and_remove(run: emud.Run) -> None:
             ]
         )
     assert run.positions("car") == {"b": (1, 1), "c": (3, 3)}
+
+
+def test_a_node_that_waits_for_another_says_so_at_once(run: emud.Run) -> None:
+    run.remove("mast")
+    assert run.add("app", command="true", depends_on=["mast"]).status == "waiting"
+
+
+def test_a_node_has_one_name(run: emud.Run) -> None:
+    with pytest.raises(TypeError, match="node"):
+        run.add("one", node="other")
+    with pytest.raises(TypeError, match="by its name"):
+        run[0]

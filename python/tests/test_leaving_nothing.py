@@ -118,6 +118,7 @@ def test_an_exception_in_a_with_block_leaves_nothing() -> None:
         raise ZeroDivisionError
     assert len(theirs) >= 3
     assert wait_until(lambda: not started_here() and not theirs & living().keys())
+    assert run.results.status == "interrupted"
 
 
 def test_an_uncaught_exception_ends_a_run_that_has_no_with_block() -> None:
@@ -135,7 +136,7 @@ def test_a_warning_that_is_made_an_error_leaves_nothing() -> None:
     with warnings.catch_warnings(), pytest.raises(emud.EmudWarning):
         warnings.simplefilter("error", emud.EmudWarning)
         emud.up(late, duration=400, out="out")
-    assert emud.Results("out").passed
+    assert emud.Results("out").status == "interrupted"
     assert wait_until(lambda: not started_here())
 
 
@@ -155,5 +156,5 @@ def test_ctrl_c_at_the_moment_of_time_0_leaves_nothing(
         Path("go").touch()
         assert program.stdout is not None
         assert program.stdout.readline() == "interrupted\n"
-        assert emud.Results("out").passed
+        assert emud.Results("out").status == "interrupted"
         assert wait_until(lambda: started_here() == {program.pid})

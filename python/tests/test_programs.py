@@ -143,3 +143,9 @@ def test_programs_leave_no_descriptors_open(trio: emud.Run) -> None:
         with pytest.raises(emud.InputError):
             trio["a"].exec(["nonesuch"])
     assert trio.wait_for(lambda: len(os.listdir("/proc/self/fd")) <= before)
+
+
+def test_a_missing_directory_is_named(emud_up: emud.Up) -> None:
+    run = emud_up({"duration": "forever", "nodes": {"a": {}}})
+    with pytest.raises(emud.InputError, match="no folder `/no/such/folder`"):
+        run["a"].exec("true", cwd="/no/such/folder")

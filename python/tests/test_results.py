@@ -145,3 +145,8 @@ def test_a_sweep_with_an_unmet_expectation_is_raised_if_it_is_checked() -> None:
 def test_a_faulty_sweep_is_bad_input() -> None:
     with pytest.raises(emud.InputError, match="did you mean `loss`"):
         emud.sweep(write_sweep(vary={"medium.los": ["1%"]}))
+
+
+def test_a_scenarios_folder_stands_for_its_latest_run() -> None:
+    results = emud.run({"nodes": {"a": {}}}, backend="sim", duration=1)
+    assert emud.Results("results/stdin").folder == results.folder

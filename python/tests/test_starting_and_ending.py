@@ -127,7 +127,7 @@ def test_a_value_that_no_scenario_can_hold_is_a_type_error() -> None:
 
 
 def test_virtual_time_has_no_live_runs() -> None:
-    with pytest.raises(emud.InputError, match="never live"):
+    with pytest.raises(emud.InputError, match=r"(?s)never live.*`emud.run`"):
         emud.up(PAIR, backend="sim", duration=1)
 
 
@@ -171,7 +171,8 @@ def test_an_exception_in_the_block_is_not_replaced_by_the_runs_failure() -> None
     with pytest.raises(ZeroDivisionError), emud.up(FAILING) as run:
         await_failure(run)
         raise ZeroDivisionError
-    assert run.results.status == "failed"
+    assert run.results.status == "interrupted"
+    assert run.results.summary["failures"]
 
 
 def test_reading_the_results_does_not_excuse_a_failure() -> None:

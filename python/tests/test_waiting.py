@@ -149,3 +149,11 @@ def test_a_port_that_the_host_has_picked_leads_to_the_node(emud_up: emud.Up) -> 
         assert connection.makefile().readline().startswith("HTTP/1.0 200")
     with pytest.raises(emud.InputError, match="81 is not among the `ports` of a"):
         run["a"].host_port(81)
+
+
+def test_a_time_out_with_a_unit_is_refused_by_name(emud_up: emud.Up) -> None:
+    run = lone(emud_up, "sleep 600")
+    with pytest.raises(TypeError, match="`timeout` is a number of seconds"):
+        run["a"].wait_for_log("up", timeout="1s")
+    with pytest.raises(TypeError, match="`interval` is a number of seconds"):
+        next(run.ticks("100ms"))

@@ -62,6 +62,13 @@ fn answer(run: &LiveRun, connection: &mut Connection) -> io::Result<()> {
             run.handle.bring_down();
             return sent;
         }
+        Request::Interrupt => {
+            // To a run that is ending, it would be a second Ctrl-C, which skips its nodes' last words.
+            if run.handle.phase() != Phase::Ending {
+                run.handle.interrupt().raise();
+            }
+            Ok(Reply::Done)
+        }
         Request::Wait => Ok(Reply::Done),
         Request::Time => require_running(run).map(|()| value(run.handle.now().seconds())),
         Request::Positions(group) => {

@@ -25,6 +25,8 @@ pub enum Request {
     Describe,
     /// End the run.
     Down,
+    /// End it as Ctrl-C does, so that its results say that it was cut short.
+    Interrupt,
     /// Nothing: the command only waits for the connection to close.
     Wait,
     /// The seconds since time 0.

@@ -1,6 +1,5 @@
 """Starts runs and sweeps."""
 
-import contextlib
 import json
 import os
 import re
@@ -9,7 +8,7 @@ from typing import Any, Protocol
 
 from . import _command
 from ._command import Outcome
-from ._errors import EmudError, RunFailed
+from ._errors import EmudError, InputError, RunFailed
 from ._json import Duration, dumps, dumps_indented, given, with_unit
 from ._results import Results, SweepResults, explain
 from ._run import Run
@@ -57,7 +56,7 @@ def up(
     flags = _flags(set, duration, seed=seed, backend=backend, out=out, name=name)
     if web:
         flags.append("--web")
-    outcome = _up(scenario, ["--detach", "--json", *flags], undo=_bring_down)
+    outcome = _up(scenario, ["--detach", "--json", *flags], undo=_interrupt)
     if outcome.status != 0:
         raise _failure_to_start(outcome, out)
     return Run(json.loads(outcome.stdout), check=check)
@@ -122,14 +121,15 @@ def _up(scenario: Scenario, flags: list[str], undo: Callable[[str], None] | None
     return _command.execute("up", [*flags, "--", os.fspath(scenario)], undo=undo)
 
 
-def _bring_down(description: str) -> None:
-    with contextlib.suppress(EmudError):
-        Run(json.loads(description), check=False).down()
+def _interrupt(description: str) -> None:
+    Run(json.loads(description), check=False)._interrupt()
 
 
 def _failure_to_start(outcome: Outcome, out: PathName | None) -> EmudError:
     """A run that ends before time 0 prints its summary to standard error."""
     summary = re.search(r"^\{$.*^\}$", outcome.stderr, re.MULTILINE | re.DOTALL)
+    if refusal := re.search(r"--detach: (.*)", outcome.stderr):
+        return InputError(f"{refusal[1]}\n  help: `emud.run` runs a scenario to its end")
     if summary is None:
         return outcome.failure()
     if out is None:

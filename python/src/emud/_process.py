@@ -16,7 +16,7 @@ from subprocess import CompletedProcess
 from ._control import Control
 from ._errors import CommandFailed, EmudError, InputError, RunEnded
 from ._lines import BufferReader, LineSearch, Pattern, describe
-from ._waiting import PATIENCE, quote, timed_out, wait_until
+from ._waiting import PATIENCE, quote, require_seconds, timed_out, wait_until
 
 #: A shell line, or a program and its arguments.
 Command = str | Sequence[str | os.PathLike[str]]
@@ -71,6 +71,7 @@ class Process:
 
         If it is the run's end that has stopped it, that raises `RunEnded`.
         """
+        require_seconds(timeout=timeout)
         if not self._has_ended.wait(timeout):
             raise timed_out(f"the end of {self}", timeout, self._quote())
         if self._is_cut_off:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ._control import Control
 from ._errors import QueryFailed, RunEnded
-from ._waiting import PATIENCE, timed_out
+from ._waiting import PATIENCE, require_seconds, timed_out
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Subscription:
 
     def next(self, timeout: float | None = PATIENCE, *, check: bool = True) -> Answer:
         """Waits for an answer. One that is `failed` raises `QueryFailed`, if `check` is true."""
+        require_seconds(timeout=timeout)
         answer = self._receive(timeout, check)
         if answer is None and self._control.is_ending():
             raise RunEnded(f"while waiting for {self._what}: {self._control.ended()}")

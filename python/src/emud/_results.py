@@ -24,7 +24,8 @@ class Results:
     """A run's results folder. `results["traffic.delivery_ratio"]` is a metric's value."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).resolve()
+        latest = Path(folder, "latest")
+        self.folder = (latest if latest.is_symlink() else Path(folder)).resolve()
         if (self.folder / "run.json").exists() and not (self.folder / "summary.json").exists():
             raise HostError(
                 f"{self.folder} has no summary: its run is still going, or was killed\n"

@@ -18,7 +18,7 @@ from ._json import Duration, Position, given
 from ._links import Link
 from ._node import Node
 from ._results import Results, log_path
-from ._waiting import PATIENCE, timed_out, wait_until
+from ._waiting import PATIENCE, require_seconds, timed_out, wait_until
 
 #: A node, or the name of a node or a group.
 Named = Node | str
@@ -58,11 +58,11 @@ class Run:
         if kind is None:
             self.down()
         else:
-            # The exception that is under way says more.
-            with contextlib.suppress(EmudError):
-                self.down(check=False)
+            self._interrupt()
 
     def __getitem__(self, name: str) -> Node:
+        if not isinstance(name, str):
+            raise TypeError(f"a node is found by its name, not by {name!r}")
         if name not in self._nodes:
             try:
                 # The run refuses a name that it does not know.
@@ -94,6 +94,7 @@ class Run:
 
     def ticks(self, interval: float, until: float | None = None) -> Iterator[float]:
         """Yields the run's time every `interval`, without drift, until a time or the end."""
+        require_seconds(interval=interval, until=until)
         with contextlib.suppress(RunEnded):
             first = self.time
             for count in itertools.count():
@@ -156,7 +157,7 @@ class Run:
     ) -> Node:
         """Adds a node with a group's settings or its own, or brings back one that was removed."""
         keys = given(at=at, group=group, **settings)
-        self._event(when, add={"node": name, **keys} if keys else name)
+        self._event(when, add=dict(node=name, **keys) if keys else name)
         return self._node(name)
 
     def remove(self, node: Named, *, when: Duration | None = None) -> Applied:
@@ -220,12 +221,11 @@ class Run:
 
     def down(self, *, check: bool | None = None) -> Results:
         """Ends the run. If it has not passed, that raises `RunFailed` unless `check` is false."""
-        if self._results is None and not self._control.is_ending():
-            self._control.was_brought_down = True
-        return self._judge(self._await_end("Down", None), check)
+        return self._judge(self._end("Down"), check)
 
     def wait(self, timeout: float | None = None, *, check: bool | None = None) -> Results:
         """The same, but it waits for the run to end by itself."""
+        require_seconds(timeout=timeout)
         return self._judge(self._await_end("Wait", timeout), check)
 
     @property
@@ -239,6 +239,16 @@ class Run:
             f"the run `{self.name}` is still going\n"
             "  help: read its results after the `with` block, or call `down()` or `wait()`"
         )
+
+    def _interrupt(self) -> None:
+        """Ends it for an exception, which says more than the run's own failure would."""
+        with contextlib.suppress(EmudError):
+            self._judge(self._end("Interrupt"), check=False)
+
+    def _end(self, request: str) -> Results:
+        if self._results is None and not self._control.is_ending():
+            self._control.was_brought_down = True
+        return self._await_end(request, None)
 
     def _await_end(self, request: str, timeout: float | None) -> Results:
         if self._results is None:

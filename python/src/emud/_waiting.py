@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from numbers import Real
 from typing import TypeVar
 
 from ._errors import RunEnded, Timeout
@@ -19,6 +20,7 @@ def wait_until(
     look: Callable[[], T | None], what: str, timeout: float | None, context: Callable[[], str]
 ) -> T:
     """Returns the first thing other than None that `look` finds."""
+    require_seconds(timeout=timeout)
     began = time.monotonic()
     while True:
         try:
@@ -30,6 +32,13 @@ def wait_until(
         if timeout is not None and time.monotonic() - began >= timeout:
             raise timed_out(what, timeout, context())
         time.sleep(_INTERVAL)
+
+
+def require_seconds(**arguments: object) -> None:
+    """Python itself waits for these, so they cannot have the units that emud reads."""
+    for name, value in arguments.items():
+        if value is not None and not isinstance(value, Real):
+            raise TypeError(f"`{name}` is a number of seconds, not {value!r}")
 
 
 def timed_out(what: str, timeout: float | None, context: str) -> Timeout:
