@@ -1,9 +1,9 @@
 //! `emud logs`.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use emud_control::messages::{Reply, Request};
 use emud_runner::status::{Error, Status};
@@ -30,19 +30,40 @@ pub(super) fn logs(Logs { nodes, run, follow, tail }: &Logs) -> Result<Status, E
     let mut call = Call::to(run, &Request::Logs(nodes.clone()), &[])?;
     let Reply::Logs(files) = call.reply()? else { return Err(call::unexpected_reply()) };
     let width = files.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let label = |name| if nodes.len() == 1 { String::new() } else { format!("{name:width$} | ") };
-    let log =
-        |(name, path): (String, _)| Log { path: PathBuf::from(path), label: label(name), done: 0 };
-    let mut logs = Vec::from_iter(files.into_iter().map(log));
+    let label =
+        |name: &str| if nodes.len() == 1 { String::new() } else { format!("{name:width$} | ") };
+    let log = |name: &str, path| Log { path, label: label(name), done: 0 };
+    let mut logs = Vec::from_iter(files.iter().map(|(name, path)| log(name, path.into())));
+    // Nodes that are added later are found by their logs.
+    let folder = logs
+        .first()
+        .filter(|_| nodes.is_empty())
+        .and_then(|it| it.path.parent())
+        .map(Path::to_owned);
+    let mut known = BTreeSet::from_iter(files.iter().map(|(name, _)| name.clone()));
     let mut tail = *tail;
     let mut is_last = !follow;
     loop {
+        for (name, path) in folder.iter().flat_map(|folder| logs_in(folder)) {
+            if known.insert(name.clone()) {
+                logs.push(log(&name, path));
+            }
+        }
         logs.iter_mut().try_for_each(|log| log.print(tail, is_last))?;
         if is_last || terminal::has_no_reader() {
             return Ok(Status::Success);
         }
         (tail, is_last) = (None, call.connection.is_readable(GLANCE));
     }
+}
+
+/// Each with its node's name.
+fn logs_in(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter_map(|entry| {
+        let name = entry.file_name().to_str()?.strip_suffix(".log")?.to_owned();
+        Some((name, entry.path()))
+    })
 }
 
 impl Log {
