@@ -46,6 +46,8 @@ pub struct Engine {
     /// All events so far, if protocols may have to be scored against them.
     history: Option<Vec<Event>>,
     live_events: u64,
+    /// How many of those were queries.
+    live_queries: u64,
     revision: u64,
 }
 
@@ -67,6 +69,7 @@ impl Engine {
             recent: VecDeque::new(),
             history: has_protocols.then(Vec::new),
             live_events: 0,
+            live_queries: 0,
             revision: 0,
             scenario,
         };
@@ -182,6 +185,7 @@ impl Engine {
             self.outputs.push(Output::Record(Record::Amended));
         }
         self.live_events += 1;
+        self.live_queries += u64::from(matches!(event.actions[..], [Action::Ask { .. }]));
         self.revision += 1;
         if matches!(event.actions[..], [Action::Ask { .. } | Action::Run(..) | Action::Add(..), ..])
         {
@@ -272,6 +276,11 @@ impl Engine {
     /// Whether any live event has been accepted.
     pub fn is_amended(&self) -> bool {
         self.live_events > 0
+    }
+
+    /// Whether any has been more than a query, and so may have changed links or routes.
+    pub fn has_changed_network(&self) -> bool {
+        self.live_events > self.live_queries
     }
 
     /// The scenario with the live events in it, if there have been any and it has protocols.

@@ -98,6 +98,8 @@ pub enum Record {
     Failed(Failure),
     /// A reason to distrust the results.
     Warning(String),
+    /// A warning from before time 0 was about links that live events have changed since.
+    Withdrawn(String),
     /// A way in which the host fell short of the model that no metric shows.
     Doubt(String),
     /// The run has ended.

@@ -142,10 +142,10 @@ impl Runner<'_> {
         info!(%end, "the run is over");
         let stopped = self.session.stop();
         self.exchange();
-        let (planned, amended, is_amended) = handle.with_engine(|engine| {
+        let (planned, amended, has_changed) = handle.with_engine(|engine| {
             engine.finish(self.session.now());
             engine.record_movement(end);
-            (engine.planner().check(), engine.amended_scenario(), engine.is_amended())
+            (engine.planner().check(), engine.amended_scenario(), engine.has_changed_network())
         });
         self.exchange();
         let mut writer = self.session.close();
@@ -156,7 +156,10 @@ impl Runner<'_> {
         if let Some(scenario) = amended {
             records.extend(rescore(protocols, &Arc::new(scenario), end));
         }
-        if !plan.is_part() && !is_amended {
+        if has_changed {
+            let forecast = routes::warnings(&plan.scenario, &plan.preview);
+            records.extend(forecast.into_iter().map(Record::Withdrawn));
+        } else if !plan.is_part() {
             let warning = routes::undelivered(&plan.scenario, &plan.preview, flows, end);
             records.extend(warning.map(Record::Warning));
         }

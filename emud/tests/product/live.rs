@@ -103,6 +103,24 @@ fn each_event_holds_once_its_command_returns_and_link_says_why() {
 }
 
 #[test]
+fn a_warning_about_the_written_links_outlasts_a_query_and_not_a_move() {
+    let scenario =
+        "nodes: {a: {at: [0, 0]}, b: {at: [900, 0]}, c: {at: [0, 900], protocols: {sib: {}}}}
+traffic: [{from: a, to: b, rate: 10/s}]";
+    for (command, is_kept) in
+        [("ask c sib 'ASK {}'", true), ("event 'move: {node: b, to: [9, 0]}'", false)]
+    {
+        let Some(desk) = desk_with(&[]) else { return };
+        let run = desk.start_live(scenario);
+        desk.live(command).exits(0);
+        desk.live("down").exits(0);
+        run.wait().complains("has no route");
+        let warnings = desk.json("out/summary.json")["warnings"].to_string();
+        assert_eq!(warnings.contains("has no route"), is_kept, "{warnings}");
+    }
+}
+
+#[test]
 fn a_paused_nodes_programs_stand_still_and_then_go_on() {
     let Some(desk) = desk_with(&[]) else { return };
     let run = desk.start_live("nodes: {a: {command: 'echo set; exec sleep 600'}}");

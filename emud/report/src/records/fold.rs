@@ -116,6 +116,7 @@ impl Fold {
             }
             Record::Failed(failure) => evidence.failures.push(failure),
             Record::Warning(warning) => evidence.warnings.push(warning),
+            Record::Withdrawn(warning) => evidence.warnings.retain(|it| *it != warning),
             Record::Doubt(doubt) => evidence.doubts.push(doubt),
             Record::Ended { ending, teardown_time } => {
                 evidence.ending = ending;
