@@ -102,14 +102,14 @@ impl LiveRun {
         // Most texts are no lists, and need not be read twice to find that out.
         let may_be_list =
             text.trim_start_matches('\u{feff}').trim_start().starts_with(['[', '-', '#']);
-        let check = |scenario: &_, node| self.handle.check_addition(scenario, node);
+        let check = |scenario: &_, node, at| self.handle.check_addition(scenario, node, at);
         may_be_list
             .then(|| LiveEvent::parse_list(&self.handle.plan.scenario, SOURCE, text, &check))?
     }
 
     /// Reads one event.
     pub fn parse_one(&self, text: &str) -> Result<LiveEvent, Fault> {
-        let check = |scenario: &_, node| self.handle.check_addition(scenario, node);
+        let check = |scenario: &_, node, at| self.handle.check_addition(scenario, node, at);
         LiveEvent::parse_checked(&self.handle.plan.scenario, SOURCE, text, &check)
     }
 
@@ -147,6 +147,8 @@ impl LiveRun {
         {
             return Err(Error::Relayed(Status::NotFound, fault.to_string()));
         }
+        let lacks_directory = !has_image && !Path::new(&directory).is_dir();
+        let no_directory = Fault::new(format!("there is no folder `{}`", directory.display()));
         let program = UserProgram {
             arguments,
             directory,
@@ -157,7 +159,9 @@ impl LiveRun {
         let (started, process) = channel();
         let (ended, exit) = channel();
         self.handle.request(Request::Exec { node, program, streams, started, ended });
-        let id = process.recv().map_err(|_| RunHandle::ending())??;
+        // A folder that the host lacks may still be among the node's private ones.
+        let id = process.recv().map_err(|_| RunHandle::ending())?;
+        let id = id.map_err(|error| if lacks_directory { no_directory.into() } else { error })?;
         Ok(Process { run: self, id, exit })
     }
 

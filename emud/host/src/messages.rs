@@ -129,6 +129,7 @@ pub(crate) enum Request {
     /// Lines for the `/etc/hosts` of the names with this id.
     AddHosts(usize, String),
     Service(NodeId, ServiceRequest),
+    TrySysctls(NodeStack, Vec<Veth>, Vec<(String, String)>),
     /// Carries standard output, and then any standard input and any standard error of its own.
     Spawn(NodeId, Program),
     Kill(NodeId),

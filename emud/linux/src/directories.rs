@@ -63,12 +63,15 @@ impl<'a> Directories<'a> {
     /// The same for a node that a live event has made known, whose name the others can then resolve.
     pub(super) fn admit(&mut self, node: NodeId, hub: &mut Hub) -> Result<(), Error> {
         self.names.update(&self.plan.scenario, hub)?;
-        let group = self.plan.scenario.group_of(node);
-        check_private(group, &self.results)?;
         if !self.plan.scenario.files_of(node, &self.results).is_empty() {
             self.secrets = self.plan.scenario.secrets();
         }
         self.images.admit(&self.plan.scenario, node)
+    }
+
+    /// Refuses settings that a node's folders could not have in this run.
+    pub(super) fn check(&self, group: &Group) -> Result<(), Error> {
+        check_private(group, &self.results)
     }
 
     fn path(&self, node: NodeId) -> Result<PathBuf, Error> {

@@ -9,16 +9,24 @@ mod uplink;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use emud_host::Hub;
 use emud_host::services::{NodeSockets, Protocol};
+use emud_host::{HostError, Hub};
 use emud_runner::status::Error;
 use emud_runner::{Plan, RunHandle};
 use emud_scenario::services::{Check, Sysctl, TCP_DEFAULTS, Transport};
-use emud_world::NodeId;
+use emud_world::{Fault, NodeId};
 
 use self::gps::GpsServer;
 use self::ports::{Forwarder, HostPorts};
 use self::uplink::Uplinks;
+
+/// What the kernel refuses of `sysctls` is the scenario's fault, and not the host's.
+pub(crate) fn refused_sysctl(HostError { cause, remedy }: HostError) -> Fault {
+    match remedy {
+        Some(remedy) => Fault::new(cause).help(remedy),
+        None => Fault::new(cause),
+    }
+}
 
 pub(crate) fn protocol(transport: Transport) -> Protocol {
     match transport {
@@ -101,13 +109,8 @@ impl<'a> Services<'a> {
             self.set_tcp(node, hub)?;
         }
         for Sysctl { name, value } in &services.sysctls {
-            hub.set_sysctls(node, [(name.as_str(), value.as_str())]).map_err(|refusal| {
-                let fault = name.fault(refusal.cause);
-                match refusal.remedy {
-                    Some(remedy) => fault.help(remedy),
-                    None => fault,
-                }
-            })?;
+            let set = hub.set_sysctls(node, [(name.as_str(), value.as_str())]);
+            set.map_err(|refusal| name.place.locate(refused_sysctl(refusal)))?;
         }
         if needs_sockets(self.plan, node) {
             let sockets = self.open_sockets(node, hub)?;

@@ -143,6 +143,10 @@ impl Session for LinuxSession<'_> {
                 if self.commands.request(node, &mut self.nodes)? {
                     self.usage.started(node, at, self.clock.now());
                 }
+                // Whoever has given the event may ask for the node's state next.
+                if at > Time::ZERO {
+                    self.publish_pending();
+                }
             }
             Order::Run { node, command, is_own: false } => self.run(node, &command)?,
         }
@@ -269,14 +273,18 @@ impl LinuxSession<'_> {
         let warnings = self.nodes.services.take_warnings();
         self.warn(warnings);
         self.writer.keep_up(now);
-        let waiting = self.commands.waiting().map(|(node, _)| (node, Pending::Dependency));
-        let starting = self.commands.starting().map(|node| (node, Pending::Readiness));
-        self.context.handle.set_pending(waiting.chain(starting).collect());
+        self.publish_pending();
         for warning in self.planes.iter().flat_map(|plane| plane.status().take_warnings()) {
             self.context.handle.warn(&warning);
             self.context.progress.warn(warning);
         }
         Ok(())
+    }
+
+    fn publish_pending(&self) {
+        let waiting = self.commands.waiting().map(|(node, _)| (node, Pending::Dependency));
+        let starting = self.commands.starting().map(|node| (node, Pending::Readiness));
+        self.context.handle.set_pending(waiting.chain(starting).collect());
     }
 
     /// Tells the user at once, and again in the summary.

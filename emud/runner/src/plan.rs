@@ -180,6 +180,8 @@ impl Plan {
         let nodes = counted(self.scenario.node_count(), "node");
         let length = match *stop {
             Time::NEVER => "forever".into(),
+            // That of a run that was brought down.
+            stop if !stop.nanos().is_multiple_of(1000) => format!("for {stop}"),
             stop => format!("for {}", Period(stop - Time::ZERO)),
         };
         format!("{name}: {nodes} ({}) {length}, seed {}", parts.join(", "), seed.0)

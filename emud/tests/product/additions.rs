@@ -48,16 +48,45 @@ fn the_results_have_a_live_node_and_its_record_repeats_it() {
 }
 
 #[test]
-fn a_node_that_cannot_be_added_is_refused_and_the_run_goes_on() {
+fn a_node_that_cannot_be_added_takes_neither_a_name_nor_an_address() {
     let Some(desk) = desk_with(&[]) else { return };
     let run = desk.start_live("nodes: {a: {}}");
-    let refused = |event: &str| desk.live(&format!("event 'add: {event}'")).exits(2);
-    refused("{node: x, command: no-such-program}").complains("no executable program");
-    refused("{node: y, sysctls: {net.ipv4.ip_default_ttl: many}}").complains("ip_default_ttl");
-    desk.live("event 'add: {node: x, command: echo here}'").exits(0);
-    desk.wait_for("out/logs/x.log", "here");
+    let event = |event: &str| desk.live(&format!("event '{event}'"));
+    let hides_results = format!("add: {{node: x, private: [{}]}}", desk.path("").display());
+    for (refused, cause) in [
+        ("add: {node: x, command: no-such-program}", "no executable program"),
+        ("add: {node: x, sysctls: {net.ipv4.ip_default_ttl: many}}", "ip_default_ttl"),
+        ("{at: 9m, add: {node: x, sysctls: {net.ipv4.conf.eth0.rp_filter: 1}}}", "no sysctl"),
+        (&hides_results, "would hide"),
+        ("{at: 0s, add: {node: x}}", "already"),
+        ("{at: 1h, add: {node: x}}", "the run ends at"),
+    ] {
+        event(refused).exits(2).complains(cause);
+    }
+    event(
+        "add: {node: x, command: \"echo {address}\", sysctls: {net.ipv4.conf.wlan0.rp_filter: 1}}",
+    )
+    .exits(0);
+    desk.wait_for("out/logs/x.log", "\n");
     desk.live("down").exits(0);
     run.wait().exits(0);
+    assert_eq!(desk.read("out/logs/x.log"), "10.0.0.2\n");
+    assert_eq!(desk.json("out/summary.json")["nodes"], 2);
+}
+
+#[test]
+fn a_follower_of_all_logs_gets_those_of_added_nodes() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let run = desk.start_live("nodes: {a: {command: echo old}}");
+    std::thread::scope(|scope| {
+        scope.spawn(|| desk.live("logs -f >followed").exits(0));
+        desk.wait_for("followed", "a | old");
+        desk.live("event 'add: {node: b, command: echo new}'").exits(0);
+        desk.wait_for("out/logs/b.log", "new");
+        desk.live("down").exits(0);
+    });
+    run.wait().exits(0);
+    assert_eq!(desk.read("followed"), "a | old\nb | new\n");
 }
 
 #[test]

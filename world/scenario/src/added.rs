@@ -10,14 +10,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
-use emud_world::{Fault, InterfaceId, NodeId};
+use emud_world::{Fault, InterfaceId, NodeId, Time};
 use serde_json::Value;
 
 pub(crate) use self::definition::Definition;
 use crate::{Group, Interface, Node, Scenario};
 
-/// Says whether a run can take a new node. The scenario that it is given knows that node by its id.
-pub type AdditionCheck<'a> = &'a dyn Fn(&Scenario, NodeId) -> Result<(), Fault>;
+/// Says whether a run can take a new node, at a time or else at once. The scenario that it is given
+/// knows that node by its id.
+pub type AdditionCheck<'a> = &'a dyn Fn(&Scenario, NodeId, Option<Time>) -> Result<(), Fault>;
+/// The same for one event, whose time is known.
+type NodeCheck<'a> = &'a dyn Fn(&Scenario, NodeId) -> Result<(), Fault>;
 
 /// One node, with all that is new with it.
 #[derive(Debug, Clone)]
@@ -156,18 +159,19 @@ impl Scenario {
         Ok(())
     }
 
-    /// The same during a run. A node that fails the `check` leaves no trace.
+    /// The same during a run. A node that fails the `check` leaves no trace. Returns whether it is new.
     pub(crate) fn define_live(
         &self,
         definition: &Definition,
-        check: AdditionCheck<'_>,
-    ) -> Result<(), Fault> {
+        check: NodeCheck<'_>,
+    ) -> Result<bool, Fault> {
         let _adding = self.added.adding.lock().unwrap_or_else(PoisonError::into_inner);
-        if !definition.is_of_known_node(self)? {
+        let is_new = !definition.is_of_known_node(self)?;
+        if is_new {
             let addition = definition.try_in(&mut self.clone(), check)?;
             self.added.push(addition, definition.settings_as_json());
         }
-        Ok(())
+        Ok(is_new)
     }
 
     /// Has lookups by id find a node that is not listed yet.

@@ -26,11 +26,12 @@ impl<'a> Directory<'a> {
         let declared = self.scenario.ids.get(name).copied();
         declared.or_else(|| self.scenario.find_added(name)).ok_or_else(|| {
             let fault = Fault::new(format!("there is no node `{name}`"));
-            match self.members(name).and_then(<[_]>::first) {
-                Some(first) => fault.help(format!(
+            match self.group(name).map(|group| self.scenario.members_by_now(group).next()) {
+                Some(Some(first)) => fault.help(format!(
                     "that is a group; name one of its nodes, such as `{}`",
-                    self.scenario.node(*first).name
+                    self.scenario.node(first).name
                 )),
+                Some(None) => fault.help("that is a group, which has no nodes yet"),
                 None => {
                     let added = self.scenario.all_nodes().skip(self.scenario.nodes.len());
                     let names = self.scenario.ids.keys().chain(added.map(|node| &node.name));

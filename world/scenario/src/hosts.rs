@@ -28,12 +28,15 @@ impl Scenario {
         }
         let interfaces = nodes.flat_map(|node| self.interfaces_of(node));
         for interface in interfaces.filter(|_| self.has_named_networks()) {
-            let network = &self.network_of(interface.id).name;
-            let name = format!("{}.{network}", self.node(interface.node).name);
-            if !self.ids.contains_key(&name) {
+            let name = self.host_name_of(interface);
+            if !self.ids.contains_key(&name) && self.find_added(&name).is_none() {
                 add(interface, &name);
             }
         }
         hosts
+    }
+
+    pub(crate) fn host_name_of(&self, interface: &Interface) -> String {
+        format!("{}.{}", self.node(interface.node).name, self.network_of(interface.id).name)
     }
 }

@@ -143,7 +143,10 @@ impl Scenario {
         document.medium.rate = networks[0].medium.rate;
         if resolved.nodes.is_empty() {
             let fault = tree.get("nodes").unwrap_or(&tree).fault("the scenario has no nodes");
-            return Err(fault.help("add some under `nodes:`, or start from `emud new hello`"));
+            return Err(fault.help(match resolved.groups.is_empty() {
+                true => "add some under `nodes:`, or start from `emud new hello`",
+                false => "declare at least one under `nodes:`, even if events add the others",
+            }));
         }
         let is_endless = written == Some(RunLength::Forever);
         let stop = match document.duration.as_ref().filter(|_| is_endless) {

@@ -94,7 +94,7 @@ impl<'a> Template<'a> {
             let Some((key, _)) = filled[start + 1..].split_once('}') else { break };
             if let Some(Err(fault)) = self.of_interface(key) {
                 let cause = format!("the template `{{{key}}}` cannot be filled: {}", fault.cause());
-                let names = self.scenario.nodes.iter().map(|node| node.name.as_str());
+                let names = self.scenario.all_nodes().map(|node| node.name.as_str());
                 let node = key.split_once(':').and_then(|(_, rest)| rest.split('@').next());
                 return Err(match node.filter(|node| self.scenario.find(node).is_err()) {
                     Some(node) => Fault::new(cause).suggest(node, names),

@@ -288,6 +288,13 @@ fn ends(
 ) -> Result<Vec<(NodeId, Option<NodeId>)>, Fault> {
     match (&stream.from, &stream.to, &stream.pairs) {
         (Some(from), Some(to), None) => {
+            let is_empty =
+                |name: &&Located<String>| names.nodes(name).is_ok_and(|it| it.is_empty());
+            if let Some(group) = [from, to].into_iter().find(is_empty) {
+                let fault =
+                    group.fault(format!("the group `{}` is declared without nodes", **group));
+                return Err(fault.help("name the nodes that events add, one to a flow"));
+            }
             let senders = names.nodes(from)?;
             let receivers = match names.nodes(to) {
                 Err(_) if **to == "broadcast" => vec![None],

@@ -178,6 +178,9 @@ impl Server {
             Request::Service(id, request) => {
                 *opened = services::serve(&self.nodes, id, request, descriptors)?
             }
+            Request::TrySysctls(stack, veths, settings) => {
+                services::try_sysctls(&self.nodes.home, stack, veths, &settings)?
+            }
             Request::Isolate(id, isolation) => {
                 self.await_killed(id)?;
                 // A node that runs only protocols has had no use for it.

@@ -10,16 +10,18 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use emud_world::NodeId;
+use nix::sched::{CloneFlags, unshare};
 use serde::{Deserialize, Serialize};
 
 pub use self::listeners::{Listener, Protocol};
 pub use self::sockets::NodeSockets;
 pub use self::uplink::{UPLINK_MTU, UplinkAddresses, start_passt};
+use super::node::Namespace;
 use super::nodes::Nodes;
 use super::{Hub, LOOPBACK};
-use crate::HostError;
 use crate::error::{Attempt, Facility};
 use crate::messages::Request;
+use crate::{HostError, NodeStack, Veth};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ServiceRequest {
@@ -40,6 +42,16 @@ impl Hub {
         let settings = settings.into_iter().map(|(name, value)| (name.into(), value.into()));
         let request = ServiceRequest::SetSysctls(settings.collect());
         self.request(Request::Service(node, request), &[]).map(drop)
+    }
+
+    /// Sees whether a node like this could have these sysctls, without making one.
+    pub fn try_sysctls(
+        &mut self,
+        stack: NodeStack,
+        veths: Vec<Veth>,
+        settings: Vec<(String, String)>,
+    ) -> Result<(), HostError> {
+        self.request(Request::TrySysctls(stack, veths, settings), &[]).map(drop)
     }
 
     /// Listens on an address of a node's loopback. The socket does not block.
@@ -63,6 +75,21 @@ impl Hub {
     ) -> Result<OwnedFd, HostError> {
         self.request_descriptor(Request::Service(node, ServiceRequest::AddUplink(addresses)))
     }
+}
+
+/// Sets them in namespaces that nothing else sees, and that go when the hub leaves them.
+pub(super) fn try_sysctls(
+    home: &Namespace,
+    stack: NodeStack,
+    veths: Vec<Veth>,
+    settings: &[(String, String)],
+) -> Result<(), HostError> {
+    unshare(CloneFlags::CLONE_NEWNET).to(Facility::Namespaces, "create a network namespace")?;
+    let outcome = Namespace::current(&[], false).and_then(|far_ends| {
+        let _node = Namespace::for_node(stack, veths, &far_ends)?;
+        sysctls::set(settings)
+    });
+    home.enter().and(outcome)
 }
 
 /// Returns any descriptor that it has opened for the controller.

@@ -1,16 +1,42 @@
 //! The nodes that events add and remove: their namespaces, and their places in the run's tables.
 
 use emud_engine::Cause;
+use emud_host::{NodeStack, Veth};
 use emud_runner::status::Error;
+use emud_scenario::{Group, Interface};
 use emud_world::{NodeId, Time};
 
 use super::LinuxSession;
 use crate::data_plane::DataPlane;
 use crate::namespaces::{LEAD, Step, is_transient};
 use crate::nodes::Nodes;
+use crate::services;
 use crate::writer_thread::Entry;
 
 impl LinuxSession<'_> {
+    /// Finds what only the host can tell is wrong with a new node, and changes nothing.
+    pub(super) fn try_out(&mut self, group: &Group, interfaces: &[Interface]) -> Result<(), Error> {
+        self.nodes.directories.check(group)?;
+        let sysctls = &group.services.sysctls;
+        if sysctls.is_empty() {
+            return Ok(());
+        }
+        let ipv6 = self.context.plan.scenario.ipv6;
+        let stack = NodeStack { ordinary: true, forwards: true, ipv6, group: None };
+        let veth = |&Interface { id, ref name, mtu, .. }: &Interface| Veth {
+            id,
+            name: name.clone(),
+            mtu,
+            most_mtu: mtu,
+            addressing: None,
+            shaping: None,
+        };
+        let veths = interfaces.iter().map(veth).collect();
+        let settings = sysctls.iter().map(|it| (it.name.to_string(), it.value.clone()));
+        let tried = self.nodes.hub.try_sysctls(stack, veths, settings.collect());
+        Ok(tried.map_err(services::refused_sysctl)?)
+    }
+
     /// Gets ready for a live `add`, which is for now unless it has a time.
     pub(super) fn prepare_addition(&mut self, node: NodeId, at: Option<Time>) -> Result<(), Error> {
         let scenario = &self.context.plan.scenario;

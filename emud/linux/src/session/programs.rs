@@ -55,6 +55,9 @@ impl LinuxSession<'_> {
             Request::Sockets(node, opened) => {
                 _ = opened.send(self.nodes.services.open_sockets(node, &mut self.nodes.hub));
             }
+            Request::TryOut { group, interfaces, done } => {
+                _ = done.send(self.try_out(&group, &interfaces));
+            }
             Request::Prepare(node, at, done) => _ = done.send(self.prepare_addition(node, at)),
             Request::Tap(node, opened) => {
                 _ = opened.send(self.nodes.hub.open_node_tap(node).map_err(Into::into));

@@ -7,7 +7,7 @@ use emud_core::Experiment;
 use emud_engine::Receipt;
 use emud_node::Clock;
 use emud_report::{RunFile, files};
-use emud_scenario::{Action, Event, LiveEvent, Scenario};
+use emud_scenario::{Action, Event, LiveEvent, Scenario, Timeline};
 use emud_world::{Fault, NodeId, Time};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
@@ -183,13 +183,26 @@ impl RunHandle {
 
     /// Does for the new node of an `add` what planning does for those that are written. `scenario`
     /// has that node in it.
-    pub fn check_addition(&self, scenario: &Scenario, node: NodeId) -> Result<(), Fault> {
-        self.live_clock()?;
+    pub fn check_addition(
+        &self,
+        scenario: &Scenario,
+        node: NodeId,
+        at: Option<Time>,
+    ) -> Result<(), Fault> {
+        let now = self.live_clock()?.now();
+        at.map_or(Ok(()), |at| Timeline::check_time(at, now, scenario.stop))?;
         self.require_whole()?;
         if let Some(command) = &scenario.group_of(node).command {
             program::find_for(scenario, node, command)?;
         }
-        self.backend.check_addition(scenario, node).map_err(Error::into_fault)
+        self.backend.check_addition(scenario, node).map_err(Error::into_fault)?;
+        let (done, outcome) = channel();
+        self.request(Request::TryOut {
+            group: Box::new(scenario.group_of(node).clone()),
+            interfaces: scenario.interfaces_of(node).cloned().collect(),
+            done,
+        });
+        outcome.recv().map_err(|_| Self::ending())?.map_err(Error::into_fault)
     }
 
     /// Has a node's namespace made ahead of the event that adds it, so that its links are on time.

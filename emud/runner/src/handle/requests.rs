@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use emud_host::services::NodeSockets;
 use emud_host::{Exit, ProcessId, UserProgram};
+use emud_scenario::{Group, Interface};
 use emud_world::{NodeId, Time};
 use nix::sys::signal::Signal;
 
@@ -31,6 +32,15 @@ pub enum Request {
     Signal(ProcessId, Signal),
     /// Open the way to a node's sockets.
     Sockets(NodeId, Sender<Result<Arc<NodeSockets>, Error>>),
+    /// See whether the host can make a node that the run does not know yet.
+    TryOut {
+        /// Its settings.
+        group: Box<Group>,
+        /// Its interfaces.
+        interfaces: Vec<Interface>,
+        /// Whom to tell.
+        done: Sender<Result<(), Error>>,
+    },
     /// Get ready for an event that adds a node at a time, or as soon as can be.
     Prepare(NodeId, Option<Time>, Sender<Result<(), Error>>),
     /// Open a packet socket in a node.

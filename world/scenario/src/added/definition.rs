@@ -7,7 +7,7 @@ use emud_mobility::Presence;
 use emud_world::{Fault, InterfaceId, MAX_INTERFACES, MAX_NODES, NodeId};
 use serde_json::Value;
 
-use super::{Addition, AdditionCheck};
+use super::{Addition, NodeCheck};
 use crate::resolve::{self, Resolved, channels, interfaces, is_removed, names};
 use crate::{Interface, Located, Rate, Scenario, Setting, antenna, services};
 
@@ -86,7 +86,7 @@ impl Definition {
     pub(super) fn try_in(
         &self,
         scenario: &mut Scenario,
-        check: AdditionCheck<'_>,
+        check: NodeCheck<'_>,
     ) -> Result<Addition, Fault> {
         self.check_room(scenario)?;
         let find = |name: &Located<String>| {
@@ -108,13 +108,8 @@ impl Definition {
     fn check_room(&self, scenario: &Scenario) -> Result<(), Fault> {
         let name = &self.name;
         names::check(name, &name.place)?;
-        let nodes = scenario.nodes.iter().map(|node| node.name.as_str());
-        let groups = scenario.groups.iter().map(|group| group.name.as_str());
-        let mut taken = nodes.chain(groups).chain(["localhost"]);
-        if taken.any(|other| other.eq_ignore_ascii_case(name))
-            || scenario.added.index().ids.contains_key(&name.to_lowercase())
-        {
-            Err(name.fault(format!("the name `{}` is taken already", **name)))
+        if let Some(owner) = owner_of_name(scenario, name) {
+            Err(name.fault(format!("the name `{}` is taken already, by {owner}", **name)))
         } else if scenario.node_count() >= MAX_NODES {
             Err(name.fault(format!("a run has at most {MAX_NODES} nodes, removed ones included")))
         } else if scenario.wants_shortest_routes {
@@ -198,6 +193,26 @@ impl Definition {
         node.interfaces = interfaces.iter().map(|interface| interface.id).collect();
         Ok(Addition { node, interfaces, group: joined.is_none().then_some(group) })
     }
+}
+
+/// What a host name stands for already. Case makes no difference to a resolver.
+fn owner_of_name(scenario: &Scenario, name: &str) -> Option<String> {
+    let is_it = |other: &str| other.eq_ignore_ascii_case(name);
+    if is_it("localhost") {
+        return Some("the loopback".into());
+    }
+    let added = scenario.added.index().ids.get(&name.to_lowercase()).map(|id| scenario.node(*id));
+    if let Some(node) = added.or_else(|| scenario.nodes.iter().find(|node| is_it(&node.name))) {
+        return Some(format!("the node `{}`", node.name));
+    }
+    if let Some(group) = scenario.groups.iter().find(|group| is_it(&group.name)) {
+        return Some(format!("the group `{}`", *group.name));
+    }
+    if !name.contains('.') || !scenario.has_named_networks() {
+        return None;
+    }
+    let interface = scenario.all_interfaces().find(|it| is_it(&scenario.host_name_of(it)))?;
+    Some(format!("an interface of `{}`", scenario.node(interface.node).name))
 }
 
 fn has(map: &Setting, key: &str) -> bool {

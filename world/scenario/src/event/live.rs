@@ -18,6 +18,9 @@ pub struct LiveEvent {
     pub(super) entry: Entry,
     pub(super) time_place: Option<Place>,
     pub(super) id_place: Option<Place>,
+    /// Whether reading it has made a node known. It must not be refused after that, since the node
+    /// has taken an id and addresses that a repeat of the run would give to the next.
+    pub(super) has_new_node: bool,
 }
 
 impl LiveEvent {
@@ -26,7 +29,7 @@ impl LiveEvent {
     /// The scenario knows a new node from the moment that its `add` is read, so the next event may
     /// name it. It is away until that event takes effect.
     pub fn parse(scenario: &Scenario, source: &str, text: &str) -> Result<Self, Fault> {
-        Self::parse_checked(scenario, source, text, &|_, _| Ok(()))
+        Self::parse_checked(scenario, source, text, &|_, _, _| Ok(()))
     }
 
     /// The same, if any new node passes a `check`.
@@ -65,21 +68,25 @@ impl LiveEvent {
         }
         let event: Located<document::event::Event> = setting.decode()?;
         let at = event.at.as_ref().map_or(Time::ZERO, |at| Time::ZERO + at.0);
+        let mut has_new_node = false;
         if let Some(definition) = event.add.as_ref().map(Definition::read).transpose()?.flatten() {
             resolve::check_keys(&event)?;
-            scenario.define_live(&definition, check)?;
+            let time = event.at.as_ref().map(|_| at);
+            has_new_node =
+                scenario.define_live(&definition, &|scenario, node| check(scenario, node, time))?;
         }
         Ok(Self {
             entry: resolve::entry(scenario, &event, setting, at, "ask".into())?,
             time_place: event.at.as_ref().map(|at| at.place.clone()),
             id_place: event.id.as_ref().map(|id| id.place.clone()),
+            has_new_node,
         })
     }
 
     /// An action that is carried out whether or not it makes sense then, for tests.
     pub fn unchecked(action: Action) -> Self {
         let entry = Entry { at: Time::ZERO, actions: vec![action], written: None };
-        Self { entry, time_place: None, id_place: None }
+        Self { entry, time_place: None, id_place: None, has_new_node: false }
     }
 
     /// The time that it names, if any.

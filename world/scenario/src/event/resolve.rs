@@ -268,6 +268,7 @@ impl Resolver<'_> {
         }
         let name: Located<String> = written.decode()?;
         if self.names.node(&name).is_err() && self.names.group(&name).is_none() {
+            crate::resolve::names::check(&name, &name.place)?;
             let fault = name.fault(format!("there is no node `{}` to bring back", *name));
             return Err(
                 fault.help(format!("for a new one: `add: {{node: {}, at: [0, 0]}}`", *name))

@@ -202,10 +202,10 @@ impl RunState {
             (Action::Resume(_), Killed) => {
                 Fault::new(format!("`{name}` has been killed")).help("use `start`")
             }
-            (Action::Start(_) | Action::Resume(_), Running) => {
-                Fault::new(format!("`{name}` is running at that time"))
-                    .help("to have a node start late, kill it at 0s")
-            }
+            (Action::Resume(_), Running) => Fault::new(format!("`{name}` is running at that time"))
+                .help("`resume` ends a `pause`"),
+            (Action::Start(_), Running) => Fault::new(format!("`{name}` is running at that time"))
+                .help("to have a node start late, kill it at 0s"),
             (Action::Run(..), Killed) => cannot_run("has been killed by then"),
             (Action::Run(..), Paused) => cannot_run("is paused at that time"),
             _ => return Ok(()),

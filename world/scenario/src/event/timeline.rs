@@ -74,17 +74,12 @@ impl Timeline {
         now: Time,
         state: &RunState,
     ) -> Result<Inserted, Fault> {
-        let LiveEvent { mut entry, time_place, id_place } = event;
+        let LiveEvent { mut entry, time_place, id_place, has_new_node } = event;
         let stop = self.scenario.stop;
         match &time_place {
-            Some(place) if entry.at < now => {
-                let fault = place.fault(format!("the run is at {now} already"));
-                return Err(fault.help("leave `at` out"));
-            }
-            Some(place) if entry.at > stop => {
-                return Err(place.fault(format!("the run ends at {}", Period(stop - Time::ZERO))));
-            }
-            Some(_) => {}
+            // Its time was still to come when it was read.
+            Some(_) if has_new_node && (entry.at..=stop).contains(&now) => entry.at = now,
+            Some(place) => Self::check_time(entry.at, now, stop).map_err(|it| place.locate(it))?,
             None if now >= stop => return Err(Fault::new("the run is ending")),
             None => entry.at = now,
         }
@@ -116,6 +111,18 @@ impl Timeline {
         self.pending.insert(place, entry);
         self.listed += 1;
         Ok(inserted)
+    }
+
+    /// Refuses a time that has passed, or that is after the run's `stop`.
+    pub fn check_time(at: Time, now: Time, stop: Time) -> Result<(), Fault> {
+        if at < now {
+            Err(Fault::new(format!("the run is at {now} already"))
+                .help("give a later time, or none"))
+        } else if at > stop {
+            Err(Fault::new(format!("the run ends at {}", Period(stop - Time::ZERO))))
+        } else {
+            Ok(())
+        }
     }
 
     /// Refuses to add a node ahead of the event with its settings. That would be dropped, and the
