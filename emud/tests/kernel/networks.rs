@@ -21,13 +21,16 @@ fn from<'a>(heard: &'a [Datagram], sender: &'a str) -> impl Iterator<Item = &'a 
     heard.iter().filter(move |datagram| datagram.from == sender)
 }
 
-/// Datagrams that were sent at once have come one `each` apart, and the first after `first`.
+/// Datagrams have come through one queue: `each` after the one before, but no sooner than `first`
+/// after they were sent. The queue runs empty if a sender is held up before others have filled it.
 #[track_caller]
 fn came_in_turn(heard: &[Datagram], first: f64, each: f64) {
-    let late_by = |(turn, datagram): (usize, &Datagram)| {
-        datagram.sent + datagram.took - (heard[0].sent + first + each * turn as f64)
+    let mut due = f64::NEG_INFINITY;
+    let late_by = |datagram: &Datagram| {
+        due = (due + each).max(datagram.sent + first);
+        datagram.sent + datagram.took - due
     };
-    all_on_time(heard.iter().enumerate().map(late_by).collect());
+    all_on_time(heard.iter().map(late_by).collect());
 }
 
 fn networks_neither_hear_nor_disturb_each_other(backend: &str) {
