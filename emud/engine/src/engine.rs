@@ -45,9 +45,8 @@ pub struct Engine {
     recent: VecDeque<(Time, String)>,
     /// All events so far, if protocols may have to be scored against them.
     history: Option<Vec<Event>>,
-    live_events: u64,
-    /// How many of those were queries.
-    live_queries: u64,
+    is_amended: bool,
+    has_changed_network: bool,
     revision: u64,
 }
 
@@ -68,8 +67,8 @@ impl Engine {
             outputs: Vec::new(),
             recent: VecDeque::new(),
             history: has_protocols.then(Vec::new),
-            live_events: 0,
-            live_queries: 0,
+            is_amended: false,
+            has_changed_network: false,
             revision: 0,
             scenario,
         };
@@ -181,11 +180,11 @@ impl Engine {
         let at = at.max(self.horizon());
         self.admit();
         let event = self.timeline.insert(event, at, self.planner.conditions().state())?;
-        if self.live_events == 0 {
+        if !self.is_amended {
             self.outputs.push(Output::Record(Record::Amended));
         }
-        self.live_events += 1;
-        self.live_queries += u64::from(matches!(event.actions[..], [Action::Ask { .. }]));
+        self.is_amended = true;
+        self.has_changed_network |= !matches!(event.actions[..], [Action::Ask { .. }]);
         self.revision += 1;
         if matches!(event.actions[..], [Action::Ask { .. } | Action::Run(..) | Action::Add(..), ..])
         {
@@ -275,12 +274,12 @@ impl Engine {
 
     /// Whether any live event has been accepted.
     pub fn is_amended(&self) -> bool {
-        self.live_events > 0
+        self.is_amended
     }
 
     /// Whether any has been more than a query, and so may have changed links or routes.
     pub fn has_changed_network(&self) -> bool {
-        self.live_events > self.live_queries
+        self.has_changed_network
     }
 
     /// The scenario with the live events in it, if there have been any and it has protocols.

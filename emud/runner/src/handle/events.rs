@@ -1,6 +1,6 @@
 //! Takes live events into the engine, and into the run's record.
 
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Sender, channel};
 use std::time::{Duration, Instant};
 
 use emud_core::Experiment;
@@ -196,19 +196,25 @@ impl RunHandle {
             program::find_for(scenario, node, command)?;
         }
         self.backend.check_addition(scenario, node).map_err(Error::into_fault)?;
-        let (done, outcome) = channel();
-        self.request(Request::TryOut {
+        self.ask_session(|done| Request::TryOut {
             group: Box::new(scenario.group_of(node).clone()),
             interfaces: scenario.interfaces_of(node).cloned().collect(),
             done,
-        });
-        outcome.recv().map_err(|_| Self::ending())?.map_err(Error::into_fault)
+        })
     }
 
     /// Has a node's namespace made ahead of the event that adds it, so that its links are on time.
     fn prepare(&self, node: NodeId, at: Option<Time>) -> Result<(), Fault> {
+        self.ask_session(|done| Request::Prepare(node, at, done))
+    }
+
+    /// Leaves a request, and waits for its outcome.
+    fn ask_session(
+        &self,
+        request: impl FnOnce(Sender<Result<(), Error>>) -> Request,
+    ) -> Result<(), Fault> {
         let (done, outcome) = channel();
-        self.request(Request::Prepare(node, at, done));
+        self.request(request(done));
         outcome.recv().map_err(|_| Self::ending())?.map_err(Error::into_fault)
     }
 
