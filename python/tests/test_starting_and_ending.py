@@ -217,3 +217,9 @@ def test_a_killed_run_says_how_to_get_what_it_has_recorded(emud_program: str) ->
         os.kill(process_id(run, emud_program), signal.SIGKILL)
         with pytest.raises(emud.RunEnded):
             sleeper.wait(timeout=60)
+
+
+def test_a_nodes_words_about_a_flag_are_not_taken_for_emuds() -> None:
+    server = {"command": "echo 'error: --detach: no such flag'; exit 2", "ready": {"port": 80}}
+    with pytest.raises(emud.RunFailed, match="no such flag"):
+        emud.up({"nodes": {"server": server, "app": {"command": "true", "depends_on": ["server"]}}})

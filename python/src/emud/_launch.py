@@ -128,7 +128,7 @@ def _interrupt(description: str) -> None:
 def _failure_to_start(outcome: Outcome, out: PathName | None) -> EmudError:
     """A run that ends before time 0 prints its summary to standard error."""
     summary = re.search(r"^\{$.*^\}$", outcome.stderr, re.MULTILINE | re.DOTALL)
-    if refusal := re.search(r"--detach: (.*)", outcome.stderr):
+    if refusal := re.search(r"^error: --detach: (.*)", outcome.stderr, re.MULTILINE):
         return InputError(f"{refusal[1]}\n  help: `emud.run` runs a scenario to its end")
     if summary is None:
         return outcome.failure()
