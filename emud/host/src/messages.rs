@@ -1,6 +1,7 @@
 //! What the controller and the hub say to each other.
 
 use std::fmt;
+use std::time::Duration;
 
 use emud_world::{InterfaceId, NodeId};
 use nix::sys::signal::Signal;
@@ -133,6 +134,7 @@ pub(crate) enum Request {
     /// Carries standard output, and then any standard input and any standard error of its own.
     Spawn(NodeId, Program),
     Kill(NodeId),
+    AwaitEnd(NodeId, Duration),
     /// With whether to freeze its processes, or to let them go on.
     Freeze(NodeId, bool),
     Signal(ProcessId, i32),

@@ -23,7 +23,7 @@ pub(super) const LEAD: Duration = Duration::from_millis(500);
 /// What is allowed for making one, when several are due together.
 const MAKING: Duration = Duration::from_millis(10);
 /// How long its programs have to stop, beyond the time that frames may still be in flight.
-const NOTICE: Duration = Duration::from_secs(1);
+pub(super) const NOTICE: Duration = Duration::from_secs(1);
 /// Protocols that have not handed in their counts by then are waited for this much longer.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A node that is back so soon after that keeps its namespace.

@@ -15,7 +15,7 @@ use emud_runner::Interrupt;
 use emud_runner::Plan;
 use emud_runner::folder::Folder;
 use emud_runner::status::Error;
-use emud_world::{InterfaceId, NodeId};
+use emud_world::{InterfaceId, NodeId, Time};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 
 use super::directories::Directories;
@@ -63,6 +63,8 @@ pub(super) struct Nodes<'a> {
     loaded: BTreeSet<NodeId>,
     /// Those whose protocols have been told to stop, because the node has left.
     leaving: BTreeSet<NodeId>,
+    /// Those that an event has removed, each with the time by which its processes have to stop.
+    pub(super) deadlines: BTreeMap<NodeId, Time>,
     paused: BTreeSet<NodeId>,
     /// The nodes whose namespaces have been given up, until someone takes the list.
     pub(super) removed: Vec<NodeId>,
@@ -102,6 +104,7 @@ impl<'a> Nodes<'a> {
             events: Vec::new(),
             loaded: BTreeSet::new(),
             leaving: BTreeSet::new(),
+            deadlines: BTreeMap::new(),
             paused: BTreeSet::new(),
             removed: Vec::new(),
             execs: BTreeMap::new(),
@@ -165,6 +168,9 @@ impl<'a> Nodes<'a> {
         clock: Clock,
         route: Option<Trajectory>,
     ) -> Result<(), Error> {
+        if let Some(deadline) = self.deadlines.remove(&node).filter(|it| *it > clock.now()) {
+            self.hub.await_end(node, clock.until(deadline))?;
+        }
         if self.leaving.contains(&node) && !self.loaded.contains(&node) {
             self.kill(node)?;
         }

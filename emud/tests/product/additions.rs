@@ -75,6 +75,18 @@ fn a_node_that_cannot_be_added_takes_neither_a_name_nor_an_address() {
 }
 
 #[test]
+fn a_node_that_is_added_again_at_once_has_first_finished_stopping() {
+    let Some(desk) = desk_with(&[]) else { return };
+    desk.write("slow.sh", "trap 'sleep 0.1; echo bye; exit' TERM; sleep 600 & echo up; wait");
+    let run = desk.start_live("nodes: {a: {command: [sh, slow.sh]}}");
+    desk.wait_for("out/logs/a.log", "up");
+    desk.live("event '[remove: a, add: a]'").exits(0);
+    desk.wait_for("out/logs/a.log", "\nup");
+    assert_eq!(desk.read("out/logs/a.log"), "up\nbye\nup\n");
+    run.interrupt();
+}
+
+#[test]
 fn a_follower_of_all_logs_gets_those_of_added_nodes() {
     let Some(desk) = desk_with(&[]) else { return };
     let run = desk.start_live("nodes: {a: {command: echo old}}");

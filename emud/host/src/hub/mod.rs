@@ -18,6 +18,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use emud_world::{InterfaceId, NodeId, Seed};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -196,6 +197,11 @@ impl Hub {
         streams: &[BorrowedFd<'_>],
     ) -> Result<ProcessId, HostError> {
         self.request_process(Request::Spawn(node, program), streams)
+    }
+
+    /// Waits until the processes in a node have ended, or for so long.
+    pub fn await_end(&mut self, node: NodeId, patience: Duration) -> Result<(), HostError> {
+        self.request(Request::AwaitEnd(node, patience), &[]).map(drop)
     }
 
     /// Sends SIGKILL to every process in a node, however it was started.

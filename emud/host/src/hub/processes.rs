@@ -14,18 +14,16 @@ use super::logs::Logs;
 use super::spawn;
 use crate::{Exit, Isolation, Notice, ProcessId, Program, scheduling};
 
-/// How often a wait for killed processes looks again, and how long it lasts at most. One that is
-/// stuck in the kernel must not hold up the whole run.
+/// How often a wait for processes to end looks again.
 const RETRY: Duration = Duration::from_micros(200);
-const PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Processes {
     /// Those whose end the controller wants to hear of.
     started: BTreeSet<Pid>,
     /// Each node's process 1, while programs may join it.
     inits: BTreeMap<NodeId, Init>,
-    /// Those that have been sent SIGKILL and are not yet gone.
-    killed: BTreeSet<(NodeId, Pid)>,
+    /// Those that have been killed or told to stop, and are not yet gone.
+    ending: BTreeSet<(NodeId, Pid)>,
     pub(super) shared: SharedFiles,
     pub(super) logs: Logs,
     pub(super) are_terminating: bool,
@@ -36,7 +34,7 @@ impl Processes {
         Ok(Self {
             started: BTreeSet::new(),
             inits: BTreeMap::new(),
-            killed: BTreeSet::new(),
+            ending: BTreeSet::new(),
             shared: SharedFiles::new()?,
             logs: Logs::new()?,
             are_terminating: false,
@@ -59,21 +57,25 @@ impl Processes {
         self.inits.remove(&node);
     }
 
-    pub(super) fn note_killed(&mut self, node: NodeId, processes: BTreeSet<Pid>) {
-        self.killed.extend(processes.into_iter().map(|process| (node, process)));
+    pub(super) fn note_ending(&mut self, node: NodeId, processes: BTreeSet<Pid>) {
+        self.ending.extend(processes.into_iter().map(|process| (node, process)));
     }
 
-    /// Waits until a node's killed processes are gone: until then they hold their ports and locks.
+    /// Waits until a node's ending processes are gone: until then they hold their ports and locks.
     /// Says which processes of any node have ended meanwhile.
-    pub(super) fn await_killed(&mut self, node: NodeId) -> io::Result<Vec<Notice>> {
+    pub(super) fn await_ending(
+        &mut self,
+        node: NodeId,
+        patience: Duration,
+    ) -> io::Result<Vec<Notice>> {
         let began = Instant::now();
-        let remain = |this: &Self| this.killed.iter().any(|(owner, _)| *owner == node);
+        let remain = |this: &Self| this.ending.iter().any(|(owner, _)| *owner == node);
         let mut notices = Vec::new();
-        while remain(self) && began.elapsed() < PATIENCE {
+        while remain(self) && began.elapsed() < patience {
             std::thread::sleep(RETRY);
             notices.extend(self.reap()?);
         }
-        self.killed.retain(|(owner, _)| *owner != node);
+        self.ending.retain(|(owner, _)| *owner != node);
         Ok(notices)
     }
 
@@ -130,7 +132,7 @@ impl Processes {
                 notices.push(Notice::AllExited);
             }
             if id <= 0 {
-                self.killed.retain(|(_, process)| kill(*process, None).is_ok());
+                self.ending.retain(|(_, process)| kill(*process, None).is_ok());
                 return self.logs.copy().map(|()| notices);
             }
             if self.started.remove(&Pid::from_raw(id)) {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::time::Duration;
 
 use emud_world::NodeId;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -23,6 +24,9 @@ use crate::messages::{FromHub, Reply, Request};
 use crate::netlink::Netlink;
 use crate::ring::RingKind;
 use crate::{HostError, ProcessId, ring};
+
+/// A killed process that is stuck in the kernel must not hold up the whole run.
+const KILL_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Becomes the hub, and serves the controller on standard input until that closes.
 ///
@@ -107,19 +111,19 @@ impl Server {
     fn signal(
         &self,
         id: NodeId,
-        signal: Signal,
+        signal: impl Into<Option<Signal>>,
         spared: Option<ProcessId>,
     ) -> Result<BTreeSet<Pid>, HostError> {
         spawn::signal_all_in(
             &self.nodes.get(id)?.handle()?,
-            signal,
+            signal.into(),
             spared.map(|process| process.0),
         )
         .to(Facility::Other, "signal a node's processes")
     }
 
-    fn await_killed(&mut self, id: NodeId) -> Result<(), HostError> {
-        let ended = self.processes.await_killed(id);
+    fn await_ending(&mut self, id: NodeId, patience: Duration) -> Result<(), HostError> {
+        let ended = self.processes.await_ending(id, patience);
         self.nodes.notices.extend(ended.to(Facility::Other, "wait for a node's processes")?);
         Ok(())
     }
@@ -182,7 +186,7 @@ impl Server {
                 services::try_sysctls(&self.nodes.home, stack, veths, &settings)?
             }
             Request::Isolate(id, isolation) => {
-                self.await_killed(id)?;
+                self.await_ending(id, KILL_PATIENCE)?;
                 // A node that runs only protocols has had no use for it.
                 _ = self.nodes.get(id)?.netlink.set_up(LOOPBACK);
                 self.nodes.watch(id)?;
@@ -196,7 +200,7 @@ impl Server {
                 .add_hosts(names, &lines)
                 .to(Facility::Other, "add a host name")?,
             Request::Spawn(id, program) => {
-                self.await_killed(id)?;
+                self.await_ending(id, KILL_PATIENCE)?;
                 let spawn = || self.processes.spawn(id, program, descriptors);
                 let process = self.nodes.inside(id, spawn)?;
                 return process.to(Facility::Other, "start a process").map(Reply::Started);
@@ -204,7 +208,12 @@ impl Server {
             Request::Kill(id) => {
                 self.processes.retire(id);
                 let killed = self.signal(id, Signal::SIGKILL, None)?;
-                self.processes.note_killed(id, killed);
+                self.processes.note_ending(id, killed);
+            }
+            Request::AwaitEnd(id, patience) => {
+                let remaining = self.signal(id, None, None)?;
+                self.processes.note_ending(id, remaining);
+                self.await_ending(id, patience)?;
             }
             Request::TerminateNode(id, spared) => {
                 self.processes.retire(id);

@@ -102,10 +102,10 @@ pub(super) fn user_program(
 }
 
 /// Signals every process in a network namespace, including daemons that have left their parents.
-/// Returns their ids.
+/// Returns their ids. Without a signal, it only lists them.
 pub(super) fn signal_all_in(
     namespace: &File,
-    signal: Signal,
+    signal: Option<Signal>,
     spared: Option<i32>,
 ) -> io::Result<BTreeSet<Pid>> {
     let wanted = namespace.metadata()?.ino();
@@ -113,7 +113,8 @@ pub(super) fn signal_all_in(
     // A process may fork between being listed and being killed, so look until nobody is new.
     loop {
         let before = signalled.len();
-        for entry in fs::read_dir("/proc")?.flatten() {
+        // Listed first, or the list could take in what the signal has caused to start.
+        for entry in Vec::from_iter(fs::read_dir("/proc")?.flatten()) {
             if let Ok(id) = entry.file_name().to_string_lossy().parse()
                 && spared != Some(id)
                 && id != std::process::id() as i32
@@ -125,7 +126,7 @@ pub(super) fn signal_all_in(
             }
         }
         // What a process starts on being asked to stop is part of its stopping.
-        if signalled.len() == before || !matches!(signal, Signal::SIGKILL | Signal::SIGSTOP) {
+        if signalled.len() == before || !matches!(signal, Some(Signal::SIGKILL | Signal::SIGSTOP)) {
             return Ok(signalled);
         }
     }

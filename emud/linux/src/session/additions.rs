@@ -8,7 +8,7 @@ use emud_world::{NodeId, Time};
 
 use super::LinuxSession;
 use crate::data_plane::DataPlane;
-use crate::namespaces::{LEAD, Step, is_transient};
+use crate::namespaces::{LEAD, NOTICE, Step, is_transient};
 use crate::nodes::Nodes;
 use crate::services;
 use crate::writer_thread::Entry;
@@ -79,6 +79,7 @@ impl LinuxSession<'_> {
         self.neighbours.leave(node);
         if is_transient(plan, own) && (plan.scenario.is_added(node) || own.presence.is_constant()) {
             self.namespaces.on_demand.leave(node, at);
+            self.nodes.deadlines.insert(node, at + NOTICE);
         }
     }
 
