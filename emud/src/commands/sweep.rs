@@ -102,6 +102,9 @@ pub(crate) fn sweep(options: &cli::Sweep, began: Instant) -> Result<Status, Erro
 
 /// Does one run, for the sweep that has started this process.
 fn run_task(plan: Arc<Plan>, options: &cli::Sweep, began: Instant) -> Result<Status, Error> {
+    if let Some(out) = &options.out {
+        outcome::start_again(out).map_err(Error::writing(out))?;
+    }
     let snapshot = || Snapshot::take(&plan.scenario, &mut Digests::default());
     let before = snapshot();
     let flags = RunOptions { out: options.out.clone(), ..RunOptions::default() };

@@ -126,7 +126,7 @@ fn script(program: &Path, task: &Task, here: &Path) -> Vec<u8> {
     }
     script.extend(b" </dev/null >/dev/null");
     if let Some(log) = &task.log {
-        script.extend([b" 2>", &*quote(log.as_os_str())].concat());
+        script.extend([b" 2>>", &*quote(log.as_os_str())].concat());
     }
     script.push(b'\n');
     script

@@ -41,7 +41,7 @@ pub(crate) struct Slurm<'a> {
     requested: Clusters,
 }
 
-/// One element of an array: this program, with some arguments.
+/// One element of an array: this program, with some arguments. It may be started more than once.
 pub(crate) struct Task {
     /// Tells it from the folder's other tasks.
     pub(crate) number: usize,
@@ -159,11 +159,15 @@ impl<'a> Slurm<'a> {
 
     fn submit(&self, array: &[Task], at_once: Option<usize>) -> Result<Submission, Error> {
         let numbers = Vec::from_iter(array.iter().map(|task| task.number.to_string()));
-        let pick = r#"shift "$SLURM_ARRAY_TASK_ID"; exec /bin/sh "./$1.sh" >"$1.log" 2>&1"#;
+        let pick = r#"shift "$SLURM_ARRAY_TASK_ID"; exec /bin/sh "./$1.sh" >>"$1.log" 2>&1"#;
         let limit = at_once.map(|limit| format!("%{limit}")).unwrap_or_default();
-        let mut arguments = Vec::from_iter(array[0].is_exclusive.then(|| "--exclusive".into()));
+        // Slurm then starts a task again if its node dies, or if it is preempted.
+        let mut arguments = vec![OsString::from("--requeue")];
+        if array[0].is_exclusive {
+            arguments.push("--exclusive".into());
+        }
         arguments.extend_from_slice(self.options);
-        arguments.extend(["--no-requeue", "--output=/dev/null", "--chdir"].map(OsString::from));
+        arguments.extend(["--output=/dev/null", "--chdir"].map(OsString::from));
         arguments.push(self.folder.path.clone().into());
         arguments.push(format!("--job-name={}", self.name).into());
         arguments.push(format!("--array=0-{}{limit}", array.len() - 1).into());

@@ -25,6 +25,15 @@ pub(crate) fn clear(folder: &Path, status: RunStatus) -> io::Result<File> {
     emud_report::create_private(&log(folder))
 }
 
+/// For a run's own process. If Slurm has started the run before, this sets that try aside, and
+/// gives the process a new file for its standard error.
+pub(crate) fn start_again(folder: &Path) -> io::Result<()> {
+    if fs::read_dir(folder).is_ok_and(|mut files| files.next().is_some()) {
+        nix::unistd::dup2_stderr(clear(folder, RunStatus::Pending)?)?;
+    }
+    Ok(())
+}
+
 /// Makes room for other tries of the runs whose programs have changed, and says so.
 pub(crate) fn clear_outdated(outdated: &[(PathBuf, String)]) -> Result<(), Error> {
     command_files::warn_of(outdated);

@@ -7,12 +7,16 @@ const GRID: &str = "scenario: talk.yaml\nvary: {medium.loss: [10%, 50%]}\nseeds:
 
 /// Runs a script beside a cluster of its own.
 fn on_a_cluster(script: &str) -> Option<(Desk, Ran)> {
+    sweeping_on_a_cluster(GRID, script)
+}
+
+fn sweeping_on_a_cluster(grid: &str, script: &str) -> Option<(Desk, Ran)> {
     if !nix::unistd::geteuid().is_root() {
         skip("a private Slurm needs root");
         return None;
     }
     let desk = with_suite(desk_with(&["sbatch", "slurmctld", "slurmd"])?, "scenarios: [talk.yaml]");
-    desk.write("grid.yaml", GRID);
+    desk.write("grid.yaml", grid);
     desk.write("script", script);
     let ran = desk.shell(concat!(
         "'",
@@ -64,6 +68,40 @@ fn a_later_command_waits_for_the_same_array_and_redoes_only_what_was_cancelled()
     let ran = ran.complains("Slurm is still working in `out`").complains("has 3 runs already");
     let ran = ran.complains(": 1 task\n").prints("4 passed");
     ran.complains("invalid partition").prints("2 passed");
+}
+
+#[test]
+fn the_tables_are_the_same_when_a_node_dies_in_the_middle_of_a_run() {
+    // Each node takes one run, and an array's index is one less than its run's seed.
+    let script = r#"
+        "$EMUD" sweep grid.yaml --slurm --sbatch=--exclusive --out there & sweep=$!
+        until task=$(squeue --noheader --states=running --nodelist=node2 --format=%K | grep .); do
+            sleep 0.1
+        done
+        until [ -s there/runs/*$((task + 1))/records.jsonl ]; do sleep 0.01; done
+        "$SWITCH_OFF" node2
+        wait $sweep
+        squeue --noheader --states=all --format=%N"#;
+    let grid = "scenario: talk.yaml\nseeds: 3\nset: {duration: 300s, traffic.0.rate: 1000/s, \
+                medium.rate: 1Gbit, medium.loss: 10%, capture: false}";
+    let Some((desk, ran)) = sweeping_on_a_cluster(grid, script) else { return };
+    ran.prints("3 passed").prints("node1").prints("node3");
+    desk.shell("ls -d there/runs/*.unfinished-1 | wc -l").prints("1");
+    desk.emud("sweep grid.yaml --out here").exits(0);
+    for table in ["runs.csv", "means.csv"] {
+        let [here, there] = ["here", "there"].map(|it| desk.read(&format!("{it}/{table}")));
+        assert!(here.contains("traffic.delivery"), "{here}");
+        assert_eq!(without_clocks(&here), without_clocks(&there));
+    }
+}
+
+/// A table's cells, less the columns and rows of the metrics that measure the host.
+fn without_clocks(table: &str) -> Vec<Vec<&str>> {
+    let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split(','))));
+    let is_clock = |cell: &&str| cell.starts_with("run.");
+    let kept = Vec::from_iter((0..rows[0].len()).filter(|column| !is_clock(&rows[0][*column])));
+    let rows = rows.iter().map(|row| Vec::from_iter(kept.iter().map(|column| row[*column])));
+    rows.filter(|row| !row.iter().any(is_clock)).collect()
 }
 
 #[test]
