@@ -4,6 +4,8 @@
 //! block at once. NaN stands for "cannot tell": text, NULL, or a number that a float may not hold
 //! exactly. So a prefilter may pass too many rows, never too few, and the join still tests them.
 
+use std::ops::Range;
+
 use emud_world::Value;
 use smallvec::SmallVec;
 
@@ -90,8 +92,21 @@ impl Join {
 
 impl Prefilter<'_> {
     /// Hands `found` the number of each row that may match, in order.
-    pub fn pass(&self, table: &Numbers, mut found: impl FnMut(usize)) {
+    pub fn pass(&self, table: &Numbers, found: impl FnMut(usize)) {
+        self.pass_where(table, |_| true, found);
+    }
+
+    /// The same, but it skips each run of rows of which the caller `wants` none.
+    pub fn pass_where(
+        &self,
+        table: &Numbers,
+        wants: impl Fn(Range<usize>) -> bool,
+        mut found: impl FnMut(usize),
+    ) {
         for first in (0..table.rows).step_by(LANES) {
+            if !wants(first..table.rows.min(first + LANES)) {
+                continue;
+            }
             let columns = &table.blocks[table.place(first).0..][..table.width];
             let mut passing = u32::MAX >> (32 - LANES.min(table.rows - first));
             for conjunct in &self.conjuncts {

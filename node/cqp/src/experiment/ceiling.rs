@@ -23,14 +23,17 @@ enum Step {
 }
 
 /// How many of the rows wanted there are on each occasion. Where they take too long to count, all
-/// are taken to be there.
+/// are taken to be there. `direct` has those that were to be had without any chain.
 pub(super) fn rows(
     census: &Census<'_>,
     provided: &[Vec<Provided>],
     contacts: &[Contact],
     occasions: &[Occasion<'_>],
+    direct: &[Option<usize>],
 ) -> Vec<usize> {
-    let Some(end) = occasions.iter().map(|occasion| occasion.due).max() else { return Vec::new() };
+    let mut rows = Vec::from_iter(occasions.iter().map(|occasion| occasion.query.limit.min));
+    let open = Vec::from_iter((0..rows.len()).filter(|place| direct[*place] != Some(rows[*place])));
+    let Some(end) = open.iter().map(|place| occasions[*place].due).max() else { return rows };
     let mut steps: Vec<(Time, Step)> = Vec::new();
     for (node, all) in (0..).map(NodeId).zip(provided) {
         steps.extend(all.iter().map(|p| (p.from, Step::Birth(node, census.number(p.instance.id)))));
@@ -38,16 +41,15 @@ pub(super) fn rows(
     for &Contact { a, b, from, until } in contacts {
         steps.extend([(from, Step::Meeting(a, b)), (until, Step::Parting(a, b))]);
     }
-    steps.extend(occasions.iter().zip(0..).map(|(own, place)| (own.due, Step::Answer(place))));
+    steps.extend(open.iter().map(|place| (occasions[*place].due, Step::Answer(*place))));
     steps.retain(|(at, _)| *at <= end);
     steps.sort_unstable();
 
-    let mut rows = vec![0; occasions.len()];
     let mut count = |batch: Vec<(usize, Arc<FixedBitSet>)>| {
         let counts = cores::map(&batch, |(place, held)| {
             let occasion = occasions[*place];
             let wanted = occasion.query.limit.min;
-            census.rows(occasion, wanted, |number| held.contains(number)).unwrap_or(wanted)
+            census.rows(occasion, wanted, Some(held)).unwrap_or(wanted)
         });
         for ((place, _), found) in batch.iter().zip(counts) {
             rows[*place] = found;

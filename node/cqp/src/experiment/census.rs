@@ -1,8 +1,11 @@
 //! Every instance of a run, and how many rows a query finds in some of them.
 
+use std::ops::Range;
+
 use emud_query::{Meter, Numbers, Row, Select, Situation};
 use emud_scenario::Scenario;
 use emud_world::{NodeId, Time};
+use fixedbitset::FixedBitSet;
 
 use super::catalogue::Holding;
 use crate::holdings::{InstanceId, Ontology, Provided};
@@ -21,7 +24,8 @@ pub(super) struct Occasion<'a> {
     pub(super) due: Time,
 }
 
-/// Numbers the instances from 0, class after class.
+/// Numbers the instances from 0, class after class. Those of one provider are next to each other, so
+/// that a search can skip all that lie in a part of the city where a node has never been.
 pub(super) struct Census<'a> {
     scenario: &'a Scenario,
     ontology: &'a Ontology,
@@ -32,7 +36,10 @@ pub(super) struct Census<'a> {
 struct Class<'a> {
     /// The number of its first instance.
     first: usize,
-    holdings: &'a [Holding],
+    /// In order of number.
+    instances: Vec<&'a Provided>,
+    /// By serial, each one's place among those.
+    places: Vec<usize>,
     numbers: Numbers,
 }
 
@@ -45,11 +52,21 @@ impl<'a> Census<'a> {
         let mut classes = Vec::new();
         let mut len = 0;
         for holdings in holdings {
-            let mut numbers = Numbers::default();
-            for holding in holdings {
-                numbers.push(&holding.provided.instance.values);
+            let mut serials = Vec::from_iter(0..holdings.len());
+            serials.sort_by_key(|serial| holdings[*serial].holders.first());
+            let mut class = Class {
+                first: len,
+                instances: Vec::new(),
+                places: vec![0; holdings.len()],
+                numbers: Numbers::default(),
+            };
+            for (place, serial) in serials.into_iter().enumerate() {
+                let provided = &holdings[serial].provided;
+                class.instances.push(provided);
+                class.places[serial] = place;
+                class.numbers.push(&provided.instance.values);
             }
-            classes.push(Class { first: len, holdings, numbers });
+            classes.push(class);
             len += holdings.len();
         }
         Self { scenario, ontology, classes, len }
@@ -60,16 +77,17 @@ impl<'a> Census<'a> {
     }
 
     pub(super) fn number(&self, id: InstanceId) -> usize {
-        self.classes[usize::from(id.class)].first + id.serial as usize
+        let class = &self.classes[usize::from(id.class)];
+        class.first + class.places[id.serial as usize]
     }
 
-    /// Up to `most` rows, from the living instances whose numbers `is_held` accepts. `None` if they
-    /// take too long to count.
+    /// Up to `most` rows, from the living instances whose numbers are `held`, or from all. `None` if
+    /// they take too long to count.
     pub(super) fn rows(
         &self,
         Occasion { node, query, asked, due }: Occasion<'_>,
         most: usize,
-        is_held: impl Fn(usize) -> bool,
+        held: Option<&FixedBitSet>,
     ) -> Option<usize> {
         let situation = Situation {
             here: self.scenario.node(node).trajectory.position(asked),
@@ -81,17 +99,28 @@ impl<'a> Census<'a> {
             let prefilter = join.prefilter(source, &situation);
             let mut rows = Vec::<Row<'_>>::new();
             for class in self.ontology.family(join.classes()[source]) {
-                let Class { first, holdings, numbers } = &self.classes[usize::from(class)];
-                prefilter.pass(numbers, |serial| {
-                    let Provided { from, instance } = &holdings[serial].provided;
-                    if is_held(first + serial) && *from <= due && instance.lives_at(asked) {
+                let Class { first, instances, numbers, .. } = &self.classes[usize::from(class)];
+                let holds_any = |places: Range<usize>| {
+                    let numbers = first + places.start..first + places.end;
+                    held.is_none_or(|held| held.contains_any_in_range(numbers))
+                };
+                prefilter.pass_where(numbers, holds_any, |place| {
+                    let Provided { from, instance } = instances[place];
+                    let is_held = held.is_none_or(|held| held.contains(first + place));
+                    if is_held && *from <= due && instance.lives_at(asked) {
                         rows.push(&instance.values);
                     }
                 });
             }
             rows
         };
-        let inputs: Vec<_> = join.sources().iter().map(input).collect();
+        let mut inputs = Vec::new();
+        for rows in join.sources().iter().map(input) {
+            if rows.is_empty() {
+                return Some(0);
+            }
+            inputs.push(rows);
+        }
         let unordered = Select { order: Vec::new(), ..query.select.clone() };
         let mut meter = Meter::stopping(&|steps| steps > MAX_STEPS);
         unordered.run(&inputs, &situation, most, &mut meter).ok().map(|rows| rows.len())

@@ -1,6 +1,7 @@
 //! What a node could have answered, had it copied the providers of every node that it met.
 
 use emud_world::{Contact, NodeId, Time};
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::census::{Census, Occasion};
@@ -36,29 +37,38 @@ impl<'a> DirectDelivery<'a> {
 
     /// How many of the rows wanted there are on each of one node's occasions.
     pub(super) fn rows(&self, node: NodeId, occasions: &[Occasion<'_>]) -> Vec<Option<usize>> {
-        let copied = self.first_copies(node);
-        let rows = |occasion: &Occasion<'_>| {
-            let is_held = |number: usize| copied[number] <= occasion.due;
-            self.census.rows(*occasion, occasion.query.limit.min, is_held)
-        };
-        occasions.iter().map(rows).collect()
+        let mut copies = self.copies(node).into_iter().peekable();
+        let mut by_time = Vec::from_iter(0..occasions.len());
+        by_time.sort_by_key(|place| occasions[*place].due);
+        let mut held = FixedBitSet::with_capacity(self.census.len());
+        let mut rows = vec![None; occasions.len()];
+        for place in by_time {
+            let occasion = occasions[place];
+            while let Some((_, number)) = copies.next_if(|(at, _)| *at <= occasion.due) {
+                held.insert(number);
+            }
+            rows[place] = self.census.rows(occasion, occasion.query.limit.min, Some(&held));
+        }
+        rows
     }
 
-    /// For each instance, the first time at which the node could have copied it.
-    fn first_copies(&self, node: NodeId) -> Vec<Time> {
+    /// In order, the first time at which the node could have copied each instance of each peer.
+    fn copies(&self, node: NodeId) -> Vec<(Time, usize)> {
         let meetings = self.meetings[node.index()].iter();
         let met = meetings.map(|(peer, contact)| (*peer, contact.from, contact.until));
-        let mut first = vec![Time::NEVER; self.census.len()];
+        let mut copies = Vec::new();
         // After one meeting, only what was not yet born is still to be had from a peer.
         let mut copied: FxHashMap<NodeId, usize> = FxHashMap::default();
         for (peer, from, until) in [(node, Time::ZERO, Time::NEVER)].into_iter().chain(met) {
             let copied = copied.entry(peer).or_default();
             let unseen = &self.provided[peer.index()][*copied..];
             for &(born, number) in unseen.iter().take_while(|(born, _)| *born < until) {
-                first[number] = first[number].min(from.max(born));
+                copies.push((from.max(born), number));
                 *copied += 1;
             }
         }
-        first
+        // They are nearly in order, which this sort is quick for.
+        copies.sort_by_key(|(at, _)| *at);
+        copies
     }
 }

@@ -68,7 +68,7 @@ pub(super) fn prepare(
                 Some(workload) => {
                     let has_answer = |query: &Query, at| {
                         let occasion = Occasion { node: *id, query, asked: at, due: at };
-                        census.rows(occasion, 1, |_| true) != Some(0)
+                        census.rows(occasion, 1, None) != Some(0)
                     };
                     workload.habits(scenario.node(*id), settings.accuracy.0, &ontology, has_answer)
                 }
@@ -115,7 +115,7 @@ fn scored(
     let direct = DirectDelivery::new(census, provided, contacts);
     let by_node = Vec::from_iter(occasions.chunk_by(|a, b| a.node == b.node));
     let direct = cores::map(&by_node, |own| direct.rows(own[0].node, own)).concat();
-    let ceiling = ceiling::rows(census, provided, contacts, &occasions);
+    let ceiling = ceiling::rows(census, provided, contacts, &occasions, &direct);
     let scored = |(place, Occasion { node, query, asked, due }): (usize, Occasion<'_>)| Scored {
         node: scenario.node(node).name.clone(),
         id: ids[place].clone(),
