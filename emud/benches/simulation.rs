@@ -1,6 +1,6 @@
 //! Holds the virtual-time backend and the CQP experiment to the project's targets.
 //!
-//! `cargo bench --bench simulation -- [speed] [twin] [paper] [tuned]` takes 70 minutes for all four. It
+//! `cargo bench --bench simulation -- [crowds] [speed] [twin] [paper] [tuned]` takes 75 minutes for all. It
 //! exits with 1 if a target is missed. The sweeps' folders stay in `target/tmp`.
 
 mod verdicts;
@@ -68,6 +68,37 @@ impl Means {
 
 fn at_most(what: &str, measured: f64, most: f64) -> bool {
     row(what, &format!("{measured:.3}"), &format!("at most {most}"), measured <= most)
+}
+
+/// Ten seconds of nodes that all hear each other, and have no queries.
+fn crowds() -> bool {
+    const SIZES: [u32; 4] = [125, 250, 500, 1000];
+    const TRIES: usize = 3;
+    let file = tempfile::NamedTempFile::new().expect("a scratch file");
+    let mut met = true;
+    for protocol in ["cqp", "broker", "sib", "agents", "solar"] {
+        println!("\nCliques of {protocol}, the best of {TRIES} runs");
+        let nodes = format!("{{n: {{protocols: {{{protocol}: {{}}}}}}}}");
+        let scenario = format!("{{duration: 10s, backend: sim, capture: none, nodes: {nodes}}}");
+        std::fs::write(&file, scenario).expect("it can be written");
+        let mut best = [f64::INFINITY; SIZES.len()];
+        let mut receptions = [0.0; SIZES.len()];
+        for place in (0..SIZES.len()).cycle().take(TRIES * SIZES.len()) {
+            let count = format!("nodes.n.count={}", SIZES[place]);
+            let began = Instant::now();
+            let summary =
+                verdicts::summary("", Command::new(EMUD).arg("up").arg(file.path()), &[&count]);
+            best[place] = best[place].min(began.elapsed().as_secs_f64());
+            receptions[place] = metric(&summary, "medium.frames_delivered");
+            met &= summary["status"] == "passed";
+        }
+        println!("  seconds for {SIZES:?} nodes: {best:.2?}, with {receptions:.0?} receptions");
+        for place in 1..SIZES.len() {
+            let what = format!("{} nodes, times as long as {}", SIZES[place], SIZES[place - 1]);
+            met &= at_most(&what, best[place] / best[place - 1], 5.0);
+        }
+    }
+    met
 }
 
 fn speed() -> bool {
@@ -138,8 +169,13 @@ fn tuned() -> bool {
 }
 
 fn main() -> ExitCode {
-    let checks =
-        [("speed", speed as fn() -> bool), ("twin", twin), ("paper", paper), ("tuned", tuned)];
+    let checks = [
+        ("crowds", crowds as fn() -> bool),
+        ("speed", speed),
+        ("twin", twin),
+        ("paper", paper),
+        ("tuned", tuned),
+    ];
     let chosen = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
     let mut met = true;
     for name in chosen.iter().filter(|name| checks.iter().all(|(known, _)| known != name)) {

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// Blocks are multiples of this, and so aligned.
 const GRAIN: usize = 16;
 /// Anything larger is left to the system.
-const LARGEST: usize = 64 << 10;
+const LARGEST: usize = 256 << 10;
 const CLASSES: usize = class_of(LARGEST) + 1;
 /// Blocks of one size are cut from the region about this much at a time.
 const SLAB: usize = 16 << 10;

@@ -9,6 +9,7 @@ mod alarms;
 mod harness;
 mod interfaces;
 mod observer;
+mod prefetch;
 mod refusal;
 mod simulation;
 mod stations;

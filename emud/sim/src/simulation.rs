@@ -17,6 +17,7 @@ use emud_world::{InterfaceId, NodeId, Time};
 use crate::alarms::Alarms;
 use crate::interfaces::Interfaces;
 use crate::observer::{Datagram, Observer, SharedDatagram, Transit};
+use crate::prefetch::{HelloPrefetcher, Network};
 use crate::stations::{Station, Stations};
 
 /// Given a datagram's sender, receiver and bytes, returns what arrives in its place.
@@ -45,8 +46,7 @@ pub struct Simulation<'a, O: ?Sized> {
     is_on: Vec<bool>,
     traffic: Generator,
     news: Vec<News>,
-    /// Room for [`Self::warm_up`]'s lists.
-    upcoming: [Vec<NodeId>; 2],
+    prefetcher: HelloPrefetcher,
     pub(crate) hooks: TestHooks<'a>,
     now: Time,
     /// Who is told what happens.
@@ -72,7 +72,7 @@ impl<'a, O: Observer> Simulation<'a, O> {
             is_on: vec![false; nodes],
             traffic: Generator::new(scenario),
             news: Vec::new(),
-            upcoming: Default::default(),
+            prefetcher: HelloPrefetcher::default(),
             hooks: TestHooks::default(),
             now: Time::ZERO,
             observer,
@@ -173,6 +173,10 @@ impl Simulation<'_, dyn Observer + '_> {
                 match event {
                     MediumEvent::LinkChanged => {}
                     MediumEvent::Sent(from, SharedDatagram(sent)) => {
+                        if sent.to.is_none() && sent.transit.is_none() {
+                            let Self { stations, medium, interfaces, .. } = self;
+                            Network { stations, medium, interfaces }.prefetch_crowd(from);
+                        }
                         self.observer.sent(at, &sent);
                         self.report(&sent, |ttl| Step::Transmitted { from, to: sent.to, ttl });
                     }
@@ -191,27 +195,14 @@ impl Simulation<'_, dyn Observer + '_> {
                 && let Some(node) = self.alarms.pop()
             {
                 self.now = alarm;
-                self.warm_up();
+                let Self { stations, medium, interfaces, .. } = self;
+                self.prefetcher
+                    .look_ahead(&mut self.alarms, Network { stations, medium, interfaces });
                 self.drive(node, Station::wake);
             } else {
                 return;
             }
         }
-    }
-
-    /// Reads what the next few hellos will need. In a large run nearly all of it has left the
-    /// processor's cache, and the waits for it overlap here, where they would come one by one.
-    fn warm_up(&mut self) {
-        let [senders, receivers] = &mut self.upcoming;
-        if !self.alarms.look_ahead(senders) {
-            return;
-        }
-        let stack = |node: &NodeId| Some(&self.stations.running[node.index()].as_ref()?.stack);
-        senders.iter().filter_map(stack).for_each(Stack::warm_up_to_speak);
-        receivers.clear();
-        let reached = senders.iter().flat_map(|node| self.medium.receivers(node.first_interface()));
-        receivers.extend(reached.map(|interface| self.interfaces.owner(interface).0));
-        receivers.iter().chain(&*senders).filter_map(stack).for_each(Stack::warm_up_to_hear);
     }
 
     fn deliver(&mut self, to: InterfaceId, datagram: &Datagram) {

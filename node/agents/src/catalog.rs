@@ -1,5 +1,6 @@
 //! What a member knows of its community.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use emud_world::{NodeId, cite};
@@ -41,7 +42,9 @@ pub(crate) struct Address {
 #[derive(Debug, Default)]
 pub(crate) struct Catalog {
     /// Every member that it has heard of, itself included. One that has left or vanished stays.
-    pub(crate) profiles: BTreeMap<NodeId, Profile>,
+    profiles: BTreeMap<NodeId, Profile>,
+    /// That of their versions. Every announcement is compared with it.
+    digest: OnceCell<u64>,
     /// Those that have been silent for too long to be waited for.
     pub(crate) absent: BTreeSet<NodeId>,
 }
@@ -54,12 +57,22 @@ fn fits(name: &str, profile: &Profile, offer: &Offer) -> bool {
 }
 
 impl Catalog {
+    pub(crate) fn profiles(&self) -> &BTreeMap<NodeId, Profile> {
+        &self.profiles
+    }
+
+    /// Adds a member's profile, or replaces it.
+    pub(crate) fn insert(&mut self, profile: Profile) {
+        self.digest.take();
+        self.profiles.insert(profile.id, profile);
+    }
+
     pub(crate) fn versions(&self) -> BTreeMap<NodeId, Version> {
         self.profiles.values().map(|profile| (profile.id, profile.version)).collect()
     }
 
     pub(crate) fn digest(&self) -> u64 {
-        emud_core::fingerprint(&self.versions())
+        *self.digest.get_or_init(|| emud_core::fingerprint(&self.versions()))
     }
 
     pub(crate) fn name(&self, member: NodeId) -> String {

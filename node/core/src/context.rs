@@ -101,6 +101,16 @@ impl Context<'_> {
         self.services.net.neighbours()
     }
 
+    /// Their ids alone, which in a crowd are quicker to read.
+    pub fn neighbour_ids(&self) -> impl Iterator<Item = NodeId> {
+        self.services.net.neighbour_ids()
+    }
+
+    /// How many they are.
+    pub fn neighbour_count(&self) -> usize {
+        self.services.net.neighbour_count()
+    }
+
     /// How many hops the known route to a node has: 1 for a neighbour.
     pub fn hops_to(&self, node: NodeId) -> Option<u8> {
         self.services.net.hops_to(node, self.now)

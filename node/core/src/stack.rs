@@ -156,10 +156,10 @@ impl Stack {
         self.services.net.warm_up_to_speak();
     }
 
-    /// The same for hearing one.
+    /// The same for hearing one from `sender`.
     #[inline]
-    pub fn warm_up_to_hear(&self) {
-        self.services.net.warm_up_to_hear();
+    pub fn warm_up_to_hear(&self, sender: NodeId) {
+        self.services.net.warm_up_to_hear(sender);
     }
 
     /// Takes any UDP payload that arrived on an interface.

@@ -90,8 +90,7 @@ impl Env<'_, '_> {
         match self.cx.multicast(message.kind(), message.payload()) {
             Ok(bytes) => self.sent(&message, bytes),
             Err(_) => {
-                let neighbours: Vec<_> =
-                    self.cx.neighbours().map(|neighbour| neighbour.id).collect();
+                let neighbours: Vec<_> = self.cx.neighbour_ids().collect();
                 neighbours.into_iter().for_each(|to| self.send_encoded(to, &message));
             }
         }

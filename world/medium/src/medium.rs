@@ -117,7 +117,7 @@ impl<F: MediumFrame> Medium<F> {
     }
 
     /// The interfaces that a sender has links to at present.
-    pub fn receivers(&self, sender: InterfaceId) -> impl Iterator<Item = InterfaceId> {
+    pub fn receivers(&self, sender: InterfaceId) -> impl ExactSizeIterator<Item = InterfaceId> {
         self.radios.all[sender.index()].links.iter().map(|link| link.receiver)
     }
 

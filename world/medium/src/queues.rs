@@ -75,8 +75,10 @@ impl<F: MediumFrame> Queues<F> {
         radios.counters.totals.sent += 1;
         radios.all[sender.index()].airtime += airtime;
         let addressee = frame.addressee();
+        let reached = radios.links_towards(sender, addressee);
         let Radios { all, in_flight, counters, .. } = radios;
-        for link in all[sender.index()].links.iter_mut().filter(|link| link.takes(addressee)) {
+        let links = all[sender.index()].links[reached].iter_mut();
+        for link in links.filter(|link| link.takes(addressee)) {
             if link.loses() {
                 counters.note(sender, link.receiver, Outcome::Lost);
             } else {

@@ -1,6 +1,7 @@
 //! What both kinds of access act on: the radios with their links, and the frames in flight.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use emud_scenario::{Access, Interface, Scenario, Sending};
@@ -82,6 +83,8 @@ pub(crate) struct Radios<F> {
     /// Frames with their receivers, by when they arrive.
     pub(crate) in_flight: EventQueue<(InterfaceId, F)>,
     pub(crate) counters: Counters,
+    /// Whether any takes unicast frames that are meant for others.
+    any_overhears: bool,
 }
 
 impl<F> Radios<F> {
@@ -92,12 +95,14 @@ impl<F> Radios<F> {
             all: Vec::new(),
             in_flight: EventQueue::default(),
             counters: Counters::default(),
+            any_overhears: false,
         }
     }
 
     /// Adds the next interface, with no link up.
     pub(crate) fn admit(&mut self, scenario: &Scenario, interface: &Interface) {
         let Interface { id, network, sending, .. } = interface;
+        self.any_overhears |= scenario.overhears(*id);
         self.all.push(Radio {
             rate: sending.rate,
             adapts: sending.adapts,
@@ -113,6 +118,21 @@ impl<F> Radios<F> {
             overflowed: 0,
             airtime: Duration::ZERO,
         });
+    }
+
+    /// The places of those of a sender's links that may take a frame with this addressee.
+    #[inline]
+    pub(crate) fn links_towards(
+        &self,
+        sender: InterfaceId,
+        addressee: Option<InterfaceId>,
+    ) -> Range<usize> {
+        let links = &self.all[sender.index()].links;
+        let Some(addressee) = addressee.filter(|_| !self.any_overhears) else {
+            return 0..links.len();
+        };
+        let place = links.partition_point(|link| link.receiver < addressee);
+        place..links.len().min(place + 1)
     }
 
     /// Changes a link, and returns the power that was arriving over it if it was up before.

@@ -9,13 +9,14 @@ use std::time::Duration;
 use emud_core::Context;
 use emud_world::{NodeId, Time};
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
 use super::job::Step;
 use super::local::Local;
 use super::transport::encoded;
 use crate::agent::{Agent, Tour};
 use crate::catalog::{Catalog, Offer, Profile};
-use crate::presence::{Presence, Sightings};
+use crate::presence::{MAX_SIGHTINGS, Presence, Sightings};
 use crate::tally;
 use crate::wire::Message;
 use crate::wrapper::Record;
@@ -24,6 +25,9 @@ use crate::wrapper::Record;
 const SOON: [f64; 2] = [0.02, 0.15];
 const NEWS: [f64; 2] = [0.2, 0.5];
 const QUIET: [f64; 2] = [2.0, 4.0];
+/// With more neighbours than this, announcements are rarer and shorter in proportion, so that
+/// they do not fill the air.
+const CROWD: f64 = 16.0;
 /// A broker that is not home by then is given up.
 const TOUR: Duration = Duration::from_secs(5);
 /// The next one need not wait for it longer than this.
@@ -59,6 +63,10 @@ fn within(cx: &mut Context<'_>, [least, most]: [f64; 2]) -> Time {
     cx.now() + Duration::from_secs_f64(cx.random().random_range(least..most))
 }
 
+fn crowding(cx: &Context<'_>) -> f64 {
+    (cx.neighbour_count() as f64 / CROWD).max(1.0)
+}
+
 fn bring_forward(time: &mut Option<Time>, to: Time) {
     *time = Some(time.map_or(to, |at| at.min(to)));
 }
@@ -74,8 +82,9 @@ impl Community {
 
     pub(super) fn announce_soon(&mut self, cx: &mut Context<'_>) {
         if self.settling.is_some() {
-            bring_forward(&mut self.call, within(cx, SOON));
-            bring_forward(&mut self.flood, within(cx, NEWS));
+            let stretch = crowding(cx);
+            bring_forward(&mut self.call, within(cx, SOON.map(|it| it * stretch)));
+            bring_forward(&mut self.flood, within(cx, NEWS.map(|it| it * stretch)));
         }
     }
 
@@ -102,12 +111,14 @@ impl Community {
         self.settling = Some([now + CALM, now + local.config.patience]);
         self.presence = Presence::new(now, local.config.absence);
         self.heartbeat = now + local.config.absence / HEARTBEATS;
-        local.catalog.profiles = met;
+        for profile in met.into_values() {
+            local.catalog.insert(profile);
+        }
     }
 
     /// Brings the catalog's list of the absent up to date.
     pub(super) fn note_absences(&self, cx: &Context<'_>, catalog: &mut Catalog) {
-        let others = catalog.profiles.keys().copied().filter(|member| *member != cx.id());
+        let others = catalog.profiles().keys().copied().filter(|member| *member != cx.id());
         catalog.absent = others.filter(|it| self.presence.is_absent(*it, cx.now())).collect();
     }
 
@@ -138,7 +149,7 @@ impl Community {
         has_left: bool,
     ) {
         let id = cx.id();
-        let changes = local.catalog.profiles.get(&id).map_or(0, |own| own.version.1 + 1);
+        let changes = local.catalog.profiles().get(&id).map_or(0, |own| own.version.1 + 1);
         let version = (local.transport.serial.life, changes);
         let profile = Profile {
             id,
@@ -148,7 +159,7 @@ impl Community {
             offers,
             has_left,
         };
-        local.catalog.profiles.insert(id, profile);
+        local.catalog.insert(profile);
         self.announce_soon(cx);
     }
 
@@ -169,11 +180,14 @@ impl Community {
     ) {
         cx.count(tally::JOINS, (!self.is_member).into());
         self.is_member = true;
-        if digest != local.catalog.digest() {
-            return self.follow_lead(cx, from, Some(digest));
+        let is_alike = digest == local.catalog.digest();
+        if is_alike {
+            self.echo = Some(digest);
+        } else {
+            self.follow_lead(cx, from, Some(digest));
         }
-        self.echo = Some(digest);
-        if is_flooded && cx.now() < self.heartbeat {
+        // In a crowd any flood will do, since the broker takes this member's news to its sender.
+        if is_flooded && cx.now() < self.heartbeat && (is_alike || crowding(cx) > 1.0) {
             self.flood = Some(within(cx, QUIET));
         }
     }
@@ -185,7 +199,8 @@ impl Community {
         if has_come(&mut self.call) || is_flooded {
             cx.count(tally::FOUNDED, (!self.is_member).into());
             self.is_member = true;
-            let sightings = self.presence.sightings(cx.random());
+            let most = (MAX_SIGHTINGS as f64 / crowding(cx)).ceil() as usize;
+            let sightings = self.presence.sightings(most, cx.random());
             let message = Message::Announce(local.catalog.digest(), is_flooded, sightings);
             let sealed = local.transport.seal.close(now, None, &encoded(&message));
             if is_flooded {
@@ -204,14 +219,18 @@ impl Community {
     /// Of the members that announce the same, the nearest will do.
     fn begin_tour(&mut self, cx: &mut Context<'_>, local: &mut Local) {
         let mut leads = Vec::from_iter(std::mem::take(&mut self.leads));
+        // A whole crowd would otherwise visit the same few.
+        if crowding(cx) > 1.0 {
+            leads.shuffle(cx.random());
+        }
         leads.sort_by_key(|(member, _)| cx.hops_to(*member).unwrap_or(u8::MAX));
         let mut seen = BTreeSet::from([local.catalog.digest()]);
         leads.retain(|(_, digest)| digest.is_none_or(|digest| seen.insert(digest)));
         let mut itinerary = Vec::from_iter(leads.iter().take(STOPS).rev().map(|it| it.0));
         let Some(first) = itinerary.pop() else { return };
-        let profiles = local.catalog.profiles.get(&cx.id()).cloned().into_iter().collect();
+        let profiles = local.catalog.profiles().get(&cx.id()).cloned().into_iter().collect();
         let known = local.catalog.versions();
-        let sightings = self.presence.sightings(cx.random());
+        let sightings = self.presence.sightings(MAX_SIGHTINGS, cx.random());
         let tour = Tour { home: cx.id(), known, profiles, sightings, itinerary };
         cx.count(tally::TOURS, 1);
         self.last_tour = Some(cx.now());
@@ -234,7 +253,7 @@ impl Community {
         if tour.known.iter().any(|(member, version)| own.get(member) < Some(version)) {
             self.follow_lead(cx, tour.home, None);
         }
-        for profile in local.catalog.profiles.values().filter(|it| it.id != tour.home) {
+        for profile in local.catalog.profiles().values().filter(|it| it.id != tour.home) {
             if tour.known.get(&profile.id) < Some(&profile.version) {
                 tour.known.insert(profile.id, profile.version);
                 tour.profiles.retain(|old| old.id != profile.id);
@@ -243,7 +262,7 @@ impl Community {
         }
         let next = tour.itinerary.pop().unwrap_or(tour.home);
         tour.profiles.retain(|profile| next != tour.home || profile.id != next);
-        tour.sightings = self.presence.sightings(cx.random());
+        tour.sightings = self.presence.sightings(MAX_SIGHTINGS, cx.random());
         local.migrate(cx, next, Agent::Tour(tour), until);
     }
 
@@ -254,11 +273,11 @@ impl Community {
         local: &mut Local,
         profile: &Profile,
     ) -> bool {
-        let known = local.catalog.profiles.get(&profile.id).map(|old| old.version);
+        let known = local.catalog.profiles().get(&profile.id).map(|old| old.version);
         if profile.id == cx.id() || known >= Some(profile.version) {
             return false;
         }
-        local.catalog.profiles.insert(profile.id, profile.clone());
+        local.catalog.insert(profile.clone());
         self.prolong_settling(cx.now());
         self.announce_soon(cx);
         let record = Record::Met(profile.clone());

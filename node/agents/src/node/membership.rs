@@ -62,7 +62,7 @@ impl Membership {
         backing: Vec<Serial>,
     ) {
         self.unwritten -= 1;
-        let own = local.catalog.profiles.get(&cx.id());
+        let own = local.catalog.profiles().get(&cx.id());
         let offers = own.map(|own| own.offers.clone()).unwrap_or_default();
         community.publish(cx, local, offers, has_left);
         if has_left {

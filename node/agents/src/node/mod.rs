@@ -282,7 +282,7 @@ impl Node {
 
     fn on_turned_away(&mut self, cx: &mut Context<'_>, by: NodeId, agent: Agent, until: Time) {
         let Self { local, manager, .. } = self;
-        let memory = local.catalog.profiles.get(&by).map(|member| member.memory);
+        let memory = local.catalog.profiles().get(&by).map(|member| member.memory);
         match agent {
             Agent::Mission(mission) if mission.estimate <= manager.room(cx.now()) => {
                 manager.roots.start(cx, local, mission, until);

@@ -226,7 +226,7 @@ impl<'a> Plan<'a> {
         let could_host = |member: &NodeId| {
             *member != self.origin
                 && !self.is_update
-                && catalog.profiles.get(member).is_some_and(|it| it.memory >= needed)
+                && catalog.profiles().get(member).is_some_and(|it| it.memory >= needed)
         };
         let is_willing = |(offer, _): &(&Offer, _)| {
             offer.refused.iter().all(|it| matches!(it, Operation::Update | Operation::Schema))

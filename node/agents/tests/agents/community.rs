@@ -146,3 +146,15 @@ fn what_is_open_at_the_end_is_answered() {
     assert!(ids.iter().all(|id| talk.answered(id).unwrap().status != Complete));
     assert_eq!(items(talk.answered(&ids[3]).unwrap()), ["6"]);
 }
+
+#[test]
+fn a_crowd_gets_to_know_itself_with_fewer_announcements_than_ten_each() {
+    let stage = Stage::row(1, &["sources: {}"; 80], "", &[]);
+    let mut talk = stage.start();
+    talk.wait(6.0);
+    for node in [0, 41, 79] {
+        assert_eq!(talk.get(node, "MEMBERS").len(), 80);
+    }
+    let announcements = emud_core::wire::Label::Message { protocol: 4, kind: 0 };
+    assert!(talk.run.traffic[&announcements].0 < 10 * 80, "{:?}", talk.run.traffic);
+}

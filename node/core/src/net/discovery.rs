@@ -8,10 +8,12 @@ use std::time::Duration;
 use emud_world::{NodeId, Time};
 
 use super::{Net, Notice, Timer};
-use crate::wire::{Body, Flood, Journey};
+use crate::wire::{Body, CrowdHash, Flood, Journey};
 
-/// How many hops each request may travel, and how long its reply is awaited.
-const RINGS: [(u8, Duration); 5] = [
+/// How many hops each request may travel, and how long its reply is awaited. Only a new node
+/// needs the first, since any other knows its neighbours.
+const RINGS: [(u8, Duration); 6] = [
+    (1, Duration::from_millis(20)),
     (2, Duration::from_millis(100)),
     (5, Duration::from_millis(250)),
     (u8::MAX, Duration::from_millis(500)),
@@ -21,21 +23,22 @@ const RINGS: [(u8, Duration); 5] = [
 /// Beyond this many datagrams for one destination, the oldest is dropped.
 const MAX_WAITING: usize = 64;
 
-#[derive(Default)]
 pub(super) struct Search {
-    requests: usize,
+    /// The next of the [`RINGS`].
+    ring: usize,
     waiting: VecDeque<Vec<u8>>,
 }
 
 impl Net {
     /// Holds a datagram until there is a route for it.
     pub(super) fn await_route(&mut self, now: Time, target: NodeId, datagram: Vec<u8>) {
-        let search = self.searches.entry(target).or_default();
+        let new = Search { ring: if self.is_new { 0 } else { 1 }, waiting: VecDeque::new() };
+        let search = self.searches.entry(target).or_insert(new);
         search.waiting.push_back(datagram);
         if search.waiting.len() > MAX_WAITING {
             search.waiting.pop_front();
             self.count("unroutable");
-        } else if search.requests == 0 {
+        } else if search.waiting.len() == 1 {
             self.count("route_searches");
             self.search_further(now, target);
         }
@@ -43,12 +46,12 @@ impl Net {
 
     pub(super) fn search_further(&mut self, now: Time, target: NodeId) {
         let Some(search) = self.searches.get_mut(&target) else { return };
-        let Some(&(hops, patience)) = RINGS.get(search.requests) else {
+        let Some(&(hops, patience)) = RINGS.get(search.ring) else {
             self.counters.add("unroutable", search.waiting.len() as u64);
             self.searches.remove(&target);
             return self.notices.push_back((None, Notice::Unreachable(target)));
         };
-        search.requests += 1;
+        search.ring += 1;
         let hops = hops.min(self.settings.hops);
         self.timers.set(Timer::Search(target), now + patience + self.jitter() * hops.into());
         let flood = self.new_flood(now, hops);
@@ -81,20 +84,20 @@ impl Net {
     pub(super) fn on_route_request(
         &mut self,
         now: Time,
-        sender: NodeId,
         flood: Flood,
+        crowd: Option<CrowdHash>,
         target: NodeId,
     ) {
-        if !self.admit_flood(now, sender, &flood) {
-            return;
+        if target != self.id {
+            return self.relay(now, flood, crowd, |onward| Body::RouteRequest(onward, target));
         }
-        if target == self.id {
-            let journey = Journey { origin: self.id, destination: flood.origin, hops: 1 };
-            let sequence = self.next_sequence(now);
-            self.send_reply(now, journey, sequence);
-        } else if let Some(onward) = flood.onward() {
-            self.relay(now, Body::RouteRequest(onward, target));
+        // Many may be seeking it, and one hello answers all that are in range.
+        if self.is_new && flood.hops == 1 {
+            self.say_hello(now);
         }
+        let journey = Journey { origin: self.id, destination: flood.origin, hops: 1 };
+        let sequence = self.next_sequence(now);
+        self.send_reply(now, journey, sequence);
     }
 
     pub(super) fn on_route_reply(

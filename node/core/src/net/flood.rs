@@ -1,22 +1,29 @@
 //! Flooding, in which each node passes a message on once.
+//!
+//! In a crowd that would have each hear a copy from all the others. But a node that has the same
+//! neighbours as the sender can reach nobody new (self-pruning: Lim and Kim, 2001), so only a few
+//! of those pass the message on, to make up for losses.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use emud_world::{NodeId, Time};
 use rand::RngExt;
+use rustc_hash::FxHashSet;
 
 use super::{Net, Timer};
-use crate::wire::{Body, Flood, Message};
+use crate::wire::{Body, CrowdHash, Flood, Message};
 
 /// How long a flood is remembered. A copy that is held up for longer is taken for a new one.
 const MEMORY: Duration = Duration::from_secs(60);
 const MAX_REMEMBERED: usize = 65_536;
+/// So many nodes of a crowd pass a flood on, on average.
+const RELAYS_IN_CROWD: usize = 8;
 
 /// The floods that have passed, by origin and sequence number.
 #[derive(Default)]
 pub(super) struct Seen {
-    floods: BTreeSet<(NodeId, u64)>,
+    floods: FxHashSet<(NodeId, u64)>,
     by_age: VecDeque<(Time, (NodeId, u64))>,
 }
 
@@ -76,30 +83,26 @@ impl Net {
         self.settings.jitter.map(|period| period.0).unwrap_or_default()
     }
 
-    pub(super) fn relay(&mut self, now: Time, body: Body<'_>) {
+    /// Passes a flood on, if that is of use. `crowd` is its sender's, and `body` is given the new header.
+    pub(super) fn relay<'a>(
+        &mut self,
+        now: Time,
+        flood: Flood,
+        crowd: Option<CrowdHash>,
+        body: impl FnOnce(Flood) -> Body<'a>,
+    ) {
+        let Some(body) = flood.onward().map(body) else { return };
+        let is_covered = crowd.is_some() && crowd == self.neighbours.crowd();
+        if is_covered && self.random.random_range(0..self.neighbours.len()) >= RELAYS_IN_CROWD {
+            return;
+        }
         if self.jitter().is_zero() || self.relays.len() >= MAX_REMEMBERED {
             self.send_to_all(body);
         } else {
-            let (number, wait) =
-                (self.next_sequence(now), self.jitter().mul_f64(self.random.random()));
+            let number = self.next_sequence(now);
+            let wait = self.jitter().mul_f64(self.random.random());
             self.relays.insert(number, self.encode(body));
             self.timers.set(Timer::Relay(number), now + wait);
-        }
-    }
-
-    pub(super) fn on_flood(
-        &mut self,
-        now: Time,
-        sender: NodeId,
-        flood: Flood,
-        message: Message<'_>,
-        frame_bytes: usize,
-    ) {
-        if self.admit_flood(now, sender, &flood) {
-            self.deliver(flood.origin, flood.hops, message, frame_bytes);
-            if let Some(onward) = flood.onward() {
-                self.relay(now, Body::Flood(onward, message));
-            }
         }
     }
 }

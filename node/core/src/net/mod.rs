@@ -3,6 +3,7 @@
 mod discovery;
 mod flood;
 mod forwarding;
+mod neighbour_table;
 mod neighbours;
 mod reassembly;
 mod routes;
@@ -59,8 +60,12 @@ pub(crate) struct Net {
     timers: Timers<Timer>,
     adverts: BTreeMap<u8, Vec<u8>>,
     /// Empty until it is next needed, after a change of advert.
-    hello: neighbours::Hello,
-    neighbours: neighbours::Neighbours,
+    hello: neighbour_table::Hello,
+    /// Whether it has yet to say its first hello.
+    is_new: bool,
+    neighbours: neighbour_table::NeighbourTable,
+    /// No neighbour was last heard before this.
+    all_heard_since: Time,
     floods: flood::Seen,
     /// The floods that wait to be passed on, by sequence number.
     relays: BTreeMap<u64, Vec<u8>>,
@@ -92,8 +97,10 @@ impl Net {
             next_hello: Time::NEVER,
             timers: Timers::default(),
             adverts: BTreeMap::new(),
-            hello: neighbours::Hello::new(),
-            neighbours: neighbours::Neighbours::default(),
+            hello: neighbour_table::Hello::new(),
+            is_new: true,
+            neighbours: neighbour_table::NeighbourTable::new(id),
+            all_heard_since: Time::ZERO,
             floods: flood::Seen::default(),
             relays: BTreeMap::new(),
             routes: routes::Routes::default(),
@@ -184,7 +191,7 @@ impl Net {
         let frame_bytes = datagram.len() + HEADER_BYTES;
         self.traffic[1] += frame_bytes as u64;
         let packet = Packet::decode(datagram).filter(|packet| packet.sender.index() < MAX_NODES);
-        let Some(Packet { sender, body }) = packet else { return self.count("malformed") };
+        let Some(Packet { sender, body, crowd }) = packet else { return self.count("malformed") };
         if sender == self.id {
             return;
         }
@@ -198,11 +205,20 @@ impl Net {
                 self.notices.extend(adverts.into_iter().map(notice));
             }
             Body::Local(message) => self.deliver(sender, 1, message, frame_bytes),
-            Body::Flood(flood, message) => self.on_flood(now, sender, flood, message, frame_bytes),
+            Body::Flood(flood, message) => {
+                if self.admit_flood(now, sender, &flood) {
+                    self.deliver(flood.origin, flood.hops, message, frame_bytes);
+                    self.relay(now, flood, crowd, |onward| Body::Flood(onward, message));
+                }
+            }
             Body::Routed(journey, cargo) => {
                 self.on_routed(now, sender, journey, cargo, frame_bytes)
             }
-            Body::RouteRequest(flood, target) => self.on_route_request(now, sender, flood, target),
+            Body::RouteRequest(flood, target) => {
+                if self.admit_flood(now, sender, &flood) {
+                    self.on_route_request(now, flood, crowd, target);
+                }
+            }
             Body::RouteReply(journey, sequence) => {
                 self.on_route_reply(now, sender, journey, sequence)
             }
@@ -221,7 +237,8 @@ impl Net {
     }
 
     fn encode(&self, body: Body<'_>) -> Vec<u8> {
-        Packet { sender: self.id, body }.encode()
+        let crowd = if body.is_flood() { self.neighbours.crowd() } else { None };
+        Packet { sender: self.id, body, crowd }.encode()
     }
 
     /// Multicasts on every interface, and returns the size of one frame.

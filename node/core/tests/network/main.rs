@@ -186,3 +186,36 @@ fn timers_move_and_cancelled_timers_and_jobs_never_report() {
     assert_eq!(lines(&harness, "timer"), ["0 timer 1 at 4.000s"]);
     assert_eq!(lines(&harness, "job"), ["1 job 2"]);
 }
+
+/// So many nodes in one place, from which all but `others` are in range.
+fn crowd(count: usize, others: &str) -> String {
+    format!("[{}{others}]", "[0,0],".repeat(count))
+}
+
+#[test]
+fn few_of_a_crowd_pass_a_flood_on_and_all_get_it_despite_losses() {
+    let orders = Vec::from_iter((5..15).map(|at| (at, at, "flood 9")));
+    let scenario = scenario(&crowd(100, ""), "duration: 16s\nmedium: {loss: 5%}", &orders);
+    let harness = run(&scenario);
+    assert_eq!(lines(&harness, "got").len(), 10 * 99);
+    // Without pruning there would be 100 for each.
+    let frames = harness.traffic[&Label::Message { protocol: 200, kind: 0 }].0;
+    assert!((50..200).contains(&frames), "{frames}");
+}
+
+#[test]
+fn the_only_one_of_a_crowd_that_reaches_an_outsider_always_passes_a_flood_on() {
+    let orders = Vec::from_iter((5..15).map(|at| (at, at, "flood 9")));
+    let scenario = scenario(&crowd(60, "[100,0],[200,0]"), "duration: 16s", &orders);
+    let outside = lines(&run(&scenario), "got").into_iter().filter(|it| it.starts_with("61 "));
+    assert_eq!(outside.filter(|line| line.ends_with("in 2")).count(), 10);
+}
+
+#[test]
+fn a_crowd_that_seeks_one_neighbour_as_it_starts_floods_nothing() {
+    let orders = Vec::from_iter((1..60).map(|node| (0, node, "unicast 0 20")));
+    let scenario = scenario(&crowd(60, ""), "duration: 2s", &orders);
+    let harness = run(&scenario);
+    assert_eq!(lines(&harness, "got").len(), 59);
+    assert_eq!(harness.traffic[&Label::Net("route request")].0, 59);
+}

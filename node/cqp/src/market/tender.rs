@@ -72,7 +72,7 @@ impl Tender {
         // A call that fills several datagrams goes to one neighbour after another.
         let further: u64 =
             orders.iter().map(|order| packets(wire::size(&order.join) + 64) - 1).sum();
-        let copies = if further > 0 { env.cx.neighbours().count() as u64 } else { 0 };
+        let copies = if further > 0 { env.cx.neighbour_count() as u64 } else { 0 };
         let sending = env.timers().retry.saturating_mul((further + copies * further / 4) as u32);
         let award = env.now() + bidding + sending;
         let lots = orders.into_iter().map(|Order { work, join, rows, scanners, to }| {

@@ -19,6 +19,10 @@ use crate::wire::{Beat, Message, Rank};
 const SILENCE: f64 = 3.5;
 /// How long a SIB that a space has refused stays out.
 const EXCLUSION: Duration = Duration::from_secs(15);
+/// So many may ask a master to let them join at once. More would overflow its queue with its
+/// answers, so each further one widens the time over which they spread their requests.
+const JOINS_AT_ONCE: usize = 16;
+const JOIN_SPACING: Duration = Duration::from_millis(5);
 const LEFT: &str = "this SIB has left the space";
 
 enum Role {
@@ -26,6 +30,8 @@ enum Role {
     Seeking,
     /// It has offered to be master.
     Offering(Rank),
+    /// It is one of a crowd, and waits for its turn to ask this master.
+    Queuing(NodeId),
     Joining(NodeId),
     Member,
     Leader(Box<Master>),
@@ -179,8 +185,25 @@ impl Membership {
         }
     }
 
+    /// Joins the master of a heartbeat. Its other neighbours that are no members will do so too.
+    fn join_in_turn(&mut self, cx: &mut Context<'_>, local: &mut Local, beat: &Beat) {
+        let master = beat.leader.id();
+        if matches!(self.role, Role::Queuing(own) | Role::Joining(own) if own == master) {
+            return;
+        }
+        let outsiders = cx.neighbour_count().saturating_sub(beat.up.len() as usize);
+        if outsiders <= JOINS_AT_ONCE || master == cx.id() {
+            return self.join(cx, local, master);
+        }
+        let spread = JOIN_SPACING * (outsiders - JOINS_AT_ONCE) as u32;
+        let wait = spread.mul_f64(cx.random().random());
+        self.role = Role::Queuing(master);
+        cx.set_timer(timer::MEMBERSHIP, cx.now() + wait);
+    }
+
     pub(super) fn on_timer(&mut self, cx: &mut Context<'_>, local: &mut Local) -> Option<NewView> {
         match self.role {
+            Role::Queuing(master) => self.join(cx, local, master),
             Role::Seeking | Role::Joining(_) => {
                 // One that had a master until it was told to join anew notices the loss only now.
                 self.orphaned.get_or_insert(cx.now());
@@ -305,7 +328,7 @@ impl Membership {
             Role::Seeking if self.view.is_none() && own_rank(cx, local) > offer => {}
             Role::Seeking | Role::Offering(_) => self.assume(cx, Role::Seeking, 1.2),
             // It may not have noticed the loss yet.
-            Role::Member | Role::Joining(_) | Role::Out(_) => {}
+            Role::Member | Role::Queuing(_) | Role::Joining(_) | Role::Out(_) => {}
         }
     }
 
@@ -357,7 +380,7 @@ impl Membership {
         local.gauges.round_trip.note(2.0 * (now - sent).as_secs_f64());
         let is_confirmed = self.is_admitted || matches!(self.role, Role::Joining(_));
         if !(is_confirmed && beat.up.contains(own.0)) {
-            self.join(cx, local, beat.leader.id());
+            self.join_in_turn(cx, local, &beat);
             return None;
         }
         self.heard = [sent, now];

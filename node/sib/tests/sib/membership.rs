@@ -236,3 +236,12 @@ fn the_time_to_fail_over_leaves_out_the_time_that_a_sib_had_a_master() {
     let times = &talk.run.latencies["sib.time_to.fail_over"];
     assert!(!times.is_empty() && times.iter().all(|it| it.as_secs_f64() <= 1.0), "{times:?}");
 }
+
+#[test]
+fn a_crowd_joins_without_overflowing_its_masters_queue() {
+    let stage = Stage::new("{duration: 4s, nodes: {s: {count: 200, protocols: {sib: {}}}}}", &[]);
+    let mut talk = stage.start();
+    talk.until(3.0);
+    assert_eq!(talk.run.total("sib", "joins"), 199);
+    assert_eq!(talk.run.total(emud_core::NET, "fragments_repeated"), 0);
+}

@@ -78,10 +78,9 @@ impl Node {
     }
 
     pub(super) fn report_neighbours(&mut self, cx: &mut Context<'_>) {
-        let neighbours = BTreeSet::from_iter(cx.neighbours().map(|it| it.id));
-        if neighbours != self.neighbours {
-            self.neighbours = neighbours.clone();
-            self.report(cx, Report::Neighbours(neighbours));
+        if !cx.neighbour_ids().eq(self.neighbours.iter().copied()) {
+            self.neighbours = BTreeSet::from_iter(cx.neighbour_ids());
+            self.report(cx, Report::Neighbours(self.neighbours.clone()));
         }
     }
 
