@@ -1,10 +1,15 @@
-//! The `userspace` medium at 200,000 receptions a second, and then at far more than it can carry.
+//! The `userspace` medium on a gigabit link, at far more than it can carry, and with nothing to do.
 //!
 //! `cargo bench --bench relay` takes a minute and a half. It exits with 1 if a target is missed.
+//! `scripts/peers relay` measures its limit.
 
 mod verdicts;
 
-use std::process::{Command, ExitCode};
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
 
 use emud_core::Unit;
 use emud_report::format_value;
@@ -12,27 +17,38 @@ use serde_json::Value;
 
 use self::verdicts::{EMUD, metric, row};
 
-/// Each node's broadcast makes 20 receptions, and each reception goes to a UDP socket that is read.
-const SCENARIO: &str = "
+const GIGABIT: &str = "
+duration: 12s
+warmup: 1s
+backend: userspace
+medium: {rate: 1Gbit}
+nodes: {a: {}, b: {}}
+traffic: [{from: a, to: b, transfer: unlimited}]";
+/// A frame of 1,514 bytes has 1,448 of a segment, beside the headers and TCP's timestamps.
+const GIGABIT_PAYLOAD: f64 = 1e9 * 1448.0 / 1514.0;
+
+/// Each node's broadcast makes 20 receptions, which is four million a second in all.
+const FLOOD: &str = "
 backend: userspace
 medium: {rate: 1Gbit}
 drain: 100ms
 nodes: {n: {count: 21}}
-traffic: [{from: n, to: broadcast, rate: 485/s, size: 100B}]";
-const TARGET: f64 = 200_000.0;
-/// Memory is sampled every ten seconds.
-const BRIEF: f64 = 12.0;
+traffic: [{from: n, to: broadcast, rate: 9700/s, size: 100B}]";
 
-fn run(title: &str, mut command: Command, seconds: f64, rate: u32) -> Value {
+const IDLE: &str =
+    "{duration: 14s, backend: userspace, nodes: {n: {count: 10, command: sleep 60}}}";
+
+fn scenario_file(scenario: &str) -> tempfile::NamedTempFile {
     let file = tempfile::NamedTempFile::new().expect("a scratch file");
-    std::fs::write(&file, SCENARIO).expect("it can be written");
-    let settings = [format!("duration={seconds}s"), format!("traffic.0.rate={rate}/s")];
-    let summary = verdicts::summary(
-        title,
-        command.arg("up").arg(file.path()),
-        &settings.each_ref().map(|it| &**it),
-    );
+    fs::write(&file, scenario).expect("it can be written");
+    file
+}
+
+fn run(title: &str, scenario: &str, settings: &[&str]) -> Value {
+    let file = scenario_file(scenario);
+    let summary = verdicts::summary(title, Command::new(EMUD).arg("up").arg(file.path()), settings);
     let figures = [
+        ("medium.frames_delivered", Unit::Count),
         ("fidelity.delay_error.p50", Unit::Seconds),
         ("fidelity.delay_error.p99", Unit::Seconds),
         ("run.peak_memory", Unit::Bytes),
@@ -40,45 +56,79 @@ fn run(title: &str, mut command: Command, seconds: f64, rate: u32) -> Value {
     for (name, unit) in figures {
         println!("  {name:<44}{:>14}", format_value(metric(&summary, name), unit));
     }
-    println!(
-        "  {:<44}{:>14.0}",
-        "receptions a second",
-        metric(&summary, "medium.frames_delivered") / seconds
-    );
     summary
 }
 
-fn carries(summary: &Value) -> bool {
-    let rate = metric(summary, "medium.frames_delivered") / BRIEF;
-    let dropped = metric(summary, "medium.dropped.host");
-    row("receptions a second", &format!("{rate:.0}"), &format!("at least {TARGET}"), rate >= TARGET)
-        & row("dropped by the host", &dropped.to_string(), "0", dropped == 0.0)
+fn has_verdict(summary: &Value, wanted: &str) -> bool {
+    let verdict = summary["fidelity"]["verdict"].as_str().unwrap_or_default();
+    row("verdict", verdict, wanted, verdict == wanted)
 }
 
-fn main() -> ExitCode {
-    let mut met = carries(&run("The relay's one thread", Command::new(EMUD), BRIEF, 485));
-
-    let mut pinned = Command::new("taskset");
-    pinned.args(["--cpu-list", "0", EMUD]);
-    let shared = run(
-        "The same, with the senders, the receivers and the capture on its core",
-        pinned,
-        BRIEF,
-        485,
+fn gigabit() -> bool {
+    let summary = run("One TCP flow at 1 Gbit/s", GIGABIT, &[]);
+    let share = metric(&summary, "traffic.tcp.throughput") / GIGABIT_PAYLOAD;
+    let is_full = row(
+        "share of the link, less headers",
+        &format!("{share:.3}"),
+        "at least 0.95",
+        share >= 0.95,
     );
-    println!("  {:<44}{:>14}", "dropped by the host", metric(&shared, "medium.dropped.host"));
+    has_verdict(&summary, "good") && is_full
+}
 
-    let swamped = [BRIEF, 4.0 * BRIEF].map(|seconds| {
-        run(&format!("Twenty times the load, for {seconds}s"), Command::new(EMUD), seconds, 9700)
+fn overload() -> bool {
+    let [short, long] = [12, 48].map(|seconds| {
+        run(&format!("An overload, for {seconds}s"), FLOOD, &[&format!("duration={seconds}s")])
     });
-    let verdict = swamped[1]["fidelity"]["verdict"].as_str().unwrap_or_default();
-    met &= row("verdict", verdict, "degraded", verdict == "degraded");
-    let growth = metric(&swamped[1], "run.peak_memory") / metric(&swamped[0], "run.peak_memory");
-    met &= row(
+    let growth = metric(&long, "run.peak_memory") / metric(&short, "run.peak_memory");
+    let is_bounded = row(
         "memory, over the shorter run's",
         &format!("{growth:.2}×"),
         "at most 1.25×",
         growth <= 1.25,
     );
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    has_verdict(&long, "degraded") && is_bounded
+}
+
+/// How often the threads of a process and of its descendants have gone to sleep.
+fn sleeps(process: u32) -> u64 {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).expect("the process is there");
+    let of_thread = |thread: PathBuf| {
+        let read = |name| fs::read_to_string(thread.join(name)).expect("the thread is there");
+        let status = read("status");
+        let count = status.lines().find_map(|it| it.strip_prefix("voluntary_ctxt_switches:"));
+        let own: u64 = count.and_then(|it| it.trim().parse().ok()).expect("the kernel counts them");
+        own + read("children").split_whitespace().flat_map(str::parse).map(sleeps).sum::<u64>()
+    };
+    threads.flatten().map(|thread| of_thread(thread.path())).sum()
+}
+
+fn idle() -> bool {
+    const SETTLING: Duration = Duration::from_secs(3);
+    const WATCHED: Duration = Duration::from_secs(10);
+    println!("\nTen programs that sleep");
+    let file = scenario_file(IDLE);
+    let folder = tempfile::tempdir().expect("a scratch folder");
+    let mut command = Command::new(EMUD);
+    command.arg("up").arg(file.path()).current_dir(folder.path());
+    let mut run =
+        command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().expect("emud starts");
+    let mut said = BufReader::new(run.stderr.take().expect("a pipe")).lines();
+    said.next();
+    std::thread::sleep(SETTLING);
+    let before = sleeps(run.id());
+    std::thread::sleep(WATCHED);
+    let rate = (sleeps(run.id()) - before) as f64 / WATCHED.as_secs_f64();
+    let has_passed = run.wait().is_ok_and(|status| status.success());
+    row(
+        "wake-ups a second, of all threads",
+        &format!("{rate:.1}"),
+        "at most 6",
+        has_passed && rate <= 6.0,
+    )
+}
+
+fn main() -> ExitCode {
+    let met = [gigabit(), overload(), idle()];
+    if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

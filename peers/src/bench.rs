@@ -70,7 +70,7 @@ impl Bench {
     /// Checks what a tool in [`Self::isolated`] needs: root, and programs with their packages.
     pub(crate) fn require(&self, programs: &[(&str, &str)]) -> Result<()> {
         if fs::metadata("/proc/self")?.uid() != 0 {
-            return Err("Mininet and wirefilter need root; only `simulation` does without".into());
+            return Err("this needs root; only `simulation` and `interference` do without".into());
         }
         for (program, package) in programs {
             if !env::split_paths(&self.path).any(|folder| folder.join(program).is_file()) {
@@ -100,8 +100,17 @@ impl Bench {
 
     /// Runs a scenario, with each of `settings` given to `--set`.
     pub(crate) fn up(&self, scenario: &Path, settings: &[String]) -> Result<Run> {
+        self.up_by(self.emud(), scenario, settings)
+    }
+
+    /// The same, by a `command` from [`Self::emud`].
+    pub(crate) fn up_by(
+        &self,
+        mut command: Command,
+        scenario: &Path,
+        settings: &[String],
+    ) -> Result<Run> {
         let folder = self.fresh(&scenario.file_stem().unwrap_or_default().to_string_lossy());
-        let mut command = self.emud();
         command.arg("up").arg(scenario).arg("--out").arg(&folder);
         command.args(settings.iter().flat_map(|setting| ["--set", setting]));
         let took = time("emud", &mut command)?.took;

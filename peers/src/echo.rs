@@ -14,7 +14,8 @@ use crate::figures::median;
 /// The link's delay, each way.
 pub(crate) const DELAY: Duration = Duration::from_millis(5);
 pub(crate) const TRIPS: u32 = 500;
-pub(crate) const METRIC: &str = "echo.delay_error";
+/// The median error, and the 99th percentile.
+pub(crate) const METRICS: [&str; 2] = ["echo.delay_error", "echo.delay_error_p99"];
 
 const PORT: u16 = 7007;
 const PAYLOAD: usize = 64;
@@ -45,9 +46,12 @@ pub(crate) fn probe(host: &str) -> Result<()> {
         let trip = round_trip(&socket, number);
         trips.push(trip.map_err(|error| format!("datagram {number} did not return: {error}"))?);
     }
-    let reading = json!({"name": METRIC, "value": error(&trips), "unit": "s", "better": "lower"});
     let mut file = File::options().create(true).append(true).open(metrics)?;
-    Ok(file.write_all(format!("{reading}\n").as_bytes())?)
+    for (name, value) in METRICS.into_iter().zip(errors(&trips)) {
+        let reading = json!({"name": name, "value": value, "unit": "s", "better": "lower"});
+        file.write_all(format!("{reading}\n").as_bytes())?;
+    }
+    Ok(())
 }
 
 /// Waits for the echo, and leaves any address resolution out of the timed trips.
@@ -76,9 +80,12 @@ fn round_trip(socket: &UdpSocket, number: u32) -> io::Result<Duration> {
     Ok(began.elapsed())
 }
 
-/// The median one-way error, in seconds. An early trip is as wrong as a late one.
-fn error(trips: &[Duration]) -> f64 {
-    median(&Vec::from_iter(trips.iter().map(|trip| trip.abs_diff(2 * DELAY).as_secs_f64() / 2.0)))
+/// The one-way error's median and 99th percentile, in seconds. An early trip is as wrong as a late one.
+fn errors(trips: &[Duration]) -> [f64; 2] {
+    let mut errors =
+        Vec::from_iter(trips.iter().map(|it| it.abs_diff(2 * DELAY).as_secs_f64() / 2.0));
+    errors.sort_by(f64::total_cmp);
+    [median(&errors), errors[(errors.len() * 99).div_ceil(100) - 1]]
 }
 
 #[cfg(test)]
@@ -88,7 +95,14 @@ mod tests {
     #[test]
     fn early_and_late_trips_do_not_cancel() {
         let trips = [9_000, 10_000, 11_000].map(Duration::from_micros);
-        assert_eq!(error(&trips), 500e-6);
+        assert_eq!(errors(&trips)[0], 500e-6);
+    }
+
+    #[test]
+    fn one_trip_in_a_hundred_is_beyond_the_99th_percentile() {
+        let trips =
+            Vec::from_iter((1..=500).rev().map(|late| 2 * DELAY + Duration::from_secs(2 * late)));
+        assert_eq!(errors(&trips), [250.5, 495.0]);
     }
 
     #[test]

@@ -61,13 +61,25 @@ impl Figure {
 
     /// The ratio of the medians.
     pub(crate) fn over(&self, other: &Self, target: Target) -> Ratio {
-        let value = self.median / other.median;
+        Ratio::new(format!("{} / {}", self.name, other.name), self.median / other.median, target)
+    }
+
+    /// The least of the ratios of two samples from one round.
+    pub(crate) fn always_over(&self, other: &Self, target: Target) -> Ratio {
+        let ratios = self.samples.iter().zip(&other.samples).map(|(above, below)| above / below);
+        let name = format!("{} / {}, least", self.name, other.name);
+        Ratio::new(name, ratios.fold(f64::INFINITY, f64::min), target)
+    }
+}
+
+impl Ratio {
+    fn new(name: String, value: f64, target: Target) -> Self {
         let met = value.is_finite()
             && match target {
                 Target::AtLeast(least) => value >= least,
                 Target::Within(share) => (value - 1.0).abs() <= share,
             };
-        Ratio { name: format!("{} / {}", self.name, other.name), value, target, met }
+        Self { name, value, target, met }
     }
 }
 
@@ -89,7 +101,7 @@ impl Display for Comparison {
             let [least, most] = [f64::min, f64::max]
                 .map(|pick| unit.show(samples.iter().copied().fold(*median, pick)));
             let (median, runs) = (unit.show(*median), samples.len());
-            write!(out, "\n  {name:40} {median:>9}   median of {runs}, from {least} to {most}")?;
+            write!(out, "\n  {name:44} {median:>9}   median of {runs}, from {least} to {most}")?;
         }
         for Ratio { name, value, target, met } in &self.ratios {
             let target = match target {
@@ -97,7 +109,7 @@ impl Display for Comparison {
                 Target::Within(share) => format!("within {}% of 1", 100.0 * share),
             };
             let verdict = if *met { "met" } else { "MISSED" };
-            write!(out, "\n  {name:40} {value:9.3}   {target}: {verdict}")?;
+            write!(out, "\n  {name:44} {value:9.3}   {target}: {verdict}")?;
         }
         self.notes.iter().try_for_each(|note| write!(out, "\n  {note}"))
     }
@@ -122,6 +134,14 @@ mod tests {
     fn one_lucky_run_does_not_meet_a_target() {
         assert!(is_met(&[24.0], &[2.0, 1.0, 50.0], Target::AtLeast(12.0)));
         assert!(!is_met(&[24.0], &[2.1, 0.1, 2.1], Target::AtLeast(12.0)));
+    }
+
+    #[test]
+    fn a_target_for_every_round_is_missed_by_one() {
+        let [above, below] =
+            [[8.0, 6.0, 9.0], [2.0, 2.0, 1.0]].map(|it| Figure::new("", Unit::Count, it));
+        let ratio = above.always_over(&below, Target::AtLeast(3.5));
+        assert_eq!((ratio.value, ratio.met), (3.0, false));
     }
 
     #[test]

@@ -1,18 +1,21 @@
-//! Does the same work with emud and with Mininet, wirefilter and ns-3. `scripts/peers` runs it.
+//! Does the same work with emud and with Mininet, wirefilter, ns-3 and a bare writer. `scripts/peers` runs it.
 //!
 //! It drives each tool from outside, as a user would, and links none of emud's crates.
 
+mod bare;
 mod bench;
 mod delay;
 mod echo;
 mod figures;
 mod machine;
 mod movement;
+mod relay;
 mod setup;
 mod simulation;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Parser, ValueEnum, value_parser};
 use serde_json::json;
@@ -36,6 +39,8 @@ enum Command {
     Echo,
     /// Time round trips to an echo, and add their error to the file that EMUD_METRICS names
     Probe { host: String },
+    /// Write broadcasts into veths as fast as can be, and print how many are read in a second
+    Bare { receivers: u32, seconds: u64 },
 }
 
 #[derive(Args)]
@@ -70,6 +75,8 @@ enum Subject {
     Setup,
     /// Delay error, beside wirefilter
     Delay,
+    /// Receptions a second, beside a program that only writes them
+    Relay,
     /// Speed in virtual time, beside ns-3
     Simulation,
     /// The same, with signals that fade and interfere
@@ -86,6 +93,7 @@ fn compare(options: &Options) -> Result<bool> {
         match subject {
             Subject::Setup => bench.require(setup::PROGRAMS)?,
             Subject::Delay => bench.require(delay::PROGRAMS)?,
+            Subject::Relay => bench.require(relay::PROGRAMS)?,
             Subject::Simulation | Subject::Interference => {}
         }
     }
@@ -97,6 +105,7 @@ fn compare(options: &Options) -> Result<bool> {
         let comparison = match subject {
             Subject::Setup => setup::compare(&bench, options.hosts),
             Subject::Delay => delay::compare(&bench),
+            Subject::Relay => relay::compare(&bench),
             Subject::Simulation => {
                 simulation::compare(&bench, &options.ns3, options.seconds.unwrap_or(20), false)
             }
@@ -122,6 +131,9 @@ fn main() -> ExitCode {
         Command::Compare(options) => compare(&options),
         Command::Echo => echo::serve().map(|()| true),
         Command::Probe { host } => echo::probe(&host).map(|()| true),
+        Command::Bare { receivers, seconds } => {
+            bare::run(receivers, Duration::from_secs(seconds)).map(|()| true)
+        }
     };
     match outcome {
         Ok(true) => ExitCode::SUCCESS,

@@ -23,6 +23,7 @@ mod neighbour_table;
 mod netem;
 mod netlink;
 mod offload;
+mod outlet;
 mod pool;
 pub mod program;
 mod ring;
@@ -32,6 +33,7 @@ mod stack;
 mod tap;
 mod tcp;
 mod usage;
+mod wakeup;
 mod window;
 
 pub use capacity::{Demand, Resource, raise_descriptor_limit};
@@ -49,6 +51,7 @@ pub use modules::KernelModule;
 pub use neighbour_table::NeighbourTable;
 pub use netem::ends::{LinkQueues, Queue, Shaping};
 pub use netem::{Bursts, Impairment, LinkDrops, NetemLinks};
+pub use outlet::Outlet;
 pub use pool::Pool;
 pub use program::{Isolation, Program, UserProgram};
 pub use ring::CapturedFrame;
@@ -58,6 +61,7 @@ pub use stack::{Addressing, NodeStack, Peer, StaticRoute};
 pub use tap::{NodeTap, ReceptionTap, Tap};
 pub use tcp::{TcpProgress, tcp_progress};
 pub use usage::UsageMeter;
+pub use wakeup::Wakeup;
 pub use window::copy_window_size;
 
 /// The largest MTU whose frames a wireless medium carries, which is that of 802.11.

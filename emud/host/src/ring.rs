@@ -3,10 +3,11 @@
 //! Frames are read from a ring that is shared with the kernel. Unlike a socket's buffer, its size
 //! is not capped for ordinary users, and looking into it costs no system call.
 
-use std::io::{self, IoSlice};
+use std::io;
 use std::num::NonZeroUsize;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, SystemTime};
 
@@ -121,7 +122,7 @@ pub(crate) fn open(kind: RingKind) -> nix::Result<OwnedFd> {
     Ok(tap)
 }
 
-fn address_of(interface: u32) -> libc::sockaddr_ll {
+pub(crate) fn address_of(interface: u32) -> libc::sockaddr_ll {
     libc::sockaddr_ll {
         sll_family: libc::AF_PACKET as u16,
         sll_protocol: 0,
@@ -148,7 +149,7 @@ pub struct CapturedFrame<'a> {
 }
 
 pub(crate) struct Ring {
-    socket: OwnedFd,
+    pub(crate) socket: Arc<OwnedFd>,
     kind: RingKind,
     ring: NonNull<libc::c_void>,
     next_slot: usize,
@@ -166,7 +167,7 @@ impl Ring {
         let ring = unsafe { mmap(None, kind.bytes(), access, MapFlags::MAP_SHARED, &socket, 0) };
         Ok(Self {
             ring: ring.to(Facility::PacketSockets, "map the packet ring")?,
-            socket,
+            socket: socket.into(),
             next_slot: 0,
             kind,
             overrun: 0,
@@ -223,37 +224,6 @@ impl Ring {
             )
         };
         Ok(Errno::result(sent).map(drop)?)
-    }
-
-    /// Sends frames in one system call, each out of its interface, up to the first that fails. Returns
-    /// how many were sent, or the error if that is none.
-    pub(crate) fn send_all<'f>(
-        &self,
-        frames: impl Iterator<Item = (u32, &'f [u8])>,
-    ) -> io::Result<usize> {
-        let parts = Vec::from_iter(frames.map(|(to, frame)| (address_of(to), IoSlice::new(frame))));
-        let message = |(address, bytes): &(libc::sockaddr_ll, IoSlice<'_>)| {
-            // SAFETY: all zeros is a message with nothing in it.
-            let mut message: libc::mmsghdr = unsafe { std::mem::zeroed() };
-            message.msg_hdr.msg_name = std::ptr::from_ref(address).cast_mut().cast();
-            message.msg_hdr.msg_namelen = size_of_val(address) as libc::socklen_t;
-            message.msg_hdr.msg_iov = std::ptr::from_ref(bytes).cast_mut().cast();
-            message.msg_hdr.msg_iovlen = 1;
-            message
-        };
-        let mut messages = Vec::from_iter(parts.iter().map(message));
-        let count = messages.len() as libc::c_uint;
-        // SAFETY: the kernel only reads `parts` and the frames, and writes each message's length. An
-        // `IoSlice` is laid out as an `iovec`.
-        let sent = unsafe {
-            libc::sendmmsg(
-                self.socket.as_raw_fd(),
-                messages.as_mut_ptr(),
-                count,
-                libc::MSG_DONTWAIT as _,
-            )
-        };
-        Ok(Errno::result(sent)? as usize)
     }
 
     /// How many frames have found the ring full.

@@ -6,11 +6,11 @@ use std::time::SystemTime;
 
 use emud_world::InterfaceId;
 
-use crate::hub::{hub_end, interface_at};
+use crate::hub::interface_at;
 use crate::ring::{Ring, RingKind};
-use crate::{CapturedFrame, HostError};
+use crate::{CapturedFrame, HostError, Outlet};
 
-/// Takes the frames that nodes send, and hands frames to nodes. Poll its descriptor to wait.
+/// Takes the frames that nodes send. Poll its descriptor to wait.
 pub struct Tap {
     pub(crate) ring: Ring,
 }
@@ -27,18 +27,9 @@ impl Tap {
         })
     }
 
-    /// Hands a frame to a node. When this returns, the node's kernel has dealt with it.
-    pub fn deliver(&self, to: InterfaceId, frame: &[u8]) -> io::Result<()> {
-        self.ring.send(hub_end(to), frame)
-    }
-
-    /// Hands several over in one system call, up to the first that fails. Returns how many were
-    /// handed over, or the error if that is none.
-    pub fn deliver_all<'f>(
-        &self,
-        frames: impl Iterator<Item = (InterfaceId, &'f [u8])>,
-    ) -> io::Result<usize> {
-        self.ring.send_all(frames.map(|(to, frame)| (hub_end(to), frame)))
+    /// The way to hand frames to nodes, on the same socket.
+    pub fn outlet(&self) -> Outlet {
+        Outlet(self.ring.socket.clone())
     }
 
     /// How many frames have been sent that [`Self::receive`] never passed on.
@@ -72,6 +63,12 @@ impl ReceptionTap {
     /// How many receptions were handed over that [`Self::receive`] never passed on.
     pub fn missed(&mut self) -> io::Result<u64> {
         self.0.overrun()
+    }
+}
+
+impl AsFd for ReceptionTap {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use emud_host::InterfaceState;
+use emud_host::{InterfaceState, Wakeup};
 use emud_medium::Change;
 use emud_node::Clock;
 use emud_runner::status::Error;
@@ -70,8 +70,9 @@ pub(super) trait DataPlane {
 }
 
 /// What a data plane's threads and the session tell each other during the run.
-#[derive(Default)]
 pub(super) struct PlaneStatus {
+    /// Wakes the thread that waits for frames.
+    pub(super) wakeup: Wakeup,
     stop: AtomicBool,
     failed: AtomicBool,
     pub(super) frames_sent: AtomicU64,
@@ -80,14 +81,24 @@ pub(super) struct PlaneStatus {
 }
 
 impl PlaneStatus {
+    pub(super) fn new() -> Result<Arc<Self>, Error> {
+        Ok(Arc::new(Self {
+            wakeup: Wakeup::new()?,
+            stop: AtomicBool::new(false),
+            failed: AtomicBool::new(false),
+            frames_sent: AtomicU64::new(0),
+            warnings: Mutex::default(),
+        }))
+    }
+
     /// The end of the run, which is `now` if it has been stopped.
     pub(super) fn end(&self, planned: Time, now: Time) -> Time {
         if self.stop.load(Relaxed) { planned.min(now) } else { planned }
     }
 
-    /// Has the threads end when they next wake.
-    pub(super) fn request_stop(&self) {
+    fn request_stop(&self) {
         self.stop.store(true, Relaxed);
+        self.wakeup.wake();
     }
 
     pub(super) fn warn(&self, warning: String) {

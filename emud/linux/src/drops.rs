@@ -16,10 +16,14 @@ use super::writer_thread::ResultsSender;
 
 /// The guest's clock does not show what a reading costs. This has one taken every ten seconds.
 const COST_IN_GUEST: Duration = Duration::from_millis(90);
+/// While no frame is sent, little can change, and readings are this far apart.
+const IDLE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) struct DropMonitor<'a> {
     scenario: &'a Scenario,
     cadence: Cadence,
+    /// When the last reading was, and how many frames had been sent by then.
+    last_reading: Option<(Time, u64)>,
     /// The host's neighbour tables before the run.
     table: NeighbourTable,
     /// The faults that the user has been warned of.
@@ -48,19 +52,28 @@ fn fastest_rate(scenario: &Scenario, interface: &Interface) -> BitRate {
 
 impl<'a> DropMonitor<'a> {
     pub(super) fn new(scenario: &'a Scenario, table: NeighbourTable) -> Self {
-        Self { scenario, cadence: Cadence::default(), table, told: BTreeSet::new() }
+        Self {
+            scenario,
+            cadence: Cadence::default(),
+            last_reading: None,
+            table,
+            told: BTreeSet::new(),
+        }
     }
 
     /// Reads the counters if that is due, and returns any new warnings.
     pub(super) fn poll(
         &mut self,
         now: Time,
+        frames_sent: u64,
         hub: &mut Hub,
         results: &ResultsSender,
     ) -> Result<Vec<String>, Error> {
-        if !self.cadence.is_due(now) {
+        let is_idle = |(at, sent): (Time, u64)| sent == frames_sent && now - at < IDLE_INTERVAL;
+        if self.last_reading.is_some_and(is_idle) || !self.cadence.is_due(now) {
             return Ok(Vec::new());
         }
+        self.last_reading = Some((now, frames_sent));
         let began = Instant::now();
         let warnings = self.read(hub, results);
         self.cadence.allow_for(match Pace::of(self.scenario) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 const LEAST: Duration = Duration::from_micros(10);
-const MOST: Duration = Duration::from_micros(200);
+const MOST: Duration = Duration::from_micros(250);
 /// With these steps, the margin settles where one wake-up in five is later than it.
 const STEP_UP: Duration = Duration::from_micros(4);
 const STEP_DOWN: Duration = Duration::from_micros(1);

@@ -13,6 +13,8 @@ use crate::cadence::whole_second;
 /// About what it takes a real host to start a daemon.
 const START_SPACING: Duration = Duration::from_millis(4);
 const LATEST_START: Duration = Duration::from_millis(100);
+/// A thread of high priority oversleeps this by 20 µs at most.
+const SHORT_WAIT: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pace {
@@ -32,6 +34,13 @@ impl Pace {
             Self::RealTime => now + interval,
             Self::VirtualTime => whole_second(now) + Duration::from_secs(1),
         }
+    }
+
+    /// When to wake so as not to miss a `deadline`. Linux lets a wait for descriptors run up to 0.5%
+    /// over, so a long one is followed by a short one.
+    pub(crate) fn ahead_of(self, deadline: Time, now: Time) -> Time {
+        let wait = deadline - now;
+        if self == Self::RealTime && wait > SHORT_WAIT { deadline - wait / 128 } else { deadline }
     }
 
     /// When the command of a node that is present at time 0 starts. Daemons that all started in the

@@ -18,6 +18,13 @@ pub(super) struct Samples {
 }
 
 impl Samples {
+    pub(super) fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+            && self.sightings.is_empty()
+            && self.delay_errors.is_empty()
+            && self.link_lags.is_empty()
+    }
+
     pub(super) fn pass_to(&mut self, results: &ResultsSender) {
         if !self.frames.is_empty() {
             results.write(Entry::Frames(std::mem::take(&mut self.frames)));

@@ -20,6 +20,7 @@ use emud_runner::{Context, Failures, Pending, ResultsWriter, Session, Subscripti
 use emud_world::{NodeId, Time};
 
 pub(crate) use self::commands::{Commands, Unready};
+use crate::cadence::whole_second;
 use crate::data_plane::DataPlane;
 use crate::drops::DropMonitor;
 use crate::namespaces::Namespaces;
@@ -30,7 +31,11 @@ use crate::readings_watch::ReadingsWatch;
 use crate::usage::UsageMonitor;
 use crate::writer_thread::{CHECKPOINT_LAG, Entry, WriterThread};
 
+/// How often its chores are done while frames flow in real time. Otherwise that is once a second.
 const TICK: Duration = Duration::from_millis(200);
+/// The poller rounds its wait down to a multiple of this.
+const POLLER_GRAIN: Duration = Duration::from_millis(1);
+const SECOND: Duration = Duration::from_secs(1);
 /// Nodes that are told to stop are taken to hang when none has reported for this long.
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 /// The time between SIGTERM and SIGKILL.
@@ -61,6 +66,8 @@ pub(crate) struct LinuxSession<'a> {
 pub(crate) struct State {
     news: Vec<News>,
     next_tick: Time,
+    /// How many frames had been sent at the last tick.
+    frames_sent: u64,
     /// Whether the warm-up is over.
     is_warm: bool,
     readings: ReadingsWatch,
@@ -176,20 +183,26 @@ impl Session for LinuxSession<'_> {
             self.give_up(unready);
             return Ok(());
         }
+        self.publish_pending();
         if let Some(gone) = self.namespaces.step(&mut self.nodes, now)? {
             return self.report_down(gone, Cause::Left);
         }
         if self.follow_additions(now)? {
             return Ok(());
         }
-        let mut wake = until.min(next_change).min(self.state.next_tick).min(self.namespaces.due());
-        wake = wake.min(self.namespaces.on_demand.due()).min(self.readings_due());
+        let mut chores = self.state.next_tick.min(self.readings_due());
+        if Pace::of(&self.context.plan.scenario) == Pace::RealTime {
+            // They can be a little late, which saves waking twice for them.
+            chores += POLLER_GRAIN;
+        }
+        let mut wake = until.min(next_change).min(chores).min(self.namespaces.due());
+        wake = wake.min(self.namespaces.on_demand.due());
         if !self.state.is_warm {
             wake = wake.min(warm_up_end);
         }
-        // The poller counts whole milliseconds, and a wait for time 0 must not end early.
+        // A wait for time 0 must not end early.
         let patience = self.clock.until(wake);
-        if patience < Duration::from_millis(1) || wake == Time::ZERO {
+        if patience < POLLER_GRAIN || wake == Time::ZERO {
             std::thread::sleep(patience);
         }
         self.listen(self.clock.until(wake).min(self.commands.patience())).map(drop)
@@ -264,16 +277,18 @@ impl LinuxSession<'_> {
     }
 
     fn tick(&mut self, now: Time) -> Result<(), Error> {
-        self.state.next_tick = match Pace::of(&self.context.plan.scenario) {
-            Pace::RealTime => now + TICK,
-            pace => pace.next(now, TICK) + CHECKPOINT_LAG,
-        };
-        let warnings = self.drops.poll(now, &mut self.nodes.hub, self.writer.sender())?;
+        let frames_sent = self.frames_sent();
+        let is_idle = std::mem::replace(&mut self.state.frames_sent, frames_sent) == frames_sent;
+        self.state.next_tick = whole_second(now - CHECKPOINT_LAG + SECOND) + CHECKPOINT_LAG;
+        if !is_idle && Pace::of(&self.context.plan.scenario) == Pace::RealTime {
+            self.state.next_tick = self.state.next_tick.min(now + TICK);
+        }
+        let results = self.writer.sender();
+        let warnings = self.drops.poll(now, frames_sent, &mut self.nodes.hub, results)?;
         self.warn(warnings);
         let warnings = self.nodes.services.take_warnings();
         self.warn(warnings);
         self.writer.keep_up(now);
-        self.publish_pending();
         for warning in self.planes.iter().flat_map(|plane| plane.status().take_warnings()) {
             self.context.handle.warn(&warning);
             self.context.progress.warn(warning);

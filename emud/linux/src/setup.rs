@@ -61,13 +61,13 @@ pub(crate) fn set_up<'a>(
         planes.push(open(context, &mut nodes, &namespaces)?);
     }
     if !cards.is_empty() {
-        planes.push(Box::new(CardPlane::new(context, cards)));
+        planes.push(Box::new(CardPlane::new(context, cards)?));
     }
     if !plan.scenario.traffic.is_empty() {
         let mut control = TrafficControl::default();
-        planes.push(Box::new(Traffic::new(plan, folder, &mut control)));
+        planes.push(Box::new(Traffic::new(plan, folder, &mut control)?));
         if plan.scenario.first_transfer.is_some() {
-            planes.push(Box::new(Transfers::new(plan, &mut control)));
+            planes.push(Box::new(Transfers::new(plan, &mut control)?));
         }
         nodes.traffic = Some(control);
     }

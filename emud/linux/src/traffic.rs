@@ -17,7 +17,6 @@ use emud_runner::folder::Folder;
 use emud_runner::status::Error;
 use emud_scenario::{Flow, FlowKind};
 use emud_world::{NodeId, Time};
-use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
 use nix::sys::time::TimeSpec;
@@ -29,12 +28,13 @@ use super::stamps::Stamps;
 use super::traffic_control::{Change, TrafficControl};
 use super::writer_thread::{Entry, ResultsSender};
 
-/// Arrivals have the kernel's stamp, so they are read only this often.
+/// Arrivals have the kernel's stamp, so they are read only this often, and in virtual time at
+/// whole seconds.
 const PAUSE: Duration = Duration::from_millis(5);
-/// In virtual time, they are read at whole seconds and whenever so many have been sent.
-const UNREAD: usize = 256;
-/// So many are sent before the arrivals get their turn.
+/// They are also read whenever so many datagrams have been sent, which a socket has room for.
 const BURST: usize = 64;
+/// What has been seen is passed on this soon.
+const FLUSH_DELAY: Duration = Duration::from_millis(100);
 
 pub(super) struct Traffic {
     waiting: Option<TrafficThread>,
@@ -43,7 +43,12 @@ pub(super) struct Traffic {
 }
 
 impl Traffic {
-    pub(super) fn new(plan: &Plan, folder: &Folder, control: &mut TrafficControl) -> Self {
+    pub(super) fn new(
+        plan: &Plan,
+        folder: &Folder,
+        control: &mut TrafficControl,
+    ) -> Result<Self, Error> {
+        let status = PlaneStatus::new()?;
         let scenario = &plan.scenario;
         let generator = Generator::of_machine(scenario, |node| plan.runs(node));
         let arrivals = ArrivalLog::new(folder.path());
@@ -51,14 +56,15 @@ impl Traffic {
             generator,
             pace: Pace::of(scenario),
             arrivals,
-            changes: control.for_datagrams(&scenario.traffic),
+            changes: control.for_datagrams(&scenario.traffic, status.wakeup.clone()),
             has_requests: scenario.traffic.iter().any(|flow| flow.kind == FlowKind::Requests),
+            unread: 0,
             samples: BTreeMap::new(),
             sockets: BTreeMap::new(),
             switches: BTreeMap::new(),
             overflowed: BTreeMap::new(),
         };
-        Self { waiting: Some(thread), running: None, status: Arc::default() }
+        Ok(Self { waiting: Some(thread), running: None, status })
     }
 }
 
@@ -86,8 +92,9 @@ struct TrafficThread {
     pace: Pace,
     arrivals: ArrivalLog,
     changes: Receiver<Change<UdpSocket>>,
-    /// Those have to be read as they come, and not when it suits.
     has_requests: bool,
+    /// How many datagrams have been sent since the sockets were last read.
+    unread: usize,
     /// By the tag of their histogram, the times that have yet to be passed on.
     samples: BTreeMap<&'static str, Vec<(Time, Duration)>>,
     sockets: BTreeMap<NodeId, UdpSocket>,
@@ -108,62 +115,101 @@ impl TrafficThread {
         self.pace.raise_priority();
         let poller = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
         let mut stamps = Stamps::new(clock);
-        let mut unread = 0;
-        let mut next_flush = Time::ZERO;
+        // While this is `NEVER`, the first arrival wakes the thread.
+        let mut next_reading = Time::NEVER;
+        let mut next_flush = Time::NEVER;
         let mut cadence = Cadence::default();
         std::thread::sleep(clock.until(Time::ZERO));
         loop {
             let now = clock.now();
             end = status.end(end, now);
+            if next_flush == Time::NEVER {
+                stamps.calibrate();
+            }
             for change in Vec::from_iter(self.changes.try_iter()) {
                 self.follow(change, &poller, (clock, &stamps), end)?;
             }
-            for _ in 0..BURST {
-                let due = self.generator.next_due();
-                let now = clock.now();
-                if due > now || now >= end {
-                    break;
-                }
-                let taken = self.generator.take(now, |node| is_on(&self.switches, node, now));
-                self.send(taken);
-                self.samples.entry(TIMER_LAG).or_default().push((due, now - due));
-                unread += 1;
-            }
-            let flushes =
-                now >= next_flush.min(end) || unread >= UNREAD && self.pace == Pace::VirtualTime;
-            if flushes || self.has_requests || self.pace == Pace::RealTime {
-                let mut ready = vec![EpollEvent::empty(); self.sockets.len().max(1)];
-                let count = poller.wait(&mut ready, EpollTimeout::ZERO).unwrap_or(0);
-                for event in &ready[..count] {
-                    self.receive(NodeId(event.data() as u32), clock, &stamps, end);
+            self.send_due(clock, end);
+            let has_totals_due = now >= end || cadence.is_due(now);
+            if has_totals_due
+                || next_reading == Time::NEVER
+                || now >= next_reading
+                || self.unread >= BURST
+            {
+                let has_sent = std::mem::take(&mut self.unread) > 0;
+                let is_active = self.receive_all(&poller, (clock, &stamps), end) || has_sent;
+                // Requests have to be read as they come.
+                let pauses = is_active && !self.has_requests;
+                next_reading = if pauses { self.pace.next(now, PAUSE) } else { Time::NEVER };
+                if is_active {
+                    next_flush = next_flush.min(self.pace.next(now, FLUSH_DELAY));
                 }
             }
-            if flushes {
-                next_flush = self.pace.next(now, 20 * PAUSE);
-                stamps.calibrate();
-                self.arrivals.write(&self.generator.take_remote_arrivals())?;
-                unread = 0;
-                for (tag, mut samples) in std::mem::take(&mut self.samples) {
-                    samples.sort_unstable();
-                    results.write(Entry::Latencies(tag.into(), samples));
-                }
-                results.write(Entry::Sightings(self.generator.take_sightings().collect()));
+            if has_totals_due || now >= next_flush {
+                next_flush = Time::NEVER;
+                self.flush(results)?;
             }
-            if now >= end || cadence.is_due(now) {
+            if has_totals_due {
                 results.record(Record::Flows(self.generator.records(now.min(end))));
             }
             if now >= end {
                 self.record_warnings(end, results);
                 return Ok(());
             }
-            let wake = self.generator.next_due().min(end).min(self.pace.next(now, PAUSE));
-            if self.has_requests {
-                let mut sources = [PollFd::new(poller.0.as_fd(), PollFlags::POLLIN)];
-                _ = ppoll(&mut sources, Some(clock.until(wake).into()), None);
-            } else {
-                std::thread::park_timeout(clock.until(wake));
+            let next_departure = self.pace.ahead_of(self.generator.next_due(), now);
+            let wake = next_departure.min(next_reading).min(next_flush);
+            let patience = clock.until(wake.min(cadence.next()).min(end));
+            let arrivals = (next_reading == Time::NEVER).then(|| poller.0.as_fd());
+            if !patience.is_zero() {
+                status.wakeup.wait(arrivals.as_slice(), patience);
             }
         }
+    }
+
+    /// Sends a burst of the datagrams that are due.
+    fn send_due(&mut self, clock: Clock, end: Time) {
+        for _ in 0..BURST {
+            let due = self.generator.next_due();
+            let now = clock.now();
+            if due > now || now >= end {
+                return;
+            }
+            let taken = self.generator.take(now, |node| is_on(&self.switches, node, now));
+            self.send(taken);
+            self.samples.entry(TIMER_LAG).or_default().push((due, now - due));
+            self.unread += 1;
+        }
+    }
+
+    /// Returns whether any socket had something.
+    fn receive_all(
+        &mut self,
+        poller: &Epoll,
+        (clock, stamps): (Clock, &Stamps),
+        end: Time,
+    ) -> bool {
+        let mut ready = vec![EpollEvent::empty(); self.sockets.len().max(1)];
+        let count = poller.wait(&mut ready, EpollTimeout::ZERO).unwrap_or(0);
+        for event in &ready[..count] {
+            self.receive(NodeId(event.data() as u32), clock, stamps, end);
+            // Departures that waited for all the reading would leave in bursts.
+            if self.unread < BURST {
+                self.send_due(clock, end);
+            }
+        }
+        count > 0
+    }
+
+    fn flush(&mut self, results: &ResultsSender) -> io::Result<()> {
+        for (tag, mut samples) in std::mem::take(&mut self.samples) {
+            samples.sort_unstable();
+            results.write(Entry::Latencies(tag.into(), samples));
+        }
+        let sightings = Vec::from_iter(self.generator.take_sightings());
+        if !sightings.is_empty() {
+            results.write(Entry::Sightings(sightings));
+        }
+        self.arrivals.write(&self.generator.take_remote_arrivals())
     }
 
     fn record_warnings(&self, end: Time, results: &ResultsSender) {

@@ -8,8 +8,8 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::SystemTime;
 
 use emud_core::traffic::{PORT, TTL};
-use emud_host::Hub;
 use emud_host::services::NodeSockets;
+use emud_host::{Hub, Wakeup};
 use emud_runner::status::Error;
 use emud_scenario::Flow;
 use emud_world::NodeId;
@@ -37,6 +37,7 @@ struct Subscriber<S> {
     /// The nodes that it needs a way into, unless broadcasts make that all.
     ends: Option<BTreeSet<NodeId>>,
     changes: Sender<Change<S>>,
+    wakeup: Wakeup,
 }
 
 impl<S> Subscriber<S> {
@@ -46,6 +47,7 @@ impl<S> Subscriber<S> {
 
     fn tell(&self, change: Change<S>) {
         _ = self.changes.send(change);
+        self.wakeup.wake();
     }
 }
 
@@ -56,15 +58,23 @@ pub(super) fn ends(flows: &[Flow], is_tcp: bool) -> Option<BTreeSet<NodeId>> {
 }
 
 impl TrafficControl {
-    pub(super) fn for_datagrams(&mut self, flows: &[Flow]) -> Receiver<Change<UdpSocket>> {
+    pub(super) fn for_datagrams(
+        &mut self,
+        flows: &[Flow],
+        wakeup: Wakeup,
+    ) -> Receiver<Change<UdpSocket>> {
         let (changes, receiver) = channel();
-        self.datagrams = Some(Subscriber { ends: ends(flows, false), changes });
+        self.datagrams = Some(Subscriber { ends: ends(flows, false), changes, wakeup });
         receiver
     }
 
-    pub(super) fn for_transfers(&mut self, flows: &[Flow]) -> Receiver<Change<NodeSockets>> {
+    pub(super) fn for_transfers(
+        &mut self,
+        flows: &[Flow],
+        wakeup: Wakeup,
+    ) -> Receiver<Change<NodeSockets>> {
         let (changes, receiver) = channel();
-        self.transfers = Some(Subscriber { ends: ends(flows, true), changes });
+        self.transfers = Some(Subscriber { ends: ends(flows, true), changes, wakeup });
         receiver
     }
 

@@ -10,7 +10,6 @@ use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
 
 use emud_core::traffic::Departures;
 use emud_host::services::NodeSockets;
@@ -19,7 +18,6 @@ use emud_runner::Plan;
 use emud_runner::status::Error;
 use emud_scenario::{Flow, Scenario};
 use emud_world::{NodeId, Time};
-use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 
 use self::connection::{Connection, Outcome};
@@ -34,8 +32,6 @@ use crate::writer_thread::ResultsSender;
 
 /// With so many open, a transfer that is due counts as one that has failed.
 const MOST_OPEN: usize = 1000;
-/// How often it looks for news of its nodes.
-const PAUSE: Duration = Duration::from_millis(20);
 
 /// How many sockets it has open at most: both ends of each connection, and a listener for each flow.
 pub(crate) fn most_sockets(flows: &[Flow]) -> u64 {
@@ -60,16 +56,17 @@ struct Parts {
 }
 
 impl Transfers {
-    pub(crate) fn new(plan: &Plan, control: &mut TrafficControl) -> Self {
+    pub(crate) fn new(plan: &Plan, control: &mut TrafficControl) -> Result<Self, Error> {
+        let status = PlaneStatus::new()?;
         let flows = plan.scenario.traffic.iter().enumerate().filter(|(_, flow)| flow.kind.is_tcp());
         let sent = flows.clone().filter(|(_, flow)| plan.runs(flow.from));
         let parts = Parts {
             scenario: plan.scenario.clone(),
             sent: sent.map(|(index, _)| index).collect(),
             receivers: flows.filter_map(|(_, flow)| flow.to).filter(|to| plan.runs(*to)).collect(),
-            changes: control.for_transfers(&plan.scenario.traffic),
+            changes: control.for_transfers(&plan.scenario.traffic, status.wakeup.clone()),
         };
-        Self { waiting: Some(parts), running: None, status: Arc::default() }
+        Ok(Self { waiting: Some(parts), running: None, status })
     }
 }
 
@@ -129,7 +126,6 @@ impl TransferThread {
     }
 
     fn run(mut self, mut end: Time, status: &PlaneStatus) -> io::Result<()> {
-        let pace = Pace::of(&self.scenario);
         let mut cadence = Cadence::default();
         let mut warm_up_end = self.scenario.measured.from;
         // The listeners are there before the first transfer.
@@ -157,17 +153,11 @@ impl TransferThread {
             self.sinks.serve()?;
             self.serve()?;
             let next_stop = self.stop_unlimited(now);
-            let next_second = whole_second(now) + Duration::from_secs(1);
-            let wake =
-                [self.schedule.next_due(), next_stop, warm_up_end, end, pace.next(now, PAUSE)];
-            self.wait_until(wake.into_iter().fold(next_second, Time::min));
+            let wake = self.schedule.next_due().min(next_stop).min(warm_up_end);
+            let wake = Pace::of(&self.scenario).ahead_of(wake, now);
+            let patience = self.clock.until(wake.min(cadence.next()).min(end));
+            status.wakeup.wait(&[self.poller.0.as_fd(), self.sinks.as_fd()], patience);
         }
-    }
-
-    fn wait_until(&self, latest: Time) {
-        let sources = [self.poller.0.as_fd(), self.sinks.as_fd()];
-        let mut sources = sources.map(|it| PollFd::new(it, PollFlags::POLLIN));
-        _ = ppoll(&mut sources, Some(self.clock.until(latest).into()), None);
     }
 
     fn follow_changes(&mut self) -> io::Result<()> {

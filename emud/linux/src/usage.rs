@@ -18,7 +18,8 @@ use self::memory::PeakMemory;
 use self::waits::Waits;
 use super::writer_thread::ResultsSender;
 
-/// The time between readings. It grows with their cost, to keep that to a twentieth.
+/// The time between readings. It grows with their cost, to keep that to a twentieth, and is
+/// the longest while no program waits and no memory grows.
 const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 const PAUSE_PER_COST: u32 = 20;
 /// So many readings of the hub's wait are kept, which covers at least a minute.
@@ -64,14 +65,17 @@ impl UsageMonitor {
             let mut pause = Duration::ZERO;
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let began = Instant::now();
-                sampler.read_memory();
-                sampler.read_waits();
-                pause = (began.elapsed() * PAUSE_PER_COST).clamp(PAUSES[0], PAUSES[1]);
+                let has_grown = sampler.read_memory();
+                let has_waited = sampler.read_waits(false);
+                pause = match has_grown || has_waited {
+                    true => (began.elapsed() * PAUSE_PER_COST).clamp(PAUSES[0], PAUSES[1]),
+                    false => PAUSES[1],
+                };
             }
             if sampler.memory.is_unread() {
                 sampler.read_memory();
             }
-            sampler.read_waits();
+            sampler.read_waits(true);
         };
         let thread = std::thread::Builder::new().name("emud-usage".into()).spawn(watch);
         let thread = thread.map_err(Error::trying("start a thread"))?;
@@ -120,15 +124,20 @@ struct Sampler {
 }
 
 impl Sampler {
-    fn read_memory(&mut self) {
+    /// Returns whether there is a new peak.
+    fn read_memory(&mut self) -> bool {
         let resident = self.meter.resident_memory();
-        if let Some(peak) = self.memory.update(resident, || self.meter.proportional_memory()) {
+        let peak = self.memory.update(resident, || self.meter.proportional_memory());
+        if let Some(peak) = peak {
             self.results.record(Record::PeakMemory(peak));
         }
+        peak.is_some()
     }
 
-    fn read_waits(&mut self) {
+    /// Returns whether any program has started, ended or waited since the last reading.
+    fn read_waits(&mut self, is_last: bool) -> bool {
         let starts = Vec::from_iter(self.started.try_iter());
+        let has_starts = !starts.is_empty();
         let hub_wait = self.meter.hub_wait();
         for start in starts {
             match start {
@@ -156,8 +165,15 @@ impl Sampler {
             self.hub_waits.pop_front();
         }
         let readings = self.inits.iter().map(|(node, init)| (*node, self.meter.waits(*init)));
-        if let Some(wait) = self.waits.update(now, readings).filter(|_| self.meter.counts_waits()) {
+        let readings = Vec::from_iter(readings);
+        let differs = |(node, threads): &(NodeId, _)| self.waits.differs(*node, threads);
+        let has_changed = has_starts || readings.iter().any(differs);
+        if let Some(wait) = self.waits.update(now, readings.into_iter())
+            && (has_changed || is_last)
+            && self.meter.counts_waits()
+        {
             self.results.record(Record::CpuWait(wait));
         }
+        has_changed
     }
 }

@@ -4,9 +4,8 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use emud_host::Interrupts;
+use emud_host::{Interrupts, Wakeup};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::eventfd::{EfdFlags, EventFd};
 
 use crate::status::Error;
 
@@ -18,14 +17,13 @@ pub struct Interrupt(Arc<Inner>);
 
 struct Inner {
     is_raised: AtomicBool,
-    wakeup: EventFd,
+    wakeup: Wakeup,
 }
 
 impl Interrupt {
     /// One that has not been raised.
     pub fn new() -> Result<Self, Error> {
-        let wakeup = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK);
-        let wakeup = wakeup.map_err(Error::trying("make an event descriptor"))?;
+        let wakeup = Wakeup::new()?;
         Ok(Self(Arc::new(Inner { is_raised: AtomicBool::new(false), wakeup })))
     }
 
@@ -60,12 +58,12 @@ impl Interrupt {
 
     /// Makes the descriptor readable.
     pub fn wake(&self) {
-        _ = self.0.wakeup.write(1);
+        self.0.wakeup.wake();
     }
 
     /// Makes it unreadable again. Look for the reason only afterwards.
     pub fn acknowledge(&self) {
-        _ = self.0.wakeup.read();
+        self.0.wakeup.acknowledge();
     }
 }
 

@@ -29,6 +29,8 @@ use crate::{Plan, evidence};
 
 /// How long an interval stays open at most, if no checkpoint comes.
 const LONGEST_OPEN: Duration = Duration::from_secs(5);
+/// How often the files are synced while nothing happens.
+const IDLE_SYNC: Duration = Duration::from_secs(5);
 
 /// Writes those files.
 pub struct ResultsWriter {
@@ -39,6 +41,8 @@ pub struct ResultsWriter {
     failures: WriteFailures,
     /// A guest has none, since only its host can get files onto the disk.
     durability: Option<Durability>,
+    /// The first checkpoint from this time on is synced.
+    sync_due: Time,
     fold: Fold,
     intervals: Intervals,
     sampler: Sampler,
@@ -124,6 +128,7 @@ impl ResultsWriter {
                 first: None,
             },
             durability: if is_in_guest { None } else { Some(Durability::start(plan, folder)?) },
+            sync_due: Time::ZERO,
             fold: Fold::new(start),
             intervals: Intervals::default(),
             sampler: Sampler::new(scenario.interface_count()),
@@ -154,6 +159,7 @@ impl ResultsWriter {
     #[inline]
     pub fn frame(&mut self, time: Time, record: impl FnOnce(&mut Recorder) -> io::Result<()>) {
         self.pass(time);
+        self.sync_due = Time::ZERO;
         // After a failure the recorder only counts.
         self.failures.note(files::CAPTURE, record(&mut self.capture));
     }
@@ -171,6 +177,7 @@ impl ResultsWriter {
         match output {
             Output::Record(record) => self.record(record),
             Output::Answer(answer) => {
+                self.sync_due = Time::ZERO;
                 self.failures.attempt(files::ANSWERS, || self.answers.write(&answer))
             }
         }
@@ -199,6 +206,13 @@ impl ResultsWriter {
 
     /// Adds a record.
     pub fn record(&mut self, record: Record) {
+        // These come every second, and change only along with frames.
+        if !matches!(
+            record,
+            Record::Medium(..) | Record::Flows(_) | Record::Transfers(_) | Record::Oversized(_)
+        ) {
+            self.sync_due = Time::ZERO;
+        }
         self.failures.attempt(files::RECORDS, || self.records.add(&record));
         self.fold.add(record);
     }
@@ -235,10 +249,13 @@ impl ResultsWriter {
         if time > self.sampler.last() {
             self.sample(time, self.fold.medium());
         }
+        let sync_due = self.sync_due;
         self.flush_logs(time);
         self.flush_records(time);
-        if let Some(durability) = &self.durability {
+        self.sync_due = sync_due;
+        if let Some(durability) = self.durability.as_ref().filter(|_| time >= sync_due) {
             durability.request();
+            self.sync_due = time + IDLE_SYNC;
         }
     }
 

@@ -214,7 +214,8 @@ fn echo(tap: &mut Tap) -> Result<(), HostError> {
     let to = NODE.address().octets();
     let mac = ASKER.first_interface().mac();
     let frame = [&[0xff; 6][..], &mac, &ARP_REQUEST, &mac, &from, &[0; 6], &to].concat();
-    tap.deliver(NODE.first_interface(), &frame)
+    tap.outlet()
+        .deliver([(NODE.first_interface(), &frame[..])])
         .map_err(|error| HostError::from_io(error, "hand a frame to a node"))?;
     await_frame(|| {
         let mut answered = false;

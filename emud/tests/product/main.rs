@@ -40,6 +40,7 @@ mod own_protocol;
 mod programs;
 mod queries;
 mod recovery;
+mod relay;
 mod released;
 mod results;
 mod routing;

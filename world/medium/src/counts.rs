@@ -1,8 +1,7 @@
 //! What has become of frames, in all and on each link.
 
-use std::collections::BTreeMap;
-
 use emud_world::InterfaceId;
+use rustc_hash::FxHashMap;
 
 /// What the model has done so far.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -51,7 +50,7 @@ pub(crate) enum Outcome {
 pub(crate) struct Counters {
     pub(crate) totals: Counts,
     /// By sender and receiver, if it has been asked for.
-    pub(crate) per_link: Option<BTreeMap<(InterfaceId, InterfaceId), LinkCounts>>,
+    pub(crate) per_link: Option<FxHashMap<(InterfaceId, InterfaceId), LinkCounts>>,
 }
 
 impl Counters {

@@ -51,8 +51,8 @@ pub(super) struct CardPlane<'a> {
 }
 
 impl<'a> CardPlane<'a> {
-    pub(super) fn new(context: Context<'a>, chosen: Vec<(NodeId, Card)>) -> Self {
-        Self {
+    pub(super) fn new(context: Context<'a>, chosen: Vec<(NodeId, Card)>) -> Result<Self, Error> {
+        Ok(Self {
             plan: context.plan,
             changes: Some(context.handle.subscribe()),
             chosen,
@@ -60,8 +60,8 @@ impl<'a> CardPlane<'a> {
             is_patient: context.start_at.is_none(),
             warnings: Vec::new(),
             running: None,
-            status: Arc::default(),
-        }
+            status: PlaneStatus::new()?,
+        })
     }
 
     /// The interfaces that a card can lead to, and whose Ethernet addresses are known.

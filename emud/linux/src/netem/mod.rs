@@ -54,8 +54,9 @@ impl NetemPlane {
         let netem = hub.open_netem_links(scenario.seed.named("links"))?;
         let links = Arc::new(Mutex::new(KernelLinks { netem, missing: BTreeSet::new() }));
         let rules = Rules::new(links.clone(), namespaces, handle);
-        let observer =
-            Observer::new(hub.open_tap(largest_mtu(scenario))?, hub.open_reception_tap()?, handle);
+        let status = PlaneStatus::new()?;
+        let transmissions = hub.open_tap(largest_mtu(scenario))?;
+        let observer = Observer::new(transmissions, hub.open_reception_tap()?, handle, &status);
         Ok(Box::new(Self {
             waiting: Some((rules, observer)),
             running: None,
@@ -63,7 +64,7 @@ impl NetemPlane {
             scenario: scenario.clone(),
             queues,
             changes: VecDeque::new(),
-            status: Arc::default(),
+            status,
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! Captures what the kernel carries, and times each reception by the kernel's own stamps.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -15,14 +16,14 @@ use emud_runner::{Receptions, RunHandle, Subscription};
 use emud_world::{InterfaceId, Time};
 
 use super::backlogs::Backlogs;
-use crate::cadence::Cadence;
+use crate::cadence::CadenceOfChanges;
 use crate::data_plane::PlaneStatus;
 use crate::samples::Samples;
 use crate::sightings::{self, addressee};
 use crate::stamps::Stamps;
 use crate::writer_thread::{Entry, ResultsSender};
 
-/// No frame waits for this thread, so it looks only now and then and leaves the processor alone.
+/// No frame waits for this thread, so while frames come it looks only now and then.
 const PAUSE: Duration = Duration::from_millis(5);
 /// So many receptions are read before the transmissions get their turn.
 const BURST: usize = 2048;
@@ -48,7 +49,12 @@ impl Observer {
         transmissions: Tap,
         receptions: ReceptionTap,
         handle: &Arc<RunHandle>,
+        status: &PlaneStatus,
     ) -> Self {
+        let changes = handle.subscribe();
+        let wakeup = status.wakeup.clone();
+        changes.on_changes(move || wakeup.wake());
+        handle.counters.on_inquiry(status.wakeup.clone());
         let scenario = &handle.plan.scenario;
         Self {
             transmissions,
@@ -58,7 +64,7 @@ impl Observer {
             backlogs: (!scenario.traffic.is_empty()).then(|| Backlogs::new(scenario.clone())),
             rates: VecDeque::new(),
             handle: handle.clone(),
-            changes: handle.subscribe(),
+            changes,
             per_link: BTreeMap::new(),
         }
     }
@@ -74,7 +80,7 @@ impl Observer {
         let mut stamps = Stamps::new(clock);
         let mut samples = Samples::default();
         let mut counts = MediumCounts::default();
-        let mut cadence = Cadence::default();
+        let mut cadence = CadenceOfChanges::default();
         loop {
             let now = clock.now();
             end = status.end(end, now);
@@ -110,6 +116,10 @@ impl Observer {
                     }
                 })
             {}
+            let is_active = !samples.frames.is_empty() || !received.is_empty();
+            if is_active {
+                cadence.note_change(now);
+            }
             counts.frames_sent += samples.frames.len() as u64;
             counts.frames_delivered += received.len() as u64;
             for &(time, receiver, frame, size) in &received {
@@ -128,14 +138,20 @@ impl Observer {
             let receptions = |delivered| Receptions { delivered, dropped: None };
             let of_link =
                 |from, to| receptions(self.per_link.get(&(from, to)).copied().unwrap_or(0));
-            self.handle.counters.update(receptions(counts.frames_delivered), of_link);
+            self.handle.counters.update(receptions(counts.frames_delivered));
+            self.handle.counters.answer(of_link);
             if cadence.is_due(now) {
                 self.record_totals(counts, results)?;
             }
-            match received.len() < BURST {
-                true if now >= end => break,
-                true => std::thread::park_timeout(PAUSE.min(clock.until(end))),
-                false => {}
+            if received.len() == BURST {
+                continue;
+            } else if now >= end {
+                break;
+            } else if is_active {
+                status.wakeup.wait(&[], PAUSE.min(clock.until(end)));
+            } else {
+                let rings = [self.transmissions.as_fd(), self.receptions.as_fd()];
+                status.wakeup.wait(&rings, clock.until(cadence.next().min(end)));
             }
         }
         if let unseen @ 1.. = self.record_totals(counts, results)? {

@@ -22,8 +22,6 @@ use crate::writer_thread::ResultsSender;
 
 /// How often it looks again for a node or for changes that are late.
 const RETRY: Duration = Duration::from_millis(1);
-/// How long it sleeps at most, since it has losses to record.
-const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
 /// What this thread shares with the session's, which makes and removes the nodes of events.
 pub(super) struct KernelLinks {
@@ -159,7 +157,7 @@ impl Rules {
             std::thread::park_timeout(if is_held_up {
                 RETRY
             } else {
-                clock.until(next).min(LONGEST_SLEEP)
+                clock.until(next.min(cadence.next()))
             });
         }
         // A change that was never made was late by at least the rest of the run.

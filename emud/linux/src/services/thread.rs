@@ -3,14 +3,13 @@
 use std::io;
 use std::net::{TcpListener, TcpStream};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use emud_host::Wakeup;
 use emud_runner::status::Error;
 use nix::poll::{PollFd, PollFlags, ppoll};
-use nix::sys::eventfd::{EfdFlags, EventFd};
 
 /// How long it rests when the host is out of something, in place of trying again at once.
 const REST: Duration = Duration::from_millis(20);
@@ -18,13 +17,13 @@ const REST: Duration = Duration::from_millis(20);
 /// Dropping it ends the thread, and waits.
 pub(super) struct ServiceThread<M> {
     running: Option<(Sender<M>, JoinHandle<()>)>,
-    wakeup: Arc<EventFd>,
+    wakeup: Wakeup,
 }
 
 /// The thread's own end.
 pub(super) struct Inbox<M> {
     messages: Receiver<M>,
-    wakeup: Arc<EventFd>,
+    wakeup: Wakeup,
 }
 
 impl<M: Send + 'static> ServiceThread<M> {
@@ -32,8 +31,7 @@ impl<M: Send + 'static> ServiceThread<M> {
         name: &str,
         work: impl FnOnce(Inbox<M>) + Send + 'static,
     ) -> Result<Self, Error> {
-        let wakeup = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK);
-        let wakeup = Arc::new(wakeup.map_err(Error::trying("make an event descriptor"))?);
+        let wakeup = Wakeup::new()?;
         let (sender, messages) = channel();
         let inbox = Inbox { messages, wakeup: wakeup.clone() };
         let thread = std::thread::Builder::new().name(name.into()).spawn(|| work(inbox));
@@ -44,7 +42,7 @@ impl<M: Send + 'static> ServiceThread<M> {
     pub(super) fn send(&self, message: M) {
         if let Some((sender, _)) = &self.running {
             _ = sender.send(message);
-            _ = self.wakeup.write(1);
+            self.wakeup.wake();
         }
     }
 }
@@ -53,7 +51,7 @@ impl<M> Drop for ServiceThread<M> {
     fn drop(&mut self) {
         if let Some((sender, thread)) = self.running.take() {
             drop(sender);
-            _ = self.wakeup.write(1);
+            self.wakeup.wake();
             _ = thread.join();
         }
     }
@@ -62,7 +60,7 @@ impl<M> Drop for ServiceThread<M> {
 impl<M> Inbox<M> {
     /// The messages that have come, unless the thread is to end.
     pub(super) fn take(&self) -> Option<Vec<M>> {
-        _ = self.wakeup.read();
+        self.wakeup.acknowledge();
         let mut messages = Vec::new();
         loop {
             match self.messages.try_recv() {

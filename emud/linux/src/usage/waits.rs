@@ -36,6 +36,11 @@ impl Waits {
         self.accounts.entry(node).or_default().threads.clear();
     }
 
+    /// Whether a reading is not the same as the node's last.
+    pub(super) fn differs(&self, node: NodeId, threads: &Threads) -> bool {
+        self.accounts.get(&node).is_none_or(|account| account.threads != *threads)
+    }
+
     /// Leaves out what a node's threads have waited up to this reading.
     pub(super) fn skip(&mut self, node: NodeId, threads: Threads) {
         self.accounts.entry(node).or_default().threads = threads;

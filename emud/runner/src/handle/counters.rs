@@ -1,11 +1,12 @@
 //! The counts that a backend keeps up to date while the run goes on.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Sender, channel};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
+use emud_host::Wakeup;
 use emud_medium::{Frame, MediumFrame};
 use emud_report::{Dropped, Volume};
 use emud_scenario::Scenario;
@@ -41,6 +42,7 @@ pub struct Counters {
     sent: Mutex<Sent>,
     receptions: Mutex<Receptions>,
     inquiries: Mutex<Vec<([InterfaceId; 2], Sender<Receptions>)>>,
+    medium_thread: OnceLock<Wakeup>,
 }
 
 impl Counters {
@@ -68,13 +70,18 @@ impl Counters {
         }
     }
 
-    /// Takes the medium's totals, and answers whoever has asked about a link.
-    pub fn update(
-        &self,
-        totals: Receptions,
-        of_link: impl Fn(InterfaceId, InterfaceId) -> Receptions,
-    ) {
+    /// Takes the medium's totals.
+    pub fn update(&self, totals: Receptions) {
         *lock(&self.receptions) = totals;
+    }
+
+    /// Says how to wake the medium's thread, which is to [answer](Self::answer) then.
+    pub fn on_inquiry(&self, wakeup: Wakeup) {
+        _ = self.medium_thread.set(wakeup);
+    }
+
+    /// Answers whoever has asked about a link.
+    pub fn answer(&self, of_link: impl Fn(InterfaceId, InterfaceId) -> Receptions) {
         for ([from, to], asker) in lock(&self.inquiries).drain(..) {
             _ = asker.send(of_link(from, to));
         }
@@ -93,7 +100,9 @@ impl Counters {
     /// Those of one link. It waits for the medium's thread.
     pub fn of_link(&self, from: InterfaceId, to: InterfaceId) -> Option<Receptions> {
         let (asker, answer) = channel();
+        let medium_thread = self.medium_thread.get()?;
         lock(&self.inquiries).push(([from, to], asker));
+        medium_thread.wake();
         answer.recv_timeout(PATIENCE).ok()
     }
 }
