@@ -2,6 +2,7 @@
 //! hand receptions over.
 
 mod event_loop;
+mod helpers;
 mod outbox;
 
 use std::sync::Arc;
@@ -13,7 +14,6 @@ use emud_node::Clock;
 use emud_runner::status::Error;
 use emud_runner::{Context, Interrupt};
 use emud_world::{Fault, InterfaceId, Time};
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use self::event_loop::{EventLoop, Parts};
 use crate::data_plane::{DataPlane, PlaneStatus, Worker};
@@ -28,8 +28,7 @@ const THREADS_VARIABLE: &str = "EMUD_RELAY_THREADS";
 const MOST_THREADS: [usize; 2] = [8, 64];
 
 pub(super) struct RelayPlane {
-    /// A relay of one thread has no pool.
-    waiting: Option<(Parts, Option<ThreadPool>)>,
+    waiting: Option<Parts>,
     running: Option<Worker<()>>,
     interfaces: Sender<(InterfaceId, InterfaceState)>,
     status: Arc<PlaneStatus>,
@@ -51,14 +50,6 @@ fn thread_count(pace: Pace) -> Result<usize, Fault> {
     })
 }
 
-fn start_pool(threads: usize) -> Result<ThreadPool, Error> {
-    let pool = ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .thread_name(|number| format!("emud-relay-{number}"))
-        .start_handler(|_| emud_host::raise_priority());
-    pool.build().map_err(std::io::Error::other).map_err(Error::trying("start a thread"))
-}
-
 impl RelayPlane {
     pub(super) fn open(
         Context { plan, handle, .. }: Context<'_>,
@@ -66,7 +57,6 @@ impl RelayPlane {
         _: &Namespaces,
     ) -> Result<Box<dyn DataPlane>, Error> {
         let threads = thread_count(Pace::of(&plan.scenario))?;
-        let pool = if threads > 1 { Some(start_pool(threads)?) } else { None };
         let mut medium = Medium::new(&plan.scenario);
         medium.count_per_link();
         let status = PlaneStatus::new()?;
@@ -77,18 +67,13 @@ impl RelayPlane {
         let (sender, interfaces) = channel();
         let tap = nodes.hub.open_tap(largest_mtu(&plan.scenario))?;
         let parts = Parts { tap, medium, interfaces, changes, handle: handle.clone(), threads };
-        Ok(Box::new(Self {
-            waiting: Some((parts, pool)),
-            running: None,
-            interfaces: sender,
-            status,
-        }))
+        Ok(Box::new(Self { waiting: Some(parts), running: None, interfaces: sender, status }))
     }
 }
 
 impl DataPlane for RelayPlane {
     fn prepare(&mut self, _: &Interrupt) -> Result<bool, Error> {
-        if let Some((Parts { medium, changes, .. }, _)) = &mut self.waiting {
+        if let Some(Parts { medium, changes, .. }) = &mut self.waiting {
             medium.schedule(&changes.take());
             while medium.poll(Time::ZERO).is_some() {}
         }
@@ -96,19 +81,11 @@ impl DataPlane for RelayPlane {
     }
 
     fn start(&mut self, clock: Clock, end: Time, results: ResultsSender) -> Result<(), Error> {
-        let Some((parts, pool)) = self.waiting.take() else { return Ok(()) };
+        let Some(parts) = self.waiting.take() else { return Ok(()) };
         let work = move |status: &PlaneStatus| {
-            let pace = Pace::of(&parts.handle.plan.scenario);
-            let run = || EventLoop::new(parts, clock, results, status).run(end);
-            let outcome = match pool {
-                // From inside the pool it takes back any work that no other thread has begun.
-                Some(pool) => pool.install(run),
-                None => {
-                    pace.raise_priority();
-                    run()
-                }
-            };
-            outcome.map_err(Error::trying("relay frames"))
+            let relay = EventLoop::new(parts, clock, results, status)
+                .map_err(Error::trying("start a thread"))?;
+            relay.run(end).map_err(Error::trying("relay frames"))
         };
         self.running = Some(Worker::start("emud-relay", &self.status, work)?);
         Ok(())

@@ -56,6 +56,9 @@ impl HelloPrefetcher {
         if !alarms.look_ahead(&mut self.senders) {
             return;
         }
+        for sender in &self.senders {
+            network.medium.warm_up(sender.first_interface());
+        }
         for stack in self.senders.iter().filter_map(|node| network.stack(*node)) {
             stack.warm_up_to_speak();
         }

@@ -13,6 +13,11 @@ pub(crate) struct Backlog {
 }
 
 impl Backlog {
+    #[inline]
+    pub(crate) fn idle_from(&self) -> Time {
+        self.idle
+    }
+
     /// Takes a frame at `time`, and says when it will have been sent, unless there is no room.
     #[inline]
     pub(crate) fn admit(&mut self, time: Time, airtime: Duration, limit: usize) -> Option<Time> {

@@ -121,6 +121,14 @@ impl<F: MediumFrame> Medium<F> {
         self.radios.all[sender.index()].links.iter().map(|link| link.receiver)
     }
 
+    /// Brings what a sender's next frame needs into the processor's cache. It changes nothing.
+    #[inline]
+    pub fn warm_up(&self, sender: InterfaceId) {
+        let radio = &self.radios.all[sender.index()];
+        std::hint::black_box((radio.link_rates.len(), radio.rate, radio.airtime, radio.is_wired));
+        self.queues.warm_up(sender);
+    }
+
     /// When a link next changes.
     pub fn next_change(&self) -> Time {
         self.changes.front().map_or(Time::NEVER, |change| change.at)

@@ -63,6 +63,11 @@ impl<F: MediumFrame> Queues<F> {
         }
     }
 
+    #[inline]
+    pub(crate) fn warm_up(&self, sender: InterfaceId) {
+        std::hint::black_box(self.queues[sender.index()].idle_from());
+    }
+
     /// When a frame will next have been sent.
     pub(crate) fn next(&self) -> Time {
         self.frames.next()

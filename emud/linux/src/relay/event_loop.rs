@@ -53,7 +53,7 @@ pub(super) struct Parts {
     pub(super) interfaces: Receiver<(InterfaceId, InterfaceState)>,
     pub(super) changes: Subscription,
     pub(super) handle: Arc<RunHandle>,
-    /// Those of the pool that it will run in.
+    /// Its own, and those of its helpers.
     pub(super) threads: usize,
 }
 
@@ -73,9 +73,6 @@ pub(super) struct EventLoop<'a> {
     margin: Margin,
     pace: Pace,
     outbox: Outbox<Veths>,
-    burst: usize,
-    /// Whether it runs in a pool.
-    has_helpers: bool,
 }
 
 impl<'a> EventLoop<'a> {
@@ -84,12 +81,10 @@ impl<'a> EventLoop<'a> {
         clock: Clock,
         results: ResultsSender,
         status: &'a PlaneStatus,
-    ) -> Self {
+    ) -> io::Result<Self> {
         let Parts { tap, medium, interfaces, changes, handle, threads } = parts;
-        Self {
-            outbox: Outbox::new(Veths { outlet: tap.outlet(), clock }, threads),
-            burst: BURST * threads,
-            has_helpers: threads > 1,
+        Ok(Self {
+            outbox: Outbox::new(Veths { outlet: tap.outlet(), clock }.into(), threads)?,
             tap,
             medium,
             scenario: handle.plan.scenario.clone(),
@@ -104,10 +99,11 @@ impl<'a> EventLoop<'a> {
             results,
             samples: Samples::default(),
             margin: Margin::default(),
-        }
+        })
     }
 
     pub(super) fn run(mut self, mut end: Time) -> io::Result<()> {
+        self.pace.raise_priority();
         std::thread::sleep(self.clock.until(Time::ZERO));
         let mut next_flush = Time::NEVER;
         let mut cadence = CadenceOfChanges::default();
@@ -150,6 +146,10 @@ impl<'a> EventLoop<'a> {
                 self.rest(next_flush.min(cadence.next()).min(end));
             }
         }
+    }
+
+    fn burst(&self) -> usize {
+        BURST * self.outbox.threads()
     }
 
     /// Counts what it has had no time for.
@@ -211,7 +211,7 @@ impl<'a> EventLoop<'a> {
             return std::thread::sleep(PLANNER_WAIT);
         }
         let arrival = self.medium.next_arrival();
-        let is_long = self.has_helpers && arrival - now > LONG_SLEEP;
+        let is_long = self.outbox.threads() > 1 && arrival - now > LONG_SLEEP;
         let lead = match self.pace {
             Pace::RealTime if is_long => self.margin.0 + HELPER_LEAD,
             Pace::RealTime => self.margin.0,
@@ -226,14 +226,14 @@ impl<'a> EventLoop<'a> {
         self.margin.observe(self.clock.now() - wake);
         if is_long && wake == arrival - lead {
             // The receiver's program will wake on another core, and sooner if that has just run.
-            rayon_core::spawn(|| {});
+            self.outbox.wake_another_core();
         }
     }
 
     /// Takes in frames that nodes sent before `end`. Returns whether more of those may be waiting.
     fn take_in(&mut self, end: Time) -> bool {
         let mut before_end = true;
-        (0..self.burst).all(|_| {
+        (0..self.burst()).all(|_| {
             let any = self.tap.receive(|sender, stamp, frame| match self.stamps.time(stamp) {
                 _ if self.stamps.is_early(stamp) => {}
                 time if time < end => {
@@ -255,7 +255,7 @@ impl<'a> EventLoop<'a> {
     fn act(&mut self, end: Time) -> bool {
         let until = self.clock.now().min(end).min(self.take_changes());
         let mut done = 0;
-        while done < self.burst
+        while done < self.burst()
             && let Some((due, event)) = self.medium.poll(until)
         {
             self.carry_out(due, event);
@@ -263,7 +263,7 @@ impl<'a> EventLoop<'a> {
         }
         self.outbox.deliver(&mut self.samples.delay_errors);
         self.changes.set_unmade(self.medium.next_change());
-        done == self.burst
+        done == self.burst()
     }
 
     fn carry_out(&mut self, due: Time, event: MediumEvent<Addressed>) {

@@ -1,10 +1,11 @@
 //! Hands the relay's receptions to the nodes, and counts those that fail.
 //!
 //! The receiver's kernel does its work inside the system call, which makes this nearly all of the
-//! relay's cost. So a backlog is split by receiver, and the pool's threads take the shares. Each
+//! relay's cost. So a backlog is split by receiver, and helpers take some of the shares. Each
 //! receiver still gets its frames in order, and the model has made every random choice before.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use emud_host::Outlet;
@@ -12,6 +13,8 @@ use emud_medium::Frame;
 use emud_node::Clock;
 use emud_world::{InterfaceId, Time};
 use nix::errno::Errno;
+
+use super::helpers::{Helpers, Job};
 
 /// Fewer receptions than this are handed over before another thread could have woken.
 const LEAST_TO_SHARE: usize = 128;
@@ -25,7 +28,7 @@ pub(super) struct Reception {
 }
 
 /// Where receptions go.
-pub(super) trait Receivers: Sync {
+pub(super) trait Receivers: Send + Sync + 'static {
     /// Hands over the first few, up to one that fails. Returns how many, and the time after that.
     fn take(&self, receptions: &[Reception]) -> io::Result<(usize, Time)>;
 }
@@ -79,19 +82,19 @@ impl Failures {
 }
 
 /// The receptions that one thread hands over, and what comes of them.
-#[derive(Default)]
-struct Share {
+struct Share<R> {
+    receivers: Arc<R>,
     waiting: Vec<Reception>,
     delay_errors: Vec<(Time, Duration)>,
     failures: Failures,
 }
 
-impl Share {
-    fn deliver(&mut self, receivers: &impl Receivers) {
+impl<R: Receivers> Job for Share<R> {
+    fn run(&mut self) {
         let mut is_second_try = false;
         let mut rest = &self.waiting[..];
         while !rest.is_empty() {
-            match receivers.take(rest) {
+            match self.receivers.take(rest) {
                 Ok((count, now)) => {
                     // All count as delivered when the last was, so no error is understated.
                     self.delay_errors.extend(rest[..count].iter().map(|it| (it.due, now - it.due)));
@@ -108,19 +111,37 @@ impl Share {
     }
 }
 
-pub(super) struct Outbox<R> {
-    receivers: R,
+pub(super) struct Outbox<R: Receivers> {
     waiting: Vec<Reception>,
-    shares: Vec<Share>,
+    shares: Vec<Share<R>>,
+    helpers: Helpers<Share<R>>,
     pub(super) failures: Failures,
 }
 
 impl<R: Receivers> Outbox<R> {
-    /// With more than one thread, it must be used inside a pool of that many.
-    pub(super) fn new(receivers: R, threads: usize) -> Self {
-        let count = if threads == 1 { 1 } else { SHARES_PER_THREAD * threads };
-        let shares = (0..count).map(|_| Share::default()).collect();
-        Self { receivers, waiting: Vec::new(), shares, failures: Failures::default() }
+    /// The caller's is one of the `threads`.
+    pub(super) fn new(receivers: Arc<R>, threads: usize) -> io::Result<Self> {
+        let share = |_| Share {
+            receivers: receivers.clone(),
+            waiting: Vec::new(),
+            delay_errors: Vec::new(),
+            failures: Failures::default(),
+        };
+        Ok(Self {
+            waiting: Vec::new(),
+            shares: (0..SHARES_PER_THREAD * threads).map(share).collect(),
+            helpers: Helpers::start(threads - 1)?,
+            failures: Failures::default(),
+        })
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        1 + self.helpers.count()
+    }
+
+    /// Has another core run for a moment, if there is a helper.
+    pub(super) fn wake_another_core(&self) {
+        self.helpers.wake_one();
     }
 
     pub(super) fn add(&mut self, reception: Reception) {
@@ -129,23 +150,18 @@ impl<R: Receivers> Outbox<R> {
 
     /// Hands over all that wait, and adds when each that gets there was due, and how late it is.
     pub(super) fn deliver(&mut self, delay_errors: &mut Vec<(Time, Duration)>) {
-        let count = if self.waiting.len() < LEAST_TO_SHARE { 1 } else { self.shares.len() };
-        let shares = &mut self.shares[..count];
-        let receivers = &self.receivers;
-        if let [only] = shares {
-            std::mem::swap(&mut only.waiting, &mut self.waiting);
-            only.deliver(receivers);
-        } else {
+        let is_shared = self.waiting.len() >= LEAST_TO_SHARE && self.threads() > 1;
+        let count = if is_shared { self.shares.len() } else { 1 };
+        if is_shared {
             for reception in self.waiting.drain(..) {
-                shares[reception.receiver.index() % count].waiting.push(reception);
+                self.shares[reception.receiver.index() % count].waiting.push(reception);
             }
-            rayon_core::scope(|scope| {
-                for share in shares.iter_mut().filter(|share| !share.waiting.is_empty()) {
-                    scope.spawn(|_| share.deliver(receivers));
-                }
-            });
+            self.helpers.share(&mut self.shares);
+        } else {
+            std::mem::swap(&mut self.shares[0].waiting, &mut self.waiting);
+            self.shares[0].run();
         }
-        for share in shares {
+        for share in &mut self.shares[..count] {
             share.waiting.clear();
             delay_errors.append(&mut share.delay_errors);
             self.failures.add(std::mem::take(&mut share.failures));
@@ -204,8 +220,8 @@ mod tests {
     #[test]
     fn any_number_of_threads_keeps_each_receivers_order_and_counts_each_failure_once() {
         for threads in [1, 2, 5] {
-            let kernel = Kernel { threads: threads.min(2), ..Kernel::default() };
-            let mut outbox = Outbox::new(kernel, threads);
+            let kernel = Arc::new(Kernel { threads: threads.min(2), ..Kernel::default() });
+            let mut outbox = Outbox::new(kernel.clone(), threads).unwrap();
             for turn in 0..100 {
                 for receiver in (0..10).map(InterfaceId) {
                     outbox.add(Reception {
@@ -216,17 +232,15 @@ mod tests {
                 }
             }
             let mut errors = Vec::new();
-            let pool = rayon_core::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| outbox.deliver(&mut errors));
+            outbox.deliver(&mut errors);
 
-            let Kernel { received, refused_by_veth, .. } = outbox.receivers;
-            let received = Vec::from_iter(received.into_inner().unwrap().into_values());
+            let received = Vec::from_iter(kernel.received.lock().unwrap().values().cloned());
             assert_eq!(received, vec![Vec::from_iter(0..100); 8]);
             assert_eq!(errors.len(), 800);
             assert!(errors.iter().all(|(due, error)| (*due + *error).nanos() == 1000));
             let Failures { undelivered, dropped, counted_twice } = outbox.failures;
             assert_eq!([undelivered, dropped], [100, 0]);
-            assert_eq!(refused_by_veth.into_inner().unwrap() - counted_twice, 100);
+            assert_eq!(*kernel.refused_by_veth.lock().unwrap() - counted_twice, 100);
         }
     }
 }

@@ -143,6 +143,8 @@ impl Net {
             self.next_timeout(),
             self.random.clone(),
             self.settings.hello,
+            self.traffic[0],
+            self.all_heard_since,
             queues,
             is_idle,
         ));

@@ -51,6 +51,7 @@ impl Net {
 
     #[inline]
     pub(crate) fn warm_up_to_hear(&self, sender: NodeId) {
+        std::hint::black_box(self.traffic[1]);
         self.neighbours.warm_up(sender);
     }
 
