@@ -1,6 +1,6 @@
-//! The `userspace` medium on a gigabit link, at far more than it can carry, and with nothing to do.
+//! The `userspace` medium on a gigabit link, at far more than it can carry, on two cores, and idle.
 //!
-//! `cargo bench --bench relay` takes a minute and a half. It exits with 1 if a target is missed.
+//! `cargo bench --bench relay` takes two minutes. It exits with 1 if a target is missed.
 //! `scripts/peers relay` measures its limit.
 
 mod verdicts;
@@ -34,6 +34,15 @@ medium: {rate: 1Gbit}
 drain: 100ms
 nodes: {n: {count: 21}}
 traffic: [{from: n, to: broadcast, rate: 9700/s, size: 100B}]";
+
+/// Nodes with programs overhear each frame, and their kernels drop it. That leaves the other cores free.
+const UNREAD: &str = "
+duration: 6s
+warmup: 0s
+backend: userspace
+medium: {rate: 1Gbit}
+nodes: {a: {}, b: {}, n: {count: 99, command: sleep 60}}
+traffic: [{from: a, to: b, rate: 30000/s, size: 100B, start: 0s}]";
 
 const IDLE: &str =
     "{duration: 14s, backend: userspace, nodes: {n: {count: 10, command: sleep 60}}}";
@@ -90,6 +99,20 @@ fn overload() -> bool {
     has_verdict(&long, "degraded") && is_bounded
 }
 
+fn cores() -> bool {
+    println!("\nAn overload whose receptions nobody reads");
+    let file = scenario_file(UNREAD);
+    let carried = |threads: &str| {
+        let mut command = Command::new(EMUD);
+        command.env("EMUD_RELAY_THREADS", threads).arg("up").arg(file.path());
+        metric(&verdicts::summary("", &mut command, &[]), "medium.frames_delivered")
+    };
+    let mut gains = [(); 3].map(|()| carried("2") / carried("1"));
+    gains.sort_by(f64::total_cmp);
+    println!("  receptions on two threads, over one: {gains:.2?}");
+    row("their median", &format!("{:.2}×", gains[1]), "at least 1.3×", gains[1] >= 1.3)
+}
+
 /// How often the threads of a process and of its descendants have gone to sleep.
 fn sleeps(process: u32) -> u64 {
     let threads = fs::read_dir(format!("/proc/{process}/task")).expect("the process is there");
@@ -129,6 +152,6 @@ fn idle() -> bool {
 }
 
 fn main() -> ExitCode {
-    let met = [gigabit(), overload(), idle()];
+    let met = [gigabit(), overload(), cores(), idle()];
     if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

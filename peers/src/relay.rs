@@ -40,7 +40,6 @@ pub(crate) fn compare(bench: &Bench) -> Result<Comparison> {
         ratios: vec![
             one.over(&bare, Target::AtLeast(0.85)),
             all.over(&bare, Target::AtLeast(0.85)),
-            all.over(&one, Target::AtLeast(1.0)),
             good.over(&made, Target::AtLeast(1.0)),
         ],
         notes: Vec::new(),
