@@ -15,7 +15,7 @@ const NAMESPACE_BYTES: u64 = 350 << 10;
 /// The least that a small process takes, with its page tables.
 const PROCESS_BYTES: u64 = 450 << 10;
 /// For the results, the sockets that do not grow with the run, and a few live commands.
-const SPARE_DESCRIPTORS: u64 = 43;
+const SPARE_DESCRIPTORS: u64 = 40;
 /// Its lock, its ring, and a handle and two netlink sockets for each of its two namespaces.
 const CARD_DESCRIPTORS: u64 = 8;
 /// The hub's processes and the controller's threads.

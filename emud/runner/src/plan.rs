@@ -5,7 +5,7 @@ use std::sync::Arc;
 use emud_core::Roster;
 use emud_engine::Engine;
 use emud_medium::{Contacts, Preview};
-use emud_scenario::{Action, Attachment, CaptureMode, Node, Scenario};
+use emud_scenario::{Action, Attachment, Backend, CaptureMode, Node, Scenario};
 use emud_world::{Contact, Fault, NodeId, Period, Time, printable};
 
 use crate::site::Site;
@@ -46,7 +46,7 @@ impl Plan {
             return Err(fault.in_file(&scenario.name).help("add `--set capture=full`"));
         }
         program::find_all(&scenario, &site)?;
-        let preview = Preview::of(&scenario)?;
+        let mut preview = Preview::of(&scenario)?;
         let contacts = || match purpose {
             Purpose::Run => contacts(&scenario, &preview),
             Purpose::Check => Ok(Vec::new()),
@@ -69,6 +69,13 @@ impl Plan {
         }
         warnings.extend(roster.warnings.iter().cloned());
 
+        // A simulation needs it further only for `traffic`, and a crowd's takes much memory.
+        if scenario.backend == Backend::Sim
+            && matches!(purpose, Purpose::Run)
+            && scenario.traffic.is_empty()
+        {
+            preview = Preview { changes: Vec::new(), until: Time::ZERO };
+        }
         let plan = Self { scenario, preview, roster, site, warnings };
         plan.check_expectations()?;
         Ok(plan)

@@ -29,11 +29,11 @@ impl<'a> Network<'a> {
         Some(&self.stations.running[node.index()].as_ref()?.stack)
     }
 
-    /// For a frame that has just been sent to all neighbours.
+    /// For each reception of a frame to all neighbours. The first reads ahead for the rest.
     #[inline]
-    pub(crate) fn prefetch_crowd(self, from: InterfaceId) {
-        let receivers = self.medium.receivers(from);
-        if receivers.len() > CROWD {
+    pub(crate) fn prefetch_crowd(self, from: InterfaceId, receiver: InterfaceId) {
+        let mut receivers = self.medium.receivers(from);
+        if receivers.len() > CROWD && receivers.next() == Some(receiver) {
             let sender = self.interfaces.owner(from).0;
             for stack in receivers.filter_map(|to| self.stack(self.interfaces.owner(to).0)) {
                 stack.warm_up_to_hear(sender);

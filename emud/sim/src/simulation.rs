@@ -173,10 +173,6 @@ impl Simulation<'_, dyn Observer + '_> {
                 match event {
                     MediumEvent::LinkChanged => {}
                     MediumEvent::Sent(from, SharedDatagram(sent)) => {
-                        if sent.to.is_none() && sent.transit.is_none() {
-                            let Self { stations, medium, interfaces, .. } = self;
-                            Network { stations, medium, interfaces }.prefetch_crowd(from);
-                        }
                         self.observer.sent(at, &sent);
                         self.report(&sent, |ttl| Step::Transmitted { from, to: sent.to, ttl });
                     }
@@ -216,6 +212,10 @@ impl Simulation<'_, dyn Observer + '_> {
                 self.receive(receiver, number, &tampered);
             }
         } else {
+            if datagram.to.is_none() {
+                let Self { stations, medium, interfaces, .. } = self;
+                Network { stations, medium, interfaces }.prefetch_crowd(*from, to);
+            }
             self.receive(receiver, number, bytes);
         }
     }

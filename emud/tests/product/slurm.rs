@@ -76,14 +76,14 @@ fn the_tables_are_the_same_when_a_node_dies_in_the_middle_of_a_run() {
     let script = r#"
         "$EMUD" sweep grid.yaml --slurm --sbatch=--exclusive --out there & sweep=$!
         until task=$(squeue --noheader --states=running --nodelist=node2 --format=%K | grep .); do
-            sleep 0.1
+            kill -0 $sweep; sleep 0.1
         done
-        until [ -s there/runs/*$((task + 1))/records.jsonl ]; do sleep 0.01; done
+        until [ -s there/runs/*$((task + 1))/records.jsonl ]; do kill -0 $sweep; sleep 0.01; done
         "$SWITCH_OFF" node2
         wait $sweep
         squeue --noheader --states=all --format=%N"#;
     let grid = "scenario: talk.yaml\nseeds: 3\nset: {duration: 300s, traffic.0.rate: 1000/s, \
-                medium.rate: 1Gbit, medium.loss: 10%, capture: false}";
+                medium.rate: 1Gbit, medium.loss: 10%, capture: none}";
     let Some((desk, ran)) = sweeping_on_a_cluster(grid, script) else { return };
     ran.prints("3 passed").prints("node1").prints("node3");
     desk.shell("ls -d there/runs/*.unfinished-1 | wc -l").prints("1");

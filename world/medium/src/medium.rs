@@ -12,6 +12,9 @@ use crate::shared::Shared;
 use crate::wires::Wires;
 use crate::{Change, Counts, Frame, LinkChange, LinkCounts, MediumEvent, MediumFrame, RateChange};
 
+/// Room for so many changes is kept between them.
+const KEPT_ROOM: usize = 4096;
+
 /// The frames that are queued or in flight.
 pub struct Medium<F = Frame> {
     radios: Radios<F>,
@@ -58,6 +61,10 @@ impl<F: MediumFrame> Medium<F> {
 
     /// Takes the next changes of the stream, and makes each when its time has come.
     pub fn schedule(&mut self, changes: &[Change]) {
+        // A crowd's links all come up at once, and their room is not needed again.
+        if self.changes.is_empty() {
+            self.changes.shrink_to(KEPT_ROOM);
+        }
         for change in changes {
             match *change {
                 Change::Link(change) => {

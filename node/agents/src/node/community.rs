@@ -249,14 +249,15 @@ impl Community {
             self.last_tour = None;
             return;
         }
-        let own = local.catalog.versions();
-        if tour.known.iter().any(|(member, version)| own.get(member) < Some(version)) {
+        let own = |member| local.catalog.profiles().get(member).map(|profile| &profile.version);
+        if tour.known.iter().any(|(member, version)| own(member) < Some(version)) {
             self.follow_lead(cx, tour.home, None);
         }
         for profile in local.catalog.profiles().values().filter(|it| it.id != tour.home) {
             if tour.known.get(&profile.id) < Some(&profile.version) {
-                tour.known.insert(profile.id, profile.version);
-                tour.profiles.retain(|old| old.id != profile.id);
+                if tour.known.insert(profile.id, profile.version).is_some() {
+                    tour.profiles.retain(|old| old.id != profile.id);
+                }
                 tour.profiles.push(profile.clone());
             }
         }

@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use emud_world::NodeId;
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMapSeed, FxSeededState};
 use smallvec::SmallVec;
 
@@ -31,8 +32,8 @@ pub(super) struct NeighbourTable {
 
 struct Crowd {
     entries: FxHashMapSeed<NodeId, Entry>,
-    /// In order.
-    ids: Vec<NodeId>,
+    /// Their keys, for going through them in order.
+    ids: FixedBitSet,
     /// The sum of their hashes and the node's own, which does not depend on their order.
     sum: u32,
 }
@@ -49,14 +50,18 @@ impl Crowd {
     fn around(own: NodeId) -> Self {
         // With one seed for all, a sender's entries would compete for one set of the cache.
         let entries = FxHashMapSeed::with_hasher(FxSeededState::with_seed(hash(own) as usize));
-        Self { entries, ids: Vec::new(), sum: hash(own) }
+        Self { entries, ids: FixedBitSet::new(), sum: hash(own) }
     }
 
     fn insert(&mut self, entry: Entry) {
         let id = entry.neighbour.id;
-        self.ids.insert(self.ids.partition_point(|other| *other < id), id);
+        self.ids.grow_and_insert(id.index());
         self.sum = self.sum.wrapping_add(hash(id));
         self.entries.insert(id, entry);
+    }
+
+    fn ids(&self) -> impl Iterator<Item = NodeId> {
+        self.ids.ones().map(|index| NodeId(index as u32))
     }
 }
 
@@ -66,18 +71,18 @@ impl NeighbourTable {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.crowd.as_ref().map_or(self.few.len(), |crowd| crowd.ids.len())
+        self.crowd.as_ref().map_or(self.few.len(), |crowd| crowd.entries.len())
     }
 
     /// In order.
     pub(super) fn ids(&self) -> impl Iterator<Item = NodeId> {
-        let crowd = self.crowd.iter().flat_map(|it| it.ids.iter().copied());
+        let crowd = self.crowd.iter().flat_map(|it| it.ids());
         self.few.iter().map(|entry| entry.neighbour.id).chain(crowd)
     }
 
     /// In order of id.
     pub(super) fn iter(&self) -> impl Iterator<Item = Neighbour> {
-        let crowd = self.crowd.iter().flat_map(|it| it.ids.iter().map(|id| &it.entries[id]));
+        let crowd = self.crowd.iter().flat_map(|it| it.ids().map(|id| &it.entries[&id]));
         self.few.iter().chain(crowd).map(|entry| entry.neighbour)
     }
 
@@ -118,14 +123,14 @@ impl NeighbourTable {
         };
         let gone = crowd.entries.extract_if(|_, entry| is_gone(&entry.neighbour));
         let mut gone = Vec::from_iter(gone.map(|(id, _)| id));
-        if gone.is_empty() {
-            return gone;
-        }
         gone.sort_unstable();
-        crowd.ids.retain(|id| gone.binary_search(id).is_err());
-        crowd.sum = gone.iter().fold(crowd.sum, |sum, id| sum.wrapping_sub(hash(*id)));
-        if crowd.ids.len() <= CROWD {
-            self.few.extend(crowd.ids.iter().filter_map(|id| crowd.entries.remove(id)));
+        for id in &gone {
+            crowd.ids.remove(id.index());
+            crowd.sum = crowd.sum.wrapping_sub(hash(*id));
+        }
+        if crowd.entries.len() <= CROWD {
+            self.few.extend(crowd.entries.drain().map(|(_, entry)| entry));
+            self.few.sort_unstable_by_key(|entry| entry.neighbour.id);
             self.crowd = None;
         }
         gone
