@@ -41,8 +41,8 @@ duration: 6s
 warmup: 0s
 backend: userspace
 medium: {rate: 1Gbit}
-nodes: {a: {}, b: {}, n: {count: 99, command: sleep 60}}
-traffic: [{from: a, to: b, rate: 30000/s, size: 100B, start: 0s}]";
+nodes: {a: {}, b: {}, n: {count: 249, command: sleep 60}}
+traffic: [{from: a, to: b, rate: 6000/s, size: 100B, start: 0s}]";
 
 const IDLE: &str =
     "{duration: 14s, backend: userspace, nodes: {n: {count: 10, command: sleep 60}}}";

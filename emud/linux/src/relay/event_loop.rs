@@ -30,7 +30,7 @@ use crate::writer_thread::ResultsSender;
 /// What the relay has seen is passed on this soon, or once it has so many frames or delay errors.
 const FLUSH_DELAY: Duration = Duration::from_millis(50);
 const FLUSH_FRAMES: usize = 256;
-const FLUSH_ERRORS: usize = 2048;
+const FLUSH_ERRORS: usize = 512;
 /// For each thread, so many frames are taken in, or things that are due done, before the other gets
 /// its turn.
 const BURST: usize = 256;
