@@ -1,4 +1,4 @@
-//! The relay's threads.
+//! The relay's threads, and its sleep.
 
 use crate::desk::Desk;
 
@@ -43,4 +43,17 @@ fn a_number_of_threads_that_cannot_be_is_refused() {
         ran.exits(2).complains("EMUD_RELAY_THREADS").complains("from 1 to 64");
         assert!(!desk.path("results").exists());
     }
+}
+
+#[test]
+fn a_frame_that_nobody_receives_is_counted_when_it_is_sent_and_not_at_the_end() {
+    let desk = Desk::new();
+    // At this rate it is still being sent when the relay goes back to sleep.
+    desk.up("{duration: 5s, warmup: 0s, backend: userspace, medium: {rate: 20kbit},
+              nodes: {a: {at: [0, 0]}, b: {at: [5000, 0]}},
+              traffic: [{from: a, to: broadcast, size: 100B, rate: 10/s, start: 500ms, stop: 600ms}]}")
+        .exits(0);
+    let series = desk.read("out/series.csv");
+    let sent = Vec::from_iter(series.lines().filter(|it| it.ends_with(",medium.frames_sent,,1.0")));
+    assert!(matches!(sent[..], [row] if !row.starts_with(['4', '5'])), "{series}");
 }

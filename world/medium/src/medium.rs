@@ -141,6 +141,11 @@ impl<F: MediumFrame> Medium<F> {
         self.changes.front().map_or(Time::NEVER, |change| change.at)
     }
 
+    /// Whether any frame has yet to leave its sender.
+    pub fn is_sending(&self) -> bool {
+        self.queues.next().min(self.next_on_wires()).min(self.next_on_channels()) < Time::NEVER
+    }
+
     /// None of the frames that have been given so far arrives before this.
     ///
     /// Only arrivals can be seen from outside, so a real-time backend may sleep until then.

@@ -122,13 +122,6 @@ impl<'a> EventLoop<'a> {
             if now >= end && (!busy || now - end > CATCH_UP) {
                 return self.finish(end);
             }
-            let has_counted = std::mem::replace(&mut counts, self.medium.counts()) != counts;
-            if has_counted {
-                cadence.note_change(now);
-            }
-            if next_flush == Time::NEVER && (has_counted || !self.samples.is_empty()) {
-                next_flush = self.pace.next(now, FLUSH_DELAY);
-            }
             let Samples { frames, delay_errors, .. } = &self.samples;
             if now >= next_flush
                 || frames.len() >= FLUSH_FRAMES
@@ -140,6 +133,15 @@ impl<'a> EventLoop<'a> {
             if cadence.is_due(now) {
                 let missed = self.tap.missed()?;
                 self.record_totals(missed);
+            }
+            // No wake-up is planned for a frame's transmission, but the results need it in time.
+            let is_active = counts != self.medium.counts() || self.medium.is_sending();
+            counts = self.medium.counts();
+            if is_active {
+                cadence.note_change(now);
+            }
+            if is_active || !self.samples.is_empty() {
+                next_flush = next_flush.min(self.pace.next(now, FLUSH_DELAY));
             }
             self.answer_inquiries();
             if !busy {
@@ -290,6 +292,7 @@ impl<'a> EventLoop<'a> {
     }
 
     fn flush(&mut self) {
+        self.stamps.calibrate();
         self.status.frames_sent.store(self.medium.counts().sent, Relaxed);
         let carried = modelled(self.medium.counts());
         let totals =

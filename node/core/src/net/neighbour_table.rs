@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use emud_world::NodeId;
+use emud_world::{NodeId, Seed};
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMapSeed, FxSeededState};
 use smallvec::SmallVec;
@@ -38,12 +38,8 @@ struct Crowd {
     sum: u32,
 }
 
-/// The finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
 fn hash(id: NodeId) -> u32 {
-    let mut bits = u64::from(id.0) + 1;
-    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    (bits ^ (bits >> 31)) as u32
+    Seed(0).numbered(id.0.into()).0 as u32
 }
 
 impl Crowd {
@@ -163,7 +159,7 @@ impl NeighbourTable {
 mod tests {
     use std::collections::BTreeSet;
 
-    use emud_world::{Seed, Time};
+    use emud_world::Time;
     use rand::RngExt;
 
     use super::*;
