@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
 use crate::Result;
 use crate::bench::{Bench, Run, time};
 use crate::figures::{Comparison, Figure, Target, Unit, median};
@@ -24,7 +22,7 @@ pub(crate) fn compare(bench: &Bench) -> Result<Comparison> {
 
     let safe_load = SAFE_LOAD * median(&all);
     let [runs] = bench.by_turns([&|| emud(bench, &scenario, safe_load, "")])?;
-    let is_good = |run: &&Run| run.summary["fidelity"]["verdict"] == Value::from("good");
+    let is_good = |run: &&Run| run.summary["fidelity"]["verdict"] == "good";
     let good = runs.iter().filter(is_good).count() as f64;
     let good = Figure::new("`good` runs at two thirds", Unit::Count, [good]);
     let made = Figure::new("runs", Unit::Count, [runs.len() as f64]);

@@ -168,7 +168,7 @@ impl Sampler {
         let readings = Vec::from_iter(readings);
         let differs = |(node, threads): &(NodeId, _)| self.waits.differs(*node, threads);
         let has_changed = has_starts || readings.iter().any(differs);
-        if let Some(wait) = self.waits.update(now, readings.into_iter())
+        if let Some(wait) = self.waits.update(now, readings)
             && (has_changed || is_last)
             && self.meter.counts_waits()
         {

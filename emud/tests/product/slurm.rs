@@ -78,11 +78,11 @@ fn the_tables_are_the_same_when_a_node_dies_in_the_middle_of_a_run() {
         until task=$(squeue --noheader --states=running --nodelist=node2 --format=%K | grep .); do
             kill -0 $sweep; sleep 0.1
         done
-        until [ -s there/runs/*$((task + 1))/records.jsonl ]; do kill -0 $sweep; sleep 0.01; done
+        until [ -s there/runs/seed-$((task + 1))-*/records.jsonl ]; do kill -0 $sweep; sleep 0.01; done
         "$SWITCH_OFF" node2
         wait $sweep
         squeue --noheader --states=all --format=%N"#;
-    let grid = "scenario: talk.yaml\nseeds: 3\nset: {duration: 300s, traffic.0.rate: 1000/s, \
+    let grid = "scenario: talk.yaml\nseeds: 3\nset: {duration: 1500s, traffic.0.rate: 1000/s, \
                 medium.rate: 1Gbit, medium.loss: 10%, capture: none}";
     let Some((desk, ran)) = sweeping_on_a_cluster(grid, script) else { return };
     ran.prints("3 passed").prints("node1").prints("node3");
@@ -90,7 +90,7 @@ fn the_tables_are_the_same_when_a_node_dies_in_the_middle_of_a_run() {
     desk.emud("sweep grid.yaml --out here").exits(0);
     for table in ["runs.csv", "means.csv"] {
         let [here, there] = ["here", "there"].map(|it| desk.read(&format!("{it}/{table}")));
-        assert!(here.contains("traffic.delivery"), "{here}");
+        assert!(here.contains("traffic.broadcasts_received"), "{here}");
         assert_eq!(without_clocks(&here), without_clocks(&there));
     }
 }
