@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use emud_core::Context;
 use emud_world::{NodeId, Time, Value};
+use fixedbitset::FixedBitSet;
 
 use super::intake::take_copies;
 use super::local::Local;
@@ -23,11 +24,41 @@ const TURN: Duration = Duration::from_secs(2);
 /// The most memory of tuples that one message carries. The rest goes at the next exchange.
 const MAX_BYTES: u64 = 32 << 20;
 
+/// Those who wait for their turn, each once.
+#[derive(Default)]
+struct PartnerQueue {
+    order: VecDeque<NodeId>,
+    members: FixedBitSet,
+}
+
+impl PartnerQueue {
+    /// Returns whether it is new.
+    fn push(&mut self, partner: NodeId) -> bool {
+        let is_new = !self.members.contains(partner.index());
+        if is_new {
+            self.members.grow_and_insert(partner.index());
+            self.order.push_back(partner);
+        }
+        is_new
+    }
+
+    fn pop(&mut self) -> Option<NodeId> {
+        self.order.pop_front().inspect(|partner| self.members.remove(partner.index()))
+    }
+
+    fn remove(&mut self, partner: NodeId) {
+        if self.members.contains(partner.index()) {
+            self.members.remove(partner.index());
+            self.order.retain(|other| *other != partner);
+        }
+    }
+}
+
 /// Partners take turns, so that no two send the same tuple.
 #[derive(Default)]
 pub(super) struct Exchange {
     due: Option<Time>,
-    waiting: VecDeque<NodeId>,
+    waiting: PartnerQueue,
     /// The partner that has been sent a digest, and until when it has its turn.
     current: Option<(NodeId, Time)>,
 }
@@ -40,8 +71,7 @@ impl Exchange {
 
     pub(super) fn on_contact(&mut self, cx: &mut Context<'_>, config: &NodeConfig, peer: NodeId) {
         let exchanges = config.exchanges_on_contact && config.strategy == Strategy::Broker;
-        if exchanges && !self.waiting.contains(&peer) {
-            self.waiting.push_back(peer);
+        if exchanges && self.waiting.push(peer) {
             cx.set_timer(timer::AGENDA, cx.now());
         }
     }
@@ -50,16 +80,16 @@ impl Exchange {
     pub(super) fn tend(&mut self, cx: &mut Context<'_>, local: &Local) -> Time {
         let now = cx.now();
         if self.due.is_some_and(|due| due <= now) {
-            let mut fresh = partners(cx.id(), local);
-            fresh.retain(|partner| !self.waiting.contains(partner));
-            self.waiting.extend(fresh);
+            for partner in partners(cx.id(), local) {
+                self.waiting.push(partner);
+            }
         }
         let config = &local.config;
         let every = config.exchange_every.filter(|_| config.strategy == Strategy::Broker);
         self.due = every.map(|every| next_multiple(every, config.clock, now));
         self.current.take_if(|(_, until)| *until <= now);
         if self.current.is_none()
-            && let Some(partner) = self.waiting.pop_front()
+            && let Some(partner) = self.waiting.pop()
         {
             deliver(cx, partner, &Message::Digest(own_digest(cx, &local.store)).seal(cx.id()));
             self.current = Some((partner, now + TURN));
@@ -77,7 +107,7 @@ impl Exchange {
     ) {
         // If both have begun, each is answering the other's digest already.
         let is_mutual = self.current.is_some_and(|(partner, _)| partner == from);
-        self.waiting.retain(|partner| *partner != from);
+        self.waiting.remove(from);
         let batch = lacking(cx, local, digest);
         let own = (!is_mutual).then(|| own_digest(cx, &local.store));
         deliver(cx, from, &Message::History(batch, own).seal(cx.id()));

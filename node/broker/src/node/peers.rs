@@ -1,9 +1,8 @@
 //! The other brokers that this one hears, or has lately heard.
 
-use std::collections::BTreeMap;
-
 use emud_core::{Context, Ranges};
 use emud_world::{NodeId, Time};
+use rustc_hash::FxHashMap;
 
 use crate::inputs::ZoneRole;
 use crate::wire::{Advert, Message};
@@ -11,13 +10,17 @@ use crate::wire::{Advert, Message};
 #[derive(Default)]
 pub(super) struct Peers {
     /// Each with the time at which it left, if it has.
-    known: BTreeMap<NodeId, (Advert, Option<Time>)>,
+    known: FxHashMap<NodeId, (Advert, Option<Time>)>,
     own: Option<Advert>,
 }
 
 impl Peers {
+    /// In order of id.
     pub(super) fn present(&self) -> impl Iterator<Item = (NodeId, Advert)> {
-        self.known.iter().filter(|(_, (_, left))| left.is_none()).map(|(id, peer)| (*id, peer.0))
+        let present = self.known.iter().filter(|(_, (_, left))| left.is_none());
+        let mut present = Vec::from_iter(present.map(|(id, (advert, _))| (*id, *advert)));
+        present.sort_unstable_by_key(|(id, _)| *id);
+        present.into_iter()
     }
 
     /// Those that are present, and that a broker with this role talks to.

@@ -2,9 +2,9 @@
 
 use std::hint::black_box;
 
-use emud_world::{NodeId, Seed};
+use emud_world::{MAX_NODES, NodeId, Seed};
 use fixedbitset::FixedBitSet;
-use rustc_hash::{FxHashMapSeed, FxSeededState};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Neighbour;
@@ -22,38 +22,49 @@ pub(super) struct Entry {
     pub(super) hello: Hello,
 }
 
-/// A few entries are kept side by side, in order of id. A crowd's are hashed, so that a reception
+/// A few entries are kept in order of id, and searched. A crowd's have an index, so that a reception
 /// reads one entry however many there are.
 pub(super) struct NeighbourTable {
     own: NodeId,
-    few: Vec<Entry>,
-    crowd: Option<Box<Crowd>>,
+    entries: Vec<Entry>,
+    crowd: Option<Box<CrowdIndex>>,
 }
 
-struct Crowd {
-    entries: FxHashMapSeed<NodeId, Entry>,
-    /// Their keys, for going through them in order.
+/// It is kept small, since a simulated crowd has one for each member.
+struct CrowdIndex {
+    /// By id, the place among the entries.
+    places: FxHashMap<u16, u16>,
+    /// For going through them in order.
     ids: FixedBitSet,
-    /// The sum of their hashes and the node's own, which does not depend on their order.
+    /// The sum of the ids' hashes and the node's own, which does not depend on their order.
     sum: u32,
 }
+
+const _: () = assert!(MAX_NODES <= u16::MAX as usize);
 
 fn hash(id: NodeId) -> u32 {
     Seed(0).numbered(id.0.into()).0 as u32
 }
 
-impl Crowd {
-    fn around(own: NodeId) -> Self {
-        // With one seed for all, a sender's entries would compete for one set of the cache.
-        let entries = FxHashMapSeed::with_hasher(FxSeededState::with_seed(hash(own) as usize));
-        Self { entries, ids: FixedBitSet::new(), sum: hash(own) }
+impl CrowdIndex {
+    fn of(own: NodeId, entries: &[Entry]) -> Self {
+        let mut index =
+            Self { places: FxHashMap::default(), ids: FixedBitSet::new(), sum: hash(own) };
+        for (place, entry) in entries.iter().enumerate() {
+            index.insert(entry.neighbour.id, place);
+        }
+        index
     }
 
-    fn insert(&mut self, entry: Entry) {
-        let id = entry.neighbour.id;
+    fn insert(&mut self, id: NodeId, place: usize) {
+        self.places.insert(id.0 as u16, place as u16);
         self.ids.grow_and_insert(id.index());
         self.sum = self.sum.wrapping_add(hash(id));
-        self.entries.insert(id, entry);
+    }
+
+    #[inline]
+    fn place(&self, id: NodeId) -> Option<usize> {
+        self.places.get(&u16::try_from(id.0).ok()?).map(|place| usize::from(*place))
     }
 
     fn ids(&self) -> impl Iterator<Item = NodeId> {
@@ -63,71 +74,70 @@ impl Crowd {
 
 impl NeighbourTable {
     pub(super) fn new(own: NodeId) -> Self {
-        Self { own, few: Vec::new(), crowd: None }
+        Self { own, entries: Vec::new(), crowd: None }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.crowd.as_ref().map_or(self.few.len(), |crowd| crowd.entries.len())
+        self.entries.len()
+    }
+
+    /// The entries, unless they are a crowd's.
+    fn few(&self) -> &[Entry] {
+        if self.crowd.is_none() { &self.entries } else { &[] }
     }
 
     /// In order.
     pub(super) fn ids(&self) -> impl Iterator<Item = NodeId> {
         let crowd = self.crowd.iter().flat_map(|it| it.ids());
-        self.few.iter().map(|entry| entry.neighbour.id).chain(crowd)
+        self.few().iter().map(|entry| entry.neighbour.id).chain(crowd)
     }
 
     /// In order of id.
     pub(super) fn iter(&self) -> impl Iterator<Item = Neighbour> {
-        let crowd = self.crowd.iter().flat_map(|it| it.ids().map(|id| &it.entries[&id]));
-        self.few.iter().chain(crowd).map(|entry| entry.neighbour)
+        let places = self.crowd.iter().flat_map(|it| it.ids().filter_map(|id| it.place(id)));
+        let crowd = places.map(|place| &self.entries[place]);
+        self.few().iter().chain(crowd).map(|entry| entry.neighbour)
+    }
+
+    #[inline]
+    fn place(&self, id: NodeId) -> Option<usize> {
+        match &self.crowd {
+            Some(crowd) => crowd.place(id),
+            None => self.entries.iter().position(|entry| entry.neighbour.id == id),
+        }
     }
 
     pub(super) fn get(&self, id: &NodeId) -> Option<&Neighbour> {
-        let entry = match &self.crowd {
-            Some(crowd) => crowd.entries.get(id),
-            None => self.few.iter().find(|entry| entry.neighbour.id == *id),
-        };
-        entry.map(|entry| &entry.neighbour)
+        self.place(*id).map(|place| &self.entries[place].neighbour)
     }
 
     #[inline]
     pub(super) fn entry(&mut self, id: NodeId) -> Option<&mut Entry> {
-        match &mut self.crowd {
-            Some(crowd) => crowd.entries.get_mut(&id),
-            None => self.few.iter_mut().find(|entry| entry.neighbour.id == id),
-        }
+        self.place(id).map(|place| &mut self.entries[place])
     }
 
     /// Adds one that it does not have.
     pub(super) fn insert(&mut self, neighbour: Neighbour) {
         let entry = Entry { neighbour, hello: Hello::new() };
         if self.len() < CROWD {
-            let place = self.few.partition_point(|other| other.neighbour.id < neighbour.id);
-            return self.few.insert(place, entry);
+            let place = self.entries.partition_point(|other| other.neighbour.id < neighbour.id);
+            return self.entries.insert(place, entry);
         }
-        let crowd = self.crowd.get_or_insert_with(|| Crowd::around(self.own).into());
-        for entry in std::mem::take(&mut self.few).into_iter().chain([entry]) {
-            crowd.insert(entry);
-        }
+        let crowd =
+            self.crowd.get_or_insert_with(|| CrowdIndex::of(self.own, &self.entries).into());
+        crowd.insert(neighbour.id, self.entries.len());
+        self.entries.push(entry);
     }
 
     /// Removes those that are gone, and returns them in order of id.
     pub(super) fn remove(&mut self, mut is_gone: impl FnMut(&Neighbour) -> bool) -> Vec<NodeId> {
-        let Some(crowd) = &mut self.crowd else {
-            let gone = self.few.extract_if(.., |entry| is_gone(&entry.neighbour));
-            return gone.map(|entry| entry.neighbour.id).collect();
-        };
-        let gone = crowd.entries.extract_if(|_, entry| is_gone(&entry.neighbour));
-        let mut gone = Vec::from_iter(gone.map(|(id, _)| id));
-        gone.sort_unstable();
-        for id in &gone {
-            crowd.ids.remove(id.index());
-            crowd.sum = crowd.sum.wrapping_sub(hash(*id));
-        }
-        if crowd.entries.len() <= CROWD {
-            self.few.extend(crowd.entries.drain().map(|(_, entry)| entry));
-            self.few.sort_unstable_by_key(|entry| entry.neighbour.id);
-            self.crowd = None;
+        let gone = self.entries.extract_if(.., |entry| is_gone(&entry.neighbour));
+        let mut gone = Vec::from_iter(gone.map(|entry| entry.neighbour.id));
+        if self.crowd.is_some() && !gone.is_empty() {
+            gone.sort_unstable();
+            self.entries.sort_unstable_by_key(|entry| entry.neighbour.id);
+            self.crowd =
+                (self.len() > CROWD).then(|| CrowdIndex::of(self.own, &self.entries).into());
         }
         gone
     }
@@ -149,8 +159,8 @@ impl NeighbourTable {
                 ^ usize::from(*hello.first().unwrap_or(&0))
         };
         black_box(match &self.crowd {
-            Some(crowd) => crowd.entries.get(&sender).map_or(0, read),
-            None => self.few.iter().fold(0, |sum, entry| sum ^ read(entry)),
+            Some(crowd) => crowd.place(sender).map_or(0, |place| read(&self.entries[place])),
+            None => self.entries.iter().fold(0, |sum, entry| sum ^ read(entry)),
         });
     }
 }

@@ -26,7 +26,7 @@ impl NeighbourTable {
     pub(super) fn hear_again(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
         match Packet::sender(datagram).and_then(|sender| self.entry(sender)) {
             Some(Entry { neighbour: known, hello })
-                if hello[..] == *datagram && usize::from(known.interface) == interface =>
+                if hello.iter().eq(datagram) && usize::from(known.interface) == interface =>
             {
                 known.heard = now;
                 known.heard_there = now;
