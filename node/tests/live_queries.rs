@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use emud_core::{Experiment, Outcome, Preparation, Protocol, Score, Unreadable};
 use emud_node::REGISTRY;
-use emud_scenario::{Event, LiveEvent, Scenario};
+use emud_scenario::{Event, LiveEvent, Scenario, load_text};
 use emud_world::{Contact, Fault, Time};
 use schemars::{Schema, SchemaGenerator};
 
@@ -143,8 +143,15 @@ fn checking_a_query_generates_no_workload() {
 }
 
 #[test]
-fn only_cqp_and_untyped_experiments_need_contacts() {
-    let needing = REGISTRY.iter().filter(|experiment| experiment.needs_contacts());
-    assert_eq!(Vec::from_iter(needing.map(|experiment| experiment.name())), ["cqp"]);
-    assert!(Untyped(experiment("sib")).needs_contacts());
+fn only_cqp_with_queries_and_untyped_experiments_need_contacts() {
+    let needing = |more: &str| {
+        let text = format!("nodes: {{a: {{protocols: {{cqp: {{}}}}}}}}\n{more}");
+        let scenario = load_text("test", &text, &[]).unwrap();
+        assert!(Untyped(experiment("sib")).needs_contacts(&scenario));
+        let needing = REGISTRY.iter().filter(|experiment| experiment.needs_contacts(&scenario));
+        Vec::from_iter(needing.map(|experiment| experiment.name()))
+    };
+    assert_eq!(needing("workload: {cqp: {}}"), ["cqp"]);
+    assert_eq!(needing("events: [{at: 1s, node: a, ask: {cqp: SELECT * FROM dish}}]"), ["cqp"]);
+    assert_eq!(needing(""), [""; 0]);
 }

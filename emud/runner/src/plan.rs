@@ -46,7 +46,11 @@ impl Plan {
             return Err(fault.in_file(&scenario.name).help("add `--set capture=full`"));
         }
         program::find_all(&scenario, &site)?;
-        let mut preview = Preview::of(&scenario)?;
+        // A simulation reads it only for `traffic`, and a crowd's takes much time and memory.
+        let is_previewed = scenario.backend != Backend::Sim
+            || matches!(purpose, Purpose::Check)
+            || !scenario.traffic.is_empty();
+        let preview = if is_previewed { Preview::of(&scenario)? } else { Preview::EMPTY };
         let contacts = || match purpose {
             Purpose::Run => contacts(&scenario, &preview),
             Purpose::Check => Ok(Vec::new()),
@@ -69,13 +73,6 @@ impl Plan {
         }
         warnings.extend(roster.warnings.iter().cloned());
 
-        // A simulation needs it further only for `traffic`, and a crowd's takes much memory.
-        if scenario.backend == Backend::Sim
-            && matches!(purpose, Purpose::Run)
-            && scenario.traffic.is_empty()
-        {
-            preview = Preview { changes: Vec::new(), until: Time::ZERO };
-        }
         let plan = Self { scenario, preview, roster, site, warnings };
         plan.check_expectations()?;
         Ok(plan)

@@ -111,8 +111,8 @@ pub trait Experiment: Sync {
     /// The JSON Schemas of a node's settings and of the workload's.
     fn schemas(&self, generator: &mut schemars::SchemaGenerator) -> [schemars::Schema; 2];
 
-    /// Whether [`Self::prepare`] reads its `contacts`. If not, it may be given none.
-    fn needs_contacts(&self) -> bool {
+    /// Whether [`Self::prepare`] reads this scenario's `contacts`. If not, it may be given none.
+    fn needs_contacts(&self, _scenario: &Scenario) -> bool {
         true
     }
 

@@ -26,8 +26,6 @@ pub trait TypedExperiment: Sync {
     const LATENCIES: &'static [&'static str] = &[];
     /// Stored with the key. Results of another version are refused, not scored wrongly.
     const KEY_VERSION: u32;
-    /// Whether [`Self::prepare`] reads its `contacts`, which take long to work out.
-    const NEEDS_CONTACTS: bool = false;
 
     /// What a scenario writes under a node's `protocols`.
     type Settings: DeserializeOwned + JsonSchema;
@@ -45,8 +43,8 @@ pub trait TypedExperiment: Sync {
     /// Checks the settings, data files, workload and `ask` events, gives each node its inputs,
     /// and returns the key.
     ///
-    /// `contacts` is as for [`Experiment::prepare`], and may be empty without
-    /// [`Self::NEEDS_CONTACTS`].
+    /// `contacts` is as for [`Experiment::prepare`], and may be empty unless
+    /// [`Self::reads_contacts`] says otherwise.
     fn prepare(
         &self,
         scenario: &Scenario,
@@ -89,6 +87,11 @@ pub trait TypedExperiment: Sync {
     /// The scenario's queries for the protocol, in order of time.
     fn asks(scenario: &Scenario) -> impl Iterator<Item = Ask<'_>> {
         scenario.events.iter().filter_map(|event| Ask::of(event, Self::NAME))
+    }
+
+    /// Whether [`Self::prepare`] reads this scenario's `contacts`, which take long to work out.
+    fn reads_contacts(_scenario: &Scenario) -> bool {
+        false
     }
 }
 
@@ -193,8 +196,8 @@ impl<T: TypedExperiment> Experiment for T {
         [generator.subschema_for::<T::Settings>(), generator.subschema_for::<T::Workload>()]
     }
 
-    fn needs_contacts(&self) -> bool {
-        T::NEEDS_CONTACTS
+    fn needs_contacts(&self, scenario: &Scenario) -> bool {
+        T::reads_contacts(scenario)
     }
 
     fn prepare(&self, scenario: &Scenario, contacts: &[Contact]) -> Result<Preparation, Fault> {

@@ -82,6 +82,9 @@ pub struct Preview {
 }
 
 impl Preview {
+    /// One that covers no time.
+    pub const EMPTY: Self = Self { changes: Vec::new(), until: Time::ZERO };
+
     /// How far it goes follows from the scenario alone.
     pub fn of(scenario: &Arc<Scenario>) -> Result<Self, Fault> {
         let mut stream = LinkStream::without_faint_links(scenario.clone());

@@ -65,8 +65,9 @@ impl<F: MediumFrame> Wires<F> {
     /// Stores a frame that has reached a switch `now`, and forwards it through its receivers' ports.
     fn switch(&mut self, radios: &mut Radios<F>, now: Time, sender: InterfaceId, frame: &F) {
         let addressee = frame.addressee();
+        let places = radios.links_towards(sender, addressee);
         let mut links = std::mem::take(&mut radios.all[sender.index()].links);
-        for link in links.iter_mut().filter(|link| link.takes(addressee)) {
+        for link in links[places].iter_mut().filter(|link| link.takes(addressee)) {
             let port = &radios.all[link.receiver.index()];
             let backlog = self.ports.entry(link.receiver).or_default();
             match backlog.admit(now, port.rate.airtime(frame.size()), port.queue_limit) {

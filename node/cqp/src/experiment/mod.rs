@@ -35,7 +35,6 @@ impl TypedExperiment for Cqp {
     const NUMBER: u8 = 1;
     const MESSAGES: &[&str] = wire::NAMES;
     const KEY_VERSION: u32 = 1;
-    const NEEDS_CONTACTS: bool = true;
 
     type Settings = settings::Settings;
     type Workload = workload::WrittenWorkload;
@@ -44,6 +43,11 @@ impl TypedExperiment for Cqp {
 
     fn metrics(&self) -> Vec<String> {
         metrics::readings(&Evidence::default()).into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// They serve to score queries.
+    fn reads_contacts(scenario: &Scenario) -> bool {
+        scenario.workload.get(NAME).is_some() || Self::asks(scenario).next().is_some()
     }
 
     fn prepare(
