@@ -1,8 +1,8 @@
 //! Flooding, in which each node passes a message on once.
 //!
 //! In a crowd that would have each hear a copy from all the others. But a node that has the same
-//! neighbours as the sender can reach nobody new (self-pruning: Lim and Kim, 2001), so only a few
-//! of those pass the message on, to make up for losses.
+//! neighbours as the sender knows of nobody new (self-pruning: Lim and Kim, 2001), so only a few
+//! of those pass the message on, to make up for losses and for what hellos have not shown yet.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -204,6 +204,16 @@ fn few_of_a_crowd_pass_a_flood_on_and_all_get_it_despite_losses() {
 }
 
 #[test]
+fn all_of_a_crowd_get_a_flood_on_a_shared_channel_and_under_heavy_loss() {
+    let orders = Vec::from_iter((5..15).map(|at| (at, at, "flood 9")));
+    for medium in ["access: shared", "loss: 20%"] {
+        let more = format!("duration: 16s\nmedium: {{{medium}}}");
+        let scenario = scenario(&crowd(60, ""), &more, &orders);
+        assert_eq!(lines(&run(&scenario), "got").len(), 10 * 59, "{medium}");
+    }
+}
+
+#[test]
 fn the_only_one_of_a_crowd_that_reaches_an_outsider_always_passes_a_flood_on() {
     let orders = Vec::from_iter((5..15).map(|at| (at, at, "flood 9")));
     let scenario = scenario(&crowd(60, "[100,0],[200,0]"), "duration: 16s", &orders);
