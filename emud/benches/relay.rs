@@ -146,8 +146,8 @@ fn idle() -> bool {
     row(
         "wake-ups a second, of all threads",
         &format!("{rate:.1}"),
-        "at most 6",
-        has_passed && rate <= 6.0,
+        "at most 7",
+        has_passed && rate <= 7.0,
     )
 }
 

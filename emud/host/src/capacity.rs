@@ -18,8 +18,8 @@ const PROCESS_BYTES: u64 = 450 << 10;
 const SPARE_DESCRIPTORS: u64 = 40;
 /// Its lock, its ring, and a handle and two netlink sockets for each of its two namespaces.
 const CARD_DESCRIPTORS: u64 = 8;
-/// The hub's processes and the controller's threads.
-const SPARE_THREADS: u64 = 12;
+/// The hub's processes and the controller's threads, with the relay's helpers.
+const SPARE_THREADS: u64 = 12 + 7;
 const CONTROLLER_BYTES: u64 = 64 * MIB;
 /// The controller's threads each reserve far more addresses than they use.
 const CONTROLLER_ADDRESSES: u64 = 512 * MIB;

@@ -8,7 +8,7 @@ use emud_host::{InterfaceState, Wakeup};
 use emud_medium::Change;
 use emud_node::Clock;
 use emud_runner::status::Error;
-use emud_runner::{Context, Interrupt};
+use emud_runner::{Context, Interrupt, RunHandle, Subscription};
 use emud_world::{InterfaceId, NodeId, Time};
 
 use crate::namespaces::Namespaces;
@@ -89,6 +89,15 @@ impl PlaneStatus {
             frames_sent: AtomicU64::new(0),
             warnings: Mutex::default(),
         }))
+    }
+
+    /// Subscribes to the changes of links. They wake the thread, as does an inquiry for counters.
+    pub(super) fn follow(&self, handle: &RunHandle) -> Subscription {
+        let changes = handle.subscribe();
+        let wakeup = self.wakeup.clone();
+        changes.on_changes(move || wakeup.wake());
+        handle.counters.on_inquiry(self.wakeup.clone());
+        changes
     }
 
     /// The end of the run, which is `now` if it has been stopped.

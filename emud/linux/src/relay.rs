@@ -60,10 +60,7 @@ impl RelayPlane {
         let mut medium = Medium::new(&plan.scenario);
         medium.count_per_link();
         let status = PlaneStatus::new()?;
-        let changes = handle.subscribe();
-        let wakeup = status.wakeup.clone();
-        changes.on_changes(move || wakeup.wake());
-        handle.counters.on_inquiry(status.wakeup.clone());
+        let changes = status.follow(handle);
         let (sender, interfaces) = channel();
         let tap = nodes.hub.open_tap(largest_mtu(&plan.scenario))?;
         let parts = Parts { tap, medium, interfaces, changes, handle: handle.clone(), threads };

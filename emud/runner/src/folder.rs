@@ -1,5 +1,7 @@
 //! Where a run's results go.
 
+mod identity;
+
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io::Write;
@@ -13,6 +15,7 @@ use emud_report::files::{self, LOGS, NODES};
 use emud_report::{bench, sweep};
 use emud_world::Fault;
 
+pub use self::identity::FolderIdentity;
 use crate::status::Error;
 use crate::{caller, terminal};
 
@@ -28,6 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// A results folder that this run has to itself.
 pub struct Folder {
     path: PathBuf,
+    identity: FolderIdentity,
     /// The folders that were made for it, innermost first.
     made: Vec<PathBuf>,
     /// Whether a `latest` link belongs beside it.
@@ -68,7 +72,10 @@ impl Folder {
             // print their secrets, so it is for its owner alone.
             let make_logs = |()| DirBuilder::new().mode(0o700).create(path.join(LOGS));
             match fs::create_dir_all(&path).and_then(make_logs) {
-                Ok(()) => return Ok(Self { path, made, listed: out.is_none() }),
+                Ok(()) => {
+                    let identity = FolderIdentity::of(&path);
+                    return Ok(Self { path, identity, made, listed: out.is_none() });
+                }
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists || !path.is_dir() => {
                     remove_if_empty(&made);
                     return Err(Error::writing(&path)(error));
@@ -82,12 +89,18 @@ impl Folder {
 
     /// One that another process has claimed for this run.
     pub fn claimed(path: &Path) -> Self {
-        Self { path: path.into(), made: Vec::new(), listed: false }
+        let identity = FolderIdentity::of(path);
+        Self { path: path.into(), identity, made: Vec::new(), listed: false }
     }
 
     /// Where it is.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// For checking that its path still leads to it.
+    pub fn identity(&self) -> &FolderIdentity {
+        &self.identity
     }
 
     /// A node's log.
@@ -124,6 +137,9 @@ impl Folder {
 
     /// Removes what a run that never started has written, and nothing else.
     pub fn discard(&self) {
+        if self.identity.check().is_err() {
+            return;
+        }
         let logs = fs::read_dir(self.path.join(LOGS)).into_iter().flatten().flatten();
         for log in logs.map(|log| log.path()) {
             if log.extension().is_some_and(|ending| ending == "log") {

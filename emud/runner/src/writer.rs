@@ -29,8 +29,6 @@ use crate::{Plan, evidence};
 
 /// How long an interval stays open at most, if no checkpoint comes.
 const LONGEST_OPEN: Duration = Duration::from_secs(5);
-/// How often the files are synced while nothing happens.
-const IDLE_SYNC: Duration = Duration::from_secs(5);
 
 /// Writes those files.
 pub struct ResultsWriter {
@@ -41,8 +39,8 @@ pub struct ResultsWriter {
     failures: WriteFailures,
     /// A guest has none, since only its host can get files onto the disk.
     durability: Option<Durability>,
-    /// The first checkpoint from this time on is synced.
-    sync_due: Time,
+    /// Whether a frame, an answer or an event has come since the last checkpoint.
+    has_news: bool,
     fold: Fold,
     intervals: Intervals,
     sampler: Sampler,
@@ -128,7 +126,7 @@ impl ResultsWriter {
                 first: None,
             },
             durability: if is_in_guest { None } else { Some(Durability::start(plan, folder)?) },
-            sync_due: Time::ZERO,
+            has_news: true,
             fold: Fold::new(start),
             intervals: Intervals::default(),
             sampler: Sampler::new(scenario.interface_count()),
@@ -159,7 +157,7 @@ impl ResultsWriter {
     #[inline]
     pub fn frame(&mut self, time: Time, record: impl FnOnce(&mut Recorder) -> io::Result<()>) {
         self.pass(time);
-        self.sync_due = Time::ZERO;
+        self.has_news = true;
         // After a failure the recorder only counts.
         self.failures.note(files::CAPTURE, record(&mut self.capture));
     }
@@ -177,7 +175,7 @@ impl ResultsWriter {
         match output {
             Output::Record(record) => self.record(record),
             Output::Answer(answer) => {
-                self.sync_due = Time::ZERO;
+                self.has_news = true;
                 self.failures.attempt(files::ANSWERS, || self.answers.write(&answer))
             }
         }
@@ -207,12 +205,10 @@ impl ResultsWriter {
     /// Adds a record.
     pub fn record(&mut self, record: Record) {
         // These come every second, and change only along with frames.
-        if !matches!(
+        self.has_news |= !matches!(
             record,
             Record::Medium(..) | Record::Flows(_) | Record::Transfers(_) | Record::Oversized(_)
-        ) {
-            self.sync_due = Time::ZERO;
-        }
+        );
         self.failures.attempt(files::RECORDS, || self.records.add(&record));
         self.fold.add(record);
     }
@@ -249,13 +245,12 @@ impl ResultsWriter {
         if time > self.sampler.last() {
             self.sample(time, self.fold.medium());
         }
-        let sync_due = self.sync_due;
         self.flush_logs(time);
+        let has_news = self.has_news;
         self.flush_records(time);
-        self.sync_due = sync_due;
-        if let Some(durability) = self.durability.as_ref().filter(|_| time >= sync_due) {
-            durability.request();
-            self.sync_due = time + IDLE_SYNC;
+        self.has_news = false;
+        if let Some(durability) = &self.durability {
+            durability.request(has_news);
         }
     }
 

@@ -12,7 +12,7 @@ use emud_report::bench::{RunResult, Timing, Trial};
 use emud_report::sweep::RunStatus;
 use emud_report::{files, secrets_of};
 use emud_runner::caller;
-use emud_runner::folder::out_flag;
+use emud_runner::folder::{FolderIdentity, out_flag};
 use emud_runner::status::Status;
 use emud_scenario::Scenario;
 use emud_world::Fault;
@@ -108,6 +108,7 @@ impl Run<'_> {
         interrupts: &Interrupts,
     ) -> io::Result<bool> {
         fs::create_dir_all(&self.path)?;
+        let folder = FolderIdentity::of(&self.path);
         let mut command = Command::new(self.program);
         command.arg("up").arg(out_flag(&self.path));
         command.arg("--").arg(self.scenario.join(files::RUN));
@@ -143,6 +144,7 @@ impl Run<'_> {
         if is_interrupted || interrupts.take() || exit.code() == Some(Status::Interrupted as i32) {
             return Ok(true);
         }
+        folder.check().map_err(io::Error::other)?;
         if let Some((scenario, before)) = scenario.as_ref().zip(files_before) {
             command_files::record(&before, &snapshot(scenario), &self.path)
                 .map_err(io::Error::other)?;

@@ -130,6 +130,7 @@ pub(crate) fn launch(
         let evidence = reservation.run(context);
         own.handle.close();
         let summary = evidence.inspect_err(|_| folder.discard()).and_then(|evidence| {
+            folder.identity().check()?;
             progress.reporting();
             results::conclude(evidence, folder.path(), began)
         });

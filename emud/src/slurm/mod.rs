@@ -161,8 +161,12 @@ impl<'a> Slurm<'a> {
         let numbers = Vec::from_iter(array.iter().map(|task| task.number.to_string()));
         let pick = r#"shift "$SLURM_ARRAY_TASK_ID"; exec /bin/sh "./$1.sh" >>"$1.log" 2>&1"#;
         let limit = at_once.map(|limit| format!("%{limit}")).unwrap_or_default();
-        // Slurm then starts a task again if its node dies, or if it is preempted.
-        let mut arguments = vec![OsString::from("--requeue")];
+        let mut arguments = Vec::<OsString>::new();
+        // Slurm then starts a task again if its node dies, or if it is preempted. The flag would
+        // overrule the variable.
+        if std::env::var_os("SBATCH_NO_REQUEUE").is_none() {
+            arguments.push("--requeue".into());
+        }
         if array[0].is_exclusive {
             arguments.push("--exclusive".into());
         }

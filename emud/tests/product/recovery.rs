@@ -39,6 +39,22 @@ fn a_killed_run_reduces_up_to_its_last_checkpoint_whatever_follows_that() {
 }
 
 #[test]
+fn a_run_whose_folder_is_replaced_ends_and_keeps_out_of_the_new_one() {
+    let Some(desk) = desk_with(&[]) else { return };
+    let run = desk.start_live(FLOW);
+    wait_until("two seconds are recorded", || checkpoints(&desk) >= 3);
+    desk.shell("mkdir new && echo theirs >new/records.jsonl && mv out old && mv new out").exits(0);
+    run.wait().exits(3).complains("out` was replaced by another folder");
+    assert_eq!(desk.read("out/records.jsonl"), "theirs\n");
+    assert_eq!(std::fs::read_dir(desk.path("out")).unwrap().count(), 1);
+
+    desk.emud("report old").exits(0);
+    let summary = desk.json("old/summary.json");
+    assert_eq!(summary["status"], "error");
+    assert!(summary["metrics"]["traffic.sent"]["value"].as_f64() >= Some(10.0), "{summary}");
+}
+
+#[test]
 fn a_killed_run_is_scored_on_its_live_queries_too() {
     let Some(desk) = desk_with(&[]) else { return };
     desk.write("dishes.csv", "name\nsoup\n");

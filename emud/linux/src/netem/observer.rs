@@ -51,10 +51,7 @@ impl Observer {
         handle: &Arc<RunHandle>,
         status: &PlaneStatus,
     ) -> Self {
-        let changes = handle.subscribe();
-        let wakeup = status.wakeup.clone();
-        changes.on_changes(move || wakeup.wake());
-        handle.counters.on_inquiry(status.wakeup.clone());
+        let changes = status.follow(handle);
         let scenario = &handle.plan.scenario;
         Self {
             transmissions,
