@@ -48,7 +48,7 @@ fn a_run_whose_folder_is_replaced_ends_and_keeps_out_of_the_new_one() {
     assert_eq!(desk.read("out/records.jsonl"), "theirs\n");
     assert_eq!(std::fs::read_dir(desk.path("out")).unwrap().count(), 1);
 
-    desk.emud("report old").exits(0);
+    desk.emud("report old").exits(3).complains("replaced by another folder");
     let summary = desk.json("old/summary.json");
     assert_eq!(summary["status"], "error");
     assert!(summary["metrics"]["traffic.sent"]["value"].as_f64() >= Some(10.0), "{summary}");
