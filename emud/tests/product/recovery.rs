@@ -1,5 +1,6 @@
 //! A run that is cut short keeps what it had recorded.
 
+use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 use nix::sys::signal::Signal;
 
 use crate::desk::{Desk, desk_with, wait_until};
@@ -43,7 +44,9 @@ fn a_run_whose_folder_is_replaced_ends_and_keeps_out_of_the_new_one() {
     let Some(desk) = desk_with(&[]) else { return };
     let run = desk.start_live(FLOW);
     wait_until("two seconds are recorded", || checkpoints(&desk) >= 3);
-    desk.shell("mkdir new && echo theirs >new/records.jsonl && mv out old && mv new out").exits(0);
+    desk.shell("mkdir old && echo theirs >old/records.jsonl").exits(0);
+    let swap = RenameFlags::RENAME_EXCHANGE;
+    renameat2(AT_FDCWD, &desk.path("old"), AT_FDCWD, &desk.path("out"), swap).unwrap();
     run.wait().exits(3).complains("out` was replaced by another folder");
     assert_eq!(desk.read("out/records.jsonl"), "theirs\n");
     assert_eq!(std::fs::read_dir(desk.path("out")).unwrap().count(), 1);

@@ -1,7 +1,9 @@
 //! Tells a folder from another that has since been given its path.
 
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::status::Error;
 
@@ -12,22 +14,21 @@ use crate::status::Error;
 #[derive(Clone)]
 pub struct FolderIdentity {
     path: PathBuf,
-    inode: Option<u64>,
-}
-
-fn inode(path: &Path) -> Option<u64> {
-    path.metadata().ok().map(|folder| folder.ino())
+    /// It is kept open, since on overlayfs a folder's inode number lasts only while it is in use.
+    opened: Option<Arc<File>>,
 }
 
 impl FolderIdentity {
     /// Of the folder that is there now.
     pub fn of(path: &Path) -> Self {
-        Self { path: path.into(), inode: inode(path) }
+        Self { path: path.into(), opened: File::open(path).ok().map(Arc::new) }
     }
 
     /// Fails if the path names another folder. A missing one is left for the next write to report.
     pub fn check(&self) -> Result<(), Error> {
-        if self.inode.zip(inode(&self.path)).is_some_and(|(then, now)| then != now) {
+        let own = self.opened.as_ref().and_then(|folder| folder.metadata().ok());
+        let named = self.path.metadata().ok();
+        if own.zip(named).is_some_and(|(own, named)| own.ino() != named.ino()) {
             let path = emud_world::printable(&self.path.to_string_lossy());
             return Err(Error::Broke(format!("`{path}` was replaced by another folder")));
         }
