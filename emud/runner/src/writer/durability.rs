@@ -45,6 +45,12 @@ struct Results {
 impl Results {
     fn sync(&mut self, has_news: bool) -> Result<(), Error> {
         self.folder.check()?;
+        let synced = self.sync_files(has_news);
+        // If it was replaced meanwhile, that is why a file is missing.
+        self.folder.check().and(synced)
+    }
+
+    fn sync_files(&mut self, has_news: bool) -> Result<(), Error> {
         for file in &mut self.others {
             file.sync().map_err(Error::writing(&file.path))?;
         }
