@@ -62,6 +62,8 @@ export class Tab {
   async resize(size) {
     await (this.#page.setViewport ?? this.#page.setViewportSize)?.call(this.#page, size);
     await until("the window has its size", async () => (await this.evaluate(() => innerWidth)) === size.width);
+    // The page's resize observers run in the next frame, and may move things.
+    await this.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
   }
 
   /**
