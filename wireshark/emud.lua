@@ -5,7 +5,6 @@
 
 local PORT = 3683
 local MAX_DATAGRAM = 1472
-local CROWD_BYTES = 4
 
 --- By number. A message's kind is its place in the list, from 0.
 ---@type table<integer, {name: string, messages: string[]}>
@@ -49,7 +48,6 @@ local fields = {
     sequence = ProtoField.uint64("emud.sequence", "Sequence number"),
     hops = ProtoField.uint8("emud.hops", "Hops, with this one"),
     limit = ProtoField.uint8("emud.limit", "Hop limit"),
-    crowd = ProtoField.bytes("emud.crowd", "Hash of the sender's crowd"),
     cargo = ProtoField.uint32("emud.cargo", "Cargo", base.DEC, CARGOES),
     transfer = ProtoField.uint64("emud.transfer", "Transfer"),
     fragment = ProtoField.uint32("emud.fragment.index", "Fragment, from 0"),
@@ -171,11 +169,6 @@ function Reader:flood()
     self:say("flood %s from %s, hop %d of %d", tostring(sequence), origin, hops, limit)
 end
 
-function Reader:crowd()
-    for _ = 1, CROWD_BYTES do self:byte() end
-    self.tree:add(fields.crowd, self.tvb(self.at - CROWD_BYTES, CROWD_BYTES))
-end
-
 function Reader:journey()
     local origin, destination = self:node(fields.origin), self:node(fields.destination)
     self:say("%s → %s, hop %d", origin, destination, self:number(fields.hops, 8))
@@ -241,9 +234,7 @@ function Reader:packet()
     self:node(fields.sender)
     local number = self:number(fields.type, 32)
     self.title = TYPES[number] or refuse("there is no type " .. number)
-    local is_flood = self.title == "flood" or self.title == "route request"
     BODIES[self.title](self)
-    if is_flood and size - self.at == CROWD_BYTES then self:crowd() end
     if self.at < size then refuse("bytes are left over") end
 end
 

@@ -146,8 +146,8 @@ fn idle() -> bool {
     row(
         "wake-ups a second, of all threads",
         &format!("{rate:.1}"),
-        "at most 7",
-        has_passed && rate <= 7.0,
+        "at most 9",
+        has_passed && rate <= 9.0,
     )
 }
 

@@ -39,8 +39,6 @@ pub struct ResultsWriter {
     failures: WriteFailures,
     /// A guest has none, since only its host can get files onto the disk.
     durability: Option<Durability>,
-    /// Whether a frame, an answer or an event has come since the last checkpoint.
-    has_news: bool,
     fold: Fold,
     intervals: Intervals,
     sampler: Sampler,
@@ -126,7 +124,6 @@ impl ResultsWriter {
                 first: None,
             },
             durability: if is_in_guest { None } else { Some(Durability::start(plan, folder)?) },
-            has_news: true,
             fold: Fold::new(start),
             intervals: Intervals::default(),
             sampler: Sampler::new(scenario.interface_count()),
@@ -157,7 +154,6 @@ impl ResultsWriter {
     #[inline]
     pub fn frame(&mut self, time: Time, record: impl FnOnce(&mut Recorder) -> io::Result<()>) {
         self.pass(time);
-        self.has_news = true;
         // After a failure the recorder only counts.
         self.failures.note(files::CAPTURE, record(&mut self.capture));
     }
@@ -175,7 +171,6 @@ impl ResultsWriter {
         match output {
             Output::Record(record) => self.record(record),
             Output::Answer(answer) => {
-                self.has_news = true;
                 self.failures.attempt(files::ANSWERS, || self.answers.write(&answer))
             }
         }
@@ -204,11 +199,6 @@ impl ResultsWriter {
 
     /// Adds a record.
     pub fn record(&mut self, record: Record) {
-        // These come every second, and change only along with frames.
-        self.has_news |= !matches!(
-            record,
-            Record::Medium(..) | Record::Flows(_) | Record::Transfers(_) | Record::Oversized(_)
-        );
         self.failures.attempt(files::RECORDS, || self.records.add(&record));
         self.fold.add(record);
     }
@@ -246,11 +236,9 @@ impl ResultsWriter {
             self.sample(time, self.fold.medium());
         }
         self.flush_logs(time);
-        let has_news = self.has_news;
         self.flush_records(time);
-        self.has_news = false;
         if let Some(durability) = &self.durability {
-            durability.request(has_news);
+            durability.request();
         }
     }
 

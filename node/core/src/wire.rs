@@ -34,18 +34,6 @@ pub(crate) struct Packet<'a> {
     pub(crate) sender: NodeId,
     #[serde(borrow)]
     pub(crate) body: Body<'a>,
-    /// If the sender of a flood is in a crowd, who that is made of. It follows the body.
-    #[serde(skip)]
-    pub(crate) crowd: Option<CrowdHash>,
-}
-
-/// A hash of a node's id and those of its neighbours.
-pub(crate) type CrowdHash = [u8; 4];
-
-impl Body<'_> {
-    pub(crate) fn is_flood(&self) -> bool {
-        matches!(self, Self::Flood(..) | Self::RouteRequest(..))
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -122,11 +110,7 @@ impl<'a> Packet<'a> {
         let mut datagram = Vec::with_capacity(128);
         datagram.extend(PREFIX);
         // Postcard fails only on sequences of unknown length, and a packet has none.
-        let mut datagram = postcard::to_extend(self, datagram).unwrap_or_default();
-        if let Some(crowd) = self.crowd {
-            datagram.extend(crowd);
-        }
-        datagram
+        postcard::to_extend(self, datagram).unwrap_or_default()
     }
 
     /// Who a datagram says that it is from, without a look at the rest.
@@ -136,11 +120,8 @@ impl<'a> Packet<'a> {
 
     pub(crate) fn decode(datagram: &'a [u8]) -> Option<Self> {
         let encoded = datagram.strip_prefix(&PREFIX).filter(|_| datagram.len() <= MAX_DATAGRAM)?;
-        match postcard::take_from_bytes::<Self>(encoded).ok()? {
-            (packet, []) => Some(packet),
-            (packet, rest) if packet.body.is_flood() => {
-                Some(Self { crowd: Some(rest.try_into().ok()?), ..packet })
-            }
+        match postcard::take_from_bytes(encoded) {
+            Ok((packet, [])) => Some(packet),
             _ => None,
         }
     }
@@ -215,8 +196,7 @@ mod tests {
     #[test]
     fn a_local_message_has_the_documented_bytes() {
         let message = Message { protocol: 1, kind: 4, payload: b"hi" };
-        let datagram =
-            Packet { sender: NodeId(300), body: Body::Local(message), crowd: None }.encode();
+        let datagram = Packet { sender: NodeId(300), body: Body::Local(message) }.encode();
         assert_eq!(datagram, [b'E', 1, 0xac, 0x02, 1, 1, 4, 2, b'h', b'i']);
         assert_eq!(label(&datagram), Some(Label::Message { protocol: 1, kind: 4 }));
     }
@@ -227,11 +207,8 @@ mod tests {
         let fragment = Fragment { transfer: u64::MAX, index: u32::MAX, count: u32::MAX };
         let message = Message { protocol: 255, kind: 255, payload: &[0; MAX_PAYLOAD] };
         let journey = Journey { origin: far, destination: far, hops: 255 };
-        let packet = Packet {
-            sender: far,
-            body: Body::Routed(journey, Cargo::Fragment(fragment, message)),
-            crowd: None,
-        };
+        let packet =
+            Packet { sender: far, body: Body::Routed(journey, Cargo::Fragment(fragment, message)) };
         let datagram = packet.encode();
         assert_eq!(Packet::decode(&datagram).map(|read| read.encode()), Some(datagram.clone()));
     }

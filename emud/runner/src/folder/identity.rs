@@ -34,4 +34,9 @@ impl FolderIdentity {
         }
         Ok(())
     }
+
+    /// Gets the names of the folder's files onto the disk, if its file system can.
+    pub(crate) fn sync_names(&self) {
+        _ = self.opened.as_deref().map(File::sync_all);
+    }
 }

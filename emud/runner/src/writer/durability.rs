@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{Receiver, Sender, SyncSender, TryRecvError, channel, sync_channel};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::JoinHandle;
@@ -22,10 +21,6 @@ use crate::{Plan, lock};
 const RESERVE: u64 = 64 << 10;
 const RESERVE_PER_NODE: u64 = 1 << 10;
 
-/// Records that only say how long the run has lasted are synced at every so many requests, since
-/// waiting for the disk wakes an idle run most.
-const IDLE_REQUESTS: u32 = 5;
-
 struct SyncedFile {
     path: PathBuf,
     reserve: u64,
@@ -36,41 +31,27 @@ struct SyncedFile {
 /// The files that the figures come from.
 struct Results {
     folder: FolderIdentity,
-    records: SyncedFile,
-    others: Vec<SyncedFile>,
-    /// How many requests in a row have left the records unsynced.
-    idle_requests: u32,
+    /// The records are last, so that they tell of nothing that the others lack.
+    files: Vec<SyncedFile>,
 }
 
 impl Results {
-    fn sync(&mut self, has_news: bool) -> Result<(), Error> {
+    fn sync(&mut self) -> Result<(), Error> {
         self.folder.check()?;
-        let synced = self.sync_files(has_news);
+        let sync = |file: &mut SyncedFile| file.sync().map_err(Error::writing(&file.path));
+        let synced = self.files.iter_mut().try_for_each(sync);
         // If it was replaced meanwhile, that is why a file is missing.
         self.folder.check().and(synced)
     }
 
-    fn sync_files(&mut self, has_news: bool) -> Result<(), Error> {
-        for file in &mut self.others {
-            file.sync().map_err(Error::writing(&file.path))?;
-        }
-        self.idle_requests = if has_news { 0 } else { (self.idle_requests + 1) % IDLE_REQUESTS };
-        if self.idle_requests == 0 {
-            self.records.sync().map_err(Error::writing(&self.records.path))?;
-        }
-        Ok(())
-    }
-
     fn with_reserves(&self) -> impl Iterator<Item = &SyncedFile> {
-        self.others.iter().chain([&self.records]).filter(|file| file.reserve > 0)
+        self.files.iter().filter(|file| file.reserve > 0)
     }
 }
 
 /// It has a thread, since a disk may take seconds to sync.
 pub struct Durability {
     files: Arc<Mutex<Results>>,
-    /// Whether the records have something new that no request has been answered for.
-    has_news: Arc<AtomicBool>,
     /// Why the thread has given up.
     failure: Arc<OnceLock<String>>,
     requests: SyncSender<()>,
@@ -84,7 +65,6 @@ pub struct Durability {
 /// the time between requests, and the run does not end for their sake.
 fn serve(
     requests: &Receiver<()>,
-    has_news: &AtomicBool,
     files: &Mutex<Results>,
     mut logs: VecDeque<SyncedFile>,
     added: &Receiver<SyncedFile>,
@@ -99,7 +79,7 @@ fn serve(
         };
         match request {
             Ok(()) => {
-                lock(files).sync(has_news.swap(false, SeqCst))?;
+                lock(files).sync()?;
                 logs.extend(added.try_iter());
                 logs_left = if is_first { 0 } else { logs.len() };
                 is_first = false;
@@ -126,37 +106,32 @@ impl Durability {
         let reserve = RESERVE + RESERVE_PER_NODE * logs.len() as u64;
         let reserved = |name| SyncedFile { reserve, ..SyncedFile::new(folder.join(name)) };
         let plain = [files::CAPTURE, files::ARRIVALS, files::RUN].map(|name| folder.join(name));
-        let mut others = vec![reserved(files::ANSWERS), reserved(files::LATENCY)];
-        others.extend(plain.into_iter().chain(metrics).map(SyncedFile::new));
-        let records = reserved(files::RECORDS);
-        let results = Results { folder: identity, records, others, idle_requests: 0 };
+        let mut files = Vec::from_iter(plain.into_iter().chain(metrics).map(SyncedFile::new));
+        files.extend([files::ANSWERS, files::LATENCY, files::RECORDS].map(reserved));
+        let results = Results { folder: identity, files };
         for file in results.with_reserves() {
             file.keep_room().map_err(Error::writing(&file.path))?;
         }
 
         let files = Arc::new(Mutex::new(results));
-        let has_news = Arc::new(AtomicBool::new(false));
         let failure = Arc::new(OnceLock::new());
         let (requests, requested) = sync_channel(1);
         let (added, to_add) = channel();
         let work = {
             let files = files.clone();
             let failure = failure.clone();
-            let folder = folder.to_owned();
-            let has_news = has_news.clone();
             let logs = logs.into_iter().map(SyncedFile::new);
             move || {
                 emud_host::lower_own_priority();
-                // The files' names have to be there too. Not every file system can sync a folder.
-                _ = File::open(folder).and_then(|folder| folder.sync_all());
-                if let Err(error) = serve(&requested, &has_news, &files, logs.collect(), &to_add) {
+                lock(&files).folder.sync_names();
+                if let Err(error) = serve(&requested, &files, logs.collect(), &to_add) {
                     _ = failure.set(error.to_string());
                 }
             }
         };
         let thread = std::thread::Builder::new().name("emud-sync".into()).spawn(work);
         let thread = thread.map_err(Error::trying("start a thread"))?;
-        Ok(Self { files, has_news, failure, requests, folder: folder.into(), added, thread })
+        Ok(Self { files, failure, requests, folder: folder.into(), added, thread })
     }
 
     /// Adds the log and the metrics of a node that was not known at the start.
@@ -167,10 +142,8 @@ impl Durability {
         }
     }
 
-    /// Has all that is written by now synced, without waiting for that. `has_news` is whether the
-    /// records say more since the last request than that time has passed.
-    pub fn request(&self, has_news: bool) {
-        self.has_news.fetch_or(has_news, SeqCst);
+    /// Has all that is written by now synced, without waiting for that.
+    pub fn request(&self) {
         // If a request is waiting already, that one will do.
         _ = self.requests.try_send(());
     }
@@ -182,7 +155,7 @@ impl Durability {
 
     /// Syncs and waits. It also gives any earlier failure.
     pub fn sync_now(&self) -> Result<(), Error> {
-        let synced = lock(&self.files).sync(true);
+        let synced = lock(&self.files).sync();
         self.failure.get().map_or(synced, |cause| Err(Error::Broke(cause.clone())))
     }
 
@@ -226,30 +199,5 @@ impl SyncedFile {
     fn give_up_room(&self) {
         let file = File::options().write(true).open(&self.path);
         _ = file.and_then(|file| file.set_len(file.metadata()?.len()));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_records_without_news_wait_for_a_later_request() {
-        let folder = tempfile::tempdir().unwrap();
-        let paths = ["records", "metrics"].map(|name| folder.path().join(name));
-        let mut results = Results {
-            folder: FolderIdentity::of(folder.path()),
-            records: SyncedFile::new(paths[0].clone()),
-            others: vec![SyncedFile::new(paths[1].clone())],
-            idle_requests: 0,
-        };
-        let mut synced = Vec::new();
-        for size in 1..=9 {
-            paths.iter().for_each(|path| std::fs::write(path, vec![0; size]).unwrap());
-            results.sync([1, 3].contains(&size)).unwrap();
-            assert_eq!(results.others[0].synced, Some(size as u64));
-            synced.extend(results.records.synced);
-        }
-        assert_eq!(synced, [1, 1, 3, 3, 3, 3, 3, 8, 8]);
     }
 }

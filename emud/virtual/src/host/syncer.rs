@@ -16,7 +16,7 @@ impl Syncer {
     /// For a run that has come to time 0, and so has its files.
     pub(super) fn start(context: Context<'_>) -> Result<Self, Error> {
         let durability = Durability::start(context.plan, context.folder)?;
-        durability.request(true);
+        durability.request();
         Ok(Self { durability, last_request: Instant::now() })
     }
 
@@ -26,7 +26,7 @@ impl Syncer {
         }
         if self.last_request.elapsed() >= INTERVAL {
             self.last_request = Instant::now();
-            self.durability.request(true);
+            self.durability.request();
         }
         Ok(())
     }
