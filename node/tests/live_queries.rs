@@ -147,8 +147,8 @@ fn only_cqp_with_queries_and_untyped_experiments_need_contacts() {
     let needing = |more: &str| {
         let text = format!("nodes: {{a: {{protocols: {{cqp: {{}}}}}}}}\n{more}");
         let scenario = load_text("test", &text, &[]).unwrap();
-        assert!(Untyped(experiment("sib")).needs_contacts(&scenario));
-        let needing = REGISTRY.iter().filter(|experiment| experiment.needs_contacts(&scenario));
+        assert!(Untyped(experiment("sib")).reads_contacts(&scenario));
+        let needing = REGISTRY.iter().filter(|experiment| experiment.reads_contacts(&scenario));
         Vec::from_iter(needing.map(|experiment| experiment.name()))
     };
     assert_eq!(needing("workload: {cqp: {}}"), ["cqp"]);

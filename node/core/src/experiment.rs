@@ -112,7 +112,7 @@ pub trait Experiment: Sync {
     fn schemas(&self, generator: &mut schemars::SchemaGenerator) -> [schemars::Schema; 2];
 
     /// Whether [`Self::prepare`] reads this scenario's `contacts`. If not, it may be given none.
-    fn needs_contacts(&self, _scenario: &Scenario) -> bool {
+    fn reads_contacts(&self, _scenario: &Scenario) -> bool {
         true
     }
 

@@ -76,7 +76,7 @@ impl<'a> Roster<'a> {
             workloads: BTreeMap::new(),
         };
         let experiments = || registry.iter().filter(|experiment| in_use(experiment.name()));
-        let are_needed = experiments().any(|experiment| experiment.needs_contacts(scenario));
+        let are_needed = experiments().any(|experiment| experiment.reads_contacts(scenario));
         let mut contacts = if are_needed { contacts()? } else { Vec::new() };
         // A node that an event adds runs no protocols, whose tables have no place for it.
         contacts.retain(|contact| !scenario.is_added(contact.a.max(contact.b)));

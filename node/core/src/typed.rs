@@ -196,7 +196,7 @@ impl<T: TypedExperiment> Experiment for T {
         [generator.subschema_for::<T::Settings>(), generator.subschema_for::<T::Workload>()]
     }
 
-    fn needs_contacts(&self, scenario: &Scenario) -> bool {
+    fn reads_contacts(&self, scenario: &Scenario) -> bool {
         T::reads_contacts(scenario)
     }
 
