@@ -34,17 +34,6 @@ fn make_capture(desk: &Desk, datagrams: &[&str]) {
 }
 
 #[test]
-fn the_floods_of_a_crowd_show_its_hash() {
-    let Some(desk) = desk_with_dissector() else { return };
-    desk.up("{duration: 3s, backend: sim, nodes: {n: {count: 20, protocols: {sib: {}}}}}").exits(0);
-    let fields = ["emud.crowd", "emud.malformed"];
-    let mut floods = dissect(&desk, "out/capture.pcapng", "emud.type == 2", &fields);
-    floods.dedup();
-    // All have the same neighbours, and so the same four bytes.
-    assert!(matches!(&floods[..], [only] if only.len() == 9 && only.ends_with('|')), "{floods:?}");
-}
-
-#[test]
 fn every_protocols_frames_are_decoded_and_counted_as_in_the_summary() {
     let Some(desk) = desk_with_dissector() else { return };
     for (scenario, protocol, capture) in [

@@ -8,7 +8,7 @@ use std::time::Duration;
 use emud_world::{NodeId, Time};
 
 use super::{Net, Notice, Timer};
-use crate::wire::{Body, CrowdHash, Flood, Journey};
+use crate::wire::{Body, Flood, Journey};
 
 /// How many hops each request may travel, and how long its reply is awaited. Only a new node
 /// needs the first, since any other knows its neighbours.
@@ -81,15 +81,9 @@ impl Net {
         learnt
     }
 
-    pub(super) fn on_route_request(
-        &mut self,
-        now: Time,
-        flood: Flood,
-        crowd: Option<CrowdHash>,
-        target: NodeId,
-    ) {
+    pub(super) fn on_route_request(&mut self, now: Time, flood: Flood, target: NodeId) {
         if target != self.id {
-            return self.relay(now, flood, crowd, |onward| Body::RouteRequest(onward, target));
+            return self.relay(now, flood, |onward| Body::RouteRequest(onward, target));
         }
         // Many may be seeking it, and one hello answers all that are in range.
         if self.is_new && flood.hops == 1 {

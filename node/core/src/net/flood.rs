@@ -1,8 +1,4 @@
 //! Flooding, in which each node passes a message on once.
-//!
-//! In a crowd that would have each hear a copy from all the others. But a node that has the same
-//! neighbours as the sender knows of nobody new (self-pruning: Lim and Kim, 2001), so only a few
-//! of those pass the message on, to make up for losses and for what hellos have not shown yet.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -12,13 +8,11 @@ use rand::RngExt;
 use rustc_hash::FxHashSet;
 
 use super::{Net, Timer};
-use crate::wire::{Body, CrowdHash, Flood, Message};
+use crate::wire::{Body, Flood, Message};
 
 /// How long a flood is remembered. A copy that is held up for longer is taken for a new one.
 const MEMORY: Duration = Duration::from_secs(60);
 const MAX_REMEMBERED: usize = 65_536;
-/// So many nodes of a crowd pass a flood on, on average.
-const RELAYS_IN_CROWD: usize = 8;
 
 /// The floods that have passed, by origin and sequence number.
 #[derive(Default)]
@@ -83,19 +77,17 @@ impl Net {
         self.settings.jitter.map(|period| period.0).unwrap_or_default()
     }
 
-    /// Passes a flood on, if that is of use. `crowd` is its sender's, and `body` is given the new header.
+    /// Passes a flood on, if it may go further. `body` is given the new header.
+    ///
+    /// Every node does so, also in a crowd. Hellos cannot show that a copy is of no use, since they
+    /// tell only some seconds late who has come into range or left it.
     pub(super) fn relay<'a>(
         &mut self,
         now: Time,
         flood: Flood,
-        crowd: Option<CrowdHash>,
         body: impl FnOnce(Flood) -> Body<'a>,
     ) {
         let Some(body) = flood.onward().map(body) else { return };
-        let is_covered = crowd.is_some() && crowd == self.neighbours.crowd();
-        if is_covered && self.random.random_range(0..self.neighbours.len()) >= RELAYS_IN_CROWD {
-            return;
-        }
         if self.jitter().is_zero() || self.relays.len() >= MAX_REMEMBERED {
             self.send_to_all(body);
         } else {

@@ -99,7 +99,7 @@ impl Net {
             adverts: BTreeMap::new(),
             hello: neighbour_table::Hello::new(),
             is_new: true,
-            neighbours: neighbour_table::NeighbourTable::new(id),
+            neighbours: neighbour_table::NeighbourTable::default(),
             all_heard_since: Time::ZERO,
             floods: flood::Seen::default(),
             relays: BTreeMap::new(),
@@ -193,7 +193,7 @@ impl Net {
         let frame_bytes = datagram.len() + HEADER_BYTES;
         self.traffic[1] += frame_bytes as u64;
         let packet = Packet::decode(datagram).filter(|packet| packet.sender.index() < MAX_NODES);
-        let Some(Packet { sender, body, crowd }) = packet else { return self.count("malformed") };
+        let Some(Packet { sender, body }) = packet else { return self.count("malformed") };
         if sender == self.id {
             return;
         }
@@ -210,7 +210,7 @@ impl Net {
             Body::Flood(flood, message) => {
                 if self.admit_flood(now, sender, &flood) {
                     self.deliver(flood.origin, flood.hops, message, frame_bytes);
-                    self.relay(now, flood, crowd, |onward| Body::Flood(onward, message));
+                    self.relay(now, flood, |onward| Body::Flood(onward, message));
                 }
             }
             Body::Routed(journey, cargo) => {
@@ -218,7 +218,7 @@ impl Net {
             }
             Body::RouteRequest(flood, target) => {
                 if self.admit_flood(now, sender, &flood) {
-                    self.on_route_request(now, flood, crowd, target);
+                    self.on_route_request(now, flood, target);
                 }
             }
             Body::RouteReply(journey, sequence) => {
@@ -239,8 +239,7 @@ impl Net {
     }
 
     fn encode(&self, body: Body<'_>) -> Vec<u8> {
-        let crowd = if body.is_flood() { self.neighbours.crowd() } else { None };
-        Packet { sender: self.id, body, crowd }.encode()
+        Packet { sender: self.id, body }.encode()
     }
 
     /// Multicasts on every interface, and returns the size of one frame.

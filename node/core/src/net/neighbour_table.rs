@@ -2,13 +2,12 @@
 
 use std::hint::black_box;
 
-use emud_world::{MAX_NODES, NodeId, Seed};
+use emud_world::{MAX_NODES, NodeId};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Neighbour;
-use crate::wire::CrowdHash;
 
 /// More neighbours than this are a crowd.
 const CROWD: usize = 16;
@@ -24,32 +23,26 @@ pub(super) struct Entry {
 
 /// A few entries are kept in order of id, and searched. A crowd's have an index, so that a reception
 /// reads one entry however many there are.
+#[derive(Default)]
 pub(super) struct NeighbourTable {
-    own: NodeId,
     entries: Vec<Entry>,
     crowd: Option<Box<CrowdIndex>>,
 }
 
 /// It is kept small, since a simulated crowd has one for each member.
+#[derive(Default)]
 struct CrowdIndex {
     /// By id, the place among the entries.
     places: FxHashMap<u16, u16>,
     /// For going through them in order.
     ids: FixedBitSet,
-    /// The sum of the ids' hashes and the node's own, which does not depend on their order.
-    sum: u32,
 }
 
 const _: () = assert!(MAX_NODES <= u16::MAX as usize);
 
-fn hash(id: NodeId) -> u32 {
-    Seed(0).numbered(id.0.into()).0 as u32
-}
-
 impl CrowdIndex {
-    fn of(own: NodeId, entries: &[Entry]) -> Self {
-        let mut index =
-            Self { places: FxHashMap::default(), ids: FixedBitSet::new(), sum: hash(own) };
+    fn of(entries: &[Entry]) -> Self {
+        let mut index = Self::default();
         for (place, entry) in entries.iter().enumerate() {
             index.insert(entry.neighbour.id, place);
         }
@@ -59,7 +52,6 @@ impl CrowdIndex {
     fn insert(&mut self, id: NodeId, place: usize) {
         self.places.insert(id.0 as u16, place as u16);
         self.ids.grow_and_insert(id.index());
-        self.sum = self.sum.wrapping_add(hash(id));
     }
 
     #[inline]
@@ -73,10 +65,6 @@ impl CrowdIndex {
 }
 
 impl NeighbourTable {
-    pub(super) fn new(own: NodeId) -> Self {
-        Self { own, entries: Vec::new(), crowd: None }
-    }
-
     pub(super) fn len(&self) -> usize {
         self.entries.len()
     }
@@ -123,8 +111,7 @@ impl NeighbourTable {
             let place = self.entries.partition_point(|other| other.neighbour.id < neighbour.id);
             return self.entries.insert(place, entry);
         }
-        let crowd =
-            self.crowd.get_or_insert_with(|| CrowdIndex::of(self.own, &self.entries).into());
+        let crowd = self.crowd.get_or_insert_with(|| CrowdIndex::of(&self.entries).into());
         crowd.insert(neighbour.id, self.entries.len());
         self.entries.push(entry);
     }
@@ -136,16 +123,9 @@ impl NeighbourTable {
         if self.crowd.is_some() && !gone.is_empty() {
             gone.sort_unstable();
             self.entries.sort_unstable_by_key(|entry| entry.neighbour.id);
-            self.crowd =
-                (self.len() > CROWD).then(|| CrowdIndex::of(self.own, &self.entries).into());
+            self.crowd = (self.len() > CROWD).then(|| CrowdIndex::of(&self.entries).into());
         }
         gone
-    }
-
-    /// If its node is in a crowd, a hash that is the same for all who have each other and
-    /// nobody else in range.
-    pub(super) fn crowd(&self) -> Option<CrowdHash> {
-        Some(self.crowd.as_ref()?.sum.to_le_bytes())
     }
 
     /// Brings the entry of a `sender` into the processor's cache.
@@ -169,7 +149,7 @@ impl NeighbourTable {
 mod tests {
     use std::collections::BTreeSet;
 
-    use emud_world::Time;
+    use emud_world::{Seed, Time};
     use rand::RngExt;
 
     use super::*;
@@ -182,7 +162,7 @@ mod tests {
     #[test]
     fn it_holds_what_a_set_does_as_crowds_gather_and_disperse() {
         let mut random = Seed(3).stream();
-        let mut table = NeighbourTable::new(NodeId(0));
+        let mut table = NeighbourTable::default();
         let mut expected = BTreeSet::new();
         let mut crowded = 0;
         for _ in 0..2000 {
@@ -196,19 +176,8 @@ mod tests {
                 add(&mut table, id);
             }
             assert!(table.iter().map(|it| it.id).eq(expected.iter().copied()));
-
-            let seen_from = |own: NodeId| {
-                let mut theirs = NeighbourTable::new(own);
-                for id in expected.iter().skip(1).chain([&NodeId(0)]) {
-                    add(&mut theirs, *id);
-                }
-                theirs.crowd()
-            };
-            let crowd = table.crowd();
-            assert_eq!(crowd, expected.first().and_then(|first| seen_from(*first)));
-            assert_eq!(crowd.is_some(), expected.len() > CROWD);
-            assert!(crowd.is_none() || crowd != seen_from(NodeId(60)));
-            crowded += usize::from(crowd.is_some());
+            assert_eq!(table.crowd.is_some(), expected.len() > CROWD);
+            crowded += usize::from(table.crowd.is_some());
         }
         assert!((200..1800).contains(&crowded), "{crowded}");
     }

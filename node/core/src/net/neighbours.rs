@@ -24,6 +24,7 @@ const FALLBACK_HELLOS: f64 = 1.0 + 3.0 * HELLO_SPREAD;
 impl NeighbourTable {
     /// Takes the datagram in if it is a neighbour's last hello over again, and says whether it was.
     pub(super) fn hear_again(&mut self, now: Time, interface: usize, datagram: &[u8]) -> bool {
+        // For so few bytes, a loop is quicker than the call of `memcmp` that `==` would make.
         match Packet::sender(datagram).and_then(|sender| self.entry(sender)) {
             Some(Entry { neighbour: known, hello })
                 if hello.iter().eq(datagram) && usize::from(known.interface) == interface =>

@@ -193,32 +193,16 @@ fn crowd(count: usize, others: &str) -> String {
 }
 
 #[test]
-fn few_of_a_crowd_pass_a_flood_on_and_all_get_it_despite_losses() {
-    let orders = Vec::from_iter((5..15).map(|at| (at, at, "flood 9")));
-    let scenario = scenario(&crowd(100, ""), "duration: 16s\nmedium: {loss: 5%}", &orders);
-    let harness = run(&scenario);
-    assert_eq!(lines(&harness, "got").len(), 10 * 99);
-    // Without pruning there would be 100 for each.
-    let frames = harness.traffic[&Label::Message { protocol: 200, kind: 0 }].0;
-    assert!((50..200).contains(&frames), "{frames}");
-}
-
-#[test]
-fn all_of_a_crowd_get_a_flood_on_a_shared_channel_and_under_heavy_loss() {
-    let orders = Vec::from_iter((5..15).map(|at| (at, at, "flood 9")));
-    for medium in ["access: shared", "loss: 20%"] {
-        let more = format!("duration: 16s\nmedium: {{{medium}}}");
-        let scenario = scenario(&crowd(60, ""), &more, &orders);
-        assert_eq!(lines(&run(&scenario), "got").len(), 10 * 59, "{medium}");
+fn a_flood_reaches_a_node_that_has_just_moved_to_the_edge_of_a_crowd() {
+    // Only node 60 is in range of the edge. Node 61 comes there from afar, or from the middle.
+    for start in ["[900,0]", "[0,0]"] {
+        let mut orders = vec![(5, 0, "move: {node: n-61, to: [200,0]}")];
+        orders.extend((0..10).map(|node| (5, node, "flood 9")));
+        let scenario = scenario(&crowd(60, &format!("[100,0],{start}")), "duration: 6s", &orders);
+        let got = lines(&run(&scenario), "got");
+        let at_edge = got.iter().filter(|it| it.starts_with("61 ") && it.ends_with("in 2"));
+        assert_eq!((at_edge.count(), got.len()), (10, 10 * 61), "{start}");
     }
-}
-
-#[test]
-fn the_only_one_of_a_crowd_that_reaches_an_outsider_always_passes_a_flood_on() {
-    let orders = Vec::from_iter((5..15).map(|at| (at, at, "flood 9")));
-    let scenario = scenario(&crowd(60, "[100,0],[200,0]"), "duration: 16s", &orders);
-    let outside = lines(&run(&scenario), "got").into_iter().filter(|it| it.starts_with("61 "));
-    assert_eq!(outside.filter(|line| line.ends_with("in 2")).count(), 10);
 }
 
 #[test]
