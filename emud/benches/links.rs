@@ -8,7 +8,7 @@ use std::fmt::Write;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use emud_host::{Hub, Impairment, NetemLinks, NodeStack, Shaping, Veth};
+use emud_host::{Hub, Impairment, MAX_MTU, NetemLinks, NodeStack, Queue, Shaping, Veth};
 use emud_world::{NodeId, Seed};
 
 /// Nodes, and the receivers that each has.
@@ -48,11 +48,18 @@ fn settings(phase: Phase, step: u32) -> Option<(u32, u32)> {
 
 fn fresh_hub(nodes: u32) -> Hub {
     let mut hub = Hub::start("hub").expect("the hub starts");
-    let shaping = Some(Shaping { bytes_per_second: 250_000, queue: 1000, overhears: true });
+    let queue = Queue { bytes_per_second: 250_000, frames: 1000 };
+    let stack = NodeStack { ordinary: false, forwards: false, ipv6: false, group: None };
     for node in (0..nodes).map(NodeId) {
-        let veth = Some(Veth { addressed: true, shaping });
-        hub.add_node(node, NodeStack { ipv6: false, ordinary: false, group: None }, veth)
-            .expect("netem is there");
+        let veth = Veth {
+            id: node.first_interface(),
+            name: "wlan0".into(),
+            mtu: MAX_MTU,
+            most_mtu: MAX_MTU,
+            addressing: None,
+            shaping: Some(Shaping { queue, links: None, port: None, overhears: true }),
+        };
+        hub.add_node(node, stack, vec![veth]).expect("netem is there");
     }
     hub.settle(0).expect("the veths come up");
     hub
@@ -94,7 +101,8 @@ fn with_emud(size: (u32, u32)) -> (Vec<(f64, u64)>, Vec<String>) {
         let before = netem.requests();
         for batch in links(size).collect::<Vec<_>>().chunks(NetemLinks::BATCH) {
             for &(from, to, step) in batch {
-                netem.set(NodeId(from), NodeId(to), settings(phase, step).map(impairment));
+                let [from, to] = [from, to].map(|node| NodeId(node).first_interface());
+                netem.set(from, to, settings(phase, step).map(impairment));
             }
             netem.flush().expect("the kernel takes the changes");
         }
