@@ -16,6 +16,7 @@ const LARGEST: usize = 256 << 10;
 const CLASSES: usize = class_of(LARGEST) + 1;
 /// Blocks of one size are cut from the region about this much at a time.
 const SLAB: usize = 16 << 10;
+const CACHE_LINE: usize = 64;
 /// Address space only: pages are taken as they are touched.
 const REGION: u64 = 64 << 30;
 
@@ -80,9 +81,11 @@ impl Pool {
     fn cut(class: usize) -> *mut u8 {
         let size = size_of_class(class);
         let count = (SLAB / size).max(1);
+        // With an odd number of lines, the same place in many large blocks falls into different sets
+        // of the cache, as in Bonwick's slab colouring (1994).
+        let lines = (count * size).div_ceil(CACHE_LINE) | 1;
         let take = |used: usize| {
-            Some(used + (count * size).next_multiple_of(64))
-                .filter(|end| *end <= LENGTH.load(Ordering::Acquire))
+            Some(used + lines * CACHE_LINE).filter(|end| *end <= LENGTH.load(Ordering::Acquire))
         };
         let Ok(offset) = USED.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) else {
             return ptr::null_mut();
